@@ -1,0 +1,1 @@
+"""From files, names and objects to a `Dataset`, and from a `Dataset` to each relation's `Task`."""

@@ -1,0 +1,109 @@
+"""From facts as they were found to a `Dataset`: disjoint splits, and ids that no row order can change."""
+
+import numpy as np
+
+from kgpath.data.dataset import Dataset
+from kgpath.data.source import Source
+from kgpath.data.splits import Splitter
+from kgpath.graph.names import Names
+from kgpath.support.arrays import Ints, among, distinct, no_rows, without
+from kgpath.support.errors import InputError
+from kgpath.support.messages import notice
+
+
+def assemble(name: str, source: Source, seed: int = 0) -> Dataset:
+    """Split what has no split, drop what leaks, and number the names."""
+    if not len(source.facts):
+        raise InputError(f"{name} holds no facts to train on. Give it rows of head, relation and tail.")
+    splitter = Splitter(source.entities, seed)
+    if source.test is not None:
+        data = _standard(name, source, source.test, splitter, seed)
+    elif "train" in source.labelled:
+        data = _tasks(name, source, splitter, seed)
+    else:
+        facts = distinct(np.concatenate([source.facts, no_rows(3) if source.valid is None else source.valid]))
+        part = splitter.by_pair(facts, parts=2)
+        train, test, valid = (facts[part == i] for i in range(3))
+        data = Dataset(
+            name, "drawn", source.entities, source.relations, train, valid, test, no_rows(3), {}, seed
+        )
+    return _renumbered(data)
+
+
+def _standard(name: str, source: Source, test: Ints, splitter: Splitter, seed: int) -> Dataset:
+    test = distinct(test)
+    train = _drop_overlap(distinct(source.facts), "training", test, "test")
+    if source.valid is None:
+        held = splitter.by_pair(train, parts=1) > 0
+        train, valid = train[~held], train[held]
+        notice(f"{name} has no validation file, so {len(valid):,} training facts are set aside for it.")
+    else:
+        valid = _drop_overlap(distinct(source.valid), "validation", test, "test")
+        train = _drop_overlap(train, "training", valid, "validation")
+    if not len(train):
+        raise InputError(f"Every training fact of {name} is also held out. Give it splits that differ.")
+    withheld = without(distinct(source.filter_only), np.concatenate([train, valid, test]))
+    names = source.entities, source.relations
+    return Dataset(name, "standard", *names, train, valid, test, withheld, source.labelled, seed)
+
+
+def _tasks(name: str, source: Source, splitter: Splitter, seed: int) -> Dataset:
+    rows, test_rows = distinct(source.labelled["train"]), source.labelled.get("test", no_rows(4))
+    test = distinct(test_rows[test_rows[:, 3] == 1, :3])
+    positives = _drop_overlap(rows[rows[:, 3] == 1, :3], "training", test, "test")
+    negatives = without(rows[rows[:, 3] == 0, :3], positives)
+    rows = np.concatenate([np.insert(positives, 3, 1, axis=1), np.insert(negatives, 3, 0, axis=1)])
+
+    valid = positives[splitter.by_head(positives)]
+    in_cut = among(rows[:, :2], valid[:, :2])
+    labelled = {"train": rows[~in_cut], "valid": rows[in_cut], "test": test_rows}
+
+    facts = distinct(source.facts)
+    of_task = np.isin(facts[:, 1], rows[:, 1])
+    train = np.concatenate([facts[~of_task], without(positives, valid)])
+    withheld = without(facts[of_task], np.concatenate([positives, test]))
+    return Dataset(
+        name, "tasks", source.entities, source.relations, train, valid, test, withheld, labelled, seed
+    )
+
+
+def _drop_overlap(facts: Ints, split: str, held_out: Ints, held_out_split: str) -> Ints:
+    kept = without(facts, held_out)
+    if (count := len(facts) - len(kept)) == 1:
+        notice(f"1 {held_out_split} fact is also in {split}, and is dropped from {split}.")
+    elif count:
+        notice(f"{count:,} {held_out_split} facts are also in {split}, and are dropped from {split}.")
+    return kept
+
+
+def _renumbered(data: Dataset) -> Dataset:
+    """Number names by the first split that uses them, then alphabetically.
+
+    Training entities come first, so that no test fact can shift an id that a random draw depends on.
+    """
+    splits = (data.train, data.valid, data.test)
+    entities, entity_id = _ordered(data.entities, [facts[:, ::2] for facts in splits])
+    relations, relation_id = _ordered(data.relations, [facts[:, 1] for facts in splits])
+
+    def convert(rows: Ints) -> Ints:
+        return np.column_stack(
+            [entity_id[rows[:, 0]], relation_id[rows[:, 1]], entity_id[rows[:, 2]], rows[:, 3:]]
+        )
+
+    train, valid, test, withheld = (distinct(convert(facts)) for facts in (*splits, data.withheld))
+    # Repeated test rows stay: the published figures count them.
+    labelled = {split: convert(rows) for split, rows in data.labelled.items()}
+    labelled = {split: rows[np.lexsort(rows.T[::-1])] for split, rows in labelled.items()}
+    return Dataset(
+        data.name, data.protocol, entities, relations, train, valid, test, withheld, labelled, data.seed
+    )
+
+
+def _ordered(names: Names, uses: list[Ints]) -> tuple[Names, Ints]:
+    """The names in their new order, and each old id's new id."""
+    tier = np.full(len(names), len(uses))
+    for level, ids in reversed(list(enumerate(uses))):
+        tier[ids] = level
+    order = np.array(sorted(range(len(names)), key=names.keys.__getitem__), dtype=np.int64)
+    order = order[np.argsort(tier[order], kind="stable")]
+    return names.take(order.tolist()), np.argsort(order)

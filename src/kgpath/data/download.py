@@ -1,0 +1,72 @@
+"""Finding the benchmarks' files, and fetching those that are missing."""
+
+import csv
+import http.client
+import os
+import urllib.request
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from kgpath.support.errors import InputError
+from kgpath.support.files import atomic, cache_dir, sha256
+from kgpath.support.messages import notice
+
+_TIMEOUT_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Remote:
+    """A public file at a fixed commit."""
+
+    path: str
+    size: int
+    sha256: str
+    url: str
+
+
+@cache
+def remotes() -> dict[str, Remote]:
+    """Every benchmark file, by its path under the data folder."""
+    with Path(__file__).with_name("sources.tsv").open(encoding="utf-8", newline="") as file:
+        rows = csv.DictReader(file, delimiter="\t")
+        return {
+            row["path"]: Remote(row["path"], int(row["bytes"]), row["sha256"], row["url"]) for row in rows
+        }
+
+
+def fetch(remote: Remote) -> Path:
+    """A checked copy of the file: from `$KGPATH_DATA_DIR`, from the cache, or downloaded into the cache."""
+    cached = cache_dir() / "data" / remote.path
+    data_dir = os.environ.get("KGPATH_DATA_DIR")
+    for path in ([Path(data_dir).expanduser() / remote.path] if data_dir else []) + [cached]:
+        if path.is_file():
+            if sha256(path) != remote.sha256:
+                raise InputError(f"{path} has the wrong checksum. Delete it, or replace it with {remote.url}")
+            return path
+    if os.environ.get("KGPATH_OFFLINE", "") not in ("", "0"):
+        raise InputError(
+            f"{remote.path} is not on this machine, and KGPATH_OFFLINE forbids downloads. "
+            "Unset it, or set KGPATH_DATA_DIR to a folder that holds the file."
+        )
+    notice(f"Downloading {remote.path} ({remote.size / 1e6:.1f} MB).")
+    with atomic(cached) as scratch:
+        scratch.write_bytes(_download(remote))
+        if sha256(scratch) != remote.sha256:
+            raise InputError(
+                f"The download of {remote.url} has the wrong checksum, and was discarded. "
+                f"Try again, or put a good copy at {remote.path} under KGPATH_DATA_DIR."
+            )
+    return cached
+
+
+def _download(remote: Remote) -> bytes:
+    try:
+        with urllib.request.urlopen(remote.url, timeout=_TIMEOUT_SECONDS) as response:
+            # One byte too many is enough to fail the checksum.
+            return response.read(remote.size + 1)
+    except (OSError, http.client.HTTPException) as error:
+        raise InputError(
+            f"Could not download {remote.url}: {error}. "
+            f"Check the connection, or put the file at {remote.path} under KGPATH_DATA_DIR."
+        ) from error

@@ -1,0 +1,29 @@
+"""What a reader hands over: facts as they were found."""
+
+from dataclasses import dataclass, field
+
+from kgpath.graph.names import Names
+from kgpath.support.arrays import Ints, no_rows
+
+
+@dataclass(frozen=True)
+class Source:
+    """Facts as (head, relation, tail) ids, `[N, 3]`. Neither the ids nor the rows need be in any order.
+
+    Attributes:
+        facts: The training facts if `test` is given, else all facts.
+        valid: The data's own validation facts.
+        test: The data's own test facts.
+        filter_only: True facts that only keep ranking metrics from counting them as wrong answers.
+        labelled: The data's own (head, relation, tail, label) rows, `[N, 4]` with label 0 or 1, under
+            "train", "valid" or "test". Rows under "train" with no `test` facts make a benchmark in
+            DeepPath's manner: `facts` is the whole graph, and each labelled relation is a task.
+    """
+
+    entities: Names
+    relations: Names
+    facts: Ints
+    valid: Ints | None = None
+    test: Ints | None = None
+    filter_only: Ints = field(default_factory=lambda: no_rows(3))
+    labelled: dict[str, Ints] = field(default_factory=dict)

@@ -1,0 +1,1 @@
+"""The knowledge graph, batched lookups in its edge table, and batched search."""

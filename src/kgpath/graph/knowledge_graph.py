@@ -1,0 +1,155 @@
+"""A knowledge graph as one sorted edge table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from kgpath.graph.names import Names
+from kgpath.support.arrays import Floats, Ints, Mask, distinct, spans
+
+if TYPE_CHECKING:
+    from torch_geometric.data import Data
+
+RelationPath = tuple[int, ...]
+"""The edge types that a path follows."""
+
+
+def with_inverses(facts: Ints) -> Ints:
+    """Facts `[N, 3]` as (head, edge type, tail) rows in both directions, `[2N, 3]`."""
+    head, relation, tail = facts.T
+    return np.concatenate(
+        [np.stack([head, 2 * relation, tail], 1), np.stack([tail, 2 * relation + 1, head], 1)]
+    )
+
+
+def reverse(path: Sequence[int]) -> RelationPath:
+    """The same path, walked from its end."""
+    return tuple(edge_type ^ 1 for edge_type in path[::-1])
+
+
+@dataclass(frozen=True, eq=False)
+class KnowledgeGraph:
+    """Facts and their inverses, sorted by (head, edge type, tail).
+
+    Relation `r` has two edge types: `2r` forwards and `2r + 1` backwards, as in PyKEEN, so `type ^ 1` is
+    the inverse. The table is NumPy memory that `data` shares, which spares commands that only read a run
+    the import of torch.
+
+    Attributes:
+        edge_index: Heads and tails, `[2, E]`.
+        edge_type: `[E]`.
+    """
+
+    entities: Names
+    relations: Names
+    edge_index: Ints
+    edge_type: Ints
+
+    @classmethod
+    def from_facts(cls, entities: Names, relations: Names, facts: Ints) -> "KnowledgeGraph":
+        """Build the table from (head, relation, tail) rows, `[N, 3]`, in any order."""
+        head, edge_type, tail = distinct(with_inverses(facts)).T
+        return cls(entities, relations, np.stack([head, tail]), np.ascontiguousarray(edge_type))
+
+    def __repr__(self) -> str:
+        facts = len(self.edge_type) // 2
+        return f"KnowledgeGraph({self.num_entities:,} entities, {len(self.relations):,} relations, {facts:,} facts)"
+
+    @cached_property
+    def data(self) -> "Data":
+        """The graph as PyG `Data`, with `edge_index` and `edge_type`."""
+        import torch
+        from torch_geometric.data import Data
+
+        return Data(
+            edge_index=torch.from_numpy(self.edge_index),
+            edge_type=torch.from_numpy(self.edge_type),
+            num_nodes=self.num_entities,
+        )
+
+    @property
+    def num_entities(self) -> int:
+        return len(self.entities)
+
+    @property
+    def num_edge_types(self) -> int:
+        return 2 * len(self.relations)
+
+    @property
+    def head(self) -> Ints:
+        return self.edge_index[0]
+
+    @property
+    def tail(self) -> Ints:
+        return self.edge_index[1]
+
+    @cached_property
+    def degree(self) -> Ints:
+        """Each entity's number of edges, inverses included."""
+        return np.bincount(self.head, minlength=self.num_entities)
+
+    @cached_property
+    def ptr(self) -> Ints:
+        """Entity `i` owns the edges `ptr[i]` to `ptr[i + 1]`."""
+        return np.concatenate([[0], self.degree.cumsum()])
+
+    @cached_property
+    def slot(self) -> Ints:
+        """One ascending number an edge, shared by the edges of one head and type."""
+        return self.head * self.num_edge_types + self.edge_type
+
+    def answers(self, entities: Ints, edge_type: int) -> tuple[Ints, Ints]:
+        """The tails of the entities' edges of one type, and the position in `entities` that owns each."""
+        slots = entities * self.num_edge_types + edge_type
+        edges, owner = spans(np.searchsorted(self.slot, slots), np.searchsorted(self.slot, slots + 1))
+        return self.tail[edges], owner
+
+    def pairs(self, edge_type: int) -> Ints:
+        """The (head, tail) of every edge of one type, sorted, `[N, 2]`."""
+        return self.edge_index[:, self.edge_type == edge_type].T
+
+    def without(self, relation: int, keeping: Ints | None = None) -> "KnowledgeGraph":
+        """The graph without a relation's facts, but for the (head, tail) pairs in `keeping`."""
+        keep: Mask = self.edge_type >> 1 != relation
+        if keeping is not None:
+            own = np.flatnonzero(~keep)
+            backwards = self.edge_type[own] & 1
+            head, tail = self.edge_index[backwards, own], self.edge_index[1 - backwards, own]
+            keep[own] = np.isin(head * self.num_entities + tail, keeping @ [self.num_entities, 1])
+        edge_index = np.ascontiguousarray(self.edge_index[:, keep])
+        return KnowledgeGraph(self.entities, self.relations, edge_index, self.edge_type[keep])
+
+    def selection_and_replacement_rates(self) -> tuple[Floats, Floats]:
+        """Each relation's MSR and MRR (AttnPath, equations 9 to 12), with inverse edges counted.
+
+        A fact's selection rate is its relation's share of its head's edges. Its replacement rate is the
+        other relations' share of the edges from its head to its tail.
+        """
+
+        def alike(keys: Ints) -> Ints:
+            _, group, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+            return sizes[group]
+
+        def mean_by_relation(rates: Floats) -> Floats:
+            totals = np.bincount(self.edge_type, rates, self.num_edge_types)
+            return (totals / np.bincount(self.edge_type, minlength=self.num_edge_types).clip(1))[::2]
+
+        selection = alike(self.slot) / self.degree[self.head]
+        replacement = 1 - 1 / alike(self.head * self.num_entities + self.tail)
+        return mean_by_relation(selection), mean_by_relation(replacement)
+
+    def step_name(self, edge_type: int) -> str:
+        """An edge type as text: the relation, with `^-1` when it is walked backwards."""
+        return self.relations[edge_type >> 1] + "^-1" * (edge_type & 1)
+
+    def path_name(self, path: Sequence[int]) -> str:
+        """A relation path as text."""
+        return " -> ".join(map(self.step_name, path))
+
+    def fact_names(self, start: int, edge_type: int, end: int) -> tuple[str, str, str]:
+        """The fact behind one step of a walk, as the data stores it."""
+        head, tail = (end, start) if edge_type & 1 else (start, end)
+        return self.entities[head], self.relations[edge_type >> 1], self.entities[tail]

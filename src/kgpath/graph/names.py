@@ -1,0 +1,122 @@
+"""The names of entities or relations, and how typed text finds one."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from kgpath.support.errors import InputError, closest, quoted
+
+_SEPARATORS = re.compile(r"[\W_]+")
+_SHORTLIST = 200
+
+
+def _words(text: str) -> list[str]:
+    """The text's words, without case, accents or punctuation."""
+    if not text.isascii():
+        text = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    return [word for word in _SEPARATORS.split(text.casefold()) if word]
+
+
+@dataclass(frozen=True)
+class Names:
+    """Names by id.
+
+    Attributes:
+        kind: "entity" or "relation", for messages.
+        keys: The distinct identifiers that the data uses.
+        labels: Display names, "" where there is none.
+        types: Type names, joined by "|" where there are several and "" where there is none.
+    """
+
+    kind: str
+    keys: Sequence[str]
+    labels: Sequence[str] | None = None
+    types: Sequence[str] | None = None
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def __getitem__(self, index: int) -> str:
+        return self.shown[index]
+
+    def __repr__(self) -> str:
+        return f"Names({self.kind!r}, {len(self):,} names)"
+
+    @cached_property
+    def shown(self) -> Sequence[str]:
+        """What to print for each id: its label, with the key added where the label is not unique."""
+        if self.labels is None:
+            return self.keys
+        uses = Counter(self.labels) + Counter(self.keys)
+        return [
+            key if label in ("", key) else label if uses[label] == 1 else f"{label} ({key})"
+            for key, label in zip(self.keys, self.labels, strict=True)
+        ]
+
+    @cached_property
+    def ids(self) -> dict[str, int]:
+        """The id of every key and every shown name."""
+        return {name: i for names in (self.shown, self.keys) for i, name in enumerate(names)}
+
+    def take(self, ids: Iterable[int]) -> "Names":
+        """The names of `ids`, renumbered in that order."""
+        ids = list(ids)
+        labels, types = (
+            None if column is None else [column[i] for i in ids] for column in (self.labels, self.types)
+        )
+        return Names(self.kind, [self.keys[i] for i in ids], labels, types)
+
+    def find(self, text: str) -> int:
+        """The id that `text` names exactly, or else by a unique looser match."""
+        text = str(text)
+        for exact in (text, unicodedata.normalize("NFC", text.strip())):
+            if exact in self.ids:
+                return self.ids[exact]
+        loose = "".join(_words(text))
+        matches = next((index[loose] for index in self._loose if loose in index), set())
+        if len(matches) == 1:
+            return next(iter(matches))
+        if matches:
+            listed = quoted(sorted(self[i] for i in matches)[:8])
+            raise InputError(f"The {self.kind} {text!r} is ambiguous. Give one in full, such as {listed}.")
+        raise InputError(f"Unknown {self.kind} {text!r}. The closest are {quoted(self._closest(loose))}.")
+
+    def of_type(self, kind: str) -> list[int]:
+        """The ids that have the type `kind`, which is matched as names are."""
+        if not self._by_type:
+            raise InputError("These entities have no types. Supply them with --names, or leave out --type.")
+        types = Names("type", sorted(self._by_type))
+        return self._by_type[types[types.find(kind)]]
+
+    @cached_property
+    def _by_type(self) -> dict[str, list[int]]:
+        members = defaultdict(list)
+        for i, types in enumerate(self.types or ()):
+            for kind in filter(None, types.split("|")):
+                members[kind].append(i)
+        return dict(members)
+
+    @cached_property
+    def _loose(self) -> tuple[dict[str, set[int]], dict[str, set[int]]]:
+        """Ids by their whole loose name, and by each run of words that ends it."""
+        whole, ending = defaultdict(set), defaultdict(set)
+        for names in (self.keys, self.labels or ()):
+            for i, name in enumerate(names):
+                words = _words(name)
+                for start in range(len(words)):
+                    (ending if start else whole)["".join(words[start:])].add(i)
+        return dict(whole), dict(ending)
+
+    def _closest(self, loose: str) -> list[str]:
+        whole, ending = self._loose
+        # difflib is slow, so shared trigrams make a shortlist for it.
+        trigrams = {loose[i : i + 3] for i in range(max(len(loose) - 2, 1))}
+        pattern = re.compile("(?=" + "|".join(map(re.escape, trigrams)) + ")")
+        shortlist = sorted(
+            [*whole, *ending], key=lambda form: -len(pattern.findall(form)) / (len(form) + len(loose))
+        )[:_SHORTLIST]
+        ids = (i for form in closest(loose, shortlist, 10) for i in sorted(whole.get(form) or ending[form]))
+        return [self[i] for i in list(dict.fromkeys(ids))[:5]] or list(self.shown[:5])

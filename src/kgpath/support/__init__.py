@@ -1,0 +1,1 @@
+"""Helpers that know nothing of graphs: errors, messages, files, settings and arrays."""

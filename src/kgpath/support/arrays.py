@@ -1,0 +1,58 @@
+"""NumPy helpers for rows of ids."""
+
+import hashlib
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.int64]
+Floats = NDArray[np.floating]
+Mask = NDArray[np.bool_]
+
+
+def no_rows(columns: int) -> Ints:
+    """An empty table of ids, `[0, columns]`."""
+    return np.empty((0, columns), dtype=np.int64)
+
+
+def row_keys(*tables: Ints) -> list[Ints]:
+    """One integer a row, comparable across the tables and ordered as the rows are."""
+    sizes = np.max([table.max(axis=0, initial=0) for table in tables], axis=0) + 1
+    return [np.asarray(np.ravel_multi_index(tuple(table.T), sizes), dtype=np.int64) for table in tables]
+
+
+def distinct(rows: Ints) -> Ints:
+    """The distinct rows, sorted."""
+    sizes = rows.max(axis=0, initial=0) + 1
+    keys = np.sort(np.ravel_multi_index(tuple(rows.T), sizes))
+    return np.stack(np.unravel_index(keys[np.diff(keys, prepend=-1) > 0], sizes), axis=1)
+
+
+def among(rows: Ints, others: Ints) -> Mask:
+    """Which of `rows` are also in `others`."""
+    keys, other_keys = row_keys(rows, others)
+    other_keys = np.append(np.sort(other_keys), -1)
+    return other_keys[np.searchsorted(other_keys[:-1], keys)] == keys
+
+
+def without(rows: Ints, others: Ints) -> Ints:
+    """The rows that are not in `others`."""
+    return rows[~among(rows, others)]
+
+
+def spans(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
+    """Every position in the ranges `[starts, stops)`, and the range that each belongs to."""
+    sizes = stops - starts
+    owner = np.repeat(np.arange(len(sizes)), sizes)
+    return np.arange(len(owner)) + (stops - sizes.cumsum())[owner], owner
+
+
+def at_most(rows: Ints, limit: int, rng: np.random.Generator) -> Ints:
+    """A random `limit` of the rows, in their order; all of them if there are no more."""
+    return rows if len(rows) <= limit else rows[np.sort(rng.choice(len(rows), limit, replace=False))]
+
+
+def stable_hash(*parts: object) -> int:
+    """63 bits that depend on the text of `parts` alone, for seeds and for splits."""
+    digest = hashlib.blake2b("\0".join(map(str, parts)).encode(errors="replace"), digest_size=8).digest()
+    return int.from_bytes(digest) >> 1

@@ -1,0 +1,18 @@
+"""The one exception that bad input raises."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Something the user can put right. The message gives the cause and the remedy."""
+
+
+def closest(text: str, choices: Iterable[str], limit: int = 5) -> list[str]:
+    """The choices most like `text`, best first."""
+    return difflib.get_close_matches(text, list(choices), n=limit, cutoff=0)
+
+
+def quoted(names: Iterable[str]) -> str:
+    """Names as a message lists them."""
+    return ", ".join(repr(name) for name in names)

@@ -1,0 +1,26 @@
+"""Notices and progress bars. Both go to standard error, and the `kgpath` logger's level silences both."""
+
+import logging
+import re
+
+from tqdm import tqdm
+
+logger = logging.getLogger("kgpath")
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that a name cannot steer a terminal."""
+    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def notice(text: str) -> None:
+    """Tell the user what was detected, decided or left out."""
+    logger.warning("%s", printable(text))
+
+
+def progress(label: str, total: int, done: int = 0) -> tqdm:
+    """A progress bar that shows only on a terminal, and vanishes when closed."""
+    hidden = None if logger.isEnabledFor(logging.WARNING) else True
+    return tqdm(desc=printable(label), total=total, initial=done, leave=False, disable=hidden)
