@@ -1,30 +1,40 @@
-"""From the files, folders and objects that people have to a `Source`."""
+"""From the files, folders and objects that people have to a `Source`.
 
+A file's bytes (`content`, `text`) become a `Table` (`formats`), whose columns get their roles (`headers`)
+and become `Facts` (`facts`). `encoding` numbers the facts of all files together.
+"""
+
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+import pandas as pd
 
+from kgpath.data.readers.encoding import encode
+from kgpath.data.readers.facts import Options, read_facts
+from kgpath.data.readers.folders import read_path
+from kgpath.data.readers.headers import parse_option
+from kgpath.data.readers.nodes import with_names
+from kgpath.data.readers.objects import read_object
+from kgpath.data.readers.queries import read_queries
 from kgpath.data.source import Source
-from kgpath.graph.names import Names
-from kgpath.support.errors import InputError
+
+__all__ = ["read_graph", "read_queries", "with_names"]
 
 
 def read_graph(
     source: Any, *, columns: str | Sequence[str] | None = None, skip_bad_rows: bool = False
 ) -> Source:
-    """Read a TSV file, or a folder of train, valid and test files."""
-    path = Path(source)
-    if not path.exists():
-        raise InputError(f"{path} does not exist. Check the path.")
-    stems = ("train", "valid|dev", "test")
-    files = [path]
-    if path.is_dir():
-        files = [next(f for s in stem.split("|") for f in path.glob(f"{s}.*")) for stem in stems]
-    splits = [[line.split("\t") for line in file.read_text("utf-8").splitlines() if line] for file in files]
-    entities = Names("entity", sorted({name for rows in splits for row in rows for name in row[::2]}))
-    relations = Names("relation", sorted({row[1] for rows in splits for row in rows}))
-    e, r = entities.ids, relations.ids
-    ids = [np.array([(e[a], r[b], e[c]) for a, b, c in rows], np.int64).reshape(-1, 3) for rows in splits]
-    return Source(entities, relations, ids[0], *ids[1:3])  # type: ignore[arg-type]
+    """Read a file, a folder, a DataFrame, a PyG `Data` or `HeteroData`, or a PyKEEN factory or data set.
+
+    Args:
+        columns: The head, relation and tail columns, by name or by position from 1.
+        skip_bad_rows: Leave out malformed rows instead of refusing the file.
+    """
+    options = Options(parse_option(columns, [3]), skip_bad_rows)
+    if isinstance(source, str | os.PathLike):
+        return read_path(Path(source).expanduser(), options)
+    if isinstance(source, pd.DataFrame):
+        return encode("the DataFrame", [("train", read_facts(source, options))])
+    return encode(f"the {type(source).__name__}", read_object(source))

@@ -1,0 +1,135 @@
+"""Delimited text.
+
+Arrow's kernels split the lines, not a CSV parser. Parsers must be told whether quotes are syntax, yet
+most TSV files have none and keep names such as `"Weird Al" Yankovic` as they are. They also lose the line
+numbers of rows that are too long or too short.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kgpath.data.readers.column import clean
+from kgpath.data.readers.table import TOP, Grid, Shape
+from kgpath.data.readers.text import split_lines
+from kgpath.support.arrays import Ints, Mask
+from kgpath.support.errors import InputError, quoted
+from kgpath.support.messages import notice
+
+_SEPARATORS = "\t,;|"
+_BY_SUFFIX = {".tsv": "\t", ".csv": ","}
+
+
+def read_delimited(origin: str, text: bytes, suffix: str, shape: Shape) -> Grid:
+    """Split UTF-8 text into rows of cells."""
+    declared = re.match(rb'"?sep=([\t -~])"?[\t,;]*\n', text)
+    if declared:
+        text = text[declared.end() - 1 :]
+    lines = split_lines(origin, text)
+    sample = lines.filter(pc.greater(pc.binary_length(lines), 0)) if b"\n\n" in text[: 2**16] else lines
+    top = [line for line in sample[: 10 * TOP].to_pylist() if line.strip(_SEPARATORS + " ")][:TOP]
+    separator = declared[1].decode() if declared else _separator(origin, top, suffix, shape)
+    if separator == " ":
+        notice(f"{origin} is read as separated by spaces.")
+        if re.search(rb"\t|  |^ ", text, re.MULTILINE):
+            text = re.sub(rb'("[^"\n]*")|[ \t]+', lambda run: run[1] or b" ", text)
+            text = re.sub(rb"(?m)^ ", b"", text)
+            lines = split_lines(origin, text)
+    rows = pc.split_pattern(lines, separator)
+    if b'"' not in text:
+        return Grid(origin, "line", rows, np.arange(len(rows)) + 1)
+    sizes = Counter(len(_split(line, separator)) for line in top)
+    width = max(sizes, key=lambda size: (size > 1, sizes[size], -size), default=1)
+    starts = np.append(0, np.cumsum(pc.binary_length(lines).to_numpy() + 1))
+    return _unquoted(origin, text, starts, rows, separator, width)
+
+
+def _separator(origin: str, top: list[str], suffix: str, shape: Shape) -> str:
+    """The separator that shows a header, or else the one that gives the most even rows."""
+    split = {separator: [_split(line, separator) for line in top] for separator in _SEPARATORS}
+    for separator, rows in split.items():
+        if any(len(row) > 1 and shape.is_header(row, rows) for row in rows):
+            return separator
+    common = [s for s, rows in split.items() if 2 * sum(len(row) > 1 for row in rows) >= len(rows)]
+    # Names often hold commas, but hardly ever tabs.
+    if "\t" in common:
+        return "\t"
+
+    def evenness(separator: str) -> tuple[bool, int, bool]:
+        [(size, count)] = Counter(len(row) for row in split[separator] if len(row) > 1).most_common(1)
+        return size >= shape.fields, count, size == shape.fields
+
+    if common:
+        best = [s for s in common if evenness(s) == max(map(evenness, common))]
+        if len(best) > 1:
+            raise InputError(
+                f"The separator of {origin} could be any of {quoted(best)}. "
+                f"Add a header, or a first line such as sep={best[-1]}"
+            )
+        return best[0]
+    for separator in ("\t", _BY_SUFFIX.get(suffix, "\t")):
+        if any(len(row) >= shape.fields for row in split[separator]):
+            return separator
+    spaced = shape.spaced and 2 * sum(len(line.split()) >= shape.fields for line in top) > len(top)
+    return " " if spaced else "\t"
+
+
+def _split(line: str, separator: str) -> list[str]:
+    return [clean(cell) for cell in _record(line.encode(), 0, separator)[0]]
+
+
+def _record(text: bytes, start: int, separator: str) -> tuple[list[str], int, bool]:
+    """The cells of the CSV record at `start`, where the next one starts, and whether a quote is unclosed."""
+    mark = re.escape(separator).encode()
+    field = re.compile(rb'(?: *"((?:[^"]++|"")*+)" *?|([^%b\n]*))(%b|\n|\Z)' % (mark, mark))
+    cells, unclosed = [], False
+    for match in field.finditer(text, start):
+        inside, bare, end = match.groups()
+        cells.append((bare if inside is None else inside.replace(b'""', b'"')).decode())
+        unclosed |= inside is None and bare.lstrip().startswith(b'"') and bare.count(b'"') == 1
+        if end in (b"\n", b""):
+            break
+    return cells, match.end(), unclosed
+
+
+def _unquoted(origin: str, text: bytes, starts: Ints, rows: pa.Array, separator: str, width: int) -> Grid:
+    """Take the quotes off cells, and join again what a separator or a line end inside quotes has split."""
+    cells, offsets = rows.values, rows.offsets.to_numpy()
+    whole = pc.match_substring_regex(cells, r'^ *"([^"]|"")*" *$')
+    opened = pc.indices_nonzero(pc.and_not(pc.match_substring_regex(cells, '^ *"'), whole)).to_numpy()
+    inside = pc.utf8_slice_codeunits(pc.ascii_trim(cells, " "), 1, -1)
+    rows = pa.ListArray.from_arrays(
+        rows.offsets, pc.if_else(whole, pc.replace_substring(inside, '""', '"'), cells)
+    )
+
+    split = np.unique(np.searchsorted(offsets, opened.astype(np.int64), side="right") - 1)
+    position, faulty = np.arange(len(rows)), np.zeros(len(rows), dtype=bool)
+    records: list[list[str]] = []
+    for first, stop, record, unclosed in _records(text, starts, split, separator, np.diff(offsets) == width):
+        position[first], position[first + 1 : stop] = len(rows) + len(records), -1
+        faulty[first] = unclosed and separator != "\t"
+        records.append(record)
+    kept = np.flatnonzero(position >= 0)
+    rows = pa.concat_arrays([rows, pa.array(records, rows.type)]).take(position[kept])
+    return Grid(origin, "line", rows, kept + 1, {"opens a quote that is never closed": faulty[kept]})
+
+
+def _records(
+    text: bytes, starts: Ints, lines: Ints, separator: str, even: Mask
+) -> Iterator[tuple[int, int, list[str], bool]]:
+    """Parse the records that begin on `lines`: their first line, the line after, their cells and fault."""
+    stop = 0
+    for first in lines.tolist():
+        if first < stop:
+            continue
+        record, end, unclosed = _record(text, starts[first], separator)
+        stop = int(np.searchsorted(starts, end))
+        # Lines that are whole rows as they stand were written by a program that knows no quoting.
+        if even[first:stop].all() and (stop > first + 1 or separator == "\t"):
+            stop = first + 1
+            record, unclosed = text[starts[first] : starts[stop] - 1].decode().split(separator), True
+        yield first, stop, record, unclosed

@@ -1,0 +1,150 @@
+"""From facts as text to a `Source`: one numbering of names for all splits, and no duplicates."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kgpath.data.readers import limits
+from kgpath.data.readers.column import Column, number
+from kgpath.data.readers.inverses import fold_inverses
+from kgpath.data.readers.table import counted
+from kgpath.data.source import Source
+from kgpath.graph.names import Names
+from kgpath.support.arrays import Ints, distinct, no_rows
+from kgpath.support.errors import InputError, quoted
+from kgpath.support.messages import notice
+
+
+@dataclass(frozen=True)
+class Facts:
+    """Facts as columns of names."""
+
+    head: Column
+    relation: Column
+    tail: Column
+
+    @classmethod
+    def of(cls, rows: Sequence[Sequence[str]]) -> "Facts":
+        return cls(*(Column.of(row[i] for row in rows) for i in range(3)))
+
+    def __len__(self) -> int:
+        return len(self.head)
+
+    @property
+    def columns(self) -> tuple[Column, Column, Column]:
+        return self.head, self.relation, self.tail
+
+
+Parts = list[tuple[str, Facts]]
+"""Facts by their use: "train", "valid", "test", "evidence" (training facts, unless held out), or labelled
+rows, as in "test+" and "test-". A use may repeat."""
+
+
+def encode(origin: str, parts: Parts) -> Source:
+    """Number the names, merge duplicates and fold inverse relations."""
+    limits.FACTS.check(origin, sum(len(facts) for _, facts in parts))
+    if not any(len(facts) for use, facts in parts if use in ("train", "evidence")):
+        raise InputError(f"{origin} holds no facts to train on. Give it rows of head, relation and tail.")
+    ends = _told_apart([end for _, facts in parts for end in (facts.head, facts.tail)])
+    entities, entity_ids = _numbered("entity", ends)
+    relations, relation_ids = _numbered("relation", [facts.relation for _, facts in parts])
+    limits.TRIPLES.check(origin, len(entities) ** 2 * len(relations))
+
+    found = defaultdict(list)
+    for use, facts in parts:
+        ids = [next(entity_ids), next(relation_ids), next(entity_ids)]
+        if use[-1] in "+-":
+            found[use[:-1] + "?"].append(np.column_stack([*ids, np.full(len(facts), int(use[-1] == "+"))]))
+        elif len(facts):
+            found[use].append(np.column_stack(ids))
+    rows = {use: np.concatenate(found.pop(use)) for use in list(found)}
+    labelled = {use[:-1]: rows.pop(use) for use in list(rows) if use[-1] == "?"}
+    splits = {use: distinct(facts) for use, facts in rows.items()}
+    if repeats := sum(len(rows[use]) - len(splits[use]) for use in rows):
+        notice(f"Merged {counted(repeats, 'duplicate')} in {origin}.")
+
+    train = splits.get("train", no_rows(3))
+    source = Source(entities, relations, train, splits.get("valid"), splits.get("test"), labelled=labelled)
+    source = fold_inverses(source, splits.get("evidence", no_rows(3)))
+    _note_lookalikes(source.relations)
+    return source
+
+
+def described(names: Names, entries: Iterable[tuple[int, str, str]]) -> Names:
+    """The names with the labels and types of (id, label, types) entries, which replace those they had."""
+    labels: dict[int, set[str]] = defaultdict(set)
+    types: dict[int, set[str]] = defaultdict(set)
+    for index, label, kinds in entries:
+        if label:
+            labels[index].add(label)
+        if kinds:
+            types[index].update(filter(None, map(str.strip, kinds.split("|"))))
+    if several := [names.keys[index] for index, choices in labels.items() if len(choices) > 1]:
+        notice(
+            f"Several display names are given for {counted(len(several), 'id')}, such as {min(several)!r}. "
+            "The first in the alphabet is used."
+        )
+
+    def updated(old: Sequence[str] | None, new: dict[int, str]) -> Sequence[str] | None:
+        return [new.get(i, text) for i, text in enumerate(old or [""] * len(names))] if new else old
+
+    return replace(
+        names,
+        labels=updated(names.labels, {i: min(choices) for i, choices in labels.items()}),
+        types=updated(names.types, {i: "|".join(sorted(kinds)) for i, kinds in types.items()}),
+    )
+
+
+def _entries(column: Column) -> Iterator[tuple[str, str, str]]:
+    """Each value with its label and type, if the column has any."""
+    if column.labels or column.types:
+        blank = [""] * len(column.values)
+        yield from zip(column.values, column.labels or blank, column.types or blank, strict=True)
+
+
+def _told_apart(columns: list[Column]) -> list[Column]:
+    """Put the type before each id, if each type has ids of its own: drug 10 is not protein 10."""
+    seen: dict[str, set[tuple[str, str]]] = defaultdict(set)
+    for column in columns:
+        for key, label, kind in _entries(column):
+            if kind:
+                seen[key].add((label, kind))
+    shared = [key for key, uses in seen.items() if len({kind for _, kind in uses}) > 1]
+    # A name with two types is one thing in two roles. A number, or an id with two names, is two things.
+    if not any(key.isdecimal() or len({label for label, _ in seen[key]} - {""}) > 1 for key in shared):
+        if shared:
+            notice(f"A name with several types, such as {min(shared)!r}, is read as one entity.")
+        return columns
+    notice(f"Different types use the same ids, such as {min(shared)!r}, so entities are named TYPE:ID.")
+    return [
+        replace(column, values=[typed_key(kind, key) for key, _, kind in _entries(column)])
+        if column.types
+        else column
+        for column in columns
+    ]
+
+
+def typed_key(kind: str, key: str) -> str:
+    return f"{kind}:{key}" if kind else key
+
+
+def _numbered(kind: str, columns: list[Column]) -> tuple[Names, Iterator[Ints]]:
+    """The names of all the columns, and each column as ids."""
+    index: dict[str, int] = {}
+    ids = [number(column.values, index) for column in columns]
+    entries = ((index[key], label, types) for column in columns for key, label, types in _entries(column))
+    names = described(Names(kind, list(index)), entries)
+    return names, (own[column.codes] for own, column in zip(ids, columns, strict=True))
+
+
+def _note_lookalikes(relations: Names) -> None:
+    """Names are exact, but `worksFor` beside `WorksFor.` is more likely a slip than two relations."""
+    alike = defaultdict(list)
+    for key in sorted(relations.keys):
+        alike[re.sub(r"(?<=[^\W_])[ _.-]", "", unicodedata.normalize("NFKC", key).casefold())].append(key)
+    if groups := [keys for keys in alike.values() if len(keys) > 1]:
+        notice(f"Relations that differ only in case or punctuation are kept apart: {quoted(groups[0])}.")

@@ -1,0 +1,75 @@
+"""The pairs that `score` takes and the queries that `predict` takes."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from kgpath.data.readers import headers
+from kgpath.data.readers.formats import read_table
+from kgpath.data.readers.headers import ROLES, Roles
+from kgpath.data.readers.table import Shape, Table
+from kgpath.support.errors import InputError
+
+Need = Literal["pairs", "queries"]
+
+_IN_ORDER = {1: ("head",), 2: ("head", "tail"), 3: ROLES}
+
+
+def read_queries(
+    source: str | Path | pd.DataFrame, *, need: Need, columns: str | Sequence[str] | None = None
+) -> pd.DataFrame:
+    """A table of `head`, `relation`, `tail` and `line`. A field that is absent or malformed is ""."""
+    sizes = (2, 3) if need == "pairs" else (1, 2, 3)
+    parts = headers.parse_option(columns, sizes)
+
+    def is_header(row: list[str], top: list[list[str]]) -> bool:
+        return headers.holds_names(row, parts or []) or _is_header(row, top, need)
+
+    table = read_table(source, Shape(is_header, fields=2, spaced=need == "pairs"))
+    if not len(table):
+        raise InputError(f"{table.origin} holds no {need}. Give it rows of head and tail.")
+    if parts:
+        roles = dict(zip(_IN_ORDER[len(parts)], headers.chosen(table, parts), strict=True))
+    else:
+        roles = _roles(table, need, sizes)
+    frame = pd.DataFrame({role: [""] * len(table) for role in ROLES})
+    for role in roles.keys() & set(ROLES):
+        column = table.column(roles[role])
+        absent = table.malformed | (column.equals("?") & (need == "queries"))
+        frame[role] = np.where(absent, "", np.array(column.tolist(), dtype=object)).tolist()
+    return frame.assign(line=table.lines)
+
+
+def _suffices(roles: Roles, need: Need) -> bool:
+    return (all if need == "pairs" else any)(end in roles for end in ("head", "tail"))
+
+
+def _is_header(row: list[str], top: list[list[str]], need: Need) -> bool:
+    if len(row) > 2 and headers.names_facts(row, top):
+        return True
+    roles = headers.recognise(row) or {}
+    if "head" in roles and "tail" in roles:
+        return True
+    # One word makes a header only if it is the word itself: "start" or "source" could be an entity.
+    words = [headers.word(cell) for cell in row if cell]
+    return need == "queries" and (words == ["entity"] or not {"head", "tail", "subject"}.isdisjoint(words))
+
+
+def _roles(table: Table, need: Need, sizes: Sequence[int]) -> Roles:
+    named = headers.recognise(table.header or [])
+    if named is not None:
+        if _suffices(named, need):
+            return named
+        # An empty column of a query is the one asked for, but that of a pair is a stray separator.
+        columns = headers.data_columns(table, 2 if need == "pairs" else 3)
+        if len(columns) in sizes:
+            roles = dict(zip(_IN_ORDER[len(columns)], columns, strict=True))
+            if named.items() <= roles.items():
+                return roles
+    raise InputError(
+        f"Cannot tell the head and the tail among the columns of {table.origin}: {table.listing()}. "
+        "Give it the header `head,tail` or `head,relation,tail`, or choose with --columns."
+    )

@@ -1,0 +1,123 @@
+"""N-Triples and Turtle, through pyoxigraph."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from kgpath.data.readers import limits
+from kgpath.data.readers.column import Column, clean
+from kgpath.data.readers.content import name_parts, read_bytes
+from kgpath.data.readers.encoding import Facts
+from kgpath.data.readers.table import counted, refuse_or_skip
+from kgpath.data.readers.text import split_lines, utf8
+from kgpath.support.arrays import stable_hash
+from kgpath.support.errors import InputError
+from kgpath.support.messages import notice
+
+RDF_SUFFIXES = (".nt", ".nq", ".ttl", ".trig")
+
+_TYPE = "http://www.w3.org/1999/02/22-rdf-syntax-ns#type"
+# The properties that give a display name, best first.
+_LABELS = (
+    "http://www.w3.org/2000/01/rdf-schema#label",
+    "http://www.w3.org/2004/02/skos/core#prefLabel",
+    "http://schema.org/name",
+    "https://schema.org/name",
+    "http://xmlns.com/foaf/0.1/name",
+)
+_BASE = "file:///"
+
+Triple = tuple[str, str, str]
+
+
+def read_rdf(path: Path, skip_bad_rows: bool) -> Facts:
+    """The statements between resources. Labels become display names, and `rdf:type` also gives types."""
+    try:
+        from pyoxigraph import BlankNode, Literal, NamedNode
+    except ImportError:
+        raise InputError(f"Reading {path} needs pyoxigraph. Install it: pip install 'kgpath[rdf]'") from None
+    text = utf8(str(path), read_bytes(path))
+    triples: list[Triple] = []
+    labels, left_out = defaultdict(list), 0
+    for count, (subject, predicate, thing, _) in enumerate(_statements(path, text, skip_bad_rows), 1):
+        limits.FACTS.check(path, count)
+        if isinstance(thing, NamedNode | BlankNode):
+            triples.append((_key(subject), _key(predicate), _key(thing)))
+        elif isinstance(thing, Literal) and predicate.value in _LABELS:
+            foreign = (thing.language or "en").split("-")[0] != "en"
+            labels[_key(subject)].append((foreign, _LABELS.index(predicate.value), clean(thing.value)))
+        else:
+            left_out += 1
+    if left_out:
+        notice(f"Left out {counted(left_out, 'statement')} of {path} whose object is a literal or a triple.")
+
+    renamed = _anonymous(path, text, triples)
+    label = {renamed.get(key, key): min(choices)[2] for key, choices in labels.items()}
+    triples = [(renamed.get(h, h), r, renamed.get(t, t)) for h, r, t in triples]
+    types = defaultdict(list)
+    for head, relation, tail in triples:
+        if relation == _TYPE:
+            types[head].append(label.get(tail) or _local(tail))
+
+    def entities(column: Column) -> Column:
+        kinds = ["|".join(types.get(key, ())) for key in column.values]
+        return replace(column, labels=[label.get(key, "") for key in column.values], types=kinds)
+
+    facts = Facts.of(triples)
+    shown = [label.get(key) or _local(key) for key in facts.relation.values]
+    return Facts(entities(facts.head), replace(facts.relation, labels=shown), entities(facts.tail))
+
+
+def _statements(path: Path, text: bytes, skip_bad_rows: bool) -> Iterator[Any]:
+    from pyoxigraph import RdfFormat, parse
+
+    syntax = RdfFormat.from_extension(name_parts(path)[1][1:])
+    assert syntax is not None
+    by_line = syntax in (RdfFormat.N_TRIPLES, RdfFormat.N_QUADS)
+    # Turtle is not made of lines, so an error there cannot be skipped.
+    pieces = split_lines(str(path), text).to_pylist() if by_line else [text]
+    faults = []
+    for line, piece in enumerate(pieces, 1):
+        try:
+            yield from parse(piece, syntax, base_iri=_BASE)
+        except (SyntaxError, MemoryError) as error:
+            reason = re.sub(r"^Parser error [^:]*: ", "", str(getattr(error, "msg", error)))[:200]
+            where = line if by_line else getattr(error, "lineno", None) or 1
+            faults.append(f"line {where} is not valid {syntax.name} ({reason})")
+            if not by_line:
+                raise InputError(f"In {path}, {faults[0]}. Correct it.") from None
+            if not skip_bad_rows:
+                break
+    if faults:
+        refuse_or_skip(str(path), len(faults), faults[0], skip_bad_rows)
+
+
+def _key(term: Any) -> str:
+    text = str(term)
+    return clean(text if text.startswith("_:") else term.value.removeprefix(_BASE) or term.value)
+
+
+def _local(iri: str) -> str:
+    return re.split("[#/]", iri.rstrip("#/"))[-1]
+
+
+def _anonymous(path: Path, text: bytes, triples: list[Triple]) -> dict[str, str]:
+    """Steady names for Turtle's `[]` nodes, which the parser names at random, from their statements."""
+    written = {label.decode() for label in re.findall(rb"_:[0-9a-f]+", text)}
+    nodes = {
+        node for triple in triples for node in triple[::2] if re.fullmatch("_:[0-9a-f]+", node)
+    } - written
+    around = defaultdict(list)
+    for triple in triples:
+        for side in (0, 2):
+            if triple[side] in nodes:
+                around[triple[side]].append((side, *("" if term in nodes else term for term in triple)))
+    names, uses = {}, Counter[int]()
+    for node, statements in around.items():
+        digest = stable_hash(name_parts(path)[0], *sorted(statements))
+        uses[digest] += 1
+        names[node] = f"_:{digest:x}-{uses[digest]}"
+    return names

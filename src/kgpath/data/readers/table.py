@@ -1,0 +1,172 @@
+"""What every tabular format becomes, and how a table is found among a sheet's titles and empty rows."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kgpath.data.readers.column import Column, clean
+from kgpath.support.arrays import Ints, Mask
+from kgpath.support.errors import InputError
+from kgpath.support.messages import notice
+
+TOP = 100
+"""How many rows are searched for a header."""
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What a caller expects of a table.
+
+    Attributes:
+        is_header: Whether a row names the columns, given the row and the table's first rows.
+        fields: How many fields a usual row has.
+        spaced: Whether spaces may separate the fields.
+    """
+
+    is_header: Callable[[list[str], list[list[str]]], bool]
+    fields: int
+    spaced: bool = True
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows of data. A column is converted only when asked for, so unused ones may hold anything.
+
+    Attributes:
+        origin: The file, for messages.
+        unit: "line" or "row", for messages.
+        lines: Each row's number in the file, from 1.
+        faults: The malformed rows, by what is wrong with them.
+    """
+
+    origin: str
+    unit: str
+    header: list[str] | None
+    width: int
+    cells: Callable[[int], Iterable[Any]]
+    lines: Ints
+    faults: dict[str, Mask] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def column(self, index: int, *, lists: bool = False) -> Column:
+        return Column.of(self.cells(index), lists=lists)
+
+    @property
+    def malformed(self) -> Mask:
+        return np.any([np.zeros(len(self), dtype=bool), *self.faults.values()], axis=0)
+
+    def listing(self) -> str:
+        """The columns as a message shows them: by name, or else by the first row."""
+        shown = range(min(self.width, 20))
+        names = self.header or [self.column(i)[0] for i in shown]
+        return ", ".join(f"{i + 1} {names[i][:40]!r}" for i in shown) + ", ..." * (self.width > len(shown))
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Rows of text of any length, as a text file or a sheet has them. The attributes are `Table`'s."""
+
+    origin: str
+    unit: str
+    rows: pa.Array
+    lines: Ints
+    faults: dict[str, Mask] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, origin: str, unit: str, rows: Sequence[Sequence[str]]) -> "Grid":
+        return cls(origin, unit, pa.array(rows, pa.list_(pa.large_string())), np.arange(len(rows)) + 1)
+
+    @cached_property
+    def _offsets(self) -> Ints:
+        return self.rows.offsets.to_numpy().astype(np.int64)
+
+    @cached_property
+    def extent(self) -> Ints:
+        """The position of each row's last filled cell, from 1; 0 for an empty row."""
+        cells, starts = self.rows.values, self._offsets[:-1]
+        blank = pc.or_(pc.utf8_is_space(cells), pc.equal(pc.binary_length(cells), 0))
+        filled = np.flatnonzero(np.append(True, ~blank.to_numpy(zero_copy_only=False)))
+        return np.maximum(filled[np.searchsorted(filled, self._offsets[1:], side="right") - 1] - starts, 0)
+
+    @cached_property
+    def _used(self) -> Ints:
+        return np.flatnonzero(np.any([self.extent > 0, *self.faults.values()], axis=0))
+
+    @cached_property
+    def top(self) -> list[list[str]]:
+        """The first rows that are not empty."""
+        return [[clean(cell) for cell in row] for row in self.rows.take(self._used[:TOP]).to_pylist()]
+
+    def header_row(self, shape: Shape) -> int | None:
+        """Which of `top` names the columns."""
+        return next((i for i, row in enumerate(self.top) if shape.is_header(row, self.top)), None)
+
+    def table(self, shape: Shape) -> Table:
+        """Set the titles and the header apart from the data."""
+        titles, header = self._heading(shape)
+        if titles:
+            first = next(filter(None, self.top[0]), "")[:60]
+            notice(f"Skipped {counted(titles, self.unit)} above the table in {self.origin}: {first!r}.")
+        kept = self._used[titles + (header is not None) :]
+        starts, sizes = self._offsets[kept], np.diff(self._offsets)[kept]
+        width = len(header) if header else _usual(sizes, shape.fields)
+        faults = {fault: rows[kept] for fault, rows in self.faults.items()}
+        # Under a header, a nameless last column is a trailing separator, unless the rows use it.
+        while header and not header[width - 1] and 2 * np.sum(self.extent[kept] >= width) <= len(kept):
+            width = max(i for i, name in enumerate(header) if name) + 1
+        faults[f"has more than {counted(width, 'field')}"] = self.extent[kept] > width
+        values = self.rows.values
+
+        def cells(index: int) -> pa.Array:
+            return values.take(pa.array(starts + index, mask=sizes <= index))
+
+        return Table(
+            self.origin, self.unit, header and header[:width], width, cells, self.lines[kept], faults
+        )
+
+    def _heading(self, shape: Shape) -> tuple[int, list[str] | None]:
+        """How many rows are titles, and the header if there is one."""
+        filled = [0 if row[:1] and row[0].startswith("# ") else sum(map(bool, row)) for row in self.top]
+        after_gap = np.flatnonzero(np.diff(self._used[:TOP]) > 1) + 1
+        if (at := self.header_row(shape)) is not None:
+            full = min(sum(map(bool, self.top[at])), 3)
+            if at in after_gap or all(count < full for count in filled[:at]):
+                return at, self.top[at]
+            if full == 3:
+                raise InputError(
+                    f"{self.unit.title()} {self.lines[self._used[at]]} of {self.origin} looks like a header, "
+                    "but has full rows above it. Delete those rows, or move the header to the top."
+                )
+        # With no header, a short row is a title only if it cannot be mistaken for a row that lacks a field.
+        short = next((i for i, count in enumerate(filled) if count >= shape.fields), 0)
+        lone = next((i for i, count in enumerate(filled[:short]) if count > shape.fields - 2), short)
+        return int(max([lone, *after_gap[after_gap <= short]])) if shape.spaced else lone, None
+
+
+def _usual(sizes: Ints, least: int) -> int:
+    """The commonest length among the rows that are long enough."""
+    enough = sizes[sizes >= least]
+    return int(np.bincount(enough).argmax() if len(enough) else sizes.max(initial=0))
+
+
+def counted(count: int, noun: str) -> str:
+    """A count and its noun, as in "1 row" and "2 rows"."""
+    return f"{count:,} {noun}{'s' * (int(count) != 1)}"
+
+
+def refuse_or_skip(origin: str, count: int, first: str, skip: bool) -> None:
+    """Deal with `count` bad rows. `first` is a clause such as "line 3 has no tail"."""
+    if skip:
+        notice(f"Skipped {counted(count, 'bad row')} of {origin}; the first: {first}.")
+        return
+    others = f" ({counted(count, 'bad row')} in all)" if count > 1 else ""
+    raise InputError(
+        f"In {origin}, {first}{others}. Correct it, or leave such rows out with --skip-bad-rows."
+    )

@@ -1,0 +1,88 @@
+"""Tables as files: CSV and TSV for spreadsheets, JSON and Parquet for programs."""
+
+import codecs
+import csv
+import io
+import json
+import math
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kgpath.support.errors import InputError
+from kgpath.support.files import write_bytes
+
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def check_table_path(path: Path) -> None:
+    """Refuse a path that `write_table` could not write, before the table is computed."""
+    if path.suffix.lower() not in _FORMATS:
+        raise InputError(f"Cannot tell the format of {path}. End its name in one of {', '.join(_FORMATS)}.")
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give the name of a file.")
+
+
+def write_table(frame: pd.DataFrame, path: Path) -> None:
+    """Write the whole table, without its index, in the format that the suffix names."""
+    check_table_path(path)
+    write_bytes(path, _FORMATS[path.suffix.lower()](frame))
+
+
+def _plain(value: Any) -> Any:
+    """The value in JSON's types. JSON has no NaN or infinity, so they become null."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if pd.isna(value) or (isinstance(value, float) and math.isinf(value)):
+        return None
+    return value if isinstance(value, str | int | float) else str(value)
+
+
+def _dumps(value: Any) -> str:
+    return json.dumps(_plain(value), ensure_ascii=False)
+
+
+def _cell(value: Any) -> Any:
+    """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
+    if isinstance(value, float) and math.isinf(value):
+        return value
+    value = _plain(value)
+    if isinstance(value, list | dict):
+        return _dumps(value)
+    if isinstance(value, str) and (value.lstrip().startswith(_FORMULA_STARTS) or value[:1] in ("\t", "\r")):
+        return f"'{value}"
+    return value
+
+
+def _delimited(frame: pd.DataFrame, separator: str) -> bytes:
+    buffer = io.StringIO()
+    rows = [frame.columns, *frame.itertuples(index=False, name=None)]
+    csv.writer(buffer, delimiter=separator).writerows(map(_cell, row) for row in rows)
+    content = buffer.getvalue().encode()
+    # Excel garbles accents without the mark, and some scripts trip on it, so it is there only if needed.
+    return content if content.isascii() else codecs.BOM_UTF8 + content
+
+
+def _json(frame: pd.DataFrame) -> bytes:
+    return ("[" + ",\n ".join(map(_dumps, frame.to_dict("records"))) + "]\n").encode()
+
+
+def _json_lines(frame: pd.DataFrame) -> bytes:
+    return "".join(f"{_dumps(row)}\n" for row in frame.to_dict("records")).encode()
+
+
+_FORMATS: dict[str, Callable[[pd.DataFrame], bytes]] = {
+    ".csv": partial(_delimited, separator=","),
+    ".tsv": partial(_delimited, separator="\t"),
+    ".json": _json,
+    ".jsonl": _json_lines,
+    ".parquet": lambda frame: frame.to_parquet(index=False),
+}
