@@ -15,6 +15,7 @@ from kgpath.support.errors import InputError
 
 _CHUNK = 2**20
 _COMPRESSED = (".gz", ".bz2", ".xz")
+_NOT_BY_LINE = (".json", ".ttl", ".trig", ".parquet", ".xlsx")
 _OPENERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh\d(1AY&SY|\x17rE8P)": bz2.open,
@@ -62,8 +63,14 @@ def read_bytes(path: Path) -> bytes:
 
 
 def _chunks(path: Path, file: IO[bytes]) -> Iterator[bytes]:
-    size = 0
+    """The content of a stream whose size is unknown, up to the first limit that it breaks."""
+    by_line = name_parts(path)[1] not in _NOT_BY_LINE
+    size = lines = unbroken = 0
     while chunk := file.read(_CHUNK):
-        size += len(chunk)
+        size, lines = size + len(chunk), lines + chunk.count(b"\n")
+        unbroken = 0 if b"\n" in chunk or b"\r" in chunk else unbroken + len(chunk)
         limits.FILE_BYTES.check(path, size)
+        if by_line:
+            limits.ROWS.check(path, lines)
+            limits.LINE_BYTES.check(f"Line {lines + 1:,} of {path}", unbroken)
         yield chunk

@@ -30,8 +30,8 @@ def read_delimited(origin: str, text: bytes, suffix: str, shape: Shape) -> Grid:
     if declared:
         text = text[declared.end() - 1 :]
     lines = split_lines(origin, text)
-    sample = lines.filter(pc.greater(pc.binary_length(lines), 0)) if b"\n\n" in text[: 2**16] else lines
-    top = [line for line in sample[: 10 * TOP].to_pylist() if line.strip(_SEPARATORS + " ")][:TOP]
+    sample = lines.take(np.flatnonzero(pc.binary_length(lines).to_numpy())[: 10 * TOP]).to_pylist()
+    top = [line for line in sample if line.strip(_SEPARATORS + " ")][:TOP]
     separator = declared[1].decode() if declared else _separator(origin, top, suffix, shape)
     if separator == " ":
         notice(f"{origin} is read as separated by spaces.")
@@ -42,8 +42,9 @@ def read_delimited(origin: str, text: bytes, suffix: str, shape: Shape) -> Grid:
     rows = pc.split_pattern(lines, separator)
     if b'"' not in text:
         return Grid(origin, "line", rows, np.arange(len(rows)) + 1)
-    sizes = Counter(len(_split(line, separator)) for line in top)
-    width = max(sizes, key=lambda size: (size > 1, sizes[size], -size), default=1)
+    # A line with an odd number of quotes may be only part of a row.
+    sizes = Counter(len(_split(line, separator)) for line in top if line.count('"') % 2 == 0)
+    width = max(sizes, key=lambda size: (size >= shape.fields, sizes[size], -size), default=shape.fields)
     starts = np.append(0, np.cumsum(pc.binary_length(lines).to_numpy() + 1))
     return _unquoted(origin, text, starts, rows, separator, width)
 
@@ -101,6 +102,8 @@ def _unquoted(origin: str, text: bytes, starts: Ints, rows: pa.Array, separator:
     cells, offsets = rows.values, rows.offsets.to_numpy()
     whole = pc.match_substring_regex(cells, r'^ *"([^"]|"")*" *$')
     opened = pc.indices_nonzero(pc.and_not(pc.match_substring_regex(cells, '^ *"'), whole)).to_numpy()
+    if separator == "\t" and whole.true_count:
+        notice(f"Quotes around whole fields of {origin} are not read as part of the names.")
     inside = pc.utf8_slice_codeunits(pc.ascii_trim(cells, " "), 1, -1)
     rows = pa.ListArray.from_arrays(
         rows.offsets, pc.if_else(whole, pc.replace_substring(inside, '""', '"'), cells)
@@ -111,9 +114,12 @@ def _unquoted(origin: str, text: bytes, starts: Ints, rows: pa.Array, separator:
     records: list[list[str]] = []
     for first, stop, record, unclosed in _records(text, starts, split, separator, np.diff(offsets) == width):
         position[first], position[first + 1 : stop] = len(rows) + len(records), -1
-        faulty[first] = unclosed and separator != "\t"
+        faulty[first] = unclosed
         records.append(record)
     kept = np.flatnonzero(position >= 0)
+    if len(kept) < len(position):
+        # Two stray quotes would swallow the rows between them in the same way.
+        notice(f"A quoted field of {origin} runs on past the end of line {position.argmin():,}.")
     rows = pa.concat_arrays([rows, pa.array(records, rows.type)]).take(position[kept])
     return Grid(origin, "line", rows, kept + 1, {"opens a quote that is never closed": faulty[kept]})
 
@@ -128,8 +134,8 @@ def _records(
             continue
         record, end, unclosed = _record(text, starts[first], separator)
         stop = int(np.searchsorted(starts, end))
-        # Lines that are whole rows as they stand were written by a program that knows no quoting.
-        if even[first:stop].all() and (stop > first + 1 or separator == "\t"):
+        # TSV lines that are whole rows as they stand were written by a program that knows no quoting.
+        if separator == "\t" and even[first:stop].all():
             stop = first + 1
-            record, unclosed = text[starts[first] : starts[stop] - 1].decode().split(separator), True
-        yield first, stop, record, unclosed
+            record = text[starts[first] : starts[stop] - 1].decode().split(separator)
+        yield first, stop, record, unclosed and separator != "\t"

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pyarrow as pa
 
 from kgpath.data.readers import limits
 from kgpath.data.readers.column import Column, number
@@ -46,6 +47,8 @@ rows, as in "test+" and "test-". A use may repeat."""
 
 def encode(origin: str, parts: Parts) -> Source:
     """Number the names, merge duplicates and fold inverse relations."""
+    # Arrow holds on to the memory of the tables, which NumPy could not use.
+    pa.default_memory_pool().release_unused()
     limits.FACTS.check(origin, sum(len(facts) for _, facts in parts))
     if not any(len(facts) for use, facts in parts if use in ("train", "evidence")):
         raise InputError(f"{origin} holds no facts to train on. Give it rows of head, relation and tail.")

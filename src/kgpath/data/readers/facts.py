@@ -17,6 +17,7 @@ from kgpath.support.arrays import Mask
 from kgpath.support.errors import InputError, quoted
 from kgpath.support.messages import notice
 
+_EXTRAS = ("weight", "score", "confidence", "probability", "count", "date", "time", "timestamp")
 # Columns that can mark a row as false, with the values that mean false and those that mean true.
 _VERDICTS = {
     "label": (("0", "-1", "false"), ("1", "true")),
@@ -69,7 +70,7 @@ def _given_roles(table: Table, parts: list[str]) -> Roles:
 def _roles(table: Table) -> Roles:
     roles = headers.recognise(table.header or [])
     if roles is not None and not roles.keys() >= set(ROLES):
-        roles = _completed(roles, headers.data_columns(table, 3))
+        roles = _in_order(table, roles)
     if roles is None:
         if table.width < 3 or len(headers.data_columns(table, 2)) < 3:
             raise InputError(
@@ -94,17 +95,14 @@ def _roles(table: Table) -> Roles:
     return roles
 
 
-def _completed(roles: Roles, columns: list[int]) -> Roles | None:
-    """Give a table of three columns the roles that its header leaves open, if only one way fits."""
-    if len(columns) != 3:
+def _in_order(table: Table, named: Roles) -> Roles | None:
+    """Three columns are head, relation and tail, unless the header says that one is something else."""
+    columns = headers.data_columns(table, 3)
+    names = {headers.word(table.header[i]) for i in columns} if table.header else set()
+    if len(columns) != 3 or names.intersection(_EXTRAS):
         return None
-    if all(columns[i] == roles.get(role, columns[i]) for i, role in enumerate(ROLES)):
-        return dict(zip(ROLES, columns, strict=True))
-    open_roles = [role for role in ROLES if role not in roles]
-    free = [i for i in columns if i not in roles.values()]
-    # Beside a source and a target, a third column is as likely a weight as a relation.
-    sure = "relation" in roles and len(open_roles) == len(free) == 1
-    return roles | {open_roles[0]: free[0]} if sure else None
+    roles = dict(zip(ROLES, columns, strict=True))
+    return roles if named.items() <= roles.items() else None
 
 
 def _sound_rows(table: Table, roles: Roles, columns: dict[str, Column], skip: bool) -> Mask:
@@ -121,8 +119,9 @@ def _sound_rows(table: Table, roles: Roles, columns: dict[str, Column], skip: bo
     if bad.any():
         row = int(bad.argmax())
         fault = next(fault for fault, rows in faults.items() if rows[row])
-        begins = quoted(columns[role][row][:40] for role in ROLES)
-        refuse_or_skip(table.origin, bad.sum(), f"{table.unit} {table.lines[row]} {fault} ({begins})", skip)
+        fields = [columns[role][row][:40] for role in ROLES]
+        first = f"{table.unit} {table.lines[row]} {fault}" + f" ({quoted(fields)})" * any(fields)
+        refuse_or_skip(table.origin, bad.sum(), first, skip)
     return ~(bad | ignored)
 
 
@@ -173,7 +172,8 @@ def _check_first_row(table: Table, facts: Facts) -> None:
     if len(facts) < 5 or facts.relation.equals(facts.relation[0]).sum() > 1:
         return
     ends = facts.head[0], facts.tail[0]
-    if facts.head.equals(*ends).sum() + facts.tail.equals(*ends).sum() == 2:
+    wordy = all(headers.word(name).isalpha() for name in ends)
+    if wordy and facts.head.equals(*ends).sum() + facts.tail.equals(*ends).sum() == 2:
         names = ",".join(column[0][:40] for column in facts.columns)
         notice(
             f"The first {table.unit} of {table.origin} is read as a fact, but none of its names occurs "

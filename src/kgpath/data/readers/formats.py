@@ -76,7 +76,8 @@ def _parquet(origin: str, content: bytes) -> Table:
             column.validate(full=True)
             if len(column) != count:
                 raise ValueError("its columns differ in length")
-            return column if pa.types.is_dictionary(column.type) else column.to_pylist()
+            plain = pa.types.is_dictionary(column.type) or pa.types.is_integer(column.type)
+            return column if plain else column.to_pylist()
 
     return Table(origin, "row", [clean(name) for name in names], len(names), cells, np.arange(count) + 1)
 
@@ -93,6 +94,8 @@ def _json(origin: str, text: bytes, shape: Shape) -> Table:
     named = any(isinstance(row, dict) for row in rows.values())
     sound = np.array([isinstance(row, dict if named else list) for row in rows.values()], dtype=bool)
     if rows and not sound[0] and 2 * sound.sum() < len(rows):
+        with reading(origin, "JSON"):
+            _DECODER.decode(text.decode())
         raise InputError(
             f"{origin} is neither JSON Lines nor a JSON list of rows. "
             'Write one row a line, such as {"head": "a", "relation": "r", "tail": "b"}.'

@@ -85,17 +85,16 @@ def _choices(present: set[str]) -> dict[str, list[str]]:
 
 
 def names_facts(row: list[str], top: list[list[str]]) -> bool:
-    """Whether `row` is a header, and not a fact such as `start next end` or `ana type person`."""
-    words = [word(cell) for cell in row]
-    choices = _choices(set(words))
-    relation, both_ends = choices["relation"], bool(choices["head"] and choices["tail"])
-    unmistakable = bool(relation) and relation[0] not in _RELATIONS[-1].split()
-    if both_ends and (unmistakable or len(row) != 3):
+    """Whether `row` is a header, and not a fact such as `start next end` or `node1 likes node2`."""
+    choices = _choices({word(cell) for cell in row})
+    heads, relations, tails = (choices[role] for role in ROLES)
+    both_ends = bool(heads and tails and (relations or heads[0].isalpha()))
+    unmistakable = bool(relations) and relations[0] not in _RELATIONS[-1].split()
+    if both_ends and (unmistakable or (len(row) > 3 and bool(relations))):
         return True
-    # A relation comes again in its column, and a column's name does not.
-    at = words.index(relation[0]) if relation else 1
-    repeated = any(other != row and other[at : at + 1] == row[at : at + 1] for other in top)
-    return (both_ends or unmistakable) and not repeated
+    # The names in a fact come again in other rows, and those of columns do not.
+    names = set(filter(None, row))
+    return (both_ends or unmistakable) and all(other == row or names.isdisjoint(other) for other in top)
 
 
 def parse_option(columns: str | Sequence[str] | None, sizes: Sequence[int]) -> list[str] | None:

@@ -96,6 +96,8 @@ def _pairs(folder: Path, skip: bool) -> Iterator[tuple[str, list[tuple[str, str]
         if path := next((folder / name for name in names if (folder / name).is_file()), None):
             # Names may hold commas, so only the marker can split a pair.
             rows = _matches(path, r"thing\$(?>(.+?),thing\$)(.+): ?([+-])", "thing$HEAD,thing$TAIL: +", skip)
+            if not rows:
+                raise InputError(f"{path} holds no pairs. Fetch it again, or remove its task's folder.")
             for sign in "+-":
                 yield split + sign, [(head, tail) for _, head, tail, label in rows if label == sign]
         elif split == "train":

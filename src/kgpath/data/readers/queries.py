@@ -1,6 +1,6 @@
 """The pairs that `score` takes and the queries that `predict` takes."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -43,19 +43,14 @@ def read_queries(
     return frame.assign(line=table.lines)
 
 
-def _suffices(roles: Roles, need: Need) -> bool:
+def _suffices(roles: Container[str], need: Need) -> bool:
     return (all if need == "pairs" else any)(end in roles for end in ("head", "tail"))
 
 
 def _is_header(row: list[str], top: list[list[str]], need: Need) -> bool:
-    if len(row) > 2 and headers.names_facts(row, top):
-        return True
-    roles = headers.recognise(row) or {}
-    if "head" in roles and "tail" in roles:
-        return True
     # One word makes a header only if it is the word itself: "start" or "source" could be an entity.
     words = [headers.word(cell) for cell in row if cell]
-    return need == "queries" and (words == ["entity"] or not {"head", "tail", "subject"}.isdisjoint(words))
+    return headers.names_facts(row, top) or _suffices(words, need) or (need, words) == ("queries", ["entity"])
 
 
 def _roles(table: Table, need: Need, sizes: Sequence[int]) -> Roles:

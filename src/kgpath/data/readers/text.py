@@ -39,6 +39,9 @@ def utf8(origin: str, content: bytes) -> bytes:
     content = content.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a")
     if b"\r" in content:
         content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if content.startswith(b"```"):
+        # Text copied from a chat or a README brings its code fence along.
+        content = re.sub(rb"(?m)^```\w*$", b"", content)
     try:
         _whole(content).validate(full=True)
     except pa.ArrowInvalid:
