@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from kgpath.graph.names import Names
 from kgpath.support.arrays import Ints, no_rows
 
@@ -27,3 +29,22 @@ class Source:
     test: Ints | None = None
     filter_only: Ints = field(default_factory=lambda: no_rows(3))
     labelled: dict[str, Ints] = field(default_factory=dict)
+
+    def without(self, relations: list[int]) -> "Source":
+        """The same data with no trace of some relations."""
+        kept = np.setdiff1d(np.arange(len(self.relations)), relations)
+        new_ids = np.full(len(self.relations), -1)
+        new_ids[kept] = np.arange(len(kept))
+        valid, test = (None if rows is None else relabel(rows, new_ids) for rows in (self.valid, self.test))
+        facts, filter_only = relabel(self.facts, new_ids), relabel(self.filter_only, new_ids)
+        labelled = {split: relabel(rows, new_ids) for split, rows in self.labelled.items()}
+        return Source(
+            self.entities, self.relations.take(kept.tolist()), facts, valid, test, filter_only, labelled
+        )
+
+
+def relabel(rows: Ints, new_ids: Ints) -> Ints:
+    """Facts or labelled rows under other relation ids, without the relations whose new id is -1."""
+    rows = rows[new_ids[rows[:, 1]] >= 0]
+    rows[:, 1] = new_ids[rows[:, 1]]
+    return rows

@@ -107,6 +107,14 @@ class KnowledgeGraph:
         edges, owner = spans(np.searchsorted(self.slot, slots), np.searchsorted(self.slot, slots + 1))
         return self.tail[edges], owner
 
+    def answers_of(self, entity: int, edge_type: int) -> Ints:
+        """The tails of one entity's edges of one type, ascending."""
+        first = self.ptr[entity]
+        start, stop = first + self.edge_type[first : self.ptr[entity + 1]].searchsorted(
+            [edge_type, edge_type + 1]
+        )
+        return self.tail[start:stop]
+
     def pairs(self, edge_type: int) -> Ints:
         """The (head, tail) of every edge of one type, sorted, `[N, 2]`."""
         return self.edge_index[:, self.edge_type == edge_type].T

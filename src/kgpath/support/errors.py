@@ -1,4 +1,4 @@
-"""The one exception that bad input raises."""
+"""The exception that bad input raises."""
 
 import difflib
 from collections.abc import Iterable
@@ -6,6 +6,10 @@ from collections.abc import Iterable
 
 class InputError(ValueError):
     """Something the user can put right. The message gives the cause and the remedy."""
+
+
+class NoPathError(InputError):
+    """No walk could succeed. A run of many relations goes on without this one's agent."""
 
 
 def closest(text: str, choices: Iterable[str], limit: int = 5) -> list[str]:

@@ -2,6 +2,9 @@
 
 import logging
 import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from tqdm import tqdm
 
@@ -20,7 +23,23 @@ def notice(text: str) -> None:
     logger.warning("%s", printable(text))
 
 
+class _AboveBars(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tqdm.write(record.getMessage(), file=sys.stderr)
+
+
+@contextmanager
+def notices_on_stderr() -> Iterator[None]:
+    """Print notices as plain lines that leave progress bars whole."""
+    handler = _AboveBars()
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+
+
 def progress(label: str, total: int, done: int = 0) -> tqdm:
     """A progress bar that shows only on a terminal, and vanishes when closed."""
-    hidden = None if logger.isEnabledFor(logging.WARNING) else True
+    hidden = None if total > 1 and logger.isEnabledFor(logging.WARNING) else True
     return tqdm(desc=printable(label), total=total, initial=done, leave=False, disable=hidden)

@@ -1,0 +1,5 @@
+# Ablation: every query gets the same, most frequent demonstrations.
+agent: deeppath
+reward: divine
+rewards:
+  sampling: static

@@ -1,0 +1,5 @@
+# Ablation: demonstrations are padded by frequency, not by semantic matching.
+agent: deeppath
+reward: divine
+rewards:
+  sampling: frequency

@@ -1,0 +1,5 @@
+"""`python -m kgpath`."""
+
+from kgpath.cli import main
+
+main()

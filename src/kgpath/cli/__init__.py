@@ -1,0 +1,33 @@
+"""The `kgpath` command: arguments in, tables out. Heavy libraries load only when a command needs them."""
+
+import sys
+
+import typer
+
+from kgpath.cli import asking, learning
+from kgpath.support.errors import InputError
+
+app = typer.Typer(
+    help="Find the facts that a knowledge graph is missing, and the paths behind each one.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _command in (learning.stats, learning.pretrain, learning.train, learning.evaluate):
+    app.command()(_command)
+for _command in (asking.predict, asking.explain, asking.score, asking.paths):
+    app.command()(_command)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command, and exit with 0 if it is done, 2 for bad input and 1 for a fault."""
+    from kgpath.support.messages import notices_on_stderr, printable
+
+    try:
+        with notices_on_stderr():
+            app(arguments, prog_name="kgpath")
+    except InputError as error:
+        print("Error:", "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,136 @@
+"""The commands that measure, train and score."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import kgpath
+from kgpath.cli import options as opt
+from kgpath.cli.output import (
+    print_heading,
+    print_json,
+    print_line,
+    print_metrics,
+    print_paths,
+    print_table,
+    records,
+)
+
+_PATHS_SHOWN = 5
+
+
+def stats(
+    data: opt.Data = None,
+    columns: opt.Columns = None,
+    names: opt.Names = None,
+    skip_bad_rows: opt.SkipBadRows = False,
+    leave_out: opt.LeaveOut = None,
+    as_json: opt.Json = False,
+) -> None:
+    """Count a graph, and show which relations can be learned."""
+    dataset = kgpath.load(
+        data, columns=columns, names=names, skip_bad_rows=skip_bad_rows, leave_out=leave_out or ()
+    )
+    rows = records(kgpath.stats(dataset))
+    counts = {
+        "entities": len(dataset.entities),
+        "relations": len(dataset.relations),
+        "triples": len(dataset.facts),
+    }
+    if as_json:
+        print_json(counts | {"per_relation": {row.pop("relation"): row for row in rows}})
+        return
+    print_line(f"{dataset.name}: " + ", ".join(f"{count:,} {name}" for name, count in counts.items()))
+    lines = ((row | {"learnable": "yes" if row["learnable"] else "no"}).values() for row in rows)
+    print_table(["relation", "triples", "MSR", "MRR", "connected", "learnable"], map(list, lines))
+
+
+def pretrain(
+    data: opt.Data = None,
+    model: Annotated[
+        list[str] | None,
+        Option(help="transe, transd, conve, transh or transr. Repeats. Default: the first three."),
+    ] = None,
+    columns: opt.Columns = None,
+    names: opt.Names = None,
+    skip_bad_rows: opt.SkipBadRows = False,
+    leave_out: opt.LeaveOut = None,
+    seed: opt.Seed = None,
+    device: opt.Device = None,
+    config: opt.Preset = None,
+    assignments: opt.Assignments = None,
+    as_json: opt.Json = False,
+) -> None:
+    """Train embeddings and cache them for `train`."""
+    settings = opt.parse_assignments(assignments)
+    dataset = kgpath.load(
+        data, columns=columns, names=names, skip_bad_rows=skip_bad_rows, leave_out=leave_out or ()
+    )
+    rows = records(
+        kgpath.pretrain(
+            dataset, *([model] if model else []), seed=seed, device=device, config=config, settings=settings
+        )
+    )
+    if as_json:
+        print_json({"data": dataset.name, "models": {row.pop("model"): row for row in rows}})
+    else:
+        lines = ([row["model"], row["valid_tail_mrr"], round(row["seconds"])] for row in rows)
+        print_table(["model", "validation tail MRR", "seconds to train"], lines)
+
+
+def train(
+    relation: Annotated[list[str], Option(help="The relation to learn, or all. Repeats.")],
+    data: opt.Data = None,
+    agent: Annotated[
+        str | None, Option(help="attnpath (the default), deeppath, minerva, none or module:Class.")
+    ] = None,
+    reward: Annotated[str | None, Option(help="default, divine, gail or module:Class.")] = None,
+    out: Annotated[
+        Path | None, Option(metavar="RUN", help="The run's folder. Default: a new one under runs/.")
+    ] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace a finished run.")] = False,
+    columns: opt.Columns = None,
+    names: opt.Names = None,
+    skip_bad_rows: opt.SkipBadRows = False,
+    leave_out: opt.LeaveOut = None,
+    seed: opt.Seed = None,
+    device: opt.Device = None,
+    config: opt.Preset = None,
+    assignments: opt.Assignments = None,
+    as_json: opt.Json = False,
+) -> None:
+    """Learn a relation, score it and save the run. Repeat an interrupted command to resume it."""
+    from kgpath.runs.workspace import default_folder
+
+    settings = opt.parse_assignments(assignments)
+    dataset = kgpath.load(
+        data, columns=columns, names=names, skip_bad_rows=skip_bad_rows, leave_out=leave_out or ()
+    )
+    out = out or default_folder(relation, overwrite)
+    chosen = {"agent": agent, "reward": reward, "device": device, "config": config}
+    run = kgpath.train(
+        dataset, relation, **chosen, seed=seed, settings=settings, out=out, overwrite=overwrite
+    )
+    if as_json:
+        print_json(run.metrics)
+        return
+    print_metrics(run.metrics)
+    if len(run.relations) <= _PATHS_SHOWN:
+        print_paths(run.paths(top=_PATHS_SHOWN))
+    print_heading(f"Saved to {out} after {run.metrics['seconds']:.0f} s.")
+
+
+def evaluate(
+    run: opt.RunFolder,
+    relation: opt.Relation = None,
+    graph: opt.Graph = None,
+    graph_columns: opt.GraphColumns = None,
+    trust: opt.Trust = False,
+    as_json: opt.Json = False,
+) -> None:
+    """Score a saved run again, on its own test facts or on another graph's."""
+    metrics = kgpath.open_run(run, trust=trust).evaluate(
+        relation=relation, graph=opt.other_graph(graph, graph_columns)
+    )
+    (print_json if as_json else print_metrics)(metrics)

@@ -1,0 +1,64 @@
+"""The options that several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from kgpath.support.errors import InputError
+
+if TYPE_CHECKING:
+    from kgpath.data.dataset import Dataset
+
+Data = Annotated[
+    str | None, Option(help="A file, a folder or a data set's name. Default: $KGPATH_DATA, else sample.")
+]
+Columns = Annotated[
+    str | None, Option(metavar="HEAD,RELATION,TAIL", help="The columns, by name or position.")
+]
+Names = Annotated[Path | None, Option(help="A table of the entities' display names and types.")]
+SkipBadRows = Annotated[bool, Option("--skip-bad-rows", help="Drop rows with a missing field.")]
+LeaveOut = Annotated[
+    list[str] | None, Option(metavar="RELATION", help="Drop a relation from the data. Repeats.")
+]
+
+Seed = Annotated[int | None, Option(help="Default: 0.")]
+Device = Annotated[str | None, Option(help="auto (the default), cpu or cuda.")]
+Preset = Annotated[
+    str | None, Option("--config", metavar="NAME_OR_FILE", help="A preset, or a YAML file of settings.")
+]
+Assignments = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="One setting. Repeats.")]
+
+RunFolder = Annotated[Path, Argument(metavar="RUN", help="A folder that `kgpath train` wrote.")]
+Relation = Annotated[str | None, Option(help="Which relation, if the run holds several.")]
+Graph = Annotated[str | None, Option(help="Another graph to apply the run to, given as for --data.")]
+GraphColumns = Annotated[str | None, Option(metavar="HEAD,RELATION,TAIL", help="The columns of --graph.")]
+Trust = Annotated[bool, Option("--trust", help="Allow importing the custom agent that the run names.")]
+
+Json = Annotated[bool, Option("--json", help="Print one JSON document.")]
+Output = Annotated[Path | None, Option("--out", help="Write a .csv, .tsv, .json, .jsonl or .parquet file.")]
+
+
+def parse_assignments(assignments: list[str] | None) -> dict[str, Any]:
+    """`--set` values, each read as YAML."""
+    import yaml
+
+    settings = {}
+    for assignment in assignments or ():
+        key, equals, value = assignment.partition("=")
+        try:
+            if not equals:
+                raise yaml.YAMLError
+            settings[key.strip()] = yaml.safe_load(value)
+        except yaml.YAMLError:
+            raise InputError(
+                f"Cannot read --set {assignment!r}. Write KEY=VALUE, as in train.updates=50."
+            ) from None
+    return settings
+
+
+def other_graph(graph: str | None, columns: str | None) -> "Dataset | str | None":
+    """`--graph`, as a run's methods take it."""
+    from kgpath.data.load import load
+
+    return graph if graph is None or columns is None else load(graph, columns=columns)

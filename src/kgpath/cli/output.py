@@ -1,0 +1,153 @@
+"""Results on a terminal. Names are always plain text: never markup, and never control characters."""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from kgpath.support.messages import printable
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_HEADLINE = {
+    "link_map": "link MAP",
+    "link_map_clean": "clean",
+    "fact_map": "fact MAP",
+    "tail_mrr": "tail MRR",
+    "tail_hits@10": "hits@10",
+    "head_mrr": "head MRR",
+    "success_rate": "success",
+}
+_RELATIONS_LISTED = 25
+_UNLIMITED_WIDTH = 10_000
+
+
+def print_json(content: Any) -> None:
+    print(json.dumps(content, indent=1, allow_nan=False))
+
+
+def records(table: "pd.DataFrame") -> list[dict[str, Any]]:
+    """A table as JSON objects, with null for what is missing."""
+    return table.astype(object).where(table.notna(), None).to_dict("records")
+
+
+def print_line(text: str = "") -> None:
+    print(printable(text))
+
+
+def print_heading(text: str) -> None:
+    print("\n" + printable(text))
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Numbers align right. On a terminal long text folds, and is never cut."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    rows = list(rows)
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for position, header in enumerate(headers):
+        numeric = not any(isinstance(row[position], str) for row in rows)
+        table.add_column(header, justify="right" if numeric else "left", overflow="fold", no_wrap=numeric)
+    for row in rows:
+        table.add_row(*(Text(_cell(value)) for value in row))
+    Console(width=None if sys.stdout.isatty() else _UNLIMITED_WIDTH).print(table)
+
+
+def print_metrics(metrics: dict[str, Any]) -> None:
+    """The overall rows, after a line for each relation if there are a few."""
+    overall, relations = metrics["overall"], metrics["relations"]
+    if not overall:
+        return
+    if 1 < len(relations) <= _RELATIONS_LISTED:
+        print_line("Link MAP by relation")
+        lines = (
+            [name, *(rows.get(row, {}).get("link_map") for row in overall)]
+            for name, rows in relations.items()
+        )
+        print_table(["relation", *overall], lines)
+        print_line()
+    shown = [name for name in _HEADLINE if any(name in row for row in overall.values())]
+    if all(row.get("link_map") == row.get("link_map_clean") for row in overall.values()):
+        shown = [name for name in shown if name != "link_map_clean"]
+    print_line(
+        f"{next(iter(relations)) if len(relations) == 1 else f'{len(relations)} relations'} of {metrics['data']}"
+    )
+    print_table(
+        ["", *(_HEADLINE[name] for name in shown)],
+        ([row, *map(values.get, shown)] for row, values in overall.items()),
+    )
+    if "accuracy" in (reasoner := overall.get("reasoner", {})):
+        print_line(
+            f"On labelled pairs, accuracy is {reasoner['accuracy']:.3f} and calibration error {reasoner['ece']:.3f}."
+        )
+
+
+def print_paths(paths: "pd.DataFrame") -> None:
+    """A table for each relation."""
+    for relation, own in paths.groupby("relation", sort=False):
+        print_heading(f"Paths for {relation}")
+        rows = (
+            (
+                row["path"],
+                row["frequency"] or None,
+                row["confidence"],
+                row["support"],
+                ", ".join(row["found_by"]),
+            )
+            for row in records(own)
+        )
+        print_table(["path", "walks", "confidence", "support", "found by"], rows)
+
+
+def print_predictions(predictions: "pd.DataFrame") -> None:
+    """Each fact with the best reason for it."""
+    for row in records(predictions):
+        print_line(f"{row['probability']:6.1%}  {fact_text(row)}{'  (known)' * row['known']}")
+        for path in row["paths"][:2]:
+            print_line(f"          {walk_text(path)}")
+        if not row["paths"]:
+            print_line(
+                "          no path supports this"
+                + "".join(f"; rule: {rule['rule']}" for rule in row["rules"][:1])
+            )
+    if predictions.empty:
+        print_line("There is no new answer.")
+
+
+def print_explanation(explanation: dict[str, Any], top: int) -> None:
+    """The parts of a score, then the heaviest paths and rules."""
+    print_line(fact_text(explanation) + "  (known; scored with its own edge hidden)" * explanation["known"])
+    print_line(f"probability {explanation['probability']:.1%}, score {explanation['score']:+.2f} (log-odds)")
+    print_line()
+    print_table(["part", "adds"], explanation["parts"].items())
+    if not explanation["supported"]:
+        print_heading("No path supports this answer.")
+    for kind, text in (("paths", walk_text), ("rules", lambda rule: rule["rule"])):
+        if reasons := explanation[kind]:
+            rows = [[text(one), one["weight"], one["confidence"], one["support"]] for one in reasons[:top]]
+            if rest := reasons[top:]:
+                rows.append([f"{len(rest)} more", sum(one["weight"] for one in rest), None, None])
+            print_line()
+            print_table([kind[:-1], "adds", "confidence", "support"], rows)
+
+
+def fact_text(fact: dict[str, Any]) -> str:
+    return f"{fact['head']} -{fact['relation']}-> {fact['tail']}"
+
+
+def walk_text(path: dict[str, Any]) -> str:
+    """A walk through its entities, with each arrow the way the fact points."""
+    text = path["entities"][0]
+    for (_, relation, tail), reached in zip(path["edges"], path["entities"][1:], strict=True):
+        text += f" -{relation}-> {reached}" if tail == reached else f" <-{relation}- {reached}"
+    return text
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.3f}"
+    return "" if value is None else f"{value:,}" if isinstance(value, int) else printable(str(value))

@@ -1,0 +1,24 @@
+"""Warnings about data that would make results look better than they are."""
+
+import numpy as np
+
+from kgpath.data.task import Task
+from kgpath.support.messages import notice
+
+_COVERS = 0.9
+_IS_COVERED = 0.6  # lower, since the relation's held-out facts are missing from the comparison
+
+
+def warn_of_near_copies(task: Task) -> None:
+    """Say so if another relation nearly repeats the task's facts, forwards or backwards."""
+    graph, facts = task.graph, task.train.facts
+    joins_a_fact = np.isin(graph.head * graph.num_entities + graph.tail, facts @ [graph.num_entities, 1])
+    shared = np.bincount(graph.edge_type[joins_a_fact], minlength=graph.num_edge_types)
+    sizes = np.bincount(graph.edge_type, minlength=graph.num_edge_types)
+    for edge_type in np.flatnonzero((shared >= _COVERS * len(facts)) & (shared >= _IS_COVERED * sizes)):
+        if edge_type >> 1 != task.relation:
+            other, kind = graph.relations[edge_type >> 1], "an inverse" if edge_type & 1 else "a copy"
+            notice(
+                f"{other!r} is nearly {kind} of {task.name!r}: it holds {shared[edge_type] / len(facts):.0%} of "
+                f"its training facts, so the task is trivial. To learn without it, add --leave-out {other!r}."
+            )

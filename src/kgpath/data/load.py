@@ -1,0 +1,75 @@
+"""`kgpath.load`: one door for names, files and objects."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from kgpath.data.assemble import assemble
+from kgpath.data.benchmarks import BENCHMARKS
+from kgpath.data.dataset import Dataset
+from kgpath.data.sample import sample_source
+from kgpath.data.source import Source
+from kgpath.support.errors import InputError, closest
+from kgpath.support.messages import notice
+
+NAMED = {"sample": sample_source, **BENCHMARKS}
+
+
+def load(
+    data: Any = None,
+    *,
+    columns: str | Sequence[str] | None = None,
+    names: Any = None,
+    skip_bad_rows: bool = False,
+    leave_out: Sequence[str] = (),
+    split_seed: int = 0,
+) -> Dataset:
+    """Read a graph, and split it unless it brings its own split.
+
+    Args:
+        data: A data set's name, a file or folder, a DataFrame, a PyG `Data` or `HeteroData`, or a PyKEEN
+            factory or data set. By default `$KGPATH_DATA`, or else "sample".
+        columns: The head, relation and tail columns, by name or by position from 1.
+        names: A file or DataFrame of the entities' display names and types.
+        skip_bad_rows: Drop rows with a missing field instead of refusing them.
+        leave_out: Relations to drop, such as a near copy of the one to be learned.
+        split_seed: Decides which facts are held out.
+    """
+    if isinstance(data, Dataset):
+        return data
+    if data is None and not (data := os.environ.get("KGPATH_DATA")):
+        notice("Using the built-in sample graph. Choose other data with --data or KGPATH_DATA.")
+        data = "sample"
+    source = _read(data, columns, skip_bad_rows)
+    if names is not None:
+        from kgpath.data.readers import with_names
+
+        source = with_names(source, names)
+    if leave_out:
+        source = source.without(
+            [
+                source.relations.find(name)
+                for name in ([leave_out] if isinstance(leave_out, str) else leave_out)
+            ]
+        )
+    return assemble(str(data) if isinstance(data, str | Path) else type(data).__name__, source, split_seed)
+
+
+def _read(data: Any, columns: str | Sequence[str] | None, skip_bad_rows: bool) -> Source:
+    if isinstance(data, str) and data.lower() in NAMED:
+        if Path(data).exists():
+            notice(f"Using the data set named {data}. To read the local path of that name, write ./{data}")
+        return NAMED[data.lower()]()
+    if isinstance(data, str | Path) and not os.path.exists(os.path.expanduser(data)):  # noqa: PTH110, PTH111
+        raise InputError(
+            f"{str(data)!r} is not a file, a folder or a known data set. Check the path, or choose one of: "
+            f"{', '.join(closest(str(data), NAMED, len(NAMED)))}."
+        )
+    from kgpath.data.readers import read_graph
+
+    return read_graph(
+        Path(data).expanduser() if isinstance(data, str | Path) else data,
+        columns=columns,
+        skip_bad_rows=skip_bad_rows,
+    )

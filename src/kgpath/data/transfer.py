@@ -1,0 +1,60 @@
+"""Reading a second graph in the terms of the one that a run was trained on."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from kgpath.data.dataset import SPLITS, Dataset
+from kgpath.data.source import relabel
+from kgpath.graph.names import Names
+from kgpath.support.arrays import Ints, among, distinct
+from kgpath.support.errors import InputError, quoted
+from kgpath.support.messages import notice
+
+
+def old_ids(new: Names, old: Names) -> Ints:
+    """The id that each of the `new` names had among the `old`, or -1."""
+    index = {key: i for i, key in enumerate(old.keys)}
+    return np.array([index.get(key, -1) for key in new.keys], dtype=np.int64)
+
+
+def aligned(new: Dataset, old: Dataset) -> Dataset:
+    """`new` with the relation ids of `old`, further relations after them, and the old entities' labels."""
+    ids = old_ids(new.relations, old.relations)
+    if (ids < 0).all():
+        raise InputError(
+            f"{new.name} shares no relation with the run, whose relations are named like "
+            f"{quoted(old.relations.keys[:3])}. Give a graph with the same relation names."
+        )
+    extra = np.flatnonzero(ids < 0)
+    ids[extra] = len(old.relations) + np.arange(len(extra))
+    keys, shown = [*old.relations.keys], [*old.relations.shown]
+    relations = Names("relation", keys + [new.relations.keys[i] for i in extra], shown + [""] * len(extra))
+
+    entities, before = new.entities, old_ids(new.entities, old.entities)
+    for column in ("labels", "types"):
+        if getattr(entities, column) is None and (values := getattr(old.entities, column)) is not None:
+            entities = replace(entities, **{column: [values[i] if i >= 0 else "" for i in before]})  # type: ignore[arg-type]
+    tables = {split: distinct(relabel(getattr(new, split), ids)) for split in (*SPLITS, "withheld")}
+    labelled = {split: relabel(rows, ids) for split, rows in new.labelled.items()}
+    return replace(new, entities=entities, relations=relations, labelled=labelled, **tables)  # type: ignore[arg-type]
+
+
+def without_learned_tests(new: Dataset, old: Dataset) -> Dataset:
+    """Take out of the aligned `new` data's test set the facts that a run on `old` learned from."""
+    before = old_ids(new.entities, old.entities)
+    learned = np.concatenate([old.train, old.valid])
+
+    def was_learned(rows: Ints) -> np.ndarray:
+        facts = np.column_stack([before[rows[:, 0]], rows[:, 1], before[rows[:, 2]]])
+        return among(facts + 1, learned + 1)
+
+    seen = was_learned(new.test)
+    if not seen.any():
+        return new
+    notice(f"{seen.sum():,} test facts of {new.name} are left out, because the run learned from them.")
+    labelled = dict(new.labelled)
+    if "test" in labelled:
+        labelled["test"] = labelled["test"][~was_learned(labelled["test"]) | (labelled["test"][:, 3] == 0)]
+    train = distinct(np.concatenate([new.train, new.test[seen]]))
+    return replace(new, train=train, test=new.test[~seen], labelled=labelled)

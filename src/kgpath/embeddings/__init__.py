@@ -1,0 +1,1 @@
+"""PyKEEN models, their fast training loop and their cache."""

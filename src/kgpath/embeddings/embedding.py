@@ -1,0 +1,112 @@
+"""A pretrained model's weights, usable without torch."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from kgpath.embeddings.settings import EmbeddingSettings, ModelName
+from kgpath.support.arrays import Floats, Ints
+from kgpath.support.stored import Arrays, read_arrays, write_arrays
+
+if TYPE_CHECKING:
+    from pykeen.models import ERModel
+
+
+@dataclass(frozen=True, eq=False)
+class Embedding:
+    """The weights of one PyKEEN model.
+
+    It covers the entities that have a training fact. Those have the lowest ids of a `Dataset`.
+
+    Attributes:
+        weights: The model's state dict.
+        seconds: How long its training took.
+    """
+
+    name: ModelName
+    settings: EmbeddingSettings
+    weights: Arrays
+    seconds: float
+
+    def __repr__(self) -> str:
+        return f"Embedding({self.name!r}, {len(self.entities):,} entities, dim={self.settings.dim})"
+
+    @property
+    def entities(self) -> Floats:
+        """`[trained entities, dim]`."""
+        return self.weights["entity_representations.0._embeddings.weight"]
+
+    @property
+    def edge_types(self) -> Floats:
+        """`[2 * relations, dim]`."""
+        return self.weights["relation_representations.0._embeddings.weight"]
+
+    def entity_table(self, entities: int, relation: int) -> Floats:
+        """Every entity's vector as `relation` sees it, zero for the untrained, `[entities, dim]`.
+
+        TransD projects it: e + r_p (e_p . e) (AttnPath, equation 1), clamped to the unit ball as in PyKEEN.
+        """
+        vectors = self.entities
+        if self.name == "transd":
+            shift = np.einsum(
+                "nd,nd->n", vectors, self.weights["entity_representations.1._embeddings.weight"]
+            )
+            axis = self.weights["relation_representations.1._embeddings.weight"][2 * relation]
+            vectors = vectors + shift[:, None] * axis
+            vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(1)
+        return np.pad(vectors, ((0, entities - len(vectors)), (0, 0)))
+
+    def closeness(self, heads: Ints, edge_type: int) -> Floats:
+        """TransE's -|h + r - t| for every tail, less its mean, `[B, trained entities]`.
+
+        It is 0, the average, wherever the head or the tail has no vector.
+        """
+        squares = self._squares
+        rows = heads.clip(max=len(squares) - 1)
+        query = self.entities[rows] + self.edge_types[edge_type]
+        distance = (-2 * query) @ self.entities.T
+        distance += squares
+        distance += np.einsum("bd,bd->b", query, query)[:, None]
+        np.sqrt(distance.clip(0, out=distance), out=distance)
+        np.subtract(distance.mean(1, keepdims=True), distance, out=distance)
+        distance[(heads >= len(squares)) | (squares[rows] == 0)] = 0
+        distance[:, np.flatnonzero(squares == 0)] = 0
+        return distance
+
+    @cached_property
+    def _squares(self) -> Floats:
+        return np.einsum("nd,nd->n", self.entities, self.entities)
+
+    def renumbered(self, old_ids: Ints) -> "Embedding":
+        """For another graph, whose entities had `old_ids` here. One that had -1 gets no vector."""
+        trained = (old_ids >= 0) & (old_ids < len(self.entities))
+        rows = np.where(trained, old_ids, 0)
+        tables = {
+            name: table[rows] * trained[:, None]
+            for name, table in self.weights.items()
+            if name.startswith("entity_")
+        }
+        return replace(self, weights=self.weights | tables)
+
+    def model(self) -> "ERModel":
+        """The PyKEEN model, in evaluation mode."""
+        from kgpath.embeddings.models import build_model
+        from kgpath.support.torch_tools import seeded, to_tensors
+
+        with seeded("placeholder weights"):
+            model = build_model(self.name, len(self.entities), len(self.edge_types) // 2, self.settings)
+        model.load_state_dict(to_tensors(self.weights), assign=True)
+        return model.eval().requires_grad_(False)
+
+    def save(self, path: Path) -> None:
+        write_arrays(
+            path, self.weights, name=self.name, settings=self.settings.model_dump(), seconds=self.seconds
+        )
+
+    @classmethod
+    def open(cls, path: Path) -> "Embedding":
+        weights, header = read_arrays(path)
+        return cls(header["name"], EmbeddingSettings(**header["settings"]), weights, header["seconds"])

@@ -1,0 +1,115 @@
+"""A PyKEEN training loop with negatives that the whole batch shares."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import torch
+from pykeen.models import ERModel, TransR
+from pykeen.training import TrainingLoop
+from pykeen.triples import CoreTriplesFactory
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+from torch.utils.data import DataLoader, IterableDataset
+
+from kgpath.embeddings.optimizer import RowAdagradWithAdam
+from kgpath.embeddings.scoring import entity_vectors, paired, shared, tail_scorer
+from kgpath.embeddings.settings import EmbeddingSettings
+from kgpath.support.torch_tools import reseed
+
+ROUNDS = 10
+"""PyKEEN's epochs. Each is a tenth of the steps whatever the graph's size, and can end in a checkpoint."""
+
+_TRANSR_RUN = 64
+
+# Scores are multiplied by this in the loss. TransD and TransR need most, as they clamp entities to the unit ball.
+_SCALE = {"TransE": 3.0, "TransH": 3.0, "TransD": 10.0, "TransR": 10.0, "ConvE": 1.0}
+
+
+class Batch(NamedTuple):
+    """(head, edge type, tail) rows, `[B, 3]`, and the false tails that they share, `[K]`."""
+
+    edges: Tensor
+    negatives: Tensor
+
+
+class SharedNegativesLoop(TrainingLoop[Batch]):
+    """Trains each edge to pick its tail from among the batch's negatives, with a softmax loss.
+
+    Half the negatives are uniform and half follow the frequency of tails. The learning rates fall
+    to about half over the rounds.
+    """
+
+    optimizer: RowAdagradWithAdam
+
+    def __init__(self, model: ERModel, edges: Tensor, steps: int, settings: EmbeddingSettings) -> None:
+        # The edges hold the inverses already, under the ids that PyKEEN would give them.
+        self.factory = CoreTriplesFactory(edges.cpu(), model.num_entities, model.num_relations)
+        super().__init__(model, self.factory, automatic_memory_optimization=False)
+        self.optimizer = RowAdagradWithAdam(model.parameters(), lr=settings.lr, sparse_lr=settings.entity_lr)
+        # PyKEEN rebuilds an optimizer that has no state yet, and cannot rebuild this one.
+        self.optimizer.state[next(model.parameters())] = {}
+        self.edges, self.settings = edges, settings
+        # Frequent tails are drawn as negatives more often. Correcting half of that did best on validation facts.
+        self.sampling_bias = 0.5 * (edges[:, 2].bincount() / len(edges) + 1 / model.num_entities).log()
+        self.steps_per_round = math.ceil(steps / ROUNDS)
+
+    def train_round(self, number: int, **options: Any) -> None:
+        """Run round `number`, counted from 0. Its result depends on the weights and the seed alone."""
+        reseed("embeddings", self.settings.seed, number)
+        self.optimizer.scale_rates(1 - 0.5 * number / ROUNDS)
+        self._epoch = number
+        size = self.settings.batch_size
+        self.train(self.factory, number + 1, size, continue_training=True, use_tqdm=False, **options)
+
+    def batches(self) -> Iterator[Batch]:
+        """One round's batches."""
+        device, half = self.edges.device, self.settings.negatives // 2
+        waiting: list[Tensor] = []
+        for _ in range(self.steps_per_round):
+            waiting = waiting or list(self._shuffled().split(self.settings.batch_size))
+            uniform = torch.randint(self.model.num_entities, (half,), device=device)
+            frequent = self.edges[torch.randint(len(self.edges), (half,), device=device), 2]
+            yield Batch(self.edges[waiting.pop()], torch.cat([uniform, frequent]))
+
+    def _shuffled(self) -> Tensor:
+        """The edges' positions in a random order, cut to whole batches where there is more than one."""
+        order = torch.randperm(len(self.edges), device=self.edges.device)
+        order = order[len(order) % min(self.settings.batch_size, len(order)) :]
+        if isinstance(self.model, TransR):
+            # TransR pays for every distinct relation in a batch, so its batches hold a few long runs.
+            runs = order[self.edges[order, 1].argsort(stable=True)].split(_TRANSR_RUN)
+            order = torch.cat([runs[i] for i in torch.randperm(len(runs))])
+        return order
+
+    def _create_training_data_loader(self, triples_factory: CoreTriplesFactory, **_: Any) -> DataLoader:  # type: ignore[override]
+        return DataLoader(_Round(self), batch_size=None)
+
+    @staticmethod
+    def _get_batch_size(batch: Batch) -> int:
+        return len(batch.edges)
+
+    def _process_batch(self, batch: Batch, *_: Any, **__: Any) -> Tensor:
+        assert isinstance(self.model, ERModel)
+        head, edge_type, tail = batch.edges.T
+        scores = tail_scorer(self.model, entity_vectors(self.model, head), edge_type)
+        true = scores(entity_vectors(self.model, tail), paired)
+        false = scores(entity_vectors(self.model, batch.negatives), shared)
+        false = false.masked_fill(batch.negatives == tail[:, None], -torch.inf)
+        scale, bias = _SCALE[type(self.model).__name__], self.sampling_bias
+        logits = torch.cat([scale * true - bias[tail, None], scale * false - bias[batch.negatives]], dim=1)
+        return cross_entropy(logits, torch.zeros_like(tail))
+
+    def _slice_size_search(self, **_: Any) -> int:  # type: ignore[override]
+        raise MemoryError("A batch does not fit in memory. Lower embeddings.batch_size.")
+
+
+class _Round(IterableDataset):
+    def __init__(self, loop: SharedNegativesLoop) -> None:
+        self.loop = loop
+
+    def __len__(self) -> int:
+        return self.loop.steps_per_round
+
+    def __iter__(self) -> Iterator[Batch]:
+        return self.loop.batches()

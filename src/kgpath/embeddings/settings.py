@@ -1,0 +1,24 @@
+"""The `embeddings` settings."""
+
+from typing import Literal, get_args
+
+from pydantic import Field
+
+from kgpath.support.settings import Settings
+
+ModelName = Literal["transe", "transd", "conve", "transh", "transr"]
+MODEL_NAMES: tuple[ModelName, ...] = get_args(ModelName)
+
+
+class EmbeddingSettings(Settings):
+    """How embeddings are pretrained. All of it is part of the cache key."""
+
+    dim: int = Field(100, ge=8, le=2048, multiple_of=4, description="Size of a vector.")
+    epochs: float = Field(16, gt=0, description="Passes over the facts and their inverses.")
+    min_steps: int = Field(300, ge=1, description="Small graphs get more epochs, to reach this many steps.")
+    batch_size: int = Field(1024, ge=2, description="Facts in a step.")
+    negatives: int = Field(256, ge=2, description="False tails shared by a batch.")
+    entity_lr: float = Field(0.1, gt=0, description="Adagrad's rate, for entities.")
+    lr: float = Field(0.003, gt=0, description="Adam's rate, for everything else.")
+    conve_channels: int = Field(4, ge=1, description="ConvE's filters.")
+    seed: int | None = Field(None, description="The run's seed if unset. Set it to share embeddings.")

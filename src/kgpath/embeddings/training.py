@@ -1,0 +1,87 @@
+"""Training one model, and measuring it on validation facts."""
+
+import math
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from pykeen.training import TrainingCallback
+from tqdm import tqdm
+
+from kgpath.data.dataset import Dataset
+from kgpath.embeddings.embedding import Embedding
+from kgpath.embeddings.loop import ROUNDS, SharedNegativesLoop
+from kgpath.embeddings.models import build_model
+from kgpath.embeddings.scoring import entity_vectors, shared, tail_scorer
+from kgpath.embeddings.settings import EmbeddingSettings, ModelName
+from kgpath.graph.knowledge_graph import KnowledgeGraph, with_inverses
+from kgpath.support.arrays import Ints, at_most
+from kgpath.support.messages import progress
+from kgpath.support.ranks import Ranks
+from kgpath.support.torch_tools import Checkpoint, choose_device, seeded, to_arrays
+
+_VALIDATION_QUERIES = 2000
+_SCORES_AT_ONCE = 10_000_000
+
+
+class _Advance(TrainingCallback):
+    def __init__(self, bar: tqdm) -> None:
+        super().__init__()
+        self.bar = bar
+
+    def post_batch(self, *_: Any, **__: Any) -> None:
+        self.bar.update()
+
+
+def train_embedding(
+    name: ModelName,
+    facts: Ints,
+    relations: int,
+    settings: EmbeddingSettings,
+    device: str,
+    checkpoint_path: Path,
+) -> Embedding:
+    """Train on `facts` `[N, 3]` and their inverses, going on from the checkpoint if there is one."""
+    started = time.monotonic()
+    edges = torch.from_numpy(with_inverses(facts)).to(choose_device(device))
+    steps = max(settings.min_steps, math.ceil(settings.epochs * len(edges) / settings.batch_size))
+    with seeded("embeddings", settings.seed):
+        model = build_model(name, int(edges[:, 0].max()) + 1, relations, settings).to(edges.device)
+        loop = SharedNegativesLoop(model, edges, steps, settings)
+        checkpoint = Checkpoint(checkpoint_path, model, loop.optimizer)
+        done = checkpoint.restore().get("rounds", 0)
+        with progress(name, ROUNDS * loop.steps_per_round, done * loop.steps_per_round) as bar:
+            for number in range(done, ROUNDS):
+                loop.train_round(number, callbacks=_Advance(bar), checkpoint_directory=checkpoint_path.parent)
+                checkpoint.save_if_due(rounds=number + 1)
+    return Embedding(name, settings, to_arrays(model.state_dict()), time.monotonic() - started)
+
+
+def validation_mrr(embedding: Embedding, data: Dataset) -> float | None:
+    """Filtered tail MRR on a seeded sample of the validation facts.
+
+    A head with no training fact is stood in for by the mean of its relation's heads. Such a tail is a miss.
+    """
+    facts = at_most(data.valid, _VALIDATION_QUERIES, np.random.default_rng(0))
+    if not len(facts):
+        return None
+    trained = len(embedding.entities)
+    seen = np.concatenate([data.train, data.valid])
+    known = KnowledgeGraph.from_facts(data.entities, data.relations, seen)
+    model = embedding.model()
+    tables, total = entity_vectors(model, None), 0.0
+    for relation in np.intersect1d(facts[:, 1], data.train[:, 1]):
+        typical = [table[data.pairs(relation, "train")[:, 0]].mean(0) for table in tables]
+        pairs = facts[(facts[:, 1] == relation) & (facts[:, 2] < trained)][:, ::2]
+        size = max(1, _SCORES_AT_ONCE // trained)
+        for head, tail in (pairs[start : start + size].T for start in range(0, len(pairs), size)):
+            heads = [table[head.clip(max=trained - 1)] for table in tables]
+            for vectors, mean in zip(heads, typical, strict=True):
+                vectors[head >= trained] = mean
+            scores = tail_scorer(model, heads, torch.full((len(head),), 2 * relation))(tables, shared)
+            for row, entity, answer in zip(scores.numpy(), head, tail[:, None], strict=True):
+                answers = known.answers_of(entity, 2 * relation)
+                total += Ranks.filtered(row, answer, answers[answers < trained]).reciprocal().item()
+    return float(total / len(facts))

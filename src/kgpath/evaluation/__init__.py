@@ -1,0 +1,1 @@
+"""Metrics, and the protocols that apply them to a relation's held-out facts."""

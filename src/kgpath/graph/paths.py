@@ -1,0 +1,63 @@
+"""A batch of walks through a graph, as padded tensors."""
+
+from collections import Counter
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from kgpath.graph.knowledge_graph import RelationPath
+
+NO_STEP = -1
+"""The edge type of a step that goes nowhere."""
+
+
+class Paths(NamedTuple):
+    """B walks of up to T steps. Where one does not move, its type is `NO_STEP` and its node repeats.
+
+    Attributes:
+        nodes: `[B, T + 1]`.
+        edge_types: `[B, T]`.
+    """
+
+    nodes: Tensor
+    edge_types: Tensor
+
+    @property
+    def lengths(self) -> Tensor:
+        """The number of moves, `[B]`."""
+        return (self.edge_types != NO_STEP).sum(1)
+
+    def take(self, rows: Tensor) -> "Paths":
+        return Paths(self.nodes[rows], self.edge_types[rows])
+
+    def then(self, other: "Paths") -> "Paths":
+        """These walks continued by others that start where they end."""
+        nodes = torch.cat([self.nodes, other.nodes[:, 1:]], dim=1)
+        return Paths(nodes, torch.cat([self.edge_types, other.edge_types], dim=1))
+
+    def without_loops(self) -> "Paths":
+        """Cut out whatever lies between two visits to a node, and move the padding to the end."""
+        steps = self.edge_types.shape[1]
+        positions = torch.arange(steps + 1, device=self.nodes.device, dtype=torch.int16)
+        last_visit = ((self.nodes[:, :, None] == self.nodes[:, None, :]) * positions).amax(2).long()
+        edge_types = torch.nn.functional.pad(self.edge_types, (0, 1), value=NO_STEP)
+        position = last_visit[:, :1]
+        visited, taken = [position], [edge_types[:, :0]]
+        for _ in range(steps):
+            taken.append(edge_types.gather(1, position))
+            position = last_visit.gather(1, (position + 1).clamp_max(steps))
+            visited.append(position)
+        return Paths(self.nodes.gather(1, torch.cat(visited, 1)), torch.cat(taken, 1))
+
+    def vectors(self, table: Tensor) -> Tensor:
+        """The sum of each walk's rows of `table` `[edge types, D]` (DIVINE, equation 4), `[B, D]`."""
+        moved = (self.edge_types != NO_STEP).to(table.dtype)
+        return torch.nn.functional.embedding_bag(
+            self.edge_types.clamp_min(0), table, per_sample_weights=moved, mode="sum"
+        )
+
+    def count(self) -> Counter[RelationPath]:
+        """How often each relation path occurs. Walks that never move are left out."""
+        rows = self.edge_types[self.lengths > 0].tolist()
+        return Counter(tuple(step for step in row if step != NO_STEP) for row in rows)

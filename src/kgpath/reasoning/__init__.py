@@ -1,0 +1,1 @@
+"""Finding and applying relation paths, ranking answers with them, and explaining the result."""

@@ -1,0 +1,70 @@
+"""Relation paths as rules, with the counts behind their confidence."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kgpath.graph.knowledge_graph import KnowledgeGraph, RelationPath
+from kgpath.reasoning.search import NOTHING, PathSearch, Query
+from kgpath.support.arrays import Floats, Ints
+from kgpath.support.stored import Arrays
+
+UNSEEN = 5
+"""Wrong predictions that every rule is assumed to make, so that 2 of 2 ranks below 90 of 100."""
+
+
+def confidence(correct: np.ndarray, predicted: np.ndarray) -> Floats:
+    """The smoothed share of predictions that are facts."""
+    return (correct / (predicted + UNSEEN)).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class PathRules:
+    """The rules `r(X, Y) <= path(X, Y)` of one edge type.
+
+    Attributes:
+        predicted: The pairs that each path joins, from a sample of the entities that have an answer, `[P]`.
+        correct: How many of those pairs are training facts, `[P]`.
+    """
+
+    paths: Sequence[RelationPath]
+    predicted: Ints
+    correct: Ints
+
+    @classmethod
+    def counted(
+        cls, graph: KnowledgeGraph, edge_type: int, paths: Sequence[RelationPath], entities: Ints, budget: int
+    ) -> "PathRules":
+        """Count the paths' predictions from `entities`."""
+        search = PathSearch(graph, paths, budget)
+        predicted, correct = np.zeros((2, len(paths)), np.int64)
+        is_answer = np.zeros(graph.num_entities, bool)
+        for entity in entities:
+            reached, answers = search.follow(Query(entity, edge_type)), graph.answers_of(entity, edge_type)
+            is_answer[answers] = True
+            predicted += np.bincount(reached.path, minlength=len(paths))
+            correct += np.bincount(reached.path[is_answer[reached.entity]], minlength=len(paths))
+            is_answer[answers] = False
+        return cls(paths, predicted, correct)
+
+    def take(self, rows: Ints) -> "PathRules":
+        return PathRules([self.paths[i] for i in rows], self.predicted[rows], self.correct[rows])
+
+    def to_arrays(self) -> Arrays:
+        return {"steps": pack_paths(self.paths), "predicted": self.predicted, "correct": self.correct}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "PathRules":
+        return cls(unpack_paths(arrays["steps"]), arrays["predicted"], arrays["correct"])
+
+
+def pack_paths(paths: Sequence[RelationPath]) -> Ints:
+    """Paths as rows padded with -1, for storage."""
+    width = max(map(len, paths), default=0)
+    rows = [path + (NOTHING,) * (width - len(path)) for path in paths]
+    return np.array(rows, dtype=np.int64).reshape(len(paths), width)
+
+
+def unpack_paths(steps: Ints) -> list[RelationPath]:
+    return [tuple(step for step in row if step != NOTHING) for row in steps.tolist()]

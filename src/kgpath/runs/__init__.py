@@ -1,0 +1,1 @@
+"""Settings, the pipeline from data to a run, and the run's folder."""

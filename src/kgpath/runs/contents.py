@@ -1,0 +1,94 @@
+"""A run's models, read from its folder when first needed and set to work on a graph."""
+
+from functools import cache, lru_cache
+from typing import Any
+
+import numpy as np
+
+from kgpath.data.dataset import Dataset
+from kgpath.data.load import load
+from kgpath.data.transfer import aligned, old_ids, without_learned_tests
+from kgpath.embeddings.embedding import Embedding
+from kgpath.embeddings.settings import ModelName
+from kgpath.reasoning.ranker import Ranker
+from kgpath.runs.config import Config
+from kgpath.runs.examiner import Examiner, summarise
+from kgpath.runs.folder import RunFolder
+from kgpath.runs.models import RelationModel
+from kgpath.support.errors import InputError, quoted
+from kgpath.support.messages import progress
+
+
+class Contents:
+    """What stands behind a `Run`.
+
+    Attributes:
+        data: The graph that is reasoned over.
+        trained_on: The run's own data. It is `data` unless the run was moved to another graph.
+        relations: The ids of the run's relations.
+    """
+
+    def __init__(
+        self,
+        folder: RunFolder,
+        config: Config,
+        relations: list[int],
+        trained_on: Dataset,
+        data: Dataset | None = None,
+    ) -> None:
+        self.folder, self.config, self.relations, self.trained_on = folder, config, relations, trained_on
+        self.data = data or trained_on
+        self.embedding, self.model = cache(self._embedding), cache(folder.read_model)
+        self.rankers = lru_cache(maxsize=4)(self._rankers)
+
+    def on(self, graph: Any) -> "Contents":
+        """The same models on another graph."""
+        data = aligned(load(graph, split_seed=self.trained_on.seed), self.trained_on)
+        return Contents(self.folder, self.config, self.relations, self.trained_on, data)
+
+    def relation(self, name: str | None) -> int:
+        """The id of one of the run's relations. The name may be left out if there is only one."""
+        names = self.trained_on.relations.take(self.relations)
+        listed = quoted(names.shown[:5]) + " and others" * (len(names) > 5)
+        if name is None and len(names) > 1:
+            raise InputError(f"This run holds {len(names)} relations. Choose one with --relation: {listed}.")
+        if name in self.data.relations.ids and name not in names.ids:
+            raise InputError(f"This run has not learned {name!r}. Train it, or choose among {listed}.")
+        return self.relations[0 if name is None else names.find(name)]
+
+    def evaluate(self, relations: list[int], every_test_fact: bool) -> dict[str, Any]:
+        """Score the relations again. With `every_test_fact`, those that the run lacks count at chance."""
+        own = self.data is self.trained_on
+        data = self.data if own else without_learned_tests(self.data, self.trained_on)
+        examiner = Examiner(self.config, data, self.embedding, self.folder.read_policy if own else None)
+        if every_test_fact:
+            relations = np.union1d(relations, data.test[:, 1]).tolist()
+        results = {}
+        with progress("relations", len(relations)) as bar:
+            for relation in relations:
+                model = self.model(relation) if relation in self.relations else RelationModel(relation)
+                results[data.relations[relation]] = examiner.rows(model)
+                bar.update()
+        if not any(results.values()):
+            raise InputError(
+                f"{data.name} has no held-out facts of the run's relations. Give a graph that has."
+            )
+        return summarise(results)
+
+    def _embedding(self, name: ModelName) -> Embedding:
+        embedding = self.folder.read_embedding(name)
+        if self.data is self.trained_on:
+            return embedding
+        return embedding.renumbered(old_ids(self.data.entities, self.trained_on.entities))
+
+    def _rankers(self, relation: int) -> list[Ranker]:
+        """For tails and for heads."""
+        models, settings = self.model(relation).rankers, self.config.reasoner
+        if not models:
+            raise InputError(
+                f"This run has no reasoner for {self.data.relations[relation]!r}, so it cannot answer. "
+                "Train with reasoner.enabled=true, on data that has training facts of the relation."
+            )
+        graph = self.data.evidence(relation, "predict")
+        transe = None if "embedding" in settings.without else self.embedding("transe")
+        return [Ranker(model, graph, settings, transe) for model in models]

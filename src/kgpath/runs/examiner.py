@@ -1,0 +1,137 @@
+"""The rows of a run's results: the agent, its untrained control, the reasoner and chance."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy.special import expit
+from threadpoolctl import threadpool_limits
+
+from kgpath.data.dataset import Dataset
+from kgpath.embeddings.embedding import Embedding
+from kgpath.embeddings.settings import ModelName
+from kgpath.evaluation.metrics import reliability
+from kgpath.evaluation.protocol import Exam, Result, Scorer, chance, head_metrics, overall, tail_metrics
+from kgpath.reasoning.calibration import shortlist_rows
+from kgpath.reasoning.ranker import Ranker
+from kgpath.reasoning.search import Query
+from kgpath.runs.config import Config
+from kgpath.runs.models import SHARED, RelationModel
+from kgpath.runs.plugins import NO_AGENT
+from kgpath.support.arrays import Floats
+from kgpath.support.stored import Arrays
+
+if TYPE_CHECKING:
+    from kgpath.runs.walker import Walker
+    from kgpath.walk.interface import Agent
+
+Rows = dict[str, Result]
+ROW_ORDER = ("agent", "agent_only", "untrained", "reasoner", "chance")
+
+
+class Examiner:
+    """Scores models on the held-out facts of `data`.
+
+    Args:
+        policy: Gives a stored policy's weights. It is None on a graph other than the run's own, where
+            policies do not apply and only their paths do.
+    """
+
+    def __init__(
+        self,
+        config: Config,
+        data: Dataset,
+        embedding: Callable[[ModelName], Embedding],
+        policy: Callable[[str], Arrays] | None,
+    ) -> None:
+        self.config, self.data, self.embedding, self.policy = config, data, embedding, policy
+        self._walking: tuple[str, Walker, dict[str, Agent]] | None = None
+
+    def rows(self, model: RelationModel) -> Rows:
+        """The results of one relation. Whatever has no model counts at chance."""
+        data, relation, split = self.data, model.relation, self.config.evaluate_on
+        known = data.known(relation) if split == "test" else data.pairs(relation, "train", "valid")
+        exam = Exam(2 * relation, data.evidence(relation, split), data.split(relation, split), known)
+        queries = len(exam.split.facts)
+        if not len(exam.split.pairs):
+            return {}
+        guess = tail_metrics(exam, chance(exam))[0]
+        rows = {"chance": Result(guess | head_metrics(exam, chance(exam)), queries)}
+        if self.config.reasoner.enabled:
+            rows["reasoner"] = self._reasoner_row(model, exam) if model.rankers else rows["chance"]
+        if self.config.agent != NO_AGENT and queries:
+            lacking = dict.fromkeys(("agent", "untrained"), guess)
+            by_row = lacking if model.policy is None else self._agent_metrics(model, exam)
+            rows |= {row: Result(metrics, queries) for row, metrics in by_row.items()}
+        return {row: rows[row] for row in ROW_ORDER if row in rows}
+
+    def _agent_metrics(self, model: RelationModel, exam: Exam) -> dict[str, dict[str, float]]:
+        background = exam.graph.without(model.relation) if model.classifiers else exam.graph
+        with ThreadPoolExecutor(2) as pool:
+            scorers = [partial(classifier.score, background) for classifier in model.classifiers.values()]
+            results = pool.map(partial(tail_metrics, exam), scorers)
+        rows = {row: metrics for row, (metrics, _) in zip(model.classifiers, results, strict=True)}
+        if self.policy is not None and model.policy is not None:
+            walker, agents = self._walker(model.policy, model.relation, exam, self.policy)
+            for row, agent in agents.items():
+                if not agent.sees_target:
+                    rows[row] = tail_metrics(exam, partial(walker.beam_scores, agent))[0]
+                rows[row]["success_rate"] = walker.success_rate(agent, exam.edge_type, exam.split.facts)
+        if "agent" in rows and (shown := model.found.get("demonstration")):
+            rows["agent"]["new_paths"] = len(model.found["agent"].keys() - shown.keys())
+        return rows
+
+    def _walker(
+        self, name: str, relation: int, exam: Exam, policy: Callable[[str], Arrays]
+    ) -> tuple["Walker", dict[str, "Agent"]]:
+        """The last one is kept, since a shared policy is asked about every relation in turn."""
+        from kgpath.runs.walker import Walker
+
+        if self._walking is None or self._walking[0] != name:
+            facts = self.data.train if name == SHARED else self.data.train[self.data.train[:, 1] == relation]
+            walker = Walker(self.config, exam.graph, facts, self.embedding)
+            self._walking = name, walker, {"agent": walker.agent(policy(name)), "untrained": walker.agent()}
+        return self._walking[1:]
+
+    def _reasoner_row(self, model: RelationModel, exam: Exam) -> Result:
+        settings = self.config.reasoner
+        transe = None if "embedding" in settings.without else self.embedding("transe")
+        tails, heads = (Ranker(ranker, exam.graph, settings, transe) for ranker in model.rankers)
+        with threadpool_limits(1), ThreadPoolExecutor(1) as pool:
+            backwards = pool.submit(head_metrics, exam, _scorer(heads))
+            metrics, scores = tail_metrics(exam, _scorer(tails))
+            if exam.split.given:
+                table = reliability(expit(scores), exam.split.labels, np.ones(len(scores)))
+            else:
+                rows = shortlist_rows(tails, exam.split.facts, exam.known, np.random.default_rng(0))
+                table = reliability(expit(rows.scores), rows.labels, rows.weight)
+        return Result(metrics | backwards.result(), len(exam.split.facts), table, exam.split.given)
+
+
+def _scorer(ranker: Ranker) -> Scorer:
+    def scores(queries: Sequence[Query]) -> Iterator[Floats]:
+        return (scored.scores for scored in ranker.score(queries))
+
+    return scores
+
+
+def summarise(by_relation: dict[str, Rows]) -> dict[str, Any]:
+    """The `overall`, `relations` and `reliability` entries of a run's metrics."""
+    by_relation = {name: rows for name, rows in by_relation.items() if rows}
+    columns = {row: [rows[row] for rows in by_relation.values() if row in rows] for row in ROW_ORDER}
+    totals = {row: overall(results) for row, results in columns.items() if results}
+    table = totals["reasoner"].reliability if "reasoner" in totals else None
+    return {
+        "overall": {row: result.summary() for row, result in totals.items()},
+        "relations": {
+            name: {row: result.summary() for row, result in rows.items()}
+            for name, rows in by_relation.items()
+        },
+        "reliability": [
+            {"pairs": pairs, "probability": probability / pairs, "true": true / pairs}
+            for pairs, probability, true in ([] if table is None else table.tolist())
+            if pairs
+        ],
+    }

@@ -1,0 +1,175 @@
+"""The files of a run. None is a pickle, and each is checked against the manifest before it is read.
+
+run.json                      the manifest: format, settings, versions, data fingerprint, checksums
+metrics.json
+data/facts.safetensors, data/entities.parquet, data/relations.parquet
+embeddings/MODEL.safetensors
+policies/NAME.safetensors, policies/NAME.parquet       weights and training history
+relations/ID.safetensors                               paths, classifiers and the reasoner
+"""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from kgpath.data.dataset import SPLITS, Dataset
+from kgpath.embeddings.embedding import Embedding
+from kgpath.graph.names import Names
+from kgpath.runs.models import RelationModel
+from kgpath.support.errors import InputError
+from kgpath.support.files import atomic, sha256, write_bytes
+from kgpath.support.stored import FORMAT, Arrays, check_format, nest, read_arrays, unnest, write_arrays
+
+MANIFEST = "run.json"
+_TABLES = (*SPLITS, "withheld")
+
+
+class RunFolder:
+    """Reads and writes the files under `path`.
+
+    Attributes:
+        checksums: The SHA-256 of each file that was written whole, by its name under `path`.
+    """
+
+    def __init__(self, path: Path, checksums: dict[str, str]) -> None:
+        self.path, self.checksums = path, checksums
+
+    @classmethod
+    def open(cls, path: Path) -> tuple["RunFolder", dict[str, Any]]:
+        """A finished run's folder and its manifest."""
+        file = path / MANIFEST
+        if not file.is_file():
+            if path.with_name(f"{path.name}.partial").is_dir():
+                raise InputError(
+                    f"The run {path} is unfinished. Repeat its `kgpath train` command to resume it."
+                )
+            raise InputError(
+                f"{path} is not a run: it has no {MANIFEST}. Give a folder that `kgpath train` wrote."
+            )
+        try:
+            manifest = json.loads(file.read_bytes())
+            check_format(manifest["format"], file)
+            folder = cls(path.resolve(), dict(manifest["files"]))
+        except InputError:
+            raise
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise damaged(file) from error
+        for name in folder.checksums:
+            folder.checked(name)
+        return folder, manifest
+
+    def intact(self, name: str) -> bool:
+        """Whether the file is as it was written. A name that leads out of the folder never is."""
+        path = self.path / name
+        inside = not Path(name).is_absolute() and ".." not in Path(name).parts
+        try:
+            return (
+                inside and name in self.checksums and path.is_file() and sha256(path) == self.checksums[name]
+            )
+        except OSError:
+            return False
+
+    def checked(self, name: str) -> Path:
+        if not self.intact(name):
+            raise damaged(self.path / name)
+        return self.path / name
+
+    def write_manifest(self, manifest: dict[str, Any]) -> None:
+        write_json(
+            self.path / MANIFEST,
+            {"format": FORMAT, **manifest, "files": dict(sorted(self.checksums.items()))},
+        )
+
+    def write_metrics(self, metrics: dict[str, Any]) -> None:
+        write_json(self.path / "metrics.json", {"format": FORMAT, **metrics})
+        self._written("metrics.json")
+
+    def read_metrics(self) -> dict[str, Any]:
+        metrics = json.loads(self.checked("metrics.json").read_bytes())
+        del metrics["format"]
+        return metrics
+
+    def write_data(self, data: Dataset) -> None:
+        arrays = {table: getattr(data, table) for table in _TABLES} | nest("labelled", data.labelled)
+        self._write_arrays(
+            "data/facts.safetensors", arrays, name=data.name, protocol=data.protocol, seed=data.seed
+        )
+        for file, names in (("entities", data.entities), ("relations", data.relations)):
+            columns = {"key": names.keys, "label": names.labels, "type": names.types}
+            table = {
+                name: pa.array(values, pa.string()) for name, values in columns.items() if values is not None
+            }
+            self._write_table(f"data/{file}.parquet", pa.table(table))
+
+    def read_data(self) -> Dataset:
+        def names(kind: str, file: str) -> Names:
+            columns = self._read_table(f"data/{file}.parquet")
+            return Names(kind, columns["key"], columns.get("label"), columns.get("type"))
+
+        arrays, header = read_arrays(self.checked("data/facts.safetensors"))
+        return Dataset(
+            entities=names("entity", "entities"),
+            relations=names("relation", "relations"),
+            labelled=unnest("labelled", arrays),
+            **{table: arrays[table] for table in _TABLES},
+            **header,
+        )
+
+    def write_embedding(self, embedding: Embedding) -> None:
+        if (name := f"embeddings/{embedding.name}.safetensors") not in self.checksums:
+            embedding.save(self.path / name)
+            self._written(name)
+
+    def read_embedding(self, name: str) -> Embedding:
+        return Embedding.open(self.checked(f"embeddings/{name}.safetensors"))
+
+    def write_policy(self, name: str, weights: Arrays, history: list[dict[str, float]]) -> None:
+        columns = dict.fromkeys(column for row in history for column in row)
+        self._write_table(
+            f"policies/{name}.parquet", pa.table({c: [row.get(c) for row in history] for c in columns})
+        )
+        self._write_arrays(f"policies/{name}.safetensors", weights)
+
+    def read_policy(self, name: str) -> Arrays:
+        return read_arrays(self.checked(f"policies/{name}.safetensors"))[0]
+
+    def read_history(self, name: str) -> dict[str, list]:
+        return self._read_table(f"policies/{name}.parquet")
+
+    def write_model(self, model: RelationModel) -> None:
+        arrays, header = model.to_stored()
+        self._write_arrays(f"relations/{model.relation}.safetensors", arrays, **header)
+
+    def read_model(self, relation: int) -> RelationModel:
+        return RelationModel.from_stored(*read_arrays(self.checked(f"relations/{relation}.safetensors")))
+
+    def _write_arrays(self, file: str, arrays: Arrays, **header: Any) -> None:
+        write_arrays(self.path / file, arrays, **header)
+        self._written(file)
+
+    def _write_table(self, file: str, table: pa.Table) -> None:
+        with atomic(self.path / file) as scratch:
+            pq.write_table(
+                table.replace_schema_metadata({"kgpath_format": str(FORMAT)}), scratch, compression="zstd"
+            )
+        self._written(file)
+
+    def _read_table(self, file: str) -> dict[str, list]:
+        with pq.ParquetFile(self.checked(file)) as parquet:
+            return parquet.read().to_pydict()
+
+    def _written(self, file: str) -> None:
+        self.checksums[file] = sha256(self.path / file)
+
+
+def write_json(path: Path, content: Any) -> None:
+    write_bytes(path, json.dumps(content, indent=1, allow_nan=False).encode())
+
+
+def damaged(path: Path) -> InputError:
+    return InputError(
+        f"{path} is missing or damaged. Restore it from a copy, or train again with --overwrite."
+    )

@@ -1,0 +1,134 @@
+"""Learning a run's relations one after another, into a workspace."""
+
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from kgpath.data.dataset import Dataset
+from kgpath.data.diagnostics import warn_of_near_copies
+from kgpath.data.task import Task
+from kgpath.embeddings.cache import cached_embedding
+from kgpath.embeddings.embedding import Embedding
+from kgpath.embeddings.settings import ModelName
+from kgpath.evaluation.protocol import Result
+from kgpath.graph.knowledge_graph import RelationPath
+from kgpath.reasoning.fitting import fit_reasoner
+from kgpath.reasoning.path_classifier import PathClassifier
+from kgpath.runs.config import Config
+from kgpath.runs.examiner import Examiner, Rows
+from kgpath.runs.models import SHARED, RelationModel
+from kgpath.runs.plugins import NO_AGENT
+from kgpath.runs.workspace import Workspace
+from kgpath.support.arrays import stable_hash
+from kgpath.support.errors import NoPathError
+from kgpath.support.messages import notice
+
+if TYPE_CHECKING:
+    from kgpath.runs.walker import Walker
+    from kgpath.walk.interface import Agent
+
+
+class _Policy(NamedTuple):
+    name: str
+    walker: "Walker"
+    trained: "Agent"
+    untrained: "Agent"
+    demonstrations: dict[int, Counter[RelationPath]]
+
+
+class Learner:
+    """Trains and scores each relation once. What the workspace already holds is not done again.
+
+    Args:
+        shared: Whether one policy serves all relations.
+        lenient: Whether a relation in which no agent can walk gets a notice instead of an error.
+    """
+
+    def __init__(
+        self, config: Config, data: Dataset, workspace: Workspace, *, shared: bool, lenient: bool
+    ) -> None:
+        self.config, self.data, self.workspace, self.folder = config, data, workspace, workspace.folder
+        self.shared, self.lenient = shared, lenient
+        self.embedding = cache(self._embedding)
+        self.examiner = Examiner(config, data, self.embedding, self.folder.read_policy)
+        self._shared_policy: _Policy | None = None
+
+    def learn(self, relation: int) -> Rows:
+        """Train, store and score one relation."""
+        stage = f"relation {relation}"
+        if stage not in self.workspace.done:
+            model = (
+                self._fit(self.data.task(relation))
+                if len(self.data.pairs(relation, "train"))
+                else RelationModel(relation)
+            )
+            self.folder.write_model(model)
+            rows = self.examiner.rows(model)
+            self.workspace.finish_stage(stage, {row: result.to_json() for row, result in rows.items()})
+        return {row: Result.from_json(saved) for row, saved in self.workspace.done[stage].items()}
+
+    def _embedding(self, name: ModelName) -> Embedding:
+        embedding = cached_embedding(name, self.data, self.config.embedding_settings, self.config.device)
+        self.folder.write_embedding(embedding)
+        return embedding
+
+    def _fit(self, task: Task) -> RelationModel:
+        warn_of_near_copies(task)
+        model = RelationModel(task.relation)
+        seed = stable_hash(self.config.seed, task.graph.relations.keys[task.relation])
+        if self.config.agent != NO_AGENT:
+            try:
+                self._add_agent(model, task, seed)
+            except NoPathError as error:
+                if not self.lenient:
+                    raise
+                notice(f"{error} Its agent counts at chance.")
+        settings = self.config.reasoner
+        if settings.enabled:
+            transe = None if "embedding" in settings.without else self.embedding("transe")
+            walked = model.found.get("agent", Counter())
+            model.rankers, model.found["search"] = fit_reasoner(task, walked, transe, settings, seed)
+            if not model.rankers[0].rules.paths and not settings.without:
+                notice(
+                    f"No path joins the training pairs of {task.name!r}, so no path will support its answers."
+                )
+        return model
+
+    def _add_agent(self, model: RelationModel, task: Task, seed: int) -> None:
+        policy = self._shared_policy or self._train_policy(task)
+        self._shared_policy = policy if self.shared else None
+        model.policy = policy.name
+        found = model.found["agent"] = policy.walker.paths(policy.trained, task)
+        if not found:
+            notice(f"The agent found no path for {task.name!r}. Try more train.updates or walk.path_walks.")
+        if shown := policy.demonstrations.get(task.edge_type, Counter()):
+            model.found["demonstration"] = shown
+        if policy.trained.sees_target:
+            paths = {"agent": found + shown, "untrained": policy.walker.paths(policy.untrained, task) + shown}
+            paths |= {"agent_only": found} if shown else {}
+            with ThreadPoolExecutor(2) as pool:
+                fitted = pool.map(
+                    lambda counts: PathClassifier.fit(task, sorted(counts), seed), paths.values()
+                )
+            model.classifiers = dict(zip(paths, fitted, strict=True))
+
+    def _train_policy(self, task: Task) -> _Policy:
+        from kgpath.runs.walker import Walker
+        from kgpath.support.torch_tools import to_arrays
+
+        name = SHARED if self.shared else str(task.relation)
+        facts = self.data.train if self.shared else self.data.train[self.data.train[:, 1] == task.relation]
+        walker = Walker(self.config, task.graph, facts, self.embedding)
+        stage = f"policy {name}"
+        if stage not in self.workspace.done:
+            walker.check_for_paths()
+            agent = walker.agent()
+            reward, history = walker.train(agent, self.workspace.checkpoint_path(name))
+            self.folder.write_policy(name, to_arrays(agent.state_dict()), history)
+            types = sorted(set(2 * facts[:, 1]))
+            self.workspace.finish_stage(
+                stage, [[int(t), list(reward.demonstrations(int(t)).items())] for t in types]
+            )
+        shown = {t: Counter({tuple(path): n for path, n in paths}) for t, paths in self.workspace.done[stage]}
+        return _Policy(name, walker, walker.agent(self.folder.read_policy(name)), walker.agent(), shown)

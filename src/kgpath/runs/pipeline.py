@@ -1,0 +1,169 @@
+"""`kgpath.pretrain` and `kgpath.train`."""
+
+import hashlib
+import platform
+import tempfile
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kgpath.data.dataset import Dataset
+from kgpath.data.load import load
+from kgpath.data.splits import MIN_FACTS
+from kgpath.embeddings.cache import cache_path, cached_embedding
+from kgpath.embeddings.settings import MODEL_NAMES
+from kgpath.runs.config import Config, chosen_settings, resolve, resolve_for_pretraining
+from kgpath.runs.examiner import summarise
+from kgpath.runs.learning import Learner
+from kgpath.runs.plugins import NO_AGENT, agent_class
+from kgpath.runs.run import Run
+from kgpath.runs.workspace import check_destination, staged
+from kgpath.support.errors import InputError
+from kgpath.support.messages import notice, progress
+
+_PACKAGES = (
+    "kgpath",
+    "torch",
+    "torch-geometric",
+    "torch-scatter",
+    "pykeen",
+    "numpy",
+    "numba",
+    "scipy",
+    "scikit-learn",
+)
+
+
+def pretrain(
+    data: Any = None,
+    models: str | Sequence[str] = MODEL_NAMES[:3],
+    *,
+    seed: int | None = None,
+    device: str | None = None,
+    config: str | Path | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> pd.DataFrame:
+    """Train and cache embeddings, and return each model's validation MRR, training time and file.
+
+    `models` are among "transe", "transd", "conve", "transh" and "transr". The other arguments are `train`'s.
+    """
+    names = [name.lower() for name in ([models] if isinstance(models, str) else models)]
+    for name in set(names) - set(MODEL_NAMES):
+        raise InputError(f"Unknown model {name!r}. Choose among {', '.join(MODEL_NAMES)}.")
+    resolved = _checked(resolve_for_pretraining(chosen_settings(config, settings, seed=seed, device=device)))
+    dataset = load(data)
+    from kgpath.embeddings.training import validation_mrr
+
+    rows = []
+    for model in (model for model in MODEL_NAMES if model in names):
+        embedding = cached_embedding(model, dataset, resolved.embedding_settings, resolved.device)
+        path = cache_path(model, dataset, resolved.embedding_settings)
+        rows.append((model, validation_mrr(embedding, dataset), embedding.seconds, str(path)))
+    return pd.DataFrame(rows, columns=["model", "valid_tail_mrr", "seconds", "path"])
+
+
+def train(
+    data: Any,
+    relation: str | Sequence[str],
+    *,
+    agent: str | None = None,
+    reward: str | None = None,
+    seed: int | None = None,
+    device: str | None = None,
+    config: str | Path | None = None,
+    settings: Mapping[str, Any] | None = None,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+) -> Run:
+    """Train an agent and the reasoner, and score them on the held-out facts.
+
+    Args:
+        data: A `Dataset`, or anything that `load` takes.
+        relation: A name, several, or "all".
+        agent: "attnpath" (the default), "deeppath", "minerva", "none" or `module:Class`.
+        reward: "default", "divine", "gail" or `module:Class`.
+        device: "auto" (the default), "cpu" or "cuda".
+        config: A preset's name, or a YAML file.
+        settings: Single settings by dotted key, such as `{"train.updates": 50}`.
+        out: The run's folder. The same call resumes it if it is interrupted. Without one, the run lives in
+            a temporary folder until `Run.save`.
+        overwrite: Whether a finished run at `out` may be replaced.
+    """
+    started = time.monotonic()
+    chosen = chosen_settings(config, settings, agent=agent, reward=reward, seed=seed, device=device)
+    resolved = _checked(resolve(chosen))
+    scratch = tempfile.TemporaryDirectory(prefix="kgpath-") if out is None else None
+    destination = Path(scratch.name, "run") if scratch else Path(str(out)).expanduser()
+    check_destination(destination, overwrite)
+
+    dataset = load(data)
+    names = [relation] if isinstance(relation, str) else list(relation)
+    everything = names == ["all"]
+    relations = _all_relations(dataset) if everything else _named_relations(dataset, names)
+    if not everything:
+        dataset = dataset.prepared_for(relations)
+    blind = resolved.agent != NO_AGENT and not agent_class(resolved.agent).sees_target
+    if shared := everything and blind and dataset.protocol == "standard":
+        resolved = resolve(chosen, shared=True)
+
+    manifest = {
+        "settings": resolved.model_dump(mode="json"),
+        "chosen_settings": sorted(chosen),
+        "data": {"name": dataset.name, "fingerprint": dataset.fingerprint},
+        "relations": relations,
+        "all_relations": everything,
+        "versions": _versions(),
+    }
+    with staged(destination, hashlib.sha256(repr(manifest).encode()).hexdigest(), overwrite) as workspace:
+        learner = Learner(resolved, dataset, workspace, shared=shared, lenient=len(relations) > 1)
+        results = {}
+        with progress("relations", len(relations)) as bar:
+            for one in relations:
+                results[dataset.relations[one]] = learner.learn(one)
+                bar.update()
+        if not any(results.values()):
+            notice(f"There are no {resolved.evaluate_on} facts to score this run on, so it has no metrics.")
+        workspace.folder.write_data(dataset)
+        workspace.folder.write_metrics({"seconds": time.monotonic() - started, **summarise(results)})
+        workspace.folder.write_manifest(manifest)
+    return Run(destination, trust=True, _scratch=scratch)
+
+
+def _checked(config: Config) -> Config:
+    if config.device == "cuda":
+        from kgpath.support.torch_tools import choose_device
+
+        choose_device(config.device)
+    return config
+
+
+def _named_relations(data: Dataset, names: list[str]) -> list[int]:
+    if not names:
+        raise InputError('No relation was given. Name one, or say "all".')
+    return sorted({data.relations.find(name) for name in names})
+
+
+def _all_relations(data: Dataset) -> list[int]:
+    """Those that can be learned, and those whose test facts must count though they cannot."""
+    relations = data.targets()
+    if not relations:
+        raise InputError(
+            f"No relation of {data.name} has the {MIN_FACTS} facts needed to learn it. Add facts."
+        )
+    if data.protocol == "drawn" and (small := len(data.relations) - len(relations)):
+        notice(f"Relations with fewer than {MIN_FACTS} facts serve as evidence only: there are {small}.")
+    return np.union1d(relations, data.test[:, 1]).tolist()
+
+
+def _versions() -> dict[str, str]:
+    versions = {"python": platform.python_version()}
+    for package in _PACKAGES:
+        with suppress(metadata.PackageNotFoundError):
+            versions[package] = metadata.version(package)
+    return versions

@@ -1,0 +1,249 @@
+"""A trained run: its results, its paths and its answers."""
+
+import copy
+import shutil
+import time
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import ValidationError
+
+from kgpath.data.dataset import Dataset
+from kgpath.reasoning.explanation import Explanation
+from kgpath.reasoning.rule_text import WRITERS, Rule
+from kgpath.runs import answers, batches, path_table
+from kgpath.runs.config import Config
+from kgpath.runs.contents import Contents
+from kgpath.runs.folder import MANIFEST, RunFolder, damaged
+from kgpath.runs.plugins import AGENTS, NO_AGENT
+from kgpath.runs.workspace import check_destination, staged
+from kgpath.support.errors import InputError
+from kgpath.support.files import writing
+
+PREDICTION_COLUMNS = [
+    *("head", "relation", "tail", "score", "probability", "known", "supported"),
+    *("paths", "rules", "parts", "head_id", "tail_id"),
+]
+
+
+class Run:
+    """What `kgpath.train` returns and `kgpath.open_run` opens.
+
+    Wherever a method takes a `relation`, it may be left out if the run holds only one. A run is not safe to
+    use from several threads at once.
+
+    Attributes:
+        path: Its folder.
+        metrics: The results, as `kgpath train --json` prints them.
+    """
+
+    def __init__(self, path: str | Path, *, trust: bool = False, _scratch: object = None) -> None:
+        self.path, self._trusted, self._scratch = Path(path).expanduser(), trust, _scratch
+        folder, self._manifest = RunFolder.open(self.path)
+        data = folder.read_data()
+        try:
+            # The device is this machine's matter, wherever the run was trained.
+            config = Config.model_validate(self._manifest["settings"] | {"device": "auto"})
+            relations = [int(relation) for relation in self._manifest["relations"]]
+        except (KeyError, TypeError, ValueError, ValidationError) as error:
+            raise damaged(self.path / MANIFEST) from error
+        self._contents = Contents(folder, config, relations, data)
+        self.metrics: dict[str, Any] = {"data": data.name, "run": str(self.path), **folder.read_metrics()}
+
+    def __repr__(self) -> str:
+        config, names = self._contents.config, self.relations
+        learned = repr(names[0]) if len(names) == 1 else f"{len(names)} relations"
+        return f"Run({learned} of {self.data.name!r}, agent={config.agent!r}, reward={config.reward!r})"
+
+    @property
+    def data(self) -> Dataset:
+        return self._contents.data
+
+    @property
+    def relations(self) -> list[str]:
+        """The names of the relations that it holds."""
+        return [self.data.relations[relation] for relation in self._contents.relations]
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Every setting that it was trained with, by section."""
+        return copy.deepcopy(self._manifest["settings"])
+
+    def on(self, graph: Any) -> "Run":
+        """This run applied to another graph with the same relations, new entities included, without training."""
+        moved = copy.copy(self)
+        moved._contents = self._contents.on(graph)
+        return moved
+
+    def evaluate(self, *, relation: str | None = None, graph: Any = None) -> dict[str, Any]:
+        """Score the stored models again, on the run's held-out facts or on those of `graph`."""
+        started, contents = time.monotonic(), self._on(graph)
+        if contents.data is contents.trained_on:
+            self._require_trust()
+        results = contents.evaluate(
+            self._some(relation), relation is None and self._manifest["all_relations"]
+        )
+        return {
+            "data": contents.data.name,
+            "run": str(self.path),
+            "seconds": time.monotonic() - started,
+            **results,
+        }
+
+    def predict(
+        self,
+        head: str | None = None,
+        tail: str | None = None,
+        *,
+        relation: str | None = None,
+        top: int = 10,
+        type: str | None = None,
+        include_known: bool = False,
+        queries: Any = None,
+        columns: Any = None,
+        graph: Any = None,
+    ) -> pd.DataFrame:
+        """The `top` new tails of `head`, or heads of `tail`, or with neither the likeliest missing facts.
+
+        Args:
+            type: Keeps the answers of one entity type.
+            include_known: Also ranks the answers that the graph has, each with its own edge hidden.
+            queries: A file or DataFrame of many queries, read with `columns`. Each answer then has its
+                query's `line`, and `attrs["skipped"]` lists the rows that could not be answered.
+            graph: Another graph to reason over, as for `on`.
+        """
+        if sum(given is not None for given in (head, tail, queries)) > 1:
+            raise InputError(
+                "Give one of a head, a tail and a table of queries. To judge a pair, use explain or score."
+            )
+        if top < 1:
+            raise InputError(f"Cannot list the top {top} answers. Ask for 1 or more.")
+        contents = self._on(graph)
+        entities = contents.data.entities
+        allowed = np.full(len(entities), type is None)
+        if type is not None:
+            allowed[entities.of_type(type)] = True
+
+        def rows(relation: int, head: int | None, tail: int | None) -> list[dict[str, Any]]:
+            tails, heads = contents.rankers(relation)
+            if head is not None:
+                found = answers.answer(tails, head, top, allowed, include_known)
+            elif tail is not None:
+                found = answers.answer(heads, tail, top, allowed, include_known)
+            else:
+                found = answers.missing_facts(tails, heads, top, allowed)
+            return [answers.prediction_row(tails, explanation) for explanation in found]
+
+        if queries is None:
+            ends = (None if name is None else entities.find(name) for name in (head, tail))
+            return pd.DataFrame(rows(contents.relation(relation), *ends), columns=PREDICTION_COLUMNS)
+        asked, faults = batches.read_rows(contents, queries, "queries", relation, columns)
+        # By relation, so that each one's rankers are built once.
+        answered = [
+            row | {"line": one.line}
+            for one in sorted(asked, key=lambda one: one.relation)
+            for row in rows(*one[1:])
+        ]
+        table = pd.DataFrame(answered, columns=[*PREDICTION_COLUMNS, "line"])
+        table = table.sort_values("line", kind="stable", ignore_index=True)
+        table.attrs["skipped"] = faults
+        return table
+
+    def score(
+        self, pairs: Any, *, relation: str | None = None, columns: Any = None, graph: Any = None
+    ) -> pd.DataFrame:
+        """The score and probability of each (head, tail) in a file, a DataFrame or a list.
+
+        `attrs["skipped"]` lists the rows that could not be scored.
+        """
+        contents = self._on(graph)
+        asked, faults = batches.read_rows(contents, pairs, "pairs", relation, columns)
+        table = batches.score_rows(contents, asked)
+        table.attrs["skipped"] = faults
+        return table
+
+    def explain(
+        self,
+        head: str,
+        tail: str,
+        *,
+        relation: str | None = None,
+        asked: Literal["tail", "head"] = "tail",
+        graph: Any = None,
+    ) -> Explanation:
+        """Take a fact's score apart. `asked="head"` explains it as an answer of `predict(tail=...)`."""
+        if asked not in ("tail", "head"):
+            raise InputError(f'Cannot ask for {asked!r}. Choose "tail" or "head".')
+        contents = self._on(graph)
+        ends = [contents.data.entities.find(name) for name in (head, tail)]
+        backwards = asked == "head"
+        return answers.explain_pair(
+            contents.rankers(contents.relation(relation))[backwards], ends[backwards], ends[not backwards]
+        )
+
+    def paths(self, *, relation: str | None = None, top: int | None = None) -> pd.DataFrame:
+        """Each relation's `top` paths, with their frequency, their confidence and who found them."""
+        model, graph = self._contents.model, self._contents.trained_on.training_graph
+        rows = [path_table.path_row(model(rule.relation), graph, rule) for rule in self._rules(relation, top)]
+        return pd.DataFrame(rows, columns=path_table.COLUMNS)
+
+    def export_rules(self, format: str, *, relation: str | None = None, top: int | None = None) -> str:
+        """The same paths as "anyburl" rules, or as "sparql" or "cypher" queries."""
+        if format not in WRITERS:
+            raise InputError(f"Unknown rule format {format!r}. Choose among {', '.join(WRITERS)}.")
+        return "".join(
+            WRITERS[format](rule, self.data.relations.keys) + "\n" for rule in self._rules(relation, top)
+        )
+
+    def history(self, *, relation: str | None = None) -> pd.DataFrame:
+        """One row for each update of the agent's training."""
+        contents = self._contents
+        policies = {contents.model(one).policy for one in self._some(relation)} - {None}
+        if not policies:
+            raise InputError("This run trained no agent, so it has no history. Train with --agent attnpath.")
+        if len(policies) > 1:
+            contents.relation(relation)
+        return pd.DataFrame(contents.folder.read_history(str(policies.pop())))
+
+    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
+        """Copy the run to the folder `path`."""
+        folder, destination = self._contents.folder, Path(path).expanduser()
+        check_destination(destination, overwrite)
+        with staged(destination, "copy", overwrite) as workspace, writing(destination):
+            for name, checksum in folder.checksums.items():
+                (workspace.folder.path / name).parent.mkdir(exist_ok=True)
+                shutil.copyfile(folder.checked(name), workspace.folder.path / name)
+                workspace.folder.checksums[name] = checksum
+            workspace.folder.write_manifest(self._manifest)
+
+    def _on(self, graph: Any) -> Contents:
+        return self._contents if graph is None else self._contents.on(graph)
+
+    def _some(self, relation: str | None) -> list[int]:
+        return self._contents.relations if relation is None else [self._contents.relation(relation)]
+
+    def _rules(self, relation: str | None, top: int | None) -> list[Rule]:
+        contents = self._contents
+        return [
+            rule
+            for one in self._some(relation)
+            for rule in path_table.ranked_rules(
+                contents.model(one), contents.trained_on.evidence(one, "train"), contents.config.reasoner, top
+            )
+        ]
+
+    def _require_trust(self) -> None:
+        """Called before the agent's class is loaded, since importing a module runs its code."""
+        agent = self._contents.config.agent
+        if not self._trusted and agent not in (*AGENTS, NO_AGENT):
+            raise InputError(
+                f"This needs the run's own agent, {agent!r}, and importing it runs its code. "
+                "If you trust that module, add --trust (in Python, trust=True)."
+            )
+
+
+def open_run(path: str | Path, *, trust: bool = False) -> Run:
+    """Open a run's folder. With `trust`, an agent that it names as `module:Class` may be imported."""
+    return Run(path, trust=trust)

@@ -1,0 +1,132 @@
+"""An agent and its environment, assembled from a run's settings."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from kgpath.data.task import Task
+from kgpath.embeddings.embedding import Embedding
+from kgpath.embeddings.settings import ModelName
+from kgpath.graph.bfs import shortest_paths
+from kgpath.graph.edge_table import EdgeTable
+from kgpath.graph.knowledge_graph import KnowledgeGraph, RelationPath
+from kgpath.reasoning.search import Query
+from kgpath.runs.config import Config
+from kgpath.runs.plugins import agent_class, reward_class
+from kgpath.support.arrays import Floats, Ints, stable_hash
+from kgpath.support.errors import NoPathError
+from kgpath.support.messages import notice
+from kgpath.support.stored import Arrays
+from kgpath.support.torch_tools import choose_device, seeded, to_tensors
+from kgpath.walk.beam import beam_search
+from kgpath.walk.environment import ENVIRONMENTS, EdgeEnvironment
+from kgpath.walk.interface import Agent, Context, Reward
+from kgpath.walk.rollout import gather_paths, success_rate
+from kgpath.walk.trainer import History, train_agent
+
+_BEAMS_AT_ONCE = 3200
+_PROBED_PAIRS = 500
+
+
+class Walker:
+    """Builds, trains and questions the policy of some relations on one graph.
+
+    Args:
+        graph: The evidence. An agent that chooses relations walks it without the one relation it serves.
+        facts: The relations' training facts, `[N, 3]`.
+    """
+
+    def __init__(
+        self, config: Config, graph: KnowledgeGraph, facts: Ints, embedding: Callable[[ModelName], Embedding]
+    ) -> None:
+        self.config, self.agent_class = config, agent_class(config.agent)
+        self.device = choose_device(config.device)
+        relations = np.unique(facts[:, 1]).tolist()
+        self.name = graph.relations[relations[0]] if len(relations) == 1 else f"{len(relations)} relations"
+        self.seed = stable_hash(config.seed, *(graph.relations.keys[relation] for relation in relations))
+
+        self.training = config.train
+        if config.train.scale_by_difficulty:
+            selection, replacement = graph.selection_and_replacement_rates()
+            self.training = config.train.scaled(math.exp((selection + replacement)[relations].mean()))
+        self.graph = graph.without(relations[0]) if self.agent_class.chooses == "relations" else graph
+        table = EdgeTable.of(self.graph, self.device)
+        with seeded(self.seed, "environment"):
+            self.environment = ENVIRONMENTS[self.agent_class.chooses](table, config.walk)
+        queries = torch.from_numpy(facts * [1, 2, 1]).to(self.device)
+        self.context = Context(table, queries, embedding, config.walk.max_steps, self.training.dropout)
+
+    def agent(self, weights: Arrays | None = None) -> Agent:
+        """The agent with the given weights, or else with its initial ones."""
+        with seeded(self.seed, "agent"):
+            agent = self.agent_class(self.context, self.agent_class.Settings(**self.config.policy))
+        if weights is not None:
+            agent.load_state_dict(to_tensors(weights))
+        return agent.to(self.device).eval()
+
+    def train(self, agent: Agent, checkpoint_path: Path | None = None) -> tuple[Reward, History]:
+        """Train `agent` in place, and return the reward for successes with the history."""
+        if isinstance(self.environment, EdgeEnvironment) and self.environment.capped_nodes:
+            notice(
+                f"{self.environment.capped_nodes:,} entities have more than {self.config.walk.hub_cap} edges, "
+                "and offer a seeded sample of that many (walk.hub_cap)."
+            )
+        rewards = self._rewards()
+        history = train_agent(
+            agent,
+            rewards,
+            self.environment,
+            self.context.queries,
+            self.training,
+            seed=self.seed,
+            label=self.name,
+            checkpoint_path=checkpoint_path,
+        )
+        return rewards[0], history
+
+    def paths(self, agent: Agent, task: Task) -> Counter[RelationPath]:
+        """The relation paths that the agent finds between the task's training pairs."""
+        with seeded(self.seed, "paths", task.relation):
+            return gather_paths(agent, self.environment, self.queries(task.edge_type, task.train.facts))
+
+    def success_rate(self, agent: Agent, edge_type: int, pairs: Ints) -> float:
+        with seeded(self.seed, "success", edge_type):
+            return success_rate(agent, self.environment, self.queries(edge_type, pairs))
+
+    def beam_scores(self, agent: Agent, queries: Sequence[Query]) -> Iterator[Floats]:
+        """Each query's scores for all entities, by beam search."""
+        rows = torch.tensor([query[:3] for query in queries], device=self.device)
+        for batch in rows.split(max(1, _BEAMS_AT_ONCE // self.config.walk.beam_width)):
+            yield from beam_search(agent, self.environment, batch).cpu().numpy()
+
+    def queries(self, edge_type: int, pairs: Ints) -> torch.Tensor:
+        """(head, tail) pairs as (head, edge type, tail) rows on the device."""
+        return torch.from_numpy(np.insert(pairs, 1, edge_type, axis=1)).to(self.device)
+
+    def _rewards(self) -> list[Reward]:
+        from kgpath.rewards.handmade import MISSES
+
+        success = reward_class(self.config.reward, self.agent_class)
+        with seeded(self.seed, "rewards"):
+            rewards = [success(self.context, success.Settings(**self.config.rewards))]
+            if miss := MISSES[self.training.miss]:
+                rewards.append(miss(self.context, miss.Settings()))
+        return [reward.to(self.device) for reward in rewards]
+
+    def check_for_paths(self) -> None:
+        """Refuse a task in which no walk could succeed."""
+        steps = min(self.config.walk.max_steps, self.config.walk.max_path_length)
+        with seeded(self.seed, "probe"):
+            queries = self.context.queries[torch.randperm(len(self.context.queries))[:_PROBED_PAIRS]]
+            # A few pairs nearly always settle it.
+            for head, edge_type, tail in (batch.T for batch in queries.split(20)):
+                if shortest_paths(self.context.table, head, tail, steps, edge_type).lengths.any():
+                    return
+        raise NoPathError(
+            f"No path of up to {steps} steps joins the training pairs of {self.name!r}, so an agent has nothing "
+            "to find. Raise walk.max_steps, add facts of other relations, or use --agent none."
+        )

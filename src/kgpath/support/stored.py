@@ -1,0 +1,54 @@
+"""Named arrays on disk: safetensors with a format version and a JSON header, never pickle."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from kgpath.support.errors import InputError
+from kgpath.support.files import write_bytes
+
+FORMAT = 1
+"""The version of everything that kgpath stores."""
+
+Arrays = dict[str, np.ndarray]
+
+
+def check_format(version: object, path: Path) -> None:
+    """Refuse what a later kgpath wrote."""
+    if version != FORMAT:
+        raise InputError(
+            f"{path} has format {version}, and this kgpath reads format {FORMAT}. Upgrade kgpath."
+        )
+
+
+def write_arrays(path: Path, arrays: Mapping[str, np.ndarray], **header: Any) -> None:
+    """Write arrays and a JSON header, atomically."""
+    contiguous = {name: np.require(array, requirements="C") for name, array in arrays.items()}
+    write_bytes(path, save(contiguous, {"kgpath": json.dumps({"format": FORMAT, **header})}))
+
+
+def read_arrays(path: Path) -> tuple[Arrays, dict[str, Any]]:
+    """Read what `write_arrays` wrote."""
+    try:
+        with safe_open(path, framework="numpy") as file:
+            header = json.loads(file.metadata()["kgpath"])
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is damaged ({error}). Restore it, or delete it and train again.") from error
+    check_format(header.pop("format", None), path)
+    return arrays, header
+
+
+def nest(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:
+    """The arrays under `prefix`, so that several groups can share a file."""
+    return {f"{prefix}/{name}": array for name, array in arrays.items()}
+
+
+def unnest(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:
+    """One group of what `nest` made."""
+    return {name.split("/", 1)[1]: array for name, array in arrays.items() if name.startswith(f"{prefix}/")}

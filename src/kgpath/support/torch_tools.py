@@ -1,0 +1,81 @@
+"""Devices, seeds and checkpoints for the code that trains."""
+
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn
+
+from kgpath.support.arrays import stable_hash
+from kgpath.support.errors import InputError
+from kgpath.support.messages import notice
+from kgpath.support.stored import Arrays, nest, read_arrays, unnest, write_arrays
+
+
+def choose_device(name: str) -> torch.device:
+    """The device for "auto", "cpu" or "cuda"."""
+    if name == "cuda" and not torch.cuda.is_available():
+        raise InputError("PyTorch finds no CUDA device. Use --device cpu, or install a CUDA build of torch.")
+    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+def reseed(*parts: object) -> None:
+    """Seed torch from the name of a stage, so that it draws alike whatever ran before it."""
+    torch.manual_seed(stable_hash(*parts))
+
+
+@contextmanager
+def seeded(*parts: object) -> Iterator[None]:
+    """`reseed` for a block, after which the caller's random state is as it was."""
+    with torch.random.fork_rng(devices=range(torch.cuda.device_count())):
+        reseed(*parts)
+        yield
+
+
+def to_arrays(tensors: Mapping[str, torch.Tensor]) -> Arrays:
+    """A state dict as NumPy copies, free of any device."""
+    return {name: tensor.detach().cpu().numpy().copy() for name, tensor in tensors.items()}
+
+
+def to_tensors(arrays: Arrays) -> dict[str, torch.Tensor]:
+    """The reverse of `to_arrays`."""
+    return {name: torch.from_numpy(array) for name, array in arrays.items()}
+
+
+class Checkpoint:
+    """Keeps a module and its optimizer on disk now and then, so that interrupted training resumes."""
+
+    INTERVAL_SECONDS = 20.0
+
+    def __init__(self, path: Path | None, module: nn.Module, optimizer: torch.optim.Optimizer) -> None:
+        self.path, self.module, self.optimizer = path, module, optimizer
+        self._saved_at = time.monotonic()
+
+    def restore(self) -> dict[str, Any]:
+        """Load the last checkpoint, and return the progress saved with it; empty if there is none."""
+        if self.path is None or not self.path.exists():
+            return {}
+        try:
+            arrays, progress = read_arrays(self.path)
+        except InputError:
+            notice(f"The checkpoint {self.path} is damaged, so this stage starts again.")
+            return {}
+        self.module.load_state_dict(to_tensors(unnest("module", arrays)))
+        saved = self.optimizer.state_dict()
+        indices = (index for group in saved["param_groups"] for index in group["params"])
+        saved["state"] = {i: to_tensors(state) for i in indices if (state := unnest(str(i), arrays))}
+        self.optimizer.load_state_dict(saved)
+        notice("Resuming from a checkpoint.")
+        return progress
+
+    def save_if_due(self, **progress: Any) -> None:
+        if self.path is None or time.monotonic() - self._saved_at < self.INTERVAL_SECONDS:
+            return
+        arrays = nest("module", to_arrays(self.module.state_dict()))
+        for index, state in self.optimizer.state_dict()["state"].items():
+            arrays |= nest(str(index), to_arrays(state))
+        write_arrays(self.path, arrays, **progress)
+        self._saved_at = time.monotonic()

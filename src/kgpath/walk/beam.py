@@ -1,0 +1,39 @@
+"""Answering queries by beam search, for agents that do not see the target."""
+
+import torch
+from torch import Tensor
+
+from kgpath.graph.edge_table import rank_in_run
+from kgpath.graph.paths import NO_STEP
+from kgpath.walk.environment import Environment
+from kgpath.walk.interface import Agent
+from kgpath.walk.rollout import policy_step
+
+
+@torch.no_grad()
+def beam_search(agent: Agent, environment: Environment, queries: Tensor) -> Tensor:
+    """The probability of the best walk to each entity, and 0 where none arrives, `[Q, entities]`.
+
+    `queries` `[Q, 3]` holds the head, the edge type, and a tail whose edge is hidden (or -1). The last step
+    is not pruned: every option of the surviving walks counts.
+    """
+    agent.eval()
+    settings, size = environment.settings, environment.table.num_nodes
+    query = torch.arange(len(queries), device=queries.device)
+    nodes, last, memory = queries[:, 0], torch.full_like(query, NO_STEP), None
+    score = torch.zeros(len(query), device=queries.device)
+    for step in range(settings.max_steps):
+        options, log_probs, memory = policy_step(agent, environment, queries[query], nodes, last, memory)
+        assert options.tail is not None
+        score, query, nodes = score[options.owner] + log_probs, query[options.owner], options.tail
+        if step < settings.max_steps - 1:
+            order = score.argsort(descending=True, stable=True)
+            query, grouped = query[order].sort(stable=True)
+            within = rank_in_run(query) < settings.beam_width
+            kept, query = order[grouped[within]], query[within]
+            score, nodes, last = score[kept], nodes[kept], options.edge_type[kept]
+            memory = None if memory is None else memory[options.owner[kept]]
+    # A floor keeps a reached entity above an unreached one where the probability underflows.
+    probability = score.exp().clamp_min(torch.finfo(score.dtype).tiny)
+    best = score.new_zeros(len(queries) * size).scatter_reduce_(0, query * size + nodes, probability, "amax")
+    return best.view(len(queries), size)

@@ -1,0 +1,27 @@
+"""Softmax and sampling over flat options, grouped by the situation that owns them."""
+
+import torch
+from torch import Tensor
+from torch_geometric.utils import segment, softmax
+
+
+def pointers(owner: Tensor, groups: int) -> Tensor:
+    """Where each group starts in the ascending `owner` `[M]`, and where the last ends, `[groups + 1]`."""
+    return torch.searchsorted(owner, torch.arange(groups + 1, device=owner.device))
+
+
+def log_softmax(logits: Tensor, owner: Tensor, groups: int) -> Tensor:
+    """`[M]` to `[M]`, within groups. Unlike the log of a softmax, it stays finite for a hopeless option."""
+    ptr = pointers(owner, groups)
+    shifted = logits - segment(logits.detach(), ptr, "max")[owner]
+    return shifted - segment(shifted.exp(), ptr, "sum").log().index_select(0, owner)
+
+
+def draw(logits: Tensor, owner: Tensor, groups: int, rows: Tensor) -> Tensor:
+    """Sample one option from each of the groups in `rows` `[W]`, by inverting the cumulative distribution."""
+    ptr = pointers(owner, groups)
+    cumulative = torch.nn.functional.pad(softmax(logits, ptr=ptr).double().cumsum(0), (1, 0))
+    first, last = ptr[rows], ptr[rows + 1]
+    share = torch.rand(len(rows), dtype=torch.double, device=rows.device)
+    points = torch.lerp(cumulative[first], cumulative[last], share)
+    return (torch.searchsorted(cumulative, points, right=True) - 1).clamp(first, last - 1)
