@@ -56,9 +56,7 @@ class AttnPath(Agent):
         state = place + settings.lstm_size + settings.attention_size
         self.policy = feed_forward([state, *settings.hidden, context.table.num_edge_types], context.dropout)
 
-    def forward(
-        self, observation: Observation, options: Options, memory: Tensor | None
-    ) -> tuple[Tensor, Tensor]:
+    def forward(self, observation: Observation, options: Options, memory: Tensor | None) -> tuple[Tensor, Tensor]:
         here = self.vectors[observation.node]
         place = torch.cat([here, self.vectors[observation.target] - here], dim=1)
         history, memory = self.lstm(place, memory)

@@ -41,8 +41,6 @@ class DeepPath(Agent):
         sizes = [2 * self.vectors.shape[1], *settings.hidden, context.table.num_edge_types]
         self.policy = feed_forward(sizes, context.dropout)
 
-    def forward(
-        self, observation: Observation, options: Options, memory: Tensor | None
-    ) -> tuple[Tensor, None]:
+    def forward(self, observation: Observation, options: Options, memory: Tensor | None) -> tuple[Tensor, None]:
         here = self.vectors[observation.node]
         return self.policy(torch.cat([here, self.vectors[observation.target] - here], dim=1)).flatten(), None

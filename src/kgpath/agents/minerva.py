@@ -49,9 +49,7 @@ class Minerva(Agent):
         self.lstm = StepLSTM(action, settings.lstm_size, layers=1)
         self.policy = feed_forward([settings.lstm_size + action, settings.hidden, action], context.dropout)
 
-    def forward(
-        self, observation: Observation, options: Options, memory: Tensor | None
-    ) -> tuple[Tensor, Tensor]:
+    def forward(self, observation: Observation, options: Options, memory: Tensor | None) -> tuple[Tensor, Tensor]:
         assert options.tail is not None
         here = self._entity(observation.node)
         history, memory = self.lstm(torch.cat([self.relations(observation.last), here], dim=1), memory)

@@ -15,9 +15,10 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _command in (learning.stats, learning.pretrain, learning.train, learning.evaluate):
-    app.command()(_command)
-for _command in (asking.predict, asking.explain, asking.score, asking.paths):
+for _command in (
+    *(learning.stats, learning.pretrain, learning.train, learning.evaluate),
+    *(asking.predict, asking.explain, asking.score, asking.paths),
+):
     app.command()(_command)
 
 

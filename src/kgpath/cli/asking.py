@@ -22,18 +22,12 @@ def predict(
     run: opt.RunFolder,
     head: Annotated[str | None, Option(help="Rank tails for this head.")] = None,
     tail: Annotated[str | None, Option(help="Rank heads for this tail.")] = None,
-    queries: Annotated[
-        Path | None, Option(help="A table of heads, or of heads and tails with one left empty.")
-    ] = None,
+    queries: Annotated[Path | None, Option(help="A table of heads, or of heads and tails with one left empty.")] = None,
     columns: TableColumns = None,
     relation: opt.Relation = None,
     top: Annotated[int, Option(min=1, help="Answers for each query.")] = 10,
-    kind: Annotated[
-        str | None, Option("--type", metavar="KIND", help="Keep only answers of this entity type.")
-    ] = None,
-    include_known: Annotated[
-        bool, Option("--include-known", help="Rank the graph's own answers too.")
-    ] = False,
+    kind: Annotated[str | None, Option("--type", metavar="KIND", help="Keep only answers of this entity type.")] = None,
+    include_known: Annotated[bool, Option("--include-known", help="Rank the graph's own answers too.")] = False,
     graph: opt.Graph = None,
     graph_columns: opt.GraphColumns = None,
     out: opt.Output = None,
@@ -106,9 +100,7 @@ def paths(
     top: Annotated[
         int | None, Option(min=1, help="Paths for each relation. Default: 20 in a printed table, else all.")
     ] = None,
-    rule_format: Annotated[
-        str | None, Option("--format", help="Print rules as anyburl, sparql or cypher.")
-    ] = None,
+    rule_format: Annotated[str | None, Option("--format", help="Print rules as anyburl, sparql or cypher.")] = None,
     out: opt.Output = None,
     as_json: opt.Json = False,
 ) -> None:

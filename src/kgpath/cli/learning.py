@@ -29,9 +29,7 @@ def stats(
     as_json: opt.Json = False,
 ) -> None:
     """Count a graph, and show which relations can be learned."""
-    dataset = kgpath.load(
-        data, columns=columns, names=names, skip_bad_rows=skip_bad_rows, leave_out=leave_out or ()
-    )
+    dataset = kgpath.load(data, columns=columns, names=names, skip_bad_rows=skip_bad_rows, leave_out=leave_out or ())
     rows = records(kgpath.stats(dataset))
     counts = {
         "entities": len(dataset.entities),
@@ -64,9 +62,7 @@ def pretrain(
 ) -> None:
     """Train embeddings and cache them for `train`."""
     settings = opt.parse_assignments(assignments)
-    dataset = kgpath.load(
-        data, columns=columns, names=names, skip_bad_rows=skip_bad_rows, leave_out=leave_out or ()
-    )
+    dataset = kgpath.load(data, columns=columns, names=names, skip_bad_rows=skip_bad_rows, leave_out=leave_out or ())
     rows = records(
         kgpath.pretrain(
             dataset, *([model] if model else []), seed=seed, device=device, config=config, settings=settings
@@ -86,9 +82,7 @@ def train(
         str | None, Option(help="attnpath (the default), deeppath, minerva, none or module:Class.")
     ] = None,
     reward: Annotated[str | None, Option(help="default, divine, gail or module:Class.")] = None,
-    out: Annotated[
-        Path | None, Option(metavar="RUN", help="The run's folder. Default: a new one under runs/.")
-    ] = None,
+    out: Annotated[Path | None, Option(metavar="RUN", help="The run's folder. Default: a new one under runs/.")] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a finished run.")] = False,
     columns: opt.Columns = None,
     names: opt.Names = None,
@@ -104,14 +98,10 @@ def train(
     from kgpath.runs.workspace import default_folder
 
     settings = opt.parse_assignments(assignments)
-    dataset = kgpath.load(
-        data, columns=columns, names=names, skip_bad_rows=skip_bad_rows, leave_out=leave_out or ()
-    )
+    dataset = kgpath.load(data, columns=columns, names=names, skip_bad_rows=skip_bad_rows, leave_out=leave_out or ())
     out = out or default_folder(relation, overwrite)
     chosen = {"agent": agent, "reward": reward, "device": device, "config": config}
-    run = kgpath.train(
-        dataset, relation, **chosen, seed=seed, settings=settings, out=out, overwrite=overwrite
-    )
+    run = kgpath.train(dataset, relation, **chosen, seed=seed, settings=settings, out=out, overwrite=overwrite)
     if as_json:
         print_json(run.metrics)
         return
@@ -130,7 +120,5 @@ def evaluate(
     as_json: opt.Json = False,
 ) -> None:
     """Score a saved run again, on its own test facts or on another graph's."""
-    metrics = kgpath.open_run(run, trust=trust).evaluate(
-        relation=relation, graph=opt.other_graph(graph, graph_columns)
-    )
+    metrics = kgpath.open_run(run, trust=trust).evaluate(relation=relation, graph=opt.other_graph(graph, graph_columns))
     (print_json if as_json else print_metrics)(metrics)

@@ -10,23 +10,15 @@ from kgpath.support.errors import InputError
 if TYPE_CHECKING:
     from kgpath.data.dataset import Dataset
 
-Data = Annotated[
-    str | None, Option(help="A file, a folder or a data set's name. Default: $KGPATH_DATA, else sample.")
-]
-Columns = Annotated[
-    str | None, Option(metavar="HEAD,RELATION,TAIL", help="The columns, by name or position.")
-]
+Data = Annotated[str | None, Option(help="A file, a folder or a data set's name. Default: $KGPATH_DATA, else sample.")]
+Columns = Annotated[str | None, Option(metavar="HEAD,RELATION,TAIL", help="The columns, by name or position.")]
 Names = Annotated[Path | None, Option(help="A table of the entities' display names and types.")]
 SkipBadRows = Annotated[bool, Option("--skip-bad-rows", help="Drop rows with a missing field.")]
-LeaveOut = Annotated[
-    list[str] | None, Option(metavar="RELATION", help="Drop a relation from the data. Repeats.")
-]
+LeaveOut = Annotated[list[str] | None, Option(metavar="RELATION", help="Drop a relation from the data. Repeats.")]
 
 Seed = Annotated[int | None, Option(help="Default: 0.")]
 Device = Annotated[str | None, Option(help="auto (the default), cpu or cuda.")]
-Preset = Annotated[
-    str | None, Option("--config", metavar="NAME_OR_FILE", help="A preset, or a YAML file of settings.")
-]
+Preset = Annotated[str | None, Option("--config", metavar="NAME_OR_FILE", help="A preset, or a YAML file of settings.")]
 Assignments = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="One setting. Repeats.")]
 
 RunFolder = Annotated[Path, Argument(metavar="RUN", help="A folder that `kgpath train` wrote.")]
@@ -51,9 +43,7 @@ def parse_assignments(assignments: list[str] | None) -> dict[str, Any]:
                 raise yaml.YAMLError
             settings[key.strip()] = yaml.safe_load(value)
         except yaml.YAMLError:
-            raise InputError(
-                f"Cannot read --set {assignment!r}. Write KEY=VALUE, as in train.updates=50."
-            ) from None
+            raise InputError(f"Cannot read --set {assignment!r}. Write KEY=VALUE, as in train.updates=50.") from None
     return settings
 
 

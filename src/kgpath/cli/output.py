@@ -64,10 +64,7 @@ def print_metrics(metrics: dict[str, Any]) -> None:
         return
     if 1 < len(relations) <= _RELATIONS_LISTED:
         print_line("Link MAP by relation")
-        lines = (
-            [name, *(rows.get(row, {}).get("link_map") for row in overall)]
-            for name, rows in relations.items()
-        )
+        lines = ([name, *(rows.get(row, {}).get("link_map") for row in overall)] for name, rows in relations.items())
         print_table(["relation", *overall], lines)
         print_line()
     shown = [name for name in _HEADLINE if any(name in row for row in overall.values())]
@@ -111,8 +108,7 @@ def print_predictions(predictions: "pd.DataFrame") -> None:
             print_line(f"          {walk_text(path)}")
         if not row["paths"]:
             print_line(
-                "          no path supports this"
-                + "".join(f"; rule: {rule['rule']}" for rule in row["rules"][:1])
+                "          no path supports this" + "".join(f"; rule: {rule['rule']}" for rule in row["rules"][:1])
             )
     if predictions.empty:
         print_line("There is no new answer.")

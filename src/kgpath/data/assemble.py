@@ -24,9 +24,7 @@ def assemble(name: str, source: Source, seed: int = 0) -> Dataset:
         facts = distinct(np.concatenate([source.facts, no_rows(3) if source.valid is None else source.valid]))
         part = splitter.by_pair(facts, parts=2)
         train, test, valid = (facts[part == i] for i in range(3))
-        data = Dataset(
-            name, "drawn", source.entities, source.relations, train, valid, test, no_rows(3), {}, seed
-        )
+        data = Dataset(name, "drawn", source.entities, source.relations, train, valid, test, no_rows(3), {}, seed)
     return _renumbered(data)
 
 
@@ -62,9 +60,7 @@ def _tasks(name: str, source: Source, splitter: Splitter, seed: int) -> Dataset:
     of_task = np.isin(facts[:, 1], rows[:, 1])
     train = np.concatenate([facts[~of_task], without(positives, valid)])
     withheld = without(facts[of_task], np.concatenate([positives, test]))
-    return Dataset(
-        name, "tasks", source.entities, source.relations, train, valid, test, withheld, labelled, seed
-    )
+    return Dataset(name, "tasks", source.entities, source.relations, train, valid, test, withheld, labelled, seed)
 
 
 def _drop_overlap(facts: Ints, split: str, held_out: Ints, held_out_split: str) -> Ints:
@@ -86,17 +82,13 @@ def _renumbered(data: Dataset) -> Dataset:
     relations, relation_id = _ordered(data.relations, [facts[:, 1] for facts in splits])
 
     def convert(rows: Ints) -> Ints:
-        return np.column_stack(
-            [entity_id[rows[:, 0]], relation_id[rows[:, 1]], entity_id[rows[:, 2]], rows[:, 3:]]
-        )
+        return np.column_stack([entity_id[rows[:, 0]], relation_id[rows[:, 1]], entity_id[rows[:, 2]], rows[:, 3:]])
 
     train, valid, test, withheld = (distinct(convert(facts)) for facts in (*splits, data.withheld))
     # Repeated test rows stay: the published figures count them.
     labelled = {split: convert(rows) for split, rows in data.labelled.items()}
     labelled = {split: rows[np.lexsort(rows.T[::-1])] for split, rows in labelled.items()}
-    return Dataset(
-        data.name, data.protocol, entities, relations, train, valid, test, withheld, labelled, data.seed
-    )
+    return Dataset(data.name, data.protocol, entities, relations, train, valid, test, withheld, labelled, data.seed)
 
 
 def _ordered(names: Names, uses: list[Ints]) -> tuple[Names, Ints]:

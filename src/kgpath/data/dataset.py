@@ -100,11 +100,7 @@ class Dataset:
             rows = rows[rows[:, 1] == relation]
             return Split(facts, rows[:, [0, 2]], rows[:, 3] == 1, given=True)
         # Later splits must not shape earlier negatives, so a training negative may be a test fact.
-        known = (
-            self.known(relation)
-            if split == "test"
-            else self.pairs(relation, *SPLITS[: SPLITS.index(split) + 1])
-        )
+        known = self.known(relation) if split == "test" else self.pairs(relation, *SPLITS[: SPLITS.index(split) + 1])
         rng = np.random.default_rng(stable_hash(self.seed, self.relations.keys[relation], split))
         pairs = np.concatenate([facts, draw_negatives(facts[:, 0], known, rng)])
         return Split(facts, pairs, np.arange(len(pairs)) < len(facts), given=False)
@@ -114,9 +110,7 @@ class Dataset:
         train = self.split(relation, "train")
         return Task(relation, self.evidence(relation, "train"), train, self.split(relation, "valid"))
 
-    def evidence(
-        self, relation: int, purpose: Literal["train", "valid", "test", "predict"]
-    ) -> KnowledgeGraph:
+    def evidence(self, relation: int, purpose: Literal["train", "valid", "test", "predict"]) -> KnowledgeGraph:
         """The graph that the relation's models may read while training, being scored or answering a user."""
         if self.protocol == "standard":
             return self.training_graph

@@ -30,9 +30,7 @@ def remotes() -> dict[str, Remote]:
     """Every benchmark file, by its path under the data folder."""
     with Path(__file__).with_name("sources.tsv").open(encoding="utf-8", newline="") as file:
         rows = csv.DictReader(file, delimiter="\t")
-        return {
-            row["path"]: Remote(row["path"], int(row["bytes"]), row["sha256"], row["url"]) for row in rows
-        }
+        return {row["path"]: Remote(row["path"], int(row["bytes"]), row["sha256"], row["url"]) for row in rows}
 
 
 def fetch(remote: Remote) -> Path:

@@ -48,10 +48,7 @@ def load(
         source = with_names(source, names)
     if leave_out:
         source = source.without(
-            [
-                source.relations.find(name)
-                for name in ([leave_out] if isinstance(leave_out, str) else leave_out)
-            ]
+            [source.relations.find(name) for name in ([leave_out] if isinstance(leave_out, str) else leave_out)]
         )
     return assemble(str(data) if isinstance(data, str | Path) else type(data).__name__, source, split_seed)
 

@@ -20,7 +20,9 @@ _GIVEN = "Ada Ben Cleo Dev Edda Finn Gita Hugo Ines Jon Kaia Leo Mina Noor Otto 
 _FAMILY = "Abara Brook Castell Dunmore Eklund Farrow Greaves Holloway Imber Jarvik Kessel Lindo Marsh Novara Orrin Pellew Quarry Rusk Selby Thorne Ulmer Varga Whitlock Yarrow"
 _BRANDS = "Alder Basalt Cinder Delta Ember Fjord Garnet Heron Indigo Juniper"
 _TRADES = "Labs Foods Motors Press Freight"
-_CITIES = "Ashmere Brightwick Coldharbour Dunvale Eastfold Fernlow Greyport Highmoor Ivybank Larkfield Millhaven Northrop"
+_CITIES = (
+    "Ashmere Brightwick Coldharbour Dunvale Eastfold Fernlow Greyport Highmoor Ivybank Larkfield Millhaven Northrop"
+)
 _COUNTRIES = "Avaria Belmark Corvia"
 
 Fact = tuple[str, str, str]
@@ -32,9 +34,7 @@ def sample_source(seed: int = 0) -> Source:
     facts = [*world.places(), *world.companies(), *world.people()]
     entities = Names("entity", list(world.types), types=list(world.types.values()))
     relations = Names("relation", sorted({relation for _, relation, _ in facts}))
-    ids = [
-        (entities.ids[head], relations.ids[relation], entities.ids[tail]) for head, relation, tail in facts
-    ]
+    ids = [(entities.ids[head], relations.ids[relation], entities.ids[tail]) for head, relation, tail in facts]
     return Source(entities, relations, np.array(ids))
 
 

@@ -38,9 +38,7 @@ class Source:
         valid, test = (None if rows is None else relabel(rows, new_ids) for rows in (self.valid, self.test))
         facts, filter_only = relabel(self.facts, new_ids), relabel(self.filter_only, new_ids)
         labelled = {split: relabel(rows, new_ids) for split, rows in self.labelled.items()}
-        return Source(
-            self.entities, self.relations.take(kept.tolist()), facts, valid, test, filter_only, labelled
-        )
+        return Source(self.entities, self.relations.take(kept.tolist()), facts, valid, test, filter_only, labelled)
 
 
 def relabel(rows: Ints, new_ids: Ints) -> Ints:

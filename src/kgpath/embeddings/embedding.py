@@ -51,9 +51,7 @@ class Embedding:
         """
         vectors = self.entities
         if self.name == "transd":
-            shift = np.einsum(
-                "nd,nd->n", vectors, self.weights["entity_representations.1._embeddings.weight"]
-            )
+            shift = np.einsum("nd,nd->n", vectors, self.weights["entity_representations.1._embeddings.weight"])
             axis = self.weights["relation_representations.1._embeddings.weight"][2 * relation]
             vectors = vectors + shift[:, None] * axis
             vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(1)
@@ -85,9 +83,7 @@ class Embedding:
         trained = (old_ids >= 0) & (old_ids < len(self.entities))
         rows = np.where(trained, old_ids, 0)
         tables = {
-            name: table[rows] * trained[:, None]
-            for name, table in self.weights.items()
-            if name.startswith("entity_")
+            name: table[rows] * trained[:, None] for name, table in self.weights.items() if name.startswith("entity_")
         }
         return replace(self, weights=self.weights | tables)
 
@@ -102,9 +98,7 @@ class Embedding:
         return model.eval().requires_grad_(False)
 
     def save(self, path: Path) -> None:
-        write_arrays(
-            path, self.weights, name=self.name, settings=self.settings.model_dump(), seconds=self.seconds
-        )
+        write_arrays(path, self.weights, name=self.name, settings=self.settings.model_dump(), seconds=self.seconds)
 
     @classmethod
     def open(cls, path: Path) -> "Embedding":

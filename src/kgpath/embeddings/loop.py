@@ -82,7 +82,7 @@ class SharedNegativesLoop(TrainingLoop[Batch]):
             order = torch.cat([runs[i] for i in torch.randperm(len(runs))])
         return order
 
-    def _create_training_data_loader(self, triples_factory: CoreTriplesFactory, **_: Any) -> DataLoader:  # type: ignore[override]
+    def _create_training_data_loader(self, triples_factory: CoreTriplesFactory, **_: Any) -> DataLoader:
         return DataLoader(_Round(self), batch_size=None)
 
     @staticmethod
@@ -100,7 +100,7 @@ class SharedNegativesLoop(TrainingLoop[Batch]):
         logits = torch.cat([scale * true - bias[tail, None], scale * false - bias[batch.negatives]], dim=1)
         return cross_entropy(logits, torch.zeros_like(tail))
 
-    def _slice_size_search(self, **_: Any) -> int:  # type: ignore[override]
+    def _slice_size_search(self, **_: Any) -> int:
         raise MemoryError("A batch does not fit in memory. Lower embeddings.batch_size.")
 
 

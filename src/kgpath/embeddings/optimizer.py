@@ -10,9 +10,7 @@ from torch import nn
 class RowAdagradWithAdam(torch.optim.Adam):
     """Adagrad with one accumulator a row for sparse gradients, and Adam for dense ones."""
 
-    def __init__(
-        self, params: Iterable[nn.Parameter], *, lr: float, sparse_lr: float, l2: float = 0.0
-    ) -> None:
+    def __init__(self, params: Iterable[nn.Parameter], *, lr: float, sparse_lr: float, l2: float = 0.0) -> None:
         super().__init__(params, lr=lr, weight_decay=l2, fused=True)
         self._rates = lr, sparse_lr
         self.sparse_lr = sparse_lr

@@ -75,9 +75,7 @@ def tail_metrics(exam: Exam, scorer: Scorer) -> tuple[Metrics, Floats]:
         heads, labels = split.pairs[:, 0], split.labels
         clean = labels | ~among(split.pairs, exam.known)
         by_head = Ranking(link, labels, heads)
-        metrics |= _head_metrics("link", by_head) | _head_metrics(
-            "fact_by_head", Ranking(fact, labels, heads)
-        )
+        metrics |= _head_metrics("link", by_head) | _head_metrics("fact_by_head", Ranking(fact, labels, heads))
         metrics |= {
             "link_map_clean": Ranking(link[clean], labels[clean], heads[clean]).mean_average_precision(),
             "link_mrr_shared": by_head.mean_reciprocal_rank(shared=True),

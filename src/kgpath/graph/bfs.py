@@ -59,12 +59,8 @@ class _Search:
     ) -> None:
         self.table, self.size, self.max_length = table, table.num_nodes, max_length
         self.roots = torch.stack([heads, tails], dim=1).flatten()
-        self.hidden = (
-            None if hidden_types is None else torch.stack([hidden_types, hidden_types ^ 1], 1).flatten()
-        )
-        self.found = Paths(
-            heads[:, None].repeat(1, max_length + 1), heads.new_full((len(heads), max_length), NO_STEP)
-        )
+        self.hidden = None if hidden_types is None else torch.stack([hidden_types, hidden_types ^ 1], 1).flatten()
+        self.found = Paths(heads[:, None].repeat(1, max_length + 1), heads.new_full((len(heads), max_length), NO_STEP))
 
     def grow(self, seen: _Level, depth: int) -> None:
         """Search on from `seen`, whose pairs are known to be more than `depth` steps apart."""
@@ -95,11 +91,7 @@ class _Search:
         new = _Level(search * self.size + end, parent, edge_type, torch.ones_like(end, dtype=torch.bool))
         if self.hidden is None:
             return new
-        own = (
-            (edge_type == self.hidden[search])
-            & (parent == self.roots[search])
-            & (end == self.roots[search ^ 1])
-        )
+        own = (edge_type == self.hidden[search]) & (parent == self.roots[search]) & (end == self.roots[search ^ 1])
         return new.take(~own)
 
     def _record_meetings(self, seen: _Level, new: _Level, length: int) -> Tensor:
@@ -116,9 +108,7 @@ class _Search:
         to_tail = self._trace(seen, search | 1, near_tail, length - 1)
         turned = to_head.edge_types.flip(1)
         from_head = Paths(to_head.nodes.flip(1), turned.where(turned == NO_STEP, turned ^ 1))
-        crossing = Paths(
-            torch.stack([near_head, near_tail], 1), (bridge.edge_type ^ backwards.long())[:, None]
-        )
+        crossing = Paths(torch.stack([near_head, near_tail], 1), (bridge.edge_type ^ backwards.long())[:, None])
         whole = from_head.then(crossing).then(to_tail).without_loops()
 
         pairs = search // 2

@@ -29,9 +29,7 @@ class EdgeTable:
     largest degree.
     """
 
-    def __init__(
-        self, head: Tensor, edge_type: Tensor, tail: Tensor, num_nodes: int, num_edge_types: int
-    ) -> None:
+    def __init__(self, head: Tensor, edge_type: Tensor, tail: Tensor, num_nodes: int, num_edge_types: int) -> None:
         self.head, self.edge_type, self.tail = head, edge_type, tail
         self.num_nodes, self.num_edge_types = num_nodes, num_edge_types
         self.device = head.device
@@ -75,16 +73,12 @@ class EdgeTable:
 
     def subset(self, edges: Tensor) -> "EdgeTable":
         """The table of some edges, given as a mask or as ascending ids."""
-        return EdgeTable(
-            self.head[edges], self.edge_type[edges], self.tail[edges], self.num_nodes, self.num_edge_types
-        )
+        return EdgeTable(self.head[edges], self.edge_type[edges], self.tail[edges], self.num_nodes, self.num_edge_types)
 
     def neighbours(self) -> "EdgeTable":
         """One untyped edge for each distinct (head, tail)."""
         pairs = (self.head * self.num_nodes + self.tail).unique()
-        return EdgeTable(
-            pairs // self.num_nodes, torch.zeros_like(pairs), pairs % self.num_nodes, self.num_nodes, 1
-        )
+        return EdgeTable(pairs // self.num_nodes, torch.zeros_like(pairs), pairs % self.num_nodes, self.num_nodes, 1)
 
     def capped(self, limit: int) -> "EdgeTable":
         """At most `limit` random edges a node. Its edge types take turns, so a rare one is never crowded out."""

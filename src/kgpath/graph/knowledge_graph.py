@@ -20,9 +20,7 @@ RelationPath = tuple[int, ...]
 def with_inverses(facts: Ints) -> Ints:
     """Facts `[N, 3]` as (head, edge type, tail) rows in both directions, `[2N, 3]`."""
     head, relation, tail = facts.T
-    return np.concatenate(
-        [np.stack([head, 2 * relation, tail], 1), np.stack([tail, 2 * relation + 1, head], 1)]
-    )
+    return np.concatenate([np.stack([head, 2 * relation, tail], 1), np.stack([tail, 2 * relation + 1, head], 1)])
 
 
 def reverse(path: Sequence[int]) -> RelationPath:
@@ -110,9 +108,7 @@ class KnowledgeGraph:
     def answers_of(self, entity: int, edge_type: int) -> Ints:
         """The tails of one entity's edges of one type, ascending."""
         first = self.ptr[entity]
-        start, stop = first + self.edge_type[first : self.ptr[entity + 1]].searchsorted(
-            [edge_type, edge_type + 1]
-        )
+        start, stop = first + self.edge_type[first : self.ptr[entity + 1]].searchsorted([edge_type, edge_type + 1])
         return self.tail[start:stop]
 
     def pairs(self, edge_type: int) -> Ints:

@@ -64,9 +64,7 @@ class Names:
     def take(self, ids: Iterable[int]) -> "Names":
         """The names of `ids`, renumbered in that order."""
         ids = list(ids)
-        labels, types = (
-            None if column is None else [column[i] for i in ids] for column in (self.labels, self.types)
-        )
+        labels, types = (None if column is None else [column[i] for i in ids] for column in (self.labels, self.types))
         return Names(self.kind, [self.keys[i] for i in ids], labels, types)
 
     def find(self, text: str) -> int:
@@ -115,8 +113,8 @@ class Names:
         # difflib is slow, so shared trigrams make a shortlist for it.
         trigrams = {loose[i : i + 3] for i in range(max(len(loose) - 2, 1))}
         pattern = re.compile("(?=" + "|".join(map(re.escape, trigrams)) + ")")
-        shortlist = sorted(
-            [*whole, *ending], key=lambda form: -len(pattern.findall(form)) / (len(form) + len(loose))
-        )[:_SHORTLIST]
+        shortlist = sorted([*whole, *ending], key=lambda form: -len(pattern.findall(form)) / (len(form) + len(loose)))[
+            :_SHORTLIST
+        ]
         ids = (i for form in closest(loose, shortlist, 10) for i in sorted(whole.get(form) or ending[form]))
         return [self[i] for i in list(dict.fromkeys(ids))[:5]] or list(self.shown[:5])

@@ -53,17 +53,13 @@ def fit_mixing(ranker: Ranker, facts: Ints, rng: np.random.Generator) -> RankerM
         leaders = _top(scored.scores[rivals], _RIVALS)
         rest = np.delete(rivals, leaders)
         sample = at_most(rest, _RIVALS, rng)
-        log_weight = np.repeat(
-            [0, np.log(max(len(rest), 1) / max(len(sample), 1))], [1 + len(leaders), len(sample)]
-        )
+        log_weight = np.repeat([0, np.log(max(len(rest), 1) / max(len(sample), 1))], [1 + len(leaders), len(sample)])
         for answer in facts[own, 1]:
             rows.append(scored.parts[:, np.concatenate([[answer], rivals[leaders], sample])].T)
             log_weights.append(log_weight)
     starts = np.cumsum([len(part) for part in rows])[:-1]
     loss = softmax_loss(starts, np.concatenate(log_weights))
-    mixing = fit_linear(
-        np.concatenate(rows), loss, ranker.model.mixing, MIXING_PRECISION, floor=np.zeros(len(PARTS))
-    )
+    mixing = fit_linear(np.concatenate(rows), loss, ranker.model.mixing, MIXING_PRECISION, floor=np.zeros(len(PARTS)))
     return replace(ranker.model, mixing=mixing)
 
 
@@ -81,9 +77,7 @@ def shortlist_rows(ranker: Ranker, facts: Ints, known: Ints, rng: np.random.Gene
     `known` pairs are passed over.
     """
     lacking = np.unique(facts[:, 0])
-    complete = (
-        np.setdiff1d(ranker.graph.pairs(ranker.model.edge_type)[:, 0], lacking) if len(facts) else lacking
-    )
+    complete = np.setdiff1d(ranker.graph.pairs(ranker.model.edge_type)[:, 0], lacking) if len(facts) else lacking
     parts = []
     for group in (lacking, complete):
         sample = at_most(group, min(_QUERIES // 3, 10 + len(lacking)), rng)
@@ -104,9 +98,7 @@ def calibrate(model: RankerModel, rows: Rows, prior: Floats) -> RankerModel:
     weight = rows.weight / rows.weight.min(initial=np.inf)
     floor = np.array([0.1, *[-np.inf] * 4])
     precision = np.array([10.0, 0.2, 10.0, 0.5, 2.0])
-    fitted = fit_linear(
-        features, logistic_loss(rows.labels, weight), prior, precision, floor=floor, steps=200
-    )
+    fitted = fit_linear(features, logistic_loss(rows.labels, weight), prior, precision, floor=floor, steps=200)
     return replace(model, sharpness=fitted[:1], baseline=fitted[1:])
 
 
@@ -116,9 +108,7 @@ def _top(scores: Floats, count: int) -> Ints:
 
 def _rows(scored: Scored, entities: Ints, labels: Mask, weight: float) -> Rows:
     context = np.tile(scored.context, (len(entities), 1))
-    return Rows(
-        scored.parts[:, entities].T, context, scored.scores[entities], labels, np.full(len(entities), weight)
-    )
+    return Rows(scored.parts[:, entities].T, context, scored.scores[entities], labels, np.full(len(entities), weight))
 
 
 def _joined(parts: list[Rows]) -> Rows:

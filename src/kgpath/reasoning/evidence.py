@@ -46,9 +46,7 @@ def curves(best: Floats) -> Floats:
 class Gatherer:
     """Gathers the evidence for queries of one edge type. Each thread needs its own."""
 
-    def __init__(
-        self, graph: KnowledgeGraph, edge_type: int, rules: PathRules, budget: int, *, named: bool
-    ) -> None:
+    def __init__(self, graph: KnowledgeGraph, edge_type: int, rules: PathRules, budget: int, *, named: bool) -> None:
         self.graph, self.edge_type, self.rules = graph, edge_type, rules
         self.search = PathSearch(graph, rules.paths, budget)
         self.popularity = Popularity(graph, edge_type)
@@ -75,9 +73,7 @@ class Gatherer:
         offers += [(firings.entity, confidence(firings.correct, firings.predicted)) for firings in named]
         count = 0
         for kind, (entities, confidences) in enumerate(offers):
-            count = _keep_best(
-                entities, confidences, kind, count, self._row, self._candidates, self._best, self._entry
-            )
+            count = _keep_best(entities, confidences, kind, count, self._row, self._candidates, self._best, self._entry)
         return Evidence(reached, named, self._candidates[:count], self._best[:count], self._entry[:count])
 
     def rows(self, evidence: Evidence, entities: Ints) -> Ints:

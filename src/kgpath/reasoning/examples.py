@@ -79,9 +79,7 @@ def collect_examples(
         rows = gather.rows(evidence, entities)
         best = np.zeros((len(entities), *evidence.best.shape[1:]), np.float32)
         best[rows >= 0] = evidence.best[rows[rows >= 0]]
-        dense.append(
-            np.hstack([gather.popularity.features(query, entities), curves(best).reshape(len(entities), -1)])
-        )
+        dense.append(np.hstack([gather.popularity.features(query, entities), curves(best).reshape(len(entities), -1)]))
 
         row_of[entities] = count + np.arange(len(entities))
         kept = np.flatnonzero(row_of[evidence.reached.entity] >= 0)
@@ -100,9 +98,7 @@ def collect_examples(
         count += len(entities)
 
     chance, row, path = map(np.concatenate, zip(*entries, strict=True))
-    chances = csr_array(
-        (chance, (row.astype(np.int32), path.astype(np.int32))), shape=(count, len(gather.rules.paths))
-    )
+    chances = csr_array((chance, (row.astype(np.int32), path.astype(np.int32))), shape=(count, len(gather.rules.paths)))
     features = hstack([csr_array(np.concatenate(dense)), chances.sign(), chances], format="csr")
     is_refuted = np.zeros(count, bool)
     is_refuted[np.concatenate(labelled)] = True

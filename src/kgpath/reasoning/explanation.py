@@ -74,9 +74,7 @@ class Explanation:
         return vars(self) | reasons | {"supported": self.supported}
 
 
-def explain(
-    ranker: Ranker, scored: Scored, answers: list[int], limit: int | None = None
-) -> list[Explanation]:
+def explain(ranker: Ranker, scored: Scored, answers: list[int], limit: int | None = None) -> list[Explanation]:
     """Explain some answers of the query that `ranker` scored last.
 
     With a `limit`, each keeps only that many of its supporting paths and rules.
@@ -84,12 +82,8 @@ def explain(
     graph, model, query = ranker.graph, ranker.model, scored.query
     scale = model.sharpness * model.mixing
     rows = ranker.gather.rows(scored.evidence, np.array(answers, dtype=np.int64))
-    weighed = [
-        _path_weights(ranker, scored, answer, row, limit) for answer, row in zip(answers, rows, strict=True)
-    ]
-    rules = [
-        _rule_reasons(ranker, scored, answer, row, limit) for answer, row in zip(answers, rows, strict=True)
-    ]
+    weighed = [_path_weights(ranker, scored, answer, row, limit) for answer, row in zip(answers, rows, strict=True)]
+    rules = [_rule_reasons(ranker, scored, answer, row, limit) for answer, row in zip(answers, rows, strict=True)]
 
     # One search a path finds its walks to all the answers that cite it.
     citing = defaultdict(list)
@@ -112,10 +106,7 @@ def explain(
                 probability=float(expit(score)),
                 known=bool(answer == query.hidden),
                 parts=parts | {"baseline": float(model.baseline @ scored.context)},
-                paths=[
-                    _path_reason(ranker, path, walks[path][answer], weight)
-                    for path, weight in weights.items()
-                ],
+                paths=[_path_reason(ranker, path, walks[path][answer], weight) for path, weight in weights.items()],
                 rules=named,
             )
         )
@@ -131,9 +122,7 @@ def _place_weights(ranker: Ranker, scored: Scored, row: int, kind: int) -> list[
     return list(zip(entry[best > 0].tolist(), earned[best > 0].tolist(), strict=True))
 
 
-def _path_weights(
-    ranker: Ranker, scored: Scored, answer: int, row: int, limit: int | None
-) -> dict[int, float]:
+def _path_weights(ranker: Ranker, scored: Scored, answer: int, row: int, limit: int | None) -> dict[int, float]:
     reached, weights = scored.evidence.reached, ranker.weights
     entries = np.flatnonzero(reached.entity == answer)
     paths = reached.path[entries]
@@ -160,22 +149,16 @@ def _rule_reasons(ranker: Ranker, scored: Scored, answer: int, row: int, limit: 
     graph, query = ranker.graph, scored.query
     scale = float(ranker.model.sharpness[0] * ranker.model.mixing[1])
     places = [
-        (weight, kind, entry)
-        for kind in (0, 1)
-        for entry, weight in _place_weights(ranker, scored, row, kind + 1)
+        (weight, kind, entry) for kind in (0, 1) for entry, weight in _place_weights(ranker, scored, row, kind + 1)
     ]
     places.sort(key=lambda place: -place[0])
     reasons = []
-    for weight, kind, entry in (
-        places if limit is None else [place for place in places if place[0] > 0][:limit]
-    ):
+    for weight, kind, entry in places if limit is None else [place for place in places if place[0] > 0][:limit]:
         _, step, anchor, correct, predicted = (column[entry] for column in scored.evidence.named[kind])
         # The variable X stands for the query's entity in the first kind, and for the candidate in the second.
         subject = answer if kind else query.entity
         ends = [graph.entities[query.entity], "X"] if kind else ["X", graph.entities[answer]]
-        text = (
-            f"{_atom(ranker, query.edge_type, ends)} <= {_atom(ranker, step, ['X', graph.entities[anchor]])}"
-        )
+        text = f"{_atom(ranker, query.edge_type, ends)} <= {_atom(ranker, step, ['X', graph.entities[anchor]])}"
         reasons.append(_reason(ranker, text, (step,), [subject, anchor], scale * weight, correct, predicted))
     return reasons
 
@@ -194,10 +177,6 @@ def _reason(
     predicted: Any,
 ) -> Reason:
     graph = ranker.graph
-    edges = [
-        graph.fact_names(start, step, end) for step, (start, end) in zip(steps, pairwise(walk), strict=True)
-    ]
+    edges = [graph.fact_names(start, step, end) for step, (start, end) in zip(steps, pairwise(walk), strict=True)]
     entities = [graph.entities[entity] for entity in walk]
-    return Reason(
-        rule, edges, entities, weight, float(confidence(correct, predicted)), int(correct), int(predicted)
-    )
+    return Reason(rule, edges, entities, weight, float(confidence(correct, predicted)), int(correct), int(predicted))

@@ -51,17 +51,13 @@ def fit_reasoner(
         )
     listed = Counter({path: n for path, n in listed.items() if n > 1 or len(path) <= ALWAYS})
     given = (
-        []
-        if "agent_paths" in settings.without
-        else [path for path, _ in agent_paths.most_common(settings.agent_paths)]
+        [] if "agent_paths" in settings.without else [path for path, _ in agent_paths.most_common(settings.agent_paths)]
     )
 
     def fit(backwards: bool) -> RankerModel:
         turn = reverse if backwards else tuple
         fitter = _Fitter(task, backwards, settings, np.random.default_rng(stable_hash(seed, backwards)))
-        rules = fitter.choose_rules(
-            {turn(path): n for path, n in listed.items()}, [turn(path) for path in given]
-        )
+        rules = fitter.choose_rules({turn(path): n for path, n in listed.items()}, [turn(path) for path in given])
         return fitter.validate(fitter.weigh(rules), transe)
 
     with threadpool_limits(1), ThreadPoolExecutor(int(X("TH", 2))) as pool:
@@ -72,27 +68,21 @@ def fit_reasoner(
 class _Fitter:
     """The steps of fitting one direction. Backwards, every pair is turned round."""
 
-    def __init__(
-        self, task: Task, backwards: bool, settings: ReasonerSettings, rng: np.random.Generator
-    ) -> None:
+    def __init__(self, task: Task, backwards: bool, settings: ReasonerSettings, rng: np.random.Generator) -> None:
         self.graph, self.edge_type, self.settings, self.rng = (
             task.graph,
             task.edge_type + backwards,
             settings,
             rng,
         )
-        self.train, self.valid = (
-            _turned(split) if backwards else split for split in (task.train, task.valid)
-        )
+        self.train, self.valid = (_turned(split) if backwards else split for split in (task.train, task.valid))
 
     def choose_rules(self, listed: dict[RelationPath, int], given: list[RelationPath]) -> PathRules:
         """Keep the listed paths that join many pairs and reach few entities, add the agent's, and count all."""
         entities, paths, budget = np.unique(self.train.facts[:, 0]), list(listed), self.settings.step_budget
         if len(paths) > self.settings.max_paths:
             sample = at_most(entities, _TRIAL_ENTITIES, self.rng)
-            reach = PathRules.counted(self.graph, self.edge_type, paths, sample, budget).predicted / len(
-                sample
-            )
+            reach = PathRules.counted(self.graph, self.edge_type, paths, sample, budget).predicted / len(sample)
             worth = np.array(list(listed.values())) / (1 + reach) ** X("WP", 0.5)
             paths = [paths[i] for i in np.argsort(-worth, kind="stable")[: self.settings.max_paths]]
         paths = list(dict.fromkeys(paths + given))
@@ -128,9 +118,7 @@ class _Fitter:
         if examples.refuted.any():
             loss = _with_labels(loss, examples)
         weights = fit_linear(features, loss, prior, precision, steps=int(X("IT", 60)))
-        return RankerModel(
-            self.edge_type, rules, weights, MIXING, np.zeros(4, np.float32), np.ones(1, np.float32)
-        )
+        return RankerModel(self.edge_type, rules, weights, MIXING, np.zeros(4, np.float32), np.ones(1, np.float32))
 
     def validate(self, model: RankerModel, transe: Embedding | None) -> RankerModel:
         """Mix the parts and calibrate the score on validation facts."""
@@ -184,6 +172,4 @@ def _best_offset(scores, labels):
     from scipy.optimize import brentq
     from scipy.special import expit
 
-    return brentq(
-        lambda b: expit(scores + b).sum() - labels.sum(), -scores.max() - 30, -scores.min() + 30, xtol=1e-6
-    )
+    return brentq(lambda b: expit(scores + b).sum() - labels.sum(), -scores.max() - 30, -scores.min() + 30, xtol=1e-6)

@@ -108,9 +108,7 @@ def _grow(
 
 
 @njit(cache=True, nogil=True)
-def _join(
-    trees: Ints, sizes: Ints, longest: int, base: int, first: Ints, seen: Ints, stamp: int, out: Ints
-) -> int:
+def _join(trees: Ints, sizes: Ints, longest: int, base: int, first: Ints, seen: Ints, stamp: int, out: Ints) -> int:
     """Write the distinct codes of the walks that meet to `out`, shortest first, and return their count.
 
     `first` and `chain` list the tail's walks by the node at which they end. `seen` is a hash set of codes,

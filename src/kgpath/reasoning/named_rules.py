@@ -88,15 +88,11 @@ class NamedRules:
         correct = np.minimum(correct * len(answers) // len(sample), predicted)
         share = confidence(correct, predicted)
         best = np.argsort(-share, kind="stable")[:_RULES]
-        best = best[
-            (share[best] >= _MIN_CONFIDENCE) & (predicted[best].cumsum() <= min(_FIRINGS, _RULES * size))
-        ]
+        best = best[(share[best] >= _MIN_CONFIDENCE) & (predicted[best].cumsum() <= min(_FIRINGS, _RULES * size))]
         edges, rule = spans(start[best], stop[best])
         rule = best[rule[graph.tail[edges] != query.entity]]
         edges = edges[graph.tail[edges] != query.entity]
-        return Firings(
-            graph.tail[edges], graph.edge_type[edges] ^ 1, graph.head[edges], correct[rule], predicted[rule]
-        )
+        return Firings(graph.tail[edges], graph.edge_type[edges] ^ 1, graph.head[edges], correct[rule], predicted[rule])
 
     def _visible_edges(self, query: Query) -> Ints:
         graph = self.graph

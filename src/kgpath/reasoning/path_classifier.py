@@ -17,9 +17,7 @@ from kgpath.support.stored import Arrays
 _TRAINING_HEADS = 1000
 
 
-def path_features(
-    graph: KnowledgeGraph, edge_type: int, paths: Sequence[RelationPath], pairs: Ints
-) -> csr_array:
+def path_features(graph: KnowledgeGraph, edge_type: int, paths: Sequence[RelationPath], pairs: Ints) -> csr_array:
     """Whether each path joins each (head, tail) of `pairs` `[N, 2]`, `[N, P]`. One search serves all of a head's pairs."""
     search = PathSearch(graph, paths)
     distinct_pairs, copies = np.unique(pairs, axis=0, return_inverse=True)
@@ -32,9 +30,7 @@ def path_features(
         entries.append(np.stack([rows[rows >= 0], reached.path[rows >= 0]]).astype(np.int32))
         row_of[distinct_pairs[own, 1]] = -1
     row, path = np.concatenate(entries, axis=1)
-    return csr_array((np.ones(len(row)), (row, path)), shape=(len(distinct_pairs), len(paths)))[
-        copies.ravel()
-    ]
+    return csr_array((np.ones(len(row)), (row, path)), shape=(len(distinct_pairs), len(paths)))[copies.ravel()]
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,9 +65,7 @@ class PathClassifier:
         tables = self.weights, _by_length(self.paths)
         for query in queries:
             reached = search.follow(query)
-            scores = [
-                np.bincount(reached.entity, table[reached.path], graph.num_entities) for table in tables
-            ]
+            scores = [np.bincount(reached.entity, table[reached.path], graph.num_entities) for table in tables]
             # Rounded, so that equal sums tie whatever their order: 1/2 + 1/3 + 1/6 is 1.
             yield np.stack(scores).astype(np.float32)
 

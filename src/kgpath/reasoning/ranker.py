@@ -126,9 +126,7 @@ class Ranker:
         for start in range(0, len(queries), size):
             batch = queries[start : start + size]
             entities = np.array([query.entity for query in batch])
-            closeness = (
-                None if self._transe is None else self._transe.closeness(entities, self.model.edge_type)
-            )
+            closeness = None if self._transe is None else self._transe.closeness(entities, self.model.edge_type)
             for row, query in enumerate(batch):
                 yield self._score(query, None if closeness is None else closeness[row])
 
@@ -144,9 +142,7 @@ class Ranker:
         parts[1, candidates] = by_kind[:, 1] + by_kind[:, 2]
         parts[2] = self._popularity
         special = np.array([query.entity, max(query.hidden, 0)])
-        parts[2, special] = (
-            self.gather.popularity.features(query, special) @ weights.popularity - self._average
-        )
+        parts[2, special] = self.gather.popularity.features(query, special) @ weights.popularity - self._average
         if closeness is not None:
             parts[3, : len(closeness)] = closeness
 

@@ -25,9 +25,7 @@ def _atoms(rule: Rule, relations: Sequence[str]) -> list[tuple[str, str, str]]:
     """The body as (subject, relation, object), with variables X, A, B and so on to Y."""
     inner = [ascii_uppercase[i] if i < 23 else f"A{i}" for i in range(len(rule.path) - 1)]
     steps = zip(rule.path, pairwise(["X", *inner, "Y"]), strict=True)
-    return [
-        (b, relations[step >> 1], a) if step & 1 else (a, relations[step >> 1], b) for step, (a, b) in steps
-    ]
+    return [(b, relations[step >> 1], a) if step & 1 else (a, relations[step >> 1], b) for step, (a, b) in steps]
 
 
 def _percent_encoded(pattern: str, text: str) -> str:
@@ -42,9 +40,7 @@ def anyburl(rule: Rule, relations: Sequence[str]) -> str:
 
     body = ", ".join(atom(*parts) for parts in _atoms(rule, relations))
     share = rule.correct / max(rule.predicted, 1)
-    return (
-        f"{rule.predicted}\t{rule.correct}\t{share:.6f}\t{atom('X', relations[rule.relation], 'Y')} <= {body}"
-    )
+    return f"{rule.predicted}\t{rule.correct}\t{share:.6f}\t{atom('X', relations[rule.relation], 'Y')} <= {body}"
 
 
 def sparql(rule: Rule, relations: Sequence[str]) -> str:
@@ -65,9 +61,7 @@ def cypher(rule: Rule, relations: Sequence[str]) -> str:
 
     def edge(a: str, name: str, b: str) -> str:
         # Cypher expands \uXXXX before it reads backticks, so a backslash must be spelled that way itself.
-        name = re.sub(r"[\\\x00-\x1f\x7f-\x9f]", lambda match: f"\\u{ord(match[0]):04X}", name).replace(
-            "`", "``"
-        )
+        name = re.sub(r"[\\\x00-\x1f\x7f-\x9f]", lambda match: f"\\u{ord(match[0]):04X}", name).replace("`", "``")
         return f"({a})-[:`{name}`]->({b})"
 
     body = ", ".join(edge(*parts) for parts in _atoms(rule, relations))

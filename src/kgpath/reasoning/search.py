@@ -85,9 +85,7 @@ class PathSearch:
         asked = (int(query.entity), int(query.edge_type), int(query.hidden), int(query.mirror_type))
         scratch = (self._nodes, self._mass, self._parents, self._sizes, self._position)
         while (
-            count := _follow(
-                graph.ptr, graph.edge_type, graph.tail, trie, *asked, self.budget, *scratch, *self._out
-            )
+            count := _follow(graph.ptr, graph.edge_type, graph.tail, trie, *asked, self.budget, *scratch, *self._out)
         ) < 0:
             self._out = _buffers(4 * len(self._out[0]))
         return count

@@ -13,18 +13,12 @@ class ReasonerSettings(Settings):
     """What the reasoner draws on, and how much work it may do."""
 
     enabled: bool = Field(True, description="Without the reasoner, a run is scored but cannot predict.")
-    without: tuple[Source, ...] = Field(
-        (), description=f"Sources to leave out: {', '.join(get_args(Source))}."
-    )
-    max_length: int = Field(
-        6, ge=1, le=6, description="The longest listed path. Over 3 needs a sparse graph."
-    )
+    without: tuple[Source, ...] = Field((), description=f"Sources to leave out: {', '.join(get_args(Source))}.")
+    max_length: int = Field(6, ge=1, le=6, description="The longest listed path. Over 3 needs a sparse graph.")
     max_paths: int = Field(300, ge=1, description="Listed paths kept for each direction.")
     agent_paths: int = Field(100, ge=1, description="The agent's most frequent paths that join them.")
     mining_budget: int = Field(4000, ge=1, description="Walks on a level, while listing a pair's paths.")
-    step_budget: int = Field(
-        300, ge=1, description="Entities from which a step goes on, while following a path."
-    )
+    step_budget: int = Field(300, ge=1, description="Entities from which a step goes on, while following a path.")
     queries: int = Field(1000, ge=1, description="Training facts used for each direction.")
     candidates: int = Field(128, ge=1, description="False answers drawn for each.")
     l2: float = Field(3.0, gt=0, description="How firmly a path's weights are held to zero.")

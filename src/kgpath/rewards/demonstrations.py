@@ -76,24 +76,18 @@ class Demonstrations:
         # The query's own edge does not count.
         startable = left & (stop - start > (first == edge_type[:, None]).long())
         by_frequency = -torch.arange(first.shape[1], device=first.device, dtype=vectors.dtype)
-        preferred = (
-            left.clone() if sampling == "static" else startable.where(startable.any(1, keepdim=True), left)
-        )
+        preferred = left.clone() if sampling == "static" else startable.where(startable.any(1, keepdim=True), left)
 
         rows = torch.arange(len(queries), device=first.device)
         taken, total = [], torch.zeros_like(vectors[:, 0])
         for _ in range(size):
             padding = (vectors @ total[:, :, None])[:, :, 0] if sampling == "dynamic" else by_frequency
             next_preferred = by_frequency.where(preferred & left, -torch.inf).argmax(1)
-            choice = next_preferred.where(
-                (preferred & left).any(1), padding.where(left, -torch.inf).argmax(1)
-            )
+            choice = next_preferred.where((preferred & left).any(1), padding.where(left, -torch.inf).argmax(1))
             left[rows, choice] = False
             total = total + vectors[rows, choice]
             taken.append(choice)
-        return torch.stack(taken, dim=1).gather(
-            1, torch.arange(size, device=first.device) % available.clamp_min(1)
-        )
+        return torch.stack(taken, dim=1).gather(1, torch.arange(size, device=first.device) % available.clamp_min(1))
 
     def packages(self, queries: Tensor, size: int, sampling: Sampling) -> Tensor:
         """The path vectors of `pick` (equation 3), `[Q, size, D]`."""

@@ -15,9 +15,7 @@ class Discriminator(nn.Module):
     def __init__(self, package: int, dim: int, hidden: int) -> None:
         super().__init__()
         self.conv = nn.Conv2d(1, 1, (3, 5), padding="same")
-        self.head = nn.Sequential(
-            nn.Linear(package * dim, hidden), nn.ReLU(), nn.Linear(hidden, dim), nn.Sigmoid()
-        )
+        self.head = nn.Sequential(nn.Linear(package * dim, hidden), nn.ReLU(), nn.Linear(hidden, dim), nn.Sigmoid())
         for layer in (self.conv, self.head[0], self.head[2]):
             assert isinstance(layer, nn.Conv2d | nn.Linear)
             # Torch's default shrinks the signal at every layer, and plain SGD would barely move it.
@@ -35,6 +33,4 @@ class Discriminator(nn.Module):
         share = torch.rand(len(expert), 1, 1, device=expert.device)
         between = torch.lerp(generated, expert, share).requires_grad_()
         (slope,) = torch.autograd.grad(self(between).sum(), between, create_graph=True)
-        return self(generated).mean() - self(expert).mean(), (
-            slope.flatten(1).norm(dim=1) - 1
-        ).square().mean()
+        return self(generated).mean() - self(expert).mean(), (slope.flatten(1).norm(dim=1) - 1).square().mean()

@@ -58,9 +58,7 @@ class Divine(Reward):
         super().__init__(context, settings)
         self.settings, self.vectors = settings, context.edge_type_vectors()
         self.sampler = Demonstrations(context, settings)
-        self.critic = Discriminator(settings.package, self.vectors.shape[1], settings.hidden).to(
-            self.vectors.device
-        )
+        self.critic = Discriminator(settings.package, self.vectors.shape[1], settings.hidden).to(self.vectors.device)
         self.optimizer = torch.optim.SGD(self.critic.parameters(), lr=settings.lr, weight_decay=settings.l2)
         for _ in range(settings.warm_up):
             queries = self.sampler.queries[self._some(len(self.sampler.queries))]
@@ -71,9 +69,7 @@ class Divine(Reward):
         valid = rollout.success[packing.members[:, 0]]
         scores = self.vectors.new_zeros(len(valid))
         packages = rollout.paths.vectors(self.vectors)[packing.members[valid]]
-        scores[valid] = (
-            self.critic(packages) - self.critic(self.noise(self.settings.batch_size)).mean()
-        ).relu()
+        scores[valid] = (self.critic(packages) - self.critic(self.noise(self.settings.batch_size)).mean()).relu()
         return rollout.spread(scores[packing.package])
 
     def learn(self, rollout: Rollout) -> dict[str, float]:

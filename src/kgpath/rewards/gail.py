@@ -45,9 +45,7 @@ class Gail(Reward):
         walks = rollout.walks.take(won)
         # Staying costs nothing and is never demonstrated, so it earns what an undecided D would give.
         logits = self.actions.new_zeros(walks.edge_types.shape)
-        logits[walks.edge_types != NO_STEP] = self._logits(
-            walks, rollout.queries[rollout.query_index[won], 2]
-        )
+        logits[walks.edge_types != NO_STEP] = self._logits(walks, rollout.queries[rollout.query_index[won], 2])
         credit = self.actions.new_zeros(rollout.active.shape)
         credit[won] = softplus(logits)
         return credit * rollout.active

@@ -44,9 +44,7 @@ class Quality(Reward):
 
     def forward(self, rollout: Rollout) -> Tensor:
         weights = self.settings
-        similarity = (
-            normalize(rollout.paths.vectors(self.vectors)) @ self.found_sum / self.found_count.clamp_min(1)
-        )
+        similarity = normalize(rollout.paths.vectors(self.vectors)) @ self.found_sum / self.found_count.clamp_min(1)
         efficiency = 1 / rollout.walks.lengths.clamp_min(1)
         quality = weights.accuracy + weights.efficiency * efficiency - weights.diversity * similarity
         return rollout.spread(quality * rollout.success)
@@ -80,13 +78,9 @@ class ShapedMiss(Reward):
         (model,) = self.frozen
         trained = model.num_entities
         head, edge_type, _ = rollout.queries.T
-        scores = tail_scorer(model, entity_vectors(model, head), edge_type)(
-            entity_vectors(model, None), shared
-        )
+        scores = tail_scorer(model, entity_vectors(model, head), edge_type)(entity_vectors(model, None), shared)
         end = rollout.walks.nodes[:, -1]
-        surprise = (
-            scores.logsumexp(1)[rollout.query_index] - scores[rollout.query_index, end.clamp_max(trained - 1)]
-        )
+        surprise = scores.logsumexp(1)[rollout.query_index] - scores[rollout.query_index, end.clamp_max(trained - 1)]
         # An entity that ConvE never saw is as likely as a guess.
         x = (surprise / math.log(trained)).where(end < trained, 1.0).clamp(1e-3, 1e3)
         return rollout.spread(-x / (1 + x) * ~rollout.success)

@@ -85,13 +85,9 @@ def _plausible_heads(backwards: Ranker) -> Ints:
     popularity = backwards.gather.popularity
     is_head = popularity.count > 0
     typical = np.median(popularity.fit[is_head]) if is_head.any() else 0
-    heads = np.flatnonzero(
-        (is_head | (popularity.fit >= _PLAUSIBLE * typical)) & (backwards.graph.degree > 0)
-    )
+    heads = np.flatnonzero((is_head | (popularity.fit >= _PLAUSIBLE * typical)) & (backwards.graph.degree > 0))
     if len(heads) > _MAX_HEADS:
-        notice(
-            f"Searching {_MAX_HEADS:,} of {len(heads):,} possible heads. Ask about others with --head or --queries."
-        )
+        notice(f"Searching {_MAX_HEADS:,} of {len(heads):,} possible heads. Ask about others with --head or --queries.")
         # Those that lack an answer are likelier to be missing one.
         heads = heads[np.lexsort((-popularity.fit[heads], is_head[heads]))[:_MAX_HEADS]]
     return heads

@@ -31,9 +31,7 @@ def read_rows(
     """The good rows of a file, DataFrame or list of tuples, and the line and fault of each bad one."""
     from kgpath.data.readers import read_queries
 
-    rows = read_queries(
-        pd.DataFrame(table) if isinstance(table, list | tuple) else table, need=need, columns=columns
-    )
+    rows = read_queries(pd.DataFrame(table) if isinstance(table, list | tuple) else table, need=need, columns=columns)
     if relation is not None or not (rows["relation"] != "").any():
         contents.relation(relation)  # a fault that would spoil every row is raised once
     good, faults = [], []

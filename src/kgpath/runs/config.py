@@ -52,9 +52,7 @@ def resolve(chosen: Flat, *, shared: bool = False) -> Config:
     config = _validated(Config, chosen)
     if config.agent == NO_AGENT:
         if config.reward != "default" or config.policy or config.rewards:
-            raise InputError(
-                "--agent none has no policy to reward. Choose an agent, or drop its reward and settings."
-            )
+            raise InputError("--agent none has no policy to reward. Choose an agent, or drop its reward and settings.")
         if not config.reasoner.enabled:
             raise InputError("With no agent and no reasoner there is nothing to train. Keep one of them.")
         return config
@@ -92,22 +90,16 @@ def _read_preset(preset: str | Path | None) -> Flat:
         return {}
     path = presets().get(str(preset), Path(preset))
     if not path.is_file():
-        raise InputError(
-            f"{str(preset)!r} is neither a file nor a preset. The presets are {', '.join(presets())}."
-        )
+        raise InputError(f"{str(preset)!r} is neither a file nor a preset. The presets are {', '.join(presets())}.")
     try:
         content = yaml.safe_load(path.read_bytes()) or {}
     except (OSError, yaml.YAMLError) as error:
-        raise InputError(
-            f"Cannot read {path} as YAML: {' '.join(str(error).split())}. Correct the file."
-        ) from error
+        raise InputError(f"Cannot read {path} as YAML: {' '.join(str(error).split())}. Correct the file.") from error
     if not isinstance(content, dict):
         raise InputError(f"{path} must hold settings as `key: value` lines, such as `agent: minerva`.")
     base = content.pop("extends", None)
     if base is not None and str(base) not in presets():
-        raise InputError(
-            f"{path} extends {base!r}, which is no preset. The presets are {', '.join(presets())}."
-        )
+        raise InputError(f"{path} extends {base!r}, which is no preset. The presets are {', '.join(presets())}.")
     return _read_preset(base) | dict(_flatten(content))
 
 
@@ -139,8 +131,6 @@ def _validated(model: type[SomeSettings], flat: Flat, section: str = "") -> Some
             key += f".{next(iter(fault['input']))}"
         known = [prefix + name for name, _ in _flatten(model.model_construct().model_dump())]
         advice = (
-            f"The closest are {quoted(closest(key, known, 3))}."
-            if known
-            else f"There are no {section} settings here."
+            f"The closest are {quoted(closest(key, known, 3))}." if known else f"There are no {section} settings here."
         )
         raise InputError(f"Unknown setting {key!r}. {advice}") from None

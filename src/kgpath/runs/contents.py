@@ -70,9 +70,7 @@ class Contents:
                 results[data.relations[relation]] = examiner.rows(model)
                 bar.update()
         if not any(results.values()):
-            raise InputError(
-                f"{data.name} has no held-out facts of the run's relations. Give a graph that has."
-            )
+            raise InputError(f"{data.name} has no held-out facts of the run's relations. Give a graph that has.")
         return summarise(results)
 
     def _embedding(self, name: ModelName) -> Embedding:

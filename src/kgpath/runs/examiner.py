@@ -126,8 +126,7 @@ def summarise(by_relation: dict[str, Rows]) -> dict[str, Any]:
     return {
         "overall": {row: result.summary() for row, result in totals.items()},
         "relations": {
-            name: {row: result.summary() for row, result in rows.items()}
-            for name, rows in by_relation.items()
+            name: {row: result.summary() for row, result in rows.items()} for name, rows in by_relation.items()
         },
         "reliability": [
             {"pairs": pairs, "probability": probability / pairs, "true": true / pairs}

@@ -43,12 +43,8 @@ class RunFolder:
         file = path / MANIFEST
         if not file.is_file():
             if path.with_name(f"{path.name}.partial").is_dir():
-                raise InputError(
-                    f"The run {path} is unfinished. Repeat its `kgpath train` command to resume it."
-                )
-            raise InputError(
-                f"{path} is not a run: it has no {MANIFEST}. Give a folder that `kgpath train` wrote."
-            )
+                raise InputError(f"The run {path} is unfinished. Repeat its `kgpath train` command to resume it.")
+            raise InputError(f"{path} is not a run: it has no {MANIFEST}. Give a folder that `kgpath train` wrote.")
         try:
             manifest = json.loads(file.read_bytes())
             check_format(manifest["format"], file)
@@ -66,9 +62,7 @@ class RunFolder:
         path = self.path / name
         inside = not Path(name).is_absolute() and ".." not in Path(name).parts
         try:
-            return (
-                inside and name in self.checksums and path.is_file() and sha256(path) == self.checksums[name]
-            )
+            return inside and name in self.checksums and path.is_file() and sha256(path) == self.checksums[name]
         except OSError:
             return False
 
@@ -94,14 +88,10 @@ class RunFolder:
 
     def write_data(self, data: Dataset) -> None:
         arrays = {table: getattr(data, table) for table in _TABLES} | nest("labelled", data.labelled)
-        self._write_arrays(
-            "data/facts.safetensors", arrays, name=data.name, protocol=data.protocol, seed=data.seed
-        )
+        self._write_arrays("data/facts.safetensors", arrays, name=data.name, protocol=data.protocol, seed=data.seed)
         for file, names in (("entities", data.entities), ("relations", data.relations)):
             columns = {"key": names.keys, "label": names.labels, "type": names.types}
-            table = {
-                name: pa.array(values, pa.string()) for name, values in columns.items() if values is not None
-            }
+            table = {name: pa.array(values, pa.string()) for name, values in columns.items() if values is not None}
             self._write_table(f"data/{file}.parquet", pa.table(table))
 
     def read_data(self) -> Dataset:
@@ -114,8 +104,7 @@ class RunFolder:
             entities=names("entity", "entities"),
             relations=names("relation", "relations"),
             labelled=unnest("labelled", arrays),
-            **{table: arrays[table] for table in _TABLES},
-            **header,
+            **header | {table: arrays[table] for table in _TABLES},
         )
 
     def write_embedding(self, embedding: Embedding) -> None:
@@ -128,9 +117,7 @@ class RunFolder:
 
     def write_policy(self, name: str, weights: Arrays, history: list[dict[str, float]]) -> None:
         columns = dict.fromkeys(column for row in history for column in row)
-        self._write_table(
-            f"policies/{name}.parquet", pa.table({c: [row.get(c) for row in history] for c in columns})
-        )
+        self._write_table(f"policies/{name}.parquet", pa.table({c: [row.get(c) for row in history] for c in columns}))
         self._write_arrays(f"policies/{name}.safetensors", weights)
 
     def read_policy(self, name: str) -> Arrays:
@@ -152,9 +139,7 @@ class RunFolder:
 
     def _write_table(self, file: str, table: pa.Table) -> None:
         with atomic(self.path / file) as scratch:
-            pq.write_table(
-                table.replace_schema_metadata({"kgpath_format": str(FORMAT)}), scratch, compression="zstd"
-            )
+            pq.write_table(table.replace_schema_metadata({"kgpath_format": str(FORMAT)}), scratch, compression="zstd")
         self._written(file)
 
     def _read_table(self, file: str) -> dict[str, list]:
@@ -170,6 +155,4 @@ def write_json(path: Path, content: Any) -> None:
 
 
 def damaged(path: Path) -> InputError:
-    return InputError(
-        f"{path} is missing or damaged. Restore it from a copy, or train again with --overwrite."
-    )
+    return InputError(f"{path} is missing or damaged. Restore it from a copy, or train again with --overwrite.")

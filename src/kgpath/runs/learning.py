@@ -45,9 +45,7 @@ class Learner:
         lenient: Whether a relation in which no agent can walk gets a notice instead of an error.
     """
 
-    def __init__(
-        self, config: Config, data: Dataset, workspace: Workspace, *, shared: bool, lenient: bool
-    ) -> None:
+    def __init__(self, config: Config, data: Dataset, workspace: Workspace, *, shared: bool, lenient: bool) -> None:
         self.config, self.data, self.workspace, self.folder = config, data, workspace, workspace.folder
         self.shared, self.lenient = shared, lenient
         self.embedding = cache(self._embedding)
@@ -90,9 +88,7 @@ class Learner:
             walked = model.found.get("agent", Counter())
             model.rankers, model.found["search"] = fit_reasoner(task, walked, transe, settings, seed)
             if not model.rankers[0].rules.paths and not settings.without:
-                notice(
-                    f"No path joins the training pairs of {task.name!r}, so no path will support its answers."
-                )
+                notice(f"No path joins the training pairs of {task.name!r}, so no path will support its answers.")
         return model
 
     def _add_agent(self, model: RelationModel, task: Task, seed: int) -> None:
@@ -108,9 +104,7 @@ class Learner:
             paths = {"agent": found + shown, "untrained": policy.walker.paths(policy.untrained, task) + shown}
             paths |= {"agent_only": found} if shown else {}
             with ThreadPoolExecutor(2) as pool:
-                fitted = pool.map(
-                    lambda counts: PathClassifier.fit(task, sorted(counts), seed), paths.values()
-                )
+                fitted = pool.map(lambda counts: PathClassifier.fit(task, sorted(counts), seed), paths.values())
             model.classifiers = dict(zip(paths, fitted, strict=True))
 
     def _train_policy(self, task: Task) -> _Policy:
@@ -127,8 +121,6 @@ class Learner:
             reward, history = walker.train(agent, self.workspace.checkpoint_path(name))
             self.folder.write_policy(name, to_arrays(agent.state_dict()), history)
             types = sorted(set(2 * facts[:, 1]))
-            self.workspace.finish_stage(
-                stage, [[int(t), list(reward.demonstrations(int(t)).items())] for t in types]
-            )
+            self.workspace.finish_stage(stage, [[int(t), list(reward.demonstrations(int(t)).items())] for t in types])
         shown = {t: Counter({tuple(path): n for path, n in paths}) for t, paths in self.workspace.done[stage]}
         return _Policy(name, walker, walker.agent(self.folder.read_policy(name)), walker.agent(), shown)

@@ -58,11 +58,6 @@ class RelationModel:
             header["relation"],
             header["policy"],
             {finder: paths(unnest(f"found.{finder}", arrays)) for finder in header["found"]},
-            {
-                row: PathClassifier.from_arrays(unnest(f"classifier.{row}", arrays))
-                for row in header["classifiers"]
-            },
-            tuple(
-                RankerModel.from_arrays(unnest(f"ranker.{side}", arrays)) for side in range(header["rankers"])
-            ),
+            {row: PathClassifier.from_arrays(unnest(f"classifier.{row}", arrays)) for row in header["classifiers"]},
+            tuple(RankerModel.from_arrays(unnest(f"ranker.{side}", arrays)) for side in range(header["rankers"])),
         )

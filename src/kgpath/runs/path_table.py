@@ -1,5 +1,6 @@
 """A relation's paths, with who found them and how often they are right."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -31,13 +32,11 @@ def ranked_rules(
     counts: dict[tuple[int, ...], tuple[int, int]] = {}
 
     def remember(rules: PathRules) -> None:
-        counts.update(
-            zip(rules.paths, zip(rules.predicted.tolist(), rules.correct.tolist(), strict=True), strict=True)
-        )
+        counts.update(zip(rules.paths, zip(rules.predicted.tolist(), rules.correct.tolist(), strict=True), strict=True))
 
     def worth(path: tuple[int, ...]) -> tuple[float, float]:
         predicted, correct = np.array(counts.get(path, (0, 0)))
-        return -model.found.get("agent", {}).get(path, 0), -float(correct * confidence(correct, predicted))
+        return -model.found.get("agent", Counter()).get(path, 0), -float(correct * confidence(correct, predicted))
 
     if model.rankers:
         remember(model.rankers[0].rules)
@@ -51,7 +50,7 @@ def ranked_rules(
 
 def path_row(model: RelationModel, graph: KnowledgeGraph, rule: Rule) -> list[Any]:
     """A row of `COLUMNS`. The frequency is of the agent's successful walks."""
-    walked = model.found.get("agent", {})
+    walked = model.found.get("agent", Counter())
     frequency = walked.get(rule.path, 0)
     return [
         graph.relations[rule.relation],

@@ -153,9 +153,7 @@ def _all_relations(data: Dataset) -> list[int]:
     """Those that can be learned, and those whose test facts must count though they cannot."""
     relations = data.targets()
     if not relations:
-        raise InputError(
-            f"No relation of {data.name} has the {MIN_FACTS} facts needed to learn it. Add facts."
-        )
+        raise InputError(f"No relation of {data.name} has the {MIN_FACTS} facts needed to learn it. Add facts.")
     if data.protocol == "drawn" and (small := len(data.relations) - len(relations)):
         notice(f"Relations with fewer than {MIN_FACTS} facts serve as evidence only: there are {small}.")
     return np.union1d(relations, data.test[:, 1]).tolist()

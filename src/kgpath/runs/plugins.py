@@ -30,9 +30,7 @@ def agent_class(name: str) -> type["Agent"]:
 
     agent = _load(AGENTS.get(name, name), Agent, [*AGENTS, NO_AGENT])
     if getattr(agent, "chooses", None) not in ("relations", "edges") or not hasattr(agent, "sees_target"):
-        raise InputError(
-            f'{name} must set `chooses` to "relations" or "edges", and `sees_target` to True or False.'
-        )
+        raise InputError(f'{name} must set `chooses` to "relations" or "edges", and `sees_target` to True or False.')
     if agent.chooses == "relations" and not agent.sees_target:
         raise InputError(
             f"{name} chooses relations without seeing the target, so it could neither stop at an answer nor "
@@ -53,9 +51,7 @@ def _load(spec: str, base: type, choices: list[str]) -> Any:
     kind = base.__name__.lower()
     module_name, _, class_name = spec.partition(":")
     if not class_name or not all(part.isidentifier() for part in module_name.split(".")):
-        raise InputError(
-            f"Unknown {kind} {spec!r}. Choose {', '.join(choices)}, or your own as module:Class."
-        )
+        raise InputError(f"Unknown {kind} {spec!r}. Choose {', '.join(choices)}, or your own as module:Class.")
     # A console script does not look in the working folder, where a user's file most likely is.
     sys.path.append(str(Path.cwd()))
     try:
@@ -68,8 +64,6 @@ def _load(spec: str, base: type, choices: list[str]) -> Any:
     finally:
         sys.path.remove(str(Path.cwd()))
     found = getattr(module, class_name, None)
-    if not (isinstance(found, type) and issubclass(found, base)) or getattr(
-        found, "__abstractmethods__", None
-    ):
+    if not (isinstance(found, type) and issubclass(found, base)) or getattr(found, "__abstractmethods__", None):
         raise InputError(f"{spec} must be a subclass of kgpath.{base.__name__} that defines `forward`.")
     return found

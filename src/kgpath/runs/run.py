@@ -82,9 +82,7 @@ class Run:
         started, contents = time.monotonic(), self._on(graph)
         if contents.data is contents.trained_on:
             self._require_trust()
-        results = contents.evaluate(
-            self._some(relation), relation is None and self._manifest["all_relations"]
-        )
+        results = contents.evaluate(self._some(relation), relation is None and self._manifest["all_relations"])
         return {
             "data": contents.data.name,
             "run": str(self.path),
@@ -142,18 +140,14 @@ class Run:
         asked, faults = batches.read_rows(contents, queries, "queries", relation, columns)
         # By relation, so that each one's rankers are built once.
         answered = [
-            row | {"line": one.line}
-            for one in sorted(asked, key=lambda one: one.relation)
-            for row in rows(*one[1:])
+            row | {"line": one.line} for one in sorted(asked, key=lambda one: one.relation) for row in rows(*one[1:])
         ]
         table = pd.DataFrame(answered, columns=[*PREDICTION_COLUMNS, "line"])
         table = table.sort_values("line", kind="stable", ignore_index=True)
         table.attrs["skipped"] = faults
         return table
 
-    def score(
-        self, pairs: Any, *, relation: str | None = None, columns: Any = None, graph: Any = None
-    ) -> pd.DataFrame:
+    def score(self, pairs: Any, *, relation: str | None = None, columns: Any = None, graph: Any = None) -> pd.DataFrame:
         """The score and probability of each (head, tail) in a file, a DataFrame or a list.
 
         `attrs["skipped"]` lists the rows that could not be scored.
@@ -193,9 +187,7 @@ class Run:
         """The same paths as "anyburl" rules, or as "sparql" or "cypher" queries."""
         if format not in WRITERS:
             raise InputError(f"Unknown rule format {format!r}. Choose among {', '.join(WRITERS)}.")
-        return "".join(
-            WRITERS[format](rule, self.data.relations.keys) + "\n" for rule in self._rules(relation, top)
-        )
+        return "".join(WRITERS[format](rule, self.data.relations.keys) + "\n" for rule in self._rules(relation, top))
 
     def history(self, *, relation: str | None = None) -> pd.DataFrame:
         """One row for each update of the agent's training."""

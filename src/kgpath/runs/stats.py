@@ -29,7 +29,5 @@ def stats(data: Any = None) -> pd.DataFrame:
     )
     enough = np.isin(relations, dataset.targets()) | ((sizes >= MIN_FACTS) & (dataset.protocol == "tasks"))
     columns = {"triples": sizes, "msr": selection, "mrr": replacement, "connected": connected}
-    table = pd.DataFrame(
-        {"relation": list(graph.relations.shown), **columns, "learnable": enough & (connected > 0)}
-    )
+    table = pd.DataFrame({"relation": list(graph.relations.shown), **columns, "learnable": enough & (connected > 0)})
     return table.sort_values(["triples", "relation"], ascending=[False, True], ignore_index=True)

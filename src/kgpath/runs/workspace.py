@@ -25,17 +25,11 @@ def check_destination(out: Path, overwrite: bool) -> None:
     with writing(out):
         if (out / MANIFEST).is_file() and (out / "data").is_dir():
             if not overwrite:
-                raise InputError(
-                    f"{out} already holds a finished run. Add --overwrite, or choose another --out."
-                )
+                raise InputError(f"{out} already holds a finished run. Add --overwrite, or choose another --out.")
         elif out.exists() and (not out.is_dir() or any(out.iterdir())):
-            raise InputError(
-                f"{out} exists and is not a run, so it will not be replaced. Choose another --out."
-            )
+            raise InputError(f"{out} exists and is not a run, so it will not be replaced. Choose another --out.")
         if Path.cwd().is_relative_to(out.resolve()):
-            raise InputError(
-                f"A run cannot replace the working folder. Choose another --out, such as {out / 'run'}."
-            )
+            raise InputError(f"A run cannot replace the working folder. Choose another --out, such as {out / 'run'}.")
 
 
 def default_folder(relations: Sequence[str], overwrite: bool) -> Path:
@@ -93,9 +87,7 @@ class Workspace:
         if any(entry.name not in ours and entry.suffix != ".tmp" for entry in path.iterdir()) or (
             not (path / _JOURNAL).exists() and any(entry.suffix != ".tmp" for entry in path.iterdir())
         ):
-            raise InputError(
-                f"{path} is in the way, and is not an unfinished run. Move it, or choose another --out."
-            )
+            raise InputError(f"{path} is in the way, and is not an unfinished run. Move it, or choose another --out.")
         with suppress(OSError, ValueError, KeyError, TypeError):
             journal = json.loads((path / _JOURNAL).read_bytes())
             folder = RunFolder(path, dict(journal["files"]))
@@ -118,9 +110,7 @@ def staged(out: Path, job: str, overwrite: bool) -> Iterator[Workspace]:
         try:
             lock.acquire()
         except Timeout:
-            raise InputError(
-                f"Another process is writing {out}. Wait for it, or choose another --out."
-            ) from None
+            raise InputError(f"Another process is writing {out}. Wait for it, or choose another --out.") from None
     workspace = None
     try:
         with writing(partial):

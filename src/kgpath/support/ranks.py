@@ -28,9 +28,7 @@ class Ranks:
 
     @classmethod
     def joined(cls, parts: list["Ranks"]) -> "Ranks":
-        return cls(
-            np.concatenate([part.better for part in parts]), np.concatenate([part.tied for part in parts])
-        )
+        return cls(np.concatenate([part.better for part in parts]), np.concatenate([part.tied for part in parts]))
 
     def reciprocal(self) -> Floats:
         """The mean of 1 / rank over the tied places. A difference of digammas is that harmonic sum."""

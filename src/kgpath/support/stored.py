@@ -21,9 +21,7 @@ Arrays = dict[str, np.ndarray]
 def check_format(version: object, path: Path) -> None:
     """Refuse what a later kgpath wrote."""
     if version != FORMAT:
-        raise InputError(
-            f"{path} has format {version}, and this kgpath reads format {FORMAT}. Upgrade kgpath."
-        )
+        raise InputError(f"{path} has format {version}, and this kgpath reads format {FORMAT}. Upgrade kgpath.")
 
 
 def write_arrays(path: Path, arrays: Mapping[str, np.ndarray], **header: Any) -> None:

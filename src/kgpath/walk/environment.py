@@ -71,9 +71,7 @@ class RelationEnvironment(Environment):
 
     def follow(self, edge_type: Tensor, node: Tensor, rows: Tensor) -> Move:
         """The step that a teacher dictates."""
-        return Move(
-            rows * self.table.num_edge_types + edge_type, torch.full_like(rows, NO_OPTION), edge_type, node
-        )
+        return Move(rows * self.table.num_edge_types + edge_type, torch.full_like(rows, NO_OPTION), edge_type, node)
 
 
 class EdgeEnvironment(Environment):
@@ -88,9 +86,7 @@ class EdgeEnvironment(Environment):
         self.stay = table.num_edge_types
         head, order = torch.cat([kept.head, nodes]).sort(stable=True)
         edge_type = torch.cat([kept.edge_type, torch.full_like(nodes, self.stay)])[order]
-        self.offers = EdgeTable(
-            head, edge_type, torch.cat([kept.tail, nodes])[order], len(nodes), self.stay + 1
-        )
+        self.offers = EdgeTable(head, edge_type, torch.cat([kept.tail, nodes])[order], len(nodes), self.stay + 1)
 
     def options(self, nodes: Tensor, queries: Tensor, mask_answers: bool) -> Options:
         """The query's own edge and its inverse are hidden, and with `mask_answers` its other known answers."""
@@ -107,9 +103,7 @@ class EdgeEnvironment(Environment):
             )
             keys = owner * self.table.num_nodes + tail
             hidden |= (
-                (known[torch.searchsorted(known, keys)] == keys)
-                & (tail != target[owner])
-                & (edge_type != self.stay)
+                (known[torch.searchsorted(known, keys)] == keys) & (tail != target[owner]) & (edge_type != self.stay)
             )
         shown = (~hidden).nonzero()[:, 0]
         return Options(owner[shown], edge_type[shown], tail[shown])

@@ -109,9 +109,7 @@ def roll_out(
         if step == steps - 1 or not going.any():
             break
         walking = walking[going]
-        parent, last, nodes, rows = _regroup(
-            environment, rows[going], move.edge_type[going], move.node[going]
-        )
+        parent, last, nodes, rows = _regroup(environment, rows[going], move.edge_type[going], move.node[going])
         asked, memory = asked[parent], None if memory is None else memory.index_select(0, parent)
 
     edge_types, active, *choices = (torch.stack(columns, dim=1) for columns in zip(*record, strict=True))
@@ -154,8 +152,6 @@ def gather_paths(agent: Agent, environment: Environment, queries: Tensor) -> Cou
     queries = queries[torch.randperm(len(queries), device=queries.device)[: settings.path_pairs]]
     found: Counter[RelationPath] = Counter()
     for rollout in _sample(agent, environment, queries, settings.path_walks):
-        found += rollout.paths.take(
-            rollout.success & (rollout.paths.lengths <= settings.max_path_length)
-        ).count()
+        found += rollout.paths.take(rollout.success & (rollout.paths.lengths <= settings.max_path_length)).count()
     ranked = sorted(found.items(), key=lambda item: (-item[1], len(item[0]), item[0]))
     return Counter(dict(ranked[: settings.max_paths]))

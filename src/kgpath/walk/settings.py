@@ -13,19 +13,13 @@ class WalkSettings(Settings):
     """How an agent moves, and how its paths are gathered."""
 
     max_steps: int = Field(3, ge=1, le=200, description="Steps in a walk.")
-    force: bool = Field(
-        True, description="After an invalid relation, take a valid one instead of standing still."
-    )
-    hub_cap: int = Field(
-        256, ge=1, description="The most edges that a node offers an agent that chooses edges."
-    )
+    force: bool = Field(True, description="After an invalid relation, take a valid one instead of standing still.")
+    hub_cap: int = Field(256, ge=1, description="The most edges that a node offers an agent that chooses edges.")
     beam_width: int = Field(100, ge=1, description="Walks that beam search keeps for a query.")
     path_pairs: int = Field(500, ge=1, description="Training pairs on which paths are gathered.")
     path_walks: int = Field(5, ge=1, description="Walks for each of those pairs.")
     max_paths: int = Field(500, ge=1, description="The most frequent paths that are kept.")
-    max_path_length: int = Field(
-        10, ge=1, le=50, description="Longer paths are dropped, after loops are cut."
-    )
+    max_path_length: int = Field(10, ge=1, le=50, description="Longer paths are dropped, after loops are cut.")
     test_walks: int = Field(4, ge=1, description="Walks for each test pair, to measure the success rate.")
 
 
@@ -38,25 +32,17 @@ class TrainSettings(Settings):
     lr: float = Field(0.001, gt=0, description="Adam's rate.")
     entity_lr: float = Field(0.05, gt=0, description="Adagrad's rate, for an agent's own entity vectors.")
     clip: float | None = Field(5.0, gt=0, description="The largest gradient norm.")
-    baseline: Literal["none", "batch", "query"] = Field(
-        "batch", description="The mean taken off the rewards."
-    )
+    baseline: Literal["none", "batch", "query"] = Field("batch", description="The mean taken off the rewards.")
     standardise: bool = Field(True, description="Divide the rewards by their spread.")
     mean_over_steps: bool = Field(False, description="Divide a walk's loss by its length.")
     entropy: float = Field(0.0, ge=0, description="Weight of the entropy bonus.")
     invalid_penalty: float = Field(0.05, ge=0, description="What choosing an invalid relation costs.")
-    miss: Literal["none", "constant", "shaped"] = Field(
-        "none", description="A failed walk earns 0, -0.05 or ConvE's."
-    )
+    miss: Literal["none", "constant", "shaped"] = Field("none", description="A failed walk earns 0, -0.05 or ConvE's.")
     l2: float = Field(0.0, ge=0, description="Weight decay.")
     dropout: float = Field(0.0, ge=0, le=_MAX_RATE, description="Dropout inside the agent.")
-    action_dropout: float = Field(
-        0.0, ge=0, le=_MAX_RATE, description="The share of options masked while sampling."
-    )
+    action_dropout: float = Field(0.0, ge=0, le=_MAX_RATE, description="The share of options masked while sampling.")
     scale_by_difficulty: bool = Field(False, description="Multiply the three rates above by exp(MSR + MRR).")
-    teacher_updates: int = Field(
-        0, ge=0, description="Supervised updates on teacher paths, before REINFORCE."
-    )
+    teacher_updates: int = Field(0, ge=0, description="Supervised updates on teacher paths, before REINFORCE.")
     teacher_after_miss: float = Field(0.0, ge=0, description="Weight of a teacher path after a failed walk.")
     teacher_pairs: int = Field(500, ge=1, description="Training facts that get teacher paths.")
     teacher_paths: int = Field(5, ge=1, description="Teacher paths for each.")
@@ -68,7 +54,5 @@ class TrainSettings(Settings):
 
     def scaled(self, difficulty: float) -> "TrainSettings":
         """With the three regularisers multiplied by `difficulty` (AttnPath, section 3.3)."""
-        rates = {
-            name: min(getattr(self, name) * difficulty, _MAX_RATE) for name in ("dropout", "action_dropout")
-        }
+        rates = {name: min(getattr(self, name) * difficulty, _MAX_RATE) for name in ("dropout", "action_dropout")}
         return self.model_copy(update={"l2": self.l2 * difficulty, **rates})

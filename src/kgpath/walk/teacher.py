@@ -40,16 +40,12 @@ class Teacher:
 
     def loss(self, agent: Agent, positions: Tensor, *, all_paths: bool) -> Tensor:
         """The negative log-likelihood of one path, or of all, for the queries at `positions`, over their count."""
-        rows, owner = spans(
-            torch.searchsorted(self.owner, positions), torch.searchsorted(self.owner, positions + 1)
-        )
+        rows, owner = spans(torch.searchsorted(self.owner, positions), torch.searchsorted(self.owner, positions + 1))
         if not len(rows):
             return torch.zeros((), device=rows.device, requires_grad=True)
         if not all_paths:
             sizes = torch.bincount(owner)
-            rows = rows[
-                rank_in_run(owner) == (torch.randint_like(sizes, 1 << 30) % sizes.clamp_min(1))[owner]
-            ]
+            rows = rows[rank_in_run(owner) == (torch.randint_like(sizes, 1 << 30) % sizes.clamp_min(1))[owner]]
         script = self.paths.take(rows)
         _, choices = roll_out(agent, self.environment, self.queries[self.owner[rows]], 1, script=script)
         return -choices.log_prob.sum() / len(rows)

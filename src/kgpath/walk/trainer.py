@@ -35,9 +35,7 @@ def train_agent(
 
     Every update is seeded by its number, so training that resumes from a checkpoint ends the same.
     """
-    optimizer = RowAdagradWithAdam(
-        agent.parameters(), lr=settings.lr, sparse_lr=settings.entity_lr, l2=settings.l2
-    )
+    optimizer = RowAdagradWithAdam(agent.parameters(), lr=settings.lr, sparse_lr=settings.entity_lr, l2=settings.l2)
     checkpoint = Checkpoint(checkpoint_path, nn.ModuleList([agent, *rewards]), optimizer)
     saved = checkpoint.restore()
     history: History = saved.get("history", [])
@@ -115,9 +113,7 @@ def _descend(loss: Tensor, agent: Agent, optimizer: torch.optim.Optimizer, clip:
     optimizer.zero_grad()
     loss.backward()
     if clip:
-        nn.utils.clip_grad_norm_(
-            [p for p in agent.parameters() if p.grad is not None and not p.grad.is_sparse], clip
-        )
+        nn.utils.clip_grad_norm_([p for p in agent.parameters() if p.grad is not None and not p.grad.is_sparse], clip)
     optimizer.step()
 
 

@@ -17,10 +17,7 @@ HEADER = "head,relation,tail\n"
     [
         *(ROWS.replace(",", separator) for separator in ("\t", ";", "|", " ", ", ", "   ")),
         *(ROWS.replace("\n", end) for end in ("\r\n", "\r", ",\n", "\n\n,,\n \n")),
-        *(
-            ROWS.encode(code)
-            for code in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
-        ),
+        *(ROWS.encode(code) for code in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")),
         *(module.compress(ROWS.encode()) for module in (gzip, bz2, lzma)),
         "sep=:\n" + ROWS.replace(",", ":"),
         "My graph\n" + ROWS,

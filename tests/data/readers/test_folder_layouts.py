@@ -11,9 +11,7 @@ def facts(text):
     return {tuple(row.split()) for row in text.split(";")}
 
 
-@pytest.mark.parametrize(
-    "names", [("train.txt", "dev.txt", "test.txt"), ("kg_Train.tsv", "kg_val.tsv", "kg_test.tsv")]
-)
+@pytest.mark.parametrize("names", [("train.txt", "dev.txt", "test.txt"), ("kg_Train.tsv", "kg_val.tsv", "kg_test.tsv")])
 def test_splits(folder, named, names):
     source = read_graph(folder(dict(zip(names, ["a r b", "b r c", "c s d"], strict=True))))
     found = [named(source, rows) for rows in (source.facts, source.valid, source.test)]
@@ -111,9 +109,7 @@ def test_deeppath(folder, named, graph):
 
 
 def test_deeppath_spelling_of_freebase(folder, named):
-    source = read_graph(
-        folder({"raw.kb": "/m/a /p/q /m/b", "tasks/p@q/train.pairs": "thing$m_a,thing$m_b:+"})
-    )
+    source = read_graph(folder({"raw.kb": "/m/a /p/q /m/b", "tasks/p@q/train.pairs": "thing$m_a,thing$m_b:+"}))
     assert named(source, source.labelled["train"]) == {("/m/a", "/p/q", "/m/b", 1)}
 
 

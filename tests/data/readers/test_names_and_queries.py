@@ -84,9 +84,7 @@ def test_queries_from_a_frame_and_with_columns(write):
     assert rows.to_numpy().tolist() == [["a", "", "b", 2]]
 
 
-@pytest.mark.parametrize(
-    ("content", "message"), [("", "no pairs"), ("a\n", "--columns"), ("a,b,c,d", "--columns")]
-)
+@pytest.mark.parametrize(("content", "message"), [("", "no pairs"), ("a\n", "--columns"), ("a,b,c,d", "--columns")])
 def test_bad_pairs(write, content, message):
     with pytest.raises(InputError, match=message):
         read_queries(write(content), need="pairs")

@@ -87,8 +87,7 @@ def read_every_way(path):
 
 @seeded
 @given(
-    content=st.binary(max_size=80)
-    | st.lists(st.sampled_from(PIECES), max_size=30).map("".join).map(str.encode),
+    content=st.binary(max_size=80) | st.lists(st.sampled_from(PIECES), max_size=30).map("".join).map(str.encode),
     suffix=st.sampled_from([".csv"] * 5 + SUFFIXES),
 )
 def test_any_bytes_give_a_result_or_a_refusal(scratch, content, suffix):

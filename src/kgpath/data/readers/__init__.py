@@ -23,9 +23,7 @@ from kgpath.data.source import Source
 __all__ = ["read_graph", "read_queries", "with_names"]
 
 
-def read_graph(
-    source: Any, *, columns: str | Sequence[str] | None = None, skip_bad_rows: bool = False
-) -> Source:
+def read_graph(source: Any, *, columns: str | Sequence[str] | None = None, skip_bad_rows: bool = False) -> Source:
     """Read a file, a folder, a DataFrame, a PyG `Data` or `HeteroData`, or a PyKEEN factory or data set.
 
     Args:

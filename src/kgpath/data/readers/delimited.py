@@ -105,9 +105,7 @@ def _unquoted(origin: str, text: bytes, starts: Ints, rows: pa.Array, separator:
     if separator == "\t" and whole.true_count:
         notice(f"Quotes around whole fields of {origin} are not read as part of the names.")
     inside = pc.utf8_slice_codeunits(pc.ascii_trim(cells, " "), 1, -1)
-    rows = pa.ListArray.from_arrays(
-        rows.offsets, pc.if_else(whole, pc.replace_substring(inside, '""', '"'), cells)
-    )
+    rows = pa.ListArray.from_arrays(rows.offsets, pc.if_else(whole, pc.replace_substring(inside, '""', '"'), cells))
 
     split = np.unique(np.searchsorted(offsets, opened.astype(np.int64), side="right") - 1)
     position, faulty = np.arange(len(rows)), np.zeros(len(rows), dtype=bool)

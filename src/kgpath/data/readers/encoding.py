@@ -124,9 +124,7 @@ def _told_apart(columns: list[Column]) -> list[Column]:
         return columns
     notice(f"Different types use the same ids, such as {min(shared)!r}, so entities are named TYPE:ID.")
     return [
-        replace(column, values=[typed_key(kind, key) for key, _, kind in _entries(column)])
-        if column.types
-        else column
+        replace(column, values=[typed_key(kind, key) for key, _, kind in _entries(column)]) if column.types else column
         for column in columns
     ]
 

@@ -89,9 +89,7 @@ def _roles(table: Table) -> Roles:
         names = quoted(table.header[i] for i in used)
         notice(f"Head, relation and tail of {table.origin} are the columns {names}.{ignored}")
     elif used != [0, 1, 2]:
-        notice(
-            f"Head, relation and tail of {table.origin} are columns {', '.join(str(i + 1) for i in used)}."
-        )
+        notice(f"Head, relation and tail of {table.origin} are columns {', '.join(str(i + 1) for i in used)}.")
     return roles
 
 
@@ -136,9 +134,7 @@ def _false_rows(table: Table, roles: Roles) -> Mask:
                 rows = column.equals(*(value for value in column.values if value.lower() in false))
                 marked |= rows
                 if rows.any():
-                    notice(
-                        f"Dropped {counted(rows.sum(), 'row')} of {table.origin} that {name!r} marks false."
-                    )
+                    notice(f"Dropped {counted(rows.sum(), 'row')} of {table.origin} that {name!r} marks false.")
     return marked
 
 

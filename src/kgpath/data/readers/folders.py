@@ -54,9 +54,7 @@ def _read_file(path: Path, options: Options) -> Facts:
 def _read_folder(folder: Path, files: list[Path], options: Options) -> Parts:
     by_stem = {name_parts(file)[0]: file for file in files}
     splits = _split_files(files)
-    tasks = sorted(
-        {file.parent for name in ("train.pairs", "train_pos") for file in folder.glob(f"tasks/*/{name}")}
-    )
+    tasks = sorted({file.parent for name in ("train.pairs", "train_pos") for file in folder.glob(f"tasks/*/{name}")})
     if not tasks and "train" not in splits and (folder / "train.pairs").is_file():
         tasks = [folder]
     whole = next((file for file in files if file.name == "raw.kb"), by_stem.get("kb_env_rl"))
@@ -71,9 +69,7 @@ def _read_folder(folder: Path, files: list[Path], options: Options) -> Parts:
         used = [("train", file) for file in _edge_files(folder, files, splits)]
     if used:
         notice(f"Reading {quoted(file.name for _, file in used)} in {folder}.")
-    parts = [(use, _read_file(file, options)) for use, file in used] or read_openke(
-        by_stem, options.skip_bad_rows
-    )
+    parts = [(use, _read_file(file, options)) for use, file in used] or read_openke(by_stem, options.skip_bad_rows)
 
     if tasks:
         # A task's pairs are the split, so every other file is just part of the graph.

@@ -101,8 +101,7 @@ def _json(origin: str, text: bytes, shape: Shape) -> Table:
             'Write one row a line, such as {"head": "a", "relation": "r", "tail": "b"}.'
         )
     records = [
-        {} if not ok else row if named else dict(enumerate(row))
-        for row, ok in zip(rows.values(), sound, strict=True)
+        {} if not ok else row if named else dict(enumerate(row)) for row, ok in zip(rows.values(), sound, strict=True)
     ]
     keys = list(dict.fromkeys(key for record in records for key in record))
     numbers = np.array(list(rows), dtype=np.int64)
@@ -111,9 +110,7 @@ def _json(origin: str, text: bytes, shape: Shape) -> Table:
         header, keys = first, keys[: len(first)]
         records, numbers, sound = records[1:], numbers[1:], sound[1:]
     faults = {f"is not a JSON {'object' if named else 'list'}": ~sound}
-    return Table(
-        origin, unit, header, len(keys), lambda i: [r.get(keys[i]) for r in records], numbers, faults
-    )
+    return Table(origin, unit, header, len(keys), lambda i: [r.get(keys[i]) for r in records], numbers, faults)
 
 
 # Numbers stay as they are written, since 7 and 7.0 are different names.

@@ -59,9 +59,7 @@ def recognise(header: Sequence[str]) -> Roles | None:
     for role, stems in _choices(set(words)).items():
         if len(stems) > 1:
             return None
-        endings: dict[str, Sequence[str]] = (
-            {role: _KEYS[:1]} if role == "relation" else {role: _KEYS, **_DETAILS[role]}
-        )
+        endings: dict[str, Sequence[str]] = {role: _KEYS[:1]} if role == "relation" else {role: _KEYS, **_DETAILS[role]}
         for detail, options in endings.items():
             name = next((stem + e for stem in stems for e in options if stem + e in words), None)
             if name is not None and words.index(name) not in roles.values():
@@ -147,9 +145,7 @@ def data_columns(table: Table, wanted: int) -> list[int]:
     if len(columns) <= wanted:
         return columns
     if table.header:
-        return [
-            i for i in columns if not re.fullmatch(r"|index|unnamed\d+|indexlevel\d+", word(table.header[i]))
-        ]
+        return [i for i in columns if not re.fullmatch(r"|index|unnamed\d+|indexlevel\d+", word(table.header[i]))]
     # An index counts the rows. If the last column is numbers too, that one could be the extra column.
     first, last, size = set(values[columns[0]]), values[columns[-1]], len(table)
     counts = any(first == set(map(str, range(start, start + size))) for start in (0, 1))

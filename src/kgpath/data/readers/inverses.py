@@ -84,9 +84,7 @@ def _mirrors(forward: list[Ints], backward: list[Ints]) -> bool:
     """
     held_out = np.concatenate([forward[2], backward[2]])
     for tables, ignored in ((slice(3), no_rows(2)), (slice(2), held_out), (slice(1, 2), held_out)):
-        one, other = (
-            distinct(without(np.concatenate(side[tables]), ignored)) for side in (forward, backward)
-        )
+        one, other = (distinct(without(np.concatenate(side[tables]), ignored)) for side in (forward, backward))
         if len(one) and np.array_equal(one, other):
             return True
     return False

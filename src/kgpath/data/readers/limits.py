@@ -27,6 +27,4 @@ FACTS = Limit(50_000_000, "facts", _CUT)
 WORKBOOK_BYTES = Limit(2**30, "bytes in a workbook after decompression", "Save the sheet as CSV.")
 WORKBOOK_CELLS = Limit(20_000_000, "cells in a workbook", "Save the sheet as CSV.")
 # A fact, its direction and its label are sorted as one 64-bit number.
-TRIPLES = Limit(
-    2**60, "possible facts (entities squared, times relations)", "Check the order of the columns."
-)
+TRIPLES = Limit(2**60, "possible facts (entities squared, times relations)", "Check the order of the columns.")

@@ -54,10 +54,7 @@ def with_names(source: Source, names: str | Path | pd.DataFrame) -> Source:
 
 def _recognise(header: list[str]) -> dict[str, list[int]]:
     words = [_word(name) for name in header]
-    roles = {
-        role: [words.index(name) for name in names.split() if name in words]
-        for role, names in _COLUMNS.items()
-    }
+    roles = {role: [words.index(name) for name in names.split() if name in words] for role, names in _COLUMNS.items()}
     return {role: columns for role, columns in roles.items() if columns}
 
 

@@ -41,14 +41,10 @@ def _is(source: Any, module: str, name: str) -> bool:
 def _ids(values: Any, name: str, shape: tuple[int, ...]) -> Ints:
     """A tensor of ids as an array. In `shape`, -1 stands for any size."""
     ids = np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
-    fits = ids.ndim == len(shape) and all(
-        want in (-1, size) for want, size in zip(shape, ids.shape, strict=True)
-    )
+    fits = ids.ndim == len(shape) and all(want in (-1, size) for want, size in zip(shape, ids.shape, strict=True))
     if not fits or (ids.size and (ids.dtype.kind not in "iub" or ids.min() < 0)):
         wanted = ", ".join("E" if size < 0 else str(size) for size in shape)
-        raise InputError(
-            f"`{name}` is missing or malformed. Give it whole numbers from 0, of shape [{wanted}]."
-        )
+        raise InputError(f"`{name}` is missing or malformed. Give it whole numbers from 0, of shape [{wanted}].")
     return ids.astype(np.int64)
 
 
@@ -99,9 +95,7 @@ def _data(data: Any) -> Parts:
     # Without `num_nodes` or `x`, PyG would warn and count the nodes of `edge_index` alone.
     count = data.num_nodes if store.keys() & {"num_nodes", "x"} else rows[:, ::2].max(initial=0) + 1
     entities = store.get("node_names", range(count))
-    relations = (
-        store["relation_names"] if "relation_names" in store else _numbered_relations(splits["train"], rows)
-    )
+    relations = store["relation_names"] if "relation_names" in store else _numbered_relations(splits["train"], rows)
     return [(use, _facts(entities, relations, facts)) for use, facts in splits.items()]
 
 

@@ -107,9 +107,7 @@ def _local(iri: str) -> str:
 def _anonymous(path: Path, text: bytes, triples: list[Triple]) -> dict[str, str]:
     """Steady names for Turtle's `[]` nodes, which the parser names at random, from their statements."""
     written = {label.decode() for label in re.findall(rb"_:[0-9a-f]+", text)}
-    nodes = {
-        node for triple in triples for node in triple[::2] if re.fullmatch("_:[0-9a-f]+", node)
-    } - written
+    nodes = {node for triple in triples for node in triple[::2] if re.fullmatch("_:[0-9a-f]+", node)} - written
     around = defaultdict(list)
     for triple in triples:
         for side in (0, 2):

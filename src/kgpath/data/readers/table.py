@@ -127,9 +127,7 @@ class Grid:
         def cells(index: int) -> pa.Array:
             return values.take(pa.array(starts + index, mask=sizes <= index))
 
-        return Table(
-            self.origin, self.unit, header and header[:width], width, cells, self.lines[kept], faults
-        )
+        return Table(self.origin, self.unit, header and header[:width], width, cells, self.lines[kept], faults)
 
     def _heading(self, shape: Shape) -> tuple[int, list[str] | None]:
         """How many rows are titles, and the header if there is one."""
@@ -167,6 +165,4 @@ def refuse_or_skip(origin: str, count: int, first: str, skip: bool) -> None:
         notice(f"Skipped {counted(count, 'bad row')} of {origin}; the first: {first}.")
         return
     others = f" ({counted(count, 'bad row')} in all)" if count > 1 else ""
-    raise InputError(
-        f"In {origin}, {first}{others}. Correct it, or leave such rows out with --skip-bad-rows."
-    )
+    raise InputError(f"In {origin}, {first}{others}. Correct it, or leave such rows out with --skip-bad-rows.")

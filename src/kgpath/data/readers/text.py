@@ -21,9 +21,7 @@ _MARKS = {
     codecs.BOM_UTF16_BE: "utf-16",
 }
 # What other code pages look like in Windows-1252: runs of accents, or rare signs inside words.
-_GARBLED = re.compile(
-    r"[^\0-\x7f\xa0]{4}|[\x83\u0192\u0178\u02c6]|[A-Za-z][\u2039\u203a\u201a‡‰†„£³¹¿±¶¼¾][a-z]"
-)
+_GARBLED = re.compile(r"[^\0-\x7f\xa0]{4}|[\x83\u0192\u0178\u02c6]|[A-Za-z][\u2039\u203a\u201a‡‰†„£³¹¿±¶¼¾][a-z]")
 
 
 def utf8(origin: str, content: bytes) -> bytes:

@@ -23,9 +23,7 @@ def read_workbook(origin: str, content: bytes, shape: Shape) -> Grid:
         warnings.simplefilter("ignore")
         members = zipfile.ZipFile(io.BytesIO(content)).infolist()
         if not any(member.filename.startswith("xl/") for member in members):
-            raise InputError(
-                f"{origin} is an archive but not an xlsx workbook. Unpack it, or save it as xlsx."
-            )
+            raise InputError(f"{origin} is an archive but not an xlsx workbook. Unpack it, or save it as xlsx.")
         # zipfile never unpacks more than a member's declared size.
         limits.WORKBOOK_BYTES.check(origin, sum(member.file_size for member in members))
         sheets = {name: Grid.of(origin, "row", rows) for name, rows in _sheets(origin, content)}
@@ -36,9 +34,7 @@ def read_workbook(origin: str, content: bytes, shape: Shape) -> Grid:
         or filled
     )
     if len(fitting) > 1:
-        raise InputError(
-            f"Several sheets of {origin} could be the table: {quoted(fitting)}. Save one as its own file."
-        )
+        raise InputError(f"Several sheets of {origin} could be the table: {quoted(fitting)}. Save one as its own file.")
     if len(filled) > 1:
         notice(f"Of the sheets of {origin}, only {fitting[0]!r} is read.")
     return sheets[fitting[0]] if fitting else Grid.of(origin, "row", [])
