@@ -12,6 +12,7 @@ from kgpath.graph.knowledge_graph import RelationPath, reverse
 from kgpath.reasoning.evidence import curves
 from kgpath.reasoning.ranker import PARTS, Ranker, Scored
 from kgpath.reasoning.rules import confidence
+from kgpath.support import html
 
 Edge = tuple[str, str, str]
 
@@ -72,6 +73,9 @@ class Explanation:
     def to_dict(self) -> dict[str, Any]:
         reasons = {name: [reason.to_dict() for reason in getattr(self, name)] for name in ("paths", "rules")}
         return vars(self) | reasons | {"supported": self.supported}
+
+    def _repr_html_(self) -> str:
+        return html.explanation(self.to_dict())
 
 
 def explain(ranker: Ranker, scored: Scored, answers: list[int], limit: int | None = None) -> list[Explanation]:

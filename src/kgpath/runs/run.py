@@ -3,8 +3,9 @@
 import copy
 import shutil
 import time
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -19,13 +20,15 @@ from kgpath.runs.contents import Contents
 from kgpath.runs.folder import MANIFEST, RunFolder, damaged
 from kgpath.runs.plugins import AGENTS, NO_AGENT
 from kgpath.runs.workspace import check_destination, staged
+from kgpath.support import html
 from kgpath.support.errors import InputError
 from kgpath.support.files import writing
+from kgpath.support.html import ATTENTION_COLUMNS, PREDICTION_COLUMNS, Table
 
-PREDICTION_COLUMNS = [
-    *("head", "relation", "tail", "score", "probability", "known", "supported"),
-    *("paths", "rules", "parts", "head_id", "tail_id"),
-]
+if TYPE_CHECKING:
+    from kgpath.runs.inspection import Inspector
+
+_AGENTS_KEPT = 12
 
 
 class Run:
@@ -50,12 +53,16 @@ class Run:
         except (KeyError, TypeError, ValueError, ValidationError) as error:
             raise damaged(self.path / MANIFEST) from error
         self._contents = Contents(folder, config, relations, data)
+        self._inspectors = lru_cache(maxsize=_AGENTS_KEPT)(partial(_new_inspector, self._contents))
         self.metrics: dict[str, Any] = {"data": data.name, "run": str(self.path), **folder.read_metrics()}
 
     def __repr__(self) -> str:
         config, names = self._contents.config, self.relations
         learned = repr(names[0]) if len(names) == 1 else f"{len(names)} relations"
         return f"Run({learned} of {self.data.name!r}, agent={config.agent!r}, reward={config.reward!r})"
+
+    def _repr_html_(self) -> str:
+        return html.run(repr(self), self.metrics["overall"])
 
     @property
     def data(self) -> Dataset:
@@ -136,13 +143,13 @@ class Run:
 
         if queries is None:
             ends = (None if name is None else entities.find(name) for name in (head, tail))
-            return pd.DataFrame(rows(contents.relation(relation), *ends), columns=PREDICTION_COLUMNS)
+            return Table(rows(contents.relation(relation), *ends), columns=PREDICTION_COLUMNS)
         asked, faults = batches.read_rows(contents, queries, "queries", relation, columns)
         # By relation, so that each one's rankers are built once.
         answered = [
             row | {"line": one.line} for one in sorted(asked, key=lambda one: one.relation) for row in rows(*one[1:])
         ]
-        table = pd.DataFrame(answered, columns=[*PREDICTION_COLUMNS, "line"])
+        table = Table(answered, columns=[*PREDICTION_COLUMNS, "line"])
         table = table.sort_values("line", kind="stable", ignore_index=True)
         table.attrs["skipped"] = faults
         return table
@@ -154,7 +161,7 @@ class Run:
         """
         contents = self._on(graph)
         asked, faults = batches.read_rows(contents, pairs, "pairs", relation, columns)
-        table = batches.score_rows(contents, asked)
+        table = Table(batches.score_rows(contents, asked))
         table.attrs["skipped"] = faults
         return table
 
@@ -177,11 +184,19 @@ class Run:
             contents.rankers(contents.relation(relation))[backwards], ends[backwards], ends[not backwards]
         )
 
+    def attention(self, entity: str, *, relation: str | None = None) -> pd.DataFrame:
+        """Every `neighbor` of `entity`, the `relations` that lead to it and its attention `weight`, heaviest first.
+
+        These are the weights that the trained policy uses whenever it stands on `entity`, and they sum to 1.
+        The agent walks without the relation that it learned, so that relation makes no neighbours.
+        """
+        return Table(inspector(self, relation).attention(entity), columns=ATTENTION_COLUMNS)
+
     def paths(self, *, relation: str | None = None, top: int | None = None) -> pd.DataFrame:
         """Each relation's `top` paths, with their frequency, their confidence and who found them."""
         model, graph = self._contents.model, self._contents.trained_on.training_graph
         rows = [path_table.path_row(model(rule.relation), graph, rule) for rule in self._rules(relation, top)]
-        return pd.DataFrame(rows, columns=path_table.COLUMNS)
+        return Table(rows, columns=path_table.COLUMNS)
 
     def export_rules(self, format: str, *, relation: str | None = None, top: int | None = None) -> str:
         """The same paths as "anyburl" rules, or as "sparql" or "cypher" queries."""
@@ -239,3 +254,28 @@ class Run:
 def open_run(path: str | Path, *, trust: bool = False) -> Run:
     """Open a run's folder. With `trust`, an agent that it names as `module:Class` may be imported."""
     return Run(path, trust=trust)
+
+
+def inspector(run: Run, relation: str | None) -> "Inspector":
+    """The trained agent of one relation, for kgpath's own figures. It is not part of the public API."""
+    run._require_trust()
+    if run._contents.data is not run._contents.trained_on:
+        raise InputError("An agent knows only the entities it was trained on. Ask the run itself, not run.on(graph).")
+    return run._inspectors(run._contents.relation(relation))
+
+
+def has_agent(run: Run, relation: str | None) -> bool:
+    """Whether a policy was trained for one of the run's relations. It is not part of the public API."""
+    return run._contents.model(run._contents.relation(relation)).policy is not None
+
+
+def relation_name(run: Run, relation: str | None) -> str:
+    """The full name of one of the run's relations. It is not part of the public API."""
+    return run.data.relations[run._contents.relation(relation)]
+
+
+def _new_inspector(contents: Contents, relation: int) -> "Inspector":
+    # Only now, since reading a run needs no torch.
+    from kgpath.runs.inspection import Inspector
+
+    return Inspector(contents, relation)
