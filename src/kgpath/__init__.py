@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from kgpath.runs.stats import stats as stats
     from kgpath.support.errors import InputError as InputError
     from kgpath.support.settings import Settings as Settings
+    from kgpath.viz.explorer import explore as explore
     from kgpath.walk.interface import Agent as Agent
     from kgpath.walk.interface import Reward as Reward
 
@@ -26,6 +27,7 @@ _HOMES = {
     "pretrain": "runs.pipeline",
     "train": "runs.pipeline",
     "open_run": "runs.run",
+    "explore": "viz.explorer",
     "Run": "runs.run",
     "Dataset": "data.dataset",
     "Explanation": "reasoning.explanation",

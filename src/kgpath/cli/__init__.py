@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from kgpath.cli import asking, learning
+from kgpath.cli import asking, learning, viewing
 from kgpath.support.errors import InputError
 
 app = typer.Typer(
@@ -18,6 +18,7 @@ app = typer.Typer(
 for _command in (
     *(learning.stats, learning.pretrain, learning.train, learning.evaluate),
     *(asking.predict, asking.explain, asking.score, asking.paths),
+    *(viewing.attention, viewing.report),
 ):
     app.command()(_command)
 

@@ -1,0 +1,90 @@
+"""The commands that look inside a saved run."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import kgpath
+from kgpath.cli import options as opt
+from kgpath.cli import output
+from kgpath.support.messages import notice
+
+_NEIGHBOURS_SHOWN = 20
+
+
+def attention(
+    run: opt.RunFolder,
+    entity: str,
+    relation: Annotated[
+        list[str] | None, Option(help="Which relation, if the run holds several. Repeat it, or say all, to compare.")
+    ] = None,
+    beside: Annotated[list[Path] | None, Option(metavar="RUN", help="Another run to compare with. Repeats.")] = None,
+    top: Annotated[
+        int | None, Option(min=1, help=f"Neighbours to list. Default: {_NEIGHBOURS_SHOWN} in a table, and all in JSON.")
+    ] = None,
+    trust: opt.Trust = False,
+    as_json: opt.Json = False,
+) -> None:
+    """List an entity's neighbours by the attention that the agent pays them."""
+    runs = [kgpath.open_run(folder, trust=trust) for folder in (run, *(beside or ()))]
+    names, limit = relation or [], top or (None if as_json else _NEIGHBOURS_SHOWN)
+    if beside or len(names) > 1 or names == ["all"]:
+        from kgpath.viz.selection import attention_tables, side_by_side
+
+        tables = attention_tables(runs, entity, None if names in ([], ["all"]) else names)
+        if as_json:
+            labelled = (table[:limit].assign(query=label) for label, table in tables.items())
+            output.print_json([row for table in labelled for row in output.records(table)])
+            return
+        table = side_by_side(tables)
+        rows = [[name, *weights.values()] for name, weights in zip(table.index, output.records(table), strict=True)]
+        headers = ["neighbour", *(f"({number + 1})" for number in range(len(tables)))]
+        # Labels are names, which are too long for a header and must not be read as markup.
+        for header, label in zip(headers[1:], tables, strict=True):
+            output.print_line(f"{header} {label}")
+        output.print_line()
+    else:
+        table = runs[0].attention(entity, relation=names[0] if names else None)
+        if as_json:
+            output.print_json(output.records(table[:limit]))
+            return
+        rows = [[row["neighbor"], ", ".join(row["relations"]), row["weight"]] for row in output.records(table)]
+        headers = ["neighbour", "relations", "weight"]
+    _print_neighbours(headers, rows, limit)
+
+
+def report(
+    run: opt.RunFolder,
+    relation: Annotated[list[str] | None, Option(help="A relation to cover in detail. Repeats.")] = None,
+    out: Annotated[Path | None, Option(help="The file to write. Default: report.html in the run.")] = None,
+    tensorboard: Annotated[
+        Path | None, Option(metavar="DIR", help="Also write the training history there, for TensorBoard.")
+    ] = None,
+    trust: opt.Trust = False,
+    as_json: opt.Json = False,
+) -> None:
+    """Write one HTML file with a run's metrics, curves, paths, predictions and attention."""
+    opened = kgpath.open_run(run, trust=trust)
+    from kgpath import viz
+
+    written = {}
+    if tensorboard:
+        written["tensorboard"] = str(viz.write_tensorboard(opened, tensorboard, relation=relation))
+        notice(f"Wrote the training history to {tensorboard}.")
+    written["report"] = str(viz.write_report(opened, out, relation=relation))
+    if as_json:
+        output.print_json(written)
+    else:
+        output.print_line(written["report"])
+
+
+def _print_neighbours(headers: list[str], rows: list[list], limit: int | None) -> None:
+    if not rows:
+        output.print_line("It has no neighbours in the graph that the agent walks.")
+        return
+    # Three decimals would show a hub's weights as zeros.
+    lines = ([f"{cell:.5f}" if isinstance(cell, float) else cell for cell in row] for row in rows[:limit])
+    output.print_table(headers, lines)
+    if rest := len(rows) - len(rows[:limit]):
+        output.print_line(f"and {rest:,} more; see them with --top or --json")

@@ -1,0 +1,85 @@
+"""Figures of the attention that an agent pays to an entity's neighbours."""
+
+import numpy as np
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
+
+from kgpath.runs.run import relation_name
+from kgpath.support.html import percent
+from kgpath.viz.selection import OneRun, Relations, Runs, attention_tables, check_top, opened, side_by_side, subjects
+from kgpath.viz.sheet import BLUE, GREY, INK, MARGIN, PALE, SMALL, Sheet
+
+_THICKEST = 13.0
+_COLUMN = 1.35
+_SHADES = LinearSegmentedColormap.from_list("attention", ["#f4f8fd", "#17599b"])
+
+
+def plot_attention(run: OneRun, entity: str, *, relation: str | None = None, top: int = 10) -> Figure:
+    """An entity and its `top` neighbours, joined by edges as thick as their attention. The rest share one edge."""
+    check_top(top)
+    run = opened(run)
+    table = run.attention(entity, relation=relation)
+    name = run.data.entities[run.data.entities.find(entity)]
+    sheet = Sheet(7.6, f"Attention under {relation_name(run, relation)}", _note(len(table)))
+    rows = [(row.neighbor, ", ".join(row.relations), row.weight, BLUE) for row in table.head(top).itertuples()]
+    if len(rest := table["weight"][top:]):
+        rows.append((f"{len(rest):,} more", f"none over {percent(rest.max())}", rest.sum(), PALE))
+
+    centre = sheet.fold(name, 1.9, bold=True)
+    left, right = MARGIN + centre.width + 0.16, 3.65
+    labels = [(sheet.fold(row[0], 3.0), sheet.fold(row[1], 3.0, SMALL)) for row in rows]
+    height = sum(first.height + second.height + 0.09 for first, second in labels)
+    tall = max(height, centre.height + 0.25)
+    middle, y = sheet.y + tall / 2 - 0.045, sheet.y + (tall - height) / 2
+    for (_, _, weight, ink), (first, second) in zip(rows, labels, strict=True):
+        level = y + (first.height + second.height) / 2
+        # On a hub the rest outweigh any one neighbour, and would leave the others hair-thin.
+        thickness = max(_THICKEST * min(weight / rows[0][2], 1), 0.5)
+        sheet.curve((left - 0.02, middle), (right, level), across=True, color=ink, lw=thickness, alpha=0.75)
+        sheet.write(sheet.fold(percent(weight), 1), right + 0.66, level - 0.085, align="right")
+        y = sheet.write(second, right + 0.76, sheet.write(first, right + 0.76, y), GREY) + 0.09
+    sheet.node(centre, left - centre.width / 2 - 0.08, middle - centre.height / 2 - 0.08, INK, "white")
+    sheet.y += tall
+    return sheet.finish()
+
+
+def plot_attention_comparison(runs: Runs, entity: str, *, relation: Relations = None, top: int = 5) -> Figure:
+    """One entity under several relations or runs (AttnPath, Table 5): the `top` neighbours of each, under all."""
+    check_top(top)
+    tables = attention_tables(runs, entity, relation)
+    wide = side_by_side(tables)
+    leading = {name for table in tables.values() for name in table["neighbor"][:top]}
+    shown = wide[wide.index.isin(leading)]
+    entities = subjects(runs, relation)[0].run.data.entities
+    sheet = Sheet(
+        2 * MARGIN + 3.2 + _COLUMN * max(len(tables), 2),
+        f"Attention at {entities[entities.find(entity)]}",
+        f"{len(shown)} of its {len(wide):,} neighbours. A dash marks one that an agent does not see.",
+    )
+    pitch = (sheet.inner - 3.2) / len(tables)
+    lefts = MARGIN + 3.2 + pitch * np.arange(len(tables))
+    headers = [sheet.fold(label, pitch - 0.08, SMALL) for label in tables]
+    sheet.y += max(header.height for header in headers)
+    for left, header in zip(lefts, headers, strict=True):
+        sheet.write(header, left + pitch / 2, sheet.y - header.height, align="center")
+    sheet.y += 0.06
+
+    heaviest = shown.max(axis=None)
+    for name, weights in zip(shown.index, shown.to_numpy(), strict=True):
+        label = sheet.fold(name, 3.1)
+        height = label.height + 0.12
+        sheet.write(label, MARGIN, sheet.y + 0.06)
+        for left, weight in zip(lefts, weights, strict=True):
+            shade = np.nan_to_num(weight / heaviest)
+            sheet.patch(left + 0.015, sheet.y + 0.015, pitch - 0.03, height - 0.03, _SHADES(shade))
+            value = sheet.fold("—" if np.isnan(weight) else percent(weight), pitch)
+            ink = "white" if shade > 0.65 else INK
+            sheet.write(value, left + pitch / 2, sheet.y + (height - value.height) / 2, ink, "center")
+        sheet.y += height
+    return sheet.finish()
+
+
+def _note(neighbours: int) -> str:
+    if neighbours < 2:
+        return f"The agent sees {'one' if neighbours else 'no'} neighbour here."
+    return f"{neighbours:,} neighbours. Equal weights would be {percent(1 / neighbours)} each."

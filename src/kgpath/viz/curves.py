@@ -1,0 +1,97 @@
+"""Figures of training and of calibration."""
+
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, PercentFormatter
+
+from kgpath.support.errors import InputError
+from kgpath.viz.selection import OneRun, Relations, Runs, Subject, opened, subjects, trained
+from kgpath.viz.sheet import BLUE, COLOURS, GREY, MARGIN, PALE, Sheet, colour
+
+_WIDTH = 4.8
+_DASHES = ("-", "--", ":", "-.")
+
+
+def plot_success(runs: Runs, *, relation: Relations = None) -> Figure:
+    """Success while training, in total and over the last ten episodes (AttnPath, Figure 2)."""
+    chosen = trained(subjects(runs, relation))
+    sheet = Sheet(
+        _WIDTH, "Success rate in training", "An episode is one walk, which succeeds if it ends on the answer."
+    )
+    panels = {"success_total": "Over all episodes so far", "success_last_10": "Over the last ten episodes"}
+    for axes in _curves(sheet, chosen, _histories(chosen), "episodes", panels):
+        axes.set_ylim(-0.03, 1.03)
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+    return sheet.finish()
+
+
+def plot_divine(runs: Runs, *, relation: Relations = None) -> Figure:
+    """A learned reward's critic loss and payout, and the paths found beyond its demonstrations (DIVINE, Figure 2)."""
+    chosen = trained(subjects(runs, relation))
+    histories = _histories(chosen)
+    for subject, history in zip(chosen, histories, strict=True):
+        if "critic_loss" not in history:
+            raise InputError(
+                f"{subject.label!r} learned no reward, so it has no critic. Drop it, or train with --reward divine."
+            )
+    sheet = Sheet(_WIDTH, "The learned reward")
+    _curves(sheet, chosen, histories, "update", {"critic_loss": "Critic loss", "reward": "Mean reward of a walk"})
+    counts = [run.metrics["relations"].get(name, {}).get("agent", {}).get("new_paths") for _, run, name in chosen]
+    if most := [count for count in counts if count is not None]:
+        sheet.paragraph("New paths: found by the agent, and not demonstrated")
+        for number, (subject, count) in enumerate(zip(chosen, counts, strict=True)):
+            if count is not None:
+                share = count / max(*most, 1)
+                sheet.y = sheet.bar(subject.label, f"{count:,.0f}", share, MARGIN, sheet.y, sheet.inner, colour(number))
+    return sheet.finish()
+
+
+def plot_reliability(run: OneRun) -> Figure:
+    """How often held-out answers are true, against the probability that the reasoner gave them."""
+    metrics = opened(run).metrics
+    if not metrics["reliability"]:
+        raise InputError("This run scored no probabilities. Train with reasoner.enabled=true and held-out facts.")
+    bins = pd.DataFrame(metrics["reliability"])
+    error = metrics["overall"]["reasoner"]["ece"]
+    sheet = Sheet(_WIDTH, "Reliability", f"Exact probabilities lie on the diagonal. Calibration error: {error:.3f}.")
+    axes = sheet.chart("Share of held-out pairs that are true", 2.3, "predicted probability")
+    axes.plot([0, 1], [0, 1], color=GREY, ls="--", lw=1)
+    axes.plot(bins["probability"], bins["true"], color=BLUE, marker="o", ms=5)
+    axes.set_ylim(-0.03, 1.03)
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    sizes = sheet.chart("Pairs behind each point", 0.8, "predicted probability")
+    sizes.vlines(bins["probability"], 0, bins["pairs"], color=PALE, lw=6)
+    sizes.set(yscale="log", ylim=(0.5, 3 * max(bins["pairs"].max(), 4)))
+    sizes.yaxis.set_major_locator(LogLocator(numticks=4))
+    sizes.yaxis.set_major_formatter(EngFormatter(sep=""))
+    sizes.minorticks_off()
+    for chart in (axes, sizes):
+        chart.set_xlim(-0.03, 1.03)
+        chart.xaxis.set_major_formatter(PercentFormatter(1))
+    return sheet.finish()
+
+
+def _histories(chosen: list[Subject]) -> list[pd.DataFrame]:
+    return [run.history(relation=name) for _, run, name in chosen]
+
+
+def _curves(
+    sheet: Sheet, chosen: list[Subject], histories: list[pd.DataFrame], x: str, panels: dict[str, str]
+) -> list[Any]:
+    """A legend, then a chart for each column in `panels` with a line for each history."""
+    styles = [
+        {"color": colour(number), "ls": _DASHES[number // len(COLOURS) % len(_DASHES)], "lw": 1.4}
+        for number in range(len(chosen))
+    ]
+    sheet.legend([(subject.label, style) for subject, style in zip(chosen, styles, strict=True)])
+    charts = []
+    for column, title in panels.items():
+        axes = sheet.chart(title, 1.4, x)
+        for history, style in zip(histories, styles, strict=True):
+            axes.plot(history[x], history[column], marker="o" if len(history) == 1 else "", **style)
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        charts.append(axes)
+    return charts

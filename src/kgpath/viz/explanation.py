@@ -1,0 +1,84 @@
+"""The figure of an explanation: a small graph from the head down to the answer."""
+
+from matplotlib.figure import Figure
+
+from kgpath.reasoning.explanation import Explanation, Reason
+from kgpath.support.errors import InputError
+from kgpath.viz.selection import check_top
+from kgpath.viz.sheet import BLUE, GREY, INK, MARGIN, PALE, SMALL, Label, Sheet
+
+_LANE, _BEND = 2.4, 0.45
+_EDGE = 0.44
+"""The least length of an edge, beyond its label."""
+
+
+def plot_explanation(explanation: Explanation, *, top: int = 3) -> Figure:
+    """The `top` paths that support a fact, each as thick as what it adds. Arrows point the way the facts do."""
+    check_top(top)
+    if not isinstance(explanation, Explanation):
+        raise InputError(f"Expected an explanation, and got {type(explanation).__name__}. Make one with run.explain.")
+    supporting = [path for path in explanation.paths if path.weight > 0]
+    paths = supporting[:top]
+    parts = ", ".join(f"{name} {value:+.2f}" for name, value in explanation.parts.items())
+    note = f"Probability {explanation.probability:.1%}. Score {explanation.score:+.2f}: {parts}."
+    if explanation.known:
+        note += " The graph has this fact, so it is scored with its own edge hidden."
+    if len(supporting) > top:
+        note += f" These are the heaviest {top} of {len(supporting)} supporting paths."
+    title = f"{explanation.head} —{explanation.relation}→ {explanation.tail}"
+    sheet = Sheet(2 * MARGIN + _LANE * max(len(paths), 2), title, note)
+
+    middle = sheet.width / 2
+    start = sheet.node(sheet.fold(explanation.head, sheet.inner - 0.2, bold=True), middle, sheet.y, INK, "white")
+    lanes = [_labels(sheet, path) for path in paths]
+    length = max(map(_least_length, lanes), default=0)
+    end = start + length + 2 * _BEND
+    places = [middle + _LANE * (number - (len(paths) - 1) / 2) for number in range(len(paths))]
+    for x, path, labels in zip(places, paths, lanes, strict=True):
+        line = {"color": BLUE, "lw": 1 + 2.5 * path.weight / paths[0].weight}
+        sheet.curve((middle, start), (x, start + _BEND), across=False, **line)
+        sheet.curve((x, start + _BEND), (x, end - _BEND), across=False, **line)
+        sheet.curve((x, end - _BEND), (middle, end), across=False, **line)
+        _lane(sheet, path, labels, x, start + _BEND, length)
+    if not paths:
+        sheet.curve((middle, start), (middle, end), across=False, color=PALE, ls="--")
+        _on_line(sheet, sheet.fold("No path supports this answer.", _LANE, SMALL), middle, start + _BEND - 0.07)
+    sheet.y = sheet.node(sheet.fold(explanation.tail, sheet.inner - 0.2, bold=True), middle, end, BLUE, "white") + 0.12
+
+    for x, path in zip(places, paths, strict=True):
+        y = sheet.write(sheet.fold(f"adds {path.weight:+.2f}", _LANE, bold=True), x, sheet.y, align="center")
+        record = f"{path.support:,} of its {path.predicted:,} predictions are known"
+        sheet.write(sheet.fold(record, _LANE - 0.1, SMALL), x, y, GREY, "center")
+    sheet.y += 0.48 * bool(paths)
+    return sheet.finish()
+
+
+def _labels(sheet: Sheet, path: Reason) -> list[Label]:
+    """A relation, an entity, a relation and so on."""
+    labels = []
+    for (_, relation, _), reached in zip(path.edges, path.entities[1:], strict=True):
+        labels += [sheet.fold(relation, _LANE - 0.2, SMALL + 0.5), sheet.fold(reached, _LANE - 0.35)]
+    return labels[:-1]
+
+
+def _least_length(labels: list[Label]) -> float:
+    return sum(label.height for label in labels) + _EDGE * len(labels[::2]) + 0.16 * len(labels[1::2])
+
+
+def _lane(sheet: Sheet, path: Reason, labels: list[Label], x: float, y: float, length: float) -> None:
+    """Spread a path over `length`, however many steps it has."""
+    gap = (_EDGE + (length - _least_length(labels)) / len(path.edges)) / 2
+    for step, (_, _, tail) in enumerate(path.edges):
+        above = y + gap
+        below = _on_line(sheet, labels[2 * step], x, above)
+        forwards = tail == path.entities[step + 1]
+        level, marker = (below + 0.11, "v") if forwards else (above - 0.11, "^")
+        sheet.axes.plot(x, level, marker=marker, ms=12, color=BLUE, mec="none")
+        y = below + gap
+        if step + 1 < len(path.edges):
+            y = sheet.node(labels[2 * step + 1], x, y)
+
+
+def _on_line(sheet: Sheet, label: Label, x: float, top: float) -> float:
+    sheet.patch(x - 0.1, top - 0.01, 0.2, label.height + 0.02, "white")
+    return sheet.write(label, x, top, GREY, "center")

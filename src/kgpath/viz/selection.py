@@ -1,0 +1,120 @@
+"""What is shown: which relations of which runs, under what labels, and with what example."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from kgpath.graph.names import Names
+from kgpath.runs.run import Run, has_agent, open_run, relation_name
+from kgpath.support.errors import InputError
+from kgpath.support.html import Table
+
+OneRun = Run | str | Path
+Runs = OneRun | Sequence[OneRun] | Mapping[str, OneRun]
+"""A run or its folder, several of them, or several by the labels that they are to have."""
+Relations = str | Sequence[str] | None
+
+_EXAMPLE_EDGES = 12
+
+
+class Subject(NamedTuple):
+    """One relation of one run."""
+
+    label: str
+    run: Run
+    relation: str
+
+
+def opened(run: OneRun) -> Run:
+    if isinstance(run, str | Path):
+        return open_run(run)
+    if not isinstance(run, Run):
+        raise InputError(f"Expected a run, and got {type(run).__name__}. Give what kgpath.train returns, or a folder.")
+    return run
+
+
+def subjects(runs: Runs, relation: Relations = None) -> list[Subject]:
+    """The runs' relations, or those among them that are named, each with a label that tells it from the rest."""
+    if isinstance(runs, Mapping):
+        titles, members = [str(title) for title in runs], [opened(run) for run in runs.values()]
+    else:
+        several = isinstance(runs, Sequence) and not isinstance(runs, str)
+        members = [opened(run) for run in (runs if several else [runs])]  # type: ignore[arg-type, union-attr]
+        titles = _titles(members)
+    if not members:
+        raise InputError("There is no run to show. Give at least one.")
+    held = list(dict.fromkeys(name for run in members for name in run.relations))
+    asked = [relation] if isinstance(relation, str) else relation or held
+    if len(members) == 1:
+        wanted = [relation_name(members[0], name) for name in asked]
+    else:
+        wanted = [held[Names("relation", held).find(name)] for name in asked]
+
+    chosen = [
+        (title, run, name)
+        for name in dict.fromkeys(wanted)
+        for title, run in zip(titles, members, strict=True)
+        if name in run.relations
+    ]
+    if len(set(wanted)) == 1:
+        return [Subject(title or name, run, name) for title, run, name in chosen]
+    return [Subject(f"{name}, {title}" if title else name, run, name) for title, run, name in chosen]
+
+
+def trained(chosen: list[Subject]) -> list[Subject]:
+    """Those that have an agent. In a run of many relations, one that offers no path has none."""
+    if kept := [subject for subject in chosen if has_agent(subject.run, subject.relation)]:
+        return kept
+    raise InputError("No agent was trained here, so there are no walks and no attention. Train with --agent attnpath.")
+
+
+def compare_attention(runs: Runs, entity: str, *, relation: Relations = None) -> pd.DataFrame:
+    """An entity's attention under several relations or runs: a row for each neighbour, and a column for each.
+
+    The neighbours that any column weighs most come first. A weight is missing where that agent has no such
+    neighbour, since each walks without the relation that it learned.
+    """
+    return side_by_side(attention_tables(runs, entity, relation))
+
+
+def attention_tables(runs: Runs, entity: str, relation: Relations) -> dict[str, pd.DataFrame]:
+    """`Run.attention` of each subject, by its label."""
+    return {label: run.attention(entity, relation=name) for label, run, name in trained(subjects(runs, relation))}
+
+
+def side_by_side(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    wide = Table({label: table.set_index("neighbor")["weight"].astype(float) for label, table in tables.items()})
+    return wide.iloc[np.argsort(-wide.max(axis=1).to_numpy(), kind="stable")]
+
+
+def example_fact(run: Run, relation: str) -> tuple[str, str] | None:
+    """A training fact whose head has enough neighbours to be of interest, and few enough to be taken in."""
+    data = run.data
+    pairs = data.pairs(data.relations.find(relation), "train")
+    if not len(pairs):
+        return None
+    head, tail = pairs[np.abs(data.training_graph.degree[pairs[:, 0]] - _EXAMPLE_EDGES).argmin()]
+    return data.entities[head], data.entities[tail]
+
+
+def check_top(top: int) -> None:
+    if top < 1:
+        raise InputError(f"Cannot show the top {top}. Ask for 1 or more.")
+
+
+def _titles(runs: list[Run]) -> list[str]:
+    """Nothing if the relations tell the runs apart, else their methods, numbered where those are alike too."""
+    relations = [name for run in runs for name in run.relations]
+    rewards = (run.settings["reward"] for run in runs)
+    methods = [
+        run.settings["agent"] + f" with {reward}" * (reward != "default")
+        for run, reward in zip(runs, rewards, strict=True)
+    ]
+    if len(set(relations)) == len(relations) and len(set(methods)) <= 1:
+        return [""] * len(runs)
+    uses = Counter(methods)
+    return [method + f" (run {number + 1})" * (uses[method] > 1) for number, method in enumerate(methods)]

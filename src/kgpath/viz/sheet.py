@@ -1,0 +1,179 @@
+"""A figure that is laid out like a page: in inches, from the top down, around measured text.
+
+Names may be of any length, so each is folded to the room it has, and the figure grows to hold it.
+"""
+
+import io
+import re
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.backends.backend_agg import RendererAgg
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, fontManager
+from matplotlib.patches import FancyBboxPatch, PathPatch, Rectangle
+from matplotlib.path import Path
+from matplotlib.text import Text
+
+from kgpath.support.messages import printable
+
+INK, GREY, PALE, TINT = "#1c2430", "#5d6877", "#c5ccd6", "#e8f0fa"
+BLUE, ORANGE, GREEN, RED = "#2a78c2", "#c96a12", "#25895d", "#c23b3b"
+COLOURS = (BLUE, ORANGE, GREEN, "#8e56b8", RED, "#178f9e", "#8a6d3b", "#c2549b", "#6b7a1e", GREY)
+MARGIN = 0.2
+SIZE, SMALL = 9.5, 8.0
+
+_DPI = 110
+_LEADING = 1.3
+_PADDING = 0.08
+_LONGEST_TEXT = 400
+_BREAKS = [re.compile(pattern) for pattern in (r"[^ ]* +|[^ ]+", r"[^_/:.]*[_/:.]+|[^_/:.]+", r".")]
+_WIDER_FONTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "PingFang SC", "Microsoft YaHei", "Arial Unicode MS")
+
+
+class Picture(Figure):
+    """A figure that a notebook shows without pyplot, which would keep every figure alive."""
+
+    def _repr_png_(self) -> bytes:
+        return encoded(self, "png")
+
+
+class Label(NamedTuple):
+    """Folded text, and its extent in inches."""
+
+    lines: list[str]
+    font: FontProperties
+    width: float
+    height: float
+
+
+def encoded(figure: Figure, kind: str) -> bytes:
+    """The content of a "png" or "svg" file."""
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format=kind)
+    return buffer.getvalue()
+
+
+def colour(number: int) -> str:
+    return COLOURS[number % len(COLOURS)]
+
+
+class Sheet:
+    """Draws on a figure of a fixed width.
+
+    Attributes:
+        y: How far down the sheet is filled. Callers move it on.
+    """
+
+    def __init__(self, width: float, title: str, note: str = "") -> None:
+        self.width, self.inner, self.y = width, width - 2 * MARGIN, MARGIN
+        self.figure = Picture(dpi=_DPI, facecolor="white")
+        self.figure.set_layout_engine("none")
+        self.axes = self.figure.add_axes((0, 0, 1, 1))
+        self.axes.set_axis_off()
+        self._renderer = RendererAgg(1, 1, _DPI)
+        self._charts: list[tuple[Any, tuple[float, float, float, float]]] = []
+        self.paragraph(title, size=11.5, bold=True)
+        if note:
+            self.paragraph(note, GREY, size=SMALL)
+        self.y += 0.12
+
+    def fold(self, text: str, room: float, size: float = SIZE, bold: bool = False) -> Label:
+        """Break `text` into lines of at most `room` inches: at a space, else after a separator, else anywhere."""
+        font = FontProperties(family=_families(), size=size, weight="bold" if bold else "normal")
+        text = printable(text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "…")
+
+        def width(line: str) -> float:
+            # Text is a little wider at some resolutions than at others.
+            return 1.04 * self._renderer.get_text_width_height_descent(line.rstrip(), font, False)[0] / _DPI
+
+        def pieces(whole: str, level: int) -> list[str]:
+            if level == len(_BREAKS) or width(whole) <= room:
+                return [whole]
+            return [piece for part in _BREAKS[level].findall(whole) for piece in pieces(part, level + 1)]
+
+        lines = [text]
+        if width(text) > room:
+            lines = [""]
+            for piece in pieces(text, 0):
+                if lines[-1] and width(lines[-1] + piece) > room:
+                    lines.append("")
+                lines[-1] += piece
+        return Label(lines, font, max(map(width, lines)), len(lines) * size * _LEADING / 72)
+
+    def write(self, label: Label, x: float, top: float, ink: str = INK, align: str = "left") -> float:
+        """Set a label below `top`, and return where it ends."""
+        pitch = label.height / len(label.lines)
+        for number, line in enumerate(label.lines):
+            baseline = top + (number + 0.76) * pitch
+            self.axes.text(x, baseline, line.rstrip(), fontproperties=label.font, color=ink, ha=align, zorder=4)
+        return top + label.height
+
+    def paragraph(self, text: str, ink: str = INK, *, size: float = SIZE, bold: bool = False) -> None:
+        self.y = self.write(self.fold(text, self.inner, size, bold), MARGIN, self.y, ink) + 0.03
+
+    def node(self, label: Label, x: float, top: float, fill: str = TINT, ink: str = INK) -> float:
+        """An entity's box, centred on `x`. Returns where it ends."""
+        corner = x - label.width / 2, top + _PADDING
+        style = f"round,pad={_PADDING}"
+        self.axes.add_patch(FancyBboxPatch(corner, label.width, label.height, style, fc=fill, ec="none", zorder=3))
+        return self.write(label, x, top + _PADDING, ink, "center") + _PADDING
+
+    def patch(self, x: float, top: float, width: float, height: float, fill: Any) -> None:
+        self.axes.add_patch(Rectangle((x, top), width, height, fc=fill, ec="none", zorder=2))
+
+    def bar(self, name: str, value: str, share: float, x: float, top: float, room: float, fill: str = BLUE) -> float:
+        """A name and a value over a bar that fills `share` of `room`. Returns where it ends."""
+        number = self.fold(value, room, SMALL + 0.5)
+        self.write(number, x + room, top, GREY, "right")
+        bottom = self.write(self.fold(name, room - number.width - 0.1, SMALL + 0.5), x, top) + 0.015
+        self.patch(x, bottom, room, 0.05, "#eef1f5")
+        self.patch(x, bottom, room * share, 0.05, fill)
+        return bottom + 0.11
+
+    def curve(self, start: tuple[float, float], end: tuple[float, float], *, across: bool, **style: Any) -> None:
+        """A smooth line that leaves and arrives level if `across`, and otherwise upright."""
+        x, y = np.mean([start, end], axis=0)
+        handles = [(x, start[1]), (x, end[1])] if across else [(start[0], y), (end[0], y)]
+        path = Path([start, *handles, end], [Path.MOVETO, *[Path.CURVE4] * 3])
+        self.axes.add_patch(PathPatch(path, fill=False, zorder=1, **style))
+
+    def chart(self, title: str, height: float, xlabel: str) -> Any:
+        """Ordinary axes across the sheet."""
+        self.paragraph(title)
+        axes = self.figure.add_axes((0, 0, 1, 1), facecolor="none")
+        self._charts.append((axes, (0.75, self.y + 0.08, self.width - 1.1, height)))
+        self.y += height + 0.62
+        axes.set_xlabel(xlabel, size=SMALL + 0.5, color=GREY)
+        axes.tick_params(labelsize=SMALL, color=PALE, labelcolor=GREY)
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.spines[["left", "bottom"]].set_color(PALE)
+        axes.grid(color="#eef1f5")
+        axes.set_axisbelow(True)
+        return axes
+
+    def legend(self, entries: Sequence[tuple[str, dict[str, Any]]]) -> None:
+        """A line in each style, with its name."""
+        for name, style in entries:
+            self.axes.plot([MARGIN, MARGIN + 0.3], [self.y + 0.08] * 2, **style)
+            self.y = self.write(self.fold(name, self.inner - 0.4, SMALL + 0.5), MARGIN + 0.4, self.y) + 0.02
+        self.y += 0.1
+
+    def finish(self) -> Figure:
+        height = self.y + MARGIN / 2
+        self.figure.set_size_inches(self.width, height)
+        self.axes.set(xlim=(0, self.width), ylim=(height, 0))
+        for axes, (x, top, wide, tall) in self._charts:
+            axes.set_position((x / self.width, 1 - (top + tall) / height, wide / self.width, tall / height))
+        for text in self.axes.findobj(Text):
+            text.set(parse_math=False, usetex=False)
+        return self.figure
+
+
+@cache
+def _families() -> list[str]:
+    """matplotlib's own font, then any installed one that has the scripts it lacks."""
+    installed = {font.name for font in fontManager.ttflist}
+    return ["DejaVu Sans", *(name for name in _WIDER_FONTS if name in installed)]

@@ -1,0 +1,233 @@
+"""The explorer's controls, and what happens when they are used."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import ipywidgets as ui
+import pandas as pd
+
+from kgpath.runs.inspection import links
+from kgpath.support import html
+from kgpath.support.errors import InputError
+from kgpath.support.html import tag
+from kgpath.support.messages import printable
+from kgpath.viz.explanation import plot_explanation
+from kgpath.viz.selection import Subject, example_fact, side_by_side
+from kgpath.viz.sheet import encoded
+
+_MATCHES, _PREDICTIONS, _COMPARED = 8, 5, 6
+_ROW = {"flex_flow": "row wrap", "align_items": "center"}
+_STYLE = """<style>
+.kgpath .widget-html, .kgpath .widget-html-content { line-height: 1.4; min-width: 0; }
+.kgpath .kgpath-name { height: auto; min-height: 26px; padding: 3px 8px; line-height: 1.3; text-align: left;
+  white-space: normal; overflow-wrap: anywhere; }
+.kgpath tbody tr { border-top: 1px solid #8883; }
+</style>"""
+
+
+class Explorer(ui.VBox):
+    """What `kgpath.explore` returns.
+
+    Attributes:
+        trail: The entities visited, the current one last.
+    """
+
+    def __init__(self, subjects: list[Subject], entity: str | None, top: int) -> None:
+        self.subjects, self.top, self.page = subjects, top, 0
+        _, run, relation = subjects[0]
+        entities = run.data.entities
+        self.trail = [
+            (example_fact(run, relation) or entities)[0] if entity is None else entities[entities.find(entity)]
+        ]
+        self.neighbours: list[dict[str, Any]] = []
+        self.answers: list[dict[str, Any]] = []
+        self.found: list[str] = []
+
+        self.search = ui.Text(placeholder="Search for an entity", layout={"flex": "2 1 14em"})
+        labels = [(printable(subject.label), number) for number, subject in enumerate(subjects)]
+        self.relation = ui.Dropdown(options=labels, tooltip="The query relation", layout={"flex": "2 1 14em"})
+        self.back = _button("Back", self._go_back)
+        self.matches = [_name_button(partial(self._pick, number), "auto") for number in range(_MATCHES)]
+        self.message, self.heading, self.position, self.comparison, self.predictions = (ui.HTML() for _ in range(5))
+        # Widgets are made once and refilled, since one that is dropped stays alive in the kernel.
+        self.rows = [
+            ui.HBox(
+                [
+                    _name_button(partial(self._follow, number), "42%"),
+                    ui.HTML(layout={"flex": "1 1 0"}),
+                    ui.HTML(layout={"width": "20%"}),
+                ],
+                layout={"align_items": "center"},
+            )
+            for number in range(top)
+        ]
+        self.previous, self.next = _button("Previous", partial(self._turn, -1)), _button("Next", partial(self._turn, 1))
+        self.side = ui.Dropdown(options=[("Predict its tails", "head"), ("Predict its heads", "tail")])
+        self.explained = ui.Dropdown(tooltip="The answer to explain", layout={"width": "auto", "max_width": "40em"})
+        self.picture = ui.Image(format="png", layout={"max_width": "100%", "align_self": "flex-start"})
+        self.tabs = ui.Tab(
+            [
+                ui.VBox([*self.rows, ui.HBox([self.previous, self.next, self.position], layout=_ROW)]),
+                ui.VBox([self.side, self.predictions, self.explained, self.picture]),
+                self.comparison,
+            ][: 2 + (len(subjects) > 1)],
+            titles=["Neighbours", "Predictions", "Side by side"][: 2 + (len(subjects) > 1)],
+        )
+        controls = ui.HBox([self.back, self.search, self.relation], layout=_ROW)
+        parts = [ui.HTML(_STYLE), controls, ui.HBox(self.matches, layout=_ROW), self.heading, self.message, self.tabs]
+        super().__init__(parts, layout={"max_width": "74em"})
+        self.add_class("kgpath")
+
+        self.search.observe(lambda _: self._suggest(), "value")
+        self.search.on_msg(self._on_enter)
+        self.explained.observe(lambda _: self._explain(), "value")
+        for control, trait in ((self.relation, "value"), (self.side, "value"), (self.tabs, "selected_index")):
+            control.observe(lambda _: self._refresh(), trait)
+        self._suggest()
+        self._refresh()
+
+    def __repr__(self) -> str:
+        return f"Explorer(at {self.trail[-1]!r}, under {self.subject.label!r})"
+
+    @property
+    def subject(self) -> Subject:
+        return self.subjects[self.relation.value]
+
+    def visit(self, entity: str) -> None:
+        with self._telling():
+            entities = self.subject.run.data.entities
+            self.trail.append(entities[entities.find(entity)])
+            self.search.value = ""
+            self._refresh()
+
+    def _go_back(self) -> None:
+        # A second click can arrive before the button is disabled.
+        self.trail = self.trail[:-1] or self.trail
+        self._refresh()
+
+    def _pick(self, number: int) -> None:
+        for name in self.found[number : number + 1]:
+            self.visit(name)
+
+    def _follow(self, number: int) -> None:
+        for row in self.neighbours[self.page * self.top + number :][:1]:
+            self.visit(row["neighbor"])
+
+    def _turn(self, pages: int) -> None:
+        self.page = max(0, min(self.page + pages, (len(self.neighbours) - 1) // self.top))
+        self._fill_page()
+
+    def _on_enter(self, _: Any, content: dict[str, Any], __: Any) -> None:
+        if content.get("event") == "submit" and self.search.value.strip():
+            self.visit(self.found[0] if self.found else self.search.value)
+
+    def _suggest(self) -> None:
+        """The shortest names that hold every word typed."""
+        typed, names = self.search.value, self.subject.run.data.entities.shown
+        words = typed.casefold().split()
+        found = list(names) if words else []
+        for word in words:
+            found = [name for name in found if word in name.casefold()]
+        self.found = sorted(found, key=lambda name: (name != typed, len(name), name))[:_MATCHES]
+        for number, button in enumerate(self.matches):
+            _show(button, number < len(self.found))
+            button.description = printable(self.found[number]) if number < len(self.found) else ""
+
+    def _refresh(self) -> None:
+        """Only the tab in view is worked out."""
+        self.heading.value = html.block(tag("h3", self.trail[-1], style="margin:.4em 0"))
+        self.message.value, self.back.disabled = "", len(self.trail) < 2
+        with self._telling():
+            (self._list_neighbours, self._predict, self._compare)[self.tabs.selected_index or 0]()
+
+    def _list_neighbours(self) -> None:
+        _, run, relation = self.subject
+        self.neighbours, self.page = [], 0
+        try:
+            self.neighbours = run.attention(self.trail[-1], relation=relation).to_dict("records")
+        except InputError:
+            # Without attention there is still a graph to click through.
+            graph = run.data.evidence(run.data.relations.find(relation), "predict")
+            around = links(graph, graph.entities.find(self.trail[-1]))
+            self.neighbours = [{"neighbor": graph.entities[other], "relations": ways} for other, ways in around.items()]
+            raise
+        finally:
+            self._fill_page()
+
+    def _fill_page(self) -> None:
+        first, total = self.page * self.top, len(self.neighbours)
+        shown = self.neighbours[first : first + self.top]
+        for number, row in enumerate(self.rows):
+            _show(row, number < len(shown))
+        for row, neighbour in zip(self.rows, shown, strict=False):
+            button, ways, weight = row.children
+            button.description = printable(neighbour["neighbor"])
+            ways.value = html.block(html.faint(", ".join(neighbour["relations"])))
+            weight.value = html.bar(neighbour["weight"], self.neighbours[0]["weight"]) if "weight" in neighbour else ""
+        self.previous.disabled, self.next.disabled = first == 0, first + self.top >= total
+        self.position.value = f"{first + 1:,} to {first + len(shown):,} of {total:,}" if total else "No neighbours"
+
+    def _predict(self) -> None:
+        _, run, relation = self.subject
+        self.answers, self.predictions.value, self.explained.options = [], "", []
+        _show(self.explained, False)
+        _show(self.picture, False)
+        query = {self.side.value: self.trail[-1]}
+        self.answers = run.predict(**query, relation=relation, top=_PREDICTIONS, include_known=True).to_dict("records")
+        self.predictions.value = html.predictions(self.answers)
+        if self.answers:
+            names = (printable(row[self._asked]) for row in self.answers)
+            self.explained.options = [(f"Explain {name}", number) for number, name in enumerate(names)]
+            self.explained.value = 0
+            _show(self.explained, True)
+
+    @property
+    def _asked(self) -> Any:
+        return "tail" if self.side.value == "head" else "head"
+
+    def _explain(self) -> None:
+        if self.answers and self.explained.value is not None:
+            row, run = self.answers[self.explained.value], self.subject.run
+            explanation = run.explain(row["head"], row["tail"], relation=row["relation"], asked=self._asked)
+            self.picture.value = encoded(plot_explanation(explanation), "png")
+            _show(self.picture, True)
+
+    def _compare(self) -> None:
+        """A few relations around the chosen one, since a run may hold hundreds."""
+        self.comparison.value, tables = "", {}
+        first = max(0, min(self.relation.value, len(self.subjects) - _COMPARED))
+        for label, run, relation in self.subjects[first : first + _COMPARED]:
+            with self._telling():
+                tables[label] = run.attention(self.trail[-1], relation=relation)
+        if tables:
+            wide = side_by_side(tables).head(self.top)
+            heaviest = wide.max(axis=None)
+            rows = (
+                [name, *("—" if pd.isna(weight) else html.bar(weight, heaviest) for weight in weights)]
+                for name, *weights in wide.itertuples(name=None)
+            )
+            self.comparison.value = html.block(html.table(["neighbor", *tables], rows))
+
+    @contextmanager
+    def _telling(self) -> Iterator[None]:
+        """An error in a widget's callback would go to a log that nobody sees."""
+        try:
+            yield
+        except InputError as error:
+            self.message.value = html.block(tag("i", str(error)))
+
+
+def _button(text: str, action: Callable[[], None], width: str = "7em") -> ui.Button:
+    button = ui.Button(description=text, layout={"width": width})
+    button.on_click(lambda _: action())
+    return button
+
+
+def _name_button(action: Callable[[], None], width: str) -> ui.Button:
+    return _button("", action, width).add_class("kgpath-name")
+
+
+def _show(widget: ui.DOMWidget, visible: bool) -> None:
+    widget.layout.display = None if visible else "none"
