@@ -1,0 +1,77 @@
+"""The explorer, driven through its widgets."""
+
+import sys
+
+import pytest
+
+import kgpath
+from kgpath.support.html import percent
+
+
+def listed(explorer):
+    return [row.children[0].description for row in explorer.rows if row.layout.display != "none"]
+
+
+def test_clicking_through_neighbours_and_back(run, names, read_html):
+    explorer = kgpath.explore(run, names.city, relation=names.works, top=4)
+    table = run.attention(names.city, relation=names.works)
+    assert listed(explorer) == table["neighbor"][:4].tolist()
+    explorer.next.click()
+    assert listed(explorer) == table["neighbor"][4:8].tolist()
+    assert read_html(explorer.rows[1].children[2].value).text == percent(table["weight"][5])
+
+    explorer.rows[1].children[0].click()
+    assert read_html(explorer.heading.value).text == table["neighbor"][5]
+    assert listed(explorer) == run.attention(table["neighbor"][5], relation=names.works)["neighbor"][:4].tolist()
+    explorer.back.click()
+    assert read_html(explorer.heading.value).text == names.city
+    assert explorer.back.disabled
+
+
+def test_searching(run, names, read_html):
+    explorer = kgpath.explore(run.path)
+    explorer.search.value = "ALERT script"
+    assert [button.description for button in explorer.matches if button.layout.display != "none"] == [names.person]
+    explorer.matches[0].click()
+    assert read_html(explorer.heading.value).text == names.person
+
+    explorer.search.value = "Dev Dunmoor"
+    explorer.search._handle_custom_msg({"event": "submit"}, [])
+    assert "The closest are 'Dev Dunmore'" in read_html(explorer.message.value).text
+    assert explorer.trail[-1] == names.person
+
+
+def test_switching_relation_and_comparing(run, names, read_html):
+    explorer = kgpath.explore(run, names.city, relation=[names.works, names.lives])
+    explorer.relation.value = 1
+    assert listed(explorer) == run.attention(names.city, relation=names.lives)["neighbor"][:10].tolist()
+    explorer.tabs.selected_index = 2
+    assert f"neighbor{names.works}{names.lives}" in read_html(explorer.comparison.value).text
+
+
+@pytest.mark.parametrize(("given", "asked"), [("head", "tail"), ("tail", "head")])
+def test_predictions_come_with_their_paths(run, names, read_html, given, asked):
+    entity = names.person if given == "head" else names.firm
+    explorer = kgpath.explore(run, entity, relation=names.works)
+    explorer.side.value, explorer.tabs.selected_index = given, 1
+    best = run.predict(**{given: entity}, relation=names.works, include_known=True).iloc[0]
+    assert explorer.explained.label == f"Explain {best[asked]}"
+    assert best["paths"][0]["edges"][0][1] in read_html(explorer.predictions.value).text
+    first = bytes(explorer.picture.value)
+    explorer.explained.value = 1
+    assert first.startswith(b"\x89PNG")
+    assert bytes(explorer.picture.value) != first
+
+
+def test_what_a_run_lacks_is_said_and_the_rest_works(minerva_run, names):
+    explorer = kgpath.explore(minerva_run, names.person, top=30)
+    assert "attnpath" in explorer.message.value
+    assert names.friend in listed(explorer)
+    explorer.tabs.selected_index = 1
+    assert "no reasoner" in explorer.message.value
+
+
+def test_without_ipywidgets_the_extra_is_named(run, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ipywidgets", None)
+    with pytest.raises(kgpath.InputError, match=r"\[notebook\]"):
+        kgpath.explore(run)

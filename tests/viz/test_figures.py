@@ -1,0 +1,122 @@
+"""Figures show the run's numbers and names, with no label over another or over the edge."""
+
+from dataclasses import replace
+from itertools import combinations
+
+import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+
+from kgpath import InputError, viz
+from kgpath.reasoning.explanation import Reason
+from kgpath.support.html import percent
+
+
+def labels(figure):
+    """Every text that is drawn, after a check that each has a place of its own inside the figure."""
+    assert isinstance(figure, Figure)
+    FigureCanvasAgg(figure).draw()
+    texts = list(figure.axes[0].texts)
+    for axis in (axis for axes in figure.axes[1:] for axis in (axes.xaxis, axes.yaxis)):
+        low, high = axis.get_view_interval()
+        texts += [axis.label, *(tick.label1 for tick in axis.get_major_ticks() if low <= tick.get_loc() <= high)]
+    boxes = [(text.get_text(), text.get_window_extent().padded(-1)) for text in texts if text.get_text()]
+    for text, box in boxes:
+        assert all(figure.bbox.contains(*corner) for corner in box.corners()), f"{text!r} is cut off"
+    for (first, one), (second, other) in combinations(boxes, 2):
+        assert not one.overlaps(other), f"{first!r} overlaps {second!r}"
+    assert not any(text.get_parse_math() for text in figure.axes[0].texts)
+    return [text for text, _ in boxes]
+
+
+def test_a_neighbourhood_shows_names_literally_and_edges_by_weight(run, names):
+    table = run.attention(names.person, relation=names.works)
+    figure = viz.plot_attention(run, names.person, relation=names.works, top=len(table))
+    shown = labels(figure)
+    assert {names.city, names.friend, names.firm, *map(percent, table["weight"])} <= set(shown)
+    assert names.long in "".join(shown)
+    widths = [patch.get_linewidth() for patch in figure.axes[0].patches if not patch.get_fill()]
+    assert [width / widths[0] for width in widths] == pytest.approx(table["weight"] / table["weight"][0], abs=0.04)
+
+
+def test_a_hub_is_summed_up(run, names):
+    weights = run.attention(names.city, relation=names.works)["weight"]
+    shown = labels(viz.plot_attention(run, names.city, relation=names.works, top=5))
+    assert {f"{len(weights) - 5} more", percent(weights[5:].sum())} <= set(shown)
+
+
+def test_an_entity_without_neighbours_is_drawn(run, divine_run, names):
+    assert "The agent sees no neighbour here." in labels(viz.plot_attention(run, "loner", relation=names.works))
+    assert "Attention at loner" in labels(viz.plot_attention_comparison(divine_run, "loner"))
+    assert "step 1, no move" in " ".join(labels(viz.plot_walk(divine_run, "loner", names.firm)))
+
+
+def test_a_comparison_has_the_leaders_of_every_column(run, divine_run, names):
+    shown = labels(viz.plot_attention_comparison([run, divine_run], names.firm, top=2))
+    for relation in run.relations:
+        assert all(name in "".join(shown) for name in run.attention(names.firm, relation=relation)["neighbor"][:2])
+    assert "divine" in " ".join(shown)
+
+
+def test_a_walk_marks_what_was_taken_and_forced(run, minerva_run, names):
+    walks = (viz.plot_walk(run, names.long, names.firm, relation=names.works, seed=seed) for seed in range(8))
+    forced = next(shown for shown in map(labels, walks) if "forced" in " ".join(shown))
+    assert "Attention" in forced
+    assert {"taken", "refused"} <= {text.split(",")[0] for text in forced}
+    assert "Attention" not in labels(viz.plot_walk(minerva_run, names.person, names.firm))
+
+
+def test_an_explanation_runs_from_head_to_answer(run, names):
+    direct = Reason("", [(names.person, "leads", names.firm)], [names.person, names.firm], 2.0, 0.9, 9, 10)
+    edges = [(names.long, names.long, names.person), (names.long, names.lives, names.firm)]
+    detour = Reason("", edges, [names.person, names.long, names.firm], 1.0, 0.5, 5, 10)
+    real = run.explain(names.person, names.firm, relation=names.works)
+    figure = viz.plot_explanation(replace(real, paths=[direct, detour, replace(direct, weight=-1.0)]))
+    shown = labels(figure)
+    assert {names.person, names.firm, names.lives, "leads"} <= set(shown)
+    assert [text for text in shown if text.startswith("adds")] == ["adds +2.00", "adds +1.00"]
+    assert [line.get_marker() for line in figure.axes[0].lines] == ["v", "^", "v"]
+    assert f"adds {real.paths[0].weight:+.2f}" in labels(viz.plot_explanation(real))
+    assert "No path supports this answer." in labels(viz.plot_explanation(replace(real, paths=[])))
+
+
+def test_success_curves_are_the_histories(run, minerva_run, names):
+    figure = viz.plot_success({"_first": run, names.firm: minerva_run}, relation=names.works)
+    assert {"_first", names.firm} <= set(labels(figure))
+    for axes, column in zip(figure.axes[1:], ("success_total", "success_last_10"), strict=True):
+        for line, one in zip(axes.lines, (run, minerva_run), strict=True):
+            assert line.get_xydata().tolist() == one.history(relation=names.works)[["episodes", column]].values.tolist()
+
+
+def test_path_frequencies(run, divine_run, names):
+    shown = labels(viz.plot_paths([run, divine_run], relation=names.works, top=2))
+    for one in (run, divine_run):
+        assert set(map(percent, one.paths(relation=names.works, top=2)["share"])) <= set(shown)
+
+
+def test_divine_shows_its_critic_its_reward_and_its_new_paths(divine_run):
+    figure = viz.plot_divine(divine_run)
+    assert f"{divine_run.metrics['overall']['agent']['new_paths']:.0f}" in labels(figure)
+    drawn = [axes.lines[0].get_ydata().tolist() for axes in figure.axes[1:]]
+    assert drawn == divine_run.history()[["critic_loss", "reward"]].T.values.tolist()
+
+
+def test_reliability_shows_the_bins(run):
+    figure = viz.plot_reliability(run)
+    assert "Reliability" in labels(figure)
+    expected = [[row["probability"], row["true"]] for row in run.metrics["reliability"]]
+    assert figure.axes[1].lines[-1].get_xydata().tolist() == expected
+    assert figure._repr_png_().startswith(b"\x89PNG")
+
+
+def test_what_cannot_be_drawn_is_refused(run, divine_run, agentless_run, names):
+    for draw, message in (
+        (lambda: viz.plot_divine(run), "--reward divine"),
+        (lambda: viz.plot_reliability(divine_run), "reasoner.enabled"),
+        (lambda: viz.plot_success(agentless_run), "--agent attnpath"),
+        (lambda: viz.plot_paths(agentless_run), "--agent attnpath"),
+        (lambda: viz.plot_attention(divine_run, names.person, top=0), "1 or more"),
+        (lambda: viz.plot_explanation(run), "run.explain"),
+    ):
+        with pytest.raises(InputError, match=message):
+            draw()
