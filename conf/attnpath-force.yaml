@@ -9,6 +9,7 @@ train:
   queries: 1
   walks: 1
   lr: 0.001
+  entropy: 0.0
   clip: null
   baseline: none
   standardise: false

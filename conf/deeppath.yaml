@@ -3,6 +3,7 @@ agent: deeppath
 walk:
   max_steps: 50
   path_walks: 1
+  path_dropout: 0.0
 train:
   teacher_updates: 500
   teacher_pairs: 500

@@ -34,9 +34,15 @@ class AttnPath(Agent):
     default_reward = "quality"
     defaults: ClassVar[dict[str, Any]] = {
         "walk.max_steps": 6,
-        "train.updates": 100,
+        "walk.path_pairs": 1000,
+        "walk.path_walks": 8,
+        "train.updates": 60,
         "train.queries": 32,
         "train.walks": 4,
+        # Faster learning, or a heavier penalty, leaves a policy with too few distinct paths.
+        "train.lr": 0.0002,
+        "train.entropy": 0.1,
+        "train.invalid_penalty": 0.01,
         "train.mean_over_steps": True,
         "train.miss": "shaped",
         "train.l2": 1e-5,

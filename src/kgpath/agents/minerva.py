@@ -13,7 +13,7 @@ from kgpath.walk.interface import Agent, Context, Observation, Options
 
 class MinervaSettings(Settings):
     relation_size: int = Field(100, ge=1, description="Size of an edge type's vector.")
-    entity_size: int = Field(16, ge=0, description="Size of an entity's vector; 0 for none.")
+    entity_size: int = Field(0, ge=0, description="Size of an entity's vector; 0 for none.")
     lstm_size: int = Field(100, ge=1, description="Size of the LSTM's state.")
     hidden: int = Field(200, ge=1, description="Size of the policy network's hidden layer.")
 
@@ -32,11 +32,16 @@ class Minerva(Agent):
         "train.updates": 100,
         "train.queries": 128,
         "train.walks": 20,
-        "train.entropy": 0.05,
+        "train.lr": 0.003,
+        "train.entropy": 0.1,
         "train.mean_over_steps": True,
         "walk.path_walks": 20,
     }
-    shared_defaults: ClassVar[dict[str, Any]] = {"policy.entity_size": 0, "train.updates": 2000}
+    shared_defaults: ClassVar[dict[str, Any]] = {
+        "train.updates": 1500,
+        "train.baseline": "query",
+        "walk.path_pairs": 100,
+    }
 
     def __init__(self, context: Context, settings: MinervaSettings) -> None:
         super().__init__(context, settings)

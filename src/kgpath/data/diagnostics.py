@@ -17,7 +17,7 @@ def warn_of_near_copies(task: Task) -> None:
     sizes = np.bincount(graph.edge_type, minlength=graph.num_edge_types)
     for edge_type in np.flatnonzero((shared >= _COVERS * len(facts)) & (shared >= _IS_COVERED * sizes)):
         if edge_type >> 1 != task.relation:
-            other, kind = graph.relations[edge_type >> 1], "an inverse" if edge_type & 1 else "a copy"
+            other, kind = graph.relations[int(edge_type) >> 1], "an inverse" if edge_type & 1 else "a copy"
             notice(
                 f"{other!r} is nearly {kind} of {task.name!r}: it holds {shared[edge_type] / len(facts):.0%} of "
                 f"its training facts, so the task is trivial. To learn without it, add --leave-out {other!r}."

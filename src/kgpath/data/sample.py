@@ -16,8 +16,10 @@ PLANTED = (
 )
 """The paths that lead from a person to their employer. `livesIn`, `boughtFrom` and `knows` mislead."""
 
-_GIVEN = "Ada Ben Cleo Dev Edda Finn Gita Hugo Ines Jon Kaia Leo Mina Noor Otto Pia Quin Rosa Sami Tove Uma Vik Wren Yuki Zoe"
-_FAMILY = "Abara Brook Castell Dunmore Eklund Farrow Greaves Holloway Imber Jarvik Kessel Lindo Marsh Novara Orrin Pellew Quarry Rusk Selby Thorne Ulmer Varga Whitlock Yarrow"
+_GIVEN = """Ada Ben Cleo Dev Edda Finn Gita Hugo Ines Jon Kaia Leo Mina
+    Noor Otto Pia Quin Rosa Sami Tove Uma Vik Wren Yuki Zoe"""
+_FAMILY = """Abara Brook Castell Dunmore Eklund Farrow Greaves Holloway Imber Jarvik Kessel Lindo Marsh
+    Novara Orrin Pellew Quarry Rusk Selby Thorne Ulmer Varga Whitlock Yarrow"""
 _BRANDS = "Alder Basalt Cinder Delta Ember Fjord Garnet Heron Indigo Juniper"
 _TRADES = "Labs Foods Motors Press Freight"
 _CITIES = (

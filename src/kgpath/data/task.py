@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.support.arrays import Ints, Mask
 
@@ -24,14 +22,6 @@ class Split:
     pairs: Ints
     labels: Mask
     given: bool
-
-    def __add__(self, other: "Split") -> "Split":
-        return Split(
-            np.concatenate([self.facts, other.facts]),
-            np.concatenate([self.pairs, other.pairs]),
-            np.concatenate([self.labels, other.labels]),
-            self.given and other.given,
-        )
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ def aligned(new: Dataset, old: Dataset) -> Dataset:
     extra = np.flatnonzero(ids < 0)
     ids[extra] = len(old.relations) + np.arange(len(extra))
     keys, shown = [*old.relations.keys], [*old.relations.shown]
-    relations = Names("relation", keys + [new.relations.keys[i] for i in extra], shown + [""] * len(extra))
+    relations = Names("relation", keys + [new.relations.keys[i] for i in extra.tolist()], shown + [""] * len(extra))
 
     entities, before = new.entities, old_ids(new.entities, old.entities)
     for column in ("labels", "types"):

@@ -5,7 +5,7 @@ from functools import partial
 from pykeen.models import ConvE, ERModel, TransD, TransE, TransH, TransR
 from pykeen.triples import KGInfo
 from pykeen.utils import NoRandomSeedNecessary
-from torch import nn
+from torch import Tensor, nn
 
 from kgpath.embeddings.settings import EmbeddingSettings, ModelName
 
@@ -58,7 +58,7 @@ def build_model(name: ModelName, entities: int, relations: int, settings: Embedd
     return model
 
 
-def _identities(matrices: nn.Parameter) -> nn.Parameter:
+def _identities(matrices: Tensor) -> Tensor:
     """Start TransR as TransE, as its authors do."""
     for matrix in matrices:
         nn.init.eye_(matrix)

@@ -56,7 +56,7 @@ class Result:
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Result":
         table = saved["reliability"]
-        return cls(**saved | {"reliability": None if table is None else np.array(table)})
+        return cls(saved["metrics"], saved["queries"], None if table is None else np.array(table), saved["labelled"])
 
     def summary(self) -> Metrics:
         if self.reliability is None or not self.reliability.any():

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from kgpath.graph.names import Names
+from kgpath.graph.span_index import SpanIndex
 from kgpath.support.arrays import Floats, Ints, Mask, distinct, spans
 
 if TYPE_CHECKING:
@@ -98,6 +99,10 @@ class KnowledgeGraph:
     def slot(self) -> Ints:
         """One ascending number an edge, shared by the edges of one head and type."""
         return self.head * self.num_edge_types + self.edge_type
+
+    @cached_property
+    def span_index(self) -> SpanIndex:
+        return SpanIndex.build(self.head, self.edge_type, self.tail, self.num_entities, self.num_edge_types)
 
     def answers(self, entities: Ints, edge_type: int) -> tuple[Ints, Ints]:
         """The tails of the entities' edges of one type, and the position in `entities` that owns each."""

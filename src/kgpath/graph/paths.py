@@ -57,7 +57,7 @@ class Paths(NamedTuple):
             self.edge_types.clamp_min(0), table, per_sample_weights=moved, mode="sum"
         )
 
-    def count(self) -> Counter[RelationPath]:
+    def frequencies(self) -> Counter[RelationPath]:
         """How often each relation path occurs. Walks that never move are left out."""
         rows = self.edge_types[self.lengths > 0].tolist()
         return Counter(tuple(step for step in row if step != NO_STEP) for row in rows)

@@ -14,7 +14,7 @@ from kgpath.reasoning.pairs import group_pairs
 from kgpath.reasoning.ranker import PARTS, Ranker, RankerModel, Scored
 from kgpath.support.arrays import Floats, Ints, Mask, at_most
 
-MIXING = np.array([0.8, 0.8, 0.6, 1.5], np.float32)
+MIXING = np.array([0.8, 0.8, 0.7, 1.3], np.float32)
 MIXING_PRECISION = np.array([40.0, 40.0, 40.0, 8.0])
 SHORTLIST = 10
 """Probabilities are fitted to a query's first answers, since those are what a user sees."""
@@ -44,7 +44,8 @@ def fit_mixing(ranker: Ranker, facts: Ints, rng: np.random.Generator) -> RankerM
     facts = at_most(facts, _QUERIES, rng)
     queries, members = group_pairs(ranker.graph, ranker.model.edge_type, facts)
     connected = ranker.graph.degree > 0
-    rows, log_weights = [np.empty((0, len(PARTS)))], [np.empty(0)]
+    rows: list[Floats] = [np.empty((0, len(PARTS)))]
+    log_weights = [np.empty(0)]
     for scored, own in zip(ranker.score(queries), members, strict=True):
         open_ = connected.copy()
         open_[scored.known] = open_[facts[own, 1]] = False

@@ -39,16 +39,18 @@ class _Proposal:
 
     def draw(self, evidence: Evidence) -> tuple[Ints, Floats]:
         """Distinct candidates, and the log of 1 over each one's chance of being among them."""
-        promise = np.append(evidence.best[:, :, 0].sum(1, dtype=np.float64) + 1e-3, 0)
+        best = evidence.best
+        promise = np.zeros(len(best) + 1)  # the last is for row -1, an entity that no rule proposes
+        promise[:-1] = best[:, 0, 0] + best[:, 1, 0] + best[:, 2, 0] + 1e-3
         promise /= max(promise.sum(), 1e-9)
         drawn = [self.rng.choice(self.answers, self.draws[1]), self.rng.choice(self.entities, self.draws[2])]
         if len(evidence.candidates):
-            drawn.append(self.rng.choice(evidence.candidates, self.draws[0], p=promise[:-1]))
+            drawn.append(evidence.candidates[promise[:-2].cumsum().searchsorted(self.rng.random(self.draws[0]))])
         entities = np.unique(np.concatenate(drawn))
         chances = (
             promise[self.gather.rows(evidence, entities)],
             self.gather.popularity.count[entities] / len(self.answers),
-            1 / len(self.entities),
+            np.array(1 / len(self.entities)),
         )
         missed = np.ones(len(entities))
         for chance, draws in zip(chances, self.draws, strict=True):

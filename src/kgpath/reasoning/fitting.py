@@ -28,6 +28,7 @@ _SURPLUS = 4
 """Times `max_paths`: how many paths are listed before the vaguest are dropped."""
 
 _TRIAL_ENTITIES = 32
+_RANKING_WEIGHT = 0.5
 
 
 def fit_reasoner(
@@ -60,7 +61,7 @@ def fit_reasoner(
         rules = fitter.choose_rules({turn(path): n for path, n in listed.items()}, [turn(path) for path in given])
         return fitter.validate(fitter.weigh(rules), transe)
 
-    with threadpool_limits(1), ThreadPoolExecutor(int(X("TH", 2))) as pool:
+    with threadpool_limits(1), ThreadPoolExecutor(2) as pool:
         tails, heads = pool.map(fit, (False, True))
     return (tails, heads), Counter({path: listed[path] for path in tails.rules.paths if path in listed})
 
@@ -83,7 +84,7 @@ class _Fitter:
         if len(paths) > self.settings.max_paths:
             sample = at_most(entities, _TRIAL_ENTITIES, self.rng)
             reach = PathRules.counted(self.graph, self.edge_type, paths, sample, budget).predicted / len(sample)
-            worth = np.array(list(listed.values())) / (1 + reach) ** X("WP", 0.5)
+            worth = np.array(list(listed.values())) / np.sqrt(1 + reach)
             paths = [paths[i] for i in np.argsort(-worth, kind="stable")[: self.settings.max_paths]]
         paths = list(dict.fromkeys(paths + given))
         sample = at_most(entities, self.settings.queries, self.rng)
@@ -117,7 +118,7 @@ class _Fitter:
             Weights.of(prior).popularity[:] = 0
         if examples.refuted.any():
             loss = _with_labels(loss, examples)
-        weights = fit_linear(features, loss, prior, precision, steps=int(X("IT", 60)))
+        weights = fit_linear(features, loss, prior, precision)
         return RankerModel(self.edge_type, rules, weights, MIXING, np.zeros(4, np.float32), np.ones(1, np.float32))
 
     def validate(self, model: RankerModel, transe: Embedding | None) -> RankerModel:
@@ -140,11 +141,10 @@ def _prior(paths: int, settings: ReasonerSettings) -> tuple[Floats, Floats]:
     """Where the weights start and how firmly they are held there. Confidence alone already ranks well."""
     prior = np.zeros(DENSE_FEATURES + 2 * paths)
     weights = Weights.of(prior)
-    weights.popularity[:] = 0.3, 0.3, 0.3, 2, 2, -1
-    weights.best[:, :, 0] = [[5, 1.5, 1], [2, 0.5, 0.5], [2, 0.5, 0.5]]
+    weights.popularity[:] = 0.3, 0.3, -0.7, 2.5, 1.5, -1
+    weights.best[:, :, 0] = [[6, 1.5, 1], [1.5, 0.3, 0.3], [1.8, 0.5, 0.5]]
     precision = np.full(len(prior), settings.l2)
-    precision[:DENSE_FEATURES] = X("DP", 1)
-    precision[DENSE_FEATURES + paths :] *= X("CP", 1)
+    precision[:DENSE_FEATURES] = 1
     return prior, precision
 
 
@@ -153,23 +153,12 @@ def _with_labels(ranking: Loss, examples: Examples) -> Loss:
     labels = np.zeros(len(examples.refuted), bool)
     labels[examples.starts] = True
     rows = np.flatnonzero(labels | examples.refuted)
-    logistic = logistic_loss(labels[rows])
-    share = X("RANK", 0.3)
+    logistic = logistic_loss(labels[rows], offset=True)
 
     def loss(scores: Floats) -> tuple[float, Floats]:
-        ranked, gradient = ranking(scores)
-        # The best offset for these scores, by a few Newton steps. At its optimum it adds nothing to the gradient.
-        offset = _best_offset(scores[rows], labels[rows])
-        labelled, pull = logistic(scores[rows] + offset)
-        gradient *= share
+        (ranked, gradient), (labelled, pull) = ranking(scores), logistic(scores[rows])
+        gradient *= _RANKING_WEIGHT
         gradient[rows] += pull
-        return share * ranked + labelled, gradient
+        return _RANKING_WEIGHT * ranked + labelled, gradient
 
     return loss
-
-
-def _best_offset(scores, labels):
-    from scipy.optimize import brentq
-    from scipy.special import expit
-
-    return brentq(lambda b: expit(scores + b).sum() - labels.sum(), -scores.max() - 30, -scores.min() + 30, xtol=1e-6)

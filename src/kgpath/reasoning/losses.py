@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import brentq, minimize
 from scipy.sparse import csr_array
 from scipy.special import expit
 
@@ -32,10 +32,14 @@ def softmax_loss(starts: Ints, log_weight: Floats) -> Loss:
     return loss
 
 
-def logistic_loss(labels: Mask, weight: Floats | float = 1.0) -> Loss:
-    """Each row's score should be the log-odds of its label."""
+def logistic_loss(labels: Mask, weight: Floats | float = 1.0, *, offset: bool = False) -> Loss:
+    """Each row's score should be the log-odds of its label; with `offset`, up to a constant."""
 
     def loss(scores: Floats) -> tuple[float, Floats]:
+        if offset:
+            # The best constant zeroes its own gradient, so it adds nothing to that of the scores.
+            bounds = -scores.max() - 30, -scores.min() + 30
+            scores = scores + brentq(lambda shift: (weight * (expit(scores + shift) - labels)).sum(), *bounds)
         value = (weight * (np.logaddexp(0, scores) - labels * scores)).sum()
         return float(value), weight * (expit(scores) - labels)
 

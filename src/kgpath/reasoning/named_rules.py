@@ -53,7 +53,7 @@ class NamedRules:
         """`r(X, c) <= s(X, d)`. The query's entity is left out of the counts. Valid until the next call."""
         graph = self.graph
         edges = _spread(self._visible_edges(query), _EDGES)
-        table = graph.ptr, graph.edge_type, graph.tail
+        table = *graph.span_index, graph.edge_type
         count = _vote(
             *table,
             self._answer_ptr,
@@ -108,9 +108,10 @@ def _spread(items: Ints, limit: int) -> Ints:
 
 @njit(cache=True, nogil=True)
 def _vote(
-    ptr: Ints,
+    words: Ints,
+    starts: np.ndarray,
+    tails: np.ndarray,
     types: Ints,
-    tails: Ints,
     answer_ptr: Ints,
     answers: Ints,
     origin: int,
@@ -122,7 +123,7 @@ def _vote(
     """For each edge of `origin`, let the other entities that have such an edge vote with their answers."""
     count = 0
     for edge in edges:
-        start, stop = span(ptr, types, tails[edge], types[edge] ^ 1)
+        start, stop = span(words, starts, tails[edge], types[edge] ^ 1)
         voters, candidates = 0, 0
         for peer_edge in range(start, stop, (stop - start) // _PEERS + 1):
             peer = tails[peer_edge]

@@ -18,7 +18,7 @@ _TRAINING_HEADS = 1000
 
 
 def path_features(graph: KnowledgeGraph, edge_type: int, paths: Sequence[RelationPath], pairs: Ints) -> csr_array:
-    """Whether each path joins each (head, tail) of `pairs` `[N, 2]`, `[N, P]`. One search serves all of a head's pairs."""
+    """Whether each path joins each (head, tail) of `pairs` `[N, 2]`, `[N, P]`. A head is searched once."""
     search = PathSearch(graph, paths)
     distinct_pairs, copies = np.unique(pairs, axis=0, return_inverse=True)
     row_of = np.full(graph.num_entities, -1)

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numba import njit
 
 from kgpath.embeddings.embedding import Embedding
 from kgpath.graph.knowledge_graph import KnowledgeGraph
-from kgpath.reasoning.evidence import CURVES, KINDS, TOP, Evidence, Gatherer, curves
+from kgpath.reasoning.evidence import CURVES, KINDS, TOP, Evidence, Gatherer
 from kgpath.reasoning.popularity import FEATURES
 from kgpath.reasoning.rules import PathRules
 from kgpath.reasoning.search import Query
@@ -132,14 +133,9 @@ class Ranker:
 
     def _score(self, query: Query, closeness: Floats | None) -> Scored:
         model, weights, evidence = self.model, self.weights, self.gather(query)
-        reached, candidates = evidence.reached, evidence.candidates
         parts = np.zeros((len(PARTS), self.graph.num_entities), np.float32)
 
-        by_kind = (curves(evidence.best) * weights.best).reshape(len(candidates), KINDS, TOP * CURVES).sum(2)
-        by_path = weights.present[reached.path] + weights.chance[reached.path] * reached.chance
-        parts[0] = np.bincount(reached.entity, by_path, self.graph.num_entities)
-        parts[0, candidates] += by_kind[:, 0]
-        parts[1, candidates] = by_kind[:, 1] + by_kind[:, 2]
+        _add_evidence(*evidence.reached, evidence.candidates, evidence.best, *weights[1:], parts)
         parts[2] = self._popularity
         special = np.array([query.entity, max(query.hidden, 0)])
         parts[2, special] = self.gather.popularity.features(query, special) @ weights.popularity - self._average
@@ -147,7 +143,7 @@ class Ranker:
             parts[3, : len(closeness)] = closeness
 
         # Not a matrix product, whose rounding differs by position and would break ties.
-        total = sum(weight * part for weight, part in zip(model.mixing, parts, strict=True))
+        total = (model.mixing[:, None] * parts).sum(0)
         known = self.graph.answers_of(query.entity, query.edge_type)
         known = known[known != query.hidden]
         rivals = total.copy()
@@ -155,6 +151,30 @@ class Ranker:
         context = np.array([1, _log_sum_exp(rivals[self._connected]), len(known) > 0, np.log1p(len(known))])
         scores = model.sharpness * total + np.float32(model.baseline @ context)
         return Scored(query, evidence, parts, known, context, scores)
+
+
+@njit(cache=True, nogil=True)
+def _add_evidence(
+    entity: Ints,
+    path: Ints,
+    chance: np.ndarray,
+    candidates: Ints,
+    best: np.ndarray,
+    for_best: np.ndarray,
+    for_present: np.ndarray,
+    for_chance: np.ndarray,
+    parts: np.ndarray,
+) -> None:
+    """Add the weighted evidence to the "paths" and "rules" rows of `parts`. The curves are `evidence.curves`."""
+    for i in range(len(entity)):
+        parts[0, entity[i]] += for_present[path[i]] + for_chance[path[i]] * chance[i]
+    for row in range(len(candidates)):
+        for kind in range(KINDS):
+            for place in range(TOP):
+                value = best[row, kind, place]
+                if value > 0:
+                    earned = for_best[kind, place, 0] * np.sqrt(np.sqrt(value)) + for_best[kind, place, 1] * value
+                    parts[1 if kind else 0, candidates[row]] += earned
 
 
 def _log_sum_exp(values: Floats) -> float:

@@ -81,12 +81,9 @@ class PathSearch:
         return walk[::-1]
 
     def _run(self, trie: Ints, query: Query) -> int:
-        graph = self.graph
         asked = (int(query.entity), int(query.edge_type), int(query.hidden), int(query.mirror_type))
         scratch = (self._nodes, self._mass, self._parents, self._sizes, self._position)
-        while (
-            count := _follow(graph.ptr, graph.edge_type, graph.tail, trie, *asked, self.budget, *scratch, *self._out)
-        ) < 0:
+        while (count := _follow(*self.graph.span_index, trie, *asked, self.budget, *scratch, *self._out)) < 0:
             self._out = _buffers(4 * len(self._out[0]))
         return count
 
@@ -104,26 +101,22 @@ def _trie(paths: Sequence[RelationPath]) -> Ints:
 
 
 @njit(cache=True, nogil=True, inline="always")
-def span(ptr: Ints, types: Ints, node: int, edge_type: int) -> tuple[int, int]:
-    """Where a node's edges of one type start and stop."""
-    start, high = ptr[node], ptr[node + 1]
-    while start < high:
-        middle = (start + high) >> 1
-        if types[middle] < edge_type:
-            start = middle + 1
-        else:
-            high = middle
-    stop = start
-    while stop < ptr[node + 1] and types[stop] == edge_type:
-        stop += 1
-    return start, stop
+def span(words: Ints, starts: np.ndarray, node: int, edge_type: int) -> tuple[int, int]:
+    """Where a node's edges of one type start and stop, from a `SpanIndex`."""
+    word, bit = words[node, edge_type >> 5], 1 << (edge_type & 31)
+    if not word & bit:
+        return 0, 0
+    run, earlier = word >> 32, word & (bit - 1)
+    while earlier:
+        run, earlier = run + 1, earlier & (earlier - 1)
+    return starts[run], starts[run + 1]
 
 
 @njit(cache=True, nogil=True)
 def _follow(
-    ptr: Ints,
-    types: Ints,
-    tails: Ints,
+    words: Ints,
+    starts: np.ndarray,
+    tails: np.ndarray,
     trie: Ints,
     origin: int,
     asked: int,
@@ -151,15 +144,15 @@ def _follow(
         before, size = sizes[depth - 1], 0
         stride = (before + budget - 1) // budget
         # The hidden edges leave the origin, and their inverses leave the hidden answer.
-        forbidden = hidden if depth == 1 and (edge_type == asked or edge_type == mirror) else -1  # noqa: SIM109
+        forbidden = hidden if depth == 1 and (edge_type == asked or edge_type == mirror) else -1
         turning = edge_type ^ 1 == asked or edge_type ^ 1 == mirror
         for i in range(origin % max(stride, 1), before, max(stride, 1)):
             node = nodes[depth - 1, i]
-            start, stop = span(ptr, types, node, edge_type)
+            start, stop = span(words, starts, node, edge_type)
             choices = stop - start
             if forbidden >= 0 or (turning and node == hidden):
                 for edge in range(start, stop):
-                    choices -= tails[edge] == (forbidden if depth == 1 else origin)
+                    choices -= tails[edge] == (forbidden if forbidden >= 0 else origin)
             if choices == 0:
                 continue
             share = mass[depth - 1, i] * stride / choices
@@ -168,7 +161,7 @@ def _follow(
                 came_from = nodes[depth - 2, parents[depth - 1, i, 0]]
             for edge in range(start, stop):
                 end = tails[edge]
-                if end == origin or end == came_from or end == node:  # noqa: SIM109
+                if end == origin or end == came_from or end == node:
                     continue
                 at = position[end]
                 if at < size and nodes[depth, at] == end:

@@ -50,7 +50,7 @@ class Demonstrations:
         self.counts: dict[int, Counter[RelationPath]] = {}
         steps = torch.full((table.num_edge_types, settings.candidates, length), NO_STEP)
         for edge_type in self.queries[:, 1].unique().tolist():
-            found = self.paths.take(self.queries[:, 1] == edge_type).count()
+            found = self.paths.take(self.queries[:, 1] == edge_type).frequencies()
             ranked = sorted(found, key=lambda path: (-found[path], len(path), path))[: settings.candidates]
             self.counts[edge_type] = Counter({path: found[path] for path in ranked})
             steps[edge_type, : len(ranked)] = torch.tensor(

@@ -100,12 +100,8 @@ class RunFolder:
             return Names(kind, columns["key"], columns.get("label"), columns.get("type"))
 
         arrays, header = read_arrays(self.checked("data/facts.safetensors"))
-        return Dataset(
-            entities=names("entity", "entities"),
-            relations=names("relation", "relations"),
-            labelled=unnest("labelled", arrays),
-            **header | {table: arrays[table] for table in _TABLES},
-        )
+        header |= {table: arrays[table] for table in _TABLES} | {"labelled": unnest("labelled", arrays)}
+        return Dataset(entities=names("entity", "entities"), relations=names("relation", "relations"), **header)
 
     def write_embedding(self, embedding: Embedding) -> None:
         if (name := f"embeddings/{embedding.name}.safetensors") not in self.checksums:

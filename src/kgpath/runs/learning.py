@@ -5,6 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
+
 from kgpath.data.dataset import Dataset
 from kgpath.data.diagnostics import warn_of_near_copies
 from kgpath.data.task import Task
@@ -20,13 +22,16 @@ from kgpath.runs.examiner import Examiner, Rows
 from kgpath.runs.models import SHARED, RelationModel
 from kgpath.runs.plugins import NO_AGENT
 from kgpath.runs.workspace import Workspace
-from kgpath.support.arrays import stable_hash
+from kgpath.support.arrays import Ints, stable_hash
 from kgpath.support.errors import NoPathError
 from kgpath.support.messages import notice
 
 if TYPE_CHECKING:
     from kgpath.runs.walker import Walker
     from kgpath.walk.interface import Agent
+
+
+_MAX_REPEATS = 30
 
 
 class _Policy(NamedTuple):
@@ -112,7 +117,7 @@ class Learner:
         from kgpath.support.torch_tools import to_arrays
 
         name = SHARED if self.shared else str(task.relation)
-        facts = self.data.train if self.shared else self.data.train[self.data.train[:, 1] == task.relation]
+        facts = _as_validated(self.data) if self.shared else self.data.train[self.data.train[:, 1] == task.relation]
         walker = Walker(self.config, task.graph, facts, self.embedding)
         stage = f"policy {name}"
         if stage not in self.workspace.done:
@@ -124,3 +129,13 @@ class Learner:
             self.workspace.finish_stage(stage, [[int(t), list(reward.demonstrations(int(t)).items())] for t in types])
         shown = {t: Counter({tuple(path): n for path, n in paths}) for t, paths in self.workspace.done[stage]}
         return _Policy(name, walker, walker.agent(self.folder.read_policy(name)), walker.agent(), shown)
+
+
+def _as_validated(data: Dataset) -> Ints:
+    """The training facts, repeated so that about half of them follow the validation facts' mix of relations.
+
+    Where only a few of many relations are ever asked about, a shared policy would otherwise hardly meet them.
+    """
+    train, valid = (np.bincount(facts[:, 1], minlength=len(data.relations)) for facts in (data.train, data.valid))
+    demand = valid / max(valid.sum(), 1) * train.sum() / train.clip(1)
+    return data.train.repeat(1 + np.rint(demand.clip(max=_MAX_REPEATS)).astype(np.int64)[data.train[:, 1]], axis=0)

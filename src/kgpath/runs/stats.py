@@ -21,7 +21,7 @@ def stats(data: Any = None) -> pd.DataFrame:
     """
     dataset = load(data)
     graph, rng = dataset.graph, np.random.default_rng(0)
-    relations = np.arange(len(graph.relations))
+    relations = range(len(graph.relations))
     sizes = np.bincount(graph.edge_type, minlength=graph.num_edge_types)[::2]
     selection, replacement = graph.selection_and_replacement_rates()
     connected = np.array(

@@ -134,10 +134,12 @@ def _regroup(environment: Environment, rows: Tensor, edge_type: Tensor, node: Te
 
 
 @torch.no_grad()
-def _sample(agent: Agent, environment: Environment, queries: Tensor, walks: int) -> Iterator[Rollout]:
+def _sample(
+    agent: Agent, environment: Environment, queries: Tensor, walks: int, dropout: float = 0
+) -> Iterator[Rollout]:
     agent.eval()
     for batch in queries.split(max(1, _WALKS_AT_ONCE // walks)):
-        yield roll_out(agent, environment, batch, walks)[0]
+        yield roll_out(agent, environment, batch, walks, action_dropout=dropout)[0]
 
 
 def success_rate(agent: Agent, environment: Environment, queries: Tensor) -> float:
@@ -151,7 +153,7 @@ def gather_paths(agent: Agent, environment: Environment, queries: Tensor) -> Cou
     settings = environment.settings
     queries = queries[torch.randperm(len(queries), device=queries.device)[: settings.path_pairs]]
     found: Counter[RelationPath] = Counter()
-    for rollout in _sample(agent, environment, queries, settings.path_walks):
-        found += rollout.paths.take(rollout.success & (rollout.paths.lengths <= settings.max_path_length)).count()
+    for rollout in _sample(agent, environment, queries, settings.path_walks, settings.path_dropout):
+        found += rollout.paths.take(rollout.success & (rollout.paths.lengths <= settings.max_path_length)).frequencies()
     ranked = sorted(found.items(), key=lambda item: (-item[1], len(item[0]), item[0]))
     return Counter(dict(ranked[: settings.max_paths]))
