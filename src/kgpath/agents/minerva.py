@@ -10,6 +10,8 @@ from kgpath.agents.networks import StepLSTM, feed_forward
 from kgpath.support.settings import Settings
 from kgpath.walk.interface import Agent, Context, Observation, Options
 
+_DENSE = 50
+
 
 class MinervaSettings(Settings):
     relation_size: int = Field(100, ge=1, description="Size of an edge type's vector.")
@@ -37,11 +39,15 @@ class Minerva(Agent):
         "train.mean_over_steps": True,
         "walk.path_walks": 20,
     }
-    shared_defaults: ClassVar[dict[str, Any]] = {
-        "train.updates": 1500,
-        "train.baseline": "query",
-        "walk.path_pairs": 100,
-    }
+
+    @classmethod
+    def shared_defaults(cls, mean_degree: float) -> dict[str, Any]:
+        # On a sparse graph, only much entropy keeps the beam varied. On a dense one two steps reach
+        # everything, and so much entropy over so many edges would drown the reward.
+        sparse = {"train.entropy": 0.4}
+        dense = {"train.entropy": 0.05, "train.lr": 0.005, "walk.max_steps": 2, "walk.hub_cap": 512}
+        common = {"train.updates": 1200, "train.baseline": "query", "walk.path_pairs": 100}
+        return common | (dense if mean_degree >= _DENSE else sparse)
 
     def __init__(self, context: Context, settings: MinervaSettings) -> None:
         super().__init__(context, settings)

@@ -8,6 +8,7 @@ import yaml
 from pydantic import Field, ValidationError
 
 from kgpath.embeddings.settings import EmbeddingSettings
+from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.reasoning.settings import ReasonerSettings
 from kgpath.runs.plugins import NO_AGENT, agent_class, reward_class
 from kgpath.support.errors import InputError, closest, quoted
@@ -47,8 +48,11 @@ def chosen_settings(preset: str | Path | None, settings: Mapping[str, Any] | Non
     return dict(_flatten(_read_preset(preset))) | dict(_flatten(settings or {})) | given
 
 
-def resolve(chosen: Flat, *, shared: bool = False) -> Config:
-    """Lay `chosen` over the agent's defaults and check all of it. `shared` is for one policy over all relations."""
+def resolve(chosen: Flat, *, shared_on: KnowledgeGraph | None = None) -> Config:
+    """Lay `chosen` over the agent's defaults and check all of it.
+
+    `shared_on` is the graph, if one policy is to serve all its relations.
+    """
     config = _validated(Config, chosen)
     if config.agent == NO_AGENT:
         if config.reward != "default" or config.policy or config.rewards:
@@ -58,7 +62,8 @@ def resolve(chosen: Flat, *, shared: bool = False) -> Config:
         return config
 
     agent = agent_class(config.agent)
-    config = _validated(Config, agent.defaults | (agent.shared_defaults if shared else {}) | chosen)
+    shared = {} if shared_on is None else agent.shared_defaults(shared_on.degree[shared_on.degree > 0].mean())
+    config = _validated(Config, agent.defaults | shared | chosen)
     if config.train.taught and agent.chooses != "relations":
         raise InputError(
             f"The teacher shows relations, and {config.agent} chooses edges. "

@@ -47,12 +47,12 @@ class Learner:
 
     Args:
         shared: Whether one policy serves all relations.
-        lenient: Whether a relation in which no agent can walk gets a notice instead of an error.
+        many: Whether there are several relations. One in which no agent can walk then gets only a notice.
     """
 
-    def __init__(self, config: Config, data: Dataset, workspace: Workspace, *, shared: bool, lenient: bool) -> None:
+    def __init__(self, config: Config, data: Dataset, workspace: Workspace, *, shared: bool, many: bool) -> None:
         self.config, self.data, self.workspace, self.folder = config, data, workspace, workspace.folder
-        self.shared, self.lenient = shared, lenient
+        self.shared, self.many = shared, many
         self.embedding = cache(self._embedding)
         self.examiner = Examiner(config, data, self.embedding, self.folder.read_policy)
         self._shared_policy: _Policy | None = None
@@ -84,7 +84,7 @@ class Learner:
             try:
                 self._add_agent(model, task, seed)
             except NoPathError as error:
-                if not self.lenient:
+                if not self.many:
                     raise
                 notice(f"{error} Its agent counts at chance.")
         settings = self.config.reasoner
@@ -92,7 +92,7 @@ class Learner:
             transe = None if "embedding" in settings.without else self.embedding("transe")
             walked = model.found.get("agent", Counter())
             model.rankers, model.found["search"] = fit_reasoner(task, walked, transe, settings, seed)
-            if not model.rankers[0].rules.paths and not settings.without:
+            if not (model.rankers[0].rules.paths or settings.without or self.many):
                 notice(f"No path joins the training pairs of {task.name!r}, so no path will support its answers.")
         return model
 

@@ -110,7 +110,7 @@ def train(
         dataset = dataset.prepared_for(relations)
     blind = resolved.agent != NO_AGENT and not agent_class(resolved.agent).sees_target
     if shared := everything and blind and dataset.protocol == "standard":
-        resolved = resolve(chosen, shared=True)
+        resolved = resolve(chosen, shared_on=dataset.training_graph)
 
     manifest = {
         "settings": resolved.model_dump(mode="json"),
@@ -121,7 +121,7 @@ def train(
         "versions": _versions(),
     }
     with staged(destination, hashlib.sha256(repr(manifest).encode()).hexdigest(), overwrite) as workspace:
-        learner = Learner(resolved, dataset, workspace, shared=shared, lenient=len(relations) > 1)
+        learner = Learner(resolved, dataset, workspace, shared=shared, many=len(relations) > 1)
         results = {}
         with progress("relations", len(relations)) as bar:
             for one in relations:

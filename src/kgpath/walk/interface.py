@@ -92,7 +92,6 @@ class Agent(nn.Module, ABC):
         Settings: The class of the `policy` settings.
         default_reward: What `--reward default` means for this agent.
         defaults: Its own defaults for other settings, by dotted key.
-        shared_defaults: Further defaults, for one policy that serves all relations.
     """
 
     chooses: ClassVar[Literal["relations", "edges"]]
@@ -100,10 +99,14 @@ class Agent(nn.Module, ABC):
     Settings: ClassVar[type[Settings]] = Settings
     default_reward: ClassVar[str] = "arrival"
     defaults: ClassVar[dict[str, Any]] = {}
-    shared_defaults: ClassVar[dict[str, Any]] = {}
 
     def __init__(self, context: Context, settings: Any) -> None:
         super().__init__()
+
+    @classmethod
+    def shared_defaults(cls, mean_degree: float) -> dict[str, Any]:
+        """Further defaults, for one policy that serves all relations of a graph of that mean degree."""
+        return {}
 
     @abstractmethod
     def forward(
