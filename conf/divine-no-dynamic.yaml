@@ -1,5 +1,4 @@
 # Ablation: every query gets the same, most frequent demonstrations.
-agent: deeppath
-reward: divine
+extends: divine
 rewards:
   sampling: static

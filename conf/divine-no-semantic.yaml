@@ -1,5 +1,4 @@
 # Ablation: demonstrations are padded by frequency, not by semantic matching.
-agent: deeppath
-reward: divine
+extends: divine
 rewards:
   sampling: frequency

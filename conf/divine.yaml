@@ -1,4 +1,5 @@
-# DIVINE with its paper's settings, on DeepPath unless --agent says otherwise.
+# DIVINE with its paper's sizes, on DeepPath unless --agent says otherwise.
+# The paper's SGD rate, rewards.lr=0.001, suits only training with thousands of updates.
 agent: deeppath
 reward: divine
 rewards:
@@ -6,4 +7,3 @@ rewards:
   sampling: dynamic
   hidden: 1024
   penalty: 5.0
-  lr: 0.001

@@ -8,6 +8,7 @@ walk:
   max_steps: 3
   hub_cap: 199
   beam_width: 100
+  beam_score: best
 train:
   updates: 100
   queries: 128

@@ -1,6 +1,5 @@
 """The attention and the walks that are shown are those of the trained policy."""
 
-import json
 import shutil
 
 import numpy as np
@@ -10,6 +9,7 @@ from torch_geometric.nn import GATConv
 
 import kgpath
 from kgpath import InputError, viz
+from kgpath.runs.folder import RunFolder
 from kgpath.runs.run import inspector
 
 
@@ -114,9 +114,9 @@ def test_bad_questions_are_refused(run, divine_run, graph_file, names):
 
 def test_a_custom_agent_is_built_only_when_trusted(divine_run, names, tmp_path):
     folder = shutil.copytree(divine_run.path, tmp_path / "run")
-    manifest = json.loads((folder / "run.json").read_text())
+    files, manifest = RunFolder.open(folder)
     manifest["settings"]["agent"] = "kgpath.agents.attnpath:AttnPath"
-    (folder / "run.json").write_text(json.dumps(manifest))
+    files.write_manifest(manifest)
     with pytest.raises(InputError, match="--trust"):
         kgpath.open_run(folder).attention(names.person)
     with pytest.raises(InputError, match="--trust"):

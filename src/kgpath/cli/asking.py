@@ -34,7 +34,7 @@ def predict(
     as_json: opt.Json = False,
 ) -> None:
     """Rank new answers. With no query, list the likeliest missing facts."""
-    deliver = _delivery(out, as_json, output.print_predictions, inputs=[queries, graph])
+    deliver = _delivery(run, out, as_json, output.print_predictions, inputs=[queries, graph])
     opened, other = kgpath.open_run(run), opt.other_graph(graph, graph_columns)
     deliver(
         opened.predict(
@@ -56,7 +56,7 @@ def explain(
     head: str,
     tail: str,
     relation: opt.Relation = None,
-    asked: Annotated[str, Option(help="tail, or head to explain an answer of `predict --tail`.")] = "tail",
+    asked: Annotated[str, Option(help="pair, as `score` sees it; or tail or head, as `predict` does.")] = "pair",
     top: Annotated[int, Option(min=1, help="Paths and rules to print. JSON has them all.")] = 8,
     graph: opt.Graph = None,
     graph_columns: opt.GraphColumns = None,
@@ -89,7 +89,7 @@ def score(
         rows = ([*map(row.get, shown), "known" * row["known"]] for row in output.records(table))
         output.print_table([*shown, ""], rows)
 
-    deliver = _delivery(out, as_json, show, inputs=[pairs, graph])
+    deliver = _delivery(run, out, as_json, show, inputs=[pairs, graph])
     opened, other = kgpath.open_run(run), opt.other_graph(graph, graph_columns)
     deliver(opened.score(pairs, relation=relation, columns=columns, graph=other))
 
@@ -106,28 +106,32 @@ def paths(
 ) -> None:
     """List relation paths with their frequency, their confidence and who found them."""
     if rule_format is None:
-        deliver = _delivery(out, as_json, output.print_paths, inputs=[])
+        deliver = _delivery(run, out, as_json, output.print_paths, inputs=[])
         deliver(kgpath.open_run(run).paths(relation=relation, top=top or (None if out or as_json else 20)))
         return
+    from kgpath.runs.folder import check_not_in_run
     from kgpath.support.files import write_bytes
 
     if as_json:
         raise InputError("--format prints rules as text, and --json prints JSON. Choose one.")
     text = kgpath.open_run(run).export_rules(rule_format, relation=relation, top=top)
     if out:
+        check_not_in_run(run, out)
         write_bytes(out, text.encode())
     else:
         print(text, end="")
 
 
 def _delivery(
-    out: Path | None, as_json: bool, show: Callable[["pd.DataFrame"], None], inputs: list[Path | str | None]
+    run: Path, out: Path | None, as_json: bool, show: Callable[["pd.DataFrame"], None], inputs: list[Path | str | None]
 ) -> Callable[["pd.DataFrame"], None]:
     """How a table is to be handed over. The output's name is checked now, before any work."""
+    from kgpath.runs.folder import check_not_in_run
     from kgpath.support.export import check_table_path, write_table
 
     if out:
         check_table_path(out)
+        check_not_in_run(run, out)
         if any(given and Path(given).resolve() == out.resolve() for given in inputs):
             raise InputError(f"{out} is also an input, and would be lost. Choose another --out.")
 

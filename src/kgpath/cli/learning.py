@@ -61,7 +61,7 @@ def pretrain(
     as_json: opt.Json = False,
 ) -> None:
     """Train embeddings and cache them for `train`."""
-    settings = opt.parse_assignments(assignments)
+    settings = opt.checked_settings(assignments, config, seed=seed, device=device)
     dataset = kgpath.load(data, columns=columns, names=names, skip_bad_rows=skip_bad_rows, leave_out=leave_out or ())
     rows = records(
         kgpath.pretrain(
@@ -95,11 +95,12 @@ def train(
     as_json: opt.Json = False,
 ) -> None:
     """Learn a relation, score it and save the run. Repeat an interrupted command to resume it."""
-    from kgpath.runs.workspace import default_folder
+    from kgpath.runs.workspace import check_destination, default_folder
 
-    settings = opt.parse_assignments(assignments)
-    dataset = kgpath.load(data, columns=columns, names=names, skip_bad_rows=skip_bad_rows, leave_out=leave_out or ())
+    settings = opt.checked_settings(assignments, config, agent=agent, reward=reward, seed=seed, device=device)
     out = out or default_folder(relation, overwrite)
+    check_destination(out, overwrite)
+    dataset = kgpath.load(data, columns=columns, names=names, skip_bad_rows=skip_bad_rows, leave_out=leave_out or ())
     chosen = {"agent": agent, "reward": reward, "device": device, "config": config}
     run = kgpath.train(dataset, relation, **chosen, seed=seed, settings=settings, out=out, overwrite=overwrite)
     if as_json:

@@ -31,9 +31,11 @@ Json = Annotated[bool, Option("--json", help="Print one JSON document.")]
 Output = Annotated[Path | None, Option("--out", help="Write a .csv, .tsv, .json, .jsonl or .parquet file.")]
 
 
-def parse_assignments(assignments: list[str] | None) -> dict[str, Any]:
-    """`--set` values, each read as YAML."""
+def checked_settings(assignments: list[str] | None, preset: str | None, **arguments: Any) -> dict[str, Any]:
+    """`--set` values, each read as YAML. A bad one is refused now, before the data takes its time to load."""
     import yaml
+
+    from kgpath.runs.config import chosen_settings, resolve
 
     settings = {}
     for assignment in assignments or ():
@@ -44,6 +46,7 @@ def parse_assignments(assignments: list[str] | None) -> dict[str, Any]:
             settings[key.strip()] = yaml.safe_load(value)
         except yaml.YAMLError:
             raise InputError(f"Cannot read --set {assignment!r}. Write KEY=VALUE, as in train.updates=50.") from None
+    resolve(chosen_settings(preset, settings, **arguments))
     return settings
 
 

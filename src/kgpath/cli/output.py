@@ -103,7 +103,9 @@ def print_paths(paths: "pd.DataFrame") -> None:
 def print_predictions(predictions: "pd.DataFrame") -> None:
     """Each fact with the best reason for it."""
     for row in records(predictions):
-        print_line(f"{row['probability']:6.1%}  {fact_text(row)}{'  (known)' * row['known']}")
+        print_line(
+            f"{row['probability']:6.1%}  {fact_text(row)}{'  (known)' * row['known']}{'  (held out)' * row['held_out']}"
+        )
         for path in row["paths"][:2]:
             print_line(f"          {walk_text(path)}")
         if not row["paths"]:

@@ -1,5 +1,7 @@
 """From facts as they were found to a `Dataset`: disjoint splits, and ids that no row order can change."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from kgpath.data.dataset import Dataset
@@ -42,7 +44,7 @@ def _standard(name: str, source: Source, test: Ints, splitter: Splitter, seed: i
         raise InputError(f"Every training fact of {name} is also held out. Give it splits that differ.")
     withheld = without(distinct(source.filter_only), np.concatenate([train, valid, test]))
     names = source.entities, source.relations
-    return Dataset(name, "standard", *names, train, valid, test, withheld, source.labelled, seed)
+    return Dataset(name, "standard", *names, train, valid, test, withheld, source.labelled, seed, source.valid is None)
 
 
 def _tasks(name: str, source: Source, splitter: Splitter, seed: int) -> Dataset:
@@ -88,7 +90,8 @@ def _renumbered(data: Dataset) -> Dataset:
     # Repeated test rows stay: the published figures count them.
     labelled = {split: convert(rows) for split, rows in data.labelled.items()}
     labelled = {split: rows[np.lexsort(rows.T[::-1])] for split, rows in labelled.items()}
-    return Dataset(data.name, data.protocol, entities, relations, train, valid, test, withheld, labelled, data.seed)
+    tables = {"train": train, "valid": valid, "test": test, "withheld": withheld}
+    return replace(data, entities=entities, relations=relations, labelled=labelled, **tables)  # type: ignore[arg-type]
 
 
 def _ordered(names: Names, uses: list[Ints]) -> tuple[Names, Ints]:

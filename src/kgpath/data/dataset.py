@@ -31,6 +31,8 @@ class Dataset:
         withheld: Facts in no split. They filter rankings, and their own relation never sees them.
         labelled: The data's own (head, relation, tail, label) rows, `[N, 4]`, by split.
         seed: Decides the cuts and the false pairs that kgpath draws.
+        cut_validation: Whether kgpath cut the validation facts from the training facts. They then return to
+            the evidence once they have served.
     """
 
     name: str
@@ -43,6 +45,7 @@ class Dataset:
     withheld: Ints
     labelled: dict[str, Ints]
     seed: int
+    cut_validation: bool = True
 
     def __repr__(self) -> str:
         return f"Dataset({self.name!r}, {self.graph!r})"
@@ -63,6 +66,14 @@ class Dataset:
         return KnowledgeGraph.from_facts(self.entities, self.relations, self.train)
 
     @cached_property
+    def _uncut_graph(self) -> KnowledgeGraph:
+        return KnowledgeGraph.from_facts(self.entities, self.relations, np.concatenate([self.train, self.valid]))
+
+    @cached_property
+    def _known(self) -> dict[int, Ints]:
+        return {}
+
+    @cached_property
     def task_relations(self) -> list[int]:
         """The relations for which the data labels training pairs."""
         return np.unique(self.labelled.get("train", no_rows(4))[:, 1]).tolist()
@@ -70,7 +81,7 @@ class Dataset:
     @cached_property
     def fingerprint(self) -> str:
         """A hash of the names, the splits and the labels."""
-        digest = hashlib.sha256(repr((self.protocol, self.seed)).encode())
+        digest = hashlib.sha256(repr((self.protocol, self.seed, self.cut_validation)).encode())
         for names in (self.entities, self.relations):
             digest.update("\0".join(names.keys).encode(errors="replace"))
         for rows in (
@@ -90,7 +101,9 @@ class Dataset:
 
     def known(self, relation: int) -> Ints:
         """Every pair that is true of the relation, for filtering rankings."""
-        return self.pairs(relation, *SPLITS, "withheld")
+        if relation not in self._known:
+            self._known[relation] = self.pairs(relation, *SPLITS, "withheld")
+        return self._known[relation]
 
     def split(self, relation: int, split: str) -> Split:
         """One split of a relation, with false pairs drawn where the data gives none."""
@@ -110,13 +123,19 @@ class Dataset:
         train = self.split(relation, "train")
         return Task(relation, self.evidence(relation, "train"), train, self.split(relation, "valid"))
 
+    def uncut_task(self, relation: int) -> Task:
+        """The task with its validation facts back in training, for a last fit once all choices are made."""
+        train, valid = self.split(relation, "train"), self.split(relation, "valid")
+        both = (np.concatenate([getattr(train, part), getattr(valid, part)]) for part in ("facts", "pairs", "labels"))
+        facts, pairs, labels = both
+        return Task(relation, self.evidence(relation, "test"), Split(facts, pairs, labels, train.given), valid)
+
     def evidence(self, relation: int, purpose: Literal["train", "valid", "test", "predict"]) -> KnowledgeGraph:
         """The graph that the relation's models may read while training, being scored or answering a user."""
         if self.protocol == "standard":
-            return self.training_graph
+            return self._uncut_graph if self.cut_validation and purpose in ("test", "predict") else self.training_graph
         if purpose == "predict" and relation not in self.task_relations:
             return self.graph
-        # kgpath cut these validation facts from the training facts, so they return once they have served.
         seen = ("train",) if purpose in ("train", "valid") else ("train", "valid")
         return self.graph.without(relation, keeping=self.pairs(relation, *seen))
 
@@ -133,6 +152,8 @@ class Dataset:
             data = self._with_other_relations_split()
         for relation in relations:
             name = self.relations[relation]
+            if relation in self.task_relations and not len(data.pairs(relation, "test")):
+                raise InputError(f"The task {name!r} has no true test pairs. Add its file of test pairs.")
             if self.protocol != "standard" and not len(data.pairs(relation, "test")):
                 raise InputError(
                     f"{name!r} has {len(self.known(relation))} facts, and needs at least {MIN_FACTS} to be "

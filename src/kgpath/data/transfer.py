@@ -35,7 +35,14 @@ def aligned(new: Dataset, old: Dataset) -> Dataset:
     for column in ("labels", "types"):
         if getattr(entities, column) is None and (values := getattr(old.entities, column)) is not None:
             entities = replace(entities, **{column: [values[i] if i >= 0 else "" for i in before]})  # type: ignore[arg-type]
-    tables = {split: distinct(relabel(getattr(new, split), ids)) for split in (*SPLITS, "withheld")}
+    # A relation that the run never saw is no evidence: it may be the very one that was left out as a giveaway.
+    # Only test facts of the data's own stay, to be counted at chance.
+    seen = np.where(ids < len(old.relations), ids, -1)
+    tables = {split: distinct(relabel(getattr(new, split), seen)) for split in (*SPLITS, "withheld")}
+    if new.protocol == "standard":
+        tables["test"] = distinct(relabel(new.test, ids))
+    if len(extra):
+        notice(f"The run does not know these relations, and ignores them: {quoted(relations.keys[len(keys) :][:10])}.")
     labelled = {split: relabel(rows, ids) for split, rows in new.labelled.items()}
     return replace(new, entities=entities, relations=relations, labelled=labelled, **tables)  # type: ignore[arg-type]
 

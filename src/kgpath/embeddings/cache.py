@@ -8,7 +8,6 @@ from filelock import FileLock
 from kgpath.data.dataset import Dataset
 from kgpath.embeddings.embedding import Embedding
 from kgpath.embeddings.settings import EmbeddingSettings, ModelName
-from kgpath.support.errors import InputError
 from kgpath.support.files import cache_dir, writing
 from kgpath.support.messages import notice
 from kgpath.support.stored import FORMAT
@@ -45,5 +44,5 @@ def cached_embedding(name: ModelName, data: Dataset, settings: EmbeddingSettings
 def _open(path: Path) -> Embedding | None:
     try:
         return Embedding.open(path) if path.exists() else None
-    except InputError:
+    except (ValueError, KeyError):
         return None  # A damaged entry is trained again and replaced.

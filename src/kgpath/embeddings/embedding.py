@@ -69,9 +69,11 @@ class Embedding:
         distance += squares
         distance += np.einsum("bd,bd->b", query, query)[:, None]
         np.sqrt(distance.clip(0, out=distance), out=distance)
-        np.subtract(distance.mean(1, keepdims=True), distance, out=distance)
+        unknown = np.flatnonzero(squares == 0)
+        distance[:, unknown] = 0
+        np.subtract(distance.sum(1, keepdims=True) / max(len(squares) - len(unknown), 1), distance, out=distance)
         distance[(heads >= len(squares)) | (squares[rows] == 0)] = 0
-        distance[:, np.flatnonzero(squares == 0)] = 0
+        distance[:, unknown] = 0
         return distance
 
     @cached_property

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from pykeen.training import TrainingCallback
+from pykeen.training import NonFiniteLossError, TrainingCallback
 from tqdm import tqdm
 
 from kgpath.data.dataset import Dataset
@@ -18,6 +18,7 @@ from kgpath.embeddings.scoring import entity_vectors, shared, tail_scorer
 from kgpath.embeddings.settings import EmbeddingSettings, ModelName
 from kgpath.graph.knowledge_graph import KnowledgeGraph, with_inverses
 from kgpath.support.arrays import Ints, at_most
+from kgpath.support.errors import InputError
 from kgpath.support.messages import progress
 from kgpath.support.ranks import Ranks
 from kgpath.support.torch_tools import Checkpoint, choose_device, seeded, to_arrays
@@ -54,7 +55,10 @@ def train_embedding(
         done = checkpoint.restore().get("rounds", 0)
         with progress(name, ROUNDS * loop.steps_per_round, done * loop.steps_per_round) as bar:
             for number in range(done, ROUNDS):
-                loop.train_round(number, callbacks=_Advance(bar), checkpoint_directory=checkpoint_path.parent)
+                try:
+                    loop.train_round(number, callbacks=_Advance(bar), checkpoint_directory=checkpoint_path.parent)
+                except NonFiniteLossError as error:
+                    raise InputError(f"{name} diverged. Lower embeddings.lr and embeddings.entity_lr.") from error
                 checkpoint.save_if_due(rounds=number + 1)
     return Embedding(name, settings, to_arrays(model.state_dict()), time.monotonic() - started)
 

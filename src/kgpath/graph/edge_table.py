@@ -82,7 +82,7 @@ class EdgeTable:
 
     def capped(self, limit: int) -> "EdgeTable":
         """At most `limit` random edges a node. Its edge types take turns, so a rare one is never crowded out."""
-        shuffled = torch.randperm(len(self.head), device=self.device)
+        shuffled = torch.randperm(len(self.head)).to(self.device)  # the same sample on every device
         order = shuffled[self._slot[shuffled].argsort(stable=True)]
         turn = rank_in_run(self._slot)
         order = order[(self.head * (len(order) + 1) + turn).argsort(stable=True)]

@@ -8,8 +8,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from kgpath.support.errors import InputError, closest, quoted
+from kgpath.support.messages import notice
 
 _SEPARATORS = re.compile(r"[\W_]+")
+_BETWEEN_DIGITS = re.compile(r"(?<=\d)[\W_]+(?=\d)")
 _SHORTLIST = 200
 
 
@@ -17,7 +19,12 @@ def _words(text: str) -> list[str]:
     """The text's words, without case, accents or punctuation."""
     if not text.isascii():
         text = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
-    return [word for word in _SEPARATORS.split(text.casefold()) if word]
+    # A mark stays between numbers, so that 1.2 is not 12.
+    return [
+        word
+        for word in _SEPARATORS.split(_BETWEEN_DIGITS.sub("\N{LATIN LETTER DENTAL CLICK}", text.casefold()))
+        if word
+    ]
 
 
 @dataclass(frozen=True)
@@ -74,9 +81,12 @@ class Names:
             if exact in self.ids:
                 return self.ids[exact]
         loose = "".join(_words(text))
-        matches = next((index[loose] for index in self._loose if loose in index), set())
+        matches = self._loose[0].get(loose) or self._loose[1].get(loose, set())
         if len(matches) == 1:
-            return next(iter(matches))
+            (match,) = matches
+            if self.kind == "entity":
+                notice(f"Taking {text!r} to mean {self[match]!r}.")
+            return match
         if matches:
             listed = quoted(sorted(self[i] for i in matches)[:8])
             raise InputError(f"The {self.kind} {text!r} is ambiguous. Give one in full, such as {listed}.")
@@ -100,7 +110,8 @@ class Names:
     @cached_property
     def _loose(self) -> tuple[dict[str, set[int]], dict[str, set[int]]]:
         """Ids by their whole loose name, and by each run of words that ends it."""
-        whole, ending = defaultdict(set), defaultdict(set)
+        whole: dict[str, set[int]] = defaultdict(set)
+        ending: dict[str, set[int]] = defaultdict(set)
         for names in (self.keys, self.labels or ()):
             for i, name in enumerate(names):
                 words = _words(name)

@@ -9,12 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kgpath.data.task import Split
 from kgpath.reasoning.losses import fit_linear, logistic_loss, softmax_loss
 from kgpath.reasoning.pairs import group_pairs
 from kgpath.reasoning.ranker import PARTS, Ranker, RankerModel, Scored
 from kgpath.support.arrays import Floats, Ints, Mask, at_most
 
 MIXING = np.array([0.8, 0.8, 0.7, 1.3], np.float32)
+_JUDGING_MIXING = np.array([1.0, 1.0, 1.0, 0.7], np.float32)
 MIXING_PRECISION = np.array([40.0, 40.0, 40.0, 8.0])
 SHORTLIST = 10
 """Probabilities are fitted to a query's first answers, since those are what a user sees."""
@@ -39,7 +41,24 @@ class Rows(NamedTuple):
     weight: Floats
 
 
-def fit_mixing(ranker: Ranker, facts: Ints, rng: np.random.Generator) -> RankerModel:
+def validate_on_facts(ranker: Ranker, facts: Ints, rng: np.random.Generator) -> RankerModel:
+    """Mix and calibrate for open queries, on held-out (entity, answer) pairs `[N, 2]`."""
+    ranker.model = _mix_by_ranking(ranker, facts, rng)
+    return _calibrate(ranker.model, shortlist_rows(ranker, facts, facts[:0], rng), np.array([1, 0, -1, -2, 0]))
+
+
+def validate_on_labels(ranker: Ranker, split: Split, *, remix: bool) -> RankerModel:
+    """Calibrate for judging pairs like the split's labelled ones; with `remix`, mix the parts for that first."""
+    if remix:
+        rows, ranker.model = _labelled_rows(ranker, split), replace(ranker.model, mixing=_JUDGING_MIXING)
+        if rows.labels.any() and not rows.labels.all():
+            loss = logistic_loss(rows.labels, offset=True)
+            mixing = fit_linear(rows.parts, loss, _JUDGING_MIXING, MIXING_PRECISION, floor=np.zeros(len(PARTS)))
+            ranker.model = replace(ranker.model, mixing=mixing)
+    return _calibrate(ranker.model, _labelled_rows(ranker, split), np.array([1, 0, -0.5, 0, 0]))
+
+
+def _mix_by_ranking(ranker: Ranker, facts: Ints, rng: np.random.Generator) -> RankerModel:
     """Weigh the parts so that each validation fact `[N, 2]` outranks its rivals."""
     facts = at_most(facts, _QUERIES, rng)
     queries, members = group_pairs(ranker.graph, ranker.model.edge_type, facts)
@@ -64,8 +83,8 @@ def fit_mixing(ranker: Ranker, facts: Ints, rng: np.random.Generator) -> RankerM
     return replace(ranker.model, mixing=mixing)
 
 
-def labelled_rows(ranker: Ranker, pairs: Ints, labels: Mask) -> Rows:
-    """The rows of the data's own labelled pairs, `[N, 2]`."""
+def _labelled_rows(ranker: Ranker, split: Split) -> Rows:
+    pairs, labels = split.pairs, split.labels
     queries, members = group_pairs(ranker.graph, ranker.model.edge_type, pairs)
     scored = zip(ranker.score(queries), members, strict=True)
     return _joined([_rows(one, pairs[own, 1], labels[own], 1.0) for one, own in scored])
@@ -92,7 +111,7 @@ def shortlist_rows(ranker: Ranker, facts: Ints, known: Ints, rng: np.random.Gene
     return _joined(parts)
 
 
-def calibrate(model: RankerModel, rows: Rows, prior: Floats) -> RankerModel:
+def _calibrate(model: RankerModel, rows: Rows, prior: Floats) -> RankerModel:
     """Fit the sharpness and the baseline, which turn the mixed parts into log-odds. `prior` is theirs, `[5]`."""
     features = np.column_stack([rows.parts @ model.mixing, rows.context])
     # Weights keep their proportions, but a sample must not count as more evidence than it is.

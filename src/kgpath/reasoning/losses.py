@@ -62,7 +62,7 @@ def fit_linear(
     def objective(w: Floats) -> tuple[float, Floats]:
         value, gradient = loss((features @ w.astype(features.dtype)).astype(np.float64))
         pull = precision * (w - prior)
-        return value + pull @ (w - prior) / 2, gradient.astype(features.dtype) @ features + pull
+        return float(value + pull @ (w - prior) / 2), gradient.astype(features.dtype) @ features + pull
 
     bounds = None if floor is None else [(low, None) for low in floor]
     result = minimize(

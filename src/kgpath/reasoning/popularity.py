@@ -3,8 +3,8 @@
 import numpy as np
 
 from kgpath.graph.knowledge_graph import KnowledgeGraph
-from kgpath.reasoning.search import Query
-from kgpath.support.arrays import Floats, Ints
+from kgpath.reasoning.search import NOTHING, Query
+from kgpath.support.arrays import Floats, Ints, spans
 
 FEATURES = ("log times an answer", "ever an answer", "log degree", "best kind", "mean kind", "is the query")
 _FLOOR = 1e-3
@@ -28,28 +28,31 @@ class Popularity:
         asking, answers = graph.pairs(edge_type).T
         self.count, self.reflexive = np.bincount(answers, minlength=size), bool((asking == answers).any())
         first = (np.diff(graph.slot, prepend=-1) > 0) & (graph.edge_type != edge_type ^ 1)
-        entity, kind = graph.head[first], graph.edge_type[first]
-        is_answer = self.count[entity] > 0
-        worth = (np.bincount(kind, is_answer)[kind] - is_answer) / (np.bincount(kind)[kind] + 1)
-        self.fit = np.zeros(size)
-        np.maximum.at(self.fit, entity, worth)
-        mean = np.bincount(entity, _scaled(worth), size) / np.bincount(entity, minlength=size).clip(1)
-        columns = [*_counts(self.count, graph.degree), _scaled(self.fit), mean, np.zeros(size)]
-        self.table = np.stack(columns, axis=1).astype(np.float32)
+        entity, self._kinds = graph.head[first], graph.edge_type[first]
+        self._ptr = np.searchsorted(entity, np.arange(size + 1))
+        self._members = np.bincount(self._kinds, minlength=graph.num_edge_types)
+        self._answering = np.bincount(self._kinds, self.count[entity] > 0, graph.num_edge_types)
+        self.table, self.fit = self._rows(np.arange(size), NOTHING)
 
     def features(self, query: Query, entities: Ints) -> Floats:
-        """The rows of `entities`, as they would be without the query's hidden edge."""
-        rows = self.table[entities]
+        """The rows of `entities`, as they would be if the query's hidden answer had one edge fewer."""
+        rows = self.table[entities] if query.hidden == NOTHING else self._rows(entities, query.hidden)[0]
         rows[entities == query.entity, -1] = 1
-        if query.hidden >= 0:
-            rows[entities == query.hidden, :3] = _counts(
-                self.count[query.hidden] - 1, self.graph.degree[query.hidden] - 1
-            )
         return rows
 
-
-def _counts(count: np.ndarray, degree: np.ndarray) -> list[np.ndarray]:
-    return [np.log1p(count), count > 0, np.log1p(degree) / 2]
+    def _rows(self, entities: Ints, hidden: int) -> tuple[Floats, Floats]:
+        is_hidden, answering = entities == hidden, self._answering.copy()
+        count, degree = self.count[entities] - is_hidden, self.graph.degree[entities] - is_hidden
+        if hidden != NOTHING and self.count[hidden] == 1:
+            answering[self._kinds[self._ptr[hidden] : self._ptr[hidden + 1]]] -= 1
+        positions, owner = spans(self._ptr[entities], self._ptr[entities + 1])
+        kind = self._kinds[positions]
+        worth = (answering[kind] - (count > 0)[owner]) / (self._members[kind] + 1)
+        fit = np.zeros(len(entities))
+        np.maximum.at(fit, owner, worth)
+        mean = np.bincount(owner, _scaled(worth), len(fit)) / np.bincount(owner, minlength=len(fit)).clip(1)
+        columns = [np.log1p(count), count > 0, np.log1p(degree) / 2, _scaled(fit), mean, np.zeros(len(fit))]
+        return np.stack(columns, axis=1).astype(np.float32), fit
 
 
 def _scaled(worth: np.ndarray) -> np.ndarray:

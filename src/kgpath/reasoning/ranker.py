@@ -54,7 +54,8 @@ class RankerModel:
     Attributes:
         weights: See `Weights`. Fitted on training facts.
         mixing: What each of `PARTS` is multiplied by, `[4]`. Fitted on validation facts.
-        baseline: The weights of `Scored.context`, `[4]`. Fitted on validation facts.
+        baseline: The weights of `Scored.context`, `[4]`. Likewise.
+        sharpness: What the mixed parts are multiplied by to make log-odds, `[1]`. Likewise.
     """
 
     edge_type: int
@@ -175,6 +176,21 @@ def _add_evidence(
                 if value > 0:
                     earned = for_best[kind, place, 0] * np.sqrt(np.sqrt(value)) + for_best[kind, place, 1] * value
                     parts[1 if kind else 0, candidates[row]] += earned
+
+
+class Rankers(NamedTuple):
+    """A relation's rankers. `pairs` is `tails` unless the data has labelled false pairs."""
+
+    tails: Ranker
+    heads: Ranker
+    pairs: Ranker
+
+    @classmethod
+    def on(
+        cls, graph: KnowledgeGraph, models: Sequence[RankerModel], settings: ReasonerSettings, transe: Embedding | None
+    ) -> "Rankers":
+        tails, heads, *judge = (Ranker(model, graph, settings, transe) for model in models)
+        return cls(tails, heads, judge[0] if judge else tails)
 
 
 def _log_sum_exp(values: Floats) -> float:

@@ -46,6 +46,16 @@ class PathRules:
             predicted += np.bincount(reached.path, minlength=len(paths))
             correct += np.bincount(reached.path[is_answer[reached.entity]], minlength=len(paths))
             is_answer[answers] = False
+        # A path that starts with the relation can, in three more steps, come round to the edge that it began
+        # with. Such paths are counted again, with each answer's own edge hidden.
+        if circling := [i for i, path in enumerate(paths) if len(path) > 3 and path[0] == edge_type]:
+            search, hits = PathSearch(graph, [paths[i] for i in circling], budget), np.zeros(len(circling), np.int64)
+            answers, owner = graph.answers(entities, edge_type)
+            for entity, answer in zip(entities[owner], answers, strict=True):
+                reached = search.follow(Query(entity, edge_type, answer))
+                hits[reached.path[reached.entity == answer]] += 1
+            predicted[circling] += hits - correct[circling]
+            correct[circling] = hits
         return cls(paths, predicted, correct)
 
     def take(self, rows: Ints) -> "PathRules":

@@ -62,7 +62,7 @@ class PathSearch:
     def follow(self, query: Query) -> Reached:
         """Where every path leads. The arrays are valid until the next call."""
         count = self._run(self._trie, query)
-        return Reached(*(column[:count] for column in self._out))
+        return Reached._make(column[:count] for column in self._out)
 
     def walks(self, query: Query, path: int, ends: Sequence[int]) -> list[list[int]]:
         """For each of `ends`, which the path must reach, the entities along one walk to it."""
@@ -82,7 +82,7 @@ class PathSearch:
 
     def _run(self, trie: Ints, query: Query) -> int:
         asked = (int(query.entity), int(query.edge_type), int(query.hidden), int(query.mirror_type))
-        scratch = (self._nodes, self._mass, self._parents, self._sizes, self._position)
+        scratch: tuple = (self._nodes, self._mass, self._parents, self._sizes, self._position)
         while (count := _follow(*self.graph.span_index, trie, *asked, self.budget, *scratch, *self._out)) < 0:
             self._out = _buffers(4 * len(self._out[0]))
         return count

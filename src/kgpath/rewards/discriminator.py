@@ -20,8 +20,8 @@ class Discriminator(nn.Module):
             assert isinstance(layer, nn.Conv2d | nn.Linear)
             # Torch's default shrinks the signal at every layer, and plain SGD would barely move it.
             nn.init.kaiming_normal_(layer.weight)
-        # The one filter starts blind to a constant, so that it cannot be dead for all positive input.
-        self.conv.weight.data -= self.conv.weight.data.mean()
+        # The one filter starts with a bias of 0 and a positive sum, so that it is blind to neither paths nor noise.
+        self.conv.weight.data *= self.conv.weight.data.sum().sign()
         self.conv.bias = nn.Parameter(torch.zeros(1))
 
     def forward(self, packages: Tensor) -> Tensor:

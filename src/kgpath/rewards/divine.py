@@ -19,7 +19,7 @@ class DivineSettings(DemonstrationSettings):
     sampling: Sampling = Field("dynamic", description="How a query's demonstrations are picked.")
     hidden: int = Field(1024, ge=1, description="The discriminator's hidden layer.")
     penalty: float = Field(5.0, ge=0, description="Weight of the gradient penalty.")
-    lr: float = Field(0.05, gt=0, description="The discriminator's SGD rate.")
+    lr: float = Field(0.02, gt=0, description="The discriminator's SGD rate.")
     l2: float = Field(1e-4, ge=0, description="Its weight decay.")
     batch_size: int = Field(32, ge=1, description="Packages in one of its steps.")
     warm_up: int = Field(100, ge=0, description="Its first steps, on demonstrations against noise.")

@@ -32,6 +32,7 @@ class Gail(Reward):
         super().__init__(context, settings)
         self.settings, self.sampler = settings, Demonstrations(context, settings)
         self.entities, self.actions = context.entity_vectors("transe"), context.edge_type_vectors()
+        self.actions = self.actions / self.actions.std()  # as large as the state
         layers = (
             nn.Linear(3 * self.actions.shape[1], settings.hidden),
             nn.ReLU(),

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
+from kgpath.data.dataset import Dataset
 from kgpath.reasoning.explanation import Explanation, explain
 from kgpath.reasoning.pairs import group_pairs
 from kgpath.reasoning.ranker import Ranker, Scored
-from kgpath.support.arrays import Floats, Ints, Mask
+from kgpath.support.arrays import Floats, Ints, Mask, among
 from kgpath.support.messages import notice, progress
 
 CITED = 3
@@ -63,11 +64,18 @@ def score_pairs(ranker: Ranker, pairs: Ints) -> tuple[Floats, Floats, Mask]:
     return scores, expit(scores), known
 
 
-def prediction_row(ranker: Ranker, explanation: Explanation) -> dict[str, Any]:
-    """A row of `Run.predict`."""
-    row = explanation.to_dict()
-    entities = ranker.graph.entities
-    return row | {f"{end}_id": entities.keys[entities.ids[row[end]]] for end in ("head", "tail")}
+def prediction_rows(data: Dataset, relation: int, explanations: list[Explanation]) -> list[dict[str, Any]]:
+    """Rows of `Run.predict`. `held_out` marks a fact of the data that was not evidence, such as a test fact."""
+    entities = data.entities
+    pairs = np.array([(entities.ids[one.head], entities.ids[one.tail]) for one in explanations], np.int64).reshape(
+        -1, 2
+    )
+    in_data = among(pairs, data.known(relation)).tolist()
+    return [
+        one.to_dict()
+        | {"head_id": entities.keys[head], "tail_id": entities.keys[tail], "held_out": true and not one.known}
+        for one, (head, tail), true in zip(explanations, pairs.tolist(), in_data, strict=True)
+    ]
 
 
 def _best_new(ranker: Ranker, scored: Scored, allowed: Mask, top: int) -> Ints:

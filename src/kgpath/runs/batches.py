@@ -61,7 +61,7 @@ def score_rows(contents: Contents, rows: list[Asked]) -> pd.DataFrame:
             pairs = np.array([(row.head, row.tail) for row in own], dtype=np.int64)
             name = contents.data.relations[relation]
             for row, (head, tail), *result in zip(
-                own, pairs, *score_pairs(contents.rankers(relation)[0], pairs), strict=True
+                own, pairs, *score_pairs(contents.rankers(relation).pairs, pairs), strict=True
             ):
                 yield (
                     entities[head],

@@ -78,11 +78,6 @@ def resolve(chosen: Flat, *, shared_on: KnowledgeGraph | None = None) -> Config:
     )
 
 
-def resolve_for_pretraining(chosen: Flat) -> Config:
-    """Check `chosen` without loading an agent."""
-    return _validated(Config, chosen)
-
-
 def presets() -> dict[str, Path]:
     """The presets in `conf/`, which is inside the package in a wheel and beside `src/` in a checkout."""
     package = Path(__file__).parents[1]

@@ -10,7 +10,7 @@ from kgpath.data.load import load
 from kgpath.data.transfer import aligned, old_ids, without_learned_tests
 from kgpath.embeddings.embedding import Embedding
 from kgpath.embeddings.settings import ModelName
-from kgpath.reasoning.ranker import Ranker
+from kgpath.reasoning.ranker import Rankers
 from kgpath.runs.config import Config
 from kgpath.runs.examiner import Examiner, summarise
 from kgpath.runs.folder import RunFolder
@@ -60,7 +60,12 @@ class Contents:
         """Score the relations again. With `every_test_fact`, those that the run lacks count at chance."""
         own = self.data is self.trained_on
         data = self.data if own else without_learned_tests(self.data, self.trained_on)
-        examiner = Examiner(self.config, data, self.embedding, self.folder.read_policy if own else None)
+        if own:
+            examiner = Examiner(self.config, data, self.embedding, self.folder.read_policy)
+        else:
+            config = self.config.model_copy(update={"evaluate_on": "test"})
+            by_paths = any(self.model(relation).classifiers for relation in relations)
+            examiner = Examiner(config, data, self.embedding, None, with_agent=by_paths)
         if every_test_fact:
             relations = np.union1d(relations, data.test[:, 1]).tolist()
         results = {}
@@ -79,8 +84,7 @@ class Contents:
             return embedding
         return embedding.renumbered(old_ids(self.data.entities, self.trained_on.entities))
 
-    def _rankers(self, relation: int) -> list[Ranker]:
-        """For tails and for heads."""
+    def _rankers(self, relation: int) -> Rankers:
         models, settings = self.model(relation).rankers, self.config.reasoner
         if not models:
             raise InputError(
@@ -89,4 +93,4 @@ class Contents:
             )
         graph = self.data.evidence(relation, "predict")
         transe = None if "embedding" in settings.without else self.embedding("transe")
-        return [Ranker(model, graph, settings, transe) for model in models]
+        return Rankers.on(graph, models, settings, transe)

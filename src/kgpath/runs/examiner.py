@@ -15,7 +15,7 @@ from kgpath.embeddings.settings import ModelName
 from kgpath.evaluation.metrics import reliability
 from kgpath.evaluation.protocol import Exam, Result, Scorer, chance, head_metrics, overall, tail_metrics
 from kgpath.reasoning.calibration import shortlist_rows
-from kgpath.reasoning.ranker import Ranker
+from kgpath.reasoning.ranker import Ranker, Rankers
 from kgpath.reasoning.search import Query
 from kgpath.runs.config import Config
 from kgpath.runs.models import SHARED, RelationModel
@@ -45,7 +45,10 @@ class Examiner:
         data: Dataset,
         embedding: Callable[[ModelName], Embedding],
         policy: Callable[[str], Arrays] | None,
+        *,
+        with_agent: bool = True,
     ) -> None:
+        self.with_agent = with_agent and config.agent != NO_AGENT
         self.config, self.data, self.embedding, self.policy = config, data, embedding, policy
         self._walking: tuple[str, Walker, dict[str, Agent]] | None = None
 
@@ -61,7 +64,7 @@ class Examiner:
         rows = {"chance": Result(guess | head_metrics(exam, chance(exam)), queries)}
         if self.config.reasoner.enabled:
             rows["reasoner"] = self._reasoner_row(model, exam) if model.rankers else rows["chance"]
-        if self.config.agent != NO_AGENT and queries:
+        if self.with_agent and queries:
             lacking = dict.fromkeys(("agent", "untrained"), guess)
             by_row = lacking if model.policy is None else self._agent_metrics(model, exam)
             rows |= {row: Result(metrics, queries) for row, metrics in by_row.items()}
@@ -98,10 +101,16 @@ class Examiner:
     def _reasoner_row(self, model: RelationModel, exam: Exam) -> Result:
         settings = self.config.reasoner
         transe = None if "embedding" in settings.without else self.embedding("transe")
-        tails, heads = (Ranker(ranker, exam.graph, settings, transe) for ranker in model.rankers)
+        tails, heads, pairs = Rankers.on(exam.graph, model.rankers, settings, transe)
         with threadpool_limits(1), ThreadPoolExecutor(1) as pool:
             backwards = pool.submit(head_metrics, exam, _scorer(heads))
-            metrics, scores = tail_metrics(exam, _scorer(tails))
+            metrics, scores = tail_metrics(exam, _scorer(pairs))
+            if pairs is not tails:
+                metrics |= {
+                    name: value
+                    for name, value in tail_metrics(exam, _scorer(tails))[0].items()
+                    if name.startswith("tail_")
+                }
             if exam.split.given:
                 table = reliability(expit(scores), exam.split.labels, np.ones(len(scores)))
             else:

@@ -8,7 +8,9 @@ policies/NAME.safetensors, policies/NAME.parquet       weights and training hist
 relations/ID.safetensors                               paths, classifiers and the reasoner
 """
 
+import hashlib
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +26,11 @@ from kgpath.support.files import atomic, sha256, write_bytes
 from kgpath.support.stored import FORMAT, Arrays, check_format, nest, read_arrays, unnest, write_arrays
 
 MANIFEST = "run.json"
+_OWN_FILE = re.compile(
+    r"(run|metrics|journal)\.json|report\.html|data/(facts\.safetensors|(entities|relations)\.parquet)"
+    r"|(policies|relations|checkpoints)/(\d+|all)\.(safetensors|parquet)|embeddings/(trans[edhr]|conve)\.safetensors"
+    r"|(\w+/)?(\.[0-9a-f]{32}\.tmp|\.DS_Store)"
+)
 _TABLES = (*SPLITS, "withheld")
 
 
@@ -48,10 +55,12 @@ class RunFolder:
         try:
             manifest = json.loads(file.read_bytes())
             check_format(manifest["format"], file)
+            if manifest.pop("checksum") != _checksum(manifest):
+                raise damaged(file)
             folder = cls(path.resolve(), dict(manifest["files"]))
         except InputError:
             raise
-        except (OSError, ValueError, KeyError, TypeError) as error:
+        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise damaged(file) from error
         for name in folder.checksums:
             folder.checked(name)
@@ -72,10 +81,8 @@ class RunFolder:
         return self.path / name
 
     def write_manifest(self, manifest: dict[str, Any]) -> None:
-        write_json(
-            self.path / MANIFEST,
-            {"format": FORMAT, **manifest, "files": dict(sorted(self.checksums.items()))},
-        )
+        content = {"format": FORMAT, **manifest, "files": dict(sorted(self.checksums.items()))}
+        write_json(self.path / MANIFEST, content | {"checksum": _checksum(content)})
 
     def write_metrics(self, metrics: dict[str, Any]) -> None:
         write_json(self.path / "metrics.json", {"format": FORMAT, **metrics})
@@ -88,7 +95,8 @@ class RunFolder:
 
     def write_data(self, data: Dataset) -> None:
         arrays = {table: getattr(data, table) for table in _TABLES} | nest("labelled", data.labelled)
-        self._write_arrays("data/facts.safetensors", arrays, name=data.name, protocol=data.protocol, seed=data.seed)
+        header = {"protocol": data.protocol, "seed": data.seed, "cut_validation": data.cut_validation}
+        self._write_arrays("data/facts.safetensors", arrays, name=data.name, **header)
         for file, names in (("entities", data.entities), ("relations", data.relations)):
             columns = {"key": names.keys, "label": names.labels, "type": names.types}
             table = {name: pa.array(values, pa.string()) for name, values in columns.items() if values is not None}
@@ -144,6 +152,25 @@ class RunFolder:
 
     def _written(self, file: str) -> None:
         self.checksums[file] = sha256(self.path / file)
+
+
+def _checksum(manifest: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(manifest, sort_keys=True).encode()).hexdigest()
+
+
+def sort_files(path: Path) -> tuple[list[str], list[str]]:
+    """The files under `path` that are named as a run's are, and the others."""
+    files = sorted(file.relative_to(path).as_posix() for file in path.rglob("*") if not file.is_dir())
+    own = [file for file in files if _OWN_FILE.fullmatch(file)]
+    return own, [file for file in files if file not in own]
+
+
+def check_not_in_run(run: Path, out: Path) -> None:
+    """Refuse to write a result over one of a run's own files."""
+    if out.resolve().is_relative_to(run.resolve()) and _OWN_FILE.fullmatch(
+        out.resolve().relative_to(run.resolve()).as_posix()
+    ):
+        raise InputError(f"{out} is part of the run, and would be lost. Choose another --out.")
 
 
 def write_json(path: Path, content: Any) -> None:

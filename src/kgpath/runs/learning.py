@@ -91,7 +91,9 @@ class Learner:
         if settings.enabled:
             transe = None if "embedding" in settings.without else self.embedding("transe")
             walked = model.found.get("agent", Counter())
-            model.rankers, model.found["search"] = fit_reasoner(task, walked, transe, settings, seed)
+            refit = task.train.given and self.config.evaluate_on == "test"
+            uncut = self.data.uncut_task(task.relation) if refit else None
+            model.rankers, model.found["search"] = fit_reasoner(task, walked, transe, settings, seed, uncut)
             if not (model.rankers[0].rules.paths or settings.without or self.many):
                 notice(f"No path joins the training pairs of {task.name!r}, so no path will support its answers.")
         return model

@@ -23,7 +23,7 @@ class RelationModel:
         policy: The name under which those weights are stored, or None if no agent was trained.
         found: Relation paths with their frequencies, by who found them: "agent", "demonstration", "search".
         classifiers: For an agent that sees the target, the scorer of each row of the results.
-        rankers: The reasoner's models for tails and for heads.
+        rankers: The reasoner's models for tails, for heads and, with labelled data, for judging pairs.
     """
 
     relation: int

@@ -18,7 +18,7 @@ from kgpath.data.load import load
 from kgpath.data.splits import MIN_FACTS
 from kgpath.embeddings.cache import cache_path, cached_embedding
 from kgpath.embeddings.settings import MODEL_NAMES
-from kgpath.runs.config import Config, chosen_settings, resolve, resolve_for_pretraining
+from kgpath.runs.config import Config, chosen_settings, resolve
 from kgpath.runs.examiner import summarise
 from kgpath.runs.learning import Learner
 from kgpath.runs.plugins import NO_AGENT, agent_class
@@ -56,7 +56,7 @@ def pretrain(
     names = [name.lower() for name in ([models] if isinstance(models, str) else models)]
     for name in set(names) - set(MODEL_NAMES):
         raise InputError(f"Unknown model {name!r}. Choose among {', '.join(MODEL_NAMES)}.")
-    resolved = _checked(resolve_for_pretraining(chosen_settings(config, settings, seed=seed, device=device)))
+    resolved = _checked(resolve(chosen_settings(config, settings, seed=seed, device=device)))
     dataset = load(data)
     from kgpath.embeddings.training import validation_mrr
 
@@ -120,7 +120,9 @@ def train(
         "all_relations": everything,
         "versions": _versions(),
     }
-    with staged(destination, hashlib.sha256(repr(manifest).encode()).hexdigest(), overwrite) as workspace:
+    # How the data and the settings were spelled must not decide whether an interrupted run resumes.
+    job = repr([manifest["settings"], dataset.fingerprint, relations, everything, manifest["versions"]])
+    with staged(destination, hashlib.sha256(job.encode()).hexdigest(), overwrite) as workspace:
         learner = Learner(resolved, dataset, workspace, shared=shared, many=len(relations) > 1)
         results = {}
         with progress("relations", len(relations)) as bar:

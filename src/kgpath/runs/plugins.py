@@ -53,7 +53,8 @@ def _load(spec: str, base: type, choices: list[str]) -> Any:
     if not class_name or not all(part.isidentifier() for part in module_name.split(".")):
         raise InputError(f"Unknown {kind} {spec!r}. Choose {', '.join(choices)}, or your own as module:Class.")
     # A console script does not look in the working folder, where a user's file most likely is.
-    sys.path.append(str(Path.cwd()))
+    search_path = sys.path
+    sys.path = [*search_path, str(Path.cwd())]
     try:
         importlib.invalidate_caches()
         module = importlib.import_module(module_name)
@@ -62,7 +63,7 @@ def _load(spec: str, base: type, choices: list[str]) -> Any:
             f"Cannot import the {kind} {spec}: {error}. Put a working {module_name}.py in this folder or on PYTHONPATH."
         ) from error
     finally:
-        sys.path.remove(str(Path.cwd()))
+        sys.path = search_path
     found = getattr(module, class_name, None)
     if not (isinstance(found, type) and issubclass(found, base)) or getattr(found, "__abstractmethods__", None):
         raise InputError(f"{spec} must be a subclass of kgpath.{base.__name__} that defines `forward`.")

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
-from pydantic import ValidationError
 
 from kgpath.data.dataset import Dataset
 from kgpath.reasoning.explanation import Explanation
@@ -17,7 +16,7 @@ from kgpath.reasoning.rule_text import WRITERS, Rule
 from kgpath.runs import answers, batches, path_table
 from kgpath.runs.config import Config
 from kgpath.runs.contents import Contents
-from kgpath.runs.folder import MANIFEST, RunFolder, damaged
+from kgpath.runs.folder import RunFolder
 from kgpath.runs.plugins import AGENTS, NO_AGENT
 from kgpath.runs.workspace import check_destination, staged
 from kgpath.support import html
@@ -46,13 +45,10 @@ class Run:
         self.path, self._trusted, self._scratch = Path(path).expanduser(), trust, _scratch
         folder, self._manifest = RunFolder.open(self.path)
         data = folder.read_data()
-        try:
-            # The device is this machine's matter, wherever the run was trained.
-            config = Config.model_validate(self._manifest["settings"] | {"device": "auto"})
-            relations = [int(relation) for relation in self._manifest["relations"]]
-        except (KeyError, TypeError, ValueError, ValidationError) as error:
-            raise damaged(self.path / MANIFEST) from error
-        self._contents = Contents(folder, config, relations, data)
+        config = Config.model_validate(self._manifest["settings"])
+        if config.device == "cuda":
+            config = config.model_copy(update={"device": "auto"})  # this machine may have no GPU
+        self._contents = Contents(folder, config, self._manifest["relations"], data)
         self._inspectors = lru_cache(maxsize=_AGENTS_KEPT)(partial(_new_inspector, self._contents))
         self.metrics: dict[str, Any] = {"data": data.name, "run": str(self.path), **folder.read_metrics()}
 
@@ -132,14 +128,14 @@ class Run:
             allowed[entities.of_type(type)] = True
 
         def rows(relation: int, head: int | None, tail: int | None) -> list[dict[str, Any]]:
-            tails, heads = contents.rankers(relation)
+            tails, heads, _ = contents.rankers(relation)
             if head is not None:
                 found = answers.answer(tails, head, top, allowed, include_known)
             elif tail is not None:
                 found = answers.answer(heads, tail, top, allowed, include_known)
             else:
                 found = answers.missing_facts(tails, heads, top, allowed)
-            return [answers.prediction_row(tails, explanation) for explanation in found]
+            return answers.prediction_rows(contents.data, relation, found)
 
         if queries is None:
             ends = (None if name is None else entities.find(name) for name in (head, tail))
@@ -171,18 +167,21 @@ class Run:
         tail: str,
         *,
         relation: str | None = None,
-        asked: Literal["tail", "head"] = "tail",
+        asked: Literal["pair", "tail", "head"] = "pair",
         graph: Any = None,
     ) -> Explanation:
-        """Take a fact's score apart. `asked="head"` explains it as an answer of `predict(tail=...)`."""
-        if asked not in ("tail", "head"):
-            raise InputError(f'Cannot ask for {asked!r}. Choose "tail" or "head".')
+        """Take a fact's score apart. By default that is the score that `score` gives.
+
+        `asked="head"` explains it as an answer of `predict(tail=...)`, and "tail" as one of `predict(head=...)`.
+        "tail" and "pair" differ only where the data has labelled false pairs.
+        """
+        if asked not in ("pair", "tail", "head"):
+            raise InputError(f'Cannot ask for {asked!r}. Choose "pair", "tail" or "head".')
         contents = self._on(graph)
         ends = [contents.data.entities.find(name) for name in (head, tail)]
         backwards = asked == "head"
-        return answers.explain_pair(
-            contents.rankers(contents.relation(relation))[backwards], ends[backwards], ends[not backwards]
-        )
+        ranker = getattr(contents.rankers(contents.relation(relation)), f"{asked}s")
+        return answers.explain_pair(ranker, ends[backwards], ends[not backwards])
 
     def attention(self, entity: str, *, relation: str | None = None) -> pd.DataFrame:
         """Every `neighbor` of `entity`, the `relations` that lead to it and its attention `weight`, heaviest first.
@@ -194,7 +193,7 @@ class Run:
 
     def paths(self, *, relation: str | None = None, top: int | None = None) -> pd.DataFrame:
         """Each relation's `top` paths, with their frequency, their confidence and who found them."""
-        model, graph = self._contents.model, self._contents.trained_on.training_graph
+        model, graph = self._contents.model, self._contents.trained_on.evidence(self._contents.relations[0], "train")
         rows = [path_table.path_row(model(rule.relation), graph, rule) for rule in self._rules(relation, top)]
         return Table(rows, columns=path_table.COLUMNS)
 

@@ -36,7 +36,7 @@ class Walker:
     """Builds, trains and questions the policy of some relations on one graph.
 
     Args:
-        graph: The evidence. An agent that chooses relations walks it without the one relation it serves.
+        graph: The evidence. An agent that sees the target walks it without the one relation it serves.
         facts: The relations' training facts, `[N, 3]`.
     """
 
@@ -53,7 +53,7 @@ class Walker:
         if config.train.scale_by_difficulty:
             selection, replacement = graph.selection_and_replacement_rates()
             self.training = config.train.scaled(math.exp((selection + replacement)[relations].mean()))
-        self.graph = graph.without(relations[0]) if self.agent_class.chooses == "relations" else graph
+        self.graph = graph.without(relations[0]) if self.agent_class.sees_target else graph
         table = EdgeTable.of(self.graph, self.device)
         with seeded(self.seed, "environment"):
             self.environment = ENVIRONMENTS[self.agent_class.chooses](table, config.walk)

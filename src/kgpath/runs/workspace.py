@@ -11,7 +11,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from kgpath.runs.folder import MANIFEST, RunFolder, write_json
+from kgpath.runs.folder import RunFolder, sort_files, write_json
 from kgpath.support.errors import InputError
 from kgpath.support.files import writing
 from kgpath.support.messages import notice
@@ -23,11 +23,15 @@ _JOURNAL = "journal.json"
 def check_destination(out: Path, overwrite: bool) -> None:
     """Refuse a destination that holds anything but a run that may be replaced."""
     with writing(out):
-        if (out / MANIFEST).is_file() and (out / "data").is_dir():
-            if not overwrite:
-                raise InputError(f"{out} already holds a finished run. Add --overwrite, or choose another --out.")
-        elif out.exists() and (not out.is_dir() or any(out.iterdir())):
+        own, foreign = sort_files(out)
+        # Told by its files and not by its manifest, so that a damaged run can be replaced.
+        is_run = any(file.endswith(".safetensors") for file in own)
+        if out.is_file() or ((own or foreign) and not is_run):
             raise InputError(f"{out} exists and is not a run, so it will not be replaced. Choose another --out.")
+        if is_run and not overwrite:
+            raise InputError(f"{out} already holds a finished run. Add --overwrite, or choose another --out.")
+        if foreign:
+            raise InputError(f"{out} also holds {foreign[0]}, which would be lost. Move it, or choose another --out.")
         if Path.cwd().is_relative_to(out.resolve()):
             raise InputError(f"A run cannot replace the working folder. Choose another --out, such as {out / 'run'}.")
 
@@ -74,19 +78,8 @@ class Workspace:
 
     def _resume(self) -> None:
         path = self.folder.path
-        ours = {
-            _JOURNAL,
-            MANIFEST,
-            "metrics.json",
-            "data",
-            "embeddings",
-            "policies",
-            "relations",
-            "checkpoints",
-        }
-        if any(entry.name not in ours and entry.suffix != ".tmp" for entry in path.iterdir()) or (
-            not (path / _JOURNAL).exists() and any(entry.suffix != ".tmp" for entry in path.iterdir())
-        ):
+        own, foreign = sort_files(path)
+        if foreign or (_JOURNAL not in own and not all(file.endswith(".tmp") for file in own)):
             raise InputError(f"{path} is in the way, and is not an unfinished run. Move it, or choose another --out.")
         with suppress(OSError, ValueError, KeyError, TypeError):
             journal = json.loads((path / _JOURNAL).read_bytes())

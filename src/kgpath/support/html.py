@@ -13,7 +13,7 @@ import pandas as pd
 from kgpath.support.messages import printable
 
 PREDICTION_COLUMNS = [
-    *("head", "relation", "tail", "score", "probability", "known", "supported"),
+    *("head", "relation", "tail", "score", "probability", "known", "held_out", "supported"),
     *("paths", "rules", "parts", "head_id", "tail_id"),
 ]
 ATTENTION_COLUMNS = ["neighbor", "relations", "weight"]

@@ -12,10 +12,11 @@ from kgpath.walk.rollout import policy_step
 
 @torch.no_grad()
 def beam_search(agent: Agent, environment: Environment, queries: Tensor) -> Tensor:
-    """The probability of the best walk to each entity, and 0 where none arrives, `[Q, entities]`.
+    """The probability of the walks to each entity, or of the best one, and 0 where none arrives, `[Q, entities]`.
 
     `queries` `[Q, 3]` holds the head, the edge type, and a tail whose edge is hidden (or -1). The last step
-    is not pruned: every option of the surviving walks counts.
+    is not pruned: every option of the surviving walks counts. As in training, it offers no edge to an answer
+    that the graph already has.
     """
     agent.eval()
     settings, size = environment.settings, environment.table.num_nodes
@@ -23,10 +24,11 @@ def beam_search(agent: Agent, environment: Environment, queries: Tensor) -> Tens
     nodes, last, memory = queries[:, 0], torch.full_like(query, NO_STEP), None
     score = torch.zeros(len(query), device=queries.device)
     for step in range(settings.max_steps):
-        options, log_probs, memory = policy_step(agent, environment, queries[query], nodes, last, memory)
+        final = step == settings.max_steps - 1
+        options, log_probs, memory = policy_step(agent, environment, queries[query], nodes, last, memory, final)
         assert options.tail is not None
         score, query, nodes = score[options.owner] + log_probs, query[options.owner], options.tail
-        if step < settings.max_steps - 1:
+        if not final:
             order = score.argsort(descending=True, stable=True)
             query, grouped = query[order].sort(stable=True)
             within = rank_in_run(query) < settings.beam_width
@@ -35,5 +37,6 @@ def beam_search(agent: Agent, environment: Environment, queries: Tensor) -> Tens
             memory = None if memory is None else memory[options.owner[kept]]
     # A floor keeps a reached entity above an unreached one where the probability underflows.
     probability = score.exp().clamp_min(torch.finfo(score.dtype).tiny)
-    best = score.new_zeros(len(queries) * size).scatter_reduce_(0, query * size + nodes, probability, "amax")
-    return best.view(len(queries), size)
+    reduce = "sum" if settings.beam_score == "total" else "amax"
+    scores = score.new_zeros(len(queries) * size).scatter_reduce_(0, query * size + nodes, probability, reduce)
+    return scores.view(len(queries), size)

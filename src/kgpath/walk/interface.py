@@ -44,9 +44,9 @@ class Context:
         return torch.from_numpy(vectors).to(self.table.device)
 
     def edge_type_vectors(self) -> Tensor:
-        """TransE's edge types, scaled to unit variance, `[edge types, D]`."""
+        """TransE's edge types, scaled to a mean length of 1, `[edge types, D]`."""
         vectors = torch.from_numpy(self.embedding("transe").edge_types).to(self.table.device)
-        return vectors / vectors.std()
+        return vectors / vectors.norm(dim=1).mean()
 
 
 class Observation(NamedTuple):
@@ -85,10 +85,10 @@ class Agent(nn.Module, ABC):
     """A policy. It scores options, and never samples or sees a reward.
 
     Attributes:
-        chooses: "relations" walks the graph without the query relation, to a random tail of the chosen
-            relation. "edges" walks it with the training facts, the query's own edge hidden.
-        sees_target: If so, a walk ends on arrival and the agent is scored by the paths it finds. If not,
-            a walk must end on the answer, and the agent answers queries by beam search.
+        chooses: "relations", each of which leads to a random tail, or "edges".
+        sees_target: If so, it walks the graph without the query relation, stops on arrival, and is scored by
+            the paths it finds. If not, it walks with the training facts, the query's own edge hidden, must
+            end on the answer, and answers queries by beam search.
         Settings: The class of the `policy` settings.
         default_reward: What `--reward default` means for this agent.
         defaults: Its own defaults for other settings, by dotted key.

@@ -16,6 +16,7 @@ class WalkSettings(Settings):
     force: bool = Field(True, description="After an invalid relation, take a valid one instead of standing still.")
     hub_cap: int = Field(256, ge=1, description="The most edges that a node offers an agent that chooses edges.")
     beam_width: int = Field(100, ge=1, description="Walks that beam search keeps for a query.")
+    beam_score: Literal["total", "best"] = Field("total", description="Score an answer by all its walks, or the best.")
     path_pairs: int = Field(500, ge=1, description="Training pairs on which paths are gathered.")
     path_walks: int = Field(5, ge=1, description="Walks for each of those pairs.")
     path_dropout: float = Field(0.25, ge=0, le=_MAX_RATE, description="Action dropout in those walks, for variety.")

@@ -98,10 +98,14 @@ def _credit(rewards: Sequence[Reward], rollout: Rollout) -> Tensor:
     total = torch.zeros_like(rollout.active, dtype=torch.float)
     for reward in rewards:
         credit = reward(rollout)
-        if credit.shape != total.shape or not credit.isfinite().all():
+        if credit.shape != total.shape:
             raise InputError(
-                f"{type(reward).__name__} must give one finite reward a step, of shape {list(total.shape)}. "
+                f"{type(reward).__name__} must give one reward a step, of shape {list(total.shape)}. "
                 "`rollout.spread` makes that from one reward a walk."
+            )
+        if not credit.isfinite().all():
+            raise InputError(
+                f"{type(reward).__name__} gave a reward that is not finite. If it learns, lower rewards.lr."
             )
         total += credit * rollout.active
     return total

@@ -1,0 +1,27 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint notebook
+
+demo: .venv/ready
+	KGPATH_OFFLINE=1 $(BIN)/kgpath pretrain --data sample
+	KGPATH_OFFLINE=1 $(BIN)/kgpath train --data sample --relation worksFor --out runs/demo --overwrite
+	$(BIN)/kgpath predict runs/demo --top 3
+
+test: .venv/ready
+	$(BIN)/pytest
+
+lint: .venv/ready
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+notebook: .venv/ready
+	$(BIN)/pip install --quiet -c constraints.txt -e ".[notebook]"
+	PATH="$(CURDIR)/$(BIN):$$PATH" jupyter lab notebooks
+
+.venv/ready: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -c constraints.txt -e ".[dev]"
+	touch $@

@@ -1,0 +1,53 @@
+"""Write docs/settings.md from the settings classes. A test fails when the page is out of date."""
+
+import json
+from pathlib import Path
+
+from kgpath.runs.config import Config, presets
+from kgpath.runs.plugins import AGENTS, agent_class, reward_class
+
+PAGE = Path(__file__).parents[1] / "docs" / "settings.md"
+INTRODUCTION = """# Settings
+
+Later sources override earlier ones: the values below, the agent's own defaults, `--config NAME_OR_FILE`,
+`--set KEY=VALUE`, and flags such as `--seed`. An unknown key or a value out of range is refused before any work.
+
+A file is YAML with the same keys, and may start from a preset:
+
+```yaml
+extends: minerva
+train:
+  updates: 300
+```
+
+Outside the sections there are `agent`, `reward`, `seed`, `device` and `evaluate_on` (`test`, or `valid` for tuning).
+"""
+
+
+def code(value: object) -> str:
+    return f"`{json.dumps(value)}`"
+
+
+def table(title: str, section: str, settings: type) -> str:
+    overrides = {name: agent_class(name).defaults for name in AGENTS}
+    lines = [f"## {title}\n", "| key | default | |", "| --- | --- | --- |"]
+    for name, field in settings.model_fields.items():
+        key = f"{section}.{name}"
+        own = "".join(f"; {agent} {code(values[key])}" for agent, values in overrides.items() if key in values)
+        lines.append(f"| `{key}` | {code(field.default)}{own} | {field.description} |")
+    return "\n".join(lines) + "\n"
+
+
+def page() -> str:
+    parts = [INTRODUCTION, f"The presets in `conf/` are {', '.join(f'`{name}`' for name in presets())}.\n"]
+    for section in ("embeddings", "walk", "train", "reasoner"):
+        parts.append(table(section, section, Config.model_fields[section].annotation))
+    parts += [table(f"policy, for {name}", "policy", agent_class(name).Settings) for name in AGENTS]
+    for name in ("quality", "divine", "gail"):
+        title = f"rewards, for {name}" + " (DeepPath's and AttnPath's default)" * (name == "quality")
+        parts.append(table(title, "rewards", reward_class(name, agent_class("attnpath")).Settings))
+    return "\n".join(parts)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")

@@ -1,0 +1,148 @@
+import csv
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from helpers import TINY, TINY_AGENTS, staff
+
+from kgpath.cli import main
+
+INPUTS = Path(__file__).parents[1] / "fixtures" / "inputs"
+SETTINGS = [f"--set={key}={value}" for key, value in TINY.items()]
+NAMES = ["[red]x[/red]", "=1+1", "bell\x07\x1b[31m"]
+
+
+@pytest.fixture
+def kgpath(capsys, tmp_path, monkeypatch):
+    """Run a command in a scratch folder. Return its JSON if it has any, else its output."""
+    monkeypatch.chdir(tmp_path)
+    staff(names=NAMES).to_csv("staff.csv", index=False)
+
+    def run(*arguments, status=0):
+        with pytest.raises(SystemExit) as stopped:
+            main([str(argument) for argument in arguments])
+        out, run.err = capsys.readouterr()
+        assert stopped.value.code == status, run.err
+        return json.loads(out) if "--json" in arguments and not status else out
+
+    return run
+
+
+@pytest.fixture
+def trained(kgpath):
+    kgpath("train", "--data=staff.csv", "--relation=worksFor", "--agent=none", *SETTINGS)
+    return "runs/worksfor"
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, kgpath.cli; print(sorted({'torch', 'numpy', 'pandas', 'numba', 'pydantic'} & set(sys.modules)))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def test_answering_needs_no_torch(sample_run):
+    code = "import sys, kgpath; kgpath.open_run(sys.argv[1]).predict('Ada Brook'); print('torch' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code, sample_run.path], text=True).strip() == "False"
+
+
+def test_stats(kgpath, monkeypatch):
+    stats = kgpath("stats", "--json")
+    assert "built-in sample" in kgpath.err
+    assert stats["triples"] == sum(row["triples"] for row in stats["per_relation"].values())
+    assert all(0 <= row[key] <= 1 for row in stats["per_relation"].values() for key in ("msr", "mrr"))
+    monkeypatch.setenv("KGPATH_DATA", "staff.csv")
+    assert "staff.csv: 52 entities, 4 relations, 128 triples" in kgpath("stats")
+
+
+def test_every_input_gives_its_expected_counts(kgpath):
+    with (INPUTS / "expected.tsv").open(encoding="utf-8") as file:
+        for row in csv.DictReader(file, delimiter="\t"):
+            refused = row["triples"] == "error"
+            stats = kgpath("stats", "--data", INPUTS / row["path"], "--json", status=2 * refused)
+            counts = ("entities", "relations", "triples")
+            assert stats == "" if refused else [str(stats[key]) for key in counts] == [row[key] for key in counts]
+
+
+def test_pretrain_then_train_then_evaluate(kgpath):
+    assert list(kgpath("pretrain", "--data=staff.csv", *SETTINGS, "--json")["models"]) == ["transe", "transd", "conve"]
+    agent = [f"--set={key}={value}" for key, value in TINY_AGENTS["attnpath"].items()]
+    metrics = kgpath("train", "--data=staff.csv", "--relation=works_for", *SETTINGS, *agent, "--out=run", "--json")
+    assert "Pretraining" not in kgpath.err
+    assert {"data", "run", "seconds", "overall", "relations"} <= set(metrics)
+    assert list(metrics["relations"]["worksFor"]) == ["agent", "untrained", "reasoner", "chance"]
+    assert kgpath("evaluate", "run", "--json")["overall"] == metrics["overall"]
+    assert "untrained" in kgpath("evaluate", "run")
+    assert "memberOf -> teamOf" in kgpath("paths", "run")
+    assert "\tworksFor(X,Y) <= memberOf(X,A), teamOf(A,Y)\n" in kgpath("paths", "run", "--format=anyburl")
+
+
+def test_training_again_takes_a_new_folder(kgpath, trained):
+    assert "runs/worksfor-2" in kgpath("train", "--data=staff.csv", "--relation=worksFor", "--agent=none", *SETTINGS)
+
+
+def test_predict_score_and_explain_agree(kgpath, trained):
+    best = kgpath("predict", trained, "--head=person 9", "--include-known", "--json")[0]
+    assert best["paths"][0]["edges"] == [["person 9", "memberOf", "team 1"], ["team 1", "teamOf", "firm 1"]]
+    Path("pairs.csv").write_text("Head;Tail\nperson 9;firm 1\nperson 99;firm 1\n")
+    (scored,) = kgpath("score", trained, "pairs.csv", "--json")
+    assert "Line 3 is skipped" in kgpath.err
+    explained = kgpath("explain", trained, "person 9", "firm 1", "--json")
+    for key in ("head", "tail", "score", "probability"):
+        assert best[key] == scored[key] == explained[key]
+    assert "No path supports this answer" in kgpath("explain", trained, "firm 2", "team 1")
+
+
+def test_names_stay_text_on_the_terminal_and_in_files(kgpath, trained):
+    ask = ("predict", trained, "--tail=firm 3", "--top=50")
+    for printed in (
+        kgpath(*ask),
+        "".join(kgpath("explain", trained, name, f"firm {i}") for i, name in enumerate(NAMES)),
+    ):
+        assert "[red]x[/red]" in printed
+        assert "\\x1b[31m" in printed
+        assert "\x1b" not in printed
+    for suffix in ("csv", "json", "parquet"):
+        kgpath(*ask, f"--out=answers.{suffix}")
+    assert set(NAMES) <= set(pd.read_parquet("answers.parquet")["head"])
+    assert set(NAMES) <= {row["head"] for row in json.loads(Path("answers.json").read_text())}
+    assert not pd.read_csv("answers.csv")["head"].str.startswith("=").any()
+
+
+def test_display_names_and_types_are_shown_and_accepted(kgpath):
+    Path("names.csv").write_text("id,name,type\nperson 9,Ines Marsh,Person\nfirm 1,Alder Labs,Firm\nfirm 2,Kite,Firm\n")
+    kgpath("train", "--data=staff.csv", "--names=names.csv", "--relation=worksFor", "--agent=none", *SETTINGS)
+    answers = kgpath("predict", "runs/worksfor", "--head=ines marsh", "--type=firm", "--include-known", "--json")
+    assert [(row["head"], row["tail"], row["tail_id"]) for row in answers] == [
+        ("Ines Marsh", "Alder Labs", "firm 1"),
+        ("Ines Marsh", "Kite", "firm 2"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("stats --data nell", "nell-995"),
+        ("stats --data wn18rr", "KGPATH_OFFLINE"),
+        ("pretrain --data staff.csv --model rotate", "Choose among transe"),
+        ("train --data staff.csv --relation worksFro", "closest are 'worksFor'"),
+        ("train --data staff.csv --relation teamOf", "needs at least 20"),
+        ("train --data staff.csv --relation worksFor --set train.updates=0", "train.updates cannot be 0"),
+        ("train --data staff.csv --relation worksFor --set train.updates", "KEY=VALUE"),
+        ("train --data staff.csv --relation worksFor --config nope", "The presets are attnpath-force"),
+        ("train --data staff.csv --relation worksFor --device tpu", "'auto', 'cpu' or 'cuda'"),
+        ("train --data staff.csv --relation worksFor --out staff.csv", "is not a run"),
+        ("evaluate nowhere", "is not a run"),
+        ("predict nowhere --out answers.doc", ".csv"),
+        ("predict run --out run/metrics.json", "part of the run"),
+        ("paths run --format cypher --out run/run.json", "is not a run"),
+        ("score nowhere staff.csv --out staff.csv", "also an input"),
+    ],
+)
+def test_bad_input_gives_one_message_and_leaves_nothing(kgpath, tmp_path, monkeypatch, command, message):
+    monkeypatch.delenv("KGPATH_DATA_DIR", raising=False)
+    assert kgpath(*command.split(), status=2) == ""
+    assert message in kgpath.err
+    assert kgpath.err.count("Error:") == 1
+    assert [path.name for path in tmp_path.iterdir()] == ["staff.csv"]

@@ -1,0 +1,34 @@
+import os
+
+import pytest
+from helpers import QUICK
+from hypothesis import settings
+
+import kgpath
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    """No test reads the user's cache or default data, and none downloads unless it says so."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("KGPATH_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("KGPATH_OFFLINE", "1")
+        patch.delenv("KGPATH_DATA", raising=False)
+        if data_dir := os.environ.get("KGPATH_DATA_DIR"):
+            patch.setenv("KGPATH_DATA_DIR", os.path.abspath(data_dir))  # noqa: PTH100
+        yield
+
+
+@pytest.fixture(scope="session")
+def sample(_own_cache):
+    return kgpath.load("sample")
+
+
+@pytest.fixture(scope="session")
+def sample_run(sample, tmp_path_factory):
+    """AttnPath and the reasoner on the sample's worksFor."""
+    settings = QUICK | {"train.updates": 40, "policy.hidden": [128], "policy.lstm_size": 32, "train.lr": 0.003}
+    return kgpath.train(sample, "worksFor", settings=settings, out=tmp_path_factory.mktemp("runs") / "sample")

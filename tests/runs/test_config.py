@@ -1,0 +1,78 @@
+import re
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from helpers import TINY, TINY_AGENTS, staff
+
+import kgpath
+from kgpath import InputError
+from kgpath.runs.config import chosen_settings, presets, resolve
+
+
+@pytest.mark.parametrize("preset", presets())
+def test_every_preset_trains(preset):
+    agent = resolve(chosen_settings(preset, None)).agent
+    settings = TINY | TINY_AGENTS[agent] | {"reasoner.enabled": False, "walk.max_steps": 4}
+    assert (
+        kgpath.train(staff(), "worksFor", config=preset, settings=settings).metrics["overall"]["agent"]["link_map"] > 0
+    )
+
+
+def test_attnpaths_three_variants():
+    configs = [resolve(chosen_settings(f"attnpath-{name}", None)) for name in ("plain", "msrr", "force")]
+    assert [(c.train.scale_by_difficulty, c.walk.force) for c in configs] == [
+        (False, False),
+        (True, False),
+        (True, True),
+    ]
+
+
+def test_arguments_beat_settings_which_beat_a_file_which_beats_the_agents_defaults(tmp_path):
+    (tmp_path / "mine.yaml").write_text("extends: minerva\nseed: 1\ntrain: {updates: 7, walks: 3}\n")
+    config = resolve(chosen_settings(tmp_path / "mine.yaml", {"train": {"walks": 4}, "seed": 2}, seed=3))
+    assert (config.seed, config.train.walks, config.train.updates, config.policy["entity_size"]) == (3, 4, 7, 100)
+
+
+@pytest.mark.parametrize(
+    ("chosen", "message"),
+    [
+        ({"train.update": 1}, "Unknown setting 'train.update'. The closest are 'train.updates'"),
+        ({"trian.updates": 1}, "Unknown setting 'trian.updates'. The closest are 'train.updates'"),
+        ({"policy.hiden": 1}, "Unknown setting 'policy.hiden'. The closest are 'policy.hidden'"),
+        ({"rewards.package": 1}, "Unknown setting 'rewards.package'"),
+        ({"train.dropout": 1.5}, "train.dropout cannot be 1.5"),
+        ({"train.lr": float("nan")}, "train.lr cannot be nan"),
+        ({"train": 3}, "train cannot be 3"),
+        ({"agent": "deepath"}, "Unknown agent 'deepath'. Choose attnpath"),
+        ({"agent": "no_such_module:Agent"}, "Cannot import the agent"),
+        ({"reward": "pathlib:Path"}, "must be a subclass of kgpath.Reward"),
+        ({"agent": "none", "reward": "divine"}, "no policy to reward"),
+        ({"agent": "minerva", "train.teacher_updates": 1}, "chooses edges"),
+    ],
+)
+def test_bad_settings_are_refused_with_their_remedy(chosen, message):
+    with pytest.raises(InputError, match=re.escape(message)):
+        resolve(chosen)
+
+
+def test_a_relation_that_no_path_connects(tmp_path, caplog):
+    lonely = pd.DataFrame([(f"x{i}", "lonely", f"y{i}") for i in range(30)], columns=["head", "relation", "tail"])
+    table, settings = pd.concat([staff(), lonely]), TINY | TINY_AGENTS["attnpath"]
+    with pytest.raises(InputError, match="No path of up to.*--agent none"):
+        kgpath.train(table, "lonely", settings=settings, out=tmp_path / "run")
+    assert not list(tmp_path.iterdir())
+    rows = kgpath.train(table, ["lonely", "worksFor"], settings=settings).metrics["relations"]["lonely"]
+    assert rows["agent"]["link_map"] == rows["chance"]["link_map"]
+    assert "counts at chance" in caplog.text
+
+
+def test_the_docs_own_agent_and_reward_learn(sample, tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs" / "extending.md").read_text()
+    monkeypatch.chdir(tmp_path)
+    for code, name in re.findall(r"```python\n(# (\w+\.py)\n.*?)```", page, re.DOTALL):
+        Path(name).write_text(code)
+    settings = {"reasoner.enabled": False, "policy.size": 16, "rewards.decay": 0.8}
+    run = kgpath.train(sample, "worksFor", agent="my_agent:Bigram", reward="my_reward:Novelty", settings=settings)
+    rows = run.metrics["overall"]
+    assert rows["agent"]["success_rate"] > rows["untrained"]["success_rate"] + 0.3

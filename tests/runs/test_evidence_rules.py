@@ -1,0 +1,116 @@
+"""The rules of evidence, end to end."""
+
+import random
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import TINY, TINY_AGENTS, results, run_files, staff, write_splits
+
+import kgpath
+from kgpath.data.assemble import assemble
+from kgpath.data.source import Source
+
+PAIRINGS = [("attnpath", "default"), ("deeppath", "divine"), ("minerva", "gail")]
+
+
+def train(data, agent="none", reward="default", relation="worksFor", **options):
+    return kgpath.train(data, relation, agent=agent, reward=reward, settings=TINY | TINY_AGENTS[agent], **options)
+
+
+def splits():
+    rows = staff(60).to_numpy().tolist()
+    held = [row for row in rows if row[1] == "worksFor"][:12]
+    return [row for row in rows if row not in held], held[:6], held[6:]
+
+
+@pytest.mark.parametrize(("agent", "reward"), PAIRINGS)
+def test_changing_the_test_facts_changes_no_learned_weight(agent, reward, tmp_path, monkeypatch):
+    training, valid, test = splits()
+    other = [[head, relation, "firm 0"] for head, relation, _ in test] + [["person 30", "worksFor", "firm 1"]]
+    runs = []
+    for name, rows in (("a", test), ("b", other)):
+        monkeypatch.setenv("KGPATH_CACHE", str(tmp_path / name / "cache"))
+        runs.append(train(write_splits(tmp_path / name, train=training, valid=valid, test=rows), agent, reward))
+    assert run_files(runs[0]) == run_files(runs[1])
+    assert results(runs[0]) != results(runs[1])
+
+
+def test_an_entity_known_only_to_the_test_set_changes_no_learned_weight(tmp_path):
+    training, valid, test = splits()
+    newcomers = [*test, ["a newcomer", "worksFor", "a new firm"]]
+    folders = [
+        write_splits(tmp_path / str(len(rows)), train=training, valid=valid, test=rows) for rows in (test, newcomers)
+    ]
+    assert run_files(train(folders[0], "attnpath")) == run_files(train(folders[1], "attnpath"))
+
+
+@pytest.mark.parametrize(("agent", "reward"), PAIRINGS)
+def test_the_seed_decides_the_result_and_the_order_of_rows_does_not(agent, reward, tmp_path, monkeypatch):
+    first = train(staff(), agent, reward)
+    monkeypatch.setenv("KGPATH_CACHE", str(tmp_path))
+    again = train(staff().sample(frac=1, random_state=0), agent, reward)
+    assert (run_files(again), results(again)) == (run_files(first), results(first))
+    assert run_files(train(staff(), agent, reward, seed=1)) != run_files(first)
+
+
+def test_a_relation_learns_the_same_alone_as_in_company():
+    alone, together = train(staff(), "minerva"), train(staff(), "minerva", relation=["likes", "worksFor"])
+    assert run_files(alone).items() < run_files(together).items()
+
+
+def test_random_answers_cannot_be_learned():
+    """A model that saw held-out facts, or a training query's own edge, would beat chance here."""
+    rng, table = random.Random(0), staff(1000)
+    own = table["relation"] == "worksFor"
+    table.loc[own, "tail"] = [f"firm {rng.randrange(4)}" for _ in range(own.sum())]
+    rows = kgpath.train(table, "worksFor", agent="none", settings=TINY | {"embeddings.min_steps": 200}).metrics[
+        "overall"
+    ]
+    assert rows["reasoner"]["link_map"] == pytest.approx(rows["chance"]["link_map"], abs=0.08)
+
+
+def test_a_test_query_without_a_model_counts_at_chance(tmp_path):
+    training, valid, test = splits()
+    folder = write_splits(tmp_path, train=training, valid=valid, test=[*test, ["person 1", "founded", "firm 1"]])
+    metrics = train(folder, "attnpath", relation="all").metrics
+    unlearned, learned = metrics["relations"]["founded"], metrics["relations"]["worksFor"]
+    assert unlearned["agent"]["tail_mrr"] == unlearned["reasoner"]["tail_mrr"] == unlearned["chance"]["tail_mrr"]
+    expected = (6 * learned["reasoner"]["tail_mrr"] + unlearned["chance"]["tail_mrr"]) / 7
+    assert metrics["overall"]["reasoner"]["tail_mrr"] == pytest.approx(expected)
+
+
+def test_a_relation_that_was_left_out_is_no_evidence_in_another_graph():
+    table = staff(100)
+    inverse = (
+        table.query("relation == 'likes'").assign(relation="likedBy").rename(columns={"head": "tail", "tail": "head"})
+    )
+    run = train(table, relation="likes")
+    assert run.evaluate(graph=pd.concat([table, inverse]))["overall"] == run.metrics["overall"]
+
+
+def test_labelled_pairs_get_a_model_of_their_own_that_test_rows_do_not_change():
+    def benchmark(flipped):
+        data = kgpath.load(staff(60))
+        relation = data.relations.find("worksFor")
+        firms = np.unique(data.known(relation)[:, 1])
+        rows = np.array([(h, relation, f, f == t) for h, t in data.known(relation) for f in firms])
+        test = rows[:40].copy()
+        test[:, 3] = np.roll(test[:, 3], flipped)
+        labelled = {"train": rows[40:], "test": test}
+        return train(assemble("bench", Source(data.entities, data.relations, data.facts, labelled=labelled)))
+
+    run = benchmark(0)
+    assert run.metrics["overall"]["reasoner"]["link_map"] == 1
+    assert run_files(run) == run_files(benchmark(1))
+    judged, ranked = (run.explain("person 1", "firm 1", asked=asked).score for asked in ("pair", "tail"))
+    assert run.score([("person 1", "firm 1")])["score"].item() == pytest.approx(judged)
+    assert run.predict("person 1", include_known=True)["score"][0] == pytest.approx(ranked) != judged
+
+
+def test_own_test_facts_are_never_evidence_but_a_drawn_split_is_undone_for_answers(tmp_path):
+    training, valid, test = splits()
+    given = train(write_splits(tmp_path, train=training, valid=valid, test=test))
+    assert not given.score([(head, tail) for head, _, tail in valid + test])["known"].any()
+    assert given.predict(test[0][0]).iloc[0][["tail", "held_out"]].tolist() == [test[0][2], True]
+    assert train(staff()).score(staff().query("relation == 'worksFor'"))["known"].all()
