@@ -8,6 +8,9 @@ from kgpath.support.arrays import Ints, Mask, stable_hash
 HELD_OUT = 0.1
 """The share of a relation that goes to validation, and again to test."""
 
+MAX_HELD_OUT = 2000
+"""The most pairs in that share. Each is ranked against every entity, so a large graph's test would take hours."""
+
 MIN_FACTS = 20
 """A relation with fewer facts is not split, and so cannot be a target."""
 
@@ -37,6 +40,6 @@ def _cut(relation: Ints, ticket: np.ndarray, parts: int) -> Ints:
     for rows in np.split(order, np.flatnonzero(np.diff(relation[order])) + 1):
         tickets, rank = np.unique(ticket[rows], return_inverse=True)
         if len(rows) >= MIN_FACTS and len(tickets) > parts:
-            block = rank // max(1, round(HELD_OUT * len(tickets))) + 1
+            block = rank // np.clip(round(HELD_OUT * len(tickets)), 1, MAX_HELD_OUT) + 1
             part[rows] = np.where(block <= parts, block, 0)
     return part

@@ -9,9 +9,9 @@ from pykeen.models import ERModel, TransR
 from pykeen.training import TrainingLoop
 from pykeen.triples import CoreTriplesFactory
 from torch import Tensor
-from torch.nn.functional import cross_entropy
 from torch.utils.data import DataLoader, IterableDataset
 
+from kgpath.embeddings.loss import SampledSoftmax
 from kgpath.embeddings.optimizer import RowAdagradWithAdam
 from kgpath.embeddings.scoring import entity_vectors, paired, shared, tail_scorer
 from kgpath.embeddings.settings import EmbeddingSettings
@@ -95,10 +95,8 @@ class SharedNegativesLoop(TrainingLoop[Batch]):
         scores = tail_scorer(self.model, entity_vectors(self.model, head), edge_type)
         true = scores(entity_vectors(self.model, tail), paired)
         false = scores(entity_vectors(self.model, batch.negatives), shared)
-        false = false.masked_fill(batch.negatives == tail[:, None], -torch.inf)
-        scale, bias = _SCALE[type(self.model).__name__], self.sampling_bias
-        logits = torch.cat([scale * true - bias[tail, None], scale * false - bias[batch.negatives]], dim=1)
-        return cross_entropy(logits, torch.zeros_like(tail))
+        scale = _SCALE[type(self.model).__name__]
+        return SampledSoftmax.apply(true, false, tail, batch.negatives, self.sampling_bias, scale)
 
     def _slice_size_search(self, **_: Any) -> int:
         raise MemoryError("A batch does not fit in memory. Lower embeddings.batch_size.")

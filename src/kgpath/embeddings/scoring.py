@@ -50,19 +50,28 @@ def _closeness(query: Tensor, tails: Tensor, dot: Dot) -> Tensor:
     return dot(left, torch.cat([tails, torch.ones_like(tails[:, :1]), _square(tails)], dim=1))
 
 
-def _root(closeness: Tensor) -> Tensor:
-    """From -d^2 to -d."""
-    return -(-closeness).clamp_min(1e-9).sqrt()
+class _Root(torch.autograd.Function):
+    """From -d^2 to -d, in place wherever autograd would copy."""
+
+    @staticmethod
+    def forward(context: Any, closeness: Tensor) -> Tensor:
+        root = closeness.neg().clamp_min_(1e-9).sqrt_().neg_()
+        context.save_for_backward(root)
+        return root
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> Tensor:
+        return (gradient / context.saved_tensors[0]).mul_(-0.5)
 
 
 def _clamped_closeness(query: Tensor, product: Tensor, tail_square: Tensor) -> Tensor:
     """-|q - t'|^2, where t' is t clamped into the unit ball, from q.t and |t|^2."""
-    return 2 * product * tail_square.clamp_min(1).rsqrt() - tail_square.clamp_max(1) - _square(query)
+    return torch.addcmul(-_square(query), product, tail_square.clamp_min(1).rsqrt(), value=2) - tail_square.clamp_max(1)
 
 
 def _transe(model: ERModel, head: list[Tensor], edge_types: Tensor) -> TailScores:
     query = head[0] + _relation_vectors(model, edge_types)[0]
-    return lambda tail, dot: _root(_closeness(query, tail[0], dot))
+    return lambda tail, dot: _Root.apply(_closeness(query, tail[0], dot))
 
 
 def _transd(model: ERModel, head: list[Tensor], edge_types: Tensor) -> TailScores:
@@ -90,7 +99,7 @@ def _transh(model: ERModel, head: list[Tensor], edge_types: Tensor) -> TailScore
     def scores(tail: list[Tensor], dot: Dot) -> Tensor:
         height = dot(normal, tail[0])
         correction = height * (height * (2 - _square(normal)) - 2 * paired(query, normal))
-        return _root(_closeness(query, tail[0], dot) + correction)
+        return _Root.apply(_closeness(query, tail[0], dot) + correction)
 
     return scores
 

@@ -16,6 +16,7 @@ class EmbeddingSettings(Settings):
     dim: int = Field(100, ge=8, le=2048, multiple_of=4, description="Size of a vector.")
     epochs: float = Field(16, gt=0, description="Passes over the facts and their inverses.")
     min_steps: int = Field(300, ge=1, description="Small graphs get more epochs, to reach this many steps.")
+    max_steps: int = Field(16_000, ge=1, description="Large graphs get fewer epochs, to stop here; but at least one.")
     batch_size: int = Field(1024, ge=2, description="Facts in a step.")
     negatives: int = Field(256, ge=2, description="False tails shared by a batch.")
     entity_lr: float = Field(0.1, gt=0, description="Adagrad's rate, for entities.")

@@ -1,7 +1,10 @@
 """Training one model, and measuring it on validation facts."""
 
+import gc
 import math
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +39,16 @@ class _Advance(TrainingCallback):
         self.bar.update()
 
 
+@contextmanager
+def _old_objects_frozen() -> Iterator[None]:
+    """PyKEEN collects garbage in every round. Sweeping all that was imported would take seconds."""
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
+
+
 def train_embedding(
     name: ModelName,
     facts: Ints,
@@ -47,8 +60,9 @@ def train_embedding(
     """Train on `facts` `[N, 3]` and their inverses, going on from the checkpoint if there is one."""
     started = time.monotonic()
     edges = torch.from_numpy(with_inverses(facts)).to(choose_device(device))
-    steps = max(settings.min_steps, math.ceil(settings.epochs * len(edges) / settings.batch_size))
-    with seeded("embeddings", settings.seed):
+    epoch = len(edges) / settings.batch_size
+    steps = math.ceil(max(settings.min_steps, min(settings.epochs * epoch, max(settings.max_steps, epoch))))
+    with seeded("embeddings", settings.seed), _old_objects_frozen():
         model = build_model(name, int(edges[:, 0].max()) + 1, relations, settings).to(edges.device)
         loop = SharedNegativesLoop(model, edges, steps, settings)
         checkpoint = Checkpoint(checkpoint_path, model, loop.optimizer)
