@@ -9,7 +9,7 @@ demo: .venv/ready
 	$(BIN)/kgpath predict runs/demo --top 3
 
 test: .venv/ready
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/ready
 	$(BIN)/ruff check .

@@ -4,20 +4,15 @@
     python benchmarks/accuracy.py 'worksfor-*' run those that match and have no result yet
 
 Times and memory are the whole command's. They mean something only on an idle machine, with embeddings cached.
+An experiment whose name starts with cold- runs from an empty cache.
 """
 
 import argparse
 import fnmatch
-import json
-import os
-import shlex
-import subprocess
-import sys
 import tempfile
-import time
-from pathlib import Path
 
-RESULTS = Path(__file__).with_name("results")
+from common import measure, provenance, read, write
+
 WORKS_FOR = "train --data nell-995 --relation worksFor"
 ALONE = "--relation all --agent none"
 AGENT_ALONE = "--set reasoner.enabled=false"
@@ -50,21 +45,9 @@ EXPERIMENTS = {
 }
 
 
-def measure(command: str, folder: str) -> dict:
-    """Run one kgpath command in `folder`, and return its JSON with what it cost."""
-    arguments = [*shlex.split(command), *["--out", "run"] * command.startswith("train"), "--json"]
-    started = time.monotonic()
-    with subprocess.Popen([sys.executable, "-m", "kgpath", *arguments], cwd=folder, stdout=subprocess.PIPE) as process:
-        printed = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"kgpath {command} failed.")
-    output = json.loads(printed, parse_float=lambda text: round(float(text), 4))
-    cost = {
-        "wall_seconds": round(time.monotonic() - started),
-        "cpu_seconds": round(usage.ru_utime + usage.ru_stime),
-        "peak_gb": round(usage.ru_maxrss / 1e6, 2),
-    }
+def figures(command: str, folder: str, **environment: str) -> dict:
+    """What one command cost, and the part of its JSON that is kept."""
+    cost, output = measure(command, folder, **environment)
     if "models" in output:
         return cost | {name: {"valid_tail_mrr": row["valid_tail_mrr"]} for name, row in output["models"].items()}
     by_relation = {
@@ -79,18 +62,13 @@ def main() -> None:
     patterns = parser.parse_args().patterns
     if not patterns:
         print("\n".join(EXPERIMENTS))
-    if data_dir := os.environ.get("KGPATH_DATA_DIR"):
-        os.environ["KGPATH_DATA_DIR"] = str(Path(data_dir).resolve())
-    RESULTS.mkdir(exist_ok=True)
     for name in (name for pattern in patterns for name in fnmatch.filter(EXPERIMENTS, pattern)):
-        file = RESULTS / f"{name}.json"
-        if not file.exists():
-            commit = subprocess.check_output(["git", "rev-parse", "--short", "HEAD"], cwd=RESULTS, text=True).strip()
+        if not read(name):
+            origin = {"commands": [f"kgpath {command}" for command in EXPERIMENTS[name]]} | provenance()
             with tempfile.TemporaryDirectory() as folder:
-                figures = [measure(command, folder) for command in EXPERIMENTS[name]][-1]
-            commands = [f"kgpath {command}" for command in EXPERIMENTS[name]]
-            file.write_text(json.dumps({"commands": commands, "commit": commit, **figures}, indent=1) + "\n")
-        print(name, file)
+                cache = {"KGPATH_CACHE": folder, "NUMBA_CACHE_DIR": folder} if name.startswith("cold-") else {}
+                write(name, origin | [figures(command, folder, **cache) for command in EXPERIMENTS[name]][-1])
+        print(name, "is done")
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
+from common import provenance, write
 
 RELATIONS = 200
 FACTS_PER_ENTITY = 10
@@ -27,7 +28,7 @@ def generate(path: Path, facts: int) -> None:
             file.writelines(f"entity_{h:08}\trelation_{r:03}\tentity_{t:08}\n" for h, r, t in rows)
 
 
-def load(path: Path) -> str:
+def load(path: Path) -> dict:
     """Load the file, and say what it cost. Imports are not timed."""
     from kgpath.data.assemble import assemble
     from kgpath.data.readers import read_graph
@@ -39,10 +40,14 @@ def load(path: Path) -> str:
     done = time.perf_counter()
     # macOS counts bytes, and Linux kibibytes.
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return (
-        f"{len(source.facts):,} facts, {len(data.entities):,} entities, {path.stat().st_size / 1e6:.0f} MB: "
-        f"{done - start:.1f} s ({read - start:.1f} s reading), peak memory {peak / 1e9:.2f} GB"
-    )
+    return {
+        "facts": len(source.facts),
+        "entities": len(data.entities),
+        "file_mb": round(path.stat().st_size / 1e6),
+        "seconds": round(done - start, 1),
+        "reading_seconds": round(read - start, 1),
+        "peak_gb": round(peak / 1e9, 2),
+    }
 
 
 def main() -> None:
@@ -54,7 +59,9 @@ def main() -> None:
         generate(path, facts)
         # A fresh process, so that generating the file counts towards neither figure.
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            print(pool.submit(load, path).result())
+            figures = provenance() | pool.submit(load, path).result()
+    print(figures)
+    write("loading", figures)
 
 
 if __name__ == "__main__":

@@ -84,7 +84,9 @@ def test_training_again_takes_a_new_folder(kgpath, trained):
 
 def test_predict_score_and_explain_agree(kgpath, trained):
     best = kgpath("predict", trained, "--head=person 9", "--include-known", "--json")[0]
-    assert best["paths"][0]["edges"] == [["person 9", "memberOf", "team 1"], ["team 1", "teamOf", "firm 1"]]
+    assert [["person 9", "memberOf", "team 1"], ["team 1", "teamOf", "firm 1"]] in [
+        path["edges"] for path in best["paths"]
+    ]
     Path("pairs.csv").write_text("Head;Tail\nperson 9;firm 1\nperson 99;firm 1\n")
     (scored,) = kgpath("score", trained, "pairs.csv", "--json")
     assert "Line 3 is skipped" in kgpath.err

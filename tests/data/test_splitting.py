@@ -116,3 +116,9 @@ def test_stats_tell_what_can_be_learned():
     table = kgpath.stats(pd.concat([staff(), lonely])).set_index("relation")
     assert table["learnable"][["worksFor", "teamOf", "lonely"]].tolist() == [True, False, False]
     assert table["connected"][["worksFor", "lonely"]].tolist() == [1, 0]
+
+
+def test_a_huge_relation_holds_out_no_more_than_the_limit():
+    table = pd.DataFrame({"head": [f"h{i}" for i in range(30_000)], "relation": "r", "tail": "t"})
+    data = kgpath.load(table)
+    assert (len(data.train), len(data.valid), len(data.test)) == (26_000, 2000, 2000)

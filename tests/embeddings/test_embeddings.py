@@ -12,6 +12,7 @@ import kgpath
 from kgpath.embeddings.cache import cache_path, cached_embedding
 from kgpath.embeddings.embedding import Embedding
 from kgpath.embeddings.loop import SharedNegativesLoop
+from kgpath.embeddings.loss import SampledSoftmax
 from kgpath.embeddings.models import build_model
 from kgpath.embeddings.scoring import entity_vectors, paired, shared, tail_scorer
 from kgpath.embeddings.settings import MODEL_NAMES, EmbeddingSettings
@@ -38,6 +39,28 @@ def test_fast_scores_equal_the_models_own(name):
     torch.testing.assert_close(scores(entity_vectors(model, None), shared), expected, atol=1e-4, rtol=1e-4)
     own = expected.gather(1, tails[:, None])
     torch.testing.assert_close(scores(entity_vectors(model, tails), paired), own, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["transe", "conve"])
+def test_the_written_out_gradients_equal_autograds(name):
+    model = random_model(name).requires_grad_()
+    heads, types, tails = torch.randint(30, (20,)), torch.randint(6, (20,)), torch.randint(30, (20,))
+    negatives, bias = torch.cat([tails[:3], torch.randint(30, (5,))]), torch.randn(30)
+    scores = tail_scorer(model, entity_vectors(model, heads), types)
+    true, false = scores(entity_vectors(model, tails), paired), scores(entity_vectors(model, negatives), shared)
+    fused = SampledSoftmax.apply(true, false, tails, negatives, bias, 3.0)
+
+    logits = 3 * model.score_t(torch.stack([heads, types], dim=1)) - bias
+    rivals = logits[:, negatives].masked_fill(negatives == tails[:, None], -torch.inf)
+    plain = -torch.cat([logits.gather(1, tails[:, None]), rivals], dim=1).log_softmax(1)[:, 0].mean()
+    torch.testing.assert_close(fused, plain)
+    ours, theirs = (torch.autograd.grad(loss, list(model.parameters())) for loss in (fused, plain))
+    torch.testing.assert_close([g.to_dense() for g in ours], [g.to_dense() for g in theirs], atol=1e-4, rtol=1e-3)
+
+
+def test_small_graphs_get_more_epochs_and_large_ones_fewer_but_at_least_one():
+    epochs = [EmbeddingSettings().steps(1024 * batches) / batches for batches in (10, 100, 4000, 50_000)]
+    assert epochs == [30, 16, 4, 1]
 
 
 def test_numpy_closeness_and_projection_equal_pykeens():

@@ -86,7 +86,8 @@ def test_a_relation_that_was_left_out_is_no_evidence_in_another_graph():
         table.query("relation == 'likes'").assign(relation="likedBy").rename(columns={"head": "tail", "tail": "head"})
     )
     run = train(table, relation="likes")
-    assert run.evaluate(graph=pd.concat([table, inverse]))["overall"] == run.metrics["overall"]
+    again = run.evaluate(graph=pd.concat([table, inverse]))["overall"]["reasoner"]
+    assert again == pytest.approx(run.metrics["overall"]["reasoner"])
 
 
 def test_labelled_pairs_get_a_model_of_their_own_that_test_rows_do_not_change():

@@ -11,7 +11,7 @@ from kgpath.graph.paths import NO_STEP
 from kgpath.walk.beam import beam_search
 from kgpath.walk.environment import ENVIRONMENTS
 from kgpath.walk.rollout import roll_out
-from kgpath.walk.sampling import draw, log_softmax
+from kgpath.walk.sampling import draw, draw_from_rows, log_softmax
 from kgpath.walk.settings import TrainSettings, WalkSettings
 from kgpath.walk.teacher import Teacher
 from kgpath.walk.trainer import policy_loss
@@ -68,6 +68,27 @@ def test_sampling_follows_the_softmax_of_each_group():
     torch.testing.assert_close(drawn, expected, atol=0.02, rtol=0)
 
 
+def test_sampling_from_rows_follows_the_softmax_and_skips_the_impossible():
+    torch.manual_seed(0)
+    logits = torch.tensor([[0.0, 1, 2], [-1e30, 5, -1e30]])
+    drawn = draw_from_rows(logits, torch.tensor([0, 1]).repeat(5000)).view(-1, 2)
+    torch.testing.assert_close(drawn[:, 0].bincount() / 5000, logits[0].softmax(0), atol=0.02, rtol=0)
+    assert drawn[:, 1].unique().tolist() == [1]
+
+
+def test_the_relative_baseline_climbs_the_log_of_each_querys_success_rate():
+    torch.manual_seed(0)
+    graph, agent = graph_of([(0, 0, 1), (0, 1, 2), (3, 0, 4), (3, 1, 5), (3, 1, 6)], relations=3), Fixed()
+    walked = environment(graph, "edges", max_steps=1)
+    rollout, choices = roll_out(agent, walked, torch.tensor([[0, 4, 1], [3, 4, 6]]), 20_000)
+    settings = TrainSettings(baseline="relative", standardise=False)
+    loss = policy_loss(rollout, choices, rollout.spread(rollout.success.float()), settings)
+    scaled = agent.preferences * 1.6
+    exact = -(scaled[[0, 2, 6]].log_softmax(0)[0] + scaled[[0, 2, 2, 6]].log_softmax(0)[2]) / 2
+    estimate, expected = (torch.autograd.grad(value, agent.preferences)[0] for value in (loss, exact))
+    torch.testing.assert_close(estimate, expected, atol=0.02, rtol=0)
+
+
 @given(graphs())
 def test_a_training_query_never_walks_its_own_edge_nor_ends_on_another_answer(graph):
     edges = edge_list(graph)
@@ -98,13 +119,15 @@ def test_a_wide_beam_scores_every_walk(graph):
             total[head, end] += torch.tensor(log_prob).exp()
     for score, expected in (("best", best), ("total", total)):
         walked = environment(graph, "edges", beam_width=10**4, beam_score=score)
-        torch.testing.assert_close(beam_search(agent, walked, torch.tensor([[0, 0, -1], [1, 0, -1]])), expected)
+        found = beam_search(agent, walked, torch.tensor([[0, 0, -1], [1, 0, -1]]))
+        torch.testing.assert_close(found.probability, expected[found.query, found.entity])
+        assert len(found.query) == expected.count_nonzero()
 
 
 def test_a_narrow_beam_keeps_only_the_best_prefix():
     graph = graph_of([(0, 0, 1), (0, 2, 2), (1, 0, 3), (2, 0, 4)])
     found = beam_search(Fixed(), environment(graph, "edges", beam_width=1, max_steps=2), torch.tensor([[0, 0, -1]]))
-    assert found[0].nonzero().flatten().tolist() == [0, 2, 4]
+    assert found.entity.tolist() == [0, 2, 4]
 
 
 def test_an_agent_that_does_not_see_the_target_is_never_shown_it():

@@ -1,12 +1,16 @@
 """Attention over an entity's neighbours."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import embedding_bag
 from torch_geometric.nn import GATConv
 
 from kgpath.graph.edge_table import EdgeTable
+from kgpath.walk.sampling import pointers
+
+_ROWS_AT_ONCE = 4096
 
 
 class Attended(NamedTuple):
@@ -25,6 +29,46 @@ class Attended(NamedTuple):
     weight: Tensor
 
 
+class LateProjectionGATConv(GATConv):
+    """A one-head `GATConv` that sums a node's neighbours first and projects the sum, which is the same.
+
+    `GATConv` projects every neighbour and keeps a vector an edge for the backward pass. This keeps one number
+    an edge, so a hub costs little.
+    """
+
+    def __init__(self, in_channels: int, out_channels: int) -> None:
+        # An integer `in_channels` gives one W for both ends. Self-loops would join unrelated nodes here.
+        super().__init__(in_channels, out_channels, negative_slope=0.2, add_self_loops=False, bias=False)
+
+    def forward(self, vectors: Tensor, nodes: Tensor, neighbour: Tensor, owner: Tensor) -> tuple[Tensor, Tensor]:
+        """The summaries `[B, out]` of `nodes` `[B]`, and the weights `[M]` of their `neighbour`s `[M]`.
+
+        `vectors` `[entities, in]` are constants, and `owner` `[M]` ascends.
+        """
+        for_source, for_target = torch.cat([self.att_src[0], self.att_dst[0]]) @ self.lin.weight
+        source = _Projections.apply(vectors, neighbour, for_source)
+        ptr = pointers(owner, len(nodes))
+        weight = self.edge_update(source, (vectors[nodes] @ for_target).index_select(0, owner), None, owner, ptr, None)
+        total = embedding_bag(neighbour, vectors, ptr, mode="sum", per_sample_weights=weight, include_last_offset=True)
+        return self.lin(total), weight
+
+
+class _Projections(torch.autograd.Function):
+    """`vectors[rows] @ direction`, without keeping those rows for the backward pass."""
+
+    @staticmethod
+    def forward(context: Any, vectors: Tensor, rows: Tensor, direction: Tensor) -> Tensor:
+        context.save_for_backward(vectors, rows)
+        if 2 * len(rows) > len(vectors):
+            return (vectors @ direction)[rows]
+        return torch.cat([vectors.index_select(0, block) @ direction for block in rows.split(_ROWS_AT_ONCE)])
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[None, None, Tensor]:
+        vectors, rows = context.saved_tensors
+        return None, None, embedding_bag(rows, vectors, rows.new_zeros(1), mode="sum", per_sample_weights=gradient)[0]
+
+
 class NeighbourAttention(nn.Module):
     """AttnPath's equations 4 to 6, by `GATConv`.
 
@@ -36,8 +80,7 @@ class NeighbourAttention(nn.Module):
     def __init__(self, table: EdgeTable, vectors: Tensor, size: int, *, uniform: bool = False) -> None:
         super().__init__()
         self.neighbours, self.vectors = table.neighbours(), vectors
-        # An integer `in_channels` gives one W for both ends. Self-loops would join unrelated nodes here.
-        self.conv = GATConv(vectors.shape[1], size, negative_slope=0.2, add_self_loops=False, bias=False)
+        self.conv = LateProjectionGATConv(vectors.shape[1], size)
         if uniform:
             for half in (self.conv.att_src, self.conv.att_dst):
                 nn.init.zeros_(half).requires_grad_(False)
@@ -46,11 +89,5 @@ class NeighbourAttention(nn.Module):
         """Attend from `nodes` `[B]`."""
         edges, owner = self.neighbours.edges(nodes)
         neighbour = self.neighbours.tail[edges]
-        sources, source = neighbour.unique(return_inverse=True)
-        summary, (_, weight) = self.conv(
-            (self.vectors[sources], self.vectors[nodes]),
-            torch.stack([source, owner]),
-            size=(len(sources), len(nodes)),
-            return_attention_weights=True,
-        )
-        return Attended(summary, neighbour, owner, weight[:, 0])
+        summary, weight = self.conv(self.vectors, nodes, neighbour, owner)
+        return Attended(summary, neighbour, owner, weight)

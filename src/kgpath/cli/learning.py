@@ -84,6 +84,8 @@ def train(
     reward: Annotated[str | None, Option(help="default, divine, gail or module:Class.")] = None,
     out: Annotated[Path | None, Option(metavar="RUN", help="The run's folder. Default: a new one under runs/.")] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a finished run.")] = False,
+    workers: opt.Workers = 1,
+    cluster: opt.Cluster = None,
     columns: opt.Columns = None,
     names: opt.Names = None,
     skip_bad_rows: opt.SkipBadRows = False,
@@ -101,8 +103,10 @@ def train(
     out = out or default_folder(relation, overwrite)
     check_destination(out, overwrite)
     dataset = kgpath.load(data, columns=columns, names=names, skip_bad_rows=skip_bad_rows, leave_out=leave_out or ())
-    chosen = {"agent": agent, "reward": reward, "device": device, "config": config}
-    run = kgpath.train(dataset, relation, **chosen, seed=seed, settings=settings, out=out, overwrite=overwrite)
+    chosen = {"agent": agent, "reward": reward, "device": device, "config": config, "cluster": cluster}
+    run = kgpath.train(
+        dataset, relation, **chosen, seed=seed, settings=settings, workers=workers, out=out, overwrite=overwrite
+    )
     if as_json:
         print_json(run.metrics)
         return

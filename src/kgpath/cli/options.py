@@ -21,6 +21,9 @@ Device = Annotated[str | None, Option(help="auto (the default), cpu or cuda.")]
 Preset = Annotated[str | None, Option("--config", metavar="NAME_OR_FILE", help="A preset, or a YAML file of settings.")]
 Assignments = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="One setting. Repeats.")]
 
+Workers = Annotated[int, Option(min=1, metavar="N", help="Local processes that share the relations.")]
+Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler whose workers share them.")]
+
 RunFolder = Annotated[Path, Argument(metavar="RUN", help="A folder that `kgpath train` wrote.")]
 Relation = Annotated[str | None, Option(help="Which relation, if the run holds several.")]
 Graph = Annotated[str | None, Option(help="Another graph to apply the run to, given as for --data.")]

@@ -77,6 +77,8 @@ def print_metrics(metrics: dict[str, Any]) -> None:
         ["", *(_HEADLINE[name] for name in shown)],
         ([row, *map(values.get, shown)] for row, values in overall.items()),
     )
+    if failed := metrics.get("failed"):
+        print_line(f"These failed, and count at chance: {', '.join(failed)}.")
     if "accuracy" in (reasoner := overall.get("reasoner", {})):
         print_line(
             f"On labelled pairs, accuracy is {reasoner['accuracy']:.3f} and calibration error {reasoner['ece']:.3f}."

@@ -132,8 +132,7 @@ def _conve(model: Any, head: list[Tensor], edge_types: Tensor) -> TailScores:
     rows = 2 * shape.image_height - shape.kernel_height + 1
     weight = linear.weight.view(len(linear.weight), shape.output_channels, rows, -1).transpose(1, 2).flatten(1)
     query = layers.hr1d[1:](nn.functional.linear(features.view(len(image), -1), weight, linear.bias))
-    query = torch.cat([query, torch.ones_like(query[:, :1])], dim=1)
-    return lambda tail, dot: dot(query, torch.cat([tail[0], tail[1][:, None]], dim=1))
+    return lambda tail, dot: dot(query, tail[0]).add_(tail[1] if dot is shared else tail[1][:, None])
 
 
 def _convolve(images: Tensor, width: int, conv: nn.Conv2d) -> Tensor:

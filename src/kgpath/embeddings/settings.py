@@ -1,5 +1,6 @@
 """The `embeddings` settings."""
 
+import math
 from typing import Literal, get_args
 
 from pydantic import Field
@@ -23,3 +24,8 @@ class EmbeddingSettings(Settings):
     lr: float = Field(0.003, gt=0, description="Adam's rate, for everything else.")
     conve_channels: int = Field(4, ge=1, description="ConvE's filters.")
     seed: int | None = Field(None, description="The run's seed if unset. Set it to share embeddings.")
+
+    def steps(self, edges: int) -> int:
+        """The steps of training on that many facts and inverses."""
+        epoch = edges / self.batch_size
+        return math.ceil(max(self.min_steps, min(self.epochs * epoch, max(self.max_steps, epoch))))

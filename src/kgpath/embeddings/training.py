@@ -1,7 +1,6 @@
 """Training one model, and measuring it on validation facts."""
 
 import gc
-import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -60,11 +59,9 @@ def train_embedding(
     """Train on `facts` `[N, 3]` and their inverses, going on from the checkpoint if there is one."""
     started = time.monotonic()
     edges = torch.from_numpy(with_inverses(facts)).to(choose_device(device))
-    epoch = len(edges) / settings.batch_size
-    steps = math.ceil(max(settings.min_steps, min(settings.epochs * epoch, max(settings.max_steps, epoch))))
-    with seeded("embeddings", settings.seed), _old_objects_frozen():
+    with seeded("embeddings", settings.seed), torch.enable_grad(), _old_objects_frozen():
         model = build_model(name, int(edges[:, 0].max()) + 1, relations, settings).to(edges.device)
-        loop = SharedNegativesLoop(model, edges, steps, settings)
+        loop = SharedNegativesLoop(model, edges, settings.steps(len(edges)), settings)
         checkpoint = Checkpoint(checkpoint_path, model, loop.optimizer)
         done = checkpoint.restore().get("rounds", 0)
         with progress(name, ROUNDS * loop.steps_per_round, done * loop.steps_per_round) as bar:

@@ -1,39 +1,14 @@
-"""Shortest paths for many pairs at once, by bidirectional breadth-first search."""
+"""Shortest paths for many pairs at once, by bidirectional breadth-first search over the edge table."""
 
-from typing import NamedTuple
-
+import numpy as np
 import torch
+from numba import njit
 from torch import Tensor
 
+from kgpath.graph.bfs_tensors import search_with_tensors
 from kgpath.graph.edge_table import EdgeTable
 from kgpath.graph.paths import NO_STEP, Paths
-
-EDGES_AT_ONCE = 500_000
-"""A batch whose next level would list more edges is halved, down to a single pair."""
-
-
-class _Level(NamedTuple):
-    """Nodes that the searches have reached. Search `2p` starts at pair `p`'s head and `2p + 1` at its tail.
-
-    Attributes:
-        key: `search * num_nodes + node`, ascending.
-        parent: The node from which each was reached, or -1 for a root.
-        edge_type: The type of that edge.
-        frontier: Whether it is yet to be expanded.
-    """
-
-    key: Tensor
-    parent: Tensor
-    edge_type: Tensor
-    frontier: Tensor
-
-    def take(self, rows: Tensor) -> "_Level":
-        return _Level(*(column[rows] for column in self))
-
-    def find(self, keys: Tensor) -> tuple[Tensor, Tensor]:
-        """Each key's row, and whether it is there."""
-        rows = torch.searchsorted(self.key, keys).clamp_max(len(self.key) - 1)
-        return rows, self.key[rows] == keys
+from kgpath.support.arrays import Ints
 
 
 def shortest_paths(
@@ -44,102 +19,86 @@ def shortest_paths(
     Each pair grows whichever of its two searches has fewer edges to list, so a hub is seldom opened.
     `hidden_types` `[B]` hides each pair's own edge of that type, and its inverse. A pair with no path of
     up to `max_length` steps gets a walk that stays at its head.
+
+    A CPU runs a compiled kernel, which can stop at the first meeting. Other devices list whole levels as tensors.
     """
-    search = _Search(table, heads, tails, max_length, hidden_types)
-    key = torch.arange(2 * len(heads), device=table.device) * table.num_nodes + search.roots
-    none = torch.full_like(key, NO_STEP)
-    roots = _Level(key, none, none, torch.ones_like(key, dtype=torch.bool))
-    search.grow(roots.take((heads != tails).repeat_interleave(2)), depth=0)
-    return search.found.without_loops()
+    if table.device.type != "cpu":
+        return search_with_tensors(table, heads, tails, max_length, hidden_types)
+    hidden = torch.full_like(heads, -2) if hidden_types is None else hidden_types
+    found = Paths(heads[:, None].repeat(1, max_length + 1), heads.new_full((len(heads), max_length), NO_STEP))
+    edges = (column.contiguous().numpy() for column in (table.ptr, table.head, table.edge_type, table.tail))
+    pairs = torch.stack([heads, tails, hidden, torch.randint_like(heads, 1 << 31)], dim=1)
+    _search(*edges, pairs.numpy(), found.nodes.numpy(), found.edge_types.numpy())
+    return found
 
 
-class _Search:
-    def __init__(
-        self, table: EdgeTable, heads: Tensor, tails: Tensor, max_length: int, hidden_types: Tensor | None
-    ) -> None:
-        self.table, self.size, self.max_length = table, table.num_nodes, max_length
-        self.roots = torch.stack([heads, tails], dim=1).flatten()
-        self.hidden = None if hidden_types is None else torch.stack([hidden_types, hidden_types ^ 1], 1).flatten()
-        self.found = Paths(heads[:, None].repeat(1, max_length + 1), heads.new_full((len(heads), max_length), NO_STEP))
+@njit(cache=True, nogil=True)
+def _search(ptr: Ints, heads: Ints, types: Ints, tails: Ints, pairs: Ints, nodes: Ints, steps: Ints) -> None:
+    """Fill `nodes` and `steps` for `pairs`, rows of (head, tail, hidden edge type, seed).
 
-    def grow(self, seen: _Level, depth: int) -> None:
-        """Search on from `seen`, whose pairs are known to be more than `depth` steps apart."""
-        while len(seen.key) and depth < self.max_length:
-            search, node = seen.key // self.size, seen.key % self.size
-            work = self.table.degree(node) * seen.frontier
-            cost = torch.zeros_like(self.roots).index_add_(0, search, work).view(-1, 2)
-            cheapest, side = cost.min(dim=1)
-            first, last = search[[0, -1]].div(2, rounding_mode="floor").tolist()
-            if first < last and cheapest.sum() > EDGES_AT_ONCE:
-                left = search // 2 <= (first + last) // 2
-                self.grow(seen.take(left), depth)
-                seen = seen.take(~left)
-                continue
+    Side 0 grows from the head and side 1 from the tail. `mark[node]` says which side of which pair has reached
+    a node, so nothing is cleared between pairs, and `via[node]` by which edge.
+    """
+    size = len(ptr) - 1
+    mark, via, queue = np.zeros(size, np.int32), np.empty(size, np.int64), np.empty((2, size), np.int32)
+    first, last = np.empty(2, np.int64), np.empty(2, np.int64)  # each side's frontier in its queue
+    depth, cost = np.empty(2, np.int64), np.empty(2, np.int64)
+    for pair in range(len(pairs)):
+        hidden, luck = pairs[pair, 2], pairs[pair, 3]
+        if pairs[pair, 0] == pairs[pair, 1]:
+            continue
+        for side in range(2):
+            root = pairs[pair, side]
+            mark[root], queue[side, 0] = 2 * pair + 2 + side, root
+            first[side], last[side], depth[side], cost[side] = 0, 1, 0, ptr[root + 1] - ptr[root]
 
-            depth += 1
-            opened = seen.frontier & (side[search // 2] == search % 2)
-            new = self._expand(search[opened], node[opened])
-            unfinished = cheapest > 0
-            unfinished[self._record_meetings(seen, new, depth)] = False
-            seen = self._merge(seen._replace(frontier=seen.frontier & ~opened), new, unfinished)
+        bridge = -1
+        while bridge < 0 and depth[0] + depth[1] < steps.shape[1] and cost[0] and cost[1]:
+            side = int(cost[1] < cost[0])
+            ours, width, end = 2 * pair + 2 + side, last[side] - first[side], last[side]
+            for turn in range(luck, luck + width):
+                node = queue[side, first[side] + turn % width]
+                start, degree = ptr[node], ptr[node + 1] - ptr[node]
+                if not degree:
+                    continue
+                # Striding by a prime from a random place visits each edge once, in an order that favours none.
+                luck = (luck * 1103515245 + 12345) & 0x7FFFFFFF
+                place, stride = (luck >> 4) % degree, 2147483647 % degree
+                for _ in range(degree):
+                    place += stride - degree * (place + stride >= degree)
+                    edge = start + place
+                    reached = tails[edge]
+                    if mark[reached] == ours:
+                        continue
+                    if depth[side] == 0 and reached == pairs[pair, 1 - side] and types[edge] == hidden ^ side:
+                        continue
+                    if mark[reached] == ours ^ 1:
+                        bridge = edge
+                        break
+                    mark[reached], via[reached], queue[side, end] = ours, edge, reached
+                    end += 1
+                if bridge >= 0:
+                    break
+            if bridge < 0:
+                first[side], last[side], cost[side] = last[side], end, 0
+                depth[side] += 1
+                for position in range(first[side], end):
+                    cost[side] += ptr[queue[side, position] + 1] - ptr[queue[side, position]]
 
-    def _expand(self, search: Tensor, node: Tensor) -> _Level:
-        """The ends of the nodes' edges, unsorted and with repeats."""
-        edges, owner = self.table.edges(node)
-        search, parent = search[owner], node[owner]
-        end, edge_type = self.table.tail[edges], self.table.edge_type[edges]
-        new = _Level(search * self.size + end, parent, edge_type, torch.ones_like(end, dtype=torch.bool))
-        if self.hidden is None:
-            return new
-        own = (edge_type == self.hidden[search]) & (parent == self.roots[search]) & (end == self.roots[search ^ 1])
-        return new.take(~own)
-
-    def _record_meetings(self, seen: _Level, new: _Level, length: int) -> Tensor:
-        """Write down a path for each pair whose two searches now touch, and return those pairs."""
-        search = new.key // self.size
-        touching = seen.find(new.key + ((search ^ 1) - search) * self.size)[1].nonzero()[:, 0]
-        bridge = new.take(touching[_one_of_each(search[touching] // 2)])
-        search, end = bridge.key // self.size, bridge.key % self.size
-        backwards = search % 2 == 1
-        near_head, near_tail = end.where(backwards, bridge.parent), bridge.parent.where(backwards, end)
-
-        # Both halves are traced to their roots. Padded to `length` each, they join with stays between.
-        to_head = self._trace(seen, search & ~1, near_head, length - 1)
-        to_tail = self._trace(seen, search | 1, near_tail, length - 1)
-        turned = to_head.edge_types.flip(1)
-        from_head = Paths(to_head.nodes.flip(1), turned.where(turned == NO_STEP, turned ^ 1))
-        crossing = Paths(torch.stack([near_head, near_tail], 1), (bridge.edge_type ^ backwards.long())[:, None])
-        whole = from_head.then(crossing).then(to_tail).without_loops()
-
-        pairs = search // 2
-        self.found.nodes[pairs] = whole.nodes[:, -1:]
-        self.found.nodes[pairs, :length] = whole.nodes[:, :length]
-        self.found.edge_types[pairs, :length] = whole.edge_types[:, :length]
-        return pairs
-
-    def _trace(self, seen: _Level, search: Tensor, node: Tensor, steps: int) -> Paths:
-        """The walks from `node` back to the roots of the searches."""
-        nodes, edge_types = [node[:, None]], [node[:, None][:, :0]]
-        for _ in range(steps):
-            rows = seen.find(search * self.size + node)[0]
-            at_root = seen.parent[rows] < 0
-            node = node.where(at_root, seen.parent[rows])
-            nodes.append(node[:, None])
-            edge_types.append((seen.edge_type[rows] ^ 1).masked_fill(at_root, NO_STEP)[:, None])
-        return Paths(torch.cat(nodes, 1), torch.cat(edge_types, 1))
-
-    def _merge(self, seen: _Level, new: _Level, unfinished: Tensor) -> _Level:
-        """Add the nodes not seen before, and forget the pairs that are done."""
-        new = new.take(unfinished[new.key // (2 * self.size)].nonzero()[:, 0])
-        new = new.take((~seen.find(new.key)[1]).nonzero()[:, 0])
-        new = new.take(_one_of_each(new.key))
-        seen = seen.take(unfinished[seen.key // (2 * self.size)].nonzero()[:, 0])
-        merged = _Level(*map(torch.cat, zip(seen, new, strict=True)))
-        return merged.take(merged.key.argsort(stable=True))
+        if bridge >= 0:
+            # A bridge found from the tail's side is walked backwards.
+            near, far = (tails[bridge], heads[bridge]) if side else (heads[bridge], tails[bridge])
+            steps[pair, depth[0]] = types[bridge] ^ side
+            _trace(heads, types, via, near, far, depth, nodes[pair], steps[pair])
 
 
-def _one_of_each(keys: Tensor) -> Tensor:
-    """A random position of each distinct key, in the order of the keys."""
-    shuffled = torch.randperm(len(keys), device=keys.device)
-    ordered, order = keys[shuffled].sort(stable=True)
-    return shuffled[order[ordered.diff(prepend=ordered[:1] - 1) > 0]]
+@njit(cache=True, nogil=True, inline="always")
+def _trace(heads: Ints, types: Ints, via: Ints, near: int, far: int, depth: Ints, nodes: Ints, steps: Ints) -> None:
+    """Write one path outwards from the two ends of its bridge, and pad it with its tail."""
+    for step in range(depth[0], 0, -1):
+        nodes[step], steps[step - 1] = near, types[via[near]]
+        near = heads[via[near]]
+    for step in range(depth[0] + 1, depth[0] + 1 + depth[1]):
+        nodes[step], steps[step] = far, types[via[far]] ^ 1
+        far = heads[via[far]]
+    nodes[depth[0] + 1 + depth[1] :] = far

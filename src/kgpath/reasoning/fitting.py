@@ -1,12 +1,10 @@
 """Fitting the reasoner to one relation: list paths, weigh the evidence, then calibrate."""
 
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from kgpath.data.task import Task
 from kgpath.embeddings.embedding import Embedding
@@ -22,6 +20,7 @@ from kgpath.reasoning.rules import PathRules
 from kgpath.reasoning.search import Query
 from kgpath.reasoning.settings import ReasonerSettings
 from kgpath.support.arrays import Floats, Ints, at_most, distinct, no_rows, stable_hash
+from kgpath.support.threads import side_by_side
 
 _SURPLUS = 4
 """Times `max_paths`: how many paths are listed before the vaguest are dropped."""
@@ -78,11 +77,9 @@ def fit_reasoner(
         rules = fitter.choose_rules(turned, [*map(reverse, walked)], settings.max_paths)
         return fitter.ranker(rules, fitter.examples(rules, settings.candidates), transe).model
 
-    with threadpool_limits(1), ThreadPoolExecutor(1) as pool:
-        heads = pool.submit(for_heads)
-        tails, *judge = for_tails()
+    (tails, *judge), heads = side_by_side(for_tails, for_heads)
     used = Counter({path: listed[path] for path in tails.rules.paths if path in listed})
-    return Reasoner((tails, heads.result(), *judge), used)
+    return Reasoner((tails, heads, *judge), used)
 
 
 def _list_paths(task: Task, settings: ReasonerSettings, seed: int) -> dict[RelationPath, int]:

@@ -11,6 +11,8 @@ from kgpath.embeddings.scoring import entity_vectors, shared, tail_scorer
 from kgpath.support.settings import Settings
 from kgpath.walk.interface import Context, Reward, Rollout
 
+_ENTITIES_AT_ONCE = 8192
+
 
 class Arrival(Reward):
     """MINERVA's: 1 for ending on the answer."""
@@ -78,9 +80,11 @@ class ShapedMiss(Reward):
         (model,) = self.frozen
         trained = model.num_entities
         head, edge_type, _ = rollout.queries.T
-        scores = tail_scorer(model, entity_vectors(model, head), edge_type)(entity_vectors(model, None), shared)
-        end = rollout.walks.nodes[:, -1]
-        surprise = scores.logsumexp(1)[rollout.query_index] - scores[rollout.query_index, end.clamp_max(trained - 1)]
+        scores, end = tail_scorer(model, entity_vectors(model, head), edge_type), rollout.walks.nodes[:, -1]
+        blocks = zip(*(table.split(_ENTITIES_AT_ONCE) for table in entity_vectors(model, None)), strict=True)
+        total = torch.stack([scores(list(block), shared).logsumexp(1) for block in blocks]).logsumexp(0)
+        ends, column = end.clamp_max(trained - 1).unique(return_inverse=True)
+        surprise = (total[:, None] - scores(entity_vectors(model, ends), shared))[rollout.query_index, column]
         # An entity that ConvE never saw is as likely as a guess.
         x = (surprise / math.log(trained)).where(end < trained, 1.0).clamp(1e-3, 1e3)
         return rollout.spread(-x / (1 + x) * ~rollout.success)

@@ -69,8 +69,10 @@ def resolve(chosen: Flat, *, shared_on: KnowledgeGraph | None = None) -> Config:
             f"The teacher shows relations, and {config.agent} chooses edges. "
             "Set train.teacher_updates and train.teacher_after_miss to 0."
         )
-    if config.train.baseline == "query" and config.train.walks < 2:
-        raise InputError("train.baseline=query compares a query's walks. Set train.walks to 2 or more.")
+    if config.train.baseline in ("query", "relative") and config.train.walks < 2:
+        raise InputError(
+            f"train.baseline={config.train.baseline} compares a query's walks. Set train.walks to 2 or more."
+        )
     policy = _validated(agent.Settings, config.policy, "policy")
     rewards = _validated(reward_class(config.reward, agent).Settings, config.rewards, "rewards")
     return config.model_copy(

@@ -1,13 +1,11 @@
 """The rows of a run's results: the agent, its untrained control, the reasoner and chance."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.special import expit
-from threadpoolctl import threadpool_limits
 
 from kgpath.data.dataset import Dataset
 from kgpath.embeddings.embedding import Embedding
@@ -22,6 +20,7 @@ from kgpath.runs.models import SHARED, RelationModel
 from kgpath.runs.plugins import NO_AGENT
 from kgpath.support.arrays import Floats
 from kgpath.support.stored import Arrays
+from kgpath.support.threads import side_by_side
 
 if TYPE_CHECKING:
     from kgpath.runs.walker import Walker
@@ -72,9 +71,8 @@ class Examiner:
 
     def _agent_metrics(self, model: RelationModel, exam: Exam) -> dict[str, dict[str, float]]:
         background = exam.graph.without(model.relation) if model.classifiers else exam.graph
-        with ThreadPoolExecutor(2) as pool:
-            scorers = [partial(classifier.score, background) for classifier in model.classifiers.values()]
-            results = pool.map(partial(tail_metrics, exam), scorers)
+        scorers = [partial(classifier.score, background) for classifier in model.classifiers.values()]
+        results = side_by_side(*(partial(tail_metrics, exam, scorer) for scorer in scorers))
         rows = {row: metrics for row, (metrics, _) in zip(model.classifiers, results, strict=True)}
         if self.policy is not None and model.policy is not None:
             walker, agents = self._walker(model.policy, model.relation, exam, self.policy)
@@ -102,21 +100,22 @@ class Examiner:
         settings = self.config.reasoner
         transe = None if "embedding" in settings.without else self.embedding("transe")
         tails, heads, pairs = Rankers.on(exam.graph, model.rankers, settings, transe)
-        with threadpool_limits(1), ThreadPoolExecutor(1) as pool:
-            backwards = pool.submit(head_metrics, exam, _scorer(heads))
+
+        def forwards() -> Result:
             metrics, scores = tail_metrics(exam, _scorer(pairs))
             if pairs is not tails:
-                metrics |= {
-                    name: value
-                    for name, value in tail_metrics(exam, _scorer(tails))[0].items()
-                    if name.startswith("tail_")
-                }
+                ranked = tail_metrics(exam, _scorer(tails))[0]
+                metrics |= {name: value for name, value in ranked.items() if name.startswith("tail_")}
             if exam.split.given:
                 table = reliability(expit(scores), exam.split.labels, np.ones(len(scores)))
             else:
                 rows = shortlist_rows(tails, exam.split.facts, exam.known, np.random.default_rng(0))
                 table = reliability(expit(rows.scores), rows.labels, rows.weight)
-        return Result(metrics | backwards.result(), len(exam.split.facts), table, exam.split.given)
+            return Result(metrics, len(exam.split.facts), table, exam.split.given)
+
+        result, backwards = side_by_side(forwards, partial(head_metrics, exam, _scorer(heads)))
+        result.metrics |= backwards
+        return result
 
 
 def _scorer(ranker: Ranker) -> Scorer:

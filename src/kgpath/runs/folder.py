@@ -11,6 +11,7 @@ relations/ID.safetensors                               paths, classifiers and th
 import hashlib
 import json
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -80,6 +81,17 @@ class RunFolder:
             raise damaged(self.path / name)
         return self.path / name
 
+    def read_files(self, names: Iterable[str]) -> dict[str, bytes]:
+        return {name: self.checked(name).read_bytes() for name in names}
+
+    def write_files(self, files: dict[str, bytes]) -> None:
+        """Take in what `read_files` gave elsewhere."""
+        for name, content in files.items():
+            if not _OWN_FILE.fullmatch(name):
+                raise ValueError(f"{name!r} is not the name of a run's file")
+            write_bytes(self.path / name, content)
+            self._written(name)
+
     def write_manifest(self, manifest: dict[str, Any]) -> None:
         content = {"format": FORMAT, **manifest, "files": dict(sorted(self.checksums.items()))}
         write_json(self.path / MANIFEST, content | {"checksum": _checksum(content)})
@@ -111,10 +123,13 @@ class RunFolder:
         header |= {table: arrays[table] for table in _TABLES} | {"labelled": unnest("labelled", arrays)}
         return Dataset(entities=names("entity", "entities"), relations=names("relation", "relations"), **header)
 
+    def has_embedding(self, name: str) -> bool:
+        return f"embeddings/{name}.safetensors" in self.checksums
+
     def write_embedding(self, embedding: Embedding) -> None:
-        if (name := f"embeddings/{embedding.name}.safetensors") not in self.checksums:
-            embedding.save(self.path / name)
-            self._written(name)
+        name = f"embeddings/{embedding.name}.safetensors"
+        embedding.save(self.path / name)
+        self._written(name)
 
     def read_embedding(self, name: str) -> Embedding:
         return Embedding.open(self.checked(f"embeddings/{name}.safetensors"))

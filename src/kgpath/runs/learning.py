@@ -1,8 +1,8 @@
 """Learning a run's relations one after another, into a workspace."""
 
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from contextlib import suppress
+from functools import cache, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -25,6 +25,7 @@ from kgpath.runs.workspace import Workspace
 from kgpath.support.arrays import Ints, stable_hash
 from kgpath.support.errors import NoPathError
 from kgpath.support.messages import notice
+from kgpath.support.threads import side_by_side
 
 if TYPE_CHECKING:
     from kgpath.runs.walker import Walker
@@ -32,6 +33,14 @@ if TYPE_CHECKING:
 
 
 _MAX_REPEATS = 30
+
+
+def relation_stage(relation: int) -> str:
+    return f"relation {relation}"
+
+
+def policy_stage(name: str) -> str:
+    return f"policy {name}"
 
 
 class _Policy(NamedTuple):
@@ -43,7 +52,7 @@ class _Policy(NamedTuple):
 
 
 class Learner:
-    """Trains and scores each relation once. What the workspace already holds is not done again.
+    """Trains, stores and scores relations. A policy that the workspace already holds is not trained again.
 
     Args:
         shared: Whether one policy serves all relations.
@@ -57,21 +66,45 @@ class Learner:
         self.examiner = Examiner(config, data, self.embedding, self.folder.read_policy)
         self._shared_policy: _Policy | None = None
 
-    def learn(self, relation: int) -> Rows:
-        """Train, store and score one relation."""
-        stage = f"relation {relation}"
-        if stage not in self.workspace.done:
-            model = (
-                self._fit(self.data.task(relation))
-                if len(self.data.pairs(relation, "train"))
-                else RelationModel(relation)
-            )
-            self.folder.write_model(model)
-            rows = self.examiner.rows(model)
-            self.workspace.finish_stage(stage, {row: result.to_json() for row, result in rows.items()})
-        return {row: Result.from_json(saved) for row, saved in self.workspace.done[stage].items()}
+    def prepare(self, relations: list[int]) -> None:
+        """Make what all the relations share: the embeddings, and the policy if there is only one."""
+        if self.config.reasoner.enabled and "embedding" not in self.config.reasoner.without:
+            self.embedding("transe")
+        first = next((relation for relation in relations if len(self.data.pairs(relation, "train"))), None)
+        if first is None or self.config.agent == NO_AGENT:
+            return
+        if self.shared:
+            with suppress(NoPathError):
+                self._shared_policy = self._train_policy(self.data.task(first))
+        else:
+            # Agents and rewards ask for embeddings as they are built. A fault is reported when it recurs.
+            with suppress(Exception):
+                walker = self._walker(self.data.task(first))
+                walker.agent()
+                walker.rewards()
+
+    def learn(self, relation: int) -> None:
+        trainable = len(self.data.pairs(relation, "train"))
+        self._finish(self._fit(self.data.task(relation)) if trainable else RelationModel(relation))
+
+    def give_up(self, relation: int) -> None:
+        """Leave a relation without a model, to count at chance."""
+        self._finish(RelationModel(relation))
+
+    def has_learned(self, relation: int) -> bool:
+        return relation_stage(relation) in self.workspace.done
+
+    def results(self, relation: int) -> Rows:
+        return {row: Result.from_json(saved) for row, saved in self.workspace.done[relation_stage(relation)].items()}
+
+    def _finish(self, model: RelationModel) -> None:
+        self.folder.write_model(model)
+        rows = {row: result.to_json() for row, result in self.examiner.rows(model).items()}
+        self.workspace.finish_stage(relation_stage(model.relation), rows)
 
     def _embedding(self, name: ModelName) -> Embedding:
+        if self.folder.has_embedding(name):
+            return self.folder.read_embedding(name)
         embedding = cached_embedding(name, self.data, self.config.embedding_settings, self.config.device)
         self.folder.write_embedding(embedding)
         return embedding
@@ -110,25 +143,27 @@ class Learner:
         if policy.trained.sees_target:
             paths = {"agent": found + shown, "untrained": policy.walker.paths(policy.untrained, task) + shown}
             paths |= {"agent_only": found} if shown else {}
-            with ThreadPoolExecutor(2) as pool:
-                fitted = pool.map(lambda counts: PathClassifier.fit(task, sorted(counts), seed), paths.values())
+            fitted = side_by_side(*(partial(PathClassifier.fit, task, sorted(own), seed) for own in paths.values()))
             model.classifiers = dict(zip(paths, fitted, strict=True))
 
-    def _train_policy(self, task: Task) -> _Policy:
+    def _walker(self, task: Task) -> "Walker":
         from kgpath.runs.walker import Walker
+
+        facts = _as_validated(self.data) if self.shared else self.data.train[self.data.train[:, 1] == task.relation]
+        return Walker(self.config, task.graph, facts, self.embedding)
+
+    def _train_policy(self, task: Task) -> _Policy:
         from kgpath.support.torch_tools import to_arrays
 
         name = SHARED if self.shared else str(task.relation)
-        facts = _as_validated(self.data) if self.shared else self.data.train[self.data.train[:, 1] == task.relation]
-        walker = Walker(self.config, task.graph, facts, self.embedding)
-        stage = f"policy {name}"
+        walker, stage = self._walker(task), policy_stage(name)
         if stage not in self.workspace.done:
             walker.check_for_paths()
             agent = walker.agent()
             reward, history = walker.train(agent, self.workspace.checkpoint_path(name))
             self.folder.write_policy(name, to_arrays(agent.state_dict()), history)
-            types = sorted(set(2 * facts[:, 1]))
-            self.workspace.finish_stage(stage, [[int(t), list(reward.demonstrations(int(t)).items())] for t in types])
+            types = walker.context.queries[:, 1].unique().tolist()
+            self.workspace.finish_stage(stage, [[t, list(reward.demonstrations(t).items())] for t in types])
         shown = {t: Counter({tuple(path): n for path, n in paths}) for t, paths in self.workspace.done[stage]}
         return _Policy(name, walker, walker.agent(self.folder.read_policy(name)), walker.agent(), shown)
 

@@ -19,13 +19,14 @@ from kgpath.data.splits import MIN_FACTS
 from kgpath.embeddings.cache import cache_path, cached_embedding
 from kgpath.embeddings.settings import MODEL_NAMES
 from kgpath.runs.config import Config, chosen_settings, resolve
+from kgpath.runs.dispatch import learn_all, opened_pool
 from kgpath.runs.examiner import summarise
 from kgpath.runs.learning import Learner
 from kgpath.runs.plugins import NO_AGENT, agent_class
 from kgpath.runs.run import Run
 from kgpath.runs.workspace import check_destination, staged
 from kgpath.support.errors import InputError
-from kgpath.support.messages import notice, progress
+from kgpath.support.messages import notice
 
 _PACKAGES = (
     "kgpath",
@@ -80,6 +81,8 @@ def train(
     settings: Mapping[str, Any] | None = None,
     out: str | Path | None = None,
     overwrite: bool = False,
+    workers: int = 1,
+    cluster: str | None = None,
 ) -> Run:
     """Train an agent and the reasoner, and score them on the held-out facts.
 
@@ -94,6 +97,8 @@ def train(
         out: The run's folder. The same call resumes it if it is interrupted. Without one, the run lives in
             a temporary folder until `Run.save`.
         overwrite: Whether a finished run at `out` may be replaced.
+        workers: How many local processes share the relations.
+        cluster: The address of a Dask scheduler whose workers share them instead.
     """
     started = time.monotonic()
     chosen = chosen_settings(config, settings, agent=agent, reward=reward, seed=seed, device=device)
@@ -122,17 +127,16 @@ def train(
     }
     # How the data and the settings were spelled must not decide whether an interrupted run resumes.
     job = repr([manifest["settings"], dataset.fingerprint, relations, everything, manifest["versions"]])
-    with staged(destination, hashlib.sha256(job.encode()).hexdigest(), overwrite) as workspace:
+    job = hashlib.sha256(job.encode()).hexdigest()
+    with opened_pool(workers, cluster) as pool, staged(destination, job, overwrite) as workspace:
         learner = Learner(resolved, dataset, workspace, shared=shared, many=len(relations) > 1)
-        results = {}
-        with progress("relations", len(relations)) as bar:
-            for one in relations:
-                results[dataset.relations[one]] = learner.learn(one)
-                bar.update()
+        failed = learn_all(learner, relations, pool)
+        results = {dataset.relations[one]: learner.results(one) for one in relations}
         if not any(results.values()):
             notice(f"There are no {resolved.evaluate_on} facts to score this run on, so it has no metrics.")
         workspace.folder.write_data(dataset)
-        workspace.folder.write_metrics({"seconds": time.monotonic() - started, **summarise(results)})
+        metrics = summarise(results) | ({"failed": failed} if failed else {})
+        workspace.folder.write_metrics({"seconds": time.monotonic() - started, **metrics})
         workspace.folder.write_manifest(manifest)
     return Run(destination, trust=True, _scratch=scratch)
 

@@ -3,6 +3,8 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +23,7 @@ from kgpath.support.arrays import Floats, Ints, stable_hash
 from kgpath.support.errors import NoPathError
 from kgpath.support.messages import notice
 from kgpath.support.stored import Arrays
-from kgpath.support.torch_tools import choose_device, seeded, to_tensors
+from kgpath.support.torch_tools import choose_device, seeded, threads, to_tensors
 from kgpath.walk.beam import beam_search
 from kgpath.walk.environment import ENVIRONMENTS, EdgeEnvironment
 from kgpath.walk.interface import Agent, Context, Reward
@@ -55,14 +57,16 @@ class Walker:
             self.training = config.train.scaled(math.exp((selection + replacement)[relations].mean()))
         self.graph = graph.without(relations[0]) if self.agent_class.sees_target else graph
         table = EdgeTable.of(self.graph, self.device)
-        with seeded(self.seed, "environment"):
+        with self._stage("environment"):
             self.environment = ENVIRONMENTS[self.agent_class.chooses](table, config.walk)
         queries = torch.from_numpy(facts * [1, 2, 1]).to(self.device)
-        self.context = Context(table, queries, embedding, config.walk.max_steps, self.training.dropout)
+        # An agent asks for its embedding inside a stage, but pretraining should have every core.
+        pretrained = threads(torch.get_num_threads())(embedding)
+        self.context = Context(table, queries, pretrained, config.walk.max_steps, self.training.dropout)
 
     def agent(self, weights: Arrays | None = None) -> Agent:
         """The agent with the given weights, or else with its initial ones."""
-        with seeded(self.seed, "agent"):
+        with self._stage("agent"):
             agent = self.agent_class(self.context, self.agent_class.Settings(**self.config.policy))
         if weights is not None:
             agent.load_state_dict(to_tensors(weights))
@@ -75,43 +79,50 @@ class Walker:
                 f"{self.environment.capped_nodes:,} entities have more than {self.config.walk.hub_cap} edges, "
                 "and offer a seeded sample of that many (walk.hub_cap)."
             )
-        rewards = self._rewards()
-        history = train_agent(
-            agent,
-            rewards,
-            self.environment,
-            self.context.queries,
-            self.training,
-            seed=self.seed,
-            label=self.name,
-            checkpoint_path=checkpoint_path,
-        )
+        rewards = self.rewards()
+        with self._stage("training"):
+            history = train_agent(
+                agent,
+                rewards,
+                self.environment,
+                self.context.queries,
+                self.training,
+                seed=self.seed,
+                label=self.name,
+                checkpoint_path=checkpoint_path,
+            )
         return rewards[0], history
 
     def paths(self, agent: Agent, task: Task) -> Counter[RelationPath]:
         """The relation paths that the agent finds between the task's training pairs."""
-        with seeded(self.seed, "paths", task.relation):
+        with self._stage("paths", task.relation):
             return gather_paths(agent, self.environment, self.queries(task.edge_type, task.train.facts))
 
     def success_rate(self, agent: Agent, edge_type: int, pairs: Ints) -> float:
-        with seeded(self.seed, "success", edge_type):
+        with self._stage("success", edge_type):
             return success_rate(agent, self.environment, self.queries(edge_type, pairs))
 
     def beam_scores(self, agent: Agent, queries: Sequence[Query]) -> Iterator[Floats]:
         """Each query's scores for all entities, by beam search."""
         rows = torch.tensor([query[:3] for query in queries], device=self.device)
         for batch in rows.split(max(1, _BEAMS_AT_ONCE // self.config.walk.beam_width)):
-            yield from beam_search(agent, self.environment, batch).cpu().numpy()
+            with self._stage("beam"):
+                query, node, probability = (part.cpu().numpy() for part in beam_search(agent, self.environment, batch))
+            for start, stop in pairwise(query.searchsorted(np.arange(len(batch) + 1))):
+                scores = np.zeros(self.graph.num_entities, np.float32)
+                scores[node[start:stop]] = probability[start:stop]
+                yield scores
 
     def queries(self, edge_type: int, pairs: Ints) -> torch.Tensor:
         """(head, tail) pairs as (head, edge type, tail) rows on the device."""
         return torch.from_numpy(np.insert(pairs, 1, edge_type, axis=1)).to(self.device)
 
-    def _rewards(self) -> list[Reward]:
+    def rewards(self) -> list[Reward]:
+        """The reward for successes, and then that for failures if there is one."""
         from kgpath.rewards.handmade import MISSES
 
         success = reward_class(self.config.reward, self.agent_class)
-        with seeded(self.seed, "rewards"):
+        with self._stage("rewards"):
             rewards = [success(self.context, success.Settings(**self.config.rewards))]
             if miss := MISSES[self.training.miss]:
                 rewards.append(miss(self.context, miss.Settings()))
@@ -120,7 +131,7 @@ class Walker:
     def check_for_paths(self) -> None:
         """Refuse a task in which no walk could succeed."""
         steps = min(self.config.walk.max_steps, self.config.walk.max_path_length)
-        with seeded(self.seed, "probe"):
+        with self._stage("probe"):
             queries = self.context.queries[torch.randperm(len(self.context.queries))[:_PROBED_PAIRS]]
             # A few pairs nearly always settle it.
             for head, edge_type, tail in (batch.T for batch in queries.split(20)):
@@ -130,3 +141,9 @@ class Walker:
             f"No path of up to {steps} steps joins the training pairs of {self.name!r}, so an agent has nothing "
             "to find. Raise walk.max_steps, add facts of other relations, or use --agent none."
         )
+
+    @contextmanager
+    def _stage(self, *name: object) -> Iterator[None]:
+        """A block whose result depends on its name and the settings, not on what ran before or on the cores."""
+        with seeded(self.seed, *name), threads(self.config.walk.threads):
+            yield

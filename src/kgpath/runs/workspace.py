@@ -72,6 +72,12 @@ class Workspace:
         self._save()
         shutil.rmtree(self.folder.path / "checkpoints", ignore_errors=True)
 
+    def adopt(self, files: dict[str, bytes], stages: dict[str, Any]) -> None:
+        """Take in stages that were done in another workspace, with their files."""
+        self.folder.write_files(files)
+        self.done |= stages
+        self._save()
+
     def _save(self) -> None:
         journal = {"format": FORMAT, "job": self.job, "files": self.folder.checksums, "done": self.done}
         write_json(self.folder.path / _JOURNAL, journal)

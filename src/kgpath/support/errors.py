@@ -8,6 +8,10 @@ class InputError(ValueError):
     """Something the user can put right. The message gives the cause and the remedy."""
 
 
+class WriteError(InputError):
+    """The file system refused. No relation is to blame, so a run of many stops at once."""
+
+
 class NoPathError(InputError):
     """No walk could succeed. A run of many relations goes on without this one's agent."""
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import platformdirs
 
-from kgpath.support.errors import InputError
+from kgpath.support.errors import WriteError
 
 
 def cache_dir() -> Path:
@@ -23,7 +23,7 @@ def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise InputError(
+        raise WriteError(
             f"Cannot write {path}: {error.strerror or error}. "
             "Check the free space and the permissions, or choose another place."
         ) from error

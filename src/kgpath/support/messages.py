@@ -5,10 +5,13 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 from tqdm import tqdm
 
 logger = logging.getLogger("kgpath")
+
+_collected: ContextVar[list[str] | None] = ContextVar("collected", default=None)
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
@@ -20,7 +23,21 @@ def printable(text: str) -> str:
 
 def notice(text: str) -> None:
     """Tell the user what was detected, decided or left out."""
-    logger.warning("%s", printable(text))
+    if (collected := _collected.get()) is None:
+        logger.warning("%s", printable(text))
+    else:
+        collected.append(text)
+
+
+@contextmanager
+def collected_notices() -> Iterator[list[str]]:
+    """Keep notices in a list and hide progress bars, in a worker that has no user to talk to."""
+    notices: list[str] = []
+    token = _collected.set(notices)
+    try:
+        yield notices
+    finally:
+        _collected.reset(token)
 
 
 class _AboveBars(logging.Handler):
@@ -41,5 +58,5 @@ def notices_on_stderr() -> Iterator[None]:
 
 def progress(label: str, total: int, done: int = 0) -> tqdm:
     """A progress bar that shows only on a terminal, and vanishes when closed."""
-    hidden = None if total > 1 and logger.isEnabledFor(logging.WARNING) else True
+    hidden = None if total > 1 and _collected.get() is None and logger.isEnabledFor(logging.WARNING) else True
     return tqdm(desc=printable(label), total=total, initial=done, leave=False, disable=hidden)

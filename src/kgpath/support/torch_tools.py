@@ -24,7 +24,10 @@ def choose_device(name: str) -> torch.device:
 
 def reseed(*parts: object) -> None:
     """Seed torch from the name of a stage, so that it draws alike whatever ran before it."""
-    torch.manual_seed(stable_hash(*parts))
+    # Not torch.manual_seed, which records a stack trace for every kind of device that is not in use.
+    torch.default_generator.manual_seed(seed := stable_hash(*parts))
+    if torch.cuda.is_available():
+        torch.cuda.manual_seed_all(seed)
 
 
 @contextmanager
@@ -33,6 +36,17 @@ def seeded(*parts: object) -> Iterator[None]:
     with torch.random.fork_rng(devices=range(torch.cuda.device_count())):
         reseed(*parts)
         yield
+
+
+@contextmanager
+def threads(count: int) -> Iterator[None]:
+    """Torch's threads for a block. Their number decides the order of sums, and so the last bits of results."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def to_arrays(tensors: Mapping[str, torch.Tensor]) -> Arrays:

@@ -1,5 +1,7 @@
 """Answering queries by beam search, for agents that do not see the target."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 
@@ -10,9 +12,17 @@ from kgpath.walk.interface import Agent
 from kgpath.walk.rollout import policy_step
 
 
+class Answers(NamedTuple):
+    """`[M]` each, sorted by query and then by entity."""
+
+    query: Tensor
+    entity: Tensor
+    probability: Tensor
+
+
 @torch.no_grad()
-def beam_search(agent: Agent, environment: Environment, queries: Tensor) -> Tensor:
-    """The probability of the walks to each entity, or of the best one, and 0 where none arrives, `[Q, entities]`.
+def beam_search(agent: Agent, environment: Environment, queries: Tensor) -> Answers:
+    """The entities that each query's walks end on, with the probability of all those walks or of the best.
 
     `queries` `[Q, 3]` holds the head, the edge type, and a tail whose edge is hidden (or -1). The last step
     is not pruned: every option of the surviving walks counts. As in training, it offers no edge to an answer
@@ -38,5 +48,5 @@ def beam_search(agent: Agent, environment: Environment, queries: Tensor) -> Tens
     # A floor keeps a reached entity above an unreached one where the probability underflows.
     probability = score.exp().clamp_min(torch.finfo(score.dtype).tiny)
     reduce = "sum" if settings.beam_score == "total" else "amax"
-    scores = score.new_zeros(len(queries) * size).scatter_reduce_(0, query * size + nodes, probability, reduce)
-    return scores.view(len(queries), size)
+    keys, group = (query * size + nodes).unique(return_inverse=True)
+    return Answers(keys // size, keys % size, score.new_zeros(len(keys)).scatter_reduce_(0, group, probability, reduce))

@@ -9,7 +9,7 @@ from torch import Tensor
 from kgpath.graph.edge_table import EdgeTable, spans
 from kgpath.graph.paths import NO_STEP
 from kgpath.walk.interface import Options
-from kgpath.walk.sampling import draw
+from kgpath.walk.sampling import draw, draw_from_rows
 from kgpath.walk.settings import WalkSettings
 
 NO_OPTION = -1
@@ -55,19 +55,17 @@ class RelationEnvironment(Environment):
         return Options(flat // types, flat % types, None)
 
     def move(self, logits: Tensor, options: Options, nodes: Tensor, rows: Tensor) -> Move:
-        valid = self.table.valid_types(nodes).flatten()
-        first = draw(logits, options.owner, len(nodes), rows)
-        option = first.where(valid[first], NO_OPTION)
+        valid = self.table.valid_types(nodes)
+        logits, offset = logits.view_as(valid), rows * self.table.num_edge_types
+        edge_type = first = draw_from_rows(logits, rows)
+        accepted = valid[rows, first]
         if self.settings.force:
-            # AttnPath's Algorithm 1, line 9: draw again among the valid relations.
-            forced = (~valid[first] & (self.table.degree(nodes[rows]) > 0)).nonzero()[:, 0]
-            kept = valid.nonzero()[:, 0]
-            if len(forced):
-                option[forced] = kept[draw(logits[kept], options.owner[kept], len(nodes), rows[forced])]
-        moved, here = option != NO_OPTION, nodes[rows]
-        edge_type = options.edge_type[option]
-        node = self.table.random_tail(here, edge_type).where(moved, here)
-        return Move(option, first.where(~valid[first], NO_OPTION), edge_type.where(moved, NO_STEP), node)
+            # AttnPath's Algorithm 1, line 9: draw again among the valid relations, if there are any.
+            among_valid = logits.masked_fill(~valid, torch.finfo(logits.dtype).min)
+            edge_type = first.where(accepted, draw_from_rows(among_valid, rows))
+        moved = valid[rows, edge_type]
+        option, refused = (offset + edge_type).where(moved, NO_OPTION), (offset + first).where(~accepted, NO_OPTION)
+        return Move(option, refused, edge_type.where(moved, NO_STEP), self.table.random_tail(nodes[rows], edge_type))
 
     def follow(self, edge_type: Tensor, node: Tensor, rows: Tensor) -> Move:
         """The step that a teacher dictates."""

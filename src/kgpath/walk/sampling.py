@@ -2,7 +2,7 @@
 
 import torch
 from torch import Tensor
-from torch_geometric.utils import segment, softmax
+from torch_geometric.utils import segment
 
 
 def pointers(owner: Tensor, groups: int) -> Tensor:
@@ -20,8 +20,16 @@ def log_softmax(logits: Tensor, owner: Tensor, groups: int) -> Tensor:
 def draw(logits: Tensor, owner: Tensor, groups: int, rows: Tensor) -> Tensor:
     """Sample one option from each of the groups in `rows` `[W]`, by inverting the cumulative distribution."""
     ptr = pointers(owner, groups)
-    cumulative = torch.nn.functional.pad(softmax(logits, ptr=ptr).double().cumsum(0), (1, 0))
+    cumulative = torch.nn.functional.pad(log_softmax(logits, owner, groups).exp().double().cumsum(0), (1, 0))
     first, last = ptr[rows], ptr[rows + 1]
     share = torch.rand(len(rows), dtype=torch.double, device=rows.device)
     points = torch.lerp(cumulative[first], cumulative[last], share)
     return (torch.searchsorted(cumulative, points, right=True) - 1).clamp(first, last - 1)
+
+
+def draw_from_rows(logits: Tensor, rows: Tensor) -> Tensor:
+    """`draw` for groups of one size, `[groups, size]`. It returns columns, `[W]`, and never waits for the device."""
+    cumulative = logits.softmax(1).cumsum(1)[rows]
+    # A point in (0, total] falls on an option whose probability is not zero.
+    points = (1 - torch.rand(len(rows), 1, device=rows.device)) * cumulative[:, -1:]
+    return torch.searchsorted(cumulative, points)[:, 0]

@@ -22,6 +22,9 @@ class WalkSettings(Settings):
     path_dropout: float = Field(0.25, ge=0, le=_MAX_RATE, description="Action dropout in those walks, for variety.")
     max_paths: int = Field(500, ge=1, description="The most frequent paths that are kept.")
     max_path_length: int = Field(10, ge=1, le=50, description="Longer paths are dropped, after loops are cut.")
+    threads: int = Field(
+        1, ge=1, le=1024, description="Torch's threads. Fixed, so that any worker gets the same result."
+    )
     test_walks: int = Field(4, ge=1, description="Walks for each test pair, to measure the success rate.")
 
 
@@ -34,7 +37,10 @@ class TrainSettings(Settings):
     lr: float = Field(0.001, gt=0, description="Adam's rate.")
     entity_lr: float = Field(0.05, gt=0, description="Adagrad's rate, for an agent's own entity vectors.")
     clip: float | None = Field(5.0, gt=0, description="The largest gradient norm.")
-    baseline: Literal["none", "batch", "query"] = Field("batch", description="The mean taken off the rewards.")
+    baseline: Literal["none", "batch", "query", "relative"] = Field(
+        "batch",
+        description="The mean taken off the rewards: none, the batch's or the query's. relative also divides by the query's.",
+    )
     standardise: bool = Field(True, description="Divide the rewards by their spread.")
     mean_over_steps: bool = Field(False, description="Divide a walk's loss by its length.")
     entropy: float = Field(0.0, ge=0, description="Weight of the entropy bonus.")

@@ -81,8 +81,12 @@ def policy_loss(rollout: Rollout, choices: Choices, credit: Tensor, settings: Tr
     per_walk = credit.sum(1, keepdim=True) / steps
     if settings.baseline == "batch":
         credit = credit - per_walk.mean()
-    elif settings.baseline == "query":
-        credit = credit - per_walk.view(len(rollout.queries), -1).mean(1)[rollout.query_index, None]
+    elif settings.baseline != "none":
+        by_query = per_walk.view(len(rollout.queries), -1)
+        credit = credit - by_query.mean(1)[rollout.query_index, None]
+        if settings.baseline == "relative":
+            # The gradient of the log of a query's expected reward: hard queries count as much as easy ones.
+            credit = credit / (by_query.abs().mean(1)[rollout.query_index, None] + 1e-6)
     if settings.standardise:
         credit = credit / (((credit * active).square().sum(1, keepdim=True) / steps).mean().sqrt() + 1e-6)
     gain = (

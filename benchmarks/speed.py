@@ -1,0 +1,113 @@
+"""The figures of docs/performance.md: python benchmarks/speed.py [SECTION ...]
+
+Run it on an idle machine, after `kgpath pretrain --data nell-995`. Each rate stands beside a reference from the same
+run, so the ratios carry over to other machines.
+"""
+
+import argparse
+import contextlib
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+from functools import partial
+
+from common import measure, provenance, read, seconds, write
+
+WORKS_FOR = "train --data nell-995 --relation worksFor"
+
+
+def median_ms(actions: list) -> float:
+    return round(1000 * statistics.median(map(seconds, actions)), 1)
+
+
+def commands() -> dict:
+    """Start-up and peak memory of whole commands."""
+    rows = {"--help": {"ms": median_ms([partial(subprocess.check_output, [sys.executable, "-m", "kgpath", "-h"])] * 5)}}
+    with tempfile.TemporaryDirectory() as folder:
+        for command in ("pretrain", "train --relation worksFor"):
+            # As on a first day: no embeddings, and no compiled kernels.
+            rows[command] = measure(command, folder, KGPATH_CACHE=folder, NUMBA_CACHE_DIR=folder)[0]
+        for command in (f"{WORKS_FOR} --agent none", "predict run --head concept_ceo_elon_musk"):
+            rows[command] = measure(command, folder)[0]
+    return rows
+
+
+def queries() -> dict:
+    """The ten best answers with their explanations, from a loaded run."""
+    import kgpath
+
+    data = kgpath.load("nell-995")
+    run = kgpath.train(data, "worksFor", agent="none")
+    heads = [data.entities[head] for head in data.pairs(data.relations.find("worksFor"), "test")[:200, 0]]
+    return {"explained_query_ms": median_ms([partial(run.predict, head) for head in heads])}
+
+
+def bfs() -> dict:
+    """Shortest paths between each relation's training pairs, in the graph without that relation."""
+    import networkx as nx
+    from speed_agents import walker_for
+
+    import kgpath
+    from kgpath.graph.bfs import shortest_paths
+    from kgpath.rewards.demonstrations import Demonstrations, DemonstrationSettings
+
+    rows = {}
+    for name, relation in (("nell-995", "worksFor"), ("fb15k-237", "nationality")):
+        walker = walker_for(kgpath.load(name), relation, {"agent": "deeppath"})
+        heads, _, tails = walker.context.queries.T
+        plain = nx.Graph(walker.graph.edge_index.T.tolist())
+
+        def networkx(plain=plain, pairs=walker.context.queries[:, ::2].tolist()) -> None:  # noqa: B008
+            for head, tail in pairs:
+                with contextlib.suppress(nx.NetworkXException):
+                    nx.bidirectional_shortest_path(plain, head, tail)
+
+        # NetworkX has no limit on the length, so ours is one that no path here reaches.
+        ours = median_ms([partial(shortest_paths, walker.context.table, heads, tails, 20)] * 5)
+        theirs = median_ms([networkx] * 3)
+        rows[f"{name} {relation}"] = {
+            "pairs": len(heads),
+            "ms": ours,
+            "networkx_ms": theirs,
+            "times_networkx": round(theirs / ours, 1),
+            "demonstrations_ms": median_ms([partial(Demonstrations, walker.context, DemonstrationSettings())] * 3),
+        }
+    return rows
+
+
+def agents() -> dict:
+    import speed_agents
+
+    import kgpath
+
+    return speed_agents.agents(kgpath.load("nell-995"))
+
+
+def pretraining() -> dict:
+    import speed_pretraining
+
+    import kgpath
+
+    return speed_pretraining.pretraining(kgpath.load("nell-995-qa"))
+
+
+# Commands come first, and imports late, since a child's peak memory starts from its parent's.
+SECTIONS = {section.__name__: section for section in (commands, queries, bfs, agents, pretraining)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("sections", nargs="*", help=f"among {', '.join(SECTIONS)}; by default all")
+    asked = parser.parse_args().sections or list(SECTIONS)
+    if unknown := set(asked) - set(SECTIONS):
+        parser.error(f"there is no section {min(unknown)}")
+    for name in (name for name in SECTIONS if name in asked):
+        figures = provenance() | SECTIONS[name]()
+        print(name, json.dumps(figures, indent=1))
+        write("speed", read("speed") | {name: figures})
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,90 @@
+"""`--workers`: jobs on local processes."""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Generator
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+
+from loky import ProcessPoolExecutor
+
+from kgpath.runs.jobs import Kit, Outcome, Station
+from kgpath.support.errors import InputError
+
+_ENVIRONMENT = {
+    **dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",  # or loky would take the unpacked graph for a leak, and restart the worker
+}
+_TRIES = 2
+
+_station: Station
+
+
+def on_processes(workers: int, kit: Kit, relations: list[int]) -> Generator[Outcome]:
+    """Each relation's outcome, as it comes.
+
+    Every process is a pool of its own, since a pool that loses one process gives up on all.
+    """
+
+    def start() -> ProcessPoolExecutor:
+        pool = ProcessPoolExecutor(1, env=_ENVIRONMENT)
+        pool.submit(_settle_in, kit, os.getpid())
+        return pool
+
+    waiting, tries = list(relations), dict.fromkeys(relations, 0)
+    idle: list[ProcessPoolExecutor] = []
+    running: dict[Future, tuple[int, ProcessPoolExecutor]] = {}
+    try:
+        while waiting or running:
+            while waiting and len(running) < workers:
+                relation, pool = waiting.pop(0), idle.pop() if idle else start()
+                running[_submit(pool, relation)] = relation, pool
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                relation, pool = running.pop(future)
+                try:
+                    outcome = future.result()
+                except BrokenExecutor:
+                    pool.shutdown(kill_workers=True)
+                    tries[relation] += 1
+                    if tries[relation] < _TRIES:
+                        waiting.append(relation)
+                    else:
+                        error = InputError("Its worker kept dying. If memory ran out, use fewer --workers.")
+                        yield Outcome.failed(relation, error)
+                else:
+                    idle.append(pool)
+                    yield outcome
+    finally:
+        for pool in idle:
+            pool.shutdown()
+        for _, pool in running.values():
+            pool.shutdown(kill_workers=True)
+
+
+def _submit(pool: ProcessPoolExecutor, relation: int) -> Future:
+    """A pool that has already lost its process gives a failed future, like one that is about to."""
+    try:
+        return pool.submit(_work, relation)
+    except BrokenExecutor as error:
+        future: Future = Future()
+        future.set_exception(error)
+        return future
+
+
+def _settle_in(kit: Kit, parent: int) -> None:
+    global _station
+    _station = Station(kit)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+
+    def leave_when_orphaned() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        _station.close()
+        os._exit(1)
+
+    threading.Thread(target=leave_when_orphaned, daemon=True).start()
+
+
+def _work(relation: int) -> Outcome:
+    return _station.work(relation)
