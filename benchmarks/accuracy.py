@@ -9,13 +9,21 @@ An experiment whose name starts with cold- runs from an empty cache.
 
 import argparse
 import fnmatch
+import re
 import tempfile
+from pathlib import Path
 
 from common import measure, provenance, read, write
+
+import kgpath
 
 WORKS_FOR = "train --data nell-995 --relation worksFor"
 ALONE = "--relation all --agent none"
 AGENT_ALONE = "--set reasoner.enabled=false"
+# nell-995-qa's test queries ask only about the relations of NELL-995's tasks.
+TASK_FILES = Path(kgpath.__file__).with_name("data").joinpath("sources.tsv").read_text()
+TASKS = sorted(set(re.findall(r"nell-995/tasks/concept_(\w+)/", TASK_FILES)))
+ASKED = " ".join(f"--relation concept:{name}" for name in TASKS)
 SOURCES = ("short_paths", "named_rules", "popularity", "embedding")
 
 # An experiment is one command, or a training and then the command that is reported.
@@ -41,6 +49,9 @@ EXPERIMENTS = {
     },
     "reasoner-fb237-v1-ind": [f"train --data fb237-v1 {ALONE}", "evaluate run --graph fb237-v1-ind"],
     **{f"ablation-no-{name}": [f"train --data nell-995 {ALONE} --set reasoner.without=[{name}]"] for name in SOURCES},
+    "cold-quick-asked": [f"train --data nell-995-qa --config quick {ASKED}"],
+    "cold-quick-all": ["train --data nell-995-qa --config quick --relation all"],
+    "cold-minerva": [f"{WORKS_FOR} --agent minerva {AGENT_ALONE}"],
     "ablation-with-agent": ["train --data nell-995 --relation all --agent deeppath"],
 }
 

@@ -44,9 +44,9 @@ class Minerva(Agent):
     def shared_defaults(cls, mean_degree: float) -> dict[str, Any]:
         # On a sparse graph, only much entropy keeps the beam varied. On a dense one two steps reach
         # everything, and so much entropy over so many edges would drown the reward.
-        sparse = {"train.entropy": 0.4}
-        dense = {"train.entropy": 0.05, "train.lr": 0.005, "walk.max_steps": 2, "walk.hub_cap": 512}
-        common = {"train.updates": 1200, "train.baseline": "query", "walk.path_pairs": 100}
+        sparse = {"train.entropy": 0.2}
+        dense = {"train.entropy": 0.05, "train.lr": 0.002, "walk.max_steps": 2, "walk.hub_cap": 512}
+        common = {"train.updates": 1200, "train.baseline": "relative", "walk.path_pairs": 100}
         return common | (dense if mean_degree >= _DENSE else sparse)
 
     def __init__(self, context: Context, settings: MinervaSettings) -> None:

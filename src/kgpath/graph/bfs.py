@@ -26,9 +26,9 @@ def shortest_paths(
         return search_with_tensors(table, heads, tails, max_length, hidden_types)
     hidden = torch.full_like(heads, -2) if hidden_types is None else hidden_types
     found = Paths(heads[:, None].repeat(1, max_length + 1), heads.new_full((len(heads), max_length), NO_STEP))
-    edges = (column.contiguous().numpy() for column in (table.ptr, table.head, table.edge_type, table.tail))
     pairs = torch.stack([heads, tails, hidden, torch.randint_like(heads, 1 << 31)], dim=1)
-    _search(*edges, pairs.numpy(), found.nodes.numpy(), found.edge_types.numpy())
+    edges = (column.contiguous() for column in (table.ptr, table.head, table.edge_type, table.tail))
+    _search(*(tensor.numpy() for tensor in (*edges, pairs, found.nodes, found.edge_types)))
     return found
 
 

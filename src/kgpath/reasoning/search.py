@@ -82,8 +82,9 @@ class PathSearch:
 
     def _run(self, trie: Ints, query: Query) -> int:
         asked = (int(query.entity), int(query.edge_type), int(query.hidden), int(query.mirror_type))
-        scratch: tuple = (self._nodes, self._mass, self._parents, self._sizes, self._position)
-        while (count := _follow(*self.graph.span_index, trie, *asked, self.budget, *scratch, *self._out)) < 0:
+        scratch = (self._nodes, self._mass, self._parents, self._sizes, self._position)
+        arguments: tuple = (*self.graph.span_index, trie, *asked, self.budget, *scratch)
+        while (count := _follow(*arguments, *self._out)) < 0:
             self._out = _buffers(4 * len(self._out[0]))
         return count
 

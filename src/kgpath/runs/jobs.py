@@ -3,10 +3,10 @@
 import tempfile
 import threading
 import traceback
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import kgpath
 from kgpath.runs.config import Config
 from kgpath.runs.learning import Learner, policy_stage, relation_stage
 from kgpath.runs.models import SHARED
@@ -36,7 +36,7 @@ class Kit(NamedTuple):
         common = [name for name in folder.checksums if name.startswith(("data/", "embeddings/", f"policies/{SHARED}."))]
         stages = {name: result for name, result in done.items() if name == policy_stage(SHARED)}
         settings = learner.config.model_dump(mode="json")
-        return cls(kgpath.__version__, settings, learner.shared, learner.many, folder.read_files(common), stages)
+        return cls(version("kgpath"), settings, learner.shared, learner.many, folder.read_files(common), stages)
 
 
 class Outcome(NamedTuple):
@@ -87,8 +87,8 @@ class Station:
 
     def _unpack(self) -> Learner:
         kit = self._kit
-        if kit.version != kgpath.__version__:
-            raise InputError(f"A worker has kgpath {kgpath.__version__}. Install {kit.version} on every machine.")
+        if kit.version != (installed := version("kgpath")):
+            raise InputError(f"A worker has kgpath {installed}. Install {kit.version} on every machine.")
         workspace = Workspace(Path(tempfile.mkdtemp(dir=self._scratch.name), "run"), job="worker")
         workspace.adopt(kit.files, kit.stages)
         data = workspace.folder.read_data()

@@ -38,8 +38,7 @@ class TrainSettings(Settings):
     entity_lr: float = Field(0.05, gt=0, description="Adagrad's rate, for an agent's own entity vectors.")
     clip: float | None = Field(5.0, gt=0, description="The largest gradient norm.")
     baseline: Literal["none", "batch", "query", "relative"] = Field(
-        "batch",
-        description="The mean taken off the rewards: none, the batch's or the query's. relative also divides by the query's.",
+        "batch", description="The mean taken off the rewards. relative is the query's, and also divides by it."
     )
     standardise: bool = Field(True, description="Divide the rewards by their spread.")
     mean_over_steps: bool = Field(False, description="Divide a walk's loss by its length.")
