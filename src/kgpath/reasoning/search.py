@@ -1,6 +1,6 @@
 """Following many relation paths from an entity at once, through a trie of their prefixes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -83,8 +83,8 @@ class PathSearch:
     def _run(self, trie: Ints, query: Query) -> int:
         asked = (int(query.entity), int(query.edge_type), int(query.hidden), int(query.mirror_type))
         scratch = (self._nodes, self._mass, self._parents, self._sizes, self._position)
-        arguments: tuple = (*self.graph.span_index, trie, *asked, self.budget, *scratch)
-        while (count := _follow(*arguments, *self._out)) < 0:
+        follow: Callable[..., int] = _follow
+        while (count := follow(*self.graph.span_index, trie, *asked, self.budget, *scratch, *self._out)) < 0:
             self._out = _buffers(4 * len(self._out[0]))
         return count
 
