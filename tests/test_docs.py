@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 from helpers import TINY, TINY_AGENTS, staff
 
+import kgpath
 from kgpath.cli import main
+from kgpath.runs import pipeline
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -23,17 +25,51 @@ def test_every_relative_link_leads_somewhere():
     assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
 
 
-def test_the_commands_of_the_own_data_page_work(tmp_path, monkeypatch, capsys):
+@pytest.fixture
+def follow(tmp_path, monkeypatch):
+    """Run a page's offline commands and Python examples in order, in a scratch folder and at tiny sizes."""
     monkeypatch.chdir(tmp_path)
+    chosen_settings = pipeline.chosen_settings
+
+    def shrunk(*arguments, **named):
+        chosen = chosen_settings(*arguments, **named)
+        return chosen | TINY | TINY_AGENTS[chosen.get("agent", "attnpath")] | {"reasoner.queries": 100}
+
+    monkeypatch.setattr(pipeline, "chosen_settings", shrunk)
+
+    def run(page):
+        variables, count = {"kgpath": kgpath}, 0
+        for language, block in re.findall(r"^```(sh|python)\n(.*?)^```", (ROOT / page).read_text("utf-8"), re.M | re.S):
+            if language == "python":
+                exec(block, variables)
+            for command in re.findall(r"^kgpath (?!.*(?:nell-995|--cluster))(.*)", block, re.M):
+                with pytest.raises(SystemExit) as stopped:
+                    main(shlex.split(command, comments=True))
+                assert stopped.value.code == 0, command
+            count += 1
+        return count
+
+    return run
+
+
+def test_the_own_data_page_works(follow, capsys):
     graph = staff(names=["alphazine"]).replace({"worksFor": "treats", "firm 0": "beta fever"})
     graph.to_csv("my_graph.csv", index=False)
     graph.replace({"person 1": "a new drug"}).to_csv("my_graph_v2.csv", index=False)
     Path("drugs.csv").write_text("head\nalphazine\n")
     Path("pairs.csv").write_text("head,tail\nalphazine,firm 1\n")
-    small = [f"--set={key}={value}" for key, value in (TINY | TINY_AGENTS["attnpath"]).items()]
-    commands = re.findall(r"^kgpath (.*)", (ROOT / "docs" / "own-data.md").read_text("utf-8"), re.MULTILINE)
-    for command in commands:
-        with pytest.raises(SystemExit) as stopped:
-            main(shlex.split(command, comments=True) + small * command.startswith("train"))
-        assert stopped.value.code == 0, command
+    follow("docs/own-data.md")
     assert "alphazine -memberOf-> team 0 -teamOf-> beta fever" in capsys.readouterr().out
+
+
+def test_the_exploring_page_works(follow):
+    kgpath.train("sample", "worksFor", seed=1, out="runs/other")
+    follow("docs/exploring.md")
+    assert Path("runs/two/report.html").exists()
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/reference.md"])
+def test_the_examples_work(follow, page):
+    staff(names=["alphazine"]).replace({"worksFor": "treats"}).to_csv("my_graph.csv", index=False)
+    assert follow(page)
+    assert any(Path("runs").iterdir())

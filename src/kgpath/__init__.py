@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from kgpath.data.dataset import Dataset as Dataset
     from kgpath.data.load import load as load
     from kgpath.reasoning.explanation import Explanation as Explanation
+    from kgpath.reproduction.pipeline import reproduce as reproduce
     from kgpath.runs.pipeline import pretrain as pretrain
     from kgpath.runs.pipeline import train as train
     from kgpath.runs.run import Run as Run
@@ -28,6 +29,7 @@ _HOMES = {
     "train": "runs.pipeline",
     "open_run": "runs.run",
     "explore": "viz.explorer",
+    "reproduce": "reproduction.pipeline",
     "Run": "runs.run",
     "Dataset": "data.dataset",
     "Explanation": "reasoning.explanation",

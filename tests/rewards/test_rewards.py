@@ -37,7 +37,7 @@ def random_walks(walker, queries=100):
 def divine(walker):
     torch.manual_seed(0)
     reward = Divine(walker.context, DivineSettings(hidden=128))
-    for _ in range(10):
+    for _ in range(60):
         rollout = random_walks(walker, 20)
         for _ in range(10):
             reward.learn(rollout)

@@ -13,10 +13,9 @@ from kgpath.runs.config import chosen_settings, presets, resolve
 @pytest.mark.parametrize("preset", presets())
 def test_every_preset_trains(preset):
     agent = resolve(chosen_settings(preset, None)).agent
-    settings = TINY | TINY_AGENTS[agent] | {"reasoner.enabled": False, "walk.max_steps": 4}
-    assert (
-        kgpath.train(staff(), "worksFor", config=preset, settings=settings).metrics["overall"]["agent"]["link_map"] > 0
-    )
+    settings = TINY | TINY_AGENTS[agent] | {"reasoner.enabled": agent == "none", "walk.max_steps": 4}
+    rows = kgpath.train(staff(), "worksFor", config=preset, settings=settings).metrics["overall"]
+    assert rows["reasoner" if agent == "none" else "agent"]["link_map"] > 0
 
 
 def test_attnpaths_three_variants():

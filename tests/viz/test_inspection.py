@@ -19,7 +19,7 @@ def test_the_weights_are_those_that_the_policy_uses_while_it_is_scored(run, name
 
     def listen(module, given, returned):
         if isinstance(module, GATConv):
-            used.append((module.att_src.detach().clone(), given[0][1], given[1][1], returned[1][1][:, 0]))
+            used.append((module.att_src.detach().clone(), given[1], given[3], returned[1]))
 
     with torch.nn.modules.module.register_module_forward_hook(listen):
         run.evaluate(relation=names.works)
@@ -27,9 +27,9 @@ def test_the_weights_are_those_that_the_policy_uses_while_it_is_scored(run, name
     trained = [call[1:] for call in used if torch.equal(call[0], layer.conv.att_src)]
     assert 0 < len(trained) < len(used), "the untrained control must have other weights"
 
-    for centres, owner, weight in trained[:2]:
-        for position in range(0, len(centres), 10):
-            entity = run.data.entities[int((layer.vectors == centres[position]).all(1).nonzero()[0])]
+    for nodes, owner, weight in trained[:2]:
+        for position in range(0, len(nodes), 10):
+            entity = run.data.entities[int(nodes[position])]
             shown = run.attention(entity, relation=names.works)["weight"]
             assert shown.tolist() == pytest.approx(sorted(weight[owner == position].tolist())[::-1], abs=1e-6)
             assert shown.sum() == pytest.approx(1, abs=1e-5)

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from kgpath.cli import asking, learning, viewing
+from kgpath.cli import asking, learning, reproducing, viewing
 from kgpath.support.errors import InputError
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ for _command in (
     *(learning.stats, learning.pretrain, learning.train, learning.evaluate),
     *(asking.predict, asking.explain, asking.score, asking.paths),
     *(viewing.attention, viewing.report),
+    reproducing.reproduce,
 ):
     app.command()(_command)
 

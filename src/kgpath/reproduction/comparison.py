@@ -1,0 +1,75 @@
+"""Tables of figures, each beside the published one and its controls.
+
+A file in `tables/` has blocks of columns and rows. Between them, a block, a column and a row name a cell's `data`,
+`method` and `metric`, and perhaps its `relation`. A row lists the `published` figure of each column.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from statistics import fmean, stdev
+from typing import Any
+
+import yaml
+
+from kgpath.graph.names import Names
+from kgpath.reproduction.experiments import Experiment, Laboratory
+from kgpath.reproduction.methods import row_of
+
+FILES = {path.stem: path for path in sorted(Path(__file__).with_name("tables").glob("*.yaml"))}
+CONTROLS = ("agent_only", "untrained", "chance")
+GRAPH = "graph"
+"""The `method` of a figure that belongs to the data, and needs no training."""
+
+
+def cells(table: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """What each cell is, column by column."""
+    for block in table["blocks"]:
+        common = {key: block[key] for key in ("data", "metric") if key in block}
+        for position, (heading, column) in enumerate(block["columns"].items()):
+            section = ": ".join(filter(None, [block.get("title"), heading]))
+            for label, row in block["rows"].items():
+                cell = {"section": section, "row": label} | common | column | row
+                if cell["method"] != GRAPH or "relation" in cell:
+                    yield cell | {"published": row["published"][position]}
+
+
+def comparison(name: str, laboratory: Laboratory, data: Sequence[str], seeds: Sequence[int]) -> dict[str, Any]:
+    """The table's cells on those data sets. `ours` is the mean over the seeds that have been run, or None."""
+    table = yaml.safe_load(FILES[name].read_bytes())
+    result = cache(laboratory.result)
+    rows = []
+    for cell in (cell for cell in cells(table) if cell["data"] in data):
+        if cell["method"] == GRAPH:
+            figures = {"ours": _rate(laboratory, cell)}
+        else:
+            results = {seed: result(Experiment(cell["data"], cell["method"], seed)) for seed in seeds}
+            figures = _figures(cell, {seed: one for seed, one in results.items() if one})
+        known = figures["ours"] is not None and cell["published"] is not None
+        rows.append(cell | figures | {"difference": round(figures["ours"] - cell["published"], 4) if known else None})
+    return {"title": table["title"], "note": table.get("note"), "rows": rows}
+
+
+def _figures(cell: dict[str, Any], results: dict[int, dict[str, Any]]) -> dict[str, Any]:
+    by_seed = [_rows(result, cell.get("relation")) for result in results.values()]
+
+    def values(row: str) -> list[float]:
+        return [rows[row][cell["metric"]] for rows in by_seed if cell["metric"] in rows.get(row, {})]
+
+    ours = values(row_of(cell["method"]))
+    figures: dict[str, Any] = {"ours": round(fmean(ours), 4) if ours else None, "seeds": list(results)}
+    figures["spread"] = round(stdev(ours), 4) if len(ours) > 1 else None
+    return figures | {row: round(fmean(values(row)), 4) for row in CONTROLS if values(row)}
+
+
+def _rows(result: dict[str, Any], relation: str | None) -> dict[str, dict[str, float]]:
+    if relation is None:
+        return result["overall"]
+    names = Names("relation", list(result["relations"]))
+    return result["relations"][names[names.find(relation)]]
+
+
+def _rate(laboratory: Laboratory, cell: dict[str, Any]) -> float:
+    data = laboratory.data(cell["data"])
+    rates = dict(zip(("msr", "mrr"), data.graph.selection_and_replacement_rates(), strict=True))
+    return round(float(rates[cell["metric"]][data.relations.find(cell["relation"])]), 4)

@@ -1,0 +1,33 @@
+"""What each row of the papers' tables is, in kgpath's settings."""
+
+from typing import Any
+
+from kgpath.embeddings.settings import ModelName
+
+BASELINES: tuple[ModelName, ...] = ("transe", "transh", "transr", "transd")
+
+_AGENTS: dict[str, dict[str, Any]] = {
+    "deeppath": {"agent": "deeppath"},
+    "deeppath-transd": {"agent": "deeppath", "policy.embedding": "transd"},
+    "deeppath-divine": {"agent": "deeppath", "reward": "divine"},
+    "deeppath-no-semantic": {"agent": "deeppath", "reward": "divine", "rewards.sampling": "frequency"},
+    "deeppath-no-dynamic": {"agent": "deeppath", "reward": "divine", "rewards.sampling": "static"},
+    "deeppath-gail": {"agent": "deeppath", "reward": "gail"},
+    "minerva": {"agent": "minerva"},
+    "minerva-divine": {"agent": "minerva", "reward": "divine"},
+    "attnpath-plain": {"agent": "attnpath", "walk.force": False, "train.scale_by_difficulty": False},
+    "attnpath-msrr": {"agent": "attnpath", "walk.force": False},
+    "attnpath": {"agent": "attnpath"},
+    "attnpath-divine": {"agent": "attnpath", "reward": "divine"},
+}
+
+METHODS: dict[str, dict[str, Any]] = {
+    **{name: settings | {"reasoner.enabled": False} for name, settings in _AGENTS.items()},
+    "reasoner": {"agent": "none"},
+    **{name: {} for name in BASELINES},
+}
+
+
+def row_of(method: str) -> str:
+    """The row of a run's metrics that holds the method's own figures."""
+    return "agent" if method in _AGENTS else "embedding" if method in BASELINES else "reasoner"

@@ -1,0 +1,70 @@
+"""`kgpath.reproduce`."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from kgpath.reproduction.comparison import FILES, comparison
+from kgpath.reproduction.examples import EXAMPLES
+from kgpath.reproduction.experiments import Laboratory
+from kgpath.reproduction.markdown import markdown
+from kgpath.runs.config import chosen_settings, resolve
+from kgpath.runs.folder import write_json
+from kgpath.support.errors import InputError
+from kgpath.support.files import write_bytes
+from kgpath.support.stored import FORMAT
+
+TABLES = sorted([*FILES, *EXAMPLES])
+DATA = ("nell-995", "nell-995-qa", "fb15k-237", "fb15k-237-qa")
+
+_FIXED_BY_THE_TABLE = ("agent", "reward", "seed", "policy", "rewards")
+
+
+def reproduce(
+    table: str,
+    *,
+    data: str | Sequence[str] = DATA,
+    seed: int | Sequence[int] = 0,
+    out: str | Path = "reproduction",
+    train: bool = True,
+    device: str | None = None,
+    config: str | Path | None = None,
+    settings: Mapping[str, Any] | None = None,
+    workers: int = 1,
+    cluster: str | None = None,
+) -> dict[str, Any]:
+    """Make one of the papers' tables, write it into `out` as JSON and Markdown, and return the JSON.
+
+    Args:
+        table: Such as "attnpath-2", "divine-figure-2" or "overall".
+        data: The data sets to cover.
+        seed: One or several. Figures are their mean, and paths, attention and curves are of the lowest.
+        out: Also keeps the runs, so that a repeated call resumes and other tables share them.
+        train: Without it, what `out` lacks is marked as not run.
+        settings: Apply to every method, as does `config`. The other arguments are `train`'s.
+    """
+    if table not in TABLES:
+        raise InputError(f"Unknown table {table!r}. Choose among {', '.join(TABLES)}.")
+    names, seeds = [data] if isinstance(data, str) else list(data), [seed] if isinstance(seed, int) else list(seed)
+    for name in set(names) - set(DATA):
+        raise InputError(f"The papers do not use {name!r}. Choose among {', '.join(DATA)}.")
+    if not seeds:
+        raise InputError("No seed was given. Give at least one.")
+    chosen = chosen_settings(config, settings)
+    for key in (key for key in chosen if key.partition(".")[0] in _FIXED_BY_THE_TABLE):
+        raise InputError(f"The table decides {key}. Drop that setting, or use `kgpath train`.")
+    resolve(chosen_settings(None, chosen, device=device))
+
+    laboratory, seeds = Laboratory(Path(out).expanduser(), chosen, train, device, workers, cluster), sorted({*seeds})
+    made = (
+        comparison(table, laboratory, names, seeds) if table in FILES else EXAMPLES[table](laboratory, names, seeds[0])
+    )
+    if not made["rows"]:
+        raise InputError(f"The table {table} does not use {', '.join(names)}. Leave out --data.")
+    words = [word for name in names if set(names) != set(DATA) for word in ("--data", name)]
+    words += [word for number in seeds if seeds != [0] for word in ("--seed", str(number))]
+    made = {"format": FORMAT, "command": shlex.join(["kgpath", "reproduce", table, *words]), "settings": chosen} | made
+    write_json(laboratory.folder / f"{table}.json", made)
+    write_bytes(laboratory.folder / f"{table}.md", markdown(made).encode())
+    return made

@@ -1,0 +1,37 @@
+"""kgpath as a user installs it: outside the checkout, with its presets and tables inside the package."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from helpers import TINY, TINY_AGENTS
+
+ROOT = Path(__file__).parents[1]
+OFFLINE = ["--quiet", "--no-deps", "--no-build-isolation", "--no-index"]
+
+
+def python(*arguments, **options):
+    return subprocess.check_output([sys.executable, *map(str, arguments)], text=True, **options)
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_installed_copy_trains_with_a_named_preset(source, tmp_path):
+    if source == "wheel":
+        python("-m", "pip", "wheel", *OFFLINE, "--wheel-dir", tmp_path, ROOT)
+        (package,) = tmp_path.glob("*.whl")
+    elif (ROOT / ".git").exists():
+        package = f"git+{ROOT.as_uri()}"
+    else:
+        pytest.skip("this is not a git checkout")
+    python("-m", "pip", "install", *OFFLINE, "--target", tmp_path / "site", package)
+
+    outside = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(tmp_path / "site")}}
+    assert Path(python("-c", "import kgpath; print(kgpath.__file__)", **outside)).is_relative_to(tmp_path)
+    settings = TINY | TINY_AGENTS["minerva"] | {"reasoner.enabled": False, "policy.entity_size": 4}
+    small = [f"--set={key}={value}" for key, value in settings.items()]
+    printed = python("-m", "kgpath", "train", "--relation=worksFor", "--config=minerva", *small, "--json", **outside)
+    assert json.loads(printed)["overall"]["agent"]["link_map"] > 0
+    assert "not run" in python("-m", "kgpath", "reproduce", "overall", "--no-train", **outside)
