@@ -71,8 +71,14 @@ def test_a_cell_is_the_mean_of_its_runs_and_tables_share_them(tmp_path, training
     with pytest.raises(InputError, match="damaged. Delete it"):
         reproduce("divine-4", tmp_path)
     result.unlink()
-    assert reproduce("divine-4", tmp_path, seed=[0, 1]) == table
+    with pytest.raises(InputError, match="made with other settings"):
+        reproduce("divine-4", tmp_path, settings=TINY)
+    assert reproduce("divine-4", tmp_path, seed=[0, 1], train=False) == table
     assert len(trainings) == 4
+    assert "--seed 1 --set embeddings.dim=8" in table["command"]
+
+    result.write_text(json.dumps(json.loads(result.read_text()) | {"failed": {"memberOf": "MemoryError"}}))
+    assert "count there at chance: memberOf." in markdown(reproduce("divine-4", tmp_path))
 
 
 def test_paths_and_attention_are_those_of_the_run(tmp_path, monkeypatch):
@@ -125,6 +131,9 @@ def test_every_cell_names_a_known_method_and_data_set_and_tables_agree():
         ({"data": "fb15k-237"}, "does not use fb15k-237"),
         ({"seed": []}, "No seed"),
         ({"settings": {"agent": "minerva"}}, "The table decides agent"),
+        ({"settings": {"walk.force": True}}, "The table decides walk.force"),
+        ({"table": "divine-3", "settings": {"train.teacher_updates": 5}}, "The teacher shows relations"),
+        ({"workers": 0}, "Cannot use 0 workers"),
         ({"settings": {"train.updatez": 1}}, "Unknown setting"),
     ],
 )

@@ -13,6 +13,8 @@ from helpers import TINY, TINY_AGENTS, results, run_files, staff, write_splits
 import kgpath
 from kgpath import InputError
 from kgpath.runs import cluster as cluster_module
+from kgpath.runs import processes
+from kgpath.runs.jobs import Station
 
 RELATIONS = ["worksFor", "likes", "memberOf"]
 SETTINGS = TINY | TINY_AGENTS["attnpath"]
@@ -67,7 +69,7 @@ def cluster(plugin_folder, tmp_path_factory):
     home = tmp_path_factory.mktemp("elsewhere")
     environment = os.environ | {"PYTHONPATH": str(plugin_folder), "KGPATH_CACHE": str(home / "cache")}
     local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0", "--scheduler-file", "at"]
-    processes = [
+    started = [
         subprocess.Popen([sys.executable, "-m", "dask", *command, *local], cwd=home, env=environment)
         for command in (["scheduler", "--port", "0"], ["worker", "--nworkers", "2", "--nthreads", "1"])
     ]
@@ -77,7 +79,7 @@ def cluster(plugin_folder, tmp_path_factory):
         yield json.loads((home / "at").read_text())["address"]
         assert not (home / "cache").exists(), "the workers were sent their embeddings"
     finally:
-        for process in reversed(processes):
+        for process in reversed(started):
             process.terminate()
             process.wait(60)
 
@@ -111,12 +113,26 @@ def test_a_failed_relation_is_reported_and_the_others_are_kept(alone, orders, po
 
 def test_a_relation_that_fails_twice_counts_at_chance(alone, orders, tmp_path):
     (orders / "fail-0").touch()
-    with pytest.raises(RuntimeError, match="Repeat the command"):
+    with pytest.raises(RuntimeError, match="Repeat the command") as raised:
         train(tmp_path / "run")
+    assert "mishaps.py" in raised.value.__cause__.__notes__[0]
     metrics = train(tmp_path / "run").metrics
     assert metrics["failed"] == {"likes": "ZeroDivisionError: on purpose"}
+    assert kgpath.open_run(tmp_path / "run").evaluate()["failed"] == metrics["failed"]
     assert metrics["relations"]["likes"]["reasoner"] == metrics["relations"]["likes"]["chance"]
     assert metrics["relations"]["worksFor"] == alone.metrics["relations"]["worksFor"]
+
+
+def test_a_workers_own_fault_never_leaves_a_relation_at_chance(alone, orders, tmp_path, monkeypatch):
+    def one_is_outdated(workers, kit, relations):
+        stations = Station(kit), Station(kit._replace(version="0.0"))
+        yield from (stations[relation == 0].work(relation) for relation in relations)
+
+    monkeypatch.setattr(processes, "on_processes", one_is_outdated)
+    for _ in range(2):
+        with pytest.raises(InputError, match=r"'likes' failed.*try again\.$"):
+            train(tmp_path / "run", workers=2)
+    assert results(train(tmp_path / "run")) == results(alone)
 
 
 def test_a_shared_policy_is_trained_once_and_sent_to_the_workers(cluster, tmp_path):

@@ -22,7 +22,7 @@ def reproduce(
     workers: opt.Workers = 1,
     cluster: opt.Cluster = None,
     device: opt.Device = None,
-    config: opt.Preset = None,
+    config: Annotated[str | None, Option(metavar="FILE", help="A YAML file of settings for every method.")] = None,
     assignments: opt.Assignments = None,
     as_json: opt.Json = False,
 ) -> None:

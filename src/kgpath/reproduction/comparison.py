@@ -14,7 +14,8 @@ import yaml
 
 from kgpath.graph.names import Names
 from kgpath.reproduction.experiments import Experiment, Laboratory
-from kgpath.reproduction.methods import row_of
+from kgpath.reproduction.methods import METHODS, row_of
+from kgpath.runs.config import resolve
 
 FILES = {path.stem: path for path in sorted(Path(__file__).with_name("tables").glob("*.yaml"))}
 CONTROLS = ("agent_only", "untrained", "chance")
@@ -37,9 +38,10 @@ def cells(table: dict[str, Any]) -> Iterator[dict[str, Any]]:
 def comparison(name: str, laboratory: Laboratory, data: Sequence[str], seeds: Sequence[int]) -> dict[str, Any]:
     """The table's cells on those data sets. `ours` is the mean over the seeds that have been run, or None."""
     table = yaml.safe_load(FILES[name].read_bytes())
-    result = cache(laboratory.result)
-    rows = []
-    for cell in (cell for cell in cells(table) if cell["data"] in data):
+    asked, result, rows = [cell for cell in cells(table) if cell["data"] in data], cache(laboratory.result), []
+    for method in {cell["method"] for cell in asked} - {GRAPH}:
+        resolve(METHODS[method] | dict(laboratory.settings))
+    for cell in asked:
         if cell["method"] == GRAPH:
             figures = {"ours": _rate(laboratory, cell)}
         else:
@@ -59,6 +61,8 @@ def _figures(cell: dict[str, Any], results: dict[int, dict[str, Any]]) -> dict[s
     ours = values(row_of(cell["method"]))
     figures: dict[str, Any] = {"ours": round(fmean(ours), 4) if ours else None, "seeds": list(results)}
     figures["spread"] = round(stdev(ours), 4) if len(ours) > 1 else None
+    if failed := sorted({name for result in results.values() for name in result["failed"]}):
+        figures["failed"] = failed
     return figures | {row: round(fmean(values(row)), 4) for row in CONTROLS if values(row)}
 
 

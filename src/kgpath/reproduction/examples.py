@@ -50,9 +50,8 @@ def paths(laboratory: Laboratory, data: Sequence[str], seed: int) -> dict[str, A
                 continue
             top = run.paths(relation=relation, top=_TOP)
             for path, share, published in zip(top["path"], top["share"], _PUBLISHED_SHARES[task, label], strict=False):
-                figures = {"published": published, "ours": round(share, 4), "difference": round(share - published, 4)}
-                rows.append(section | {"row": path} | figures)
-    note = "Shares of the successful walks. The published share is that of the paper's path of the same rank."
+                rows.append(section | {"row": path, "published": published, "ours": round(share, 4)})
+    note = "Shares of the successful walks. The published share is that of the same rank, perhaps of another path."
     return {"title": "AttnPath, Table 4: the most frequent paths", "note": note, "rows": rows}
 
 

@@ -6,17 +6,17 @@ import subprocess
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
-from kgpath.data.dataset import Dataset
 from kgpath.data.load import load
 from kgpath.embeddings.cache import cached_embedding
+from kgpath.embeddings.settings import ModelName
 from kgpath.reproduction.methods import BASELINES, METHODS
-from kgpath.runs.config import resolve
-from kgpath.runs.folder import write_json
+from kgpath.runs.config import assignments, resolve
+from kgpath.runs.folder import RunFolder, write_json
 from kgpath.runs.pipeline import train
 from kgpath.runs.run import Run, open_run
 from kgpath.support.errors import InputError
@@ -56,23 +56,26 @@ class Laboratory:
     cluster: str | None = None
 
     def __post_init__(self) -> None:
-        self.data = lru_cache(maxsize=1)(load)
+        self.data, self._commit = lru_cache(maxsize=1)(load), _commit()
 
     def result(self, experiment: Experiment) -> dict[str, Any] | None:
         """Its metrics and their origin, or None if it has not been run and may not be."""
-        path = self.folder / "results" / f"{experiment.name}.json"
+        path = self._result_path(experiment)
         if not path.exists():
-            if not self.train:
-                return None
-            write_json(path, self._measure(experiment))
+            if experiment.method not in BASELINES:
+                self.run(experiment)
+            elif self.train:
+                self._record(experiment, self._baseline(experiment), self._commit)
+        if not path.exists():
+            return None
         try:
             result = json.loads(path.read_bytes())
             check_format(result["format"], path)
             settings = result["settings"]
-        except (OSError, ValueError, KeyError, TypeError):
+        except (OSError, json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
             raise InputError(f"{path} is damaged. Delete it, and repeat the command to make it again.") from None
         if settings != json.loads(json.dumps(self.chosen(experiment))):
-            raise InputError(f"{path} was made with other settings. Repeat those, or choose another --out.")
+            raise _other_settings(path)
         return result
 
     def run(self, experiment: Experiment) -> Run | None:
@@ -80,48 +83,56 @@ class Laboratory:
         path, chosen = self.folder / "runs" / experiment.name, self.chosen(experiment)
         if path.exists():
             run, wanted = open_run(path), resolve(chosen).model_dump(mode="json")
-            if any(_lookup(run.settings, key) != _lookup(wanted, key) for key in chosen):
-                raise InputError(f"{path} was made with other settings. Repeat those, or choose another --out.")
+            keys = {*RunFolder.open(path)[1]["chosen_settings"], *chosen} - {"device"}
+            if keys - chosen.keys() or any(_lookup(run.settings, key) != _lookup(wanted, key) for key in keys):
+                raise _other_settings(path)
+            if not self._result_path(experiment).exists():
+                self._record(experiment, run.metrics, commit=None)  # a run does not know its commit
             return run
         if not self.train:
             return None
+        if self._result_path(experiment).exists():
+            self.result(experiment)  # its settings must be these
         notice(f"Training {experiment.name}.")
         data = self.data(experiment.data)
-        return train(
+        run = train(
             data, "all", settings=chosen, device=self.device, out=path, workers=self.workers, cluster=self.cluster
         )
+        self._record(experiment, run.metrics, self._commit)
+        return run
 
     def chosen(self, experiment: Experiment) -> dict[str, Any]:
         """Its settings. The agents of all seeds share one set of embeddings."""
         shared = {} if experiment.method in BASELINES else {"embeddings.seed": 0}
         return METHODS[experiment.method] | shared | {"seed": experiment.seed} | dict(self.settings)
 
-    def _measure(self, experiment: Experiment) -> dict[str, Any]:
+    def _result_path(self, experiment: Experiment) -> Path:
+        return self.folder / "results" / f"{experiment.name}.json"
+
+    def _record(self, experiment: Experiment, metrics: dict[str, Any], commit: str | None) -> None:
         chosen = self.chosen(experiment)
         if experiment.method in BASELINES:
-            command = ["pretrain", "--model", experiment.method]
-            metrics = self._baseline(experiment.method, self.data(experiment.data), chosen)
+            command = ["reproduce", "attnpath-2", "--seed", str(experiment.seed), *assignments(self.settings)]
         else:
-            command, run = ["train", "--relation", "all"], self.run(experiment)
-            assert run is not None
-            metrics = run.metrics
-        assignments = [word for key, value in chosen.items() for word in ("--set", f"{key}={_as_text(value)}")]
+            command = ["train", "--relation", "all", *assignments(chosen)]
         relations = metrics["relations"] if len(metrics["relations"]) <= _RELATIONS_KEPT else {}
-        return {
+        result = {
             "format": FORMAT,
-            "command": shlex.join(["kgpath", *command, "--data", experiment.data, *assignments]),
+            "command": shlex.join(["kgpath", *command, "--data", experiment.data]),
             "version": version("kgpath"),
-            "commit": _commit(),
+            "commit": commit,
             "settings": chosen,
             "failed": metrics.get("failed", {}),
             "overall": _rounded(metrics["overall"]),
             "relations": {name: _rounded(rows, _BY_RELATION) for name, rows in relations.items()},
         }
+        write_json(self._result_path(experiment), result)
 
-    def _baseline(self, model: Any, data: Dataset, chosen: dict[str, Any]) -> dict[str, Any]:
+    def _baseline(self, experiment: Experiment) -> dict[str, Any]:
         from kgpath.reproduction.baselines import baseline_metrics
 
-        config = resolve(chosen)
+        config, data = resolve(self.chosen(experiment)), self.data(experiment.data)
+        model = cast(ModelName, experiment.method)
         embedding = cached_embedding(model, data, config.embedding_settings, self.device or config.device)
         return baseline_metrics(embedding, data, config.evaluate_on)
 
@@ -131,8 +142,8 @@ def _lookup(settings: dict[str, Any], key: str) -> Any:
     return settings[section].get(name) if dot else settings[key]
 
 
-def _as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value)
+def _other_settings(path: Path) -> InputError:
+    return InputError(f"{path} was made with other settings. Repeat those, or choose another --out.")
 
 
 def _rounded(rows: dict[str, dict[str, float]], names: tuple[str, ...] | None = None) -> dict[str, dict[str, float]]:
@@ -147,5 +158,7 @@ def _commit() -> str | None:
     root = Path(__file__).parents[3]
     if (root / ".git").exists():
         with suppress(OSError, subprocess.CalledProcessError):
-            return subprocess.check_output(["git", "rev-parse", "--short", "HEAD"], cwd=root, text=True).strip()
+            git = partial(subprocess.check_output, cwd=root, text=True)
+            edited = git(["git", "status", "--porcelain", "src"])
+            return git(["git", "rev-parse", "--short", "HEAD"]).strip() + "-dirty" * bool(edited)
     return None

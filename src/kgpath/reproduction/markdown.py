@@ -28,6 +28,8 @@ def markdown(table: dict[str, Any]) -> str:
         lines += ["", f"## {_text(section)}", "", _line(["", *map(_HEADINGS.__getitem__, keys)])]
         lines.append(_line(["---", *["--:"] * len(keys)]))
         lines += [_line([_text(row["row"]), *(_figure(row, key) for key in keys)]) for row in rows]
+        if failed := sorted({name for row in rows for name in row.get("failed", ())}):
+            lines += ["", f"These relations failed in some run, and count there at chance: {_text(', '.join(failed))}."]
     for picture in table.get("figures", ()):
         lines += ["", f"![{table['title']}]({picture})"]
     return "\n".join(lines) + "\n"

@@ -9,7 +9,9 @@ from kgpath.reproduction.comparison import FILES, comparison
 from kgpath.reproduction.examples import EXAMPLES
 from kgpath.reproduction.experiments import Laboratory
 from kgpath.reproduction.markdown import markdown
-from kgpath.runs.config import chosen_settings, resolve
+from kgpath.reproduction.methods import METHODS
+from kgpath.runs.config import assignments, chosen_settings, resolve
+from kgpath.runs.dispatch import opened_pool
 from kgpath.runs.folder import write_json
 from kgpath.support.errors import InputError
 from kgpath.support.files import write_bytes
@@ -18,7 +20,7 @@ from kgpath.support.stored import FORMAT
 TABLES = sorted([*FILES, *EXAMPLES])
 DATA = ("nell-995", "nell-995-qa", "fb15k-237", "fb15k-237-qa")
 
-_FIXED_BY_THE_TABLE = ("agent", "reward", "seed", "policy", "rewards")
+_FIXED_BY_THE_TABLE = {"seed", "policy", "rewards"}.union(*METHODS.values())
 
 
 def reproduce(
@@ -42,7 +44,7 @@ def reproduce(
         seed: One or several. Figures are their mean, and paths, attention and curves are of the lowest.
         out: Also keeps the runs, so that a repeated call resumes and other tables share them.
         train: Without it, what `out` lacks is marked as not run.
-        settings: Apply to every method, as does `config`. The other arguments are `train`'s.
+        settings: Apply to every method, as does the YAML file `config`. The other arguments are `train`'s.
     """
     if table not in TABLES:
         raise InputError(f"Unknown table {table!r}. Choose among {', '.join(TABLES)}.")
@@ -52,9 +54,11 @@ def reproduce(
     if not seeds:
         raise InputError("No seed was given. Give at least one.")
     chosen = chosen_settings(config, settings)
-    for key in (key for key in chosen if key.partition(".")[0] in _FIXED_BY_THE_TABLE):
-        raise InputError(f"The table decides {key}. Drop that setting, or use `kgpath train`.")
+    for key in (key for key in chosen if {key, key.partition(".")[0]} & _FIXED_BY_THE_TABLE):
+        raise InputError(f"The table decides {key}. Drop that setting or its preset, or use `kgpath train`.")
     resolve(chosen_settings(None, chosen, device=device))
+    with opened_pool(workers, cluster):
+        pass  # so that a wrong address is found before the baselines take their time
 
     laboratory, seeds = Laboratory(Path(out).expanduser(), chosen, train, device, workers, cluster), sorted({*seeds})
     made = (
@@ -64,7 +68,10 @@ def reproduce(
         raise InputError(f"The table {table} does not use {', '.join(names)}. Leave out --data.")
     words = [word for name in names if set(names) != set(DATA) for word in ("--data", name)]
     words += [word for number in seeds if seeds != [0] for word in ("--seed", str(number))]
-    made = {"format": FORMAT, "command": shlex.join(["kgpath", "reproduce", table, *words]), "settings": chosen} | made
+    if not train and all(row["ours"] is None for row in made["rows"]) and (laboratory.folder / f"{table}.md").exists():
+        raise InputError(f"{laboratory.folder} has no runs for {table}, so its page is kept. Leave out --no-train.")
+    command = shlex.join(["kgpath", "reproduce", table, *words, *assignments(chosen)])
+    made = {"format": FORMAT, "command": command, "settings": chosen, **made}
     write_json(laboratory.folder / f"{table}.json", made)
     write_bytes(laboratory.folder / f"{table}.md", markdown(made).encode())
     return made

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from kgpath.runs.jobs import Kit, Outcome, Station
-from kgpath.support.errors import InputError
+from kgpath.support.errors import InputError, WorkerError
 from kgpath.support.messages import notice
 
 try:
@@ -45,7 +45,7 @@ def on_cluster(client: Client, kit: Kit, relations: list[int]) -> Generator[Outc
             try:
                 outcome = future.result()
             except KilledWorker:
-                outcome = Outcome.failed(relation, InputError("Its workers kept dying. Give them more memory."))
+                outcome = Outcome.failed(relation, WorkerError("Its workers kept dying. Give them more memory."))
             future.release()
             yield outcome
     except ImportError as error:

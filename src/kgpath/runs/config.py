@@ -1,5 +1,6 @@
 """All settings of a run, and the order in which their sources apply."""
 
+import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -85,6 +86,17 @@ def presets() -> dict[str, Path]:
     package = Path(__file__).parents[1]
     folder = package / "conf" if (package / "conf").is_dir() else package.parents[1] / "conf"
     return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+
+
+def assignments(settings: Mapping[str, Any]) -> list[str]:
+    """The words of a command line that choose those settings."""
+    return [word for key, value in settings.items() for word in ("--set", f"{key}={_as_yaml(value)}")]
+
+
+def _as_yaml(value: Any) -> str:
+    """On one line. YAML would read JSON's `1e-05` as text, so JSON serves only for what has no plain form."""
+    plain = yaml.safe_dump(value, default_flow_style=True).removesuffix("...\n").strip()
+    return json.dumps(value) if "\n" in plain else plain
 
 
 def _read_preset(preset: str | Path | None) -> Flat:

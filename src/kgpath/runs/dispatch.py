@@ -6,7 +6,7 @@ from functools import partial
 
 from kgpath.runs.jobs import Kit, Outcome
 from kgpath.runs.learning import Learner
-from kgpath.support.errors import InputError, WriteError, quoted
+from kgpath.support.errors import InputError, WorkerError, WriteError, quoted
 from kgpath.support.messages import notice, progress
 
 Pool = Callable[[Kit, list[int]], Generator[Outcome]]
@@ -41,7 +41,7 @@ def learn_all(learner: Learner, relations: list[int], pool: Pool | None) -> dict
     """Learn what the workspace lacks. Return why each relation that was given up on failed, by its name.
 
     A failure stops no other relation, but leaves the run unfinished, so that repeating the command costs only
-    the failed ones. One that fails then too is given up on, and counts at chance.
+    the failed ones. One that fails then too is given up on, and counts at chance, unless a worker is to blame.
     """
     names, workspace = learner.data.relations, learner.workspace
     waiting = [relation for relation in relations if not learner.has_learned(relation)]
@@ -57,13 +57,16 @@ def learn_all(learner: Learner, relations: list[int], pool: Pool | None) -> dict
 
     if len(failures) == len(relations):
         raise failures[min(failures)]
-    if failures.keys() - set(workspace.done.get(_FAILED, ())):
-        workspace.finish_stage(_FAILED, sorted(failures))
+    blamed = {relation for relation, failure in failures.items() if not isinstance(failure, WorkerError)}
+    if fresh := failures.keys() - blamed.intersection(workspace.done.get(_FAILED, ())):
+        workspace.finish_stage(_FAILED, sorted(blamed))
         kind = InputError if all(isinstance(failure, InputError) for failure in failures.values()) else RuntimeError
         raise kind(
             f"{quoted(names[relation] for relation in sorted(failures))} failed, and the other relations are kept. "
-            "Repeat the command to try again. What fails twice is left at chance, and the run is then saved."
-        )
+            "Repeat the command to try again."
+            + " What fails twice is left at chance, and the run is then saved."
+            * bool(blamed)
+        ) from failures[min(fresh)]
     for relation in failures:
         learner.give_up(relation)
     return {names[relation]: str(failures[relation]) for relation in sorted(failures)}

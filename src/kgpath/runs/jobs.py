@@ -11,7 +11,7 @@ from kgpath.runs.config import Config
 from kgpath.runs.learning import Learner, policy_stage, relation_stage
 from kgpath.runs.models import SHARED
 from kgpath.runs.workspace import Workspace
-from kgpath.support.errors import InputError
+from kgpath.support.errors import InputError, WorkerError, WriteError
 from kgpath.support.messages import collected_notices
 from kgpath.support.threads import one_at_a_time
 
@@ -51,7 +51,9 @@ class Outcome(NamedTuple):
     @classmethod
     def failed(cls, relation: int, error: Exception) -> "Outcome":
         """The error is reduced to its text, since a plugin's own class may not survive the journey."""
-        if not isinstance(error, InputError):
+        if isinstance(error, WriteError):
+            error = WorkerError(f"On a worker: {error}")
+        elif not isinstance(error, InputError):
             plain: Exception = RuntimeError(traceback.format_exception_only(error)[0].strip())
             plain.add_note("".join(traceback.format_exception(error)))
             error = plain
@@ -59,10 +61,10 @@ class Outcome(NamedTuple):
 
 
 class Station:
-    """A worker's own workspace, unpacked from a kit when the first job comes."""
+    """A worker's own workspace, unpacked from a kit when the first job comes, in a temporary folder under `home`."""
 
-    def __init__(self, kit: Kit) -> None:
-        self._kit, self._scratch = kit, tempfile.TemporaryDirectory(prefix="kgpath-")
+    def __init__(self, kit: Kit, home: str | None = None) -> None:
+        self._kit, self._scratch = kit, tempfile.TemporaryDirectory(prefix="kgpath-", dir=home)
         self._learner: Learner | None = None
 
     def work(self, relation: int) -> Outcome:
@@ -88,7 +90,7 @@ class Station:
     def _unpack(self) -> Learner:
         kit = self._kit
         if kit.version != (installed := version("kgpath")):
-            raise InputError(f"A worker has kgpath {installed}. Install {kit.version} on every machine.")
+            raise WorkerError(f"A worker has kgpath {installed}. Install {kit.version} on every machine.")
         workspace = Workspace(Path(tempfile.mkdtemp(dir=self._scratch.name), "run"), job="worker")
         workspace.adopt(kit.files, kit.stages)
         data = workspace.folder.read_data()

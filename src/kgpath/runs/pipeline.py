@@ -128,6 +128,8 @@ def train(
     # How the data and the settings were spelled must not decide whether an interrupted run resumes.
     job = repr([manifest["settings"], dataset.fingerprint, relations, everything, manifest["versions"]])
     job = hashlib.sha256(job.encode()).hexdigest()
+    if len(relations) == 1 and cluster is None:
+        workers = min(workers, 1)  # a worker would gain nothing, and keep no checkpoint
     with opened_pool(workers, cluster) as pool, staged(destination, job, overwrite) as workspace:
         learner = Learner(resolved, dataset, workspace, shared=shared, many=len(relations) > 1)
         failed = learn_all(learner, relations, pool)

@@ -1,7 +1,9 @@
 """`--workers`: jobs on local processes."""
 
 import os
+import shutil
 import signal
+import tempfile
 import threading
 import time
 from collections.abc import Generator
@@ -10,7 +12,7 @@ from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from loky import ProcessPoolExecutor
 
 from kgpath.runs.jobs import Kit, Outcome, Station
-from kgpath.support.errors import InputError
+from kgpath.support.errors import WorkerError
 
 _ENVIRONMENT = {
     **dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),
@@ -26,10 +28,11 @@ def on_processes(workers: int, kit: Kit, relations: list[int]) -> Generator[Outc
 
     Every process is a pool of its own, since a pool that loses one process gives up on all.
     """
+    home = tempfile.mkdtemp(prefix="kgpath-")  # ours to remove, since a killed worker cannot
 
     def start() -> ProcessPoolExecutor:
         pool = ProcessPoolExecutor(1, env=_ENVIRONMENT)
-        pool.submit(_settle_in, kit, os.getpid())
+        pool.submit(_settle_in, kit, home, os.getpid())
         return pool
 
     waiting, tries = list(relations), dict.fromkeys(relations, 0)
@@ -50,7 +53,7 @@ def on_processes(workers: int, kit: Kit, relations: list[int]) -> Generator[Outc
                     if tries[relation] < _TRIES:
                         waiting.append(relation)
                     else:
-                        error = InputError("Its worker kept dying. If memory ran out, use fewer --workers.")
+                        error = WorkerError("Its worker kept dying. If memory ran out, use fewer --workers.")
                         yield Outcome.failed(relation, error)
                 else:
                     idle.append(pool)
@@ -60,6 +63,7 @@ def on_processes(workers: int, kit: Kit, relations: list[int]) -> Generator[Outc
             pool.shutdown()
         for _, pool in running.values():
             pool.shutdown(kill_workers=True)
+        shutil.rmtree(home, ignore_errors=True)
 
 
 def _submit(pool: ProcessPoolExecutor, relation: int) -> Future:
@@ -72,15 +76,15 @@ def _submit(pool: ProcessPoolExecutor, relation: int) -> Future:
         return future
 
 
-def _settle_in(kit: Kit, parent: int) -> None:
+def _settle_in(kit: Kit, home: str, parent: int) -> None:
     global _station
-    _station = Station(kit)
+    _station = Station(kit, home)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
 
     def leave_when_orphaned() -> None:
         while os.getppid() == parent:
             time.sleep(1)
-        _station.close()
+        shutil.rmtree(home, ignore_errors=True)
         os._exit(1)
 
     threading.Thread(target=leave_when_orphaned, daemon=True).start()

@@ -86,6 +86,10 @@ class Run:
         if contents.data is contents.trained_on:
             self._require_trust()
         results = contents.evaluate(self._some(relation), relation is None and self._manifest["all_relations"])
+        if failed := {
+            name: why for name, why in self.metrics.get("failed", {}).items() if name in results["relations"]
+        }:
+            results["failed"] = failed
         return {
             "data": contents.data.name,
             "run": str(self.path),

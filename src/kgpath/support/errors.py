@@ -12,6 +12,10 @@ class WriteError(InputError):
     """The file system refused. No relation is to blame, so a run of many stops at once."""
 
 
+class WorkerError(InputError):
+    """A worker could not do its job. The relation is not to blame, so it is never given up on."""
+
+
 class NoPathError(InputError):
     """No walk could succeed. A run of many relations goes on without this one's agent."""
 
