@@ -47,6 +47,7 @@ EXPERIMENTS = {
         f"reasoner-{data}": [f"train --data {data} {ALONE}"]
         for data in ("nell-995", "fb15k-237", "nell-995-qa", "fb15k-237-qa", "wn18rr", "codex-s")
     },
+    "workers-nell-995": [f"train --data nell-995 {ALONE} --workers 2"],
     "reasoner-fb237-v1-ind": [f"train --data fb237-v1 {ALONE}", "evaluate run --graph fb237-v1-ind"],
     **{f"ablation-no-{name}": [f"train --data nell-995 {ALONE} --set reasoner.without=[{name}]"] for name in SOURCES},
     "cold-quick-asked": [f"train --data nell-995-qa --config quick {ASKED}"],

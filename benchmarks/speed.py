@@ -29,6 +29,9 @@ def commands() -> dict:
         for command in ("pretrain", "train --relation worksFor"):
             # As on a first day: no embeddings, and no compiled kernels.
             rows[command] = measure(command, folder, KGPATH_CACHE=folder, NUMBA_CACHE_DIR=folder)[0]
+        rows["the same, with compiled kernels"] = measure(command, folder, KGPATH_CACHE=folder, NUMBA_CACHE_DIR=folder)[
+            0
+        ]
         for command in (f"{WORKS_FOR} --agent none", "predict run --head concept_ceo_elon_musk"):
             rows[command] = measure(command, folder)[0]
     return rows

@@ -45,6 +45,14 @@ def flops_per_step(walker: Walker) -> float:
     return counter.get_total_flops() / steps
 
 
+def product_share(walker: Walker) -> float:
+    """The share of training's time that its own matrix products take, at their true shapes."""
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
+        _, taken = train(walker, updates=COUNTED_UPDATES)
+    products = (event for event in profile.key_averages() if event.key in ("aten::mm", "aten::addmm"))
+    return sum(event.self_cpu_time_total for event in products) / 1e6 / taken
+
+
 class Waits(TorchDispatchMode):
     """Counts the operations whose result the host needs, each of which would make it wait for a GPU."""
 
@@ -123,6 +131,7 @@ def agents(data: kgpath.Dataset) -> dict:
             "times_plain": round(steps / taken / plain, 1),
             "matrix_product_steps_per_second": round(ceiling),
             "share_of_matrix_product_rate": round(steps / taken / ceiling, 2),
+            "share_of_time_in_matrix_products": round(product_share(walker), 2),
             "mflop_per_step": round(flops / 1e6, 2),
             "host_waits_per_batched_step": round(waits_per_step(walker), 1),
         }

@@ -3,8 +3,6 @@ agent: none
 reasoner:
   without: [embedding]
   max_length: 3
-  max_paths: 50
-  mining_budget: 1000
-  step_budget: 100
-  queries: 100
+  queries: 400
   candidates: 32
+  l2: 20.0

@@ -56,3 +56,13 @@ def stable_hash(*parts: object) -> int:
     """63 bits that depend on the text of `parts` alone, for seeds and for splits."""
     digest = hashlib.blake2b("\0".join(map(str, parts)).encode(errors="replace"), digest_size=8).digest()
     return int.from_bytes(digest) >> 1
+
+
+def top(scores: Floats, count: int) -> Ints:
+    """The positions of the `count` highest scores, in no order. Of tied ones, the first are taken."""
+    if len(scores) <= count:
+        return np.arange(len(scores))
+    # `argpartition` crawls where most scores are tied, as those of entities that no path reaches are.
+    lowest = np.partition(scores, -count)[-count]
+    above = np.flatnonzero(scores > lowest)
+    return np.concatenate([above, np.flatnonzero(scores == lowest)[: count - len(above)]])
