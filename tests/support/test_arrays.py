@@ -2,10 +2,10 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kgpath.support.arrays import top
+from kgpath.support.arrays import highest
 
 
-@given(st.lists(st.sampled_from([-np.inf, -1.5, 0.0, 0.25, 3.0]), max_size=40), st.integers(1, 12))
-def test_top_takes_what_a_stable_sort_puts_first(scores, count):
+@given(st.lists(st.sampled_from([-np.inf, -1.5, 0.0, 0.25, 3.0]), max_size=200), st.integers(1, 12))
+def test_highest_takes_what_a_stable_sort_puts_first(scores, count):
     expected = sorted(range(len(scores)), key=lambda position: -scores[position])[:count]
-    assert sorted(top(np.array(scores, np.float32), count).tolist()) == sorted(expected)
+    assert highest(np.array(scores, np.float32), count).tolist() == expected

@@ -13,7 +13,7 @@ from kgpath.data.task import Split
 from kgpath.reasoning.losses import fit_linear, logistic_loss, softmax_loss
 from kgpath.reasoning.pairs import group_pairs
 from kgpath.reasoning.ranker import PARTS, Ranker, RankerModel, Scored
-from kgpath.support.arrays import Floats, Ints, Mask, at_most, top
+from kgpath.support.arrays import Floats, Ints, Mask, at_most, highest
 
 MIXING = np.array([0.8, 0.8, 0.7, 1.3], np.float32)
 _JUDGING_MIXING = np.array([1.0, 1.0, 1.0, 0.7], np.float32)
@@ -70,7 +70,7 @@ def _mix_by_ranking(ranker: Ranker, facts: Ints, rng: np.random.Generator) -> Ra
         open_[scored.known] = open_[facts[own, 1]] = False
         rivals = np.flatnonzero(open_)
         # The leaders are all taken, and a sample stands for the rest.
-        leaders = top(scored.scores[rivals], _RIVALS)
+        leaders = highest(scored.scores[rivals], _RIVALS)
         rest = np.delete(rivals, leaders)
         sample = at_most(rest, _RIVALS, rng)
         log_weight = np.repeat([0, np.log(max(len(rest), 1) / max(len(sample), 1))], [1 + len(leaders), len(sample)])
@@ -105,7 +105,7 @@ def shortlist_rows(ranker: Ranker, facts: Ints, known: Ints, rng: np.random.Gene
             entity, scores = scored.query.entity, np.where(ranker.graph.degree > 0, scored.scores, -np.inf)
             true = facts[facts[:, 0] == entity, 1]
             scores[scored.known] = scores[np.setdiff1d(known[known[:, 0] == entity, 1], true)] = -np.inf
-            first = top(scores, SHORTLIST)
+            first = highest(scores, SHORTLIST)
             first = first[np.isfinite(scores[first])]
             parts.append(_rows(scored, first, np.isin(first, true), len(group) / len(sample)))
     return _joined(parts)

@@ -11,7 +11,7 @@ from kgpath.data.dataset import Dataset
 from kgpath.reasoning.explanation import Explanation, explain
 from kgpath.reasoning.pairs import group_pairs
 from kgpath.reasoning.ranker import Ranker, Scored
-from kgpath.support.arrays import Floats, Ints, Mask, among
+from kgpath.support.arrays import Floats, Ints, Mask, among, highest
 from kgpath.support.messages import notice, progress
 
 CITED = 3
@@ -83,9 +83,8 @@ def _best_new(ranker: Ranker, scored: Scored, allowed: Mask, top: int) -> Ints:
     scores[scored.known] = -np.inf
     if not ranker.gather.popularity.reflexive:
         scores[scored.query.entity] = -np.inf
-    cut = np.partition(scores, -top)[-top] if top < len(scores) else -np.inf
-    best = np.flatnonzero((scores >= cut) & np.isfinite(scores))
-    return best[np.argsort(-scores[best], kind="stable")][:top]
+    best = highest(scores, top)
+    return best[np.isfinite(scores[best])]
 
 
 def _plausible_heads(backwards: Ranker) -> Ints:

@@ -58,11 +58,11 @@ def stable_hash(*parts: object) -> int:
     return int.from_bytes(digest) >> 1
 
 
-def top(scores: Floats, count: int) -> Ints:
-    """The positions of the `count` highest scores, in no order. Of tied ones, the first are taken."""
+def highest(scores: Floats, count: int) -> Ints:
+    """The positions of the `count` highest scores, highest first. Tied ones keep their order."""
     if len(scores) <= count:
-        return np.arange(len(scores))
-    # `argpartition` crawls where most scores are tied, as those of entities that no path reaches are.
-    lowest = np.partition(scores, -count)[-count]
-    above = np.flatnonzero(scores > lowest)
-    return np.concatenate([above, np.flatnonzero(scores == lowest)[: count - len(above)]])
+        return np.argsort(-scores, kind="stable")
+    # NumPy's partitions crawl where most scores are tied, as those of unreached entities are. A sample gives a floor.
+    floor = np.sort(scores[:: int(np.sqrt(len(scores) / count))])[-count]
+    kept = np.concatenate([np.flatnonzero(scores > floor), np.flatnonzero(scores == floor)[:count]])
+    return kept[np.argsort(-scores[kept], kind="stable")[:count]]
