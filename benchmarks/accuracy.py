@@ -4,6 +4,7 @@
     python benchmarks/accuracy.py 'worksfor-*' run those that match and have no result yet
 
 Times and memory are the whole command's. They mean something only on an idle machine, with embeddings cached.
+With --workers, the memory is that of the largest process.
 An experiment whose name starts with cold- runs from an empty cache.
 """
 
@@ -45,9 +46,9 @@ EXPERIMENTS = {
     },
     **{
         f"reasoner-{data}": [f"train --data {data} {ALONE}"]
-        for data in ("nell-995", "fb15k-237", "nell-995-qa", "fb15k-237-qa", "wn18rr", "codex-s")
+        for data in ("nell-995", "fb15k-237", "nell-995-qa", "wn18rr", "codex-s")
     },
-    "workers-nell-995": [f"train --data nell-995 {ALONE} --workers 2"],
+    **{f"workers-{data}": [f"train --data {data} {ALONE} --workers 2"] for data in ("nell-995", "fb15k-237-qa")},
     "reasoner-fb237-v1-ind": [f"train --data fb237-v1 {ALONE}", "evaluate run --graph fb237-v1-ind"],
     **{f"ablation-no-{name}": [f"train --data nell-995 {ALONE} --set reasoner.without=[{name}]"] for name in SOURCES},
     "cold-quick-asked": [f"train --data nell-995-qa --config quick {ASKED}"],
