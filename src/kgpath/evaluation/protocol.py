@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
+from kgpath.data.dataset import Dataset
 from kgpath.data.task import Split
 from kgpath.evaluation.metrics import Ranking, accuracy, calibration_error
 from kgpath.graph.knowledge_graph import KnowledgeGraph
@@ -33,6 +34,12 @@ class Exam:
     graph: KnowledgeGraph
     split: Split
     known: Ints
+
+    @classmethod
+    def of(cls, data: Dataset, relation: int, split: Literal["test", "valid"]) -> "Exam":
+        """On validation facts, the test facts are not even among the known ones."""
+        known = data.known(relation) if split == "test" else data.pairs(relation, "train", "valid")
+        return cls(2 * relation, data.evidence(relation, split), data.split(relation, split), known)
 
 
 @dataclass

@@ -1,7 +1,7 @@
 """An embedding's own score for the labelled pairs, with no path."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import torch
@@ -18,12 +18,11 @@ if TYPE_CHECKING:
 _PAIRS_AT_ONCE = 1024
 
 
-def baseline_metrics(embedding: Embedding, data: Dataset, split: Any) -> dict[str, Any]:
+def baseline_metrics(embedding: Embedding, data: Dataset, split: Literal["test", "valid"]) -> dict[str, Any]:
     """The `overall` and `relations` entries of a run's metrics, with the rows `embedding` and `chance`."""
     model, results = embedding.model(), {}
     for relation in data.targets():
-        known = data.known(relation) if split == "test" else data.pairs(relation, "train", "valid")
-        exam = Exam(2 * relation, data.evidence(relation, split), data.split(relation, split), known)
+        exam = Exam.of(data, relation, split)
         if len(exam.split.pairs):
             scorers = {"embedding": _pair_scorer(model, exam), "chance": chance(exam)}
             results[data.relations[relation]] = {row: _pair_result(exam, scorer) for row, scorer in scorers.items()}

@@ -61,11 +61,10 @@ def learn_all(learner: Learner, relations: list[int], pool: Pool | None) -> dict
     if fresh := failures.keys() - blamed.intersection(workspace.done.get(_FAILED, ())):
         workspace.finish_stage(_FAILED, sorted(blamed))
         kind = InputError if all(isinstance(failure, InputError) for failure in failures.values()) else RuntimeError
+        warning = " What fails twice is left at chance, and the run is then saved." if blamed else ""
         raise kind(
             f"{quoted(names[relation] for relation in sorted(failures))} failed, and the other relations are kept. "
-            "Repeat the command to try again."
-            + " What fails twice is left at chance, and the run is then saved."
-            * bool(blamed)
+            f"Repeat the command to try again.{warning}"
         ) from failures[min(fresh)]
     for relation in failures:
         learner.give_up(relation)

@@ -53,9 +53,7 @@ class Examiner:
 
     def rows(self, model: RelationModel) -> Rows:
         """The results of one relation. Whatever has no model counts at chance."""
-        data, relation, split = self.data, model.relation, self.config.evaluate_on
-        known = data.known(relation) if split == "test" else data.pairs(relation, "train", "valid")
-        exam = Exam(2 * relation, data.evidence(relation, split), data.split(relation, split), known)
+        exam = Exam.of(self.data, model.relation, self.config.evaluate_on)
         queries = len(exam.split.facts)
         if not len(exam.split.pairs):
             return {}
