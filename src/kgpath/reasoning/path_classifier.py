@@ -1,6 +1,6 @@
 """How DeepPath and AttnPath turn their paths into scores."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,35 +37,30 @@ def path_features(graph: KnowledgeGraph, edge_type: int, paths: Sequence[Relatio
 class PathClassifier:
     """Paths as binary features of a pair, in the graph without the relation.
 
-    Link prediction weighs them by logistic regression, and fact prediction by 1 / length.
-
     Attributes:
-        weights: The regression's, `[P]`.
+        weights: What each path adds to the link score and to the fact score, `[2, P]`.
     """
 
     paths: Sequence[RelationPath]
     weights: Floats
 
     @classmethod
-    def fit(cls, task: Task, paths: Sequence[RelationPath], seed: int) -> "PathClassifier":
-        """Fit to the labelled training pairs. With no path or no false pair, the fact weights serve for links too."""
-        from sklearn.linear_model import LogisticRegression
-
-        heads = at_most(np.unique(task.train.facts[:, 0]), _TRAINING_HEADS, np.random.default_rng(seed))
-        rows = np.isin(task.train.pairs[:, 0], heads)
-        pairs, labels = task.train.pairs[rows], task.train.labels[rows]
-        if not paths or labels.all():
-            return cls(paths, _by_length(paths))
-        features = path_features(task.background, task.edge_type, paths, pairs)
-        return cls(paths, LogisticRegression(max_iter=1000).fit(features, labels).coef_[0])
+    def fit(
+        cls, task: Task, link_paths: Collection[RelationPath], fact_paths: Collection[RelationPath], seed: int
+    ) -> "PathClassifier":
+        """Weigh `link_paths` by logistic regression on the labelled training pairs, and `fact_paths` by 1 / length."""
+        link_paths = sorted(link_paths)
+        link = dict(zip(link_paths, _regression(task, link_paths, seed), strict=True))
+        paths = sorted({*link_paths, *fact_paths})
+        weights = [[link.get(path, 0.0) for path in paths], [(path in fact_paths) / len(path) for path in paths]]
+        return cls(paths, np.array(weights))
 
     def score(self, graph: KnowledgeGraph, queries: Sequence[Query]) -> Iterator[Floats]:
         """Each query's link and fact scores, `[2, entities]`."""
         search = PathSearch(graph, self.paths)
-        tables = self.weights, _by_length(self.paths)
         for query in queries:
             reached = search.follow(query)
-            scores = [np.bincount(reached.entity, table[reached.path], graph.num_entities) for table in tables]
+            scores = [np.bincount(reached.entity, row[reached.path], graph.num_entities) for row in self.weights]
             # Rounded, so that equal sums tie whatever their order: 1/2 + 1/3 + 1/6 is 1.
             yield np.stack(scores).astype(np.float32)
 
@@ -77,5 +72,14 @@ class PathClassifier:
         return cls(unpack_paths(arrays["steps"]), arrays["weights"])
 
 
-def _by_length(paths: Sequence[RelationPath]) -> Floats:
-    return np.array([1 / len(path) for path in paths])
+def _regression(task: Task, paths: Sequence[RelationPath], seed: int) -> Floats:
+    """The paths' coefficients, `[P]`. With no false pair to learn from, they are 1 / length."""
+    from sklearn.linear_model import LogisticRegression
+
+    heads = at_most(np.unique(task.train.facts[:, 0]), _TRAINING_HEADS, np.random.default_rng(seed))
+    rows = np.isin(task.train.pairs[:, 0], heads)
+    pairs, labels = task.train.pairs[rows], task.train.labels[rows]
+    if not paths or labels.all():
+        return np.array([1 / len(path) for path in paths])
+    features = path_features(task.background, task.edge_type, paths, pairs)
+    return LogisticRegression(max_iter=1000).fit(features, labels).coef_[0]

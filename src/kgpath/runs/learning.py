@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from kgpath.walk.interface import Agent
 
 
+_FACT_DEMONSTRATIONS = 5  # the top N of DIVINE's static sampler
 _MAX_REPEATS = 30
 
 
@@ -141,10 +142,7 @@ class Learner:
         if shown := policy.demonstrations.get(task.edge_type, Counter()):
             model.found["demonstration"] = shown
         if policy.trained.sees_target:
-            paths = {"agent": found + shown, "untrained": policy.walker.paths(policy.untrained, task) + shown}
-            paths |= {"agent_only": found} if shown else {}
-            fitted = side_by_side(*(partial(PathClassifier.fit, task, sorted(own), seed) for own in paths.values()))
-            model.classifiers = dict(zip(paths, fitted, strict=True))
+            model.classifiers = _classifiers(policy, task, found, shown, seed)
 
     def _walker(self, task: Task) -> "Walker":
         from kgpath.runs.walker import Walker
@@ -166,6 +164,20 @@ class Learner:
             self.workspace.finish_stage(stage, [[t, list(reward.demonstrations(t).items())] for t in types])
         shown = {t: Counter({tuple(path): n for path, n in paths}) for t, paths in self.workspace.done[stage]}
         return _Policy(name, walker, walker.agent(self.folder.read_policy(name)), walker.agent(), shown)
+
+
+def _classifiers(
+    policy: _Policy, task: Task, found: Counter[RelationPath], shown: Counter[RelationPath], seed: int
+) -> dict[str, PathClassifier]:
+    """The scorer of each row of the results, for an agent that `found` paths and was `shown` demonstrations."""
+    walker, top = policy.walker, Counter(dict(shown.most_common(_FACT_DEMONSTRATIONS)))
+    plain = walker.fact_paths(policy.trained, task)
+    paths = {
+        "agent": (found + shown, plain + top),
+        "untrained": (walker.paths(policy.untrained, task) + shown, walker.fact_paths(policy.untrained, task) + top),
+    } | ({"agent_only": (found, plain)} if shown else {})
+    fitted = side_by_side(*(partial(PathClassifier.fit, task, link, fact, seed) for link, fact in paths.values()))
+    return dict(zip(paths, fitted, strict=True))
 
 
 def _as_validated(data: Dataset) -> Ints:

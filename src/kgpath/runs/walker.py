@@ -95,8 +95,18 @@ class Walker:
 
     def paths(self, agent: Agent, task: Task) -> Counter[RelationPath]:
         """The relation paths that the agent finds between the task's training pairs."""
+        walk, queries = self.config.walk, self.queries(task.edge_type, task.train.facts)
         with self._stage("paths", task.relation):
-            return gather_paths(agent, self.environment, self.queries(task.edge_type, task.train.facts))
+            return gather_paths(agent, self.environment, queries, walk.path_pairs, walk.path_walks, walk.path_dropout)
+
+    def fact_paths(self, agent: Agent, task: Task) -> Counter[RelationPath]:
+        """The paths of one plain walk a pair, as in the papers.
+
+        The fact score counts a stray path like any other, so the wider search of `paths` would drown it.
+        """
+        queries = self.queries(task.edge_type, task.train.facts)
+        with self._stage("fact paths", task.relation):
+            return gather_paths(agent, self.environment, queries, self.config.walk.fact_pairs)
 
     def success_rate(self, agent: Agent, edge_type: int, pairs: Ints) -> float:
         with self._stage("success", edge_type):

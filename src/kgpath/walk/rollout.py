@@ -148,12 +148,14 @@ def success_rate(agent: Agent, environment: Environment, queries: Tensor) -> flo
     return torch.cat([rollout.success for rollout in rollouts]).float().mean().item()
 
 
-def gather_paths(agent: Agent, environment: Environment, queries: Tensor) -> Counter[RelationPath]:
-    """The most frequent relation paths of successful walks on a sample of `queries`, with loops cut."""
+def gather_paths(
+    agent: Agent, environment: Environment, queries: Tensor, pairs: int, walks: int = 1, dropout: float = 0
+) -> Counter[RelationPath]:
+    """The most frequent relation paths of successful walks on up to `pairs` of `queries`, with loops cut."""
     settings = environment.settings
-    queries = queries[torch.randperm(len(queries), device=queries.device)[: settings.path_pairs]]
+    queries = queries[torch.randperm(len(queries), device=queries.device)[:pairs]]
     found: Counter[RelationPath] = Counter()
-    for rollout in _sample(agent, environment, queries, settings.path_walks, settings.path_dropout):
+    for rollout in _sample(agent, environment, queries, walks, dropout):
         found += rollout.paths.take(rollout.success & (rollout.paths.lengths <= settings.max_path_length)).frequencies()
     ranked = sorted(found.items(), key=lambda item: (-item[1], len(item[0]), item[0]))
     return Counter(dict(ranked[: settings.max_paths]))

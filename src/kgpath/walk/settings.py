@@ -20,6 +20,7 @@ class WalkSettings(Settings):
     path_pairs: int = Field(500, ge=1, description="Training pairs on which paths are gathered.")
     path_walks: int = Field(5, ge=1, description="Walks for each of those pairs.")
     path_dropout: float = Field(0.25, ge=0, le=_MAX_RATE, description="Action dropout in those walks, for variety.")
+    fact_pairs: int = Field(500, ge=1, description="Pairs walked once, without dropout, for the fact score's paths.")
     max_paths: int = Field(500, ge=1, description="The most frequent paths that are kept.")
     max_path_length: int = Field(10, ge=1, le=50, description="Longer paths are dropped, after loops are cut.")
     threads: int = Field(
