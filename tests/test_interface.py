@@ -1,8 +1,8 @@
 """The promise to users: nothing public goes away or changes its default, and nothing becomes public by accident."""
 
-import dataclasses
 import inspect
 import json
+from operator import attrgetter
 from pathlib import Path
 
 import pytest
@@ -12,8 +12,11 @@ from helpers import TINY, TINY_AGENTS, staff
 import kgpath
 from kgpath import viz
 from kgpath.cli import app, main
+from kgpath.graph.edge_table import EdgeTable
+from kgpath.reasoning.explanation import Reason
 from kgpath.runs.config import presets, resolve
 from kgpath.runs.plugins import AGENTS
+from kgpath.walk.interface import Context, Observation, Options, Rollout
 
 PROMISED = Path(__file__).with_name("fixtures") / "interface.txt"
 BY_NAME = ("per_relation", "relations", "models", "overall", "settings")
@@ -38,7 +41,21 @@ def python_lines():
             if not name.startswith("_"):
                 name = f"{kind.__name__}.{name}"
                 yield from signature(name, member) if inspect.isfunction(member) else [f"python {name}"]
-    yield from (f"python Explanation.{field.name}" for field in dataclasses.fields(kgpath.Explanation))
+    for kind in (kgpath.Explanation, Reason, Context, Observation, Options, Rollout, kgpath.Agent):
+        yield from (f"python {kind.__name__}.{name}" for name in inspect.get_annotations(kind))
+    for kind in (Context, Rollout):
+        yield from (f"python {kind.__name__}.{name}" for name in vars(kind) if not name.startswith("_"))
+
+
+def run_lines(run):
+    yield from (f"python Run.{name}" for name in vars(run) if not name.startswith("_"))
+    yield from (f"column history {name}" for name in run.history())
+    table = EdgeTable.of(run.data.graph, "cpu")
+    for kind, thing, names in (
+        ("Dataset", run.data, ("name", "entities", "relations", "graph.data.edge_index", "graph.data.edge_type")),
+        ("Context.table", table, ("num_nodes", "num_edge_types", "device")),
+    ):
+        yield from (f"python {kind}.{name}" for name in names if attrgetter(name)(thing) is not None)
 
 
 def flag_lines():
@@ -82,6 +99,7 @@ def json_lines(capsys):
         ["score", "run", "pairs.csv"],
         ["paths", "run"],
         ["attention", "run", "person 1"],
+        ["attention", "run", "person 1", "--relation=all"],
         ["report", "run"],
         ["reproduce", "divine-4", "--no-train"],
     ):
@@ -92,7 +110,13 @@ def json_lines(capsys):
 
 def test_the_public_interface_is_the_promised_one(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    current = {*python_lines(), *flag_lines(), *setting_lines(), *json_lines(capsys)}
+    current = {
+        *python_lines(),
+        *flag_lines(),
+        *setting_lines(),
+        *json_lines(capsys),
+        *run_lines(kgpath.open_run("run")),
+    }
     (tmp_path / "interface.txt").write_text("".join(f"{line}\n" for line in sorted(current)))
     promised = set(PROMISED.read_text().splitlines())
     assert not promised - current, "these were promised to users"

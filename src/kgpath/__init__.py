@@ -44,6 +44,8 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return importlib.import_module("importlib.metadata").version("kgpath")
+    if name == "viz":
+        return importlib.import_module("kgpath.viz")
     if name not in _HOMES:
         raise AttributeError(f"module 'kgpath' has no attribute {name!r}")
     return getattr(importlib.import_module(f"kgpath.{_HOMES[name]}"), name)

@@ -4,7 +4,7 @@ import pytest
 from helpers import edge_list, staff, write_splits
 
 import kgpath
-from kgpath.data.assemble import assemble
+from kgpath.data.assemble import assemble, prepared_for
 from kgpath.data.diagnostics import warn_of_near_copies
 from kgpath.data.source import Source
 from kgpath.graph.names import Names
@@ -88,14 +88,18 @@ def test_a_benchmark_is_cut_by_head_and_learns_from_no_true_negative():
     assert as_set(task.graph.pairs(task.edge_type)) == as_set(task.train.facts)
 
     other = data.relations.find("other")
-    assert len(data.prepared_for([other]).pairs(other, "test")) == 5
-    assert len(data.prepared_for([task.relation]).pairs(other, "train")) == 52
+    assert len(prepared_for(data, [task.relation]).pairs(other, "train")) == 52
+    split = prepared_for(data, [other])
+    assert (split.relations[other], len(split.pairs(other, "test"))) == ("other", 5)
+    trained = np.unique(split.train[:, ::2])
+    assert trained.tolist() == list(range(len(trained)))
+    assert prepared_for(split, [other]).fingerprint == split.fingerprint
 
 
 def test_too_few_facts_gives_the_number_needed():
     data = kgpath.load(staff())
     with pytest.raises(kgpath.InputError, match="'teamOf' has 8 facts, and needs at least 20"):
-        data.prepared_for([data.relations.find("teamOf")])
+        prepared_for(data, [data.relations.find("teamOf")])
 
 
 @pytest.mark.parametrize(
@@ -122,3 +126,11 @@ def test_a_huge_relation_holds_out_no_more_than_the_limit():
     table = pd.DataFrame({"head": [f"h{i}" for i in range(30_000)], "relation": "r", "tail": "t"})
     data = kgpath.load(table)
     assert (len(data.train), len(data.valid), len(data.test)) == (26_000, 2000, 2000)
+
+
+@pytest.mark.parametrize("options", [{"leave_out": ["leads"]}, {"split_seed": 5}, {"skip_bad_rows": True}])
+def test_options_that_cannot_apply_are_refused(sample, options):
+    with pytest.raises(kgpath.InputError, match="already read and split"):
+        kgpath.load(sample, **options)
+    with pytest.raises(kgpath.InputError, match="no columns to choose"):
+        kgpath.load("sample", columns="1,2,3")

@@ -49,3 +49,14 @@ def test_shared_labels_are_told_apart_and_every_form_is_accepted():
     assert list(names.shown) == ["Paris (q1)", "Paris (q2)", "Lyon"]
     assert [names.find(text) for text in ("Paris (q2)", "q1", "lyon")] == [1, 0, 2]
     assert (names.of_type("city"), names.of_type("myth")) == ([0, 2], [1])
+
+
+@pytest.mark.parametrize("typed", ["-5", "C++", "c#"])
+def test_a_sign_is_part_of_a_name(typed):
+    with pytest.raises(InputError, match="Unknown entity"):
+        Names("entity", ["5", "C"]).find(typed)
+
+
+def test_a_name_that_an_export_guarded_is_found_again():
+    names = Names("entity", ["5", "-5", "=x", "x", "'x"])
+    assert [names.find(text) for text in ("'-5", "'=x", "'x")] == [1, 2, 4]

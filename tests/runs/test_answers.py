@@ -174,3 +174,10 @@ def test_a_run_of_several_relations_asks_which():
         run.predict("person 1", relation="teamOf")
     scored = run.score([("person 1", "worksFor", "firm 1"), ("person 1", "memberOf", "team 2")])
     assert scored[["relation", "known"]].to_numpy().tolist() == [["worksFor", True], ["memberOf", False]]
+
+
+def test_arguments_that_would_be_ignored_are_refused(sample_run):
+    with pytest.raises(InputError, match="top -1 paths"):
+        sample_run.paths(top=-1)
+    with pytest.raises(InputError, match="only for a query"):
+        sample_run.predict(include_known=True)

@@ -75,3 +75,16 @@ def test_the_docs_own_agent_and_reward_learn(sample, tmp_path, monkeypatch):
     run = kgpath.train(sample, "worksFor", agent="my_agent:Bigram", reward="my_reward:Novelty", settings=settings)
     rows = run.metrics["overall"]
     assert rows["agent"]["success_rate"] > rows["untrained"]["success_rate"] + 0.3
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"reward": "divine", "reward.lr": 0.5}, "begin with `rewards.`"),
+        ({"agent.hidden": 7}, "begin with `policy.`"),
+        ({"seed.train": 1, "seed": 0}, "Unknown setting 'seed.train'"),
+    ],
+)
+def test_a_key_under_a_plain_setting_is_refused(settings, message):
+    with pytest.raises(InputError, match=re.escape(message)):
+        resolve(settings)

@@ -80,6 +80,17 @@ def test_a_test_query_without_a_model_counts_at_chance(tmp_path):
     assert metrics["overall"]["reasoner"]["tail_mrr"] == pytest.approx(expected)
 
 
+def test_a_relation_that_no_agent_can_walk_counts_in_every_mean():
+    lonely = pd.DataFrame([(f"x{i}", "lonely", f"y{i % 5}") for i in range(30)], columns=staff().columns)
+    settings = TINY | TINY_AGENTS["deeppath"] | {"rewards.hidden": 8, "rewards.warm_up": 2, "reasoner.enabled": False}
+    table, relations = pd.concat([staff(), lonely]), ["worksFor", "lonely"]
+    metrics = kgpath.train(table, relations, agent="deeppath", reward="divine", settings=settings).metrics
+    walked, lacking, overall = *map(metrics["relations"].get, relations), metrics["overall"]
+    assert overall["agent"]["success_rate"] == pytest.approx(walked["agent"]["success_rate"] / 2)
+    both = walked["agent_only"]["link_map"] + lacking["chance"]["link_map"]
+    assert overall["agent_only"]["link_map"] == pytest.approx(both / 2)
+
+
 def test_a_relation_that_was_left_out_is_no_evidence_in_another_graph():
     table = staff(100)
     inverse = (

@@ -12,6 +12,7 @@ from helpers import TINY, TINY_AGENTS, results, run_files, staff
 import kgpath
 from kgpath import InputError
 from kgpath.runs.folder import RunFolder
+from kgpath.runs.workspace import default_folder
 from kgpath.support import files
 from kgpath.support.torch_tools import Checkpoint
 
@@ -113,7 +114,7 @@ def test_any_truncated_or_missing_file_of_a_run_is_named(whole, tmp_path):
         file.write_bytes(content)
 
 
-def test_other_settings_do_not_resume_an_unfinished_run(whole, tmp_path, monkeypatch):
+def test_other_settings_neither_resume_nor_destroy_an_unfinished_run(whole, tmp_path, monkeypatch):
     fail_at_write(monkeypatch, 12, KeyboardInterrupt)
     with pytest.raises(KeyboardInterrupt):
         kgpath.train(
@@ -123,7 +124,11 @@ def test_other_settings_do_not_resume_an_unfinished_run(whole, tmp_path, monkeyp
             settings=TINY | TINY_AGENTS["minerva"],
             out=tmp_path / "run",
         )
-    assert run_files(train(tmp_path / "run")) == run_files(whole)
+    begun = sorted((tmp_path / "run.partial").rglob("*"))
+    with pytest.raises(InputError, match="holds unfinished work"):
+        train(tmp_path / "run")
+    assert sorted((tmp_path / "run.partial").rglob("*")) == begun
+    assert run_files(train(tmp_path / "run", overwrite=True)) == run_files(whole)
 
 
 def test_a_run_is_self_contained_and_can_be_moved(whole, tmp_path, monkeypatch):
@@ -161,6 +166,23 @@ def test_a_run_from_a_gpu_opens_on_a_cpu(whole, tmp_path):
 def test_a_later_format_asks_for_an_upgrade(whole, tmp_path):
     with pytest.raises(InputError, match="format 99.*Upgrade"):
         kgpath.open_run(edited(whole, tmp_path / "run", lambda manifest: manifest.update(format=99)))
+
+
+def test_a_later_setting_asks_for_an_upgrade(whole, tmp_path):
+    with pytest.raises(InputError, match="settings that only kgpath .* knows. Upgrade"):
+        kgpath.open_run(edited(whole, tmp_path / "run", lambda manifest: manifest["settings"]["walk"].update(new=1)))
+
+
+def test_saving_gives_a_temporary_run_its_home(tmp_path):
+    run = kgpath.train(staff(), "worksFor", agent="none", settings=TINY)
+    for name in ("first", "second"):
+        run.save(tmp_path / name)
+        assert run.metrics["run"] == str(run.path) == str(tmp_path / "first")
+
+
+def test_default_folders_keep_relations_of_any_script_apart(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert [default_folder([name], True).name for name in ("治療", "лечит", "../x:Y")] == ["治療", "лечит", "x-y"]
 
 
 def test_a_module_that_a_run_names_is_imported_only_with_consent(whole, tmp_path, monkeypatch):

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+from helpers import TINY, staff
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import kgpath
@@ -105,3 +106,16 @@ def test_without_tensorboard_the_extra_is_named(run, tmp_path, monkeypatch):
 def test_the_commands_import_nothing_heavy_until_they_run():
     code = "import sys, kgpath.cli; print(sorted({'matplotlib', 'pandas', 'torch', 'ipywidgets'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "[]\n"
+
+
+def test_the_recipe_reads_the_data_as_the_run_did(command, tmp_path):
+    staff()[["tail", "head", "relation"]].set_axis(list("abc"), axis=1).to_csv(tmp_path / "g.csv", index=False)
+    data = kgpath.load(tmp_path / "g.csv", columns=list("bca"), leave_out="likes", skip_bad_rows=True)
+    run = kgpath.train(data, "worksFor", agent="none", settings=TINY)
+    assert command(*shlex.split(training_command(run))[1:], "--out", tmp_path / "again").status == 0
+    assert kgpath.open_run(tmp_path / "again").data.fingerprint == data.fingerprint
+
+
+def test_a_run_on_another_graph_has_no_report(run, graph_file):
+    with pytest.raises(kgpath.InputError, match="Give the run itself"):
+        viz.write_report(run.on(graph_file))

@@ -81,7 +81,9 @@ def train(
     agent: Annotated[
         str | None, Option(help="attnpath (the default), deeppath, minerva, none or module:Class.")
     ] = None,
-    reward: Annotated[str | None, Option(help="default, divine, gail or module:Class.")] = None,
+    reward: Annotated[
+        str | None, Option(help="default (the agent's own: quality or arrival), divine, gail or module:Class.")
+    ] = None,
     out: Annotated[Path | None, Option(metavar="RUN", help="The run's folder. Default: a new one under runs/.")] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a finished run.")] = False,
     workers: opt.Workers = 1,

@@ -57,4 +57,6 @@ def other_graph(graph: str | None, columns: str | None) -> "Dataset | str | None
     """`--graph`, as a run's methods take it."""
     from kgpath.data.load import load
 
+    if graph is None and columns is not None:
+        raise InputError("--graph-columns describes the file of --graph. Give both, or neither.")
     return graph if graph is None or columns is None else load(graph, columns=columns)

@@ -28,11 +28,10 @@ def reproduce(
 ) -> None:
     """Make a table of the papers, beside the published figures. Repeat an interrupted command to resume it."""
     from kgpath.reproduction.markdown import markdown
-    from kgpath.reproduction.pipeline import DATA
 
     made = kgpath.reproduce(
         table,
-        data=data or DATA,
+        data=data,
         seed=seed or 0,
         out=out,
         train=not no_train,

@@ -30,14 +30,14 @@ def attention(
     runs = [kgpath.open_run(folder, trust=trust) for folder in (run, *(beside or ()))]
     names, limit = relation or [], top or (None if as_json else _NEIGHBOURS_SHOWN)
     if beside or len(names) > 1 or names == ["all"]:
-        from kgpath.viz.selection import attention_tables, side_by_side
+        from kgpath.viz.selection import attention_tables, joined
 
         tables = attention_tables(runs, entity, None if names in ([], ["all"]) else names)
         if as_json:
             labelled = (table[:limit].assign(query=label) for label, table in tables.items())
             output.print_json([row for table in labelled for row in output.records(table)])
             return
-        table = side_by_side(tables)
+        table = joined(tables)
         rows = [[name, *weights.values()] for name, weights in zip(table.index, output.records(table), strict=True)]
         headers = ["neighbour", *(f"({number + 1})" for number in range(len(tables)))]
         # Labels are names, which are too long for a header and must not be read as markup.

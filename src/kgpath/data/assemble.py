@@ -6,7 +6,7 @@ import numpy as np
 
 from kgpath.data.dataset import Dataset
 from kgpath.data.source import Source
-from kgpath.data.splits import Splitter
+from kgpath.data.splits import MIN_FACTS, Splitter
 from kgpath.graph.names import Names
 from kgpath.support.arrays import Ints, among, distinct, no_rows, without
 from kgpath.support.errors import InputError
@@ -28,6 +28,33 @@ def assemble(name: str, source: Source, seed: int = 0) -> Dataset:
         train, test, valid = (facts[part == i] for i in range(3))
         data = Dataset(name, "drawn", source.entities, source.relations, train, valid, test, no_rows(3), {}, seed)
     return _renumbered(data)
+
+
+def prepared_for(data: Dataset, relations: list[int]) -> Dataset:
+    """The data with a split for each of `relations`, or an error that says why one cannot be learned."""
+    tasks = data.task_relations
+    if data.protocol == "tasks" and set(relations) - set(tasks) and np.isin(data.test[:, 1], tasks).all():
+        data = _with_other_relations_split(data)
+    for relation in relations:
+        name, tested = data.relations[relation], len(data.pairs(relation, "test"))
+        if relation in tasks and not tested:
+            raise InputError(f"The task {name!r} has no true test pairs. Add its file of test pairs.")
+        if data.protocol != "standard" and not tested:
+            raise InputError(
+                f"{name!r} has {len(data.known(relation))} facts, and needs at least {MIN_FACTS} to be "
+                "split and learned. Add facts, or choose a relation that `kgpath stats` marks as learnable."
+            )
+        if not len(data.pairs(relation, "train")):
+            raise InputError(f"{name!r} has no training facts. Add some, or choose another relation.")
+    return data
+
+
+def _with_other_relations_split(data: Dataset) -> Dataset:
+    """Entities get new ids. Relations keep theirs, since each keeps some training facts."""
+    part = Splitter(data.entities, data.seed).by_pair(data.train, parts=2)
+    part[np.isin(data.train[:, 1], data.task_relations)] = 0
+    test, valid = (np.concatenate([held, data.train[part == i]]) for i, held in ((1, data.test), (2, data.valid)))
+    return _renumbered(replace(data, train=data.train[part == 0], valid=valid, test=test))
 
 
 def _standard(name: str, source: Source, test: Ints, splitter: Splitter, seed: int) -> Dataset:

@@ -1,19 +1,17 @@
 """A graph's facts by split, and what each relation may see of them."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from kgpath.data.negatives import draw_negatives
-from kgpath.data.splits import MIN_FACTS, Splitter
 from kgpath.data.task import Split, Task
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.names import Names
-from kgpath.support.arrays import Ints, distinct, no_rows, stable_hash
-from kgpath.support.errors import InputError
+from kgpath.support.arrays import Ints, no_rows, stable_hash
 
 SPLITS = ("train", "valid", "test")
 
@@ -33,6 +31,7 @@ class Dataset:
         seed: Decides the cuts and the false pairs that kgpath draws.
         cut_validation: Whether kgpath cut the validation facts from the training facts. They then return to
             the evidence once they have served.
+        read_with: The options that `load` was given.
     """
 
     name: str
@@ -46,6 +45,7 @@ class Dataset:
     labelled: dict[str, Ints]
     seed: int
     cut_validation: bool = True
+    read_with: dict[str, Any] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"Dataset({self.name!r}, {self.graph!r})"
@@ -144,31 +144,3 @@ class Dataset:
         if self.protocol == "tasks":
             return self.task_relations
         return np.unique((self.train if self.protocol == "standard" else self.test)[:, 1]).tolist()
-
-    def prepared_for(self, relations: list[int]) -> "Dataset":
-        """The data with a split for each of `relations`, or an error that says why one cannot be learned."""
-        data = self
-        if self.protocol == "tasks" and set(relations) - set(self.task_relations):
-            data = self._with_other_relations_split()
-        for relation in relations:
-            name = self.relations[relation]
-            if relation in self.task_relations and not len(data.pairs(relation, "test")):
-                raise InputError(f"The task {name!r} has no true test pairs. Add its file of test pairs.")
-            if self.protocol != "standard" and not len(data.pairs(relation, "test")):
-                raise InputError(
-                    f"{name!r} has {len(self.known(relation))} facts, and needs at least {MIN_FACTS} to be "
-                    "split and learned. Add facts, or choose a relation that `kgpath stats` marks as learnable."
-                )
-            if not len(data.pairs(relation, "train")):
-                raise InputError(f"{name!r} has no training facts. Add some, or choose another relation.")
-        return data
-
-    def _with_other_relations_split(self) -> "Dataset":
-        part = Splitter(self.entities, self.seed).by_pair(self.train, parts=2)
-        part[np.isin(self.train[:, 1], self.task_relations)] = 0
-        return replace(
-            self,
-            train=self.train[part == 0],
-            test=distinct(np.concatenate([self.test, self.train[part == 1]])),
-            valid=distinct(np.concatenate([self.valid, self.train[part == 2]])),
-        )

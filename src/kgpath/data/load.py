@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +37,11 @@ def load(
         leave_out: Relations to drop, such as a near copy of the one to be learned.
         split_seed: Decides which facts are held out.
     """
+    leave_out = [leave_out] if isinstance(leave_out, str) else list(leave_out)
+    read_with = _options(columns, names, skip_bad_rows, leave_out)
     if isinstance(data, Dataset):
+        if read_with or split_seed not in (0, data.seed):
+            raise InputError(f"{data.name} is already read and split. Give these options with its file or its name.")
         return data
     if data is None and not (data := os.environ.get("KGPATH_DATA")):
         notice("Using the built-in sample graph. Choose other data with --data or KGPATH_DATA.")
@@ -47,14 +52,28 @@ def load(
 
         source = with_names(source, names)
     if leave_out:
-        source = source.without(
-            [source.relations.find(name) for name in ([leave_out] if isinstance(leave_out, str) else leave_out)]
-        )
-    return assemble(str(data) if isinstance(data, str | Path) else type(data).__name__, source, split_seed)
+        source = source.without([source.relations.find(name) for name in leave_out])
+    name = str(data) if isinstance(data, str | Path) else type(data).__name__
+    return replace(assemble(name, source, split_seed), read_with=read_with)
+
+
+def _options(
+    columns: str | Sequence[str] | None, names: Any, skip_bad_rows: bool, leave_out: list[str]
+) -> dict[str, Any]:
+    """Those that were given, as a command line would spell them."""
+    options = {
+        "columns": columns if columns is None or isinstance(columns, str) else ",".join(map(str, columns)),
+        "names": names is not None and (str(names) if isinstance(names, str | Path) else type(names).__name__),
+        "skip_bad_rows": bool(skip_bad_rows),
+        "leave_out": list(map(str, leave_out)),
+    }
+    return {option: value for option, value in options.items() if value}
 
 
 def _read(data: Any, columns: str | Sequence[str] | None, skip_bad_rows: bool) -> Source:
     if isinstance(data, str) and data.lower() in NAMED:
+        if columns is not None:
+            raise InputError(f"{data} is a named data set, and has no columns to choose. For a file, write ./{data}")
         if Path(data).exists():
             notice(f"Using the data set named {data}. To read the local path of that name, write ./{data}")
         return NAMED[data.lower()]()

@@ -30,9 +30,9 @@ _COUNTRIES = "Avaria Belmark Corvia"
 Fact = tuple[str, str, str]
 
 
-def sample_source(seed: int = 0) -> Source:
+def sample_source() -> Source:
     """About 5,000 facts. Some are noise, and some that the rules imply are missing."""
-    world = _World(random.Random(seed))
+    world = _World(random.Random(0))
     facts = [*world.places(), *world.companies(), *world.people()]
     entities = Names("entity", list(world.types), types=list(world.types.values()))
     relations = Names("relation", sorted({relation for _, relation, _ in facts}))

@@ -10,13 +10,15 @@ from kgpath.embeddings.embedding import Embedding
 from kgpath.embeddings.settings import EmbeddingSettings, ModelName
 from kgpath.support.files import cache_dir, writing
 from kgpath.support.messages import notice
-from kgpath.support.stored import FORMAT
+
+_RECIPE = 1
+"""Raise it when training changes, so that models cached before are not taken for its results."""
 
 
 def cache_path(name: ModelName, data: Dataset, settings: EmbeddingSettings) -> Path:
     """Where the model is kept. Ids follow the names' order, so the ids of the facts are key enough."""
     unused = set() if name == "conve" else {"conve_channels"}
-    digest = hashlib.sha256(repr((FORMAT, len(data.relations), settings.model_dump(exclude=unused))).encode())
+    digest = hashlib.sha256(repr((_RECIPE, len(data.relations), settings.model_dump(exclude=unused))).encode())
     digest.update(data.train.tobytes())
     return cache_dir() / "embeddings" / f"{name}-{digest.hexdigest()[:24]}.safetensors"
 

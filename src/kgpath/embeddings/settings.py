@@ -12,7 +12,7 @@ MODEL_NAMES: tuple[ModelName, ...] = get_args(ModelName)
 
 
 class EmbeddingSettings(Settings):
-    """How embeddings are pretrained. All of it is part of the cache key."""
+    """How embeddings are pretrained. All that a model uses is part of its cache key."""
 
     dim: int = Field(100, ge=8, le=2048, multiple_of=4, description="Size of a vector.")
     epochs: float = Field(16, gt=0, description="Passes over the facts and their inverses.")

@@ -82,7 +82,7 @@ def tail_metrics(exam: Exam, scorer: Scorer) -> tuple[Metrics, Floats]:
         heads, labels = split.pairs[:, 0], split.labels
         clean = labels | ~among(split.pairs, exam.known)
         by_head = Ranking(link, labels, heads)
-        metrics |= _head_metrics("link", by_head) | _head_metrics("fact_by_head", Ranking(fact, labels, heads))
+        metrics |= _pair_metrics("link", by_head) | _pair_metrics("fact_by_head", Ranking(fact, labels, heads))
         metrics |= {
             "link_map_clean": Ranking(link[clean], labels[clean], heads[clean]).mean_average_precision(),
             "link_mrr_shared": by_head.mean_reciprocal_rank(shared=True),
@@ -147,7 +147,7 @@ def _ranking_metrics(side: str, parts: list[Ranks]) -> Metrics:
     return {f"{side}_mrr": float(ranks.reciprocal().mean())} | hits
 
 
-def _head_metrics(prefix: str, ranking: Ranking) -> Metrics:
+def _pair_metrics(prefix: str, ranking: Ranking) -> Metrics:
     hits = {f"{prefix}_hits@{k}": ranking.hits(k) for k in (1, 3)}
     return {
         f"{prefix}_map": ranking.mean_average_precision(),

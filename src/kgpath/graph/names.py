@@ -11,7 +11,14 @@ from kgpath.support.errors import InputError, closest, quoted
 from kgpath.support.messages import notice
 
 _SEPARATORS = re.compile(r"[\W_]+")
-_BETWEEN_DIGITS = re.compile(r"(?<=\d)[\W_]+(?=\d)")
+# Marks that carry meaning, as in 1.2, -5, C++ and C#. Each becomes a letter that names do not use.
+_MARKS = {
+    re.compile(r"(?<=\d)[\W_]+(?=\d)"): "\N{LATIN LETTER DENTAL CLICK}",
+    re.compile(r"^[-\N{MINUS SIGN}](?=\.?\d)"): "\N{LATIN LETTER LATERAL CLICK}",
+    re.compile(r"\+(?=\+*$)"): "\N{LATIN LETTER ALVEOLAR CLICK}",
+    re.compile(r"#$"): "\N{LATIN LETTER RETROFLEX CLICK}",
+}
+_MARKED = re.compile(r"[\d+#]")
 _SHORTLIST = 200
 
 
@@ -19,12 +26,10 @@ def _words(text: str) -> list[str]:
     """The text's words, without case, accents or punctuation."""
     if not text.isascii():
         text = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
-    # A mark stays between numbers, so that 1.2 is not 12.
-    return [
-        word
-        for word in _SEPARATORS.split(_BETWEEN_DIGITS.sub("\N{LATIN LETTER DENTAL CLICK}", text.casefold()))
-        if word
-    ]
+    if _MARKED.search(text):
+        for mark, letter in _MARKS.items():
+            text = mark.sub(letter, text.strip())
+    return [word for word in _SEPARATORS.split(text.casefold()) if word]
 
 
 @dataclass(frozen=True)
@@ -77,7 +82,8 @@ class Names:
     def find(self, text: str) -> int:
         """The id that `text` names exactly, or else by a unique looser match."""
         text = str(text)
-        for exact in (text, unicodedata.normalize("NFC", text.strip())):
+        # An exported table puts an apostrophe before a name that a spreadsheet would run.
+        for exact in (text, unicodedata.normalize("NFC", text.strip()), text.removeprefix("'")):
             if exact in self.ids:
                 return self.ids[exact]
         loose = "".join(_words(text))

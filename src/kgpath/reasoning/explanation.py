@@ -9,10 +9,10 @@ import numpy as np
 from scipy.special import expit
 
 from kgpath.graph.knowledge_graph import RelationPath, reverse
+from kgpath.reasoning import explanation_html
 from kgpath.reasoning.evidence import curves
 from kgpath.reasoning.ranker import PARTS, Ranker, Scored
 from kgpath.reasoning.rules import confidence
-from kgpath.support import html
 
 Edge = tuple[str, str, str]
 
@@ -75,7 +75,7 @@ class Explanation:
         return vars(self) | reasons | {"supported": self.supported}
 
     def _repr_html_(self) -> str:
-        return html.explanation(self.to_dict())
+        return explanation_html.explanation(self.to_dict())
 
 
 def explain(ranker: Ranker, scored: Scored, answers: list[int], limit: int | None = None) -> list[Explanation]:

@@ -1,10 +1,15 @@
 """The `reasoner` settings. One set of defaults serves all data."""
 
-from typing import Literal, get_args
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Literal, get_args
 
 from pydantic import Field
 
 from kgpath.support.settings import Settings
+
+if TYPE_CHECKING:
+    from kgpath.embeddings.embedding import Embedding
+    from kgpath.embeddings.settings import ModelName
 
 Source = Literal["short_paths", "agent_paths", "named_rules", "popularity", "embedding"]
 
@@ -22,3 +27,7 @@ class ReasonerSettings(Settings):
     queries: int = Field(1000, ge=1, description="Training facts used for each direction.")
     candidates: int = Field(128, ge=1, le=10**5, description="False answers drawn for each.")
     l2: float = Field(5.0, gt=0, description="How firmly the weight of a path's presence is held to zero.")
+
+    def transe(self, embedding: "Callable[[ModelName], Embedding]") -> "Embedding | None":
+        """The reasoner's embedding. It is asked for only if it is used, since asking may train it."""
+        return None if "embedding" in self.without else embedding("transe")

@@ -41,9 +41,12 @@ def comparison(name: str, laboratory: Laboratory, data: Sequence[str], seeds: Se
     asked, result, rows = [cell for cell in cells(table) if cell["data"] in data], cache(laboratory.result), []
     for method in {cell["method"] for cell in asked} - {GRAPH}:
         resolve(METHODS[method] | dict(laboratory.settings))
+    rates = cache(lambda name: laboratory.data(name).graph.selection_and_replacement_rates())
     for cell in asked:
         if cell["method"] == GRAPH:
-            figures = {"ours": _rate(laboratory, cell)}
+            by_relation = rates(cell["data"])[("msr", "mrr").index(cell["metric"])]
+            relation = laboratory.data(cell["data"]).relations.find(cell["relation"])
+            figures: dict[str, Any] = {"ours": round(float(by_relation[relation]), 4)}
         else:
             results = {seed: result(Experiment(cell["data"], cell["method"], seed)) for seed in seeds}
             figures = _figures(cell, {seed: one for seed, one in results.items() if one})
@@ -71,9 +74,3 @@ def _rows(result: dict[str, Any], relation: str | None) -> dict[str, dict[str, f
         return result["overall"]
     names = Names("relation", list(result["relations"]))
     return result["relations"][names[names.find(relation)]]
-
-
-def _rate(laboratory: Laboratory, cell: dict[str, Any]) -> float:
-    data = laboratory.data(cell["data"])
-    rates = dict(zip(("msr", "mrr"), data.graph.selection_and_replacement_rates(), strict=True))
-    return round(float(rates[cell["metric"]][data.relations.find(cell["relation"])]), 4)

@@ -16,9 +16,9 @@ from kgpath.embeddings.cache import cached_embedding
 from kgpath.embeddings.settings import ModelName
 from kgpath.reproduction.methods import BASELINES, METHODS
 from kgpath.runs.config import assignments, resolve
-from kgpath.runs.folder import RunFolder, write_json
+from kgpath.runs.folder import write_json
 from kgpath.runs.pipeline import train
-from kgpath.runs.run import Run, open_run
+from kgpath.runs.run import Run, contents_of, open_run
 from kgpath.support.errors import InputError
 from kgpath.support.messages import notice
 from kgpath.support.stored import FORMAT, check_format
@@ -71,11 +71,13 @@ class Laboratory:
         try:
             result = json.loads(path.read_bytes())
             check_format(result["format"], path)
-            settings = result["settings"]
+            settings, maker = result["settings"], result["version"]
         except (OSError, json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
             raise InputError(f"{path} is damaged. Delete it, and repeat the command to make it again.") from None
         if settings != json.loads(json.dumps(self.chosen(experiment))):
             raise _other_settings(path)
+        if maker != version("kgpath"):
+            notice(f"{path} is from kgpath {maker}, whose defaults may differ. For fresh runs, choose another --out.")
         return result
 
     def run(self, experiment: Experiment) -> Run | None:
@@ -83,7 +85,7 @@ class Laboratory:
         path, chosen = self.folder / "runs" / experiment.name, self.chosen(experiment)
         if path.exists():
             run, wanted = open_run(path), resolve(chosen).model_dump(mode="json")
-            keys = {*RunFolder.open(path)[1]["chosen_settings"], *chosen} - {"device"}
+            keys = {*contents_of(run).manifest["chosen_settings"], *chosen} - {"device"}
             if keys - chosen.keys() or any(_lookup(run.settings, key) != _lookup(wanted, key) for key in keys):
                 raise _other_settings(path)
             if not self._result_path(experiment).exists():

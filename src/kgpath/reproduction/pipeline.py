@@ -26,7 +26,7 @@ _FIXED_BY_THE_TABLE = {"seed", "policy", "rewards"}.union(*METHODS.values())
 def reproduce(
     table: str,
     *,
-    data: str | Sequence[str] = DATA,
+    data: str | Sequence[str] | None = None,
     seed: int | Sequence[int] = 0,
     out: str | Path = "reproduction",
     train: bool = True,
@@ -40,7 +40,7 @@ def reproduce(
 
     Args:
         table: Such as "attnpath-2", "divine-figure-2" or "overall".
-        data: The data sets to cover.
+        data: The data sets to cover. By default, all that the table has.
         seed: One or several. Figures are their mean, and paths, attention and curves are of the lowest.
         out: Also keeps the runs, so that a repeated call resumes and other tables share them.
         train: Without it, what `out` lacks is marked as not run.
@@ -48,7 +48,10 @@ def reproduce(
     """
     if table not in TABLES:
         raise InputError(f"Unknown table {table!r}. Choose among {', '.join(TABLES)}.")
-    names, seeds = [data] if isinstance(data, str) else list(data), [seed] if isinstance(seed, int) else list(seed)
+    names, seeds = (
+        [data] if isinstance(data, str) else list(data or DATA),
+        [seed] if isinstance(seed, int) else list(seed),
+    )
     for name in set(names) - set(DATA):
         raise InputError(f"The papers do not use {name!r}. Choose among {', '.join(DATA)}.")
     if not seeds:

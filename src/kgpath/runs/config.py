@@ -19,6 +19,8 @@ from kgpath.walk.settings import TrainSettings, WalkSettings
 Flat = dict[str, Any]
 """Settings by dotted key, such as `train.updates`."""
 
+_CLASS_SECTIONS = {"agent": "policy", "reward": "rewards"}
+
 SomeSettings = TypeVar("SomeSettings", bound=Settings)
 
 
@@ -129,10 +131,14 @@ def _validated(model: type[SomeSettings], flat: Flat, section: str = "") -> Some
     nested: dict[str, Any] = {}
     for key, value in flat.items():
         group, dot, name = key.partition(".")
-        if not dot:
+        if dot and group in _CLASS_SECTIONS:
+            raise InputError(
+                f"Unknown setting {key!r}. The {group}'s own settings begin with `{_CLASS_SECTIONS[group]}.`"
+            )
+        if dot and isinstance(flat.get(group, {}), dict):
+            nested.setdefault(group, {})[name] = value
+        else:
             nested[key] = value
-        elif isinstance(nested.setdefault(group, {}), dict):
-            nested[group][name] = value
     try:
         return model.model_validate(nested)
     except ValidationError as error:

@@ -4,6 +4,7 @@ from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
+from pydantic import ValidationError
 
 from kgpath.data.dataset import Dataset
 from kgpath.data.load import load
@@ -24,27 +25,28 @@ class Contents:
 
     Attributes:
         data: The graph that is reasoned over.
-        trained_on: The run's own data. It is `data` unless the run was moved to another graph.
+        trained_on: The run's own data. It is `data` unless the run was `moved` to another graph.
         relations: The ids of the run's relations.
     """
 
     def __init__(
         self,
         folder: RunFolder,
-        config: Config,
-        relations: list[int],
-        trained_on: Dataset,
+        manifest: dict[str, Any],
+        trained_on: Dataset | None = None,
         data: Dataset | None = None,
     ) -> None:
-        self.folder, self.config, self.relations, self.trained_on = folder, config, relations, trained_on
-        self.data = data or trained_on
+        self.folder, self.manifest, self.config = folder, manifest, _stored_config(folder, manifest)
+        self.relations: list[int] = manifest["relations"]
+        self.trained_on = trained_on or folder.read_data()
+        self.data, self.moved = data or self.trained_on, data is not None
         self.embedding, self.model = cache(self._embedding), cache(folder.read_model)
         self.rankers = lru_cache(maxsize=4)(self._rankers)
 
     def on(self, graph: Any) -> "Contents":
         """The same models on another graph."""
-        data = aligned(load(graph, split_seed=self.trained_on.seed), self.trained_on)
-        return Contents(self.folder, self.config, self.relations, self.trained_on, data)
+        data = graph if isinstance(graph, Dataset) else load(graph, split_seed=self.trained_on.seed)
+        return Contents(self.folder, self.manifest, self.trained_on, aligned(data, self.trained_on))
 
     def relation(self, name: str | None) -> int:
         """The id of one of the run's relations. The name may be left out if there is only one."""
@@ -58,14 +60,13 @@ class Contents:
 
     def evaluate(self, relations: list[int], every_test_fact: bool) -> dict[str, Any]:
         """Score the relations again. With `every_test_fact`, those that the run lacks count at chance."""
-        own = self.data is self.trained_on
-        data = self.data if own else without_learned_tests(self.data, self.trained_on)
-        if own:
-            examiner = Examiner(self.config, data, self.embedding, self.folder.read_policy)
-        else:
+        if self.moved:
+            data = without_learned_tests(self.data, self.trained_on)
             config = self.config.model_copy(update={"evaluate_on": "test"})
             by_paths = any(self.model(relation).classifiers for relation in relations)
             examiner = Examiner(config, data, self.embedding, None, with_agent=by_paths)
+        else:
+            data, examiner = self.data, Examiner(self.config, self.data, self.embedding, self.folder.read_policy)
         if every_test_fact:
             relations = np.union1d(relations, data.test[:, 1]).tolist()
         results = {}
@@ -80,7 +81,7 @@ class Contents:
 
     def _embedding(self, name: ModelName) -> Embedding:
         embedding = self.folder.read_embedding(name)
-        if self.data is self.trained_on:
+        if not self.moved:
             return embedding
         return embedding.renumbered(old_ids(self.data.entities, self.trained_on.entities))
 
@@ -92,5 +93,14 @@ class Contents:
                 "Train with reasoner.enabled=true, on data that has training facts of the relation."
             )
         graph = self.data.evidence(relation, "predict")
-        transe = None if "embedding" in settings.without else self.embedding("transe")
-        return Rankers.on(graph, models, settings, transe)
+        return Rankers.on(graph, models, settings, settings.transe(self.embedding))
+
+
+def _stored_config(folder: RunFolder, manifest: dict[str, Any]) -> Config:
+    try:
+        config = Config.model_validate(manifest["settings"])
+    except ValidationError:
+        writer = manifest["versions"].get("kgpath", "of another version")
+        raise InputError(f"{folder.path} has settings that only kgpath {writer} knows. Upgrade kgpath.") from None
+    # This machine may have no GPU.
+    return config.model_copy(update={"device": "auto"}) if config.device == "cuda" else config

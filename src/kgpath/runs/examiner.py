@@ -16,7 +16,7 @@ from kgpath.reasoning.calibration import shortlist_rows
 from kgpath.reasoning.ranker import Ranker, Rankers
 from kgpath.reasoning.search import Query
 from kgpath.runs.config import Config
-from kgpath.runs.models import SHARED, RelationModel
+from kgpath.runs.models import RelationModel, policy_facts
 from kgpath.runs.plugins import NO_AGENT
 from kgpath.support.arrays import Floats
 from kgpath.support.stored import Arrays
@@ -62,7 +62,7 @@ class Examiner:
         if self.config.reasoner.enabled:
             rows["reasoner"] = self._reasoner_row(model, exam) if model.rankers else rows["chance"]
         if self.with_agent and queries:
-            lacking = dict.fromkeys(("agent", "untrained"), guess)
+            lacking = dict.fromkeys(("agent", "untrained"), guess | ({"success_rate": 0.0} if self.policy else {}))
             by_row = lacking if model.policy is None else self._agent_metrics(model, exam)
             rows |= {row: Result(metrics, queries) for row, metrics in by_row.items()}
         return {row: rows[row] for row in ROW_ORDER if row in rows}
@@ -73,7 +73,7 @@ class Examiner:
         results = side_by_side(*(partial(tail_metrics, exam, scorer) for scorer in scorers))
         rows = {row: metrics for row, (metrics, _) in zip(model.classifiers, results, strict=True)}
         if self.policy is not None and model.policy is not None:
-            walker, agents = self._walker(model.policy, model.relation, exam, self.policy)
+            walker, agents = self._walker(model.policy, exam, self.policy)
             for row, agent in agents.items():
                 if not agent.sees_target:
                     rows[row] = tail_metrics(exam, partial(walker.beam_scores, agent))[0]
@@ -82,22 +82,19 @@ class Examiner:
             rows["agent"]["new_paths"] = len(model.found["agent"].keys() - shown.keys())
         return rows
 
-    def _walker(
-        self, name: str, relation: int, exam: Exam, policy: Callable[[str], Arrays]
-    ) -> tuple["Walker", dict[str, "Agent"]]:
+    def _walker(self, name: str, exam: Exam, policy: Callable[[str], Arrays]) -> tuple["Walker", dict[str, "Agent"]]:
         """The last one is kept, since a shared policy is asked about every relation in turn."""
         from kgpath.runs.walker import Walker
 
         if self._walking is None or self._walking[0] != name:
-            facts = self.data.train if name == SHARED else self.data.train[self.data.train[:, 1] == relation]
+            facts = policy_facts(self.data, name)
             walker = Walker(self.config, exam.graph, facts, self.embedding)
             self._walking = name, walker, {"agent": walker.agent(policy(name)), "untrained": walker.agent()}
         return self._walking[1:]
 
     def _reasoner_row(self, model: RelationModel, exam: Exam) -> Result:
         settings = self.config.reasoner
-        transe = None if "embedding" in settings.without else self.embedding("transe")
-        tails, heads, pairs = Rankers.on(exam.graph, model.rankers, settings, transe)
+        tails, heads, pairs = Rankers.on(exam.graph, model.rankers, settings, settings.transe(self.embedding))
 
         def forwards() -> Result:
             metrics, scores = tail_metrics(exam, _scorer(pairs))
@@ -127,6 +124,11 @@ def summarise(by_relation: dict[str, Rows]) -> dict[str, Any]:
     """The `overall`, `relations` and `reliability` entries of a run's metrics."""
     by_relation = {name: rows for name, rows in by_relation.items() if rows}
     columns = {row: [rows[row] for rows in by_relation.values() if row in rows] for row in ROW_ORDER}
+    if columns["agent_only"]:
+        # A relation that had no demonstrations has no such row, and must still count.
+        columns["agent_only"] = [
+            rows.get("agent_only", rows["agent"]) for rows in by_relation.values() if "agent" in rows
+        ]
     totals = {row: overall(results) for row, results in columns.items() if results}
     table = totals["reasoner"].reliability if "reasoner" in totals else None
     return {

@@ -108,7 +108,7 @@ class RunFolder:
     def write_data(self, data: Dataset) -> None:
         arrays = {table: getattr(data, table) for table in _TABLES} | nest("labelled", data.labelled)
         header = {"protocol": data.protocol, "seed": data.seed, "cut_validation": data.cut_validation}
-        self._write_arrays("data/facts.safetensors", arrays, name=data.name, **header)
+        self._write_arrays("data/facts.safetensors", arrays, name=data.name, read_with=data.read_with, **header)
         for file, names in (("entities", data.entities), ("relations", data.relations)):
             columns = {"key": names.keys, "label": names.labels, "type": names.types}
             table = {name: pa.array(values, pa.string()) for name, values in columns.items() if values is not None}

@@ -11,7 +11,7 @@ from kgpath.agents.attention import Attended, NeighbourAttention
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.paths import NO_STEP
 from kgpath.runs.contents import Contents
-from kgpath.runs.models import SHARED
+from kgpath.runs.models import policy_facts
 from kgpath.runs.plugins import NO_AGENT
 from kgpath.runs.walker import Walker
 from kgpath.support.errors import InputError
@@ -83,7 +83,7 @@ class Inspector:
             raise InputError(f"This run trained no agent, so it has neither attention nor walks. {_REMEDY}")
         if policy is None:
             raise InputError(f"No agent could be trained for {data.relations[relation]!r}. Choose another --relation.")
-        facts = data.train if policy == SHARED else data.train[data.train[:, 1] == relation]
+        facts = policy_facts(data, policy)
         self.relation = relation
         self.walker = Walker(contents.config, data.evidence(relation, "train"), facts, contents.embedding)
         self.graph = self.walker.graph

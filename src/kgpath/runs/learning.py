@@ -5,8 +5,6 @@ from contextlib import suppress
 from functools import cache, partial
 from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
-
 from kgpath.data.dataset import Dataset
 from kgpath.data.diagnostics import warn_of_near_copies
 from kgpath.data.task import Task
@@ -19,10 +17,10 @@ from kgpath.reasoning.fitting import fit_reasoner
 from kgpath.reasoning.path_classifier import PathClassifier
 from kgpath.runs.config import Config
 from kgpath.runs.examiner import Examiner, Rows
-from kgpath.runs.models import SHARED, RelationModel
+from kgpath.runs.models import SHARED, RelationModel, policy_facts
 from kgpath.runs.plugins import NO_AGENT
 from kgpath.runs.workspace import Workspace
-from kgpath.support.arrays import Ints, stable_hash
+from kgpath.support.arrays import stable_hash
 from kgpath.support.errors import NoPathError
 from kgpath.support.messages import notice
 from kgpath.support.threads import side_by_side
@@ -33,7 +31,6 @@ if TYPE_CHECKING:
 
 
 _FACT_DEMONSTRATIONS = 5  # the top N of DIVINE's static sampler
-_MAX_REPEATS = 30
 
 
 def relation_stage(relation: int) -> str:
@@ -69,8 +66,8 @@ class Learner:
 
     def prepare(self, relations: list[int]) -> None:
         """Make what all the relations share: the embeddings, and the policy if there is only one."""
-        if self.config.reasoner.enabled and "embedding" not in self.config.reasoner.without:
-            self.embedding("transe")
+        if self.config.reasoner.enabled:
+            self.config.reasoner.transe(self.embedding)
         first = next((relation for relation in relations if len(self.data.pairs(relation, "train"))), None)
         if first is None or self.config.agent == NO_AGENT:
             return
@@ -123,7 +120,7 @@ class Learner:
                 notice(f"{error} Its agent counts at chance.")
         settings = self.config.reasoner
         if settings.enabled:
-            transe = None if "embedding" in settings.without else self.embedding("transe")
+            transe = settings.transe(self.embedding)
             walked = model.found.get("agent", Counter())
             refit = task.train.given and self.config.evaluate_on == "test"
             uncut = self.data.uncut_task(task.relation) if refit else None
@@ -147,13 +144,15 @@ class Learner:
     def _walker(self, task: Task) -> "Walker":
         from kgpath.runs.walker import Walker
 
-        facts = _as_validated(self.data) if self.shared else self.data.train[self.data.train[:, 1] == task.relation]
-        return Walker(self.config, task.graph, facts, self.embedding)
+        return Walker(self.config, task.graph, policy_facts(self.data, self._policy_name(task)), self.embedding)
+
+    def _policy_name(self, task: Task) -> str:
+        return SHARED if self.shared else str(task.relation)
 
     def _train_policy(self, task: Task) -> _Policy:
         from kgpath.support.torch_tools import to_arrays
 
-        name = SHARED if self.shared else str(task.relation)
+        name = self._policy_name(task)
         walker, stage = self._walker(task), policy_stage(name)
         if stage not in self.workspace.done:
             walker.check_for_paths()
@@ -178,13 +177,3 @@ def _classifiers(
     } | ({"agent_only": (found, plain)} if shown else {})
     fitted = side_by_side(*(partial(PathClassifier.fit, task, link, fact, seed) for link, fact in paths.values()))
     return dict(zip(paths, fitted, strict=True))
-
-
-def _as_validated(data: Dataset) -> Ints:
-    """The training facts, repeated so that about half of them follow the validation facts' mix of relations.
-
-    Where only a few of many relations are ever asked about, a shared policy would otherwise hardly meet them.
-    """
-    train, valid = (np.bincount(facts[:, 1], minlength=len(data.relations)) for facts in (data.train, data.valid))
-    demand = valid / max(valid.sum(), 1) * train.sum() / train.clip(1)
-    return data.train.repeat(1 + np.rint(demand.clip(max=_MAX_REPEATS)).astype(np.int64)[data.train[:, 1]], axis=0)

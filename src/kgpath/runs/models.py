@@ -5,14 +5,18 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from kgpath.data.dataset import Dataset
 from kgpath.graph.knowledge_graph import RelationPath
 from kgpath.reasoning.path_classifier import PathClassifier
 from kgpath.reasoning.ranker import RankerModel
 from kgpath.reasoning.rules import pack_paths, unpack_paths
+from kgpath.support.arrays import Ints
 from kgpath.support.stored import Arrays, nest, unnest
 
 SHARED = "all"
-"""The name of the policy that serves every relation."""
+"""The name of the policy that serves every relation. Any other is named by its relation's id."""
+
+_MAX_REPEATS = 30
 
 
 @dataclass
@@ -61,3 +65,18 @@ class RelationModel:
             {row: PathClassifier.from_arrays(unnest(f"classifier.{row}", arrays)) for row in header["classifiers"]},
             tuple(RankerModel.from_arrays(unnest(f"ranker.{side}", arrays)) for side in range(header["rankers"])),
         )
+
+
+def policy_facts(data: Dataset, policy: str) -> Ints:
+    """The facts that the policy of that name is built from and trained on, `[N, 3]`."""
+    return _as_validated(data) if policy == SHARED else data.train[data.train[:, 1] == int(policy)]
+
+
+def _as_validated(data: Dataset) -> Ints:
+    """The training facts, repeated so that about half of them follow the validation facts' mix of relations.
+
+    Where only a few of many relations are ever asked about, a shared policy would otherwise hardly meet them.
+    """
+    train, valid = (np.bincount(facts[:, 1], minlength=len(data.relations)) for facts in (data.train, data.valid))
+    demand = valid / max(valid.sum(), 1) * train.sum() / train.clip(1)
+    return data.train.repeat(1 + np.rint(demand.clip(max=_MAX_REPEATS)).astype(np.int64)[data.train[:, 1]], axis=0)

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from kgpath.data.assemble import prepared_for
 from kgpath.data.dataset import Dataset
 from kgpath.data.load import load
 from kgpath.data.splits import MIN_FACTS
@@ -112,7 +113,7 @@ def train(
     everything = names == ["all"]
     relations = _all_relations(dataset) if everything else _named_relations(dataset, names)
     if not everything:
-        dataset = dataset.prepared_for(relations)
+        dataset = prepared_for(dataset, relations)
     blind = resolved.agent != NO_AGENT and not agent_class(resolved.agent).sees_target
     if shared := everything and blind and dataset.protocol == "standard":
         resolved = resolve(chosen, shared_on=dataset.training_graph)

@@ -13,16 +13,15 @@ import pandas as pd
 from kgpath.data.dataset import Dataset
 from kgpath.reasoning.explanation import Explanation
 from kgpath.reasoning.rule_text import WRITERS, Rule
-from kgpath.runs import answers, batches, path_table
-from kgpath.runs.config import Config
+from kgpath.runs import answers, batches, display, path_table
 from kgpath.runs.contents import Contents
+from kgpath.runs.display import ATTENTION_COLUMNS, PREDICTION_COLUMNS, Table
 from kgpath.runs.folder import RunFolder
 from kgpath.runs.plugins import AGENTS, NO_AGENT
 from kgpath.runs.workspace import check_destination, staged
-from kgpath.support import html
 from kgpath.support.errors import InputError
 from kgpath.support.files import writing
-from kgpath.support.html import ATTENTION_COLUMNS, PREDICTION_COLUMNS, Table
+from kgpath.support.messages import notice
 
 if TYPE_CHECKING:
     from kgpath.runs.inspection import Inspector
@@ -43,14 +42,10 @@ class Run:
 
     def __init__(self, path: str | Path, *, trust: bool = False, _scratch: object = None) -> None:
         self.path, self._trusted, self._scratch = Path(path).expanduser(), trust, _scratch
-        folder, self._manifest = RunFolder.open(self.path)
-        data = folder.read_data()
-        config = Config.model_validate(self._manifest["settings"])
-        if config.device == "cuda":
-            config = config.model_copy(update={"device": "auto"})  # this machine may have no GPU
-        self._contents = Contents(folder, config, self._manifest["relations"], data)
+        self._contents = Contents(*RunFolder.open(self.path))
         self._inspectors = lru_cache(maxsize=_AGENTS_KEPT)(partial(_new_inspector, self._contents))
-        self.metrics: dict[str, Any] = {"data": data.name, "run": str(self.path), **folder.read_metrics()}
+        self.metrics: dict[str, Any] = {"data": self.data.name, "run": str(self.path)}
+        self.metrics |= self._contents.folder.read_metrics()
 
     def __repr__(self) -> str:
         config, names = self._contents.config, self.relations
@@ -58,7 +53,7 @@ class Run:
         return f"Run({learned} of {self.data.name!r}, agent={config.agent!r}, reward={config.reward!r})"
 
     def _repr_html_(self) -> str:
-        return html.run(repr(self), self.metrics["overall"])
+        return display.run(repr(self), self.metrics["overall"])
 
     @property
     def data(self) -> Dataset:
@@ -72,10 +67,13 @@ class Run:
     @property
     def settings(self) -> dict[str, Any]:
         """Every setting that it was trained with, by section."""
-        return copy.deepcopy(self._manifest["settings"])
+        return copy.deepcopy(self._contents.manifest["settings"])
 
     def on(self, graph: Any) -> "Run":
-        """This run applied to another graph with the same relations, new entities included, without training."""
+        """This run applied to another graph with the same relations, new entities included, without training.
+
+        Its `metrics` stay those of the graph that it was trained on. `evaluate()` scores it on the new one.
+        """
         moved = copy.copy(self)
         moved._contents = self._contents.on(graph)
         return moved
@@ -83,9 +81,9 @@ class Run:
     def evaluate(self, *, relation: str | None = None, graph: Any = None) -> dict[str, Any]:
         """Score the stored models again, on the run's held-out facts or on those of `graph`."""
         started, contents = time.monotonic(), self._on(graph)
-        if contents.data is contents.trained_on:
+        if not contents.moved:
             self._require_trust()
-        results = contents.evaluate(self._some(relation), relation is None and self._manifest["all_relations"])
+        results = contents.evaluate(self._some(relation), relation is None and self._contents.manifest["all_relations"])
         if failed := {
             name: why for name, why in self.metrics.get("failed", {}).items() if name in results["relations"]
         }:
@@ -123,8 +121,9 @@ class Run:
             raise InputError(
                 "Give one of a head, a tail and a table of queries. To judge a pair, use explain or score."
             )
-        if top < 1:
-            raise InputError(f"Cannot list the top {top} answers. Ask for 1 or more.")
+        if include_known and head is None and tail is None and queries is None:
+            raise InputError("Known answers can be ranked only for a query. Give a head, a tail or a table of them.")
+        _check_top(top, "answers")
         contents = self._on(graph)
         entities = contents.data.entities
         allowed = np.full(len(entities), type is None)
@@ -184,8 +183,10 @@ class Run:
         contents = self._on(graph)
         ends = [contents.data.entities.find(name) for name in (head, tail)]
         backwards = asked == "head"
-        ranker = getattr(contents.rankers(contents.relation(relation)), f"{asked}s")
-        return answers.explain_pair(ranker, ends[backwards], ends[not backwards])
+        rankers = contents.rankers(contents.relation(relation))
+        if asked == "pair" and rankers.pairs is not rankers.tails:
+            notice("This is the probability that `score` gives. For that of `predict --head`, add --asked tail.")
+        return answers.explain_pair(getattr(rankers, f"{asked}s"), ends[backwards], ends[not backwards])
 
     def attention(self, entity: str, *, relation: str | None = None) -> pd.DataFrame:
         """Every `neighbor` of `entity`, the `relations` that lead to it and its attention `weight`, heaviest first.
@@ -218,7 +219,7 @@ class Run:
         return pd.DataFrame(contents.folder.read_history(str(policies.pop())))
 
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
-        """Copy the run to the folder `path`."""
+        """Copy the run to the folder `path`, which becomes the `path` of a run that was in a temporary one."""
         folder, destination = self._contents.folder, Path(path).expanduser()
         check_destination(destination, overwrite)
         with staged(destination, "copy", overwrite) as workspace, writing(destination):
@@ -226,7 +227,9 @@ class Run:
                 (workspace.folder.path / name).parent.mkdir(exist_ok=True)
                 shutil.copyfile(folder.checked(name), workspace.folder.path / name)
                 workspace.folder.checksums[name] = checksum
-            workspace.folder.write_manifest(self._manifest)
+            workspace.folder.write_manifest(self._contents.manifest)
+        if self._scratch and self.path.resolve() == folder.path:
+            self.path, self.metrics = destination, self.metrics | {"run": str(destination)}
 
     def _on(self, graph: Any) -> Contents:
         return self._contents if graph is None else self._contents.on(graph)
@@ -235,6 +238,7 @@ class Run:
         return self._contents.relations if relation is None else [self._contents.relation(relation)]
 
     def _rules(self, relation: str | None, top: int | None) -> list[Rule]:
+        _check_top(top, "paths")
         contents = self._contents
         return [
             rule
@@ -259,22 +263,22 @@ def open_run(path: str | Path, *, trust: bool = False) -> Run:
     return Run(path, trust=trust)
 
 
+def contents_of(run: Run) -> Contents:
+    """What stands behind a run, for kgpath's own use. It is not part of the public API."""
+    return run._contents
+
+
 def inspector(run: Run, relation: str | None) -> "Inspector":
     """The trained agent of one relation, for kgpath's own figures. It is not part of the public API."""
     run._require_trust()
-    if run._contents.data is not run._contents.trained_on:
+    if run._contents.moved:
         raise InputError("An agent knows only the entities it was trained on. Ask the run itself, not run.on(graph).")
     return run._inspectors(run._contents.relation(relation))
 
 
-def has_agent(run: Run, relation: str | None) -> bool:
-    """Whether a policy was trained for one of the run's relations. It is not part of the public API."""
-    return run._contents.model(run._contents.relation(relation)).policy is not None
-
-
-def relation_name(run: Run, relation: str | None) -> str:
-    """The full name of one of the run's relations. It is not part of the public API."""
-    return run.data.relations[run._contents.relation(relation)]
+def _check_top(top: int | None, what: str) -> None:
+    if top is not None and top < 1:
+        raise InputError(f"Cannot list the top {top} {what}. Ask for 1 or more.")
 
 
 def _new_inspector(contents: Contents, relation: int) -> "Inspector":

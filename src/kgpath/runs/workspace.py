@@ -38,7 +38,7 @@ def check_destination(out: Path, overwrite: bool) -> None:
 
 def default_folder(relations: Sequence[str], overwrite: bool) -> Path:
     """A folder under `runs/`, named after the relations as they were typed, and free unless `overwrite`."""
-    name = re.sub(r"[^a-z0-9]+", "-", "-".join(relations).lower())[-60:].strip("-")
+    name = re.sub(r"[\W_]+", "-", "-".join(relations).lower())[-60:].strip("-")
     out = Path("runs", name or "run")
     return out if overwrite else _first_free(out)
 
@@ -56,11 +56,11 @@ class Workspace:
         done: What each finished stage returned, by its name.
     """
 
-    def __init__(self, path: Path, job: str) -> None:
+    def __init__(self, path: Path, job: str, overwrite: bool = False) -> None:
         self.job, self.folder = job, RunFolder(path, {})
         self.done: dict[str, Any] = {}
         if path.exists():
-            self._resume()
+            self._resume(overwrite)
         path.mkdir(exist_ok=True)
         self._save()
 
@@ -82,11 +82,12 @@ class Workspace:
         journal = {"format": FORMAT, "job": self.job, "files": self.folder.checksums, "done": self.done}
         write_json(self.folder.path / _JOURNAL, journal)
 
-    def _resume(self) -> None:
+    def _resume(self, overwrite: bool) -> None:
         path = self.folder.path
         own, foreign = sort_files(path)
         if foreign or (_JOURNAL not in own and not all(file.endswith(".tmp") for file in own)):
             raise InputError(f"{path} is in the way, and is not an unfinished run. Move it, or choose another --out.")
+        others_work = False
         with suppress(OSError, ValueError, KeyError, TypeError):
             journal = json.loads((path / _JOURNAL).read_bytes())
             folder = RunFolder(path, dict(journal["files"]))
@@ -94,6 +95,12 @@ class Workspace:
                 notice(f"Resuming the unfinished run in {path}.")
                 self.folder, self.done = folder, dict(journal["done"])
                 return
+            others_work = journal["job"] != self.job and bool(journal["done"])
+        if others_work and not overwrite:
+            raise InputError(
+                f"{path} holds unfinished work on other data, or with other settings or package versions. "
+                "Repeat its command to finish it, delete it, or choose another --out."
+            )
         notice(f"{path} was begun with other data or settings, or is damaged, so training starts again.")
         shutil.rmtree(path)
 
@@ -113,7 +120,7 @@ def staged(out: Path, job: str, overwrite: bool) -> Iterator[Workspace]:
     workspace = None
     try:
         with writing(partial):
-            workspace = Workspace(partial, job)
+            workspace = Workspace(partial, job, overwrite)
         yield workspace
         check_destination(out, overwrite)
         with writing(out):

@@ -1,27 +1,14 @@
-"""Results as HTML, for notebooks and reports. Names are always plain text: never markup, and never TeX.
+"""Building blocks of HTML, for notebooks and reports. Names are always plain text: never markup, and never TeX.
 
 Styles are inline and set no text colour, so that a fragment stands alone and suits a dark theme too.
 """
 
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from html import escape
 from typing import Any
 
-import pandas as pd
-
 from kgpath.support.messages import printable
 
-PREDICTION_COLUMNS = [
-    *("head", "relation", "tail", "score", "probability", "known", "held_out", "supported"),
-    *("paths", "rules", "parts", "head_id", "tail_id"),
-]
-ATTENTION_COLUMNS = ["neighbor", "relations", "weight"]
-HEADLINE = ("link_map", "fact_map", "tail_mrr", "tail_hits@10", "head_mrr", "success_rate")
-
-_ROWS_SHOWN = 20
-_REASONS_SHOWN = 5
-_ACRONYMS = re.compile(r"\b(map|mrr|ece)\b")
 _CELL = "padding:.25em .5em;vertical-align:top;white-space:normal;max-width:none;text-align:"
 
 
@@ -74,102 +61,6 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> Markup:
     body = tag("tbody", *(line("td", row) for row in rows))
     layout = "border-collapse:collapse;table-layout:auto;margin:.4em 0"
     return tag("table", tag("thead", line("th", headers)), body, style=layout)
-
-
-def metrics(rows: Mapping[str, Mapping[str, float]], names: Iterable[str]) -> Markup:
-    """The named metrics of each method beside its controls."""
-    shown = [name for name in names if any(name in row for row in rows.values())]
-    if not shown:
-        return tag("p", "There were no held-out facts to score.")
-    lines = (
-        [_ACRONYMS.sub(lambda word: word[0].upper(), name.replace("_", " ")), *(row.get(name) for row in rows.values())]
-        for name in shown
-    )
-    return table(["", *(row.replace("_", " ") for row in rows)], lines)
-
-
-def run(title: str, overall: Mapping[str, Mapping[str, float]]) -> Markup:
-    return block(tag("b", title), metrics(overall, HEADLINE))
-
-
-def fact(row: Mapping[str, Any]) -> Markup:
-    return tag("span", tag("b", row["head"]), _arrow(row["relation"]), tag("b", row["tail"]))
-
-
-def walk(path: Mapping[str, Any]) -> Markup:
-    """A walk through its entities, with each arrow the way the fact points."""
-    parts = [path["entities"][0]]
-    for (_, relation, tail), reached in zip(path["edges"], path["entities"][1:], strict=True):
-        parts += [_arrow(relation, forwards=tail == reached), reached]
-    return tag("div", *parts)
-
-
-def explanation(explained: Mapping[str, Any]) -> Markup:
-    """The parts of a score, then the heaviest paths and rules."""
-    parts = ", ".join(f"{name} {value:+.2f}" for name, value in explained["parts"].items())
-    content = [
-        tag("div", fact(explained), " (known; scored with its own edge hidden)" * explained["known"]),
-        tag(
-            "div", f"Probability {explained['probability']:.1%}. ", faint(f"Score {explained['score']:+.2f}: {parts}.")
-        ),
-    ]
-    if not explained["supported"]:
-        content.append(tag("div", "No path supports this answer."))
-    for kind, describe in (("paths", walk), ("rules", lambda rule: rule["rule"])):
-        shown, rest = explained[kind][:_REASONS_SHOWN], explained[kind][_REASONS_SHOWN:]
-        rows = [[describe(reason), reason["weight"], reason["confidence"]] for reason in shown]
-        if rest:
-            rows.append([faint(f"{len(rest)} more"), sum(reason["weight"] for reason in rest), None])
-        if rows:
-            content.append(table([kind[:-1], "adds", "confidence"], rows))
-    return block(*content)
-
-
-def predictions(rows: Sequence[Mapping[str, Any]]) -> Markup:
-    """Each fact with its probability and its best paths."""
-
-    def entry(row: Mapping[str, Any]) -> Markup:
-        rule = "".join(f"; rule: {rule['rule']}" for rule in row["rules"][:1])
-        cited = [walk(path) for path in row["paths"][:2]] or [faint(f"no path supports this{rule}")]
-        indent = "margin:.3em 0 0 .3em;padding-left:.7em;border-left:2px solid #2a78c288;font-size:92%"
-        heading = tag("div", tag("b", percent(row["probability"])), " \u2002", fact(row), " (known)" * row["known"])
-        return tag("div", heading, *(tag("div", reason, style=indent) for reason in cited), style="margin:.8em 0")
-
-    return block(*map(entry, rows)) if rows else block("There is no new answer.")
-
-
-def attention(rows: Sequence[Mapping[str, Any]]) -> Markup:
-    if not rows:
-        return block("There are no neighbours.")
-    heaviest = max(row["weight"] for row in rows)
-    lines = ([row["neighbor"], faint(", ".join(row["relations"])), bar(row["weight"], heaviest)] for row in rows)
-    return block(table(ATTENTION_COLUMNS, lines))
-
-
-class Table(pd.DataFrame):
-    """A DataFrame whose names a notebook shows as they are.
-
-    Predictions and attention have a look of their own, until the user adds or drops a column.
-    """
-
-    @property
-    def _constructor(self) -> type["Table"]:
-        return Table
-
-    def _repr_html_(self) -> str | None:
-        columns = [column for column in self.columns if column != "line"]
-        for expected, look in ((PREDICTION_COLUMNS, predictions), (ATTENTION_COLUMNS, attention)):
-            if columns == expected:
-                rest = len(self) - _ROWS_SHOWN
-                more = [faint(f"and {rest:,} more rows")] if rest > 0 else []
-                return block(look(self.head(_ROWS_SHOWN).to_dict("records")), *more)
-        plain = super()._repr_html_()
-        return plain and block(Markup(plain))
-
-
-def _arrow(relation: str, forwards: bool = True) -> Markup:
-    """It is a box of its own, so that a line does not break between the shaft and the name."""
-    return faint(" ", tag("span", f"—{relation}→" if forwards else f"←{relation}—", style="display:inline-block"), " ")
 
 
 def _cell(value: Any) -> object:

@@ -4,9 +4,18 @@ import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
-from kgpath.runs.run import relation_name
 from kgpath.support.html import percent
-from kgpath.viz.selection import OneRun, Relations, Runs, attention_tables, check_top, opened, side_by_side, subjects
+from kgpath.viz.selection import (
+    OneRun,
+    Relations,
+    Runs,
+    attention_tables,
+    check_top,
+    joined,
+    opened,
+    relation_name,
+    subjects,
+)
 from kgpath.viz.sheet import BLUE, GREY, INK, MARGIN, PALE, SMALL, Sheet
 
 _THICKEST = 13.0
@@ -47,7 +56,7 @@ def plot_attention_comparison(runs: Runs, entity: str, *, relation: Relations = 
     """One entity under several relations or runs (AttnPath, Table 5): the `top` neighbours of each, under all."""
     check_top(top)
     tables = attention_tables(runs, entity, relation)
-    wide = side_by_side(tables)
+    wide = joined(tables)
     leading = {name for table in tables.values() for name in table["neighbor"][:top]}
     shown = wide[wide.index.isin(leading)]
     entities = subjects(runs, relation)[0].run.data.entities

@@ -5,16 +5,19 @@ from functools import reduce
 from operator import getitem
 
 from kgpath.runs.config import assignments
-from kgpath.runs.folder import RunFolder
-from kgpath.runs.run import Run
+from kgpath.runs.run import Run, contents_of
 
 _OPTIONS = ("agent", "reward", "seed", "device")
 
 
 def training_command(run: Run) -> str:
     """`kgpath train` with the data, the relations and each setting that the user chose, quoted for a shell."""
-    manifest = RunFolder.open(run.path)[1]
+    manifest = contents_of(run).manifest
     words = ["kgpath", "train", "--data", manifest["data"]["name"]]
+    for option, value in run.data.read_with.items():
+        flag = f"--{option.replace('_', '-')}"
+        values = value if isinstance(value, list) else [value]
+        words += [flag] if value is True else [word for one in values for word in (flag, one)]
     for relation in ["all"] if manifest["all_relations"] else run.relations:
         words += ["--relation", relation]
     for key in sorted(manifest["chosen_settings"], key=lambda key: key not in _OPTIONS):

@@ -9,7 +9,9 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from kgpath.data.load import NAMED
-from kgpath.runs.run import Run, has_agent
+from kgpath.reasoning import explanation_html
+from kgpath.runs import display
+from kgpath.runs.run import Run, contents_of
 from kgpath.support import html
 from kgpath.support.errors import InputError
 from kgpath.support.files import write_bytes
@@ -19,7 +21,7 @@ from kgpath.viz.attention import plot_attention
 from kgpath.viz.command import training_command
 from kgpath.viz.curves import plot_divine, plot_reliability, plot_success
 from kgpath.viz.explanation import plot_explanation
-from kgpath.viz.selection import OneRun, Relations, example_fact, opened, subjects
+from kgpath.viz.selection import OneRun, Relations, example_fact, has_agent, opened, subjects
 from kgpath.viz.sheet import encoded
 
 _RELATIONS_IN_DETAIL = 12
@@ -41,6 +43,8 @@ def write_report(run: OneRun, path: str | Path | None = None, *, relation: Relat
     The metrics cover every relation. The rest covers those named in `relation`, or else the first twelve.
     """
     run = opened(run)
+    if contents_of(run).moved:
+        raise InputError("A report covers the graph that a run was trained on. Give the run itself, not run.on(graph).")
     path = run.path / "report.html" if path is None else Path(path).expanduser()
     if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
         raise InputError(f"Cannot write a report to {path}. Give the name of a file that ends in .html.")
@@ -83,17 +87,17 @@ def _summary(run: Run) -> Markup:
 def _metrics(run: Run) -> Section:
     overall, relations = run.metrics["overall"], run.metrics["relations"]
     split = "test" if run.settings["evaluate_on"] == "test" else "validation"
-    section = [tag("h2", f"Metrics on {split} facts"), _numbers(html.metrics(overall, html.HEADLINE))]
+    section = [tag("h2", f"Metrics on {split} facts"), _numbers(display.metrics(overall, display.HEADLINE))]
     if not overall:
         return section
     section.append(_note(" ".join(f"{row.replace('_', ' ').capitalize()}: {_ROWS[row]}." for row in overall)))
     every = dict.fromkeys(name for row in overall.values() for name in row)
-    section.append(tag("details", tag("summary", "Every metric"), _numbers(html.metrics(overall, every))))
+    section.append(tag("details", tag("summary", "Every metric"), _numbers(display.metrics(overall, every))))
     if len(relations) > 1:
         tables = [
             part
             for name, rows in relations.items()
-            for part in (tag("h3", name), _numbers(html.metrics(rows, html.HEADLINE)))
+            for part in (tag("h3", name), _numbers(display.metrics(rows, display.HEADLINE)))
         ]
         section.append(tag("details", tag("summary", "By relation"), *tables))
     return section
@@ -131,13 +135,13 @@ def _predictions(run: Run, relation: str) -> Section:
     rows = run.predict(relation=relation, top=_PREDICTIONS).to_dict("records")
     if not rows:
         return [_note("No path or rule supports a new fact.")]
-    explanation = run.explain(rows[0]["head"], rows[0]["tail"], relation=relation)
+    explanation = run.explain(rows[0]["head"], rows[0]["tail"], relation=relation, asked="tail")
     return [
         _note("The likeliest facts that the graph lacks."),
-        html.predictions(rows),
+        display.predictions(rows),
         tag("h3", "The first prediction, explained"),
         _image(plot_explanation(explanation), "The paths from the head to the answer", "wide"),
-        html.explanation(explanation.to_dict()),
+        explanation_html.explanation(explanation.to_dict()),
     ]
 
 
@@ -147,15 +151,14 @@ def _attention(run: Run, relation: str) -> Section:
     return [
         _note(f"What the agent attends to at {entity}, which has {len(table):,} neighbours."),
         _image(plot_attention(run, entity, relation=relation, top=_NEIGHBOURS), "Neighbours by attention", "wide"),
-        tag("div", html.attention(table.head(_NEIGHBOURS).to_dict("records")), class_="narrow"),
+        tag("div", display.attention(table.head(_NEIGHBOURS).to_dict("records")), class_="narrow"),
     ]
 
 
 def _recipe(run: Run) -> Section:
     section = [tag("h2", "To reproduce"), tag("pre", tag("code", training_command(run)))]
-    # A run keeps the facts, but not how they were read.
     if run.data.name.lower() not in NAMED:
-        section.append(_note("Give --data the graph's file, and add any options that it was read with."))
+        section.append(_note("--data must lead to the graph's file, and so must --names if it is there."))
     if run.data.seed:
         section.append(_note(f"The split was drawn in Python, by kgpath.load(..., split_seed={run.data.seed})."))
     return section

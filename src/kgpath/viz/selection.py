@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from kgpath.graph.names import Names
-from kgpath.runs.run import Run, has_agent, open_run, relation_name
+from kgpath.runs.display import Table
+from kgpath.runs.run import Run, contents_of, open_run
 from kgpath.support.errors import InputError
-from kgpath.support.html import Table
 
 OneRun = Run | str | Path
 Runs = OneRun | Sequence[OneRun] | Mapping[str, OneRun]
@@ -35,6 +35,17 @@ def opened(run: OneRun) -> Run:
     if not isinstance(run, Run):
         raise InputError(f"Expected a run, and got {type(run).__name__}. Give what kgpath.train returns, or a folder.")
     return run
+
+
+def relation_name(run: Run, relation: str | None) -> str:
+    """The full name of one of the run's relations."""
+    return run.data.relations[contents_of(run).relation(relation)]
+
+
+def has_agent(run: Run, relation: str | None) -> bool:
+    """Whether a policy was trained for one of the run's relations."""
+    contents = contents_of(run)
+    return contents.model(contents.relation(relation)).policy is not None
 
 
 def subjects(runs: Runs, relation: Relations = None) -> list[Subject]:
@@ -78,7 +89,7 @@ def compare_attention(runs: Runs, entity: str, *, relation: Relations = None) ->
     The neighbours that any column weighs most come first. A weight is missing where that agent has no such
     neighbour, since each walks without the relation that it learned.
     """
-    return side_by_side(attention_tables(runs, entity, relation))
+    return joined(attention_tables(runs, entity, relation))
 
 
 def attention_tables(runs: Runs, entity: str, relation: Relations) -> dict[str, pd.DataFrame]:
@@ -86,7 +97,7 @@ def attention_tables(runs: Runs, entity: str, relation: Relations) -> dict[str, 
     return {label: run.attention(entity, relation=name) for label, run, name in trained(subjects(runs, relation))}
 
 
-def side_by_side(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+def joined(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     wide = Table({label: table.set_index("neighbor")["weight"].astype(float) for label, table in tables.items()})
     return wide.iloc[np.argsort(-wide.max(axis=1).to_numpy(), kind="stable")]
 

@@ -8,13 +8,14 @@ from typing import Any
 import ipywidgets as ui
 import pandas as pd
 
+from kgpath.runs import display
 from kgpath.runs.inspection import links
 from kgpath.support import html
 from kgpath.support.errors import InputError
 from kgpath.support.html import tag
 from kgpath.support.messages import printable
 from kgpath.viz.explanation import plot_explanation
-from kgpath.viz.selection import Subject, example_fact, side_by_side
+from kgpath.viz.selection import Subject, example_fact, joined
 from kgpath.viz.sheet import encoded
 
 _MATCHES, _PREDICTIONS, _COMPARED = 8, 5, 6
@@ -176,7 +177,7 @@ class Explorer(ui.VBox):
         _show(self.picture, False)
         query = {self.side.value: self.trail[-1]}
         self.answers = run.predict(**query, relation=relation, top=_PREDICTIONS, include_known=True).to_dict("records")
-        self.predictions.value = html.predictions(self.answers)
+        self.predictions.value = display.predictions(self.answers)
         if self.answers:
             names = (printable(row[self._asked]) for row in self.answers)
             self.explained.options = [(f"Explain {name}", number) for number, name in enumerate(names)]
@@ -202,7 +203,7 @@ class Explorer(ui.VBox):
             with self._telling():
                 tables[label] = run.attention(self.trail[-1], relation=relation)
         if tables:
-            wide = side_by_side(tables).head(self.top)
+            wide = joined(tables).head(self.top)
             heaviest = wide.max(axis=None)
             rows = (
                 [name, *("—" if pd.isna(weight) else html.bar(weight, heaviest) for weight in weights)]

@@ -143,7 +143,7 @@ def _summary(history: History, rollout: Rollout, credit: Tensor, recent: list[bo
 
 
 class _Schedule:
-    """Deals the queries out in batches, all of them once before any twice."""
+    """Deals the queries out in full batches, shuffling again when too few are left."""
 
     def __init__(self, count: int, size: int, seed: int) -> None:
         self.count, self.size, self.seed = count, min(size, count), seed
