@@ -4,6 +4,7 @@ agent: attnpath
 walk:
   max_steps: 50
   force: true
+  path_homing: false
 train:
   updates: 500        # one episode each, as in Algorithm 1
   queries: 1

@@ -4,6 +4,7 @@ walk:
   max_steps: 50
   path_walks: 1
   path_dropout: 0.0
+  path_homing: false
 train:
   teacher_updates: 500
   teacher_pairs: 500

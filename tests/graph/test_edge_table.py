@@ -81,3 +81,9 @@ def test_cutting_loops_leaves_a_simple_path_with_the_same_ends(nodes):
     assert (visited[0], visited[-1], len(set(visited))) == (nodes[0], nodes[-1], length + 1)
     assert cut.edge_types[0, :length].tolist() == [5 * visited[i] + visited[i + 1] for i in range(length)]
     assert set(cut.edge_types[0, :length].tolist()) <= set(types)
+
+
+@given(graphs())
+def test_has_matches_a_scan(graph):
+    asked = torch.cartesian_prod(torch.arange(9), torch.arange(-1, 6), torch.arange(9))
+    assert [tuple(edge) for edge in asked[EdgeTable.of(graph).has(*asked.T)].tolist()] == edge_list(graph)

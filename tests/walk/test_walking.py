@@ -189,3 +189,23 @@ def test_teacher_paths_are_simple_and_arrive(detour):
 def test_difficulty_scales_the_three_regularisers():
     scaled = TrainSettings(l2=0.005, dropout=0.1, action_dropout=0.5).scaled(2.0)
     assert (scaled.l2, scaled.dropout, scaled.action_dropout) == (0.01, 0.2, 0.9)
+
+
+@given(graphs())
+def test_a_homing_walk_keeps_to_edges_and_never_passes_the_target_by(graph):
+    torch.manual_seed(0)
+    edges, queries = set(edge_list(graph)), torch.tensor([[head, 0, 8] for head in range(8)])
+    world = environment(graph, "relations", max_steps=4, force=False)
+    rollout, _ = roll_out(FixedRelations(), world, queries, 5, homing=True)
+    for start, edge_type, end in (step for walk in steps_of(rollout) for step in walk):
+        assert start == end if edge_type == NO_STEP else (start, edge_type, end) in edges
+        assert end == 8 or (start, edge_type, 8) not in edges
+
+
+def test_only_homing_finds_one_tail_among_many():
+    world = environment(graph_of([(0, 0, tail) for tail in range(1, 101)]), "relations", max_steps=1)
+    torch.manual_seed(0)
+    plain, homing = (
+        roll_out(FixedRelations(), world, torch.tensor([[0, 0, 7]]), 50, homing=on)[0].success for on in (False, True)
+    )
+    assert plain.sum() < 5 < 50 == homing.sum()

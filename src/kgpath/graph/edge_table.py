@@ -45,6 +45,11 @@ class EdgeTable:
     def _slot(self) -> Tensor:
         return self.head * self.num_edge_types + self.edge_type
 
+    @cached_property
+    def _key(self) -> Tensor:
+        """Ascending. The extra last one stops a search that runs off the end."""
+        return torch.cat([self._slot * self.num_nodes + self.tail, self.tail.new_tensor([1 << 62])])
+
     def degree(self, nodes: Tensor) -> Tensor:
         """`[B]` to `[B]`."""
         return self.ptr[nodes + 1] - self.ptr[nodes]
@@ -57,6 +62,11 @@ class EdgeTable:
         """Where the edges of each (node, edge type) start and stop. The arguments broadcast."""
         slot = nodes * self.num_edge_types + edge_types
         return torch.searchsorted(self._slot, slot), torch.searchsorted(self._slot, slot + 1)
+
+    def has(self, heads: Tensor, edge_types: Tensor, tails: Tensor) -> Tensor:
+        """Whether each is an edge, `[B]`. A negative edge type never is."""
+        key = (heads * self.num_edge_types + edge_types) * self.num_nodes + tails
+        return (self._key[torch.searchsorted(self._key, key)] == key) & (edge_types >= 0)
 
     def valid_types(self, nodes: Tensor) -> Tensor:
         """Whether each node has an edge of each type, `[B, edge types]`."""

@@ -96,8 +96,11 @@ class Walker:
     def paths(self, agent: Agent, task: Task) -> Counter[RelationPath]:
         """The relation paths that the agent finds between the task's training pairs."""
         walk, queries = self.config.walk, self.queries(task.edge_type, task.train.facts)
+        # Only an agent that sees the target is scored by its paths, and needs as many for a small relation.
+        walks = walk.path_walks * (max(1, walk.path_pairs // len(queries)) if agent.sees_target else 1)
+        how = {"action_dropout": walk.path_dropout, "homing": walk.path_homing and agent.chooses == "relations"}
         with self._stage("paths", task.relation):
-            return gather_paths(agent, self.environment, queries, walk.path_pairs, walk.path_walks, walk.path_dropout)
+            return gather_paths(agent, self.environment, queries, walk.path_pairs, walks, **how)
 
     def fact_paths(self, agent: Agent, task: Task) -> Counter[RelationPath]:
         """The paths of one plain walk a pair, as in the papers.

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -63,12 +63,14 @@ def roll_out(
     walks: int,
     *,
     action_dropout: float = 0.0,
+    homing: bool = False,
     script: Paths | None = None,
 ) -> tuple[Rollout, Choices]:
     """Walk `walks` times for each (head, edge type, target) of `queries` `[Q, 3]`.
 
     The agent is run once for each distinct situation, so walks cost nothing extra until they part ways.
-    With a `script`, one walk a query follows it instead of sampling.
+    With a `script`, one walk a query follows it instead of sampling. With `homing`, a relation that has the
+    target among its tails leads there, and not to a random one.
     """
     steps = environment.settings.max_steps if script is None else script.edge_types.shape[1]
     query_index = torch.arange(len(queries), device=queries.device).repeat_interleave(walks)
@@ -89,6 +91,9 @@ def roll_out(
         else:
             assert isinstance(environment, RelationEnvironment)
             move = environment.follow(script.edge_types[walking, step], script.nodes[walking, step + 1], rows)
+        if homing:
+            arrives = environment.table.has(nodes[rows], move.edge_type, target[walking])
+            move = move._replace(node=target[walking].where(arrives, move.node))
 
         entropy = log_probs.new_zeros(len(nodes)).index_add(0, options.owner, -log_probs.exp() * log_probs)
         refused = options.edge_type[move.refused].where(move.refused != NO_OPTION, NO_STEP)
@@ -134,12 +139,10 @@ def _regroup(environment: Environment, rows: Tensor, edge_type: Tensor, node: Te
 
 
 @torch.no_grad()
-def _sample(
-    agent: Agent, environment: Environment, queries: Tensor, walks: int, dropout: float = 0
-) -> Iterator[Rollout]:
+def _sample(agent: Agent, environment: Environment, queries: Tensor, walks: int, **how: Any) -> Iterator[Rollout]:
     agent.eval()
     for batch in queries.split(max(1, _WALKS_AT_ONCE // walks)):
-        yield roll_out(agent, environment, batch, walks, action_dropout=dropout)[0]
+        yield roll_out(agent, environment, batch, walks, **how)[0]
 
 
 def success_rate(agent: Agent, environment: Environment, queries: Tensor) -> float:
@@ -149,13 +152,16 @@ def success_rate(agent: Agent, environment: Environment, queries: Tensor) -> flo
 
 
 def gather_paths(
-    agent: Agent, environment: Environment, queries: Tensor, pairs: int, walks: int = 1, dropout: float = 0
+    agent: Agent, environment: Environment, queries: Tensor, pairs: int, walks: int = 1, **how: Any
 ) -> Counter[RelationPath]:
-    """The most frequent relation paths of successful walks on up to `pairs` of `queries`, with loops cut."""
+    """The most frequent relation paths of successful walks on up to `pairs` of `queries`, with loops cut.
+
+    `how` goes to `roll_out`.
+    """
     settings = environment.settings
     queries = queries[torch.randperm(len(queries), device=queries.device)[:pairs]]
     found: Counter[RelationPath] = Counter()
-    for rollout in _sample(agent, environment, queries, walks, dropout):
+    for rollout in _sample(agent, environment, queries, walks, **how):
         found += rollout.paths.take(rollout.success & (rollout.paths.lengths <= settings.max_path_length)).frequencies()
     ranked = sorted(found.items(), key=lambda item: (-item[1], len(item[0]), item[0]))
     return Counter(dict(ranked[: settings.max_paths]))

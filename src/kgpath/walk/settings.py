@@ -18,9 +18,12 @@ class WalkSettings(Settings):
     beam_width: int = Field(100, ge=1, description="Walks that beam search keeps for a query.")
     beam_score: Literal["total", "best"] = Field("total", description="Score an answer by all its walks, or the best.")
     path_pairs: int = Field(500, ge=1, description="Training pairs on which paths are gathered.")
-    path_walks: int = Field(5, ge=1, description="Walks for each of those pairs.")
+    path_walks: int = Field(5, ge=1, description="Walks for each. With too few pairs, each gets more.")
     path_dropout: float = Field(0.25, ge=0, le=_MAX_RATE, description="Action dropout in those walks, for variety.")
-    fact_pairs: int = Field(500, ge=1, description="Pairs walked once, without dropout, for the fact score's paths.")
+    path_homing: bool = Field(True, description="In those walks, a relation leads to the target if it can.")
+    fact_pairs: int = Field(
+        500, ge=1, description="Pairs walked once, with neither of those, for the fact score's paths."
+    )
     max_paths: int = Field(500, ge=1, description="The most frequent paths that are kept.")
     max_path_length: int = Field(10, ge=1, le=50, description="Longer paths are dropped, after loops are cut.")
     threads: int = Field(
