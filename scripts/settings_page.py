@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import Literal, get_args, get_origin
 
 from kgpath.runs.config import Config, presets
 from kgpath.runs.plugins import AGENTS, agent_class, reward_class
@@ -28,13 +29,20 @@ def code(value: object) -> str:
     return f"`{json.dumps(value)}`"
 
 
+def choices(kind: object) -> str:
+    """The values that a setting, or each item of it, may take, if they are listed."""
+    if get_origin(kind) is Literal:
+        return f" Values: {', '.join(f'`{value}`' for value in get_args(kind))}."
+    return "".join(map(choices, get_args(kind)))
+
+
 def table(title: str, section: str, settings: type) -> str:
     overrides = {name: agent_class(name).defaults for name in AGENTS}
     lines = [f"## {title}\n", "| key | default | |", "| --- | --- | --- |"]
     for name, field in settings.model_fields.items():
         key = f"{section}.{name}"
         own = "".join(f"; {agent} {code(values[key])}" for agent, values in overrides.items() if key in values)
-        lines.append(f"| `{key}` | {code(field.default)}{own} | {field.description} |")
+        lines.append(f"| `{key}` | {code(field.default)}{own} | {field.description}{choices(field.annotation)} |")
     return "\n".join(lines) + "\n"
 
 

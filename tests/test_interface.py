@@ -59,6 +59,7 @@ def run_lines(run):
 
 
 def flag_lines():
+    yield from (f"flag kgpath {flag}" for parameter in typer.main.get_command(app).params for flag in parameter.opts)
     for name, command in typer.main.get_command(app).commands.items():
         for position, parameter in enumerate(command.params):
             yield from (f"flag {name} {flag if flag[0] == '-' else f'{position} {flag}'}" for flag in parameter.opts)

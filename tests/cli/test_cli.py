@@ -2,6 +2,7 @@ import csv
 import json
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import pandas as pd
@@ -148,3 +149,37 @@ def test_bad_input_gives_one_message_and_leaves_nothing(kgpath, tmp_path, monkey
     assert message in kgpath.err
     assert kgpath.err.count("Error:") == 1
     assert [path.name for path in tmp_path.iterdir()] == ["staff.csv"]
+
+
+def test_the_version_is_printed(kgpath):
+    assert kgpath("--version") == f"kgpath {version('kgpath')}\n"
+
+
+def test_another_graph_is_read_with_the_runs_columns_where_they_fit(kgpath):
+    staff().set_axis(["who", "how", "what"], axis=1).assign(note="x").iloc[:, ::-1].to_csv("odd.csv", index=False)
+    kgpath("train", "--data=odd.csv", "--columns=who,how,what", "--relation=worksFor", "--config=quick", "--out=run")
+    ask = ["predict", "run", "--head=person 5", "--include-known", "--json"]
+    assert kgpath(*ask) == kgpath(*ask, "--graph=odd.csv")
+    assert "the run's columns" in kgpath.err
+    assert kgpath(*ask, "--graph=staff.csv")[0]["tail"] == "firm 1"
+
+
+@pytest.mark.parametrize(
+    ("text", "remedy"),
+    [("a,b,c,d\ne,f,g,h\n", "with --graph-columns HEAD"), ("head,relation,tail\na,b,c\nd,e,\n", "Correct it.")],
+)
+def test_a_bad_other_graph_gets_a_remedy_that_the_command_has(kgpath, trained, text, remedy):
+    Path("bad.csv").write_text(text)
+    kgpath("predict", trained, "--graph=bad.csv", status=2)
+    assert remedy in kgpath.err
+
+
+def test_columns_without_queries_are_refused(kgpath, trained):
+    kgpath("predict", trained, "--graph=staff.csv", "--columns=1,2,3", status=2)
+    assert "--graph-columns" in kgpath.err
+
+
+def test_an_exports_apostrophe_is_pointed_out_when_it_is_read_as_data(kgpath, trained):
+    kgpath("predict", trained, "--head", "=1+1", "--out=found.csv")
+    kgpath("stats", "--data=found.csv")
+    assert 'The apostrophe of "\'=1+1"' in kgpath.err

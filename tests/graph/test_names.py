@@ -51,7 +51,7 @@ def test_shared_labels_are_told_apart_and_every_form_is_accepted():
     assert (names.of_type("city"), names.of_type("myth")) == ([0, 2], [1])
 
 
-@pytest.mark.parametrize("typed", ["-5", "C++", "c#"])
+@pytest.mark.parametrize("typed", ["-5", "\N{EN DASH}5", "+5", "5-", "C++", "C--", "c#"])
 def test_a_sign_is_part_of_a_name(typed):
     with pytest.raises(InputError, match="Unknown entity"):
         Names("entity", ["5", "C"]).find(typed)

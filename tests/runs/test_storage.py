@@ -125,6 +125,8 @@ def test_other_settings_neither_resume_nor_destroy_an_unfinished_run(whole, tmp_
             out=tmp_path / "run",
         )
     begun = sorted((tmp_path / "run.partial").rglob("*"))
+    with pytest.raises(InputError, match="is unfinished"):
+        kgpath.open_run(tmp_path / "run.partial")
     with pytest.raises(InputError, match="holds unfinished work"):
         train(tmp_path / "run")
     assert sorted((tmp_path / "run.partial").rglob("*")) == begun
@@ -178,6 +180,11 @@ def test_saving_gives_a_temporary_run_its_home(tmp_path):
     for name in ("first", "second"):
         run.save(tmp_path / name)
         assert run.metrics["run"] == str(run.path) == str(tmp_path / "first")
+
+
+def test_a_run_on_another_graph_is_not_saved_as_if_it_held_that_graph(whole, tmp_path):
+    with pytest.raises(InputError, match="Save the run itself"):
+        whole.on(staff(50)).save(tmp_path / "moved")
 
 
 def test_default_folders_keep_relations_of_any_script_apart(tmp_path, monkeypatch):

@@ -1,9 +1,11 @@
 """The `kgpath` command: arguments in, tables out. Heavy libraries load only when a command needs them."""
 
 import sys
+from typing import Annotated
 
 import typer
 
+import kgpath
 from kgpath.cli import asking, learning, reproducing, viewing
 from kgpath.support.errors import InputError
 
@@ -22,6 +24,18 @@ for _command in (
     reproducing.reproduce,
 ):
     app.command()(_command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print("kgpath", kgpath.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None: ...
 
 
 def main(arguments: list[str] | None = None) -> None:

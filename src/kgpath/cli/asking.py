@@ -35,7 +35,8 @@ def predict(
 ) -> None:
     """Rank new answers. With no query, list the likeliest missing facts."""
     deliver = _delivery(run, out, as_json, output.print_predictions, inputs=[queries, graph])
-    opened, other = kgpath.open_run(run), opt.other_graph(graph, graph_columns)
+    opened = kgpath.open_run(run)
+    other = opt.other_graph(opened, graph, graph_columns)
     deliver(
         opened.predict(
             head,
@@ -64,7 +65,8 @@ def explain(
 ) -> None:
     """Show the paths behind a fact, and what each adds to its score."""
     side: Any = asked
-    opened, other = kgpath.open_run(run), opt.other_graph(graph, graph_columns)
+    opened = kgpath.open_run(run)
+    other = opt.other_graph(opened, graph, graph_columns)
     explanation = opened.explain(head, tail, relation=relation, asked=side, graph=other).to_dict()
     if as_json:
         output.print_json(explanation)
@@ -90,7 +92,8 @@ def score(
         output.print_table([*shown, ""], rows)
 
     deliver = _delivery(run, out, as_json, show, inputs=[pairs, graph])
-    opened, other = kgpath.open_run(run), opt.other_graph(graph, graph_columns)
+    opened = kgpath.open_run(run)
+    other = opt.other_graph(opened, graph, graph_columns)
     deliver(opened.score(pairs, relation=relation, columns=columns, graph=other))
 
 

@@ -127,5 +127,6 @@ def evaluate(
     as_json: opt.Json = False,
 ) -> None:
     """Score a saved run again, on its own test facts or on another graph's."""
-    metrics = kgpath.open_run(run, trust=trust).evaluate(relation=relation, graph=opt.other_graph(graph, graph_columns))
+    opened = kgpath.open_run(run, trust=trust)
+    metrics = opened.evaluate(relation=relation, graph=opt.other_graph(opened, graph, graph_columns))
     (print_json if as_json else print_metrics)(metrics)

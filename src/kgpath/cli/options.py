@@ -9,6 +9,7 @@ from kgpath.support.errors import InputError
 
 if TYPE_CHECKING:
     from kgpath.data.dataset import Dataset
+    from kgpath.runs.run import Run
 
 Data = Annotated[str | None, Option(help="A file, a folder or a data set's name. Default: $KGPATH_DATA, else sample.")]
 Columns = Annotated[str | None, Option(metavar="HEAD,RELATION,TAIL", help="The columns, by name or position.")]
@@ -27,7 +28,7 @@ Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler
 RunFolder = Annotated[Path, Argument(metavar="RUN", help="A folder that `kgpath train` wrote.")]
 Relation = Annotated[str | None, Option(help="Which relation, if the run holds several.")]
 Graph = Annotated[str | None, Option(help="Another graph to apply the run to, given as for --data.")]
-GraphColumns = Annotated[str | None, Option(metavar="HEAD,RELATION,TAIL", help="The columns of --graph.")]
+GraphColumns = Annotated[str | None, Option(metavar="HEAD,RELATION,TAIL", help="Those of --graph. Default: the run's.")]
 Trust = Annotated[bool, Option("--trust", help="Allow importing the custom agent that the run names.")]
 
 Json = Annotated[bool, Option("--json", help="Print one JSON document.")]
@@ -53,10 +54,10 @@ def checked_settings(assignments: list[str] | None, preset: str | None, **argume
     return settings
 
 
-def other_graph(graph: str | None, columns: str | None) -> "Dataset | str | None":
-    """`--graph`, as a run's methods take it."""
-    from kgpath.data.load import load
+def other_graph(run: "Run", graph: str | None, columns: str | None) -> "Dataset | str | None":
+    """`--graph`, as the run's methods take it."""
+    from kgpath.data.transfer import read_like
 
     if graph is None and columns is not None:
         raise InputError("--graph-columns describes the file of --graph. Give both, or neither.")
-    return graph if graph is None or columns is None else load(graph, columns=columns)
+    return graph if graph is None or columns is None else read_like(graph, run.data, columns)

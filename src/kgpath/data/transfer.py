@@ -1,15 +1,37 @@
 """Reading a second graph in the terms of the one that a run was trained on."""
 
+import re
+from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from kgpath.data.dataset import SPLITS, Dataset
+from kgpath.data.load import load
 from kgpath.data.source import relabel
 from kgpath.graph.names import Names
 from kgpath.support.arrays import Ints, among, distinct
 from kgpath.support.errors import InputError, quoted
 from kgpath.support.messages import notice
+
+
+def read_like(graph: Any, old: Dataset, columns: str | None = None) -> Dataset:
+    """Read `graph` with the options that `old` was read with. Its columns apply if they fit and none are given."""
+    if isinstance(graph, Dataset):
+        return graph
+    options = {"skip_bad_rows": old.read_with.get("skip_bad_rows", False), "split_seed": old.seed}
+    if columns is None and (inherited := old.read_with.get("columns")):
+        with suppress(InputError):
+            data = load(graph, columns=inherited, **options)
+            notice(f"Read {data.name} with the run's columns, {inherited}. Choose others with --graph-columns.")
+            return data
+    try:
+        return load(graph, columns=columns, **options)
+    except InputError as error:
+        # The readers' remedies name the options of `train`.
+        remedy = re.sub(r", or [^,]* --skip-bad-rows", "", str(error)).replace("--columns", "--graph-columns")
+        raise InputError(remedy) from None
 
 
 def old_ids(new: Names, old: Names) -> Ints:

@@ -11,14 +11,15 @@ from kgpath.support.errors import InputError, closest, quoted
 from kgpath.support.messages import notice
 
 _SEPARATORS = re.compile(r"[\W_]+")
-# Marks that carry meaning, as in 1.2, -5, C++ and C#. Each becomes a letter that names do not use.
+_MINUS = "[-\N{MINUS SIGN}\N{EN DASH}]"
+# Marks that carry meaning, as in 1.2, -5, A-, C++ and C#. Each becomes a letter that names do not use.
 _MARKS = {
     re.compile(r"(?<=\d)[\W_]+(?=\d)"): "\N{LATIN LETTER DENTAL CLICK}",
-    re.compile(r"^[-\N{MINUS SIGN}](?=\.?\d)"): "\N{LATIN LETTER LATERAL CLICK}",
-    re.compile(r"\+(?=\+*$)"): "\N{LATIN LETTER ALVEOLAR CLICK}",
+    re.compile(rf"^{_MINUS}(?=\.?\d)|{_MINUS}(?={_MINUS}*$)"): "\N{LATIN LETTER LATERAL CLICK}",
+    re.compile(r"^\+(?=\.?\d)|\+(?=\+*$)"): "\N{LATIN LETTER ALVEOLAR CLICK}",
     re.compile(r"#$"): "\N{LATIN LETTER RETROFLEX CLICK}",
 }
-_MARKED = re.compile(r"[\d+#]")
+_MARKED = re.compile(rf"[\d+#]|{_MINUS}")
 _SHORTLIST = 200
 
 

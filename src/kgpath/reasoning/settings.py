@@ -1,7 +1,7 @@
 """The `reasoner` settings. One set of defaults serves all data."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
@@ -18,7 +18,7 @@ class ReasonerSettings(Settings):
     """What the reasoner draws on, and how much work it may do."""
 
     enabled: bool = Field(True, description="Without the reasoner, a run is scored but cannot predict.")
-    without: tuple[Source, ...] = Field((), description=f"Sources to leave out: {', '.join(get_args(Source))}.")
+    without: tuple[Source, ...] = Field((), description="Sources of evidence to leave out.")
     max_length: int = Field(6, ge=1, le=6, description="The longest listed path. Over 3 needs a sparse graph.")
     max_paths: int = Field(300, ge=1, description="Listed paths kept for each direction.")
     agent_paths: int = Field(100, ge=1, description="The agent's most frequent paths that join them.")

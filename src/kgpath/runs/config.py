@@ -153,4 +153,6 @@ def _validated(model: type[SomeSettings], flat: Flat, section: str = "") -> Some
         advice = (
             f"The closest are {quoted(closest(key, known, 3))}." if known else f"There are no {section} settings here."
         )
+        for flag in (flag for flag, own in _CLASS_SECTIONS.items() if own == section):
+            advice += f" Another --{flag} has other settings."
         raise InputError(f"Unknown setting {key!r}. {advice}") from None

@@ -7,8 +7,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from kgpath.data.dataset import Dataset
-from kgpath.data.load import load
-from kgpath.data.transfer import aligned, old_ids, without_learned_tests
+from kgpath.data.transfer import aligned, old_ids, read_like, without_learned_tests
 from kgpath.embeddings.embedding import Embedding
 from kgpath.embeddings.settings import ModelName
 from kgpath.reasoning.ranker import Rankers
@@ -45,8 +44,8 @@ class Contents:
 
     def on(self, graph: Any) -> "Contents":
         """The same models on another graph."""
-        data = graph if isinstance(graph, Dataset) else load(graph, split_seed=self.trained_on.seed)
-        return Contents(self.folder, self.manifest, self.trained_on, aligned(data, self.trained_on))
+        data = aligned(read_like(graph, self.trained_on), self.trained_on)
+        return Contents(self.folder, self.manifest, self.trained_on, data)
 
     def relation(self, name: str | None) -> int:
         """The id of one of the run's relations. The name may be left out if there is only one."""

@@ -26,7 +26,7 @@ from kgpath.support.errors import InputError
 from kgpath.support.files import atomic, sha256, write_bytes
 from kgpath.support.stored import FORMAT, Arrays, check_format, nest, read_arrays, unnest, write_arrays
 
-MANIFEST = "run.json"
+MANIFEST, JOURNAL = "run.json", "journal.json"
 _OWN_FILE = re.compile(
     r"(run|metrics|journal)\.json|report\.html|data/(facts\.safetensors|(entities|relations)\.parquet)"
     r"|(policies|relations|checkpoints)/(\d+|all)\.(safetensors|parquet)|embeddings/(trans[edhr]|conve)\.safetensors"
@@ -50,7 +50,7 @@ class RunFolder:
         """A finished run's folder and its manifest."""
         file = path / MANIFEST
         if not file.is_file():
-            if path.with_name(f"{path.name}.partial").is_dir():
+            if path.with_name(f"{path.name}.partial").is_dir() or (path / JOURNAL).is_file():
                 raise InputError(f"The run {path} is unfinished. Repeat its `kgpath train` command to resume it.")
             raise InputError(f"{path} is not a run: it has no {MANIFEST}. Give a folder that `kgpath train` wrote.")
         try:

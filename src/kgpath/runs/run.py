@@ -123,6 +123,8 @@ class Run:
             )
         if include_known and head is None and tail is None and queries is None:
             raise InputError("Known answers can be ranked only for a query. Give a head, a tail or a table of them.")
+        if columns is not None and queries is None:
+            raise InputError("--columns describes the table of --queries. For that of --graph, use --graph-columns.")
         _check_top(top, "answers")
         contents = self._on(graph)
         entities = contents.data.entities
@@ -220,6 +222,8 @@ class Run:
 
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Copy the run to the folder `path`, which becomes the `path` of a run that was in a temporary one."""
+        if self._contents.moved:
+            raise InputError("A run is saved with the graph it was trained on. Save the run itself, not run.on(graph).")
         folder, destination = self._contents.folder, Path(path).expanduser()
         check_destination(destination, overwrite)
         with staged(destination, "copy", overwrite) as workspace, writing(destination):

@@ -11,13 +11,11 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from kgpath.runs.folder import RunFolder, sort_files, write_json
+from kgpath.runs.folder import JOURNAL, RunFolder, sort_files, write_json
 from kgpath.support.errors import InputError
 from kgpath.support.files import writing
 from kgpath.support.messages import notice
 from kgpath.support.stored import FORMAT
-
-_JOURNAL = "journal.json"
 
 
 def check_destination(out: Path, overwrite: bool) -> None:
@@ -80,16 +78,16 @@ class Workspace:
 
     def _save(self) -> None:
         journal = {"format": FORMAT, "job": self.job, "files": self.folder.checksums, "done": self.done}
-        write_json(self.folder.path / _JOURNAL, journal)
+        write_json(self.folder.path / JOURNAL, journal)
 
     def _resume(self, overwrite: bool) -> None:
         path = self.folder.path
         own, foreign = sort_files(path)
-        if foreign or (_JOURNAL not in own and not all(file.endswith(".tmp") for file in own)):
+        if foreign or (JOURNAL not in own and not all(file.endswith(".tmp") for file in own)):
             raise InputError(f"{path} is in the way, and is not an unfinished run. Move it, or choose another --out.")
         others_work = False
         with suppress(OSError, ValueError, KeyError, TypeError):
-            journal = json.loads((path / _JOURNAL).read_bytes())
+            journal = json.loads((path / JOURNAL).read_bytes())
             folder = RunFolder(path, dict(journal["files"]))
             if journal["job"] == self.job and all(map(folder.intact, folder.checksums)):
                 notice(f"Resuming the unfinished run in {path}.")
@@ -99,7 +97,7 @@ class Workspace:
         if others_work and not overwrite:
             raise InputError(
                 f"{path} holds unfinished work on other data, or with other settings or package versions. "
-                "Repeat its command to finish it, delete it, or choose another --out."
+                "Repeat its command to finish it, add --overwrite to discard it, or choose another --out."
             )
         notice(f"{path} was begun with other data or settings, or is damaged, so training starts again.")
         shutil.rmtree(path)
@@ -143,5 +141,5 @@ def _publish(partial: Path, out: Path) -> None:
         out.rename(replaced)
     partial.rename(out)
     shutil.rmtree(replaced, ignore_errors=True)
-    for litter in (out / _JOURNAL, *out.rglob(".*.tmp")):
+    for litter in (out / JOURNAL, *out.rglob(".*.tmp")):
         litter.unlink()

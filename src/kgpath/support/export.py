@@ -16,7 +16,7 @@ import pandas as pd
 from kgpath.support.errors import InputError
 from kgpath.support.files import write_bytes
 
-_FORMULA_STARTS = ("=", "+", "-", "@")
+FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def check_table_path(path: Path) -> None:
@@ -57,7 +57,7 @@ def _cell(value: Any) -> Any:
     value = _plain(value)
     if isinstance(value, list | dict):
         return _dumps(value)
-    if isinstance(value, str) and (value.lstrip().startswith(_FORMULA_STARTS) or value[:1] in ("\t", "\r")):
+    if isinstance(value, str) and (value.lstrip().startswith(FORMULA_STARTS) or value[:1] in ("\t", "\r")):
         return f"'{value}"
     return value
 

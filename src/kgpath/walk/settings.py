@@ -21,9 +21,7 @@ class WalkSettings(Settings):
     path_walks: int = Field(5, ge=1, description="Walks for each. With too few pairs, each gets more.")
     path_dropout: float = Field(0.25, ge=0, le=_MAX_RATE, description="Action dropout in those walks, for variety.")
     path_homing: bool = Field(True, description="In those walks, a relation leads to the target if it can.")
-    fact_pairs: int = Field(
-        500, ge=1, description="Pairs walked once, with neither of those, for the fact score's paths."
-    )
+    fact_pairs: int = Field(500, ge=1, description="Pairs that get one plain walk, for the fact score's paths.")
     max_paths: int = Field(500, ge=1, description="The most frequent paths that are kept.")
     max_path_length: int = Field(10, ge=1, le=50, description="Longer paths are dropped, after loops are cut.")
     threads: int = Field(
@@ -42,13 +40,15 @@ class TrainSettings(Settings):
     entity_lr: float = Field(0.05, gt=0, description="Adagrad's rate, for an agent's own entity vectors.")
     clip: float | None = Field(5.0, gt=0, description="The largest gradient norm.")
     baseline: Literal["none", "batch", "query", "relative"] = Field(
-        "batch", description="The mean taken off the rewards. relative is the query's, and also divides by it."
+        "batch", description="Whose mean reward is subtracted. `relative` subtracts the query's and divides by it."
     )
     standardise: bool = Field(True, description="Divide the rewards by their spread.")
     mean_over_steps: bool = Field(False, description="Divide a walk's loss by its length.")
     entropy: float = Field(0.0, ge=0, description="Weight of the entropy bonus.")
     invalid_penalty: float = Field(0.05, ge=0, description="What choosing an invalid relation costs.")
-    miss: Literal["none", "constant", "shaped"] = Field("none", description="A failed walk earns 0, -0.05 or ConvE's.")
+    miss: Literal["none", "constant", "shaped"] = Field(
+        "none", description="What a failed walk earns: 0, -0.05, or ConvE's score of where it ended."
+    )
     l2: float = Field(0.0, ge=0, description="Weight decay.")
     dropout: float = Field(0.0, ge=0, le=_MAX_RATE, description="Dropout inside the agent.")
     action_dropout: float = Field(0.0, ge=0, le=_MAX_RATE, description="The share of options masked while sampling.")

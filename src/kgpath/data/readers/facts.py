@@ -15,6 +15,7 @@ from kgpath.data.readers.headers import ROLES, Roles
 from kgpath.data.readers.table import Shape, Table, counted, refuse_or_skip
 from kgpath.support.arrays import Mask
 from kgpath.support.errors import InputError, quoted
+from kgpath.support.export import FORMULA_STARTS
 from kgpath.support.messages import notice
 
 _EXTRAS = ("weight", "score", "confidence", "probability", "count", "date", "time", "timestamp")
@@ -56,6 +57,7 @@ def read_facts(source: Path | pd.DataFrame, options: Options) -> Facts:
         _check_order(table, roles, facts)
     if table.header is None and kept[0]:
         _check_first_row(table, facts)
+    _check_guards(table, facts)
     return facts
 
 
@@ -161,6 +163,16 @@ def _check_order(table: Table, roles: Roles, facts: Facts) -> None:
                     f"{table.listing()}. Give the order with --columns {order}, or confirm it with "
                     f"--columns {head},{relation},{tail}."
                 )
+
+
+def _check_guards(table: Table, facts: Facts) -> None:
+    """Point out the apostrophes of an exported table, which would make new entities."""
+    guards = tuple(f"'{start}" for start in FORMULA_STARTS)
+    if guarded := next((name for column in facts.columns for name in column.values if name.startswith(guards)), None):
+        notice(
+            f"The apostrophe of {guarded[:40]!r} in {table.origin} is read as part of the name. If an export for "
+            "spreadsheets put it there, export as .jsonl or .parquet instead."
+        )
 
 
 def _check_first_row(table: Table, facts: Facts) -> None:
