@@ -39,7 +39,7 @@ def _figure(row: dict[str, Any], key: str) -> str:
     if (value := row.get(key)) is None:
         return "not run" if key == "ours" else ""
     digits = 0 if isinstance(value, int) else 1 if row.get("metric") == "new_paths" else 3
-    text = f"{value:{'+' if key == 'difference' else ''}.{digits}f}"
+    text = f"{value:{'+' if key == 'difference' else ''}z.{digits}f}"
     if key == "ours" and row.get("spread") is not None:
         return f"{text} ± {row['spread']:.{digits}f} ({len(row['seeds'])} seeds)"
     return text
