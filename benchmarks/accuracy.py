@@ -39,11 +39,7 @@ EXPERIMENTS = {
         f"preset-{name}": [f"{WORKS_FOR} --config {name} {AGENT_ALONE}"]
         for name in ("attnpath-force", "deeppath", "minerva")
     },
-    "league-attnpath": [f"train --data nell-995 --relation athletePlaysInLeague {AGENT_ALONE}"],
-    **{
-        f"minerva-{data}": [f"train --data {data} --relation all --agent minerva {AGENT_ALONE}"]
-        for data in ("umls", "nell-995-qa")
-    },
+    "minerva-umls": [f"train --data umls --relation all --agent minerva {AGENT_ALONE}"],
     **{
         f"reasoner-{data}": [f"train --data {data} {ALONE}"]
         for data in ("nell-995", "fb15k-237", "nell-995-qa", "wn18rr", "codex-s")
