@@ -6,6 +6,20 @@ from kgpath.embeddings.settings import ModelName
 
 BASELINES: tuple[ModelName, ...] = ("transe", "transh", "transr", "transd")
 
+# The defaults suit forced steps. Without them a walker seldom finds an answer among hundreds of relations, unless it
+# has the paper's 50 steps and pays more for an invalid one. Chosen on NELL-995's validation facts.
+UNFORCED_TRAINING = {
+    "walk.max_steps": 50,
+    "walk.path_walks": 4,
+    "train.queries": 8,
+    "train.walks": 16,
+    "train.lr": 0.0005,
+    "train.entropy": 0.2,
+    "train.invalid_penalty": 0.2,
+    "train.miss": "none",
+}
+_UNFORCED = {"agent": "attnpath", "walk.force": False, **UNFORCED_TRAINING}
+
 _AGENTS: dict[str, dict[str, Any]] = {
     "deeppath": {"agent": "deeppath"},
     "deeppath-transd": {"agent": "deeppath", "policy.embedding": "transd"},
@@ -15,8 +29,8 @@ _AGENTS: dict[str, dict[str, Any]] = {
     "deeppath-gail": {"agent": "deeppath", "reward": "gail"},
     "minerva": {"agent": "minerva"},
     "minerva-divine": {"agent": "minerva", "reward": "divine"},
-    "attnpath-plain": {"agent": "attnpath", "walk.force": False, "train.scale_by_difficulty": False},
-    "attnpath-msrr": {"agent": "attnpath", "walk.force": False},
+    "attnpath-plain": _UNFORCED | {"train.scale_by_difficulty": False},
+    "attnpath-msrr": _UNFORCED,
     "attnpath": {"agent": "attnpath"},
     "attnpath-divine": {"agent": "attnpath", "reward": "divine"},
 }

@@ -9,7 +9,7 @@ from kgpath.reproduction.comparison import FILES, comparison
 from kgpath.reproduction.examples import EXAMPLES
 from kgpath.reproduction.experiments import Laboratory
 from kgpath.reproduction.markdown import markdown
-from kgpath.reproduction.methods import METHODS
+from kgpath.reproduction.methods import METHODS, UNFORCED_TRAINING
 from kgpath.runs.config import assignments, chosen_settings, resolve
 from kgpath.runs.dispatch import opened_pool
 from kgpath.runs.folder import write_json
@@ -20,7 +20,7 @@ from kgpath.support.stored import FORMAT
 TABLES = sorted([*FILES, *EXAMPLES])
 DATA = ("nell-995", "nell-995-qa", "fb15k-237", "fb15k-237-qa")
 
-_FIXED_BY_THE_TABLE = {"seed", "policy", "rewards"}.union(*METHODS.values())
+_FIXED_BY_THE_TABLE = {"seed", "policy", "rewards"}.union(*METHODS.values()) - UNFORCED_TRAINING.keys()
 
 
 def reproduce(
