@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from hypothesis import strategies as st
+from safetensors.numpy import load_file, save
 
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.names import Names
@@ -62,9 +63,13 @@ def write_splits(folder, **splits):
 
 
 def run_files(run):
-    """The bytes of everything that a run learned."""
-    learned = [*run.path.glob("policies/*"), *run.path.glob("relations/*")]
-    return {str(path.relative_to(run.path)): path.read_bytes() for path in learned}
+    """The bytes of everything that a run learned. An embedding's header is left out, since it holds a time."""
+    files = {path.relative_to(run.path).as_posix(): path for path in run.path.glob("*/*")}
+    return {
+        name: save(load_file(path)) if name.startswith("embeddings/") else path.read_bytes()
+        for name, path in files.items()
+        if not name.startswith("data/")
+    }
 
 
 def results(run):

@@ -1,6 +1,8 @@
 """The rules of evidence, end to end."""
 
 import random
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -34,6 +36,52 @@ def test_changing_the_test_facts_changes_no_learned_weight(agent, reward, tmp_pa
         runs.append(train(write_splits(tmp_path / name, train=training, valid=valid, test=rows), agent, reward))
     assert run_files(runs[0]) == run_files(runs[1])
     assert results(runs[0]) != results(runs[1])
+
+
+def under(protocol):
+    """The same facts with their own split, with kgpath's, or as two labelled tasks."""
+    data = kgpath.load(staff(60))
+    if protocol == "drawn":
+        return data
+    if protocol == "standard":
+        return assemble("own", Source(data.entities, data.relations, data.train, data.valid, data.test))
+    firms, rows = [data.entities.find(f"firm {i}") for i in range(4)], []
+    for relation in map(data.relations.find, ("worksFor", "likes")):
+        rows += [(h, relation, firm, firm == t) for h, t in data.known(relation) for firm in firms]
+    rows = np.array(rows)
+    labelled = {"train": rows[rows[:, 0] % 5 > 0], "test": rows[rows[:, 0] % 5 == 0]}
+    return assemble("tasks", Source(data.entities, data.relations, data.facts, labelled=labelled))
+
+
+def with_other_test_facts(data, relation):
+    """Every test fact of the relation gets the next firm as its tail."""
+    firms = sorted(data.entities.find(f"firm {i}") for i in range(4))
+
+    def moved(rows):
+        rows, own = rows.copy(), rows[:, 1] == relation
+        rows[own, 2] = np.roll(firms, 1)[np.searchsorted(firms, rows[own, 2])]
+        return rows
+
+    labelled = {split: moved(rows) if split == "test" else rows for split, rows in data.labelled.items()}
+    return replace(data, test=moved(data.test), labelled=labelled)
+
+
+@pytest.mark.parametrize(("agent", "reward"), [("none", "default"), ("deeppath", "divine")])
+@pytest.mark.parametrize("protocol", ["standard", "drawn", "tasks"])
+def test_a_relations_test_facts_reach_neither_its_own_models_nor_shared_ones(
+    protocol, agent, reward, tmp_path, monkeypatch
+):
+    data, runs = under(protocol), []
+    changed, other = map(data.relations.find, ("worksFor", "likes"))
+    assert data.protocol == protocol
+    for number, version in enumerate((data, with_other_test_facts(data, changed))):
+        monkeypatch.setenv("KGPATH_CACHE", str(tmp_path / str(number)))
+        runs.append(train(version, agent, reward, relation=["worksFor", "likes"]))
+    first, second = map(run_files, runs)
+    differing = {Path(name).stem for name in first.keys() | second.keys() if first.get(name) != second.get(name)}
+    # As in the papers, one task's graph holds the other's test facts, unless the data has a split of its own.
+    assert differing <= (set() if protocol == "standard" else {str(other)})
+    assert runs[0].metrics["relations"]["worksFor"] != runs[1].metrics["relations"]["worksFor"]
 
 
 def test_an_entity_known_only_to_the_test_set_changes_no_learned_weight(tmp_path):
