@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 
 import kgpath
-from kgpath.runs.inspection import Inspector
-from kgpath.runs.run import inspector
+from kgpath.api.run import inspector
+from kgpath.training.inspection import Inspector
 
 RELATIONS = ("athletePlaysSport", "athleteHomeStadium", "athletePlaysForTeam")
 KINDS = ("learned", "uniform")

@@ -12,24 +12,24 @@ import numpy as np
 from common import RESULTS, commit, read, write
 
 import kgpath
+from kgpath.api.run import inspector, stored_run
 from kgpath.evaluation.metrics import Ranking
-from kgpath.evaluation.protocol import Exam
-from kgpath.reasoning.path_classifier import path_features
-from kgpath.runs.run import contents_of, inspector
+from kgpath.evaluation.protocol import HeldOut
+from kgpath.walk.path_classifier import path_features
 
 
 def readings(run: kgpath.Run, relation: str) -> dict[str, float]:
     """One relation's fact MAP under each reading, and the number of paths behind it."""
     agent, index = inspector(run, relation), run.data.relations.find(relation)
     plain = agent.walker.fact_paths(agent.agent, run.data.task(index))
-    wide = contents_of(run).model(index).found["agent"]
-    exam = Exam.of(run.data, index, "test")
-    labels = exam.split.labels
+    wide = stored_run(run).model(index).found["agent"]
+    held_out = HeldOut.of(run.data, index, "test")
+    labels = held_out.split.labels
 
     def fact_map(scores: np.ndarray) -> float:
         return Ranking(scores, labels, np.zeros(len(labels), int)).mean_average_precision()
 
-    as_published, by_walks, of_wide = scores(exam, [Counter(plain.keys()), plain, Counter(wide.keys())])
+    as_published, by_walks, of_wide = scores(held_out, [Counter(plain.keys()), plain, Counter(wide.keys())])
     return {
         "paths": len(plain),
         "as_published": fact_map(as_published),
@@ -40,12 +40,12 @@ def readings(run: kgpath.Run, relation: str) -> dict[str, float]:
     }
 
 
-def scores(exam: Exam, votes: list[Counter]) -> np.ndarray:
+def scores(held_out: HeldOut, votes: list[Counter]) -> np.ndarray:
     """For each way of voting, every labelled pair's sum of votes / length over the paths that join it."""
-    graph, pairs = exam.graph.without(exam.edge_type // 2), exam.split.pairs
+    graph, pairs = held_out.graph.without(held_out.edge_type // 2), held_out.split.pairs
     paths = sorted(set().union(*votes))
     weights = np.array([[vote[path] / len(path) for path in paths] for vote in votes])
-    return (path_features(graph, exam.edge_type, paths, pairs) @ weights.T).T.astype(np.float32)
+    return (path_features(graph, held_out.edge_type, paths, pairs) @ weights.T).T.astype(np.float32)
 
 
 def main() -> None:

@@ -11,10 +11,10 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils.flop_counter import FlopCounterMode
 
 import kgpath
+from kgpath.config.resolution import resolve
 from kgpath.embeddings.cache import cached_embedding
-from kgpath.runs.config import resolve
-from kgpath.runs.walker import Walker
 from kgpath.support.torch_tools import threads
+from kgpath.training.walker import Walker
 from kgpath.walk.interface import Observation, Options
 from kgpath.walk.rollout import roll_out
 from kgpath.walk.trainer import train_agent

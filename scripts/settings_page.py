@@ -4,8 +4,10 @@ import json
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
-from kgpath.runs.config import Config, presets
-from kgpath.runs.plugins import AGENTS, agent_class, reward_class
+from kgpath.config.plugins import AGENTS, agent_class, reward_class
+from kgpath.config.resolution import presets
+from kgpath.config.settings import Config
+from kgpath.predictors.pykeen_model import PyKeenSettings
 
 PAGE = Path(__file__).parents[1] / "docs" / "settings.md"
 INTRODUCTION = """# Settings
@@ -21,7 +23,8 @@ train:
   updates: 300
 ```
 
-Outside the sections there are `agent`, `reward`, `seed`, `device` and `evaluate_on` (`test`, or `valid` for tuning).
+Outside the sections there are `agent`, `reward`, `predictor`, `seed`, `device` and `evaluate_on` (`test`, or `valid`
+for tuning).
 """
 
 
@@ -54,6 +57,7 @@ def page() -> str:
     for name in ("quality", "divine", "gail"):
         title = f"rewards, for {name}" + " (DeepPath's and AttnPath's default)" * (name == "quality")
         parts.append(table(title, "rewards", reward_class(name, agent_class("attnpath")).Settings))
+    parts.append(table("predictors, for a PyKEEN model called NAME", "predictors.NAME", PyKeenSettings))
     return "\n".join(parts)
 
 

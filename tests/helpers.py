@@ -1,6 +1,8 @@
 """Small graphs, and slow but obvious references."""
 
+import re
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -74,3 +76,10 @@ def run_files(run):
 
 def results(run):
     return {key: run.metrics[key] for key in ("overall", "relations")}
+
+
+def write_examples(folder):
+    """Save the classes of docs/extending.md, each under the name in its first line."""
+    page = (Path(__file__).parents[1] / "docs" / "extending.md").read_text()
+    for code, name in re.findall(r"```python\n(# (\w+\.py)\n.*?)```", page, re.DOTALL):
+        (folder / name).write_text(code)

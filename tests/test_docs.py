@@ -7,8 +7,8 @@ import pytest
 from helpers import TINY, TINY_AGENTS, staff
 
 import kgpath
+from kgpath.api import training as pipeline
 from kgpath.cli import main
-from kgpath.runs import pipeline
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]

@@ -9,6 +9,9 @@ from pathlib import Path
 import pytest
 from helpers import TINY, TINY_AGENTS
 
+import kgpath
+from kgpath.config.resolution import chosen_settings, resolve
+
 ROOT = Path(__file__).parents[1]
 OFFLINE = ["--quiet", "--no-deps", "--no-build-isolation", "--no-index"]
 
@@ -33,5 +36,10 @@ def test_an_installed_copy_trains_with_a_named_preset(source, tmp_path):
     settings = TINY | TINY_AGENTS["minerva"] | {"reasoner.enabled": False, "policy.entity_size": 4}
     small = [f"--set={key}={value}" for key, value in settings.items()]
     printed = python("-m", "kgpath", "train", "--relation=worksFor", "--config=minerva", *small, "--json", **outside)
-    assert json.loads(printed)["overall"]["agent"]["link_map"] > 0
+    run = kgpath.open_run(tmp_path / json.loads(printed)["run"])
+    assert (run.settings["agent"], run.settings["walk"]) == (
+        "minerva",
+        resolve(chosen_settings("minerva", {})).walk.model_dump(),
+    )
+    assert len(run.history()) == settings["train.updates"]
     assert "not run" in python("-m", "kgpath", "reproduce", "overall", "--no-train", **outside)

@@ -11,11 +11,12 @@ from helpers import TINY, TINY_AGENTS, staff
 
 import kgpath
 from kgpath import viz
+from kgpath.answering.explanation import Reason
 from kgpath.cli import app, main
+from kgpath.config.plugins import AGENTS
+from kgpath.config.resolution import presets, resolve
 from kgpath.graph.edge_table import EdgeTable
-from kgpath.reasoning.explanation import Reason
-from kgpath.runs.config import presets, resolve
-from kgpath.runs.plugins import AGENTS
+from kgpath.graph.queries import Queries
 from kgpath.walk.interface import Context, Observation, Options, Rollout
 
 PROMISED = Path(__file__).with_name("fixtures") / "interface.txt"
@@ -36,12 +37,22 @@ def python_lines():
         for name in module.__all__:
             thing, name = getattr(module, name), f"{module.__name__}.{name}"
             yield from signature(name, thing) if inspect.isfunction(thing) else [f"python {name}"]
-    for kind in (kgpath.Run, kgpath.Explanation, kgpath.Agent, kgpath.Reward):
+    for kind in (kgpath.Run, kgpath.Explanation, kgpath.Agent, kgpath.Reward, kgpath.Predictor):
         for name, member in vars(kind).items():
             if not name.startswith("_"):
                 name = f"{kind.__name__}.{name}"
                 yield from signature(name, member) if inspect.isfunction(member) else [f"python {name}"]
-    for kind in (kgpath.Explanation, Reason, Context, Observation, Options, Rollout, kgpath.Agent):
+    for kind in (
+        kgpath.Explanation,
+        Reason,
+        Context,
+        Observation,
+        Options,
+        Rollout,
+        kgpath.Agent,
+        kgpath.Citation,
+        Queries,
+    ):
         yield from (f"python {kind.__name__}.{name}" for name in inspect.get_annotations(kind))
     for kind in (Context, Rollout):
         yield from (f"python {kind.__name__}.{name}" for name in vars(kind) if not name.startswith("_"))
@@ -51,8 +62,12 @@ def run_lines(run):
     yield from (f"python Run.{name}" for name in vars(run) if not name.startswith("_"))
     yield from (f"column history {name}" for name in run.history())
     table = EdgeTable.of(run.data.graph, "cpu")
+    training = kgpath.TrainingData.of(run.data, None, checkpoint=run.path)
     for kind, thing, names in (
         ("Dataset", run.data, ("name", "entities", "relations", "graph.data.edge_index", "graph.data.edge_type")),
+        ("TrainingData", training, ("graph", "facts", "valid", "seed", "device", "checkpoint")),
+        ("TrainingData.graph", training.graph, ("num_entities", "num_edge_types", "head", "edge_type", "tail")),
+        ("TrainingData.graph", training.graph, ("data", "degree", "answers_of", "training_ids")),
         ("Context.table", table, ("num_nodes", "num_edge_types", "device")),
     ):
         yield from (f"python {kind}.{name}" for name in names if attrgetter(name)(thing) is not None)

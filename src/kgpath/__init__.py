@@ -7,15 +7,18 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from kgpath.answering.explanation import Explanation as Explanation
+    from kgpath.api.run import Run as Run
+    from kgpath.api.run import open_run as open_run
+    from kgpath.api.stats import stats as stats
+    from kgpath.api.training import pretrain as pretrain
+    from kgpath.api.training import train as train
     from kgpath.data.dataset import Dataset as Dataset
     from kgpath.data.load import load as load
-    from kgpath.reasoning.explanation import Explanation as Explanation
+    from kgpath.predictors.interface import Citation as Citation
+    from kgpath.predictors.interface import Predictor as Predictor
+    from kgpath.predictors.training_data import TrainingData as TrainingData
     from kgpath.reproduction.pipeline import reproduce as reproduce
-    from kgpath.runs.pipeline import pretrain as pretrain
-    from kgpath.runs.pipeline import train as train
-    from kgpath.runs.run import Run as Run
-    from kgpath.runs.run import open_run as open_run
-    from kgpath.runs.stats import stats as stats
     from kgpath.support.errors import InputError as InputError
     from kgpath.support.settings import Settings as Settings
     from kgpath.viz.explorer import explore as explore
@@ -24,18 +27,21 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "load": "data.load",
-    "stats": "runs.stats",
-    "pretrain": "runs.pipeline",
-    "train": "runs.pipeline",
-    "open_run": "runs.run",
+    "stats": "api.stats",
+    "pretrain": "api.training",
+    "train": "api.training",
+    "open_run": "api.run",
     "explore": "viz.explorer",
     "reproduce": "reproduction.pipeline",
-    "Run": "runs.run",
+    "Run": "api.run",
     "Dataset": "data.dataset",
-    "Explanation": "reasoning.explanation",
+    "Explanation": "answering.explanation",
     "InputError": "support.errors",
     "Agent": "walk.interface",
     "Reward": "walk.interface",
+    "Predictor": "predictors.interface",
+    "Citation": "predictors.interface",
+    "TrainingData": "predictors.training_data",
     "Settings": "support.settings",
 }
 __all__ = list(_HOMES)

@@ -4,8 +4,8 @@ import pytest
 from helpers import QUICK
 
 import kgpath
+from kgpath.config.plugins import AGENTS
 from kgpath.data.sample import PLANTED
-from kgpath.runs.plugins import AGENTS
 
 SMALL = {
     "attnpath": {"policy.hidden": [128], "policy.lstm_size": 32, "train.updates": 40},

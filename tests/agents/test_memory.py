@@ -7,11 +7,11 @@ from helpers import TINY, TINY_AGENTS, graph_of
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
+from kgpath.config.plugins import AGENTS
+from kgpath.config.resolution import resolve
 from kgpath.embeddings.training import train_embedding
-from kgpath.reasoning.search import Query
-from kgpath.runs.config import resolve
-from kgpath.runs.plugins import AGENTS
-from kgpath.runs.walker import Walker
+from kgpath.graph.queries import Queries
+from kgpath.training.walker import Walker
 
 SPOKES, QUERIES = 100_000, 64
 
@@ -43,7 +43,7 @@ def test_a_hub_is_paid_for_once_and_not_once_a_walk(star, name):
     with Largest() as largest:
         _, history = walker.train(agent)
         if not agent.sees_target:
-            list(walker.beam_scores(agent, [Query(head, 2) for head in range(1, 33)]))
+            walker.beam_scores(agent, Queries.of(range(1, 33), 2))
     assert history[-1]["steps"] >= QUERIES * 4
     # An embedding table has 8 numbers an entity.
     assert largest.size <= 10 * SPOKES

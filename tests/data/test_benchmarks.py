@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import kgpath
-from kgpath.evaluation.protocol import Exam, chance, tail_metrics
+from kgpath.evaluation.protocol import HeldOut, chance, tail_metrics
 
 
 @cache
@@ -50,10 +50,15 @@ def test_task_benchmarks(name, counts, levels):
     assert (len(data.entities), len(data.relations), len(data.facts), len(data.targets())) == counts
     measured = []
     for relation in data.targets():
-        exam = Exam(2 * relation, data.evidence(relation, "test"), data.split(relation, "test"), data.known(relation))
-        seen = {*map(tuple, exam.graph.pairs(exam.edge_type)), *map(tuple, data.pairs(relation, "train", "valid"))}
-        assert not seen & set(map(tuple, exam.split.facts))
-        metrics = tail_metrics(exam, chance(exam))[0]
+        held_out = HeldOut(
+            2 * relation, data.evidence(relation, "test"), data.split(relation, "test"), data.known(relation)
+        )
+        seen = {
+            *map(tuple, held_out.graph.pairs(held_out.edge_type)),
+            *map(tuple, data.pairs(relation, "train", "valid")),
+        }
+        assert not seen & set(map(tuple, held_out.split.facts))
+        metrics = tail_metrics(held_out, chance(held_out))[0]
         measured.append([metrics[key] for key in ("link_map", "link_map_clean", "fact_map")])
     assert np.mean(measured, axis=0) == pytest.approx(levels, abs=0.003)
 

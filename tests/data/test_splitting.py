@@ -111,7 +111,7 @@ def test_a_near_copy_is_reported_and_can_be_left_out(columns, kind, caplog):
     data = kgpath.load(table)
     warn_of_near_copies(data.task(data.relations.find("worksFor")))
     assert f"'employment' is nearly {kind} of 'worksFor'" in caplog.text
-    assert "--leave-out" in caplog.text
+    assert "leave_out=" in caplog.text
     assert kgpath.load(table, leave_out=["employment"]).fingerprint == kgpath.load(staff()).fingerprint
 
 

@@ -4,7 +4,7 @@ import sys
 import numpy as np
 import pytest
 import torch
-from helpers import QUICK, TINY, staff
+from helpers import QUICK, TINY, graph_of, staff
 from pykeen.training import TrainingLoop
 from pykeen.utils import project_entity
 
@@ -16,6 +16,8 @@ from kgpath.embeddings.loss import SampledSoftmax
 from kgpath.embeddings.models import build_model
 from kgpath.embeddings.scoring import entity_vectors, paired, shared, tail_scorer
 from kgpath.embeddings.settings import MODEL_NAMES, EmbeddingSettings
+from kgpath.graph.queries import Queries
+from kgpath.predictors.embedding import TransE
 from kgpath.support.torch_tools import Checkpoint, to_arrays
 
 SMALL = EmbeddingSettings(dim=12, min_steps=20, epochs=1, negatives=8, seed=0)
@@ -63,11 +65,13 @@ def test_small_graphs_get_more_epochs_and_large_ones_fewer_but_at_least_one():
     assert epochs == [30, 16, 4, 1]
 
 
-def test_numpy_closeness_and_projection_equal_pykeens():
+def test_numpy_transe_scores_and_projection_equal_pykeens():
     transe, transd = random_model("transe"), random_model("transd")
     expected = transe.score_t(torch.tensor([[4, 3]])).numpy()
-    closeness = Embedding("transe", SMALL, to_arrays(transe.state_dict()), 0).closeness(np.array([4, 99]), 3)
-    np.testing.assert_allclose(closeness, [expected[0] - expected.mean(), np.zeros(30)], atol=1e-4)
+    predictor = TransE(None)
+    predictor.load_arrays(to_arrays(transe.state_dict()))
+    scores = predictor.score_queries(graph_of([(0, 1, 30)]), Queries.of([4, 30], 3))
+    np.testing.assert_allclose(scores, [[*expected[0] - expected.mean(), 0], np.zeros(31)], atol=1e-4)
 
     projected = project_entity(*entity_vectors(transd, None), transd.relation_representations[1](torch.tensor([2])))
     table = Embedding("transd", SMALL, to_arrays(transd.state_dict()), 0).entity_table(32, relation=1)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from kgpath.data.task import Split
 from kgpath.evaluation.metrics import Ranking, accuracy, calibration_error, reliability
-from kgpath.evaluation.protocol import Exam, Result, head_metrics, overall, tail_metrics
+from kgpath.evaluation.protocol import HeldOut, Result, metrics, overall, score
 from kgpath.support.ranks import Ranks
 
 rows = st.lists(st.tuples(st.integers(0, 2), st.booleans()), min_size=1, max_size=5)
@@ -54,15 +54,15 @@ def test_calibration_error_and_accuracy():
 
 def test_a_true_fact_labelled_false_is_scored_with_its_edge_hidden_and_left_out_of_the_clean_map():
     split = Split(np.array([[0, 2]]), np.array([[0, 1], [0, 2], [0, 3]]), np.array([False, True, False]), True)
-    exam, asked = Exam(0, graph_of([(0, 0, 1)], entities=4), split, np.array([[0, 1], [0, 2]])), []
+    held_out, asked = HeldOut(0, graph_of([(0, 0, 1)], entities=4), split, np.array([[0, 1], [0, 2]])), []
 
-    def scorer(queries):
+    def scorer(graph, queries):
         asked.extend(query[:3] for query in queries)
-        return [np.array([0.0, 3, 2, 1])] * len(queries)
+        return {"row": np.tile([0.0, 3, 2, 1], (len(queries), 1))}
 
-    metrics = tail_metrics(exam, scorer)[0]
-    assert [metrics[key] for key in ("link_map", "link_map_clean", "tail_mrr")] == pytest.approx([0.5, 1, 1])
-    assert head_metrics(exam, scorer)["head_mrr"] == pytest.approx(1 / 4)
+    found = metrics(held_out, score(held_out, scorer)["row"], score(held_out.backwards, scorer)["row"])
+    expected = {"link_map": 0.5, "link_map_clean": 1, "tail_mrr": 1, "head_mrr": 1 / 4, "mrr": 5 / 8}
+    assert {key: found[key] for key in expected} == pytest.approx(expected)
     assert asked == [(0, 0, -1), (0, 0, 1), (2, 1, -1)]
 
 

@@ -4,6 +4,7 @@ import torch
 from helpers import QUICK, graph_of
 from torch.nn.functional import cosine_similarity
 
+from kgpath.config.resolution import resolve
 from kgpath.data.sample import PLANTED
 from kgpath.embeddings.cache import cached_embedding
 from kgpath.embeddings.embedding import Embedding
@@ -12,9 +13,8 @@ from kgpath.graph.paths import NO_STEP, Paths
 from kgpath.rewards.demonstrations import Demonstrations, DemonstrationSettings
 from kgpath.rewards.divine import Divine, DivineSettings, pack
 from kgpath.rewards.handmade import Quality, QualitySettings, ShapedMiss
-from kgpath.runs.config import resolve
-from kgpath.runs.walker import Walker
 from kgpath.support.errors import NoPathError
+from kgpath.training.walker import Walker
 from kgpath.walk.interface import Context, Rollout
 from kgpath.walk.rollout import roll_out
 

@@ -8,7 +8,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from kgpath import InputError, viz
-from kgpath.reasoning.explanation import Reason
+from kgpath.answering.explanation import Reason
 from kgpath.support.html import percent
 
 

@@ -9,8 +9,8 @@ from torch_geometric.nn import GATConv
 
 import kgpath
 from kgpath import InputError, viz
-from kgpath.runs.folder import RunFolder
-from kgpath.runs.run import inspector
+from kgpath.api.run import inspector
+from kgpath.storage.folder import RunFolder
 
 
 def test_the_weights_are_those_that_the_policy_uses_while_it_is_scored(run, names):
@@ -93,7 +93,7 @@ def test_relations_and_runs_stand_side_by_side(run, divine_run, names):
 
 @pytest.mark.parametrize("fixture", ["minerva_run", "agentless_run"])
 def test_a_run_without_attention_says_which_agent_has_it(request, fixture, names):
-    with pytest.raises(InputError, match="--agent attnpath"):
+    with pytest.raises(InputError, match="agent='attnpath'"):
         request.getfixturevalue(fixture).attention(names.person)
 
 
@@ -117,11 +117,11 @@ def test_a_custom_agent_is_built_only_when_trusted(divine_run, names, tmp_path):
     files, manifest = RunFolder.open(folder)
     manifest["settings"]["agent"] = "kgpath.agents.attnpath:AttnPath"
     files.write_manifest(manifest)
-    with pytest.raises(InputError, match="--trust"):
+    with pytest.raises(InputError, match="trust=True"):
         kgpath.open_run(folder).attention(names.person)
-    with pytest.raises(InputError, match="--trust"):
+    with pytest.raises(InputError, match="trust=True"):
         viz.plot_walk(folder, names.person, names.firm)
-    assert "add --trust" in viz.write_report(folder).read_text()
+    assert "with trust=True" in viz.write_report(folder).read_text()
     assert kgpath.open_run(folder, trust=True).attention(names.person).equals(divine_run.attention(names.person))
 
 

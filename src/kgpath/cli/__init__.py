@@ -7,6 +7,7 @@ import typer
 
 import kgpath
 from kgpath.cli import asking, learning, reproducing, viewing
+from kgpath.support.arguments import worded_as_flags
 from kgpath.support.errors import InputError
 
 app = typer.Typer(
@@ -43,7 +44,7 @@ def main(arguments: list[str] | None = None) -> None:
     from kgpath.support.messages import notices_on_stderr, printable
 
     try:
-        with notices_on_stderr():
+        with notices_on_stderr(), worded_as_flags():
             app(arguments, prog_name="kgpath")
     except InputError as error:
         print("Error:", "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)

@@ -30,12 +30,13 @@ def predict(
     include_known: Annotated[bool, Option("--include-known", help="Rank the graph's own answers too.")] = False,
     graph: opt.Graph = None,
     graph_columns: opt.GraphColumns = None,
+    trust: opt.Trust = False,
     out: opt.Output = None,
     as_json: opt.Json = False,
 ) -> None:
     """Rank new answers. With no query, list the likeliest missing facts."""
     deliver = _delivery(run, out, as_json, output.print_predictions, inputs=[queries, graph])
-    opened = kgpath.open_run(run)
+    opened = kgpath.open_run(run, trust=trust)
     other = opt.other_graph(opened, graph, graph_columns)
     deliver(
         opened.predict(
@@ -61,11 +62,12 @@ def explain(
     top: Annotated[int, Option(min=1, help="Paths and rules to print. JSON has them all.")] = 8,
     graph: opt.Graph = None,
     graph_columns: opt.GraphColumns = None,
+    trust: opt.Trust = False,
     as_json: opt.Json = False,
 ) -> None:
     """Show the paths behind a fact, and what each adds to its score."""
     side: Any = asked
-    opened = kgpath.open_run(run)
+    opened = kgpath.open_run(run, trust=trust)
     other = opt.other_graph(opened, graph, graph_columns)
     explanation = opened.explain(head, tail, relation=relation, asked=side, graph=other).to_dict()
     if as_json:
@@ -81,6 +83,7 @@ def score(
     relation: opt.Relation = None,
     graph: opt.Graph = None,
     graph_columns: opt.GraphColumns = None,
+    trust: opt.Trust = False,
     out: opt.Output = None,
     as_json: opt.Json = False,
 ) -> None:
@@ -92,7 +95,7 @@ def score(
         output.print_table([*shown, ""], rows)
 
     deliver = _delivery(run, out, as_json, show, inputs=[pairs, graph])
-    opened = kgpath.open_run(run)
+    opened = kgpath.open_run(run, trust=trust)
     other = opt.other_graph(opened, graph, graph_columns)
     deliver(opened.score(pairs, relation=relation, columns=columns, graph=other))
 
@@ -112,7 +115,7 @@ def paths(
         deliver = _delivery(run, out, as_json, output.print_paths, inputs=[])
         deliver(kgpath.open_run(run).paths(relation=relation, top=top or (None if out or as_json else 20)))
         return
-    from kgpath.runs.folder import check_not_in_run
+    from kgpath.storage.folder import check_not_in_run
     from kgpath.support.files import write_bytes
 
     if as_json:
@@ -129,7 +132,7 @@ def _delivery(
     run: Path, out: Path | None, as_json: bool, show: Callable[["pd.DataFrame"], None], inputs: list[Path | str | None]
 ) -> Callable[["pd.DataFrame"], None]:
     """How a table is to be handed over. The output's name is checked now, before any work."""
-    from kgpath.runs.folder import check_not_in_run
+    from kgpath.storage.folder import check_not_in_run
     from kgpath.support.export import check_table_path, write_table
 
     if out:

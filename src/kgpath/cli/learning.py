@@ -1,7 +1,7 @@
 """The commands that measure, train and score."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -84,6 +84,13 @@ def train(
     reward: Annotated[
         str | None, Option(help="default (the agent's own: quality or arrival), divine, gail or module:Class.")
     ] = None,
+    predictor: Annotated[
+        list[str] | None,
+        Option(metavar="module:Class", help="Add your own predictor, or a PyKEEN model, to the reasoner. Repeats."),
+    ] = None,
+    without: Annotated[
+        list[str] | None, Option(metavar="PART", help="Leave out a member or a source of evidence. Repeats.")
+    ] = None,
     out: Annotated[Path | None, Option(metavar="RUN", help="The run's folder. Default: a new one under runs/.")] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a finished run.")] = False,
     workers: opt.Workers = 1,
@@ -99,13 +106,14 @@ def train(
     as_json: opt.Json = False,
 ) -> None:
     """Learn a relation, score it and save the run. Repeat an interrupted command to resume it."""
-    from kgpath.runs.workspace import check_destination, default_folder
+    from kgpath.storage.workspace import check_destination, default_folder
 
-    settings = opt.checked_settings(assignments, config, agent=agent, reward=reward, seed=seed, device=device)
+    named: dict[str, Any] = {"agent": agent, "reward": reward, "predictor": predictor, "without": without}
+    settings = opt.checked_settings(assignments, config, **named, seed=seed, device=device)
     out = out or default_folder(relation, overwrite)
     check_destination(out, overwrite)
     dataset = kgpath.load(data, columns=columns, names=names, skip_bad_rows=skip_bad_rows, leave_out=leave_out or ())
-    chosen = {"agent": agent, "reward": reward, "device": device, "config": config, "cluster": cluster}
+    chosen = named | {"device": device, "config": config, "cluster": cluster}
     run = kgpath.train(
         dataset, relation, **chosen, seed=seed, settings=settings, workers=workers, out=out, overwrite=overwrite
     )

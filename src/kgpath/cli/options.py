@@ -8,8 +8,8 @@ from typer import Argument, Option
 from kgpath.support.errors import InputError
 
 if TYPE_CHECKING:
+    from kgpath.api.run import Run
     from kgpath.data.dataset import Dataset
-    from kgpath.runs.run import Run
 
 Data = Annotated[str | None, Option(help="A file, a folder or a data set's name. Default: $KGPATH_DATA, else sample.")]
 Columns = Annotated[str | None, Option(metavar="HEAD,RELATION,TAIL", help="The columns, by name or position.")]
@@ -29,7 +29,7 @@ RunFolder = Annotated[Path, Argument(metavar="RUN", help="A folder that `kgpath 
 Relation = Annotated[str | None, Option(help="Which relation, if the run holds several.")]
 Graph = Annotated[str | None, Option(help="Another graph to apply the run to, given as for --data.")]
 GraphColumns = Annotated[str | None, Option(metavar="HEAD,RELATION,TAIL", help="Those of --graph. Default: the run's.")]
-Trust = Annotated[bool, Option("--trust", help="Allow importing the custom agent that the run names.")]
+Trust = Annotated[bool, Option("--trust", help="Allow importing the custom agent or predictor that the run names.")]
 
 Json = Annotated[bool, Option("--json", help="Print one JSON document.")]
 Output = Annotated[Path | None, Option("--out", help="Write a .csv, .tsv, .json, .jsonl or .parquet file.")]
@@ -39,7 +39,7 @@ def checked_settings(assignments: list[str] | None, preset: str | None, **argume
     """`--set` values, each read as YAML. A bad one is refused now, before the data takes its time to load."""
     import yaml
 
-    from kgpath.runs.config import chosen_settings, resolve
+    from kgpath.config.resolution import chosen_settings, resolve
 
     settings = {}
     for assignment in assignments or ():

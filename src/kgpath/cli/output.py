@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from kgpath.support.messages import printable
@@ -14,6 +14,7 @@ _HEADLINE = {
     "link_map": "link MAP",
     "link_map_clean": "clean",
     "fact_map": "fact MAP",
+    "mrr": "MRR",
     "tail_mrr": "tail MRR",
     "tail_hits@10": "hits@10",
     "head_mrr": "head MRR",
@@ -104,13 +105,15 @@ def print_paths(paths: "pd.DataFrame") -> None:
 
 def print_predictions(predictions: "pd.DataFrame") -> None:
     """Each fact with the best reason for it."""
+    from kgpath.answering.explanation_html import best_walks
+
     for row in records(predictions):
         print_line(
             f"{row['probability']:6.1%}  {fact_text(row)}{'  (known)' * row['known']}{'  (held out)' * row['held_out']}"
         )
-        for path in row["paths"][:2]:
+        for path in (walks := best_walks(row))[:2]:
             print_line(f"          {walk_text(path)}")
-        if not row["paths"]:
+        if not walks:
             print_line(
                 "          no path supports this" + "".join(f"; rule: {rule['rule']}" for rule in row["rules"][:1])
             )
@@ -126,9 +129,11 @@ def print_explanation(explanation: dict[str, Any], top: int) -> None:
     print_table(["part", "adds"], explanation["parts"].items())
     if not explanation["supported"]:
         print_heading("No path supports this answer.")
-    for kind, text in (("paths", walk_text), ("rules", lambda rule: rule["rule"])):
+    for kind, text in (("paths", walk_text), ("walks", walk_text), ("rules", lambda rule: rule["rule"])):
         if reasons := explanation[kind]:
-            rows = [[text(one), one["weight"], one["confidence"], one["support"]] for one in reasons[:top]]
+            rows = [
+                [text(one), one["weight"], one["confidence"] or None, one["support"] or None] for one in reasons[:top]
+            ]
             if rest := reasons[top:]:
                 rows.append([f"{len(rest)} more", sum(one["weight"] for one in rest), None, None])
             print_line()
@@ -139,7 +144,7 @@ def fact_text(fact: dict[str, Any]) -> str:
     return f"{fact['head']} -{fact['relation']}-> {fact['tail']}"
 
 
-def walk_text(path: dict[str, Any]) -> str:
+def walk_text(path: Mapping[str, Any]) -> str:
     """A walk through its entities, with each arrow the way the fact points."""
     text = path["entities"][0]
     for (_, relation, tail), reached in zip(path["edges"], path["entities"][1:], strict=True):

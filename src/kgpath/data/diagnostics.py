@@ -3,6 +3,7 @@
 import numpy as np
 
 from kgpath.data.task import Task
+from kgpath.support.arguments import argument
 from kgpath.support.messages import notice
 
 _COVERS = 0.9
@@ -20,5 +21,6 @@ def warn_of_near_copies(task: Task) -> None:
             other, kind = graph.relations[int(edge_type) >> 1], "an inverse" if edge_type & 1 else "a copy"
             notice(
                 f"{other!r} is nearly {kind} of {task.name!r}: it holds {shared[edge_type] / len(facts):.0%} of "
-                f"its training facts, so the task is trivial. To learn without it, add --leave-out {other!r}."
+                "its training facts, so the task is trivial. "
+                f"To learn without it, load the data with {argument('leave_out', other)}."
             )

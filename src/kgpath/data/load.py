@@ -11,6 +11,7 @@ from kgpath.data.benchmarks import BENCHMARKS
 from kgpath.data.dataset import Dataset
 from kgpath.data.sample import sample_source
 from kgpath.data.source import Source
+from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError, closest
 from kgpath.support.messages import notice
 
@@ -44,7 +45,7 @@ def load(
             raise InputError(f"{data.name} is already read and split. Give these options with its file or its name.")
         return data
     if data is None and not (data := os.environ.get("KGPATH_DATA")):
-        notice("Using the built-in sample graph. Choose other data with --data or KGPATH_DATA.")
+        notice(f"Using the built-in sample graph. Choose other data with {argument('data')} or KGPATH_DATA.")
         data = "sample"
     source = _read(data, columns, skip_bad_rows)
     if names is not None:

@@ -11,6 +11,7 @@ from kgpath.data.dataset import SPLITS, Dataset
 from kgpath.data.load import load
 from kgpath.data.source import relabel
 from kgpath.graph.names import Names
+from kgpath.support.arguments import argument, as_flags
 from kgpath.support.arrays import Ints, among, distinct
 from kgpath.support.errors import InputError, quoted
 from kgpath.support.messages import notice
@@ -24,14 +25,19 @@ def read_like(graph: Any, old: Dataset, columns: str | None = None) -> Dataset:
     if columns is None and (inherited := old.read_with.get("columns")):
         with suppress(InputError):
             data = load(graph, columns=inherited, **options)
-            notice(f"Read {data.name} with the run's columns, {inherited}. Choose others with --graph-columns.")
+            notice(f"Read {data.name} with the run's columns, {inherited}. Choose others with {graph_columns()}.")
             return data
     try:
         return load(graph, columns=columns, **options)
     except InputError as error:
         # The readers' remedies name the options of `train`.
-        remedy = re.sub(r", or [^,]* --skip-bad-rows", "", str(error)).replace("--columns", "--graph-columns")
-        raise InputError(remedy) from None
+        remedy = re.sub(f", or [^,]* {argument('skip_bad_rows', True)}", "", str(error))
+        raise InputError(re.sub("--columns|`columns`", graph_columns(), remedy)) from None
+
+
+def graph_columns() -> str:
+    """How a message names the option for the columns of another graph."""
+    return argument("graph_columns") if as_flags.get() else "graph=kgpath.load(..., columns=...)"
 
 
 def old_ids(new: Names, old: Names) -> Ints:
@@ -41,7 +47,7 @@ def old_ids(new: Names, old: Names) -> Ints:
 
 
 def aligned(new: Dataset, old: Dataset) -> Dataset:
-    """`new` with the relation ids of `old`, further relations after them, and the old entities' labels."""
+    """`new` with the relation ids of `old`, further relations after them, and the old entities' ids and labels."""
     ids = old_ids(new.relations, old.relations)
     if (ids < 0).all():
         raise InputError(
@@ -53,7 +59,8 @@ def aligned(new: Dataset, old: Dataset) -> Dataset:
     keys, shown = [*old.relations.keys], [*old.relations.shown]
     relations = Names("relation", keys + [new.relations.keys[i] for i in extra.tolist()], shown + [""] * len(extra))
 
-    entities, before = new.entities, old_ids(new.entities, old.entities)
+    before = old_ids(new.entities, old.entities)
+    entities = replace(new.entities, trained_as=before)
     for column in ("labels", "types"):
         if getattr(entities, column) is None and (values := getattr(old.entities, column)) is not None:
             entities = replace(entities, **{column: [values[i] if i >= 0 else "" for i in before]})  # type: ignore[arg-type]

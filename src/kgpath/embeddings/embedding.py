@@ -1,14 +1,13 @@
 """A pretrained model's weights, usable without torch."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from kgpath.embeddings.settings import EmbeddingSettings, ModelName
-from kgpath.support.arrays import Floats, Ints
+from kgpath.support.arrays import Floats
 from kgpath.support.stored import Arrays, read_arrays, write_arrays
 
 if TYPE_CHECKING:
@@ -56,38 +55,6 @@ class Embedding:
             vectors = vectors + shift[:, None] * axis
             vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(1)
         return np.pad(vectors, ((0, entities - len(vectors)), (0, 0)))
-
-    def closeness(self, heads: Ints, edge_type: int) -> Floats:
-        """TransE's -|h + r - t| for every tail, less its mean, `[B, trained entities]`.
-
-        It is 0, the average, wherever the head or the tail has no vector.
-        """
-        squares = self._squares
-        rows = heads.clip(max=len(squares) - 1)
-        query = self.entities[rows] + self.edge_types[edge_type]
-        distance = (-2 * query) @ self.entities.T
-        distance += squares
-        distance += np.einsum("bd,bd->b", query, query)[:, None]
-        np.sqrt(distance.clip(0, out=distance), out=distance)
-        unknown = np.flatnonzero(squares == 0)
-        distance[:, unknown] = 0
-        np.subtract(distance.sum(1, keepdims=True) / max(len(squares) - len(unknown), 1), distance, out=distance)
-        distance[(heads >= len(squares)) | (squares[rows] == 0)] = 0
-        distance[:, unknown] = 0
-        return distance
-
-    @cached_property
-    def _squares(self) -> Floats:
-        return np.einsum("nd,nd->n", self.entities, self.entities)
-
-    def renumbered(self, old_ids: Ints) -> "Embedding":
-        """For another graph, whose entities had `old_ids` here. One that had -1 gets no vector."""
-        trained = (old_ids >= 0) & (old_ids < len(self.entities))
-        rows = np.where(trained, old_ids, 0)
-        tables = {
-            name: table[rows] * trained[:, None] for name, table in self.weights.items() if name.startswith("entity_")
-        }
-        return replace(self, weights=self.weights | tables)
 
     def model(self) -> "ERModel":
         """The PyKEEN model, in evaluation mode."""

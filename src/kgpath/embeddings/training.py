@@ -1,9 +1,6 @@
 """Training one model, and measuring it on validation facts."""
 
-import gc
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +20,7 @@ from kgpath.support.arrays import Ints, at_most
 from kgpath.support.errors import InputError
 from kgpath.support.messages import progress
 from kgpath.support.ranks import Ranks
-from kgpath.support.torch_tools import Checkpoint, choose_device, seeded, to_arrays
+from kgpath.support.torch_tools import Checkpoint, choose_device, old_objects_frozen, seeded, to_arrays
 
 _VALIDATION_QUERIES = 2000
 _SCORES_AT_ONCE = 10_000_000
@@ -38,16 +35,6 @@ class _Advance(TrainingCallback):
         self.bar.update()
 
 
-@contextmanager
-def _old_objects_frozen() -> Iterator[None]:
-    """PyKEEN collects garbage in every round. Sweeping all that was imported would take seconds."""
-    gc.freeze()
-    try:
-        yield
-    finally:
-        gc.unfreeze()
-
-
 def train_embedding(
     name: ModelName,
     facts: Ints,
@@ -59,7 +46,7 @@ def train_embedding(
     """Train on `facts` `[N, 3]` and their inverses, going on from the checkpoint if there is one."""
     started = time.monotonic()
     edges = torch.from_numpy(with_inverses(facts)).to(choose_device(device))
-    with seeded("embeddings", settings.seed), torch.enable_grad(), _old_objects_frozen():
+    with seeded("embeddings", settings.seed), torch.enable_grad(), old_objects_frozen():
         model = build_model(name, int(edges[:, 0].max()) + 1, relations, settings).to(edges.device)
         loop = SharedNegativesLoop(model, edges, settings.steps(len(edges)), settings)
         checkpoint = Checkpoint(checkpoint_path, model, loop.optimizer)

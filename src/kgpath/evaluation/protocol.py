@@ -1,8 +1,9 @@
 """Scoring a relation's held-out facts, and averaging over relations."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -10,19 +11,18 @@ from kgpath.data.dataset import Dataset
 from kgpath.data.task import Split
 from kgpath.evaluation.metrics import Ranking, accuracy, calibration_error
 from kgpath.graph.knowledge_graph import KnowledgeGraph
-from kgpath.reasoning.pairs import group_pairs
-from kgpath.reasoning.search import Query
+from kgpath.graph.queries import Queries, group_pairs
 from kgpath.support.arrays import Floats, Ints, among, distinct
 from kgpath.support.ranks import Ranks
 
-Scorer = Callable[[Sequence[Query]], Iterable[Floats]]
-"""Gives each query's scores for all entities: `[entities]`, or `[2, entities]` for link and fact scores."""
+Scorer = Callable[[KnowledgeGraph, Queries], Mapping[str, Floats]]
+"""Scores every entity for a batch of queries, `[B, entities]`, under one name or several that share the work."""
 
 Metrics = dict[str, float]
 
 
 @dataclass(frozen=True)
-class Exam:
+class HeldOut:
     """One relation's held-out data.
 
     Attributes:
@@ -36,10 +36,31 @@ class Exam:
     known: Ints
 
     @classmethod
-    def of(cls, data: Dataset, relation: int, split: Literal["test", "valid"]) -> "Exam":
+    def of(cls, data: Dataset, relation: int, split: Literal["test", "valid"]) -> "HeldOut":
         """On validation facts, the test facts are not even among the known ones."""
         known = data.known(relation) if split == "test" else data.pairs(relation, "train", "valid")
         return cls(2 * relation, data.evidence(relation, split), data.split(relation, split), known)
+
+    @property
+    def facts_only(self) -> "HeldOut":
+        return replace(self, split=replace(self.split, pairs=self.split.pairs[:0], labels=self.split.labels[:0]))
+
+    @property
+    def pairs_only(self) -> "HeldOut":
+        return replace(self, split=replace(self.split, facts=self.split.facts[:0]))
+
+    @property
+    def backwards(self) -> "HeldOut":
+        """The facts turned round, so that their heads are ranked."""
+        split = replace(self.facts_only.split, facts=self.split.facts[:, ::-1])
+        return HeldOut(self.edge_type ^ 1, self.graph, split, self.known[:, ::-1])
+
+
+class Scores(NamedTuple):
+    """The score of each labelled pair, `[N]`, and the ranks of the facts' answers, a query at a time."""
+
+    pairs: Floats
+    ranks: list[Ranks]
 
 
 @dataclass
@@ -72,71 +93,67 @@ class Result:
         return self.metrics | {"ece": calibration_error(self.reliability)} | right
 
 
-def tail_metrics(exam: Exam, scorer: Scorer) -> tuple[Metrics, Floats]:
-    """Link, fact and tail-ranking metrics, and the link score of each labelled pair."""
-    split = exam.split
-    scores, ranks = _sit(exam.graph, exam.edge_type, scorer, split.facts, split.pairs, exam.known)
-    link, fact = scores
-    metrics = _ranking_metrics("tail", ranks)
-    if split.labels.any():
-        heads, labels = split.pairs[:, 0], split.labels
-        clean = labels | ~among(split.pairs, exam.known)
-        by_head = Ranking(link, labels, heads)
-        metrics |= _pair_metrics("link", by_head) | _pair_metrics("fact_by_head", Ranking(fact, labels, heads))
-        metrics |= {
-            "link_map_clean": Ranking(link[clean], labels[clean], heads[clean]).mean_average_precision(),
-            "link_mrr_shared": by_head.mean_reciprocal_rank(shared=True),
-            "fact_map": Ranking(fact, labels, np.zeros_like(heads)).mean_average_precision(),
-        }
-    return metrics, link
+def score(held_out: HeldOut, scorer: Scorer) -> dict[str, Scores]:
+    """Score the labelled pairs, and rank each fact among all entities but the query's other true answers."""
+    graph, pairs, known = held_out.graph, held_out.split.pairs, distinct(held_out.known)
+    asked = np.concatenate([pairs, held_out.split.facts])
+    queries, positions = group_pairs(graph, held_out.edge_type, asked)
+    results: dict[str, Scores] = defaultdict(lambda: Scores(np.zeros(len(pairs)), []))
+    remaining = iter(positions)
+    for batch in queries.batches(graph):
+        scored = scorer(graph, batch)
+        for row, (entity, own) in enumerate(zip(batch.entity, remaining, strict=False)):
+            labelled, answers = own[own < len(pairs)], asked[own[own >= len(pairs)], 1]
+            true = known[slice(*known[:, 0].searchsorted([entity, entity + 1])), 1]
+            for name, scores in scored.items():
+                results[name].pairs[labelled] = scores[row, pairs[labelled, 1]]
+                if len(answers):
+                    results[name].ranks.append(Ranks.filtered(scores[row], answers, true))
+    return results
 
 
-def head_metrics(exam: Exam, scorer: Scorer) -> Metrics:
-    """Head-ranking metrics, from a scorer of the inverse edge type."""
-    facts = exam.split.facts[:, ::-1]
-    return _ranking_metrics(
-        "head", _sit(exam.graph, exam.edge_type ^ 1, scorer, facts, facts[:0], exam.known[:, ::-1])[1]
-    )
+def metrics(
+    held_out: HeldOut, tails: Scores, heads: Scores | None = None, fact_scores: Floats | None = None
+) -> Metrics:
+    """Every metric that the scores allow. The papers' path classifiers have `fact_scores` of their own."""
+    found = _ranking_metrics("tail", tails.ranks)
+    if held_out.split.labels.any():
+        found |= _labelled_metrics(held_out, tails.pairs, tails.pairs if fact_scores is None else fact_scores)
+    if heads and heads.ranks:
+        found |= _ranking_metrics("head", heads.ranks)
+        found["mrr"] = (found["tail_mrr"] + found["head_mrr"]) / 2
+    return found
 
 
-def chance(exam: Exam) -> Scorer:
+def chance(graph: KnowledgeGraph, queries: Queries) -> dict[str, Floats]:
     """A constant score."""
-    scores = np.zeros(exam.graph.num_entities, np.float32)
-    return lambda queries: (scores for _ in queries)
+    return {"chance": np.zeros((len(queries), graph.num_entities), np.float32)}
 
 
 def overall(results: Sequence[Result]) -> Result:
     """Pair metrics averaged over relations, ranking metrics over queries, and probabilities pooled."""
-    metrics = {}
+    means = {}
     for name in dict.fromkeys(name for result in results for name in result.metrics):
         having = [result for result in results if name in result.metrics]
-        weights = [result.queries if name.startswith(("tail_", "head_")) else 1 for result in having]
-        metrics[name] = float(np.average([result.metrics[name] for result in having], weights=weights))
+        weights = [result.queries if name.startswith(("tail_", "head_", "mrr")) else 1 for result in having]
+        means[name] = float(np.average([result.metrics[name] for result in having], weights=weights))
     labelled = any(result.labelled for result in results)
     tables = [r.reliability for r in results if r.reliability is not None and r.labelled == labelled]
-    return Result(
-        metrics,
-        sum(result.queries for result in results),
-        np.sum(tables, axis=0) if tables else None,
-        labelled,
-    )
+    queries = sum(result.queries for result in results)
+    return Result(means, queries, np.sum(tables, axis=0) if tables else None, labelled)
 
 
-def _sit(
-    graph: KnowledgeGraph, edge_type: int, scorer: Scorer, facts: Ints, pairs: Ints, known: Ints
-) -> tuple[Floats, list[Ranks]]:
-    """Score `pairs`, `[2, N]`, and rank each of `facts` among all entities but the other `known` answers."""
-    asked, known = np.concatenate([pairs, facts]), distinct(known)
-    queries, members = group_pairs(graph, edge_type, asked)
-    scores, ranks = np.zeros((2, len(asked))), []
-    for query, own, row in zip(queries, members, scorer(queries), strict=True):
-        row = np.atleast_2d(row)
-        scores[:, own] = row[:, asked[own, 1]]
-        answers = asked[own[own >= len(pairs)], 1]
-        if len(answers):
-            others = known[slice(*known[:, 0].searchsorted([query.entity, query.entity + 1])), 1]
-            ranks.append(Ranks.filtered(row[0], answers, others))
-    return scores[:, : len(pairs)], ranks
+def _labelled_metrics(held_out: HeldOut, link: Floats, fact: Floats) -> Metrics:
+    heads, labels = held_out.split.pairs[:, 0], held_out.split.labels
+    clean = labels | ~among(held_out.split.pairs, held_out.known)
+    by_head = Ranking(link, labels, heads)
+    return {
+        **_pair_metrics("link", by_head),
+        **_pair_metrics("fact_by_head", Ranking(fact, labels, heads)),
+        "link_map_clean": Ranking(link[clean], labels[clean], heads[clean]).mean_average_precision(),
+        "link_mrr_shared": by_head.mean_reciprocal_rank(shared=True),
+        "fact_map": Ranking(fact, labels, np.zeros_like(heads)).mean_average_precision(),
+    }
 
 
 def _ranking_metrics(side: str, parts: list[Ranks]) -> Metrics:

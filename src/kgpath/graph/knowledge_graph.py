@@ -9,7 +9,7 @@ import numpy as np
 
 from kgpath.graph.names import Names
 from kgpath.graph.span_index import SpanIndex
-from kgpath.support.arrays import Floats, Ints, Mask, distinct, spans
+from kgpath.support.arrays import Floats, Ints, Mask, among, distinct, spans
 
 if TYPE_CHECKING:
     from torch_geometric.data import Data
@@ -27,6 +27,17 @@ def with_inverses(facts: Ints) -> Ints:
 def reverse(path: Sequence[int]) -> RelationPath:
     """The same path, walked from its end."""
     return tuple(edge_type ^ 1 for edge_type in path[::-1])
+
+
+def pack_paths(paths: Sequence[RelationPath]) -> Ints:
+    """Paths as rows padded with -1, for storage."""
+    width = max(map(len, paths), default=0)
+    rows = [path + (-1,) * (width - len(path)) for path in paths]
+    return np.array(rows, dtype=np.int64).reshape(len(paths), width)
+
+
+def unpack_paths(steps: Ints) -> list[RelationPath]:
+    return [tuple(step for step in row if step >= 0) for row in steps.tolist()]
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +102,11 @@ class KnowledgeGraph:
         return np.bincount(self.head, minlength=self.num_entities)
 
     @cached_property
+    def connected(self) -> Ints:
+        """The entities that have an edge."""
+        return np.flatnonzero(self.degree)
+
+    @cached_property
     def ptr(self) -> Ints:
         """Entity `i` owns the edges `ptr[i]` to `ptr[i + 1]`."""
         return np.concatenate([[0], self.degree.cumsum()])
@@ -115,6 +131,17 @@ class KnowledgeGraph:
         first = self.ptr[entity]
         start, stop = first + self.edge_type[first : self.ptr[entity + 1]].searchsorted([edge_type, edge_type + 1])
         return self.tail[start:stop]
+
+    def has(self, triples: Ints) -> Mask:
+        """Whether each (head, edge type, tail) of `[N, 3]` is an edge."""
+        slots = np.unique(triples[:, 0] * self.num_edge_types + triples[:, 1])
+        edges, _ = spans(self.slot.searchsorted(slots), self.slot.searchsorted(slots + 1))
+        return among(triples, np.stack([self.head[edges], self.edge_type[edges], self.tail[edges]], axis=1))
+
+    def training_ids(self, count: int) -> Ints:
+        """Each entity's row in a table of the first `count` entities of the graph that was trained on, or -1."""
+        ids = np.arange(self.num_entities) if self.entities.trained_as is None else self.entities.trained_as
+        return np.where(ids < count, ids, -1)
 
     def pairs(self, edge_type: int) -> Ints:
         """The (head, tail) of every edge of one type, sorted, `[N, 2]`."""

@@ -4,9 +4,11 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
+from kgpath.support.arguments import argument
+from kgpath.support.arrays import Ints
 from kgpath.support.errors import InputError, closest, quoted
 from kgpath.support.messages import notice
 
@@ -42,12 +44,14 @@ class Names:
         keys: The distinct identifiers that the data uses.
         labels: Display names, "" where there is none.
         types: Type names, joined by "|" where there are several and "" where there is none.
+        trained_as: In a graph that a run is applied to, each name's id in the run's own graph, or -1.
     """
 
     kind: str
     keys: Sequence[str]
     labels: Sequence[str] | None = None
     types: Sequence[str] | None = None
+    trained_as: Ints | None = field(default=None, compare=False)
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -102,7 +106,9 @@ class Names:
     def of_type(self, kind: str) -> list[int]:
         """The ids that have the type `kind`, which is matched as names are."""
         if not self._by_type:
-            raise InputError("These entities have no types. Supply them with --names, or leave out --type.")
+            raise InputError(
+                f"These entities have no types. Supply them with {argument('names')}, or leave out {argument('type')}."
+            )
         types = Names("type", sorted(self._by_type))
         return self._by_type[types[types.find(kind)]]
 

@@ -12,13 +12,13 @@ from typing import Any
 
 import yaml
 
+from kgpath.config.resolution import resolve
 from kgpath.graph.names import Names
-from kgpath.reproduction.experiments import Experiment, Laboratory
+from kgpath.reproduction.experiments import Experiment, ExperimentFolder
 from kgpath.reproduction.methods import METHODS, row_of
-from kgpath.runs.config import resolve
 
 FILES = {path.stem: path for path in sorted(Path(__file__).with_name("tables").glob("*.yaml"))}
-CONTROLS = ("agent_only", "untrained", "chance")
+CONTROLS = ("agent_only", "untrained", "popularity", "chance")
 GRAPH = "graph"
 """The `method` of a figure that belongs to the data, and needs no training."""
 
@@ -35,17 +35,17 @@ def cells(table: dict[str, Any]) -> Iterator[dict[str, Any]]:
                     yield cell | {"published": row["published"][position]}
 
 
-def comparison(name: str, laboratory: Laboratory, data: Sequence[str], seeds: Sequence[int]) -> dict[str, Any]:
+def comparison(name: str, experiments: ExperimentFolder, data: Sequence[str], seeds: Sequence[int]) -> dict[str, Any]:
     """The table's cells on those data sets. `ours` is the mean over the seeds that have been run, or None."""
     table = yaml.safe_load(FILES[name].read_bytes())
-    asked, result, rows = [cell for cell in cells(table) if cell["data"] in data], cache(laboratory.result), []
+    asked, result, rows = [cell for cell in cells(table) if cell["data"] in data], cache(experiments.result), []
     for method in {cell["method"] for cell in asked} - {GRAPH}:
-        resolve(METHODS[method] | dict(laboratory.settings))
-    rates = cache(lambda name: laboratory.data(name).graph.selection_and_replacement_rates())
+        resolve(METHODS[method] | dict(experiments.settings))
+    rates = cache(lambda name: experiments.data(name).graph.selection_and_replacement_rates())
     for cell in asked:
         if cell["method"] == GRAPH:
             by_relation = rates(cell["data"])[("msr", "mrr").index(cell["metric"])]
-            relation = laboratory.data(cell["data"]).relations.find(cell["relation"])
+            relation = experiments.data(cell["data"]).relations.find(cell["relation"])
             figures: dict[str, Any] = {"ours": round(float(by_relation[relation]), 4)}
         else:
             results = {seed: result(Experiment(cell["data"], cell["method"], seed)) for seed in seeds}

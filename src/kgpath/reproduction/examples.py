@@ -4,14 +4,14 @@ from collections.abc import Callable, Sequence
 from io import BytesIO
 from typing import TYPE_CHECKING, Any
 
-from kgpath.reproduction.experiments import Experiment, Laboratory
-from kgpath.runs.run import Run
+from kgpath.api.run import Run
+from kgpath.reproduction.experiments import Experiment, ExperimentFolder
 from kgpath.support.files import write_bytes
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Example = Callable[[Laboratory, Sequence[str], int], dict[str, Any]]
+Example = Callable[[ExperimentFolder, Sequence[str], int], dict[str, Any]]
 
 _TOP = 5
 _CAPITAL_OF = "administrative_division_capital_relationship/administrative_division"
@@ -40,11 +40,11 @@ _VARIANTS = {
 }
 
 
-def paths(laboratory: Laboratory, data: Sequence[str], seed: int) -> dict[str, Any]:
+def paths(experiments: ExperimentFolder, data: Sequence[str], seed: int) -> dict[str, Any]:
     rows = []
     for name, (task, relation) in ((name, task) for name, task in _PATH_TASKS.items() if name in data):
         for label, method in (("DeepPath", "deeppath-transd"), ("AttnPath", "attnpath")):
-            run, section = laboratory.run(Experiment(name, method, seed)), {"section": f"{task}: {label}"}
+            run, section = experiments.run(Experiment(name, method, seed)), {"section": f"{task}: {label}"}
             if run is None:
                 rows.append(section | {"row": "", "ours": None})
                 continue
@@ -55,11 +55,11 @@ def paths(laboratory: Laboratory, data: Sequence[str], seed: int) -> dict[str, A
     return {"title": "AttnPath, Table 4: the most frequent paths", "note": note, "rows": rows}
 
 
-def attention(laboratory: Laboratory, data: Sequence[str], seed: int) -> dict[str, Any]:
+def attention(experiments: ExperimentFolder, data: Sequence[str], seed: int) -> dict[str, Any]:
     rows = []
     for name, entity, relation, published in (row for row in _ATTENDED if row[0] in data):
         section = {"section": f"{entity} under {relation} (first in the paper: {published})"}
-        if (run := laboratory.run(Experiment(name, "attnpath", seed))) is None:
+        if (run := experiments.run(Experiment(name, "attnpath", seed))) is None:
             rows.append(section | {"row": "", "ours": None})
             continue
         top = run.attention(entity, relation=relation)[:_TOP]
@@ -67,33 +67,35 @@ def attention(laboratory: Laboratory, data: Sequence[str], seed: int) -> dict[st
     return {"title": "AttnPath, Table 5: the neighbours with most attention", "note": None, "rows": rows}
 
 
-def success(laboratory: Laboratory, data: Sequence[str], seed: int) -> dict[str, Any]:
+def success(experiments: ExperimentFolder, data: Sequence[str], seed: int) -> dict[str, Any]:
     from kgpath.viz import plot_success
 
-    runs, trained = _runs(laboratory, _VARIANTS, data, seed)
+    runs, trained = _runs(experiments, _VARIANTS, data, seed)
     rows, figures = [], []
     for relation in ("athletePlaysInLeague", "organizationHeadquarteredInCity") if runs else ():
         for label, run in runs.items():
             total = run and round(run.history(relation=relation)["success_total"].iloc[-1], 4)
             rows.append({"section": relation, "row": label, "ours": total})
         if trained:
-            figures.append(_save(plot_success(trained, relation=relation), laboratory, f"attnpath-figure-2-{relation}"))
+            figures.append(
+                _save(plot_success(trained, relation=relation), experiments, f"attnpath-figure-2-{relation}")
+            )
     note = "The share of all training episodes that succeeded. The paper gives curves, and no figures."
     return {"title": "AttnPath, Figure 2: success in training", "note": note, "rows": rows, "figures": figures}
 
 
-def new_paths(laboratory: Laboratory, data: Sequence[str], seed: int) -> dict[str, Any]:
+def new_paths(experiments: ExperimentFolder, data: Sequence[str], seed: int) -> dict[str, Any]:
     from kgpath.viz import plot_divine
 
     methods = {"path-based GAIL": "deeppath-divine", "original GAIL": "deeppath-gail"}
-    runs, trained = _runs(laboratory, methods, data, seed)
+    runs, trained = _runs(experiments, methods, data, seed)
     rows: list[dict[str, Any]] = []
     for label, run in runs.items():
         by_relation = run.metrics["relations"] if run else {"": {"agent": {}}}
         rows += [
             {"section": label, "row": name, "ours": m["agent"].get("new_paths")} for name, m in by_relation.items()
         ]
-    figures = [_save(plot_divine(trained, relation="worksFor"), laboratory, "divine-figure-2")] if trained else []
+    figures = [_save(plot_divine(trained, relation="worksFor"), experiments, "divine-figure-2")] if trained else []
     note = "Paths that the agent found beyond the demonstrations, on NELL-995. The picture is of worksFor."
     return {"title": "DIVINE, Figure 2: new paths", "note": note, "rows": rows, "figures": figures}
 
@@ -107,16 +109,16 @@ EXAMPLES: dict[str, Example] = {
 
 
 def _runs(
-    laboratory: Laboratory, methods: dict[str, str], data: Sequence[str], seed: int
+    experiments: ExperimentFolder, methods: dict[str, str], data: Sequence[str], seed: int
 ) -> tuple[dict[str, Run | None], dict[str, Run]]:
     """The NELL-995 runs by label, and those of them that exist."""
     asked = methods if "nell-995" in data else {}
-    runs = {label: laboratory.run(Experiment("nell-995", method, seed)) for label, method in asked.items()}
+    runs = {label: experiments.run(Experiment("nell-995", method, seed)) for label, method in asked.items()}
     return runs, {label: run for label, run in runs.items() if run}
 
 
-def _save(figure: "Figure", laboratory: Laboratory, name: str) -> str:
+def _save(figure: "Figure", experiments: ExperimentFolder, name: str) -> str:
     picture = BytesIO()
     figure.savefig(picture, dpi=150, format="png")
-    write_bytes(laboratory.folder / f"{name}.png", picture.getvalue())
+    write_bytes(experiments.folder / f"{name}.png", picture.getvalue())
     return f"{name}.png"

@@ -11,14 +11,15 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
+from kgpath.api.run import Run, open_run, stored_run
+from kgpath.api.training import train
+from kgpath.config.resolution import assignments, resolve, setting
 from kgpath.data.load import load
 from kgpath.embeddings.cache import cached_embedding
 from kgpath.embeddings.settings import ModelName
 from kgpath.reproduction.methods import BASELINES, METHODS
-from kgpath.runs.config import assignments, resolve
-from kgpath.runs.folder import write_json
-from kgpath.runs.pipeline import train
-from kgpath.runs.run import Run, contents_of, open_run
+from kgpath.storage.folder import write_json
+from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError
 from kgpath.support.messages import notice
 from kgpath.support.stored import FORMAT, check_format
@@ -40,7 +41,7 @@ class Experiment(NamedTuple):
 
 
 @dataclass
-class Laboratory:
+class ExperimentFolder:
     """A folder with `runs/` and `results/`.
 
     Attributes:
@@ -77,7 +78,10 @@ class Laboratory:
         if settings != json.loads(json.dumps(self.chosen(experiment))):
             raise _other_settings(path)
         if maker != version("kgpath"):
-            notice(f"{path} is from kgpath {maker}, whose defaults may differ. For fresh runs, choose another --out.")
+            notice(
+                f"{path} is from kgpath {maker}, whose defaults may differ. "
+                f"For fresh runs, choose another {argument('out')}."
+            )
         return result
 
     def run(self, experiment: Experiment) -> Run | None:
@@ -85,8 +89,8 @@ class Laboratory:
         path, chosen = self.folder / "runs" / experiment.name, self.chosen(experiment)
         if path.exists():
             run, wanted = open_run(path), resolve(chosen).model_dump(mode="json")
-            keys = {*contents_of(run).manifest["chosen_settings"], *chosen} - {"device"}
-            if keys - chosen.keys() or any(_lookup(run.settings, key) != _lookup(wanted, key) for key in keys):
+            keys = {*stored_run(run).manifest.chosen_settings, *chosen} - {"device"}
+            if keys - chosen.keys() or any(setting(run.settings, key) != setting(wanted, key) for key in keys):
                 raise _other_settings(path)
             if not self._result_path(experiment).exists():
                 self._record(experiment, run.metrics, commit=None)  # a run does not know its commit
@@ -139,13 +143,8 @@ class Laboratory:
         return baseline_metrics(embedding, data, config.evaluate_on)
 
 
-def _lookup(settings: dict[str, Any], key: str) -> Any:
-    section, dot, name = key.partition(".")
-    return settings[section].get(name) if dot else settings[key]
-
-
 def _other_settings(path: Path) -> InputError:
-    return InputError(f"{path} was made with other settings. Repeat those, or choose another --out.")
+    return InputError(f"{path} was made with other settings. Repeat those, or choose another {argument('out')}.")
 
 
 def _rounded(rows: dict[str, dict[str, float]], names: tuple[str, ...] | None = None) -> dict[str, dict[str, float]]:

@@ -13,6 +13,7 @@ _HEADINGS = {
     "difference": "difference",
     "agent_only": "without demonstrations",
     "untrained": "untrained",
+    "popularity": "popularity",
     "chance": "chance",
 }
 

@@ -5,17 +5,18 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from kgpath.config.resolution import assignments, chosen_settings, resolve
 from kgpath.reproduction.comparison import FILES, comparison
 from kgpath.reproduction.examples import EXAMPLES
-from kgpath.reproduction.experiments import Laboratory
+from kgpath.reproduction.experiments import ExperimentFolder
 from kgpath.reproduction.markdown import markdown
 from kgpath.reproduction.methods import METHODS, UNFORCED_TRAINING
-from kgpath.runs.config import assignments, chosen_settings, resolve
-from kgpath.runs.dispatch import opened_pool
-from kgpath.runs.folder import write_json
+from kgpath.storage.folder import write_json
+from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError
 from kgpath.support.files import write_bytes
 from kgpath.support.stored import FORMAT
+from kgpath.training.dispatch import opened_pool
 
 TABLES = sorted([*FILES, *EXAMPLES])
 DATA = ("nell-995", "nell-995-qa", "fb15k-237", "fb15k-237-qa")
@@ -63,18 +64,23 @@ def reproduce(
     with opened_pool(workers, cluster):
         pass  # so that a wrong address is found before the baselines take their time
 
-    laboratory, seeds = Laboratory(Path(out).expanduser(), chosen, train, device, workers, cluster), sorted({*seeds})
+    experiments, seeds = (
+        ExperimentFolder(Path(out).expanduser(), chosen, train, device, workers, cluster),
+        sorted({*seeds}),
+    )
     made = (
-        comparison(table, laboratory, names, seeds) if table in FILES else EXAMPLES[table](laboratory, names, seeds[0])
+        comparison(table, experiments, names, seeds)
+        if table in FILES
+        else EXAMPLES[table](experiments, names, seeds[0])
     )
     if not made["rows"]:
-        raise InputError(f"The table {table} does not use {', '.join(names)}. Leave out --data.")
+        raise InputError(f"The table {table} does not use {', '.join(names)}. Leave out {argument('data')}.")
     words = [word for name in names if set(names) != set(DATA) for word in ("--data", name)]
     words += [word for number in seeds if seeds != [0] for word in ("--seed", str(number))]
-    if not train and all(row["ours"] is None for row in made["rows"]) and (laboratory.folder / f"{table}.md").exists():
-        raise InputError(f"{laboratory.folder} has no runs for {table}, so its page is kept. Leave out --no-train.")
+    if not train and all(row["ours"] is None for row in made["rows"]) and (experiments.folder / f"{table}.md").exists():
+        raise InputError(f"{experiments.folder} has no runs for {table}, so its page is kept. Let it train them.")
     command = shlex.join(["kgpath", "reproduce", table, *words, *assignments(chosen)])
     made = {"format": FORMAT, "command": command, "settings": chosen, **made}
-    write_json(laboratory.folder / f"{table}.json", made)
-    write_bytes(laboratory.folder / f"{table}.md", markdown(made).encode())
+    write_json(experiments.folder / f"{table}.json", made)
+    write_bytes(experiments.folder / f"{table}.md", markdown(made).encode())
     return made

@@ -11,6 +11,7 @@ from kgpath.graph.bfs import shortest_paths
 from kgpath.graph.edge_table import rank_in_run
 from kgpath.graph.knowledge_graph import RelationPath
 from kgpath.graph.paths import NO_STEP, Paths
+from kgpath.support.arguments import argument
 from kgpath.support.errors import NoPathError
 from kgpath.support.settings import Settings
 from kgpath.walk.interface import Context
@@ -44,7 +45,7 @@ class Demonstrations:
         if not len(self.queries):
             raise NoPathError(
                 f"No training pair is joined by a path of up to {length} steps, so there is nothing to imitate. "
-                "Raise walk.max_steps and rewards.max_length, or use --agent none."
+                f"Raise walk.max_steps and rewards.max_length, or use {argument('agent', 'none')}."
             )
 
         self.counts: dict[int, Counter[RelationPath]] = {}

@@ -12,16 +12,16 @@ from safetensors.numpy import save
 from kgpath.support.errors import InputError
 from kgpath.support.files import write_bytes
 
-FORMAT = 1
-"""The version of everything that kgpath stores."""
+FORMAT = 2
+"""The version of everything that kgpath stores. `storage.migrations` reads the earlier ones."""
 
 Arrays = dict[str, np.ndarray]
 
 
 def check_format(version: object, path: Path) -> None:
     """Refuse what a later kgpath wrote."""
-    if version != FORMAT:
-        raise InputError(f"{path} has format {version}, and this kgpath reads format {FORMAT}. Upgrade kgpath.")
+    if version not in range(1, FORMAT + 1):
+        raise InputError(f"{path} has format {version}, and this kgpath reads up to {FORMAT}. Upgrade kgpath.")
 
 
 def write_arrays(path: Path, arrays: Mapping[str, np.ndarray], **header: Any) -> None:
@@ -31,14 +31,14 @@ def write_arrays(path: Path, arrays: Mapping[str, np.ndarray], **header: Any) ->
 
 
 def read_arrays(path: Path) -> tuple[Arrays, dict[str, Any]]:
-    """Read what `write_arrays` wrote."""
+    """Read what `write_arrays` wrote. The header has the file's `format` too."""
     try:
         with safe_open(path, framework="numpy") as file:
             header = json.loads(file.metadata()["kgpath"])
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path} is damaged ({error}). Restore it, or delete it and train again.") from error
-    check_format(header.pop("format", None), path)
+    check_format(header.get("format"), path)
     return arrays, header
 
 
@@ -50,3 +50,13 @@ def nest(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:
 def unnest(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:
     """One group of what `nest` made."""
     return {name.split("/", 1)[1]: array for name, array in arrays.items() if name.startswith(f"{prefix}/")}
+
+
+def nest_all(groups: Mapping[Any, Mapping[str, np.ndarray]]) -> Arrays:
+    """Each group under its key. The order is fixed, so that equal groups give equal files."""
+    return {name: array for key in sorted(groups, key=str) for name, array in nest(str(key), groups[key]).items()}
+
+
+def unnest_all(arrays: Mapping[str, np.ndarray]) -> dict[str, Arrays]:
+    """The groups that `nest_all` joined."""
+    return {prefix: unnest(prefix, arrays) for prefix in dict.fromkeys(name.split("/", 1)[0] for name in arrays)}

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import Any
 
@@ -28,7 +28,8 @@ def side_by_side(*calls: Callable[[], Any]) -> list[Any]:
         if _threads.get() == 1:
             return [call() for call in calls]
         with ThreadPoolExecutor(_threads.get()) as pool:
-            return list(pool.map(lambda call: call(), calls))
+            contexts = [copy_context() for _ in calls]  # so that their messages go where the caller's do
+            return list(pool.map(lambda context, call: context.run(call), contexts, calls))
 
 
 @cache

@@ -1,5 +1,7 @@
 """Devices, seeds and checkpoints for the code that trains."""
 
+import gc
+import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -9,16 +11,22 @@ from typing import Any
 import torch
 from torch import nn
 
+from kgpath.support.arguments import argument
 from kgpath.support.arrays import stable_hash
 from kgpath.support.errors import InputError
 from kgpath.support.messages import notice
 from kgpath.support.stored import Arrays, nest, read_arrays, unnest, write_arrays
 
+TORCH_STATE = threading.RLock()
+"""Torch has one random state for all threads, so whoever draws from it holds this."""
+
 
 def choose_device(name: str) -> torch.device:
     """The device for "auto", "cpu" or "cuda"."""
     if name == "cuda" and not torch.cuda.is_available():
-        raise InputError("PyTorch finds no CUDA device. Use --device cpu, or install a CUDA build of torch.")
+        raise InputError(
+            f"PyTorch finds no CUDA device. Use {argument('device', 'cpu')}, or install a CUDA build of torch."
+        )
     return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
 
 
@@ -33,7 +41,7 @@ def reseed(*parts: object) -> None:
 @contextmanager
 def seeded(*parts: object) -> Iterator[None]:
     """`reseed` for a block, after which the caller's random state is as it was."""
-    with torch.random.fork_rng(devices=range(torch.cuda.device_count())):
+    with TORCH_STATE, torch.random.fork_rng(devices=range(torch.cuda.device_count())):
         reseed(*parts)
         yield
 
@@ -47,6 +55,16 @@ def threads(count: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+@contextmanager
+def old_objects_frozen() -> Iterator[None]:
+    """PyKEEN collects garbage in every round. Sweeping all that was imported would take seconds."""
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
 
 
 def to_arrays(tensors: Mapping[str, torch.Tensor]) -> Arrays:

@@ -1,26 +1,24 @@
 """The command line that trains a run again."""
 
 import shlex
-from functools import reduce
-from operator import getitem
 
-from kgpath.runs.config import assignments
-from kgpath.runs.run import Run, contents_of
+from kgpath.api.run import Run, stored_run
+from kgpath.config.resolution import assignments, setting
 
 _OPTIONS = ("agent", "reward", "seed", "device")
 
 
 def training_command(run: Run) -> str:
     """`kgpath train` with the data, the relations and each setting that the user chose, quoted for a shell."""
-    manifest = contents_of(run).manifest
-    words = ["kgpath", "train", "--data", manifest["data"]["name"]]
-    for option, value in run.data.read_with.items():
+    manifest = stored_run(run).manifest
+    words = ["kgpath", "train", "--data", manifest.data.name]
+    for option, value in manifest.data.read_with.items():
         flag = f"--{option.replace('_', '-')}"
         values = value if isinstance(value, list) else [value]
         words += [flag] if value is True else [word for one in values for word in (flag, one)]
-    for relation in ["all"] if manifest["all_relations"] else run.relations:
+    for relation in ["all"] if manifest.all_relations else run.relations:
         words += ["--relation", relation]
-    for key in sorted(manifest["chosen_settings"], key=lambda key: key not in _OPTIONS):
-        value = reduce(getitem, key.split("."), manifest["settings"])
+    for key in sorted(manifest.chosen_settings, key=lambda key: key not in _OPTIONS):
+        value = setting(manifest.settings, key)
         words += [f"--{key}", str(value)] if key in _OPTIONS else assignments({key: value})
     return shlex.join(words)

@@ -6,6 +6,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, PercentFormatter
 
+from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError
 from kgpath.viz.selection import OneRun, Relations, Runs, Subject, opened, subjects, trained
 from kgpath.viz.sheet import BLUE, COLOURS, GREY, MARGIN, PALE, Sheet, colour
@@ -34,7 +35,8 @@ def plot_divine(runs: Runs, *, relation: Relations = None) -> Figure:
     for subject, history in zip(chosen, histories, strict=True):
         if "critic_loss" not in history:
             raise InputError(
-                f"{subject.label!r} learned no reward, so it has no critic. Drop it, or train with --reward divine."
+                f"{subject.label!r} learned no reward, so it has no critic. "
+                f"Drop it, or train with {argument('reward', 'divine')}."
             )
     sheet = Sheet(_WIDTH, "The learned reward")
     _curves(sheet, chosen, histories, "update", {"critic_loss": "Critic loss", "reward": "Mean reward of a walk"})

@@ -2,7 +2,7 @@
 
 from matplotlib.figure import Figure
 
-from kgpath.reasoning.explanation import Explanation, Reason
+from kgpath.answering.explanation import Explanation, Reason
 from kgpath.support.errors import InputError
 from kgpath.viz.selection import check_top
 from kgpath.viz.sheet import BLUE, GREY, INK, MARGIN, PALE, SMALL, Label, Sheet

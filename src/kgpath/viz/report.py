@@ -8,10 +8,9 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from kgpath.answering import display, explanation_html
+from kgpath.api.run import Run, stored_run
 from kgpath.data.load import NAMED
-from kgpath.reasoning import explanation_html
-from kgpath.runs import display
-from kgpath.runs.run import Run, contents_of
 from kgpath.support import html
 from kgpath.support.errors import InputError
 from kgpath.support.files import write_bytes
@@ -31,6 +30,9 @@ _ROWS = {
     "agent_only": "the same without the demonstrations' paths",
     "untrained": "the agent with its initial weights",
     "reasoner": "what predictions use",
+    "linear": "its paths, rules and popularity alone",
+    "embedding": "its embedding alone",
+    "popularity": "how often an entity is an answer, whoever asks",
     "chance": "a constant score",
 }
 
@@ -43,7 +45,7 @@ def write_report(run: OneRun, path: str | Path | None = None, *, relation: Relat
     The metrics cover every relation. The rest covers those named in `relation`, or else the first twelve.
     """
     run = opened(run)
-    if contents_of(run).moved:
+    if stored_run(run).moved:
         raise InputError("A report covers the graph that a run was trained on. Give the run itself, not run.on(graph).")
     path = run.path / "report.html" if path is None else Path(path).expanduser()
     if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
@@ -90,7 +92,8 @@ def _metrics(run: Run) -> Section:
     section = [tag("h2", f"Metrics on {split} facts"), _numbers(display.metrics(overall, display.HEADLINE))]
     if not overall:
         return section
-    section.append(_note(" ".join(f"{row.replace('_', ' ').capitalize()}: {_ROWS[row]}." for row in overall)))
+    meanings = {row.replace("_", " ").capitalize(): _ROWS.get(row, "that predictor alone") for row in overall}
+    section.append(_note(" ".join(f"{row}: {meaning}." for row, meaning in meanings.items())))
     every = dict.fromkeys(name for row in overall.values() for name in row)
     section.append(tag("details", tag("summary", "Every metric"), _numbers(display.metrics(overall, every))))
     if len(relations) > 1:

@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from kgpath.answering.display import Table
+from kgpath.api.run import Run, open_run, stored_run
 from kgpath.graph.names import Names
-from kgpath.runs.display import Table
-from kgpath.runs.run import Run, contents_of, open_run
+from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError
 
 OneRun = Run | str | Path
@@ -39,13 +40,13 @@ def opened(run: OneRun) -> Run:
 
 def relation_name(run: Run, relation: str | None) -> str:
     """The full name of one of the run's relations."""
-    return run.data.relations[contents_of(run).relation(relation)]
+    return run.data.relations[stored_run(run).relation(relation)]
 
 
 def has_agent(run: Run, relation: str | None) -> bool:
     """Whether a policy was trained for one of the run's relations."""
-    contents = contents_of(run)
-    return contents.model(contents.relation(relation)).policy is not None
+    stored = stored_run(run)
+    return stored.model(stored.relation(relation)).policy is not None
 
 
 def subjects(runs: Runs, relation: Relations = None) -> list[Subject]:
@@ -80,7 +81,10 @@ def trained(chosen: list[Subject]) -> list[Subject]:
     """Those that have an agent. In a run of many relations, one that offers no path has none."""
     if kept := [subject for subject in chosen if has_agent(subject.run, subject.relation)]:
         return kept
-    raise InputError("No agent was trained here, so there are no walks and no attention. Train with --agent attnpath.")
+    raise InputError(
+        "No agent was trained here, so there are no walks and no attention. "
+        f"Train with {argument('agent', 'attnpath')}."
+    )
 
 
 def compare_attention(runs: Runs, entity: str, *, relation: Relations = None) -> pd.DataFrame:

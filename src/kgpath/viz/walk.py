@@ -4,13 +4,13 @@ from typing import TYPE_CHECKING
 
 from matplotlib.figure import Figure
 
-from kgpath.runs.run import inspector
+from kgpath.api.run import inspector
 from kgpath.support.html import percent
 from kgpath.viz.selection import OneRun, check_top, opened
 from kgpath.viz.sheet import BLUE, GREEN, GREY, INK, MARGIN, ORANGE, PALE, RED, SMALL, Sheet
 
 if TYPE_CHECKING:
-    from kgpath.runs.inspection import Action, Step
+    from kgpath.training.inspection import Action, Step
 
 _ENTITIES, _COLUMN, _GAP = 2.0, 3.2, 0.25
 _NEGLIGIBLE = 0.001

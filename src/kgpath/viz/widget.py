@@ -8,12 +8,12 @@ from typing import Any
 import ipywidgets as ui
 import pandas as pd
 
-from kgpath.runs import display
-from kgpath.runs.inspection import links
+from kgpath.answering import display
 from kgpath.support import html
 from kgpath.support.errors import InputError
 from kgpath.support.html import tag
 from kgpath.support.messages import printable
+from kgpath.training.inspection import links
 from kgpath.viz.explanation import plot_explanation
 from kgpath.viz.selection import Subject, example_fact, joined
 from kgpath.viz.sheet import encoded

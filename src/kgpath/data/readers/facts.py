@@ -13,6 +13,7 @@ from kgpath.data.readers.encoding import Facts
 from kgpath.data.readers.formats import read_table
 from kgpath.data.readers.headers import ROLES, Roles
 from kgpath.data.readers.table import Shape, Table, counted, refuse_or_skip
+from kgpath.support.arguments import argument
 from kgpath.support.arrays import Mask
 from kgpath.support.errors import InputError, quoted
 from kgpath.support.export import FORMULA_STARTS
@@ -81,8 +82,8 @@ def _roles(table: Table) -> Roles:
             )
         raise InputError(
             f"Cannot tell the head, relation and tail among the columns of {table.origin}: "
-            f"{table.listing()}. Give them by name or by position with --columns HEAD,RELATION,TAIL, "
-            "such as --columns 1,2,3."
+            f"{table.listing()}. Give them by name or by position with {argument('columns', 'HEAD,RELATION,TAIL')}, "
+            f"such as {argument('columns', '1,2,3')}."
         )
     used = [roles[role] for role in ROLES]
     if table.header and [headers.word(name) for name in table.header] != list(ROLES):
@@ -160,8 +161,8 @@ def _check_order(table: Table, roles: Roles, facts: Facts) -> None:
             if 2 * shared >= len(middle) or min(len(middle), len(other.values)) > 10 * len(few.values):
                 raise InputError(
                     f"Column {relation} of {table.origin} looks like entities, not relations: "
-                    f"{table.listing()}. Give the order with --columns {order}, or confirm it with "
-                    f"--columns {head},{relation},{tail}."
+                    f"{table.listing()}. Give the order with {argument('columns', order)}, or confirm it with "
+                    f"{argument('columns', f'{head},{relation},{tail}')}."
                 )
 
 
@@ -185,5 +186,5 @@ def _check_first_row(table: Table, facts: Facts) -> None:
         names = ",".join(column[0][:40] for column in facts.columns)
         notice(
             f"The first {table.unit} of {table.origin} is read as a fact, but none of its names occurs "
-            f"again. If it is a header, say so with --columns {names!r}."
+            f"again. If it is a header, say so with {argument('columns', names)}."
         )

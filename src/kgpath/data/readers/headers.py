@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from kgpath.data.readers.column import clean
 from kgpath.data.readers.table import Table
+from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError
 
 ROLES = ("head", "relation", "tail")
@@ -102,7 +103,7 @@ def parse_option(columns: str | Sequence[str] | None, sizes: Sequence[int]) -> l
     parts = [clean(str(part)) for part in (columns.split(",") if isinstance(columns, str) else columns)]
     if len(parts) not in sizes or not all(parts):
         forms = " or ".join({1: "HEAD", 2: "HEAD,TAIL", 3: "HEAD,RELATION,TAIL"}[size] for size in sizes)
-        raise InputError(f"--columns takes {forms}, as names or as positions from 1, not {columns!r}.")
+        raise InputError(f"{argument('columns')} takes {forms}, as names or as positions from 1, not {columns!r}.")
     return parts
 
 
@@ -122,11 +123,11 @@ def chosen(table: Table, parts: list[str]) -> list[int]:
         if len(found) != 1:
             raise InputError(
                 f"{table.origin} has {'several columns' if found else 'no column'} {part!r}. "
-                f"Give --columns names or positions from these: {table.listing()}."
+                f"Give {argument('columns')} names or positions from these: {table.listing()}."
             )
         columns += found
     if len(set(columns)) < len(columns):
-        raise InputError(f"--columns gives one column twice. Choose different ones from {table.listing()}.")
+        raise InputError(f"{argument('columns')} gives one column twice. Choose different ones from {table.listing()}.")
     return columns
 
 

@@ -11,6 +11,7 @@ from kgpath.data.readers import headers
 from kgpath.data.readers.formats import read_table
 from kgpath.data.readers.headers import ROLES, Roles
 from kgpath.data.readers.table import Shape, Table
+from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError
 
 Need = Literal["pairs", "queries"]
@@ -66,5 +67,5 @@ def _roles(table: Table, need: Need, sizes: Sequence[int]) -> Roles:
                 return roles
     raise InputError(
         f"Cannot tell the head and the tail among the columns of {table.origin}: {table.listing()}. "
-        "Give it the header `head,tail` or `head,relation,tail`, or choose with --columns."
+        f"Give it the header `head,tail` or `head,relation,tail`, or choose with {argument('columns')}."
     )

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kgpath.data.readers.column import Column, clean
+from kgpath.support.arguments import argument
 from kgpath.support.arrays import Ints, Mask
 from kgpath.support.errors import InputError
 from kgpath.support.messages import notice
@@ -165,4 +166,6 @@ def refuse_or_skip(origin: str, count: int, first: str, skip: bool) -> None:
         notice(f"Skipped {counted(count, 'bad row')} of {origin}; the first: {first}.")
         return
     others = f" ({counted(count, 'bad row')} in all)" if count > 1 else ""
-    raise InputError(f"In {origin}, {first}{others}. Correct it, or leave such rows out with --skip-bad-rows.")
+    raise InputError(
+        f"In {origin}, {first}{others}. Correct it, or leave such rows out with {argument('skip_bad_rows', True)}."
+    )

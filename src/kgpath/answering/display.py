@@ -1,0 +1,78 @@
+"""A run's metrics and tables as HTML, for notebooks and reports."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from kgpath.answering.explanation_html import best_walks, fact, walk
+from kgpath.support.html import Markup, bar, block, faint, percent, table, tag
+
+PREDICTION_COLUMNS = [
+    *("head", "relation", "tail", "score", "probability", "known", "held_out", "supported"),
+    *("paths", "rules", "parts", "head_id", "tail_id", "walks"),
+]
+ATTENTION_COLUMNS = ["neighbor", "relations", "weight"]
+HEADLINE = ("link_map", "fact_map", "mrr", "tail_mrr", "tail_hits@10", "head_mrr", "success_rate")
+
+_ROWS_SHOWN = 20
+_ACRONYMS = re.compile(r"\b(map|mrr|ece)\b")
+
+
+def metrics(rows: Mapping[str, Mapping[str, float]], names: Iterable[str]) -> Markup:
+    """The named metrics of each method beside its controls."""
+    shown = [name for name in names if any(name in row for row in rows.values())]
+    if not shown:
+        return tag("p", "There were no held-out facts to score.")
+    lines = (
+        [_ACRONYMS.sub(lambda word: word[0].upper(), name.replace("_", " ")), *(row.get(name) for row in rows.values())]
+        for name in shown
+    )
+    return table(["", *(row.replace("_", " ") for row in rows)], lines)
+
+
+def run(title: str, overall: Mapping[str, Mapping[str, float]]) -> Markup:
+    return block(tag("b", title), metrics(overall, HEADLINE))
+
+
+def predictions(rows: Sequence[Mapping[str, Any]]) -> Markup:
+    """Each fact with its probability and its best paths."""
+
+    def entry(row: Mapping[str, Any]) -> Markup:
+        rule = "".join(f"; rule: {rule['rule']}" for rule in row["rules"][:1])
+        cited = [walk(path) for path in best_walks(row)[:2]] or [faint(f"no path supports this{rule}")]
+        indent = "margin:.3em 0 0 .3em;padding-left:.7em;border-left:2px solid #2a78c288;font-size:92%"
+        heading = tag("div", tag("b", percent(row["probability"])), " \u2002", fact(row), " (known)" * row["known"])
+        return tag("div", heading, *(tag("div", reason, style=indent) for reason in cited), style="margin:.8em 0")
+
+    return block(*map(entry, rows)) if rows else block("There is no new answer.")
+
+
+def attention(rows: Sequence[Mapping[str, Any]]) -> Markup:
+    if not rows:
+        return block("There are no neighbours.")
+    heaviest = max(row["weight"] for row in rows)
+    lines = ([row["neighbor"], faint(", ".join(row["relations"])), bar(row["weight"], heaviest)] for row in rows)
+    return block(table(ATTENTION_COLUMNS, lines))
+
+
+class Table(pd.DataFrame):
+    """A DataFrame whose names a notebook shows as they are.
+
+    Predictions and attention have a look of their own, until the user adds or drops a column.
+    """
+
+    @property
+    def _constructor(self) -> type["Table"]:
+        return Table
+
+    def _repr_html_(self) -> str | None:
+        columns = [column for column in self.columns if column != "line"]
+        for expected, look in ((PREDICTION_COLUMNS, predictions), (ATTENTION_COLUMNS, attention)):
+            if columns == expected:
+                rest = len(self) - _ROWS_SHOWN
+                more = [faint(f"and {rest:,} more rows")] if rest > 0 else []
+                return block(look(self.head(_ROWS_SHOWN).to_dict("records")), *more)
+        plain = super()._repr_html_()
+        return plain and block(Markup(plain))

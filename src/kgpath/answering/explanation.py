@@ -1,0 +1,129 @@
+"""An answer's score, taken apart into the paths and rules that make it."""
+
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any
+
+from scipy.special import expit
+
+from kgpath.answering import explanation_html
+from kgpath.graph.knowledge_graph import KnowledgeGraph, reverse
+from kgpath.predictors.interface import Citation
+from kgpath.predictors.scored import Scored
+from kgpath.predictors.stack import Stack
+
+_ALWAYS_SHOWN = ("paths", "rules", "popularity", "embedding")
+"""The parts that every explanation has, if only as 0."""
+
+Edge = tuple[str, str, str]
+
+
+@dataclass(frozen=True)
+class Reason:
+    """One path or rule that bears on an answer.
+
+    Attributes:
+        rule: The relation path from head to tail, or the rule that names an entity, as text.
+        edges: The facts that it rests on, as the graph stores them, in walking order.
+        entities: The entities along those edges.
+        weight: What it adds to the score. It is negative for evidence against.
+        confidence: The smoothed share of its predictions that are known facts.
+        support: The known facts that it predicts.
+        predicted: All its predictions. It is 0, like the two before it, where they were not counted.
+        part: The part of the score that its weight belongs to.
+    """
+
+    rule: str
+    edges: list[Edge]
+    entities: list[str]
+    weight: float
+    confidence: float
+    support: int
+    predicted: int
+    part: str = "paths"
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"edges": [list(edge) for edge in self.edges]}
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """Why a fact has its score.
+
+    Attributes:
+        score: The log-odds of `probability`, and the sum of `parts`.
+        known: Whether the graph has the fact. If so, it was scored with its own edge hidden.
+        parts: What comes from "paths", "rules", "popularity", "embedding", any further predictor, and the
+            query's "baseline".
+        paths: Paths from head to tail, heaviest first. Their weights add up to `parts["paths"]`.
+        rules: Rules that name an entity, likewise.
+        walks: What the other predictors cite, heaviest first.
+    """
+
+    head: str
+    relation: str
+    tail: str
+    score: float
+    probability: float
+    known: bool
+    parts: dict[str, float]
+    paths: list[Reason]
+    rules: list[Reason]
+    walks: list[Reason] = field(default_factory=list)
+
+    @property
+    def supported(self) -> bool:
+        """Whether any path speaks for the fact."""
+        return any(path.weight > 0 for path in self.paths + self.walks)
+
+    def to_dict(self) -> dict[str, Any]:
+        reasons = {name: [reason.to_dict() for reason in getattr(self, name)] for name in ("paths", "rules", "walks")}
+        return vars(self) | reasons | {"supported": self.supported}
+
+    def _repr_html_(self) -> str:
+        return explanation_html.explanation(self.to_dict())
+
+
+def explain(
+    stack: Stack, graph: KnowledgeGraph, scored: Scored, answers: list[int], limit: int | None = None
+) -> list[Explanation]:
+    """Explain some answers of a scored query. With a `limit`, each keeps that many supporting reasons of a kind."""
+    query, blend = scored.query, stack.blend(scored.query.edge_type)
+    explanations = []
+    for answer, citations in zip(answers, stack.reasons(graph, query, answers, limit), strict=True):
+        reasons: dict[str, list[Reason]] = {"paths": [], "rules": [], "walks": []}
+        for citation in sorted(citations, key=lambda citation: -citation.weight):
+            own = reasons.get(citation.part, reasons["walks"])
+            if limit is None or (citation.weight > 0 and len(own) < limit):
+                own.append(_reason(graph, citation, backwards=bool(query.edge_type & 1)))
+        score = float(scored.log_odds[answer])
+        parts = dict(zip(stack.parts, (blend.scale * scored.parts[:, answer]).tolist(), strict=True))
+        explanations.append(
+            Explanation(
+                *graph.fact_names(query.entity, query.edge_type, answer),
+                score=score,
+                probability=float(expit(score)),
+                known=bool(answer == query.hidden),
+                parts=dict.fromkeys(_ALWAYS_SHOWN, 0.0) | parts | {"baseline": float(blend.baseline(scored.context))},
+                paths=reasons["paths"],
+                rules=reasons["rules"],
+                walks=reasons["walks"],
+            )
+        )
+    return explanations
+
+
+def _reason(graph: KnowledgeGraph, cited: Citation, backwards: bool) -> Reason:
+    steps, walk = cited.edge_types, cited.entities
+    if backwards and not cited.rule:
+        steps, walk = reverse(steps), walk[::-1]  # a path is shown from head to tail, whichever was asked for
+    return Reason(
+        cited.rule or graph.path_name(steps),
+        [graph.fact_names(start, step, end) for step, (start, end) in zip(steps, pairwise(walk), strict=True)],
+        [graph.entities[entity] for entity in walk],
+        cited.weight,
+        cited.confidence,
+        cited.support,
+        cited.predicted,
+        cited.part,
+    )

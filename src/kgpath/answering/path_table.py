@@ -1,0 +1,77 @@
+"""A relation's paths, with who found them and how often they are right."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from kgpath.answering.rule_text import Rule
+from kgpath.predictors.linear.reasoner import LinearReasoner
+from kgpath.predictors.linear.rules import PathRules, confidence
+from kgpath.predictors.linear.settings import LinearSettings
+from kgpath.storage.stored_run import StoredRun
+from kgpath.support.arrays import at_most
+from kgpath.support.stored import unnest
+
+COLUMNS = [
+    "relation",
+    "path",
+    "steps",
+    "frequency",
+    "share",
+    "confidence",
+    "support",
+    "predicted",
+    "found_by",
+]
+
+
+def ranked_rules(run: StoredRun, relation: int, top: int | None) -> list[Rule]:
+    """The agent's paths by frequency, then the others by support times confidence."""
+    model, settings, edge_type = run.model(relation), _settings(run), 2 * relation
+    counts: dict[tuple[int, ...], tuple[int, int]] = {}
+
+    def remember(rules: PathRules) -> None:
+        counts.update(zip(rules.paths, zip(rules.predicted.tolist(), rules.correct.tolist(), strict=True), strict=True))
+
+    def worth(path: tuple[int, ...]) -> tuple[float, float]:
+        predicted, correct = np.array(counts.get(path, (0, 0)))
+        return -model.found.get("agent", Counter()).get(path, 0), -float(
+            correct * confidence(correct, predicted, settings.unseen)
+        )
+
+    # Read by itself, since the whole stack may have a member that is not trusted.
+    if arrays := unnest("linear", model.reasoner):
+        linear = LinearReasoner(settings)
+        linear.load_arrays(arrays)
+        remember(linear.rankers[edge_type].rules)
+    paths = sorted(dict.fromkeys(path for found in model.found.values() for path in found), key=worth)[:top]
+    if uncounted := [path for path in paths if path not in counts]:
+        graph = run.trained_on.evidence(relation, "train")
+        heads = at_most(np.unique(graph.pairs(edge_type)[:, 0]), settings.queries, np.random.default_rng(0))
+        remember(PathRules.counted(graph, edge_type, uncounted, heads, settings.step_budget))
+    return [Rule(model.relation, path, *counts[path]) for path in sorted(paths, key=worth)]
+
+
+def path_row(run: StoredRun, rule: Rule) -> list[Any]:
+    """A row of `COLUMNS`. The frequency is of the agent's successful walks."""
+    model, graph = run.model(rule.relation), run.trained_on.training_graph
+    walked = model.found.get("agent", Counter())
+    frequency = walked.get(rule.path, 0)
+    return [
+        graph.relations[rule.relation],
+        graph.path_name(rule.path),
+        [{"relation": graph.relations[step >> 1], "inverse": bool(step & 1)} for step in rule.path],
+        frequency,
+        frequency / max(sum(walked.values()), 1),
+        float(confidence(np.array(rule.correct), np.array(rule.predicted), _settings(run).unseen)),
+        rule.correct,
+        rule.predicted,
+        [finder for finder, paths in model.found.items() if rule.path in paths],
+    ]
+
+
+def _settings(run: StoredRun) -> LinearSettings:
+    """Those that the run's paths were counted under, if they were."""
+    stored = (member.settings for member in run.manifest.members if member.name == "linear")
+    return LinearSettings(**next(stored, run.config.reasoner.model_dump()))

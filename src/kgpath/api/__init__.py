@@ -1,0 +1,1 @@
+"""What the front ends call: `train`, `open_run` and `Run`."""

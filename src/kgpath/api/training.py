@@ -1,0 +1,190 @@
+"""`kgpath.pretrain` and `kgpath.train`."""
+
+import hashlib
+import platform
+import tempfile
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kgpath.api.run import Run
+from kgpath.config.members import members_of
+from kgpath.config.plugins import NO_AGENT, agent_class
+from kgpath.config.resolution import chosen_settings, resolve
+from kgpath.config.settings import Config
+from kgpath.data.assemble import prepared_for
+from kgpath.data.dataset import Dataset
+from kgpath.data.load import load
+from kgpath.data.splits import MIN_FACTS
+from kgpath.embeddings.cache import cache_path, cached_embedding
+from kgpath.embeddings.settings import MODEL_NAMES
+from kgpath.storage.manifest import DataOrigin, Manifest
+from kgpath.storage.workspace import check_destination, staged
+from kgpath.support.errors import InputError
+from kgpath.support.messages import notice
+from kgpath.training.dispatch import learn_all, opened_pool
+from kgpath.training.results import summarise
+from kgpath.training.trainer import Trainer
+
+_PACKAGES = (
+    "kgpath",
+    "torch",
+    "torch-geometric",
+    "torch-scatter",
+    "pykeen",
+    "numpy",
+    "numba",
+    "scipy",
+    "scikit-learn",
+)
+
+
+def pretrain(
+    data: Any = None,
+    models: str | Sequence[str] = MODEL_NAMES[:3],
+    *,
+    seed: int | None = None,
+    device: str | None = None,
+    config: str | Path | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> pd.DataFrame:
+    """Train and cache embeddings, and return each model's validation MRR, training time and file.
+
+    `models` are among "transe", "transd", "conve", "transh" and "transr". The other arguments are `train`'s.
+    """
+    names = [name.lower() for name in ([models] if isinstance(models, str) else models)]
+    for name in set(names) - set(MODEL_NAMES):
+        raise InputError(f"Unknown model {name!r}. Choose among {', '.join(MODEL_NAMES)}.")
+    resolved = _checked(resolve(chosen_settings(config, settings, seed=seed, device=device)))
+    dataset = load(data)
+    from kgpath.embeddings.training import validation_mrr
+
+    rows = []
+    for model in (model for model in MODEL_NAMES if model in names):
+        embedding = cached_embedding(model, dataset, resolved.embedding_settings, resolved.device)
+        path = cache_path(model, dataset, resolved.embedding_settings)
+        rows.append((model, validation_mrr(embedding, dataset), embedding.seconds, str(path)))
+    return pd.DataFrame(rows, columns=["model", "valid_tail_mrr", "seconds", "path"])
+
+
+def train(
+    data: Any,
+    relation: str | Sequence[str],
+    *,
+    agent: str | None = None,
+    reward: str | None = None,
+    predictor: str | Sequence[str] | None = None,
+    without: str | Sequence[str] | None = None,
+    seed: int | None = None,
+    device: str | None = None,
+    config: str | Path | None = None,
+    settings: Mapping[str, Any] | None = None,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    workers: int = 1,
+    cluster: str | None = None,
+) -> Run:
+    """Train an agent and the reasoner, and score them on the held-out facts.
+
+    Args:
+        data: A `Dataset`, or anything that `load` takes.
+        relation: A name, several, or "all".
+        agent: "attnpath" (the default), "deeppath", "minerva", "none" or `module:Class`.
+        reward: "default", "divine", "gail" or `module:Class`.
+        predictor: Further members for the reasoner's stack, each a `Predictor` or a PyKEEN model as `module:Class`.
+        without: Members or sources of evidence to leave out, as for the setting `reasoner.without`.
+        device: "auto" (the default), "cpu" or "cuda".
+        config: A preset's name, or a YAML file.
+        settings: Single settings by dotted key, such as `{"train.updates": 50}`.
+        out: The run's folder. The same call resumes it if it is interrupted. Without one, the run lives in
+            a temporary folder until `Run.save`.
+        overwrite: Whether a finished run at `out` may be replaced.
+        workers: How many local processes share the relations.
+        cluster: The address of a Dask scheduler whose workers share them instead.
+    """
+    started = time.monotonic()
+    named = {"agent": agent, "reward": reward, "predictor": predictor, "without": without}
+    chosen = chosen_settings(config, settings, **named, seed=seed, device=device)
+    resolved = _checked(resolve(chosen))
+    scratch = tempfile.TemporaryDirectory(prefix="kgpath-") if out is None else None
+    destination = Path(scratch.name, "run") if scratch else Path(str(out)).expanduser()
+    check_destination(destination, overwrite)
+
+    dataset = load(data)
+    if dataset.entities.trained_as is not None:  # the data of `run.on(graph)` is now a graph to train on
+        dataset = replace(dataset, entities=replace(dataset.entities, trained_as=None))
+    names = [relation] if isinstance(relation, str) else list(relation)
+    everything = names == ["all"]
+    relations = _all_relations(dataset) if everything else _named_relations(dataset, names)
+    if not everything:
+        dataset = prepared_for(dataset, relations)
+    blind = resolved.agent != NO_AGENT and not agent_class(resolved.agent).sees_target
+    if shared := everything and blind and dataset.protocol == "standard":
+        resolved = resolve(chosen, shared_on=dataset.training_graph)
+
+    manifest = Manifest(
+        settings=resolved.model_dump(mode="json"),
+        chosen_settings=sorted(chosen),
+        data=DataOrigin(
+            name=dataset.name, fingerprint=dataset.fingerprint, read_with=dataset.read_with, split_seed=dataset.seed
+        ),
+        relations=relations,
+        all_relations=everything,
+        members=members_of(resolved),
+        versions=_versions(),
+    )
+    # How the data and the settings were spelled must not decide whether an interrupted run resumes.
+    job = manifest.model_dump_json(exclude={"chosen_settings": True, "data": {"name", "read_with"}})
+    job = hashlib.sha256(job.encode()).hexdigest()
+    if len(relations) == 1 and cluster is None:
+        workers = min(workers, 1)  # a worker would gain nothing, and keep no checkpoint
+    with opened_pool(workers, cluster) as pool, staged(destination, job, overwrite) as workspace:
+        trainer = Trainer(resolved, dataset, workspace, shared=shared, many=len(relations) > 1)
+        failed = learn_all(trainer, relations, pool)
+        results = {dataset.relations[one]: trainer.results(one) for one in relations}
+        if not any(results.values()):
+            notice(f"There are no {resolved.evaluate_on} facts to score this run on, so it has no metrics.")
+        workspace.folder.write_data(dataset)
+        metrics = summarise(results) | ({"failed": failed} if failed else {})
+        workspace.folder.write_metrics({"seconds": time.monotonic() - started, **metrics})
+        workspace.folder.write_manifest(manifest)
+    return Run(destination, trust=True, _scratch=scratch)
+
+
+def _checked(config: Config) -> Config:
+    if config.device == "cuda":
+        from kgpath.support.torch_tools import choose_device
+
+        choose_device(config.device)
+    return config
+
+
+def _named_relations(data: Dataset, names: list[str]) -> list[int]:
+    if not names:
+        raise InputError('No relation was given. Name one, or say "all".')
+    return sorted({data.relations.find(name) for name in names})
+
+
+def _all_relations(data: Dataset) -> list[int]:
+    """Those that can be learned, and those whose test facts must count though they cannot."""
+    relations = data.targets()
+    if not relations:
+        raise InputError(f"No relation of {data.name} has the {MIN_FACTS} facts needed to learn it. Add facts.")
+    if data.protocol == "drawn" and (small := len(data.relations) - len(relations)):
+        notice(f"Relations with fewer than {MIN_FACTS} facts serve as evidence only: there are {small}.")
+    return np.union1d(relations, data.test[:, 1]).tolist()
+
+
+def _versions() -> dict[str, str]:
+    versions = {"python": platform.python_version()}
+    for package in _PACKAGES:
+        with suppress(metadata.PackageNotFoundError):
+            versions[package] = metadata.version(package)
+    return versions

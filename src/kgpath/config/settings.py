@@ -1,0 +1,35 @@
+"""All settings of a run."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from kgpath.embeddings.settings import EmbeddingSettings
+from kgpath.predictors.settings import ReasonerSettings
+from kgpath.support.settings import ONE_OR_MORE, Settings
+from kgpath.walk.settings import TrainSettings, WalkSettings
+
+
+class Config(Settings):
+    """A run's settings. `policy`, `rewards` and `predictors` belong to the classes that it names."""
+
+    agent: str = "attnpath"
+    reward: str = "default"
+    predictor: Annotated[tuple[str, ...], ONE_OR_MORE] = Field(
+        (), description="Further members of the stack, each as `module:Class`."
+    )
+    seed: int = 0
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    evaluate_on: Literal["test", "valid"] = Field("test", description="Choose valid while tuning.")
+    embeddings: EmbeddingSettings = EmbeddingSettings()
+    walk: WalkSettings = WalkSettings()
+    train: TrainSettings = TrainSettings()
+    reasoner: ReasonerSettings = ReasonerSettings()
+    policy: dict[str, Any] = Field(default_factory=dict)
+    rewards: dict[str, Any] = Field(default_factory=dict)
+    predictors: dict[str, Any] = Field(default_factory=dict)
+
+    @property
+    def embedding_settings(self) -> EmbeddingSettings:
+        seed = self.seed if self.embeddings.seed is None else self.embeddings.seed
+        return self.embeddings.model_copy(update={"seed": seed})

@@ -1,0 +1,39 @@
+"""Tables that are worked out from a graph once, and dropped with it."""
+
+import threading
+import weakref
+from collections.abc import Callable, Hashable
+from functools import lru_cache, wraps
+from typing import Concatenate, ParamSpec, TypeVar
+
+from kgpath.graph.knowledge_graph import KnowledgeGraph
+
+Arguments = ParamSpec("Arguments")
+Table = TypeVar("Table")
+
+_KEPT = 8
+
+
+def per_graph(
+    derive: Callable[Concatenate[KnowledgeGraph, Arguments], Table],
+) -> Callable[Concatenate[KnowledgeGraph, Arguments], Table]:
+    """Keep the latest results of `derive` for each living graph. They must not be written to, or hold the graph."""
+    caches: weakref.WeakKeyDictionary[KnowledgeGraph, Callable[..., Table]] = weakref.WeakKeyDictionary()
+    lock = threading.Lock()
+
+    def cache_for(reference: weakref.ref) -> Callable[..., Table]:
+        @lru_cache(_KEPT)
+        def cached(*arguments: Hashable) -> Table:
+            return derive(reference(), *arguments)  # type: ignore[arg-type, call-arg]
+
+        return cached
+
+    @wraps(derive)
+    def lookup(graph: KnowledgeGraph, /, *arguments: Arguments.args, **named: Arguments.kwargs) -> Table:
+        with lock:
+            if graph not in caches:
+                caches[graph] = cache_for(weakref.ref(graph))
+            cached = caches[graph]
+        return cached(*arguments, **named)
+
+    return lookup

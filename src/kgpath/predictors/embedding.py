@@ -1,0 +1,64 @@
+"""Predictors that have a vector for each entity that they were trained on."""
+
+from abc import abstractmethod
+
+import numpy as np
+
+from kgpath.graph.knowledge_graph import KnowledgeGraph
+from kgpath.graph.queries import Queries
+from kgpath.predictors.interface import Predictor
+from kgpath.predictors.training_data import TrainingData
+from kgpath.support.arrays import Floats, Ints
+from kgpath.support.stored import Arrays
+
+
+class EmbeddingPredictor(Predictor):
+    """Scores are measured from the average entity's, so that one without a vector can get 0.
+
+    It reads no edge of the graph that it is handed, and so cannot hide one that it was trained on.
+    """
+
+    @property
+    @abstractmethod
+    def num_entities(self) -> int:
+        """How many have a vector. They are the first of the training graph."""
+
+    @abstractmethod
+    def score_tails(self, heads: Ints, edge_types: Ints) -> Floats:
+        """The model's own scores for queries `[B]` in the ids of the training graph, `[B, num_entities]`."""
+
+    def score_queries(self, graph: KnowledgeGraph, queries: Queries) -> Floats:
+        ids = graph.training_ids(self.num_entities)
+        heads, new = ids[queries.entity], np.flatnonzero(ids < 0)
+        scores = self.score_tails(heads.clip(0), queries.edge_type).take(ids, axis=1)
+        scores[:, new] = 0
+        scores -= scores.sum(1, keepdims=True) / max(len(ids) - len(new), 1)
+        scores[:, new] = scores[heads < 0] = 0
+        return scores
+
+
+class TransE(EmbeddingPredictor):
+    """-|h + r - t| (Bordes et al. 2013), from the pretrained model that the agents use too."""
+
+    _TABLES = ("entity_representations.0._embeddings.weight", "relation_representations.0._embeddings.weight")
+
+    def fit(self, data: TrainingData) -> None:
+        self.load_arrays(data.embedding("transe").weights)
+
+    @property
+    def num_entities(self) -> int:
+        return len(self.entities)
+
+    def score_tails(self, heads: Ints, edge_types: Ints) -> Floats:
+        query = self.entities[heads] + self.edge_types[edge_types]
+        distance = (-2 * query) @ self.entities.T
+        distance += self.squares
+        distance += np.einsum("bd,bd->b", query, query)[:, None]
+        return np.negative(np.sqrt(distance.clip(0, out=distance), out=distance), out=distance)
+
+    def to_arrays(self) -> Arrays:
+        return dict(zip(self._TABLES, (self.entities, self.edge_types), strict=True))
+
+    def load_arrays(self, arrays: Arrays) -> None:
+        self.entities, self.edge_types = (arrays[name] for name in self._TABLES)
+        self.squares = np.einsum("nd,nd->n", self.entities, self.entities)

@@ -1,0 +1,1 @@
+"""The linear reasoner: a weighted sum of paths, rules that name an entity, and popularity."""

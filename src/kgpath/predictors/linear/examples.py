@@ -1,0 +1,113 @@
+"""Training rows for a linear model: each query's answer, and a weighted sample of its false candidates."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array, hstack
+
+from kgpath.graph.queries import Query
+from kgpath.predictors.linear.evidence import PLACES, TOP, EvidenceSearch, Terms
+from kgpath.predictors.losses import Problem, logistic_loss, softmax_loss
+from kgpath.support.arrays import Floats, Ints, Mask
+
+
+class Examples(NamedTuple):
+    """M rows in groups, one group a query, with the answer first.
+
+    Attributes:
+        features: `[M, weights]`, in the order of `LinearModel.weights`.
+        starts: Each group's first row.
+        log_weight: The log of how many candidates each row stands for, `[M]`.
+        refuted: Whether the data labels the row false, `[M]`.
+    """
+
+    features: csr_array
+    starts: Ints
+    log_weight: Floats
+    refuted: Mask
+
+    def ranking(self) -> Problem:
+        """Each fact should outrank all other entities."""
+        return Problem(self.features, softmax_loss(self.starts, self.log_weight), len(self.starts))
+
+    def classification(self) -> Problem:
+        """The facts should be told from the labelled false pairs."""
+        labels = np.zeros(len(self.refuted), bool)
+        labels[self.starts] = True
+        rows = np.flatnonzero(labels | self.refuted)
+        return Problem(self.features[rows], logistic_loss(labels[rows], offset=True), len(self.starts))
+
+
+class _Proposal:
+    """Draws candidates from three pools: those that rules propose, past answers, and all entities."""
+
+    SHARES = (0.7, 0.2, 0.1)
+
+    def __init__(self, search: EvidenceSearch, draws: int, rng: np.random.Generator) -> None:
+        self.popularity, self.rng = search.popularity, rng
+        self.draws = [max(1, round(share * draws)) for share in self.SHARES]
+        self.answers = search.graph.pairs(search.edge_type)[:, 1]
+        self.entities = search.graph.connected
+        self._promise = np.zeros(search.graph.num_entities)
+
+    def draw(self, terms: Terms) -> tuple[Ints, Floats]:
+        """Distinct candidates, and the log of 1 over each one's chance of being among them."""
+        first = np.flatnonzero((terms.slot < PLACES) & (terms.slot % TOP == 0))
+        proposed, promise = terms.entity[first], terms.values[first, 1].astype(np.float64) + 1e-3
+        promise /= max(promise.sum(), 1e-9)
+        drawn = [self.rng.choice(self.answers, self.draws[1]), self.rng.choice(self.entities, self.draws[2])]
+        if len(proposed):
+            drawn.append(proposed[promise[:-1].cumsum().searchsorted(self.rng.random(self.draws[0]))])
+        entities = np.unique(np.concatenate(drawn))
+        np.add.at(self._promise, proposed, promise)
+        chances = (
+            self._promise[entities].clip(max=1),
+            self.popularity.count[entities] / len(self.answers),
+            np.array(1 / len(self.entities)),
+        )
+        self._promise[proposed] = 0
+        missed = np.ones(len(entities))
+        for chance, draws in zip(chances, self.draws, strict=True):
+            missed *= (1 - chance) ** draws
+        return entities, -np.log1p(-missed)
+
+
+def collect_examples(
+    search: EvidenceSearch, queries: list[Query], refuted: Ints, draws: int, rng: np.random.Generator
+) -> Examples:
+    """One group for each query, whose hidden answer is the one to find.
+
+    `refuted` holds sorted (entity, false answer) pairs, `[N, 2]`, which always join their entity's groups.
+    """
+    graph, proposal = search.graph, _Proposal(search, draws, rng)
+    row_of = np.full(graph.num_entities, -1, np.int32)
+    popularity, entries, log_weights, labelled, starts, count = [], [], [], [], [], 0
+    for query in queries:
+        terms = search(query).terms
+        given = refuted[slice(*refuted[:, 0].searchsorted([query.entity, query.entity + 1])), 1]
+        drawn, log_weight = proposal.draw(terms)
+        taken = np.concatenate([graph.answers_of(query.entity, query.edge_type), given])
+        row_of[taken] = 0
+        fresh = row_of[drawn] < 0
+        row_of[taken] = -1
+        entities = np.concatenate([[query.hidden], given, drawn[fresh]])
+        popularity.append(search.popularity.features(query, entities))
+
+        row_of[entities] = count + np.arange(len(entities))
+        kept = np.flatnonzero(row_of.take(terms.entity) >= 0)
+        entries.append((terms.values[kept], row_of[terms.entity[kept]], terms.slot[kept]))
+        row_of[entities] = -1
+
+        log_weights.append(np.concatenate([np.zeros(1 + len(given)), log_weight[fresh]]))
+        labelled.append(count + 1 + np.arange(len(given)))
+        starts.append(count)
+        count += len(entities)
+
+    values, row, slot = map(np.concatenate, zip(*entries, strict=True))
+    columns, width = 2 * slot[:, None] + np.arange(2, dtype=np.int32), 2 * (PLACES + len(search.rules.paths))
+    slots = csr_array((values.ravel(), (row.repeat(2), columns.ravel())), shape=(count, width))
+    dense = np.concatenate(popularity) * np.float32("popularity" not in search.settings.without)
+    is_refuted = np.zeros(count, bool)
+    is_refuted[np.concatenate(labelled)] = True
+    features = hstack([csr_array(dense), slots], format="csr")
+    return Examples(features, np.array(starts), np.concatenate(log_weights), is_refuted)

@@ -1,0 +1,96 @@
+"""The steps of fitting a linear model: list paths, choose and count them, collect examples, and weigh them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.sparse import block_diag, csr_array, hstack, vstack
+
+from kgpath.data.task import Task
+from kgpath.graph.knowledge_graph import RelationPath, reverse
+from kgpath.graph.path_mining import ALWAYS, mine_paths
+from kgpath.graph.queries import Query
+from kgpath.predictors.linear.evidence import EvidenceSearch
+from kgpath.predictors.linear.examples import Examples, collect_examples
+from kgpath.predictors.linear.model import COMMON_WEIGHTS
+from kgpath.predictors.linear.rules import PathRules
+from kgpath.predictors.linear.settings import LinearSettings
+from kgpath.predictors.losses import Prior, Problem, fit_linear
+from kgpath.support.arrays import Floats, Ints, at_most, distinct, no_rows, stable_hash
+
+_SURPLUS = 4
+"""Times `max_paths`: how many paths are listed before the vaguest are dropped."""
+
+_TRIAL_ENTITIES = 32
+
+
+def list_paths(task: Task, settings: LinearSettings, seed: int) -> dict[RelationPath, int]:
+    """The paths that join the task's training pairs, and how many each joins."""
+    if "short_paths" in settings.without:
+        return {}
+    listed = mine_paths(
+        task.graph,
+        task.edge_type,
+        at_most(task.train.facts, settings.queries, np.random.default_rng(seed)),
+        max_length=settings.max_length,
+        budget=settings.mining_budget,
+        limit=_SURPLUS * settings.max_paths,
+        seed=seed,
+    )
+    return {path: support for path, support in listed.items() if support > 1 or len(path) <= ALWAYS}
+
+
+class Direction:
+    """One of a relation's two edge types. Backwards, every pair and path is turned round."""
+
+    def __init__(self, task: Task, backwards: bool, settings: LinearSettings, seed: int) -> None:
+        self.graph, self.edge_type, self.settings = task.graph, task.edge_type + backwards, settings
+        self.rng = np.random.default_rng(stable_hash(seed, backwards))
+        self.train = distinct(task.train.facts[:, ::-1] if backwards else task.train.facts)
+        # The data's false pairs replace tails, so they say nothing of ranking heads.
+        self.labelled = task.train.given and not backwards
+        self.refuted: Ints = distinct(task.train.pairs[~task.train.labels]) if self.labelled else no_rows(2)
+
+    def choose_rules(self, listed: dict[RelationPath, int], walked: Sequence[RelationPath]) -> PathRules:
+        """Keep the listed paths that join many pairs and reach few entities, add an agent's, and count all."""
+        entities, budget = np.unique(self.train[:, 0]), self.settings.step_budget
+        paths, walked = ([reverse(path) if self.edge_type & 1 else path for path in some] for some in (listed, walked))
+        # Labelled false pairs are near misses, which it takes more paths to tell from true ones.
+        if len(paths) > (limit := self.settings.max_paths * (2 if self.labelled else 1)):
+            sample = at_most(entities, _TRIAL_ENTITIES, self.rng)
+            reach = PathRules.counted(self.graph, self.edge_type, paths, sample, budget).predicted / len(sample)
+            worth = np.array(list(listed.values())) / np.sqrt(1 + reach)
+            paths = [paths[i] for i in np.argsort(-worth, kind="stable")[:limit]]
+        sample = at_most(entities, self.settings.queries, self.rng)
+        rules = PathRules.counted(self.graph, self.edge_type, list(dict.fromkeys([*paths, *walked])), sample, budget)
+        return rules.take(np.flatnonzero(rules.correct))
+
+    def examples(self, rules: PathRules, draws: int) -> Examples:
+        """A sample of the training facts, each with its own edge hidden."""
+        search = EvidenceSearch(self.graph, self.edge_type, rules, self.settings)
+        facts = at_most(self.train, self.settings.queries, self.rng).tolist()
+        # Half the queries lose their mirror too, or a symmetric relation would learn nothing else.
+        queries = [Query(entity, self.edge_type, answer, self.rng.random() < 0.5) for entity, answer in facts]
+        return collect_examples(search, queries, self.refuted, draws, self.rng)
+
+
+def fit_weights(problem: Problem, common: Floats, l2: float) -> Floats:
+    """One model's weights. They are shrunk toward the `common` ones `[COMMON_WEIGHTS]`, and a path's toward 0."""
+    return fit_linear([problem], _prior(common, problem.features.shape[1], l2))
+
+
+def fit_common_weights(examples: Sequence[Examples], l2: float) -> Floats:
+    """The weights that suit several edge types at once, while each has weights of its own for its paths."""
+    sizes = np.cumsum([0, *(one.features.shape[0] for one in examples)])
+    common = vstack([one.features[:, :COMMON_WEIGHTS] for one in examples])
+    features = csr_array(hstack([common, block_diag([one.features[:, COMMON_WEIGHTS:] for one in examples])]))
+    starts = np.concatenate([one.starts + first for one, first in zip(examples, sizes, strict=False)])
+    pooled = Examples(features, starts, np.concatenate([one.log_weight for one in examples]), np.empty(0, bool))
+    prior = _prior(np.zeros(COMMON_WEIGHTS), features.shape[1], l2)
+    prior.precision[:COMMON_WEIGHTS] = 0.1
+    return fit_linear([pooled.ranking()], prior, steps=150)[:COMMON_WEIGHTS]
+
+
+def _prior(common: Floats, size: int, l2: float) -> Prior:
+    mean, precision = np.zeros(size), np.ones(size)
+    mean[:COMMON_WEIGHTS], precision[COMMON_WEIGHTS::2] = common, l2
+    return Prior(mean, precision)

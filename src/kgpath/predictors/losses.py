@@ -1,0 +1,106 @@
+"""Convex losses of scores, and a linear model fitted to one under a Gaussian prior."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import brentq, minimize
+from scipy.sparse import csr_array
+from scipy.special import expit
+
+from kgpath.support.arrays import Floats, Ints, Mask
+
+Loss = Callable[[Floats], tuple[float, Floats]]
+"""From scores `[M]` to a loss and its gradient."""
+
+
+def softmax_loss(starts: Ints, log_weight: Floats) -> Loss:
+    """Each group of rows, which begins at one of `starts`, should pick its first row.
+
+    A sampled row stands for `exp(log_weight)` candidates.
+    """
+    sizes = np.diff(starts, append=len(log_weight))
+
+    def loss(scores: Floats) -> tuple[float, Floats]:
+        logits = scores + log_weight
+        logits -= np.maximum.reduceat(logits, starts).repeat(sizes)
+        gradient = np.exp(logits)
+        totals = np.add.reduceat(gradient, starts)
+        gradient /= totals.repeat(sizes)
+        gradient[starts] -= 1
+        return float((np.log(totals) - logits[starts]).sum()), gradient
+
+    return loss
+
+
+def logistic_loss(labels: Mask, weight: Floats | float = 1.0, *, offset: bool = False) -> Loss:
+    """Each row's score should be the log-odds of its label; with `offset`, up to a constant."""
+
+    def loss(scores: Floats) -> tuple[float, Floats]:
+        if offset:
+            # The best constant zeroes its own gradient, so it adds nothing to that of the scores.
+            bounds = -scores.max() - 30, -scores.min() + 30
+            scores = scores + brentq(lambda shift: (weight * (expit(scores + shift) - labels)).sum(), *bounds)
+        value = (weight * (np.logaddexp(0, scores) - labels * scores)).sum()
+        return float(value), weight * (expit(scores) - labels)
+
+    return loss
+
+
+class Problem(NamedTuple):
+    """Rows `[M, weights]`, the loss of their scores, and the number of observations that they come from."""
+
+    features: Floats | csr_array
+    loss: Loss
+    size: int
+
+
+class Prior(NamedTuple):
+    """A Gaussian over W weights.
+
+    Attributes:
+        mean: `[W]`.
+        precision: `[W, W]`, or its diagonal.
+    """
+
+    mean: Floats
+    precision: Floats
+
+    def pull(self, weights: Floats) -> Floats:
+        """The gradient of its negative log density."""
+        distance = weights - self.mean
+        return self.precision * distance if self.precision.ndim == 1 else self.precision @ distance
+
+
+def fit_linear(problems: Sequence[Problem], prior: Prior, *, floor: Floats | None = None, steps: int = 60) -> Floats:
+    """Minimise the sum of `loss(features @ w)` and `(w - mean)' precision (w - mean) / 2`, with `w >= floor`."""
+
+    def objective(weights: Floats) -> tuple[float, Floats]:
+        (value, gradient), pull = _total_loss(problems, weights), prior.pull(weights)
+        return float(value + pull @ (weights - prior.mean) / 2), gradient + pull
+
+    bounds = None if floor is None else [(low, None) for low in floor]
+    options = {"maxiter": steps, "ftol": 1e-6}
+    return minimize(objective, prior.mean, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x.astype("f4")
+
+
+def pooled_prior(problems: Sequence[Problem], weights: Floats, vague: Prior, worth: float) -> Prior:
+    """A prior around the `weights` that were fitted to all `problems`, as firm as `worth` of their observations.
+
+    Its precision is the loss's curvature, so it holds each weight as firmly whatever the scale of its feature.
+    """
+    size, steps = sum(problem.size for problem in problems), np.diag(1e-2 / np.sqrt(vague.precision))
+    slopes = [_total_loss(problems, weights + step)[1] - _total_loss(problems, weights - step)[1] for step in steps]
+    curvature = np.array(slopes) / (2 * steps.diagonal()[:, None])
+    values, vectors = np.linalg.eigh((curvature + curvature.T) / 2)
+    information = vectors * values.clip(0) @ vectors.T  # differences leave errors that could make it indefinite
+    return Prior(weights, information * min(worth / max(size, 1), 1) + np.diag(vague.precision))
+
+
+def _total_loss(problems: Sequence[Problem], weights: Floats) -> tuple[float, Floats]:
+    total, gradient = 0.0, np.zeros(len(weights))
+    for features, loss, _ in problems:
+        if features.shape[0]:
+            value, slope = loss((features @ weights.astype(features.dtype)).astype(np.float64))
+            total, gradient = total + value, gradient + slope.astype(features.dtype) @ features
+    return total, gradient

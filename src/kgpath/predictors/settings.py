@@ -1,0 +1,31 @@
+"""The `reasoner` settings. One set of defaults serves all data."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from kgpath.support.settings import ONE_OR_MORE, Settings
+
+Source = Literal["linear", "embedding", "short_paths", "agent_paths", "named_rules", "popularity"]
+
+
+class ReasonerSettings(Settings):
+    """What the reasoner draws on, and how much work it may do."""
+
+    enabled: bool = Field(True, description="Without the reasoner, a run is scored but cannot predict.")
+    without: Annotated[tuple[Source, ...], ONE_OR_MORE] = Field(
+        (), description="Members, or sources of evidence, to leave out."
+    )
+    max_length: int = Field(6, ge=1, le=6, description="The longest listed path. Over 3 needs a sparse graph.")
+    max_paths: int = Field(300, ge=1, description="Listed paths kept for each direction.")
+    agent_paths: int = Field(100, ge=1, description="The agent's most frequent paths that join them.")
+    mining_budget: int = Field(4000, ge=1, le=10**6, description="Walks on a level, while listing a pair's paths.")
+    step_budget: int = Field(300, ge=1, description="Entities from which a step goes on, while following a path.")
+    queries: int = Field(1000, ge=1, description="Training facts used for each direction.")
+    candidates: int = Field(128, ge=1, le=10**5, description="False answers drawn for each.")
+    l2: float = Field(5.0, gt=0, description="How firmly the weight of a path's presence is held to zero.")
+    pooled_relations: int = Field(12, ge=1, description="Relations from which the weights that all share are learned.")
+    pooled_queries: int = Field(64, ge=1, description="Training facts, and validation facts, used for each of those.")
+    prior_facts: float = Field(
+        30.0, gt=0, description="The validation facts at which a relation's own weights count as much as the shared."
+    )

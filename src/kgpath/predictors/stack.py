@@ -1,0 +1,187 @@
+"""Several predictors as one, whose score is a weighted sum of theirs and a calibrated log-odds."""
+
+import copy
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from kgpath.data.task import Task
+from kgpath.graph.knowledge_graph import KnowledgeGraph, RelationPath
+from kgpath.graph.queries import Queries, Query
+from kgpath.predictors.blend import Blend
+from kgpath.predictors.calibration import VALIDATION_FACTS, BlendPrior, Validation, fit_blend
+from kgpath.predictors.interface import Citation, PerRelation, Predictor
+from kgpath.predictors.scored import Scored
+from kgpath.predictors.settings import ReasonerSettings
+from kgpath.predictors.training_data import TrainingData
+from kgpath.support.arrays import Floats, stable_hash
+from kgpath.support.errors import InputError
+from kgpath.support.stored import Arrays, nest, nest_all, unnest, unnest_all
+from kgpath.support.threads import side_by_side
+
+STACK = "stack"
+"""The name of its own arrays, beside its members'."""
+
+
+class _Weights(NamedTuple):
+    """The stack's weights for one purpose: those of each edge type, and the pooled ones that they are shrunk toward."""
+
+    blends: dict[int, Blend]
+    pooled: BlendPrior | None = None
+
+    def to_arrays(self, parts: Sequence[str]) -> Arrays:
+        own = {str(edge_type): blend.to_arrays(parts) for edge_type, blend in self.blends.items()}
+        return nest_all(own | ({"pooled": self.pooled.to_arrays()} if self.pooled else {}))
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays, parts: Sequence[str]) -> "_Weights":
+        groups = unnest_all(arrays)
+        pooled = BlendPrior.from_arrays(groups.pop("pooled")) if "pooled" in groups else None
+        return cls({int(edge_type): Blend.from_arrays(own, parts) for edge_type, own in groups.items()}, pooled)
+
+
+class Stack(PerRelation):
+    """Members by name, which are fitted already, and the weights of their parts, which are fitted here.
+
+    Members have seen the training facts, so their weights come from validation facts. `fit` pools those over
+    relations, and `adapted` moves each edge type away from the pooled weights as far as its own facts warrant.
+    """
+
+    Settings = ReasonerSettings
+
+    def __init__(self, settings: ReasonerSettings, members: Mapping[str, Predictor]) -> None:
+        super().__init__(settings)
+        self.members = dict(members)
+        self._parts_of = {name: member.parts or (name,) for name, member in members.items()}
+        self.parts = tuple(part for parts in self._parts_of.values() for part in parts)
+        self.cited_parts = tuple(part for member in members.values() for part in member.cited_parts)
+        if len({*self.parts, "baseline"}) <= len(self.parts):
+            raise InputError(f"The predictors' parts must have different names, and are {self.parts}. Rename one.")
+        self._ranking, self._pairs = _Weights({}), _Weights({})
+
+    def fit(self, data: TrainingData) -> None:
+        tasks, size = data.sample_tasks(self.settings.pooled_relations), self.settings.pooled_queries
+        seed = stable_hash(data.seed, STACK)
+        facts = [Validation.of_facts(task, backwards, size, seed) for task in tasks for backwards in (False, True)]
+        self._ranking = _Weights({}, self._fit_blend(facts, None))
+        if labelled := [Validation.of_pairs(task, size, seed) for task in tasks if task.valid.given]:
+            ranking = self._ranking.pooled
+            assert ranking is not None
+            mixing = None if any(task.train.given for task in tasks) else ranking.blend.mixing
+            self._pairs = _Weights({}, self._with(self._members_for_pairs())._fit_blend(labelled, None, mixing))
+
+    def adapted(self, task: Task, agent_paths: Sequence[RelationPath], seed: int) -> Self:
+        own = self._with({name: one.adapted(task, agent_paths, seed) for name, one in self._per_relation().items()})
+
+        def fit(backwards: bool) -> Blend:
+            facts = Validation.of_facts(task, backwards, VALIDATION_FACTS, seed)
+            return own._fit_blend([facts], self._ranking.pooled).blend
+
+        tails, heads = side_by_side(partial(fit, False), partial(fit, True))
+        own._ranking, own._pairs = _Weights({task.edge_type: tails, task.edge_type + 1: heads}), _Weights({})
+        if task.valid.given:
+            # Without labelled training pairs the members only know how to rank, so they are mixed as for that.
+            mixing, pairs = None if task.train.given else tails.mixing, [Validation.of_pairs(task, None, seed)]
+            classifier = own._with(own._members_for_pairs())
+            (fitted,) = side_by_side(partial(classifier._fit_blend, pairs, self._pairs.pooled, mixing))
+            own._pairs = _Weights({task.edge_type: fitted.blend})
+        return own
+
+    def refitted(self, task: Task, seed: int) -> Self:
+        return self._with({name: member.refitted(task, seed) for name, member in self._per_relation().items()})
+
+    def for_pairs(self) -> Self:
+        if not self._pairs.blends:
+            return self
+        own = self._with(self._members_for_pairs())
+        own._ranking, own._pairs = _Weights(self._ranking.blends | self._pairs.blends), _Weights({})
+        return own
+
+    def blend(self, edge_type: int) -> Blend:
+        """The edge type's own weights, or else the pooled ones."""
+        if edge_type in self._ranking.blends or self._ranking.pooled is None:
+            return self._ranking.blends[edge_type]
+        return self._ranking.pooled.blend
+
+    def score_each(self, graph: KnowledgeGraph, queries: Queries) -> Iterator[Scored]:
+        """Every query's scores in turn. They are worked out in batches."""
+        for query, parts in zip(queries, self._parts_each(graph, queries), strict=True):
+            yield Scored.of(graph, query, parts, self.blend(query.edge_type))
+
+    def score_queries(self, graph: KnowledgeGraph, queries: Queries) -> Floats:
+        return np.stack([scored.log_odds for scored in self.score_each(graph, queries)])
+
+    def score_parts(self, graph: KnowledgeGraph, queries: Queries) -> Floats:
+        """The members' parts, before they are weighed."""
+        scores = [np.asarray(member.score_parts(graph, queries), np.float32) for member in self.members.values()]
+        for (name, parts), own in zip(self._parts_of.items(), scores, strict=True):
+            if own.shape != (len(parts), len(queries), graph.num_entities):
+                raise InputError(
+                    f"The predictor {name} must score every entity for each query, in an array of shape "
+                    f"{[len(queries), graph.num_entities]}, and gave {list(own.shape[1:])}. The graph may have "
+                    "other entities than it was trained on: `graph.training_ids` finds them in its tables."
+                )
+            if not np.isfinite(own.sum()):
+                raise InputError(f"The predictor {name} gave a score that is not finite. Give a low score instead.")
+        return np.concatenate(scores)
+
+    def score_members(self, graph: KnowledgeGraph, queries: Queries) -> tuple[Floats, dict[str, Floats]]:
+        """The stack's scores, and each member's alone, `[B, entities]` each."""
+        parts = self.score_parts(graph, queries)
+        each = (Scored.of(graph, one, parts[:, row], self.blend(one.edge_type)) for row, one in enumerate(queries))
+        ends = np.cumsum([len(own) for own in self._parts_of.values()])
+        alone = {name: own.sum(0) for name, own in zip(self.members, np.split(parts, ends[:-1]), strict=True)}
+        return np.stack([scored.log_odds for scored in each]), alone
+
+    def reasons(
+        self, graph: KnowledgeGraph, query: Query, answers: Sequence[int], limit: int | None
+    ) -> list[list[Citation]]:
+        """The members' citations, each with its part and with what it adds to the log-odds."""
+        scale = dict(zip(self.parts, self.blend(query.edge_type).scale.tolist(), strict=True))
+        citations: list[list[Citation]] = [[] for _ in answers]
+        for name, member in self.members.items():
+            for own, cited in zip(citations, member.reasons(graph, query, answers, limit), strict=True):
+                parts = (one.part or self._parts_of[name][0] for one in cited)
+                own += [
+                    one._replace(part=part, weight=float(one.weight * scale[part]))
+                    for one, part in zip(cited, parts, strict=True)
+                ]
+        return citations
+
+    def to_arrays(self) -> Arrays:
+        """Its weights, and once it is adapted the members that were adapted with it."""
+        weights = nest("ranking", self._ranking.to_arrays(self.parts)) | nest(
+            "pairs", self._pairs.to_arrays(self.parts)
+        )
+        adapted = self._per_relation() if self._ranking.blends else {}
+        return nest_all({STACK: weights} | {name: member.to_arrays() for name, member in adapted.items()})
+
+    def load_arrays(self, arrays: Arrays) -> None:
+        groups = unnest_all(arrays)
+        weights = groups.pop(STACK)
+        self._ranking, self._pairs = (
+            _Weights.from_arrays(unnest(use, weights), self.parts) for use in ("ranking", "pairs")
+        )
+        for name, own in groups.items():
+            self.members[name] = type(self.members[name])(self.members[name].settings)
+            self.members[name].load_arrays(own)
+
+    def _fit_blend(self, sets: list[Validation], prior: BlendPrior | None, mixing: Floats | None = None) -> BlendPrior:
+        return fit_blend(self._parts_each, len(self.parts), sets, prior, self.settings.prior_facts, mixing)
+
+    def _parts_each(self, graph: KnowledgeGraph, queries: Queries) -> Iterator[Floats]:
+        for batch in queries.batches(graph):
+            yield from self.score_parts(graph, batch).swapaxes(0, 1)
+
+    def _per_relation(self) -> dict[str, PerRelation]:
+        return {name: member for name, member in self.members.items() if isinstance(member, PerRelation)}
+
+    def _members_for_pairs(self) -> dict[str, Predictor]:
+        return {name: member.for_pairs() for name, member in self._per_relation().items()}
+
+    def _with(self, members: Mapping[str, Predictor]) -> Self:
+        own = copy.copy(self)
+        own.members = self.members | dict(members)
+        return own

@@ -1,1 +1,0 @@
-"""Finding and applying relation paths, ranking answers with them, and explaining the result."""

@@ -1,0 +1,219 @@
+"""The files of a run. None is a pickle, and each is checked against the manifest before it is read.
+
+run.json                      the manifest: format, settings, members, versions, checksums
+metrics.json
+data/facts.safetensors, data/entities.parquet, data/relations.parquet
+embeddings/MODEL.safetensors
+policies/NAME.safetensors, policies/NAME.parquet       weights and training history
+predictors/NAME.safetensors                            what a member learned for all relations
+relations/ID.safetensors                               paths, classifiers and the relation's own weights
+"""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pydantic import ValidationError
+
+from kgpath.data.dataset import SPLITS, Dataset
+from kgpath.embeddings.embedding import Embedding
+from kgpath.graph.names import Names
+from kgpath.storage.manifest import Manifest
+from kgpath.storage.migrations import manifest_from_format_1
+from kgpath.storage.relation_model import RelationModel
+from kgpath.support.arguments import argument
+from kgpath.support.errors import InputError
+from kgpath.support.files import atomic, sha256, write_bytes
+from kgpath.support.stored import FORMAT, Arrays, check_format, nest, read_arrays, unnest, write_arrays
+
+MANIFEST, JOURNAL = "run.json", "journal.json"
+_OWN_FILE = re.compile(
+    r"(run|metrics|journal)\.json|report\.html|data/(facts\.safetensors|(entities|relations)\.parquet)"
+    r"|(policies|relations)/(\d+|all)\.(safetensors|parquet)|embeddings/(trans[edhr]|conve)\.safetensors"
+    r"|(predictors|checkpoints)/\w+\.safetensors"
+    r"|(\w+/)?(\.[0-9a-f]{32}\.tmp|\.DS_Store)"
+)
+_FACTS = "data/facts.safetensors"
+_TABLES = (*SPLITS, "withheld")
+
+
+class RunFolder:
+    """Reads and writes the files under `path`.
+
+    Attributes:
+        checksums: The SHA-256 of each file that was written whole, by its name under `path`.
+    """
+
+    def __init__(self, path: Path, checksums: dict[str, str]) -> None:
+        self.path, self.checksums = path, checksums
+
+    @classmethod
+    def open(cls, path: Path) -> tuple["RunFolder", Manifest]:
+        """A finished run's folder and its manifest, migrated to today's format."""
+        file = path / MANIFEST
+        if not file.is_file():
+            if path.with_name(f"{path.name}.partial").is_dir() or (path / JOURNAL).is_file():
+                raise InputError(f"The run {path} is unfinished. Repeat its `kgpath train` command to resume it.")
+            raise InputError(f"{path} is not a run: it has no {MANIFEST}. Give a folder that `kgpath train` wrote.")
+        try:
+            manifest = json.loads(file.read_bytes())
+            check_format(manifest["format"], file)
+            if manifest.pop("checksum") != _checksum(manifest):
+                raise damaged(file)
+            folder = cls(path.resolve(), dict(manifest.pop("files")))
+        except InputError:
+            raise
+        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+            raise damaged(file) from error
+        for name in folder.checksums:
+            folder.checked(name)
+        if manifest.pop("format") == 1:
+            manifest = manifest_from_format_1(manifest, read_arrays(path / _FACTS)[1])
+        try:
+            return folder, Manifest.model_validate(manifest)
+        except ValidationError:
+            raise too_new(path, manifest.get("versions", {})) from None
+
+    def intact(self, name: str) -> bool:
+        """Whether the file is as it was written. A name that leads out of the folder never is."""
+        path = self.path / name
+        inside = not Path(name).is_absolute() and ".." not in Path(name).parts
+        try:
+            return inside and name in self.checksums and path.is_file() and sha256(path) == self.checksums[name]
+        except OSError:
+            return False
+
+    def checked(self, name: str) -> Path:
+        if not self.intact(name):
+            raise damaged(self.path / name)
+        return self.path / name
+
+    def read_files(self, names: Iterable[str]) -> dict[str, bytes]:
+        return {name: self.checked(name).read_bytes() for name in names}
+
+    def write_files(self, files: dict[str, bytes]) -> None:
+        """Take in what `read_files` gave elsewhere."""
+        for name, content in files.items():
+            if not _OWN_FILE.fullmatch(name):
+                raise ValueError(f"{name!r} is not the name of a run's file")
+            write_bytes(self.path / name, content)
+            self._written(name)
+
+    def write_manifest(self, manifest: Manifest) -> None:
+        content = {"format": FORMAT, **manifest.model_dump(mode="json"), "files": dict(sorted(self.checksums.items()))}
+        write_json(self.path / MANIFEST, content | {"checksum": _checksum(content)})
+
+    def write_metrics(self, metrics: dict[str, Any]) -> None:
+        write_json(self.path / "metrics.json", {"format": FORMAT, **metrics})
+        self._written("metrics.json")
+
+    def read_metrics(self) -> dict[str, Any]:
+        metrics = json.loads(self.checked("metrics.json").read_bytes())
+        del metrics["format"]
+        return metrics
+
+    def write_data(self, data: Dataset) -> None:
+        arrays = {table: getattr(data, table) for table in _TABLES} | nest("labelled", data.labelled)
+        header = {"protocol": data.protocol, "seed": data.seed, "cut_validation": data.cut_validation}
+        self.write_arrays(_FACTS, arrays, name=data.name, read_with=data.read_with, **header)
+        for file, names in (("entities", data.entities), ("relations", data.relations)):
+            columns = {"key": names.keys, "label": names.labels, "type": names.types}
+            table = {name: pa.array(values, pa.string()) for name, values in columns.items() if values is not None}
+            self._write_table(f"data/{file}.parquet", pa.table(table))
+
+    def read_data(self) -> Dataset:
+        def names(kind: str, file: str) -> Names:
+            columns = self._read_table(f"data/{file}.parquet")
+            return Names(kind, columns["key"], columns.get("label"), columns.get("type"))
+
+        arrays, header = read_arrays(self.checked(_FACTS))
+        del header["format"]
+        header |= {table: arrays[table] for table in _TABLES} | {"labelled": unnest("labelled", arrays)}
+        return Dataset(entities=names("entity", "entities"), relations=names("relation", "relations"), **header)
+
+    def has_embedding(self, name: str) -> bool:
+        return f"embeddings/{name}.safetensors" in self.checksums
+
+    def write_embedding(self, embedding: Embedding) -> None:
+        name = f"embeddings/{embedding.name}.safetensors"
+        embedding.save(self.path / name)
+        self._written(name)
+
+    def read_embedding(self, name: str) -> Embedding:
+        return Embedding.open(self.checked(f"embeddings/{name}.safetensors"))
+
+    def write_policy(self, name: str, weights: Arrays, history: list[dict[str, float]]) -> None:
+        columns = dict.fromkeys(column for row in history for column in row)
+        self._write_table(f"policies/{name}.parquet", pa.table({c: [row.get(c) for row in history] for c in columns}))
+        self.write_arrays(f"policies/{name}.safetensors", weights)
+
+    def read_policy(self, name: str) -> Arrays:
+        return self.read_arrays(f"policies/{name}.safetensors")
+
+    def read_history(self, name: str) -> dict[str, list]:
+        return self._read_table(f"policies/{name}.parquet")
+
+    def write_model(self, model: RelationModel) -> None:
+        arrays, header = model.to_stored()
+        self.write_arrays(f"relations/{model.relation}.safetensors", arrays, **header)
+
+    def read_model(self, relation: int) -> RelationModel:
+        return RelationModel.from_stored(*read_arrays(self.checked(f"relations/{relation}.safetensors")))
+
+    def read_arrays(self, file: str) -> Arrays:
+        return read_arrays(self.checked(file))[0]
+
+    def write_arrays(self, file: str, arrays: Arrays, **header: Any) -> None:
+        write_arrays(self.path / file, arrays, **header)
+        self._written(file)
+
+    def _write_table(self, file: str, table: pa.Table) -> None:
+        with atomic(self.path / file) as scratch:
+            pq.write_table(table.replace_schema_metadata({"kgpath_format": str(FORMAT)}), scratch, compression="zstd")
+        self._written(file)
+
+    def _read_table(self, file: str) -> dict[str, list]:
+        with pq.ParquetFile(self.checked(file)) as parquet:
+            return parquet.read().to_pydict()
+
+    def _written(self, file: str) -> None:
+        self.checksums[file] = sha256(self.path / file)
+
+
+def _checksum(manifest: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(manifest, sort_keys=True).encode()).hexdigest()
+
+
+def sort_files(path: Path) -> tuple[list[str], list[str]]:
+    """The files under `path` that are named as a run's are, and the others."""
+    files = sorted(file.relative_to(path).as_posix() for file in path.rglob("*") if not file.is_dir())
+    own = [file for file in files if _OWN_FILE.fullmatch(file)]
+    return own, [file for file in files if file not in own]
+
+
+def check_not_in_run(run: Path, out: Path) -> None:
+    """Refuse to write a result over one of a run's own files."""
+    if out.resolve().is_relative_to(run.resolve()) and _OWN_FILE.fullmatch(
+        out.resolve().relative_to(run.resolve()).as_posix()
+    ):
+        raise InputError(f"{out} is part of the run, and would be lost. Choose another {argument('out')}.")
+
+
+def write_json(path: Path, content: Any) -> None:
+    write_bytes(path, json.dumps(content, indent=1, allow_nan=False).encode())
+
+
+def damaged(path: Path) -> InputError:
+    return InputError(
+        f"{path} is missing or damaged. Restore it from a copy, or train again with {argument('overwrite', True)}."
+    )
+
+
+def too_new(path: Path, versions: dict[str, str]) -> InputError:
+    writer = versions.get("kgpath", "of another version")
+    return InputError(f"{path} has settings that only kgpath {writer} knows. Upgrade kgpath.")

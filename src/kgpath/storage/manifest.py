@@ -1,0 +1,39 @@
+"""What a run says about itself."""
+
+from typing import Any
+
+from kgpath.config.members import Member
+from kgpath.support.settings import Settings
+
+
+class DataOrigin(Settings):
+    """Where a run's data came from.
+
+    Attributes:
+        read_with: The options that `load` was given, such as `columns`, `names` and `leave_out`.
+    """
+
+    name: str
+    fingerprint: str
+    read_with: dict[str, Any]
+    split_seed: int
+
+
+class Manifest(Settings):
+    """`run.json`, less its format version and checksums.
+
+    Attributes:
+        settings: The whole `Config`.
+        chosen_settings: The keys that the user chose.
+        relations: The ids of the relations that were asked for.
+        members: Those of the stack. A predictor that is not listed is off in this run.
+        versions: Of Python and the packages that trained it.
+    """
+
+    settings: dict[str, Any]
+    chosen_settings: list[str]
+    data: DataOrigin
+    relations: list[int]
+    all_relations: bool
+    members: list[Member]
+    versions: dict[str, str]

@@ -1,0 +1,77 @@
+"""What a run has learned about one relation."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from kgpath.data.dataset import Dataset
+from kgpath.graph.knowledge_graph import RelationPath, pack_paths, unpack_paths
+from kgpath.storage.migrations import relation_from_format_1
+from kgpath.support.arrays import Ints
+from kgpath.support.stored import Arrays, nest, unnest
+from kgpath.walk.path_classifier import PathClassifier
+
+SHARED = "all"
+"""The name of the policy that serves every relation. Any other is named by its relation's id."""
+
+_MAX_REPEATS = 30
+
+
+@dataclass
+class RelationModel:
+    """Everything but what may be shared between relations: the policy's weights, and the stack's members.
+
+    Attributes:
+        policy: The name under which the policy is stored, or None if no agent was trained.
+        found: Relation paths with their frequencies, by who found them: "agent", "demonstration", "search".
+        classifiers: For an agent that sees the target, the scorer of each row of the results.
+        reasoner: The arrays of the stack as it was adapted to the relation, if it was.
+    """
+
+    relation: int
+    policy: str | None = None
+    found: dict[str, Counter[RelationPath]] = field(default_factory=dict)
+    classifiers: dict[str, PathClassifier] = field(default_factory=dict)
+    reasoner: Arrays = field(default_factory=dict)
+
+    def to_stored(self) -> tuple[Arrays, dict]:
+        """Arrays, and a header for JSON."""
+        arrays = nest("reasoner", self.reasoner)
+        for finder, paths in self.found.items():
+            counts = np.array(list(paths.values()), dtype=np.int64)
+            arrays |= nest(f"found.{finder}", {"steps": pack_paths(list(paths)), "counts": counts})
+        for row, classifier in self.classifiers.items():
+            arrays |= nest(f"classifier.{row}", classifier.to_arrays())
+        stored = {"found": list(self.found), "classifiers": list(self.classifiers)}
+        return arrays, {"relation": self.relation, "policy": self.policy, **stored}
+
+    @classmethod
+    def from_stored(cls, arrays: Arrays, header: dict) -> "RelationModel":
+        def paths(group: Arrays) -> Counter[RelationPath]:
+            return Counter(dict(zip(unpack_paths(group["steps"]), group["counts"].tolist(), strict=True)))
+
+        if header["format"] == 1:
+            arrays = relation_from_format_1(arrays, header)
+        return cls(
+            header["relation"],
+            header["policy"],
+            {finder: paths(unnest(f"found.{finder}", arrays)) for finder in header["found"]},
+            {row: PathClassifier.from_arrays(unnest(f"classifier.{row}", arrays)) for row in header["classifiers"]},
+            unnest("reasoner", arrays),
+        )
+
+
+def policy_facts(data: Dataset, policy: str) -> Ints:
+    """The facts that the policy of that name is built from and trained on, `[N, 3]`."""
+    return _as_validated(data) if policy == SHARED else data.train[data.train[:, 1] == int(policy)]
+
+
+def _as_validated(data: Dataset) -> Ints:
+    """The training facts, repeated so that about half of them follow the validation facts' mix of relations.
+
+    Where only a few of many relations are ever asked about, a shared policy would otherwise hardly meet them.
+    """
+    train, valid = (np.bincount(facts[:, 1], minlength=len(data.relations)) for facts in (data.train, data.valid))
+    demand = valid / max(valid.sum(), 1) * train.sum() / train.clip(1)
+    return data.train.repeat(1 + np.rint(demand.clip(max=_MAX_REPEATS)).astype(np.int64)[data.train[:, 1]], axis=0)

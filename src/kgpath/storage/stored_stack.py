@@ -1,0 +1,43 @@
+"""A run's stack, put together from its files. Training and answering both go through here, so they agree."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from kgpath.config.members import Member
+from kgpath.predictors.interface import Predictor
+from kgpath.predictors.settings import ReasonerSettings
+from kgpath.predictors.stack import STACK, Stack
+from kgpath.storage.folder import RunFolder
+from kgpath.storage.relation_model import RelationModel
+
+POOLED_FILE = f"predictors/{STACK}.safetensors"
+
+
+class StoredStack:
+    """The members are read when first needed, and every relation's stack shares them."""
+
+    def __init__(self, folder: RunFolder, members: Sequence[Member], settings: ReasonerSettings) -> None:
+        self.folder, self.members, self.settings = folder, members, settings
+
+    def unweighted(self) -> Stack:
+        return Stack(self.settings, self._predictors)
+
+    def pooled(self) -> Stack:
+        """With the weights that all relations share."""
+        stack = self.unweighted()
+        stack.load_arrays(self.folder.read_arrays(POOLED_FILE))
+        return stack
+
+    def of(self, model: RelationModel) -> Stack:
+        """As it was adapted to one relation."""
+        stack = self.unweighted()
+        stack.load_arrays(model.reasoner)
+        return stack
+
+    @cached_property
+    def _predictors(self) -> dict[str, Predictor]:
+        predictors = {member.name: member.build() for member in self.members}
+        for member in self.members:
+            if member.file is not None:
+                predictors[member.name].load_arrays(self.folder.read_arrays(member.file))
+        return predictors

@@ -1,0 +1,160 @@
+"""Where a run grows until it is whole, so that an interrupted one resumes and a finished one is never harmed."""
+
+import json
+import re
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from kgpath.storage.folder import JOURNAL, RunFolder, sort_files, write_json
+from kgpath.support.arguments import argument
+from kgpath.support.errors import InputError
+from kgpath.support.files import writing
+from kgpath.support.messages import notice
+from kgpath.support.stored import FORMAT
+
+
+def check_destination(out: Path, overwrite: bool) -> None:
+    """Refuse a destination that holds anything but a run that may be replaced."""
+    with writing(out):
+        own, foreign = sort_files(out)
+        # Told by its files and not by its manifest, so that a damaged run can be replaced.
+        is_run = any(file.endswith(".safetensors") for file in own)
+        if out.is_file() or ((own or foreign) and not is_run):
+            raise InputError(
+                f"{out} exists and is not a run, so it will not be replaced. Choose another {argument('out')}."
+            )
+        if is_run and not overwrite:
+            raise InputError(
+                f"{out} already holds a finished run. "
+                f"Add {argument('overwrite', True)}, or choose another {argument('out')}."
+            )
+        if foreign:
+            raise InputError(
+                f"{out} also holds {foreign[0]}, which would be lost. Move it, or choose another {argument('out')}."
+            )
+        if Path.cwd().is_relative_to(out.resolve()):
+            raise InputError(
+                f"A run cannot replace the working folder. Choose another {argument('out')}, such as {out / 'run'}."
+            )
+
+
+def default_folder(relations: Sequence[str], overwrite: bool) -> Path:
+    """A folder under `runs/`, named after the relations as they were typed, and free unless `overwrite`."""
+    name = re.sub(r"[\W_]+", "-", "-".join(relations).lower())[-60:].strip("-")
+    out = Path("runs", name or "run")
+    return out if overwrite else _first_free(out)
+
+
+def _first_free(out: Path) -> Path:
+    """`out`, or else `out-2`, `out-3` and so on: the first that is not taken."""
+    candidates = (out if number == 1 else out.with_name(f"{out.name}-{number}") for number in count(1))
+    return next(path for path in candidates if not path.exists())
+
+
+class Workspace:
+    """The folder `OUT.partial`, with a journal of the stages that are done.
+
+    Attributes:
+        done: What each finished stage returned, by its name.
+    """
+
+    def __init__(self, path: Path, job: str, overwrite: bool = False) -> None:
+        self.job, self.folder = job, RunFolder(path, {})
+        self.done: dict[str, Any] = {}
+        if path.exists():
+            self._resume(overwrite)
+        path.mkdir(exist_ok=True)
+        self._save()
+
+    def checkpoint_path(self, name: str) -> Path:
+        return self.folder.path / "checkpoints" / f"{name}.safetensors"
+
+    def finish_stage(self, name: str, result: Any = None) -> None:
+        self.done[name] = result
+        self._save()
+        shutil.rmtree(self.folder.path / "checkpoints", ignore_errors=True)
+
+    def adopt(self, files: dict[str, bytes], stages: dict[str, Any]) -> None:
+        """Take in stages that were done in another workspace, with their files."""
+        self.folder.write_files(files)
+        self.done |= stages
+        self._save()
+
+    def _save(self) -> None:
+        journal = {"format": FORMAT, "job": self.job, "files": self.folder.checksums, "done": self.done}
+        write_json(self.folder.path / JOURNAL, journal)
+
+    def _resume(self, overwrite: bool) -> None:
+        path = self.folder.path
+        own, foreign = sort_files(path)
+        if foreign or (JOURNAL not in own and not all(file.endswith(".tmp") for file in own)):
+            raise InputError(
+                f"{path} is in the way, and is not an unfinished run. Move it, or choose another {argument('out')}."
+            )
+        others_work = False
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            journal = json.loads((path / JOURNAL).read_bytes())
+            folder = RunFolder(path, dict(journal["files"]))
+            if journal["job"] == self.job and all(map(folder.intact, folder.checksums)):
+                notice(f"Resuming the unfinished run in {path}.")
+                self.folder, self.done = folder, dict(journal["done"])
+                return
+            others_work = journal["job"] != self.job and bool(journal["done"])
+        if others_work and not overwrite:
+            raise InputError(
+                f"{path} holds unfinished work on other data, or with other settings or package versions. "
+                f"Repeat its command to finish it, add {argument('overwrite', True)} to discard it, or choose another "
+                f"{argument('out')}."
+            )
+        notice(f"{path} was begun with other data or settings, or is damaged, so training starts again.")
+        shutil.rmtree(path)
+
+
+@contextmanager
+def staged(out: Path, job: str, overwrite: bool) -> Iterator[Workspace]:
+    """A workspace for the job with that fingerprint. It becomes `out` when the block ends without an error."""
+    out = out.resolve()
+    partial, lock_path = out.with_name(f"{out.name}.partial"), out.with_name(f".{out.name}.lock")
+    lock = FileLock(lock_path, timeout=0)
+    with writing(out):
+        out.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise InputError(
+                f"Another process is writing {out}. Wait for it, or choose another {argument('out')}."
+            ) from None
+    workspace = None
+    try:
+        with writing(partial):
+            workspace = Workspace(partial, job, overwrite)
+        yield workspace
+        check_destination(out, overwrite)
+        with writing(out):
+            _publish(partial, out)
+    except InputError:
+        # Keep what took time, and leave no litter where nothing did.
+        if workspace and not workspace.done and not (partial / "checkpoints").exists():
+            shutil.rmtree(partial, ignore_errors=True)
+        raise
+    finally:
+        with suppress(OSError):
+            lock_path.unlink()
+        lock.release()
+
+
+def _publish(partial: Path, out: Path) -> None:
+    """Two renames, so that at every moment the old run or the new one is whole on disk."""
+    replaced = _first_free(out.with_name(f"{out.name}.replaced"))
+    if out.exists():
+        out.rename(replaced)
+    partial.rename(out)
+    shutil.rmtree(replaced, ignore_errors=True)
+    for litter in (out / JOURNAL, *out.rglob(".*.tmp")):
+        litter.unlink()

@@ -1,0 +1,25 @@
+"""Naming an argument in a message: as Python spells it, unless the command line is asking."""
+
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+as_flags = ContextVar("as_flags", default=False)
+
+
+def argument(name: str, value: str | bool | None = None) -> str:
+    """`agent='none'` or `--agent none`; `overwrite=True` or `--overwrite`; with no value, `out` or `--out`."""
+    if not as_flags.get():
+        return f"`{name}`" if value is None else f"{name}={value!r}"
+    flag = f"--{name.replace('_', '-')}"
+    return f"{flag} {shlex.quote(value)}" if isinstance(value, str) else flag
+
+
+@contextmanager
+def worded_as_flags(flags: bool = True) -> Iterator[None]:
+    token = as_flags.set(flags)
+    try:
+        yield
+    finally:
+        as_flags.reset(token)

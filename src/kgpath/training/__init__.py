@@ -1,0 +1,1 @@
+"""The stages from data to a run, here or on workers."""

@@ -1,0 +1,36 @@
+"""Scoring a stored run again, on its own held-out facts or on another graph's."""
+
+from typing import Any
+
+import numpy as np
+
+from kgpath.data.transfer import without_learned_tests
+from kgpath.storage.relation_model import RelationModel
+from kgpath.storage.stored_run import StoredRun
+from kgpath.support.errors import InputError
+from kgpath.support.messages import progress
+from kgpath.training.results import Evaluator, summarise
+
+
+def rescore(run: StoredRun, relations: list[int], every_test_fact: bool) -> dict[str, Any]:
+    """The relations' metrics. With `every_test_fact`, the relations that the run lacks count at chance."""
+    run.require_trust("predictor")
+    if run.moved:
+        data = without_learned_tests(run.data, run.trained_on)
+        config = run.config.model_copy(update={"evaluate_on": "test"})
+        by_paths = any(run.model(relation).classifiers for relation in relations)
+        evaluator = Evaluator(config, data, run.stacks, run.embedding, None, with_agent=by_paths)
+    else:
+        run.require_trust("agent")
+        data, evaluator = run.data, Evaluator(run.config, run.data, run.stacks, run.embedding, run.folder.read_policy)
+    if every_test_fact:
+        relations = np.union1d(relations, data.test[:, 1]).tolist()
+    results = {}
+    with progress("relations", len(relations)) as bar:
+        for relation in relations:
+            model = run.model(relation) if relation in run.relations else RelationModel(relation)
+            results[data.relations[relation]] = evaluator.rows(model)
+            bar.update()
+    if not any(results.values()):
+        raise InputError(f"{data.name} has no held-out facts of the run's relations. Give a graph that has.")
+    return summarise(results)

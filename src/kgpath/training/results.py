@@ -1,0 +1,181 @@
+"""The rows of a run's results: the agent, the reasoner and its members, and their controls."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy.special import expit
+
+from kgpath.config.plugins import NO_AGENT
+from kgpath.config.settings import Config
+from kgpath.data.dataset import Dataset
+from kgpath.embeddings.embedding import Embedding
+from kgpath.embeddings.settings import ModelName
+from kgpath.evaluation.metrics import reliability
+from kgpath.evaluation.protocol import HeldOut, Metrics, Result, Scorer, Scores, chance, metrics, overall, score
+from kgpath.graph.knowledge_graph import KnowledgeGraph
+from kgpath.graph.queries import Queries
+from kgpath.predictors.calibration import VALIDATION_FACTS, Validation, shortlist_rows
+from kgpath.predictors.popularity import Popularity
+from kgpath.predictors.stack import Stack
+from kgpath.storage.relation_model import RelationModel, policy_facts
+from kgpath.storage.stored_stack import StoredStack
+from kgpath.support.arrays import Floats
+from kgpath.support.settings import Settings
+from kgpath.support.stored import Arrays
+from kgpath.support.threads import side_by_side
+from kgpath.walk.path_classifier import PathClassifier
+
+if TYPE_CHECKING:
+    from kgpath.training.walker import Walker
+    from kgpath.walk.interface import Agent
+
+Rows = dict[str, Result]
+
+_AGENT_ROWS = ("agent", "agent_only", "untrained")
+_Agents = tuple["Walker", dict[str, "Agent"]]
+
+
+class Evaluator:
+    """Scores models on the held-out facts of `data`.
+
+    Args:
+        policy: Gives a stored policy's weights. It is None on a graph other than the run's own, where
+            policies do not apply and only their paths do.
+    """
+
+    def __init__(
+        self,
+        config: Config,
+        data: Dataset,
+        stacks: StoredStack,
+        embedding: Callable[[ModelName], Embedding],
+        policy: Callable[[str], Arrays] | None,
+        *,
+        with_agent: bool = True,
+    ) -> None:
+        self.with_agent = with_agent and config.agent != NO_AGENT
+        self.config, self.data, self.stacks, self.embedding, self.policy = config, data, stacks, embedding, policy
+        self._walking: dict[str, _Agents] = {}
+
+    def rows(self, model: RelationModel) -> Rows:
+        """The results of one relation. Whatever has no model counts at chance."""
+        held_out = HeldOut.of(self.data, model.relation, self.config.evaluate_on)
+        if not len(held_out.split.pairs):
+            return {}
+        rows = _results(held_out, score(held_out, _controls), score(held_out.backwards, _controls))
+        if model.reasoner:
+            rows = _reasoner_rows(self.stacks.of(model), held_out) | rows
+        elif members := [member.name for member in self.stacks.members]:
+            rows = dict.fromkeys(["reasoner", *members], rows["chance"]) | rows
+        if self.with_agent and (queries := len(held_out.split.facts)):
+            by_row = self._agents_at_chance(held_out) if model.policy is None else self._agent_metrics(model, held_out)
+            rows |= {row: Result(found, queries) for row, found in by_row.items()}
+        return {row: rows[row] for row in _in_order(rows)}
+
+    def _agents_at_chance(self, held_out: HeldOut) -> dict[str, Metrics]:
+        guess = metrics(held_out, score(held_out, chance)["chance"])
+        return dict.fromkeys(("agent", "untrained"), guess | ({"success_rate": 0.0} if self.policy else {}))
+
+    def _agent_metrics(self, model: RelationModel, held_out: HeldOut) -> dict[str, Metrics]:
+        background = held_out.graph.without(model.relation) if model.classifiers else held_out.graph
+
+        def by_paths(classifier: PathClassifier) -> Metrics:
+            scores = score(held_out, lambda _, queries: classifier.score(background, queries))
+            return metrics(held_out, scores["link"], fact_scores=scores["fact"].pairs)
+
+        def by_beam(walker: "Walker", agent: "Agent") -> Metrics:
+            scores = score(held_out, lambda _, queries: {"beam": walker.beam_scores(agent, queries)})
+            return metrics(held_out, scores["beam"])
+
+        results = side_by_side(*(partial(by_paths, classifier) for classifier in model.classifiers.values()))
+        rows = dict(zip(model.classifiers, results, strict=True))
+        if self.policy is not None and model.policy is not None:
+            walker, agents = self._agents(model.policy, held_out, self.policy)
+            for row, agent in agents.items():
+                if not agent.sees_target:
+                    rows[row] = by_beam(walker, agent)
+                rows[row]["success_rate"] = walker.success_rate(agent, held_out.edge_type, held_out.split.facts)
+        if "agent" in rows and (shown := model.found.get("demonstration")):
+            rows["agent"]["new_paths"] = len(model.found["agent"].keys() - shown.keys())
+        return rows
+
+    def _agents(self, name: str, held_out: HeldOut, policy: Callable[[str], Arrays]) -> _Agents:
+        """The last are kept, since a shared policy is asked about every relation in turn."""
+        from kgpath.training.walker import Walker
+
+        if name not in self._walking:
+            walker = Walker(self.config, held_out.graph, policy_facts(self.data, name), self.embedding)
+            self._walking = {name: (walker, {"agent": walker.agent(policy(name)), "untrained": walker.agent()})}
+        return self._walking[name]
+
+
+def _controls(graph: KnowledgeGraph, queries: Queries) -> dict[str, Floats]:
+    return {"popularity": Popularity(Settings()).score_queries(graph, queries)} | chance(graph, queries)
+
+
+def _scorer(stack: Stack) -> Scorer:
+    def scores(graph: KnowledgeGraph, queries: Queries) -> dict[str, Floats]:
+        together, alone = stack.score_members(graph, queries)
+        return {"reasoner": together} | alone
+
+    return scores
+
+
+def _reasoner_rows(stack: Stack, held_out: HeldOut) -> Rows:
+    """The stack's row, with the reliability of its probabilities, and each member's."""
+    split, classifier = held_out.split, stack.for_pairs()
+
+    def forwards() -> tuple[dict[str, Scores], Floats]:
+        if classifier is stack:
+            scores = score(held_out, _scorer(stack))
+        else:
+            pairs, ranked = score(held_out.pairs_only, _scorer(classifier)), score(held_out.facts_only, _scorer(stack))
+            scores = {row: own._replace(ranks=ranked[row].ranks) for row, own in pairs.items()}
+        if split.given:
+            return scores, reliability(expit(scores["reasoner"].pairs), split.labels, np.ones(len(split.labels)))
+        rng = np.random.default_rng(0)
+        facts = Validation(held_out.graph, held_out.edge_type, split.facts, None, VALIDATION_FACTS, rng)
+        first = shortlist_rows(stack.score_each, facts, held_out.known)
+        return scores, reliability(expit(first.log_odds), first.labels, first.weight)
+
+    (tails, table), heads = side_by_side(forwards, partial(score, held_out.backwards, _scorer(stack)))
+    rows = _results(held_out, tails, heads)
+    rows["reasoner"].reliability, rows["reasoner"].labelled = table, split.given
+    return rows
+
+
+def _results(held_out: HeldOut, tails: dict[str, Scores], heads: dict[str, Scores]) -> Rows:
+    return {row: Result(metrics(held_out, own, heads[row]), len(held_out.split.facts)) for row, own in tails.items()}
+
+
+def _in_order(rows: Iterable[str]) -> list[str]:
+    """The agent's rows first, and the others as they come."""
+    rows = dict.fromkeys(rows)
+    return [row for row in _AGENT_ROWS if row in rows] + [row for row in rows if row not in _AGENT_ROWS]
+
+
+def summarise(by_relation: dict[str, Rows]) -> dict[str, Any]:
+    """The `overall`, `relations` and `reliability` entries of a run's metrics."""
+    by_relation = {name: rows for name, rows in by_relation.items() if rows}
+    names = _in_order(row for rows in by_relation.values() for row in rows)
+    columns = {row: [rows[row] for rows in by_relation.values() if row in rows] for row in names}
+    if "agent_only" in columns:
+        # A relation that had no demonstrations has no such row, and must still count.
+        columns["agent_only"] = [
+            rows.get("agent_only", rows["agent"]) for rows in by_relation.values() if "agent" in rows
+        ]
+    totals = {row: overall(results) for row, results in columns.items()}
+    table = totals["reasoner"].reliability if "reasoner" in totals else None
+    return {
+        "overall": {row: result.summary() for row, result in totals.items()},
+        "relations": {
+            name: {row: result.summary() for row, result in rows.items()} for name, rows in by_relation.items()
+        },
+        "reliability": [
+            {"pairs": pairs, "probability": probability / pairs, "true": true / pairs}
+            for pairs, probability, true in ([] if table is None else table.tolist())
+            if pairs
+        ],
+    }

@@ -1,0 +1,59 @@
+"""The stage that all relations share: each member of the stack, and then the stack's pooled weights."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from kgpath.config.members import Member, members_of
+from kgpath.config.settings import Config
+from kgpath.data.dataset import Dataset
+from kgpath.graph.queries import Queries
+from kgpath.predictors.stack import STACK, Stack
+from kgpath.predictors.training_data import TrainingData
+from kgpath.storage.stored_stack import POOLED_FILE, StoredStack
+from kgpath.storage.workspace import Workspace
+from kgpath.support.errors import InputError
+from kgpath.support.stored import Arrays
+
+STAGE_PREFIX = "predictor "
+
+
+def train_shared(config: Config, dataset: Dataset, workspace: Workspace, stored: StoredStack) -> None:
+    """Fit and store whatever the workspace lacks."""
+    data = TrainingData.of(dataset, config.embedding_settings, config.seed, config.device)
+    # The user's own come first, so that a fault in one costs no wait.
+    for member in sorted(members_of(config), key=lambda member: member.name not in config.predictors):
+        if member.file and STAGE_PREFIX + member.name not in workspace.done:
+            predictor = member.build()
+            predictor.fit(replace(data, checkpoint=workspace.checkpoint_path(member.name)))
+            arrays = predictor.to_arrays()
+            if member.name in config.predictors:
+                _check(member, arrays, config, data)
+            workspace.folder.write_arrays(member.file, arrays)
+            workspace.finish_stage(STAGE_PREFIX + member.name)
+    if STAGE_PREFIX + STACK not in workspace.done:
+        stack = stored.unweighted()
+        stack.fit(data)
+        workspace.folder.write_arrays(POOLED_FILE, stack.to_arrays())
+        workspace.finish_stage(STAGE_PREFIX + STACK)
+
+
+def _check(member: Member, arrays: Arrays, config: Config, data: TrainingData) -> None:
+    """Refuse a predictor that could not answer from its stored arrays."""
+    for name, array in arrays.items():
+        if not isinstance(array, np.ndarray) or array.dtype.kind not in "biuf":
+            raise InputError(
+                f"{member.predictor} cannot store {name!r}. `to_arrays` must give NumPy arrays of numbers."
+            )
+    loaded = member.build()
+    loaded.load_arrays(arrays)
+    head, relation, _ = data.facts[:2].T
+    try:
+        Stack(config.reasoner, {member.name: loaded}).score_parts(data.graph, Queries.of(head, 2 * relation))
+    except AttributeError as error:
+        if error.obj is not loaded:
+            raise
+        raise InputError(
+            f"{member.predictor} lacks `{error.name}` once it is stored and loaded. Keep what `fit` learns in "
+            "attributes that are NumPy arrays, or define `to_arrays` and `load_arrays`."
+        ) from error

@@ -1,0 +1,196 @@
+"""Learning a run's relations one after another, into a workspace."""
+
+from collections import Counter
+from contextlib import suppress
+from functools import cache, cached_property, partial
+from typing import TYPE_CHECKING, NamedTuple
+
+from kgpath.config.members import members_of
+from kgpath.config.plugins import NO_AGENT
+from kgpath.config.settings import Config
+from kgpath.data.dataset import Dataset
+from kgpath.data.diagnostics import warn_of_near_copies
+from kgpath.data.task import Task
+from kgpath.embeddings.cache import cached_embedding
+from kgpath.embeddings.embedding import Embedding
+from kgpath.embeddings.settings import ModelName
+from kgpath.evaluation.protocol import Result
+from kgpath.graph.knowledge_graph import RelationPath
+from kgpath.predictors.linear.reasoner import LinearReasoner
+from kgpath.predictors.stack import Stack
+from kgpath.storage.relation_model import SHARED, RelationModel, policy_facts
+from kgpath.storage.stored_stack import StoredStack
+from kgpath.storage.workspace import Workspace
+from kgpath.support.arrays import stable_hash
+from kgpath.support.errors import NoPathError
+from kgpath.support.messages import notice
+from kgpath.support.threads import side_by_side
+from kgpath.training.results import Evaluator, Rows
+from kgpath.training.shared import train_shared
+from kgpath.walk.path_classifier import PathClassifier
+
+if TYPE_CHECKING:
+    from kgpath.training.walker import Walker
+    from kgpath.walk.interface import Agent
+
+
+_FACT_DEMONSTRATIONS = 5  # the top N of DIVINE's static sampler
+
+
+def relation_stage(relation: int) -> str:
+    return f"relation {relation}"
+
+
+def policy_stage(name: str) -> str:
+    return f"policy {name}"
+
+
+class _Policy(NamedTuple):
+    name: str
+    walker: "Walker"
+    trained: "Agent"
+    untrained: "Agent"
+    demonstrations: dict[int, Counter[RelationPath]]
+
+
+class Trainer:
+    """Trains, stores and scores relations. A policy that the workspace already holds is not trained again.
+
+    Args:
+        shared: Whether one policy serves all relations.
+        many: Whether there are several relations. One in which no agent can walk then gets only a notice.
+    """
+
+    def __init__(self, config: Config, data: Dataset, workspace: Workspace, *, shared: bool, many: bool) -> None:
+        self.config, self.data, self.workspace, self.folder = config, data, workspace, workspace.folder
+        self.shared, self.many = shared, many
+        self.embedding = cache(self._embedding)
+        self.stacks = StoredStack(self.folder, members_of(config), config.reasoner)
+        self.evaluator = Evaluator(config, data, self.stacks, self.embedding, self.folder.read_policy)
+        self._shared_policy: _Policy | None = None
+
+    def prepare_reasoner(self) -> None:
+        """Make what the relations' reasoners share, unless the workspace has it."""
+        if self.stacks.members:
+            train_shared(self.config, self.data, self.workspace, self.stacks)
+
+    def prepare_agents(self, relations: list[int]) -> None:
+        """Make what the relations' agents share: the embeddings, and the policy if there is only one."""
+        first = next((relation for relation in relations if len(self.data.pairs(relation, "train"))), None)
+        if first is None or self.config.agent == NO_AGENT:
+            return
+        if self.shared:
+            with suppress(NoPathError):
+                self._shared_policy = self._train_policy(self.data.task(first))
+        else:
+            # Agents and rewards ask for embeddings as they are built. A fault is reported when it recurs.
+            with suppress(Exception):
+                walker = self._walker(self.data.task(first))
+                walker.agent()
+                walker.rewards()
+
+    def learn(self, relation: int) -> None:
+        trainable = len(self.data.pairs(relation, "train"))
+        self._finish(self._fit(self.data.task(relation)) if trainable else RelationModel(relation))
+
+    def give_up(self, relation: int) -> None:
+        """Leave a relation without a model, to count at chance."""
+        self._finish(RelationModel(relation))
+
+    def has_learned(self, relation: int) -> bool:
+        return relation_stage(relation) in self.workspace.done
+
+    def results(self, relation: int) -> Rows:
+        return {row: Result.from_json(saved) for row, saved in self.workspace.done[relation_stage(relation)].items()}
+
+    def _finish(self, model: RelationModel) -> None:
+        self.folder.write_model(model)
+        rows = {row: result.to_json() for row, result in self.evaluator.rows(model).items()}
+        self.workspace.finish_stage(relation_stage(model.relation), rows)
+
+    def _embedding(self, name: ModelName) -> Embedding:
+        if self.folder.has_embedding(name):
+            return self.folder.read_embedding(name)
+        embedding = cached_embedding(name, self.data, self.config.embedding_settings, self.config.device)
+        self.folder.write_embedding(embedding)
+        return embedding
+
+    def _fit(self, task: Task) -> RelationModel:
+        warn_of_near_copies(task)
+        model = RelationModel(task.relation)
+        seed = stable_hash(self.config.seed, task.graph.relations.keys[task.relation])
+        if self.config.agent != NO_AGENT:
+            try:
+                self._add_agent(model, task, seed)
+            except NoPathError as error:
+                if not self.many:
+                    raise
+                notice(f"{error} Its agent counts at chance.")
+        if self.stacks.members:
+            self._add_reasoner(model, task, seed)
+        return model
+
+    @cached_property
+    def _pooled(self) -> Stack:
+        self.prepare_reasoner()
+        return self.stacks.pooled()
+
+    def _add_reasoner(self, model: RelationModel, task: Task, seed: int) -> None:
+        walked = [path for path, _ in model.found.get("agent", Counter()).most_common()]
+        stack = self._pooled.adapted(task, walked, seed)
+        if isinstance(linear := stack.members.get("linear"), LinearReasoner):
+            model.found["search"] = linear.listed
+            if not (linear.rankers[task.edge_type].rules.paths or self.config.reasoner.without or self.many):
+                notice(f"No path joins the training pairs of {task.name!r}, so no path will support its answers.")
+        if task.train.given and self.config.evaluate_on == "test":
+            stack = stack.refitted(self.data.uncut_task(task.relation), seed)
+        model.reasoner = stack.to_arrays()
+
+    def _add_agent(self, model: RelationModel, task: Task, seed: int) -> None:
+        policy = self._shared_policy or self._train_policy(task)
+        self._shared_policy = policy if self.shared else None
+        model.policy = policy.name
+        found = model.found["agent"] = policy.walker.paths(policy.trained, task)
+        if not found:
+            notice(f"The agent found no path for {task.name!r}. Try more train.updates or walk.path_walks.")
+        if shown := policy.demonstrations.get(task.edge_type, Counter()):
+            model.found["demonstration"] = shown
+        if policy.trained.sees_target:
+            model.classifiers = _classifiers(policy, task, found, shown, seed)
+
+    def _walker(self, task: Task) -> "Walker":
+        from kgpath.training.walker import Walker
+
+        return Walker(self.config, task.graph, policy_facts(self.data, self._policy_name(task)), self.embedding)
+
+    def _policy_name(self, task: Task) -> str:
+        return SHARED if self.shared else str(task.relation)
+
+    def _train_policy(self, task: Task) -> _Policy:
+        from kgpath.support.torch_tools import to_arrays
+
+        name = self._policy_name(task)
+        walker, stage = self._walker(task), policy_stage(name)
+        if stage not in self.workspace.done:
+            walker.check_for_paths()
+            agent = walker.agent()
+            reward, history = walker.train(agent, self.workspace.checkpoint_path(name))
+            self.folder.write_policy(name, to_arrays(agent.state_dict()), history)
+            types = walker.context.queries[:, 1].unique().tolist()
+            self.workspace.finish_stage(stage, [[t, list(reward.demonstrations(t).items())] for t in types])
+        shown = {t: Counter({tuple(path): n for path, n in paths}) for t, paths in self.workspace.done[stage]}
+        return _Policy(name, walker, walker.agent(self.folder.read_policy(name)), walker.agent(), shown)
+
+
+def _classifiers(
+    policy: _Policy, task: Task, found: Counter[RelationPath], shown: Counter[RelationPath], seed: int
+) -> dict[str, PathClassifier]:
+    """The scorer of each row of the results, for an agent that `found` paths and was `shown` demonstrations."""
+    walker, top = policy.walker, Counter(dict(shown.most_common(_FACT_DEMONSTRATIONS)))
+    plain = walker.fact_paths(policy.trained, task)
+    paths = {
+        "agent": (found + shown, plain + top),
+        "untrained": (walker.paths(policy.untrained, task) + shown, walker.fact_paths(policy.untrained, task) + top),
+    } | ({"agent_only": (found, plain)} if shown else {})
+    fitted = side_by_side(*(partial(PathClassifier.fit, task, link, fact, seed) for link, fact in paths.values()))
+    return dict(zip(paths, fitted, strict=True))

@@ -1,0 +1,183 @@
+import random
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import QUICK, TINY, results, staff
+
+import kgpath
+from kgpath import InputError
+from kgpath.data.sample import PLANTED
+
+
+def table_of(data):
+    rows = [(data.entities[h], data.relations[r], data.entities[t]) for h, r, t in data.facts.tolist()]
+    return pd.DataFrame(rows, columns=["head", "relation", "tail"])
+
+
+@pytest.fixture(scope="module")
+def facts(sample):
+    return set(table_of(sample).itertuples(index=False, name=None))
+
+
+@pytest.fixture(scope="module")
+def missing(sample_run):
+    return sample_run.predict(top=12)
+
+
+def test_the_reasoner_finds_the_planted_answers(sample_run):
+    rows = sample_run.metrics["overall"]
+    assert rows["reasoner"]["tail_mrr"] > 0.8
+    assert rows["reasoner"]["head_mrr"] > 0.5
+    assert rows["reasoner"]["fact_map"] > 0.85
+
+
+def test_the_likeliest_missing_facts_are_the_samples_gaps(missing, facts):
+    employed = {head for head, relation, _ in facts if relation == "worksFor"}
+    assert missing["score"].is_monotonic_decreasing
+    assert not set(missing["head"]) & employed
+    assert {paths[0]["rule"] for paths in missing["paths"]} <= {" -> ".join(path) for path in PLANTED}
+    assert missing["probability"].min() > 0.8
+
+
+@pytest.mark.parametrize("asked", ["tail", "head"])
+def test_cited_edges_are_facts_and_the_parts_add_up(sample_run, facts, asked):
+    query = {"head": "Ada Brook"} if asked == "tail" else {"tail": "Alder Labs"}
+    predictions = sample_run.predict(**query, include_known=True, top=15)
+    assert predictions["known"].any()
+    for row in predictions.itertuples():
+        why = sample_run.explain(row.head, row.tail, asked=asked)
+        assert why.score == pytest.approx(row.score) == pytest.approx(sum(why.parts.values()), abs=1e-3)
+        assert why.probability == pytest.approx(1 / (1 + np.exp(-why.score)))
+        for part, reasons in (("paths", why.paths), ("rules", why.rules)):
+            assert sum(reason.weight for reason in reasons) == pytest.approx(why.parts[part], abs=1e-3)
+            assert all(set(reason.edges) <= facts - {(row.head, "worksFor", row.tail)} for reason in reasons)
+        for path in why.paths:
+            assert (path.entities[0], path.entities[-1]) == (row.head, row.tail)
+            assert [{h, t} for h, _, t in path.edges] == [set(path.entities[i : i + 2]) for i in range(len(path.edges))]
+
+
+def test_removing_the_cited_edges_lowers_the_score_more_than_removing_others(sample_run, missing, facts):
+    rng = random.Random(0)
+    for row in missing.head(6).itertuples():
+        cited = {tuple(edge) for path in row.paths for edge in path["edges"]}
+        # The others touch the same two entities, which is harder than any edges at all.
+        others = set(
+            rng.sample(sorted(fact for fact in facts - cited if {row.head, row.tail} & {*fact[::2]}), len(cited))
+        )
+        scores = [
+            sample_run.explain(
+                row.head, row.tail, graph=pd.DataFrame(sorted(facts - removed), columns=["head", "relation", "tail"])
+            ).score
+            for removed in (cited, others)
+        ]
+        assert scores[0] < min(scores[1], row.score) - 1
+
+
+def test_known_facts_are_left_out_and_types_restrict(sample_run, facts):
+    employer = next(t for h, r, t in facts if (h, r) == ("Ada Brook", "worksFor"))
+    assert not {employer, "Ada Brook"} & set(sample_run.predict("ada brook", top=10**6)["tail"])
+    assert set(sample_run.predict("Ada Brook", type="country")["tail"]) == {"Avaria", "Belmark", "Corvia"}
+
+
+def test_an_answer_without_a_path_says_so(sample_run):
+    why = sample_run.explain("Avaria", "Badge 3" if "Badge 3" in sample_run.data.entities.ids else "Belmark")
+    assert (why.supported, why.parts["paths"]) == (False, 0)
+    assert why.probability < 0.01
+
+
+def test_score_agrees_with_predict_and_reports_bad_rows(sample_run, missing, caplog):
+    pairs = [*zip(missing["head"], missing["tail"], strict=True)]
+    scored = sample_run.score([pairs[0], ("Ada Brok", "Alder Labs"), ("Ada Brook", ""), *pairs[1:]])
+    assert scored["score"].tolist() == pytest.approx(missing["score"].tolist(), abs=1e-4)
+    assert [fault["line"] for fault in scored.attrs["skipped"]] == [2, 3]
+    assert "The closest are 'Ada Brook'" in caplog.text
+
+
+def test_a_table_of_queries(sample_run):
+    queries = pd.DataFrame({"head": ["Ada Brook", "", "nobody at all"], "tail": ["?", "Alder Labs", ""]})
+    answers = sample_run.predict(queries=queries, top=2)
+    assert answers["line"].tolist() == [1, 1, 2, 2]
+    assert answers["head"][2:].tolist() == sample_run.predict(tail="Alder Labs", top=2)["head"].tolist()
+    with pytest.raises(InputError, match="No row could be answered"):
+        sample_run.predict(queries=queries[2:])
+
+
+def test_a_run_answers_for_new_entities_and_relations(sample, sample_run):
+    news = [
+        ("Newt Comer", "memberOf", "Night shift"),
+        ("Night shift", "teamOf", "New Firm"),
+        ("Newt Comer", "a novelty", "x"),
+    ]
+    graph = pd.concat([table_of(sample), pd.DataFrame(news, columns=["head", "relation", "tail"])])
+    best = sample_run.predict("Newt Comer", graph=graph).iloc[0]
+    assert (best["tail"], best["paths"][0]["edges"]) == ("New Firm", [list(fact) for fact in news[:2]])
+    assert best["parts"]["embedding"] == 0
+
+
+def test_a_run_is_scored_on_a_graph_of_other_entities(sample, sample_run):
+    renamed = table_of(sample)
+    renamed[["head", "tail"]] += " II"
+    rows = sample_run.evaluate(graph=renamed)["overall"]
+    assert list(rows) == ["agent", "untrained", "reasoner", "chance"]
+    assert rows["reasoner"]["tail_mrr"] > 0.75
+
+
+def test_facts_that_a_run_learned_from_are_not_test_facts_of_another_graph(sample_run, caplog):
+    sample_run.evaluate(graph=kgpath.load("sample", split_seed=1))
+    assert "left out, because the run learned from them" in caplog.text
+    with pytest.raises(InputError, match="shares no relation"):
+        sample_run.evaluate(graph="nations")
+
+
+def test_evaluate_repeats_the_results(sample_run):
+    again = kgpath.open_run(sample_run.path).evaluate()
+    assert {key: again[key] for key in ("overall", "relations")} == results(sample_run)
+
+
+def test_probabilities_are_calibrated_on_test_facts(sample_run):
+    bins = sample_run.metrics["reliability"]
+    assert sample_run.metrics["overall"]["reasoner"]["ece"] < 0.02
+    assert bins[-1]["probability"] == pytest.approx(bins[-1]["true"], abs=0.1)
+
+
+def test_each_source_can_be_left_out(sample):
+    def parts(*without):
+        run = kgpath.train(
+            sample, "livesIn", agent="none", settings=QUICK | {"reasoner.without": without, "reasoner.queries": 100}
+        )
+        rows = pd.DataFrame(run.predict("Ada Brook")["parts"].tolist())
+        return set(rows.columns[rows.any()]) - {"baseline"}
+
+    assert parts("short_paths", "embedding") == {"rules", "popularity"}
+    assert parts("named_rules", "popularity", "embedding") == {"paths"}
+
+
+def test_the_agents_long_paths_join_the_reasoner(sample):
+    settings = QUICK | {
+        "reasoner.max_length": 2,
+        "policy.hidden": [64],
+        "train.updates": 20,
+        "train.teacher_updates": 20,
+    }
+    run = kgpath.train(sample, "worksFor", agent="deeppath", settings=settings)
+    cited = {path["rule"] for paths in run.predict(top=20)["paths"] for path in paths}
+    assert " -> ".join(PLANTED[2]) in cited
+
+
+def test_a_run_of_several_relations_asks_which():
+    run = kgpath.train(staff(), "all", agent="none", settings=TINY)
+    assert run.relations == ["likes", "memberOf", "worksFor"]
+    with pytest.raises(InputError, match="Choose one with `relation`"):
+        run.predict("person 1")
+    with pytest.raises(InputError, match="has not learned 'teamOf'"):
+        run.predict("person 1", relation="teamOf")
+    scored = run.score([("person 1", "worksFor", "firm 1"), ("person 1", "memberOf", "team 2")])
+    assert scored[["relation", "known"]].to_numpy().tolist() == [["worksFor", True], ["memberOf", False]]
+
+
+def test_arguments_that_would_be_ignored_are_refused(sample_run):
+    with pytest.raises(InputError, match="top -1 paths"):
+        sample_run.paths(top=-1)
+    with pytest.raises(InputError, match="only for a query"):
+        sample_run.predict(include_known=True)
