@@ -12,8 +12,10 @@ from safetensors.numpy import load_file, save
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.names import Names
 
-QUICK = {"embeddings.dim": 32, "embeddings.min_steps": 150}
+QUICK = {"embeddings.dim": 32, "embeddings.min_steps": 150, "flow.epochs": 1, "flow.min_queries": 1, "flow.depths": 4}
 TINY = {"embeddings.dim": 8, "embeddings.min_steps": 10, "embeddings.epochs": 1, "embeddings.negatives": 8}
+TINY |= {"flow.min_queries": 600, "flow.depths": 3}
+REASONER_ROWS = ["reasoner", "linear", "flow", "flow_untrained", "embedding"]
 TINY_AGENTS = {
     "none": {},
     "attnpath": {"policy.hidden": [16], "policy.lstm_size": 8, "policy.attention_size": 8, "train.updates": 4},

@@ -3,7 +3,7 @@ import random
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import QUICK, TINY, results, staff
+from helpers import QUICK, REASONER_ROWS, TINY, results, staff
 
 import kgpath
 from kgpath import InputError
@@ -119,7 +119,7 @@ def test_a_run_is_scored_on_a_graph_of_other_entities(sample, sample_run):
     renamed = table_of(sample)
     renamed[["head", "tail"]] += " II"
     rows = sample_run.evaluate(graph=renamed)["overall"]
-    assert list(rows) == ["agent", "untrained", "reasoner", "chance"]
+    assert list(rows) == ["agent", "untrained", *REASONER_ROWS, "popularity", "chance"]
     assert rows["reasoner"]["tail_mrr"] > 0.75
 
 

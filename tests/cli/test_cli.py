@@ -72,7 +72,15 @@ def test_pretrain_then_train_then_evaluate(kgpath):
     metrics = kgpath("train", "--data=staff.csv", "--relation=works_for", *SETTINGS, *agent, "--out=run", "--json")
     assert "Pretraining" not in kgpath.err
     assert {"data", "run", "seconds", "overall", "relations"} <= set(metrics)
-    assert list(metrics["relations"]["worksFor"]) == ["agent", "untrained", "reasoner", "chance"]
+    assert list(metrics["relations"]["worksFor"]) == [
+        "agent",
+        "untrained",
+        "reasoner",
+        "linear",
+        "embedding",
+        "popularity",
+        "chance",
+    ]
     assert kgpath("evaluate", "run", "--json")["overall"] == metrics["overall"]
     assert "untrained" in kgpath("evaluate", "run")
     assert "memberOf -> teamOf" in kgpath("paths", "run")

@@ -13,6 +13,8 @@ from kgpath.config.resolution import chosen_settings, presets, resolve
 def test_every_preset_trains(preset):
     agent = resolve(chosen_settings(preset, None)).agent
     settings = TINY | TINY_AGENTS[agent] | {"reasoner.enabled": agent == "none", "walk.max_steps": 4}
+    if agent == "minerva":  # it ranks by its own beam, where the others fit a classifier to what they find
+        settings |= {"train.updates": 40, "train.lr": 0.03}
     rows = kgpath.train(staff(), "worksFor", config=preset, settings=settings).metrics["overall"]
     if agent == "none":
         assert rows["reasoner"]["link_map"] == 1 > rows["chance"]["link_map"]

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import kgpath
-from kgpath.evaluation.protocol import HeldOut, chance, tail_metrics
+from kgpath.evaluation.protocol import HeldOut, chance, metrics, score
 
 
 @cache
@@ -58,8 +58,8 @@ def test_task_benchmarks(name, counts, levels):
             *map(tuple, data.pairs(relation, "train", "valid")),
         }
         assert not seen & set(map(tuple, held_out.split.facts))
-        metrics = tail_metrics(held_out, chance(held_out))[0]
-        measured.append([metrics[key] for key in ("link_map", "link_map_clean", "fact_map")])
+        found = metrics(held_out, score(held_out, chance)["chance"])
+        measured.append([found[key] for key in ("link_map", "link_map_clean", "fact_map")])
     assert np.mean(measured, axis=0) == pytest.approx(levels, abs=0.003)
 
 

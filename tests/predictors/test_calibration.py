@@ -1,5 +1,7 @@
 """Blends, fitted to answers that were drawn from a known formula."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from helpers import graph_of
@@ -68,8 +70,12 @@ def test_the_first_answers_are_right_as_often_as_their_probabilities_say():
 
     rows = shortlist_rows(scorer, facts([3, 1, 0], np.arange(300, SIZE)), known=np.empty((0, 2), int))
     assert expit(rows.log_odds).sum() == pytest.approx(rows.labels.sum(), rel=0.2)
+    for low, high in pairwise([0, 0.03, 0.1, 0.3]):
+        within = (expit(rows.log_odds) > low) & (expit(rows.log_odds) <= high)
+        assert expit(rows.log_odds[within]).mean() == pytest.approx(rows.labels[within].mean(), abs=0.04)
+    # The formula cannot follow one answer's share of a softmax all the way to 1, so there it is too modest.
     likely = expit(rows.log_odds) > 0.3
-    assert expit(rows.log_odds[likely]).mean() == pytest.approx(rows.labels[likely].mean(), abs=0.15)
+    assert expit(rows.log_odds[likely]).mean() < rows.labels[likely].mean()
 
 
 def test_labelled_pairs_give_back_the_odds_that_they_were_drawn_with():

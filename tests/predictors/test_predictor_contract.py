@@ -25,7 +25,7 @@ from kgpath.support.stored import read_arrays, write_arrays
 PREDICTORS = ["linear", "embedding", "popularity", "peers", "distmult", "conve", "rgcn", "stack"]
 PYKEEN = {
     "DistMult": {"embedding_dim": 16},
-    "ConvE": {"embedding_dim": 16, "output_channels": 4},
+    "ConvE": {"embedding_dim": 16, "output_channels": 4, "loss": "crossentropy"},
     "RGCN": {"embedding_dim": 8, "num_layers": 1},
 }
 SETTINGS = TINY | {
@@ -141,7 +141,7 @@ def test_threads_may_share_it(predictor, task, queries):
 
 
 def test_it_follows_the_entities_into_a_graph_that_numbers_them_otherwise(predictor, data, task):
-    newcomer = pd.DataFrame([("a newcomer", "wears", "a new hat")], columns=TABLE.columns)
+    newcomer = pd.DataFrame([(f"a newcomer{'!' * i}", "wears", f"a hat{i}") for i in range(3)], columns=TABLE.columns)
     graphs = data.graph, aligned(kgpath.load(pd.concat([TABLE, newcomer])), data).graph
     firms = [[graph.entities.ids[f"firm{i}"] for i in range(6)] for graph in graphs]
     assert firms[0] != firms[1]

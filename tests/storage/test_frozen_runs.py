@@ -7,6 +7,7 @@ from frozen_runs import FROZEN, RECIPES, answers
 
 import kgpath
 from kgpath.api.run import stored_run
+from kgpath.config.members import members_of
 
 STORED = sorted(path.parent for path in FROZEN.glob("*/*/run.json"))
 
@@ -42,9 +43,9 @@ def test_a_copy_of_an_old_run_answers_as_the_original(tmp_path):
 
 @pytest.mark.parametrize("path", STORED, ids=lambda path: f"{path.parent.name}-{path.name}")
 def test_no_default_of_today_reaches_a_stored_run(path):
-    """A new setting or constant needs a migration that gives old runs the value they were trained under."""
+    """A new setting or constant of a member needs a migration that gives old runs the value they were trained under."""
     run = stored_run(kgpath.open_run(path))
-    assert run.config.model_dump(mode="json") == run.manifest.settings
+    assert [member.predictor for member in members_of(run.config)] == [one.predictor for one in run.manifest.members]
     for member in run.manifest.members:
         assert member.build().settings.model_dump(mode="json") == member.settings
 

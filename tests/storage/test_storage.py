@@ -94,7 +94,7 @@ def test_any_damaged_file_of_an_unfinished_run_is_made_again(whole, tmp_path, mo
     with pytest.raises(KeyboardInterrupt):
         train(tmp_path / "run")
     stored = [path.relative_to(tmp_path / "run.partial") for path in (tmp_path / "run.partial").rglob("*.*")]
-    assert len(stored) == 6
+    assert len(stored) == 8
     for number, name in enumerate(stored):
         file = shutil.copytree(tmp_path / "run.partial", tmp_path / f"{number}.partial") / name
         file.write_bytes(file.read_bytes()[:-20])

@@ -111,7 +111,7 @@ def test_reliability_shows_the_bins(run):
 
 def test_what_cannot_be_drawn_is_refused(run, divine_run, agentless_run, names):
     for draw, message in (
-        (lambda: viz.plot_divine(run), "--reward divine"),
+        (lambda: viz.plot_divine(run), "reward='divine'"),
         (lambda: viz.plot_reliability(divine_run), "reasoner.enabled"),
         (lambda: viz.plot_success(agentless_run), "--agent attnpath"),
         (lambda: viz.plot_paths(agentless_run), "--agent attnpath"),

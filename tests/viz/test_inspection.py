@@ -115,7 +115,7 @@ def test_bad_questions_are_refused(run, divine_run, graph_file, names):
 def test_a_custom_agent_is_built_only_when_trusted(divine_run, names, tmp_path):
     folder = shutil.copytree(divine_run.path, tmp_path / "run")
     files, manifest = RunFolder.open(folder)
-    manifest["settings"]["agent"] = "kgpath.agents.attnpath:AttnPath"
+    manifest.settings["agent"] = "kgpath.agents.attnpath:AttnPath"
     files.write_manifest(manifest)
     with pytest.raises(InputError, match="trust=True"):
         kgpath.open_run(folder).attention(names.person)

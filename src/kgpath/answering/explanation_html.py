@@ -13,8 +13,11 @@ def fact(row: Mapping[str, Any]) -> Markup:
 
 
 def best_walks(row: Mapping[str, Any]) -> list[Mapping[str, Any]]:
-    """A prediction's paths and other walks together, heaviest first."""
-    return sorted([*row["paths"], *row["walks"]], key=lambda reason: -reason["weight"])
+    """A prediction's paths and other walks, heaviest first. One that several predictors cite is listed once."""
+    heaviest: dict[tuple, Mapping[str, Any]] = {}
+    for reason in sorted([*row["paths"], *row["walks"]], key=lambda reason: -reason["weight"]):
+        heaviest.setdefault(tuple(map(tuple, reason["edges"])), reason)
+    return list(heaviest.values())
 
 
 def walk(path: Mapping[str, Any]) -> Markup:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pandas as pd
 
-from kgpath.answering import display, path_table, tables
+from kgpath.answering import display, flows, path_table, tables
 from kgpath.answering.answers import Ranker, prediction_rows
 from kgpath.answering.display import ATTENTION_COLUMNS, PREDICTION_COLUMNS, Table
 from kgpath.answering.explanation import Explanation
@@ -195,13 +195,34 @@ class Run:
         entity, answer = ends[::-1] if asked == "head" else ends
         return ranker.explain(entity, answer)
 
-    def attention(self, entity: str, *, relation: str | None = None) -> pd.DataFrame:
+    def attention(
+        self, entity: str, *, relation: str | None = None, of: Literal["agent", "flow"] | None = None
+    ) -> pd.DataFrame:
         """Every `neighbor` of `entity`, the `relations` that lead to it and its attention `weight`, heaviest first.
 
-        These are the weights that the trained policy uses whenever it stands on `entity`, and they sum to 1.
-        The agent walks without the relation that it learned, so that relation makes no neighbours.
+        The weights sum to 1. Those `of` the "agent" are what its policy uses whenever it stands on `entity`; it
+        walks without the relation that it learned. Those of the "flow" network share out the mass of the query
+        (entity, relation, ?) in its first step. The default is the agent, if the relation has one.
         """
+        if of not in (None, "agent", "flow"):
+            raise InputError(f'There is no attention of {of!r}. Choose "agent" or "flow".')
+        stored = self._stored
+        if of == "flow" or (of is None and flows.is_default_attention(stored, stored.relation(relation))):
+            rows = flows.first_step(stored, stored.relation(relation), stored.data.entities.find(entity))
+            return Table(rows, columns=ATTENTION_COLUMNS)
         return Table(inspector(self, relation).attention(entity), columns=ATTENTION_COLUMNS)
+
+    def flow(self, head: str | None = None, tail: str | None = None, *, relation: str | None = None) -> pd.DataFrame:
+        """Every edge that the flow network follows to find the tails of `head`, or the heads of `tail`.
+
+        A row has the `step`, from 1, the edge's `source`, `relation` and `target`, and the `mass` that it
+        carries, of the 1 that the query starts with. Each step's heaviest edges come first.
+        """
+        if (head is None) == (tail is None):
+            raise InputError("The mass flows from one entity. Give either a head or a tail.")
+        stored = self._stored
+        entity = stored.data.entities.find(str(head if tail is None else tail))
+        return Table(flows.edges(stored, stored.relation(relation), entity, backwards=head is None))
 
     def paths(self, *, relation: str | None = None, top: int | None = None) -> pd.DataFrame:
         """Each relation's `top` paths, with their frequency, their confidence and who found them."""

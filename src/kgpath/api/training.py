@@ -57,7 +57,7 @@ def pretrain(
 ) -> pd.DataFrame:
     """Train and cache embeddings, and return each model's validation MRR, training time and file.
 
-    `models` are among "transe", "transd", "conve", "transh" and "transr". The other arguments are `train`'s.
+    `models` are among "transe", "transd", "conve", "transh", "transr" and "complex". The other arguments are `train`'s.
     """
     names = [name.lower() for name in ([models] if isinstance(models, str) else models)]
     for name in set(names) - set(MODEL_NAMES):
@@ -76,7 +76,7 @@ def pretrain(
 
 def train(
     data: Any,
-    relation: str | Sequence[str],
+    relation: str | Sequence[str] | None = None,
     *,
     agent: str | None = None,
     reward: str | None = None,
@@ -95,8 +95,8 @@ def train(
 
     Args:
         data: A `Dataset`, or anything that `load` takes.
-        relation: A name, several, or "all".
-        agent: "attnpath" (the default), "deeppath", "minerva", "none" or `module:Class`.
+        relation: A name, several, or "all". Without one, all are learned, and no agent unless one is named.
+        agent: "attnpath" (the default for a relation), "deeppath", "minerva", "none" or `module:Class`.
         reward: "default", "divine", "gail" or `module:Class`.
         predictor: Further members for the reasoner's stack, each a `Predictor` or a PyKEEN model as `module:Class`.
         without: Members or sources of evidence to leave out, as for the setting `reasoner.without`.
@@ -112,6 +112,8 @@ def train(
     started = time.monotonic()
     named = {"agent": agent, "reward": reward, "predictor": predictor, "without": without}
     chosen = chosen_settings(config, settings, **named, seed=seed, device=device)
+    if relation is None:
+        relation, chosen = "all", {"agent": NO_AGENT} | chosen
     resolved = _checked(resolve(chosen))
     scratch = tempfile.TemporaryDirectory(prefix="kgpath-") if out is None else None
     destination = Path(scratch.name, "run") if scratch else Path(str(out)).expanduser()

@@ -48,7 +48,7 @@ def pretrain(
     data: opt.Data = None,
     model: Annotated[
         list[str] | None,
-        Option(help="transe, transd, conve, transh or transr. Repeats. Default: the first three."),
+        Option(help="transe, transd, conve, transh, transr or complex. Repeats. Default: the first three."),
     ] = None,
     columns: opt.Columns = None,
     names: opt.Names = None,
@@ -76,10 +76,12 @@ def pretrain(
 
 
 def train(
-    relation: Annotated[list[str], Option(help="The relation to learn, or all. Repeats.")],
+    relation: Annotated[
+        list[str] | None, Option(help="The relation to learn, or all. Repeats. Default: all, and no agent.")
+    ] = None,
     data: opt.Data = None,
     agent: Annotated[
-        str | None, Option(help="attnpath (the default), deeppath, minerva, none or module:Class.")
+        str | None, Option(help="attnpath (the default for a --relation), deeppath, minerva, none or module:Class.")
     ] = None,
     reward: Annotated[
         str | None, Option(help="default (the agent's own: quality or arrival), divine, gail or module:Class.")
@@ -105,12 +107,12 @@ def train(
     assignments: opt.Assignments = None,
     as_json: opt.Json = False,
 ) -> None:
-    """Learn a relation, score it and save the run. Repeat an interrupted command to resume it."""
+    """Learn a graph's relations, score them and save the run. Repeat an interrupted command to resume it."""
     from kgpath.storage.workspace import check_destination, default_folder
 
     named: dict[str, Any] = {"agent": agent, "reward": reward, "predictor": predictor, "without": without}
     settings = opt.checked_settings(assignments, config, **named, seed=seed, device=device)
-    out = out or default_folder(relation, overwrite)
+    out = out or default_folder(relation or ["all"], overwrite)
     check_destination(out, overwrite)
     dataset = kgpath.load(data, columns=columns, names=names, skip_bad_rows=skip_bad_rows, leave_out=leave_out or ())
     chosen = named | {"device": device, "config": config, "cluster": cluster}

@@ -1,7 +1,7 @@
 """The commands that look inside a saved run."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -23,16 +23,18 @@ def attention(
     top: Annotated[
         int | None, Option(min=1, help=f"Neighbours to list. Default: {_NEIGHBOURS_SHOWN} in a table, and all in JSON.")
     ] = None,
+    of: Annotated[str | None, Option(help="agent or flow. Default: the agent, if the run has one.")] = None,
     trust: opt.Trust = False,
     as_json: opt.Json = False,
 ) -> None:
-    """List an entity's neighbours by the attention that the agent pays them."""
+    """List an entity's neighbours by the attention that the agent, or the flow network, pays them."""
+    whose: Any = of
     runs = [kgpath.open_run(folder, trust=trust) for folder in (run, *(beside or ()))]
     names, limit = relation or [], top or (None if as_json else _NEIGHBOURS_SHOWN)
     if beside or len(names) > 1 or names == ["all"]:
         from kgpath.viz.selection import attention_tables, joined
 
-        tables = attention_tables(runs, entity, None if names in ([], ["all"]) else names)
+        tables = attention_tables(runs, entity, None if names in ([], ["all"]) else names, whose)
         if as_json:
             labelled = (table[:limit].assign(query=label) for label, table in tables.items())
             output.print_json([row for table in labelled for row in output.records(table)])
@@ -45,7 +47,7 @@ def attention(
             output.print_line(f"{header} {label}")
         output.print_line()
     else:
-        table = runs[0].attention(entity, relation=names[0] if names else None)
+        table = runs[0].attention(entity, relation=names[0] if names else None, of=whose)
         if as_json:
             output.print_json(output.records(table[:limit]))
             return
@@ -81,7 +83,7 @@ def report(
 
 def _print_neighbours(headers: list[str], rows: list[list], limit: int | None) -> None:
     if not rows:
-        output.print_line("It has no neighbours in the graph that the agent walks.")
+        output.print_line("It has no neighbours that can be attended to.")
         return
     # Three decimals would show a hub's weights as zeros.
     lines = ([f"{cell:.5f}" if isinstance(cell, float) else cell for cell in row] for row in rows[:limit])

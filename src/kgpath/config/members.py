@@ -13,7 +13,7 @@ from kgpath.support.settings import Settings
 
 _TAKEN = {
     *("agent", "agent_only", "untrained", "reasoner", "linear", "embedding", "popularity", "chance"),
-    *("flow", "flow_untrained", "text", "paths", "rules", "baseline", "stack", "all"),
+    *("flow", "signature", "text", "paths", "rules", "baseline", "stack", "all"),
 }
 """The names of kgpath's own rows, parts and files."""
 
@@ -50,7 +50,8 @@ def members_of(config: Config) -> list[Member]:
     """The members that a new run gets."""
     own = {
         "linear": ("linear", LinearSettings(**config.reasoner.model_dump()).model_dump(mode="json")),
-        "embedding": ("transe", {}),
+        "flow": ("flow", config.flow.model_dump(mode="json")),
+        "embedding": (config.reasoner.embedding, {}),
     }
     chosen = {name: entry for name, entry in own.items() if name not in config.reasoner.without}
     chosen |= {name_of(spec): (spec, config.predictors[name_of(spec)]) for spec in config.predictor}
@@ -64,6 +65,6 @@ def members_of(config: Config) -> list[Member]:
 def name_of(spec: str) -> str:
     """A user's predictor is named after its class, in lower case."""
     name = spec.rpartition(":")[2].lower()
-    if name in _TAKEN:
+    if name in _TAKEN or name.endswith("_untrained"):
         raise InputError(f"The predictor {spec} would be called {name!r}, a name that kgpath uses. Rename the class.")
     return name

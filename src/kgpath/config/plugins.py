@@ -26,6 +26,8 @@ REWARDS = {
 }
 PREDICTORS = {
     "linear": "kgpath.predictors.linear.reasoner:LinearReasoner",
+    "flow": "kgpath.predictors.flow.predictor:AttentionFlow",
+    "complex": "kgpath.predictors.embedding:ComplEx",
     "transe": "kgpath.predictors.embedding:TransE",
 }
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from kgpath.embeddings.settings import EmbeddingSettings
+from kgpath.predictors.flow.settings import FlowSettings
 from kgpath.predictors.settings import ReasonerSettings
 from kgpath.support.settings import ONE_OR_MORE, Settings
 from kgpath.walk.settings import TrainSettings, WalkSettings
@@ -25,6 +26,7 @@ class Config(Settings):
     walk: WalkSettings = WalkSettings()
     train: TrainSettings = TrainSettings()
     reasoner: ReasonerSettings = ReasonerSettings()
+    flow: FlowSettings = FlowSettings()
     policy: dict[str, Any] = Field(default_factory=dict)
     rewards: dict[str, Any] = Field(default_factory=dict)
     predictors: dict[str, Any] = Field(default_factory=dict)

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import torch
-from pykeen.models import ERModel, TransR
+from pykeen.models import ComplEx, ERModel, TransR
 from pykeen.training import TrainingLoop
 from pykeen.triples import CoreTriplesFactory
 from torch import Tensor
 from torch.utils.data import DataLoader, IterableDataset
 
-from kgpath.embeddings.loss import SampledSoftmax
+from kgpath.embeddings.loss import N3, SampledSoftmax
 from kgpath.embeddings.optimizer import RowAdagradWithAdam
 from kgpath.embeddings.scoring import entity_vectors, paired, shared, tail_scorer
 from kgpath.embeddings.settings import EmbeddingSettings
@@ -23,7 +23,7 @@ ROUNDS = 10
 _TRANSR_RUN = 64
 
 # Scores are multiplied by this in the loss. TransD and TransR need most, as they clamp entities to the unit ball.
-_SCALE = {"TransE": 3.0, "TransH": 3.0, "TransD": 10.0, "TransR": 10.0, "ConvE": 1.0}
+_SCALE = {"TransE": 3.0, "TransH": 3.0, "TransD": 10.0, "TransR": 10.0, "ConvE": 1.0, "ComplEx": 1.0}
 
 
 class Batch(NamedTuple):
@@ -46,7 +46,8 @@ class SharedNegativesLoop(TrainingLoop[Batch]):
         # The edges hold the inverses already, under the ids that PyKEEN would give them.
         self.factory = CoreTriplesFactory(edges.cpu(), model.num_entities, model.num_relations)
         super().__init__(model, self.factory, automatic_memory_optimization=False)
-        self.optimizer = RowAdagradWithAdam(model.parameters(), lr=settings.lr, sparse_lr=settings.entity_lr)
+        sparse_lr = settings.complex_lr if isinstance(model, ComplEx) else settings.entity_lr
+        self.optimizer = RowAdagradWithAdam(model.parameters(), lr=settings.lr, sparse_lr=sparse_lr)
         # PyKEEN rebuilds an optimizer that has no state yet, and cannot rebuild this one.
         self.optimizer.state[next(model.parameters())] = {}
         self.edges, self.settings = edges, settings
@@ -92,11 +93,15 @@ class SharedNegativesLoop(TrainingLoop[Batch]):
     def _process_batch(self, batch: Batch, *_: Any, **__: Any) -> Tensor:
         assert isinstance(self.model, ERModel)
         head, edge_type, tail = batch.edges.T
-        scores = tail_scorer(self.model, entity_vectors(self.model, head), edge_type)
-        true = scores(entity_vectors(self.model, tail), paired)
-        false = scores(entity_vectors(self.model, batch.negatives), shared)
+        heads, tails = entity_vectors(self.model, head), entity_vectors(self.model, tail)
+        scores = tail_scorer(self.model, heads, edge_type)
+        true, false = scores(tails, paired), scores(entity_vectors(self.model, batch.negatives), shared)
         scale = _SCALE[type(self.model).__name__]
-        return SampledSoftmax.apply(true, false, tail, batch.negatives, self.sampling_bias, scale)
+        loss = SampledSoftmax.apply(true, false, tail, batch.negatives, self.sampling_bias, scale)
+        if isinstance(self.model, ComplEx):
+            relations = self.model.relation_representations[0](edge_type)
+            loss = loss + self.settings.n3 * sum(map(N3.apply, (heads[0], relations, tails[0])))
+        return loss
 
     def _slice_size_search(self, **_: Any) -> int:
         raise MemoryError("A batch does not fit in memory. Lower embeddings.batch_size.")

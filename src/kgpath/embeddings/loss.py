@@ -1,4 +1,4 @@
-"""The sampled softmax loss, with its gradient written out. That saves several passes over the scores."""
+"""Losses with their gradients written out, which saves several passes over their inputs."""
 
 from typing import Any
 
@@ -35,3 +35,19 @@ class SampledSoftmax(torch.autograd.Function):
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         factor = gradient * context.factor
         return context.slope[:, :1] * factor, context.slope[:, 1:] * factor, None, None, None, None
+
+
+class N3(torch.autograd.Function):
+    """The mean over complex vectors `[B, D]` of sum |z|^3 (Lacroix et al. 2018, section 4.3)."""
+
+    @staticmethod
+    def forward(context: Any, vectors: Tensor) -> Tensor:
+        square = torch.addcmul(vectors.real.square(), vectors.imag, vectors.imag)
+        modulus = square.sqrt()
+        context.save_for_backward(vectors, modulus)
+        return square.flatten() @ modulus.flatten() / len(vectors)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> Tensor:
+        vectors, modulus = context.saved_tensors
+        return vectors * (modulus * (3 * gradient / len(vectors)))

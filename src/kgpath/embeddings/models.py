@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from pykeen.models import ConvE, ERModel, TransD, TransE, TransH, TransR
+from pykeen.models import ComplEx, ConvE, ERModel, TransD, TransE, TransH, TransR
 from pykeen.triples import KGInfo
 from pykeen.utils import NoRandomSeedNecessary
 from torch import Tensor, nn
@@ -41,6 +41,9 @@ def build_model(name: ModelName, entities: int, relations: int, settings: Embedd
                 **free,
                 **shared,
             )
+        case "complex":
+            model = ComplEx(regularizer=None, **shared)
+            model.relation_representations[0]._embeddings.sparse = True  # so that Adagrad trains it too
         case "conve":
             model = ConvE(
                 output_channels=settings.conve_channels,

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from pykeen.models import ConvE, ERModel, TransD, TransE, TransH, TransR
+from pykeen.models import ComplEx, ConvE, ERModel, TransD, TransE, TransH, TransR
 from pykeen.utils import clamp_norm, project_entity
 from torch import Tensor, nn
 
@@ -123,6 +123,12 @@ def _transr(model: ERModel, head: list[Tensor], edge_types: Tensor) -> TailScore
     return scores
 
 
+def _complex(model: ERModel, head: list[Tensor], edge_types: Tensor) -> TailScores:
+    # Re(q conj(t)) is the dot product of their real and imaginary parts.
+    query = torch.view_as_real(head[0] * _relation_vectors(model, edge_types)[0]).flatten(1)
+    return lambda tail, dot: dot(query, torch.view_as_real(tail[0]).flatten(1))
+
+
 def _conve(model: Any, head: list[Tensor], edge_types: Tensor) -> TailScores:
     layers, shape = model.interaction, model.interaction.shape_info
     image = torch.cat([head[0], _relation_vectors(model, edge_types)[0]], dim=1)
@@ -148,4 +154,4 @@ def _convolve(images: Tensor, width: int, conv: nn.Conv2d) -> Tensor:
     return torch.addmm(conv.bias.repeat_interleave(band.shape[-1]), strips, band.flatten(1))
 
 
-_SCORERS = {TransE: _transe, TransD: _transd, TransH: _transh, TransR: _transr, ConvE: _conve}
+_SCORERS = {TransE: _transe, TransD: _transd, TransH: _transh, TransR: _transr, ConvE: _conve, ComplEx: _complex}

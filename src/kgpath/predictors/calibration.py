@@ -22,7 +22,7 @@ SHORTLIST = 10
 
 _SHORTLISTED_QUERIES = 100
 _RIVALS = 200
-_LOGIT_RANGE = 1.0, 30.0
+_LOGIT_RANGE = 5.0, 30.0
 _PROBES = 8
 
 PartScores = Callable[[KnowledgeGraph, Queries], Iterator[Floats]]

@@ -62,3 +62,20 @@ class TransE(EmbeddingPredictor):
     def load_arrays(self, arrays: Arrays) -> None:
         self.entities, self.edge_types = (arrays[name] for name in self._TABLES)
         self.squares = np.einsum("nd,nd->n", self.entities, self.entities)
+
+
+class ComplEx(EmbeddingPredictor):
+    """Re <h, r, conj(t)> (Trouillon et al. 2016), trained with the N3 regulariser (Lacroix et al. 2018)."""
+
+    def fit(self, data: TrainingData) -> None:
+        embedding = data.embedding("complex")
+        self.entities, self.edge_types = embedding.entities, embedding.edge_types
+
+    @property
+    def num_entities(self) -> int:
+        return len(self.entities)
+
+    def score_tails(self, heads: Ints, edge_types: Ints) -> Floats:
+        """PyKEEN keeps each real part beside its imaginary part."""
+        query = self.entities[heads].view(np.complex64) * self.edge_types[edge_types].view(np.complex64)
+        return query.view(np.float32) @ self.entities.T

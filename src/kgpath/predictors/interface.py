@@ -85,6 +85,10 @@ class Predictor(ABC):
         """For each answer, the walks behind its score. With a `limit`, that many of a part's heaviest will do."""
         return [[] for _ in answers]
 
+    def untrained(self) -> "Predictor | None":
+        """Itself with the weights that it started from, if that makes sense. It gets a row as a control."""
+        return None
+
     def to_arrays(self) -> Arrays:
         """All that was learned. By default, that is the attributes that are NumPy arrays."""
         return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}

@@ -71,6 +71,16 @@ class Prior(NamedTuple):
         distance = weights - self.mean
         return self.precision * distance if self.precision.ndim == 1 else self.precision @ distance
 
+    def cost_of_zeros(self, zeros: Mask) -> float:
+        """How much log density is lost if those weights are 0 and the others make up for it as best they can."""
+        covariance, weights = np.linalg.inv(self.precision)[np.ix_(zeros, zeros)], self.mean[zeros]
+        return float(weights @ np.linalg.solve(covariance, weights) / 2)
+
+    def with_zeros(self, zeros: Mask) -> "Prior":
+        """Those weights at 0, and tied to no other, so that they stay there unless data moves them."""
+        tied = np.outer(~zeros, ~zeros) | np.eye(len(zeros), dtype=bool)
+        return Prior(self.mean * ~zeros, self.precision * tied)
+
 
 def fit_linear(problems: Sequence[Problem], prior: Prior, *, floor: Floats | None = None, steps: int = 60) -> Floats:
     """Minimise the sum of `loss(features @ w)` and `(w - mean)' precision (w - mean) / 2`, with `w >= floor`."""

@@ -8,11 +8,12 @@ from typing import Any, ClassVar
 import numpy as np
 import torch
 from pydantic import Field, create_model
-from pykeen.models import Model
+from pykeen.models import RGCN, Model
 from pykeen.training import NonFiniteLossError, SLCWATrainingLoop
 from pykeen.triples import CoreTriplesFactory
 from pykeen.utils import NoRandomSeedNecessary
 
+from kgpath.graph.knowledge_graph import with_inverses
 from kgpath.predictors.embedding import EmbeddingPredictor
 from kgpath.predictors.training_data import TrainingData
 from kgpath.support.arrays import Floats, Ints
@@ -117,13 +118,16 @@ class PyKeenPredictor(EmbeddingPredictor):
 
     def _build(self) -> tuple[CoreTriplesFactory, Model]:
         entities = int(self.facts[:, ::2].max()) + 1
-        factory = CoreTriplesFactory(self.facts.copy(), entities, self.num_relations, create_inverse_triples=True)
+        if issubclass(self.model_class, RGCN):  # it refuses a factory that adds inverses, so they are given as facts
+            factory = CoreTriplesFactory(with_inverses(self.facts), entities, 2 * self.num_relations)
+        else:
+            factory = CoreTriplesFactory(self.facts.copy(), entities, self.num_relations, create_inverse_triples=True)
         own = self.settings.model_dump(exclude=PyKeenSettings.model_fields.keys() - {"loss"}, exclude_none=True)
         own["random_seed"] = NoRandomSeedNecessary
         try:
             return factory, self.model_class(triples_factory=factory, **own)
         except (TypeError, ValueError, KeyError, AttributeError, AssertionError) as error:
             raise InputError(
-                f"PyKEEN cannot build {self.model_class.__name__} from plain facts and these settings: {error}. "
+                f"PyKEEN cannot build {self.model_class.__name__} from plain facts and these settings ({error}). "
                 "Correct the settings, or name a subclass of your own that supplies what it lacks."
             ) from error

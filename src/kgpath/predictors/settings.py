@@ -6,7 +6,7 @@ from pydantic import Field
 
 from kgpath.support.settings import ONE_OR_MORE, Settings
 
-Source = Literal["linear", "embedding", "short_paths", "agent_paths", "named_rules", "popularity"]
+Source = Literal["linear", "flow", "embedding", "short_paths", "agent_paths", "named_rules", "popularity"]
 
 
 class ReasonerSettings(Settings):
@@ -16,6 +16,7 @@ class ReasonerSettings(Settings):
     without: Annotated[tuple[Source, ...], ONE_OR_MORE] = Field(
         (), description="Members, or sources of evidence, to leave out."
     )
+    embedding: Literal["complex", "transe"] = Field("complex", description="The model of the member `embedding`.")
     max_length: int = Field(6, ge=1, le=6, description="The longest listed path. Over 3 needs a sparse graph.")
     max_paths: int = Field(300, ge=1, description="Listed paths kept for each direction.")
     agent_paths: int = Field(100, ge=1, description="The agent's most frequent paths that join them.")

@@ -1,7 +1,7 @@
 """Several predictors as one, whose score is a weighted sum of theirs and a calibrated log-odds."""
 
 import copy
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple, Self
 
@@ -23,6 +23,12 @@ from kgpath.support.threads import side_by_side
 
 STACK = "stack"
 """The name of its own arrays, beside its members'."""
+
+_MAY_REST = ("flow", "embedding")
+"""These get no weight if they add next to nothing. A user's own may serve a relation that pooling did not sample."""
+
+_LEAST_GAIN = 0.002
+"""In log likelihood, for each validation fact."""
 
 
 class _Weights(NamedTuple):
@@ -65,7 +71,7 @@ class Stack(PerRelation):
         tasks, size = data.sample_tasks(self.settings.pooled_relations), self.settings.pooled_queries
         seed = stable_hash(data.seed, STACK)
         facts = [Validation.of_facts(task, backwards, size, seed) for task in tasks for backwards in (False, True)]
-        self._ranking = _Weights({}, self._fit_blend(facts, None))
+        self._ranking = _Weights({}, self._without_idle(self._fit_blend(facts, None)))
         if labelled := [Validation.of_pairs(task, size, seed) for task in tasks if task.valid.given]:
             ranking = self._ranking.pooled
             assert ranking is not None
@@ -106,16 +112,23 @@ class Stack(PerRelation):
         return self._ranking.pooled.blend
 
     def score_each(self, graph: KnowledgeGraph, queries: Queries) -> Iterator[Scored]:
-        """Every query's scores in turn. They are worked out in batches."""
-        for query, parts in zip(queries, self._parts_each(graph, queries), strict=True):
+        """Every query's scores in turn. They are worked out in batches, by the members that have any weight."""
+        blends = [self.blend(edge_type).mixing for edge_type in np.unique(queries.edge_type).tolist()]
+        resting = self._resting(np.sum(blends, axis=0)) if blends else ()
+        for query, parts in zip(queries, self._parts_each(graph, queries, resting), strict=True):
             yield Scored.of(graph, query, parts, self.blend(query.edge_type))
 
     def score_queries(self, graph: KnowledgeGraph, queries: Queries) -> Floats:
         return np.stack([scored.log_odds for scored in self.score_each(graph, queries)])
 
-    def score_parts(self, graph: KnowledgeGraph, queries: Queries) -> Floats:
-        """The members' parts, before they are weighed."""
-        scores = [np.asarray(member.score_parts(graph, queries), np.float32) for member in self.members.values()]
+    def score_parts(self, graph: KnowledgeGraph, queries: Queries, resting: Collection[str] = ()) -> Floats:
+        """The members' parts, before they are weighed. Those of the `resting` members are left at 0."""
+        scores = [
+            np.zeros((len(self._parts_of[name]), len(queries), graph.num_entities), np.float32)
+            if name in resting
+            else np.asarray(member.score_parts(graph, queries), np.float32)
+            for name, member in self.members.items()
+        ]
         for (name, parts), own in zip(self._parts_of.items(), scores, strict=True):
             if own.shape != (len(parts), len(queries), graph.num_entities):
                 raise InputError(
@@ -139,9 +152,12 @@ class Stack(PerRelation):
         self, graph: KnowledgeGraph, query: Query, answers: Sequence[int], limit: int | None
     ) -> list[list[Citation]]:
         """The members' citations, each with its part and with what it adds to the log-odds."""
-        scale = dict(zip(self.parts, self.blend(query.edge_type).scale.tolist(), strict=True))
+        blend = self.blend(query.edge_type)
+        scale, resting = dict(zip(self.parts, blend.scale.tolist(), strict=True)), self._resting(blend.mixing)
         citations: list[list[Citation]] = [[] for _ in answers]
         for name, member in self.members.items():
+            if name in resting:
+                continue
             for own, cited in zip(citations, member.reasons(graph, query, answers, limit), strict=True):
                 parts = (one.part or self._parts_of[name][0] for one in cited)
                 own += [
@@ -169,11 +185,27 @@ class Stack(PerRelation):
             self.members[name].load_arrays(own)
 
     def _fit_blend(self, sets: list[Validation], prior: BlendPrior | None, mixing: Floats | None = None) -> BlendPrior:
-        return fit_blend(self._parts_each, len(self.parts), sets, prior, self.settings.prior_facts, mixing)
+        start = prior.mixing.mean if prior and mixing is None else mixing
+        part_scores = partial(self._parts_each, resting=() if start is None else self._resting(start))
+        return fit_blend(part_scores, len(self.parts), sets, prior, self.settings.prior_facts, mixing)
 
-    def _parts_each(self, graph: KnowledgeGraph, queries: Queries) -> Iterator[Floats]:
+    def _without_idle(self, pooled: BlendPrior) -> BlendPrior:
+        """Take all weight from a member that earns next to none, so that no relation pays for asking it."""
+        mixing = pooled.mixing
+        for name in _MAY_REST:
+            own = np.isin(self.parts, self._parts_of.get(name, ()))
+            is_needed = not own.any() or not mixing.mean[~own].any()
+            if not is_needed and mixing.cost_of_zeros(own) < _LEAST_GAIN * self.settings.prior_facts:
+                mixing = mixing.with_zeros(own)
+        return pooled._replace(mixing=mixing)
+
+    def _resting(self, mixing: Floats) -> list[str]:
+        weighed = {part for part, weight in zip(self.parts, mixing, strict=True) if weight}
+        return [name for name in _MAY_REST if name in self.members and weighed.isdisjoint(self._parts_of[name])]
+
+    def _parts_each(self, graph: KnowledgeGraph, queries: Queries, resting: Collection[str]) -> Iterator[Floats]:
         for batch in queries.batches(graph):
-            yield from self.score_parts(graph, batch).swapaxes(0, 1)
+            yield from self.score_parts(graph, batch, resting).swapaxes(0, 1)
 
     def _per_relation(self) -> dict[str, PerRelation]:
         return {name: member for name, member in self.members.items() if isinstance(member, PerRelation)}

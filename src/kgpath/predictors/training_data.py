@@ -64,6 +64,16 @@ class TrainingData:
         """The validation facts, `[M, 3]`. Choose settings and when to stop on them, but do not train on them."""
         return self._seen.valid
 
+    @property
+    def hides_all_relations(self) -> bool:
+        """Whether held-out facts are asked on `graph` itself. If not, other relations' held-out facts are added."""
+        return self._seen.protocol == "standard"
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of all that a model can learn from here."""
+        return f"{self._seen.fingerprint} {self.seed}"
+
     def embedding(self, name: ModelName) -> Embedding:
         """A model that is pretrained on the training facts."""
         return cached_embedding(name, self._seen, self._embeddings, self.device)

@@ -8,7 +8,7 @@ class InputError(ValueError):
     """Something the user can put right. The message gives the cause and the remedy."""
 
 
-class WriteError(InputError):
+class WriteError(InputError, OSError):
     """The file system refused. No relation is to blame, so a run of many stops at once."""
 
 

@@ -22,6 +22,8 @@ def writing(path: Path) -> Iterator[None]:
     """Turn a refusal by the file system into advice."""
     try:
         yield
+    except WriteError:
+        raise
     except OSError as error:
         raise WriteError(
             f"Cannot write {path}: {error.strerror or error}. "

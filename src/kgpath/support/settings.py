@@ -10,8 +10,8 @@ class Settings(BaseModel):
 
 
 def _listed(value: object) -> object:
-    return [value] if isinstance(value, str) else value
+    return [value] if isinstance(value, str | int) else value
 
 
 ONE_OR_MORE = BeforeValidator(_listed)
-"""Lets a list of one name be written as that name."""
+"""Lets a list of one name or number be written without brackets."""

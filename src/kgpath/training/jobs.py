@@ -13,7 +13,7 @@ from kgpath.storage.workspace import Workspace
 from kgpath.support.arguments import as_flags, worded_as_flags
 from kgpath.support.errors import InputError, WorkerError, WriteError
 from kgpath.support.messages import collected_notices
-from kgpath.support.threads import one_at_a_time
+from kgpath.support.threads import limited_to
 from kgpath.training.shared import STAGE_PREFIX
 from kgpath.training.trainer import Trainer, policy_stage, relation_stage
 
@@ -74,7 +74,7 @@ class Worker:
         self._trainer: Trainer | None = None
 
     def work(self, relation: int) -> JobResult:
-        with _ONE_JOB, one_at_a_time(), worded_as_flags(self._inputs.as_flags), collected_notices() as notices:
+        with _ONE_JOB, limited_to(1), worded_as_flags(self._inputs.as_flags), collected_notices() as notices:
             try:
                 trainer = self._trainer = self._trainer or self._unpack()
                 trainer.learn(relation)

@@ -1,7 +1,7 @@
 """The rows of a run's results: the agent, the reasoner and its members, and their controls."""
 
 from collections.abc import Callable, Iterable
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from kgpath.evaluation.protocol import HeldOut, Metrics, Result, Scorer, Scores,
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import Queries
 from kgpath.predictors.calibration import VALIDATION_FACTS, Validation, shortlist_rows
+from kgpath.predictors.interface import Predictor
 from kgpath.predictors.popularity import Popularity
 from kgpath.predictors.stack import Stack
 from kgpath.storage.relation_model import RelationModel, policy_facts
@@ -66,13 +67,33 @@ class Evaluator:
             return {}
         rows = _results(held_out, score(held_out, _controls), score(held_out.backwards, _controls))
         if model.reasoner:
-            rows = _reasoner_rows(self.stacks.of(model), held_out) | rows
-        elif members := [member.name for member in self.stacks.members]:
-            rows = dict.fromkeys(["reasoner", *members], rows["chance"]) | rows
+            rows = self._stack_rows(self.stacks.of(model), held_out) | rows
+        elif self.stacks.members:
+            rows = dict.fromkeys(["reasoner", *self._member_rows], rows["chance"]) | rows
         if self.with_agent and (queries := len(held_out.split.facts)):
             by_row = self._agents_at_chance(held_out) if model.policy is None else self._agent_metrics(model, held_out)
             rows |= {row: Result(found, queries) for row, found in by_row.items()}
         return {row: rows[row] for row in _in_order(rows)}
+
+    @cached_property
+    def _untrained(self) -> dict[str, Predictor]:
+        """The controls of those members that have one, by their rows."""
+        twins = {name: member.untrained() for name, member in self.stacks.unweighted().members.items()}
+        return {f"{name}_untrained": twin for name, twin in twins.items() if twin is not None}
+
+    @cached_property
+    def _member_rows(self) -> list[str]:
+        names = (row for member in self.stacks.members for row in (member.name, f"{member.name}_untrained"))
+        return [row for row in names if row in self._untrained or not row.endswith("_untrained")]
+
+    def _stack_rows(self, stack: Stack, held_out: HeldOut) -> Rows:
+        def untrained(graph: KnowledgeGraph, queries: Queries) -> dict[str, Floats]:
+            return {row: twin.score_queries(graph, queries) for row, twin in self._untrained.items()}
+
+        rows = _reasoner_rows(stack, held_out)
+        if self._untrained:
+            rows |= _results(held_out, score(held_out, untrained), score(held_out.backwards, untrained))
+        return {row: rows[row] for row in ["reasoner", *self._member_rows]}
 
     def _agents_at_chance(self, held_out: HeldOut) -> dict[str, Metrics]:
         guess = metrics(held_out, score(held_out, chance)["chance"])

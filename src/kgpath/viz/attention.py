@@ -1,4 +1,4 @@
-"""Figures of the attention that an agent pays to an entity's neighbours."""
+"""Figures of the attention that an agent, or the flow network, pays to an entity's neighbours."""
 
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
@@ -9,6 +9,7 @@ from kgpath.viz.selection import (
     OneRun,
     Relations,
     Runs,
+    Whose,
     attention_tables,
     check_top,
     joined,
@@ -23,11 +24,11 @@ _COLUMN = 1.35
 _SHADES = LinearSegmentedColormap.from_list("attention", ["#f4f8fd", "#17599b"])
 
 
-def plot_attention(run: OneRun, entity: str, *, relation: str | None = None, top: int = 10) -> Figure:
+def plot_attention(run: OneRun, entity: str, *, relation: str | None = None, top: int = 10, of: Whose = None) -> Figure:
     """An entity and its `top` neighbours, joined by edges as thick as their attention. The rest share one edge."""
     check_top(top)
     run = opened(run)
-    table = run.attention(entity, relation=relation)
+    table = run.attention(entity, relation=relation, of=of)
     name = run.data.entities[run.data.entities.find(entity)]
     sheet = Sheet(7.6, f"Attention under {relation_name(run, relation)}", _note(len(table)))
     rows = [(row.neighbor, ", ".join(row.relations), row.weight, BLUE) for row in table.head(top).itertuples()]
@@ -52,10 +53,12 @@ def plot_attention(run: OneRun, entity: str, *, relation: str | None = None, top
     return sheet.finish()
 
 
-def plot_attention_comparison(runs: Runs, entity: str, *, relation: Relations = None, top: int = 5) -> Figure:
+def plot_attention_comparison(
+    runs: Runs, entity: str, *, relation: Relations = None, top: int = 5, of: Whose = None
+) -> Figure:
     """One entity under several relations or runs (AttnPath, Table 5): the `top` neighbours of each, under all."""
     check_top(top)
-    tables = attention_tables(runs, entity, relation)
+    tables = attention_tables(runs, entity, relation, of)
     wide = joined(tables)
     leading = {name for table in tables.values() for name in table["neighbor"][:top]}
     shown = wide[wide.index.isin(leading)]
@@ -90,5 +93,5 @@ def plot_attention_comparison(runs: Runs, entity: str, *, relation: Relations = 
 
 def _note(neighbours: int) -> str:
     if neighbours < 2:
-        return f"The agent sees {'one' if neighbours else 'no'} neighbour here."
+        return f"It sees {'one' if neighbours else 'no'} neighbour here."
     return f"{neighbours:,} neighbours. Equal weights would be {percent(1 / neighbours)} each."

@@ -17,7 +17,7 @@ def plot_explanation(explanation: Explanation, *, top: int = 3) -> Figure:
     check_top(top)
     if not isinstance(explanation, Explanation):
         raise InputError(f"Expected an explanation, and got {type(explanation).__name__}. Make one with run.explain.")
-    supporting = [path for path in explanation.paths if path.weight > 0]
+    supporting = _supporting(explanation)
     paths = supporting[:top]
     parts = ", ".join(f"{name} {value:+.2f}" for name, value in explanation.parts.items())
     note = f"Probability {explanation.probability:.1%}. Score {explanation.score:+.2f}: {parts}."
@@ -47,10 +47,19 @@ def plot_explanation(explanation: Explanation, *, top: int = 3) -> Figure:
 
     for x, path in zip(places, paths, strict=True):
         y = sheet.write(sheet.fold(f"adds {path.weight:+.2f}", _LANE, bold=True), x, sheet.y, align="center")
-        record = f"{path.support:,} of its {path.predicted:,} predictions are known"
+        counted = f"{path.support:,} of its {path.predicted:,} predictions are known"
+        record = counted if path.part == "paths" else f"cited by {path.part}"
         sheet.write(sheet.fold(record, _LANE - 0.1, SMALL), x, y, GREY, "center")
     sheet.y += 0.48 * bool(paths)
     return sheet.finish()
+
+
+def _supporting(explanation: Explanation) -> list[Reason]:
+    """Heaviest first. A walk that several predictors cite is drawn once."""
+    heaviest: dict[tuple, Reason] = {}
+    for reason in sorted(explanation.paths + explanation.walks, key=lambda reason: -reason.weight):
+        heaviest.setdefault(tuple(reason.edges), reason)
+    return [reason for reason in heaviest.values() if reason.weight > 0]
 
 
 def _labels(sheet: Sheet, path: Reason) -> list[Label]:

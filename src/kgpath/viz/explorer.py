@@ -1,4 +1,4 @@
-"""A notebook widget for wandering through a graph as its agent sees it."""
+"""A notebook widget for wandering through a graph as its agent and its flow network see it."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from kgpath.viz.selection import Relations, Runs, check_top, subjects
 
 
 def explore(runs: Runs, entity: str | None = None, *, relation: Relations = None, top: int = 10) -> Any:
-    """An ipywidgets explorer: search for an entity, switch relation, click through neighbours and see predictions.
+    """An ipywidgets explorer: find an entity, switch relation, click through neighbours, see predictions and flow.
 
     Args:
         runs: A run or its folder, a list of them, or a dict of them by label.

@@ -31,6 +31,8 @@ _ROWS = {
     "untrained": "the agent with its initial weights",
     "reasoner": "what predictions use",
     "linear": "its paths, rules and popularity alone",
+    "flow": "its attention-flow network alone",
+    "flow_untrained": "that network with its initial weights",
     "embedding": "its embedding alone",
     "popularity": "how often an entity is an answer, whoever asks",
     "chance": "a constant score",
@@ -150,9 +152,9 @@ def _predictions(run: Run, relation: str) -> Section:
 
 def _attention(run: Run, relation: str) -> Section:
     entity = (example_fact(run, relation) or run.data.entities)[0]
-    table = run.attention(entity, relation=relation)
+    table, who = run.attention(entity, relation=relation), "agent" if has_agent(run, relation) else "flow network"
     return [
-        _note(f"What the agent attends to at {entity}, which has {len(table):,} neighbours."),
+        _note(f"What the {who} attends to at {entity}, which has {len(table):,} neighbours."),
         _image(plot_attention(run, entity, relation=relation, top=_NEIGHBOURS), "Neighbours by attention", "wide"),
         tag("div", display.attention(table.head(_NEIGHBOURS).to_dict("records")), class_="narrow"),
     ]

@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from kgpath.answering import flows
 from kgpath.answering.display import Table
 from kgpath.api.run import Run, open_run, stored_run
 from kgpath.graph.names import Names
@@ -18,6 +19,7 @@ OneRun = Run | str | Path
 Runs = OneRun | Sequence[OneRun] | Mapping[str, OneRun]
 """A run or its folder, several of them, or several by the labels that they are to have."""
 Relations = str | Sequence[str] | None
+Whose = Literal["agent", "flow"] | None
 
 _EXAMPLE_EDGES = 12
 
@@ -47,6 +49,12 @@ def has_agent(run: Run, relation: str | None) -> bool:
     """Whether a policy was trained for one of the run's relations."""
     stored = stored_run(run)
     return stored.model(stored.relation(relation)).policy is not None
+
+
+def has_flow(run: Run, relation: str | None) -> bool:
+    """Whether the flow network answers for one of the run's relations."""
+    stored = stored_run(run)
+    return flows.serves(stored, stored.relation(relation))
 
 
 def subjects(runs: Runs, relation: Relations = None) -> list[Subject]:
@@ -87,18 +95,23 @@ def trained(chosen: list[Subject]) -> list[Subject]:
     )
 
 
-def compare_attention(runs: Runs, entity: str, *, relation: Relations = None) -> pd.DataFrame:
+def compare_attention(runs: Runs, entity: str, *, relation: Relations = None, of: Whose = None) -> pd.DataFrame:
     """An entity's attention under several relations or runs: a row for each neighbour, and a column for each.
 
     The neighbours that any column weighs most come first. A weight is missing where that agent has no such
     neighbour, since each walks without the relation that it learned.
     """
-    return joined(attention_tables(runs, entity, relation))
+    return joined(attention_tables(runs, entity, relation, of))
 
 
-def attention_tables(runs: Runs, entity: str, relation: Relations) -> dict[str, pd.DataFrame]:
+def attention_tables(runs: Runs, entity: str, relation: Relations, of: Whose = None) -> dict[str, pd.DataFrame]:
     """`Run.attention` of each subject, by its label."""
-    return {label: run.attention(entity, relation=name) for label, run, name in trained(subjects(runs, relation))}
+    chosen = subjects(runs, relation)
+    if of == "agent" or (of is None and any(has_agent(run, name) for _, run, name in chosen)):
+        chosen = trained(chosen)
+    else:
+        chosen = [subject for subject in chosen if has_flow(subject.run, subject.relation)] or chosen
+    return {label: run.attention(entity, relation=name, of=of) for label, run, name in chosen}
 
 
 def joined(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:

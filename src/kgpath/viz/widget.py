@@ -15,6 +15,7 @@ from kgpath.support.html import tag
 from kgpath.support.messages import printable
 from kgpath.training.inspection import links
 from kgpath.viz.explanation import plot_explanation
+from kgpath.viz.flow import plot_flow
 from kgpath.viz.selection import Subject, example_fact, joined
 from kgpath.viz.sheet import encoded
 
@@ -68,14 +69,18 @@ class Explorer(ui.VBox):
         self.side = ui.Dropdown(options=[("Predict its tails", "head"), ("Predict its heads", "tail")])
         self.explained = ui.Dropdown(tooltip="The answer to explain", layout={"width": "auto", "max_width": "40em"})
         self.picture = ui.Image(format="png", layout={"max_width": "100%", "align_self": "flex-start"})
-        self.tabs = ui.Tab(
-            [
-                ui.VBox([*self.rows, ui.HBox([self.previous, self.next, self.position], layout=_ROW)]),
-                ui.VBox([self.side, self.predictions, self.explained, self.picture]),
-                self.comparison,
-            ][: 2 + (len(subjects) > 1)],
-            titles=["Neighbours", "Predictions", "Side by side"][: 2 + (len(subjects) > 1)],
-        )
+        self.flow_side = ui.Dropdown(options=[("To its tails", "head"), ("To its heads", "tail")])
+        self.flow = ui.Image(format="png", layout={"max_width": "100%", "align_self": "flex-start"})
+        self._views = {"Neighbours": self._list_neighbours, "Predictions": self._predict}
+        pages = [
+            ui.VBox([*self.rows, ui.HBox([self.previous, self.next, self.position], layout=_ROW)]),
+            ui.VBox([self.side, self.predictions, self.explained, self.picture]),
+        ]
+        if len(subjects) > 1:
+            self._views["Side by side"] = self._compare
+            pages.append(self.comparison)
+        self._views["Flow"] = self._draw_flow
+        self.tabs = ui.Tab([*pages, ui.VBox([self.flow_side, self.flow])], titles=list(self._views))
         controls = ui.HBox([self.back, self.search, self.relation], layout=_ROW)
         parts = [ui.HTML(_STYLE), controls, ui.HBox(self.matches, layout=_ROW), self.heading, self.message, self.tabs]
         super().__init__(parts, layout={"max_width": "74em"})
@@ -84,8 +89,9 @@ class Explorer(ui.VBox):
         self.search.observe(lambda _: self._suggest(), "value")
         self.search.on_msg(self._on_enter)
         self.explained.observe(lambda _: self._explain(), "value")
-        for control, trait in ((self.relation, "value"), (self.side, "value"), (self.tabs, "selected_index")):
-            control.observe(lambda _: self._refresh(), trait)
+        self.tabs.observe(lambda _: self._refresh(), "selected_index")
+        for control in (self.relation, self.side, self.flow_side):
+            control.observe(lambda _: self._refresh(), "value")
         self._suggest()
         self._refresh()
 
@@ -141,7 +147,7 @@ class Explorer(ui.VBox):
         self.heading.value = html.block(tag("h3", self.trail[-1], style="margin:.4em 0"))
         self.message.value, self.back.disabled = "", len(self.trail) < 2
         with self._telling():
-            (self._list_neighbours, self._predict, self._compare)[self.tabs.selected_index or 0]()
+            list(self._views.values())[self.tabs.selected_index or 0]()
 
     def _list_neighbours(self) -> None:
         _, run, relation = self.subject
@@ -194,6 +200,12 @@ class Explorer(ui.VBox):
             explanation = run.explain(row["head"], row["tail"], relation=row["relation"], asked=self._asked)
             self.picture.value = encoded(plot_explanation(explanation), "png")
             _show(self.picture, True)
+
+    def _draw_flow(self) -> None:
+        _show(self.flow, False)
+        figure = plot_flow(self.subject.run, **{self.flow_side.value: self.trail[-1]}, relation=self.subject.relation)
+        self.flow.value = encoded(figure, "png")
+        _show(self.flow, True)
 
     def _compare(self) -> None:
         """A few relations around the chosen one, since a run may hold hundreds."""

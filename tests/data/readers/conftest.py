@@ -3,6 +3,13 @@ from pathlib import Path
 import pytest
 
 from kgpath.data.readers import read_graph
+from kgpath.support.arguments import worded_as_flags
+
+
+@pytest.fixture(autouse=True)
+def _as_on_the_command_line():
+    with worded_as_flags():
+        yield
 
 
 @pytest.fixture(scope="session")

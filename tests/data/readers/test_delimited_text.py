@@ -103,7 +103,7 @@ def test_quotes(read, content, facts):
     ],
 )
 def test_bad_rows_are_refused_or_skipped(read, caplog, content, fault):
-    with pytest.raises(InputError, match=f"{fault}.*skip_bad_rows=True"):
+    with pytest.raises(InputError, match=f"{fault}.*--skip-bad-rows"):
         read(content)
     assert read(content, skip_bad_rows=True) == FACTS
     assert "bad row" in caplog.text
@@ -175,7 +175,7 @@ def test_wrong_columns(read, columns, message):
 
 def test_a_possible_header_is_pointed_out(read, caplog):
     read("Kopf,Beziehung,Ende\n" + ROWS * 2)
-    assert "columns='Kopf,Beziehung,Ende'" in caplog.text
+    assert "--columns Kopf,Beziehung,Ende" in caplog.text
 
 
 def test_rows_marked_false_are_not_facts(read, caplog):

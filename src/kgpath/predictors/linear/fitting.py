@@ -12,6 +12,7 @@ from kgpath.graph.queries import Query
 from kgpath.predictors.linear.evidence import EvidenceSearch
 from kgpath.predictors.linear.examples import Examples, collect_examples
 from kgpath.predictors.linear.model import COMMON_WEIGHTS
+from kgpath.predictors.linear.popularity import FEATURES
 from kgpath.predictors.linear.rules import PathRules
 from kgpath.predictors.linear.settings import LinearSettings
 from kgpath.predictors.losses import Prior, Problem, fit_linear
@@ -87,7 +88,10 @@ def fit_common_weights(examples: Sequence[Examples], l2: float) -> Floats:
     pooled = Examples(features, starts, np.concatenate([one.log_weight for one in examples]), np.empty(0, bool))
     prior = _prior(np.zeros(COMMON_WEIGHTS), features.shape[1], l2)
     prior.precision[:COMMON_WEIGHTS] = 0.1
-    return fit_linear([pooled.ranking()], prior, steps=150)[:COMMON_WEIGHTS]
+    # A candidate's best rules often agree, so free weights could cancel, and show a perfect rule as evidence against.
+    floor = np.full(features.shape[1], -np.inf)
+    floor[len(FEATURES) : COMMON_WEIGHTS] = 0
+    return fit_linear([pooled.ranking()], prior, floor=floor, steps=150)[:COMMON_WEIGHTS]
 
 
 def _prior(common: Floats, size: int, l2: float) -> Prior:

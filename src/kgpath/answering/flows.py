@@ -1,0 +1,46 @@
+"""Where the flow network sends a query's mass, by name."""
+
+import numpy as np
+import pandas as pd
+
+from kgpath.graph.knowledge_graph import KnowledgeGraph
+from kgpath.graph.queries import Query
+from kgpath.predictors.flow.predictor import AttentionFlow
+from kgpath.predictors.flow.walks import Flow
+from kgpath.storage.stored_run import StoredRun
+from kgpath.support.errors import InputError
+
+
+def serves(run: StoredRun, relation: int) -> bool:
+    """Whether the run answers for the relation with a flow network."""
+    return bool(run.model(relation).reasoner) and any(member.name == "flow" for member in run.manifest.members)
+
+
+def is_default_attention(run: StoredRun, relation: int) -> bool:
+    return run.model(relation).policy is None and serves(run, relation)
+
+
+def edges(run: StoredRun, relation: int, entity: int, backwards: bool) -> pd.DataFrame:
+    """The table of `Run.flow`."""
+    flow, graph = _follow(run, relation, Query(entity, 2 * relation + backwards))
+    order = np.lexsort((-flow.mass, flow.step))
+    source, target = ([graph.entities[one] for one in flow.entity[end[order]]] for end in (flow.source, flow.target))
+    steps = [graph.step_name(edge_type) for edge_type in flow.edge_type[order].tolist()]
+    return pd.DataFrame(
+        {"step": flow.step[order], "source": source, "relation": steps, "target": target, "mass": flow.mass[order]}
+    ).astype({"mass": float})
+
+
+def first_step(run: StoredRun, relation: int, entity: int) -> list[tuple[str, list[str], float]]:
+    """Each neighbour, the edge types that lead to it, and its share of the mass that leaves the entity."""
+    table = edges(run, relation, entity, backwards=False).query("step == 1")
+    by_target = table.groupby("target", sort=False).agg(ways=("relation", list), mass=("mass", "sum"))
+    by_target["mass"] /= table["mass"].sum()
+    return list(by_target.sort_values("mass", ascending=False, kind="stable").itertuples(name=None))
+
+
+def _follow(run: StoredRun, relation: int, query: Query) -> tuple[Flow, KnowledgeGraph]:
+    stack, graph = run.reasoner(relation)
+    if not isinstance(network := stack.members.get("flow"), AttentionFlow):
+        raise InputError("This run has no flow network. Train again, and do not leave `flow` out.")
+    return network.follow(graph, query)[0], graph

@@ -1,0 +1,111 @@
+"""The attention-flow network as a predictor. It answers without torch."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from kgpath.graph.derived import per_graph
+from kgpath.graph.knowledge_graph import KnowledgeGraph
+from kgpath.graph.queries import Queries, Query
+from kgpath.predictors.flow.search import Network, score
+from kgpath.predictors.flow.settings import FlowSettings
+from kgpath.predictors.flow.spans import spans_of
+from kgpath.predictors.flow.trace import Budget, Trace
+from kgpath.predictors.flow.walks import Flow
+from kgpath.predictors.flow.weights import Weights, for_edge_types, initial_weights, joined
+from kgpath.predictors.interface import Citation, Predictor
+from kgpath.predictors.training_data import TrainingData
+from kgpath.support.arrays import Floats, stable_hash
+from kgpath.support.cache import cached
+from kgpath.support.files import cache_dir
+from kgpath.support.messages import notice
+from kgpath.support.stored import Arrays, read_arrays, write_arrays
+from kgpath.support.threads import side_by_side, thread_count
+
+_RECIPE = 1
+"""Raise it when training changes, so that networks cached before are not taken for its results."""
+
+_WALKS = 10
+_QUERIES_FOR_A_THREAD = 8
+
+
+class AttentionFlow(Predictor):
+    """One network for all relations. It names no entity, so it applies to any graph with the same relations."""
+
+    Settings = FlowSettings
+    parts, cited_parts = ("flow", "signature"), ("flow",)
+    weights: Weights[np.ndarray]
+
+    def fit(self, data: TrainingData) -> None:
+        """The result is cached, so that runs for single relations of one graph share it."""
+
+        def train(path: Path) -> None:
+            from kgpath.predictors.flow.training import train_network
+
+            notice(f"Training the flow network on {len(data.facts):,} facts. The result is cached.")
+            self.weights, self.seed = train_network(data, self.settings), data.seed
+            write_arrays(path, self.to_arrays())
+
+        # How widely an answer searches has no bearing on training.
+        key = _RECIPE, data.fingerprint, data.device, self.settings.model_dump(exclude={"answer_search"})
+        cached(
+            cache_dir() / "flow" / f"{stable_hash(*key):x}.safetensors",
+            lambda path: self.load_arrays(read_arrays(path)[0]),
+            train,
+        )
+
+    def untrained(self) -> Self:
+        own, (depth, edge_types, width) = type(self)(self.settings), self.weights.relation.shape
+        own.weights, own.seed = joined(*initial_weights(edge_types, depth, width, self.seed)), self.seed
+        return own
+
+    def score_queries(self, graph: KnowledgeGraph, queries: Queries) -> Floats:
+        return self.score_parts(graph, queries).sum(0)
+
+    def score_parts(self, graph: KnowledgeGraph, queries: Queries) -> Floats:
+        parts = np.zeros((len(self.parts), len(queries), graph.num_entities), np.float32)
+        size = max(_QUERIES_FOR_A_THREAD, -(-len(queries) // thread_count()))
+        shares = (slice(start, start + size) for start in range(0, len(queries), size))
+        net = _network(graph, self)
+        side_by_side(*(partial(_search, net, queries[rows], parts[:, rows]) for rows in shares))
+        return parts
+
+    def follow(self, graph: KnowledgeGraph, query: Query) -> tuple[Flow, Floats]:
+        """Where one query's mass goes, and what that adds to each entity's score, `[entities]`."""
+        net, parts = _network(graph, self), np.zeros((len(self.parts), 1, graph.num_entities), np.float32)
+        return Flow.of(_search(net, Queries.of(*query[:3]), parts), net.spans), parts[0, 0]
+
+    def reasons(
+        self, graph: KnowledgeGraph, query: Query, answers: Sequence[int], limit: int | None
+    ) -> list[list[Citation]]:
+        """The part `flow` is shared out among an answer's walks by the mass that each carried."""
+        flow, added = self.follow(graph, query)
+        return [
+            [
+                Citation(walk.entities, walk.edge_types, walk.share * float(added[answer]), "flow")
+                for walk in flow.heaviest_walks(answer, limit or _WALKS)
+            ]
+            for answer in answers
+        ]
+
+    def to_arrays(self) -> Arrays:
+        return self.weights._asdict() | {"seed": np.array(self.seed)}
+
+    def load_arrays(self, arrays: Arrays) -> None:
+        self.weights, self.seed = Weights(*(arrays[name] for name in Weights._fields)), int(arrays["seed"])
+
+
+@per_graph
+def _network(graph: KnowledgeGraph, predictor: AttentionFlow) -> Network:
+    weights, settings = for_edge_types(predictor.weights, graph.num_edge_types), predictor.settings
+    return Network.of(spans_of(graph), weights, Budget.of(settings, settings.answer_search))
+
+
+def _search(net: Network, queries: Queries, parts: Floats) -> Trace:
+    """Fill the queries' zeroed `parts`, and return the trace of the last."""
+    trace = Trace.empty(net.spans, net.w, net.budget)
+    score(net, trace, np.column_stack([queries.entity, queries.edge_type, queries.hidden]), parts[0], parts[1])
+    return trace

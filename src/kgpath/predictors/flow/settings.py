@@ -1,0 +1,35 @@
+"""The `flow` settings. Budgets count work, so that results repeat."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from kgpath.support.settings import ONE_OR_MORE, Settings
+
+_MOST_EPOCHS = 40
+
+
+class FlowSettings(Settings):
+    """The attention-flow network."""
+
+    attention: Literal["learned", "uniform"] = Field("learned", description="Uniform attention is a control.")
+    width: int = Field(32, ge=8, le=128, multiple_of=8, description="Size of a state. Each width is compiled once.")
+    depths: Annotated[tuple[Annotated[int, Field(ge=1, le=12)], ...], ONE_OR_MORE] = Field(
+        (3, 4, 6, 8), min_length=1, description="Numbers of layers to try. Validation facts choose one."
+    )
+    frontier: int = Field(384, ge=1, le=10**5, description="Entities from which a layer goes on.")
+    edges: int = Field(2048, ge=1, le=10**6, description="Edges that a layer follows.")
+    answer_search: int = Field(1, ge=1, le=16, description="How many times more of both an answer gets.")
+    epochs: float = Field(2.0, gt=0, description="The most training queries, for each fact and inverse.")
+    min_queries: int = Field(40_000, ge=1, description="Small graphs get more epochs, up to 40, to reach this many.")
+    max_queries: int = Field(500_000, ge=1, description="Large graphs get fewer, to stop here.")
+    batch_size: int = Field(64, ge=1, description="Queries in a step.")
+    lr: float = Field(0.01, gt=0, description="AdamW's rate.")
+    memory: float = Field(2.0, gt=0, description="Epochs over which a relation's own weights decay by a factor of e.")
+    guidance: float = Field(0.1, ge=0, description="Weight of the loss on the mass that reaches the answer.")
+    hidden_share: float = Field(0.1, gt=0, le=0.5, description="The share of facts that a round hides and asks for.")
+    negatives: int = Field(32, ge=1, description="Rivals from which a query's gradient is drawn.")
+
+    def queries(self, edges: int) -> int:
+        """The most training queries on that many facts and inverses."""
+        return min(max(round(self.epochs * edges), min(self.min_queries, _MOST_EPOCHS * edges), 1), self.max_queries)

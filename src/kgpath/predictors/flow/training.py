@@ -1,0 +1,156 @@
+"""Training the network. Validation facts choose its depth, and when it stops."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from kgpath.graph.knowledge_graph import with_inverses
+from kgpath.predictors.flow.gradients import KernelGradients, TensorGradients, as_arrays
+from kgpath.predictors.flow.loss import Batch, Objective
+from kgpath.predictors.flow.rounds import Rounds, as_queries
+from kgpath.predictors.flow.settings import FlowSettings
+from kgpath.predictors.flow.spans import Spans, spans_of
+from kgpath.predictors.flow.trace import Budget
+from kgpath.predictors.flow.weights import Weights, initial_weights, joined
+from kgpath.predictors.training_data import TrainingData
+from kgpath.support.arrays import at_most, stable_hash
+from kgpath.support.errors import InputError
+from kgpath.support.messages import progress
+from kgpath.support.torch_tools import Checkpoint, choose_device, threads, to_tensors
+
+_TRIAL_SHARE, _LEAST_TRIAL = 1 / 20, 5000
+_DEEPER_BY = 0.01
+"""The validation loss that a further depth must save."""
+
+_VALIDATION_QUERIES = 3000
+_CHECKS, _PATIENCE = 8, 3
+_WARM_UP, _CLIP, _MOST_DECAY = 5000, 2.0, 0.5
+
+
+def train_network(data: TrainingData, settings: FlowSettings) -> Weights[np.ndarray]:
+    rounds, queries = Rounds(data, settings), settings.queries(len(data.graph.edge_type))
+    with threads(1), torch.enable_grad():
+        depth = _choose_depth(data, rounds, min(queries, max(round(_TRIAL_SHARE * queries), _LEAST_TRIAL)))
+        trainer = NetworkTrainer(data, rounds, depth)
+        trainer.fit(queries, "flow", data.checkpoint)
+    return as_arrays(trainer.weights())
+
+
+def _choose_depth(data: TrainingData, rounds: Rounds, queries: int) -> int:
+    """Train each briefly, from the shallowest on, until a deeper one is no better."""
+    depths, chosen, least = sorted(set(rounds.settings.depths)), 0, np.inf
+    if len(depths) == 1 or not len(data.valid):
+        return depths[(len(depths) - 1) // 2]
+    for depth in depths:
+        trial = NetworkTrainer(data, rounds, depth)
+        trial.fit(queries, f"flow, trying {depth} layers", may_stop=False)
+        if (loss := trial.validation_loss()) > least - _DEEPER_BY:
+            break
+        chosen, least = depth, loss
+    return chosen
+
+
+@dataclass
+class Schedule:
+    """The rate warms up, holds until `peak_end` queries are seen, and falls to 0 over as many again.
+
+    Attributes:
+        round_number: With `batches`, the next batch.
+        losses: On validation facts, at the checks so far.
+    """
+
+    peak_end: int
+    losses: list[float]
+    seen: int = 0
+    round_number: int = 0
+    batches: int = 0
+
+    @property
+    def rate(self) -> float:
+        """As a share of the highest. Training ends at 0."""
+        return min(1, 0.1 + self.seen / min(_WARM_UP, self.peak_end / 2), 2 - self.seen / self.peak_end)
+
+    @property
+    def check_is_due(self) -> bool:
+        return self.peak_end * (len(self.losses) + 1) / _CHECKS <= self.seen < self.peak_end
+
+    def record(self, loss: float) -> None:
+        """Let the rate fall early once the validation loss has stopped falling."""
+        self.losses.append(loss)
+        if np.argmin(self.losses) < len(self.losses) - _PATIENCE:
+            self.peak_end = self.seen
+
+
+class NetworkTrainer(nn.Module):
+    """One network's parameters, and AdamW on them."""
+
+    def __init__(self, data: TrainingData, rounds: Rounds, depth: int) -> None:
+        super().__init__()
+        self.data, self.rounds, self.settings = data, rounds, (settings := rounds.settings)
+        parts = initial_weights(data.graph.num_edge_types, depth, settings.width, data.seed)
+        self.shared, self.own = (nn.ParameterDict(to_tensors(part)) for part in parts)
+        self.to(device := choose_device(data.device))
+        # A small graph is seen many times over, and so needs more decay in each step.
+        steps = settings.memory * len(data.graph.edge_type) / settings.batch_size
+        decay = min(1 / (settings.lr * steps), _MOST_DECAY)
+        groups = [{"params": self.shared.values()}, {"params": self.own.values(), "weight_decay": decay}]
+        self.optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.99), weight_decay=0.02, fused=True)
+
+        budget, objective = Budget.of(settings), Objective(spans_of(data.graph), settings.negatives, settings.guidance)
+        self.gradients = (
+            KernelGradients(self.weights(), objective, budget)
+            if device.type == "cpu"
+            else TensorGradients(objective, budget)
+        )
+
+    def weights(self) -> Weights[Tensor]:
+        return joined(self.shared, self.own)
+
+    def fit(self, queries: int, label: str, checkpoint_path: Path | None = None, may_stop: bool = True) -> None:
+        checkpoint = Checkpoint(checkpoint_path, self, self.optimizer)
+        saved = checkpoint.restore()
+        schedule = Schedule(**saved["schedule"]) if saved else Schedule(-(-queries // 2), [])
+        with progress(label, queries, schedule.seen) as bar:
+            for graph, batch in self._batches(schedule):
+                self.step(graph, batch, self.settings.lr * schedule.rate)
+                schedule.seen += len(batch.entity)
+                if may_stop and schedule.check_is_due and len(self.data.valid):
+                    schedule.record(self.validation_loss())
+                checkpoint.save_if_due(schedule=asdict(schedule))
+                bar.total = max(2 * schedule.peak_end, schedule.seen)
+                bar.update(len(batch.entity))
+
+    def step(self, graph: Spans, batch: Batch, rate: float) -> None:
+        weights = self.weights()
+        _, gradient = self.gradients(weights, graph, batch)
+        self.optimizer.zero_grad()
+        torch.autograd.backward(weights, [table / len(batch.entity) for table in gradient])
+        if not nn.utils.clip_grad_norm_(self.parameters(), _CLIP, foreach=True).isfinite():
+            raise InputError("The flow network diverged. Lower flow.lr.")
+        for group in self.optimizer.param_groups:
+            group["lr"] = rate
+        self.optimizer.step()
+
+    def validation_loss(self) -> float:
+        """The mean ranking loss on a fixed sample. A fact with an entity that has no edge would only add noise."""
+        graph, rng = self.data.graph, np.random.default_rng(stable_hash(self.data.seed, "flow validation"))
+        valid = with_inverses(self.data.valid)
+        valid = at_most(valid[graph.degree[valid[:, ::2]].all(1)], _VALIDATION_QUERIES, rng)
+        queries, weights = as_queries(valid, rng), self.weights()
+        batches = np.array_split(np.arange(len(queries.entity)), len(valid) // 256 + 1)
+        total = sum(self.gradients(weights, spans_of(graph), queries.take(rows))[0] for rows in batches if len(rows))
+        return total / max(len(valid), 1)
+
+    def _batches(self, schedule: Schedule) -> Iterator[tuple[Spans, Batch]]:
+        while True:
+            graph, batches = self.rounds[schedule.round_number]
+            for batch in batches[schedule.batches :]:
+                if schedule.rate <= 0:
+                    return
+                schedule.batches += 1
+                yield graph, batch
+            schedule.round_number, schedule.batches = schedule.round_number + 1, 0

@@ -1,0 +1,199 @@
+"""Short float vectors as values in Numba kernels.
+
+A table of `rows` carries its width in its type, so `table[i] += x * other[j]` compiles to a few SIMD instructions
+on any processor, with no loop and no temporary array. Every row is rounded alike, wherever it lies, which keeps
+tied scores tied. A row of a table is a reference, as in NumPy: `copy` gives its value.
+"""
+
+import operator
+from collections.abc import Callable
+from itertools import product
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import njit, types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+_ROW, _SQUARE = "simd_row", "simd_square"
+_FUSED = ("contract",)
+
+kernel = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+"""Compiles a function that allocates nothing. It counts no references to arrays, which costs more than its sums."""
+
+inlined = njit(nogil=True, error_model="numpy", _nrt=False, forceinline=True, no_cpython_wrapper=True)
+"""The same for a small function that only kernels call."""
+
+inner = njit(nogil=True, error_model="numpy", _nrt=False, no_cpython_wrapper=True)
+
+
+def rows(table: np.ndarray) -> np.ndarray:
+    """A float32 table `[..., D]` as vectors `[...]`, in the same memory."""
+    return table.view([(_ROW, np.float32, table.shape[-1:])])[..., 0]
+
+
+def squares(table: np.ndarray) -> np.ndarray:
+    """A float32 table `[..., D, D]` as matrices `[...]`, in the same memory."""
+    return table.reshape(*table.shape[:-2], -1).view([(_SQUARE, np.float32, table.shape[-2:])])[..., 0]
+
+
+class Vector(types.Type):
+    """The type of the result of arithmetic on rows."""
+
+    def __init__(self, width: int) -> None:
+        self.width = width
+        super().__init__(f"Vector({width})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Vector) -> None:
+        super().__init__(manager, kind, _lanes(kind.width))
+
+
+def _lanes(width: int) -> ir.VectorType:
+    return ir.VectorType(ir.FloatType(), width)
+
+
+def _width(kind: types.Type, field: str = _ROW) -> int:
+    """0 if it is no vector or row; or with `_SQUARE`, no matrix."""
+    if isinstance(kind, types.Record) and field in kind.fields:
+        return kind.typeof(field).shape[0]
+    return kind.width if isinstance(kind, Vector) and field == _ROW else 0
+
+
+def _pointer(builder: ir.IRBuilder, record: ir.Value, width: int, row: int = 0) -> ir.Value:
+    return builder.bitcast(cgutils.pointer_add(builder, record, 4 * width * row), _lanes(width).as_pointer())
+
+
+def _splat(builder: ir.IRBuilder, number: ir.Value, width: int) -> ir.Value:
+    vector = builder.insert_element(_lanes(width)(None), number, ir.IntType(32)(0))
+    return builder.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), width)(None))
+
+
+def _values(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list[ir.Value]) -> list[ir.Value]:
+    """Rows are loaded, numbers fill every lane, and matrices stay where they are."""
+    width, values = max(map(_width, signature.args)), []
+    for kind, value in zip(signature.args, arguments, strict=True):
+        if isinstance(kind, types.Number):
+            value = _splat(builder, context.cast(builder, value, kind, types.float32), width)
+        elif isinstance(kind, types.Record) and _width(kind):
+            value = builder.load(_pointer(builder, value, width), align=4)
+        values.append(value)
+    return values
+
+
+def _lowering(emit: Callable[..., ir.Value]) -> Callable[..., ir.Value]:
+    return lambda context, builder, *call: emit(builder, *_values(context, builder, *call))
+
+
+def _define(functions: tuple[Callable, ...], emit: Callable[..., ir.Value]) -> None:
+    """Teach Numba the functions of two operands, of which one or both are vectors."""
+
+    def typer(a: types.Type, b: types.Type) -> Vector | None:
+        width = max(_width(a), _width(b))
+        return Vector(width) if width else None
+
+    for function in functions:
+        type_callable(function)(lambda _: typer)
+        for kinds in product((Vector, types.Record, types.Number), repeat=2):
+            if kinds != (types.Number, types.Number):
+                lower_builtin(function, *kinds)(_lowering(emit))
+
+
+def _sum(builder: ir.IRBuilder, vector: ir.Value) -> ir.Value:
+    kind = ir.FunctionType(ir.FloatType(), [ir.FloatType(), vector.type])
+    reduce = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.fadd.v{vector.type.count}f32")
+    return builder.call(reduce, [ir.FloatType()(-0.0), vector], fastmath=("reassoc",))
+
+
+def _lane(builder: ir.IRBuilder, vector: ir.Value, position: int) -> ir.Value:
+    return _splat(builder, builder.extract_element(vector, ir.IntType(32)(position)), vector.type.count)
+
+
+def _matrix_product(builder: ir.IRBuilder, left: ir.Value, right: ir.Value) -> ir.Value:
+    """`vector @ matrix` adds up weighted rows, and `matrix @ vector` is each row's dot product."""
+    vector, matrix = (left, right) if isinstance(left.type, ir.VectorType) else (right, left)
+    width, results = vector.type.count, [vector.type(None)] * 2
+    for position in range(width):
+        row = builder.load(_pointer(builder, matrix, width, position), align=4)
+        if vector is left:
+            # Two running sums, so that an addition need not wait for the one before it.
+            term = builder.fmul(_lane(builder, vector, position), row, flags=_FUSED)
+            results[position % 2] = builder.fadd(results[position % 2], term, flags=_FUSED)
+        else:
+            term = _sum(builder, builder.fmul(row, vector, flags=_FUSED))
+            results[0] = builder.insert_element(results[0], term, ir.IntType(32)(position))
+    return builder.fadd(*results)
+
+
+_define((operator.add, operator.iadd), lambda builder, a, b: builder.fadd(a, b, flags=_FUSED))
+_define((operator.sub, operator.isub), lambda builder, a, b: builder.fsub(a, b, flags=_FUSED))
+_define((operator.mul, operator.imul), lambda builder, a, b: builder.fmul(a, b, flags=_FUSED))
+_define((operator.matmul,), _matrix_product)
+
+
+@intrinsic
+def copy(_: Any, row: Any) -> Any:
+    """A row's value."""
+    return Vector(_width(row))(row), _lowering(lambda _, value: value)
+
+
+@intrinsic
+def zeros_like(_: Any, row: Any) -> Any:
+    return Vector(_width(row))(row), _lowering(lambda _, value: value.type(None))
+
+
+@intrinsic
+def maximum(_: Any, a: Any, b: Any) -> Any:
+    """Lane by lane. With 0 it is the ReLU."""
+    return Vector(_width(a))(a, b), _lowering(lambda build, a, b: build.select(build.fcmp_ordered(">", a, b), a, b))
+
+
+@intrinsic
+def where_above(_: Any, a: Any, b: Any, chosen: Any, otherwise: Any) -> Any:
+    """`numpy.where(a > b, chosen, otherwise)`."""
+    emit = _lowering(lambda builder, a, b, *choices: builder.select(builder.fcmp_ordered(">", a, b), *choices))
+    return Vector(_width(a))(a, b, chosen, otherwise), emit
+
+
+@intrinsic
+def dot(_: Any, a: Any, b: Any) -> Any:
+    return types.float32(a, b), _lowering(lambda builder, a, b: _sum(builder, builder.fmul(a, b, flags=_FUSED)))
+
+
+@intrinsic
+def mean(_: Any, a: Any) -> Any:
+    return types.float32(a), _lowering(lambda build, a: build.fmul(_sum(build, a), ir.FloatType()(1 / a.type.count)))
+
+
+@intrinsic
+def add_outer(_: Any, matrix: Any, a: Any, b: Any) -> Any:
+    """`matrix += numpy.outer(a, b)`."""
+
+    def emit(builder: ir.IRBuilder, matrix: ir.Value, a: ir.Value, b: ir.Value) -> None:
+        for position in range(a.type.count):
+            row = _pointer(builder, matrix, a.type.count, position)
+            term = builder.fmul(_lane(builder, a, position), b, flags=_FUSED)
+            builder.store(builder.fadd(builder.load(row, align=4), term, flags=_FUSED), row, align=4)
+
+    return types.none(matrix, a, b), _lowering(emit)
+
+
+@type_callable(operator.setitem)
+def _type_assignment(_: Any) -> Callable[..., Any]:
+    def typer(table: Any, index: Any, vector: Any) -> Any:
+        fits = isinstance(table, types.Array) and isinstance(vector, Vector) and _width(table.dtype) == vector.width
+        return types.none if fits else None
+
+    return typer
+
+
+@lower_builtin(operator.setitem, types.Array, types.Integer, Vector)
+@lower_builtin(operator.setitem, types.Array, types.BaseTuple, Vector)
+def _assign(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list[ir.Value]) -> ir.Value:
+    table, index, vector = signature.args
+    row = context.get_function(operator.getitem, table.dtype(table, index))(builder, arguments[:2])
+    builder.store(arguments[2], _pointer(builder, row, vector.width), align=4)
+    return context.get_dummy_value()

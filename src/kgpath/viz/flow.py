@@ -1,0 +1,97 @@
+"""The figure of a query's mass, flowing from its entity down to its answers one step at a time."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from kgpath.support.html import percent
+from kgpath.viz.selection import OneRun, check_top, opened, relation_name
+from kgpath.viz.sheet import BLUE, GREY, INK, MARGIN, PALE, SMALL, TINT, Sheet
+
+_ACROSS, _LANE, _GUTTER, _DROP = 5, 1.8, 0.55, 0.62
+_THICKEST = 11.0
+_ARRIVALS_SHOWN = 2
+"""Of an answer that the mass reaches at several steps."""
+
+
+def plot_flow(
+    run: OneRun, head: str | None = None, tail: str | None = None, *, relation: str | None = None, top: int = 3
+) -> Figure:
+    """How the flow network's mass gets from `head` to its `top` new tails, or from `tail` to its heads.
+
+    Each step shows the entities on the heaviest walks to those answers, and then others with most mass.
+    """
+    check_top(top)
+    run = opened(run)
+    edges, name = run.flow(head, tail, relation=relation), relation_name(run, relation)
+    start = run.data.entities[run.data.entities.find(str(head if tail is None else tail))]
+    predicted = run.predict(head, tail, relation=relation, top=top)
+    answers = dict(zip(predicted["tail" if tail is None else "head"], predicted["probability"], strict=True))
+    listed = ", ".join(f"{answer} ({percent(probability)})" for answer, probability in answers.items())
+    sheet = Sheet(
+        2 * MARGIN + _GUTTER + _ACROSS * _LANE,
+        f"{start} —{name}→ ?" if tail is None else f"? —{name}→ {start}",
+        f"The best new answers are blue: {listed or 'there is none'}. Under an entity stand the mass that reached it "
+        f"and the relation that brought most. The search followed {len(edges):,} edges.",
+    )
+    middle = MARGIN + _GUTTER + _ACROSS * _LANE / 2
+    sheet.y = sheet.node(sheet.fold(start, sheet.inner - 1, bold=True), middle, sheet.y, INK, "white")
+    rows, on_walks = _rows(edges, start, list(answers))
+    above = {start: (middle, sheet.y)}
+    for step, names in enumerate(rows[1:], 1):
+        own, level = edges[edges["step"] == step], sheet.y + _DROP
+        shown = own[own["source"].isin(above) & own["target"].isin(names)]
+        # Each entity goes below its heaviest source, so that few lines cross.
+        parents = shown.drop_duplicates("target").set_index("target")["source"]
+        names = sorted(names, key=lambda entity: above[parents[entity]])
+        places = {entity: middle + _LANE * (number - (len(names) - 1) / 2) for number, entity in enumerate(names)}
+        for (source, target), mass in shown.groupby(["source", "target"])["mass"].sum().items():
+            ink = BLUE if (step, source, target) in on_walks else PALE
+            width = max(_THICKEST * mass**0.5, 0.6)
+            sheet.curve(above[source], (places[target], level), across=False, color=ink, lw=width, alpha=0.7)
+        sheet.write(sheet.fold(f"step {step}", _GUTTER, SMALL), MARGIN, level + 0.09, GREY)
+        above = {
+            entity: (x, _entity(sheet, entity, own[own["target"] == entity], x, level, entity in answers))
+            for entity, x in places.items()
+        }
+        sheet.y = max(y for _, y in above.values())
+    sheet.y += 0.08
+    return sheet.finish()
+
+
+def _rows(edges: pd.DataFrame, start: str, answers: list[str]) -> tuple[list[list[str]], set[tuple[int, str, str]]]:
+    """The entities to show after each number of steps, and the (step, source, target) on the answers' walks."""
+    rows: dict[int, list[str]] = {0: [start]}
+    on_walks: set[tuple[int, str, str]] = set()
+    for walk in _heaviest_walks(edges, answers):
+        if all(entity in rows.get(step, []) or len(rows.get(step, [])) < _ACROSS for step, entity in enumerate(walk)):
+            for step, entity in enumerate(walk):
+                rows[step] = list(dict.fromkeys([*rows.get(step, []), entity]))
+            on_walks.update((step, walk[step - 1], walk[step]) for step in range(1, len(walk)))
+    for step in range(1, max(len(rows), 2)):
+        onward = edges[(edges["step"] == step) & edges["source"].isin(rows[step - 1])]
+        rows[step] = list(dict.fromkeys([*rows.get(step, []), *onward["target"]]))[:_ACROSS]
+    return [names for names in rows.values() if names], on_walks
+
+
+def _heaviest_walks(edges: pd.DataFrame, answers: list[str]) -> Iterator[list[str]]:
+    """Back from each answer's heaviest arrivals, along the edges that brought most. All answers get one first."""
+    source = edges.drop_duplicates(["step", "target"]).set_index(["step", "target"])["source"]
+    by_step = [edges[edges["target"] == answer].groupby("step")["mass"].sum() for answer in answers]
+    for place in range(_ARRIVALS_SHOWN):
+        for answer, masses in zip(answers, by_step, strict=True):
+            for last in masses.nlargest(_ARRIVALS_SHOWN).index[place : place + 1]:
+                walk = [answer]
+                for step in range(last, 0, -1):
+                    walk.append(source[step, walk[-1]])
+                yield walk[::-1]
+
+
+def _entity(sheet: Sheet, name: str, arriving: pd.DataFrame, x: float, top: float, is_answer: bool) -> float:
+    """Returns where it ends."""
+    label = sheet.fold(name, _LANE - 0.3, SMALL + 0.5, bold=is_answer)
+    y = sheet.node(label, x, top, *((BLUE, "white") if is_answer else (TINT, INK)))
+    way = arriving.groupby("relation")["mass"].sum().idxmax()
+    caption = sheet.fold(f"{percent(arriving['mass'].sum())} by {way}", _LANE - 0.12, SMALL - 0.5)
+    return sheet.write(caption, x, y + 0.02, GREY, "center") + 0.03
