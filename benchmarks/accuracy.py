@@ -19,13 +19,14 @@ from common import measure, provenance, read, write
 import kgpath
 
 WORKS_FOR = "train --data nell-995 --relation worksFor"
-ALONE = "--relation all --agent none"
 AGENT_ALONE = "--set reasoner.enabled=false"
 # nell-995-qa's test queries ask only about the relations of NELL-995's tasks.
 TASK_FILES = Path(kgpath.__file__).with_name("data").joinpath("sources.tsv").read_text()
 TASKS = sorted(set(re.findall(r"nell-995/tasks/concept_(\w+)/", TASK_FILES)))
 ASKED = " ".join(f"--relation concept:{name}" for name in TASKS)
-SOURCES = ("short_paths", "named_rules", "popularity", "embedding")
+SOURCES = ("linear", "flow", "embedding")
+WHOLE_GRAPHS = ("nell-995", "fb15k-237", "nell-995-qa", "fb15k-237-qa", "wn18rr", "codex-s")
+BOTH_SPLITS = "fb237-v1-ind-valid-and-test"
 
 # An experiment is one command, or a training and then the command that is reported.
 EXPERIMENTS = {
@@ -40,13 +41,15 @@ EXPERIMENTS = {
         for name in ("attnpath-force", "deeppath", "minerva")
     },
     "minerva-umls": [f"train --data umls --relation all --agent minerva {AGENT_ALONE}"],
-    **{
-        f"reasoner-{data}": [f"train --data {data} {ALONE}"]
-        for data in ("nell-995", "fb15k-237", "nell-995-qa", "wn18rr", "codex-s")
-    },
-    **{f"workers-{data}": [f"train --data {data} {ALONE} --workers 2"] for data in ("nell-995", "fb15k-237-qa")},
-    "reasoner-fb237-v1-ind": [f"train --data fb237-v1 {ALONE}", "evaluate run --graph fb237-v1-ind"],
-    **{f"ablation-no-{name}": [f"train --data nell-995 {ALONE} --set reasoner.without=[{name}]"] for name in SOURCES},
+    **{f"cold-{data}": [f"train --data {data}"] for data in WHOLE_GRAPHS},
+    **{f"thorough-{data}": [f"train --data {data} --config thorough"] for data in WHOLE_GRAPHS},
+    "cold-fb237-v1-ind": ["train --data fb237-v1", f"evaluate run --graph {BOTH_SPLITS}"],
+    "thorough-fb237-v1-ind": ["train --data fb237-v1 --config thorough", f"evaluate run --graph {BOTH_SPLITS}"],
+    "uniform-fb15k-237-qa": [
+        "train --data fb15k-237-qa --set flow.attention=uniform --without linear --without embedding"
+    ],
+    "workers-nell-995": ["train --data nell-995 --workers 2"],
+    **{f"ablation-no-{name}": [f"train --data nell-995 --without {name}"] for name in SOURCES},
     "cold-quick-asked": [f"train --data nell-995-qa --config quick {ASKED}"],
     "cold-quick-all": ["train --data nell-995-qa --config quick --relation all"],
     "cold-minerva": [f"{WORKS_FOR} --agent minerva {AGENT_ALONE}"],
@@ -65,18 +68,40 @@ def figures(command: str, folder: str, **environment: str) -> dict:
     return cost | {"overall": output["overall"]} | ({"link_map": by_relation} if 1 < len(by_relation) <= 20 else {})
 
 
+def write_both_splits(folder: Path) -> None:
+    """Published inductive figures rank the validation and test facts of the new graph together."""
+    data = kgpath.load("fb237-v1-ind")
+    folder.mkdir(exist_ok=True)
+    for split, facts in (("train", data.train), ("test", [*data.valid, *data.test])):
+        lines = (f"{data.entities.keys[h]}\t{data.relations.keys[r]}\t{data.entities.keys[t]}\n" for h, r, t in facts)
+        (folder / f"{split}.txt").write_text("".join(lines))
+
+
+def run(name: str, folder: Path) -> dict:
+    """The last command's figures, and the cost of all."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if BOTH_SPLITS in EXPERIMENTS[name][-1]:
+        write_both_splits(folder / BOTH_SPLITS)
+    cache = (
+        dict.fromkeys(("KGPATH_CACHE", "NUMBA_CACHE_DIR"), str(folder / "cache")) if name.startswith("cold-") else {}
+    )
+    origin = {"commands": [f"kgpath {command}" for command in EXPERIMENTS[name]]} | provenance()
+    results = [figures(command, str(folder), **cache) for command in EXPERIMENTS[name]]
+    return origin | results[-1] | {"cpu_seconds": round(sum(one["cpu_seconds"] for one in results), 1)}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("patterns", nargs="*", help="names of experiments, with * as a wildcard")
-    patterns = parser.parse_args().patterns
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="where to keep each experiment's run")
+    arguments = parser.parse_args()
+    patterns = arguments.patterns
     if not patterns:
         print("\n".join(EXPERIMENTS))
     for name in (name for pattern in patterns for name in fnmatch.filter(EXPERIMENTS, pattern)):
         if not read(name):
-            origin = {"commands": [f"kgpath {command}" for command in EXPERIMENTS[name]]} | provenance()
-            with tempfile.TemporaryDirectory() as folder:
-                cache = {"KGPATH_CACHE": folder, "NUMBA_CACHE_DIR": folder} if name.startswith("cold-") else {}
-                write(name, origin | [figures(command, folder, **cache) for command in EXPERIMENTS[name]][-1])
+            with tempfile.TemporaryDirectory() as scratch:
+                write(name, run(name, (arguments.keep or Path(scratch)).resolve() / name))
         print(name, "is done")
 
 

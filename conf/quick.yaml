@@ -1,4 +1,4 @@
-# The reasoner alone, without embeddings and on small budgets: a first look in seconds, or a very large graph.
+# The reasoner alone, without an embedding and on small budgets: a first look, or a very large graph.
 agent: none
 reasoner:
   without: [embedding]
@@ -6,3 +6,10 @@ reasoner:
   queries: 400
   candidates: 32
   l2: 20.0
+flow:
+  depths: [4]
+  frontier: 96
+  edges: 1024
+  answer_search: 2
+  min_queries: 15000
+  max_queries: 40000

@@ -1,4 +1,4 @@
-"""Draw the README's pictures from a NELL-995 run: python scripts/readme_images.py [RUN]"""
+"""Draw the manual's pictures, two from a NELL-995 run: python scripts/readme_images.py [RUN]"""
 
 import argparse
 from pathlib import Path
@@ -23,6 +23,7 @@ def main() -> None:
     figures = {
         "attention": viz.plot_attention(run, ENTITY, relation=relation, top=7),
         "explanation": viz.plot_explanation(run.explain(best["head"], best["tail"], relation=relation)),
+        "flow": viz.plot_flow(kgpath.train("sample", "worksFor", agent="none"), "Ada Quarry"),
     }
     IMAGES.mkdir(exist_ok=True)
     for name, figure in figures.items():

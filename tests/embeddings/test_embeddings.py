@@ -12,12 +12,12 @@ import kgpath
 from kgpath.embeddings.cache import cache_path, cached_embedding
 from kgpath.embeddings.embedding import Embedding
 from kgpath.embeddings.loop import SharedNegativesLoop
-from kgpath.embeddings.loss import SampledSoftmax
+from kgpath.embeddings.loss import N3, SampledSoftmax
 from kgpath.embeddings.models import build_model
 from kgpath.embeddings.scoring import entity_vectors, paired, shared, tail_scorer
 from kgpath.embeddings.settings import MODEL_NAMES, EmbeddingSettings
 from kgpath.graph.queries import Queries
-from kgpath.predictors.embedding import TransE
+from kgpath.predictors.embedding import ComplEx, TransE
 from kgpath.support.torch_tools import Checkpoint, to_arrays
 
 SMALL = EmbeddingSettings(dim=12, min_steps=20, epochs=1, negatives=8, seed=0)
@@ -58,6 +58,21 @@ def test_the_written_out_gradients_equal_autograds(name):
     torch.testing.assert_close(fused, plain)
     ours, theirs = (torch.autograd.grad(loss, list(model.parameters())) for loss in (fused, plain))
     torch.testing.assert_close([g.to_dense() for g in ours], [g.to_dense() for g in theirs], atol=1e-4, rtol=1e-3)
+
+
+def test_n3_and_its_gradient_equal_the_formula():
+    vectors = torch.randn(5, 4, dtype=torch.cfloat, requires_grad=True)
+    fused, plain = N3.apply(vectors), (vectors.abs() ** 3).sum(1).mean()
+    torch.testing.assert_close(fused, plain)
+    torch.testing.assert_close(*(torch.autograd.grad(loss, vectors) for loss in (fused, plain)))
+
+
+def test_numpy_complex_scores_equal_pykeens():
+    model, predictor = random_model("complex"), ComplEx(None)
+    embedding = Embedding("complex", SMALL, to_arrays(model.state_dict()), 0)
+    predictor.load_arrays({"entities": embedding.entities, "edge_types": embedding.edge_types})
+    expected = model.score_t(torch.tensor([[4, 3]]))
+    np.testing.assert_allclose(predictor.score_tails(np.array([4]), np.array([3])), expected, atol=1e-4)
 
 
 def test_small_graphs_get_more_epochs_and_large_ones_fewer_but_at_least_one():

@@ -16,13 +16,14 @@ from kgpath.config.resolution import resolve
 from kgpath.data.transfer import aligned
 from kgpath.evaluation.protocol import HeldOut, chance, metrics, score
 from kgpath.graph.queries import Queries, Query
-from kgpath.predictors.embedding import EmbeddingPredictor
+from kgpath.predictors.embedding import EmbeddingPredictor, TransE
+from kgpath.predictors.flow.predictor import AttentionFlow
 from kgpath.predictors.interface import PerRelation
 from kgpath.predictors.popularity import Popularity
 from kgpath.predictors.stack import Stack
 from kgpath.support.stored import read_arrays, write_arrays
 
-PREDICTORS = ["linear", "embedding", "popularity", "peers", "distmult", "conve", "rgcn", "stack"]
+PREDICTORS = ["linear", "flow", "embedding", "transe", "popularity", "peers", "distmult", "conve", "rgcn", "stack"]
 PYKEEN = {
     "DistMult": {"embedding_dim": 16},
     "ConvE": {"embedding_dim": 16, "output_channels": 4, "loss": "crossentropy"},
@@ -31,6 +32,7 @@ PYKEEN = {
 SETTINGS = TINY | {
     "agent": "none",
     "embeddings.min_steps": 150,
+    "flow.min_queries": 3000,
     "predictor": ["my_predictor:Peers", *(f"pykeen.models:{name}" for name in PYKEEN)],
     **{f"predictors.{name.lower()}.{key}": value for name, own in PYKEEN.items() for key, value in own.items()},
 }
@@ -54,11 +56,12 @@ def trained(data, task, tmp_path_factory):
     with chdir(folder):
         config = resolve(SETTINGS)
         twins = {member.name: (member.build(), member.build()) for member in members_of(config)}
+    twins["transe"] = TransE(None), TransE(None)
     twins["popularity"] = Popularity(None), Popularity(None)
     training = kgpath.TrainingData.of(data, config.embedding_settings)
     for predictor, _ in twins.values():
         predictor.fit(training)
-    twins["stack"] = [Stack(config.reasoner, {name: twins[name][0] for name in PREDICTORS[:2]}) for _ in range(2)]
+    twins["stack"] = [Stack(config.reasoner, {name: twins[name][0] for name in PREDICTORS[:3]}) for _ in range(2)]
     twins["stack"][0].fit(training)
     return {
         name: (fitted.adapted(task, [], seed=0) if isinstance(fitted, PerRelation) else fitted, twin)
@@ -117,7 +120,7 @@ def test_a_hidden_edge_does_not_vouch_for_itself(predictor, data, task):
     kept = graph.pairs(task.edge_type)
     smaller = graph.without(task.relation, keeping=kept[(kept != (head, tail)).any(1)])
     triple = np.array([[head, task.edge_type, tail]])
-    exact = isinstance(predictor, EmbeddingPredictor | Popularity)
+    exact = isinstance(predictor, EmbeddingPredictor | Popularity | AttentionFlow)
     # The linear reasoner also takes the hidden fact out of its rules' counts, as if it had been trained on.
     assert predictor.score_triples(graph, triple) == pytest.approx(
         predictor.score_triples(smaller, triple), abs=1e-4 if exact else 0.3

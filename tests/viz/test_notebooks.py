@@ -9,7 +9,7 @@ from nbclient import NotebookClient
 FOLDER = Path(__file__).parents[2] / "notebooks"
 
 
-@pytest.mark.parametrize("name", ["1-quick-start", "2-attention", "3-divine"])
+@pytest.mark.parametrize("name", ["1-quick-start", "2-attention", "3-divine", "4-flow"])
 def test_the_notebook_runs(name, tiny_settings, tmp_path, monkeypatch):
     notebook = nbformat.read(FOLDER / f"{name}.ipynb", as_version=4)
     code = [cell for cell in notebook.cells if cell.cell_type == "code"]

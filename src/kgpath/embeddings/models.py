@@ -43,7 +43,6 @@ def build_model(name: ModelName, entities: int, relations: int, settings: Embedd
             )
         case "complex":
             model = ComplEx(regularizer=None, **shared)
-            model.relation_representations[0]._embeddings.sparse = True  # so that Adagrad trains it too
         case "conve":
             model = ConvE(
                 output_channels=settings.conve_channels,
@@ -55,7 +54,8 @@ def build_model(name: ModelName, entities: int, relations: int, settings: Embedd
             # Normalising the feature maps would double the cost of a step. The last normalisation stays.
             conv = next(layer for layer in model.modules() if isinstance(layer, nn.Conv2d))
             model.interaction.hr2d = nn.Sequential(conv, nn.ReLU())
-    for table in model.entity_representations.modules():  # type: ignore[attr-defined]
+    # Adagrad trains the tables that have sparse gradients.
+    for table in (model if name == "complex" else model.entity_representations).modules():  # type: ignore[attr-defined]
         if isinstance(table, nn.Embedding):
             table.sparse = True
     return model

@@ -7,6 +7,7 @@ tied scores tied. A row of a table is a reference, as in NumPy: `copy` gives its
 
 import operator
 from collections.abc import Callable
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -19,13 +20,18 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 _ROW, _SQUARE = "simd_row", "simd_square"
 _FUSED = ("contract",)
 
-kernel = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
-"""Compiles a function that allocates nothing. It counts no references to arrays, which costs more than its sums."""
+_compiled = partial(njit, nogil=True, error_model="numpy", _nrt=False)
 
-inlined = njit(nogil=True, error_model="numpy", _nrt=False, forceinline=True, no_cpython_wrapper=True)
-"""The same for a small function that only kernels call."""
+kernel: Callable[..., Any] = _compiled(cache=True)
+"""Compiles a function that allocates nothing. Counting references to its arrays would cost more than its sums."""
 
-inner = njit(nogil=True, error_model="numpy", _nrt=False, no_cpython_wrapper=True)
+inner: Callable[..., Any] = _compiled(no_cpython_wrapper=True)
+"""The same for a function that only kernels call."""
+
+inlined: Callable[..., Any] = _compiled(no_cpython_wrapper=True, forceinline=True)
+"""And for a small one."""
+
+_operation: Callable[..., Any] = intrinsic
 
 
 def rows(table: np.ndarray) -> np.ndarray:
@@ -56,11 +62,11 @@ def _lanes(width: int) -> ir.VectorType:
     return ir.VectorType(ir.FloatType(), width)
 
 
-def _width(kind: types.Type, field: str = _ROW) -> int:
-    """0 if it is no vector or row; or with `_SQUARE`, no matrix."""
-    if isinstance(kind, types.Record) and field in kind.fields:
-        return kind.typeof(field).shape[0]
-    return kind.width if isinstance(kind, Vector) and field == _ROW else 0
+def _width(kind: Any) -> int:
+    """0 if it is neither a vector nor a row."""
+    if isinstance(kind, types.Record) and _ROW in kind.fields:
+        return kind.size // 4
+    return kind.width if isinstance(kind, Vector) else 0
 
 
 def _pointer(builder: ir.IRBuilder, record: ir.Value, width: int, row: int = 0) -> ir.Value:
@@ -134,41 +140,41 @@ _define((operator.mul, operator.imul), lambda builder, a, b: builder.fmul(a, b, 
 _define((operator.matmul,), _matrix_product)
 
 
-@intrinsic
+@_operation
 def copy(_: Any, row: Any) -> Any:
     """A row's value."""
     return Vector(_width(row))(row), _lowering(lambda _, value: value)
 
 
-@intrinsic
+@_operation
 def zeros_like(_: Any, row: Any) -> Any:
     return Vector(_width(row))(row), _lowering(lambda _, value: value.type(None))
 
 
-@intrinsic
+@_operation
 def maximum(_: Any, a: Any, b: Any) -> Any:
     """Lane by lane. With 0 it is the ReLU."""
     return Vector(_width(a))(a, b), _lowering(lambda build, a, b: build.select(build.fcmp_ordered(">", a, b), a, b))
 
 
-@intrinsic
+@_operation
 def where_above(_: Any, a: Any, b: Any, chosen: Any, otherwise: Any) -> Any:
     """`numpy.where(a > b, chosen, otherwise)`."""
     emit = _lowering(lambda builder, a, b, *choices: builder.select(builder.fcmp_ordered(">", a, b), *choices))
     return Vector(_width(a))(a, b, chosen, otherwise), emit
 
 
-@intrinsic
+@_operation
 def dot(_: Any, a: Any, b: Any) -> Any:
     return types.float32(a, b), _lowering(lambda builder, a, b: _sum(builder, builder.fmul(a, b, flags=_FUSED)))
 
 
-@intrinsic
+@_operation
 def mean(_: Any, a: Any) -> Any:
     return types.float32(a), _lowering(lambda build, a: build.fmul(_sum(build, a), ir.FloatType()(1 / a.type.count)))
 
 
-@intrinsic
+@_operation
 def add_outer(_: Any, matrix: Any, a: Any, b: Any) -> Any:
     """`matrix += numpy.outer(a, b)`."""
 

@@ -1,6 +1,6 @@
 """The figure of a query's mass, flowing from its entity down to its answers one step at a time."""
 
-from collections.abc import Iterator
+from itertools import zip_longest
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -11,8 +11,9 @@ from kgpath.viz.sheet import BLUE, GREY, INK, MARGIN, PALE, SMALL, TINT, Sheet
 
 _ACROSS, _LANE, _GUTTER, _DROP = 5, 1.8, 0.55, 0.62
 _THICKEST = 11.0
-_ARRIVALS_SHOWN = 2
-"""Of an answer that the mass reaches at several steps."""
+_LEAST_STEPS = 3
+_LEAST_SHARE = 0.01
+"""Of the best answer's probability, for another answer to be shown."""
 
 
 def plot_flow(
@@ -20,13 +21,15 @@ def plot_flow(
 ) -> Figure:
     """How the flow network's mass gets from `head` to its `top` new tails, or from `tail` to its heads.
 
-    Each step shows the entities on the heaviest walks to those answers, and then others with most mass.
+    Each step shows the entities on the walks that those answers cite, and then others with most mass. An answer
+    that is a hundred times less likely than the best is left out.
     """
     check_top(top)
     run = opened(run)
     edges, name = run.flow(head, tail, relation=relation), relation_name(run, relation)
     start = run.data.entities[run.data.entities.find(str(head if tail is None else tail))]
     predicted = run.predict(head, tail, relation=relation, top=top)
+    predicted = predicted[predicted["probability"] >= _LEAST_SHARE * predicted["probability"].max()]
     answers = dict(zip(predicted["tail" if tail is None else "head"], predicted["probability"], strict=True))
     listed = ", ".join(f"{answer} ({percent(probability)})" for answer, probability in answers.items())
     sheet = Sheet(
@@ -37,7 +40,9 @@ def plot_flow(
     )
     middle = MARGIN + _GUTTER + _ACROSS * _LANE / 2
     sheet.y = sheet.node(sheet.fold(start, sheet.inner - 1, bold=True), middle, sheet.y, INK, "white")
-    rows, on_walks = _rows(edges, start, list(answers))
+    # Every answer gets its heaviest walk before any gets a second.
+    cited = (walk for same_place in zip_longest(*predicted["walks"]) for walk in same_place if walk)
+    rows, on_walks = _rows(edges, start, [walk["entities"][:: 1 if tail is None else -1] for walk in cited])
     above = {start: (middle, sheet.y)}
     for step, names in enumerate(rows[1:], 1):
         own, level = edges[edges["step"] == step], sheet.y + _DROP
@@ -60,32 +65,19 @@ def plot_flow(
     return sheet.finish()
 
 
-def _rows(edges: pd.DataFrame, start: str, answers: list[str]) -> tuple[list[list[str]], set[tuple[int, str, str]]]:
-    """The entities to show after each number of steps, and the (step, source, target) on the answers' walks."""
+def _rows(edges: pd.DataFrame, start: str, walks: list[list[str]]) -> tuple[list[list[str]], set[tuple[int, str, str]]]:
+    """The entities to show after each number of steps, and the (step, source, target) on the walks that fit."""
     rows: dict[int, list[str]] = {0: [start]}
     on_walks: set[tuple[int, str, str]] = set()
-    for walk in _heaviest_walks(edges, answers):
+    for walk in walks:
         if all(entity in rows.get(step, []) or len(rows.get(step, [])) < _ACROSS for step, entity in enumerate(walk)):
             for step, entity in enumerate(walk):
                 rows[step] = list(dict.fromkeys([*rows.get(step, []), entity]))
             on_walks.update((step, walk[step - 1], walk[step]) for step in range(1, len(walk)))
-    for step in range(1, max(len(rows), 2)):
+    for step in range(1, max(len(rows), _LEAST_STEPS + 1)):
         onward = edges[(edges["step"] == step) & edges["source"].isin(rows[step - 1])]
         rows[step] = list(dict.fromkeys([*rows.get(step, []), *onward["target"]]))[:_ACROSS]
     return [names for names in rows.values() if names], on_walks
-
-
-def _heaviest_walks(edges: pd.DataFrame, answers: list[str]) -> Iterator[list[str]]:
-    """Back from each answer's heaviest arrivals, along the edges that brought most. All answers get one first."""
-    source = edges.drop_duplicates(["step", "target"]).set_index(["step", "target"])["source"]
-    by_step = [edges[edges["target"] == answer].groupby("step")["mass"].sum() for answer in answers]
-    for place in range(_ARRIVALS_SHOWN):
-        for answer, masses in zip(answers, by_step, strict=True):
-            for last in masses.nlargest(_ARRIVALS_SHOWN).index[place : place + 1]:
-                walk = [answer]
-                for step in range(last, 0, -1):
-                    walk.append(source[step, walk[-1]])
-                yield walk[::-1]
 
 
 def _entity(sheet: Sheet, name: str, arriving: pd.DataFrame, x: float, top: float, is_answer: bool) -> float:

@@ -203,8 +203,8 @@ class Explorer(ui.VBox):
 
     def _draw_flow(self) -> None:
         _show(self.flow, False)
-        figure = plot_flow(self.subject.run, **{self.flow_side.value: self.trail[-1]}, relation=self.subject.relation)
-        self.flow.value = encoded(figure, "png")
+        query: dict[str, Any] = {self.flow_side.value: self.trail[-1], "relation": self.subject.relation}
+        self.flow.value = encoded(plot_flow(self.subject.run, **query), "png")
         _show(self.flow, True)
 
     def _compare(self) -> None:

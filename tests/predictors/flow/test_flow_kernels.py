@@ -138,11 +138,10 @@ def test_the_heaviest_walks_are_those_of_a_full_listing(graph):
         walks += ends
     for answer in set(range(9)) - {start}:
         arriving = [walk for walk in walks if walk[0][-1] == answer]
-        total = sum(mass for *_, mass in arriving)
-        simple = {(path, steps): mass / total for path, steps, _, mass in arriving if len(set(path)) == len(path)}
+        simple = {(path, steps): mass for path, steps, _, mass in arriving if len(set(path)) == len(path)}
         found = followed.heaviest_walks(answer, 4)
-        assert [walk.share for walk in found] == pytest.approx(sorted(simple.values(), reverse=True)[:4], rel=1e-3)
-        assert [walk.share for walk in found] == pytest.approx([simple[walk[:2]] for walk in found], rel=1e-3)
+        assert [walk.mass for walk in found] == pytest.approx(sorted(simple.values(), reverse=True)[:4], rel=1e-3)
+        assert [walk.mass for walk in found] == pytest.approx([simple[walk[:2]] for walk in found], rel=1e-3)
 
 
 def test_a_graph_may_have_relations_that_the_network_never_saw():

@@ -28,7 +28,7 @@ from kgpath.support.threads import side_by_side, thread_count
 _RECIPE = 1
 """Raise it when training changes, so that networks cached before are not taken for its results."""
 
-_WALKS = 10
+_WALKS = 5
 _QUERIES_FOR_A_THREAD = 8
 
 
@@ -81,15 +81,14 @@ class AttentionFlow(Predictor):
     def reasons(
         self, graph: KnowledgeGraph, query: Query, answers: Sequence[int], limit: int | None
     ) -> list[list[Citation]]:
-        """The part `flow` is shared out among an answer's walks by the mass that each carried."""
+        """The part `flow` is shared out among an answer's heaviest walks by the mass that each carried."""
         flow, added = self.follow(graph, query)
-        return [
-            [
-                Citation(walk.entities, walk.edge_types, walk.share * float(added[answer]), "flow")
-                for walk in flow.heaviest_walks(answer, limit or _WALKS)
-            ]
-            for answer in answers
-        ]
+        citations = []
+        for answer in answers:
+            walks = flow.heaviest_walks(answer, _WALKS)
+            unit = float(added[answer]) / (sum(walk.mass for walk in walks) or 1)
+            citations.append([Citation(walk.entities, walk.edge_types, walk.mass * unit, "flow") for walk in walks])
+        return citations
 
     def to_arrays(self) -> Arrays:
         return self.weights._asdict() | {"seed": np.array(self.seed)}

@@ -52,7 +52,7 @@ def search(net: Network, trace: Trace, entity: int, asked: int, hidden: Hidden) 
 
 
 @inlined
-def _level(mass: float) -> int:
+def _level(mass: float) -> Any:
     """A float's bits grow like its logarithm."""
     return min((TOP_BITS - np.float32(mass).view(np.int32)) >> LEVEL_SHIFT, LEVELS)
 

@@ -6,6 +6,9 @@ from pydantic import Field
 
 from kgpath.support.settings import ONE_OR_MORE, Settings
 
+FULL_DEPTH = 4
+"""A deeper network gets fewer training queries in proportion, so that it costs no more."""
+
 _MOST_EPOCHS = 40
 
 
@@ -20,9 +23,9 @@ class FlowSettings(Settings):
     frontier: int = Field(384, ge=1, le=10**5, description="Entities from which a layer goes on.")
     edges: int = Field(2048, ge=1, le=10**6, description="Edges that a layer follows.")
     answer_search: int = Field(1, ge=1, le=16, description="How many times more of both an answer gets.")
-    epochs: float = Field(2.0, gt=0, description="The most training queries, for each fact and inverse.")
+    epochs: float = Field(1.5, gt=0, description="The most training queries, for each fact and inverse.")
     min_queries: int = Field(40_000, ge=1, description="Small graphs get more epochs, up to 40, to reach this many.")
-    max_queries: int = Field(500_000, ge=1, description="Large graphs get fewer, to stop here.")
+    max_queries: int = Field(700_000, ge=1, description="Large graphs get fewer, to stop here.")
     batch_size: int = Field(64, ge=1, description="Queries in a step.")
     lr: float = Field(0.01, gt=0, description="AdamW's rate.")
     memory: float = Field(2.0, gt=0, description="Epochs over which a relation's own weights decay by a factor of e.")

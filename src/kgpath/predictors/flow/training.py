@@ -12,7 +12,7 @@ from kgpath.graph.knowledge_graph import with_inverses
 from kgpath.predictors.flow.gradients import KernelGradients, TensorGradients, as_arrays
 from kgpath.predictors.flow.loss import Batch, Objective
 from kgpath.predictors.flow.rounds import Rounds, as_queries
-from kgpath.predictors.flow.settings import FlowSettings
+from kgpath.predictors.flow.settings import FULL_DEPTH, FlowSettings
 from kgpath.predictors.flow.spans import Spans, spans_of
 from kgpath.predictors.flow.trace import Budget
 from kgpath.predictors.flow.weights import Weights, initial_weights, joined
@@ -22,7 +22,7 @@ from kgpath.support.errors import InputError
 from kgpath.support.messages import progress
 from kgpath.support.torch_tools import Checkpoint, choose_device, threads, to_tensors
 
-_TRIAL_SHARE, _LEAST_TRIAL = 1 / 20, 5000
+_TRIAL_SHARE, _LEAST_TRIAL = 1 / 20, 4000
 _DEEPER_BY = 0.01
 """The validation loss that a further depth must save."""
 
@@ -36,7 +36,7 @@ def train_network(data: TrainingData, settings: FlowSettings) -> Weights[np.ndar
     with threads(1), torch.enable_grad():
         depth = _choose_depth(data, rounds, min(queries, max(round(_TRIAL_SHARE * queries), _LEAST_TRIAL)))
         trainer = NetworkTrainer(data, rounds, depth)
-        trainer.fit(queries, "flow", data.checkpoint)
+        trainer.fit(min(queries, -(-queries * FULL_DEPTH // depth)), "flow", data.checkpoint)
     return as_arrays(trainer.weights())
 
 
@@ -97,7 +97,7 @@ class NetworkTrainer(nn.Module):
         # A small graph is seen many times over, and so needs more decay in each step.
         steps = settings.memory * len(data.graph.edge_type) / settings.batch_size
         decay = min(1 / (settings.lr * steps), _MOST_DECAY)
-        groups = [{"params": self.shared.values()}, {"params": self.own.values(), "weight_decay": decay}]
+        groups: list[dict] = [{"params": self.shared.values()}, {"params": self.own.values(), "weight_decay": decay}]
         self.optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.99), weight_decay=0.02, fused=True)
 
         budget, objective = Budget.of(settings), Objective(spans_of(data.graph), settings.negatives, settings.guidance)
@@ -108,7 +108,7 @@ class NetworkTrainer(nn.Module):
         )
 
     def weights(self) -> Weights[Tensor]:
-        return joined(self.shared, self.own)
+        return joined(dict(self.shared), dict(self.own))
 
     def fit(self, queries: int, label: str, checkpoint_path: Path | None = None, may_stop: bool = True) -> None:
         checkpoint = Checkpoint(checkpoint_path, self, self.optimizer)

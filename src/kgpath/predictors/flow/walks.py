@@ -11,15 +11,13 @@ from kgpath.predictors.flow.spans import Spans
 from kgpath.predictors.flow.trace import START, Trace
 from kgpath.support.arrays import Floats, Ints
 
-_MOST_STEPS_BACK = 400
+_MOST_STEPS_BACK, _MOST_BRANCHES = 40, 16
 
 
 class Walk(NamedTuple):
-    """`share` is its part of all the mass that reached its last entity."""
-
     entities: tuple[int, ...]
     edge_types: tuple[int, ...]
-    share: float
+    mass: float
 
 
 class Flow(NamedTuple):
@@ -54,23 +52,28 @@ class Flow(NamedTuple):
 
     def heaviest_walks(self, answer: int, limit: int) -> list[Walk]:
         """Up to `limit` walks from the query's entity to the answer that pass no entity twice, heaviest first."""
-        return list(islice(self._walks(answer), limit))
+        return list(islice(self._walks(answer, limit), limit))
 
-    def _walks(self, answer: int) -> Iterator[Walk]:
-        """Best first, from the end. A partial walk stands for all its completions, so its share bounds theirs."""
-        ends = np.flatnonzero(self.entity[START + 1 :] == answer) + START + 1
-        total, origin = self.arrived[ends].sum(), self.entity[START]
-        heap: list = sorted((-float(self.arrived[end] / total), int(end), (answer,), ()) for end in ends)
-        for _ in range(_MOST_STEPS_BACK):
+    def _walks(self, answer: int, limit: int) -> Iterator[Walk]:
+        """Best first, from the end. A partial walk stands for all its completions, so its mass bounds theirs."""
+        ends, origin = np.flatnonzero(self.entity[START + 1 :] == answer) + START + 1, self.entity[START]
+        heap: list = sorted((-float(self.arrived[end]), int(end), (answer,), ()) for end in ends)
+        for _ in range(_MOST_STEPS_BACK * limit):
             if not heap:
                 return
-            share, arrival, entities, edge_types = heapq.heappop(heap)
+            mass, arrival, entities, edge_types = heapq.heappop(heap)
             if arrival == START:
-                yield Walk(entities, edge_types, -share)
+                yield Walk(entities, edge_types, -mass)
                 continue
-            edges = np.flatnonzero(self.target == arrival)
-            columns = self.source[edges], self.edge_type[edges], self.mass[edges] / self.arrived[arrival]
-            for source, edge_type, part in zip(*(column.tolist() for column in columns), strict=True):
-                entity = int(self.entity[source])
+            for source, entity, edge_type, part in self._edges_into(arrival):
                 if source == START or (entity not in entities and entity != origin):
-                    heapq.heappush(heap, (share * part, source, (entity, *entities), (edge_type, *edge_types)))
+                    heapq.heappush(heap, (mass * part, source, (entity, *entities), (edge_type, *edge_types)))
+
+    def _edges_into(self, arrival: int) -> Iterator[tuple[int, int, int, float]]:
+        """The heaviest: each one's source, that arrival's entity, its type, and its share of the mass."""
+        edges = (self.target == arrival).nonzero()[0]
+        edges = edges[(-self.mass[edges]).argsort(kind="stable")[:_MOST_BRANCHES]]
+        sources, shares = self.source[edges], self.mass[edges] / self.arrived[arrival]
+        return zip(
+            *(column.tolist() for column in (sources, self.entity[sources], self.edge_type[edges], shares)), strict=True
+        )
