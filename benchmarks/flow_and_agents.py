@@ -28,7 +28,6 @@ from kgpath.predictors.flow.network import TensorSpans, flow
 from kgpath.predictors.flow.predictor import AttentionFlow
 from kgpath.predictors.flow.rounds import Rounds
 from kgpath.predictors.flow.settings import FlowSettings
-from kgpath.predictors.flow.trace import Budget
 from kgpath.predictors.flow.training import NetworkTrainer
 from kgpath.support.ranks import Ranks
 from kgpath.walk.environment import Environment
@@ -85,7 +84,7 @@ def teacher() -> dict:
 
 def imitate(trainer: NetworkTrainer) -> None:
     """Send mass through every entity of each answer's shortest path."""
-    table, budget = EdgeTable.of(trainer.data.graph, "cpu"), Budget.of(trainer.settings)
+    table, budget = EdgeTable.of(trainer.data.graph, "cpu"), trainer.gradients.budget
     optimizer = torch.optim.Adam(trainer.parameters(), trainer.settings.lr)
     graph, batches = trainer.rounds[-1]
     for batch in batches[:WARM_UP_STEPS]:

@@ -3,7 +3,7 @@ flow:
   width: 64
   frontier: 768
   edges: 4096
-  epochs: 4
+  epochs: 8
   min_queries: 80000
   max_queries: 1200000
 embeddings:

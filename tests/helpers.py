@@ -12,9 +12,16 @@ from safetensors.numpy import load_file, save
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.names import Names
 
-QUICK = {"embeddings.dim": 32, "embeddings.min_steps": 150, "flow.epochs": 1, "flow.min_queries": 1, "flow.depths": 4}
+QUICK = {
+    "embeddings.dim": 32,
+    "embeddings.min_steps": 150,
+    "flow.max_queries": 8000,
+    "flow.depths": 4,
+    "flow.frontier": 48,
+}
 TINY = {"embeddings.dim": 8, "embeddings.min_steps": 10, "embeddings.epochs": 1, "embeddings.negatives": 8}
-TINY |= {"flow.min_queries": 600, "flow.depths": 3}
+TINY_FLOW = {"flow.max_queries": 300, "flow.depths": 3, "flow.frontier": 16, "flow.edges": 128}
+TINY |= TINY_FLOW
 REASONER_ROWS = ["reasoner", "linear", "flow", "flow_untrained", "embedding"]
 TINY_AGENTS = {
     "none": {},

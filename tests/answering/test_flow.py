@@ -11,7 +11,7 @@ from kgpath.api.run import stored_run
 from kgpath.cli import main
 from kgpath.predictors.embedding import ComplEx
 
-LEARNING = TINY | {"flow.min_queries": 3000}
+LEARNING = TINY | {"flow.max_queries": 3000}
 
 
 @pytest.fixture(scope="module")

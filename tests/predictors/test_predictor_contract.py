@@ -32,7 +32,7 @@ PYKEEN = {
 SETTINGS = TINY | {
     "agent": "none",
     "embeddings.min_steps": 150,
-    "flow.min_queries": 3000,
+    "flow.max_queries": 3000,
     "predictor": ["my_predictor:Peers", *(f"pykeen.models:{name}" for name in PYKEEN)],
     **{f"predictors.{name.lower()}.{key}": value for name, own in PYKEEN.items() for key, value in own.items()},
 }

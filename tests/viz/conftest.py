@@ -6,6 +6,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from helpers import TINY_FLOW
 
 import kgpath
 from kgpath.cli import main
@@ -19,6 +20,8 @@ TINY = {
     "walk.path_pairs": 60,
     "reasoner.queries": 60,
     "reasoner.max_length": 3,
+    "reasoner.pooled_relations": 3,
+    **TINY_FLOW,
 }
 TINY_ATTNPATH = {"policy.hidden": [16], "policy.lstm_size": 8, "policy.lstm_layers": 1, "policy.attention_size": 8}
 TINY_DIVINE = {"rewards.hidden": 16, "rewards.warm_up": 2}

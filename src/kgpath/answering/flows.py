@@ -9,6 +9,7 @@ from kgpath.predictors.flow.predictor import AttentionFlow
 from kgpath.predictors.flow.walks import Flow
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.errors import InputError
+from kgpath.support.messages import notice
 
 
 def serves(run: StoredRun, relation: int) -> bool:
@@ -43,4 +44,6 @@ def _follow(run: StoredRun, relation: int, query: Query) -> tuple[Flow, Knowledg
     stack, graph = run.reasoner(relation)
     if not isinstance(network := stack.members.get("flow"), AttentionFlow):
         raise InputError("This run has no flow network. Train again, and do not leave `flow` out.")
+    if "flow" in stack.resting(query.edge_type):
+        notice("The flow network earned no weight for this relation, so its attention does not decide the answers.")
     return network.follow(graph, query)[0], graph

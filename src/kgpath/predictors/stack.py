@@ -111,6 +111,10 @@ class Stack(PerRelation):
             return self._ranking.blends[edge_type]
         return self._ranking.pooled.blend
 
+    def resting(self, edge_type: int) -> list[str]:
+        """The members that have no weight for the edge type, and are not asked about it."""
+        return self._resting(self.blend(edge_type).mixing)
+
     def score_each(self, graph: KnowledgeGraph, queries: Queries) -> Iterator[Scored]:
         """Every query's scores in turn. They are worked out in batches, by the members that have any weight."""
         blends = [self.blend(edge_type).mixing for edge_type in np.unique(queries.edge_type).tolist()]
@@ -137,7 +141,10 @@ class Stack(PerRelation):
                     "other entities than it was trained on: `graph.training_ids` finds them in its tables."
                 )
             if not np.isfinite(own.sum()):
-                raise InputError(f"The predictor {name} gave a score that is not finite. Give a low score instead.")
+                raise InputError(
+                    f"The predictor {name} gave scores that are not finite, or too large to add up. "
+                    "Give a low score such as -1000 instead."
+                )
         return np.concatenate(scores)
 
     def score_members(self, graph: KnowledgeGraph, queries: Queries) -> tuple[Floats, dict[str, Floats]]:
@@ -152,11 +159,10 @@ class Stack(PerRelation):
         self, graph: KnowledgeGraph, query: Query, answers: Sequence[int], limit: int | None
     ) -> list[list[Citation]]:
         """The members' citations, each with its part and with what it adds to the log-odds."""
-        blend = self.blend(query.edge_type)
-        scale, resting = dict(zip(self.parts, blend.scale.tolist(), strict=True)), self._resting(blend.mixing)
+        scale = dict(zip(self.parts, self.blend(query.edge_type).scale.tolist(), strict=True))
         citations: list[list[Citation]] = [[] for _ in answers]
         for name, member in self.members.items():
-            if name in resting:
+            if name in self.resting(query.edge_type):
                 continue
             for own, cited in zip(citations, member.reasons(graph, query, answers, limit), strict=True):
                 parts = (one.part or self._parts_of[name][0] for one in cited)

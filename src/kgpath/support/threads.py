@@ -1,5 +1,6 @@
 """Running a few NumPy or Numba calls side by side, unless this process is one worker among many."""
 
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -30,10 +31,32 @@ def thread_count() -> int:
     return _threads.get() or min(_cores(), _MOST_THREADS)
 
 
+class _OneBlasThread:
+    """BLAS has one setting for the whole process, so the first thread in lowers it and the last one out restores it."""
+
+    def __init__(self) -> None:
+        self._lock, self._inside = threading.Lock(), 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._inside:
+                self._limits = _controller().limit(limits=1, user_api="blas")
+            self._inside += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._inside -= 1
+            if not self._inside:
+                self._limits.restore_original_limits()
+
+
+_ONE_BLAS_THREAD = _OneBlasThread()
+
+
 def side_by_side(*calls: Callable[[], Any]) -> list[Any]:
     """The results of `calls`, which share the caller's threads. Each gets one BLAS thread."""
     threads = min(thread_count(), len(calls))
-    with _controller().limit(limits=1, user_api="blas"):
+    with _ONE_BLAS_THREAD:
         if threads <= 1:
             return [call() for call in calls]
         with limited_to(thread_count() // threads):

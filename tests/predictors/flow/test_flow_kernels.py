@@ -148,3 +148,9 @@ def test_a_graph_may_have_relations_that_the_network_never_saw():
     known, larger = graph_of([(0, 0, 1), (1, 0, 2)]), graph_of([(0, 0, 1), (1, 0, 2)], relations=40)
     predictor, queries = network(known), Queries.of([0, 1], 0)
     np.testing.assert_array_equal(predictor.score_parts(larger, queries), predictor.score_parts(known, queries))
+
+
+def test_a_weight_that_is_not_a_number_moves_no_mass():
+    graph = graph_of([(0, 0, 1), (1, 0, 2)])
+    (predictor := network(graph)).weights.key[:] = np.nan
+    assert len(predictor.follow(graph, Query(0, 0))[0].mass) == 0

@@ -129,3 +129,8 @@ def test_relations_are_asked_as_the_validation_facts_ask_them(tmp_path):
 def test_too_high_a_rate_is_named(sample):
     with pytest.raises(kgpath.InputError, match="Lower flow.lr"):
         train_network(training_data(sample), SHORT.model_copy(update={"lr": 1e30}))
+
+
+def test_validation_facts_about_unknown_entities_decide_nothing(tmp_path):
+    data = split(tmp_path, chains(2)[0], [(f"new {i}", "r0", "0.1") for i in range(9)])
+    assert len(train_network(data, FlowSettings(depths=(1, 2, 3), min_queries=100, epochs=0.1)).transform) == 2

@@ -29,6 +29,11 @@ class Rounds:
         self.graph, self.settings, self.seed = data.graph, settings, data.seed
         self._groupings, self._chance = groupings(data), _chance_of_asking(data)
 
+    @property
+    def epoch(self) -> int:
+        """The number of edges that are asked for while each is hidden once."""
+        return round(self._chance[self.graph.edge_type >> 1].sum())
+
     def __getitem__(self, number: int) -> Round:
         graph, rng = self.graph, np.random.default_rng(stable_hash(self.seed, "flow round", number))
         group = self._groupings[number % len(self._groupings)]

@@ -13,6 +13,7 @@ from kgpath.support.simd import copy, dot, inlined, inner, kernel, maximum, mean
 TOP_BITS = int(np.float32(1.06).view(np.int32))
 """Level 0 begins here. A round number would put masses like 1/2 on a boundary, where rounding decides."""
 
+# Stored networks depend on these constants, and on those of `trace.py`. Changing one takes a new format.
 LEVEL_SHIFT = 20
 LOG_MASS_SCALE = 0.2
 EPSILON = 1e-5
@@ -53,8 +54,9 @@ def search(net: Network, trace: Trace, entity: int, asked: int, hidden: Hidden) 
 
 @inlined
 def _level(mass: float) -> Any:
-    """A float's bits grow like its logarithm."""
-    return min((TOP_BITS - np.float32(mass).view(np.int32)) >> LEVEL_SHIFT, LEVELS)
+    """A float's bits grow like its logarithm. Levels index a table, so a mass that is not a number gets the last."""
+    level = (TOP_BITS - np.float32(mass).view(np.int32)) >> LEVEL_SHIFT
+    return level if 0 <= level < LEVELS else LEVELS
 
 
 @inlined

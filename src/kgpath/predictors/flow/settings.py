@@ -6,9 +6,6 @@ from pydantic import Field
 
 from kgpath.support.settings import ONE_OR_MORE, Settings
 
-FULL_DEPTH = 4
-"""A deeper network gets fewer training queries in proportion, so that it costs no more."""
-
 _MOST_EPOCHS = 40
 
 
@@ -23,7 +20,7 @@ class FlowSettings(Settings):
     frontier: int = Field(384, ge=1, le=10**5, description="Entities from which a layer goes on.")
     edges: int = Field(2048, ge=1, le=10**6, description="Edges that a layer follows.")
     answer_search: int = Field(1, ge=1, le=16, description="How many times more of both an answer gets.")
-    epochs: float = Field(1.5, gt=0, description="The most training queries, for each fact and inverse.")
+    epochs: float = Field(4.0, gt=0, description="Training queries, for each fact and inverse that is asked for.")
     min_queries: int = Field(40_000, ge=1, description="Small graphs get more epochs, up to 40, to reach this many.")
     max_queries: int = Field(700_000, ge=1, description="Large graphs get fewer, to stop here.")
     batch_size: int = Field(64, ge=1, description="Queries in a step.")
@@ -34,5 +31,5 @@ class FlowSettings(Settings):
     negatives: int = Field(32, ge=1, description="Rivals from which a query's gradient is drawn.")
 
     def queries(self, edges: int) -> int:
-        """The most training queries on that many facts and inverses."""
+        """The most training queries if an epoch asks for that many facts and inverses."""
         return min(max(round(self.epochs * edges), min(self.min_queries, _MOST_EPOCHS * edges), 1), self.max_queries)

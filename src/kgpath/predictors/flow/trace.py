@@ -1,5 +1,6 @@
 """The record of one search: enough to score from, to explain from, and to run backwards."""
 
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -32,8 +33,8 @@ class Budget(NamedTuple):
     uniform: bool
 
     @classmethod
-    def of(cls, settings: FlowSettings, times: int = 1) -> "Budget":
-        return cls(times * settings.frontier, times * settings.edges, settings.attention == "uniform")
+    def of(cls, settings: FlowSettings, times: float = 1) -> "Budget":
+        return cls(ceil(times * settings.frontier), ceil(times * settings.edges), settings.attention == "uniform")
 
 
 class Trace(NamedTuple):

@@ -12,7 +12,7 @@ from kgpath.graph.knowledge_graph import with_inverses
 from kgpath.predictors.flow.gradients import KernelGradients, TensorGradients, as_arrays
 from kgpath.predictors.flow.loss import Batch, Objective
 from kgpath.predictors.flow.rounds import Rounds, as_queries
-from kgpath.predictors.flow.settings import FULL_DEPTH, FlowSettings
+from kgpath.predictors.flow.settings import FlowSettings
 from kgpath.predictors.flow.spans import Spans, spans_of
 from kgpath.predictors.flow.trace import Budget
 from kgpath.predictors.flow.weights import Weights, initial_weights, joined
@@ -26,24 +26,28 @@ _TRIAL_SHARE, _LEAST_TRIAL = 1 / 20, 4000
 _DEEPER_BY = 0.01
 """The validation loss that a further depth must save."""
 
+_FULL_DEPTH = 3
+"""A deeper network trains with narrower layers in proportion, so that it costs no more."""
+
 _VALIDATION_QUERIES = 3000
 _CHECKS, _PATIENCE = 8, 3
 _WARM_UP, _CLIP, _MOST_DECAY = 5000, 2.0, 0.5
 
 
 def train_network(data: TrainingData, settings: FlowSettings) -> Weights[np.ndarray]:
-    rounds, queries = Rounds(data, settings), settings.queries(len(data.graph.edge_type))
+    rounds = Rounds(data, settings)
+    queries = settings.queries(rounds.epoch)
     with threads(1), torch.enable_grad():
         depth = _choose_depth(data, rounds, min(queries, max(round(_TRIAL_SHARE * queries), _LEAST_TRIAL)))
         trainer = NetworkTrainer(data, rounds, depth)
-        trainer.fit(min(queries, -(-queries * FULL_DEPTH // depth)), "flow", data.checkpoint)
+        trainer.fit(queries, "flow", data.checkpoint)
     return as_arrays(trainer.weights())
 
 
 def _choose_depth(data: TrainingData, rounds: Rounds, queries: int) -> int:
     """Train each briefly, from the shallowest on, until a deeper one is no better."""
     depths, chosen, least = sorted(set(rounds.settings.depths)), 0, np.inf
-    if len(depths) == 1 or not len(data.valid):
+    if len(depths) == 1 or not len(_validation_queries(data).entity):
         return depths[(len(depths) - 1) // 2]
     for depth in depths:
         trial = NetworkTrainer(data, rounds, depth)
@@ -52,6 +56,12 @@ def _choose_depth(data: TrainingData, rounds: Rounds, queries: int) -> int:
             break
         chosen, least = depth, loss
     return chosen
+
+
+def _validation_queries(data: TrainingData) -> Batch:
+    """The same sample every time. A fact with an entity that has no edge would only add noise."""
+    valid, rng = with_inverses(data.valid), np.random.default_rng(stable_hash(data.seed, "flow validation"))
+    return as_queries(at_most(valid[data.graph.degree[valid[:, ::2]].all(1)], _VALIDATION_QUERIES, rng), rng)
 
 
 @dataclass
@@ -80,7 +90,7 @@ class Schedule:
 
     def record(self, loss: float) -> None:
         """Let the rate fall early once the validation loss has stopped falling."""
-        self.losses.append(loss)
+        self.losses.append(float(loss))
         if np.argmin(self.losses) < len(self.losses) - _PATIENCE:
             self.peak_end = self.seen
 
@@ -91,6 +101,7 @@ class NetworkTrainer(nn.Module):
     def __init__(self, data: TrainingData, rounds: Rounds, depth: int) -> None:
         super().__init__()
         self.data, self.rounds, self.settings = data, rounds, (settings := rounds.settings)
+        self._valid = _validation_queries(data)
         parts = initial_weights(data.graph.num_edge_types, depth, settings.width, data.seed)
         self.shared, self.own = (nn.ParameterDict(to_tensors(part)) for part in parts)
         self.to(device := choose_device(data.device))
@@ -100,7 +111,8 @@ class NetworkTrainer(nn.Module):
         groups: list[dict] = [{"params": self.shared.values()}, {"params": self.own.values(), "weight_decay": decay}]
         self.optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.99), weight_decay=0.02, fused=True)
 
-        budget, objective = Budget.of(settings), Objective(spans_of(data.graph), settings.negatives, settings.guidance)
+        budget = Budget.of(settings, min(1, _FULL_DEPTH / depth))
+        objective = Objective(spans_of(data.graph), settings.negatives, settings.guidance)
         self.gradients = (
             KernelGradients(self.weights(), objective, budget)
             if device.type == "cpu"
@@ -118,7 +130,7 @@ class NetworkTrainer(nn.Module):
             for graph, batch in self._batches(schedule):
                 self.step(graph, batch, self.settings.lr * schedule.rate)
                 schedule.seen += len(batch.entity)
-                if may_stop and schedule.check_is_due and len(self.data.valid):
+                if may_stop and schedule.check_is_due and len(self._valid.entity):
                     schedule.record(self.validation_loss())
                 checkpoint.save_if_due(schedule=asdict(schedule))
                 bar.total = max(2 * schedule.peak_end, schedule.seen)
@@ -136,14 +148,10 @@ class NetworkTrainer(nn.Module):
         self.optimizer.step()
 
     def validation_loss(self) -> float:
-        """The mean ranking loss on a fixed sample. A fact with an entity that has no edge would only add noise."""
-        graph, rng = self.data.graph, np.random.default_rng(stable_hash(self.data.seed, "flow validation"))
-        valid = with_inverses(self.data.valid)
-        valid = at_most(valid[graph.degree[valid[:, ::2]].all(1)], _VALIDATION_QUERIES, rng)
-        queries, weights = as_queries(valid, rng), self.weights()
-        batches = np.array_split(np.arange(len(queries.entity)), len(valid) // 256 + 1)
-        total = sum(self.gradients(weights, spans_of(graph), queries.take(rows))[0] for rows in batches if len(rows))
-        return total / max(len(valid), 1)
+        """The mean ranking loss of an answer."""
+        graph, valid, weights = spans_of(self.data.graph), self._valid, self.weights()
+        batches = np.array_split(np.arange(len(valid.entity)), -(-len(valid.entity) // 256))
+        return sum(self.gradients(weights, graph, valid.take(rows))[0] for rows in batches) / (valid.answers >= 0).sum()
 
     def _batches(self, schedule: Schedule) -> Iterator[tuple[Spans, Batch]]:
         while True:
