@@ -58,20 +58,16 @@ def test_cited_edges_are_facts_and_the_parts_add_up(sample_run, facts, asked):
 
 
 def test_removing_the_cited_edges_lowers_the_score_more_than_removing_others(sample_run, missing, facts):
-    rng = random.Random(0)
+    rng, drops = random.Random(0), []
     for row in missing.head(6).itertuples():
-        cited = {tuple(edge) for path in row.paths for edge in path["edges"]}
+        cited = {tuple(edge) for path in row.paths + row.walks for edge in path["edges"]}
         # The others touch the same two entities, which is harder than any edges at all.
-        others = set(
-            rng.sample(sorted(fact for fact in facts - cited if {row.head, row.tail} & {*fact[::2]}), len(cited))
-        )
-        scores = [
-            sample_run.explain(
-                row.head, row.tail, graph=pd.DataFrame(sorted(facts - removed), columns=["head", "relation", "tail"])
-            ).score
-            for removed in (cited, others)
-        ]
-        assert scores[0] < min(scores[1], row.score) - 1
+        near = sorted(fact for fact in facts - cited if {row.head, row.tail} & {*fact[::2]})
+        graphs = (facts - removed for removed in (cited, set(rng.sample(near, len(cited)))))
+        tables = (pd.DataFrame(sorted(graph), columns=["head", "relation", "tail"]) for graph in graphs)
+        drops.append([row.score - sample_run.explain(row.head, row.tail, graph=table).score for table in tables])
+    without_cited, without_others = np.mean(drops, axis=0)
+    assert without_cited > max(3 * without_others, 1)
 
 
 def test_known_facts_are_left_out_and_types_restrict(sample_run, facts):
@@ -144,7 +140,10 @@ def test_probabilities_are_calibrated_on_test_facts(sample_run):
 def test_each_source_can_be_left_out(sample):
     def parts(*without):
         run = kgpath.train(
-            sample, "livesIn", agent="none", settings=QUICK | {"reasoner.without": without, "reasoner.queries": 100}
+            sample,
+            "livesIn",
+            agent="none",
+            settings=QUICK | {"reasoner.without": [*without, "flow"], "reasoner.queries": 100},
         )
         rows = pd.DataFrame(run.predict("Ada Brook")["parts"].tolist())
         return set(rows.columns[rows.any()]) - {"baseline"}

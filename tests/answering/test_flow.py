@@ -70,6 +70,14 @@ def test_an_explanation_shares_the_flows_part_among_its_walks(run):
     assert sum(why.parts.values()) == pytest.approx(why.score, abs=1e-4)
 
 
+def test_counted_paths_are_cited_even_where_the_network_needs_none(run):
+    stored = stored_run(run)
+    blends = [
+        stored.reasoner(relation)[0].blend(2 * relation + side) for relation in stored.relations for side in (0, 1)
+    ]
+    assert min(blend.mixing[0] for blend in blends) > 0
+
+
 def test_the_default_attention_is_the_agents_if_there_is_one(sample_run):
     default, agent, flow = (sample_run.attention("Ada Brook", of=whose) for whose in (None, "agent", "flow"))
     assert default.equals(agent)
@@ -96,7 +104,7 @@ def test_a_member_that_earns_no_weight_is_not_asked(sample, monkeypatch):
         return np.random.default_rng(heads).normal(size=(len(heads), self.num_entities)).astype("f4")
 
     monkeypatch.setattr(ComplEx, "score_tails", noise)
-    noisy = kgpath.train(sample, "worksFor", agent="none", without="flow", settings=TINY)
+    noisy = kgpath.train(sample, "worksFor", agent="none", without="flow", settings=TINY | {"reasoner.max_length": 2})
     stack, _ = stored_run(noisy).reasoner(sample.relations.find("worksFor"))
     asked.clear()
     assert noisy.predict("Ada Brook", top=1).loc[0, "parts"]["embedding"] == 0

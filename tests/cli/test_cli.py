@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import subprocess
 import sys
 from importlib.metadata import version
@@ -70,7 +71,7 @@ def test_pretrain_then_train_then_evaluate(kgpath):
     assert list(kgpath("pretrain", "--data=staff.csv", *SETTINGS, "--json")["models"]) == ["transe", "transd", "conve"]
     agent = [f"--set={key}={value}" for key, value in TINY_AGENTS["attnpath"].items()]
     metrics = kgpath("train", "--data=staff.csv", "--relation=works_for", *SETTINGS, *agent, "--out=run", "--json")
-    assert "Pretraining" not in kgpath.err
+    assert re.findall(r"Pretraining (\w+)", kgpath.err) == ["complex"]
     assert {"data", "run", "seconds", "overall", "relations"} <= set(metrics)
     assert list(metrics["relations"]["worksFor"]) == [
         "agent",

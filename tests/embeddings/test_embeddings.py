@@ -97,7 +97,7 @@ def test_every_model_learns():
     assert issubclass(SharedNegativesLoop, TrainingLoop)
     table = kgpath.pretrain("umls", MODEL_NAMES, settings=QUICK | {"embeddings.min_steps": 80, "embeddings.epochs": 1})
     # A guess among UMLS's 135 entities has an MRR of about 0.04.
-    assert (table["valid_tail_mrr"] > 0.3).tolist() == [True] * 5
+    assert (table["valid_tail_mrr"] > 0.3).tolist() == [True] * len(MODEL_NAMES)
 
 
 def test_the_cache_is_keyed_by_facts_and_settings(caplog):

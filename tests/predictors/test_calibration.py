@@ -29,7 +29,7 @@ def facts(weights, heads):
 
 
 def fitted(sets, prior=None, scores=part_scores):
-    return fit_blend(scores, 3, sets, prior, worth=30)
+    return fit_blend(scores, np.zeros(3), sets, prior, worth=30)
 
 
 def test_the_score_in_a_worked_example():

@@ -65,7 +65,9 @@ def train(predictor, relation="worksFor", settings=TINY, **options):
 
 def test_the_docs_predictor_has_its_settings_a_row_and_a_part(capsys):
     staff().to_csv("staff.csv", index=False)
-    words = "train --data staff.csv --relation worksFor --agent none --without embedding --out run --json"
+    words = (
+        "train --data staff.csv --relation worksFor --agent none --without embedding --without flow --out run --json"
+    )
     with pytest.raises(SystemExit, match="0"):
         main([*words.split(), "--predictor", "my_predictor:Peers", "--set", "predictors.peers.smoothing=2"])
     rows = json.loads(capsys.readouterr().out)["overall"]
@@ -83,7 +85,7 @@ def test_the_docs_predictor_has_its_settings_a_row_and_a_part(capsys):
 
 
 def test_a_predictor_alone_answers_and_its_walks_are_shown(capsys):
-    run = train("mine:TwoSteps", without=["linear", "embedding"], out="run")
+    run = train("mine:TwoSteps", without=["linear", "flow", "embedding"], out="run")
     explanation = run.explain("person 1", "firm 1")
     (walk,) = explanation.walks
     assert (walk.entities, walk.part) == (["person 1", "team 1", "firm 1"], "twosteps")

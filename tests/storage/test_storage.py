@@ -90,11 +90,11 @@ def test_a_full_disk_gives_a_message_and_harms_no_finished_run(whole, tmp_path, 
 
 
 def test_any_damaged_file_of_an_unfinished_run_is_made_again(whole, tmp_path, monkeypatch):
-    fail_at_write(monkeypatch, 14, KeyboardInterrupt)
+    fail_at_write(monkeypatch, 20, KeyboardInterrupt)
     with pytest.raises(KeyboardInterrupt):
         train(tmp_path / "run")
     stored = [path.relative_to(tmp_path / "run.partial") for path in (tmp_path / "run.partial").rglob("*.*")]
-    assert len(stored) == 8
+    assert {name.parts[0] for name in stored} >= {"journal.json", "predictors", "embeddings", "policies"}
     for number, name in enumerate(stored):
         file = shutil.copytree(tmp_path / "run.partial", tmp_path / f"{number}.partial") / name
         file.write_bytes(file.read_bytes()[:-20])

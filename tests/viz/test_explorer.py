@@ -75,3 +75,12 @@ def test_without_ipywidgets_the_extra_is_named(run, monkeypatch):
     monkeypatch.setitem(sys.modules, "ipywidgets", None)
     with pytest.raises(kgpath.InputError, match=r"\[notebook\]"):
         kgpath.explore(run)
+
+
+def test_the_flow_tab_draws_both_directions(run, names):
+    explorer = kgpath.explore(run, names.person, relation=names.works)
+    explorer.tabs.selected_index = explorer.tabs.titles.index("Flow")
+    forwards = bytes(explorer.flow.value)
+    explorer.flow_side.value = "tail"
+    assert forwards.startswith(b"\x89PNG")
+    assert bytes(explorer.flow.value) != forwards

@@ -46,7 +46,7 @@ def test_a_hub_is_summed_up(run, names):
 
 
 def test_an_entity_without_neighbours_is_drawn(run, divine_run, names):
-    assert "The agent sees no neighbour here." in labels(viz.plot_attention(run, "loner", relation=names.works))
+    assert "It sees no neighbour here." in labels(viz.plot_attention(run, "loner", relation=names.works))
     assert "Attention at loner" in labels(viz.plot_attention_comparison(divine_run, "loner"))
     assert "step 1, no move" in " ".join(labels(viz.plot_walk(divine_run, "loner", names.firm)))
 
@@ -71,13 +71,13 @@ def test_an_explanation_runs_from_head_to_answer(run, names):
     edges = [(names.long, names.long, names.person), (names.long, names.lives, names.firm)]
     detour = Reason("", edges, [names.person, names.long, names.firm], 1.0, 0.5, 5, 10)
     real = run.explain(names.person, names.firm, relation=names.works)
-    figure = viz.plot_explanation(replace(real, paths=[direct, detour, replace(direct, weight=-1.0)]))
+    figure = viz.plot_explanation(replace(real, paths=[direct, detour, replace(direct, weight=-1.0)], walks=[direct]))
     shown = labels(figure)
     assert {names.person, names.firm, names.lives, "leads"} <= set(shown)
     assert [text for text in shown if text.startswith("adds")] == ["adds +2.00", "adds +1.00"]
     assert [line.get_marker() for line in figure.axes[0].lines] == ["v", "^", "v"]
-    assert f"adds {real.paths[0].weight:+.2f}" in labels(viz.plot_explanation(real))
-    assert "No path supports this answer." in labels(viz.plot_explanation(replace(real, paths=[])))
+    assert f"adds {max(one.weight for one in real.paths + real.walks):+.2f}" in labels(viz.plot_explanation(real))
+    assert "No path supports this answer." in labels(viz.plot_explanation(replace(real, paths=[], walks=[])))
 
 
 def test_success_curves_are_the_histories(run, minerva_run, names):
@@ -113,10 +113,23 @@ def test_what_cannot_be_drawn_is_refused(run, divine_run, agentless_run, names):
     for draw, message in (
         (lambda: viz.plot_divine(run), "reward='divine'"),
         (lambda: viz.plot_reliability(divine_run), "reasoner.enabled"),
-        (lambda: viz.plot_success(agentless_run), "--agent attnpath"),
-        (lambda: viz.plot_paths(agentless_run), "--agent attnpath"),
+        (lambda: viz.plot_success(agentless_run), "agent='attnpath'"),
+        (lambda: viz.plot_paths(agentless_run), "agent='attnpath'"),
         (lambda: viz.plot_attention(divine_run, names.person, top=0), "1 or more"),
         (lambda: viz.plot_explanation(run), "run.explain"),
     ):
         with pytest.raises(InputError, match=message):
             draw()
+
+
+@pytest.mark.parametrize("side", ["head", "tail"])
+def test_the_flow_runs_from_the_query_along_the_cited_walks(run, names, side):
+    query = {side: names.person if side == "head" else names.firm, "relation": names.works}
+    shown = "".join(labels(viz.plot_flow(run, **query, top=1))).replace(" ", "")
+    best = run.predict(**query, top=1).iloc[0]
+    assert all(entity.replace(" ", "") in shown for entity in [query[side], *best["walks"][0]["entities"]])
+    assert "step1" in shown
+
+
+def test_a_flow_from_an_entity_with_one_neighbour_is_drawn(run, names):
+    assert "loner" in labels(viz.plot_flow(run, "loner", relation=names.works))

@@ -94,7 +94,7 @@ def test_relations_and_runs_stand_side_by_side(run, divine_run, names):
 @pytest.mark.parametrize("fixture", ["minerva_run", "agentless_run"])
 def test_a_run_without_attention_says_which_agent_has_it(request, fixture, names):
     with pytest.raises(InputError, match="agent='attnpath'"):
-        request.getfixturevalue(fixture).attention(names.person)
+        request.getfixturevalue(fixture).attention(names.person, of="agent")
 
 
 def test_bad_questions_are_refused(run, divine_run, graph_file, names):

@@ -8,7 +8,7 @@ from kgpath.support.html import percent
 def test_a_run_shows_its_metrics_beside_the_controls(run, read_html):
     text = read_html(run._repr_html_()).text
     for row, metrics in run.metrics["overall"].items():
-        assert row in text
+        assert row.replace("_", " ") in text
         assert f"{metrics['link_map']:.3f}" in text
 
 

@@ -65,7 +65,11 @@ def test_the_report_is_whole_and_loads_nothing(command, run, names, read_html):
 
 @pytest.mark.parametrize(
     ("fixture", "said"),
-    [("divine_run", "no reasoner"), ("minerva_run", "has no attention"), ("agentless_run", "trained no agent")],
+    [
+        ("divine_run", "no reasoner"),
+        ("minerva_run", "has no attention"),
+        ("agentless_run", "What the flow network attends to"),
+    ],
 )
 def test_the_report_says_what_a_run_lacks(request, fixture, said, tmp_path, read_html):
     page = read_html(viz.write_report(request.getfixturevalue(fixture), tmp_path / "a.html").read_text("utf-8"))

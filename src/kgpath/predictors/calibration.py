@@ -105,7 +105,7 @@ class Rows(NamedTuple):
 
 def fit_blend(
     part_scores: PartScores,
-    parts: int,
+    least: Floats,
     sets: Sequence[Validation],
     prior: BlendPrior | None,
     worth: float,
@@ -114,7 +114,9 @@ def fit_blend(
     """The weights that suit all of `sets`, starting from a `prior`, or else from knowing next to nothing.
 
     In that case the result is a prior for further fits, as firm as `worth` facts. A given `mixing` is kept.
+    Otherwise no part gets less weight than its entry in `least`.
     """
+    parts = len(least)
     start = prior or _vague_prior(part_scores, parts, sets)
 
     def scorer(blend: Blend) -> Scorer:
@@ -129,7 +131,7 @@ def fit_blend(
         return before._replace(mean=weights) if prior else pooled_prior(problems, weights, before, worth)
 
     if mixing is None:
-        mix = fitted([_mixing_problem(scorer(start.blend), one, parts) for one in sets], start.mixing, np.zeros(parts))
+        mix = fitted([_mixing_problem(scorer(start.blend), one, parts) for one in sets], start.mixing, least)
     else:
         mix = start.mixing._replace(mean=mixing)
     mixed = scorer(start._replace(mixing=mix).blend)

@@ -27,6 +27,9 @@ STACK = "stack"
 _MAY_REST = ("flow", "embedding")
 """These get no weight if they add next to nothing. A user's own may serve a relation that pooling did not sample."""
 
+_LEAST_WEIGHT = {"paths": 0.02, "rules": 0.02}
+"""Even where the network makes them needless, so that answers still cite them, with their counts."""
+
 _LEAST_GAIN = 0.002
 """In log likelihood, for each validation fact."""
 
@@ -193,7 +196,8 @@ class Stack(PerRelation):
     def _fit_blend(self, sets: list[Validation], prior: BlendPrior | None, mixing: Floats | None = None) -> BlendPrior:
         start = prior.mixing.mean if prior and mixing is None else mixing
         part_scores = partial(self._parts_each, resting=() if start is None else self._resting(start))
-        return fit_blend(part_scores, len(self.parts), sets, prior, self.settings.prior_facts, mixing)
+        least = np.array([_LEAST_WEIGHT.get(part, 0.0) for part in self.parts])
+        return fit_blend(part_scores, least, sets, prior, self.settings.prior_facts, mixing)
 
     def _without_idle(self, pooled: BlendPrior) -> BlendPrior:
         """Take all weight from a member that earns next to none, so that no relation pays for asking it."""

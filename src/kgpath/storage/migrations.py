@@ -34,7 +34,7 @@ def manifest_from_format_1(manifest: dict[str, Any], data_header: dict[str, Any]
         members += [
             {"name": "embedding", "predictor": "transe", "settings": {}, "file": "embeddings/transe.safetensors"}
         ]
-    sections = {"reasoner": reasoner | {"without": [*reasoner["without"], "flow"]}, "predictor": [], "predictors": {}}
+    sections = {"reasoner": reasoner, "predictor": [], "predictors": {}}
     return manifest | {
         "settings": manifest["settings"] | sections,
         "data": manifest["data"] | {"read_with": data_header.get("read_with", {}), "split_seed": data_header["seed"]},
