@@ -87,7 +87,8 @@ def run(name: str, folder: Path) -> dict:
     )
     origin = {"commands": [f"kgpath {command}" for command in EXPERIMENTS[name]]} | provenance()
     results = [figures(command, str(folder), **cache) for command in EXPERIMENTS[name]]
-    return origin | results[-1] | {"cpu_seconds": round(sum(one["cpu_seconds"] for one in results), 1)}
+    times = {key: round(sum(one[key] for one in results), 1) for key in ("wall_seconds", "cpu_seconds")}
+    return origin | results[-1] | times | {"peak_gb": max(one["peak_gb"] for one in results)}
 
 
 def main() -> None:

@@ -18,6 +18,7 @@ SIZES = (150_000, 1_500_000, 10_000_000)
 NOISE_RELATIONS = 40
 HUB_SHARE = 0.015
 RECORDED = 0.85
+WITHOUT_FLOW = "--without flow --set reasoner.embedding=transe"
 
 
 def generate(path: Path, facts: int) -> None:
@@ -66,7 +67,7 @@ def main() -> None:
             maker = multiprocessing.Process(target=generate, args=(Path(folder, "graph.tsv"), facts))
             maker.start()
             maker.join()
-            command = f"train --data graph.tsv --relation worksFor --agent {arguments.agent}"
+            command = f"train --data graph.tsv --relation worksFor --agent {arguments.agent} {WITHOUT_FLOW}"
             row["train"], printed = measure(command, folder, KGPATH_CACHE=str(Path(folder, "cache")))
             row["predict"], _ = measure(f"predict run --head e{facts // 100}", folder)
         kept = ("tail_mrr", "link_map", "success_rate")
