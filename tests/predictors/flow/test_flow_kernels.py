@@ -60,7 +60,11 @@ def assert_scores_agree(graph, predictor):
     spans, budget = TensorSpans.of(spans_of(graph), "cpu"), Budget.of(predictor.settings)
     expected = flow(tensors(predictor), spans, budget, torch.tensor(entity), torch.tensor(edge_type))
     parts = predictor.score_parts(graph, Queries.of(entity, edge_type))
-    np.testing.assert_allclose(parts, torch.stack(expected[:2]).detach(), atol=2e-4)
+    scores = expected.by_flow + expected.by_signature
+    for row, query in zip(scores, zip(entity, edge_type, strict=True), strict=True):
+        row[graph.answers_of(*query)] = -1e9
+    shares = torch.stack([expected.by_flow, expected.by_signature - scores.logsumexp(1, keepdim=True)])
+    np.testing.assert_allclose(parts, shares.detach(), atol=2e-4)
 
 
 def assert_gradients_agree(graph, predictor):

@@ -18,7 +18,7 @@ from kgpath.predictors.flow.walks import Flow
 from kgpath.predictors.flow.weights import Weights, for_edge_types, initial_weights, joined
 from kgpath.predictors.interface import Citation, Predictor
 from kgpath.predictors.training_data import TrainingData
-from kgpath.support.arrays import Floats, stable_hash
+from kgpath.support.arrays import Floats, Ints, stable_hash
 from kgpath.support.cache import cached
 from kgpath.support.files import cache_dir
 from kgpath.support.messages import notice
@@ -66,11 +66,18 @@ class AttentionFlow(Predictor):
         return self.score_parts(graph, queries).sum(0)
 
     def score_parts(self, graph: KnowledgeGraph, queries: Queries) -> Floats:
+        """Together they are the log of an entity's share among the new answers, which compares across queries."""
         parts = np.zeros((len(self.parts), len(queries), graph.num_entities), np.float32)
         size = max(_QUERIES_FOR_A_THREAD, -(-len(queries) // thread_count()))
         shares = (slice(start, start + size) for start in range(0, len(queries), size))
         net = _network(graph, self)
-        side_by_side(*(partial(_search, net, queries[rows], parts[:, rows]) for rows in shares))
+
+        def fill(rows: slice) -> None:
+            _search(net, queries[rows], parts[:, rows])
+            for query, own in zip(queries[rows], parts[:, rows].swapaxes(0, 1), strict=True):
+                own[1] -= _log_total(own.sum(0), query.known_answers(graph))
+
+        side_by_side(*(partial(fill, rows) for rows in shares))
         return parts
 
     def follow(self, graph: KnowledgeGraph, query: Query) -> tuple[Flow, Floats]:
@@ -101,6 +108,14 @@ class AttentionFlow(Predictor):
 def _network(graph: KnowledgeGraph, predictor: AttentionFlow) -> Network:
     weights, settings = for_edge_types(predictor.weights, graph.num_edge_types), predictor.settings
     return Network.of(spans_of(graph), weights, Budget.of(settings, settings.answer_search))
+
+
+def _log_total(scores: Floats, known: Ints) -> float:
+    """log(sum(exp(score))) without the known answers, which training never ranks. It overwrites `scores`."""
+    if len(known) < len(scores):
+        scores[known] = -np.inf
+    top = scores.max()
+    return float(top + np.log(np.exp(np.maximum(scores - top, -80)).sum()))
 
 
 def _search(net: Network, queries: Queries, parts: Floats) -> Trace:
