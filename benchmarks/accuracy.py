@@ -4,13 +4,11 @@
     python benchmarks/accuracy.py 'worksfor-*' run those that match and have no result yet
 
 Times and memory are the whole command's. They mean something only on an idle machine, with embeddings cached.
-With --workers, the memory is that of the largest process.
-An experiment whose name starts with cold- runs from an empty cache.
+An experiment whose name starts with cold- runs from an empty cache, and compiles its kernels.
 """
 
 import argparse
 import fnmatch
-import re
 import tempfile
 from pathlib import Path
 
@@ -20,10 +18,6 @@ import kgpath
 
 WORKS_FOR = "train --data nell-995 --relation worksFor"
 AGENT_ALONE = "--set reasoner.enabled=false"
-# nell-995-qa's test queries ask only about the relations of NELL-995's tasks.
-TASK_FILES = Path(kgpath.__file__).with_name("data").joinpath("sources.tsv").read_text()
-TASKS = sorted(set(re.findall(r"nell-995/tasks/concept_(\w+)/", TASK_FILES)))
-ASKED = " ".join(f"--relation concept:{name}" for name in TASKS)
 SOURCES = ("linear", "flow", "embedding")
 WHOLE_GRAPHS = ("nell-995", "fb15k-237", "nell-995-qa", "fb15k-237-qa", "wn18rr", "codex-s")
 BOTH_SPLITS = "fb237-v1-ind-valid-and-test"
@@ -48,12 +42,9 @@ EXPERIMENTS = {
     "uniform-fb15k-237-qa": [
         "train --data fb15k-237-qa --set flow.attention=uniform --without linear --without embedding"
     ],
-    "workers-nell-995": ["train --data nell-995 --workers 2"],
     **{f"ablation-no-{name}": [f"train --data nell-995 --without {name}"] for name in SOURCES},
-    "cold-quick-asked": [f"train --data nell-995-qa --config quick {ASKED}"],
-    "cold-quick-all": ["train --data nell-995-qa --config quick --relation all"],
+    "cold-quick": ["train --data nell-995-qa --config quick"],
     "cold-minerva": [f"{WORKS_FOR} --agent minerva {AGENT_ALONE}"],
-    "ablation-with-agent": ["train --data nell-995 --relation all --agent deeppath"],
 }
 
 

@@ -84,6 +84,7 @@ def _entity(sheet: Sheet, name: str, arriving: pd.DataFrame, x: float, top: floa
     """Returns where it ends."""
     label = sheet.fold(name, _LANE - 0.3, SMALL + 0.5, bold=is_answer)
     y = sheet.node(label, x, top, *((BLUE, "white") if is_answer else (TINT, INK)))
-    way = arriving.groupby("relation")["mass"].sum().idxmax()
+    ways = arriving.groupby("relation")["mass"].sum()
+    way = f"{ways.idxmax()}{' and others' * int(ways.max() < 0.95 * ways.sum())}"
     caption = sheet.fold(f"{percent(arriving['mass'].sum())} by {way}", _LANE - 0.12, SMALL - 0.5)
     return sheet.write(caption, x, y + 0.02, GREY, "center") + 0.03
