@@ -29,13 +29,14 @@ def test_every_relative_link_leads_somewhere():
 def follow(tmp_path, monkeypatch):
     """Run a page's offline commands and Python examples in order, in a scratch folder and at tiny sizes."""
     monkeypatch.chdir(tmp_path)
-    chosen_settings = pipeline.chosen_settings
+    resolve = pipeline.resolve
 
-    def shrunk(*arguments, **named):
-        chosen = chosen_settings(*arguments, **named)
-        return chosen | TINY | TINY_AGENTS[chosen.get("agent", "attnpath")] | {"reasoner.queries": 100}
+    def shrunk(chosen, **named):
+        return resolve(
+            chosen | TINY | TINY_AGENTS[chosen.get("agent", "attnpath")] | {"reasoner.queries": 100}, **named
+        )
 
-    monkeypatch.setattr(pipeline, "chosen_settings", shrunk)
+    monkeypatch.setattr(pipeline, "resolve", shrunk)
 
     def run(page):
         variables, count = {"kgpath": kgpath}, 0

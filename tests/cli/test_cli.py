@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from helpers import TINY, TINY_AGENTS, staff
+from helpers import REASONER_ROWS, TINY, TINY_AGENTS, staff
 
 from kgpath.cli import main
 
@@ -73,15 +73,7 @@ def test_pretrain_then_train_then_evaluate(kgpath):
     metrics = kgpath("train", "--data=staff.csv", "--relation=works_for", *SETTINGS, *agent, "--out=run", "--json")
     assert re.findall(r"Pretraining (\w+)", kgpath.err) == ["complex"]
     assert {"data", "run", "seconds", "overall", "relations"} <= set(metrics)
-    assert list(metrics["relations"]["worksFor"]) == [
-        "agent",
-        "untrained",
-        "reasoner",
-        "linear",
-        "embedding",
-        "popularity",
-        "chance",
-    ]
+    assert list(metrics["relations"]["worksFor"]) == ["agent", "untrained", *REASONER_ROWS, "popularity", "chance"]
     assert kgpath("evaluate", "run", "--json")["overall"] == metrics["overall"]
     assert "untrained" in kgpath("evaluate", "run")
     assert "memberOf -> teamOf" in kgpath("paths", "run")

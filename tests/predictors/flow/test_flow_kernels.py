@@ -8,6 +8,7 @@ import torch
 from helpers import edge_list, graph_of, graphs
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import logsumexp
 
 from kgpath.graph.queries import Queries, Query
 from kgpath.predictors.flow.gradients import KernelGradients, TensorGradients
@@ -60,11 +61,11 @@ def assert_scores_agree(graph, predictor):
     spans, budget = TensorSpans.of(spans_of(graph), "cpu"), Budget.of(predictor.settings)
     expected = flow(tensors(predictor), spans, budget, torch.tensor(entity), torch.tensor(edge_type))
     parts = predictor.score_parts(graph, Queries.of(entity, edge_type))
-    scores = expected.by_flow + expected.by_signature
-    for row, query in zip(scores, zip(entity, edge_type, strict=True), strict=True):
-        row[graph.answers_of(*query)] = -1e9
-    shares = torch.stack([expected.by_flow, expected.by_signature - scores.logsumexp(1, keepdim=True)])
-    np.testing.assert_allclose(parts, shares.detach(), atol=2e-4)
+    by_flow, by_signature = (part.detach().numpy() for part in expected[:2])
+    for row, query in enumerate(zip(entity, edge_type, strict=True)):
+        if len(rivals := np.setdiff1d(graph.connected, graph.answers_of(*query))):
+            by_signature[row] -= logsumexp((by_flow + by_signature)[row, rivals])
+    np.testing.assert_allclose(parts, [by_flow, by_signature], atol=2e-4)
 
 
 def assert_gradients_agree(graph, predictor):

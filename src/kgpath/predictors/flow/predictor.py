@@ -75,7 +75,7 @@ class AttentionFlow(Predictor):
         def fill(rows: slice) -> None:
             _search(net, queries[rows], parts[:, rows])
             for query, own in zip(queries[rows], parts[:, rows].swapaxes(0, 1), strict=True):
-                own[1] -= _log_total(own.sum(0), query.known_answers(graph))
+                own[1] -= _log_total(own.sum(0), query.known_answers(graph), graph.connected)
 
         side_by_side(*(partial(fill, rows) for rows in shares))
         return parts
@@ -110,12 +110,12 @@ def _network(graph: KnowledgeGraph, predictor: AttentionFlow) -> Network:
     return Network.of(spans_of(graph), weights, Budget.of(settings, settings.answer_search))
 
 
-def _log_total(scores: Floats, known: Ints) -> float:
-    """log(sum(exp(score))) without the known answers, which training never ranks. It overwrites `scores`."""
-    if len(known) < len(scores):
-        scores[known] = -np.inf
-    top = scores.max()
-    return float(top + np.log(np.exp(np.maximum(scores - top, -80)).sum()))
+def _log_total(scores: Floats, known: Ints, connected: Ints) -> float:
+    """log(sum(exp(score))) of the entities that have an edge and are not known answers. It overwrites `scores`."""
+    scores[known] = -np.inf
+    rivals = scores[connected]
+    top = rivals.max(initial=-np.inf)
+    return float(top + np.log(np.exp(np.maximum(rivals - top, -80)).sum())) if np.isfinite(top) else 0.0
 
 
 def _search(net: Network, queries: Queries, parts: Floats) -> Trace:

@@ -11,8 +11,8 @@ from kgpath.support.stored import Arrays
 
 Table = TypeVar("Table")
 
-SAME, INVERSE = 0, 1
-"""How a span's edge type can be akin to the query's. It is `span type ^ query type`, and any other is above these."""
+INVERSE = 1
+"""A span is akin to the query if `span type ^ query type` is 0, for the same type, or this."""
 
 
 class Weights(NamedTuple, Generic[Table]):
