@@ -53,9 +53,14 @@ class Blend:
 
 def query_context(mixed: Floats, known: Ints, connected: Ints) -> Floats:
     """The `CONTEXT` of a query, from its `mixed` parts `[entities]` and the answers that it has."""
-    rivals = mixed.copy()
-    rivals[known] = -np.inf
+    return np.array([1, competition(mixed, known, connected), len(known) > 0, np.log1p(len(known))])
+
+
+def competition(scores: Floats, excluded: Ints, connected: Ints) -> float:
+    """log(sum(exp(score))) over the `connected` entities that are not `excluded`, or 0 if there is none."""
+    rivals = scores.copy()
+    rivals[excluded] = -np.inf
     rivals = rivals[connected]
     top = rivals.max(initial=-np.inf)
-    competition = top + np.log(np.exp(rivals - top).sum()) if np.isfinite(top) else 0.0
-    return np.array([1, competition, len(known) > 0, np.log1p(len(known))])
+    # The floor changes no sum, and avoids slow denormal numbers.
+    return float(top + np.log(np.exp(np.maximum(rivals - top, -80)).sum())) if np.isfinite(top) else 0.0

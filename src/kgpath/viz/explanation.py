@@ -3,6 +3,7 @@
 from matplotlib.figure import Figure
 
 from kgpath.answering.explanation import Explanation, Reason
+from kgpath.answering.explanation_html import best_walks
 from kgpath.support.errors import InputError
 from kgpath.viz.selection import check_top
 from kgpath.viz.sheet import BLUE, GREY, INK, MARGIN, PALE, SMALL, Label, Sheet
@@ -17,7 +18,7 @@ def plot_explanation(explanation: Explanation, *, top: int = 3) -> Figure:
     check_top(top)
     if not isinstance(explanation, Explanation):
         raise InputError(f"Expected an explanation, and got {type(explanation).__name__}. Make one with run.explain.")
-    supporting = _supporting(explanation)
+    supporting = [Reason(**walk) for walk in best_walks(explanation.to_dict()) if walk["weight"] > 0]
     paths = supporting[:top]
     parts = ", ".join(f"{name} {value:+.2f}" for name, value in explanation.parts.items())
     note = f"Probability {explanation.probability:.1%}. Score {explanation.score:+.2f}: {parts}."
@@ -52,14 +53,6 @@ def plot_explanation(explanation: Explanation, *, top: int = 3) -> Figure:
         sheet.write(sheet.fold(record, _LANE - 0.1, SMALL), x, y, GREY, "center")
     sheet.y += 0.48 * bool(paths)
     return sheet.finish()
-
-
-def _supporting(explanation: Explanation) -> list[Reason]:
-    """Heaviest first. A walk that several predictors cite is drawn once."""
-    heaviest: dict[tuple, Reason] = {}
-    for reason in sorted(explanation.paths + explanation.walks, key=lambda reason: -reason.weight):
-        heaviest.setdefault(tuple(reason.edges), reason)
-    return [reason for reason in heaviest.values() if reason.weight > 0]
 
 
 def _labels(sheet: Sheet, path: Reason) -> list[Label]:

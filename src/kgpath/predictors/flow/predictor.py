@@ -10,6 +10,7 @@ import numpy as np
 from kgpath.graph.derived import per_graph
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import NOTHING, Queries, Query
+from kgpath.predictors.blend import competition
 from kgpath.predictors.flow.search import Network, score
 from kgpath.predictors.flow.settings import FlowSettings
 from kgpath.predictors.flow.spans import spans_of
@@ -18,7 +19,7 @@ from kgpath.predictors.flow.walks import Flow
 from kgpath.predictors.flow.weights import Weights, for_edge_types, initial_weights, joined
 from kgpath.predictors.interface import Citation, Predictor
 from kgpath.predictors.training_data import TrainingData
-from kgpath.support.arrays import Floats, stable_hash
+from kgpath.support.arrays import Floats, Ints, stable_hash
 from kgpath.support.cache import cached
 from kgpath.support.files import cache_dir
 from kgpath.support.messages import notice
@@ -75,7 +76,7 @@ class AttentionFlow(Predictor):
         def fill(rows: slice) -> None:
             _search(net, queries[rows], parts[:, rows])
             for query, own in zip(queries[rows], parts[:, rows].swapaxes(0, 1), strict=True):
-                own[1] -= _log_total(graph, query, own.sum(0))
+                own[1] -= competition(own.sum(0), _no_rivals(graph, query), graph.connected)
 
         side_by_side(*(partial(fill, rows) for rows in shares))
         return parts
@@ -110,15 +111,11 @@ def _network(graph: KnowledgeGraph, predictor: AttentionFlow) -> Network:
     return Network.of(spans_of(graph), weights, Budget.of(settings, settings.answer_search))
 
 
-def _log_total(graph: KnowledgeGraph, query: Query, scores: Floats) -> float:
-    """log(sum(exp(score))) of the entities that have an edge and are not known answers. It overwrites `scores`."""
-    scores[query.known_answers(graph)] = -np.inf
-    if query.hidden != NOTHING:
-        ends = [query.entity, query.hidden]
-        scores[[end for end in ends if graph.degree[end] == ends.count(end)]] = -np.inf  # it was their only edge
-    rivals = scores[graph.connected]
-    top = rivals.max(initial=-np.inf)
-    return float(top + np.log(np.exp(np.maximum(rivals - top, -80)).sum())) if np.isfinite(top) else 0.0
+def _no_rivals(graph: KnowledgeGraph, query: Query) -> Ints:
+    """The known answers, and any entity whose only edge is the hidden one."""
+    ends = [] if query.hidden == NOTHING else [query.entity, query.hidden]
+    stranded = [end for end in ends if graph.degree[end] == ends.count(end)]
+    return np.append(query.known_answers(graph), np.array(stranded, np.int64))
 
 
 def _search(net: Network, queries: Queries, parts: Floats) -> Trace:
