@@ -8,11 +8,16 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from kgpath.answering.explanation import Explanation as Explanation
+    from kgpath.api.comparing import compare as compare
+    from kgpath.api.curating import audit as audit
+    from kgpath.api.curating import complete as complete
     from kgpath.api.run import Run as Run
     from kgpath.api.run import open_run as open_run
     from kgpath.api.stats import stats as stats
     from kgpath.api.training import pretrain as pretrain
     from kgpath.api.training import train as train
+    from kgpath.api.training import train_seeds as train_seeds
+    from kgpath.api.tuning import tune as tune
     from kgpath.data.dataset import Dataset as Dataset
     from kgpath.data.load import load as load
     from kgpath.predictors.interface import Citation as Citation
@@ -30,7 +35,12 @@ _HOMES = {
     "stats": "api.stats",
     "pretrain": "api.training",
     "train": "api.training",
+    "train_seeds": "api.training",
     "open_run": "api.run",
+    "complete": "api.curating",
+    "audit": "api.curating",
+    "compare": "api.comparing",
+    "tune": "api.tuning",
     "explore": "viz.explorer",
     "reproduce": "reproduction.pipeline",
     "Run": "api.run",

@@ -1,119 +1,141 @@
-"""Ranked, explained answers."""
+"""Ranked, explained answers about one relation."""
 
 import heapq
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, groupby
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from kgpath.answering.explanation import Explanation, explain
-from kgpath.data.dataset import Dataset
+from kgpath.graph.derived import per_graph
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import NOTHING, Queries, group_pairs
-from kgpath.predictors.linear.popularity import PopularityFeatures, popularity_features
-from kgpath.predictors.linear.settings import LinearSettings
+from kgpath.predictors.calibrated import Calibrated, Rated
 from kgpath.predictors.scored import Scored
-from kgpath.predictors.stack import Stack
 from kgpath.storage.stored_run import StoredRun
-from kgpath.support.arguments import argument
-from kgpath.support.arrays import Floats, Ints, Mask, among
-from kgpath.support.messages import notice, progress
+from kgpath.support.arrays import Floats, Ints, Mask
 
 CITED = 3
 """The reasons of each kind that a prediction shows."""
 
-_MAX_HEADS = 5000
-_PLAUSIBLE = 0.2
-_KIND_FLOOR = LinearSettings().kind_floor
+_FEWEST_HEADS, _SPARE_HEADS = 20, 10
 
 
-class Ranker(NamedTuple):
-    """A stack, asked about one edge type of one graph."""
+class Answer(NamedTuple):
+    """One answer to a rated query."""
 
-    stack: Stack
+    log_odds: float
+    rated: Rated
+    entity: int
+
+
+@dataclass(frozen=True, eq=False)
+class Ranker:
+    """A relation's model, asked about one edge type of one graph.
+
+    Attributes:
+        refuted: The (entity, answer) pairs that are known to be false, and are not offered, `[N, 2]`.
+    """
+
+    model: Calibrated
     graph: KnowledgeGraph
     edge_type: int
+    refuted: Ints
 
     @classmethod
-    def of(cls, run: StoredRun, relation: int, asked: str) -> "Ranker":
+    def of(cls, run: StoredRun, relation: int, asked: str = "tail") -> "Ranker":
         """What is `asked` for is a "tail", a "head", or whether a "pair" is true."""
-        stack, graph = run.reasoner(relation)
-        return cls(stack.for_pairs() if asked == "pair" else stack, graph, 2 * relation + (asked == "head"))
+        model, graph = run.calibrated(relation)
+        if asked == "pair" and model.probability is None:
+            model = Calibrated(model.stack.for_pairs())
+        ranker = cls(model, graph, 2 * relation, run.refuted(relation) if model.probability else np.empty((0, 2), int))
+        return ranker.turned if asked == "head" else ranker
 
-    def answers(self, entity: int, top: int, allowed: Mask, include_known: bool) -> list[Explanation]:
+    @property
+    def turned(self) -> "Ranker":
+        return replace(self, edge_type=self.edge_type ^ 1, refuted=self.refuted[:, ::-1])
+
+    @property
+    def asks_from_heads(self) -> bool:
+        """Whether its answers are heads, each of which must be asked in turn, so that a fact has one probability."""
+        return bool(self.edge_type & 1) and self.model.probability is not None
+
+    def answers(self, entity: int, top: int, allowed: Mask, include_known: bool = False) -> list[Answer]:
         """The best answers to one query among the `allowed` entities."""
-        (scored,) = self._score(entity)
-        best = explain(self.stack, self.graph, scored, self._best_new(scored, allowed, top), CITED)
-        if include_known:
-            best += [self.explain(entity, known, CITED) for known in scored.known[allowed[scored.known]].tolist()]
-        return sorted(best, key=lambda explanation: -explanation.score)[:top]
-
-    def missing_facts(self, top: int, allowed: Mask) -> list[Explanation]:
-        """The likeliest new facts that some path or rule supports, if the stack cites any, whatever their head."""
-        heads, cited = self._plausible_heads(), np.isin(self.stack.parts, self.stack.cited_parts)
-
-        def candidates() -> Iterator[tuple[float, int, int]]:
-            with progress("searching", len(heads)) as bar:
-                for scored in self._score(heads):
-                    supported = scored.parts[cited].any(0) | ~cited.any()
-                    for tail in self._best_new(scored, allowed & supported, top):
-                        yield -scored.log_odds[tail], scored.query.entity, tail
-                    bar.update()
-
-        found = [self.explain(head, tail, CITED) for _, head, tail in heapq.nsmallest(top, candidates())]
-        return sorted(found, key=lambda explanation: -explanation.score)
-
-    def explain(self, entity: int, answer: int, limit: int | None = None) -> Explanation:
-        """Explain one answer. If the graph has it, its own edge is hidden."""
-        known = answer in self.graph.answers_of(entity, self.edge_type)
-        (scored,) = self._score(entity, answer if known else NOTHING)
-        return explain(self.stack, self.graph, scored, [answer], limit)[0]
-
-    def score_pairs(self, pairs: Ints) -> tuple[Floats, Floats, Mask]:
-        """Each pair's score and probability, and whether the graph has it."""
-        scores, known = np.zeros(len(pairs)), np.zeros(len(pairs), bool)
-        queries, positions = group_pairs(self.graph, self.edge_type, pairs)
-        for scored, own in zip(self.stack.score_each(self.graph, queries), positions, strict=True):
-            scores[own], known[own] = scored.log_odds[pairs[own, 1]], scored.query.hidden != NOTHING
-        return scores, expit(scores), known
-
-    def _score(self, entities: Ints | int, hidden: int = NOTHING) -> Iterator[Scored]:
-        return self.stack.score_each(self.graph, Queries.of(entities, self.edge_type, hidden))
-
-    def _popularity(self, edge_type: int) -> PopularityFeatures:
-        return popularity_features(self.graph, edge_type, _KIND_FLOOR)
-
-    def _best_new(self, scored: Scored, allowed: Mask, top: int) -> list[int]:
-        allowed = allowed.copy()
-        allowed[scored.query.entity] &= self._popularity(self.edge_type).reflexive
-        return scored.best_new(allowed, top).tolist()
-
-    def _plausible_heads(self) -> Ints:
-        """The relation's heads, and the entities whose other edges are like theirs."""
-        popularity = self._popularity(self.edge_type ^ 1)
-        is_head = popularity.count > 0
-        typical = np.median(popularity.fit[is_head]) if is_head.any() else 0
-        heads = np.flatnonzero((is_head | (popularity.fit >= _PLAUSIBLE * typical)) & (self.graph.degree > 0))
-        if len(heads) > _MAX_HEADS:
-            notice(
-                f"Searching {_MAX_HEADS:,} of {len(heads):,} possible heads. "
-                f"Ask about others with {argument('head')} or {argument('queries')}."
+        queries = Queries.of(entity, self.edge_type)
+        if self.asks_from_heads:
+            (scored,) = self.model.stack.score_each(self.graph, queries)
+            found, again = [], self.offered(scored, allowed, max(top + _SPARE_HEADS, _FEWEST_HEADS), include_known)
+        else:
+            (rated,) = self.rate_each(queries)
+            new = self.offered(scored := rated.scored, allowed, top, include_known)
+            found, again = (
+                [Answer(*row) for row in zip(rated.log_odds(new), [rated] * len(new), new, strict=True)],
+                new[:0],
             )
-            # Those that lack an answer are likelier to be missing one.
-            heads = heads[np.lexsort((-popularity.fit[heads], is_head[heads]))[:_MAX_HEADS]]
-        return heads
+        again = np.append(again, scored.known[allowed[scored.known] & include_known])
+        pairs = np.column_stack([np.full(len(again), entity), again])
+        return heapq.nlargest(top, chain(found, (one for _, one in self.judge(pairs))), key=lambda one: one.log_odds)
+
+    def offered(self, scored: Scored, allowed: Mask, top: int, with_refuted: bool = False) -> Ints:
+        """The best new answers. Under steering, they are those that an allowed walk leads to."""
+        entity, allowed = scored.query.entity, allowed & (self.graph.degree > 0 if self.model.probability else True)
+        allowed[entity] &= is_reflexive(self.graph, self.edge_type)
+        if not with_refuted:
+            allowed[self.refuted[self.refuted[:, 0] == entity, 1]] = False
+        return scored.best_new(allowed & self.reached(scored) if self.graph.steering.restricts else allowed, top)
+
+    def reached(self, scored: Scored) -> Mask:
+        """The entities that some walk or rule bears on; or all, if the stack cites none."""
+        stack = self.model.stack
+        cited = np.isin(stack.parts, stack.cited_parts)
+        return np.logical_or(scored.parts[cited].any(0), not cited.any())
+
+    def judge(self, pairs: Ints) -> Iterator[tuple[int, Answer]]:
+        """Each (entity, answer) pair with its position, a query at a time. A stored fact has its own edge hidden."""
+        if self.asks_from_heads:
+            yield from self.turned.judge(pairs[:, ::-1])
+            return
+        queries, positions = group_pairs(self.graph, self.edge_type, pairs)
+        for rated, own in zip(self.rate_each(queries), positions, strict=True):
+            for position, log_odds in zip(own.tolist(), rated.log_odds(pairs[own, 1]), strict=True):
+                yield position, Answer(log_odds, rated, pairs[position, 1])
+
+    def score_pairs(self, pairs: Ints) -> tuple[Floats, Mask]:
+        """Each pair's log-odds, and whether the graph has it."""
+        scores, known = np.zeros(len(pairs)), np.zeros(len(pairs), bool)
+        for position, answer in self.judge(pairs):
+            scores[position], known[position] = answer.log_odds, answer.rated.scored.query.hidden != NOTHING
+        return scores, known
+
+    def explain_pairs(self, pairs: Ints, limit: int | None = CITED) -> list[Explanation]:
+        explained: dict[int, Explanation] = {}
+        for _, group in groupby(self.judge(pairs), key=lambda row: row[1].rated.scored.query):
+            positions, answers = zip(*group, strict=True)
+            explained |= dict(zip(positions, self.explain(answers, limit), strict=True))
+        return [explained[position] for position in range(len(pairs))]
+
+    def explain(self, answers: Sequence[Answer], limit: int | None = CITED) -> list[Explanation]:
+        """Those of one query are explained together, in one search."""
+        by_query = defaultdict(list)
+        for position, answer in enumerate(answers):
+            by_query[answer.rated.scored.query].append(position)
+        explained: dict[int, Explanation] = {}
+        for own in by_query.values():
+            entities = np.array([answers[position].entity for position in own])
+            explained |= zip(
+                own, explain(self.model.stack, self.graph, answers[own[0]].rated, entities, limit), strict=True
+            )
+        return [explained[position] for position in range(len(answers))]
+
+    def rate_each(self, queries: Queries) -> Iterator[Rated]:
+        return self.model.rate_each(self.graph, queries)
 
 
-def prediction_rows(data: Dataset, relation: int, explanations: list[Explanation]) -> list[dict[str, Any]]:
-    """Rows of `Run.predict`. `held_out` marks a fact of the data that was not evidence, such as a test fact."""
-    entities = data.entities
-    pairs = np.array([(entities.ids[one.head], entities.ids[one.tail]) for one in explanations], np.int64).reshape(
-        -1, 2
-    )
-    in_data = among(pairs, data.known(relation)).tolist()
-    return [
-        one.to_dict()
-        | {"head_id": entities.keys[head], "tail_id": entities.keys[tail], "held_out": true and not one.known}
-        for one, (head, tail), true in zip(explanations, pairs.tolist(), in_data, strict=True)
-    ]
+@per_graph
+def is_reflexive(graph: KnowledgeGraph, edge_type: int) -> bool:
+    """Whether any entity is its own answer."""
+    return bool(np.equal(*graph.pairs(edge_type).T).any())

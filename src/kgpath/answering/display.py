@@ -6,15 +6,28 @@ from typing import Any
 
 import pandas as pd
 
-from kgpath.answering.explanation_html import best_walks, fact, walk
+from kgpath.answering.explanation_html import fact, walk
+from kgpath.answering.explanation_text import best_walks, marks, unsupported_text
 from kgpath.support.html import Markup, bar, block, faint, percent, table, tag
 
 PREDICTION_COLUMNS = [
     *("head", "relation", "tail", "score", "probability", "known", "held_out", "supported"),
-    *("paths", "rules", "parts", "head_id", "tail_id", "walks"),
+    *("paths", "rules", "parts", "head_id", "tail_id", "walks", "mirror", "refuted"),
+]
+AUDIT_COLUMNS = [
+    "head",
+    "relation",
+    "tail",
+    "probability",
+    "verdict",
+    "instead",
+    "score",
+    "doubt",
+    "head_id",
+    "tail_id",
 ]
 ATTENTION_COLUMNS = ["neighbor", "relations", "weight"]
-HEADLINE = ("link_map", "fact_map", "mrr", "tail_mrr", "tail_hits@10", "head_mrr", "success_rate")
+HEADLINE = ("link_map", "fact_map", "mrr", "tail_mrr", "tail_hits@10", "head_mrr", "relation_mrr", "success_rate")
 
 _ROWS_SHOWN = 20
 _ACRONYMS = re.compile(r"\b(map|mrr|ece)\b")
@@ -40,13 +53,36 @@ def predictions(rows: Sequence[Mapping[str, Any]]) -> Markup:
     """Each fact with its probability and its best paths."""
 
     def entry(row: Mapping[str, Any]) -> Markup:
-        rule = "".join(f"; rule: {rule['rule']}" for rule in row["rules"][:1])
-        cited = [walk(path) for path in best_walks(row)[:2]] or [faint(f"no path supports this{rule}")]
-        indent = "margin:.3em 0 0 .3em;padding-left:.7em;border-left:2px solid #2a78c288;font-size:92%"
-        heading = tag("div", tag("b", percent(row["probability"])), " \u2002", fact(row), " (known)" * row["known"])
-        return tag("div", heading, *(tag("div", reason, style=indent) for reason in cited), style="margin:.8em 0")
+        cited = [walk(path) for path in best_walks(row)[:2]] or [faint(unsupported_text(row))]
+        return _entry(row, marks(row), cited)
 
     return block(*map(entry, rows)) if rows else block("There is no new answer.")
+
+
+def audit(rows: Sequence[Mapping[str, Any]]) -> Markup:
+    """Each doubtful fact, with the first that is believed instead and its best path."""
+
+    def entry(row: Mapping[str, Any]) -> Markup:
+        rivals = [
+            tag(
+                "div",
+                faint("instead "),
+                percent(rival["probability"]),
+                " ",
+                fact(rival),
+                *map(walk, best_walks(rival)[:1]),
+            )
+            for rival in row["instead"][:1]
+        ]
+        return _entry(row, [row["verdict"]], rivals)
+
+    return block(*map(entry, rows)) if rows else block("No stored fact is in doubt.")
+
+
+def _entry(row: Mapping[str, Any], notes: Sequence[str], lines: Sequence[Markup]) -> Markup:
+    indent = "margin:.3em 0 0 .3em;padding-left:.7em;border-left:2px solid #2a78c288;font-size:92%"
+    heading = tag("div", tag("b", percent(row["probability"])), " \u2002", fact(row), *(f" ({note})" for note in notes))
+    return tag("div", heading, *(tag("div", line, style=indent) for line in lines), style="margin:.8em 0")
 
 
 def attention(rows: Sequence[Mapping[str, Any]]) -> Markup:
@@ -60,7 +96,7 @@ def attention(rows: Sequence[Mapping[str, Any]]) -> Markup:
 class Table(pd.DataFrame):
     """A DataFrame whose names a notebook shows as they are.
 
-    Predictions and attention have a look of their own, until the user adds or drops a column.
+    Predictions, audits and attention have a look of their own, until the user adds or drops a column.
     """
 
     @property
@@ -69,10 +105,15 @@ class Table(pd.DataFrame):
 
     def _repr_html_(self) -> str | None:
         columns = [column for column in self.columns if column != "line"]
-        for expected, look in ((PREDICTION_COLUMNS, predictions), (ATTENTION_COLUMNS, attention)):
+        for expected, look in (
+            (PREDICTION_COLUMNS, predictions),
+            (AUDIT_COLUMNS, audit),
+            (ATTENTION_COLUMNS, attention),
+        ):
             if columns == expected:
                 rest = len(self) - _ROWS_SHOWN
-                more = [faint(f"and {rest:,} more rows")] if rest > 0 else []
+                notes = [f"and {rest:,} more rows" * (rest > 0), self.attrs.get("meaning")]
+                more = [tag("div", faint(note)) for note in notes if note]
                 return block(look(self.head(_ROWS_SHOWN).to_dict("records")), *more)
         plain = super()._repr_html_()
         return plain and block(Markup(plain))

@@ -8,9 +8,10 @@ from scipy.special import expit
 
 from kgpath.answering import explanation_html
 from kgpath.graph.knowledge_graph import KnowledgeGraph, reverse
+from kgpath.predictors.calibrated import Rated
 from kgpath.predictors.interface import Citation
-from kgpath.predictors.scored import Scored
 from kgpath.predictors.stack import Stack
+from kgpath.support.arrays import Ints
 
 _ALWAYS_SHOWN = ("paths", "rules", "popularity", "embedding")
 """The parts that every explanation has, if only as 0."""
@@ -54,7 +55,7 @@ class Explanation:
         score: The log-odds of `probability`, and the sum of `parts`.
         known: Whether the graph has the fact. If so, it was scored with its own edge hidden.
         parts: What comes from "paths", "rules", "popularity", "embedding", any further predictor, and the
-            query's "baseline".
+            "baseline", which allows for the fact's rivals and for whether its head lacks an answer at all.
         paths: Paths from head to tail, heaviest first. Their weights add up to `parts["paths"]`.
         rules: Rules that name an entity, likewise.
         walks: What the other predictors cite, heaviest first.
@@ -85,26 +86,26 @@ class Explanation:
 
 
 def explain(
-    stack: Stack, graph: KnowledgeGraph, scored: Scored, answers: list[int], limit: int | None = None
+    stack: Stack, graph: KnowledgeGraph, rated: Rated, answers: Ints, limit: int | None = None
 ) -> list[Explanation]:
-    """Explain some answers of a scored query. With a `limit`, each keeps that many supporting reasons of a kind."""
-    query, blend = scored.query, stack.blend(scored.query.edge_type)
+    """Explain some answers of a rated query. With a `limit`, each keeps that many supporting reasons of a kind."""
+    scored, query = rated.scored, rated.scored.query
+    cited, scores = stack.reasons(graph, query, answers.tolist(), limit), rated.log_odds(answers).tolist()
     explanations = []
-    for answer, citations in zip(answers, stack.reasons(graph, query, answers, limit), strict=True):
+    for answer, citations, score in zip(answers, cited, scores, strict=True):
         reasons: dict[str, list[Reason]] = {"paths": [], "rules": [], "walks": []}
         for citation in sorted(citations, key=lambda citation: -citation.weight):
             own = reasons.get(citation.part, reasons["walks"])
             if limit is None or (citation.weight > 0 and len(own) < limit):
                 own.append(_reason(graph, citation, backwards=bool(query.edge_type & 1)))
-        score = float(scored.log_odds[answer])
-        parts = dict(zip(stack.parts, (blend.scale * scored.parts[:, answer]).tolist(), strict=True))
+        parts = dict(zip(stack.parts, (scored.blend.scale * scored.parts[:, answer]).tolist(), strict=True))
         explanations.append(
             Explanation(
                 *graph.fact_names(query.entity, query.edge_type, answer),
                 score=score,
                 probability=float(expit(score)),
                 known=bool(answer == query.hidden),
-                parts=dict.fromkeys(_ALWAYS_SHOWN, 0.0) | parts | {"baseline": float(blend.baseline(scored.context))},
+                parts=dict.fromkeys(_ALWAYS_SHOWN, 0.0) | parts | {"baseline": score - sum(parts.values())},
                 paths=reasons["paths"],
                 rules=reasons["rules"],
                 walks=reasons["walks"],

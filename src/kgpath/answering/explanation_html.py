@@ -12,14 +12,6 @@ def fact(row: Mapping[str, Any]) -> Markup:
     return tag("span", tag("b", row["head"]), _arrow(row["relation"]), tag("b", row["tail"]))
 
 
-def best_walks(row: Mapping[str, Any]) -> list[Mapping[str, Any]]:
-    """A prediction's paths and other walks, heaviest first. One that several predictors cite is listed once."""
-    heaviest: dict[tuple, Mapping[str, Any]] = {}
-    for reason in sorted([*row["paths"], *row["walks"]], key=lambda reason: -reason["weight"]):
-        heaviest.setdefault(tuple(map(tuple, reason["edges"])), reason)
-    return list(heaviest.values())
-
-
 def walk(path: Mapping[str, Any]) -> Markup:
     """A walk through its entities, with each arrow the way the fact points."""
     parts = [path["entities"][0]]

@@ -3,6 +3,7 @@
 import copy
 import shutil
 import time
+from collections.abc import Sequence
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -10,32 +11,38 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pandas as pd
 
-from kgpath.answering import display, flows, path_table, tables
-from kgpath.answering.answers import Ranker, prediction_rows
-from kgpath.answering.display import ATTENTION_COLUMNS, PREDICTION_COLUMNS, Table
+from kgpath.answering import caveats, display, exporting, flows, handover, path_table, tables
+from kgpath.answering.answers import Ranker
+from kgpath.answering.auditing import doubtful_facts
+from kgpath.answering.completion import Limits, likeliest_facts
+from kgpath.answering.display import ATTENTION_COLUMNS, AUDIT_COLUMNS, PREDICTION_COLUMNS, Table
 from kgpath.answering.explanation import Explanation
+from kgpath.answering.predictions import Predictions, candidates, check_question
+from kgpath.answering.relating import relations_between
 from kgpath.answering.rule_text import WRITERS, Rule
+from kgpath.data.changes import changed
 from kgpath.data.dataset import Dataset
-from kgpath.data.transfer import graph_columns
+from kgpath.storage.outputs import check_output
 from kgpath.storage.stored_run import StoredRun
 from kgpath.storage.workspace import check_destination, staged
-from kgpath.support.arguments import argument
+from kgpath.support.arguments import argument, listed
 from kgpath.support.errors import InputError
-from kgpath.support.files import writing
-from kgpath.support.messages import notice
+from kgpath.support.files import write_bytes, writing
 from kgpath.training.rescoring import rescore
 
 if TYPE_CHECKING:
     from kgpath.training.inspection import Inspector
 
-_AGENTS_KEPT = 12
+_AGENTS_KEPT, _LISTED = 12, 100
+
+Several = str | Sequence[str] | None
 
 
 class Run:
     """What `kgpath.train` returns and `kgpath.open_run` opens.
 
-    Wherever a method takes a `relation`, it may be left out if the run holds only one. Threads may share
-    a run.
+    Wherever a method takes a `relation`, it may be left out if the run holds only one. Wherever it takes a
+    `graph`, it takes the other arguments of `on` too. Threads may share a run.
 
     Attributes:
         path: Its folder.
@@ -71,29 +78,43 @@ class Run:
         """Every setting that it was trained with, by section."""
         return copy.deepcopy(self._stored.manifest.settings)
 
-    def on(self, graph: Any) -> "Run":
-        """This run applied to another graph with the same relations, new entities included, without training.
+    def on(
+        self,
+        graph: Any = None,
+        *,
+        add: Any = None,
+        remove: Any = None,
+        avoid: Several = None,
+        through: Several = None,
+        follow: Several = None,
+    ) -> "Run":
+        """This run with other evidence, without training. The methods that ask it take these arguments too.
 
         Its `metrics` stay those of the graph that it was trained on. `evaluate()` scores it on the new one.
+
+        Args:
+            graph: Another graph with the same relations, new entities included.
+            add: Facts to add, as a file, a DataFrame or a list of triples. They may name new entities.
+            remove: Facts to take out, likewise.
+            avoid: Relations that no walk uses.
+            through: Entity types. A walk passes only entities that have one of them.
+            follow: Relation paths, written as "a -> b^-1". A walk is along one of them.
         """
-        moved = copy.copy(self)
-        moved._stored = self._stored.on(graph)
+        stored = self._stored if graph is None else self._stored.on(graph)
+        moved, data = copy.copy(self), changed(stored.data, add, remove)
+        moved._stored = stored.working_on(data.steered(listed(avoid), listed(through), listed(follow)))
+        caveats.warn_of_steering(stored, moved._stored)
         return moved
 
-    def evaluate(self, *, relation: str | None = None, graph: Any = None) -> dict[str, Any]:
+    def evaluate(self, *, relation: str | None = None, graph: Any = None, **evidence: Any) -> dict[str, Any]:
         """Score the stored models again, on the run's held-out facts or on those of `graph`."""
-        started, stored = time.monotonic(), self._on(graph)
+        started, stored = time.monotonic(), self._on(graph, evidence)
         results = rescore(stored, self._some(relation), relation is None and stored.manifest.all_relations)
         if failed := {
             name: why for name, why in self.metrics.get("failed", {}).items() if name in results["relations"]
         }:
             results["failed"] = failed
-        return {
-            "data": stored.data.name,
-            "run": str(self.path),
-            "seconds": time.monotonic() - started,
-            **results,
-        }
+        return {"data": stored.data.name, "run": str(self.path), "seconds": time.monotonic() - started, **results}
 
     def predict(
         self,
@@ -107,65 +128,85 @@ class Run:
         queries: Any = None,
         columns: Any = None,
         graph: Any = None,
+        among: Any = None,
+        **evidence: Any,
     ) -> pd.DataFrame:
         """The `top` new tails of `head`, or heads of `tail`, or with neither the likeliest missing facts.
 
         Args:
+            relation: One, or "all".
             type: Keeps the answers of one entity type.
-            include_known: Also ranks the answers that the graph has, each with its own edge hidden.
+            include_known: Also ranks the answers that the graph has, each with its own edge hidden, and those
+                that are known to be false.
             queries: A file or DataFrame of many queries, read with `columns`. Each answer then has its
                 query's `line`, and `attrs["skipped"]` lists the rows that could not be answered.
-            graph: Another graph to reason over, as for `on`.
+            among: Keeps the answers that a file or a list names.
         """
-        if sum(given is not None for given in (head, tail, queries)) > 1:
-            raise InputError(
-                "Give one of a head, a tail and a table of queries. For a given pair, use explain or score."
-            )
-        if include_known and head is None and tail is None and queries is None:
-            raise InputError("Known answers can be ranked only for a query. Give a head, a tail or a table of them.")
-        if columns is not None and queries is None:
-            raise InputError(
-                f"{argument('columns')} describes the table of {argument('queries')}, which is not given. "
-                f"For that of {argument('graph')}, use {graph_columns()}."
-            )
+        check_question(head, tail, queries, columns, include_known)
         _check_top(top, "answers")
-        stored = self._on(graph)
-        entities = stored.data.entities
-        allowed = np.full(len(entities), type is None)
-        if type is not None:
-            allowed[entities.of_type(type)] = True
+        stored = self._on(graph, evidence)
+        predictions = Predictions(stored, top, candidates(stored, type, among), include_known)
+        if queries is not None:
+            return caveats.noted(stored, predictions.for_table(queries, relation, columns))
+        ends = (None if name is None else stored.data.entities.find(name) for name in (head, tail))
+        rows = predictions.rows(stored.relation_or_all(relation), *ends)
+        return caveats.noted(stored, Table(rows, columns=PREDICTION_COLUMNS))
 
-        def rows(relation: int, head: int | None, tail: int | None) -> list[dict[str, Any]]:
-            ranker = Ranker.of(stored, relation, "tail" if tail is None else "head")
-            if (entity := head if tail is None else tail) is None:
-                found = ranker.missing_facts(top, allowed)
-            else:
-                found = ranker.answers(entity, top, allowed, include_known)
-            return prediction_rows(stored.data, relation, found)
+    def complete(
+        self,
+        *,
+        top: int | None = None,
+        min_probability: float | None = None,
+        relation: Several = None,
+        per_relation: int | None = None,
+        among: Any = None,
+        graph: Any = None,
+        **evidence: Any,
+    ) -> pd.DataFrame:
+        """The likeliest missing facts of the whole graph, as `predict` lists them.
 
-        if queries is None:
-            ends = (None if name is None else entities.find(name) for name in (head, tail))
-            return Table(rows(stored.relation(relation), *ends), columns=PREDICTION_COLUMNS)
-        asked, faults = tables.read_rows(stored, queries, "queries", relation, columns)
-        # By relation, so that each one's graph is built once.
-        answered = [
-            row | {"line": one.line} for one in sorted(asked, key=lambda one: one.relation) for row in rows(*one[1:])
-        ]
-        table = Table(answered, columns=[*PREDICTION_COLUMNS, "line"])
-        table = table.sort_values("line", kind="stable", ignore_index=True)
-        table.attrs["skipped"] = faults
-        return table
+        Args:
+            top: The most facts. By default 100, or all that reach a given `min_probability`.
+            per_relation: The most facts of one relation.
+            among: Keeps the facts whose tail a file or a list names.
+        """
+        _check_top(top, "facts")
+        _check_top(per_relation, "facts of a relation")
+        if min_probability is not None and not 0 <= min_probability <= 1:
+            raise InputError(f"{argument('min_probability')} must lie between 0 and 1, and is {min_probability}.")
+        stored = self._on(graph, evidence)
+        limits = Limits(top or (None if min_probability else _LISTED), per_relation, min_probability or 0.0)
+        rows = likeliest_facts(stored, stored.several(listed(relation)), limits, candidates(stored, None, among))
+        return caveats.noted(stored, Table(rows, columns=PREDICTION_COLUMNS))
 
-    def score(self, pairs: Any, *, relation: str | None = None, columns: Any = None, graph: Any = None) -> pd.DataFrame:
+    def audit(
+        self, *, top: int = _LISTED, relation: Several = None, graph: Any = None, **evidence: Any
+    ) -> pd.DataFrame:
+        """The stored facts that the rest of the graph speaks against, each with what it would believe `instead`."""
+        _check_top(top, "facts")
+        stored = self._on(graph, evidence)
+        rows = doubtful_facts(stored, stored.several(listed(relation)), top)
+        return caveats.noted(stored, Table(rows, columns=AUDIT_COLUMNS))
+
+    def relate(self, head: str, tail: str, *, top: int = 5, graph: Any = None, **evidence: Any) -> pd.DataFrame:
+        """The facts that could join two entities, either way round, as `predict` lists them."""
+        _check_top(top, "relations")
+        stored = self._on(graph, evidence)
+        rows = relations_between(stored, stored.data.entities.find(head), stored.data.entities.find(tail), top)
+        return caveats.noted(stored, Table(rows, columns=PREDICTION_COLUMNS))
+
+    def score(
+        self, pairs: Any, *, relation: str | None = None, columns: Any = None, graph: Any = None, **evidence: Any
+    ) -> pd.DataFrame:
         """The score and probability of each (head, tail) in a file, a DataFrame or a list.
 
         `attrs["skipped"]` lists the rows that could not be scored.
         """
-        stored = self._on(graph)
+        stored = self._on(graph, evidence)
         asked, faults = tables.read_rows(stored, pairs, "pairs", relation, columns)
         table = Table(tables.score_rows(stored, asked))
         table.attrs["skipped"] = faults
-        return table
+        return caveats.noted(stored, table)
 
     def explain(
         self,
@@ -175,25 +216,42 @@ class Run:
         relation: str | None = None,
         asked: Literal["pair", "tail", "head"] = "pair",
         graph: Any = None,
+        **evidence: Any,
     ) -> Explanation:
-        """Take a fact's score apart. By default that is the score that `score` gives.
+        """Take a fact's score apart.
 
-        `asked="head"` explains it as an answer of `predict(tail=...)`, and "tail" as one of `predict(head=...)`.
-        "tail" and "pair" differ only where the data has labelled false pairs.
+        `asked` matters only in a run of format 1, where `score`, `predict(head=...)` and `predict(tail=...)` each
+        have a score of their own: "pair", "tail" and "head".
         """
         if asked not in ("pair", "tail", "head"):
             raise InputError(f'Cannot ask for {asked!r}. Choose "pair", "tail" or "head".')
-        stored = self._on(graph)
-        ends = [stored.data.entities.find(name) for name in (head, tail)]
-        chosen = stored.relation(relation)
+        stored = self._on(graph, evidence)
+        ends, chosen = [stored.data.entities.find(name) for name in (head, tail)], stored.relation(relation)
         ranker = Ranker.of(stored, chosen, asked)
-        if asked == "pair" and ranker.stack is not stored.reasoner(chosen)[0]:
-            notice(
-                "This is the probability that `score` gives. "
-                f"For that of `predict` with a head, add {argument('asked', 'tail')}."
-            )
-        entity, answer = ends[::-1] if asked == "head" else ends
-        return ranker.explain(entity, answer)
+        caveats.warn(stored, [chosen])
+        return ranker.explain_pairs(np.array([ends[::-1] if asked == "head" else ends]), limit=None)[0]
+
+    def write(self, table: pd.DataFrame, path: str | Path) -> None:
+        """Write one of the run's tables in the format that the suffix names, but never over the run or its data.
+
+        Any table can be .csv, .tsv, .json, .jsonl, .parquet or .xlsx. Facts can also be .nt, .ttl, or a folder
+        NAME.neo4j of Neo4j's import files.
+        """
+        for file in handover.files_of(path := Path(path).expanduser()):
+            check_output(file, trained_on=self._stored.sources)
+        handover.write(table, path, self.data)
+
+    def export(self, *, vectors: str | Path | None = None, splits: str | Path | None = None) -> list[Path]:
+        """Write the entities' named `vectors` as a table, and the `splits` into a folder. Returns the files."""
+        if vectors is None and splits is None:
+            raise InputError(f"There is nothing to export. Give {argument('vectors')}, {argument('splits')} or both.")
+        files = {} if splits is None else exporting.split_files(self._stored, Path(splits).expanduser())
+        if vectors is not None:
+            handover.check_path(vectors := Path(vectors).expanduser(), of_facts=False)
+            self.write(exporting.vector_table(self._stored), vectors)
+        for file, content in files.items():
+            write_bytes(file, content)
+        return [*filter(None, [vectors]), *files]
 
     def attention(
         self, entity: str, *, relation: str | None = None, of: Literal["agent", "flow"] | None = None
@@ -262,8 +320,8 @@ class Run:
         if self._scratch and self.path.resolve() == folder.path:
             self.path, self.metrics = destination, self.metrics | {"run": str(destination)}
 
-    def _on(self, graph: Any) -> StoredRun:
-        return self._stored if graph is None else self._stored.on(graph)
+    def _on(self, graph: Any, evidence: dict[str, Any]) -> StoredRun:
+        return self.on(graph, **evidence)._stored
 
     def _some(self, relation: str | None) -> list[int]:
         return self._stored.relations if relation is None else [self._stored.relation(relation)]
@@ -281,6 +339,17 @@ def open_run(path: str | Path, *, trust: bool = False) -> Run:
 def stored_run(run: Run) -> StoredRun:
     """What stands behind a run, for kgpath's own use. It is not part of the public API."""
     return run._stored
+
+
+def explained_facts(run: Run, facts: Any, relation: str | None = None) -> pd.DataFrame:
+    """The facts of a table that `score` takes, as `predict` lists them. It is not part of the public API."""
+    asked, _ = tables.read_rows(run._stored, facts, "pairs", relation, None)
+    return caveats.noted(run._stored, Table(tables.explained_pairs(run._stored, asked), columns=PREDICTION_COLUMNS))
+
+
+def probability_meaning(run: Run) -> str:
+    """A line that says what the run's probabilities are of. It is not part of the public API."""
+    return caveats.meaning(run._stored)
 
 
 def inspector(run: Run, relation: str | None) -> "Inspector":

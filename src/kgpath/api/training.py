@@ -1,6 +1,5 @@
 """`kgpath.pretrain` and `kgpath.train`."""
 
-import hashlib
 import platform
 import tempfile
 import time
@@ -14,7 +13,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kgpath.api.run import Run
+from kgpath.answering import caveats
+from kgpath.api.run import Run, stored_run
 from kgpath.config.members import members_of
 from kgpath.config.plugins import NO_AGENT, agent_class
 from kgpath.config.resolution import chosen_settings, resolve
@@ -25,8 +25,11 @@ from kgpath.data.load import load
 from kgpath.data.splits import MIN_FACTS
 from kgpath.embeddings.cache import cache_path, cached_embedding
 from kgpath.embeddings.settings import MODEL_NAMES
+from kgpath.graph.steering import UNSTEERED
+from kgpath.storage.folder import MANIFEST, is_run
 from kgpath.storage.manifest import DataOrigin, Manifest
 from kgpath.storage.workspace import check_destination, staged
+from kgpath.support.arguments import argument, listed
 from kgpath.support.errors import InputError
 from kgpath.support.messages import notice
 from kgpath.training.dispatch import learn_all, opened_pool
@@ -82,6 +85,10 @@ def train(
     reward: str | None = None,
     predictor: str | Sequence[str] | None = None,
     without: str | Sequence[str] | None = None,
+    avoid: str | Sequence[str] | None = None,
+    through: str | Sequence[str] | None = None,
+    follow: str | Sequence[str] | None = None,
+    negatives: Any = None,
     seed: int | None = None,
     device: str | None = None,
     config: str | Path | None = None,
@@ -90,6 +97,7 @@ def train(
     overwrite: bool = False,
     workers: int = 1,
     cluster: str | None = None,
+    _reuse: bool = False,
 ) -> Run:
     """Train an agent and the reasoner, and score them on the held-out facts.
 
@@ -100,6 +108,10 @@ def train(
         reward: "default", "divine", "gail" or `module:Class`.
         predictor: Further members for the reasoner's stack, each a `Predictor` or a PyKEEN model as `module:Class`.
         without: Members or sources of evidence to leave out, as for the setting `reasoner.without`.
+        avoid: Relations that no walk uses. The one that is learned may be among them.
+        through: Entity types. A walk passes only entities that have one of them.
+        follow: Relation paths, written as "a -> b^-1". A walk is along one of them.
+        negatives: Facts that are known to be false, as for `load`.
         device: "auto" (the default), "cpu" or "cuda".
         config: A preset's name, or a YAML file.
         settings: Single settings by dotted key, such as `{"train.updates": 50}`.
@@ -111,18 +123,21 @@ def train(
     """
     started = time.monotonic()
     named = {"agent": agent, "reward": reward, "predictor": predictor, "without": without}
+    named |= {"avoid": avoid, "through": through, "follow": follow}
     chosen = chosen_settings(config, settings, **named, seed=seed, device=device)
     if relation is None:
         relation, chosen = "all", {"agent": NO_AGENT} | chosen
     resolved = _checked(resolve(chosen))
     scratch = tempfile.TemporaryDirectory(prefix="kgpath-") if out is None else None
     destination = Path(scratch.name, "run") if scratch else Path(str(out)).expanduser()
-    check_destination(destination, overwrite)
+    if not _reuse:
+        check_destination(destination, overwrite)
 
-    dataset = load(data)
+    dataset = replace(load(data, negatives=negatives), steering=UNSTEERED)
+    resolved.reasoner.steer(dataset)  # a wrong name costs no work
     if dataset.entities.trained_as is not None:  # the data of `run.on(graph)` is now a graph to train on
         dataset = replace(dataset, entities=replace(dataset.entities, trained_as=None))
-    names = [relation] if isinstance(relation, str) else list(relation)
+    names = listed(relation)
     everything = names == ["all"]
     relations = _all_relations(dataset) if everything else _named_relations(dataset, names)
     if not everything:
@@ -135,29 +150,59 @@ def train(
         settings=resolved.model_dump(mode="json"),
         chosen_settings=sorted(chosen),
         data=DataOrigin(
-            name=dataset.name, fingerprint=dataset.fingerprint, read_with=dataset.read_with, split_seed=dataset.seed
+            name=dataset.name,
+            fingerprint=dataset.fingerprint,
+            read_with=dataset.read_with,
+            split_seed=dataset.seed,
+            files=list(dataset.files),
         ),
         relations=relations,
         all_relations=everything,
         members=members_of(resolved),
         versions=_versions(),
     )
-    # How the data and the settings were spelled must not decide whether an interrupted run resumes.
-    job = manifest.model_dump_json(exclude={"chosen_settings": True, "data": {"name", "read_with"}})
-    job = hashlib.sha256(job.encode()).hexdigest()
+    if _reuse:
+        if (destination / MANIFEST).is_file() and stored_run(
+            run := Run(destination, trust=True)
+        ).manifest.job == manifest.job:
+            notice(f"{destination} is trained already.")
+            return run
+        check_destination(destination, overwrite)
     if len(relations) == 1 and cluster is None:
         workers = min(workers, 1)  # a worker would gain nothing, and keep no checkpoint
-    with opened_pool(workers, cluster) as pool, staged(destination, job, overwrite) as workspace:
+    with opened_pool(workers, cluster) as pool, staged(destination, manifest.job, overwrite) as workspace:
         trainer = Trainer(resolved, dataset, workspace, shared=shared, many=len(relations) > 1)
         failed = learn_all(trainer, relations, pool)
         results = {dataset.relations[one]: trainer.results(one) for one in relations}
         if not any(results.values()):
             notice(f"There are no {resolved.evaluate_on} facts to score this run on, so it has no metrics.")
         workspace.folder.write_data(dataset)
-        metrics = summarise(results) | ({"failed": failed} if failed else {})
+        relation_mrr = trainer.evaluator.relation_mrr(map(workspace.folder.read_model, relations))
+        metrics = summarise(results, relation_mrr) | ({"failed": failed} if failed else {})
         workspace.folder.write_metrics({"seconds": time.monotonic() - started, **metrics})
         workspace.folder.write_manifest(manifest)
-    return Run(destination, trust=True, _scratch=scratch)
+    run = Run(destination, trust=True, _scratch=scratch)
+    caveats.warn(stored_run(run), relations)
+    return run
+
+
+def train_seeds(
+    data: Any,
+    relation: str | Sequence[str] | None = None,
+    *,
+    seeds: Sequence[int],
+    out: str | Path | None = None,
+    **options: Any,
+) -> list[Run]:
+    """`train` with each seed, on one split, into the folders `out/seed-N`. The same call resumes."""
+    home = None if out is None else Path(out).expanduser()
+    if home and (is_run(home) or home.is_file()):
+        raise InputError(f"{out} is taken, and cannot hold a run for each seed. Choose another {argument('out')}.")
+    dataset, reuse = load(data, negatives=options.pop("negatives", None)), not options.get("overwrite")
+    return [
+        train(dataset, relation, **options, seed=seed, out=home and home / f"seed-{seed}", _reuse=reuse)
+        for seed in dict.fromkeys(seeds)
+    ]
 
 
 def _checked(config: Config) -> Config:

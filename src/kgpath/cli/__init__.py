@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import kgpath
-from kgpath.cli import asking, learning, reproducing, viewing
+from kgpath.cli import asking, curating, experimenting, learning, reproducing, viewing
 from kgpath.support.arguments import worded_as_flags
 from kgpath.support.errors import InputError
 
@@ -20,8 +20,10 @@ app = typer.Typer(
 )
 for _command in (
     *(learning.stats, learning.pretrain, learning.train, learning.evaluate),
+    *(curating.complete, curating.audit, curating.relate),
     *(asking.predict, asking.explain, asking.score, asking.paths),
     *(viewing.attention, viewing.report),
+    *(experimenting.tune, experimenting.compare, experimenting.export),
     reproducing.reproduce,
 ):
     app.command()(_command)

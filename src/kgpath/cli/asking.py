@@ -1,16 +1,16 @@
 """The commands that put questions to a saved run."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 import kgpath
+from kgpath.answering.explanation_text import marks
 from kgpath.cli import options as opt
 from kgpath.cli import output
+from kgpath.cli.delivery import Delivery
 from kgpath.support.errors import InputError
-from kgpath.support.messages import notice
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,32 +24,30 @@ def predict(
     tail: Annotated[str | None, Option(help="Rank heads for this tail.")] = None,
     queries: Annotated[Path | None, Option(help="A table of heads, or of heads and tails with one left empty.")] = None,
     columns: TableColumns = None,
-    relation: opt.Relation = None,
+    relation: Annotated[str | None, Option(help="Which relation, or all, if the run holds several.")] = None,
     top: Annotated[int, Option(min=1, help="Answers for each query.")] = 10,
+    among: opt.Among = None,
     kind: Annotated[str | None, Option("--type", metavar="KIND", help="Keep only answers of this entity type.")] = None,
     include_known: Annotated[bool, Option("--include-known", help="Rank the graph's own answers too.")] = False,
     graph: opt.Graph = None,
     graph_columns: opt.GraphColumns = None,
+    add: opt.Add = None,
+    remove: opt.Remove = None,
+    avoid: opt.Avoid = None,
+    through: opt.Through = None,
+    follow: opt.Follow = None,
     trust: opt.Trust = False,
     out: opt.Output = None,
     as_json: opt.Json = False,
 ) -> None:
     """Rank new answers. With no query, list the likeliest missing facts."""
-    deliver = _delivery(run, out, as_json, output.print_predictions, inputs=[queries, graph])
-    opened = kgpath.open_run(run, trust=trust)
-    other = opt.other_graph(opened, graph, graph_columns)
-    deliver(
-        opened.predict(
-            head,
-            tail,
-            relation=relation,
-            top=top,
-            type=kind,
-            include_known=include_known,
-            queries=queries,
-            columns=columns,
-            graph=other,
-        )
+    delivery = Delivery(out, as_json, output.print_predictions, [queries, among, graph, add, remove])
+    opened = opt.opened(
+        run, trust, graph, graph_columns, add=add, remove=remove, avoid=avoid, through=through, follow=follow
+    )
+    keeping: dict[str, Any] = {"top": top, "type": kind, "among": among, "include_known": include_known}
+    delivery.send(
+        delivery.of(opened).predict(head, tail, relation=relation, queries=queries, columns=columns, **keeping)
     )
 
 
@@ -58,22 +56,31 @@ def explain(
     head: str,
     tail: str,
     relation: opt.Relation = None,
-    asked: Annotated[str, Option(help="pair, as `score` sees it; or tail or head, as `predict` does.")] = "pair",
+    asked: Annotated[str, Option(help="Only for runs of format 1: pair, tail or head.")] = "pair",
     top: Annotated[int, Option(min=1, help="Paths and rules to print. JSON has them all.")] = 8,
     graph: opt.Graph = None,
     graph_columns: opt.GraphColumns = None,
+    add: opt.Add = None,
+    remove: opt.Remove = None,
+    avoid: opt.Avoid = None,
+    through: opt.Through = None,
+    follow: opt.Follow = None,
     trust: opt.Trust = False,
     as_json: opt.Json = False,
 ) -> None:
     """Show the paths behind a fact, and what each adds to its score."""
     side: Any = asked
-    opened = kgpath.open_run(run, trust=trust)
-    other = opt.other_graph(opened, graph, graph_columns)
-    explanation = opened.explain(head, tail, relation=relation, asked=side, graph=other).to_dict()
+    opened = opt.opened(
+        run, trust, graph, graph_columns, add=add, remove=remove, avoid=avoid, through=through, follow=follow
+    )
+    explanation = opened.explain(head, tail, relation=relation, asked=side).to_dict()
     if as_json:
         output.print_json(explanation)
     else:
+        from kgpath.api.run import probability_meaning
+
         output.print_explanation(explanation, top)
+        output.print_heading(probability_meaning(opened))
 
 
 def score(
@@ -83,6 +90,11 @@ def score(
     relation: opt.Relation = None,
     graph: opt.Graph = None,
     graph_columns: opt.GraphColumns = None,
+    add: opt.Add = None,
+    remove: opt.Remove = None,
+    avoid: opt.Avoid = None,
+    through: opt.Through = None,
+    follow: opt.Follow = None,
     trust: opt.Trust = False,
     out: opt.Output = None,
     as_json: opt.Json = False,
@@ -91,13 +103,14 @@ def score(
 
     def show(table: "pd.DataFrame") -> None:
         shown = ["head", "relation", "tail", "score", "probability"]
-        rows = ([*map(row.get, shown), "known" * row["known"]] for row in output.records(table))
+        rows = ([*map(row.get, shown), ", ".join(marks(row))] for row in output.records(table))
         output.print_table([*shown, ""], rows)
 
-    deliver = _delivery(run, out, as_json, show, inputs=[pairs, graph])
-    opened = kgpath.open_run(run, trust=trust)
-    other = opt.other_graph(opened, graph, graph_columns)
-    deliver(opened.score(pairs, relation=relation, columns=columns, graph=other))
+    delivery = Delivery(out, as_json, show, [pairs, graph, add, remove])
+    opened = opt.opened(
+        run, trust, graph, graph_columns, add=add, remove=remove, avoid=avoid, through=through, follow=follow
+    )
+    delivery.send(delivery.of(opened).score(pairs, relation=relation, columns=columns))
 
 
 def paths(
@@ -112,42 +125,18 @@ def paths(
 ) -> None:
     """List relation paths with their frequency, their confidence and who found them."""
     if rule_format is None:
-        deliver = _delivery(run, out, as_json, output.print_paths, inputs=[])
-        deliver(kgpath.open_run(run).paths(relation=relation, top=top or (None if out or as_json else 20)))
+        delivery = Delivery(out, as_json, output.print_paths, of_facts=False)
+        opened = delivery.of(kgpath.open_run(run))
+        delivery.send(opened.paths(relation=relation, top=top or (None if out or as_json else 20)))
         return
-    from kgpath.storage.folder import check_not_in_run
+    from kgpath.api.outputs import check_file
     from kgpath.support.files import write_bytes
 
     if as_json:
         raise InputError("--format prints rules as text, and --json prints JSON. Choose one.")
-    text = kgpath.open_run(run).export_rules(rule_format, relation=relation, top=top)
+    text = (opened := kgpath.open_run(run)).export_rules(rule_format, relation=relation, top=top)
     if out:
-        check_not_in_run(run, out)
+        check_file(out, opened)
         write_bytes(out, text.encode())
     else:
         print(text, end="")
-
-
-def _delivery(
-    run: Path, out: Path | None, as_json: bool, show: Callable[["pd.DataFrame"], None], inputs: list[Path | str | None]
-) -> Callable[["pd.DataFrame"], None]:
-    """How a table is to be handed over. The output's name is checked now, before any work."""
-    from kgpath.storage.folder import check_not_in_run
-    from kgpath.support.export import check_table_path, write_table
-
-    if out:
-        check_table_path(out)
-        check_not_in_run(run, out)
-        if any(given and Path(given).resolve() == out.resolve() for given in inputs):
-            raise InputError(f"{out} is also an input, and would be lost. Choose another --out.")
-
-    def deliver(table: "pd.DataFrame") -> None:
-        if out:
-            write_table(table, out)
-            notice(f"Wrote {len(table):,} rows to {out}.")
-        if as_json:
-            output.print_json(output.records(table))
-        elif not out:
-            show(table)
-
-    return deliver

@@ -7,6 +7,7 @@ from typer import Option
 
 import kgpath
 from kgpath.cli import options as opt
+from kgpath.cli.experimenting import print_comparison
 from kgpath.cli.output import (
     print_heading,
     print_json,
@@ -29,7 +30,7 @@ def stats(
     as_json: opt.Json = False,
 ) -> None:
     """Count a graph, and show which relations can be learned."""
-    dataset = kgpath.load(data, columns=columns, names=names, skip_bad_rows=skip_bad_rows, leave_out=leave_out or ())
+    dataset = opt.loaded(data, columns, names, skip_bad_rows, leave_out)
     rows = records(kgpath.stats(dataset))
     counts = {
         "entities": len(dataset.entities),
@@ -54,25 +55,25 @@ def pretrain(
     names: opt.Names = None,
     skip_bad_rows: opt.SkipBadRows = False,
     leave_out: opt.LeaveOut = None,
-    seed: opt.Seed = None,
+    negatives: opt.Negatives = None,
+    seed: opt.Seeds = None,
     device: opt.Device = None,
     config: opt.Preset = None,
     assignments: opt.Assignments = None,
     as_json: opt.Json = False,
 ) -> None:
     """Train embeddings and cache them for `train`."""
-    settings = opt.checked_settings(assignments, config, seed=seed, device=device)
-    dataset = kgpath.load(data, columns=columns, names=names, skip_bad_rows=skip_bad_rows, leave_out=leave_out or ())
-    rows = records(
-        kgpath.pretrain(
-            dataset, *([model] if model else []), seed=seed, device=device, config=config, settings=settings
-        )
-    )
+    settings = opt.checked_settings(assignments, config, device=device)
+    dataset, documents = opt.loaded(data, columns, names, skip_bad_rows, leave_out, negatives), []
+    for one in _seeds(seed):
+        models = [model] if model else []
+        rows = records(kgpath.pretrain(dataset, *models, seed=one, device=device, config=config, settings=settings))
+        if not as_json:
+            lines = ([row["model"], row["valid_tail_mrr"], round(row["seconds"])] for row in rows)
+            print_table(["model", "validation tail MRR", "seconds to train"], lines)
+        documents.append({"data": dataset.name, "models": {row.pop("model"): row for row in rows}})
     if as_json:
-        print_json({"data": dataset.name, "models": {row.pop("model"): row for row in rows}})
-    else:
-        lines = ([row["model"], row["valid_tail_mrr"], round(row["seconds"])] for row in rows)
-        print_table(["model", "validation tail MRR", "seconds to train"], lines)
+        print_json(documents if len(documents) > 1 else documents[0])
 
 
 def train(
@@ -93,6 +94,9 @@ def train(
     without: Annotated[
         list[str] | None, Option(metavar="PART", help="Leave out a member or a source of evidence. Repeats.")
     ] = None,
+    avoid: opt.Avoid = None,
+    through: opt.Through = None,
+    follow: opt.Follow = None,
     out: Annotated[Path | None, Option(metavar="RUN", help="The run's folder. Default: a new one under runs/.")] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a finished run.")] = False,
     workers: opt.Workers = 1,
@@ -101,7 +105,8 @@ def train(
     names: opt.Names = None,
     skip_bad_rows: opt.SkipBadRows = False,
     leave_out: opt.LeaveOut = None,
-    seed: opt.Seed = None,
+    negatives: opt.Negatives = None,
+    seed: opt.Seeds = None,
     device: opt.Device = None,
     config: opt.Preset = None,
     assignments: opt.Assignments = None,
@@ -111,14 +116,23 @@ def train(
     from kgpath.storage.workspace import check_destination, default_folder
 
     named: dict[str, Any] = {"agent": agent, "reward": reward, "predictor": predictor, "without": without}
-    settings = opt.checked_settings(assignments, config, **named, seed=seed, device=device)
-    out = out or default_folder(relation or ["all"], overwrite)
-    check_destination(out, overwrite)
-    dataset = kgpath.load(data, columns=columns, names=names, skip_bad_rows=skip_bad_rows, leave_out=leave_out or ())
-    chosen = named | {"device": device, "config": config, "cluster": cluster}
-    run = kgpath.train(
-        dataset, relation, **chosen, seed=seed, settings=settings, workers=workers, out=out, overwrite=overwrite
-    )
+    named |= {"avoid": avoid, "through": through, "follow": follow, "device": device}
+    settings, seeds = opt.checked_settings(assignments, config, **named), _seeds(seed)
+    several = len(seeds) > 1
+    out = out or default_folder([*(relation or ["all"]), *["seeds"] * several], overwrite or several)
+    if not several:
+        check_destination(out, overwrite)
+    dataset = opt.loaded(data, columns, names, skip_bad_rows, leave_out, negatives)
+    chosen: dict[str, Any] = named | {"config": config, "settings": settings, "workers": workers, "cluster": cluster}
+    if several:
+        runs = kgpath.train_seeds(dataset, relation, seeds=seed or [], **chosen, out=out, overwrite=overwrite)
+        if as_json:
+            print_json([run.metrics for run in runs])
+        else:
+            print_comparison(kgpath.compare(runs))
+            print_heading(f"Saved a run for each seed in {out}.")
+        return
+    run = kgpath.train(dataset, relation, **chosen, seed=seeds[0], out=out, overwrite=overwrite)
     if as_json:
         print_json(run.metrics)
         return
@@ -133,10 +147,16 @@ def evaluate(
     relation: opt.Relation = None,
     graph: opt.Graph = None,
     graph_columns: opt.GraphColumns = None,
+    add: opt.Add = None,
+    remove: opt.Remove = None,
     trust: opt.Trust = False,
     as_json: opt.Json = False,
 ) -> None:
     """Score a saved run again, on its own test facts or on another graph's."""
-    opened = kgpath.open_run(run, trust=trust)
-    metrics = opened.evaluate(relation=relation, graph=opt.other_graph(opened, graph, graph_columns))
+    metrics = opt.opened(run, trust, graph, graph_columns, add=add, remove=remove).evaluate(relation=relation)
     (print_json if as_json else print_metrics)(metrics)
+
+
+def _seeds(given: list[int] | None) -> list[int | None]:
+    """Each once. None leaves it to the settings."""
+    return [*dict.fromkeys(given)] if given else [None]

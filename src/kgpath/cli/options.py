@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+import kgpath
 from kgpath.support.errors import InputError
 
 if TYPE_CHECKING:
@@ -14,10 +15,12 @@ if TYPE_CHECKING:
 Data = Annotated[str | None, Option(help="A file, a folder or a data set's name. Default: $KGPATH_DATA, else sample.")]
 Columns = Annotated[str | None, Option(metavar="HEAD,RELATION,TAIL", help="The columns, by name or position.")]
 Names = Annotated[Path | None, Option(help="A table of the entities' display names and types.")]
+Negatives = Annotated[Path | None, Option(metavar="FILE", help="Facts that are known to be false.")]
 SkipBadRows = Annotated[bool, Option("--skip-bad-rows", help="Drop rows with a missing field.")]
 LeaveOut = Annotated[list[str] | None, Option(metavar="RELATION", help="Drop a relation from the data. Repeats.")]
 
 Seed = Annotated[int | None, Option(help="Default: 0.")]
+Seeds = Annotated[list[int] | None, Option(help="Default: 0. Repeat it to train once with each.")]
 Device = Annotated[str | None, Option(help="auto (the default), cpu or cuda.")]
 Preset = Annotated[str | None, Option("--config", metavar="NAME_OR_FILE", help="A preset, or a YAML file of settings.")]
 Assignments = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="One setting. Repeats.")]
@@ -29,10 +32,21 @@ RunFolder = Annotated[Path, Argument(metavar="RUN", help="A folder that `kgpath 
 Relation = Annotated[str | None, Option(help="Which relation, if the run holds several.")]
 Graph = Annotated[str | None, Option(help="Another graph to apply the run to, given as for --data.")]
 GraphColumns = Annotated[str | None, Option(metavar="HEAD,RELATION,TAIL", help="Those of --graph. Default: the run's.")]
+Add = Annotated[Path | None, Option(metavar="FILE", help="Facts to add to the graph, without training.")]
+Remove = Annotated[Path | None, Option(metavar="FILE", help="Facts to take out of it.")]
+Among = Annotated[Path | None, Option(metavar="FILE", help="Keep only the answers that this file lists.")]
+Avoid = Annotated[list[str] | None, Option(metavar="RELATION", help="A relation that no walk uses. Repeats.")]
+Through = Annotated[list[str] | None, Option(metavar="TYPE", help="Walk only through entities of this type. Repeats.")]
+Follow = Annotated[list[str] | None, Option(metavar="PATH", help="Walk only along this path, as 'a -> b^-1'. Repeats.")]
 Trust = Annotated[bool, Option("--trust", help="Allow importing the custom agent or predictor that the run names.")]
 
 Json = Annotated[bool, Option("--json", help="Print one JSON document.")]
-Output = Annotated[Path | None, Option("--out", help="Write a .csv, .tsv, .json, .jsonl or .parquet file.")]
+Output = Annotated[
+    Path | None,
+    Option(
+        "--out", help="Write a .csv, .tsv, .xlsx, .json, .jsonl or .parquet file; facts also as .nt, .ttl or .neo4j."
+    ),
+]
 
 
 def checked_settings(assignments: list[str] | None, preset: str | None, **arguments: Any) -> dict[str, Any]:
@@ -54,10 +68,26 @@ def checked_settings(assignments: list[str] | None, preset: str | None, **argume
     return settings
 
 
-def other_graph(run: "Run", graph: str | None, columns: str | None) -> "Dataset | str | None":
-    """`--graph`, as the run's methods take it."""
+def loaded(
+    data: str | None,
+    columns: str | None,
+    names: Path | None,
+    skip_bad_rows: bool,
+    leave_out: list[str] | None,
+    negatives: Path | None = None,
+) -> "Dataset":
+    reading: dict[str, Any] = {"skip_bad_rows": skip_bad_rows, "leave_out": leave_out or (), "negatives": negatives}
+    return kgpath.load(data, columns=columns, names=names, **reading)
+
+
+def opened(run: Path, trust: bool, graph: str | None, columns: str | None, **evidence: Any) -> "Run":
+    return with_evidence(kgpath.open_run(run, trust=trust), graph, columns, **evidence)
+
+
+def with_evidence(run: "Run", graph: str | None, columns: str | None, **evidence: Any) -> "Run":
+    """The run on `--graph`, read with its `columns`, and with the other arguments of `Run.on`."""
     from kgpath.data.transfer import read_like
 
     if graph is None and columns is not None:
         raise InputError("--graph-columns describes the file of --graph. Give both, or neither.")
-    return graph if graph is None or columns is None else read_like(graph, run.data, columns)
+    return run.on(graph if columns is None else read_like(graph, run.data, columns), **evidence)

@@ -5,12 +5,14 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from kgpath.answering.explanation_text import best_walks, fact_text, marks, unsupported_text, walk_text
+from kgpath.support.html import percent
 from kgpath.support.messages import printable
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_HEADLINE = {
+HEADLINE = {
     "link_map": "link MAP",
     "link_map_clean": "clean",
     "fact_map": "fact MAP",
@@ -18,6 +20,7 @@ _HEADLINE = {
     "tail_mrr": "tail MRR",
     "tail_hits@10": "hits@10",
     "head_mrr": "head MRR",
+    "relation_mrr": "relation MRR",
     "success_rate": "success",
 }
 _RELATIONS_LISTED = 25
@@ -68,14 +71,14 @@ def print_metrics(metrics: dict[str, Any]) -> None:
         lines = ([name, *(rows.get(row, {}).get("link_map") for row in overall)] for name, rows in relations.items())
         print_table(["relation", *overall], lines)
         print_line()
-    shown = [name for name in _HEADLINE if any(name in row for row in overall.values())]
+    shown = [name for name in HEADLINE if any(name in row for row in overall.values())]
     if all(row.get("link_map") == row.get("link_map_clean") for row in overall.values()):
         shown = [name for name in shown if name != "link_map_clean"]
     print_line(
         f"{next(iter(relations)) if len(relations) == 1 else f'{len(relations)} relations'} of {metrics['data']}"
     )
     print_table(
-        ["", *(_HEADLINE[name] for name in shown)],
+        ["", *(HEADLINE[name] for name in shown)],
         ([row, *map(values.get, shown)] for row, values in overall.items()),
     )
     if failed := metrics.get("failed"):
@@ -105,26 +108,35 @@ def print_paths(paths: "pd.DataFrame") -> None:
 
 def print_predictions(predictions: "pd.DataFrame") -> None:
     """Each fact with the best reason for it."""
-    from kgpath.answering.explanation_html import best_walks
-
     for row in records(predictions):
-        print_line(
-            f"{row['probability']:6.1%}  {fact_text(row)}{'  (known)' * row['known']}{'  (held out)' * row['held_out']}"
-        )
-        for path in (walks := best_walks(row))[:2]:
-            print_line(f"          {walk_text(path)}")
-        if not walks:
-            print_line(
-                "          no path supports this" + "".join(f"; rule: {rule['rule']}" for rule in row["rules"][:1])
-            )
+        _print_fact(row, marks(row))
+        for text in [*map(walk_text, best_walks(row)[:2])] or [unsupported_text(row)]:
+            print_line(f"          {text}")
     if predictions.empty:
         print_line("There is no new answer.")
+
+
+def print_audit(doubtful: "pd.DataFrame") -> None:
+    """Each fact with the first that is believed instead, and the best reason for that."""
+    for row in records(doubtful):
+        _print_fact(row, [row["verdict"]])
+        for rival in row["instead"][:1]:
+            print_line(
+                f"          instead: {rival['tail']} ({', '.join([percent(rival['probability']), *marks(rival)])})"
+            )
+            print_line(f"          {next(map(walk_text, best_walks(rival)), unsupported_text(rival))}")
+    if doubtful.empty:
+        print_line("There is no stored fact to judge.")
+
+
+def _print_fact(row: Mapping[str, Any], notes: Sequence[str]) -> None:
+    print_line(f"{percent(row['probability']):>6}  {fact_text(row)}" + "".join(f"  ({note})" for note in notes))
 
 
 def print_explanation(explanation: dict[str, Any], top: int) -> None:
     """The parts of a score, then the heaviest paths and rules."""
     print_line(fact_text(explanation) + "  (known; scored with its own edge hidden)" * explanation["known"])
-    print_line(f"probability {explanation['probability']:.1%}, score {explanation['score']:+.2f} (log-odds)")
+    print_line(f"probability {percent(explanation['probability'])}, score {explanation['score']:+.2f} (log-odds)")
     print_line()
     print_table(["part", "adds"], explanation["parts"].items())
     if not explanation["supported"]:
@@ -138,18 +150,6 @@ def print_explanation(explanation: dict[str, Any], top: int) -> None:
                 rows.append([f"{len(rest)} more", sum(one["weight"] for one in rest), None, None])
             print_line()
             print_table([kind[:-1], "adds", "confidence", "support"], rows)
-
-
-def fact_text(fact: dict[str, Any]) -> str:
-    return f"{fact['head']} -{fact['relation']}-> {fact['tail']}"
-
-
-def walk_text(path: Mapping[str, Any]) -> str:
-    """A walk through its entities, with each arrow the way the fact points."""
-    text = path["entities"][0]
-    for (_, relation, tail), reached in zip(path["edges"], path["entities"][1:], strict=True):
-        text += f" -{relation}-> {reached}" if tail == reached else f" <-{relation}- {reached}"
-    return text
 
 
 def _cell(value: Any) -> str:

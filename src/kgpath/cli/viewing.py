@@ -1,14 +1,20 @@
 """The commands that look inside a saved run."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 import kgpath
 from kgpath.cli import options as opt
 from kgpath.cli import output
+from kgpath.support.errors import InputError
 from kgpath.support.messages import notice
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from kgpath.api.run import Run
 
 _NEIGHBOURS_SHOWN = 20
 
@@ -59,6 +65,11 @@ def attention(
 def report(
     run: opt.RunFolder,
     relation: Annotated[list[str] | None, Option(help="A relation to cover in detail. Repeats.")] = None,
+    head: Annotated[str | None, Option(help="Report the answers for this head instead.")] = None,
+    tail: Annotated[str | None, Option(help="Or those for this tail; or with --head, what relates the two.")] = None,
+    queries: Annotated[Path | None, Option(help="Or those for a table of queries, as `predict` takes it.")] = None,
+    facts: Annotated[Path | None, Option(help="Or the facts of a table, such as one that `complete` wrote.")] = None,
+    top: Annotated[int, Option(min=1, help="Answers for each query.")] = 10,
     out: Annotated[Path | None, Option(help="The file to write. Default: report.html in the run.")] = None,
     tensorboard: Annotated[
         Path | None, Option(metavar="DIR", help="Also write the training history there, for TensorBoard.")
@@ -66,19 +77,43 @@ def report(
     trust: opt.Trust = False,
     as_json: opt.Json = False,
 ) -> None:
-    """Write one HTML file with a run's metrics, curves, paths, predictions and attention."""
+    """Write one HTML file with a run's metrics, curves, paths, predictions and attention; or with a list of facts."""
     opened = kgpath.open_run(run, trust=trust)
     from kgpath import viz
 
-    written = {}
+    listed, written = _listed(opened, relation or [], head, tail, queries, facts, top), {}
     if tensorboard:
         written["tensorboard"] = str(viz.write_tensorboard(opened, tensorboard, relation=relation))
         notice(f"Wrote the training history to {tensorboard}.")
-    written["report"] = str(viz.write_report(opened, out, relation=relation))
+    written["report"] = str(viz.write_report(opened, out, relation=relation, facts=listed))
     if as_json:
         output.print_json(written)
     else:
         output.print_line(written["report"])
+
+
+def _listed(
+    run: "Run",
+    relations: list[str],
+    head: str | None,
+    tail: str | None,
+    queries: Path | None,
+    facts: Path | None,
+    top: int,
+) -> "pd.DataFrame | None":
+    """The facts that a report is asked to cover, if any."""
+    from kgpath.api.run import explained_facts
+
+    if not (asked := sum(one is not None for one in (head or tail, queries, facts))):
+        return None
+    if asked > 1 or len(relations) > 1:
+        raise InputError("Give one query, --queries or --facts, with at most one --relation.")
+    relation = relations[0] if relations else None
+    if facts:
+        return explained_facts(run, facts, relation)
+    if head and tail:
+        return explained_facts(run, [(head, tail)], relation) if relation else run.relate(head, tail, top=top)
+    return run.predict(head, tail, queries=queries, relation=relation or "all", top=top)
 
 
 def _print_neighbours(headers: list[str], rows: list[list], limit: int | None) -> None:

@@ -13,7 +13,7 @@ from kgpath.support.settings import Settings
 
 _TAKEN = {
     *("agent", "agent_only", "untrained", "reasoner", "linear", "embedding", "popularity", "chance"),
-    *("flow", "signature", "text", "paths", "rules", "baseline", "stack", "all"),
+    *("flow", "signature", "text", "paths", "rules", "baseline", "stack", "calibration", "all"),
 }
 """The names of kgpath's own rows, parts and files."""
 
@@ -53,7 +53,8 @@ def members_of(config: Config) -> list[Member]:
         "flow": ("flow", config.flow.model_dump(mode="json")),
         "embedding": (config.reasoner.embedding, {}),
     }
-    chosen = {name: entry for name, entry in own.items() if name not in config.reasoner.without}
+    left_out = [*config.reasoner.without, *["flow"] * bool(config.reasoner.follow)]
+    chosen = {name: entry for name, entry in own.items() if name not in left_out}
     chosen |= {name_of(spec): (spec, config.predictors[name_of(spec)]) for spec in config.predictor}
     return [
         Member(name=name, predictor=predictor, settings=settings, file=f"predictors/{name}.safetensors")

@@ -19,7 +19,7 @@ from kgpath.support.settings import Settings
 Flat = dict[str, Any]
 """Settings by dotted key, such as `train.updates`."""
 
-_KEYS = {"without": "reasoner.without"}
+_KEYS = {name: f"reasoner.{name}" for name in ("without", "avoid", "through", "follow")}
 _CLASS_SECTIONS = {"agent": "policy", "reward": "rewards", "predictor": "predictors"}
 
 SomeSettings = TypeVar("SomeSettings", bound=Settings)
@@ -28,7 +28,7 @@ SomeSettings = TypeVar("SomeSettings", bound=Settings)
 def chosen_settings(preset: str | Path | None, settings: Mapping[str, Any] | None, **arguments: Any) -> Flat:
     """What the user asked for: a preset, overridden by single settings, overridden by named arguments."""
     given = {_KEYS.get(name, name): value for name, value in arguments.items() if value is not None}
-    return dict(_flatten(_read_preset(preset))) | dict(_flatten(settings or {})) | given
+    return flattened(_read_preset(preset)) | flattened(settings or {}) | given
 
 
 def resolve(chosen: Flat, *, shared_on: KnowledgeGraph | None = None) -> Config:
@@ -107,7 +107,11 @@ def presets() -> dict[str, Path]:
 
 def setting(settings: Mapping[str, Any], key: str) -> Any:
     """The value under a dotted key of nested settings, or None."""
-    return dict(_flatten(settings)).get(key)
+    return flattened(settings).get(key)
+
+
+def flattened(settings: Mapping[str, Any]) -> Flat:
+    return dict(_flatten(settings))
 
 
 def assignments(settings: Mapping[str, Any]) -> list[str]:

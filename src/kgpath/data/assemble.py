@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from kgpath.data.dataset import Dataset
+from kgpath.data.dataset import TABLES, Dataset
 from kgpath.data.source import Source
 from kgpath.data.splits import MIN_FACTS, Splitter
 from kgpath.graph.names import Names
@@ -27,7 +27,21 @@ def assemble(name: str, source: Source, seed: int = 0) -> Dataset:
         part = splitter.by_pair(facts, parts=2)
         train, test, valid = (facts[part == i] for i in range(3))
         data = Dataset(name, "drawn", source.entities, source.relations, train, valid, test, no_rows(3), {}, seed)
-    return _renumbered(data)
+    return _renumbered(replace(data, refuted=_refuted(source, data)))
+
+
+def _refuted(source: Source, data: Dataset) -> Ints:
+    """A fact that is given as both true and false is true. The data's own test facts may have no say in that."""
+    labelled = source.labelled.get("valid", no_rows(4)) if data.protocol == "drawn" else no_rows(4)
+    false = distinct(np.concatenate([source.refuted, labelled[labelled[:, 3] == 0, :3]]))
+    true = among(false, data.facts if data.protocol == "drawn" else np.concatenate([data.train, data.valid]))
+    if true.any():
+        head, relation, tail = false[true.argmax()].tolist()
+        notice(
+            f"Facts that are given as both true and false count as true: there are {true.sum():,}, such as "
+            f"{(source.entities[head], source.relations[relation], source.entities[tail])}."
+        )
+    return false[~true]
 
 
 def prepared_for(data: Dataset, relations: list[int]) -> Dataset:
@@ -113,11 +127,10 @@ def _renumbered(data: Dataset) -> Dataset:
     def convert(rows: Ints) -> Ints:
         return np.column_stack([entity_id[rows[:, 0]], relation_id[rows[:, 1]], entity_id[rows[:, 2]], rows[:, 3:]])
 
-    train, valid, test, withheld = (distinct(convert(facts)) for facts in (*splits, data.withheld))
+    tables = {table: distinct(convert(getattr(data, table))) for table in TABLES}
     # Repeated test rows stay: the published figures count them.
     labelled = {split: convert(rows) for split, rows in data.labelled.items()}
     labelled = {split: rows[np.lexsort(rows.T[::-1])] for split, rows in labelled.items()}
-    tables = {"train": train, "valid": valid, "test": test, "withheld": withheld}
     return replace(data, entities=entities, relations=relations, labelled=labelled, **tables)  # type: ignore[arg-type]
 
 

@@ -1,7 +1,8 @@
 """A graph's facts by split, and what each relation may see of them."""
 
 import hashlib
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -11,9 +12,11 @@ from kgpath.data.negatives import draw_negatives
 from kgpath.data.task import Split, Task
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.names import Names
-from kgpath.support.arrays import Ints, no_rows, stable_hash
+from kgpath.graph.steering import UNSTEERED, Steering
+from kgpath.support.arrays import Ints, distinct, no_rows, stable_hash, without
 
 SPLITS = ("train", "valid", "test")
+TABLES = (*SPLITS, "withheld", "refuted")
 
 Protocol = Literal["standard", "tasks", "drawn"]
 
@@ -32,6 +35,9 @@ class Dataset:
         cut_validation: Whether kgpath cut the validation facts from the training facts. They then return to
             the evidence once they have served.
         read_with: The options that `load` was given.
+        refuted: Facts that the user gave as false, `[N, 3]`.
+        files: The files and folders that it was read from.
+        steering: The walks that may count as evidence in its graphs.
     """
 
     name: str
@@ -46,6 +52,9 @@ class Dataset:
     seed: int
     cut_validation: bool = True
     read_with: dict[str, Any] = field(default_factory=dict)
+    refuted: Ints = field(default_factory=lambda: no_rows(3))
+    files: tuple[str, ...] = ()
+    steering: Steering = UNSTEERED
 
     def __repr__(self) -> str:
         return f"Dataset({self.name!r}, {self.graph!r})"
@@ -59,15 +68,18 @@ class Dataset:
     @cached_property
     def graph(self) -> KnowledgeGraph:
         """The whole graph, test facts included. Learning goes through `task`."""
-        return KnowledgeGraph.from_facts(self.entities, self.relations, self.facts)
+        return self._graph_of(self.facts)
 
     @cached_property
     def training_graph(self) -> KnowledgeGraph:
-        return KnowledgeGraph.from_facts(self.entities, self.relations, self.train)
+        return self._graph_of(self.train)
 
     @cached_property
     def _uncut_graph(self) -> KnowledgeGraph:
-        return KnowledgeGraph.from_facts(self.entities, self.relations, np.concatenate([self.train, self.valid]))
+        return self._graph_of(np.concatenate([self.train, self.valid]))
+
+    def _graph_of(self, facts: Ints) -> KnowledgeGraph:
+        return replace(KnowledgeGraph.from_facts(self.entities, self.relations, facts), steering=self.steering)
 
     @cached_property
     def _known(self) -> dict[int, Ints]:
@@ -90,9 +102,19 @@ class Dataset:
             self.test,
             self.withheld,
             *dict(sorted(self.labelled.items())).values(),
+            *[self.refuted] * bool(len(self.refuted)),
         ):
             digest.update(len(rows).to_bytes(8) + rows.tobytes())
         return digest.hexdigest()
+
+    def steered(self, avoid: Sequence[str], through: Sequence[str], follow: Sequence[str]) -> "Dataset":
+        """With its walks restricted further. New types or paths take the place of those before."""
+        own = self.steering
+        if not (avoid or through or follow):
+            return self
+        avoid = [*avoid, *(self.relations.keys[relation] for relation in own.avoid)]
+        new = Steering.named(self.entities, self.relations, avoid, through or own.through, follow)
+        return replace(self, steering=new._replace(follow=new.follow or own.follow))
 
     def pairs(self, relation: int, *splits: str) -> Ints:
         """The relation's (head, tail) pairs in the named splits, `[N, 2]`."""
@@ -118,26 +140,60 @@ class Dataset:
         pairs = np.concatenate([facts, draw_negatives(facts[:, 0], known, rng)])
         return Split(facts, pairs, np.arange(len(pairs)) < len(facts), given=False)
 
-    def task(self, relation: int) -> Task:
-        """What may be learned from for one relation."""
-        train = self.split(relation, "train")
-        return Task(relation, self.evidence(relation, "train"), train, self.split(relation, "valid"))
+    def known_false(self, relation: int, *splits: str) -> Ints:
+        """The relation's pairs that the user refuted or that the named splits label false, unless they are true."""
+        labelled = (self.labelled.get(split, no_rows(4)) for split in splits)
+        false = [rows[(rows[:, 1] == relation) & (rows[:, 3] == 0)][:, [0, 2]] for rows in labelled]
+        return without(distinct(np.concatenate([self.pairs(relation, "refuted"), *false])), self.known(relation))
+
+    def task(self, relation: int, graph: KnowledgeGraph | None = None) -> Task:
+        """What may be learned from for one relation, on its own evidence unless a `graph` is given."""
+        train, valid = self.split(relation, "train"), self.split(relation, "valid")
+        # Where kgpath made the split, it held out as many facts for the test as for validation.
+        tested = len(valid.facts) if self.answers_use_test_facts(relation) else 0
+        return Task(
+            relation,
+            graph or self.evidence(relation, "train"),
+            train,
+            valid,
+            self.pairs(relation, "refuted"),
+            self.facts_for_each(relation, "valid"),
+            tested / max(len(train.facts) + len(valid.facts) + tested, 1),
+        )
+
+    def facts_for_each(self, relation: int, split: str) -> float:
+        """How many of the relation's training and validation facts each of its facts in `split` stands for."""
+        own = len(self.pairs(relation, "train", "valid")) / max(len(self.pairs(relation, split)), 1)
+        if self.protocol != "standard" or (split == "valid" and self.cut_validation):
+            return own
+        # The data's own split may pass a relation over, which says that it lacks few facts.
+        return min(own, (len(self.train) + len(self.valid)) / max(len(getattr(self, split)), 1))
+
+    def answers_use_test_facts(self, relation: int) -> bool:
+        """They do where kgpath made the split."""
+        return self.protocol != "standard" and relation not in self.task_relations
 
     def uncut_task(self, relation: int) -> Task:
         """The task with its validation facts back in training, for a last fit once all choices are made."""
         train, valid = self.split(relation, "train"), self.split(relation, "valid")
         both = (np.concatenate([getattr(train, part), getattr(valid, part)]) for part in ("facts", "pairs", "labels"))
         facts, pairs, labels = both
-        return Task(relation, self.evidence(relation, "test"), Split(facts, pairs, labels, train.given), valid)
+        return replace(
+            self.task(relation, self.evidence(relation, "test")), train=Split(facts, pairs, labels, train.given)
+        )
 
     def evidence(self, relation: int, purpose: Literal["train", "valid", "test", "predict"]) -> KnowledgeGraph:
         """The graph that the relation's models may read while training, being scored or answering a user."""
         if self.protocol == "standard":
             return self._uncut_graph if self.cut_validation and purpose in ("test", "predict") else self.training_graph
-        if purpose == "predict" and relation not in self.task_relations:
+        if purpose == "predict" and self.answers_use_test_facts(relation):
             return self.graph
         seen = ("train",) if purpose in ("train", "valid") else ("train", "valid")
         return self.graph.without(relation, keeping=self.pairs(relation, *seen))
+
+    def shared_evidence(self, split: Literal["valid", "test"]) -> KnowledgeGraph:
+        """A graph on which all relations can be scored at once, since it has no fact of the split."""
+        return self._uncut_graph if split == "test" and self.cut_validation else self.training_graph
 
     def targets(self) -> list[int]:
         """The relations that `all` stands for."""

@@ -26,6 +26,7 @@ def load(
     skip_bad_rows: bool = False,
     leave_out: Sequence[str] = (),
     split_seed: int = 0,
+    negatives: Any = None,
 ) -> Dataset:
     """Read a graph, and split it unless it brings its own split.
 
@@ -37,9 +38,10 @@ def load(
         skip_bad_rows: Drop rows with a missing field instead of refusing them.
         leave_out: Relations to drop, such as a near copy of the one to be learned.
         split_seed: Decides which facts are held out.
+        negatives: A file, DataFrame or list of facts that are known to be false.
     """
     leave_out = [leave_out] if isinstance(leave_out, str) else list(leave_out)
-    read_with = _options(columns, names, skip_bad_rows, leave_out)
+    read_with = _options(columns, names, skip_bad_rows, leave_out, negatives)
     if isinstance(data, Dataset):
         if read_with or split_seed not in (0, data.seed):
             raise InputError(f"{data.name} is already read and split. Give these options with its file or its name.")
@@ -52,19 +54,30 @@ def load(
         from kgpath.data.readers import with_names
 
         source = with_names(source, names)
+    if negatives is not None:
+        from kgpath.data.readers import with_negatives
+
+        source = with_negatives(source, negatives, columns)
     if leave_out:
         source = source.without([source.relations.find(name) for name in leave_out])
     name = str(data) if isinstance(data, str | Path) else type(data).__name__
-    return replace(assemble(name, source, split_seed), read_with=read_with)
+    paths = (Path(given).expanduser() for given in (data, names, negatives) if isinstance(given, str | Path))
+    files = tuple(str(path.resolve()) for path in paths if path.exists())
+    return replace(assemble(name, source, split_seed), read_with=read_with, files=files)
 
 
 def _options(
-    columns: str | Sequence[str] | None, names: Any, skip_bad_rows: bool, leave_out: list[str]
+    columns: str | Sequence[str] | None, names: Any, skip_bad_rows: bool, leave_out: list[str], negatives: Any
 ) -> dict[str, Any]:
     """Those that were given, as a command line would spell them."""
+
+    def named(table: Any) -> str | bool:
+        return table is not None and (str(table) if isinstance(table, str | Path) else type(table).__name__)
+
     options = {
         "columns": columns if columns is None or isinstance(columns, str) else ",".join(map(str, columns)),
-        "names": names is not None and (str(names) if isinstance(names, str | Path) else type(names).__name__),
+        "names": named(names),
+        "negatives": named(negatives),
         "skip_bad_rows": bool(skip_bad_rows),
         "leave_out": list(map(str, leave_out)),
     }

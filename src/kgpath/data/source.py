@@ -20,6 +20,7 @@ class Source:
         labelled: The data's own (head, relation, tail, label) rows, `[N, 4]` with label 0 or 1, under
             "train", "valid" or "test". Rows under "train" with no `test` facts make a benchmark in
             DeepPath's manner: `facts` is the whole graph, and each labelled relation is a task.
+        refuted: Facts that are known to be false, to be learned from.
     """
 
     entities: Names
@@ -29,6 +30,7 @@ class Source:
     test: Ints | None = None
     filter_only: Ints = field(default_factory=lambda: no_rows(3))
     labelled: dict[str, Ints] = field(default_factory=dict)
+    refuted: Ints = field(default_factory=lambda: no_rows(3))
 
     def without(self, relations: list[int]) -> "Source":
         """The same data with no trace of some relations."""
@@ -36,9 +38,11 @@ class Source:
         new_ids = np.full(len(self.relations), -1)
         new_ids[kept] = np.arange(len(kept))
         valid, test = (None if rows is None else relabel(rows, new_ids) for rows in (self.valid, self.test))
-        facts, filter_only = relabel(self.facts, new_ids), relabel(self.filter_only, new_ids)
+        facts, filter_only, refuted = (relabel(rows, new_ids) for rows in (self.facts, self.filter_only, self.refuted))
         labelled = {split: relabel(rows, new_ids) for split, rows in self.labelled.items()}
-        return Source(self.entities, self.relations.take(kept.tolist()), facts, valid, test, filter_only, labelled)
+        return Source(
+            self.entities, self.relations.take(kept.tolist()), facts, valid, test, filter_only, labelled, refuted
+        )
 
 
 def relabel(rows: Ints, new_ids: Ints) -> Ints:

@@ -1,10 +1,12 @@
 """One relation to learn."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
+
 from kgpath.graph.knowledge_graph import KnowledgeGraph
-from kgpath.support.arrays import Ints, Mask
+from kgpath.support.arrays import Ints, Mask, distinct, no_rows, without
 
 
 @dataclass(frozen=True)
@@ -26,16 +28,22 @@ class Split:
 
 @dataclass(frozen=True)
 class Task:
-    """All that may be learned from for one relation. Test facts are not here, so nothing can reach them.
+    """All that may be learned from for one relation. Its test facts are not here, so nothing can reach them.
 
     Attributes:
         graph: The facts that may be seen, with the relation's training facts among them.
+        refuted: The (head, tail) pairs that the user gave as false, `[N, 2]`.
+        facts_for_each_valid: How many of the relation's facts a validation fact stands for.
+        tested_share: The share of its facts that are held out for the test, and that a user's questions will see.
     """
 
     relation: int
     graph: KnowledgeGraph
     train: Split
     valid: Split
+    refuted: Ints = field(default_factory=lambda: no_rows(2))
+    facts_for_each_valid: float = 1.0
+    tested_share: float = 0.0
 
     @property
     def name(self) -> str:
@@ -44,6 +52,18 @@ class Task:
     @property
     def edge_type(self) -> int:
         return 2 * self.relation
+
+    @cached_property
+    def known_false(self) -> Ints:
+        """The `refuted` pairs, and those that the data labels false."""
+        labelled = [split.pairs[~split.labels] for split in (self.train, self.valid) if split.given]
+        true = np.concatenate([self.train.facts, self.valid.facts])
+        return without(distinct(np.concatenate([self.refuted, *labelled])), true)
+
+    @cached_property
+    def validated_graph(self) -> KnowledgeGraph:
+        """The graph with the relation's validation facts too."""
+        return self.graph.adding(self.relation, self.valid.facts)
 
     @cached_property
     def background(self) -> KnowledgeGraph:

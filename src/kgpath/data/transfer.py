@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from kgpath.data.dataset import SPLITS, Dataset
+from kgpath.data.dataset import TABLES, Dataset
 from kgpath.data.load import load
 from kgpath.data.source import relabel
 from kgpath.graph.names import Names
@@ -15,6 +15,8 @@ from kgpath.support.arguments import argument, as_flags
 from kgpath.support.arrays import Ints, among, distinct
 from kgpath.support.errors import InputError, quoted
 from kgpath.support.messages import notice
+
+_FAR_SMALLER = 0.2
 
 
 def read_like(graph: Any, old: Dataset, columns: str | None = None) -> Dataset:
@@ -67,11 +69,21 @@ def aligned(new: Dataset, old: Dataset) -> Dataset:
     # A relation that the run never saw is no evidence: it may be the very one that was left out as a giveaway.
     # Only test facts of the data's own stay, to be counted at chance.
     seen = np.where(ids < len(old.relations), ids, -1)
-    tables = {split: distinct(relabel(getattr(new, split), seen)) for split in (*SPLITS, "withheld")}
+    tables = {split: distinct(relabel(getattr(new, split), seen)) for split in TABLES}
     if new.protocol == "standard":
         tables["test"] = distinct(relabel(new.test, ids))
     if len(extra):
         notice(f"The run does not know these relations, and ignores them: {quoted(relations.keys[len(keys) :][:10])}.")
+    if len(new.facts) < _FAR_SMALLER * len(old.facts):
+        notice(
+            f"{new.name} has {len(new.facts):,} facts, and takes the place of the run's {len(old.facts):,}. "
+            f"To add its facts to those instead, give it as {argument('add')}."
+        )
+    # What the run knows to be false stays false.
+    refuted = np.column_stack(
+        [(now := old_ids(old.entities, new.entities))[old.refuted[:, 0]], old.refuted[:, 1], now[old.refuted[:, 2]]]
+    )
+    tables["refuted"] = distinct(np.concatenate([tables["refuted"], refuted[(refuted >= 0).all(1)]]))
     labelled = {split: relabel(rows, ids) for split, rows in new.labelled.items()}
     return replace(new, entities=entities, relations=relations, labelled=labelled, **tables)  # type: ignore[arg-type]
 

@@ -62,15 +62,17 @@ def _log_choose(n: np.ndarray, k: np.ndarray) -> Floats:
     return gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
 
 
-def reliability(probability: Floats, labels: Mask, weight: Floats) -> Floats:
+def reliability(probability: Floats, labels: Mask | Floats, weight: Floats | float = 1.0) -> Floats:
     """For each tenth of the probability scale, the sums of 1, of the probability and of the label, `[BINS, 3]`."""
     bins = np.minimum(probability * BINS, BINS - 1).astype(np.int64)
-    return np.stack([np.bincount(bins, weight * column, BINS) for column in (1, probability, labels)], axis=1)
+    return np.stack(
+        [np.bincount(bins, weight * column, BINS) for column in (np.ones(len(bins)), probability, labels)], axis=1
+    )
 
 
 def calibration_error(table: Floats) -> float:
     """The expected calibration error of a `reliability` table."""
-    return float(np.abs(table[:, 1] - table[:, 2]).sum() / table[:, 0].sum())
+    return float(np.abs(table[:, 1] - table[:, 2].clip(max=table[:, 0])).sum() / table[:, 0].sum())
 
 
 def accuracy(table: Floats) -> float:

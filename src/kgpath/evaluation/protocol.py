@@ -94,7 +94,11 @@ class Result:
 
 
 def score(held_out: HeldOut, scorer: Scorer) -> dict[str, Scores]:
-    """Score the labelled pairs, and rank each fact among all entities but the query's other true answers."""
+    """Score the labelled pairs, and rank each fact among all entities but the query's other true answers.
+
+    An entity without an edge ties with the last. Only the split can have put it there, which would give it away.
+    """
+    lone = np.flatnonzero(held_out.graph.degree == 0)
     graph, pairs, known = held_out.graph, held_out.split.pairs, distinct(held_out.known)
     asked = np.concatenate([pairs, held_out.split.facts])
     queries, positions = group_pairs(graph, held_out.edge_type, asked)
@@ -108,7 +112,9 @@ def score(held_out: HeldOut, scorer: Scorer) -> dict[str, Scores]:
             for name, scores in scored.items():
                 results[name].pairs[labelled] = scores[row, pairs[labelled, 1]]
                 if len(answers):
-                    results[name].ranks.append(Ranks.filtered(scores[row], answers, true))
+                    ranked = scores[row].copy()
+                    ranked[lone] = ranked.min()
+                    results[name].ranks.append(Ranks.filtered(ranked, answers, true))
     return results
 
 

@@ -11,7 +11,8 @@ from kgpath.graph.knowledge_graph import KnowledgeGraph
 Arguments = ParamSpec("Arguments")
 Table = TypeVar("Table")
 
-_KEPT = 8
+_FEWEST_KEPT, _MOST_KEPT, _ROWS_KEPT = 8, 1000, 8_000_000
+"""A table has a row or so for each entity, so a small graph keeps one for every edge type."""
 
 
 def per_graph(
@@ -21,8 +22,8 @@ def per_graph(
     caches: weakref.WeakKeyDictionary[KnowledgeGraph, Callable[..., Table]] = weakref.WeakKeyDictionary()
     lock = threading.Lock()
 
-    def cache_for(reference: weakref.ref) -> Callable[..., Table]:
-        @lru_cache(_KEPT)
+    def cache_for(reference: weakref.ref, entities: int) -> Callable[..., Table]:
+        @lru_cache(min(max(_FEWEST_KEPT, _ROWS_KEPT // entities), _MOST_KEPT))
         def cached(*arguments: Hashable) -> Table:
             return derive(reference(), *arguments)  # type: ignore[arg-type, call-arg]
 
@@ -32,7 +33,7 @@ def per_graph(
     def lookup(graph: KnowledgeGraph, /, *arguments: Arguments.args, **named: Arguments.kwargs) -> Table:
         with lock:
             if graph not in caches:
-                caches[graph] = cache_for(weakref.ref(graph))
+                caches[graph] = cache_for(weakref.ref(graph), graph.num_entities)
             cached = caches[graph]
         return cached(*arguments, **named)
 

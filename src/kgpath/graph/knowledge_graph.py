@@ -1,7 +1,7 @@
 """A knowledge graph as one sorted edge table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from kgpath.graph.names import Names
 from kgpath.graph.span_index import SpanIndex
+from kgpath.graph.steering import UNSTEERED, Steering
 from kgpath.support.arrays import Floats, Ints, Mask, among, distinct, spans
 
 if TYPE_CHECKING:
@@ -51,12 +52,14 @@ class KnowledgeGraph:
     Attributes:
         edge_index: Heads and tails, `[2, E]`.
         edge_type: `[E]`.
+        steering: The walks in it that may count as evidence.
     """
 
     entities: Names
     relations: Names
     edge_index: Ints
     edge_type: Ints
+    steering: Steering = UNSTEERED
 
     @classmethod
     def from_facts(cls, entities: Names, relations: Names, facts: Ints) -> "KnowledgeGraph":
@@ -117,6 +120,23 @@ class KnowledgeGraph:
         return self.head * self.num_edge_types + self.edge_type
 
     @cached_property
+    def passable(self) -> Mask:
+        """The entities that a walk may pass through."""
+        passable = np.full(self.num_entities, not self.steering.through)
+        for kind in self.steering.through:
+            passable[self.entities.of_type(kind, "through")] = True
+        return passable
+
+    @property
+    def walkable(self) -> "KnowledgeGraph":
+        """The graph without the relations that walks avoid."""
+        return self._without_avoided if self.steering.avoid else self
+
+    @cached_property
+    def _without_avoided(self) -> "KnowledgeGraph":
+        return self._keeping(~np.isin(self.edge_type >> 1, self.steering.avoid))
+
+    @cached_property
     def span_index(self) -> SpanIndex:
         return SpanIndex.build(self.head, self.edge_type, self.tail, self.num_entities, self.num_edge_types)
 
@@ -155,8 +175,21 @@ class KnowledgeGraph:
             backwards = self.edge_type[own] & 1
             head, tail = self.edge_index[backwards, own], self.edge_index[1 - backwards, own]
             keep[own] = np.isin(head * self.num_entities + tail, keeping @ [self.num_entities, 1])
-        edge_index = np.ascontiguousarray(self.edge_index[:, keep])
-        return KnowledgeGraph(self.entities, self.relations, edge_index, self.edge_type[keep])
+        return self._keeping(keep)
+
+    def adding(self, relation: int, pairs: Ints) -> "KnowledgeGraph":
+        """The graph with the relation's further (head, tail) pairs `[N, 2]`."""
+        edges = distinct(with_inverses(np.insert(pairs, 1, relation, axis=1)))
+        head, edge_type, tail = edges[~self.has(edges)].T
+        slots = head * self.num_edge_types + edge_type
+        at = (self.slot * self.num_entities + self.tail).searchsorted(slots * self.num_entities + tail)
+        edge_index = np.ascontiguousarray(np.insert(self.edge_index, at, np.stack([head, tail]), axis=1))
+        return replace(self, edge_index=edge_index, edge_type=np.insert(self.edge_type, at, edge_type))
+
+    def _keeping(self, edges: Mask) -> "KnowledgeGraph":
+        return replace(
+            self, edge_index=np.ascontiguousarray(self.edge_index[:, edges]), edge_type=self.edge_type[edges]
+        )
 
     def selection_and_replacement_rates(self) -> tuple[Floats, Floats]:
         """Each relation's MSR and MRR (AttnPath, equations 9 to 12), with inverse edges counted.

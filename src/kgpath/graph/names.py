@@ -7,8 +7,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
+
 from kgpath.support.arguments import argument
-from kgpath.support.arrays import Ints
+from kgpath.support.arrays import Ints, Mask
 from kgpath.support.errors import InputError, closest, quoted
 from kgpath.support.messages import notice
 
@@ -78,6 +80,11 @@ class Names:
         """The id of every key and every shown name."""
         return {name: i for names in (self.shown, self.keys) for i, name in enumerate(names)}
 
+    @cached_property
+    def blank(self) -> Mask:
+        """Which are RDF's blank nodes."""
+        return np.fromiter((key.startswith("_:") for key in self.keys), bool, len(self))
+
     def take(self, ids: Iterable[int]) -> "Names":
         """The names of `ids`, renumbered in that order."""
         ids = list(ids)
@@ -103,11 +110,11 @@ class Names:
             raise InputError(f"The {self.kind} {text!r} is ambiguous. Give one in full, such as {listed}.")
         raise InputError(f"Unknown {self.kind} {text!r}. The closest are {quoted(self._closest(loose))}.")
 
-    def of_type(self, kind: str) -> list[int]:
-        """The ids that have the type `kind`, which is matched as names are."""
+    def of_type(self, kind: str, option: str = "type") -> list[int]:
+        """The ids that have the type `kind`, which is matched as names are. The user gave it as `option`."""
         if not self._by_type:
             raise InputError(
-                f"These entities have no types. Supply them with {argument('names')}, or leave out {argument('type')}."
+                f"These entities have no types. Supply them with {argument('names')}, or leave out {argument(option)}."
             )
         types = Names("type", sorted(self._by_type))
         return self._by_type[types[types.find(kind)]]

@@ -43,7 +43,8 @@ def _codes_by_pair(
     base = graph.num_edge_types + 1
     while base**max_length >= 1 << 63:
         max_length -= 1
-    table, depth, seed = (graph.ptr, graph.edge_type, graph.tail), (max_length + 1) // 2, seed % (1 << 31)
+    graph, depth, seed = graph.walkable, (max_length + 1) // 2, seed % (1 << 31)
+    table = graph.ptr, graph.edge_type, graph.tail, graph.passable
     trees = np.empty((2, _LEVELS, budget, 3), np.int64)
     first, seen = np.full(graph.num_entities, -1), np.zeros((_SLOTS, 2), np.int64)
     out = np.empty(_SLOTS // 2, np.int64)
@@ -69,6 +70,7 @@ def _grow(
     ptr: Ints,
     types: Ints,
     tails: Ints,
+    passable: np.ndarray,
     root: int,
     other: int,
     hidden: int,
@@ -99,8 +101,8 @@ def _grow(
             for j in range(taken):
                 edge = ptr[node] + (offset + j * degree // taken) % degree
                 end = tails[edge]
-                repeats = end == root or end == node or end == grandparent
-                if not repeats and not (level == 1 and end == other and types[edge] == hidden):
+                barred = end == root or end == node or end == grandparent or not (passable[end] or end == other)
+                if not barred and not (level == 1 and end == other and types[edge] == hidden):
                     tree[level, size, 0], tree[level, size, 1], tree[level, size, 2] = end, types[edge], i
                     size += 1
         sizes[level] = size

@@ -28,6 +28,7 @@ class Reached(NamedTuple):
 
 class PathSearch:
     """Finds where relation paths lead. A walk never returns to its start, or straight back whence it came.
+    Nor does it pass an entity that the graph's steering bars.
 
     `budget` is the most entities from which one step goes on; past it, an even sample stands for the rest.
     An instance holds scratch memory, so each thread needs its own.
@@ -67,7 +68,11 @@ class PathSearch:
         asked = (int(query.entity), int(query.edge_type), int(query.hidden), int(query.mirror_type))
         scratch = (self._nodes, self._mass, self._parents, self._sizes, self._position)
         follow: Callable[..., int] = _follow
-        while (count := follow(*self.graph.span_index, trie, *asked, self.budget, *scratch, *self._out)) < 0:
+        while (
+            count := follow(
+                *self.graph.span_index, self.graph.passable, trie, *asked, self.budget, *scratch, *self._out
+            )
+        ) < 0:
             self._out = _buffers(4 * len(self._out[0]))
         return count
 
@@ -102,6 +107,7 @@ def _follow(
     words: Ints,
     starts: np.ndarray,
     tails: np.ndarray,
+    passable: np.ndarray,
     trie: Ints,
     origin: int,
     asked: int,
@@ -138,7 +144,7 @@ def _follow(
             if forbidden >= 0 or (turning and node == hidden):
                 for edge in range(start, stop):
                     choices -= tails[edge] == (forbidden if forbidden >= 0 else origin)
-            if choices == 0:
+            if choices == 0 or (depth > 1 and not passable[node]):
                 continue
             share = mass[depth - 1, i] * stride / choices
             came_from = forbidden

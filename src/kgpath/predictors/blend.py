@@ -15,13 +15,20 @@ CONTEXT = ("constant", "log-sum-exp of the new candidates", "has a known answer"
 class Blend:
     """log-odds = sharpness * (mixing . parts) + baseline . context
 
+    For ranking, that is the log of an answer's share among the query's new answers.
+
     Attributes:
         mixing: The weights under which the parts rank best, `[P]`.
         calibration: The sharpness, and then the baseline's weight for each of `CONTEXT`, `[5]`.
+        unaided: The mixing for a stored fact, in which no member that remembers facts has any weight.
     """
 
     mixing: Floats
     calibration: Floats
+    unaided: Floats | None = None
+
+    def for_stored_facts(self) -> "Blend":
+        return self if self.unaided is None else Blend(self.unaided, self.calibration)
 
     @property
     def scale(self) -> Floats:
@@ -35,32 +42,30 @@ class Blend:
             total += weight * part
         return total
 
-    def baseline(self, context: Floats) -> np.float32:
-        """What is added to all of a query's candidates."""
-        return np.float32(self.calibration[1:] @ context)
-
     def log_odds(self, mixed: Floats, context: Floats) -> Floats:
-        return self.calibration[0] * mixed + self.baseline(context)
+        return self.calibration[0] * mixed + np.float32(self.calibration[1:] @ context)
 
     def to_arrays(self, parts: Sequence[str]) -> Arrays:
-        mixing = {f"mixing.{part}": np.array(weight) for part, weight in zip(parts, self.mixing, strict=True)}
-        return mixing | {"calibration": self.calibration}
+        vectors = {"mixing": self.mixing} | ({} if self.unaided is None else {"unaided": self.unaided})
+        named = {f"{use}.{part}": np.array(own[i]) for use, own in vectors.items() for i, part in enumerate(parts)}
+        return named | {"calibration": self.calibration}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, parts: Sequence[str]) -> "Blend":
-        return cls(np.array([arrays[f"mixing.{part}"] for part in parts]), arrays["calibration"])
+        def vector(use: str) -> Floats:
+            return np.array([arrays[f"{use}.{part}"] for part in parts])
+
+        return cls(
+            vector("mixing"), arrays["calibration"], vector("unaided") if f"unaided.{parts[0]}" in arrays else None
+        )
 
 
-def query_context(mixed: Floats, known: Ints, connected: Ints) -> Floats:
-    """The `CONTEXT` of a query, from its `mixed` parts `[entities]` and the answers that it has."""
-    return np.array([1, competition(mixed, known, connected), len(known) > 0, np.log1p(len(known))])
-
-
-def competition(scores: Floats, excluded: Ints, connected: Ints) -> float:
-    """log(sum(exp(score))) over the `connected` entities that are not `excluded`, or 0 if there is none."""
+def competition(scores: Floats, excluded: Ints, connected: Ints) -> tuple[float, float]:
+    """log(sum(exp(score))) and the best score, over the `connected` entities that are not `excluded`; or 0 and 0."""
     rivals = scores.copy()
     rivals[excluded] = -np.inf
     rivals = rivals[connected]
-    top = rivals.max(initial=-np.inf)
+    if not np.isfinite(top := rivals.max(initial=-np.inf)):
+        return 0.0, 0.0
     # The floor changes no sum, and avoids slow denormal numbers.
-    return float(top + np.log(np.exp(np.maximum(rivals - top, -80)).sum())) if np.isfinite(top) else 0.0
+    return float(top + np.log(np.exp(np.maximum(rivals - top, -80)).sum())), float(top)

@@ -1,224 +1,156 @@
-"""Fitting a `Blend` on validation facts: first the mixing that ranks best, and then the probabilities."""
+"""Fitting a `Probability`, though no absent fact is known to be false.
 
-from collections.abc import Callable, Iterator, Sequence
+Each validation fact is hidden in turn from a graph that has all the others, and so shows what a missing fact looks
+like: with its mirror present, or beside the head's other answers. The graph's absent facts are the candidates. The
+probability is fitted so that, for any look, the candidates' probabilities add up to the missing facts. That is the
+likelihood of a Poisson process, as in learning from positive and unlabelled examples (Elkan and Noto 2008).
+"""
+
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import block_diag
+from scipy.special import expit, log_expit
 
 from kgpath.data.task import Task
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import Queries, group_pairs
-from kgpath.predictors.blend import CONTEXT, Blend
-from kgpath.predictors.losses import Prior, Problem, fit_linear, logistic_loss, pooled_prior, softmax_loss
-from kgpath.predictors.scored import Scored
-from kgpath.support.arrays import Floats, Ints, Mask, at_most, distinct, highest, stable_hash
-from kgpath.support.stored import Arrays
+from kgpath.predictors.gaps import Gaps
+from kgpath.predictors.losses import Prior, Problem, fit_linear, pooled_prior
+from kgpath.predictors.probability import EXCLUSION, RATE, Features, Probability
+from kgpath.predictors.scored import Scored, Scorer
+from kgpath.support.arrays import Floats, Ints, at_most, distinct
 
-VALIDATION_FACTS = 300
-"""The most that are ranked for one edge type."""
+CALIBRATION_FACTS = 1000
+"""The most validation facts of one relation that are used."""
 
-SHORTLIST = 10
+SHORTLIST = 16
 """Probabilities are fitted to a query's first answers, since those are what a user sees."""
 
-_SHORTLISTED_QUERIES = 100
-_RIVALS = 200
-_LOGIT_RANGE = 5.0, 30.0
-_PROBES = 8
+_RECIPROCALS = 1 / np.arange(1, SHORTLIST + 1)
+_QUERIES_FOR_A_FACT, _FEWEST_QUERIES = 3, 30
 
-PartScores = Callable[[KnowledgeGraph, Queries], Iterator[Floats]]
-"""Gives each query's parts, `[P, entities]`."""
+VAGUE = Prior(np.array([1.0, 0, 1, 0, 0, 0, 0, 0, 0]), np.array([10, 0.5, 4, 10, 1, 4, 4, 0.5, 1]))
+"""The rate is the share times the answers that the head lacks, and as few exclude each other as the graph shows."""
 
-Scorer = Callable[[KnowledgeGraph, Queries], Iterator[Scored]]
+_FLOOR = np.array([0.3, *[-np.inf] * (len(RATE) + len(EXCLUSION) - 1)])
+"""The probability rises with the share, so that calibrating never changes a ranking."""
 
 
-class Validation(NamedTuple):
-    """Held-out (entity, answer) pairs of one edge type, `[N, 2]`.
+class Sample(NamedTuple):
+    """One relation's M rows.
 
     Attributes:
-        labels: Whether each is true, `[N]`. Without them all are, and every other new answer counts as false.
-        budget: The most facts that are ranked.
+        found: 1 for a validation fact, `[M]`.
+        exposure: For a candidate, how many validation facts it would stand for if it were sure to be true, `[M]`.
+        refuted: The same for a fact that is known to be false, `[M]`.
+        offset: What the relation's own counts add to the two constants, `[2]`.
+        missing: The share of facts that the graph lacks.
+        stands_for: How many of those each validation fact stands for.
+        reciprocal_ranks: Of the validation facts that were scored, and 0 for one that is not on the shortlist.
+        entities: How many they were ranked among.
     """
 
-    graph: KnowledgeGraph
-    edge_type: int
-    pairs: Ints
-    labels: Mask | None
-    budget: int
-    rng: np.random.Generator
+    features: Features
+    found: Floats
+    exposure: Floats
+    refuted: Floats
+    offset: Floats
+    missing: float
+    stands_for: float
+    reciprocal_ranks: Floats
+    entities: int
 
     @classmethod
-    def of_facts(cls, task: Task, backwards: bool, budget: int, seed: int) -> "Validation":
-        facts = distinct(task.valid.facts[:, ::-1] if backwards else task.valid.facts)
-        rng = np.random.default_rng(stable_hash(seed, "validation", backwards))
-        return cls(task.graph, task.edge_type + backwards, facts, None, budget, rng)
+    def of(
+        cls, task: Task, scorer: Scorer, gaps: Gaps, missing: float, budget: int, rng: np.random.Generator
+    ) -> "Sample":
+        graph, valid = task.validated_graph, distinct(task.valid.facts)
+        missing = 1 - (1 - missing) * (1 - task.tested_share)
+        facts = at_most(valid, budget, rng)
+        # The missing facts that each validation fact stands for.
+        stands_for = missing / (1 - missing) * task.facts_for_each_valid * len(valid) / max(len(facts), 1)
+        facts = facts[(graph.degree[facts] > 1).all(1)]
+        false = at_most(task.known_false, len(facts), rng)
 
-    @classmethod
-    def of_pairs(cls, task: Task, budget: int | None, seed: int) -> "Validation":
-        """The labelled pairs of up to `budget` heads."""
-        pairs, rng = task.valid.pairs, np.random.default_rng(seed)
-        heads = at_most(np.unique(pairs[:, 0]), budget or len(pairs), rng)
-        kept = np.isin(pairs[:, 0], heads)
-        return cls(task.graph, task.edge_type, pairs[kept], task.valid.labels[kept], len(heads), rng)
+        def scored(queries: Queries) -> Iterator[tuple[Scored, float]]:
+            return zip(scorer(graph, queries), gaps.log_ratio(graph, queries), strict=True)
 
+        rows = [(Features(np.empty((0, len(RATE))), np.empty((0, len(EXCLUSION))), np.empty(0)), [0.0, 0, 0])]
+        ranks = []
+        for one, ratio in scored(Queries.of(facts[:, 0], task.edge_type, facts[:, 1])):
+            first = shortlist(graph, one)
+            ranks.append((first == one.query.hidden) @ _RECIPROCALS[: len(first)])
+            rows.append((Features.of(one, first[first == one.query.hidden], ratio), [1, 0, 0]))
+        heads, weights = sample_heads(
+            graph, gaps, _QUERIES_FOR_A_FACT * len(facts) + _FEWEST_QUERIES * bool(len(facts)), rng
+        )
+        for (one, ratio), weight in zip(scored(Queries.of(heads, task.edge_type)), weights, strict=True):
+            rows.append((Features.of(one, shortlist(graph, one), ratio), [0, weight / stands_for, 0]))
+        queries, positions = group_pairs(graph, task.edge_type, false)
+        for (one, ratio), own in zip(scored(queries), positions, strict=True):
+            rows.append(
+                (Features.of(one, false[own, 1], ratio), [0, 0, len(task.known_false) / len(false) / stands_for])
+            )
 
-class BlendPrior(NamedTuple):
-    """What is believed of a blend's two vectors."""
-
-    mixing: Prior
-    calibration: Prior
+        features = Features(*map(np.concatenate, zip(*(one for one, _ in rows), strict=True)))
+        roles = np.repeat([role for _, role in rows], [len(one.rivals) for one, _ in rows], axis=0)
+        answers = np.unique(graph.pairs(task.edge_type)[:, 0], return_counts=True)[1]
+        offset = np.array([np.log(missing / (1 - missing)), -2 * np.log(answers.mean())])
+        found, exposure, refuted = roles.T
+        return cls(
+            features, found, exposure, refuted, offset, missing, stands_for, np.array(ranks), len(graph.connected)
+        )
 
     @property
-    def blend(self) -> Blend:
-        return Blend(self.mixing.mean.astype(np.float32), self.calibration.mean.astype(np.float32))
+    def beats_chance(self) -> bool:
+        """By three standard deviations."""
+        count = len(self.reciprocal_ranks) / self.entities
+        return self.reciprocal_ranks.sum() > count * _RECIPROCALS.sum() + 3 * np.sqrt(
+            count * _RECIPROCALS @ _RECIPROCALS
+        )
 
-    def to_arrays(self) -> Arrays:
-        return {f"{name}.{key}": array for name, one in self._asdict().items() for key, array in one._asdict().items()}
+    def problem(self) -> Problem:
+        """Its scores are every row's log rate, and then every row's log exclusion."""
 
-    @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "BlendPrior":
-        return cls(*(Prior(arrays[f"{name}.mean"], arrays[f"{name}.precision"]) for name in cls._fields))
+        def loss(scores: Floats) -> tuple[float, Floats]:
+            log_rate, log_exclusion = scores.reshape(2, -1) + self.offset[:, None]
+            against = np.stack([-log_rate, log_exclusion + self.features.rivals])
+            log_odds = -np.logaddexp(*against)
+            p, log_p = expit(log_odds), log_expit(log_odds)
+            value = self.exposure @ p - self.found @ log_p - self.refuted @ (log_p - log_odds)
+            slope = (self.exposure * p - self.found) * (1 - p) + self.refuted * p
+            return float(value), (slope * np.exp(against + log_odds) * [[1], [-1]]).ravel()
 
-
-class Rows(NamedTuple):
-    """M scored pairs whose truth is known.
-
-    Attributes:
-        features: The mixed parts, and then the query's context, `[M, 5]`.
-        weight: How many pairs each stands for, `[M]`.
-    """
-
-    features: Floats
-    log_odds: Floats
-    labels: Mask
-    weight: Floats
-
-    @classmethod
-    def of(cls, scored: Scored, entities: Ints, labels: Mask, weight: float) -> "Rows":
-        features = np.column_stack([scored.mixed[entities], np.tile(scored.context, (len(entities), 1))])
-        return cls(features, scored.log_odds[entities], labels, np.full(len(entities), weight))
-
-    @classmethod
-    def joined(cls, parts: list["Rows"]) -> "Rows":
-        none = cls(np.empty((0, 1 + len(CONTEXT))), np.empty(0), np.empty(0, bool), np.empty(0))
-        return cls(*map(np.concatenate, zip(none, *parts, strict=True)))
+        return Problem(block_diag(self.features.rate, self.features.exclusion), loss, int(self.found.sum()))
 
 
-def fit_blend(
-    part_scores: PartScores,
-    least: Floats,
-    sets: Sequence[Validation],
-    prior: BlendPrior | None,
-    worth: float,
-    mixing: Floats | None = None,
-) -> BlendPrior:
-    """The weights that suit all of `sets`, starting from a `prior`, or else from knowing next to nothing.
-
-    In that case the result is a prior for further fits, as firm as `worth` facts. A given `mixing` is kept.
-    Otherwise no part gets less weight than its entry in `least`.
-    """
-    parts = len(least)
-    start = prior or _vague_prior(part_scores, parts, sets)
-
-    def scorer(blend: Blend) -> Scorer:
-        def scored(graph: KnowledgeGraph, queries: Queries) -> Iterator[Scored]:
-            rows = zip(queries, part_scores(graph, queries), strict=True)
-            return (Scored.of(graph, query, own, blend) for query, own in rows)
-
-        return scored
-
-    def fitted(problems: list[Problem], before: Prior, floor: Floats) -> Prior:
-        weights = fit_linear(problems, before, floor=floor, steps=200)
-        return before._replace(mean=weights) if prior else pooled_prior(problems, weights, before, worth)
-
-    if mixing is None:
-        mix = fitted([_mixing_problem(scorer(start.blend), one, parts) for one in sets], start.mixing, least)
-    else:
-        mix = start.mixing._replace(mean=mixing)
-    mixed = scorer(start._replace(mixing=mix).blend)
-    # The sharpness stays positive, so that calibrating never changes a ranking.
-    floor = np.array([0.1, *[-np.inf] * len(CONTEXT)])
-    return BlendPrior(mix, fitted([_calibration_problem(mixed, one) for one in sets], start.calibration, floor))
+def shortlist(graph: KnowledgeGraph, scored: Scored) -> Ints:
+    return scored.best_new(graph.degree > 0, SHORTLIST)
 
 
-def shortlist_rows(scorer: Scorer, facts: Validation, known: Ints) -> Rows:
-    """The first new answers of entities with a known or held-out answer, true if they are among the `facts`.
-
-    Entities that lack nothing are in too, in their true proportion: users ask about those as well. Other
-    `known` pairs `[N, 2]` are passed over.
-    """
-    graph, pairs = facts.graph, facts.pairs
-    lacking = np.unique(pairs[:, 0])
-    complete = np.setdiff1d(graph.pairs(facts.edge_type)[:, 0], lacking) if len(pairs) else lacking
-    rows = []
-    for group in (lacking, complete):
-        sample = at_most(group, min(_SHORTLISTED_QUERIES, facts.budget // 3 + 1, 10 + len(lacking)), facts.rng)
-        for scored in scorer(graph, Queries.of(sample, facts.edge_type)):
-            true, allowed = pairs[pairs[:, 0] == scored.query.entity, 1], graph.degree > 0
-            allowed[np.setdiff1d(known[known[:, 0] == scored.query.entity, 1], true)] = False
-            first = scored.best_new(allowed, SHORTLIST)
-            rows.append(Rows.of(scored, first, np.isin(first, true), len(group) / len(sample)))
-    return Rows.joined(rows)
+def sample_heads(graph: KnowledgeGraph, gaps: Gaps, count: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
+    """About `count` entities, most of them likely to lack an answer, and how many entities each stands for."""
+    ratio = np.exp(gaps.of_all(graph)[graph.connected].clip(-20, 5), dtype=np.float64)
+    want = 0.6 * ratio / ratio.sum() + 0.4 * np.sqrt(ratio) / np.sqrt(ratio).sum()
+    chance = (count * want).clip(max=1)
+    # What those that are sure to be drawn leave over goes to the others.
+    for _ in range(4):
+        if (unsure := chance < 1).any() and count:
+            chance[unsure] = (want[unsure] * (count - (~unsure).sum()) / want[unsure].sum()).clip(1e-12, 1)
+    order = np.argsort(ratio, kind="stable")
+    drawn = np.sort(order[np.diff(np.floor(chance[order].cumsum() + rng.random()), prepend=0) > 0])
+    return graph.connected[drawn], 1 / chance[drawn]
 
 
-def _vague_prior(part_scores: PartScores, parts: int, sets: Sequence[Validation]) -> BlendPrior:
-    """Each part counts once, and an answer's odds are its share of the softmax; or for labelled pairs, its own.
-
-    A part whose scores span far more or less than logits do is first brought to their range.
-    """
-    spans = [
-        np.ptp(own, axis=1)
-        for one in sets
-        for own in part_scores(one.graph, Queries.of(np.unique(one.pairs[:, 0])[:_PROBES], one.edge_type))
-    ]
-    span = np.max(spans, axis=0) if spans else np.zeros(parts)
-    unit = np.divide(span.clip(*_LOGIT_RANGE), span, out=np.ones(parts), where=span > 0)
-    ranked = sets[0].labels is None
-    return BlendPrior(Prior(unit, 4 / unit**2), Prior(np.array([1.0, 0, -ranked, 0, 0]), np.array([4, 0.2, 4, 0.5, 1])))
+def fit_pooled(samples: Sequence[Sample], worth: float) -> Prior:
+    """A prior for each relation's weights, as firm as `worth` validation facts."""
+    problems = [sample.problem() for sample in samples]
+    return pooled_prior(problems, fit_linear(problems, VAGUE, floor=_FLOOR, steps=300), VAGUE, worth)
 
 
-def _mixing_problem(scorer: Scorer, held_out: Validation, parts: int) -> Problem:
-    """Facts should outrank their rivals, and true pairs should score above false ones."""
-    if held_out.labels is None:
-        return _ranking_problem(scorer, held_out, parts)
-    features, labels = np.zeros((len(held_out.pairs), parts)), held_out.labels
-    if labels.all() or not labels.any():
-        return Problem(features[:0], logistic_loss(labels[:0]), 0)
-    queries, positions = group_pairs(held_out.graph, held_out.edge_type, held_out.pairs)
-    for scored, own in zip(scorer(held_out.graph, queries), positions, strict=True):
-        features[own] = scored.parts[:, held_out.pairs[own, 1]].T
-    return Problem(features, logistic_loss(labels, offset=True), int(labels.sum()))
-
-
-def _ranking_problem(scorer: Scorer, held_out: Validation, parts: int) -> Problem:
-    graph, rng = held_out.graph, held_out.rng
-    facts = at_most(held_out.pairs, held_out.budget, rng)
-    queries, positions = group_pairs(graph, held_out.edge_type, facts)
-    rows: list[Floats] = [np.empty((0, parts))]
-    log_weights = [np.empty(0)]
-    for scored, own in zip(scorer(graph, queries), positions, strict=True):
-        is_rival = graph.degree > 0
-        is_rival[scored.known] = is_rival[held_out.pairs[held_out.pairs[:, 0] == scored.query.entity, 1]] = False
-        rivals = np.flatnonzero(is_rival)
-        # The leaders are all taken, and a sample stands for the rest.
-        leaders = highest(scored.mixed[rivals], _RIVALS)
-        rest = np.delete(rivals, leaders)
-        sample = at_most(rest, _RIVALS, rng)
-        log_weight = np.repeat([0, np.log(max(len(rest), 1) / max(len(sample), 1))], [1 + len(leaders), len(sample)])
-        # An answer without an edge can be found by no weights, and would only flatten them.
-        for answer in facts[own, 1][graph.degree[facts[own, 1]] > 0]:
-            rows.append(scored.parts[:, np.concatenate([[answer], rivals[leaders], sample])].T)
-            log_weights.append(log_weight)
-    starts = np.cumsum([len(part) for part in rows])[:-1]
-    return Problem(np.concatenate(rows), softmax_loss(starts, np.concatenate(log_weights)), len(starts))
-
-
-def _calibration_problem(scorer: Scorer, held_out: Validation) -> Problem:
-    if (labels := held_out.labels) is None:
-        rows = shortlist_rows(scorer, held_out, held_out.pairs[:0])
-    else:
-        queries, positions = group_pairs(held_out.graph, held_out.edge_type, held_out.pairs)
-        each = zip(scorer(held_out.graph, queries), positions, strict=True)
-        rows = Rows.joined([Rows.of(scored, held_out.pairs[own, 1], labels[own], 1.0) for scored, own in each])
-    # Weights keep their proportions, but a sample must not count as more evidence than it is.
-    weight = rows.weight / rows.weight.min(initial=np.inf)
-    return Problem(rows.features, logistic_loss(rows.labels, weight), int(rows.labels.sum()))
+def fit_probability(sample: Sample, prior: Prior) -> Probability:
+    weights = fit_linear([sample.problem()], prior, floor=_FLOOR, steps=300)
+    weights[[RATE.index("constant"), len(RATE) + EXCLUSION.index("constant")]] += sample.offset
+    return Probability(weights, sample.missing, len(sample.reciprocal_ranks), sample.beats_chance)

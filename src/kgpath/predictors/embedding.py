@@ -18,6 +18,8 @@ class EmbeddingPredictor(Predictor):
     It reads no edge of the graph that it is handed, and so cannot hide one that it was trained on.
     """
 
+    remembers_facts = True
+
     @property
     @abstractmethod
     def num_entities(self) -> int:

@@ -47,11 +47,14 @@ class Predictor(ABC):
         parts: The names of the terms that its score is the sum of. The stack weighs each by itself. Without
             any, the score is one term, under the predictor's own name.
         cited_parts: Those of `parts` that are 0 unless there is a walk or a rule to cite.
+        remembers_facts: Whether a fact scores higher for having been trained on, even with its edge hidden. Such a
+            predictor has no say about stored facts.
     """
 
     Settings: ClassVar[type[Settings]] = Settings
     parts: tuple[str, ...] = ()
     cited_parts: tuple[str, ...] = ()
+    remembers_facts: ClassVar[bool] = False
 
     def __init__(self, settings: Any) -> None:
         self.settings = settings

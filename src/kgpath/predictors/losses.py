@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import brentq, minimize
+from scipy.optimize import Bounds, brentq, minimize
 from scipy.sparse import csr_array
 from scipy.special import expit
 
@@ -82,14 +82,25 @@ class Prior(NamedTuple):
         return Prior(self.mean * ~zeros, self.precision * tied)
 
 
-def fit_linear(problems: Sequence[Problem], prior: Prior, *, floor: Floats | None = None, steps: int = 60) -> Floats:
-    """Minimise the sum of `loss(features @ w)` and `(w - mean)' precision (w - mean) / 2`, with `w >= floor`."""
+def fit_linear(
+    problems: Sequence[Problem],
+    prior: Prior,
+    *,
+    floor: Floats | None = None,
+    zeros: Mask | None = None,
+    steps: int = 60,
+) -> Floats:
+    """Minimise the sum of `loss(features @ w)` and `(w - mean)' precision (w - mean) / 2`.
+
+    No weight goes below its `floor`, and with a floor, the `zeros` are held at 0.
+    """
 
     def objective(weights: Floats) -> tuple[float, Floats]:
         (value, gradient), pull = _total_loss(problems, weights), prior.pull(weights)
         return float(value + pull @ (weights - prior.mean) / 2), gradient + pull
 
-    bounds = None if floor is None else [(low, None) for low in floor]
+    held = np.zeros(len(prior.mean), bool) if zeros is None else zeros
+    bounds = None if floor is None else Bounds(np.where(held, 0, floor), np.where(held, 0, np.inf))
     options = {"maxiter": steps, "ftol": 1e-6}
     return minimize(objective, prior.mean, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x.astype("f4")
 

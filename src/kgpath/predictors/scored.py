@@ -1,12 +1,13 @@
 """One query's scores, with what they are made of."""
 
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from kgpath.graph.knowledge_graph import KnowledgeGraph
-from kgpath.graph.queries import Query
-from kgpath.predictors.blend import Blend, query_context
+from kgpath.graph.queries import Queries, Query
+from kgpath.predictors.blend import Blend, competition
 from kgpath.support.arrays import Floats, Ints, Mask, highest
 
 
@@ -18,7 +19,8 @@ class Scored(NamedTuple):
         mixed: Their weighted sum, `[entities]`.
         known: The answers that the graph already has.
         context: See `blend.CONTEXT`.
-        log_odds: `[entities]`.
+        best: The highest of `mixed` among the new answers.
+        log_odds: The blend's, `[entities]`.
     """
 
     query: Query
@@ -26,13 +28,16 @@ class Scored(NamedTuple):
     mixed: Floats
     known: Ints
     context: Floats
+    best: float
     log_odds: Floats
+    blend: Blend
 
     @classmethod
     def of(cls, graph: KnowledgeGraph, query: Query, parts: Floats, blend: Blend) -> "Scored":
         mixed, known = blend.mixed(parts), query.known_answers(graph)
-        context = query_context(mixed, known, graph.connected)
-        return cls(query, parts, mixed, known, context, blend.log_odds(mixed, context))
+        total, best = competition(mixed, known, graph.connected)
+        context = np.array([1, total, len(known) > 0, np.log1p(len(known))])
+        return cls(query, parts, mixed, known, context, best, blend.log_odds(mixed, context), blend)
 
     def best_new(self, allowed: Mask, top: int) -> Ints:
         """The `top` of the `allowed` entities that are not known answers."""
@@ -40,3 +45,6 @@ class Scored(NamedTuple):
         scores[self.known] = -np.inf
         best = highest(scores, top)
         return best[np.isfinite(scores[best])]
+
+
+Scorer = Callable[[KnowledgeGraph, Queries], Iterator[Scored]]

@@ -1,4 +1,4 @@
-"""Several predictors as one, whose score is a weighted sum of theirs and a calibrated log-odds."""
+"""Several predictors as one, whose score is a weighted sum of theirs."""
 
 import copy
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -9,9 +9,9 @@ import numpy as np
 
 from kgpath.data.task import Task
 from kgpath.graph.knowledge_graph import KnowledgeGraph, RelationPath
-from kgpath.graph.queries import Queries, Query
+from kgpath.graph.queries import NOTHING, Queries, Query
 from kgpath.predictors.blend import Blend
-from kgpath.predictors.calibration import VALIDATION_FACTS, BlendPrior, Validation, fit_blend
+from kgpath.predictors.blending import VALIDATION_FACTS, BlendPrior, Parts, Validation, fit_blend
 from kgpath.predictors.interface import Citation, PerRelation, Predictor
 from kgpath.predictors.scored import Scored
 from kgpath.predictors.settings import ReasonerSettings
@@ -74,28 +74,26 @@ class Stack(PerRelation):
         tasks, size = data.sample_tasks(self.settings.pooled_relations), self.settings.pooled_queries
         seed = stable_hash(data.seed, STACK)
         facts = [Validation.of_facts(task, backwards, size, seed) for task in tasks for backwards in (False, True)]
-        self._ranking = _Weights({}, self._without_idle(self._fit_blend(facts, None)))
-        if labelled := [Validation.of_pairs(task, size, seed) for task in tasks if task.valid.given]:
-            ranking = self._ranking.pooled
-            assert ranking is not None
-            mixing = None if any(task.train.given for task in tasks) else ranking.blend.mixing
-            self._pairs = _Weights({}, self._with(self._members_for_pairs())._fit_blend(labelled, None, mixing))
+        self._ranking = _Weights({}, ranking := self._without_idle(self._fit_blend(facts, None)[1]))
+        if labelled := [one for task in tasks if task.valid.given for one in Validation.of_pairs(task, size, seed)]:
+            given = None if any(task.train.given for task in tasks) else ranking.blend
+            self._pairs = _Weights({}, self._with(self._members_for_pairs())._fit_blend(labelled, None, given)[1])
 
     def adapted(self, task: Task, agent_paths: Sequence[RelationPath], seed: int) -> Self:
         own = self._with({name: one.adapted(task, agent_paths, seed) for name, one in self._per_relation().items()})
 
         def fit(backwards: bool) -> Blend:
             facts = Validation.of_facts(task, backwards, VALIDATION_FACTS, seed)
-            return own._fit_blend([facts], self._ranking.pooled).blend
+            return own._fit_blend([facts], self._ranking.pooled)[0]
 
         tails, heads = side_by_side(partial(fit, False), partial(fit, True))
         own._ranking, own._pairs = _Weights({task.edge_type: tails, task.edge_type + 1: heads}), _Weights({})
         if task.valid.given:
             # Without labelled training pairs the members only know how to rank, so they are mixed as for that.
-            mixing, pairs = None if task.train.given else tails.mixing, [Validation.of_pairs(task, None, seed)]
+            given, pairs = None if task.train.given else tails, Validation.of_pairs(task, None, seed)
             classifier = own._with(own._members_for_pairs())
-            (fitted,) = side_by_side(partial(classifier._fit_blend, pairs, self._pairs.pooled, mixing))
-            own._pairs = _Weights({task.edge_type: fitted.blend})
+            ((fitted, _),) = side_by_side(partial(classifier._fit_blend, pairs, self._pairs.pooled, given))
+            own._pairs = _Weights({task.edge_type: fitted})
         return own
 
     def refitted(self, task: Task, seed: int) -> Self:
@@ -118,12 +116,15 @@ class Stack(PerRelation):
         """The members that have no weight for the edge type, and are not asked about it."""
         return self._resting(self.blend(edge_type).mixing)
 
-    def score_each(self, graph: KnowledgeGraph, queries: Queries) -> Iterator[Scored]:
-        """Every query's scores in turn. They are worked out in batches, by the members that have any weight."""
-        blends = [self.blend(edge_type).mixing for edge_type in np.unique(queries.edge_type).tolist()]
-        resting = self._resting(np.sum(blends, axis=0)) if blends else ()
-        for query, parts in zip(queries, self._parts_each(graph, queries, resting), strict=True):
-            yield Scored.of(graph, query, parts, self.blend(query.edge_type))
+    def score_each(self, graph: KnowledgeGraph, queries: Queries, *, unseen: bool = False) -> Iterator[Scored]:
+        """Every query's scores in turn. They are worked out in batches, by the members that have any weight.
+
+        With `unseen`, the hidden facts are known not to have been trained on.
+        """
+        blends = [self._blend_for(query, unseen) for query in queries]
+        resting = self._resting(np.sum([blend.mixing for blend in blends], axis=0)) if blends else ()
+        for query, parts, blend in zip(queries, self._parts_each(graph, queries, resting), blends, strict=True):
+            yield Scored.of(graph, query, parts, blend)
 
     def score_queries(self, graph: KnowledgeGraph, queries: Queries) -> Floats:
         return np.stack([scored.log_odds for scored in self.score_each(graph, queries)])
@@ -153,7 +154,7 @@ class Stack(PerRelation):
     def score_members(self, graph: KnowledgeGraph, queries: Queries) -> tuple[Floats, dict[str, Floats]]:
         """The stack's scores, and each member's alone, `[B, entities]` each."""
         parts = self.score_parts(graph, queries)
-        each = (Scored.of(graph, one, parts[:, row], self.blend(one.edge_type)) for row, one in enumerate(queries))
+        each = (Scored.of(graph, one, parts[:, row], self._blend_for(one)) for row, one in enumerate(queries))
         ends = np.cumsum([len(own) for own in self._parts_of.values()])
         alone = {name: own.sum(0) for name, own in zip(self.members, np.split(parts, ends[:-1]), strict=True)}
         return np.stack([scored.log_odds for scored in each]), alone
@@ -162,10 +163,11 @@ class Stack(PerRelation):
         self, graph: KnowledgeGraph, query: Query, answers: Sequence[int], limit: int | None
     ) -> list[list[Citation]]:
         """The members' citations, each with its part and with what it adds to the log-odds."""
-        scale = dict(zip(self.parts, self.blend(query.edge_type).scale.tolist(), strict=True))
+        blend = self._blend_for(query)
+        scale = dict(zip(self.parts, blend.scale.tolist(), strict=True))
         citations: list[list[Citation]] = [[] for _ in answers]
         for name, member in self.members.items():
-            if name in self.resting(query.edge_type):
+            if name in self._resting(blend.mixing):
                 continue
             for own, cited in zip(citations, member.reasons(graph, query, answers, limit), strict=True):
                 parts = (one.part or self._parts_of[name][0] for one in cited)
@@ -193,11 +195,18 @@ class Stack(PerRelation):
             self.members[name] = type(self.members[name])(self.members[name].settings)
             self.members[name].load_arrays(own)
 
-    def _fit_blend(self, sets: list[Validation], prior: BlendPrior | None, mixing: Floats | None = None) -> BlendPrior:
-        start = prior.mixing.mean if prior and mixing is None else mixing
+    def _blend_for(self, query: Query, unseen: bool = False) -> Blend:
+        blend = self.blend(query.edge_type)
+        return blend if unseen or query.hidden == NOTHING else blend.for_stored_facts()
+
+    def _fit_blend(
+        self, sets: list[Validation], prior: BlendPrior | None, given: Blend | None = None
+    ) -> tuple[Blend, BlendPrior]:
+        start = given.mixing if given else prior.mixing.mean if prior else None
         part_scores = partial(self._parts_each, resting=() if start is None else self._resting(start))
-        least = np.array([_LEAST_WEIGHT.get(part, 0.0) for part in self.parts])
-        return fit_blend(part_scores, least, sets, prior, self.settings.prior_facts, mixing)
+        remembering = [one.remembers_facts for name, one in self.members.items() for _ in self._parts_of[name]]
+        parts = Parts(np.array([_LEAST_WEIGHT.get(part, 0.0) for part in self.parts]), np.array(remembering))
+        return fit_blend(part_scores, parts, sets, prior, self.settings.prior_facts, given)
 
     def _without_idle(self, pooled: BlendPrior) -> BlendPrior:
         """Take all weight from a member that earns next to none, so that no relation pays for asking it."""

@@ -46,7 +46,10 @@ class TrainingData:
             split: rows[rows[:, [0, 2]].max(1) < count] for split, rows in data.labelled.items() if split != "test"
         }
         entities = data.entities.take(range(count))
-        seen = replace(data, entities=entities, test=no_rows(3), withheld=no_rows(3), labelled=labelled)
+        refuted = data.refuted[data.refuted[:, ::2].max(1) < count]
+        seen = replace(
+            data, entities=entities, test=no_rows(3), withheld=no_rows(3), labelled=labelled, refuted=refuted
+        )
         return cls(seen, embeddings, seed, device, checkpoint)
 
     @property
@@ -65,6 +68,11 @@ class TrainingData:
         return self._seen.valid
 
     @property
+    def refuted(self) -> Ints:
+        """The facts that the user gave as false, `[K, 3]`."""
+        return self._seen.refuted
+
+    @property
     def hides_all_relations(self) -> bool:
         """Whether held-out facts are asked on `graph` itself. If not, other relations' held-out facts are added."""
         return self._seen.protocol == "standard"
@@ -72,7 +80,8 @@ class TrainingData:
     @cached_property
     def fingerprint(self) -> str:
         """A hash of all that a model can learn from here."""
-        return f"{self._seen.fingerprint} {self.seed}"
+        steering = self._seen.steering
+        return f"{self._seen.fingerprint} {self.seed}" + f" {steering}" * steering.restricts
 
     def embedding(self, name: ModelName) -> Embedding:
         """A model that is pretrained on the training facts."""
@@ -80,8 +89,7 @@ class TrainingData:
 
     def sample_tasks(self, count: int) -> list[Task]:
         """Up to `count` relations that stand for all, on the training graph. Every call gives the same ones."""
-        split = self._seen.split
-        return [Task(one, self.graph, split(one, "train"), split(one, "valid")) for one in self._sampled[:count]]
+        return [self._seen.task(relation, self.graph) for relation in self._sampled[:count]]
 
     @cached_property
     def _sampled(self) -> list[int]:

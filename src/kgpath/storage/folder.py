@@ -20,13 +20,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import ValidationError
 
-from kgpath.data.dataset import SPLITS, Dataset
+from kgpath.data.dataset import TABLES, Dataset
 from kgpath.embeddings.embedding import Embedding
 from kgpath.graph.names import Names
 from kgpath.storage.manifest import Manifest
 from kgpath.storage.migrations import manifest_from_format_1
 from kgpath.storage.relation_model import RelationModel
 from kgpath.support.arguments import argument
+from kgpath.support.arrays import no_rows
 from kgpath.support.errors import InputError
 from kgpath.support.files import atomic, sha256, write_bytes
 from kgpath.support.stored import FORMAT, Arrays, check_format, nest, read_arrays, unnest, write_arrays
@@ -39,7 +40,6 @@ _OWN_FILE = re.compile(
     r"|(\w+/)?(\.[0-9a-f]{32}\.tmp|\.DS_Store)"
 )
 _FACTS = "data/facts.safetensors"
-_TABLES = (*SPLITS, "withheld")
 
 
 class RunFolder:
@@ -57,7 +57,7 @@ class RunFolder:
         """A finished run's folder and its manifest, migrated to today's format."""
         file = path / MANIFEST
         if not file.is_file():
-            if path.with_name(f"{path.name}.partial").is_dir() or (path / JOURNAL).is_file():
+            if is_run(path):
                 raise InputError(f"The run {path} is unfinished. Repeat its `kgpath train` command to resume it.")
             raise InputError(f"{path} is not a run: it has no {MANIFEST}. Give a folder that `kgpath train` wrote.")
         try:
@@ -118,7 +118,7 @@ class RunFolder:
         return metrics
 
     def write_data(self, data: Dataset) -> None:
-        arrays = {table: getattr(data, table) for table in _TABLES} | nest("labelled", data.labelled)
+        arrays = {table: getattr(data, table) for table in TABLES} | nest("labelled", data.labelled)
         header = {"protocol": data.protocol, "seed": data.seed, "cut_validation": data.cut_validation}
         self.write_arrays(_FACTS, arrays, name=data.name, read_with=data.read_with, **header)
         for file, names in (("entities", data.entities), ("relations", data.relations)):
@@ -133,7 +133,7 @@ class RunFolder:
 
         arrays, header = read_arrays(self.checked(_FACTS))
         del header["format"]
-        header |= {table: arrays[table] for table in _TABLES} | {"labelled": unnest("labelled", arrays)}
+        header |= {table: arrays.get(table, no_rows(3)) for table in TABLES} | {"labelled": unnest("labelled", arrays)}
         return Dataset(entities=names("entity", "entities"), relations=names("relation", "relations"), **header)
 
     def has_embedding(self, name: str) -> bool:
@@ -196,12 +196,13 @@ def sort_files(path: Path) -> tuple[list[str], list[str]]:
     return own, [file for file in files if file not in own]
 
 
-def check_not_in_run(run: Path, out: Path) -> None:
-    """Refuse to write a result over one of a run's own files."""
-    if out.resolve().is_relative_to(run.resolve()) and _OWN_FILE.fullmatch(
-        out.resolve().relative_to(run.resolve()).as_posix()
-    ):
-        raise InputError(f"{out} is part of the run, and would be lost. Choose another {argument('out')}.")
+def is_run(path: Path) -> bool:
+    """Whether the path is meant as a run, if perhaps an unfinished one."""
+    return any((path / name).is_file() for name in (MANIFEST, JOURNAL)) or Path(f"{path}.partial").is_dir()
+
+
+def is_own_file(name: str) -> bool:
+    return bool(_OWN_FILE.fullmatch(name))
 
 
 def write_json(path: Path, content: Any) -> None:

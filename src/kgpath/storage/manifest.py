@@ -1,5 +1,6 @@
 """What a run says about itself."""
 
+import hashlib
 from typing import Any
 
 from kgpath.config.members import Member
@@ -11,12 +12,14 @@ class DataOrigin(Settings):
 
     Attributes:
         read_with: The options that `load` was given, such as `columns`, `names` and `leave_out`.
+        files: Where it was read from, so that no result is written over it.
     """
 
     name: str
     fingerprint: str
     read_with: dict[str, Any]
     split_seed: int
+    files: list[str]
 
 
 class Manifest(Settings):
@@ -37,3 +40,9 @@ class Manifest(Settings):
     all_relations: bool
     members: list[Member]
     versions: dict[str, str]
+
+    @property
+    def job(self) -> str:
+        """A hash of the work that makes the run. How the data and the settings were spelled has no part in it."""
+        job = self.model_dump_json(exclude={"chosen_settings": True, "data": {"name", "read_with", "files"}})
+        return hashlib.sha256(job.encode()).hexdigest()

@@ -28,7 +28,7 @@ def manifest_from_format_1(manifest: dict[str, Any], data_header: dict[str, Any]
     """Its reasoner becomes a stack of the linear model and, unless that was left out, TransE."""
     # Nothing was pooled. These three bear on training alone.
     reasoner = manifest["settings"]["reasoner"] | {"pooled_relations": 12, "pooled_queries": 64, "prior_facts": 30.0}
-    reasoner["embedding"] = "transe"
+    reasoner |= {"embedding": "transe", "avoid": [], "through": [], "follow": [], "missing_share": 0.1}
     members = [{"name": "linear", "predictor": "linear", "settings": reasoner | _FORMAT_1_CONSTANTS, "file": None}]
     if "embedding" not in reasoner["without"]:
         members += [
@@ -37,7 +37,8 @@ def manifest_from_format_1(manifest: dict[str, Any], data_header: dict[str, Any]
     sections = {"reasoner": reasoner, "predictor": [], "predictors": {}}
     return manifest | {
         "settings": manifest["settings"] | sections,
-        "data": manifest["data"] | {"read_with": data_header.get("read_with", {}), "split_seed": data_header["seed"]},
+        "data": manifest["data"]
+        | {"read_with": data_header.get("read_with", {}), "split_seed": data_header["seed"], "files": []},
         "members": members if reasoner["enabled"] else [],
     }
 

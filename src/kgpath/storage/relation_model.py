@@ -27,6 +27,7 @@ class RelationModel:
         found: Relation paths with their frequencies, by who found them: "agent", "demonstration", "search".
         classifiers: For an agent that sees the target, the scorer of each row of the results.
         reasoner: The arrays of the stack as it was adapted to the relation, if it was.
+        calibration: Those that turn its scores into probabilities. Runs of format 1 have none.
     """
 
     relation: int
@@ -34,10 +35,11 @@ class RelationModel:
     found: dict[str, Counter[RelationPath]] = field(default_factory=dict)
     classifiers: dict[str, PathClassifier] = field(default_factory=dict)
     reasoner: Arrays = field(default_factory=dict)
+    calibration: Arrays = field(default_factory=dict)
 
     def to_stored(self) -> tuple[Arrays, dict]:
         """Arrays, and a header for JSON."""
-        arrays = nest("reasoner", self.reasoner)
+        arrays = nest("reasoner", self.reasoner) | nest("calibration", self.calibration)
         for finder, paths in self.found.items():
             counts = np.array(list(paths.values()), dtype=np.int64)
             arrays |= nest(f"found.{finder}", {"steps": pack_paths(list(paths)), "counts": counts})
@@ -59,6 +61,7 @@ class RelationModel:
             {finder: paths(unnest(f"found.{finder}", arrays)) for finder in header["found"]},
             {row: PathClassifier.from_arrays(unnest(f"classifier.{row}", arrays)) for row in header["classifiers"]},
             unnest("reasoner", arrays),
+            unnest("calibration", arrays),
         )
 
 

@@ -1,6 +1,8 @@
 """A run's models, read from its folder when first needed, and the graph that they work on."""
 
 import copy
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -11,14 +13,22 @@ from kgpath.config.plugins import is_foreign
 from kgpath.config.settings import Config
 from kgpath.data.dataset import Dataset
 from kgpath.data.transfer import aligned, read_like
+from kgpath.graph.derived import per_graph
 from kgpath.graph.knowledge_graph import KnowledgeGraph
+from kgpath.predictors.calibrated import Calibrated, fit_gaps
+from kgpath.predictors.gaps import Gaps
+from kgpath.predictors.probability import Probability
 from kgpath.predictors.stack import Stack
 from kgpath.storage.folder import RunFolder, too_new
 from kgpath.storage.stored_stack import StoredStack
 from kgpath.support.arguments import argument
+from kgpath.support.arrays import Ints
 from kgpath.support.errors import InputError, quoted
+from kgpath.support.stored import unnest
 
 _GRAPHS_KEPT = 4
+
+_late_gaps = per_graph(lambda graph, relation: fit_gaps(graph, relation, seed=0))
 
 
 class StoredRun:
@@ -29,6 +39,7 @@ class StoredRun:
         data: The graph that is reasoned over.
         trained_on: The run's own data. It is `data` unless the run was `moved` to another graph.
         relations: The ids of the run's relations.
+        warned: Those whose caveats the user has been told.
     """
 
     def __init__(self, path: Path, trusted: bool) -> None:
@@ -39,21 +50,43 @@ class StoredRun:
             raise too_new(path, self.manifest.versions) from None
         # This machine may have no GPU.
         self.config = config.model_copy(update={"device": "auto"}) if config.device == "cuda" else config
-        self.trusted, self.relations = trusted, self.manifest.relations
+        self.trusted, self.relations, self.warned = trusted, self.manifest.relations, set[int]()
         self.embedding, self.model = cache(self.folder.read_embedding), cache(self.folder.read_model)
         self.stacks = stacks = StoredStack(self.folder, self.manifest.members, config.reasoner)
         self._stack = cache(lambda relation, model=self.model: stacks.of(model(relation)))
-        self.trained_on = self.folder.read_data()
+        self.trained_on = config.reasoner.steer(self.folder.read_data())
         self._work_on(self.trained_on)
 
     @property
     def moved(self) -> bool:
         return self.data is not self.trained_on
 
+    @property
+    def sources(self) -> list[str]:
+        """Where its data was read from: in full, and as it was typed, which is all that format 1 kept."""
+        origin = self.manifest.data
+        return [
+            *origin.files,
+            origin.name,
+            *(origin.read_with[key] for key in origin.read_with.keys() & {"names", "negatives"}),
+        ]
+
+    @property
+    def answerable(self) -> list[int]:
+        """The relations that have a reasoner. If none has, asking for the first says why."""
+        return [one for one in self.relations if self.model(one).reasoner] or self.relations[:1]
+
     def on(self, graph: Any) -> "StoredRun":
         """The same models on another graph."""
+        data = aligned(read_like(graph, self.trained_on), self.trained_on)
+        return self.working_on(replace(data, steering=self.data.steering))
+
+    def working_on(self, data: Dataset) -> "StoredRun":
+        """The same models on data that has the ids of their relations."""
+        if data is self.data:
+            return self
         moved = copy.copy(self)
-        moved._work_on(aligned(read_like(graph, self.trained_on), self.trained_on))
+        moved._work_on(data)
         return moved
 
     def relation(self, name: str | None) -> int:
@@ -68,8 +101,21 @@ class StoredRun:
             raise InputError(f"This run has not learned {name!r}. Train it, or choose among {listed}.")
         return self.relations[0 if name is None else names.find(name)]
 
+    def relation_or_all(self, name: str | None) -> int | None:
+        """None if the name is "all", and no relation has that name."""
+        return None if str(name).lower() == "all" and name not in self.data.relations.ids else self.relation(name)
+
+    def several(self, names: Sequence[str]) -> list[int]:
+        """The ids of some of its relations. With no name, or "all", they are all that can answer."""
+        found = {self.relation_or_all(name) for name in names}
+        return self.answerable if None in found or not found else sorted(one for one in found if one is not None)
+
     def reasoner(self, relation: int) -> tuple[Stack, KnowledgeGraph]:
-        """The relation's stack, and the graph from which it answers a user."""
+        model, graph = self.calibrated(relation)
+        return model.stack, graph
+
+    def calibrated(self, relation: int) -> tuple[Calibrated, KnowledgeGraph]:
+        """The relation's model, and the graph from which it answers a user."""
         if not self.model(relation).reasoner:
             raise InputError(
                 f"This run has no reasoner for {self.data.relations[relation]!r}, so it cannot answer. "
@@ -77,6 +123,23 @@ class StoredRun:
             )
         self.require_trust("predictor")
         return self._stack(relation), self._evidence(relation)
+
+    def probability(self, relation: int) -> Probability | None:
+        """The relation's formula alone, which takes no member to read."""
+        arrays = unnest("probability", self.model(relation).calibration)
+        return Probability.from_arrays(arrays) if arrays else None
+
+    def is_evidence(self, head: int, relation: int, tail: int) -> bool:
+        return tail in self._evidence(relation).answers_of(head, 2 * relation)
+
+    def gaps(self, relation: int) -> tuple[Gaps, ...]:
+        """For tails and for heads. A run of format 1 stored none, and gets them now."""
+        model, graph = self.calibrated(relation)
+        return model.gaps or _late_gaps(graph, relation)
+
+    def refuted(self, relation: int, splits: tuple[str, ...] = ("train", "valid")) -> Ints:
+        """The relation's pairs that are known to be false. Only the labels of `splits` count."""
+        return self._refuted(relation, *splits)
 
     def require_trust(self, kind: str) -> None:
         """Call it before the class of the "agent" or of a "predictor" is loaded."""
@@ -88,5 +151,5 @@ class StoredRun:
             )
 
     def _work_on(self, data: Dataset) -> None:
-        self.data = data
+        self.data, self._refuted = data, cache(data.known_false)
         self._evidence = lru_cache(_GRAPHS_KEPT)(partial(data.evidence, purpose="predict"))

@@ -4,13 +4,16 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from kgpath.config.members import Member
+from kgpath.predictors.calibrated import Calibrated
 from kgpath.predictors.interface import Predictor
+from kgpath.predictors.losses import Prior
 from kgpath.predictors.settings import ReasonerSettings
 from kgpath.predictors.stack import STACK, Stack
 from kgpath.storage.folder import RunFolder
 from kgpath.storage.relation_model import RelationModel
 
 POOLED_FILE = f"predictors/{STACK}.safetensors"
+CALIBRATION_FILE = "predictors/calibration.safetensors"
 
 
 class StoredStack:
@@ -28,11 +31,14 @@ class StoredStack:
         stack.load_arrays(self.folder.read_arrays(POOLED_FILE))
         return stack
 
-    def of(self, model: RelationModel) -> Stack:
+    def pooled_calibration(self) -> Prior:
+        return Prior(**self.folder.read_arrays(CALIBRATION_FILE))
+
+    def of(self, model: RelationModel) -> Calibrated:
         """As it was adapted to one relation."""
         stack = self.unweighted()
         stack.load_arrays(model.reasoner)
-        return stack
+        return Calibrated.from_arrays(stack, model.calibration)
 
     @cached_property
     def _predictors(self) -> dict[str, Predictor]:

@@ -1,7 +1,7 @@
 """Naming an argument in a message: as Python spells it, unless the command line is asking."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -23,3 +23,8 @@ def worded_as_flags(flags: bool = True) -> Iterator[None]:
         yield
     finally:
         as_flags.reset(token)
+
+
+def listed(names: str | Iterable[str] | None) -> list[str]:
+    """An argument that takes one name or several."""
+    return [names] if isinstance(names, str) else list(names or ())

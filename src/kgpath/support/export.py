@@ -15,8 +15,11 @@ import pandas as pd
 
 from kgpath.support.errors import InputError
 from kgpath.support.files import write_bytes
+from kgpath.support.messages import printable
 
 FORMULA_STARTS = ("=", "+", "-", "@")
+
+_SHEET_ROWS, _WIDEST = 1 << 20, 100
 
 
 def check_table_path(path: Path) -> None:
@@ -31,6 +34,35 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
     """Write the whole table, without its index, in the format that the suffix names."""
     check_table_path(path)
     write_bytes(path, _FORMATS[path.suffix.lower()](frame))
+
+
+def workbook(frame: pd.DataFrame) -> bytes:
+    """One sheet, in which text stays text even if it looks like a formula."""
+    from openpyxl import Workbook
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+    from openpyxl.styles import Alignment, Font
+
+    if len(frame) >= _SHEET_ROWS:
+        raise InputError(
+            f"A sheet holds under {_SHEET_ROWS:,} rows, and there are {len(frame):,}. Write .csv or .parquet."
+        )
+    sheet, wrapped = (book := Workbook()).active, Alignment(vertical="top", wrap_text=True)
+    for number, row in enumerate([frame.columns, *frame.itertuples(index=False, name=None)], 1):
+        for column, value in enumerate(map(_plain, row), 1):
+            value = _dumps(value) if isinstance(value, list | dict) else value
+            if is_text := isinstance(value, str):
+                value = ILLEGAL_CHARACTERS_RE.sub(lambda match: printable(match[0]), value)
+            cell = sheet.cell(number, column, value)
+            cell.alignment, cell.data_type = wrapped, "s" if is_text else cell.data_type
+    for cells in sheet.columns:
+        longest = max(
+            len(line) for cell in cells[:200] if isinstance(cell.value, str) for line in cell.value.split("\n")
+        )
+        sheet.column_dimensions[cells[0].column_letter].width = min(longest + 3, _WIDEST)
+        cells[0].font = Font(bold=True)
+    sheet.freeze_panes, sheet.auto_filter.ref = "A2", sheet.dimensions
+    book.save(buffer := io.BytesIO())
+    return buffer.getvalue()
 
 
 def _plain(value: Any) -> Any:
@@ -86,3 +118,4 @@ _FORMATS: dict[str, Callable[[pd.DataFrame], bytes]] = {
     ".jsonl": _json_lines,
     ".parquet": lambda frame: frame.to_parquet(index=False),
 }
+SUFFIXES = tuple(_FORMATS)

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from scipy.special import expit
 
 from kgpath.config.plugins import NO_AGENT
@@ -16,7 +15,7 @@ from kgpath.evaluation.metrics import reliability
 from kgpath.evaluation.protocol import HeldOut, Metrics, Result, Scorer, Scores, chance, metrics, overall, score
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import Queries
-from kgpath.predictors.calibration import VALIDATION_FACTS, Validation, shortlist_rows
+from kgpath.predictors.calibrated import Calibrated
 from kgpath.predictors.interface import Predictor
 from kgpath.predictors.popularity import Popularity
 from kgpath.predictors.stack import Stack
@@ -26,6 +25,8 @@ from kgpath.support.arrays import Floats
 from kgpath.support.settings import Settings
 from kgpath.support.stored import Arrays
 from kgpath.support.threads import side_by_side
+from kgpath.training.relation_ranking import relation_mrr
+from kgpath.training.reliability import reliability_of
 from kgpath.walk.path_classifier import PathClassifier
 
 if TYPE_CHECKING:
@@ -75,6 +76,11 @@ class Evaluator:
             rows |= {row: Result(found, queries) for row, found in by_row.items()}
         return {row: rows[row] for row in _in_order(rows)}
 
+    def relation_mrr(self, models: Iterable[RelationModel]) -> dict[str, float]:
+        """By row. It is empty unless several relations have probabilities."""
+        calibrated = {model.relation: self.stacks.of(model) for model in models if model.calibration}
+        return relation_mrr(self.data, self.config.evaluate_on, calibrated)
+
     @cached_property
     def _untrained(self) -> dict[str, Predictor]:
         """The controls of those members that have one, by their rows."""
@@ -86,11 +92,11 @@ class Evaluator:
         names = (row for member in self.stacks.members for row in (member.name, f"{member.name}_untrained"))
         return [row for row in names if row in self._untrained or not row.endswith("_untrained")]
 
-    def _stack_rows(self, stack: Stack, held_out: HeldOut) -> Rows:
+    def _stack_rows(self, model: Calibrated, held_out: HeldOut) -> Rows:
         def untrained(graph: KnowledgeGraph, queries: Queries) -> dict[str, Floats]:
             return {row: twin.score_queries(graph, queries) for row, twin in self._untrained.items()}
 
-        rows = _reasoner_rows(stack, held_out)
+        rows = _reasoner_rows(model, held_out, self.data, self.config.evaluate_on)
         if self._untrained:
             rows |= _results(held_out, score(held_out, untrained), score(held_out.backwards, untrained))
         return {row: rows[row] for row in ["reasoner", *self._member_rows]}
@@ -144,9 +150,9 @@ def _scorer(stack: Stack) -> Scorer:
     return scores
 
 
-def _reasoner_rows(stack: Stack, held_out: HeldOut) -> Rows:
+def _reasoner_rows(model: Calibrated, held_out: HeldOut, data: Dataset, split_name: str) -> Rows:
     """The stack's row, with the reliability of its probabilities, and each member's."""
-    split, classifier = held_out.split, stack.for_pairs()
+    split, stack, classifier = held_out.split, model.stack, model.stack.for_pairs()
 
     def forwards() -> tuple[dict[str, Scores], Floats]:
         if classifier is stack:
@@ -155,11 +161,8 @@ def _reasoner_rows(stack: Stack, held_out: HeldOut) -> Rows:
             pairs, ranked = score(held_out.pairs_only, _scorer(classifier)), score(held_out.facts_only, _scorer(stack))
             scores = {row: own._replace(ranks=ranked[row].ranks) for row, own in pairs.items()}
         if split.given:
-            return scores, reliability(expit(scores["reasoner"].pairs), split.labels, np.ones(len(split.labels)))
-        rng = np.random.default_rng(0)
-        facts = Validation(held_out.graph, held_out.edge_type, split.facts, None, VALIDATION_FACTS, rng)
-        first = shortlist_rows(stack.score_each, facts, held_out.known)
-        return scores, reliability(expit(first.log_odds), first.labels, first.weight)
+            return scores, reliability(expit(scores["reasoner"].pairs), split.labels)
+        return scores, reliability_of(model, held_out, data, split_name)
 
     (tails, table), heads = side_by_side(forwards, partial(score, held_out.backwards, _scorer(stack)))
     rows = _results(held_out, tails, heads)
@@ -177,7 +180,7 @@ def _in_order(rows: Iterable[str]) -> list[str]:
     return [row for row in _AGENT_ROWS if row in rows] + [row for row in rows if row not in _AGENT_ROWS]
 
 
-def summarise(by_relation: dict[str, Rows]) -> dict[str, Any]:
+def summarise(by_relation: dict[str, Rows], relation_mrr: dict[str, float]) -> dict[str, Any]:
     """The `overall`, `relations` and `reliability` entries of a run's metrics."""
     by_relation = {name: rows for name, rows in by_relation.items() if rows}
     names = _in_order(row for rows in by_relation.values() for row in rows)
@@ -190,12 +193,15 @@ def summarise(by_relation: dict[str, Rows]) -> dict[str, Any]:
     totals = {row: overall(results) for row, results in columns.items()}
     table = totals["reasoner"].reliability if "reasoner" in totals else None
     return {
-        "overall": {row: result.summary() for row, result in totals.items()},
+        "overall": {
+            row: result.summary() | ({"relation_mrr": relation_mrr[row]} if row in relation_mrr else {})
+            for row, result in totals.items()
+        },
         "relations": {
             name: {row: result.summary() for row, result in rows.items()} for name, rows in by_relation.items()
         },
         "reliability": [
-            {"pairs": pairs, "probability": probability / pairs, "true": true / pairs}
+            {"pairs": pairs, "probability": probability / pairs, "true": min(true / pairs, 1.0)}
             for pairs, probability, true in ([] if table is None else table.tolist())
             if pairs
         ],

@@ -1,4 +1,4 @@
-"""The stage that all relations share: each member of the stack, and then the stack's pooled weights."""
+"""The stage that all relations share: each member of the stack, and then the pooled weights and probabilities."""
 
 from dataclasses import replace
 
@@ -8,9 +8,10 @@ from kgpath.config.members import Member, members_of
 from kgpath.config.settings import Config
 from kgpath.data.dataset import Dataset
 from kgpath.graph.queries import Queries
+from kgpath.predictors.calibrated import pooled_calibration
 from kgpath.predictors.stack import STACK, Stack
 from kgpath.predictors.training_data import TrainingData
-from kgpath.storage.stored_stack import POOLED_FILE, StoredStack
+from kgpath.storage.stored_stack import CALIBRATION_FILE, POOLED_FILE, StoredStack
 from kgpath.storage.workspace import Workspace
 from kgpath.support.errors import InputError
 from kgpath.support.stored import Arrays
@@ -35,6 +36,7 @@ def train_shared(config: Config, dataset: Dataset, workspace: Workspace, stored:
         stack = stored.unweighted()
         stack.fit(data)
         workspace.folder.write_arrays(POOLED_FILE, stack.to_arrays())
+        workspace.folder.write_arrays(CALIBRATION_FILE, pooled_calibration(stack, data)._asdict())
         workspace.finish_stage(STAGE_PREFIX + STACK)
 
 

@@ -16,6 +16,7 @@ from kgpath.embeddings.embedding import Embedding
 from kgpath.embeddings.settings import ModelName
 from kgpath.evaluation.protocol import Result
 from kgpath.graph.knowledge_graph import RelationPath
+from kgpath.predictors.calibrated import Calibrated
 from kgpath.predictors.linear.reasoner import LinearReasoner
 from kgpath.predictors.stack import Stack
 from kgpath.storage.relation_model import SHARED, RelationModel, policy_facts
@@ -62,6 +63,7 @@ class Trainer:
     """
 
     def __init__(self, config: Config, data: Dataset, workspace: Workspace, *, shared: bool, many: bool) -> None:
+        data = config.reasoner.steer(data)
         self.config, self.data, self.workspace, self.folder = config, data, workspace, workspace.folder
         self.shared, self.many = shared, many
         self.embedding = cache(self._embedding)
@@ -142,6 +144,7 @@ class Trainer:
             model.found["search"] = linear.listed
             if not (linear.rankers[task.edge_type].rules.paths or self.config.reasoner.without or self.many):
                 notice(f"No path joins the training pairs of {task.name!r}, so no path will support its answers.")
+        model.calibration = Calibrated.fit(stack, task, self.stacks.pooled_calibration(), seed).to_arrays()
         if task.train.given and self.config.evaluate_on == "test":
             stack = stack.refitted(self.data.uncut_task(task.relation), seed)
         model.reasoner = stack.to_arrays()

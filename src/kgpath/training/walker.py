@@ -55,7 +55,7 @@ class Walker:
         if config.train.scale_by_difficulty:
             selection, replacement = graph.selection_and_replacement_rates()
             self.training = config.train.scaled(math.exp((selection + replacement)[relations].mean()))
-        self.graph = graph.without(relations[0]) if self.agent_class.sees_target else graph
+        self.graph = graph.walkable.without(relations[0]) if self.agent_class.sees_target else graph.walkable
         table = EdgeTable.of(self.graph, self.device)
         with self._stage("environment"):
             self.environment = ENVIRONMENTS[self.agent_class.chooses](table, config.walk)

@@ -1,15 +1,18 @@
 """A run as one HTML file that loads nothing from elsewhere and runs no script."""
 
 import base64
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from html import escape
 from importlib import resources
 from pathlib import Path
+from typing import Any
 
+import pandas as pd
 from matplotlib.figure import Figure
 
 from kgpath.answering import display, explanation_html
-from kgpath.api.run import Run, stored_run
+from kgpath.api.outputs import check_file
+from kgpath.api.run import Run, explained_facts, probability_meaning, stored_run
 from kgpath.data.load import NAMED
 from kgpath.support import html
 from kgpath.support.errors import InputError
@@ -41,17 +44,25 @@ _ROWS = {
 Section = list[Markup]
 
 
-def write_report(run: OneRun, path: str | Path | None = None, *, relation: Relations = None) -> Path:
+def write_report(
+    run: OneRun, path: str | Path | None = None, *, relation: Relations = None, facts: pd.DataFrame | None = None
+) -> Path:
     """Write the report to `path`, by default `report.html` in the run, and return where it is.
 
     The metrics cover every relation. The rest covers those named in `relation`, or else the first twelve.
+    With `facts`, a table from `predict`, `complete`, `relate` or `audit`, the report is of those instead.
     """
     run = opened(run)
-    if stored_run(run).moved:
+    if stored_run(run).moved and facts is None:
         raise InputError("A report covers the graph that a run was trained on. Give the run itself, not run.on(graph).")
     path = run.path / "report.html" if path is None else Path(path).expanduser()
     if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
         raise InputError(f"Cannot write a report to {path}. Give the name of a file that ends in .html.")
+    check_file(path, run)
+    if facts is not None:
+        title = f"{len(facts):,} facts of {run.data.name}"
+        write_bytes(path, _page(title, [tag("h1", title), _summary(run), *_facts(run, facts)]).encode())
+        return path
     names = [subject.relation for subject in subjects(run, relation)][: None if relation else _RELATIONS_IN_DETAIL]
     title = f"{run.relations[0] if len(run.relations) == 1 else f'{len(run.relations)} relations'} of {run.data.name}"
     body = [tag("h1", title), _summary(run), *_metrics(run), *_charts(run, names)]
@@ -140,11 +151,27 @@ def _predictions(run: Run, relation: str) -> Section:
     rows = run.predict(relation=relation, top=_PREDICTIONS).to_dict("records")
     if not rows:
         return [_note("No path or rule supports a new fact.")]
-    explanation = run.explain(rows[0]["head"], rows[0]["tail"], relation=relation, asked="tail")
     return [
-        _note("The likeliest facts that the graph lacks."),
+        _note(f"The likeliest facts that the graph lacks. {probability_meaning(run)}"),
         display.predictions(rows),
-        tag("h3", "The first prediction, explained"),
+        *_explained(run, rows[0]),
+    ]
+
+
+def _facts(run: Run, facts: pd.DataFrame) -> Section:
+    """A table that lacks reasons, such as one that was read from a file, gets them here."""
+    if set(display.AUDIT_COLUMNS) <= set(facts.columns):
+        return [_note(probability_meaning(run)), display.audit(facts.to_dict("records"))]
+    rows = (facts if set(display.PREDICTION_COLUMNS) <= set(facts.columns) else explained_facts(run, facts)).to_dict(
+        "records"
+    )
+    return [_note(probability_meaning(run)), display.predictions(rows), *(_explained(run, rows[0]) if rows else [])]
+
+
+def _explained(run: Run, row: Mapping[str, Any]) -> Section:
+    explanation = run.explain(row["head"], row["tail"], relation=row["relation"], asked="tail")
+    return [
+        tag("h3", "The first fact, explained"),
         _image(plot_explanation(explanation), "The paths from the head to the answer", "wide"),
         explanation_html.explanation(explanation.to_dict()),
     ]

@@ -14,13 +14,14 @@ import pandas as pd
 from kgpath.data.readers.encoding import encode
 from kgpath.data.readers.facts import Options, read_facts
 from kgpath.data.readers.folders import read_path
+from kgpath.data.readers.given_facts import with_negatives
 from kgpath.data.readers.headers import parse_option
 from kgpath.data.readers.nodes import with_names
 from kgpath.data.readers.objects import read_object
 from kgpath.data.readers.queries import read_queries
 from kgpath.data.source import Source
 
-__all__ = ["read_graph", "read_queries", "with_names"]
+__all__ = ["read_graph", "read_queries", "with_names", "with_negatives"]
 
 
 def read_graph(source: Any, *, columns: str | Sequence[str] | None = None, skip_bad_rows: bool = False) -> Source:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
@@ -15,18 +15,19 @@ from kgpath.data.readers.inverses import fold_inverses
 from kgpath.data.readers.table import counted
 from kgpath.data.source import Source
 from kgpath.graph.names import Names
-from kgpath.support.arrays import Ints, distinct, no_rows
+from kgpath.support.arrays import Ints, Mask, distinct, no_rows
 from kgpath.support.errors import InputError, quoted
 from kgpath.support.messages import notice
 
 
 @dataclass(frozen=True)
 class Facts:
-    """Facts as columns of names."""
+    """Facts as columns of names. If their table has a column of verdicts, its false rows are `refuted`."""
 
     head: Column
     relation: Column
     tail: Column
+    refuted: "Facts | None" = field(default=None, kw_only=True)
 
     @classmethod
     def of(cls, rows: Sequence[Sequence[str]]) -> "Facts":
@@ -34,6 +35,9 @@ class Facts:
 
     def __len__(self) -> int:
         return len(self.head)
+
+    def take(self, rows: Mask) -> "Facts":
+        return self if rows.all() else Facts(self.head.take(rows), self.relation.take(rows), self.tail.take(rows))
 
     @property
     def columns(self) -> tuple[Column, Column, Column]:
@@ -74,7 +78,30 @@ def encode(origin: str, parts: Parts) -> Source:
     source = Source(entities, relations, train, splits.get("valid"), splits.get("test"), labelled=labelled)
     source = fold_inverses(source, splits.get("evidence", no_rows(3)))
     _note_lookalikes(source.relations)
+    for _, facts in parts:
+        source = source if facts.refuted is None else with_refuted(source, origin, facts.refuted)
     return source
+
+
+def with_refuted(source: Source, origin: str, false: Facts) -> Source:
+    """Add false facts. One that names anything new says nothing about the graph, and is dropped."""
+    rows = np.column_stack(list(map(ids_of, false.columns, (source.entities, source.relations, source.entities))))
+    if foreign := int((unknown := (rows < 0).any(1)).sum()):
+        first = tuple(column[int(unknown.argmax())] for column in false.columns)
+        notice(
+            f"Dropped {counted(foreign, 'false fact')} of {origin} with a name that the graph lacks, such as {first}."
+        )
+    return replace(source, refuted=np.concatenate([source.refuted, rows[~unknown]]))
+
+
+def ids_of(column: Column, names: Names) -> Ints:
+    """Each row's id among `names`, or -1. An export for spreadsheets may have put an apostrophe before a name."""
+    kinds = column.types or [""] * len(column.values)
+    spellings = (
+        (typed_key(kind, key), key, key.removeprefix("'")) for key, kind in zip(column.values, kinds, strict=True)
+    )
+    ids = [next((names.ids[one] for one in own if one in names.ids), -1) for own in spellings]
+    return np.array(ids, np.int64)[column.codes]
 
 
 def described(names: Names, entries: Iterable[tuple[int, str, str]]) -> Names:

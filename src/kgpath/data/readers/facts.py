@@ -1,7 +1,7 @@
 """From a table to its facts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +22,7 @@ from kgpath.support.messages import notice
 _EXTRAS = ("weight", "score", "confidence", "probability", "count", "date", "time", "timestamp")
 # Columns that can mark a row as false, with the values that mean false and those that mean true.
 _VERDICTS = {
-    "label": (("0", "-1", "false"), ("1", "true")),
+    "label": (("0", "-1", "false"), ("1", "+1", "true")),
     "negated": (("1", "true"), ("", "0", "false")),
 }
 
@@ -47,7 +47,7 @@ def read_facts(source: Path | pd.DataFrame, options: Options) -> Facts:
         return Facts.of([])
     roles = _given_roles(table, parts) if parts else _roles(table)
     columns = {role: table.column(index) for role, index in roles.items()}
-    kept = _sound_rows(table, roles, columns, options.skip_bad_rows) & ~_false_rows(table, roles)
+    kept = _sound_rows(table, roles, columns, options.skip_bad_rows)
     if not kept.all():
         columns = {role: column.take(kept) for role, column in columns.items()}
     if tidied := sum(columns[role].tidied for role in ROLES):
@@ -59,7 +59,9 @@ def read_facts(source: Path | pd.DataFrame, options: Options) -> Facts:
     if table.header is None and kept[0]:
         _check_first_row(table, facts)
     _check_guards(table, facts)
-    return facts
+    if (false := _false_rows(table, roles)) is None:
+        return facts
+    return replace(facts.take(~false[kept]), refuted=facts.take(false[kept]))
 
 
 def _given_roles(table: Table, parts: list[str]) -> Roles:
@@ -126,19 +128,21 @@ def _sound_rows(table: Table, roles: Roles, columns: dict[str, Column], skip: bo
     return ~(bad | ignored)
 
 
-def _false_rows(table: Table, roles: Roles) -> Mask:
-    """The rows that a column such as `label` marks as false."""
-    marked = np.zeros(len(table), dtype=bool)
+def _false_rows(table: Table, roles: Roles) -> Mask | None:
+    """The rows that a column such as `label` marks as false, if there is such a column."""
+    marked = []
     for index, name in enumerate(table.header or ()):
         if headers.word(name) in _VERDICTS and index not in roles.values():
             false, true = _VERDICTS[headers.word(name)]
             column = table.column(index)
             if all(value.lower() in false + true for value in column.values):
                 rows = column.equals(*(value for value in column.values if value.lower() in false))
-                marked |= rows
+                marked.append(rows)
                 if rows.any():
-                    notice(f"Dropped {counted(rows.sum(), 'row')} of {table.origin} that {name!r} marks false.")
-    return marked
+                    notice(
+                        f"Took {counted(rows.sum(), 'row')} of {table.origin} that {name!r} marks false as negatives."
+                    )
+    return np.any(marked, axis=0) if marked else None
 
 
 def _end(table: Table, roles: Roles, columns: dict[str, Column], role: str) -> Column:

@@ -28,7 +28,7 @@ def read_path(path: Path, options: Options) -> Source:
     with reading(path, "a folder"):
         files = _files(path) if path.is_dir() else None
         beside = _nodes_beside(path) if files is None else _with_word(files, _NODES)
-    parts = [("train", _read_file(path, options))] if files is None else _read_folder(path, files, options)
+    parts = [("train", read_file(path, options))] if files is None else _read_folder(path, files, options)
     source = encode(str(path), parts)
     for file in beside:
         try:
@@ -39,7 +39,7 @@ def read_path(path: Path, options: Options) -> Source:
     return source
 
 
-def _read_file(path: Path, options: Options) -> Facts:
+def read_file(path: Path, options: Options) -> Facts:
     stem, suffix = name_parts(path)
     if suffix in RDF_SUFFIXES:
         return read_rdf(path, options.skip_bad_rows)
@@ -69,7 +69,7 @@ def _read_folder(folder: Path, files: list[Path], options: Options) -> Parts:
         used = [("train", file) for file in _edge_files(folder, files, splits)]
     if used:
         notice(f"Reading {quoted(file.name for _, file in used)} in {folder}.")
-    parts = [(use, _read_file(file, options)) for use, file in used] or read_openke(by_stem, options.skip_bad_rows)
+    parts = [(use, read_file(file, options)) for use, file in used] or read_openke(by_stem, options.skip_bad_rows)
 
     if tasks:
         # A task's pairs are the split, so every other file is just part of the graph.
@@ -77,10 +77,16 @@ def _read_folder(folder: Path, files: list[Path], options: Options) -> Parts:
         return whole_graph + read_tasks(tasks, whole_graph, options.skip_bad_rows)
     if "test" not in [use for use, facts in parts if len(facts)] and len(splits) > 1:
         notice(f"{folder} has no test facts, so its files are joined and split afresh.")
-    for use, facts in list(parts):
-        if use in ("valid", "test") and (file := by_stem.get(f"{use}_negatives")):
-            parts += [(f"{use}+", facts), (f"{use}-", _read_file(file, options))]
-    return parts
+    return [part for use, facts in parts for part in _with_false(use, facts, by_stem.get(f"{use}_negatives"), options)]
+
+
+def _with_false(use: str, facts: Facts, negatives: Path | None, options: Options) -> Parts:
+    """A held-out split's false facts label it, and those of the training split are learned from."""
+    false = [one for one in (facts.refuted, negatives and read_file(negatives, options)) if one]
+    plain = use, replace(facts, refuted=None)
+    if use in ("valid", "test") and false:
+        return [plain, (f"{use}+", plain[1]), *((f"{use}-", one) for one in false)]
+    return [plain, *((use, replace(Facts.of([]), refuted=one)) for one in false)]
 
 
 def _files(folder: Path) -> list[Path]:

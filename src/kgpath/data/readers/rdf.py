@@ -3,9 +3,11 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote, unquote
 
 from kgpath.data.readers import limits
 from kgpath.data.readers.column import Column, clean
@@ -29,16 +31,17 @@ _LABELS = (
     "http://xmlns.com/foaf/0.1/name",
 )
 _BASE = "file:///"
+_OWN_NAMES = "urn:kgpath:"
+"""A name that is no IRI is written after this, percent-encoded."""
 
 Triple = tuple[str, str, str]
 
 
 def read_rdf(path: Path, skip_bad_rows: bool) -> Facts:
     """The statements between resources. Labels become display names, and `rdf:type` also gives types."""
-    try:
-        from pyoxigraph import BlankNode, Literal, NamedNode
-    except ImportError:
-        raise InputError(f"Reading {path} needs pyoxigraph. Install it: pip install 'kgpath[rdf]'") from None
+    needs_pyoxigraph(f"Reading {path}")
+    from pyoxigraph import BlankNode, Literal, NamedNode
+
     text = utf8(str(path), read_bytes(path))
     triples: list[Triple] = []
     labels, left_out = defaultdict(list), 0
@@ -71,6 +74,24 @@ def read_rdf(path: Path, skip_bad_rows: bool) -> Facts:
     return Facts(entities(facts.head), replace(facts.relation, labels=shown), entities(facts.tail))
 
 
+def needs_pyoxigraph(work: str) -> None:
+    try:
+        import pyoxigraph  # noqa: F401
+    except ImportError:
+        raise InputError(f"{work} needs pyoxigraph. Install it: pip install 'kgpath[rdf]'") from None
+
+
+def as_term(key: str, may_be_blank: bool = True) -> Any:
+    """The RDF term that is read back as `key`."""
+    from pyoxigraph import BlankNode, NamedNode
+
+    with suppress(ValueError):
+        term = BlankNode(key[2:]) if key.startswith("_:") and may_be_blank else NamedNode(key)
+        if _key(term) == key:
+            return term
+    return NamedNode(_OWN_NAMES + quote(key, safe=""))
+
+
 def _statements(path: Path, text: bytes, skip_bad_rows: bool) -> Iterator[Any]:
     from pyoxigraph import RdfFormat, parse
 
@@ -97,6 +118,8 @@ def _statements(path: Path, text: bytes, skip_bad_rows: bool) -> Iterator[Any]:
 
 def _key(term: Any) -> str:
     text = str(term)
+    if term.value.startswith(_OWN_NAMES):
+        return unquote(term.value.removeprefix(_OWN_NAMES))
     return clean(text if text.startswith("_:") else term.value.removeprefix(_BASE) or term.value)
 
 

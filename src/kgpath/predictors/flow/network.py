@@ -33,6 +33,7 @@ class TensorSpans(NamedTuple):
     start: Tensor
     edge_type: Tensor
     tail: Tensor
+    passable: Tensor
 
     @classmethod
     def of(cls, spans: Spans, device: torch.device) -> "TensorSpans":
@@ -66,6 +67,7 @@ def flow(w: Weights[Tensor], graph: TensorSpans, budget: Budget, entity: Tensor,
     total_mass = state.new_zeros(len(entity) * entities)
 
     for layer in range(len(w.transform)):
+        mass = mass * graph.passable[reached[arrived] % entities] if layer else mass
         sending = _within_budget(reached[arrived] // entities, mass, torch.ones_like(arrived), budget.frontier) > 0
         senders, mass = arrived[sending], mass[sending]
         query, source = reached[senders] // entities, reached[senders] % entities

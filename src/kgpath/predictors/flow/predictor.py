@@ -75,8 +75,10 @@ class AttentionFlow(Predictor):
 
         def fill(rows: slice) -> None:
             _search(net, queries[rows], parts[:, rows])
+            if graph.steering.follow:  # the mass cannot be held to whole paths
+                parts[0, rows] = 0
             for query, own in zip(queries[rows], parts[:, rows].swapaxes(0, 1), strict=True):
-                own[1] -= competition(own.sum(0), _no_rivals(graph, query), graph.connected)
+                own[1] -= competition(own.sum(0), _no_rivals(graph, query), graph.connected)[0]
 
         side_by_side(*(partial(fill, rows) for rows in shares))
         return parts
@@ -86,10 +88,16 @@ class AttentionFlow(Predictor):
         net, parts = _network(graph, self), np.zeros((len(self.parts), 1, graph.num_entities), np.float32)
         return Flow.of(_search(net, Queries.of(*query[:3]), parts), net.spans), parts[0, 0]
 
+    def signatures(self, graph: KnowledgeGraph) -> Floats:
+        """What kinds of edges each entity has, as the network sees them, `[entities, D]`."""
+        return _network(graph, self).signatures.view(np.float32).reshape(graph.num_entities, -1)
+
     def reasons(
         self, graph: KnowledgeGraph, query: Query, answers: Sequence[int], limit: int | None
     ) -> list[list[Citation]]:
         """The part `flow` is shared out among an answer's heaviest walks by the mass that each carried."""
+        if graph.steering.follow:
+            return [[] for _ in answers]
         flow, added = self.follow(graph, query)
         citations = []
         for answer in answers:
@@ -108,7 +116,7 @@ class AttentionFlow(Predictor):
 @per_graph
 def _network(graph: KnowledgeGraph, predictor: AttentionFlow) -> Network:
     weights, settings = for_edge_types(predictor.weights, graph.num_edge_types), predictor.settings
-    return Network.of(spans_of(graph), weights, Budget.of(settings, settings.answer_search))
+    return Network.of(spans_of(graph.walkable), weights, Budget.of(settings, settings.answer_search))
 
 
 def _no_rivals(graph: KnowledgeGraph, query: Query) -> Ints:

@@ -39,7 +39,7 @@ class Rounds:
         group = self._groupings[number % len(self._groupings)]
         count = group.max() + 1
         hidden = (rng.permutation(count) < self.settings.hidden_share * count)[group]
-        visible = Spans.of(graph.head[~hidden], graph.edge_type[~hidden], graph.tail[~hidden], graph.num_entities)
+        visible = Spans.of(graph, ~hidden & ~np.isin(graph.edge_type >> 1, graph.steering.avoid))
         edges = np.flatnonzero(hidden)
         queries = as_queries(np.column_stack([graph.head[edges], graph.edge_type[edges], graph.tail[edges]]), rng)
         asked = rng.permutation(np.flatnonzero(rng.random(len(queries.entity)) < self._chance[queries.edge_type >> 1]))

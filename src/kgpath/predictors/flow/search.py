@@ -199,7 +199,8 @@ def _receive(net: Network, trace: Trace, layer: int, asked: int, hidden: Hidden)
     w = net.w
     for index in range(trace.arrivals_by_step[layer + 1], trace.arrivals_by_step[layer + 2]):
         arrival = trace.arrivals[index]
-        arrival.level, arrival.log_mass = _level(arrival.mass), 1 + LOG_MASS_SCALE * np.log(arrival.mass)
+        arrival.level = _level(arrival.mass) if net.spans.passable[arrival.entity] else LEVELS
+        arrival.log_mass = 1 + LOG_MASS_SCALE * np.log(arrival.mass)
         arrival.log_count = np.log(np.float32(arrival.count)) if arrival.count > 1 else 0
         if arrival.previous == NOWHERE:
             state = signature_of(net.spans, hidden, w, net.signatures, arrival.entity) * w.entry[asked]

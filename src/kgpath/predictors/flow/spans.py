@@ -7,7 +7,7 @@ import numpy as np
 from kgpath.graph.derived import per_graph
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import NOTHING
-from kgpath.support.arrays import Ints
+from kgpath.support.arrays import Ints, Mask
 from kgpath.support.arrays import spans as ranges
 from kgpath.support.simd import inlined, inner
 
@@ -22,6 +22,7 @@ class Spans(NamedTuple):
         log_size: `[S]`.
         tail: `[edges]`.
         most: The most spans that an entity has.
+        passable: Whether mass that arrives at each entity may go on.
     """
 
     first: np.ndarray
@@ -30,16 +31,19 @@ class Spans(NamedTuple):
     log_size: np.ndarray
     tail: np.ndarray
     most: int
+    passable: np.ndarray
 
     @classmethod
-    def of(cls, head: Ints, edge_type: Ints, tail: Ints, entities: int) -> "Spans":
-        """From edges that are sorted as a `KnowledgeGraph`'s are."""
+    def of(cls, graph: KnowledgeGraph, edges: Mask | slice = slice(None)) -> "Spans":
+        """Of some of a graph's edges."""
+        head, edge_type, tail = graph.head[edges], graph.edge_type[edges], graph.tail[edges]
         starts = np.flatnonzero(np.diff(head, prepend=-1) | np.diff(edge_type, prepend=-1))
-        owned, start = np.bincount(head[starts], minlength=entities), np.append(starts, len(head))
+        owned, start = np.bincount(head[starts], minlength=graph.num_entities), np.append(starts, len(head))
         # Unsigned indices spare every lookup the test for a negative one.
         indices = (ids.astype(np.uint32) for ids in (np.append(0, owned.cumsum()), start, edge_type[starts]))
         first, start, types = indices
-        return cls(first, start, types, np.log(np.diff(start), dtype="f4"), tail.astype(np.uint32), int(owned.max()))
+        log_size = np.log(np.diff(start), dtype="f4")
+        return cls(first, start, types, log_size, tail.astype(np.uint32), int(owned.max()), graph.passable)
 
     def answers(self, entities: Ints, edge_types: Ints) -> tuple[Ints, Ints]:
         """The tails of (entity, edge type) queries, and the position of the query that owns each."""
@@ -51,7 +55,7 @@ class Spans(NamedTuple):
 
 @per_graph
 def spans_of(graph: KnowledgeGraph) -> Spans:
-    return Spans.of(graph.head, graph.edge_type, graph.tail, graph.num_entities)
+    return Spans.of(graph)
 
 
 class Hidden(NamedTuple):

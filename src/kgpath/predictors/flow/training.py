@@ -149,7 +149,7 @@ class NetworkTrainer(nn.Module):
 
     def validation_loss(self) -> float:
         """The mean ranking loss of an answer."""
-        graph, valid, weights = spans_of(self.data.graph), self._valid, self.weights()
+        graph, valid, weights = spans_of(self.data.graph.walkable), self._valid, self.weights()
         batches = np.array_split(np.arange(len(valid.entity)), -(-len(valid.entity) // 256))
         return sum(self.gradients(weights, graph, valid.take(rows))[0] for rows in batches) / (valid.answers >= 0).sum()
 

@@ -57,7 +57,11 @@ class EvidenceSearch:
         self.graph, self.edge_type, self.rules, self.settings = graph, edge_type, rules, settings
         self.paths = PathSearch(graph, rules.paths, settings.step_budget)
         self.popularity = popularity_features(graph, edge_type, settings.kind_floor)
-        self._named = None if "named_rules" in settings.without else NamedRules(graph, edge_type, settings)
+        # A rule that names an entity stands for a walk through a peer, and on along the relation itself.
+        barred = graph.steering.through or graph.steering.follow or edge_type >> 1 in graph.steering.avoid
+        self._named = (
+            None if "named_rules" in settings.without or barred else NamedRules(graph.walkable, edge_type, settings)
+        )
         self._confidence = confidence(rules.correct, rules.predicted, settings.unseen)
         size = graph.num_entities
         self._row, self._candidates = np.zeros((2, size), np.int64)

@@ -30,6 +30,11 @@ class Examples(NamedTuple):
         """Each fact should outrank all other entities."""
         return Problem(self.features, softmax_loss(self.starts, self.log_weight), len(self.starts))
 
+    def as_rivals(self, weight: float) -> "Examples":
+        """The refuted rows as ordinary rivals, each of which stands for `weight` candidates."""
+        log_weight = self.log_weight + np.log(weight) * self.refuted
+        return self._replace(log_weight=log_weight, refuted=np.zeros_like(self.refuted))
+
     def classification(self) -> Problem:
         """The facts should be told from the labelled false pairs."""
         labels = np.zeros(len(self.refuted), bool)

@@ -16,22 +16,27 @@ from kgpath.predictors.linear.popularity import FEATURES
 from kgpath.predictors.linear.rules import PathRules
 from kgpath.predictors.linear.settings import LinearSettings
 from kgpath.predictors.losses import Prior, Problem, fit_linear
-from kgpath.support.arrays import Floats, Ints, at_most, distinct, no_rows, stable_hash
+from kgpath.support.arrays import Floats, Ints, at_most, distinct, stable_hash
 
 _SURPLUS = 4
 """Times `max_paths`: how many paths are listed before the vaguest are dropped."""
 
 _TRIAL_ENTITIES = 32
 
+_REFUTED_WEIGHT = 10
+"""A fact that is known to be false counts as that many that are merely absent."""
+
 
 def list_paths(task: Task, settings: LinearSettings, seed: int) -> dict[RelationPath, int]:
     """The paths that join the task's training pairs, and how many each joins."""
     if "short_paths" in settings.without:
         return {}
+    if task.graph.steering.follow:
+        return dict.fromkeys(task.graph.steering.follow, 0)
     listed = mine_paths(
         task.graph,
         task.edge_type,
-        at_most(task.train.facts, settings.queries, np.random.default_rng(seed)),
+        at_most(task.train.facts, settings.queries * (1 + task.train.given), np.random.default_rng(seed)),
         max_length=settings.max_length,
         budget=settings.mining_budget,
         limit=_SURPLUS * settings.max_paths,
@@ -49,29 +54,34 @@ class Direction:
         self.train = distinct(task.train.facts[:, ::-1] if backwards else task.train.facts)
         # The data's false pairs replace tails, so they say nothing of ranking heads.
         self.labelled = task.train.given and not backwards
-        self.refuted: Ints = distinct(task.train.pairs[~task.train.labels]) if self.labelled else no_rows(2)
+        self.queries = settings.queries * (1 + self.labelled)
+        self.refuted: Ints = distinct(task.refuted[:, ::-1] if backwards else task.refuted)
+        if self.labelled:
+            self.refuted = distinct(np.concatenate([self.refuted, task.train.pairs[~task.train.labels]]))
 
     def choose_rules(self, listed: dict[RelationPath, int], walked: Sequence[RelationPath]) -> PathRules:
         """Keep the listed paths that join many pairs and reach few entities, add an agent's, and count all."""
         entities, budget = np.unique(self.train[:, 0]), self.settings.step_budget
         paths, walked = ([reverse(path) if self.edge_type & 1 else path for path in some] for some in (listed, walked))
+        walked = [path for path in walked if self.graph.steering.allows(path, self.edge_type)]
         # Labelled false pairs are near misses, which it takes more paths to tell from true ones.
         if len(paths) > (limit := self.settings.max_paths * (2 if self.labelled else 1)):
             sample = at_most(entities, _TRIAL_ENTITIES, self.rng)
             reach = PathRules.counted(self.graph, self.edge_type, paths, sample, budget).predicted / len(sample)
             worth = np.array(list(listed.values())) / np.sqrt(1 + reach)
             paths = [paths[i] for i in np.argsort(-worth, kind="stable")[:limit]]
-        sample = at_most(entities, self.settings.queries, self.rng)
+        sample = at_most(entities, self.queries, self.rng)
         rules = PathRules.counted(self.graph, self.edge_type, list(dict.fromkeys([*paths, *walked])), sample, budget)
         return rules.take(np.flatnonzero(rules.correct))
 
     def examples(self, rules: PathRules, draws: int) -> Examples:
         """A sample of the training facts, each with its own edge hidden."""
         search = EvidenceSearch(self.graph, self.edge_type, rules, self.settings)
-        facts = at_most(self.train, self.settings.queries, self.rng).tolist()
+        facts = at_most(self.train, self.queries, self.rng).tolist()
         # Half the queries lose their mirror too, or a symmetric relation would learn nothing else.
         queries = [Query(entity, self.edge_type, answer, self.rng.random() < 0.5) for entity, answer in facts]
-        return collect_examples(search, queries, self.refuted, draws, self.rng)
+        examples = collect_examples(search, queries, self.refuted, draws, self.rng)
+        return examples if self.labelled else examples.as_rivals(_REFUTED_WEIGHT)
 
 
 def fit_weights(problem: Problem, common: Floats, l2: float) -> Floats:

@@ -5,17 +5,20 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
+from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import NOTHING, Query
 from kgpath.predictors.linear.evidence import PLACES, TOP, EvidenceSearch, Terms
 from kgpath.predictors.linear.popularity import FEATURES
 from kgpath.predictors.linear.rules import PathRules
-from kgpath.support.arrays import Floats, Ints
+from kgpath.support.arrays import Floats, Ints, at_most
 from kgpath.support.stored import Arrays
 
 PARTS = ("paths", "rules", "popularity")
 
 COMMON_WEIGHTS = len(FEATURES) + 2 * PLACES
 """Those that mean the same for every relation. They come first."""
+
+_COUNTED_ENTITIES = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +36,17 @@ class LinearModel:
     def slot_weights(self) -> Floats:
         """`[slots, 2]`."""
         return self.weights[len(FEATURES) :].reshape(-1, 2)
+
+    def steered(self, graph: KnowledgeGraph, edge_type: int, budget: int) -> "LinearModel":
+        """With the paths that the graph's steering allows. One that is new to it counts by its confidence alone."""
+        kept = np.flatnonzero([graph.steering.allows(path, edge_type) for path in self.rules.paths])
+        new = [path for path in graph.steering.followed(edge_type) if path not in self.rules.paths]
+        entities = at_most(np.unique(graph.pairs(edge_type)[:, 0]), _COUNTED_ENTITIES, np.random.default_rng(0))
+        rules = self.rules.take(kept).joined(PathRules.counted(graph, edge_type, new, entities, budget))
+        by_path = self.slot_weights[PLACES + kept].ravel()
+        return LinearModel(
+            rules, np.concatenate([self.weights[:COMMON_WEIGHTS], by_path, np.zeros(2 * len(new), "f4")])
+        )
 
     def score(self, search: EvidenceSearch, queries: list[Query], out: list[Floats]) -> None:
         """Fill each query's zeroed `[PARTS, entities]` array of `out`."""

@@ -3,6 +3,7 @@
 import numpy as np
 
 from kgpath.graph.derived import per_graph
+from kgpath.graph.kinds import kinds_of
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import NOTHING, Query
 from kgpath.support.arrays import Floats, Ints, spans
@@ -13,13 +14,11 @@ FEATURES = ("log times an answer", "ever an answer", "log degree", "best kind", 
 class PopularityFeatures:
     """Each entity's `FEATURES` as an answer to one edge type.
 
-    An entity's kinds are the types of its other edges. A kind is worth the share of the other entities of
-    that kind that are answers, which tells a city from a person in a graph without types.
+    A kind of entity is worth the share of the other entities of that kind that are answers.
 
     Attributes:
         count: How often each entity is an answer, `[entities]`.
         reflexive: Whether any entity is its own answer.
-        fit: The worth of each entity's best kind, from 0 to 1, `[entities]`.
         table: The features, `[entities, 6]`.
     """
 
@@ -27,32 +26,32 @@ class PopularityFeatures:
         self._degree, self._floor, size = graph.degree, floor, graph.num_entities
         asking, answers = graph.pairs(edge_type).T
         self.count, self.reflexive = np.bincount(answers, minlength=size), bool((asking == answers).any())
-        first = (np.diff(graph.slot, prepend=-1) > 0) & (graph.edge_type != edge_type ^ 1)
-        entity, self._kinds = graph.head[first], graph.edge_type[first]
-        self._ptr = np.searchsorted(entity, np.arange(size + 1))
+        kinds = kinds_of(graph)
+        self._ptr, self._kinds, self._answer_kind = kinds.indptr, kinds.indices, edge_type ^ 1
         self._members = np.bincount(self._kinds, minlength=graph.num_edge_types)
-        self._answering = np.bincount(self._kinds, self.count[entity] > 0, graph.num_edge_types)
-        self.table, self.fit = self._rows(np.arange(size), NOTHING)
+        self._answering = np.bincount(kinds[np.unique(answers)].indices, minlength=graph.num_edge_types)
+        self.table = self._rows(np.arange(size), NOTHING)
 
     def features(self, query: Query, entities: Ints) -> Floats:
         """The rows of `entities`, as they would be if the query's hidden answer had one edge fewer."""
-        rows = self.table[entities] if query.hidden == NOTHING else self._rows(entities, query.hidden)[0]
+        rows = self.table[entities] if query.hidden == NOTHING else self._rows(entities, query.hidden)
         rows[entities == query.entity, -1] = 1
         return rows
 
-    def _rows(self, entities: Ints, hidden: int) -> tuple[Floats, Floats]:
+    def _rows(self, entities: Ints, hidden: int) -> Floats:
         is_hidden, answering = entities == hidden, self._answering.copy()
         count, degree = self.count[entities] - is_hidden, self._degree[entities] - is_hidden
         if hidden != NOTHING and self.count[hidden] == 1:
             answering[self._kinds[self._ptr[hidden] : self._ptr[hidden + 1]]] -= 1
         positions, owner = spans(self._ptr[entities], self._ptr[entities + 1])
-        kind = self._kinds[positions]
+        other = self._kinds[positions] != self._answer_kind
+        kind, owner = self._kinds[positions[other]], owner[other]
         worth = (answering[kind] - (count > 0)[owner]) / (self._members[kind] + 1)
         fit = np.zeros(len(entities))
         np.maximum.at(fit, owner, worth)
         mean = np.bincount(owner, self._scaled(worth), len(fit)) / np.bincount(owner, minlength=len(fit)).clip(1)
         columns = [np.log1p(count), count > 0, np.log1p(degree) / 2, self._scaled(fit), mean, np.zeros(len(fit))]
-        return np.stack(columns, axis=1).astype(np.float32), fit
+        return np.stack(columns, axis=1).astype(np.float32)
 
     def _scaled(self, worth: np.ndarray) -> np.ndarray:
         """A share's log, moved to lie between 0 and 1."""

@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from kgpath.data.task import Task
+from kgpath.graph.derived import per_graph
 from kgpath.graph.knowledge_graph import KnowledgeGraph, RelationPath
 from kgpath.graph.queries import Queries, Query
 from kgpath.predictors.interface import Citation, PerRelation
@@ -122,6 +123,8 @@ class LinearReasoner(PerRelation):
 
     def _at_work(self, graph: KnowledgeGraph, edge_type: int) -> tuple[LinearModel, EvidenceSearch]:
         model = self.rankers.get(edge_type) or LinearModel(PathRules([], *np.empty((2, 0), np.int64)), self.common)
+        if graph.steering.restricts:
+            model = _steered(graph, model, edge_type, self.settings.step_budget)
         return model, EvidenceSearch(graph, edge_type, model.rules, self.settings)
 
     def _weigh(self, edge_type: int, rules: PathRules, examples: Examples) -> None:
@@ -133,6 +136,11 @@ class LinearReasoner(PerRelation):
         return LinearModel(
             rules, fit_weights(examples.classification(), self.common, _CLASSIFIER_L2 * self.settings.l2)
         )
+
+
+@per_graph
+def _steered(graph: KnowledgeGraph, model: LinearModel, edge_type: int, budget: int) -> LinearModel:
+    return model.steered(graph, edge_type, budget)
 
 
 def _collect(

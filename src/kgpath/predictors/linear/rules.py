@@ -59,6 +59,10 @@ class PathRules:
     def take(self, rows: Ints) -> "PathRules":
         return PathRules([self.paths[i] for i in rows], self.predicted[rows], self.correct[rows])
 
+    def joined(self, other: "PathRules") -> "PathRules":
+        counts = np.append(self.predicted, other.predicted), np.append(self.correct, other.correct)
+        return PathRules([*self.paths, *other.paths], *counts)
+
     def to_arrays(self) -> Arrays:
         return {"steps": pack_paths(self.paths), "predicted": self.predicted, "correct": self.correct}
 

@@ -1,0 +1,58 @@
+"""What a probability means, and when not to lean on it."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+from kgpath.storage.stored_run import StoredRun
+from kgpath.support.errors import quoted
+from kgpath.support.messages import notice
+
+_ENOUGH_FACTS, _NAMED = 10, 3
+
+
+def meaning(run: StoredRun) -> str:
+    """One line, for the foot of a list."""
+    if not any(run.model(relation).calibration for relation in run.relations):
+        return "This run's probabilities assume that each entity lacks an answer. Train again for better ones."
+    share = 100 * run.config.reasoner.missing_share
+    return f"A probability is the chance that a fact is true, if the graph lacks it and {share:.3g}% of all true facts."
+
+
+def noted(run: StoredRun, table: pd.DataFrame) -> pd.DataFrame:
+    """Warn about the relations of a table of facts, and put what its probabilities mean in `attrs["meaning"]`."""
+    warn(run, (run.data.relations.ids[name] for name in set(table["relation"])))
+    table.attrs["meaning"] = meaning(run)
+    return table
+
+
+def warn_of_steering(before: StoredRun, after: StoredRun) -> None:
+    if after.data.steering != before.data.steering:
+        notice(
+            "The run was trained on other walks than these, so its probabilities are only a guide. "
+            "Train with the same restrictions for ones that hold, and for more answers."
+        )
+
+
+def warn(run: StoredRun, relations: Iterable[int]) -> None:
+    """Name the relations whose probabilities validation facts could not bear out. Each is named once."""
+    unchecked, unlearned = [], []
+    for relation in sorted(set(relations) - run.warned):
+        run.warned.add(relation)
+        if (probability := run.probability(relation)) is None:
+            continue
+        if probability.checked < _ENOUGH_FACTS:
+            unchecked.append(run.data.relations[relation])
+        elif not probability.beats_chance:
+            unlearned.append(run.data.relations[relation])
+    if unchecked:
+        notice(
+            f"Too few validation facts could check the probabilities of {_listed(unchecked)}. So they are rough, "
+            f"and held away from 100%. It takes {_ENOUGH_FACTS} whose entities have other facts too."
+        )
+    if unlearned:
+        notice(f"Nothing was learned about {_listed(unlearned)}: validation facts rank no better than by chance.")
+
+
+def _listed(names: list[str]) -> str:
+    return quoted(names[:_NAMED]) + (f" and {len(names) - _NAMED} more relations" if len(names) > _NAMED else "")

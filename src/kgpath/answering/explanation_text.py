@@ -1,0 +1,39 @@
+"""Facts and their reasons as plain text."""
+
+from collections.abc import Mapping
+from typing import Any
+
+_MARKS = {"known": "known", "held_out": "held out", "mirror": "mirrors a stored fact", "refuted": "known to be false"}
+
+
+def fact_text(fact: Mapping[str, Any]) -> str:
+    return f"{fact['head']} -{fact['relation']}-> {fact['tail']}"
+
+
+def marks(row: Mapping[str, Any]) -> list[str]:
+    """What a reader should know of a predicted fact."""
+    return [text for column, text in _MARKS.items() if row.get(column)]
+
+
+def walk_text(path: Mapping[str, Any]) -> str:
+    """A walk through its entities, with each arrow the way the fact points."""
+    text = path["entities"][0]
+    for (_, relation, tail), reached in zip(path["edges"], path["entities"][1:], strict=True):
+        text += f" -{relation}-> {reached}" if tail == reached else f" <-{relation}- {reached}"
+    return text
+
+
+def best_walks(row: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    """A prediction's paths and other walks, heaviest first. One that several predictors cite is listed once."""
+    heaviest: dict[tuple, Mapping[str, Any]] = {}
+    for reason in sorted([*row["paths"], *row["walks"]], key=lambda reason: -reason["weight"]):
+        heaviest.setdefault(tuple(map(tuple, reason["edges"])), reason)
+    return list(heaviest.values())
+
+
+def reasons_text(row: Mapping[str, Any]) -> list[str]:
+    return [walk_text(walk) for walk in best_walks(row)]
+
+
+def unsupported_text(row: Mapping[str, Any]) -> str:
+    return "no path supports this" + "".join(f"; rule: {rule['rule']}" for rule in row["rules"][:1])

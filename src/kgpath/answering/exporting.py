@@ -1,0 +1,66 @@
+"""What a run holds, for other programs: its entities' vectors, and its splits."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from kgpath.data.dataset import SPLITS, Dataset
+from kgpath.predictors.embedding import ComplEx, TransE
+from kgpath.predictors.flow.predictor import AttentionFlow
+from kgpath.storage.outputs import check_output
+from kgpath.storage.stored_run import StoredRun
+from kgpath.support.arguments import argument
+from kgpath.support.arrays import Floats, Ints
+from kgpath.support.errors import InputError
+from kgpath.support.messages import notice
+
+
+def vector_table(run: StoredRun) -> pd.DataFrame:
+    """The `id` and `name` of each entity that was trained on, and its vector in the columns `v0`, `v1` and so on."""
+    source, vectors = _vectors(run)
+    notice(f"The vectors are {source}.")
+    entities, count = run.trained_on.entities, len(vectors)
+    names = pd.DataFrame({"id": entities.keys[:count], "name": entities.shown[:count]})
+    return names.join(pd.DataFrame(vectors).add_prefix("v"))
+
+
+def _vectors(run: StoredRun) -> tuple[str, Floats]:
+    run.require_trust("predictor")
+    members = run.stacks.unweighted().members
+    if isinstance(embedding := members.get("embedding"), ComplEx):
+        return "ComplEx's, with each real part before its imaginary part", embedding.entities
+    if isinstance(embedding, TransE):
+        return "TransE's", embedding.entities
+    for name in filter(run.folder.has_embedding, ("transe", "transd", "conve", "transh", "transr")):
+        return f"those of the agent's {name}", run.embedding(name).entities
+    if isinstance(network := members.get("flow"), AttentionFlow):
+        graph = run.trained_on.training_graph
+        return "the flow network's signatures, since the run has no embedding", network.signatures(graph)[
+            : graph.connected.max() + 1
+        ]
+    raise InputError("This run has no vectors. Train again, and do not leave `embedding` out.")
+
+
+def split_files(run: StoredRun, folder: Path) -> dict[Path, bytes]:
+    """Files of head, relation and tail, as `train --data` and PyKEEN read them. False facts have files of their own."""
+    data = run.trained_on
+    tables = {split: getattr(data, split) for split in SPLITS}
+    for split in SPLITS:
+        rows = data.labelled.get(split, np.empty((0, 4), np.int64))
+        false = np.concatenate([rows[rows[:, 3] == 0, :3], data.refuted[: None if split == "train" else 0]])
+        tables |= {f"{split}_negatives": false} if len(false) else {}
+    files = {folder / f"{name}.txt": _lines(data, facts) for name, facts in tables.items()}
+    for file, content in files.items():
+        check_output(file, trained_on=run.sources, option="splits")
+        if file.exists() and not (file.is_file() and file.read_bytes() == content):
+            raise InputError(f"{file} exists, and would be lost. Choose another folder for {argument('splits')}.")
+    if data.protocol != "standard":
+        notice("In this run a relation sees the held-out facts of the others. A run on these files will not.")
+    return files
+
+
+def _lines(data: Dataset, facts: Ints) -> bytes:
+    names = (np.array(own.keys, object) for own in (data.entities, data.relations, data.entities))
+    table = pd.DataFrame({column: own[facts[:, column]] for column, own in enumerate(names)})
+    return table.to_csv(sep="\t", header=False, index=False, lineterminator="\n").encode()

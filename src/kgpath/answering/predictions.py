@@ -1,0 +1,71 @@
+"""What `predict` answers, for each kind of question."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from kgpath.answering import tables
+from kgpath.answering.answers import Ranker
+from kgpath.answering.completion import Limits, facts_about, likeliest_facts
+from kgpath.answering.display import PREDICTION_COLUMNS, Table
+from kgpath.answering.rows import explained_rows
+from kgpath.data.transfer import graph_columns
+from kgpath.storage.stored_run import StoredRun
+from kgpath.support.arguments import argument
+from kgpath.support.arrays import Mask
+from kgpath.support.errors import InputError
+
+
+class Predictions(NamedTuple):
+    """The `top` answers among the `allowed` entities. A `relation` of None stands for all of the run's."""
+
+    run: StoredRun
+    top: int
+    allowed: Mask
+    include_known: bool
+
+    def rows(self, relation: int | None, head: int | None, tail: int | None) -> list[dict[str, Any]]:
+        run, asked = self.run, "tail" if tail is None else "head"
+        if (entity := head if tail is None else tail) is None:
+            return likeliest_facts(
+                run, run.answerable if relation is None else [relation], Limits(self.top), self.allowed
+            )
+        if relation is None:
+            return explained_rows(run, facts_about(run, entity, asked, self.top, self.allowed, self.include_known))
+        return explained_rows(
+            run, Ranker.of(run, relation, asked).answers(entity, self.top, self.allowed, self.include_known)
+        )
+
+    def for_table(self, queries: Any, relation: str | None, columns: Any) -> pd.DataFrame:
+        asked, faults = tables.read_rows(self.run, queries, "queries", relation, columns)
+        # By relation, so that each one's graph is built once.
+        asked.sort(key=lambda one: one.relation or 0)
+        answered = [row | {"line": one.line} for one in asked for row in self.rows(*one[1:])]
+        table = Table(answered, columns=[*PREDICTION_COLUMNS, "line"])
+        table = table.sort_values("line", kind="stable", ignore_index=True)
+        table.attrs["skipped"] = faults
+        return table
+
+
+def check_question(head: str | None, tail: str | None, queries: Any, columns: Any, include_known: bool) -> None:
+    if (given := sum(one is not None for one in (head, tail, queries))) > 1:
+        raise InputError("Give one of a head, a tail and a table of queries. For a given pair, use explain or score.")
+    if include_known and not given:
+        raise InputError("Known answers can be ranked only for a query. Give a head, a tail or a table of them.")
+    if columns is not None and queries is None:
+        raise InputError(
+            f"{argument('columns')} describes the table of {argument('queries')}, which is not given. "
+            f"For that of {argument('graph')}, use {graph_columns()}."
+        )
+
+
+def candidates(run: StoredRun, kind: str | None, among: Any) -> Mask:
+    """The entities that have the type `kind` and are listed in `among`, as far as those are given."""
+    entities = run.data.entities
+    allowed = np.full(len(entities), kind is None)
+    if kind is not None:
+        allowed[entities.of_type(kind)] = True
+    if among is not None:
+        allowed &= np.isin(np.arange(len(entities)), tables.read_entities(run, among))
+    return allowed

@@ -1,0 +1,60 @@
+"""`kgpath.complete` and `kgpath.audit`: from a graph to a list in one call."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from kgpath.api.run import Run, open_run
+from kgpath.api.training import train
+from kgpath.data.load import load
+from kgpath.storage.folder import is_run
+from kgpath.storage.workspace import default_folder
+from kgpath.support.arguments import argument, listed
+from kgpath.support.errors import InputError
+from kgpath.support.messages import notice
+
+_STEERING = ("avoid", "through", "follow")
+
+
+def complete(source: Any, *, relation: str | Sequence[str] | None = None, **options: Any) -> pd.DataFrame:
+    """`Run.complete` for a run, or for a graph, which is trained on first. See `run_for` for its options."""
+    run, options = run_for(source, relation, options)
+    return run.complete(relation=relation, **options)
+
+
+def audit(source: Any, *, relation: str | Sequence[str] | None = None, **options: Any) -> pd.DataFrame:
+    """`Run.audit` for a run, or for a graph, which is trained on first. See `run_for` for its options."""
+    run, options = run_for(source, relation, options)
+    return run.audit(relation=relation, **options)
+
+
+def run_for(
+    source: Any, relation: str | Sequence[str] | None, options: Mapping[str, Any]
+) -> tuple[Run, dict[str, Any]]:
+    """The run that `source` is or gives, and the options that are left for asking it.
+
+    A graph is anything that `load` takes, with `load`'s options. It is trained on with `config`, by default
+    "quick", and with `settings`, `seed`, `device` and `workers`. The run is saved in the folder `save`, by default a
+    new one under `runs/`. A run's folder is opened with `trust`.
+    """
+    rest = {name: value for name, value in options.items() if value is not None}
+
+    def taken(*names: str) -> dict[str, Any]:
+        return {name: rest.pop(name) for name in names if name in rest}
+
+    reading = taken("columns", "names", "negatives", "skip_bad_rows", "leave_out", "split_seed")
+    training, trust = taken("config", "settings", "seed", "device", "workers", "save"), rest.pop("trust", False)
+    if isinstance(source, Run) or (isinstance(source, str | Path) and is_run(Path(source).expanduser())):
+        if unused := [*reading, *training]:
+            raise InputError(
+                f"This run is trained already. Leave out {argument(unused[0])}, or give a graph to train on."
+            )
+        return source if isinstance(source, Run) else open_run(source, trust=trust), rest
+
+    data = load(source, **reading)
+    out = Path(training.pop("save", None) or default_folder([Path(data.name).name.partition(".")[0]], overwrite=False))
+    notice(f"Training on {data.name}. The run is saved in {out}: give that folder next time.")
+    training.setdefault("config", "quick")
+    return train(data, listed(relation) or None, agent="none", **training, **taken(*_STEERING), out=out), rest

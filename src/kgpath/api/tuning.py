@@ -1,0 +1,138 @@
+"""`kgpath.tune`: a search for settings, by Optuna, on validation facts."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+import yaml
+
+from kgpath.api.training import train
+from kgpath.config.plugins import NO_AGENT
+from kgpath.config.resolution import chosen_settings, flattened, resolve
+from kgpath.config.search_space import search_space
+from kgpath.data.load import load
+from kgpath.storage.outputs import check_output
+from kgpath.support.arguments import argument, listed
+from kgpath.support.arrays import stable_hash
+from kgpath.support.errors import InputError
+from kgpath.support.files import write_bytes, writing
+from kgpath.support.messages import collected_notices, notice
+from kgpath.support.stored import FORMAT, check_format
+
+if TYPE_CHECKING:
+    import optuna
+
+_HEADING = "# Written by kgpath tune"
+
+
+def tune(
+    data: Any,
+    relation: str | Sequence[str] | None = None,
+    *,
+    trials: int = 20,
+    out: str | Path,
+    agent: str | None = None,
+    seed: int | None = None,
+    device: str | None = None,
+    config: str | Path | None = None,
+    settings: Mapping[str, Any] | None = None,
+    workers: int = 1,
+) -> pd.DataFrame:
+    """Write the best settings so far to the YAML file `out`, for `config`. Return every trial, best first.
+
+    The reasoner is tuned, or the `agent` if one is named. The first trial has the settings as they are, and those
+    given in `settings` stay fixed. Trials are kept beside `out`, so the same call resumes, and more `trials` go on.
+    The other arguments are `train`'s.
+    """
+    path, dataset = Path(out).expanduser(), load(data)
+    _check(path, trials, [*dataset.files, config])
+    chosen = {"agent": NO_AGENT} | chosen_settings(config, settings, agent=agent, seed=seed, device=device)
+    row = "reasoner" if chosen["agent"] == NO_AGENT else "agent"
+    base = resolve(fixed := chosen | {"evaluate_on": "valid"} | ({"reasoner.enabled": False} if row == "agent" else {}))
+    space = {key: span for key, span in search_space(base).items() if key not in flattened(settings or {})}
+    if not space:
+        raise InputError("Every setting that could be tuned is fixed. Leave one free.")
+    job = repr((dataset.fingerprint, sorted(listed(relation)), base.model_dump(exclude={"device"}), list(space)))
+    study = _study(path.with_name(f"{path.name}.trials"), stable_hash(job))
+    current = flattened(base.model_dump())
+
+    while (number := len(_finished(study))) < trials:
+        if not number:
+            study.enqueue_trial({key: current[key] for key in space})
+        study.sampler = _sampler(base.seed, number)
+        trial = study.ask()
+        values = {key: span.draw(trial, key, current[key]) for key, span in space.items()}
+        with collected_notices():
+            overall = train(dataset, relation, settings=fixed | values, workers=workers).metrics["overall"]
+        if row not in overall:
+            raise InputError(f"{dataset.name} has no validation facts of these relations to tune on. Add facts.")
+        metric = "link_map" if row == "agent" or dataset.protocol == "tasks" else "mrr"
+        trial.set_user_attr("metric", metric)
+        study.tell(trial, overall[row][metric])
+        notice(f"Trial {number + 1} of {trials}: {metric} {overall[row][metric]:.4f}, best {study.best_value:.4f}.")
+        _write(path, study, chosen)
+    _write(path, study, chosen)
+    lines = [
+        {"trial": at + 1, one.user_attrs["metric"]: one.value, **one.params} for at, one in enumerate(_finished(study))
+    ]
+    return (table := pd.DataFrame(lines)).sort_values(
+        table.columns[1], ascending=False, kind="stable", ignore_index=True
+    )
+
+
+def _check(path: Path, trials: int, inputs: list[Any]) -> None:
+    if trials < 1:
+        raise InputError(f"Cannot run {trials} trials. Ask for 1 or more.")
+    if path.suffix.lower() not in (".yaml", ".yml") or path.is_dir():
+        raise InputError(f"Cannot write settings to {path}. Give the name of a file that ends in .yaml.")
+    check_output(path, inputs)
+    if path.exists() and not path.read_bytes().startswith(_HEADING.encode()):
+        raise InputError(f"{path} was not written by tune, and would be lost. Choose another {argument('out')}.")
+
+
+def _study(journal: Path, job: int) -> "optuna.Study":
+    try:
+        import optuna
+        from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock
+    except ImportError:
+        raise InputError("Tuning needs Optuna. Install kgpath with its `tune` extra.") from None
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    with writing(journal):
+        journal.parent.mkdir(parents=True, exist_ok=True)
+        storage = optuna.storages.JournalStorage(JournalFileBackend(str(journal), JournalFileOpenLock(str(journal))))
+        study = optuna.create_study(study_name="kgpath", storage=storage, direction="maximize", load_if_exists=True)
+    if not _finished(study):
+        study.set_user_attr("made", {"format": FORMAT, "job": job})
+    check_format(study.user_attrs["made"]["format"], journal)
+    if study.user_attrs["made"]["job"] != job:
+        raise InputError(
+            f"{journal} holds trials on other data or settings. Choose another {argument('out')}, or delete it."
+        )
+    return study
+
+
+def _sampler(seed: int, number: int) -> "optuna.samplers.BaseSampler":
+    """Seeded by the trial's number, so that a resumed search draws as an unbroken one."""
+    from optuna.samplers import TPESampler
+
+    return TPESampler(n_startup_trials=6, seed=stable_hash(seed, number) % 2**32)
+
+
+def _finished(study: "optuna.Study") -> list["optuna.trial.FrozenTrial"]:
+    return [trial for trial in study.get_trials(deepcopy=False) if trial.value is not None]
+
+
+def _write(path: Path, study: "optuna.Study", chosen: dict[str, Any]) -> None:
+    best, trials = study.best_trial, _finished(study)
+    heading = (
+        f"{_HEADING}, format {FORMAT}.\n# The best of {len(trials)} trials has validation {best.user_attrs['metric']} "
+        f"{best.value:.4f}. The settings that it started from have {trials[0].value:.4f}.\n"
+    )
+    # The seed, the device and whether there is an agent are for the command that uses the file to say.
+    kept = {
+        key: value
+        for key, value in chosen.items()
+        if key not in ("seed", "device", "evaluate_on") and value != NO_AGENT
+    }
+    write_bytes(path, (heading + yaml.safe_dump(kept | best.params, allow_unicode=True)).encode())

@@ -1,0 +1,56 @@
+"""A few facts added to a graph, or taken out of it."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from kgpath.data.dataset import SPLITS, Dataset
+from kgpath.data.readers.encoding import Facts, ids_of
+from kgpath.data.readers.given_facts import read_beside
+from kgpath.graph.names import Names
+from kgpath.support.arrays import Ints, among, distinct, no_rows, without
+from kgpath.support.errors import InputError, quoted
+from kgpath.support.messages import notice
+
+
+def changed(data: Dataset, add: Any, remove: Any) -> Dataset:
+    """Each is a file, a DataFrame, a list of triples or None. An added fact is evidence, even if it was held out."""
+    if add is None and remove is None:
+        return data
+    added = removed = no_rows(3)
+    if remove is not None:
+        origin, facts = read_beside(remove, data, data.read_with.get("columns"))
+        removed = _numbered(facts, data.entities, data.relations)
+        if not (stored := among(removed + 1, data.facts + 1)).all():
+            first = tuple(column[int(stored.argmin())] for column in facts.columns)
+            raise InputError(f"The graph has no fact {first} to remove. Correct it in {origin}, or leave it out.")
+    if add is not None:
+        origin, facts = read_beside(add, data, data.read_with.get("columns"))
+        data = replace(data, entities=_extended(data.entities, facts))
+        added = _numbered(facts, data.entities, data.relations)
+    gone = np.concatenate([added, removed])
+    tables = {table: without(getattr(data, table), gone) for table in (*SPLITS, "withheld")}
+    tables["train"] = distinct(np.concatenate([tables["train"], added]))
+    labelled = {split: rows[~among(rows[:, :3], gone)] for split, rows in data.labelled.items()}
+    return replace(data, labelled=labelled, **tables)  # type: ignore[arg-type]
+
+
+def _numbered(facts: Facts, entities: Names, relations: Names) -> Ints:
+    """An unknown entity is -1, and an unknown relation is refused."""
+    relation = np.array([relations.find(name) for name in facts.relation.values], np.int64)[facts.relation.codes]
+    return np.column_stack([ids_of(facts.head, entities), relation, ids_of(facts.tail, entities)])
+
+
+def _extended(entities: Names, facts: Facts) -> Names:
+    """With the entities that only `facts` name, which no run was trained on."""
+    ends = facts.head, facts.tail
+    new = sorted({end[row] for end in ends for row in np.flatnonzero(ids_of(end, entities) < 0).tolist()})
+    if not new:
+        return entities
+    notice(f"These entities are new to the graph: {quoted(new[:5])}{' and others' * (len(new) > 5)}.")
+    labels, types = (
+        None if column is None else [*column, *[""] * len(new)] for column in (entities.labels, entities.types)
+    )
+    before = np.arange(len(entities)) if entities.trained_as is None else entities.trained_as
+    return Names(entities.kind, [*entities.keys, *new], labels, types, np.append(before, np.full(len(new), -1)))

@@ -1,0 +1,54 @@
+"""Facts that are given beside a graph, and name its entities: false ones, and changes to it."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from kgpath.data.dataset import Dataset
+from kgpath.data.readers.content import reading
+from kgpath.data.readers.encoding import Facts, with_refuted
+from kgpath.data.readers.facts import Options, read_facts
+from kgpath.data.readers.folders import read_file
+from kgpath.data.readers.headers import ROLES, parse_option
+from kgpath.data.source import Source
+from kgpath.support.errors import InputError
+from kgpath.support.messages import collected_notices
+
+
+def read_given(table: Any, columns: str | Sequence[str] | None = None) -> tuple[str, Facts]:
+    """What to call a file, a DataFrame or a list of triples, and its facts."""
+    options = Options(parse_option(columns, [3]))
+    if isinstance(table, str | Path):
+        with reading(path := Path(table).expanduser(), "a file"):
+            return str(path), read_file(path, options)
+    if isinstance(table, list | tuple) and all(isinstance(row, list | tuple) and len(row) == 3 for row in table):
+        table = pd.DataFrame(table, columns=ROLES)
+    if not isinstance(table, pd.DataFrame):
+        raise InputError("Facts must be a file, a DataFrame or a list of (head, relation, tail).")
+    return "the table", read_facts(table, options)
+
+
+def read_beside(table: Any, graph: Source | Dataset, columns: str | Sequence[str] | None) -> tuple[str, Facts]:
+    """The same, with the `columns` that the graph was read with if only those find its relations."""
+    if columns is not None:
+        with suppress(InputError), collected_notices():
+            origin, facts = read_given(table, columns)
+            if any(name in graph.relations.ids for name in facts.relation.values):
+                return origin, facts
+    return read_given(table)
+
+
+def with_negatives(source: Source, table: Any, columns: str | Sequence[str] | None) -> Source:
+    """Every row is false; but in a table with a column of verdicts, only those that it marks so."""
+    origin, facts = read_beside(table, source, columns)
+    false = facts if facts.refuted is None else facts.refuted
+    refuting = with_refuted(source, origin, false)
+    if len(false) and len(refuting.refuted) == len(source.refuted):
+        raise InputError(
+            f"No row of {origin} names a relation and two entities of the graph. Its first is read as "
+            f"{tuple(column[0] for column in false.columns)}. Write head, relation and tail as the graph does."
+        )
+    return refuting

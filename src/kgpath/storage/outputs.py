@@ -1,0 +1,28 @@
+"""What no result may be written over."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from kgpath.storage.folder import MANIFEST, is_own_file
+from kgpath.support.arguments import argument
+from kgpath.support.errors import InputError
+
+
+def check_output(out: Path, inputs: Iterable[object] = (), trained_on: Iterable[str] = (), option: str = "out") -> None:
+    """Refuse a file of any run, one of the command's `inputs`, and the data that its run was `trained_on`."""
+    real, remedy = out.expanduser().resolve(), f"and would be lost. Choose another {argument(option)}."
+    for folder in list(real.parents)[:2]:
+        name = real.relative_to(folder).as_posix()
+        if (folder / MANIFEST).is_file() and is_own_file(name) and name != "report.html":
+            raise InputError(f"{out} is part of the run {folder.name}, {remedy}")
+    if any(_is_within(real, given) for given in inputs):
+        raise InputError(f"{out} is also an input, {remedy}")
+    if any(_is_within(real, source) for source in trained_on):
+        raise InputError(f"{out} is data that the run was trained on, {remedy}")
+
+
+def _is_within(file: Path, source: object) -> bool:
+    """Links and letter case can give one file several names, so the system is asked."""
+    if not (isinstance(source, str | Path) and file.exists() and Path(source).expanduser().exists()):
+        return False
+    return any(place.samefile(Path(source).expanduser()) for place in (file, file.parent))
