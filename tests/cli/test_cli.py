@@ -139,7 +139,6 @@ def test_display_names_and_types_are_shown_and_accepted(kgpath):
         ("train --data staff.csv --relation worksFor --out staff.csv", "is not a run"),
         ("evaluate nowhere", "is not a run"),
         ("predict nowhere --out answers.doc", ".csv"),
-        ("predict run --out run/metrics.json", "part of the run"),
         ("paths run --format cypher --out run/run.json", "is not a run"),
         ("score nowhere staff.csv --out staff.csv", "also an input"),
     ],

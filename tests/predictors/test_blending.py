@@ -1,7 +1,5 @@
 """Blends, fitted to answers that were drawn from a known formula."""
 
-from itertools import pairwise
-
 import numpy as np
 import pytest
 from helpers import graph_of
@@ -9,7 +7,7 @@ from scipy.special import expit
 
 from kgpath.graph.queries import Query
 from kgpath.predictors.blend import Blend
-from kgpath.predictors.calibration import Validation, fit_blend, shortlist_rows
+from kgpath.predictors.blending import Parts, Validation, fit_blend
 from kgpath.predictors.scored import Scored
 
 SIZE = 600
@@ -29,7 +27,7 @@ def facts(weights, heads):
 
 
 def fitted(sets, prior=None, scores=part_scores):
-    return fit_blend(scores, np.zeros(3), sets, prior, worth=30)
+    return fit_blend(scores, Parts(np.zeros(3), np.zeros(3, bool)), sets, prior, worth=30)[1]
 
 
 def test_the_score_in_a_worked_example():
@@ -62,20 +60,13 @@ def test_a_relation_leaves_the_pooled_weights_as_far_as_its_facts_warrant():
     assert few[1] < 0.5 < 1.5 < many[1]
 
 
-def test_the_first_answers_are_right_as_often_as_their_probabilities_say():
-    blend = fitted([facts([3, 1, 0], np.arange(300))]).blend
-
-    def scorer(graph, queries):
-        return (Scored.of(graph, query, PARTS[query.entity], blend) for query in queries)
-
-    rows = shortlist_rows(scorer, facts([3, 1, 0], np.arange(300, SIZE)), known=np.empty((0, 2), int))
-    assert expit(rows.log_odds).sum() == pytest.approx(rows.labels.sum(), rel=0.2)
-    for low, high in pairwise([0, 0.03, 0.1, 0.3]):
-        within = (expit(rows.log_odds) > low) & (expit(rows.log_odds) <= high)
-        assert expit(rows.log_odds[within]).mean() == pytest.approx(rows.labels[within].mean(), abs=0.04)
-    # The formula cannot follow one answer's share of a softmax all the way to 1, so there it is too modest.
-    likely = expit(rows.log_odds) > 0.3
-    assert expit(rows.log_odds[likely]).mean() < rows.labels[likely].mean()
+def test_a_stored_fact_is_mixed_without_the_parts_that_remember():
+    blend, _ = fit_blend(
+        part_scores, Parts(np.zeros(3), np.arange(3) == 1), [facts([2, 1, 0], np.arange(SIZE))], None, 30
+    )
+    assert blend.mixing == pytest.approx([2, 1, 0], abs=0.25)
+    assert blend.for_stored_facts().mixing == pytest.approx([2, 0, 0], abs=0.25)
+    assert blend.for_stored_facts().mixing[1] == 0
 
 
 def test_labelled_pairs_give_back_the_odds_that_they_were_drawn_with():

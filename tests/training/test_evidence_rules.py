@@ -163,9 +163,9 @@ def test_labelled_pairs_get_a_model_of_their_own_that_test_rows_do_not_change():
     run = benchmark(0)
     assert run.metrics["overall"]["reasoner"]["link_map"] == 1
     assert run_files(run) == run_files(benchmark(1))
-    judged, ranked = (run.explain("person 1", "firm 1", asked=asked).score for asked in ("pair", "tail"))
-    assert run.score([("person 1", "firm 1")])["score"].item() == pytest.approx(judged)
-    assert run.predict("person 1", include_known=True)["score"][0] == pytest.approx(ranked) != judged
+    scored = run.score([("person 1", "firm 1"), ("person 1", "firm 2")])
+    assert run.predict("person 1", include_known=True)["score"][0] == pytest.approx(scored["score"][0])
+    assert scored["pair_score"][0] > 0 > scored["pair_score"][1]
 
 
 def test_own_test_facts_are_never_evidence_but_a_drawn_split_is_undone_for_answers(tmp_path):

@@ -44,13 +44,18 @@ def doubtful_facts(run: StoredRun, relations: Sequence[int], top: int) -> list[d
         and "flow" in rankers[relations[0]].model.stack.members
     ):
         facts = facts[np.sort(highest(_doubts(rankers, facts, _by_flow, "screening"), limit))]
-    doubts = _doubts(rankers, facts, _by_stack, "judging")
+    doubts = doubts_by_stack(rankers, facts)
     listed, rows = highest(doubts, top), []
     with progress("explaining", len(listed)) as bar:
         for (head, relation, tail), doubt in zip(facts[listed].tolist(), doubts[listed].tolist(), strict=True):
             rows.append(_row(run, rankers[relation], head, tail, doubt))
             bar.update()
     return sorted(rows, key=lambda row: row["score"])
+
+
+def doubts_by_stack(rankers: dict[int, Ranker], facts: Ints) -> Floats:
+    """For facts that are sorted by relation, `[N, 3]`."""
+    return _doubts(rankers, facts, _by_stack, "judging")
 
 
 def _unaided(ranker: Ranker) -> Ranker:
@@ -81,8 +86,6 @@ def _surplus(rated: Rated) -> float:
 
 
 def _doubts(rankers: dict[int, Ranker], facts: Ints, log_share: Callable[[Ranker, Ints], Floats], label: str) -> Floats:
-    """For facts that are sorted by relation."""
-
     def of_block(block: Ints) -> Floats:
         ranker = rankers[block[0, 1]]
         return _log_mistake(ranker.graph, ranker.edge_type, block[:, 2]) - log_share(ranker, block[:, ::2])

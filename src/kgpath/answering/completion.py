@@ -31,7 +31,7 @@ _FREE_QUERIES = 5000
 """That many are asked however little they promise, so that a small graph is searched in full."""
 
 _HOPELESS, _IMPLAUSIBLE = 1e-4, 0.01
-"""Lacking answers below which nothing is asked; and the same for runs of format 1, whose scores overlook that."""
+"""Lacking answers below which nothing is asked; and the same for runs of format 1."""
 
 _FOUND = np.dtype([("log_odds", "f8"), ("relation", "i8"), ("head", "i8"), ("tail", "i8")])
 
@@ -81,18 +81,23 @@ def facts_about(run: StoredRun, entity: int, asked: str, top: int, allowed: Mask
     lacking = {one: lacking_answers(run, 2 * one + (asked == "head"))[entity] for one in run.answerable}
     for relation in sorted(lacking, key=lambda relation: -lacking[relation]):
         ranker, floor = Ranker.of(run, relation, asked), best[-1].log_odds if len(best) == top else -np.inf
-        least = _least_lacking(floor) if ranker.model.probability else _IMPLAUSIBLE
-        if lacking[relation] >= least or (include_known and len(ranker.graph.answers_of(entity, ranker.edge_type))):
+        if lacking[relation] >= _least_lacking(floor) or (
+            include_known and len(ranker.graph.answers_of(entity, ranker.edge_type))
+        ):
             found = ranker.answers(entity, top, allowed & _named(run), include_known)
             best = heapq.nlargest(top, best + found, key=lambda answer: answer.log_odds)
     return best
 
 
 def lacking_answers(run: StoredRun, edge_type: int) -> Floats:
-    """About how many answers each entity lacks, `[entities]`."""
+    """About how many answers each entity lacks, `[entities]`. A run of format 1 takes each plausible one to lack 1."""
     relation, missing = edge_type >> 1, run.config.reasoner.missing_share
-    ratios = run.gaps(relation)[edge_type & 1].of_all(run.reasoner(relation)[1])
-    return np.exp(ratios.clip(max=20)) * (missing / (1 - missing))
+    model, graph = run.calibrated(relation)
+    lacking = np.exp(run.gaps(relation)[edge_type & 1].of_all(graph).clip(max=20)) * (missing / (1 - missing))
+    if model.probability is None:
+        lacking[graph.pairs(edge_type)[:, 0]] = 1
+        return (lacking >= _IMPLAUSIBLE).astype(np.float32)
+    return lacking
 
 
 def _named(run: StoredRun) -> Mask:
@@ -106,7 +111,7 @@ def _least_lacking(floor: float) -> float:
 
 def _blocks(run: StoredRun, relation: int, named: Mask) -> Iterator[_Block]:
     lacking = lacking_answers(run, 2 * relation)
-    heads = np.flatnonzero(named & (lacking > (0 if run.calibrated(relation)[0].probability else _IMPLAUSIBLE)))
+    heads = np.flatnonzero(named & (lacking > 0))
     heads = heads[np.argsort(-lacking[heads], kind="stable")]
     heads = heads[: max(_FREE_QUERIES, np.count_nonzero(lacking >= _HOPELESS))].copy()
     lacking = lacking[heads]

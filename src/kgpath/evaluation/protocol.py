@@ -28,12 +28,14 @@ class HeldOut:
     Attributes:
         graph: The evidence that scorers may read.
         known: Every true (head, tail) pair, held out or not, `[N, 2]`.
+        last: Entities that tie for the last place, whatever their scores.
     """
 
     edge_type: int
     graph: KnowledgeGraph
     split: Split
     known: Ints
+    last: Ints = field(default_factory=lambda: np.empty(0, np.int64))
 
     @classmethod
     def of(cls, data: Dataset, relation: int, split: Literal["test", "valid"]) -> "HeldOut":
@@ -53,7 +55,18 @@ class HeldOut:
     def backwards(self) -> "HeldOut":
         """The facts turned round, so that their heads are ranked."""
         split = replace(self.facts_only.split, facts=self.split.facts[:, ::-1])
-        return HeldOut(self.edge_type ^ 1, self.graph, split, self.known[:, ::-1])
+        return HeldOut(self.edge_type ^ 1, self.graph, split, self.known[:, ::-1], self.last)
+
+    @property
+    def lone_last(self) -> "HeldOut":
+        """For a model that could learn to prefer entities without an edge, which only the split has put there."""
+        return replace(self, last=np.flatnonzero(self.graph.degree == 0))
+
+    def ranked(self, scores: Floats) -> Floats:
+        if len(self.last):
+            scores = scores.copy()
+            scores[self.last] = scores.min()
+        return scores
 
 
 class Scores(NamedTuple):
@@ -94,11 +107,7 @@ class Result:
 
 
 def score(held_out: HeldOut, scorer: Scorer) -> dict[str, Scores]:
-    """Score the labelled pairs, and rank each fact among all entities but the query's other true answers.
-
-    An entity without an edge ties with the last. Only the split can have put it there, which would give it away.
-    """
-    lone = np.flatnonzero(held_out.graph.degree == 0)
+    """Score the labelled pairs, and rank each fact among all entities but the query's other true answers."""
     graph, pairs, known = held_out.graph, held_out.split.pairs, distinct(held_out.known)
     asked = np.concatenate([pairs, held_out.split.facts])
     queries, positions = group_pairs(graph, held_out.edge_type, asked)
@@ -112,9 +121,7 @@ def score(held_out: HeldOut, scorer: Scorer) -> dict[str, Scores]:
             for name, scores in scored.items():
                 results[name].pairs[labelled] = scores[row, pairs[labelled, 1]]
                 if len(answers):
-                    ranked = scores[row].copy()
-                    ranked[lone] = ranked.min()
-                    results[name].ranks.append(Ranks.filtered(ranked, answers, true))
+                    results[name].ranks.append(Ranks.filtered(held_out.ranked(scores[row]), answers, true))
     return results
 
 

@@ -96,6 +96,7 @@ class Evaluator:
         def untrained(graph: KnowledgeGraph, queries: Queries) -> dict[str, Floats]:
             return {row: twin.score_queries(graph, queries) for row, twin in self._untrained.items()}
 
+        held_out = held_out.lone_last if model.probability else held_out
         rows = _reasoner_rows(model, held_out, self.data, self.config.evaluate_on)
         if self._untrained:
             rows |= _results(held_out, score(held_out, untrained), score(held_out.backwards, untrained))

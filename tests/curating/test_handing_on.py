@@ -1,0 +1,133 @@
+"""Files for other tools, reports of a list, and what is never written over."""
+
+import shutil
+
+import openpyxl
+import pandas as pd
+import pytest
+from curated import LINEAR, firms, triples
+from frozen_runs import FROZEN
+from helpers import write_splits
+
+import kgpath
+from kgpath import viz
+from kgpath.cli import main
+
+ODD = {"person 6": "=1+1", "person 7": 'Zoë "Z", <b>jr</b>', "person 8": "http://example.org/p#8", "person 9": "007"}
+ODD |= {
+    "firm 3": "urn:kgpath:a b",
+    "city 4": "50% / 50%",
+    "worksFor": "works for",
+    "livesIn": "http://schema.org/homeLocation",
+}
+
+
+@pytest.fixture(scope="module")
+def odd_run():
+    return kgpath.train(firms(200)[0].replace(ODD), **LINEAR)
+
+
+def keys(data, facts):
+    return {(data.entities.keys[h], data.relations.keys[r], data.entities.keys[t]) for h, r, t in facts.tolist()}
+
+
+def command(capsys, *arguments):
+    with pytest.raises(SystemExit) as stopped:
+        main([str(one) for one in arguments])
+    return stopped.value.code, capsys.readouterr().err
+
+
+@pytest.mark.parametrize("suffix", [".xlsx", ".nt", ".ttl", ".neo4j", ".jsonl", ".parquet"])
+def test_kgpath_reads_back_the_facts_that_it_wrote(odd_run, suffix, tmp_path):
+    listed = odd_run.complete(top=60)
+    assert {name for fact in triples(listed) for name in fact} >= set(ODD.values())
+    odd_run.write(listed, path := tmp_path / f"facts{suffix}")
+    data = kgpath.load(path)
+    assert keys(data, data.facts) == set(triples(listed))
+
+
+def test_rdf_keeps_the_original_iris_and_not_the_labels(tmp_path):
+    iri = lambda name: f"<http://example.org/{name.replace(' ', '_')}>"  # noqa: E731
+    lines = [" ".join(map(iri, fact)) + " ." for fact in triples(firms(200)[0])]
+    lines.append(f'{iri("person 6")} <http://www.w3.org/2000/01/rdf-schema#label> "Ada" .')
+    (tmp_path / "firms.nt").write_text("\n".join(lines))
+    run = kgpath.train(tmp_path / "firms.nt", "worksFor", agent="none", **LINEAR)
+    run.write(run.predict("Ada", top=1), tmp_path / "new.nt")
+    assert (tmp_path / "new.nt").read_text() == f"{iri('person 6')} {iri('worksFor')} {iri('firm 3')} .\n"
+
+
+def test_a_workbook_has_readable_paths_and_no_formula(odd_run, tmp_path):
+    odd_run.write(odd_run.predict("=1+1", relation="works for", top=1), tmp_path / "list.xlsx")
+    header, row = openpyxl.load_workbook(tmp_path / "list.xlsx").active.iter_rows()
+    cells = {name.value: cell for name, cell in zip(header, row, strict=True)}
+    assert (cells["head"].value, cells["head"].data_type, cells["probability"].data_type) == ("=1+1", "s", "n")
+    assert "=1+1 -memberOf-> team 3 -teamOf-> urn:kgpath:a b" in cells["paths"].value.split("\n")
+    odd_run.write(odd_run.audit(top=2), tmp_path / "audit.xlsx")
+    assert pd.read_excel(tmp_path / "audit.xlsx")["instead"].str.contains(r"\d% person 2 -works for-> firm 1").any()
+
+
+def test_only_facts_can_be_rdf(odd_run, tmp_path):
+    with pytest.raises(kgpath.InputError, match=r"one of \.csv"):
+        odd_run.write(odd_run.paths(top=1), tmp_path / "paths.ttl")
+
+
+def test_no_output_replaces_a_runs_file_or_its_data(firms_run, tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    data, run = firms_run.path.with_name("firms.csv"), firms_run.path
+    other = shutil.copytree(FROZEN / "format-1" / "named-attnpath", tmp_path / "other")
+    (tmp_path / "link.csv").symlink_to(data)
+    files = [data, tmp_path / "link.csv", run / "metrics.json", other / "run.json", other / "data" / "entities.parquet"]
+    before = [file.read_bytes() for file in files]
+    for file in files:
+        for asked in (
+            ["complete", run],
+            ["audit", run],
+            ["paths", run],
+            ["paths", run, "--format=sparql"],
+            ["compare", run],
+        ):
+            status, message = command(capsys, *asked, "--out", file)
+            assert (status, "would be lost" in message) == (2, True), (asked, file)
+        assert command(capsys, "export", run, "--vectors", file)[0] == 2
+    assert [file.read_bytes() for file in files] == before
+    # A run of format 1 knows its data only by the name that was typed.
+    (tmp_path / "odd.csv").write_text("mine")
+    assert "trained on" in command(capsys, "predict", other, "--out", "odd.csv")[1]
+    assert command(capsys, "complete", run, "--top=1", "--out", data.with_name("new.csv"))[0] == 0
+
+
+def test_a_report_covers_a_query_or_a_list_and_keeps_the_marks(tmp_path, capsys):
+    rows = triples(firms(200)[0].replace(ODD))
+    test = [("person 0", "works for", "firm 0")]
+    folder = write_splits(
+        tmp_path / "data", train=[row for row in rows if row not in test and '"' not in row[0] + row[2]], test=test
+    )
+    run = kgpath.train(folder, out=tmp_path / "run", **LINEAR)
+    run.write(run.complete(top=60), tmp_path / "list.csv")
+    for asked in (
+        ["--head", "person 0"],
+        ["--facts", tmp_path / "list.csv"],
+        ["--head", "person 0", "--tail", "firm 0"],
+    ):
+        assert command(capsys, "report", run.path, *asked, "--out", tmp_path / "page.html")[0] == 0
+        page = (tmp_path / "page.html").read_text("utf-8")
+        assert "<b>firm 0</b></span> (held out)" in page
+        assert "A probability is the chance" in page
+    assert "(contradicted)" in viz.write_report(run, tmp_path / "audit.html", facts=run.audit(top=2)).read_text("utf-8")
+
+
+def test_export_writes_named_vectors_and_splits_that_read_back(firms_run, odd_run, tmp_path):
+    firms_run.export(vectors=tmp_path / "vectors.parquet")
+    vectors = pd.read_parquet(tmp_path / "vectors.parquet").set_index("name").drop(columns="id")
+    similar = (unit := vectors.div((vectors**2).sum(axis=1) ** 0.5, axis=0)) @ unit.loc["person 0"]
+    assert vectors.shape == (len(firms_run.data.training_graph.connected), 64)
+    assert similar[[f"person {60 * i}" for i in range(1, 10)]].mean() > similar.mean() + 0.3
+
+    assert [file.name for file in odd_run.export(splits=tmp_path / "splits")] == ["train.txt", "valid.txt", "test.txt"]
+    back = kgpath.load(tmp_path / "splits")
+    for split in ("train", "valid", "test"):
+        assert keys(back, getattr(back, split)) == keys(odd_run.data, getattr(odd_run.data, split))
+    with pytest.raises(kgpath.InputError, match="would be lost"):
+        firms_run.export(splits=tmp_path / "splits")
+    with pytest.raises(kgpath.InputError, match="no vectors"):
+        odd_run.export(vectors=tmp_path / "none.csv")

@@ -1,0 +1,127 @@
+"""Probabilities, fitted to graphs whose facts were drawn with known odds."""
+
+import numpy as np
+import pytest
+from helpers import graph_of, graphs
+from hypothesis import given
+from scipy.optimize import approx_fprime
+from scipy.special import expit
+
+from kgpath.data.task import Split, Task
+from kgpath.graph.queries import NOTHING, Queries
+from kgpath.predictors.blend import Blend
+from kgpath.predictors.calibration import VAGUE, Sample, fit_probability, sample_heads, shortlist
+from kgpath.predictors.gaps import Gaps
+from kgpath.predictors.probability import Features
+from kgpath.predictors.scored import Scored
+
+HEADS, TAILS = 6000, 40
+RNG = np.random.default_rng(0)
+SCORES = np.hstack([np.full((HEADS, HEADS), -50, np.float32), 4 * RNG.normal(size=(HEADS, TAILS)).astype(np.float32)])
+SHARE = Blend(np.ones(1, np.float32), np.array([1.0, 0, -1, 0, 0]))
+RING = [(entity, 1, (entity + 1) % (HEADS + TAILS)) for entity in range(HEADS + TAILS)]
+
+
+def scorer(graph, queries):
+    return (Scored.of(graph, query, SCORES[None, query.entity % HEADS], SHARE) for query in queries)
+
+
+def task_of(pairs, refuted=()):
+    """A tenth of the true pairs is missing, and a tenth of the rest is for validation."""
+    draw = np.random.default_rng(1).random(len(pairs))
+    train, valid = (
+        Split(pairs[own], pairs[:0], np.empty(0, bool), False) for own in (draw > 0.19, (draw > 0.1) & (draw <= 0.19))
+    )
+    graph = graph_of([*RING, *np.insert(train.facts, 1, 0, axis=1).tolist()])
+    return Task(0, graph, train, valid, np.array(refuted, int).reshape(-1, 2), 10.0), pairs[draw <= 0.1]
+
+
+def sample_of(task):
+    rng = np.random.default_rng(2)
+    gaps = Gaps.fit(task.graph, 0, rng)
+    return Sample.of(task, scorer, gaps, 0.1, 1000, rng), gaps
+
+
+def stated_and_true(task, missing):
+    """For every head's first new answers."""
+    sample, gaps = sample_of(task)
+    probability, graph, queries = fit_probability(sample, VAGUE), task.validated_graph, Queries.of(np.arange(HEADS), 0)
+    stated, true, missing = [], [], set(map(tuple, missing.tolist()))
+    for scored, ratio in zip(scorer(graph, queries), gaps.log_ratio(graph, queries), strict=True):
+        first = shortlist(graph, scored)[:4]
+        stated.append(expit(probability.log_odds(Features.of(scored, first, ratio), 0.1)))
+        true.append([(scored.query.entity, tail) in missing for tail in first])
+    return np.array(stated), np.array(true)
+
+
+def one_answer_each():
+    tails = (SCORES[:, HEADS:] + np.random.default_rng(3).gumbel(size=(HEADS, TAILS))).argmax(1)
+    return np.column_stack([np.arange(HEADS), HEADS + tails])
+
+
+def independent_answers():
+    heads, tails = np.nonzero(np.random.default_rng(3).random((HEADS, TAILS)) < expit(SCORES[:, HEADS:] - 8))
+    return np.column_stack([heads, HEADS + tails])
+
+
+@pytest.mark.parametrize("draw", [one_answer_each, independent_answers])
+def test_the_first_answers_are_right_as_often_as_their_probabilities_say(draw):
+    stated, true = stated_and_true(*task_of(draw()))
+    assert stated.sum() == pytest.approx(true.sum(), rel=0.15)
+    for low, high, within in ((0, 0.03, 0.04), (0.03, 0.1, 0.04), (0.1, 0.3, 0.06), (0.3, 0.7, 0.15), (0.7, 1, 0.15)):
+        rows = (stated > low) & (stated <= high)
+        assert rows.sum() > 30
+        assert stated[rows].mean() == pytest.approx(true[rows].mean(), abs=within)
+
+
+def test_where_a_relation_takes_one_answer_the_probabilities_share_one():
+    task, missing = task_of(one_answer_each())
+    totals = stated_and_true(task, missing)[0].sum(1)
+    assert np.delete(totals, missing[:, 0]).max() < 0.02
+    assert 0.85 < totals[missing[:, 0]].mean() < totals.max() < 1.1
+
+
+def test_false_facts_lower_the_probability_of_those_like_them():
+    task, missing = task_of(pairs := one_answer_each())
+    rejected = np.column_stack([missing[:, 0], SCORES[missing[:, 0]].argmax(1)])[::2]
+    before, after = (
+        stated_and_true(one, missing)[0][missing[1::2, 0], 0].mean() for one in (task, task_of(pairs, rejected)[0])
+    )
+    assert after < before - 0.1
+
+
+def test_the_gradient_is_that_of_the_loss():
+    _, missing = task_of(one_answer_each())
+    features, loss, _ = sample_of(task_of(one_answer_each(), missing[:20])[0])[0].problem()
+    weights = VAGUE.mean + 0.1
+    numeric = approx_fprime(weights, lambda at: loss(features @ at)[0], 1e-7)
+    np.testing.assert_allclose(loss(features @ weights)[1] @ features, numeric, rtol=1e-3, atol=1e-2)
+
+
+@pytest.mark.parametrize("count", [5, 300, 10_000])
+def test_sampled_heads_stand_for_all(count):
+    task, _ = task_of(one_answer_each())
+    gaps, graph = sample_of(task)[1], task.graph
+    draws = [sample_heads(graph, gaps, count, np.random.default_rng(seed)) for seed in range(200)]
+    assert np.mean([len(heads) for heads, _ in draws]) == pytest.approx(min(count, graph.num_entities), rel=0.05)
+    lacks = np.exp(gaps.of_all(graph))
+    assert np.mean([lacks[heads] @ weights for heads, weights in draws]) == pytest.approx(lacks.sum(), rel=0.05)
+
+
+def test_gaps_are_as_counted():
+    """Of 900 members, 600 have one answer and 100 two. Of 300 retired ones, none has any."""
+    facts = [(person, 1 + (person >= 900), 1200) for person in range(1200)]
+    facts += [(person, 0, 1201) for person in range(700)] + [(person, 0, 1202) for person in range(100)]
+    graph = graph_of(facts)
+    ratios = np.exp(Gaps.fit(graph, 0, np.random.default_rng(0)).of_all(graph))
+    assert ratios[[800, 300]] == pytest.approx([600 / 200, 2 * 100 / 600], rel=0.1)
+    assert ratios[[0, 1000, 1200]].max() < 0.1
+
+
+@given(graphs())
+def test_gaps_treat_a_hidden_fact_as_an_absent_one(graph):
+    gaps, pairs = Gaps.fit(graph, 0, np.random.default_rng(0)), graph.pairs(0)
+    for head, tail in pairs[pairs[:, 0] != pairs[:, 1]][:3]:
+        smaller = graph.without(0, keeping=pairs[(pairs != (head, tail)).any(1)])
+        absent = gaps.log_ratio(smaller, Queries.of(head, 0, NOTHING))
+        assert gaps.log_ratio(graph, Queries.of(head, 0, tail)) == pytest.approx(absent)
