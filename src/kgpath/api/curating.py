@@ -14,8 +14,12 @@ from kgpath.storage.workspace import default_folder
 from kgpath.support.arguments import argument, listed
 from kgpath.support.errors import InputError
 from kgpath.support.messages import notice
+from kgpath.support.threads import thread_count
 
 _STEERING = ("avoid", "through", "follow")
+
+_WORKERS, _FEWEST_FOR_WORKERS, _MOST_FOR_WORKERS = 4, 10_000, 1_000_000
+"""Workers take seconds to start, and each holds a copy of the graph."""
 
 
 def complete(source: Any, *, relation: str | Sequence[str] | None = None, **options: Any) -> pd.DataFrame:
@@ -57,4 +61,6 @@ def run_for(
     out = Path(training.pop("save", None) or default_folder([Path(data.name).name.partition(".")[0]], overwrite=False))
     notice(f"Training on {data.name}. The run is saved in {out}: give that folder next time.")
     training.setdefault("config", "quick")
+    if _FEWEST_FOR_WORKERS < len(data.facts) < _MOST_FOR_WORKERS:
+        training.setdefault("workers", min(thread_count(), _WORKERS))
     return train(data, listed(relation) or None, agent="none", **training, **taken(*_STEERING), out=out), rest
