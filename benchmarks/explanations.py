@@ -5,6 +5,7 @@ edges of the query's entity and the answer. It does the same for the flow networ
 """
 
 import argparse
+from functools import partial
 from itertools import pairwise
 from statistics import fmean, median
 
@@ -12,7 +13,7 @@ import numpy as np
 from common import provenance, read, seconds, write
 
 import kgpath
-from kgpath.answering.answers import CITED, Ranker
+from kgpath.answering.answers import CITED
 from kgpath.api.run import stored_run
 from kgpath.graph.knowledge_graph import KnowledgeGraph, with_inverses
 from kgpath.graph.queries import Queries, Query
@@ -58,17 +59,17 @@ def main() -> None:
     run, rng = kgpath.open_run(parser.parse_args().run), np.random.default_rng(0)
     stored, data = stored_run(run), run.data
     found: dict[str, list] = {"reasoner": [], "flow": []}
-    times = []
+    times: dict[str, list] = {"head": [], "tail": []}
     for entity, edge_type, _ in at_most(with_inverses(data.valid), QUERIES, rng).tolist():
         side, relation = ("head", "tail")[edge_type & 1], data.relations[edge_type >> 1]
-        query = {side: data.entities.keys[entity], "relation": relation}
-        first = run.predict(**query).iloc[0]
-        times.append(seconds(lambda: run.predict(**query)))  # noqa: B023
-        answer = data.entities.find(first["tail_id" if side == "head" else "head_id"])
-        stack, graph, _ = Ranker.of(stored, edge_type >> 1, "tail")
+        ask = partial(run.predict, **{side: data.entities.keys[entity]}, relation=relation)
+        first = ask().iloc[0]
+        times[side].append(seconds(ask))
+        entity, answer = (data.entities.find(first[end]) for end in ("head_id", "tail_id"))
+        stack, graph = stored.reasoner(edge_type >> 1)
         for name, predictor in (("reasoner", stack), ("flow", stack.members["flow"])):
-            found[name].append(drops(predictor, graph, Query(entity, edge_type), answer, rng))
-    result = provenance() | {"median_query_ms": round(1000 * median(times), 1)}
+            found[name].append(drops(predictor, graph, Query(entity, edge_type & ~1), answer, rng))
+    result = provenance() | {f"median_ms_given_{side}": round(1000 * median(own), 1) for side, own in times.items()}
     for name, rows in found.items():
         cited, others = zip(*filter(None, rows), strict=True)
         result[name] = {"answers": len(cited), "cited": round(fmean(cited), 3), "others": round(fmean(others), 3)}

@@ -63,6 +63,23 @@ def test_the_own_data_page_works(follow, capsys):
     assert "alphazine -memberOf-> team 0 -teamOf-> beta fever" in capsys.readouterr().out
 
 
+def test_the_curating_page_works(follow, capsys):
+    renamed = {"worksFor": "treats", "firm 0": "beta fever"}
+    staff(names=["alphazine"]).replace(renamed).drop(index=9).to_csv("my_graph.csv", index=False)
+    Path("rejected.csv").write_text("person 1,treats,firm 2\n")
+    Path("rejected_stored.csv").write_text("person 1,treats,firm 1\n")
+    Path("additions.csv").write_text("betazine,memberOf,team 2\n")
+    Path("diseases.csv").write_text("beta fever\nfirm 2\n")
+    follow("docs/curating.md")
+    assert "betazine -memberOf-> team 2 -teamOf-> firm 2" in capsys.readouterr().out
+
+
+def test_the_experiments_page_works(follow, capsys):
+    staff(25).query("relation != 'likes'").to_csv("my_graph.csv", index=False)
+    follow("docs/experiments.md")
+    assert "(2) runs/no-flow: 3 seeds; reasoner.without=['flow']" in capsys.readouterr().out
+
+
 def test_the_exploring_page_works(follow):
     kgpath.train("sample", "worksFor", seed=1, out="runs/other")
     follow("docs/exploring.md")

@@ -65,7 +65,7 @@ def run_lines(run):
     training = kgpath.TrainingData.of(run.data, None, checkpoint=run.path)
     for kind, thing, names in (
         ("Dataset", run.data, ("name", "entities", "relations", "graph.data.edge_index", "graph.data.edge_type")),
-        ("TrainingData", training, ("graph", "facts", "valid", "seed", "device", "checkpoint")),
+        ("TrainingData", training, ("graph", "facts", "valid", "refuted", "seed", "device", "checkpoint")),
         ("TrainingData.graph", training.graph, ("num_entities", "num_edge_types", "head", "edge_type", "tail")),
         ("TrainingData.graph", training.graph, ("data", "degree", "answers_of", "training_ids")),
         ("Context.table", table, ("num_nodes", "num_edge_types", "device")),
@@ -104,6 +104,7 @@ def keys(content, above=""):
 def json_lines(capsys):
     staff().to_csv("staff.csv", index=False)
     Path("pairs.csv").write_text("head,tail\nperson 1,firm 1\n")
+    Path("wrong.csv").write_text("head,relation,tail\nperson 1,worksFor,firm 2\n")
     small = [f"--set={key}={value}" for key, value in (TINY | TINY_AGENTS["attnpath"]).items()]
     for command in (
         ["stats", "--data=staff.csv"],
@@ -117,6 +118,12 @@ def json_lines(capsys):
         ["attention", "run", "person 1"],
         ["attention", "run", "person 1", "--relation=all"],
         ["report", "run"],
+        ["complete", "run"],
+        ["audit", "run", "--add=wrong.csv"],
+        ["relate", "run", "person 1", "firm 1"],
+        ["compare", "run"],
+        ["export", "run", "--splits=splits"],
+        ["tune", "--data=staff.csv", "--trials=1", "--out=best.yaml", "--set=reasoner.without=[flow, embedding]"],
         ["reproduce", "divine-4", "--no-train"],
     ):
         with pytest.raises(SystemExit):

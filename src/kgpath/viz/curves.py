@@ -58,7 +58,7 @@ def plot_reliability(run: OneRun) -> Figure:
     bins = pd.DataFrame(metrics["reliability"])
     error = metrics["overall"]["reasoner"]["ece"]
     sheet = Sheet(_WIDTH, "Reliability", f"Exact probabilities lie on the diagonal. Calibration error: {error:.3f}.")
-    axes = sheet.chart("Share of held-out pairs that are true", 2.3, "predicted probability")
+    axes = sheet.chart("Share that is true, by held-out facts", 2.3, "predicted probability")
     axes.plot([0, 1], [0, 1], color=GREY, ls="--", lw=1)
     axes.plot(bins["probability"], bins["true"], color=BLUE, marker="o", ms=5)
     axes.set_ylim(-0.03, 1.03)

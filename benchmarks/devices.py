@@ -1,0 +1,71 @@
+"""Each stage that a GPU can take over, on it and on two CPU threads of the same machine: python benchmarks/devices.py"""
+
+import json
+from functools import partial
+
+import torch
+from common import provenance, seconds, write
+from speed_agents import train, walker_for
+
+import kgpath
+from kgpath.embeddings.settings import EmbeddingSettings
+from kgpath.embeddings.training import train_embedding
+from kgpath.predictors.flow.rounds import Rounds
+from kgpath.predictors.flow.settings import FlowSettings
+from kgpath.predictors.flow.training import NetworkTrainer
+from kgpath.support.files import cache_dir
+from kgpath.support.threads import limited_to
+from kgpath.support.torch_tools import threads
+
+STEPS, WARM_UP = 20, 3
+
+
+def flow(data: kgpath.Dataset, device: str, **settings: int) -> float:
+    """Training queries a second, with four layers."""
+    training = kgpath.TrainingData.of(data, EmbeddingSettings(), device=device)
+    rounds = Rounds(training, FlowSettings(**settings))
+    trainer, (graph, batches) = NetworkTrainer(training, rounds, 4), rounds[0]
+    with threads(1):
+        taken = [seconds(partial(trainer.step, graph, batch, 0.003)) for batch in batches[: WARM_UP + STEPS]]
+    return sum(len(batch.entity) for batch in batches[WARM_UP : len(taken)]) / sum(taken[WARM_UP:])
+
+
+def embedding(data: kgpath.Dataset, device: str, model: str) -> float:
+    """Steps a second. A first, short training warms the device up."""
+    for epochs in (0.1, 1):
+        settings = EmbeddingSettings(epochs=epochs, min_steps=1, seed=0)
+        trained = train_embedding(
+            model, data.train, len(data.relations), settings, device, cache_dir() / "none" / "none"
+        )
+    return settings.steps(2 * len(data.train)) / trained.seconds
+
+
+def agent(data: kgpath.Dataset, device: str, name: str) -> float:
+    """Steps walked a second."""
+    walker = walker_for(
+        data, "nationality", {"agent": name, "device": device, "embeddings.epochs": 0.05, "embeddings.min_steps": 1}
+    )
+    train(walker, updates=WARM_UP)
+    steps, taken = train(walker, updates=STEPS)
+    return steps / taken
+
+
+STAGES = {
+    "flow": flow,
+    "flow, batches of 512": partial(flow, batch_size=512),
+    **{model: partial(embedding, model=model) for model in ("complex", "transe", "conve")},
+    **{name: partial(agent, name=name) for name in ("attnpath", "deeppath", "minerva")},
+}
+
+
+def main() -> None:
+    data, figures = kgpath.load("fb15k-237-qa"), provenance() | {"gpu": torch.cuda.get_device_name()}
+    with limited_to(2), threads(2):
+        for name, rate in STAGES.items():
+            figures[name] = {device: round(rate(data, device)) for device in ("cpu", "cuda")}
+            print(name, json.dumps(figures[name]), flush=True)
+            write("devices", figures)
+
+
+if __name__ == "__main__":
+    main()
