@@ -1,4 +1,4 @@
-"""Each stage that a GPU can take over, on it and on two CPU threads of the same machine: python benchmarks/devices.py"""
+"""What a GPU can take over, on it and on two CPU threads of the same machine: python benchmarks/devices.py"""
 
 import json
 from functools import partial
