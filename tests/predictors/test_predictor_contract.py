@@ -17,13 +17,26 @@ from kgpath.data.transfer import aligned
 from kgpath.evaluation.protocol import HeldOut, chance, metrics, score
 from kgpath.graph.queries import Queries, Query
 from kgpath.predictors.embedding import EmbeddingPredictor, TransE
+from kgpath.predictors.flow.ensemble import FlowEnsemble
 from kgpath.predictors.flow.predictor import AttentionFlow
 from kgpath.predictors.interface import PerRelation
 from kgpath.predictors.popularity import Popularity
 from kgpath.predictors.stack import Stack
 from kgpath.support.stored import read_arrays, write_arrays
 
-PREDICTORS = ["linear", "flow", "embedding", "transe", "popularity", "peers", "distmult", "conve", "rgcn", "stack"]
+PREDICTORS = [
+    "linear",
+    "flow",
+    "embedding",
+    "flows",
+    "transe",
+    "popularity",
+    "peers",
+    "distmult",
+    "conve",
+    "rgcn",
+    "stack",
+]
 PYKEEN = {
     "DistMult": {"embedding_dim": 16},
     "ConvE": {"embedding_dim": 16, "output_channels": 4, "loss": "crossentropy"},
@@ -56,6 +69,7 @@ def trained(data, task, tmp_path_factory):
     with chdir(folder):
         config = resolve(SETTINGS)
         twins = {member.name: (member.build(), member.build()) for member in members_of(config)}
+    twins["flows"] = [FlowEnsemble(config.flow.model_copy(update={"networks": 2})) for _ in range(2)]
     twins["transe"] = TransE(None), TransE(None)
     twins["popularity"] = Popularity(None), Popularity(None)
     training = kgpath.TrainingData.of(data, config.embedding_settings)
@@ -165,3 +179,14 @@ def test_what_it_cites_is_in_the_graph_and_is_not_the_hidden_edge(predictor, tas
     for cited in citations:
         assert {(a, step, b) for step, (a, b) in zip(cited.edge_types, pairwise(cited.entities), strict=True)} <= edges
         assert cited.rule or (cited.entities[0], cited.entities[-1]) == (head, tail)
+
+
+def test_an_ensemble_is_the_mean_of_networks_that_differ(trained, task):
+    (ensemble, _), (first, _) = trained["flows"], trained["flow"]
+    queries = Queries.of(task.valid.facts[:1, 0], task.edge_type)
+    alone, other = (network.score_parts(task.graph, queries) for network in (first, *ensemble.others))
+    assert not np.allclose(alone, other, atol=0.1)
+    np.testing.assert_allclose(together := ensemble.score_parts(task.graph, queries), (alone + other) / 2, atol=1e-5)
+    (cited,) = ensemble.reasons(task.graph, *queries, [answer := task.valid.facts[0, 1]], None)
+    assert sum(one.weight for one in cited) == pytest.approx(together[0, 0, answer], abs=1e-4)
+    assert len({one[:2] for one in cited}) == len(cited)

@@ -50,7 +50,7 @@ def members_of(config: Config) -> list[Member]:
     """The members that a new run gets."""
     own = {
         "linear": ("linear", LinearSettings(**config.reasoner.model_dump()).model_dump(mode="json")),
-        "flow": ("flow", config.flow.model_dump(mode="json")),
+        "flow": ("flow" if config.flow.networks == 1 else "flows", config.flow.model_dump(mode="json")),
         "embedding": (config.reasoner.embedding, {}),
     }
     left_out = [*config.reasoner.without, *["flow"] * bool(config.reasoner.follow)]

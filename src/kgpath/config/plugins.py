@@ -27,6 +27,7 @@ REWARDS = {
 PREDICTORS = {
     "linear": "kgpath.predictors.linear.reasoner:LinearReasoner",
     "flow": "kgpath.predictors.flow.predictor:AttentionFlow",
+    "flows": "kgpath.predictors.flow.ensemble:FlowEnsemble",
     "complex": "kgpath.predictors.embedding:ComplEx",
     "transe": "kgpath.predictors.embedding:TransE",
 }

@@ -33,6 +33,7 @@ _BY_PREDICTOR = {
     "complex": {"embeddings.n3": Span(0.005, 0.3), "embeddings.complex_lr": Span(0.1, 1)},
     "transe": {"embeddings.entity_lr": Span(0.03, 0.5)},
 }
+_BY_PREDICTOR["flows"] = _BY_PREDICTOR["flow"]
 _AGENT = {"train.lr": Span(1e-4, 1e-2), "train.entropy": Span(0.002, 0.3)}
 
 

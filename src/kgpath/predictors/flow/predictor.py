@@ -50,8 +50,8 @@ class AttentionFlow(Predictor):
             self.weights, self.seed = train_network(data, self.settings), data.seed
             write_arrays(path, self.to_arrays())
 
-        # How widely an answer searches has no bearing on training.
-        key = _RECIPE, data.fingerprint, data.device, self.settings.model_dump(exclude={"answer_search"})
+        # How widely an answer searches, and how many others join in, has no bearing on training.
+        key = _RECIPE, data.fingerprint, data.device, self.settings.model_dump(exclude={"answer_search", "networks"})
         cached(
             cache_dir() / "flow" / f"{stable_hash(*key):x}.safetensors",
             lambda path: self.load_arrays(read_arrays(path)[0]),

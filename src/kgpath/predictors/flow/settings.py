@@ -19,6 +19,7 @@ class FlowSettings(Settings):
     )
     frontier: int = Field(384, ge=1, le=10**5, description="Entities from which a layer goes on.")
     edges: int = Field(2048, ge=1, le=10**6, description="Edges that a layer follows.")
+    networks: int = Field(1, ge=1, le=16, description="How many are trained, from different seeds, and averaged.")
     answer_search: int = Field(1, ge=1, le=16, description="How many times more of both an answer gets.")
     epochs: float = Field(4.0, gt=0, description="Training queries, for each fact and inverse that is asked for.")
     min_queries: int = Field(40_000, ge=1, description="Small graphs get more epochs, up to 40, to reach this many.")
