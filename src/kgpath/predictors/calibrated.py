@@ -89,7 +89,7 @@ def pooled_calibration(stack: Stack, data: TrainingData) -> Prior:
         return sample_of(stack, task, gaps, settings.pooled_queries, seed)
 
     samples = side_by_side(*(partial(sample, task) for task in data.sample_tasks(settings.pooled_relations)))
-    return side_by_side(partial(fit_pooled, samples, settings.prior_facts))[0]
+    return side_by_side(partial(fit_pooled, samples))[0]
 
 
 def sample_of(stack: Stack, task: Task, gaps: Gaps, budget: int, seed: int) -> Sample:

@@ -31,8 +31,11 @@ SHORTLIST = 16
 _RECIPROCALS = 1 / np.arange(1, SHORTLIST + 1)
 _QUERIES_FOR_A_FACT, _FEWEST_QUERIES = 3, 30
 
-VAGUE = Prior(np.array([1.0, 0, 1, 0, 0, 0, 0, 0, 0]), np.array([10, 0.5, 4, 10, 1, 4, 4, 0.5, 1]))
-"""The rate is the share times the answers that the head lacks, and as few exclude each other as the graph shows."""
+VAGUE = Prior(np.array([1.4, 1.4, 1.05, 0, -0.35, 0.3, 0.2, 0, -0.1]), np.array([2, 0.3, 4, 20, 1, 4, 4, 0.5, 1]))
+"""Near the weights that validation facts give on codex-s, umls and wn18rr, and loose."""
+
+_WORTH = 10
+"""The validation facts at which a relation's own weights count as much as the pooled ones."""
 
 _FLOOR = np.array([0.3, *[-np.inf] * (len(RATE) + len(EXCLUSION) - 1)])
 """The probability rises with the share, so that calibrating never changes a ranking."""
@@ -144,10 +147,10 @@ def sample_heads(graph: KnowledgeGraph, gaps: Gaps, count: int, rng: np.random.G
     return graph.connected[drawn], 1 / chance[drawn]
 
 
-def fit_pooled(samples: Sequence[Sample], worth: float) -> Prior:
-    """A prior for each relation's weights, as firm as `worth` validation facts."""
+def fit_pooled(samples: Sequence[Sample]) -> Prior:
+    """A prior for each relation's weights."""
     problems = [sample.problem() for sample in samples]
-    return pooled_prior(problems, fit_linear(problems, VAGUE, floor=_FLOOR, steps=300), VAGUE, worth)
+    return pooled_prior(problems, fit_linear(problems, VAGUE, floor=_FLOOR, steps=300), VAGUE, _WORTH)
 
 
 def fit_probability(sample: Sample, prior: Prior) -> Probability:

@@ -13,7 +13,7 @@ from kgpath.predictors.calibrated import Calibrated, sample_of
 from kgpath.predictors.stack import Stack
 from kgpath.support.arrays import Floats, at_most, no_rows
 
-_SAMPLE = 100
+_SAMPLE, _FEWEST, _OF_ALL_RELATIONS = 100, 5, 1500
 
 
 def reliability_of(model: Calibrated, held_out: HeldOut, data: Dataset, split: str) -> Floats:
@@ -27,7 +27,8 @@ def reliability_of(model: Calibrated, held_out: HeldOut, data: Dataset, split: s
     task = replace(data.task(relation, held_out.graph), valid=held_out.split, refuted=no_rows(2))
     if split == "test":
         task = replace(task, facts_for_each_valid=1 + data.facts_for_each(relation, split), tested_share=0)
-    sample = sample_of(model.stack, task, model.gaps[0], _SAMPLE, seed=0)
+    share = len(task.valid.facts) * _OF_ALL_RELATIONS // len(getattr(data, split))
+    sample = sample_of(model.stack, task, model.gaps[0], min(max(_FEWEST, share), _SAMPLE), seed=0)
     probability = expit(model.probability.log_odds(sample.features, sample.missing))
     table = reliability(probability, np.zeros(len(probability)), sample.exposure)
     table[:, 2] = reliability(probability, sample.found)[:, 2]
