@@ -124,7 +124,7 @@ def main() -> None:
     parser.add_argument("job", choices=jobs)
     parser.add_argument("data", nargs="+")
     parser.add_argument("--config", default="quick")
-    parser.add_argument("--seed", type=int, default=0, help="decides which facts; 1 was used while choosing the method")
+    parser.add_argument("--seed", type=int, default=5, help="decides which facts; 0 to 4 served to choose the method")
     arguments = parser.parse_args()
     for data in arguments.data:
         with tempfile.TemporaryDirectory() as folder:
