@@ -48,7 +48,9 @@ def run_for(
     def taken(*names: str) -> dict[str, Any]:
         return {name: rest.pop(name) for name in names if name in rest}
 
-    reading = taken("columns", "names", "negatives", "skip_bad_rows", "leave_out", "split_seed")
+    reading = taken(
+        "columns", "names", "negatives", "skip_bad_rows", "leave_out", "split_seed", "encoding", "separator"
+    )
     training, trust = taken("config", "settings", "seed", "device", "workers", "save"), rest.pop("trust", False)
     if isinstance(source, Run) or (isinstance(source, str | Path) and is_run(Path(source).expanduser())):
         if unused := [*reading, *training]:

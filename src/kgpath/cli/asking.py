@@ -38,6 +38,8 @@ def predict(
     follow: opt.Follow = None,
     trust: opt.Trust = False,
     out: opt.Output = None,
+    encoding: opt.Encoding = None,
+    separator: opt.Separator = None,
     as_json: opt.Json = False,
 ) -> None:
     """Rank new answers. With no query, list the likeliest missing facts."""
@@ -66,6 +68,8 @@ def explain(
     through: opt.Through = None,
     follow: opt.Follow = None,
     trust: opt.Trust = False,
+    encoding: opt.Encoding = None,
+    separator: opt.Separator = None,
     as_json: opt.Json = False,
 ) -> None:
     """Show the paths behind a fact, and what each adds to its score."""
@@ -97,6 +101,8 @@ def score(
     follow: opt.Follow = None,
     trust: opt.Trust = False,
     out: opt.Output = None,
+    encoding: opt.Encoding = None,
+    separator: opt.Separator = None,
     as_json: opt.Json = False,
 ) -> None:
     """Give each pair in a table its score and probability."""

@@ -47,6 +47,8 @@ def complete(
     assignments: opt.Assignments = None,
     trust: opt.Trust = False,
     out: opt.Output = None,
+    encoding: opt.Encoding = None,
+    separator: opt.Separator = None,
     as_json: opt.Json = False,
 ) -> None:
     """List the likeliest missing facts of a whole graph, with the paths behind them."""
@@ -80,6 +82,8 @@ def audit(
     assignments: opt.Assignments = None,
     trust: opt.Trust = False,
     out: opt.Output = None,
+    encoding: opt.Encoding = None,
+    separator: opt.Separator = None,
     as_json: opt.Json = False,
 ) -> None:
     """List the stored facts that the rest of the graph speaks against, and what it would believe instead."""
@@ -102,6 +106,8 @@ def relate(
     remove: opt.Remove = None,
     trust: opt.Trust = False,
     out: opt.Output = None,
+    encoding: opt.Encoding = None,
+    separator: opt.Separator = None,
     as_json: opt.Json = False,
 ) -> None:
     """Rank the relations that could join two entities, either way round."""

@@ -31,6 +31,8 @@ def tune(
     device: opt.Device = None,
     config: opt.Preset = None,
     assignments: opt.Assignments = None,
+    encoding: opt.Encoding = None,
+    separator: opt.Separator = None,
     as_json: opt.Json = False,
 ) -> None:
     """Search for settings on validation facts. Repeat the command to resume."""

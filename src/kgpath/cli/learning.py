@@ -27,6 +27,8 @@ def stats(
     names: opt.Names = None,
     skip_bad_rows: opt.SkipBadRows = False,
     leave_out: opt.LeaveOut = None,
+    encoding: opt.Encoding = None,
+    separator: opt.Separator = None,
     as_json: opt.Json = False,
 ) -> None:
     """Count a graph, and show which relations can be learned."""
@@ -60,6 +62,8 @@ def pretrain(
     device: opt.Device = None,
     config: opt.Preset = None,
     assignments: opt.Assignments = None,
+    encoding: opt.Encoding = None,
+    separator: opt.Separator = None,
     as_json: opt.Json = False,
 ) -> None:
     """Train embeddings and cache them for `train`."""
@@ -110,6 +114,8 @@ def train(
     device: opt.Device = None,
     config: opt.Preset = None,
     assignments: opt.Assignments = None,
+    encoding: opt.Encoding = None,
+    separator: opt.Separator = None,
     as_json: opt.Json = False,
 ) -> None:
     """Learn a graph's relations, score them and save the run. Repeat an interrupted command to resume it."""
@@ -150,6 +156,8 @@ def evaluate(
     add: opt.Add = None,
     remove: opt.Remove = None,
     trust: opt.Trust = False,
+    encoding: opt.Encoding = None,
+    separator: opt.Separator = None,
     as_json: opt.Json = False,
 ) -> None:
     """Score a saved run again, on its own test facts or on another graph's."""

@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, CallbackParam, Context, Option
 
 import kgpath
+from kgpath.support.dialect import reading_as
 from kgpath.support.errors import InputError
 
 if TYPE_CHECKING:
@@ -16,6 +17,21 @@ Data = Annotated[str | None, Option(help="A file, a folder or a data set's name.
 Columns = Annotated[str | None, Option(metavar="HEAD,RELATION,TAIL", help="The columns, by name or position.")]
 Names = Annotated[Path | None, Option(help="A table of the entities' display names and types.")]
 Negatives = Annotated[Path | None, Option(metavar="FILE", help="Facts that are known to be false.")]
+
+
+def _for_every_file(context: Context, parameter: CallbackParam, value: str | None) -> None:
+    """These two hold for all that the command reads, so it need not pass them on."""
+    context.with_resource(reading_as(**{"encoding": None, "separator": None, str(parameter.name): value}))
+
+
+Encoding = Annotated[
+    str | None,
+    Option(callback=_for_every_file, expose_value=False, help="Of files that are not Unicode. Default: Windows-1252."),
+]
+Separator = Annotated[
+    str | None,
+    Option(callback=_for_every_file, expose_value=False, help="One character, tab or space. Default: detected."),
+]
 SkipBadRows = Annotated[bool, Option("--skip-bad-rows", help="Drop rows with a missing field.")]
 LeaveOut = Annotated[list[str] | None, Option(metavar="RELATION", help="Drop a relation from the data. Repeats.")]
 

@@ -75,6 +75,8 @@ def report(
         Path | None, Option(metavar="DIR", help="Also write the training history there, for TensorBoard.")
     ] = None,
     trust: opt.Trust = False,
+    encoding: opt.Encoding = None,
+    separator: opt.Separator = None,
     as_json: opt.Json = False,
 ) -> None:
     """Write one HTML file with a run's metrics, curves, paths, predictions and attention; or with a list of facts."""

@@ -12,6 +12,7 @@ from kgpath.data.dataset import Dataset
 from kgpath.data.sample import sample_source
 from kgpath.data.source import Source
 from kgpath.support.arguments import argument
+from kgpath.support.dialect import reading_as
 from kgpath.support.errors import InputError, closest
 from kgpath.support.messages import notice
 
@@ -27,37 +28,40 @@ def load(
     leave_out: Sequence[str] = (),
     split_seed: int = 0,
     negatives: Any = None,
+    encoding: str | None = None,
+    separator: str | None = None,
 ) -> Dataset:
     """Read a graph, and split it unless it brings its own split.
 
     Args:
         data: A data set's name, a file or folder, a DataFrame, a PyG `Data` or `HeteroData`, or a PyKEEN
             factory or data set. By default `$KGPATH_DATA`, or else "sample".
-        columns: The head, relation and tail columns, by name or by position from 1.
+        columns: The head, relation and tail columns, by name or by position from 1; or only head and tail.
         names: A file or DataFrame of the entities' display names and types.
         skip_bad_rows: Drop rows with a missing field instead of refusing them.
         leave_out: Relations to drop, such as a near copy of the one to be learned.
         split_seed: Decides which facts are held out.
         negatives: A file, DataFrame or list of facts that are known to be false.
+        encoding: That of the text files that are not Unicode. By default it is Windows-1252.
+        separator: That of delimited text, if it is not to be detected.
     """
     leave_out = [leave_out] if isinstance(leave_out, str) else list(leave_out)
     read_with = _options(columns, names, skip_bad_rows, leave_out, negatives)
     if isinstance(data, Dataset):
-        if read_with or split_seed not in (0, data.seed):
+        if read_with or encoding or separator or split_seed not in (0, data.seed):
             raise InputError(f"{data.name} is already read and split. Give these options with its file or its name.")
         return data
     if data is None and not (data := os.environ.get("KGPATH_DATA")):
         notice(f"Using the built-in sample graph. Choose other data with {argument('data')} or KGPATH_DATA.")
         data = "sample"
-    source = _read(data, columns, skip_bad_rows)
-    if names is not None:
-        from kgpath.data.readers import with_names
+    with reading_as(encoding, separator) as dialect:
+        source = _read(data, columns, skip_bad_rows)
+        if names is not None or negatives is not None:
+            from kgpath.data.readers import with_names, with_negatives
 
-        source = with_names(source, names)
-    if negatives is not None:
-        from kgpath.data.readers import with_negatives
-
-        source = with_negatives(source, negatives, columns)
+            source = source if names is None else with_names(source, names)
+            source = source if negatives is None else with_negatives(source, negatives, columns)
+    read_with |= {option: value for option, value in dialect._asdict().items() if value}
     if leave_out:
         source = source.without([source.relations.find(name) for name in leave_out])
     name = str(data) if isinstance(data, str | Path) else type(data).__name__

@@ -13,6 +13,7 @@ from kgpath.data.source import relabel
 from kgpath.graph.names import Names
 from kgpath.support.arguments import argument, as_flags
 from kgpath.support.arrays import Ints, among, distinct
+from kgpath.support.dialect import dialect
 from kgpath.support.errors import InputError, quoted
 from kgpath.support.messages import notice
 
@@ -24,6 +25,7 @@ def read_like(graph: Any, old: Dataset, columns: str | None = None) -> Dataset:
     if isinstance(graph, Dataset):
         return graph
     options = {"skip_bad_rows": old.read_with.get("skip_bad_rows", False), "split_seed": old.seed}
+    options |= {name: given or old.read_with.get(name) for name, given in dialect()._asdict().items()}
     if columns is None and (inherited := old.read_with.get("columns")):
         with suppress(InputError):
             data = load(graph, columns=inherited, **options)

@@ -51,6 +51,7 @@ class Column:
         labels: A display name for each value.
         types: A type for each value. With labels or types, a value can be listed more than once.
         tidied: How many values `clean` changed.
+        has_id_space: Whether its values are known to be unique only within their type.
     """
 
     values: list[str]
@@ -58,6 +59,7 @@ class Column:
     labels: list[str] | None = None
     types: list[str] | None = None
     tidied: int = 0
+    has_id_space: bool = False
 
     @classmethod
     def of(cls, cells: Iterable[Any], *, lists: bool = False) -> "Column":

@@ -5,6 +5,7 @@ import gzip
 import io
 import lzma
 import re
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,10 +13,12 @@ from typing import IO, Any
 
 from kgpath.data.readers import limits
 from kgpath.support.errors import InputError
+from kgpath.support.files import write_bytes
+from kgpath.support.messages import collected_notices, notice
 
 _CHUNK = 2**20
 _COMPRESSED = (".gz", ".bz2", ".xz")
-_NOT_BY_LINE = (".json", ".ttl", ".trig", ".parquet", ".xlsx")
+_NOT_BY_LINE = (".json", ".ttl", ".trig", ".parquet", ".xlsx", ".rdf", ".owl", ".graphml", ".jsonld", ".tar", ".tgz")
 _OPENERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh\d(1AY&SY|\x17rE8P)": bz2.open,
@@ -60,6 +63,46 @@ def read_bytes(path: Path) -> bytes:
                     pass
                 return opener(io.BytesIO(content)).read()
         return content
+
+
+def is_archive(path: Path) -> bool:
+    return name_parts(path)[1] in (".zip", ".tar", ".tgz") and path.is_file()
+
+
+@contextmanager
+def unpacked(path: Path) -> Iterator[Path]:
+    """The archive's only file or folder, or else all of it, in a temporary place that messages do not name."""
+    import fsspec
+
+    with tempfile.TemporaryDirectory(prefix="kgpath-") as scratch:
+        inside = home = Path(scratch)
+        with reading(path, "an archive"):
+            archive = fsspec.filesystem(
+                "zip" if path.suffix.lower() == ".zip" else "tar",
+                fo=io.BytesIO(read_bytes(path)),
+                skip_instance_cache=True,
+            )
+            members = archive.find("", detail=True)
+            limits.FILE_BYTES.check(path, sum(member["size"] for member in members.values()))
+            for name in members:
+                # Hidden files are no data, and a name that starts with dots or a drive could lead out of the folder.
+                if not any(
+                    part.startswith((".", "__MACOSX")) or ":" in part
+                    for part in re.split(r"[/\\]", name.removeprefix("./"))
+                ):
+                    write_bytes(home / name.lstrip("/\\"), archive.cat_file(name))
+        while inside.is_dir() and len(only := list(inside.iterdir())) == 1:
+            inside = only[0]
+        if is_archive(inside):
+            raise InputError(f"{path} holds another archive. Unpack it first.")
+        try:
+            with collected_notices() as notices:
+                yield inside
+        except InputError as error:
+            raise InputError(str(error).replace(scratch, str(path))) from None
+        finally:
+            for text in notices:
+                notice(text.replace(scratch, str(path)))
 
 
 def _chunks(path: Path, file: IO[bytes]) -> Iterator[bytes]:

@@ -8,6 +8,7 @@ numbers of rows that are too long or too short.
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -16,12 +17,16 @@ import pyarrow.compute as pc
 from kgpath.data.readers.column import clean
 from kgpath.data.readers.table import TOP, Grid, Shape
 from kgpath.data.readers.text import split_lines
+from kgpath.support.arguments import argument
 from kgpath.support.arrays import Ints, Mask
+from kgpath.support.dialect import dialect
 from kgpath.support.errors import InputError, quoted
 from kgpath.support.messages import notice
 
 _SEPARATORS = "\t,;|"
 _BY_SUFFIX = {".tsv": "\t", ".csv": ","}
+_RULE = re.compile(rb"(?m)^ *\|?(?: *:?-{2,}:? *[|+])+(?: *:?-{2,}:?)? *$")
+"""The line under the header of a table from Markdown or psql."""
 
 
 def read_delimited(origin: str, text: bytes, suffix: str, shape: Shape) -> Grid:
@@ -29,10 +34,15 @@ def read_delimited(origin: str, text: bytes, suffix: str, shape: Shape) -> Grid:
     declared = re.match(rb'"?sep=([\t -~])"?[\t,;]*\n', text)
     if declared:
         text = text[declared.end() - 1 :]
-    lines = split_lines(origin, text)
+    rule = _RULE.search(text, 0, 1 << 16)
+    header_line = text.count(b"\n", 0, rule.start()) if rule else 0
+    lines = split_lines(origin, text := _RULE.sub(b"", text) if rule else text)
     sample = lines.take(np.flatnonzero(pc.binary_length(lines).to_numpy())[: 10 * TOP]).to_pylist()
     top = [line for line in sample if line.strip(_SEPARATORS + " ")][:TOP]
-    separator = declared[1].decode() if declared else _separator(origin, top, suffix, shape)
+    given = [declared and declared[1].decode(), dialect().separator, "|" if rule else None]
+    separator = next((one for one in given if one and one.encode() in text), None) or _separator(
+        origin, top, suffix, shape
+    )
     if separator == " ":
         notice(f"{origin} is read as separated by spaces.")
         if re.search(rb"\t|  |^ ", text, re.MULTILINE):
@@ -40,8 +50,26 @@ def read_delimited(origin: str, text: bytes, suffix: str, shape: Shape) -> Grid:
             text = re.sub(rb"(?m)^ ", b"", text)
             lines = split_lines(origin, text)
     rows = pc.split_pattern(lines, separator)
-    if b'"' not in text:
-        return Grid(origin, "line", rows, np.arange(len(rows)) + 1)
+    grid = Grid(origin, "line", rows, np.arange(len(rows)) + 1)
+    if b'"' in text:
+        grid = _quoted(origin, text, lines, rows, separator, top, shape)
+    grid = replace(grid, separator=separator, header_line=header_line)
+    return (
+        _one_target_a_row(grid) if suffix == ".sif" and separator in "\t " and grid.header_row(shape) is None else grid
+    )
+
+
+def _one_target_a_row(grid: Grid) -> Grid:
+    """A SIF line may list several targets. One that names only a node holds no fact."""
+    lines = zip(grid.lines.tolist(), grid.rows.to_pylist(), grid.extent.tolist(), strict=True)
+    facts = [(line, [*row[:2], target]) for line, row, size in lines if size > 1 for target in row[2:size] or [""]]
+    rows = Grid.of(grid.origin, grid.unit, [row for _, row in facts]).rows
+    return replace(grid, rows=rows, lines=np.array([line for line, _ in facts], np.int64), faults={})
+
+
+def _quoted(
+    origin: str, text: bytes, lines: pa.Array, rows: pa.Array, separator: str, top: list[str], shape: Shape
+) -> Grid:
     # A line with an odd number of quotes may be only part of a row.
     sizes = Counter(len(_split(line, separator)) for line in top if line.count('"') % 2 == 0)
     width = max(sizes, key=lambda size: (size >= shape.fields, sizes[size], -size), default=shape.fields)
@@ -69,7 +97,7 @@ def _separator(origin: str, top: list[str], suffix: str, shape: Shape) -> str:
         if len(best) > 1:
             raise InputError(
                 f"The separator of {origin} could be any of {quoted(best)}. "
-                f"Add a header, or a first line such as sep={best[-1]}"
+                f"Give it, as in {argument('separator', best[-1])}."
             )
         return best[0]
     for separator in ("\t", _BY_SUFFIX.get(suffix, "\t")):

@@ -3,8 +3,9 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -19,15 +20,26 @@ from kgpath.support.arrays import Ints, Mask, distinct, no_rows
 from kgpath.support.errors import InputError, quoted
 from kgpath.support.messages import notice
 
+Entries = Sequence[tuple[str, str, str]]
+"""Each has an id, a display name, and types that are joined by "|". The last two may be ""."""
+
 
 @dataclass(frozen=True)
 class Facts:
-    """Facts as columns of names. If their table has a column of verdicts, its false rows are `refuted`."""
+    """Facts as columns of names.
+
+    Attributes:
+        refuted: The false rows, if their table has a column of verdicts.
+        nodes: What their file says of entities and relations.
+        header: That of their table.
+    """
 
     head: Column
     relation: Column
     tail: Column
     refuted: "Facts | None" = field(default=None, kw_only=True)
+    nodes: Entries = field(default=(), kw_only=True)
+    header: Sequence[str] = field(default=(), kw_only=True)
 
     @classmethod
     def of(cls, rows: Sequence[Sequence[str]]) -> "Facts":
@@ -38,6 +50,22 @@ class Facts:
 
     def take(self, rows: Mask) -> "Facts":
         return self if rows.all() else Facts(self.head.take(rows), self.relation.take(rows), self.tail.take(rows))
+
+    def abridges(self, other: "Facts") -> bool:
+        """Whether these are the other's rows, from a table with only some of its columns."""
+        return (
+            bool(self.header)
+            and set(self.header) < set(other.header)
+            and self.relation.tolist() == other.relation.tolist()
+        )
+
+    @cached_property
+    def blank_nodes(self) -> set[str]:
+        return {key for end in (self.head, self.tail) for key in end.values if key.startswith("_:")}
+
+    def renamed(self, keys: Mapping[str, str]) -> "Facts":
+        head, tail = (replace(end, values=[keys.get(key, key) for key in end.values]) for end in (self.head, self.tail))
+        return replace(self, head=head, tail=tail)
 
     @property
     def columns(self) -> tuple[Column, Column, Column]:
@@ -59,6 +87,14 @@ def encode(origin: str, parts: Parts) -> Source:
     ends = _told_apart([end for _, facts in parts for end in (facts.head, facts.tail)])
     entities, entity_ids = _numbered("entity", ends)
     relations, relation_ids = _numbered("relation", [facts.relation for _, facts in parts])
+    nodes = [entry for _, facts in parts for entry in facts.nodes]
+    if nodes:
+        entities = described(
+            entities, ((entities.ids[key], label, kinds) for key, label, kinds in nodes if key in entities.ids)
+        )
+        relations = described(
+            relations, ((relations.ids[key], label, "") for key, label, _ in nodes if key in relations.ids)
+        )
     limits.TRIPLES.check(origin, len(entities) ** 2 * len(relations))
 
     found = defaultdict(list)
@@ -144,8 +180,9 @@ def _told_apart(columns: list[Column]) -> list[Column]:
             if kind:
                 seen[key].add((label, kind))
     shared = [key for key, uses in seen.items() if len({kind for _, kind in uses}) > 1]
-    # A name with two types is one thing in two roles. A number, or an id with two names, is two things.
-    if not any(key.isdecimal() or len({label for label, _ in seen[key]} - {""}) > 1 for key in shared):
+    # A name with two types is one thing in two roles. A number, or an id with two names or spaces, is two things.
+    spaced = {key for column in columns if column.has_id_space for key in column.values}
+    if not any(key.isdecimal() or key in spaced or len({label for label, _ in seen[key]} - {""}) > 1 for key in shared):
         if shared:
             notice(f"A name with several types, such as {min(shared)!r}, is read as one entity.")
         return columns

@@ -1,30 +1,29 @@
-"""From a table to its facts."""
+"""From a table to its facts, its false facts, and what it says of their entities."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from kgpath.data.readers import headers
 from kgpath.data.readers.column import Column
-from kgpath.data.readers.encoding import Facts
-from kgpath.data.readers.formats import read_table
+from kgpath.data.readers.encoding import Entries, Facts
 from kgpath.data.readers.headers import ROLES, Roles
+from kgpath.data.readers.nodes import node_entries
+from kgpath.data.readers.roles import false_rows, is_annotated, roles_of
 from kgpath.data.readers.table import Shape, Table, counted, refuse_or_skip
 from kgpath.support.arguments import argument
 from kgpath.support.arrays import Mask
-from kgpath.support.errors import InputError, quoted
+from kgpath.support.errors import quoted
 from kgpath.support.export import FORMULA_STARTS
 from kgpath.support.messages import notice
 
-_EXTRAS = ("weight", "score", "confidence", "probability", "count", "date", "time", "timestamp")
-# Columns that can mark a row as false, with the values that mean false and those that mean true.
-_VERDICTS = {
-    "label": (("0", "-1", "false"), ("1", "+1", "true")),
-    "negated": (("1", "true"), ("", "0", "false")),
-}
+ONE_RELATION = "linksTo"
+"""The relation of an edge list that names none."""
+
+_KGTK, _KGTK_TEXTS = {"node1", "label", "node2"}, ("label", "alias", "description")
+_KGTK_STRING = re.compile(r"'(.*)'@([a-z]{2,3})(-\w+)?", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -35,139 +34,84 @@ class Options:
     skip_bad_rows: bool = False
 
 
-def read_facts(source: Path | pd.DataFrame, options: Options) -> Facts:
-    """The facts of one table, which may be none."""
+def facts_shape(options: Options) -> Shape:
     parts = list(options.columns or ())
+    return Shape(lambda row, top: headers.holds_names(row, parts) or headers.names_facts(row, top), len(parts) or 3)
 
-    def is_header(row: list[str], top: list[list[str]]) -> bool:
-        return headers.holds_names(row, parts) or headers.names_facts(row, top)
 
-    table = read_table(source, Shape(is_header, fields=3))
+def read_facts(table: Table, options: Options) -> Facts:
+    """The facts of one table, which may be none."""
     if not len(table):
         return Facts.of([])
-    roles = _given_roles(table, parts) if parts else _roles(table)
+    roles = roles_of(table, options.columns)
+    false = false_rows(table, roles)
+    if false is None and max(roles.values()) == 2 and is_annotated(table):
+        notice(f"The first three fields of {table.origin} are the fact. The scores or dates after them are ignored.")
+        table = table.without_overflow()
     columns = {role: table.column(index) for role, index in roles.items()}
-    kept = _sound_rows(table, roles, columns, options.skip_bad_rows)
+    kept, empty = _sound_rows(table, roles, columns, options.skip_bad_rows)
+    columns.setdefault("relation", Column([ONE_RELATION], np.zeros(len(table), np.int64)))
+    nodes = node_entries(table, empty, roles.values()) if table.header and empty.any() else []
+    if {headers.word(name) for name in table.header or ()} >= _KGTK:
+        kept, nodes = _without_kgtk_texts(table, columns, kept)
     if not kept.all():
         columns = {role: column.take(kept) for role, column in columns.items()}
+    if all(len(name) > 2 and name[0] == name[-1] == '"' for role in ROLES for name in columns[role].values):
+        # Neo4j's browser quotes its strings, and then quotes them again for CSV.
+        columns |= {
+            role: Column.of(name[1:-1] for name in columns[role].values).take(columns[role].codes) for role in ROLES
+        }
     if tidied := sum(columns[role].tidied for role in ROLES):
         notice(f"Trimmed spaces or normalised Unicode in {counted(tidied, 'name')} of {table.origin}.")
-    head, tail = (_end(table, roles, columns, role) for role in ("head", "tail"))
-    facts = Facts(head, columns["relation"], tail)
-    if not parts and "head" not in (headers.recognise(table.header or []) or {}):
-        _check_order(table, roles, facts)
+    facts = Facts(*(_described(table, roles, columns, role) for role in ROLES))
     if table.header is None and kept[0]:
         _check_first_row(table, facts)
     _check_guards(table, facts)
-    if (false := _false_rows(table, roles)) is None:
-        return facts
-    return replace(facts.take(~false[kept]), refuted=facts.take(false[kept]))
+    if false is not None:
+        facts = replace(facts.take(~false[kept]), refuted=facts.take(false[kept]))
+    return replace(facts, nodes=nodes, header=table.header or ())
 
 
-def _given_roles(table: Table, parts: list[str]) -> Roles:
-    roles = dict(zip(ROLES, headers.chosen(table, parts), strict=True))
-    # Choosing the relation's column must not lose the types that tell the ids apart.
-    known = headers.recognise(table.header or []) or {}
-    same = [end for end in ("head", "tail") if known.get(end) == roles[end]]
-    return {role: i for role, i in known.items() if role[:4] in same and i not in roles.values()} | roles
-
-
-def _roles(table: Table) -> Roles:
-    roles = headers.recognise(table.header or [])
-    if roles is not None and not roles.keys() >= set(ROLES):
-        roles = _in_order(table, roles)
-    if roles is None:
-        if table.width < 3 or len(headers.data_columns(table, 2)) < 3:
-            raise InputError(
-                f"{table.origin} has fewer than three filled columns: {table.listing()}. A fact needs a "
-                "head, a relation and a tail, separated by tabs, commas, semicolons, bars or spaces."
-            )
-        raise InputError(
-            f"Cannot tell the head, relation and tail among the columns of {table.origin}: "
-            f"{table.listing()}. Give them by name or by position with {argument('columns', 'HEAD,RELATION,TAIL')}, "
-            f"such as {argument('columns', '1,2,3')}."
-        )
-    used = [roles[role] for role in ROLES]
-    if table.header and [headers.word(name) for name in table.header] != list(ROLES):
-        others = [name for i, name in enumerate(table.header) if name and i not in roles.values()]
-        ignored = f" Ignored: {quoted(others[:10])}{', ...' * (len(others) > 10)}." if others else ""
-        names = quoted(table.header[i] for i in used)
-        notice(f"Head, relation and tail of {table.origin} are the columns {names}.{ignored}")
-    elif used != [0, 1, 2]:
-        notice(f"Head, relation and tail of {table.origin} are columns {', '.join(str(i + 1) for i in used)}.")
-    return roles
-
-
-def _in_order(table: Table, named: Roles) -> Roles | None:
-    """Three columns are head, relation and tail, unless the header says that one is something else."""
-    columns = headers.data_columns(table, 3)
-    names = {headers.word(table.header[i]) for i in columns} if table.header else set()
-    if len(columns) != 3 or names.intersection(_EXTRAS):
-        return None
-    roles = dict(zip(ROLES, columns, strict=True))
-    return roles if named.items() <= roles.items() else None
-
-
-def _sound_rows(table: Table, roles: Roles, columns: dict[str, Column], skip: bool) -> Mask:
-    """The rows that are facts. Bad rows are refused, unless `skip`."""
-    missing = {f"has no {role}": columns[role].equals("") for role in ROLES}
-    ignored = np.all(list(missing.values()), axis=0) & ~table.malformed
+def _sound_rows(table: Table, roles: Roles, columns: dict[str, Column], skip: bool) -> tuple[Mask, Mask]:
+    """The rows that are facts, and those that have no part of one. Bad rows are refused, unless `skip`."""
+    needed = [role for role in ROLES if role in roles]
+    missing = {f"has no {role}": columns[role].equals("") for role in needed}
+    ignored = empty = np.all(list(missing.values()), axis=0) & ~table.malformed
     if table.header:
-        repeats = np.all([columns[role].equals(table.header[roles[role]]) for role in ROLES], axis=0)
+        repeats = np.all([columns[role].equals(table.header[roles[role]]) for role in needed], axis=0)
         if repeats.any():
             notice(f"Skipped {counted(repeats.sum(), 'repeat')} of the header in {table.origin}.")
-        ignored |= repeats
+        ignored = ignored | repeats
     faults = table.faults | missing
     bad = np.any(list(faults.values()), axis=0) & ~ignored
     if bad.any():
         row = int(bad.argmax())
         fault = next(fault for fault, rows in faults.items() if rows[row])
-        fields = [columns[role][row][:40] for role in ROLES]
+        fields = [columns[role][row][:40] for role in needed]
         first = f"{table.unit} {table.lines[row]} {fault}" + f" ({quoted(fields)})" * any(fields)
-        refuse_or_skip(table.origin, bad.sum(), first, skip)
-    return ~(bad | ignored)
+        refuse_or_skip(table.origin, bad.sum(), first, skip, len(table))
+    return ~(bad | ignored), empty
 
 
-def _false_rows(table: Table, roles: Roles) -> Mask | None:
-    """The rows that a column such as `label` marks as false, if there is such a column."""
-    marked = []
-    for index, name in enumerate(table.header or ()):
-        if headers.word(name) in _VERDICTS and index not in roles.values():
-            false, true = _VERDICTS[headers.word(name)]
-            column = table.column(index)
-            if all(value.lower() in false + true for value in column.values):
-                rows = column.equals(*(value for value in column.values if value.lower() in false))
-                marked.append(rows)
-                if rows.any():
-                    notice(
-                        f"Took {counted(rows.sum(), 'row')} of {table.origin} that {name!r} marks false as negatives."
-                    )
-    return np.any(marked, axis=0) if marked else None
+def _without_kgtk_texts(table: Table, columns: dict[str, Column], kept: Mask) -> tuple[Mask, Entries]:
+    """KGTK lists texts among the facts. Its labels are display names, English ones first."""
+    head, relation, tail = (columns[role] for role in ROLES)
+    texts = kept & (relation.equals(*_KGTK_TEXTS) | tail.equals(*filter(_KGTK_STRING.fullmatch, tail.values)))
+    labels = {}
+    for row in np.flatnonzero(texts & relation.equals("label")).tolist():
+        match = _KGTK_STRING.fullmatch(tail[row])
+        if not match or match[2] == "en" or head[row] not in labels:
+            labels[head[row]] = match[1].replace("\\'", "'") if match else tail[row]
+    if texts.any():
+        notice(f"{counted(texts.sum(), 'row')} of {table.origin} hold text and no fact. Its labels are display names.")
+    return kept & ~texts, [(key, label, "") for key, label in labels.items()]
 
 
-def _end(table: Table, roles: Roles, columns: dict[str, Column], role: str) -> Column:
+def _described(table: Table, roles: Roles, columns: dict[str, Column], role: str) -> Column:
     types = columns.get(f"{role}_type")
-    if table.header and (space := headers.id_space(table.header[roles[role]])):
+    if space := table.header and role in roles and headers.id_space(table.header[roles[role]]):
         types = Column([space], np.zeros(len(columns[role]), dtype=np.int64))
-    return columns[role].described(columns.get(f"{role}_label"), types)
-
-
-def _check_order(table: Table, roles: Roles, facts: Facts) -> None:
-    """Refuse unnamed columns whose middle one is plainly entities: head, tail, relation is common too."""
-    middle = facts.relation.values
-    head, relation, tail = (roles[role] + 1 for role in ROLES)
-    for few, other, order in (
-        (facts.tail, facts.head, f"{head},{tail},{relation}"),
-        (facts.head, facts.tail, f"{relation},{head},{tail}"),
-    ):
-        if len(middle) >= 10 and len(middle) > 2 * len(few.values):
-            shared = len(set(middle).intersection(other.values))
-            if 2 * shared >= len(middle) or min(len(middle), len(other.values)) > 10 * len(few.values):
-                raise InputError(
-                    f"Column {relation} of {table.origin} looks like entities, not relations: "
-                    f"{table.listing()}. Give the order with {argument('columns', order)}, or confirm it with "
-                    f"{argument('columns', f'{head},{relation},{tail}')}."
-                )
+    return replace(columns[role].described(columns.get(f"{role}_label"), types), has_id_space=bool(space))
 
 
 def _check_guards(table: Table, facts: Facts) -> None:

@@ -1,83 +1,125 @@
-"""Which files of a folder are the graph, and what each one is for."""
+"""Which files of a folder or an archive are the graph, and what each one is for."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from kgpath.data.readers.content import name_parts, reading
+from kgpath.data.readers import formats
+from kgpath.data.readers.content import is_archive, name_parts, reading, unpacked
 from kgpath.data.readers.encoding import Facts, Parts, encode
-from kgpath.data.readers.facts import Options, read_facts
-from kgpath.data.readers.formats import TABLE_SUFFIXES
+from kgpath.data.readers.facts import Options
 from kgpath.data.readers.layouts import read_openke, read_tasks
-from kgpath.data.readers.nodes import with_names
-from kgpath.data.readers.rdf import RDF_SUFFIXES, read_rdf
+from kgpath.data.readers.nodes import with_id_map, with_names
+from kgpath.data.readers.tables import header_file
 from kgpath.data.source import Source
 from kgpath.support.errors import InputError, quoted
 from kgpath.support.messages import notice
 
-_SUFFIXES = (*TABLE_SUFFIXES, *RDF_SUFFIXES, ".kb")
 _SPLITS = {"train": "train|training", "valid": "valid|validation|val|dev", "test": "test|testing"}
 _EDGES = "edges?|edgelist|relationships|rels|links|triples|facts|kg"
-_NODES = "nodes?|vertices|names|entity2text"
+_NODES = "nodes?|vertices|names|entity2text|relation2text"
+_ID_MAPS = {
+    "entities": ("entities", "entity_to_id", "entity2id", "entity_ids"),
+    "relations": ("relations", "relation_to_id", "relation2id", "relation_ids"),
+}
 _TAIL_SECOND = ("kb_env_rl", "train_pos")
+_NO_DATA = "readme|license|licence|changelog"
+
+Used = list[tuple[str, Path]]
 
 
 def read_path(path: Path, options: Options) -> Source:
-    """Read a file or a folder, with any names that lie beside the facts."""
+    """Read a file, a folder or an archive, with any names that lie beside the facts."""
     with reading(path, "a folder"):
-        files = _files(path) if path.is_dir() else None
-        beside = _nodes_beside(path) if files is None else _with_word(files, _NODES)
-    parts = [("train", read_file(path, options))] if files is None else _read_folder(path, files, options)
+        if is_archive(path):
+            with unpacked(path) as inside:
+                return read_path(inside, options)
+        files = _files(path) if path.is_dir() else []
+        beside = _with_word(files, _NODES) if path.is_dir() else _nodes_beside(path)
+    parts, used = (
+        _read_folder(path, files, options) if path.is_dir() else ([("train", read_file(path, options))], set())
+    )
     source = encode(str(path), parts)
+    for kind, stems in _ID_MAPS.items():
+        for file in (file for file in files if name_parts(file)[0] in stems and file not in used):
+            if named := with_id_map(source, kind, file):
+                source, used = named, used | {file}
     for file in beside:
         try:
             source = with_names(source, file)
         except InputError as error:
             # The user did not ask for this file, so it must not keep them from their graph.
             notice(f"{file.name} is not used for names. {error}")
+    if unused := [file for file in files if file not in {*used, *beside}]:
+        notice(f"Not used in {path}: {quoted(file.name for file in unused)}.")
     return source
 
 
 def read_file(path: Path, options: Options) -> Facts:
-    stem, suffix = name_parts(path)
-    if suffix in RDF_SUFFIXES:
-        return read_rdf(path, options.skip_bad_rows)
+    stem = name_parts(path)[0]
     if options.columns is None and stem in _TAIL_SECOND:
         notice(f"{path} is read in DeepPath's order: head, tail, relation.")
         options = replace(options, columns=["1", "3", "2"])
     if options.columns is None and stem in [f"{split}2id" for split in _SPLITS]:
         raise InputError(f"{path} holds OpenKE's ids, not names. Give its folder instead.")
-    return read_facts(path, options)
+    return formats.read_file(path, options)
 
 
-def _read_folder(folder: Path, files: list[Path], options: Options) -> Parts:
-    by_stem = {name_parts(file)[0]: file for file in files}
-    splits = _split_files(files)
+def _read_folder(folder: Path, files: list[Path], options: Options) -> tuple[Parts, set[Path]]:
+    """Its facts, and the files that they came from."""
+    by_stem, splits = {name_parts(file)[0]: file for file in files}, _split_files(files)
     tasks = sorted({file.parent for name in ("train.pairs", "train_pos") for file in folder.glob(f"tasks/*/{name}")})
     if not tasks and "train" not in splits and (folder / "train.pairs").is_file():
         tasks = [folder]
     whole = next((file for file in files if file.name == "raw.kb"), by_stem.get("kb_env_rl"))
 
     if whole and (tasks or "train" not in splits):
-        used = [("train", whole)]
+        parts, used = _read_all(folder, [("train", whole)], options)
     elif "train" in splits:
-        used = [*splits.items(), *[("evidence", file) for file in files if name_parts(file)[0] == "graph"]]
+        evidence = [("evidence", file) for file in files if name_parts(file)[0] in ("graph", "facts")]
+        parts, used = _read_all(folder, [*splits.items(), *evidence], options)
     elif "train2id" in by_stem:
-        used = []
+        parts, used = (
+            read_openke(by_stem, options.skip_bad_rows),
+            {file for stem, file in by_stem.items() if stem.endswith("2id")},
+        )
     else:
-        used = [("train", file) for file in _edge_files(folder, files, splits)]
-    if used:
-        notice(f"Reading {quoted(file.name for _, file in used)} in {folder}.")
-    parts = [(use, read_file(file, options)) for use, file in used] or read_openke(by_stem, options.skip_bad_rows)
+        parts, used = _read_edges(folder, _edge_files(folder, files, splits), options)
 
     if tasks:
         # A task's pairs are the split, so every other file is just part of the graph.
         whole_graph = [("train", facts) for _, facts in parts]
-        return whole_graph + read_tasks(tasks, whole_graph, options.skip_bad_rows)
+        return whole_graph + read_tasks(tasks, whole_graph, options.skip_bad_rows), used
     if "test" not in [use for use, facts in parts if len(facts)] and len(splits) > 1:
         notice(f"{folder} has no test facts, so its files are joined and split afresh.")
-    return [part for use, facts in parts for part in _with_false(use, facts, by_stem.get(f"{use}_negatives"), options)]
+    stems = {use: (f"{name_parts(file)[0]}_negatives", f"{use}_negatives") for use, file in splits.items()}
+    negatives = {use: file for use, own in stems.items() for stem in own if (file := by_stem.get(stem))}
+    parts = [part for use, facts in parts for part in _with_false(use, facts, negatives.get(use), options)]
+    return parts, used | set(negatives.values())
+
+
+def _read_all(folder: Path, used: Used, options: Options) -> tuple[Parts, set[Path]]:
+    notice(f"Reading {quoted(file.name for _, file in used)} in {folder}.")
+    return [(use, read_file(file, options)) for use, file in used], {file for _, file in used}
+
+
+def _read_edges(folder: Path, files: list[Path], options: Options) -> tuple[Parts, set[Path]]:
+    """A file that is another's rows with fewer columns is left out. A blank node belongs to its own file."""
+    found = {
+        file: facts
+        for file, (_, facts) in zip(
+            files, _read_all(folder, [("train", one) for one in files], options)[0], strict=True
+        )
+    }
+    found = {file: facts for file, facts in found.items() if not any(map(facts.abridges, found.values()))}
+    uses = Counter(key for facts in found.values() for key in facts.blank_nodes)
+    renamed = (
+        facts.renamed({key: f"{key}-{number}" for key in facts.blank_nodes if uses[key] > 1})
+        for number, facts in enumerate(found.values(), 1)
+    )
+    return [("train", facts) for facts in renamed], set(found)
 
 
 def _with_false(use: str, facts: Facts, negatives: Path | None, options: Options) -> Parts:
@@ -90,12 +132,10 @@ def _with_false(use: str, facts: Facts, negatives: Path | None, options: Options
 
 
 def _files(folder: Path) -> list[Path]:
-    """The files that could hold data. Hidden files and Excel's lock files do not."""
-    return sorted(
-        file
-        for file in folder.iterdir()
-        if name_parts(file)[1] in _SUFFIXES and not file.name.startswith((".", "~$")) and file.is_file()
-    )
+    """The files that could hold data. Hidden files, Excel's lock files, and another file's header do not."""
+    files = [file for file in folder.iterdir() if not file.name.startswith((".", "~$")) and file.is_file()]
+    files = [file for file in files if name_parts(file)[1] in (*formats.SUFFIXES, ".dict", ".del")]
+    return sorted(set(files) - set(_with_word(files, _NO_DATA)) - set(map(header_file, files)))
 
 
 def _with_word(files: Iterable[Path], words: str) -> list[Path]:
@@ -127,7 +167,8 @@ def _split_files(files: list[Path]) -> dict[str, Path]:
 
 def _edge_files(folder: Path, files: list[Path], splits: dict[str, Path]) -> list[Path]:
     """The facts of a folder that has no training file."""
-    others = [file for file in files if file not in _with_word(files, f"{_NODES}|readme|license")]
+    others = [file for file in files if file not in _with_word(files, _NODES)]
+    others = [file for file in others if not any(name_parts(file)[0] in stems for stems in _ID_MAPS.values())] or others
     edges = _with_word(others, f"{_EDGES}|graph") or others[: len(others) == 1]
     if edges and not splits and not _with_word(edges, "|".join(_SPLITS.values())):
         return edges

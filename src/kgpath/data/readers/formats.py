@@ -1,124 +1,44 @@
-"""From a file in any tabular format, or a DataFrame, to a `Table`."""
+"""The formats that facts come in. Each is known by its content or its suffix, and the first that fits reads the file."""
 
-import json
 import re
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-import numpy as np
-import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
-
-from kgpath.data.readers import limits
-from kgpath.data.readers.column import as_text, clean
-from kgpath.data.readers.content import name_parts, read_bytes, reading
-from kgpath.data.readers.delimited import read_delimited
-from kgpath.data.readers.table import Shape, Table
-from kgpath.data.readers.text import split_lines, utf8
-from kgpath.data.readers.workbook import read_workbook
-from kgpath.support.errors import InputError
-
-_JSON = (".json", ".jsonl", ".ndjson")
-TABLE_SUFFIXES = (".tsv", ".csv", ".txt", ".tab", ".sif", ".xlsx", ".parquet", *_JSON)
+from kgpath.data.readers import graph_files, rdf
+from kgpath.data.readers.content import name_parts, read_bytes
+from kgpath.data.readers.encoding import Facts
+from kgpath.data.readers.facts import Options, facts_shape, read_facts
+from kgpath.data.readers.tables import TABLE_SUFFIXES, parse_table
 
 
-def read_table(source: str | Path | pd.DataFrame, shape: Shape) -> Table:
-    """Read a table. Binary formats are recognised by content, whatever the file is called."""
-    if isinstance(source, pd.DataFrame):
-        return _frame(source)
-    path = Path(source).expanduser()
-    origin, suffix, content = str(path), name_parts(path)[1], read_bytes(path)
-    if re.match(rb"PAR1[\0-\x08\x0e-\x1f]", content) or (suffix == ".parquet" and content):
-        return _parquet(origin, content)
-    if content.startswith(b"PK\3\4"):
-        return read_workbook(origin, content, shape).table(shape)
-    if content.startswith(b"\xd0\xcf\x11\xe0"):
-        raise InputError(f"{origin} is an old or password-protected workbook. Save it as plain xlsx or CSV.")
-    content = utf8(origin, content)
-    if re.match(rb"\s*<(\?xml|!doctype|html)\b", content, re.IGNORECASE):
-        raise InputError(f"{origin} is XML or a web page. Export the facts as CSV, TSV or Turtle.")
-    if suffix in _JSON or re.match(rb'\s*(\[\s*)?\{\s*"[^"\t\n]*" *:[^\t]*?(\n|\Z)', content):
-        return _json(origin, content, shape)
-    return read_delimited(origin, content, suffix, shape).table(shape)
+class Format(NamedTuple):
+    suffixes: tuple[str, ...]
+    fits: Callable[[bytes], object]
+    read: Callable[[Path, bytes, Options], Facts]
 
 
-def _frame(frame: pd.DataFrame) -> Table:
-    limits.ROWS.check("the DataFrame", len(frame))
-    if any(name is not None for name in frame.index.names):
-        frame = frame.reset_index(allow_duplicates=True)
-    named = not pd.api.types.is_integer_dtype(frame.columns)
-
-    def cells(index: int) -> Any:
-        column = frame.iloc[:, index]
-        if isinstance(column.dtype, pd.StringDtype) or pd.api.types.is_integer_dtype(column):
-            return pa.array(column)
-        return column.astype(object).where(column.notna(), None).tolist()
-
-    header = [clean(str(name)) for name in frame.columns] if named else None
-    return Table("the DataFrame", "row", header, frame.shape[1], cells, np.arange(len(frame)) + 1)
+def _starts(pattern: bytes) -> Callable[[bytes], object]:
+    return re.compile(pattern, re.DOTALL).match
 
 
-def _parquet(origin: str, content: bytes) -> Table:
-    with reading(origin, "Parquet"):
-        file = pq.ParquetFile(pa.BufferReader(content))
-        names, count = file.schema_arrow.names, file.metadata.num_rows
-        limits.ROWS.check(origin, count)
-        groups = map(file.metadata.row_group, range(file.num_row_groups))
-        limits.FILE_BYTES.check(origin, sum(group.total_byte_size for group in groups))
-        # As dictionaries, repeated names take no more memory than they do in the file.
-        leaves = range(file.metadata.num_columns)
-        file = pq.ParquetFile(pa.BufferReader(content), read_dictionary=leaves)
-
-    def cells(index: int) -> pa.ChunkedArray:
-        with reading(origin, "Parquet"):
-            column = file.read([names[index]], use_threads=False)[names[index]]
-            column.validate(full=True)
-            if len(column) != count:
-                raise ValueError("its columns differ in length")
-            plain = pa.types.is_dictionary(column.type) or pa.types.is_integer(column.type)
-            return column if plain else column.to_pylist()
-
-    return Table(origin, "row", [clean(name) for name in names], len(names), cells, np.arange(count) + 1)
+_XML = rb"(\xef\xbb\xbf)?\s*(<[?!].{0,4000}?)?"
+FORMATS = (
+    Format((".graphml",), _starts(_XML + rb"<graphml\s"), graph_files.read_graphml),
+    Format((".rdf", ".owl"), _starts(_XML + rb"<rdf:RDF\s"), rdf.read_rdf),
+    Format(rdf.SUFFIXES, _starts(rb"\s*@prefix \S*: +<"), rdf.read_rdf),
+    Format((".obo",), _starts(rb"format-version: 1"), graph_files.read_obo),
+    Format((), graph_files.is_node_link, graph_files.read_node_link),
+)
+SUFFIXES = (*TABLE_SUFFIXES, *(suffix for one in FORMATS for suffix in one.suffixes), ".kb")
 
 
-def _json(origin: str, text: bytes, shape: Shape) -> Table:
-    """JSON Lines, or one JSON list. A row is an object or a list."""
-    document = _parsed(text.decode()) if text.lstrip().startswith(b"[") else None
-    if isinstance(document, list) and all(isinstance(row, dict | list) for row in document):
-        limits.ROWS.check(origin, len(document))
-        unit, rows = "row", dict(enumerate(document, 1))
-    else:
-        lines = enumerate(split_lines(origin, text).to_pylist(), 1)
-        unit, rows = "line", {number: _parsed(line) for number, line in lines if line.strip()}
-    named = any(isinstance(row, dict) for row in rows.values())
-    sound = np.array([isinstance(row, dict if named else list) for row in rows.values()], dtype=bool)
-    if rows and not sound[0] and 2 * sound.sum() < len(rows):
-        with reading(origin, "JSON"):
-            _DECODER.decode(text.decode())
-        raise InputError(
-            f"{origin} is neither JSON Lines nor a JSON list of rows. "
-            'Write one row a line, such as {"head": "a", "relation": "r", "tail": "b"}.'
-        )
-    records = [
-        {} if not ok else row if named else dict(enumerate(row)) for row, ok in zip(rows.values(), sound, strict=True)
-    ]
-    keys = list(dict.fromkeys(key for record in records for key in record))
-    numbers = np.array(list(rows), dtype=np.int64)
-    header = [clean(str(key)) for key in keys] if named else None
-    if not named and records and shape.is_header(first := [*map(as_text, records[0].values())], []):
-        header, keys = first, keys[: len(first)]
-        records, numbers, sound = records[1:], numbers[1:], sound[1:]
-    faults = {f"is not a JSON {'object' if named else 'list'}": ~sound}
-    return Table(origin, unit, header, len(keys), lambda i: [r.get(keys[i]) for r in records], numbers, faults)
-
-
-# Numbers stay as they are written, since 7 and 7.0 are different names.
-_DECODER = json.JSONDecoder(parse_int=str, parse_float=str)
-
-
-def _parsed(text: str) -> Any:
-    try:
-        return _DECODER.decode(text)
-    except (ValueError, RecursionError):
-        return None
+def read_file(path: Path, options: Options) -> Facts:
+    """Whatever fits no other format is a table."""
+    content, suffix = read_bytes(path), name_parts(path)[1]
+    for one in FORMATS:
+        if suffix in one.suffixes or one.fits(content):
+            return one.read(path, content, options)
+    table = parse_table(path, content, facts_shape(options))
+    del content  # a large file is held once less
+    return read_facts(table, options)

@@ -13,6 +13,7 @@ from kgpath.data.readers.encoding import Facts, with_refuted
 from kgpath.data.readers.facts import Options, read_facts
 from kgpath.data.readers.folders import read_file
 from kgpath.data.readers.headers import ROLES, parse_option
+from kgpath.data.readers.tables import frame_table
 from kgpath.data.source import Source
 from kgpath.support.errors import InputError
 from kgpath.support.messages import collected_notices
@@ -20,7 +21,7 @@ from kgpath.support.messages import collected_notices
 
 def read_given(table: Any, columns: str | Sequence[str] | None = None) -> tuple[str, Facts]:
     """What to call a file, a DataFrame or a list of triples, and its facts."""
-    options = Options(parse_option(columns, [3]))
+    options = Options(parse_option(columns, [3, 2]))
     if isinstance(table, str | Path):
         with reading(path := Path(table).expanduser(), "a file"):
             return str(path), read_file(path, options)
@@ -28,7 +29,7 @@ def read_given(table: Any, columns: str | Sequence[str] | None = None) -> tuple[
         table = pd.DataFrame(table, columns=ROLES)
     if not isinstance(table, pd.DataFrame):
         raise InputError("Facts must be a file, a DataFrame or a list of (head, relation, tail).")
-    return "the table", read_facts(table, options)
+    return "the table", read_facts(frame_table(table), options)
 
 
 def read_beside(table: Any, graph: Source | Dataset, columns: str | Sequence[str] | None) -> tuple[str, Facts]:

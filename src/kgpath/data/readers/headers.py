@@ -13,7 +13,7 @@ from kgpath.support.errors import InputError
 ROLES = ("head", "relation", "tail")
 
 Roles = dict[str, int]
-"""Column numbers by role: those of `ROLES`, and "head_label", "head_type" and the same for the tail."""
+"""Column numbers by role: those of `ROLES`, and "head_label", "head_type" the same for the tail, and "relation_label"."""
 
 # Sets that win over any other reading, in tiers.
 _COMPLETE = (
@@ -36,15 +36,35 @@ _DETAILS = {
 _RELATIONS = (
     "relation predicate relationship",
     "relationtype relationshiptype edgetype reltype metaedge rel pred relationname edgelabel",
-    "relationid predicateid relationlabel predicatelabel",
+    "relationid predicateid",
+    "relationlabel predicatelabel",
     "type label edge interaction property link verb",
 )
+
+_NEO4J_ROLE = re.compile(r"^.*:((?:START_|END_)?ID|TYPE)(\(.*\))?$")
+_NEO4J_TYPE = re.compile(r":(int|long|float|double|boolean|string|date|datetime)(\[\])?$", re.IGNORECASE)
+_MEASURE = re.compile(r".*(weight|score|confidence|probability)|count|date|time|timestamp")
 
 
 @lru_cache(maxsize=4096)
 def word(name: str) -> str:
-    """A column's name without case, punctuation or a note in brackets."""
+    """A column's name without case, punctuation or a note in brackets.
+
+    Neo4j's `personId:START_ID(Person)` is its role, "startid", and `since:int` is "since".
+    """
+    name = _NEO4J_TYPE.sub("", _NEO4J_ROLE.sub(r"\1", name))
     return re.sub(r"\([^()]*\)|[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def is_measure(name: str) -> bool:
+    """Whether a column of that name says something about a fact, and is no part of it."""
+    return bool(_MEASURE.fullmatch(word(name)))
+
+
+def are_twins(first: str, second: str) -> bool:
+    """As `protein1` and `protein2` are, or `gene_a` and `gene_b`."""
+    first, second = word(first), word(second)
+    return len(first) > 2 and first[:-1] == second[:-1] and first[-1] + second[-1] in ("12", "ab")
 
 
 def id_space(name: str) -> str:
@@ -60,13 +80,15 @@ def recognise(header: Sequence[str]) -> Roles | None:
     for role, stems in _choices(set(words)).items():
         if len(stems) > 1:
             return None
-        endings: dict[str, Sequence[str]] = {role: _KEYS[:1]} if role == "relation" else {role: _KEYS, **_DETAILS[role]}
+        endings: dict[str, Sequence[str]] = {role: _KEYS[:1] if role == "relation" else _KEYS, **_DETAILS.get(role, {})}
         for detail, options in endings.items():
             name = next((stem + e for stem in stems for e in options if stem + e in words), None)
             if name is not None and words.index(name) not in roles.values():
                 if words.count(name) > 1:
                     return None
                 roles[detail] = words.index(name)
+    if "relation" in roles and (label := re.sub("(id)?$", "label", words[roles["relation"]], count=1)) in words:
+        roles["relation_label"] = words.index(label)
     return roles
 
 
@@ -85,6 +107,10 @@ def _choices(present: set[str]) -> dict[str, list[str]]:
 
 def names_facts(row: list[str], top: list[list[str]]) -> bool:
     """Whether `row` is a header, and not a fact such as `start next end` or `node1 likes node2`."""
+    if any(re.fullmatch(r"type\(\w+\)", cell) for cell in row):  # a Cypher query's result
+        return True
+    if len(row) > 2 and are_twins(*row[:2]) and any(map(is_measure, row[2:])):
+        return True
     choices = _choices({word(cell) for cell in row})
     heads, relations, tails = (choices[role] for role in ROLES)
     both_ends = bool(heads and tails and (relations or heads[0].isalpha()))

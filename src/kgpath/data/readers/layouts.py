@@ -1,6 +1,7 @@
 """The files of OpenKE and DeepPath, which are not tables of named facts."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -42,7 +43,7 @@ def read_openke(files: dict[str, Path], skip: bool) -> Parts:
         if (path := files.get(f"{kind}2id")) is None:
             raise InputError(f"{files['train2id']} needs {kind}2id.txt beside it. Add that file.")
         rows = _matches(path, r"(.+)\s([0-9]{1,18})", "NAME ID", skip, counted=True)
-        maps[kind] = Column.of(name for _, name, _ in rows), {int(row[2]): i for i, row in enumerate(rows)}
+        maps[kind] = _named_ids(path, [row[1:] for row in rows]), {int(row[2]): i for i, row in enumerate(rows)}
         if len(maps[kind][1]) < len(rows):
             raise InputError(f"{path} gives one id to several names. Give each name its own.")
 
@@ -57,6 +58,15 @@ def read_openke(files: dict[str, Path], skip: bool) -> Parts:
         return Facts(*(names.take(own[known]) for ((names, _), _), own in zip(fields, ids, strict=True)))
 
     return [(use, split(files[f"{use}2id"])) for use in ("train", "valid", "test") if f"{use}2id" in files]
+
+
+def _named_ids(path: Path, rows: list[tuple]) -> Column:
+    """Ids that share a name stay apart, as NAME#ID."""
+    names = [clean(name) for name, _ in rows]
+    if not (shared := {name for name, count in Counter(names).items() if count > 1}):
+        return Column.of(names)
+    notice(f"In {path}, several ids have one name, such as {min(shared)!r}. They are kept apart as NAME#ID.")
+    return Column.of(f"{name}#{row[1]}" if name in shared else name for name, row in zip(names, rows, strict=True))
 
 
 def read_tasks(folders: list[Path], graph: Parts, skip: bool) -> Parts:

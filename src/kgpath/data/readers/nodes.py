@@ -1,18 +1,21 @@
 """Display names and types, from a nodes file or `--names`."""
 
-import re
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from kgpath.data.readers.encoding import described, typed_key
-from kgpath.data.readers.formats import read_table
+from kgpath.data.readers.encoding import Entries, described, typed_key
 from kgpath.data.readers.headers import data_columns, id_space, word
-from kgpath.data.readers.table import Shape, Table
+from kgpath.data.readers.table import Shape, Table, counted
+from kgpath.data.readers.tables import read_table
 from kgpath.data.source import Source
+from kgpath.support.arrays import Mask
 from kgpath.support.errors import InputError
-from kgpath.support.messages import notice
+from kgpath.support.messages import collected_notices, notice
 
 # The usual names of each column, best first.
 _COLUMNS = {
@@ -23,7 +26,7 @@ _COLUMNS = {
 
 
 def with_names(source: Source, names: str | Path | pd.DataFrame) -> Source:
-    """Give the entities the display names and types in a table of id, name and type."""
+    """Give the entities and relations the display names and types in a table of id, name and type."""
     table = read_table(names, Shape(lambda row, _: _is_header(row), fields=2, spaced=False))
     roles = _roles(table)
     for fault, rows in table.faults.items():
@@ -41,15 +44,60 @@ def with_names(source: Source, names: str | Path | pd.DataFrame) -> Source:
         keys = zip(table.column(index).tolist(), types, strict=True)
         matches.append([ids.get(typed_key(space or kind, key), ids.get(key)) for key, kind in keys])
     found = max(matches, key=lambda match: len(set(match) - {None}))
-    if not (count := len(set(found) - {None})):
+    keys = table.column(next(iter(roles.get("id", roles.get("label", []))))).tolist()
+    named = [
+        (source.relations.ids[key], label, "")
+        for key, label in zip(keys, labels, strict=True)
+        if key in source.relations.ids
+    ]
+    if not (count := len(set(found) - {None})) and not named:
         raise InputError(
             f"No id in {table.origin} is an entity of the graph, such as {min(source.entities.keys)!r}. "
             "Give it a column `id` that holds the graph's names for them."
         )
-    notice(f"{table.origin} describes {count:,} of the {len(source.entities):,} entities.")
+    notice(
+        f"{table.origin} describes {count:,} of the {len(source.entities):,} entities"
+        + f" and {counted(len(named), 'relation')}" * bool(named)
+        + "."
+    )
     rows_found = zip(found, labels, types, strict=True)
-    entries = ((i, label, kinds.replace(";", "|")) for i, label, kinds in rows_found if i is not None)
-    return replace(source, entities=described(source.entities, entries))
+    entries = ((i, label, _types(kinds)) for i, label, kinds in rows_found if i is not None)
+    return replace(source, entities=described(source.entities, entries), relations=described(source.relations, named))
+
+
+def node_entries(table: Table, rows: Mask | slice = slice(None), taken: Collection[int] = ()) -> Entries:
+    """What some rows of a table with a header say of nodes, in the columns that are not `taken`."""
+    roles = _recognise(["" if i in taken else name for i, name in enumerate(table.header or ())])
+    if "id" not in roles:
+        return []
+    columns = (
+        table.column(roles[role][0], lists=True).tolist() if role in roles else [""] * len(table) for role in _COLUMNS
+    )
+    return [(key, label, _types(kinds)) for key, label, kinds in np.array(list(columns), object).T[rows]]
+
+
+def with_id_map(source: Source, kind: str, file: Path) -> Source | None:
+    """Name the "entities" or "relations" by a table of numbers and names, if they are those numbers."""
+    names = getattr(source, kind)
+    if not all(key.isdecimal() for key in names.keys):
+        return None
+    with suppress(InputError), collected_notices():
+        table = read_table(file, Shape(lambda row, _: _is_header(row), fields=2))
+        columns = [table.column(index).tolist() for index in data_columns(table, 2)]
+        having = [set(column) >= set(names.keys) for column in columns]
+        # Where the names are numbers too, as WordNet's are, the facts must use the column that counts from 0.
+        if len(columns) == 2 and any(having) and "0" in (numbers := columns.pop(having.index(True))):
+            entries = zip(numbers, columns[0], strict=True)
+            return replace(
+                source,
+                **{kind: described(names, ((names.ids[key], name, "") for key, name in entries if key in names.ids))},
+            )  # type: ignore[arg-type]
+    return None
+
+
+def _types(kinds: str) -> str:
+    """Neo4j joins labels with semicolons, and APOC puts a colon before each."""
+    return kinds.replace(":" if kinds.startswith(":") else ";", "|")
 
 
 def _recognise(header: list[str]) -> dict[str, list[int]]:
@@ -59,10 +107,8 @@ def _recognise(header: list[str]) -> dict[str, list[int]]:
 
 
 def _word(name: str) -> str:
-    """Neo4j writes `personId:ID` for the id, `:LABEL` for the type and `name:string` for the name."""
-    if re.search(r":ID(\(.*\))?$", name):
-        return "id"
-    return "type" if name.upper() == ":LABEL" else word(re.sub(":string$", "", name, flags=re.IGNORECASE))
+    """In a property graph, a node's label is its type."""
+    return "type" if name.lower() in (":label", "~label", "labelv") else word(name)
 
 
 def _is_header(row: list[str]) -> bool:

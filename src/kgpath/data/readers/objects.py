@@ -10,7 +10,7 @@ import numpy as np
 
 from kgpath.data.readers.column import Column
 from kgpath.data.readers.encoding import Facts, Parts, typed_key
-from kgpath.support.arrays import Ints, distinct
+from kgpath.support.arrays import Ints, Mask, distinct
 from kgpath.support.errors import InputError
 
 _SPLIT_PREFIXES = {"train": "train", "val": "valid", "valid": "valid", "test": "test"}
@@ -84,13 +84,11 @@ def _data(data: Any) -> Parts:
     # PyG's data sets give a split as tensors of its own or as masks over the edges.
     splits = {use: _edges(store, f"{p}_") for p, use in _SPLIT_PREFIXES.items() if f"{p}_edge_type" in store}
     if "train" not in splits:
-        edges, splits = _edges(store), dict(splits)
-        held = np.zeros(len(edges), dtype=bool)
-        for prefix, use in _SPLIT_PREFIXES.items():
-            if use != "train" and f"{prefix}_mask" in store and data.is_edge_attr(f"{prefix}_mask"):
-                mask = _ids(store[f"{prefix}_mask"], f"{prefix}_mask", (len(edges),)) > 0
-                splits[use], held = edges[mask], held | mask
-        splits["train"] = edges[~held]
+        edges, over_edges = (
+            _edges(store),
+            {name: store[name] for name in store if name.endswith("_mask") and data.is_edge_attr(name)},
+        )
+        splits |= {use: edges[rows] for use, rows in _masks(over_edges, len(edges)).items()}
     rows = np.concatenate(list(splits.values()))
     # Without `num_nodes` or `x`, PyG would warn and count the nodes of `edge_index` alone.
     count = data.num_nodes if store.keys() & {"num_nodes", "x"} else rows[:, ::2].max(initial=0) + 1
@@ -123,9 +121,23 @@ def _hetero_data(data: Any) -> Parts:
 
     parts = []
     for (source, name, target), (head, tail) in edges.items():
+        store = data[source, name, target].to_dict()
         if uses[name] > 1:
             # A reversed edge type takes the types of its original, so that the two still match.
             name += f":{target}:{source}" if name.startswith("rev_") else f":{source}:{target}"
-        if len(head):
-            parts.append(("train", Facts(end(source, head), Column([name], 0 * head), end(target, tail))))
+        for use, rows in _masks(store, len(head)).items():
+            if rows.any():
+                parts.append(
+                    (use, Facts(end(source, head[rows]), Column([name], 0 * head[rows]), end(target, tail[rows])))
+                )
     return parts
+
+
+def _masks(store: dict[str, Any], count: int) -> dict[str, Mask]:
+    """The edges of each split, by the masks among `store`. What no mask holds out is for training."""
+    held = {
+        use: _ids(store[name], name, (count,)) > 0
+        for prefix, use in _SPLIT_PREFIXES.items()
+        if use != "train" and (name := f"{prefix}_mask") in store
+    }
+    return held | {"train": ~np.any([np.zeros(count, bool), *held.values()], axis=0)}

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from kgpath.data.readers import headers
-from kgpath.data.readers.formats import read_table
 from kgpath.data.readers.headers import ROLES, Roles
 from kgpath.data.readers.table import Shape, Table
+from kgpath.data.readers.tables import read_table
 from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError
 

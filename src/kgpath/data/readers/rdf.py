@@ -1,4 +1,4 @@
-"""N-Triples and Turtle, through pyoxigraph."""
+"""RDF in any of its syntaxes, through pyoxigraph."""
 
 import re
 from collections import Counter, defaultdict
@@ -11,15 +11,16 @@ from urllib.parse import quote, unquote
 
 from kgpath.data.readers import limits
 from kgpath.data.readers.column import Column, clean
-from kgpath.data.readers.content import name_parts, read_bytes
+from kgpath.data.readers.content import name_parts
 from kgpath.data.readers.encoding import Facts
+from kgpath.data.readers.facts import Options
 from kgpath.data.readers.table import counted, refuse_or_skip
-from kgpath.data.readers.text import split_lines, utf8
+from kgpath.data.readers.text import utf8
 from kgpath.support.arrays import stable_hash
 from kgpath.support.errors import InputError
 from kgpath.support.messages import notice
 
-RDF_SUFFIXES = (".nt", ".nq", ".ttl", ".trig")
+SUFFIXES = (".nt", ".nq", ".ttl", ".trig", ".n3", ".jsonld")
 
 _TYPE = "http://www.w3.org/1999/02/22-rdf-syntax-ns#type"
 # The properties that give a display name, best first.
@@ -37,15 +38,16 @@ _OWN_NAMES = "urn:kgpath:"
 Triple = tuple[str, str, str]
 
 
-def read_rdf(path: Path, skip_bad_rows: bool) -> Facts:
+def read_rdf(path: Path, content: bytes, options: Options) -> Facts:
     """The statements between resources. Labels become display names, and `rdf:type` also gives types."""
     needs_pyoxigraph(f"Reading {path}")
     from pyoxigraph import BlankNode, Literal, NamedNode
 
-    text = utf8(str(path), read_bytes(path))
+    # The text is UTF-8 by now, whatever its XML declaration says.
+    text = re.sub(rb"\A\s*<\?xml [^>]*>", b'<?xml version="1.0"?>', utf8(str(path), content))
     triples: list[Triple] = []
     labels, left_out = defaultdict(list), 0
-    for count, (subject, predicate, thing, _) in enumerate(_statements(path, text, skip_bad_rows), 1):
+    for count, (subject, predicate, thing, _) in enumerate(_statements(path, text, options.skip_bad_rows), 1):
         limits.FACTS.check(path, count)
         if isinstance(thing, NamedNode | BlankNode):
             triples.append((_key(subject), _key(predicate), _key(thing)))
@@ -78,7 +80,7 @@ def needs_pyoxigraph(work: str) -> None:
     try:
         import pyoxigraph  # noqa: F401
     except ImportError:
-        raise InputError(f"{work} needs pyoxigraph. Install it: pip install 'kgpath[rdf]'") from None
+        raise InputError(f"{work} needs pyoxigraph. Install kgpath with its `rdf` extra.") from None
 
 
 def as_term(key: str, may_be_blank: bool = True) -> Any:
@@ -93,27 +95,27 @@ def as_term(key: str, may_be_blank: bool = True) -> Any:
 
 
 def _statements(path: Path, text: bytes, skip_bad_rows: bool) -> Iterator[Any]:
+    """After an error, the parser goes on with the next statement; but not in XML or JSON."""
     from pyoxigraph import RdfFormat, parse
 
-    syntax = RdfFormat.from_extension(name_parts(path)[1][1:])
+    is_xml = re.match(rb"\s*<(\?xml|!|rdf:RDF)", text)
+    suffix = name_parts(path)[1] if name_parts(path)[1] in SUFFIXES else ".ttl"
+    syntax = RdfFormat.RDF_XML if is_xml else RdfFormat.from_extension(suffix[1:])
     assert syntax is not None
-    by_line = syntax in (RdfFormat.N_TRIPLES, RdfFormat.N_QUADS)
-    # Turtle is not made of lines, so an error there cannot be skipped.
-    pieces = split_lines(str(path), text).to_pylist() if by_line else [text]
-    faults = []
-    for line, piece in enumerate(pieces, 1):
+    statements, faults = parse(text, syntax, base_iri=_BASE), dict[int, str]()
+    while not faults or skip_bad_rows:
         try:
-            yield from parse(piece, syntax, base_iri=_BASE)
+            yield next(statements)
+        except StopIteration:
+            break
         except (SyntaxError, MemoryError) as error:
             reason = re.sub(r"^Parser error [^:]*: ", "", str(getattr(error, "msg", error)))[:200]
-            where = line if by_line else getattr(error, "lineno", None) or 1
-            faults.append(f"line {where} is not valid {syntax.name} ({reason})")
-            if not by_line:
-                raise InputError(f"In {path}, {faults[0]}. Correct it.") from None
-            if not skip_bad_rows:
-                break
+            line = getattr(error, "lineno", None) or 1
+            faults.setdefault(line, f"line {line} is not valid {syntax.name} ({reason})")
+            if is_xml or suffix == ".jsonld" or isinstance(error, MemoryError):
+                raise InputError(f"{path} is not valid {syntax.name} ({reason}). Correct it.") from None
     if faults:
-        refuse_or_skip(str(path), len(faults), faults[0], skip_bad_rows)
+        refuse_or_skip(str(path), len(faults), faults[min(faults)], skip_bad_rows)
 
 
 def _key(term: Any) -> str:

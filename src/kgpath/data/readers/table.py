@@ -1,7 +1,7 @@
 """What every tabular format becomes, and how a table is found among a sheet's titles and empty rows."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +17,8 @@ from kgpath.support.messages import notice
 
 TOP = 100
 """How many rows are searched for a header."""
+
+_TOO_LONG = "has more than"
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,8 @@ class Table:
         unit: "line" or "row", for messages.
         lines: Each row's number in the file, from 1.
         faults: The malformed rows, by what is wrong with them.
+        extent: The position of each row's last filled cell, from 1, if rows can be longer than `width`.
+        separator: That of delimited text.
     """
 
     origin: str
@@ -52,12 +56,33 @@ class Table:
     cells: Callable[[int], Iterable[Any]]
     lines: Ints
     faults: dict[str, Mask] = field(default_factory=dict)
+    extent: Ints | None = None
+    separator: str = ""
+    _columns: dict[tuple[int, bool], Column] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def column(self, index: int, *, lists: bool = False) -> Column:
-        return Column.of(self.cells(index), lists=lists)
+        if (index, lists) not in self._columns:
+            self._columns[index, lists] = Column.of(self.cells(index), lists=lists)
+        return self._columns[index, lists]
+
+    @property
+    def widest(self) -> int:
+        return self.width if self.extent is None else int(self.extent.max(initial=0))
+
+    def last_cells(self, beyond: int) -> Iterator[str]:
+        """The distinct texts that rows of more than `beyond` fields end in."""
+        extent = np.full(len(self), self.width) if self.extent is None else self.extent
+        for size in np.unique(extent[extent > beyond]).tolist():
+            yield from self.column(size - 1).take(extent == size).values
+
+    def without_overflow(self) -> "Table":
+        """In which no row is at fault for its length."""
+        return replace(
+            self, faults={fault: rows for fault, rows in self.faults.items() if not fault.startswith(_TOO_LONG)}
+        )
 
     @property
     def malformed(self) -> Mask:
@@ -72,13 +97,19 @@ class Table:
 
 @dataclass(frozen=True)
 class Grid:
-    """Rows of text of any length, as a text file or a sheet has them. The attributes are `Table`'s."""
+    """Rows of text of any length, as a text file or a sheet has them. The attributes are `Table`'s.
+
+    Attributes:
+        header_line: The line that is the header whatever it says, as the one above a Markdown table's rule is.
+    """
 
     origin: str
     unit: str
     rows: pa.Array
     lines: Ints
     faults: dict[str, Mask] = field(default_factory=dict)
+    separator: str = ""
+    header_line: int = 0
 
     @classmethod
     def of(cls, origin: str, unit: str, rows: Sequence[Sequence[str]]) -> "Grid":
@@ -107,7 +138,11 @@ class Grid:
 
     def header_row(self, shape: Shape) -> int | None:
         """Which of `top` names the columns."""
-        return next((i for i, row in enumerate(self.top) if shape.is_header(row, self.top)), None)
+        lines = self.lines[self._used[:TOP]]
+        return next(
+            (i for i, row in enumerate(self.top) if lines[i] == self.header_line or shape.is_header(row, self.top)),
+            None,
+        )
 
     def table(self, shape: Shape) -> Table:
         """Set the titles and the header apart from the data."""
@@ -122,17 +157,36 @@ class Grid:
         # Under a header, a nameless last column is a trailing separator, unless the rows use it.
         while header and not header[width - 1] and 2 * np.sum(self.extent[kept] >= width) <= len(kept):
             width = max(i for i, name in enumerate(header) if name) + 1
-        faults[f"has more than {counted(width, 'field')}"] = self.extent[kept] > width
+        faults[f"{_TOO_LONG} {counted(width, 'field')}"] = self.extent[kept] > width
         values = self.rows.values
 
         def cells(index: int) -> pa.Array:
             return values.take(pa.array(starts + index, mask=sizes <= index))
 
-        return Table(self.origin, self.unit, header and header[:width], width, cells, self.lines[kept], faults)
+        return Table(
+            self.origin,
+            self.unit,
+            header and header[:width],
+            width,
+            cells,
+            self.lines[kept],
+            faults,
+            self.extent[kept],
+            self.separator,
+        )
+
+    @property
+    def _is_numbered(self) -> bool:
+        """Whether the first row is 0, 1, 2 above names, as pandas writes for columns that have none."""
+        first = [cell for row in self.top[:1] for cell in row if cell]
+        below = [cell for row in self.top[1:] for cell in row if cell]
+        return len(first) > 1 and first == [str(i) for i in range(len(first))] and not all(map(str.isdecimal, below))
 
     def _heading(self, shape: Shape) -> tuple[int, list[str] | None]:
         """How many rows are titles, and the header if there is one."""
         filled = [0 if row[:1] and row[0].startswith("# ") else sum(map(bool, row)) for row in self.top]
+        if self._is_numbered:
+            return 1, None
         after_gap = np.flatnonzero(np.diff(self._used[:TOP]) > 1) + 1
         if (at := self.header_row(shape)) is not None:
             full = min(sum(map(bool, self.top[at])), 3)
@@ -160,12 +214,16 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (int(count) != 1)}"
 
 
-def refuse_or_skip(origin: str, count: int, first: str, skip: bool) -> None:
-    """Deal with `count` bad rows. `first` is a clause such as "line 3 has no tail"."""
+def refuse_or_skip(origin: str, count: int, first: str, skip: bool, rows: int | None = None) -> None:
+    """Deal with `count` bad `rows`. `first` is a clause such as "line 3 has no tail"."""
     if skip:
         notice(f"Skipped {counted(count, 'bad row')} of {origin}; the first: {first}.")
         return
     others = f" ({counted(count, 'bad row')} in all)" if count > 1 else ""
+    if rows and count > 2 and 2 * count > rows:
+        raise InputError(
+            f"In {origin}, {first}{others}. That is most of them, so check its columns and its {argument('separator')}."
+        )
     raise InputError(
         f"In {origin}, {first}{others}. Correct it, or leave such rows out with {argument('skip_bad_rows', True)}."
     )

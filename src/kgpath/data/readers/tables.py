@@ -1,0 +1,144 @@
+"""From a file in any tabular format, or a DataFrame, to a `Table`."""
+
+import json
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from kgpath.data.readers import limits
+from kgpath.data.readers.column import as_text, clean
+from kgpath.data.readers.content import name_parts, read_bytes, reading
+from kgpath.data.readers.delimited import read_delimited
+from kgpath.data.readers.table import Shape, Table
+from kgpath.data.readers.text import split_lines, utf8
+from kgpath.data.readers.workbook import read_workbook
+from kgpath.support.errors import InputError
+
+_JSON = (".json", ".jsonl", ".ndjson")
+TABLE_SUFFIXES = (".tsv", ".csv", ".txt", ".tab", ".sif", ".md", ".xlsx", ".parquet", *_JSON)
+
+
+def read_table(source: str | Path | pd.DataFrame, shape: Shape) -> Table:
+    if isinstance(source, pd.DataFrame):
+        return frame_table(source)
+    return parse_table(path := Path(source).expanduser(), read_bytes(path), shape)
+
+
+def parse_table(path: Path, content: bytes, shape: Shape) -> Table:
+    """Binary formats are recognised by content, whatever the file is called."""
+    origin, suffix = str(path), name_parts(path)[1]
+    if re.match(rb"PAR1[\0-\x08\x0e-\x1f]", content) or (suffix == ".parquet" and content):
+        return _parquet(origin, content)
+    if content.startswith(b"PK\3\4"):
+        return read_workbook(origin, content, shape).table(shape)
+    if content.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError(f"{origin} is an old or password-protected workbook. Save it as plain xlsx or CSV.")
+    content = utf8(origin, content)
+    if re.match(rb"\s*<(\?xml|!doctype|html)\b", content, re.IGNORECASE):
+        raise InputError(f"{origin} is a web page, or XML other than RDF and GraphML. Export the facts as CSV or TSV.")
+    if suffix in _JSON or re.match(rb'\s*(\[\s*)?\{\s*"[^"\t\n]*" *:[^\t]*?(\n|\Z)', content):
+        return _json(origin, content, shape)
+    table = read_delimited(origin, content, suffix, shape).table(shape)
+    if table.header is None and (beside := header_file(path)):
+        (header,) = read_delimited(str(beside), utf8(str(beside), read_bytes(beside)), suffix, shape).top[:1] or [[]]
+        if len(header) != table.width:
+            raise InputError(f"{beside} names {len(header)} columns, and {origin} has {table.width}. Make them agree.")
+        return replace(table, header=header)
+    return table
+
+
+def header_file(path: Path) -> Path | None:
+    """Neo4j keeps the header of `x.csv` or `x-part1.csv` in `x_header.csv` or `x-header.csv`."""
+    stem = re.sub(r"[-_]?(part)?[-_]?\d+$", "", whole := path.name.partition(".")[0])
+    files = (path.with_name(f"{own}{mark}header.csv") for own in (whole, stem) for mark in "_-.")
+    return next((file for file in files if os.path.isfile(file)), None)  # noqa: PTH113
+
+
+def frame_table(frame: pd.DataFrame, origin: str = "the DataFrame") -> Table:
+    limits.ROWS.check(origin, len(frame))
+    if any(name is not None for name in frame.index.names):
+        frame = frame.reset_index(allow_duplicates=True)
+    named = not pd.api.types.is_integer_dtype(frame.columns)
+
+    def cells(index: int) -> Any:
+        column = frame.iloc[:, index]
+        if isinstance(column.dtype, pd.StringDtype) or pd.api.types.is_integer_dtype(column):
+            return pa.array(column)
+        return column.astype(object).where(column.notna(), None).tolist()
+
+    header = [clean(str(name)) for name in frame.columns] if named else None
+    return Table(origin, "row", header, frame.shape[1], cells, np.arange(len(frame)) + 1)
+
+
+def _parquet(origin: str, content: bytes) -> Table:
+    with reading(origin, "Parquet"):
+        file = pq.ParquetFile(pa.BufferReader(content))
+        names, count = file.schema_arrow.names, file.metadata.num_rows
+        limits.ROWS.check(origin, count)
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        limits.FILE_BYTES.check(origin, sum(group.total_byte_size for group in groups))
+        # As dictionaries, repeated names take no more memory than they do in the file.
+        leaves = range(file.metadata.num_columns)
+        file = pq.ParquetFile(pa.BufferReader(content), read_dictionary=leaves)
+
+    def cells(index: int) -> pa.ChunkedArray:
+        with reading(origin, "Parquet"):
+            column = file.read([names[index]], use_threads=False)[names[index]]
+            column.validate(full=True)
+            if len(column) != count:
+                raise ValueError("its columns differ in length")
+            plain = pa.types.is_dictionary(column.type) or pa.types.is_integer(column.type)
+            return column if plain else column.to_pylist()
+
+    return Table(origin, "row", [clean(name) for name in names], len(names), cells, np.arange(count) + 1)
+
+
+def _json(origin: str, text: bytes, shape: Shape) -> Table:
+    """JSON Lines, one JSON list, or one object of rows by their ids. A row is an object or a list."""
+    document = _parsed(text.decode())
+    if isinstance(document, dict) and document and all(isinstance(row, dict) for row in document.values()):
+        document = [{"id": key} | row for key, row in document.items()]
+    if isinstance(document, list) and all(isinstance(row, dict | list) for row in document):
+        limits.ROWS.check(origin, len(document))
+        unit, rows = "row", dict(enumerate(document, 1))
+    else:
+        lines = enumerate(split_lines(origin, text).to_pylist(), 1)
+        unit, rows = "line", {number: _parsed(line) for number, line in lines if line.strip()}
+    named = any(isinstance(row, dict) for row in rows.values())
+    sound = np.array([isinstance(row, dict if named else list) for row in rows.values()], dtype=bool)
+    if rows and not sound[0] and 2 * sound.sum() < len(rows):
+        with reading(origin, "JSON"):
+            _DECODER.decode(text.decode())
+        raise InputError(
+            f"{origin} is neither JSON Lines nor a JSON list of rows. "
+            'Write one row a line, such as {"head": "a", "relation": "r", "tail": "b"}.'
+        )
+    records = [
+        {} if not ok else row if named else dict(enumerate(row)) for row, ok in zip(rows.values(), sound, strict=True)
+    ]
+    keys = list(dict.fromkeys(key for record in records for key in record))
+    numbers = np.array(list(rows), dtype=np.int64)
+    header = [clean(str(key)) for key in keys] if named else None
+    if not named and records and shape.is_header(first := [*map(as_text, records[0].values())], []):
+        header, keys = first, keys[: len(first)]
+        records, numbers, sound = records[1:], numbers[1:], sound[1:]
+    faults = {f"is not a JSON {'object' if named else 'list'}": ~sound}
+    return Table(origin, unit, header, len(keys), lambda i: [r.get(keys[i]) for r in records], numbers, faults)
+
+
+# Numbers stay as they are written, since 7 and 7.0 are different names.
+_DECODER = json.JSONDecoder(parse_int=str, parse_float=str)
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return _DECODER.decode(text)
+    except (ValueError, RecursionError):
+        return None
