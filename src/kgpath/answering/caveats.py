@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from kgpath.data.dataset import SPLITS
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.errors import quoted
 from kgpath.support.messages import notice
@@ -16,7 +17,9 @@ def meaning(run: StoredRun) -> str:
     if not any(run.model(relation).calibration for relation in run.relations):
         return "This run's probabilities assume that each entity lacks an answer. Train again for better ones."
     share = 100 * run.config.reasoner.missing_share
-    return f"A probability is the chance that a fact is true, if the graph lacks it and {share:.3g}% of all true facts."
+    return (
+        f"A probability is the chance that a missing fact is true, if the graph lacks {share:.3g}% of all true facts."
+    )
 
 
 def noted(run: StoredRun, table: pd.DataFrame) -> pd.DataFrame:
@@ -32,6 +35,11 @@ def warn_of_steering(before: StoredRun, after: StoredRun) -> None:
             "The run was trained on other walks than these, so its probabilities are only a guide. "
             "Train with the same restrictions for ones that hold, and for more answers."
         )
+
+
+def warn_if_refuted(run: StoredRun, head: int, relation: int, tail: int) -> None:
+    if (run.refuted(relation, SPLITS) == (head, tail)).all(1).any():
+        notice("This fact is known to be false. The probability is what the rest of the graph makes of it.")
 
 
 def warn(run: StoredRun, relations: Iterable[int]) -> None:

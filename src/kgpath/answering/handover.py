@@ -1,6 +1,6 @@
 """A table of facts in the forms that other tools take: a workbook, RDF, or Neo4j's import files."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +9,11 @@ import pandas as pd
 from kgpath.answering.explanation_text import fact_text, reasons_text
 from kgpath.data.dataset import Dataset
 from kgpath.data.readers.rdf import as_term, needs_pyoxigraph
+from kgpath.graph.names import Names
 from kgpath.support import export
 from kgpath.support.errors import InputError
 from kgpath.support.files import write_bytes
+from kgpath.support.messages import notice
 
 WORKBOOK, NEO4J = ".xlsx", ".neo4j"
 NEO4J_FILES = ("nodes.csv", "relationships.csv")
@@ -45,9 +47,9 @@ def write(table: pd.DataFrame, path: Path, data: Dataset) -> None:
     if (suffix := path.suffix.lower()) == WORKBOOK:
         write_bytes(path, export.workbook(_readable(table)))
     elif suffix in _RDF:
-        write_bytes(path, _rdf(table, data, suffix))
+        write_bytes(path, _rdf(_assertable(table, path), data, suffix))
     elif suffix == NEO4J:
-        for file, part in zip(files_of(path), _neo4j(table, data), strict=True):
+        for file, part in zip(files_of(path), _neo4j(_assertable(table, path), data), strict=True):
             write_bytes(file, part.to_csv(index=False).encode())
     else:
         export.write_table(table, path)
@@ -68,38 +70,50 @@ def _instead(rows: Sequence[Mapping[str, Any]]) -> str:
     return "\n".join(f"{row['probability']:.0%} {fact_text(row)}" for row in rows)
 
 
-def _ids(table: pd.DataFrame, data: Dataset) -> list[tuple[int, int, int]]:
-    names = data.entities, data.relations, data.entities
-    columns = (table.get(f"{role}_id", table[role]) for role in ("head", "relation", "tail"))
-    return list(zip(*(map(own.find, column) for own, column in zip(names, columns, strict=True)), strict=True))
+def _keys(table: pd.DataFrame, data: Dataset) -> list[tuple[str, str, str]]:
+    """The facts by their ids. One that was added for the query may name an entity that `data` lacks."""
+
+    def column(role: str, names: Names) -> Iterable[str]:
+        return (
+            map(str, table[f"{role}_id"])
+            if f"{role}_id" in table
+            else (names.keys[names.find(one)] for one in table[role])
+        )
+
+    columns = column("head", data.entities), column("relation", data.relations), column("tail", data.entities)
+    return list(zip(*columns, strict=True))
+
+
+def _assertable(table: pd.DataFrame, path: Path) -> pd.DataFrame:
+    """A graph has no place for the mark of a false fact, and would take it for true."""
+    if "refuted" not in table or not table["refuted"].any():
+        return table
+    notice(f"Facts that are known to be false are left out of {path}: there are {table['refuted'].sum():,}.")
+    return table[~table["refuted"]]
 
 
 def _rdf(table: pd.DataFrame, data: Dataset, suffix: str) -> bytes:
     from pyoxigraph import RdfFormat, Triple, serialize
 
-    entities, relations = data.entities.keys, data.relations.keys
     triples = (
-        Triple(as_term(entities[head]), as_term(relations[relation], may_be_blank=False), as_term(entities[tail]))
-        for head, relation, tail in dict.fromkeys(_ids(table, data))
+        Triple(as_term(head), as_term(relation, may_be_blank=False), as_term(tail))
+        for head, relation, tail in dict.fromkeys(_keys(table, data))
     )
     return serialize(triples, format=RdfFormat.from_extension(suffix[1:])) or b""
 
 
 def _neo4j(table: pd.DataFrame, data: Dataset) -> tuple[pd.DataFrame, pd.DataFrame]:
     """For `neo4j-admin database import`. No spreadsheet opens these, so names stay as they are."""
-    facts, entities = _ids(table, data), data.entities
+    facts, entities = _keys(table, data), data.entities
+
+    def about(key: str, column: Sequence[str] | None) -> str:
+        return column[entities.ids[key]] if column and key in entities.ids else ""
+
     nodes = [
-        (
-            entities.keys[one],
-            (entities.labels or entities.keys)[one] or entities.keys[one],
-            entities.types[one].replace("|", ";") if entities.types else "",
-        )
-        for one in sorted({end for head, _, tail in facts for end in (head, tail)})
+        (key, about(key, entities.labels) or key, about(key, entities.types).replace("|", ";"))
+        for key in sorted({end for head, _, tail in facts for end in (head, tail)})
     ]
-    edges = [
-        (entities.keys[head], data.relations.keys[relation], entities.keys[tail]) for head, relation, tail in facts
-    ]
-    relationships = pd.DataFrame(edges, columns=[":START_ID", ":TYPE", ":END_ID"])
+    relationships = pd.DataFrame(facts, columns=[":START_ID", ":TYPE", ":END_ID"])
     if "probability" in table:
         relationships["probability:double"] = table["probability"].to_numpy()
     return pd.DataFrame(nodes, columns=["id:ID", "name", ":LABEL"]), relationships

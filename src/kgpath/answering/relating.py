@@ -10,11 +10,14 @@ from kgpath.answering.answers import Answer, Ranker
 from kgpath.answering.rows import explained_rows
 from kgpath.predictors.relations import ASKED, fit_of_pairs
 from kgpath.storage.stored_run import StoredRun
+from kgpath.support.errors import quoted
+from kgpath.support.messages import notice
 
 
 def relations_between(run: StoredRun, first: int, second: int, top: int) -> list[dict[str, Any]]:
-    """Rows as `predict` gives them, likeliest first. A fact may point either way. A stored one is always listed."""
+    """Rows as `predict` gives them, likeliest first. A fact may point either way. Stored ones are chosen first."""
     pairs, relations = np.unique([(first, second), (second, first)], axis=0), run.answerable
+    _note_unlearned(run, first, second)
     fits = np.array([fit_of_pairs(run.reasoner(one)[1], run.gaps(one), pairs) for one in relations])
     stored = np.array([[run.is_evidence(head, one, tail) for head, tail in pairs.tolist()] for one in relations])
     best = np.argsort(-np.where(stored, np.inf, fits).ravel(), kind="stable")[: stored.sum() + max(top, ASKED)]
@@ -27,3 +30,11 @@ def relations_between(run: StoredRun, first: int, second: int, top: int) -> list
     answers = list(judged(known[:top]))
     answers += heapq.nlargest(top - len(answers), judged(new), key=lambda answer: answer.log_odds)
     return explained_rows(run, sorted(answers, key=lambda answer: -answer.log_odds))
+
+
+def _note_unlearned(run: StoredRun, first: int, second: int) -> None:
+    graph = run.reasoner(run.answerable[0])[1]
+    edges = slice(graph.ptr[first], graph.ptr[first + 1])
+    between = graph.edge_type[edges][graph.tail[edges] == second] >> 1
+    if names := [run.data.relations[one] for one in np.setdiff1d(between, run.answerable).tolist()]:
+        notice(f"The graph also joins them by {quoted(names)}, which this run has not learned and cannot rate.")

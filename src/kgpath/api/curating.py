@@ -59,9 +59,12 @@ def run_for(
             )
         return source if isinstance(source, Run) else open_run(source, trust=trust), rest
 
+    for option in rest.keys() & {"among", "add", "remove"}:
+        if isinstance(rest[option], str | Path) and not Path(rest[option]).expanduser().exists():
+            raise InputError(f"There is no file {rest[option]}. Check the path of {argument(option)}.")
     data = load(source, **reading)
     out = Path(training.pop("save", None) or default_folder([Path(data.name).name.partition(".")[0]], overwrite=False))
-    notice(f"Training on {data.name}. The run is saved in {out}: give that folder next time.")
+    notice(f"Training on {data.name}. The run will be saved in {out}: give that folder next time.")
     training.setdefault("config", "quick")
     if _FEWEST_FOR_WORKERS < len(data.facts) < _MOST_FOR_WORKERS:
         training.setdefault("workers", min(thread_count(), _WORKERS))

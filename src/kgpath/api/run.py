@@ -175,7 +175,7 @@ class Run:
         if min_probability is not None and not 0 <= min_probability <= 1:
             raise InputError(f"{argument('min_probability')} must lie between 0 and 1, and is {min_probability}.")
         stored = self._on(graph, evidence)
-        limits = Limits(top or (None if min_probability else _LISTED), per_relation, min_probability or 0.0)
+        limits = Limits(top or (_LISTED if min_probability is None else None), per_relation, min_probability or 0.0)
         rows = likeliest_facts(stored, stored.several(listed(relation)), limits, candidates(stored, None, among))
         return caveats.noted(stored, Table(rows, columns=PREDICTION_COLUMNS))
 
@@ -229,6 +229,7 @@ class Run:
         ends, chosen = [stored.data.entities.find(name) for name in (head, tail)], stored.relation(relation)
         ranker = Ranker.of(stored, chosen, asked)
         caveats.warn(stored, [chosen])
+        caveats.warn_if_refuted(stored, ends[0], chosen, ends[1])
         return ranker.explain_pairs(np.array([ends[::-1] if asked == "head" else ends]), limit=None)[0]
 
     def write(self, table: pd.DataFrame, path: str | Path) -> None:
@@ -291,7 +292,7 @@ class Run:
         """The same paths as "anyburl" rules, or as "sparql" or "cypher" queries."""
         if format not in WRITERS:
             raise InputError(f"Unknown rule format {format!r}. Choose among {', '.join(WRITERS)}.")
-        return "".join(WRITERS[format](rule, self.data.relations.keys) + "\n" for rule in self._rules(relation, top))
+        return WRITERS[format](self._rules(relation, top), self.data.relations.keys)
 
     def history(self, *, relation: str | None = None) -> pd.DataFrame:
         """One row for each update of the agent's training."""

@@ -54,11 +54,11 @@ def complete(
     """List the likeliest missing facts of a whole graph, with the paths behind them."""
     delivery = Delivery(out, as_json, output.print_predictions, [source, among, graph, add, remove, names, negatives])
     reading = {"columns": columns, "names": names, "negatives": negatives, "skip_bad_rows": skip_bad_rows or None}
-    training = {"save": save, "leave_out": leave_out, "seed": seed, "config": config, "trust": trust}
-    run, steering = _run(
-        source, relation, assignments, **reading, **training, avoid=avoid, through=through, follow=follow
-    )
-    asked = delivery.of(opt.with_evidence(run, graph, graph_columns, add=add, remove=remove, **steering))
+    training = {"save": save, "leave_out": leave_out, "seed": opt.one_seed(seed), "config": config, "trust": trust}
+    asking = {"among": among, "add": add, "remove": remove, "avoid": avoid, "through": through, "follow": follow}
+    run, evidence = _run(source, relation, assignments, **reading, **training, **asking)
+    evidence.pop("among", None)
+    asked = delivery.of(opt.with_evidence(run, graph, graph_columns, **evidence))
     limits: dict[str, Any] = {"top": top, "min_probability": min_probability, "per_relation": per_relation}
     delivery.send(asked.complete(**limits, relation=relation, among=among))
 
@@ -89,9 +89,9 @@ def audit(
     """List the stored facts that the rest of the graph speaks against, and what it would believe instead."""
     delivery = Delivery(out, as_json, output.print_audit, [source, graph, add, remove, names, negatives])
     reading = {"columns": columns, "names": names, "negatives": negatives, "skip_bad_rows": skip_bad_rows or None}
-    training = {"save": save, "leave_out": leave_out, "seed": seed, "config": config, "trust": trust}
-    run, _ = _run(source, relation, assignments, **reading, **training)
-    asked = delivery.of(opt.with_evidence(run, graph, graph_columns, add=add, remove=remove))
+    training = {"save": save, "leave_out": leave_out, "seed": opt.one_seed(seed), "config": config, "trust": trust}
+    run, evidence = _run(source, relation, assignments, **reading, **training, add=add, remove=remove)
+    asked = delivery.of(opt.with_evidence(run, graph, graph_columns, **evidence))
     delivery.send(asked.audit(top=top, relation=relation))
 
 

@@ -36,7 +36,7 @@ def tune(
     as_json: opt.Json = False,
 ) -> None:
     """Search for settings on validation facts. Repeat the command to resume."""
-    settings = opt.checked_settings(assignments, config, agent=agent, seed=seed, device=device)
+    settings = opt.checked_settings(assignments, config, agent=agent, seed=opt.one_seed(seed), device=device)
     dataset = opt.loaded(data, columns, names, skip_bad_rows, leave_out, negatives)
     table = kgpath.tune(
         dataset,
@@ -44,7 +44,7 @@ def tune(
         trials=trials,
         out=out,
         agent=agent,
-        seed=seed,
+        seed=opt.one_seed(seed),
         device=device,
         config=config,
         settings=settings,

@@ -35,7 +35,7 @@ Separator = Annotated[
 SkipBadRows = Annotated[bool, Option("--skip-bad-rows", help="Drop rows with a missing field.")]
 LeaveOut = Annotated[list[str] | None, Option(metavar="RELATION", help="Drop a relation from the data. Repeats.")]
 
-Seed = Annotated[int | None, Option(help="Default: 0.")]
+Seed = Annotated[list[int] | None, Option(help="Default: 0.")]
 Seeds = Annotated[list[int] | None, Option(help="Default: 0. Repeat it to train once with each.")]
 Device = Annotated[str | None, Option(help="auto (the default), cpu or cuda.")]
 Preset = Annotated[str | None, Option("--config", metavar="NAME_OR_FILE", help="A preset, or a YAML file of settings.")]
@@ -82,6 +82,12 @@ def checked_settings(assignments: list[str] | None, preset: str | None, **argume
             raise InputError(f"Cannot read --set {assignment!r}. Write KEY=VALUE, as in train.updates=50.") from None
     resolve(chosen_settings(preset, settings, **arguments))
     return settings
+
+
+def one_seed(given: list[int] | None) -> int | None:
+    if len(set(given or ())) > 1:
+        raise InputError("This command takes one --seed. To train with several, give them to `kgpath train`.")
+    return given[0] if given else None
 
 
 def loaded(

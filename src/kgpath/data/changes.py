@@ -7,7 +7,7 @@ import numpy as np
 
 from kgpath.data.dataset import SPLITS, Dataset
 from kgpath.data.readers.encoding import Facts, ids_of
-from kgpath.data.readers.given_facts import read_beside
+from kgpath.data.readers.given_facts import read_beside, rejected
 from kgpath.graph.names import Names
 from kgpath.support.arrays import Ints, among, distinct, no_rows, without
 from kgpath.support.errors import InputError, quoted
@@ -18,10 +18,10 @@ def changed(data: Dataset, add: Any, remove: Any) -> Dataset:
     """Each is a file, a DataFrame, a list of triples or None. An added fact is evidence, even if it was held out."""
     if add is None and remove is None:
         return data
-    added = removed = no_rows(3)
+    added = removed = false = no_rows(3)
     if remove is not None:
         origin, facts = read_beside(remove, data, data.read_with.get("columns"))
-        removed = _numbered(facts, data.entities, data.relations)
+        removed = _numbered(facts := rejected(facts), data.entities, data.relations)
         if not (stored := among(removed + 1, data.facts + 1)).all():
             first = tuple(column[int(stored.argmin())] for column in facts.columns)
             raise InputError(f"The graph has no fact {first} to remove. Correct it in {origin}, or leave it out.")
@@ -29,9 +29,12 @@ def changed(data: Dataset, add: Any, remove: Any) -> Dataset:
         origin, facts = read_beside(add, data, data.read_with.get("columns"))
         data = replace(data, entities=_extended(data.entities, facts))
         added = _numbered(facts, data.entities, data.relations)
+        if facts.refuted is not None:
+            false = _numbered(facts.refuted, data.entities, data.relations)
     gone = np.concatenate([added, removed])
     tables = {table: without(getattr(data, table), gone) for table in (*SPLITS, "withheld")}
     tables["train"] = distinct(np.concatenate([tables["train"], added]))
+    tables["refuted"] = distinct(np.concatenate([data.refuted, false[(false >= 0).all(1)]]))
     labelled = {split: rows[~among(rows[:, :3], gone)] for split, rows in data.labelled.items()}
     return replace(data, labelled=labelled, **tables)  # type: ignore[arg-type]
 

@@ -36,7 +36,7 @@ class Dataset:
             the evidence once they have served.
         read_with: The options that `load` was given.
         refuted: Facts that the user gave as false, `[N, 3]`.
-        files: The files and folders that it was read from.
+        files: The files that it was read from.
         steering: The walks that may count as evidence in its graphs.
     """
 

@@ -14,6 +14,7 @@ from kgpath.data.source import Source
 from kgpath.support.arguments import argument
 from kgpath.support.dialect import reading_as
 from kgpath.support.errors import InputError, closest
+from kgpath.support.files import noted_inputs
 from kgpath.support.messages import notice
 
 NAMED = {"sample": sample_source, **BENCHMARKS}
@@ -54,7 +55,7 @@ def load(
     if data is None and not (data := os.environ.get("KGPATH_DATA")):
         notice(f"Using the built-in sample graph. Choose other data with {argument('data')} or KGPATH_DATA.")
         data = "sample"
-    with reading_as(encoding, separator) as dialect:
+    with reading_as(encoding, separator) as dialect, noted_inputs() as inputs:
         source = _read(data, columns, skip_bad_rows)
         if names is not None or negatives is not None:
             from kgpath.data.readers import with_names, with_negatives
@@ -65,8 +66,7 @@ def load(
     if leave_out:
         source = source.without([source.relations.find(name) for name in leave_out])
     name = str(data) if isinstance(data, str | Path) else type(data).__name__
-    paths = (Path(given).expanduser() for given in (data, names, negatives) if isinstance(given, str | Path))
-    files = tuple(str(path.resolve()) for path in paths if path.exists())
+    files = tuple(sorted({str(path) for path in inputs if path.is_file()}))
     return replace(assemble(name, source, split_seed), read_with=read_with, files=files)
 
 

@@ -82,9 +82,9 @@ def aligned(new: Dataset, old: Dataset) -> Dataset:
             f"To add its facts to those instead, give it as {argument('add')}."
         )
     # What the run knows to be false stays false.
-    refuted = np.column_stack(
-        [(now := old_ids(old.entities, new.entities))[old.refuted[:, 0]], old.refuted[:, 1], now[old.refuted[:, 2]]]
-    )
+    labels = (rows for split, rows in old.labelled.items() if split != "test")
+    refuted = np.concatenate([old.refuted, *(rows[rows[:, 3] == 0, :3] for rows in labels)])
+    refuted[:, ::2] = old_ids(old.entities, new.entities)[refuted[:, ::2]]
     tables["refuted"] = distinct(np.concatenate([tables["refuted"], refuted[(refuted >= 0).all(1)]]))
     labelled = {split: relabel(rows, ids) for split, rows in new.labelled.items()}
     return replace(new, entities=entities, relations=relations, labelled=labelled, **tables)  # type: ignore[arg-type]

@@ -124,7 +124,7 @@ def fit_blend(
     else:
         problems = [_mixing_problem(scorer(start.blend), one, len(parts.least)) for one in sets]
         mixing, unaided = fitted(problems, start.mixing, parts.least), None
-        if mixing.mean[parts.remembering].any() and mixing.mean[~parts.remembering].any():
+        if mixing.mean[parts.remembering].any() and not parts.remembering.all():
             unaided = fit_linear(problems, start.mixing, floor=parts.least, zeros=parts.remembering, steps=200)
     found = start._replace(mixing=mixing)
     if sets[0].labels is not None:

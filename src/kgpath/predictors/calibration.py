@@ -2,8 +2,9 @@
 
 Each validation fact is hidden in turn from a graph that has all the others, and so shows what a missing fact looks
 like: with its mirror present, or beside the head's other answers. The graph's absent facts are the candidates. The
-probability is fitted so that, for any look, the candidates' probabilities add up to the missing facts. That is the
-likelihood of a Poisson process, as in learning from positive and unlabelled examples (Elkan and Noto 2008).
+probability is fitted so that, among facts with like features, the candidates' probabilities add up to the missing
+ones. That is the likelihood of a Poisson process, as in learning from positive and unlabelled examples (Elkan and
+Noto 2008).
 """
 
 from collections.abc import Iterator, Sequence
@@ -28,7 +29,6 @@ CALIBRATION_FACTS = 1000
 SHORTLIST = 16
 """Probabilities are fitted to a query's first answers, since those are what a user sees."""
 
-_RECIPROCALS = 1 / np.arange(1, SHORTLIST + 1)
 _QUERIES_FOR_A_FACT, _FEWEST_QUERIES = 3, 30
 
 VAGUE = Prior(np.array([1.4, 1.4, 1.05, 0, -0.35, 0.3, 0.2, 0, -0.1]), np.array([2, 0.3, 4, 20, 1, 4, 4, 0.5, 1]))
@@ -51,7 +51,7 @@ class Sample(NamedTuple):
         offset: What the relation's own counts add to the two constants, `[2]`.
         missing: The share of facts that the graph lacks.
         stands_for: How many of those each validation fact stands for.
-        reciprocal_ranks: Of the validation facts that were scored, and 0 for one that is not on the shortlist.
+        ranks: Of the validation facts that were scored, from 1.
         entities: How many they were ranked among.
     """
 
@@ -62,7 +62,7 @@ class Sample(NamedTuple):
     offset: Floats
     missing: float
     stands_for: float
-    reciprocal_ranks: Floats
+    ranks: Floats
     entities: int
 
     @classmethod
@@ -84,7 +84,7 @@ class Sample(NamedTuple):
         ranks = []
         for one, ratio in scored(Queries.of(facts[:, 0], task.edge_type, facts[:, 1])):
             first = shortlist(graph, one)
-            ranks.append((first == one.query.hidden) @ _RECIPROCALS[: len(first)])
+            ranks.append(_rank(graph, one))
             rows.append((Features.of(one, first[first == one.query.hidden], ratio), [1, 0, 0]))
         heads, weights = sample_heads(
             graph, gaps, _QUERIES_FOR_A_FACT * len(facts) + _FEWEST_QUERIES * bool(len(facts)), rng
@@ -108,10 +108,11 @@ class Sample(NamedTuple):
 
     @property
     def beats_chance(self) -> bool:
-        """By three standard deviations."""
-        count = len(self.reciprocal_ranks) / self.entities
-        return self.reciprocal_ranks.sum() > count * _RECIPROCALS.sum() + 3 * np.sqrt(
-            count * _RECIPROCALS @ _RECIPROCALS
+        """By three standard deviations: at the top of the list, or over all of it."""
+        at_random, count = np.arange(1.0, self.entities + 1), len(self.ranks)
+        return any(
+            gain(self.ranks).sum() > count * gain(at_random).mean() + 3 * np.sqrt(count) * gain(at_random).std()
+            for gain in (np.reciprocal, np.negative)
         )
 
     def problem(self) -> Problem:
@@ -127,6 +128,15 @@ class Sample(NamedTuple):
             return float(value), (slope * np.exp(against + log_odds) * [[1], [-1]]).ravel()
 
         return Problem(block_diag(self.features.rate, self.features.exclusion), loss, int(self.found.sum()))
+
+
+def _rank(graph: KnowledgeGraph, scored: Scored) -> float:
+    """The hidden answer's rank among the new ones, stretched to the number of connected entities."""
+    is_new = graph.degree > 0
+    is_new[scored.known] = False
+    rivals, own = scored.mixed[is_new], scored.mixed[scored.query.hidden]
+    above = np.count_nonzero(rivals > own) + (np.count_nonzero(rivals == own) - 1) / 2
+    return 1 + above * (len(graph.connected) - 1) / max(len(rivals) - 1, 1)
 
 
 def shortlist(graph: KnowledgeGraph, scored: Scored) -> Ints:
@@ -156,4 +166,4 @@ def fit_pooled(samples: Sequence[Sample]) -> Prior:
 def fit_probability(sample: Sample, prior: Prior) -> Probability:
     weights = fit_linear([sample.problem()], prior, floor=_FLOOR, steps=300)
     weights[[RATE.index("constant"), len(RATE) + EXCLUSION.index("constant")]] += sample.offset
-    return Probability(weights, sample.missing, len(sample.reciprocal_ranks), sample.beats_chance)
+    return Probability(weights, sample.missing, len(sample.ranks), sample.beats_chance)

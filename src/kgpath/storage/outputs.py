@@ -17,7 +17,7 @@ def check_output(out: Path, inputs: Iterable[object] = (), trained_on: Iterable[
             raise InputError(f"{out} is part of the run {folder.name}, {remedy}")
     if any(_is_within(real, given) for given in inputs):
         raise InputError(f"{out} is also an input, {remedy}")
-    if any(_is_within(real, source) for source in trained_on):
+    if any(_is_within(real, source) or _ends_like(real, source) for source in trained_on):
         raise InputError(f"{out} is data that the run was trained on, {remedy}")
 
 
@@ -25,4 +25,10 @@ def _is_within(file: Path, source: object) -> bool:
     """Links and letter case can give one file several names, so the system is asked."""
     if not (isinstance(source, str | Path) and file.exists() and Path(source).expanduser().exists()):
         return False
-    return any(place.samefile(Path(source).expanduser()) for place in (file, file.parent))
+    return any(place.samefile(Path(source).expanduser()) for place in (file, *file.parents))
+
+
+def _ends_like(file: Path, typed: str) -> bool:
+    """Whether a relative path to a file, typed in another working folder, may have meant this one."""
+    parts = tuple(part for part in Path(typed).parts if part != "..")
+    return bool(parts) and file.is_file() and file.parts[-len(parts) :] == parts

@@ -63,13 +63,11 @@ class StoredRun:
 
     @property
     def sources(self) -> list[str]:
-        """Where its data was read from: in full, and as it was typed, which is all that format 1 kept."""
+        """The files that its data was read from; and their paths as typed, if they have moved or are unknown."""
         origin = self.manifest.data
-        return [
-            *origin.files,
-            origin.name,
-            *(origin.read_with[key] for key in origin.read_with.keys() & {"names", "negatives"}),
-        ]
+        is_found = bool(origin.files) and all(Path(file).exists() for file in origin.files)
+        typed = [] if is_found else [origin.name, *map(origin.read_with.get, ("names", "negatives"))]
+        return [*origin.files, *filter(None, typed), *self.data.files]
 
     @property
     def answerable(self) -> list[int]:

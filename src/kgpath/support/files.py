@@ -5,16 +5,35 @@ import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 import platformdirs
 
 from kgpath.support.errors import WriteError
 
+_inputs: ContextVar[list[Path] | None] = ContextVar("inputs", default=None)
+
 
 def cache_dir() -> Path:
     """`$KGPATH_CACHE`, or the user's cache folder."""
     return Path(os.environ.get("KGPATH_CACHE") or platformdirs.user_cache_dir("kgpath")).expanduser()
+
+
+def note_input(path: Path) -> None:
+    if (inputs := _inputs.get()) is not None:
+        inputs.append(path.resolve())
+
+
+@contextmanager
+def noted_inputs() -> Iterator[list[Path]]:
+    """The files that a block reads, so that no result is later written over them."""
+    inputs: list[Path] = []
+    token = _inputs.set(inputs)
+    try:
+        yield inputs
+    finally:
+        _inputs.reset(token)
 
 
 @contextmanager

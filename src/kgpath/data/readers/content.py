@@ -13,7 +13,7 @@ from typing import IO, Any
 
 from kgpath.data.readers import limits
 from kgpath.support.errors import InputError
-from kgpath.support.files import write_bytes
+from kgpath.support.files import note_input, write_bytes
 from kgpath.support.messages import collected_notices, notice
 
 _CHUNK = 2**20
@@ -52,6 +52,7 @@ def reading(origin: object, kind: str) -> Iterator[None]:
 
 def read_bytes(path: Path) -> bytes:
     """The whole file. Compression is recognised by content, since downloads are often misnamed."""
+    note_input(path)
     with reading(path, "a compressed file"), path.open("rb") as file:
         limits.FILE_BYTES.check(path, path.stat().st_size)
         # A pipe has no size and cannot be read twice.
@@ -77,19 +78,13 @@ def unpacked(path: Path) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="kgpath-") as scratch:
         inside = home = Path(scratch)
         with reading(path, "an archive"):
-            archive = fsspec.filesystem(
-                "zip" if path.suffix.lower() == ".zip" else "tar",
-                fo=io.BytesIO(read_bytes(path)),
-                skip_instance_cache=True,
-            )
+            kind = "zip" if path.suffix.lower() == ".zip" else "tar"
+            archive = fsspec.filesystem(kind, fo=io.BytesIO(read_bytes(path)), skip_instance_cache=True)
             members = archive.find("", detail=True)
             limits.FILE_BYTES.check(path, sum(member["size"] for member in members.values()))
             for name in members:
                 # Hidden files are no data, and a name that starts with dots or a drive could lead out of the folder.
-                if not any(
-                    part.startswith((".", "__MACOSX")) or ":" in part
-                    for part in re.split(r"[/\\]", name.removeprefix("./"))
-                ):
+                if not re.search(r"(^|[/\\])(\.|__MACOSX)|:", name.removeprefix("./")):
                     write_bytes(home / name.lstrip("/\\"), archive.cat_file(name))
         while inside.is_dir() and len(only := list(inside.iterdir())) == 1:
             inside = only[0]

@@ -38,9 +38,10 @@ def read_path(path: Path, options: Options) -> Source:
                 return read_path(inside, options)
         files = _files(path) if path.is_dir() else []
         beside = _with_word(files, _NODES) if path.is_dir() else _nodes_beside(path)
-    parts, used = (
-        _read_folder(path, files, options) if path.is_dir() else ([("train", read_file(path, options))], set())
-    )
+    if path.is_dir():
+        parts, used = _read_folder(path, files, options)
+    else:
+        parts, used = [("train", read_file(path, options))], set()
     source = encode(str(path), parts)
     for kind, stems in _ID_MAPS.items():
         for file in (file for file in files if name_parts(file)[0] in stems and file not in used):
@@ -55,6 +56,11 @@ def read_path(path: Path, options: Options) -> Source:
     if unused := [file for file in files if file not in {*used, *beside}]:
         notice(f"Not used in {path}: {quoted(file.name for file in unused)}.")
     return source
+
+
+def facts_file(path: Path) -> Path:
+    """The path itself; or of a folder that kgpath wrote for Neo4j, the file that has the facts."""
+    return path / "relationships.csv" if path.suffix.lower() == ".neo4j" and path.is_dir() else path
 
 
 def read_file(path: Path, options: Options) -> Facts:
@@ -81,10 +87,8 @@ def _read_folder(folder: Path, files: list[Path], options: Options) -> tuple[Par
         evidence = [("evidence", file) for file in files if name_parts(file)[0] in ("graph", "facts")]
         parts, used = _read_all(folder, [*splits.items(), *evidence], options)
     elif "train2id" in by_stem:
-        parts, used = (
-            read_openke(by_stem, options.skip_bad_rows),
-            {file for stem, file in by_stem.items() if stem.endswith("2id")},
-        )
+        parts = read_openke(by_stem, options.skip_bad_rows)
+        used = {file for stem, file in by_stem.items() if stem.endswith("2id")}
     else:
         parts, used = _read_edges(folder, _edge_files(folder, files, splits), options)
 
@@ -107,12 +111,8 @@ def _read_all(folder: Path, used: Used, options: Options) -> tuple[Parts, set[Pa
 
 def _read_edges(folder: Path, files: list[Path], options: Options) -> tuple[Parts, set[Path]]:
     """A file that is another's rows with fewer columns is left out. A blank node belongs to its own file."""
-    found = {
-        file: facts
-        for file, (_, facts) in zip(
-            files, _read_all(folder, [("train", one) for one in files], options)[0], strict=True
-        )
-    }
+    parts, _ = _read_all(folder, [("train", file) for file in files], options)
+    found = {file: facts for file, (_, facts) in zip(files, parts, strict=True)}
     found = {file: facts for file, facts in found.items() if not any(map(facts.abridges, found.values()))}
     uses = Counter(key for facts in found.values() for key in facts.blank_nodes)
     renamed = (

@@ -11,8 +11,8 @@ from kgpath.data.dataset import Dataset
 from kgpath.data.readers.content import reading
 from kgpath.data.readers.encoding import Facts, with_refuted
 from kgpath.data.readers.facts import Options, read_facts
-from kgpath.data.readers.folders import read_file
-from kgpath.data.readers.headers import ROLES, parse_option
+from kgpath.data.readers.folders import facts_file, read_file
+from kgpath.data.readers.headers import ROLES, parse_option, recognise
 from kgpath.data.readers.tables import frame_table
 from kgpath.data.source import Source
 from kgpath.support.errors import InputError
@@ -24,7 +24,7 @@ def read_given(table: Any, columns: str | Sequence[str] | None = None) -> tuple[
     options = Options(parse_option(columns, [3, 2]))
     if isinstance(table, str | Path):
         with reading(path := Path(table).expanduser(), "a file"):
-            return str(path), read_file(path, options)
+            return str(path), read_file(facts_file(path), options)
     if isinstance(table, list | tuple) and all(isinstance(row, list | tuple) and len(row) == 3 for row in table):
         table = pd.DataFrame(table, columns=ROLES)
     if not isinstance(table, pd.DataFrame):
@@ -33,19 +33,25 @@ def read_given(table: Any, columns: str | Sequence[str] | None = None) -> tuple[
 
 
 def read_beside(table: Any, graph: Source | Dataset, columns: str | Sequence[str] | None) -> tuple[str, Facts]:
-    """The same, with the `columns` that the graph was read with if only those find its relations."""
+    """The same, with the graph's `columns` if they find its relations. Positions yield to a header that is clear."""
     if columns is not None:
         with suppress(InputError), collected_notices():
             origin, facts = read_given(table, columns)
-            if any(name in graph.relations.ids for name in facts.relation.values):
+            by_position = all(part.isdecimal() for part in parse_option(columns, [3, 2]) or ())
+            is_overruled = by_position and (recognise(facts.header) or {}).keys() >= set(ROLES)
+            if not is_overruled and any(name in graph.relations.ids for name in facts.relation.values):
                 return origin, facts
     return read_given(table)
 
 
+def rejected(facts: Facts) -> Facts:
+    """All the rows of a list of rejections; but in a table with a column of verdicts, those that it marks false."""
+    return facts if facts.refuted is None else facts.refuted
+
+
 def with_negatives(source: Source, table: Any, columns: str | Sequence[str] | None) -> Source:
-    """Every row is false; but in a table with a column of verdicts, only those that it marks so."""
     origin, facts = read_beside(table, source, columns)
-    false = facts if facts.refuted is None else facts.refuted
+    false = rejected(facts)
     refuting = with_refuted(source, origin, false)
     if len(false) and len(refuting.refuted) == len(source.refuted):
         raise InputError(

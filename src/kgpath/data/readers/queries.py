@@ -7,7 +7,10 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from kgpath.data.readers import headers
+from kgpath.data.readers import headers, rdf
+from kgpath.data.readers.content import name_parts, read_bytes
+from kgpath.data.readers.facts import Options
+from kgpath.data.readers.folders import facts_file
 from kgpath.data.readers.headers import ROLES, Roles
 from kgpath.data.readers.table import Shape, Table
 from kgpath.data.readers.tables import read_table
@@ -23,6 +26,11 @@ def read_queries(
     source: str | Path | pd.DataFrame, *, need: Need, columns: str | Sequence[str] | None = None
 ) -> pd.DataFrame:
     """A table of `head`, `relation`, `tail` and `line`. A field that is absent or malformed is ""."""
+    if isinstance(source, str | Path):
+        source = facts_file(Path(source).expanduser())
+        if name_parts(source)[1] in rdf.SUFFIXES:
+            facts = rdf.read_rdf(source, read_bytes(source), Options())
+            source = pd.DataFrame({role: column.tolist() for role, column in zip(ROLES, facts.columns, strict=True)})
     sizes = (2, 3) if need == "pairs" else (1, 2, 3)
     parts = headers.parse_option(columns, sizes)
 
