@@ -6,6 +6,8 @@ The names in `__all__` are the public API. They load on first use, so that `impo
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from kgpath.support.home import spare_unwritable_home as _spare_unwritable_home
+
 if TYPE_CHECKING:
     from kgpath.answering.explanation import Explanation as Explanation
     from kgpath.api.comparing import compare as compare
@@ -55,6 +57,8 @@ _HOMES = {
     "Settings": "support.settings",
 }
 __all__ = list(_HOMES)
+
+_spare_unwritable_home()
 
 
 def __getattr__(name: str) -> Any:

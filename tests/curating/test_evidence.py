@@ -181,3 +181,30 @@ def test_adding_pairs_gives_the_graph_of_all_the_facts(graph, other):
         expected.edge_index.tolist(),
         expected.edge_type.tolist(),
     )
+
+
+def test_a_clear_header_beats_the_positions_that_the_graph_was_read_with(tmp_path):
+    firms(100)[0].iloc[:, ::-1].to_csv(tmp_path / "graph.csv", index=False, header=False)
+    table(FALSE).to_csv(tmp_path / "named.csv", index=False)
+    table(FALSE).iloc[:, ::-1].to_csv(tmp_path / "alike.csv", index=False, header=False)
+    for name in ("named.csv", "alike.csv"):
+        assert refuted(kgpath.load(tmp_path / "graph.csv", columns="3,2,1", negatives=tmp_path / name)) == FALSE
+
+
+def test_verdicts_count_in_added_and_removed_facts(firms_run):
+    stored = [("person 0", "memberOf", "team 0"), ("person 2", "memberOf", "team 1")]
+    reviewed = pd.concat([table([("person 5", "worksFor", "firm 2")]).assign(label=1), table(FALSE).assign(label=0)])
+    changed = firms_run.on(add=reviewed, remove=table(stored).assign(label=[1, 0]))
+    assert refuted(changed.data) == FALSE
+    assert changed.score(table(stored))["known"].tolist() == [True, False]
+
+
+def test_labelled_false_facts_stay_false_on_another_graph(tmp_path, caplog):
+    rows = triples(facts := firms(100)[0])
+    splits = {"train": rows[:-60], "valid": rows[-60:-20], "test": rows[-20:], "valid_negatives": FALSE}
+    run = kgpath.train(write_splits(tmp_path, **splits), "worksFor", agent="none", **LINEAR)
+    assert run.score(table(FALSE), graph=facts)["refuted"].all()
+    run.explain(*FALSE[0][::2])
+    assert "known to be false" in caplog.text
+    run.write(run.score(table([*FALSE, ("person 5", "worksFor", "firm 2")])), tmp_path / "scored.nt")
+    assert len(kgpath.load(tmp_path / "scored.nt").facts) == 1

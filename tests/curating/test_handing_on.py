@@ -131,3 +131,40 @@ def test_export_writes_named_vectors_and_splits_that_read_back(firms_run, odd_ru
         firms_run.export(splits=tmp_path / "splits")
     with pytest.raises(kgpath.InputError, match="no vectors"):
         odd_run.export(vectors=tmp_path / "none.csv")
+
+
+@pytest.mark.parametrize("suffix", [".ttl", ".neo4j"])
+def test_written_facts_can_be_scored_and_added(odd_run, suffix, tmp_path):
+    odd_run.write(listed := odd_run.complete(top=10), path := tmp_path / f"facts{suffix}")
+    scored = odd_run.score(path, add=path)
+    assert (set(triples(scored)), scored["known"].all()) == (set(triples(listed)), True)
+
+
+def test_an_added_entity_is_written_under_its_own_name(odd_run, tmp_path):
+    listed = odd_run.predict("Person-10", relation="works for", top=1, add=[("Person-10", "memberOf", "team 1")])
+    odd_run.write(listed, tmp_path / "new.neo4j")
+    assert "Person-10" in kgpath.load(tmp_path / "new.neo4j").entities.keys
+
+
+def test_every_file_that_was_read_is_guarded_even_after_a_move(tmp_path, monkeypatch):
+    (home := tmp_path / "project").mkdir()
+    monkeypatch.chdir(home)
+    firms(100)[0].to_csv("kg_edges.csv", index=False)
+    (home / "kg_nodes.csv").write_text("id,name\nfirm 1,Norte\n")
+    run = kgpath.train("kg_edges.csv", "worksFor", agent="none", **LINEAR, out="run")
+    listed = run.complete(top=2)
+    for _ in range(2):
+        run.write(listed, "list.csv")
+    with pytest.raises(kgpath.InputError, match="trained on"):
+        run.write(listed, "kg_nodes.csv")
+    monkeypatch.chdir(tmp_path)
+    moved = home.rename(tmp_path / "moved")
+    with pytest.raises(kgpath.InputError, match="trained on"):
+        kgpath.open_run(moved / "run").write(listed, moved / "kg_edges.csv")
+
+
+@pytest.mark.parametrize(("options", "message"), [("--seed 1 --seed 2", "one --seed"), ("--among none.csv", "no file")])
+def test_a_slip_is_refused_before_training(capsys, tmp_path, monkeypatch, options, message):
+    monkeypatch.chdir(tmp_path)
+    code, said = command(capsys, "complete", "sample", *options.split())
+    assert (code, message in said, list(tmp_path.iterdir())) == (2, True, [])

@@ -5,9 +5,12 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from kgpath.support.errors import InputError
 from kgpath.support.export import check_table_path, write_table
+from kgpath.support.formulas import unguarded
 
 PATHS = [{"edges": [["=a", "r", "é"]], "weight": 0.5}]
 ROWS = [
@@ -35,6 +38,16 @@ def test_spreadsheets_get_text_numbers_and_json(tmp_path, name, separator):
 def test_no_cell_or_column_name_is_a_formula(tmp_path, text):
     write_table(pd.DataFrame({text: [text]}), tmp_path / "t.csv")
     assert cells(tmp_path / "t.csv") == [[f"'{text}"]] * 2
+
+
+@given(st.text('x;,\t\n" =+@', min_size=1, max_size=8), st.sampled_from([".csv", ".tsv"]))
+def test_no_separator_lays_a_formula_bare(tmp_path_factory, text, suffix):
+    path, own = tmp_path_factory.getbasetemp() / f"split{suffix}", {".csv": ",", ".tsv": "\t"}[suffix]
+    write_table(pd.DataFrame({"first": ["a"], "name": [text], "paths": [[{"edges": [text]}]]}), path)
+    for separator in ",;\t":
+        assert not [cell for row in cells(path, separator) for cell in row if cell.startswith(("=", "+", "@"))]
+    _, name, paths = cells(path, own)[1]
+    assert (unguarded(name), json.loads(paths)) == (text, [{"edges": [text]}])
 
 
 @pytest.mark.parametrize(

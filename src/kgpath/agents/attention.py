@@ -40,6 +40,9 @@ class LateProjectionGATConv(GATConv):
         # An integer `in_channels` gives one W for both ends. Self-loops would join unrelated nodes here.
         super().__init__(in_channels, out_channels, negative_slope=0.2, add_self_loops=False, bias=False)
 
+    def _set_jittable_templates(self, raise_on_error: bool = False) -> None:
+        """PyG would generate code for `propagate`, which is not called here, into temporary files that it leaves."""
+
     def forward(self, vectors: Tensor, nodes: Tensor, neighbour: Tensor, owner: Tensor) -> tuple[Tensor, Tensor]:
         """The summaries `[B, out]` of `nodes` `[B]`, and the weights `[M]` of their `neighbour`s `[M]`.
 

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from kgpath.graph.knowledge_graph import RelationPath
 
-_ABSOLUTE_IRI = re.compile(r"[a-z][a-z0-9+.-]*://|urn:", re.IGNORECASE)
+_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:", re.IGNORECASE)
 
 
 class Rule(NamedTuple):
@@ -21,11 +21,21 @@ class Rule(NamedTuple):
     correct: int
 
 
+def _variables(rule: Rule) -> list[str]:
+    """X, A, B and so on to Y."""
+    return ["X", *(ascii_uppercase[i] if i < 23 else f"A{i}" for i in range(len(rule.path) - 1)), "Y"]
+
+
 def _atoms(rule: Rule, relations: Sequence[str]) -> list[tuple[str, str, str]]:
-    """The body as (subject, relation, object), with variables X, A, B and so on to Y."""
-    inner = [ascii_uppercase[i] if i < 23 else f"A{i}" for i in range(len(rule.path) - 1)]
-    steps = zip(rule.path, pairwise(["X", *inner, "Y"]), strict=True)
+    """The body as (subject, relation, object)."""
+    steps = zip(rule.path, pairwise(_variables(rule)), strict=True)
     return [(b, relations[step >> 1], a) if step & 1 else (a, relations[step >> 1], b) for step, (a, b) in steps]
+
+
+def _unequal(rule: Rule) -> list[tuple[str, str]]:
+    """As in `PathSearch`, a walk never stays put, turns straight back, or returns to its start."""
+    names = _variables(rule)
+    return [(names[i], names[j]) for j in range(1, len(names)) for i in range(j) if i == 0 or j - i <= 2]
 
 
 def _percent_encoded(pattern: str, text: str) -> str:
@@ -43,34 +53,47 @@ def anyburl(rule: Rule, relations: Sequence[str]) -> str:
     return f"{rule.predicted}\t{rule.correct}\t{share:.6f}\t{atom('X', relations[rule.relation], 'Y')} <= {body}"
 
 
-def sparql(rule: Rule, relations: Sequence[str]) -> str:
-    """A query for the pairs that the rule adds. A name that is no IRI becomes `urn:kgpath:NAME`."""
+def sparql(rules: Sequence[Rule], relations: Sequence[str]) -> str:
+    """One query for the pairs that the rules add, with their ?relation if they are of several."""
 
     def iri(name: str) -> str:
-        if _ABSOLUTE_IRI.match(name):
-            return "<" + _percent_encoded(r'[\x00-\x20\x7f-\x9f<>"{}|^`\\]', name) + ">"
+        if _SCHEME.match(name):
+            return "<" + _percent_encoded(r'[\x00-\x20\x7f-\x9f<>"{}|^`\\]|%(?![0-9A-Fa-f]{2})', name) + ">"
         return f"<urn:kgpath:{quote(name, safe='')}>"
 
-    body = " ".join(f"?{a} {iri(relation)} ?{b} ." for a, relation, b in _atoms(rule, relations))
-    new = f"FILTER (?X != ?Y) FILTER NOT EXISTS {{ ?X {iri(relations[rule.relation])} ?Y }}"
-    return f"# {rule.correct} of {rule.predicted} correct\nSELECT DISTINCT ?X ?Y WHERE {{ {body} {new} }}\n"
+    several = len({rule.relation for rule in rules}) > 1
+
+    def branch(rule: Rule) -> str:
+        body = " ".join(f"?{a} {iri(relation)} ?{b} ." for a, relation, b in _atoms(rule, relations))
+        unequal, head = " && ".join(f"?{a} != ?{b}" for a, b in _unequal(rule)), iri(relations[rule.relation])
+        bound = f" BIND ({head} AS ?relation)" * several
+        pattern = f"{body} FILTER ({unequal}) FILTER NOT EXISTS {{ ?X {head} ?Y }}{bound}"
+        return f"  # {rule.correct} of {rule.predicted} correct\n  {{ {pattern} }}\n"
+
+    union = "  UNION\n".join(map(branch, rules)) or "  FILTER (false)\n"
+    return f"SELECT DISTINCT ?X{' ?relation' * several} ?Y WHERE {{\n{union}}}\n"
 
 
 def cypher(rule: Rule, relations: Sequence[str]) -> str:
-    """The same query for a property graph, in which relations are relationship types."""
+    """A query for the pairs that the rule adds to a property graph, in which relations are relationship types."""
 
     def edge(a: str, name: str, b: str) -> str:
         # Cypher expands \uXXXX before it reads backticks, so a backslash must be spelled that way itself.
         name = re.sub(r"[\\\x00-\x1f\x7f-\x9f]", lambda match: f"\\u{ord(match[0]):04X}", name).replace("`", "``")
         return f"({a})-[:`{name}`]->({b})"
 
-    body = ", ".join(edge(*parts) for parts in _atoms(rule, relations))
-    new = f"X <> Y AND NOT {edge('X', relations[rule.relation], 'Y')}"
-    return f"// {rule.correct} of {rule.predicted} correct\nMATCH {body} WHERE {new} RETURN DISTINCT X, Y;\n"
+    # A clause for each step, since within one no edge may serve twice.
+    body = " ".join(f"MATCH {edge(*parts)}" for parts in _atoms(rule, relations))
+    conditions = [*(f"{a} <> {b}" for a, b in _unequal(rule)), f"NOT {edge('X', relations[rule.relation], 'Y')}"]
+    query = f"{body} WHERE {' AND '.join(conditions)} RETURN DISTINCT X, Y;"
+    return f"// {rule.correct} of {rule.predicted} correct\n{query}\n"
 
 
-WRITERS: dict[str, Callable[[Rule, Sequence[str]], str]] = {
-    "anyburl": anyburl,
-    "sparql": sparql,
-    "cypher": cypher,
-}
+Writer = Callable[[Sequence[Rule], Sequence[str]], str]
+
+
+def _one_by_one(write: Callable[[Rule, Sequence[str]], str]) -> Writer:
+    return lambda rules, relations: "".join(write(rule, relations) + "\n" for rule in rules)
+
+
+WRITERS: dict[str, Writer] = {"anyburl": _one_by_one(anyburl), "sparql": sparql, "cypher": _one_by_one(cypher)}

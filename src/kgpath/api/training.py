@@ -72,7 +72,7 @@ def pretrain(
     rows = []
     for model in (model for model in MODEL_NAMES if model in names):
         embedding = cached_embedding(model, dataset, resolved.embedding_settings, resolved.device)
-        path = cache_path(model, dataset, resolved.embedding_settings)
+        path = cache_path(model, dataset, resolved.embedding_settings, resolved.device)
         rows.append((model, validation_mrr(embedding, dataset), embedding.seconds, str(path)))
     return pd.DataFrame(rows, columns=["model", "valid_tail_mrr", "seconds", "path"])
 
@@ -216,6 +216,12 @@ def _checked(config: Config) -> Config:
 def _named_relations(data: Dataset, names: list[str]) -> list[int]:
     if not names:
         raise InputError('No relation was given. Name one, or say "all".')
+    left_out = {name.casefold() for name in data.read_with.get("leave_out", ())}
+    for name in (name for name in names if name.casefold() in left_out and name not in data.relations.ids):
+        raise InputError(
+            f"{name!r} is left out of the data, so it cannot be learned. Drop it from {argument('leave_out')}. "
+            f"To keep it out of the walks alone, give it as {argument('avoid')}."
+        )
     return sorted({data.relations.find(name) for name in names})
 
 

@@ -1,5 +1,6 @@
 """The `kgpath` command: arguments in, tables out. Heavy libraries load only when a command needs them."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -8,7 +9,7 @@ import typer
 import kgpath
 from kgpath.cli import asking, curating, experimenting, learning, reproducing, viewing
 from kgpath.support.arguments import worded_as_flags
-from kgpath.support.errors import InputError
+from kgpath.support.errors import InputError, machine_limits
 
 app = typer.Typer(
     help="Find the facts that a knowledge graph is missing, and the paths behind each one.",
@@ -45,8 +46,12 @@ def main(arguments: list[str] | None = None) -> None:
     """Run a command, and exit with 0 if it is done, 2 for bad input and 1 for a fault."""
     from kgpath.support.messages import notices_on_stderr, printable
 
+    for stream in (sys.stdout, sys.stderr):
+        # Windows gives redirected output a code page that lacks most names.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="backslashreplace")
     try:
-        with notices_on_stderr(), worded_as_flags():
+        with notices_on_stderr(), worded_as_flags(), machine_limits():
             app(arguments, prog_name="kgpath")
     except InputError as error:
         print("Error:", "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)

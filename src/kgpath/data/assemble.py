@@ -3,6 +3,8 @@
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from kgpath.data.dataset import TABLES, Dataset
 from kgpath.data.source import Source
@@ -23,7 +25,7 @@ def assemble(name: str, source: Source, seed: int = 0) -> Dataset:
     elif "train" in source.labelled:
         data = _tasks(name, source, splitter, seed)
     else:
-        facts = distinct(np.concatenate([source.facts, no_rows(3) if source.valid is None else source.valid]))
+        facts = distinct(source.facts if source.valid is None else np.concatenate([source.facts, source.valid]))
         part = splitter.by_pair(facts, parts=2)
         train, test, valid = (facts[part == i] for i in range(3))
         data = Dataset(name, "drawn", source.entities, source.relations, train, valid, test, no_rows(3), {}, seed)
@@ -34,6 +36,8 @@ def _refuted(source: Source, data: Dataset) -> Ints:
     """A fact that is given as both true and false is true. The data's own test facts may have no say in that."""
     labelled = source.labelled.get("valid", no_rows(4)) if data.protocol == "drawn" else no_rows(4)
     false = distinct(np.concatenate([source.refuted, labelled[labelled[:, 3] == 0, :3]]))
+    if not len(false):
+        return false
     true = among(false, data.facts if data.protocol == "drawn" else np.concatenate([data.train, data.valid]))
     if true.any():
         head, relation, tail = false[true.argmax()].tolist()
@@ -139,6 +143,6 @@ def _ordered(names: Names, uses: list[Ints]) -> tuple[Names, Ints]:
     tier = np.full(len(names), len(uses))
     for level, ids in reversed(list(enumerate(uses))):
         tier[ids] = level
-    order = np.array(sorted(range(len(names)), key=names.keys.__getitem__), dtype=np.int64)
+    order = pc.sort_indices(pa.array(names.keys, pa.large_string())).to_numpy().astype(np.int64)
     order = order[np.argsort(tier[order], kind="stable")]
     return names.take(order.tolist()), np.argsort(order)

@@ -1,15 +1,13 @@
 """Finding the benchmarks' files, and fetching those that are missing."""
 
 import csv
-import http.client
 import os
-import urllib.request
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from kgpath.support.errors import InputError
-from kgpath.support.files import atomic, cache_dir, sha256
+from kgpath.support.files import cache_dir, sha256, writing
 from kgpath.support.messages import notice
 
 _TIMEOUT_SECONDS = 60
@@ -48,23 +46,24 @@ def fetch(remote: Remote) -> Path:
             "Unset it, or set KGPATH_DATA_DIR to a folder that holds the file."
         )
     notice(f"Downloading {remote.path} ({remote.size / 1e6:.1f} MB).")
-    with atomic(cached) as scratch:
-        scratch.write_bytes(_download(remote))
-        if sha256(scratch) != remote.sha256:
-            raise InputError(
-                f"The download of {remote.url} has the wrong checksum, and was discarded. "
-                f"Try again, or put a good copy at {remote.path} under KGPATH_DATA_DIR."
-            )
+    _download(remote, cached)
     return cached
 
 
-def _download(remote: Remote) -> bytes:
-    try:
-        with urllib.request.urlopen(remote.url, timeout=_TIMEOUT_SECONDS) as response:
-            # One byte too many is enough to fail the checksum.
-            return response.read(remote.size + 1)
-    except (OSError, http.client.HTTPException) as error:
-        raise InputError(
-            f"Could not download {remote.url}: {error}. "
-            f"Check the connection, or put the file at {remote.path} under KGPATH_DATA_DIR."
-        ) from error
+def _download(remote: Remote, path: Path) -> None:
+    """Pooch checks the file before it gives it its name."""
+    import pooch
+    from requests import RequestException
+
+    pooch.get_logger().setLevel("WARNING")
+    downloader = pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS)
+    remedy = f"or put the file at {remote.path} under KGPATH_DATA_DIR"
+    with writing(path):
+        try:
+            pooch.retrieve(remote.url, remote.sha256, path.name, path.parent, downloader=downloader)
+        except RequestException as error:
+            raise InputError(f"Could not download {remote.url}: {error}. Check the connection, {remedy}.") from error
+        except ValueError as error:
+            raise InputError(
+                f"The download of {remote.url} has the wrong checksum, and was discarded. Try again, {remedy}."
+            ) from error

@@ -3,7 +3,7 @@
 import numpy as np
 
 from kgpath.graph.names import Names
-from kgpath.support.arrays import Ints, Mask, stable_hash
+from kgpath.support.arrays import Ints, Mask, stable_hashes
 
 HELD_OUT = 0.1
 """The share of a relation that goes to validation, and again to test."""
@@ -19,7 +19,7 @@ class Splitter:
     """Holds out facts by a hash of their entities' names."""
 
     def __init__(self, entities: Names, seed: int) -> None:
-        self._hash = np.fromiter((stable_hash(seed, key) for key in entities.keys), np.uint64, len(entities))
+        self._hash = stable_hashes(seed, entities.keys)
 
     def by_pair(self, facts: Ints, parts: int) -> Ints:
         """Number each fact 0 (training) or 1 to `parts` (held out), `[N]`. A fact and its mirror stay together."""
@@ -36,10 +36,12 @@ class Splitter:
 def _cut(relation: Ints, ticket: np.ndarray, parts: int) -> Ints:
     """Give each part `HELD_OUT` of each relation's distinct tickets, lowest first."""
     part = np.zeros(len(relation), dtype=np.int64)
-    order = np.argsort(relation, kind="stable")
+    order = np.argsort(relation.astype(np.min_scalar_type(relation.max(initial=0))), kind="stable")  # a radix sort
     for rows in np.split(order, np.flatnonzero(np.diff(relation[order])) + 1):
-        tickets, rank = np.unique(ticket[rows], return_inverse=True)
+        ordered = np.sort(own := ticket[rows])
+        tickets = np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]])
         if len(rows) >= MIN_FACTS and len(tickets) > parts:
-            block = rank // np.clip(round(HELD_OUT * len(tickets)), 1, MAX_HELD_OUT) + 1
+            size = np.clip(round(HELD_OUT * len(tickets)), 1, MAX_HELD_OUT)
+            block = tickets[size - 1 :: size][:parts].searchsorted(own) + 1
             part[rows] = np.where(block <= parts, block, 0)
     return part

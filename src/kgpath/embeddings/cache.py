@@ -6,21 +6,22 @@ from pathlib import Path
 from kgpath.data.dataset import Dataset
 from kgpath.embeddings.embedding import Embedding
 from kgpath.embeddings.settings import EmbeddingSettings, ModelName
-from kgpath.support.cache import cached
+from kgpath.support.cache import cached, on_gpu
 from kgpath.support.files import cache_dir
 from kgpath.support.messages import notice
 
-_RECIPE = 1
-"""Raise it when training changes, so that models cached before are not taken for its results."""
+_RECIPES = {"transh": 2}
+"""The others' is 1. Raise one when its training changes, so that models cached before are not taken for its results."""
 
 _USED_ONLY_BY = {"conve_channels": "conve", "complex_lr": "complex", "n3": "complex"}
 
 
-def cache_path(name: ModelName, data: Dataset, settings: EmbeddingSettings) -> Path:
+def cache_path(name: ModelName, data: Dataset, settings: EmbeddingSettings, device: str = "cpu") -> Path:
     """Where the model is kept. Ids follow the names' order, so the ids of the facts are key enough."""
     unused = {setting for setting, model in _USED_ONLY_BY.items() if model != name}
-    digest = hashlib.sha256(repr((_RECIPE, len(data.relations), settings.model_dump(exclude=unused))).encode())
-    digest.update(data.train.tobytes())
+    key = _RECIPES.get(name, 1), len(data.relations), settings.model_dump(exclude=unused)
+    # A GPU draws other random numbers, and so trains another model.
+    digest = hashlib.sha256(repr(key).encode() + data.train.tobytes() + b"cuda" * on_gpu(device))
     return cache_dir() / "embeddings" / f"{name}-{digest.hexdigest()[:24]}.safetensors"
 
 
@@ -35,4 +36,4 @@ def cached_embedding(name: ModelName, data: Dataset, settings: EmbeddingSettings
         train_embedding(name, data.train, len(data.relations), settings, device, checkpoint).save(path)
         checkpoint.unlink(missing_ok=True)
 
-    return cached(cache_path(name, data, settings), Embedding.open, train)
+    return cached(cache_path(name, data, settings, device), Embedding.open, train)

@@ -32,6 +32,10 @@ def build_model(name: ModelName, entities: int, relations: int, settings: Embedd
             model = TransD(**free, **shared)
         case "transh":
             model = TransH(**shared)
+            # PyKEEN 1.11 keeps the second vector at unit length, but it is the first that it uses as the normal.
+            normal, translation = model.relation_representations
+            normal.constrainer, translation.constrainer = nn.functional.normalize, None  # type: ignore[assignment]
+            model.reset_parameters_()
         case "transr":
             model = TransR(
                 relation_dim=settings.dim,

@@ -12,6 +12,7 @@ import numpy as np
 from kgpath.support.arguments import argument
 from kgpath.support.arrays import Ints, Mask
 from kgpath.support.errors import InputError, closest, quoted
+from kgpath.support.formulas import unguarded
 from kgpath.support.messages import notice
 
 _SEPARATORS = re.compile(r"[\W_]+")
@@ -24,7 +25,6 @@ _MARKS = {
     re.compile(r"#$"): "\N{LATIN LETTER RETROFLEX CLICK}",
 }
 _MARKED = re.compile(rf"[\d+#]|{_MINUS}")
-_SHORTLIST = 200
 
 
 def _words(text: str) -> list[str]:
@@ -95,7 +95,7 @@ class Names:
         """The id that `text` names exactly, or else by a unique looser match."""
         text = str(text)
         # An exported table puts an apostrophe before a name that a spreadsheet would run.
-        for exact in (text, unicodedata.normalize("NFC", text.strip()), text.removeprefix("'")):
+        for exact in (text, unicodedata.normalize("NFC", text.strip()), unguarded(text)):
             if exact in self.ids:
                 return self.ids[exact]
         loose = "".join(_words(text))
@@ -141,11 +141,6 @@ class Names:
 
     def _closest(self, loose: str) -> list[str]:
         whole, ending = self._loose
-        # difflib is slow, so shared trigrams make a shortlist for it.
-        trigrams = {loose[i : i + 3] for i in range(max(len(loose) - 2, 1))}
-        pattern = re.compile("(?=" + "|".join(map(re.escape, trigrams)) + ")")
-        shortlist = sorted([*whole, *ending], key=lambda form: -len(pattern.findall(form)) / (len(form) + len(loose)))[
-            :_SHORTLIST
-        ]
-        ids = (i for form in closest(loose, shortlist, 10) for i in sorted(whole.get(form) or ending[form]))
+        forms = closest(loose, [*whole, *ending], 10)
+        ids = (i for form in forms for i in sorted(whole.get(form) or ending[form]))
         return [self[i] for i in list(dict.fromkeys(ids))[:5]] or list(self.shown[:5])

@@ -9,6 +9,7 @@ predictors/NAME.safetensors                            what a member learned for
 relations/ID.safetensors                               paths, classifiers and the relation's own weights
 """
 
+import glob
 import hashlib
 import json
 import re
@@ -33,12 +34,17 @@ from kgpath.support.files import atomic, sha256, write_bytes
 from kgpath.support.stored import FORMAT, Arrays, check_format, nest, read_arrays, unnest, write_arrays
 
 MANIFEST, JOURNAL = "run.json", "journal.json"
+REPLACED = ".replaced"
+"""Marks a run that `overwrite` has set aside, and so tells it from a user's folder of the same name."""
+
 _OWN_FILE = re.compile(
     r"(run|metrics|journal)\.json|report\.html|data/(facts\.safetensors|(entities|relations)\.parquet)"
     r"|(policies|relations)/(\d+|all)\.(safetensors|parquet)|embeddings/(trans[edhr]|conve)\.safetensors"
     r"|(predictors|checkpoints)/\w+\.safetensors"
-    r"|(\w+/)?(\.[0-9a-f]{32}\.tmp|\.DS_Store)"
+    r"|(\w+/)?\.[0-9a-f]{32}\.tmp|\.replaced"
 )
+_OWN_FOLDERS = ("data", "policies", "relations", "embeddings", "predictors", "checkpoints")
+_FILE_BROWSERS = re.compile(r"\.DS_Store|\._.*|desktop\.ini|Thumbs\.db|\.directory", re.IGNORECASE)
 _FACTS = "data/facts.safetensors"
 
 
@@ -58,7 +64,10 @@ class RunFolder:
         file = path / MANIFEST
         if not file.is_file():
             if is_run(path):
-                raise InputError(f"The run {path} is unfinished. Repeat its `kgpath train` command to resume it.")
+                old = "".join(f" The run that it replaces is in {one}." for one in set_aside(path)[:1])
+                raise InputError(f"The run {path} is unfinished. Repeat its `kgpath train` command to resume it.{old}")
+            if seeds := sorted(path.glob(f"seed-*/{MANIFEST}")):
+                raise InputError(f"{path} holds a run for each seed. Give one of them, such as {seeds[0].parent}.")
             raise InputError(f"{path} is not a run: it has no {MANIFEST}. Give a folder that `kgpath train` wrote.")
         try:
             manifest = json.loads(file.read_bytes())
@@ -190,10 +199,22 @@ def _checksum(manifest: dict[str, Any]) -> str:
 
 
 def sort_files(path: Path) -> tuple[list[str], list[str]]:
-    """The files under `path` that are named as a run's are, and the others."""
-    files = sorted(file.relative_to(path).as_posix() for file in path.rglob("*") if not file.is_dir())
-    own = [file for file in files if _OWN_FILE.fullmatch(file)]
-    return own, [file for file in files if file not in own]
+    """The files under `path` that are named as a run's are, and the user's files, links and folders."""
+    own, foreign = [], []
+    for entry in sorted(path.rglob("*")):
+        name = entry.relative_to(path).as_posix()
+        if entry.is_symlink() or (entry.is_dir() and name not in _OWN_FOLDERS):
+            foreign.append(name)
+        elif _OWN_FILE.fullmatch(name):
+            own.append(name)
+        elif not entry.is_dir() and not _FILE_BROWSERS.fullmatch(entry.name):
+            foreign.append(name)
+    return own, foreign
+
+
+def set_aside(path: Path) -> list[Path]:
+    """Earlier runs at `path`, which are left beside it if a process is killed while it replaces them."""
+    return sorted(mark.parent for mark in path.parent.glob(f"{glob.escape(path.name)}.replaced*/{REPLACED}"))
 
 
 def is_run(path: Path) -> bool:

@@ -11,7 +11,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from kgpath.storage.folder import JOURNAL, RunFolder, sort_files, write_json
+from kgpath.storage.folder import JOURNAL, REPLACED, RunFolder, set_aside, sort_files, write_json
 from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError
 from kgpath.support.files import writing
@@ -30,6 +30,8 @@ def check_destination(out: Path, overwrite: bool) -> None:
                 f"{out} exists and is not a run, so it will not be replaced. Choose another {argument('out')}."
             )
         if is_run and not overwrite:
+            for old in set_aside(out):
+                notice(f"{old} is left from a run that was replaced. You may delete it.")
             raise InputError(
                 f"{out} already holds a finished run. "
                 f"Add {argument('overwrite', True)}, or choose another {argument('out')}."
@@ -151,10 +153,22 @@ def staged(out: Path, job: str, overwrite: bool) -> Iterator[Workspace]:
 
 def _publish(partial: Path, out: Path) -> None:
     """Two renames, so that at every moment the old run or the new one is whole on disk."""
-    replaced = _first_free(out.with_name(f"{out.name}.replaced"))
     if out.exists():
-        out.rename(replaced)
+        (out / REPLACED).touch()
+        out.rename(_first_free(out.with_name(f"{out.name}.replaced")))
     partial.rename(out)
-    shutil.rmtree(replaced, ignore_errors=True)
+    for old in set_aside(out):
+        _remove(old)
     for litter in (out / JOURNAL, *out.rglob(".*.tmp")):
         litter.unlink()
+
+
+def _remove(old: Path) -> None:
+    """Its mark goes last, so that a removal that is cut short is finished next time."""
+    own, foreign = sort_files(old)
+    if foreign:
+        notice(f"{old} is a run that was replaced. It is kept, since it also holds {foreign[0]}.")
+        return
+    for name in set(own) - {REPLACED}:
+        (old / name).unlink()
+    shutil.rmtree(old, ignore_errors=True)

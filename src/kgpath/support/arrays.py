@@ -1,6 +1,7 @@
 """NumPy helpers for rows of ids."""
 
 import hashlib
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,9 +24,14 @@ def row_keys(*tables: Ints) -> list[Ints]:
 
 def distinct(rows: Ints) -> Ints:
     """The distinct rows, sorted."""
-    sizes = rows.max(axis=0, initial=0) + 1
-    keys = np.sort(np.ravel_multi_index(tuple(rows.T), sizes))
-    return np.stack(np.unravel_index(keys[np.diff(keys, prepend=-1) > 0], sizes), axis=1)
+    sizes = [column.max(initial=0) + 1 for column in rows.T]
+    keys = np.ravel_multi_index(tuple(rows.T), sizes)
+    keys.sort()
+    keys = keys[np.append(True, keys[1:] != keys[:-1])[: len(keys)]]
+    found = np.empty((len(keys), len(sizes)), np.int64)
+    for column in reversed(range(len(sizes))):
+        np.divmod(keys, sizes[column], out=(keys, found[:, column]))
+    return found
 
 
 def among(rows: Ints, others: Ints) -> Mask:
@@ -56,6 +62,13 @@ def stable_hash(*parts: object) -> int:
     """63 bits that depend on the text of `parts` alone, for seeds and for splits."""
     digest = hashlib.blake2b("\0".join(map(str, parts)).encode(errors="replace"), digest_size=8).digest()
     return int.from_bytes(digest) >> 1
+
+
+def stable_hashes(seed: int, names: Iterable[str]) -> NDArray[np.uint64]:
+    """`stable_hash(seed, name)` for many names."""
+    prefix = f"{seed}\0"
+    digests = [hashlib.blake2b((prefix + name).encode(errors="replace"), digest_size=8).digest() for name in names]
+    return np.frombuffer(b"".join(digests), ">u8").astype(np.uint64) >> 1
 
 
 def highest(scores: Floats, count: int) -> Ints:

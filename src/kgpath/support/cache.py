@@ -23,3 +23,12 @@ def cached(path: Path, read: Callable[[Path], Content], write: Callable[[Path], 
                 return read(path)
             write(path)
             return read(path)
+
+
+def on_gpu(device: str) -> bool:
+    """What a cache's key needs to know of "auto", "cpu" or "cuda"."""
+    if device == "cpu":
+        return False
+    from kgpath.support.torch_tools import choose_device
+
+    return choose_device(device).type == "cuda"

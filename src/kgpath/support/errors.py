@@ -1,7 +1,16 @@
 """The exception that bad input raises."""
 
-import difflib
-from collections.abc import Iterable
+import errno
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+_FULL = "Free some space. Caches go to the folders of KGPATH_CACHE and NUMBA_CACHE_DIR, if those are set."
+_DENIED = "Check the permissions, or choose another place."
+_REMEDIES = {
+    **dict.fromkeys((errno.ENOSPC, errno.EDQUOT), _FULL),
+    **dict.fromkeys((errno.EACCES, errno.EROFS), _DENIED),
+    **dict.fromkeys((errno.ENAMETOOLONG, errno.ENOTDIR, errno.ELOOP), "Check the path."),
+}
 
 
 class InputError(ValueError):
@@ -20,9 +29,30 @@ class NoPathError(InputError):
     """No walk could succeed. A run of many relations goes on without this one's agent."""
 
 
+@contextmanager
+def machine_limits() -> Iterator[None]:
+    """Turn a full disk, a path that the system refuses, or a lack of memory into advice, whichever library met it."""
+    try:
+        yield
+    except InputError:
+        raise
+    except OSError as error:
+        if error.errno not in _REMEDIES:
+            raise
+        where = f": {error.filename}" if error.filename else ""
+        raise WriteError(f"{error.strerror}{where}. {_REMEDIES[error.errno]}") from error
+    except (MemoryError, RuntimeError) as error:
+        # Torch reports it in words.
+        if isinstance(error, RuntimeError) and not any(words in str(error) for words in ("allocate mem", "out of mem")):
+            raise
+        raise InputError("Memory ran out. Lower the sizes that you set, or use fewer workers.") from error
+
+
 def closest(text: str, choices: Iterable[str], limit: int = 5) -> list[str]:
     """The choices most like `text`, best first."""
-    return difflib.get_close_matches(text, list(choices), n=limit, cutoff=0)
+    from rapidfuzz import fuzz, process
+
+    return [choice for choice, _, _ in process.extract(text, list(choices), scorer=fuzz.ratio, limit=limit)]
 
 
 def quoted(names: Iterable[str]) -> str:

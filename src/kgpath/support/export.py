@@ -15,9 +15,8 @@ import pandas as pd
 
 from kgpath.support.errors import InputError
 from kgpath.support.files import write_bytes
+from kgpath.support.formulas import guarded, guarded_json
 from kgpath.support.messages import printable
-
-FORMULA_STARTS = ("=", "+", "-", "@")
 
 _SHEET_ROWS, _WIDEST = 1 << 20, 100
 
@@ -82,22 +81,20 @@ def _dumps(value: Any) -> str:
     return json.dumps(_plain(value), ensure_ascii=False)
 
 
-def _cell(value: Any) -> Any:
+def _cell(value: Any, separator: str) -> Any:
     """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
     if isinstance(value, float) and math.isinf(value):
         return value
     value = _plain(value)
     if isinstance(value, list | dict):
-        return _dumps(value)
-    if isinstance(value, str) and (value.lstrip().startswith(FORMULA_STARTS) or value[:1] in ("\t", "\r")):
-        return f"'{value}"
-    return value
+        return guarded_json(_dumps(value))
+    return guarded(value, separator) if isinstance(value, str) else value
 
 
 def _delimited(frame: pd.DataFrame, separator: str) -> bytes:
     buffer = io.StringIO()
     rows = [frame.columns, *frame.itertuples(index=False, name=None)]
-    csv.writer(buffer, delimiter=separator).writerows(map(_cell, row) for row in rows)
+    csv.writer(buffer, delimiter=separator).writerows([_cell(value, separator) for value in row] for row in rows)
     content = buffer.getvalue().encode()
     # Excel garbles accents without the mark, and some scripts trip on it, so it is there only if needed.
     return content if content.isascii() else codecs.BOM_UTF8 + content

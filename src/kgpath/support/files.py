@@ -44,9 +44,9 @@ def writing(path: Path) -> Iterator[None]:
     except WriteError:
         raise
     except OSError as error:
+        remedy = "set KGPATH_CACHE to another folder" if path.is_relative_to(cache_dir()) else "choose another place"
         raise WriteError(
-            f"Cannot write {path}: {error.strerror or error}. "
-            "Check the free space and the permissions, or choose another place."
+            f"Cannot write {path}: {error.strerror or error}. Check the free space and the permissions, or {remedy}."
         ) from error
 
 

@@ -15,6 +15,10 @@ _CELL = "padding:.25em .5em;vertical-align:top;white-space:normal;max-width:none
 class Markup(str):
     """HTML that is safe as it stands. Any other string is escaped."""
 
+    def __html__(self) -> str:
+        """Tells Jinja the same."""
+        return self
+
 
 def text(value: object) -> Markup:
     return value if isinstance(value, Markup) else Markup(escape(printable(str(value))))

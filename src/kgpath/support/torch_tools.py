@@ -27,21 +27,26 @@ def choose_device(name: str) -> torch.device:
         raise InputError(
             f"PyTorch finds no CUDA device. Use {argument('device', 'cpu')}, or install a CUDA build of torch."
         )
-    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+    if name == "cpu" or not torch.cuda.is_available():
+        return torch.device("cpu")
+    torch.cuda.init()  # so that `seeded` covers it
+    return torch.device("cuda")
 
 
 def reseed(*parts: object) -> None:
     """Seed torch from the name of a stage, so that it draws alike whatever ran before it."""
     # Not torch.manual_seed, which records a stack trace for every kind of device that is not in use.
     torch.default_generator.manual_seed(seed := stable_hash(*parts))
-    if torch.cuda.is_available():
+    if torch.cuda.is_initialized():
         torch.cuda.manual_seed_all(seed)
 
 
 @contextmanager
 def seeded(*parts: object) -> Iterator[None]:
     """`reseed` for a block, after which the caller's random state is as it was."""
-    with TORCH_STATE, torch.random.fork_rng(devices=range(torch.cuda.device_count())):
+    # A GPU that is not in use is left alone: with an outdated driver it is counted, but cannot start.
+    in_use = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
+    with TORCH_STATE, torch.random.fork_rng(devices=in_use):
         reseed(*parts)
         yield
 

@@ -40,15 +40,14 @@ def on_cluster(client: Client, inputs: WorkerInputs, relations: list[int]) -> Ge
         elif max(threads.values()) > 1:
             notice("A worker does one job at a time, whatever its threads. Start them with --nworkers N --nthreads 1.")
         client.register_plugin(_Plugin(inputs), name=name)
-        jobs = {client.submit(_work, name, relation, pure=False): relation for relation in relations}
-        for future in as_completed(jobs, loop=client.loop):
-            relation = jobs.pop(future)
-            try:
-                result = future.result()
-            except KilledWorker:
-                result = JobResult.failed(relation, WorkerError("Its workers kept dying. Give them more memory."))
-            future.release()
-            yield result
+        suspects: list[int] = []
+        yield from _results(client, name, relations, suspects)
+        # Dask blames every job that waited on a dying worker. Only one that kills them when it is alone is at fault.
+        for relation in suspects:
+            lost: list[int] = []
+            yield from _results(client, name, [relation], lost)
+            if lost:
+                yield JobResult.failed(relation, WorkerError("Its workers kept dying. Give them more memory."))
     except ImportError as error:
         raise InputError(f"The cluster cannot load kgpath: {error}. Install it on every machine.") from error
     except (OSError, CancelledError) as error:
@@ -57,6 +56,18 @@ def on_cluster(client: Client, inputs: WorkerInputs, relations: list[int]) -> Ge
         if client.status == "running":
             with suppress(Exception):
                 client.unregister_worker_plugin(name)
+
+
+def _results(client: Client, name: str, relations: list[int], lost: list[int]) -> Generator[JobResult]:
+    """The relations that Dask gives up on, after their workers died, join `lost`."""
+    jobs = {client.submit(_work, name, relation, pure=False): relation for relation in relations}
+    for future in as_completed(jobs, loop=client.loop):
+        relation = jobs.pop(future)
+        try:
+            yield future.result()
+        except KilledWorker:
+            lost.append(relation)
+        future.release()
 
 
 class _Plugin(WorkerPlugin):

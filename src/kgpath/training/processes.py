@@ -8,7 +8,9 @@ import threading
 import time
 from collections.abc import Generator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from contextlib import suppress
 
+import psutil
 from loky import ProcessPoolExecutor
 
 from kgpath.support.arguments import argument
@@ -85,8 +87,11 @@ def _start_worker(inputs: WorkerInputs, home: str, parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
 
     def leave_when_orphaned() -> None:
-        while os.getppid() == parent:
-            time.sleep(1)
+        # Not os.getppid, which on Windows goes on naming a parent that has died.
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(1)
         shutil.rmtree(home, ignore_errors=True)
         os._exit(1)
 

@@ -1,13 +1,13 @@
 """A run as one HTML file that loads nothing from elsewhere and runs no script."""
 
 import base64
-from collections.abc import Callable, Mapping
-from html import escape
-from importlib import resources
+from collections.abc import Callable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from jinja2 import Environment, PackageLoader
 from matplotlib.figure import Figure
 
 from kgpath.answering import display, explanation_html
@@ -17,8 +17,8 @@ from kgpath.data.load import NAMED
 from kgpath.support import html
 from kgpath.support.errors import InputError
 from kgpath.support.files import write_bytes
-from kgpath.support.html import Markup, tag
-from kgpath.support.messages import printable, progress
+from kgpath.support.html import tag
+from kgpath.support.messages import progress
 from kgpath.viz.attention import plot_attention
 from kgpath.viz.command import training_command
 from kgpath.viz.curves import plot_divine, plot_reliability, plot_success
@@ -41,7 +41,8 @@ _ROWS = {
     "chance": "a constant score",
 }
 
-Section = list[Markup]
+Section = dict[str, Any]
+"""What a part of a page in `templates/` shows."""
 
 
 def write_report(
@@ -59,75 +60,76 @@ def write_report(
     if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
         raise InputError(f"Cannot write a report to {path}. Give the name of a file that ends in .html.")
     check_file(path, run)
-    if facts is not None:
-        title = f"{len(facts):,} facts of {run.data.name}"
-        write_bytes(path, _page(title, [tag("h1", title), _summary(run), *_facts(run, facts)]).encode())
-        return path
-    names = [subject.relation for subject in subjects(run, relation)][: None if relation else _RELATIONS_IN_DETAIL]
-    title = f"{run.relations[0] if len(run.relations) == 1 else f'{len(run.relations)} relations'} of {run.data.name}"
-    body = [tag("h1", title), _summary(run), *_metrics(run), *_charts(run, names)]
-    if len(names) < len(run.relations):
-        body.append(_note(f"Details follow for {len(names)} of the relations. Choose others with --relation."))
-    with progress("relations", len(names)) as bar:
-        for name in names:
-            body.append(tag("h2", name))
-            for heading, section in (("Paths", _paths), ("Predictions", _predictions), ("Attention", _attention)):
-                body += [tag("h3", heading), *_or_why_not(section, run, name)]
-            bar.update()
-    write_bytes(path, _page(title, [*body, *_recipe(run)]).encode())
+    write_bytes(path, (_run_page(run, relation) if facts is None else _facts_page(run, facts)).encode())
     return path
 
 
-def _page(title: str, body: Section) -> str:
-    style = resources.files("kgpath.viz").joinpath("report.css").read_text(encoding="utf-8")
-    return (
-        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">\n'
-        '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
-        """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; """
-        """style-src 'unsafe-inline'">\n"""
-        f'<title>{escape(printable(title))}</title><link rel="icon" href="data:,">\n<style>\n{style}</style></head>\n'
-        f"<body>{tag('main', *body)}</body></html>\n"
+def _page(template: str, run: Run, **content: Any) -> str:
+    loader = PackageLoader("kgpath.viz")
+    pages = Environment(loader=loader, autoescape=True, finalize=_shown, trim_blocks=True, lstrip_blocks=True)
+    pages.filters |= {
+        "thousands": "{:,.0f}".format,
+        "svg": lambda figure: base64.b64encode(encoded(figure, "svg")).decode(),
+        "headline": lambda rows: display.metrics(rows, display.HEADLINE),
+        "every_metric": lambda rows: display.metrics(rows, dict.fromkeys(chain(*rows.values()))),
+    }
+    about = {"data": run.data, "settings": run.settings, "metrics": run.metrics, "meaning": probability_meaning(run)}
+    return pages.get_template(template).render(about | content)
+
+
+def _shown(value: object) -> object:
+    return value if hasattr(value, "__html__") else html.text(value)
+
+
+def _facts_page(run: Run, facts: pd.DataFrame) -> str:
+    """A table that lacks reasons, such as one that was read from a file, gets them here."""
+    title, columns = f"{len(facts):,} facts of {run.data.name}", set(facts.columns)
+    if columns.issuperset(display.AUDIT_COLUMNS):
+        return _page("facts.html", run, title=title, listed=display.audit(facts.to_dict("records")))
+    explained = facts if columns.issuperset(display.PREDICTION_COLUMNS) else explained_facts(run, facts)
+    return _page("facts.html", run, title=title, **_listed(run, explained))
+
+
+def _run_page(run: Run, relation: Relations) -> str:
+    names = [subject.relation for subject in subjects(run, relation)][: None if relation else _RELATIONS_IN_DETAIL]
+    learned = run.relations[0] if len(run.relations) == 1 else f"{len(run.relations)} relations"
+    return _page(
+        "run.html",
+        run,
+        title=f"{learned} of {run.data.name}",
+        rows=_ROWS,
+        charts=_charts(run, names),
+        covered=len(names),
+        details=_details(run, names),
+        command=training_command(run),
+        is_named=run.data.name.lower() in NAMED,
     )
 
 
-def _summary(run: Run) -> Markup:
-    data, settings = run.data, run.settings
-    return _note(
-        f"{len(data.entities):,} entities, {len(data.relations):,} relations and {len(data.facts):,} facts. "
-        f"Agent {settings['agent']}, reward {settings['reward']}, seed {settings['seed']}. "
-        f"Trained and scored in {run.metrics['seconds']:,.0f} s."
-    )
-
-
-def _metrics(run: Run) -> Section:
-    overall, relations = run.metrics["overall"], run.metrics["relations"]
-    split = "test" if run.settings["evaluate_on"] == "test" else "validation"
-    section = [tag("h2", f"Metrics on {split} facts"), _numbers(display.metrics(overall, display.HEADLINE))]
-    if not overall:
-        return section
-    meanings = {row.replace("_", " ").capitalize(): _ROWS.get(row, "that predictor alone") for row in overall}
-    section.append(_note(" ".join(f"{row}: {meaning}." for row, meaning in meanings.items())))
-    every = dict.fromkeys(name for row in overall.values() for name in row)
-    section.append(tag("details", tag("summary", "Every metric"), _numbers(display.metrics(overall, every))))
-    if len(relations) > 1:
-        tables = [
-            part
-            for name, rows in relations.items()
-            for part in (tag("h3", name), _numbers(display.metrics(rows, display.HEADLINE)))
-        ]
-        section.append(tag("details", tag("summary", "By relation"), *tables))
-    return section
-
-
-def _charts(run: Run, names: list[str]) -> Section:
-    charts = []
+def _charts(run: Run, names: list[str]) -> dict[str, Figure]:
+    charts = {}
     if walked := [name for name in names if has_agent(run, name)]:
-        charts.append(_image(plot_success(run, relation=walked), "Success rate in training"))
+        charts["Success rate in training"] = plot_success(run, relation=walked)
         if criticised := [name for name in walked if "critic_loss" in run.history(relation=name)]:
-            charts.append(_image(plot_divine(run, relation=criticised), "Critic loss, reward and new paths"))
+            charts["Critic loss, reward and new paths"] = plot_divine(run, relation=criticised)
     if run.metrics["reliability"]:
-        charts.append(_image(plot_reliability(run), "Reliability of the probabilities"))
-    return [tag("h2", "Curves"), tag("div", *charts, class_="charts")] if charts else []
+        charts["Reliability of the probabilities"] = plot_reliability(run)
+    return charts
+
+
+def _details(run: Run, names: list[str]) -> Iterator[tuple]:
+    with progress("relations", len(names)) as bar:
+        for name in names:
+            yield name, *(_or_why_not(section, run, name) for section in (_paths, _predictions, _attention))
+            bar.update()
+
+
+def _or_why_not(section: Callable[[Run, str], Section], run: Run, relation: str) -> Section:
+    """A run may lack an agent, attention or a reasoner. The report then says so, and goes on."""
+    try:
+        return section(run, relation)
+    except InputError as error:
+        return {"why_not": str(error)}
 
 
 def _paths(run: Run, relation: str) -> Section:
@@ -139,79 +141,28 @@ def _paths(run: Run, relation: str) -> Section:
         ]
         for row in run.paths(relation=relation, top=_PATHS).itertuples()
     ]
-    if not rows:
-        return [_note("No path was found.")]
-    return [
-        _note("Walks: the share of the agent's successes. Confidence: the share of its predictions that are known."),
-        html.table(["path", "walks", "confidence"], rows),
-    ]
+    return {"listed": rows and html.table(["path", "walks", "confidence"], rows)}
 
 
 def _predictions(run: Run, relation: str) -> Section:
-    rows = run.predict(relation=relation, top=_PREDICTIONS).to_dict("records")
-    if not rows:
-        return [_note("No path or rule supports a new fact.")]
-    return [
-        _note(f"The likeliest facts that the graph lacks. {probability_meaning(run)}"),
-        display.predictions(rows),
-        *_explained(run, rows[0]),
-    ]
+    return _listed(run, run.predict(relation=relation, top=_PREDICTIONS))
 
 
-def _facts(run: Run, facts: pd.DataFrame) -> Section:
-    """A table that lacks reasons, such as one that was read from a file, gets them here."""
-    if set(display.AUDIT_COLUMNS) <= set(facts.columns):
-        return [_note(probability_meaning(run)), display.audit(facts.to_dict("records"))]
-    rows = (facts if set(display.PREDICTION_COLUMNS) <= set(facts.columns) else explained_facts(run, facts)).to_dict(
-        "records"
-    )
-    return [_note(probability_meaning(run)), display.predictions(rows), *(_explained(run, rows[0]) if rows else [])]
-
-
-def _explained(run: Run, row: Mapping[str, Any]) -> Section:
-    explanation = run.explain(row["head"], row["tail"], relation=row["relation"], asked="tail")
-    return [
-        tag("h3", "The first fact, explained"),
-        _image(plot_explanation(explanation), "The paths from the head to the answer", "wide"),
-        explanation_html.explanation(explanation.to_dict()),
-    ]
+def _listed(run: Run, facts: pd.DataFrame) -> Section:
+    rows, first = facts.to_dict("records"), None
+    if rows:
+        explanation = run.explain(rows[0]["head"], rows[0]["tail"], relation=rows[0]["relation"], asked="tail")
+        first = {"figure": plot_explanation(explanation), "parts": explanation_html.explanation(explanation.to_dict())}
+    return {"listed": display.predictions(rows), "first": first}
 
 
 def _attention(run: Run, relation: str) -> Section:
     entity = (example_fact(run, relation) or run.data.entities)[0]
-    table, who = run.attention(entity, relation=relation), "agent" if has_agent(run, relation) else "flow network"
-    return [
-        _note(f"What the {who} attends to at {entity}, which has {len(table):,} neighbours."),
-        _image(plot_attention(run, entity, relation=relation, top=_NEIGHBOURS), "Neighbours by attention", "wide"),
-        tag("div", display.attention(table.head(_NEIGHBOURS).to_dict("records")), class_="narrow"),
-    ]
-
-
-def _recipe(run: Run) -> Section:
-    section = [tag("h2", "To reproduce"), tag("pre", tag("code", training_command(run)))]
-    if run.data.name.lower() not in NAMED:
-        section.append(_note("--data must lead to the graph's file, and so must --names if it is there."))
-    if run.data.seed:
-        section.append(_note(f"The split was drawn in Python, by kgpath.load(..., split_seed={run.data.seed})."))
-    return section
-
-
-def _or_why_not(section: Callable[[Run, str], Section], run: Run, relation: str) -> Section:
-    """A run may lack an agent, attention or a reasoner. The report then says so, and goes on."""
-    try:
-        return section(run, relation)
-    except InputError as error:
-        return [_note(str(error))]
-
-
-def _image(figure: Figure, description: str, kind: str = "chart") -> Markup:
-    source = base64.b64encode(encoded(figure, "svg")).decode()
-    return Markup(f'<img class="{kind}" alt="{escape(description)}" src="data:image/svg+xml;base64,{source}">')
-
-
-def _note(text: str) -> Markup:
-    return tag("p", text, class_="note")
-
-
-def _numbers(table: Markup) -> Markup:
-    return tag("div", table, class_="numbers")
+    table = run.attention(entity, relation=relation)
+    return {
+        "who": "agent" if has_agent(run, relation) else "flow network",
+        "entity": entity,
+        "neighbours": len(table),
+        "figure": plot_attention(run, entity, relation=relation, top=_NEIGHBOURS),
+        "listed": display.attention(table.head(_NEIGHBOURS).to_dict("records")),
+    }

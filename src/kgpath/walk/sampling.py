@@ -30,6 +30,6 @@ def draw(logits: Tensor, owner: Tensor, groups: int, rows: Tensor) -> Tensor:
 def draw_from_rows(logits: Tensor, rows: Tensor) -> Tensor:
     """`draw` for groups of one size, `[groups, size]`. It returns columns, `[W]`, and never waits for the device."""
     cumulative = logits.softmax(1).cumsum(1)[rows]
-    # A point in (0, total] falls on an option whose probability is not zero.
+    # A point in (0, total] falls on an option whose probability is not zero. A NaN is left for the loss to report.
     points = (1 - torch.rand(len(rows), 1, device=rows.device)) * cumulative[:, -1:]
-    return torch.searchsorted(cumulative, points)[:, 0]
+    return torch.searchsorted(cumulative, points)[:, 0].clamp(max=logits.shape[1] - 1)

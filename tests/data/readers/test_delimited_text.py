@@ -1,6 +1,7 @@
 import bz2
 import gzip
 import lzma
+import re
 
 import pytest
 
@@ -119,23 +120,21 @@ def test_line_numbers_count_the_lines_inside_quotes(read, caplog):
     ("content", "message"),
     [
         (HEADER, "holds no facts"),
-        ("Ana Ruiz,Norte Labs\n", "fewer than three"),
-        ("source,target,weight\na,b,1\n", "--columns"),
+        ("Ana Ruiz,Norte Labs\n", "HEAD,TAIL if all rows have one relation"),
+        ("source,target,remark\na,b,c\n", "--columns"),
         ("weight,relation,tail\n1,r,b\n", "--columns"),
         ("relation,tail,since\nr,b,1\n", "--columns"),
         ("Source,Target,Type,Label\na,b,Directed,r\n", "--columns"),
         ("head,relation,tail,head\na,r,b,c\n", "--columns"),
         ("head,relation,tail,subject,predicate,object\na,r,b,c,s,d\n", "--columns"),
-        ("a,r,b,2020\nc,r,d,2021\n", "--columns"),
+        ("a,r,b,x\nc,r,d,y\n", "--columns"),
         ("0,5,7,0.5\n1,5,8,0.2\n", "--columns"),
-        ("a;b;c,d,e\n", "separator.*sep="),
+        ("a;b;c,d,e\n", "--separator"),
         (ROWS + HEADER + ROWS, "Line 3 .* looks like a header"),
         ("".join(f"e{i},e{i + 1},r\n" for i in range(12)), "--columns 1,3,2"),
         ("".join(f"r,e{i},e{i + 1}\n" for i in range(12)), "--columns 2,1,3"),
-        ("Анна,знает,Борис\n".encode("cp1251"), "Save it as UTF-8"),
-        ("東京,首都,日本\n".encode("shift-jis"), "Save it as UTF-8"),
-        ("Müller,r,b\n".encode("mac-roman"), "Save it as UTF-8"),
-        (ROWS.encode() + b"Zo\xeb,r,b\n", "Line 3 .* not UTF-8"),
+        ("Анна,знает,Борис\n".encode("cp1251"), "--encoding"),
+        ("東京,首都,日本\n".encode("shift-jis"), "--encoding"),
         (ROWS.encode("utf-16")[:-1], "damaged"),
         (gzip.compress(ROWS.encode(), mtime=0)[:-9], "cut short"),
         (bytes(range(256)), "not text"),
@@ -147,6 +146,12 @@ def test_line_numbers_count_the_lines_inside_quotes(read, caplog):
 def test_ambiguous_or_damaged_files_are_refused(read, content, message):
     with pytest.raises(InputError, match=message):
         read(content)
+
+
+@pytest.mark.parametrize("content", ["Müller,r,b\n".encode("mac-roman"), ROWS.encode() + b"Zo\xeb,r,b\n"])
+def test_text_that_is_not_unicode_gets_a_notice_with_a_line_and_the_options(read, caplog, content):
+    read(content)
+    assert re.search("Windows-1252. One line reads '(MŸller|ZoÃ«),.*--encoding.*--separator", caplog.text)
 
 
 def test_a_missing_file_is_refused(tmp_path):
@@ -166,7 +171,7 @@ def test_columns_by_position_keep_a_first_fact_but_not_a_header(read):
 
 @pytest.mark.parametrize(
     ("columns", "message"),
-    [("1,2", "HEAD,RELATION,TAIL"), ("1,2,4", "no column '4'"), ("1,2,1", "twice"), ("a,2,3", "'head'")],
+    [("1", "HEAD,RELATION,TAIL"), ("1,2,4", "no column '4'"), ("1,2,1", "twice"), ("a,2,3", "'head'")],
 )
 def test_wrong_columns(read, columns, message):
     with pytest.raises(InputError, match=message):

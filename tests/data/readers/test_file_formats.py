@@ -84,15 +84,22 @@ def test_a_workbook_is_read_as_it_is_shown(workbook, named):
     assert named(read_graph(path)) == {("007", "r", "2024-02-01"), ("7", "r", "1.5")}
 
 
-def test_bad_workbooks(workbook, tmp_path):
+def test_bad_workbooks(workbook):
     with pytest.raises(InputError, match="row 2 has no tail"):
         read_graph(workbook(facts=[HEADER, ["a", "r", "#N/A"]]))
     with pytest.raises(InputError, match=r"Several sheets.*'one', 'two'"):
         read_graph(workbook(one=[HEADER, ["a", "r", "b"]], two=[HEADER, ["c", "r", "d"]]))
+
+
+def test_an_archive_is_read_and_writes_nothing_outside(tmp_path, named, monkeypatch):
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(scratch))
     with zipfile.ZipFile(tmp_path / "graph.zip", "w") as archive:
-        archive.writestr("graph.csv", "a,r,b")
-    with pytest.raises(InputError, match="Unpack"):
-        read_graph(tmp_path / "graph.zip")
+        archive.writestr("export/graph.csv", "a,r,b")
+        archive.writestr("../edges.csv", "c,r,d")
+        archive.writestr("__MACOSX/export/._graph.csv", "x")
+    assert named(read_graph(tmp_path / "graph.zip")) == {("a", "r", "b")}
+    assert list(scratch.iterdir()) == []
 
 
 def test_truncated_binary_files(read, workbook):
@@ -123,5 +130,5 @@ def test_bad_rdf(read):
 
 def test_rdf_without_its_library(read, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyoxigraph", None)
-    with pytest.raises(InputError, match=r"kgpath\[rdf\]"):
+    with pytest.raises(InputError, match="`rdf` extra"):
         read(TURTLE, "graph.ttl")

@@ -4,10 +4,12 @@ import datetime
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from kgpath.support.arrays import Ints, Mask
 
@@ -22,6 +24,12 @@ def clean(name: str) -> str:
     # Half a surrogate pair, which JSON and Python allow, could not be stored.
     name = name.encode(errors="backslashreplace").decode()
     return unicodedata.normalize("NFC", name.translate(_INVISIBLE).strip())
+
+
+def _is_clean(names: pa.Array) -> bool:
+    """Whether `clean` would surely change none, which spares millions of calls."""
+    is_text = pa.types.is_string(names.type) or pa.types.is_large_string(names.type)
+    return is_text and pc.match_substring_regex(names, "^[!-~]([ -~]*[!-~])?$").true_count == len(names)
 
 
 def as_text(value: Any, *, lists: bool = False) -> str:
@@ -69,16 +77,15 @@ class Column:
         if isinstance(cells, pa.Array):
             if not pa.types.is_nested(cells.type):
                 encoded = cells.dictionary_encode()
-                distinct = cls.of([*encoded.dictionary.to_pylist(), None])
                 codes = encoded.indices.cast(pa.int64()).fill_null(-1).to_numpy()
-                return distinct.take(codes)
+                if not pa.types.is_dictionary(cells.type) and not cells.null_count and _is_clean(encoded.dictionary):
+                    return cls(encoded.dictionary.to_numpy(zero_copy_only=False).tolist(), codes)
+                return cls.of([*encoded.dictionary.to_pylist(), None]).take(codes)
             cells = cells.to_pylist()
         raw = [cell if type(cell) is str else as_text(cell, lists=lists) for cell in cells]
         names = [clean(name) for name in raw]
         tidied = {before for before, after in zip(raw, names, strict=True) if after and after != before}
-        index: dict[str, int] = {}
-        codes = number(names, index)
-        return cls(list(index), codes, tidied=len(tidied))
+        return cls(*numbered(names), tidied=len(tidied))
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -115,6 +122,8 @@ class Column:
         return Column(self.take(first).tolist(), codes, names, kinds, self.tidied)
 
 
-def number(names: Iterable[str], index: dict[str, int]) -> Ints:
-    """Each name's number in `index`, which gains the new ones."""
-    return np.array([index.setdefault(name, len(index)) for name in names], dtype=np.int64)
+def numbered(names: list[str]) -> tuple[list[str], Ints]:
+    """The distinct names in the order in which they come, and each name's place among those."""
+    codes = pa.array(names, pa.large_string()).dictionary_encode().indices.to_numpy().astype(np.int64)
+    is_first = np.diff(np.maximum.accumulate(codes), prepend=-1) > 0
+    return list(compress(names, is_first.tolist())), codes

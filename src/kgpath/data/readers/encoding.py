@@ -11,13 +11,14 @@ import numpy as np
 import pyarrow as pa
 
 from kgpath.data.readers import limits
-from kgpath.data.readers.column import Column, number
+from kgpath.data.readers.column import Column, numbered
 from kgpath.data.readers.inverses import fold_inverses
 from kgpath.data.readers.table import counted
 from kgpath.data.source import Source
 from kgpath.graph.names import Names
 from kgpath.support.arrays import Ints, Mask, distinct, no_rows
 from kgpath.support.errors import InputError, quoted
+from kgpath.support.formulas import unguarded
 from kgpath.support.messages import notice
 
 Entries = Sequence[tuple[str, str, str]]
@@ -133,9 +134,7 @@ def with_refuted(source: Source, origin: str, false: Facts) -> Source:
 def ids_of(column: Column, names: Names) -> Ints:
     """Each row's id among `names`, or -1. An export for spreadsheets may have put an apostrophe before a name."""
     kinds = column.types or [""] * len(column.values)
-    spellings = (
-        (typed_key(kind, key), key, key.removeprefix("'")) for key, kind in zip(column.values, kinds, strict=True)
-    )
+    spellings = ((typed_key(kind, key), key, unguarded(key)) for key, kind in zip(column.values, kinds, strict=True))
     ids = [next((names.ids[one] for one in own if one in names.ids), -1) for own in spellings]
     return np.array(ids, np.int64)[column.codes]
 
@@ -199,10 +198,14 @@ def typed_key(kind: str, key: str) -> str:
 
 def _numbered(kind: str, columns: list[Column]) -> tuple[Names, Iterator[Ints]]:
     """The names of all the columns, and each column as ids."""
-    index: dict[str, int] = {}
-    ids = [number(column.values, index) for column in columns]
-    entries = ((index[key], label, types) for column in columns for key, label, types in _entries(column))
-    names = described(Names(kind, list(index)), entries)
+    keys, codes = numbered([key for column in columns for key in column.values])
+    ids = np.split(codes, np.cumsum([len(column.values) for column in columns[:-1]], dtype=np.int64))
+    entries = (
+        (int(own[at]), label, types)
+        for own, column in zip(ids, columns, strict=True)
+        for at, (_, label, types) in enumerate(_entries(column))
+    )
+    names = described(Names(kind, keys), entries)
     return names, (own[column.codes] for own, column in zip(ids, columns, strict=True))
 
 

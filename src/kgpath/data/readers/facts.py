@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -16,12 +17,14 @@ from kgpath.data.readers.table import Shape, Table, counted, refuse_or_skip
 from kgpath.support.arguments import argument
 from kgpath.support.arrays import Mask
 from kgpath.support.errors import quoted
-from kgpath.support.export import FORMULA_STARTS
+from kgpath.support.formulas import FORMULA_STARTS
 from kgpath.support.messages import notice
+from kgpath.support.threads import side_by_side
 
 ONE_RELATION = "linksTo"
 """The relation of an edge list that names none."""
 
+_LARGE = 100_000
 _KGTK, _KGTK_TEXTS = {"node1", "label", "node2"}, ("label", "alias", "description")
 _KGTK_STRING = re.compile(r"'(.*)'@([a-z]{2,3})(-\w+)?", re.DOTALL)
 
@@ -43,6 +46,8 @@ def read_facts(table: Table, options: Options) -> Facts:
     """The facts of one table, which may be none."""
     if not len(table):
         return Facts.of([])
+    if table.width == 3 and len(table) > _LARGE:
+        side_by_side(*(partial(table.column, index) for index in (0, 2, 1)))  # Arrow lets go of Python's lock
     roles = roles_of(table, options.columns)
     false = false_rows(table, roles)
     if false is None and max(roles.values()) == 2 and is_annotated(table):

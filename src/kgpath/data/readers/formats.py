@@ -1,4 +1,4 @@
-"""The formats that facts come in. Each is known by its content or its suffix, and the first that fits reads the file."""
+"""The formats that facts come in. The first that fits a file's content or suffix reads it."""
 
 import re
 from collections.abc import Callable

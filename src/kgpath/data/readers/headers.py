@@ -13,7 +13,7 @@ from kgpath.support.errors import InputError
 ROLES = ("head", "relation", "tail")
 
 Roles = dict[str, int]
-"""Column numbers by role: those of `ROLES`, and "head_label", "head_type" the same for the tail, and "relation_label"."""
+"""Column numbers by role: those of `ROLES`, each also with "_label", and the two ends with "_type"."""
 
 # Sets that win over any other reading, in tiers.
 _COMPLETE = (

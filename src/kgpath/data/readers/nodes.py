@@ -87,11 +87,9 @@ def with_id_map(source: Source, kind: str, file: Path) -> Source | None:
         having = [set(column) >= set(names.keys) for column in columns]
         # Where the names are numbers too, as WordNet's are, the facts must use the column that counts from 0.
         if len(columns) == 2 and any(having) and "0" in (numbers := columns.pop(having.index(True))):
-            entries = zip(numbers, columns[0], strict=True)
-            return replace(
-                source,
-                **{kind: described(names, ((names.ids[key], name, "") for key, name in entries if key in names.ids))},
-            )  # type: ignore[arg-type]
+            pairs = zip(numbers, columns[0], strict=True)
+            named = described(names, ((names.ids[key], name, "") for key, name in pairs if key in names.ids))
+            return replace(source, **{kind: named})  # type: ignore[arg-type]
     return None
 
 

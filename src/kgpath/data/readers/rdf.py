@@ -31,7 +31,9 @@ _LABELS = (
     "https://schema.org/name",
     "http://xmlns.com/foaf/0.1/name",
 )
-_BASE = "file:///"
+_BASE = "kgpath:///"
+"""Relative IRIs are resolved against this, and lose it again."""
+
 _OWN_NAMES = "urn:kgpath:"
 """A name that is no IRI is written after this, percent-encoded."""
 

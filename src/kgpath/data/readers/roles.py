@@ -138,11 +138,8 @@ def _check_order(table: Table, used: list[int]) -> None:
             if is_sparse or is_shared or min(count, len(other.values)) > 10 * len(few.values):
                 order = swapped
     if _is_numeric(last) and not _is_numeric(middle) and 2 * len(set(middle.values) & set(first.values)) > count > 2:
-        order = (
-            f"{order or ''} {head},{relation}".split()[0]
-            if all(map(str.isdecimal, last.values))
-            else f"{head},{relation}"
-        )
+        # Whole numbers may be relations' ids. Any others are scores.
+        order = order if order and all(map(str.isdecimal, last.values)) else f"{head},{relation}"
     if order:
         raise InputError(
             f"Column {relation} of {table.origin} looks like entities, not relations: {table.listing()}. "

@@ -1,5 +1,6 @@
 """From bytes to UTF-8, and from that to lines."""
 
+import codecs
 import math
 import re
 
@@ -20,14 +21,14 @@ _GARBLED = 0.3
 
 def utf8(origin: str, content: bytes) -> bytes:
     """The text as UTF-8, with no byte-order mark and with every line end a line feed."""
-    text = _decoded(origin, content).removeprefix("\ufeff").removesuffix("\x1a")
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = _recoded(origin, content).removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a")
+    if b"\r" in text:
+        text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     # Text that is copied from a chat or a README brings its code fence along.
-    return (re.sub(r"(?m)^```\w*$", "", text) if text.startswith("```") else text).encode()
+    return re.sub(rb"(?m)^```\w*$", b"", text) if text.startswith(b"```") else text
 
 
-def _decoded(origin: str, content: bytes) -> str:
+def _recoded(origin: str, content: bytes) -> bytes:
     """Unicode is always read as such, so that one `encoding` can serve files of both kinds."""
     # Only wide text has zeros. Left to itself, the library takes a short table for Chinese in UTF-16.
     candidates = _WIDE if content[:4096].count(0) > 2 else _NARROW
@@ -35,7 +36,7 @@ def _decoded(origin: str, content: bytes) -> str:
     match = next((one for one in matches if one.bom or "utf_8" in one.could_be_from_charset), None)
     if (encoding := dialect().encoding) and (match is None or content.isascii()):
         try:
-            return content.decode(encoding)
+            return content.decode(encoding).encode()
         except UnicodeError as error:
             raise InputError(f"{origin} is not text in {encoding}: {error}. Check {argument('encoding')}.") from None
     if match is None and ((match := matches.best()) is None or match.chaos > _GARBLED):
@@ -49,7 +50,7 @@ def _decoded(origin: str, content: bytes) -> str:
             f"{origin} is not Unicode, so it is read as Windows-1252. One line reads {example!r}. If that is wrong, "
             f"give its {argument('encoding')}, such as cp1250, and if need be its {argument('separator')}."
         )
-    return str(match)
+    return content if "utf_8" in match.could_be_from_charset else str(match).encode()
 
 
 def split_lines(origin: str, text: bytes) -> pa.LargeStringArray:

@@ -20,7 +20,7 @@ from kgpath.predictors.flow.weights import Weights, for_edge_types, initial_weig
 from kgpath.predictors.interface import Citation, Predictor
 from kgpath.predictors.training_data import TrainingData
 from kgpath.support.arrays import Floats, Ints, stable_hash
-from kgpath.support.cache import cached
+from kgpath.support.cache import cached, on_gpu
 from kgpath.support.files import cache_dir
 from kgpath.support.messages import notice
 from kgpath.support.stored import Arrays, read_arrays, write_arrays
@@ -51,7 +51,8 @@ class AttentionFlow(Predictor):
             write_arrays(path, self.to_arrays())
 
         # How widely an answer searches, and how many others join in, has no bearing on training.
-        key = _RECIPE, data.fingerprint, data.device, self.settings.model_dump(exclude={"answer_search", "networks"})
+        settings = self.settings.model_dump(exclude={"answer_search", "networks"})
+        key = _RECIPE, data.fingerprint, on_gpu(data.device), settings
         cached(
             cache_dir() / "flow" / f"{stable_hash(*key):x}.safetensors",
             lambda path: self.load_arrays(read_arrays(path)[0]),

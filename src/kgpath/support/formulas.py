@@ -1,0 +1,26 @@
+"""Keeping text in a CSV or TSV file from being run by a spreadsheet.
+
+A spreadsheet may split the file on another separator than it was written with, and then ignores its quotes. So a cell
+can also begin after a semicolon, a tab or a line end inside the text, and in TSV after a comma.
+"""
+
+import re
+
+FORMULA_STARTS = ("=", "+", "-", "@")
+
+_FORMULA = r'[\s"]*[-=+@]'
+
+
+def guarded(text: str, separator: str) -> str:
+    """With an apostrophe wherever a formula could begin."""
+    breaks = ";,\t\r\n".replace(separator, "")
+    return re.sub(rf"^(?=[\t\r])|(?:^|(?<=[{breaks}]))(?={_FORMULA})", "'", text)
+
+
+def guarded_json(text: str) -> str:
+    """JSON that reads the same. Its own commas have a space after them, and its strings hold no raw tab or line end."""
+    return re.sub(rf";(?={_FORMULA})|,(?=[-=+@])", lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def unguarded(text: str) -> str:
+    return re.sub(rf"^'|(?<=[;,\t\r\n])'(?={_FORMULA})", "", text) if "'" in text else text
