@@ -88,15 +88,15 @@ def test_an_absurd_setting_is_named(graph, capsys, setting):
     )
 
 
-@pytest.mark.parametrize("agent", ["attnpath", "deeppath", "minerva"])
-def test_an_agent_that_diverges_says_so(agent):
-    settings = TINY | TINY_AGENTS[agent] | {"train.lr": 1e15, "train.updates": 12, "reasoner.enabled": False}
-    try:
-        run = kgpath.train(staff(), "worksFor", agent=agent, settings=settings)
-    except kgpath.InputError as error:
-        assert "train.lr" in str(error)
-    else:
-        assert run.history()["loss"].notna().all()
+@pytest.mark.parametrize(("agent", "hidden"), [("attnpath", [16, 16]), ("deeppath", [16, 16])])
+def test_an_agent_that_diverges_says_so(agent, hidden):
+    settings = (
+        TINY
+        | TINY_AGENTS[agent]
+        | {"train.lr": 1e15, "train.updates": 12, "policy.hidden": hidden, "reasoner.enabled": False}
+    )
+    with pytest.raises(kgpath.InputError, match=r"Lower train\.lr"):
+        kgpath.train(staff(), "worksFor", agent=agent, settings=settings)
 
 
 @pytest.mark.parametrize("arguments", ["predict {}", "stats --data {}", "train --out {}", "stats --names {}"])

@@ -36,7 +36,7 @@ def test_one_sparql_query_finds_the_pairs_that_kgpath_does(graph, drawn):
     for rule in rules:
         search = PathSearch(graph, [rule.path], 1000)
         for query in Queries.of(range(graph.num_entities), 2 * rule.relation):
-            new = set(search(query).entity.tolist()) - set(query.known_answers(graph).tolist())
+            new = set(search.follow(query).entity.tolist()) - set(query.known_answers(graph).tolist())
             expected |= {(f"urn:x:{query.entity}", iris[rule.relation], f"urn:x:{tail}") for tail in new}
     rows = store.query(sparql(rules, iris))
     found = {

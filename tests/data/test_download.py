@@ -48,7 +48,7 @@ def test_a_file_is_downloaded_once_into_the_cache(server, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("route", "message"), [("missing", "Could not download.*404"), ("cut", "checksum"), ("wrong", "checksum")]
+    ("route", "message"), [("missing", "Could not download.*404"), ("cut", "Could not download"), ("wrong", "checksum")]
 )
 def test_a_bad_download_leaves_no_file(server, tmp_path, route, message):
     with pytest.raises(InputError, match=message):

@@ -43,6 +43,14 @@ def test_fast_scores_equal_the_models_own(name):
     torch.testing.assert_close(scores(entity_vectors(model, tails), paired), own, atol=1e-4, rtol=1e-4)
 
 
+def test_transh_projects_onto_a_hyperplane():
+    """Moving a tail along the normal changes no score, which holds only if the normal has length 1."""
+    model = random_model("transh")
+    model.post_parameter_update()
+    (head, tail), relation = torch.randn(2, 12), [table()[0] for table in model.relation_representations]
+    torch.testing.assert_close(*(model.interaction(head, relation, one) for one in (tail, tail + 3 * relation[0])))
+
+
 @pytest.mark.parametrize("name", ["transe", "conve"])
 def test_the_written_out_gradients_equal_autograds(name):
     model = random_model(name).requires_grad_()

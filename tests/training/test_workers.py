@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 
+import dask
 import pytest
 from distributed import Client
 from helpers import TINY, TINY_AGENTS, results, run_files, staff, write_splits
@@ -14,7 +15,7 @@ import kgpath
 from kgpath import InputError
 from kgpath.training import cluster as cluster_module
 from kgpath.training import processes
-from kgpath.training.jobs import Worker
+from kgpath.training.jobs import JobResult, Worker
 
 RELATIONS = ["worksFor", "likes", "memberOf"]
 SETTINGS = TINY | TINY_AGENTS["attnpath"]
@@ -99,6 +100,19 @@ def test_a_killed_worker_costs_only_its_job_and_the_run_is_the_same(alone, order
     assert trainings(orders) == ["0", "0", "1", "3"]
     assert (run_files(run), results(run)) == (run_files(alone), results(alone))
     assert run.attention("person 1", relation="likes").equals(alone.attention("person 1", relation="likes"))
+
+
+def test_a_job_that_only_waited_on_a_dying_worker_is_not_blamed(monkeypatch):
+    def work(_, relation):
+        return os._exit(1) if relation == 0 else JobResult(relation, {}, {}, [])
+
+    monkeypatch.setattr(cluster_module, "_work", work)
+    settings = {"distributed.scheduler.allowed-failures": 0, "distributed.scheduler.worker-saturation": "inf"}
+    local = {"n_workers": 1, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with dask.config.set(settings), Client(**local, set_as_default=False) as client:
+        monkeypatch.setattr(client, "register_plugin", lambda *_, **__: None)
+        failed = {one.relation: bool(one.failure) for one in cluster_module.on_cluster(client, None, [0, 1, 2])}
+    assert failed == {0: True, 1: False, 2: False}
 
 
 def test_a_failed_relation_is_reported_and_the_others_are_kept(alone, orders, pool, tmp_path, caplog):

@@ -23,4 +23,4 @@ def guarded_json(text: str) -> str:
 
 
 def unguarded(text: str) -> str:
-    return re.sub(rf"^'|(?<=[;,\t\r\n])'(?={_FORMULA})", "", text) if "'" in text else text
+    return re.sub(r"""^'|(?<=[;,\t\r\n])'(?=[\s"']*[-=+@])""", "", text)

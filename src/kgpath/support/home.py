@@ -19,6 +19,7 @@ def spare_unwritable_home() -> None:
         os.environ["KGPATH_CACHE"] = tempfile.mkdtemp(prefix="kgpath-")
         atexit.register(shutil.rmtree, os.environ["KGPATH_CACHE"], ignore_errors=True)
     spare = Path(os.environ["KGPATH_CACHE"])
-    os.environ.setdefault("PYKEEN_HOME", str(spare / "pykeen"))
+    # PyKEEN keeps its data through pystow.
+    os.environ.setdefault("PYSTOW_HOME", str(spare / "pystow"))
     if not os.access(Path(__file__).parent, os.W_OK):
         os.environ.setdefault("NUMBA_CACHE_DIR", str(spare / "numba"))

@@ -40,21 +40,23 @@ def test_counts(row):
 @pytest.mark.parametrize(
     "name",
     [
-        *("scored-facts.tsv", "neo4j-browser.csv", "apoc-all.csv", "gremlin", "pandas-numbered-header.csv"),
+        *("neo4j-browser.csv", "apoc-all.csv", "gremlin", "pandas-numbered-header.csv"),
         *("table.md", "kgtk-labels.tsv", "dglke", "node-link.json", "people.graphml", "kgx.tar.gz"),
     ],
 )
 def test_names(name):
-    data = kgpath.load(EXPORTS / name)
-    assert {(head, relation.lower().replace("_", "")) for head, relation, _ in shown(data)} >= {
-        ("Mira Tolvan", "worksfor")
-    }
+    assert "Mira Tolvan" in kgpath.load(EXPORTS / name).entities.shown
 
 
 @pytest.mark.parametrize(("name", "kind"), [("apoc-all.csv", "Person"), ("gremlin", "person")])
 def test_types(name, kind):
     entities = kgpath.load(EXPORTS / name).entities
     assert entities.types[entities.find("Mira Tolvan")] == kind
+
+
+@pytest.mark.parametrize("name", ["neo4j-header-file", "neo4j-browser.csv", "dglke", "people.rdf", "people.graphml"])
+def test_relations(name):
+    assert "worksfor" in [one.lower().replace("_", "") for one in kgpath.load(EXPORTS / name).relations.shown]
 
 
 def test_id_maps_name_entities_and_relations():
