@@ -64,14 +64,14 @@ def test_the_own_data_page_works(follow, capsys):
 
 
 def test_the_curating_page_works(follow, capsys):
-    renamed = {"worksFor": "treats", "firm 0": "beta fever"}
+    renamed = {"worksFor": "treats", "firm 0": "beta fever", "memberOf": "targets", "team 1": "GAM1"}
     staff(names=["alphazine"]).replace(renamed).drop(index=9).to_csv("my_graph.csv", index=False)
     Path("rejected.csv").write_text("person 1,treats,firm 2\n")
     Path("rejected_stored.csv").write_text("person 1,treats,firm 1\n")
-    Path("additions.csv").write_text("betazine,memberOf,team 2\n")
+    Path("additions.csv").write_text("betazine,targets,team 2\n")
     Path("diseases.csv").write_text("beta fever\nfirm 2\n")
     follow("docs/curating.md")
-    assert "betazine -memberOf-> team 2 -teamOf-> firm 2" in capsys.readouterr().out
+    assert "betazine -targets-> team 2 -teamOf-> firm 2" in capsys.readouterr().out
 
 
 def test_the_experiments_page_works(follow, capsys):

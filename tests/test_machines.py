@@ -81,22 +81,24 @@ def test_a_limit_that_a_library_meets_gets_a_message(graph, monkeypatch, capsys,
     assert message in refusal(capsys, "stats", "--data", graph)
 
 
-@pytest.mark.parametrize("setting", ["train.lr=1e30", "train.walks=1000000000", f"reasoner.step_budget={10**20}"])
+@pytest.mark.parametrize("setting", ["train.lr=1e40", "train.walks=1000000000", f"reasoner.step_budget={10**20}"])
 def test_an_absurd_setting_is_named(graph, capsys, setting):
     assert setting.split("=")[0] in refusal(
         capsys, "train", "--data", graph, "--relation", "worksFor", "--set", setting
     )
 
 
-@pytest.mark.parametrize(("agent", "hidden"), [("attnpath", [16, 16]), ("deeppath", [16, 16])])
-def test_an_agent_that_diverges_says_so(agent, hidden):
-    settings = (
-        TINY
-        | TINY_AGENTS[agent]
-        | {"train.lr": 1e15, "train.updates": 12, "policy.hidden": hidden, "reasoner.enabled": False}
-    )
+@pytest.mark.parametrize("agent", ["attnpath", "deeppath", "minerva"])
+def test_an_agent_that_diverges_says_so(agent):
+    settings = TINY | TINY_AGENTS[agent] | {"train.lr": 1e30, "reasoner.enabled": False}
     with pytest.raises(kgpath.InputError, match=r"Lower train\.lr"):
         kgpath.train(staff(), "worksFor", agent=agent, settings=settings)
+
+
+@pytest.mark.parametrize("key", ["flow.lr", "embeddings.complex_lr"])
+def test_a_member_that_diverges_says_so(key):
+    with pytest.raises(kgpath.InputError, match=f"Lower .*{key}"):
+        kgpath.train(staff(), settings=TINY | {key: 1e30})
 
 
 @pytest.mark.parametrize("arguments", ["predict {}", "stats --data {}", "train --out {}", "stats --names {}"])

@@ -56,7 +56,8 @@ def train_embedding(
                 try:
                     loop.train_round(number, callbacks=_Advance(bar), checkpoint_directory=checkpoint_path.parent)
                 except NonFiniteLossError as error:
-                    raise InputError(f"{name} diverged. Lower embeddings.lr and embeddings.entity_lr.") from error
+                    rates = "embeddings.complex_lr" if name == "complex" else "embeddings.lr and embeddings.entity_lr"
+                    raise InputError(f"{name} diverged. Lower {rates}.") from error
                 checkpoint.save_if_due(rounds=number + 1)
     return Embedding(name, settings, to_arrays(model.state_dict()), time.monotonic() - started)
 

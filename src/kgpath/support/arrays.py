@@ -68,7 +68,7 @@ def stable_hashes(seed: int, names: Iterable[str]) -> NDArray[np.uint64]:
     """`stable_hash(seed, name)` for many names."""
     prefix = f"{seed}\0"
     digests = [hashlib.blake2b((prefix + name).encode(errors="replace"), digest_size=8).digest() for name in names]
-    return np.frombuffer(b"".join(digests), ">u8").astype(np.uint64) >> 1
+    return (np.frombuffer(b"".join(digests), ">u8") >> 1).astype(np.uint64)
 
 
 def highest(scores: Floats, count: int) -> Ints:

@@ -2,8 +2,8 @@
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationInfo, field_validator
 
-_LARGEST = 10**15
-"""Sums and small multiples of a count must fit the 64 bits of NumPy, Numba and torch."""
+_LARGEST_COUNT, _LARGEST_RATE = 2**63 - 1, 1e36
+"""What 64 bits can count, and what an optimizer can scale in single precision."""
 
 
 class Settings(BaseModel):
@@ -14,11 +14,11 @@ class Settings(BaseModel):
     @field_validator("*")
     @classmethod
     def _fits(cls, value: object, info: ValidationInfo) -> object:
-        numbers = value if isinstance(value, list | tuple) else [value]
-        if "seed" not in str(info.field_name) and any(
-            isinstance(n, int | float) and abs(n) > _LARGEST for n in numbers
-        ):
-            raise ValueError(f"it must be at most {_LARGEST:.0e}")
+        name, numbers = str(info.field_name), value if isinstance(value, list | tuple) else [value]
+        if name != "seed" and any(isinstance(number, int) and number > _LARGEST_COUNT for number in numbers):
+            raise ValueError("it must be below 2^63")
+        if name.split("_")[-1] == "lr" and isinstance(value, float) and value > _LARGEST_RATE:
+            raise ValueError("it is far too large for a learning rate")
         return value
 
 

@@ -18,7 +18,7 @@ class WalkSettings(Settings):
     beam_width: int = Field(100, ge=1, description="Walks that beam search keeps for a query.")
     beam_score: Literal["total", "best"] = Field("total", description="Score an answer by all its walks, or the best.")
     path_pairs: int = Field(500, ge=1, description="Training pairs on which paths are gathered.")
-    path_walks: int = Field(5, ge=1, le=100_000, description="Walks for each. With too few pairs, each gets more.")
+    path_walks: int = Field(5, ge=1, le=1_000_000, description="Walks for each. With too few pairs, each gets more.")
     path_dropout: float = Field(0.25, ge=0, le=_MAX_RATE, description="Action dropout in those walks, for variety.")
     path_homing: bool = Field(True, description="In those walks, a relation leads to the target if it can.")
     fact_pairs: int = Field(500, ge=1, description="Pairs that get one plain walk, for the fact score's paths.")
@@ -27,7 +27,7 @@ class WalkSettings(Settings):
     threads: int = Field(
         1, ge=1, le=1024, description="Torch's threads. Fixed, so that any worker gets the same result."
     )
-    test_walks: int = Field(4, ge=1, le=100_000, description="Walks for each test pair, to measure the success rate.")
+    test_walks: int = Field(4, ge=1, le=1_000_000, description="Walks for each test pair, to measure the success rate.")
 
 
 class TrainSettings(Settings):
@@ -35,7 +35,7 @@ class TrainSettings(Settings):
 
     updates: int = Field(100, ge=1, description="Gradient steps.")
     queries: int = Field(64, ge=1, description="Training facts in an update.")
-    walks: int = Field(8, ge=1, le=100_000, description="Walks for each fact.")
+    walks: int = Field(8, ge=1, le=1_000_000, description="Walks for each fact.")
     lr: float = Field(0.001, gt=0, description="Adam's rate.")
     entity_lr: float = Field(0.05, gt=0, description="Adagrad's rate, for an agent's own entity vectors.")
     clip: float | None = Field(5.0, gt=0, description="The largest gradient norm.")

@@ -76,3 +76,12 @@ def test_pykeen(named):
     train, test = (factory.clone_and_exchange_triples(factory.mapped_triples[[i]]) for i in (0, 1))
     source = read_graph(EagerDataset(train, test))
     assert (named(source), named(source, source.test), source.valid) == ({rows[0]}, {rows[1]}, None)
+
+
+def test_a_heterogeneous_graphs_masks_give_its_split(named):
+    data = HeteroData()
+    data["drug", "treats", "disease"].edge_index = torch.tensor([[0, 1, 2], [0, 0, 1]])
+    data["drug", "treats", "disease"].test_mask = torch.tensor([False, True, False])
+    data["drug", "binds", "gene"].edge_index = torch.tensor([[1], [0]])
+    source = read_graph(data)
+    assert (len(source.facts), named(source, source.test)) == (3, {("drug:1", "treats", "disease:0")})

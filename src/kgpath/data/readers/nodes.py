@@ -41,8 +41,8 @@ def with_names(source: Source, names: str | Path | pd.DataFrame) -> Source:
     ids, matches = source.entities.ids, []
     for index in roles.get("id", []) + roles.get("label", [])[:1]:
         space = id_space(table.header[index]) if table.header else ""
-        keys = zip(table.column(index).tolist(), types, strict=True)
-        matches.append([ids.get(typed_key(space or kind, key), ids.get(key)) for key, kind in keys])
+        typed = zip(table.column(index).tolist(), types, strict=True)
+        matches.append([ids.get(typed_key(space or kind, key), ids.get(key)) for key, kind in typed])
     found = max(matches, key=lambda match: len(set(match) - {None}))
     keys = table.column(next(iter(roles.get("id", roles.get("label", []))))).tolist()
     named = [

@@ -84,10 +84,8 @@ def _data(data: Any) -> Parts:
     # PyG's data sets give a split as tensors of its own or as masks over the edges.
     splits = {use: _edges(store, f"{p}_") for p, use in _SPLIT_PREFIXES.items() if f"{p}_edge_type" in store}
     if "train" not in splits:
-        edges, over_edges = (
-            _edges(store),
-            {name: store[name] for name in store if name.endswith("_mask") and data.is_edge_attr(name)},
-        )
+        edges = _edges(store)
+        over_edges = {name: store[name] for name in store if name.endswith("_mask") and data.is_edge_attr(name)}
         splits |= {use: edges[rows] for use, rows in _masks(over_edges, len(edges)).items()}
     rows = np.concatenate(list(splits.values()))
     # Without `num_nodes` or `x`, PyG would warn and count the nodes of `edge_index` alone.
@@ -127,9 +125,8 @@ def _hetero_data(data: Any) -> Parts:
             name += f":{target}:{source}" if name.startswith("rev_") else f":{source}:{target}"
         for use, rows in _masks(store, len(head)).items():
             if rows.any():
-                parts.append(
-                    (use, Facts(end(source, head[rows]), Column([name], 0 * head[rows]), end(target, tail[rows])))
-                )
+                relation = Column([name], np.zeros(rows.sum(), np.int64))
+                parts.append((use, Facts(end(source, head[rows]), relation, end(target, tail[rows]))))
     return parts
 
 
