@@ -25,7 +25,7 @@ from kgpath.support.messages import notice
 
 _SEPARATORS = "\t,;|"
 _BY_SUFFIX = {".tsv": "\t", ".csv": ","}
-_RULE = re.compile(rb"(?m)^ *\|?(?: *:?-{2,}:? *[|+])+(?: *:?-{2,}:?)? *$")
+_RULE = re.compile(rb"(?m)^ *(?:\|?(?: *:?-{2,}:? *[|+])+(?: *:?-{2,}:?)?|\|(?: *:?-+:? *\|)+) *$")
 """The line under the header of a table from Markdown or psql."""
 
 
@@ -35,6 +35,8 @@ def read_delimited(origin: str, text: bytes, suffix: str, shape: Shape) -> Grid:
     if declared:
         text = text[declared.end() - 1 :]
     rule = _RULE.search(text, 0, 1 << 16)
+    if rule and len(set(re.findall(rb"(?m)^(.*)\n" + _RULE.pattern.removeprefix(b"(?m)"), text))) > 1:
+        raise InputError(f"{origin} holds several tables with different headers. Keep only that of the facts.")
     header_line = text.count(b"\n", 0, rule.start()) if rule else 0
     lines = split_lines(origin, text := _RULE.sub(b"", text) if rule else text)
     sample = lines.take(np.flatnonzero(pc.binary_length(lines).to_numpy())[: 10 * TOP]).to_pylist()

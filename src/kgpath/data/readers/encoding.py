@@ -33,6 +33,7 @@ class Facts:
         refuted: The false rows, if their table has a column of verdicts.
         nodes: What their file says of entities and relations.
         header: That of their table.
+        first: Its first row, by column.
     """
 
     head: Column
@@ -41,6 +42,7 @@ class Facts:
     refuted: "Facts | None" = field(default=None, kw_only=True)
     nodes: Entries = field(default=(), kw_only=True)
     header: Sequence[str] = field(default=(), kw_only=True)
+    first: Mapping[str, str] = field(default_factory=dict, kw_only=True)
 
     @classmethod
     def of(cls, rows: Sequence[Sequence[str]]) -> "Facts":
@@ -54,11 +56,8 @@ class Facts:
 
     def abridges(self, other: "Facts") -> bool:
         """Whether these are the other's rows, from a table with only some of its columns."""
-        return (
-            bool(self.header)
-            and set(self.header) < set(other.header)
-            and self.relation.tolist() == other.relation.tolist()
-        )
+        starts_alike = bool(self.first) and set(self.first.items()) < set(other.first.items())
+        return starts_alike and self.relation.tolist() == other.relation.tolist()
 
     @cached_property
     def blank_nodes(self) -> set[str]:

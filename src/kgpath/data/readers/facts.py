@@ -12,8 +12,9 @@ from kgpath.data.readers.column import Column
 from kgpath.data.readers.encoding import Entries, Facts
 from kgpath.data.readers.headers import ROLES, Roles
 from kgpath.data.readers.nodes import node_entries
-from kgpath.data.readers.roles import false_rows, is_annotated, roles_of
+from kgpath.data.readers.roles import is_annotated, roles_of
 from kgpath.data.readers.table import Shape, Table, counted, refuse_or_skip
+from kgpath.data.readers.verdicts import false_rows
 from kgpath.support.arguments import argument
 from kgpath.support.arrays import Mask
 from kgpath.support.errors import quoted
@@ -59,6 +60,8 @@ def read_facts(table: Table, options: Options) -> Facts:
     nodes = node_entries(table, empty, roles.values()) if table.header and empty.any() else []
     if {headers.word(name) for name in table.header or ()} >= _KGTK:
         kept, nodes = _without_kgtk_texts(table, columns, kept)
+        for role in columns.keys() & {f"{role}_label" for role in ROLES}:
+            columns[role] = Column.of(map(_kgtk_text, columns[role].values)).take(columns[role].codes)
     if not kept.all():
         columns = {role: column.take(kept) for role, column in columns.items()}
     if all(len(name) > 2 and name[0] == name[-1] == '"' for role in ROLES for name in columns[role].values):
@@ -74,7 +77,8 @@ def read_facts(table: Table, options: Options) -> Facts:
     _check_guards(table, facts)
     if false is not None:
         facts = replace(facts.take(~false[kept]), refuted=facts.take(false[kept]))
-    return replace(facts, nodes=nodes, header=table.header or ())
+    header = table.header or ()
+    return replace(facts, nodes=nodes, header=header, first=dict(zip(header, table.first, strict=False)))
 
 
 def _sound_rows(table: Table, roles: Roles, columns: dict[str, Column], skip: bool) -> tuple[Mask, Mask]:
@@ -106,10 +110,15 @@ def _without_kgtk_texts(table: Table, columns: dict[str, Column], kept: Mask) ->
     for row in np.flatnonzero(texts & relation.equals("label")).tolist():
         match = _KGTK_STRING.fullmatch(tail[row])
         if not match or match[2] == "en" or head[row] not in labels:
-            labels[head[row]] = match[1].replace("\\'", "'") if match else tail[row]
+            labels[head[row]] = _kgtk_text(tail[row])
     if texts.any():
         notice(f"{counted(texts.sum(), 'row')} of {table.origin} hold text and no fact. Its labels are display names.")
     return kept & ~texts, [(key, label, "") for key, label in labels.items()]
+
+
+def _kgtk_text(cell: str) -> str:
+    match = _KGTK_STRING.fullmatch(cell)
+    return match[1].replace("\\'", "'") if match else cell.strip('"')
 
 
 def _described(table: Table, roles: Roles, columns: dict[str, Column], role: str) -> Column:

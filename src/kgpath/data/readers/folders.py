@@ -1,5 +1,6 @@
 """Which files of a folder or an archive are the graph, and what each one is for."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -9,10 +10,10 @@ from pathlib import Path
 from kgpath.data.readers import formats
 from kgpath.data.readers.content import is_archive, name_parts, reading, unpacked
 from kgpath.data.readers.encoding import Facts, Parts, encode
-from kgpath.data.readers.facts import Options
+from kgpath.data.readers.facts import ONE_RELATION, Options
 from kgpath.data.readers.layouts import read_openke, read_tasks
 from kgpath.data.readers.nodes import with_id_map, with_names
-from kgpath.data.readers.tables import header_file
+from kgpath.data.readers.tables import header_file, without_part
 from kgpath.data.source import Source
 from kgpath.support.errors import InputError, quoted
 from kgpath.support.messages import notice
@@ -25,6 +26,7 @@ _ID_MAPS = {
     "relations": ("relations", "relation_to_id", "relation2id", "relation_ids"),
 }
 _TAIL_SECOND = ("kb_env_rl", "train_pos")
+_OFTEN_BESIDE = (".md", ".owl", ".rdf", ".n3", ".jsonld", ".graphml", ".obo", ".sif", ".dict", ".del")
 _NO_DATA = "readme|license|licence|changelog"
 
 Used = list[tuple[str, Path]]
@@ -36,7 +38,9 @@ def read_path(path: Path, options: Options) -> Source:
         if is_archive(path):
             with unpacked(path) as inside:
                 return read_path(inside, options)
-        files = _files(path) if path.is_dir() else []
+        files, folders = (_files(path), _folders(path)) if path.is_dir() else ([], [])
+        if not files and len(folders) == 1:
+            return read_path(folders[0], options)
         beside = _with_word(files, _NODES) if path.is_dir() else _nodes_beside(path)
     if path.is_dir():
         parts, used = _read_folder(path, files, options)
@@ -53,7 +57,7 @@ def read_path(path: Path, options: Options) -> Source:
         except InputError as error:
             # The user did not ask for this file, so it must not keep them from their graph.
             notice(f"{file.name} is not used for names. {error}")
-    if unused := [file for file in files if file not in {*used, *beside}]:
+    if unused := [file for file in files + folders if file not in {*used, *beside}]:
         notice(f"Not used in {path}: {quoted(file.name for file in unused)}.")
     return source
 
@@ -114,12 +118,26 @@ def _read_edges(folder: Path, files: list[Path], options: Options) -> tuple[Part
     parts, _ = _read_all(folder, [("train", file) for file in files], options)
     found = {file: facts for file, (_, facts) in zip(files, parts, strict=True)}
     found = {file: facts for file, facts in found.items() if not any(map(facts.abridges, found.values()))}
+    if len({_subject(file) for file, facts in found.items() if facts.relation.values == [ONE_RELATION]}) > 1:
+        notice(f"The edge lists of {folder} name no relation, so each is named after its file.")
+        found = {file: _named_after(file, facts) for file, facts in found.items()}
     uses = Counter(key for facts in found.values() for key in facts.blank_nodes)
     renamed = (
         facts.renamed({key: f"{key}-{number}" for key in facts.blank_nodes if uses[key] > 1})
         for number, facts in enumerate(found.values(), 1)
     )
     return [("train", facts) for facts in renamed], set(found)
+
+
+def _subject(file: Path) -> str:
+    """Of `rels_works_for-part2.csv`, "works_for"."""
+    return re.sub(f"(?<![a-z])({_EDGES})(?![a-z])", "", without_part(name_parts(file)[0])).strip("-_. ")
+
+
+def _named_after(file: Path, facts: Facts) -> Facts:
+    if facts.relation.values != [ONE_RELATION]:
+        return facts
+    return replace(facts, relation=replace(facts.relation, values=[_subject(file) or ONE_RELATION]))
 
 
 def _with_false(use: str, facts: Facts, negatives: Path | None, options: Options) -> Parts:
@@ -138,6 +156,17 @@ def _files(folder: Path) -> list[Path]:
     return sorted(set(files) - set(_with_word(files, _NO_DATA)) - set(map(header_file, files)))
 
 
+def _likeliest(files: list[Path]) -> list[Path]:
+    """Beside a table or RDF, a file of another format is notes, a schema, or the same graph again."""
+    return [file for file in files if name_parts(file)[1] not in _OFTEN_BESIDE] or files
+
+
+def _folders(folder: Path) -> list[Path]:
+    """Those inside it that could hold data."""
+    inside = sorted(one for one in folder.iterdir() if one.is_dir() and not one.name.startswith("."))
+    return [one for one in inside if os.access(one, os.R_OK) and not (one / "run.json").exists() and _files(one)]
+
+
 def _with_word(files: Iterable[Path], words: str) -> list[Path]:
     """The files whose name has one of `words` as a word."""
     return [file for file in files if re.search(f"(?<![a-z])({words})(?![a-z])", name_parts(file)[0])]
@@ -154,7 +183,7 @@ def _split_files(files: list[Path]) -> dict[str, Path]:
     before, after = next(iter(around)) if len(around) == 1 else ("", "")
     for split, words in _SPLITS.items():
         stems = [before + word + after for word in words.split("|")]
-        matching = [file for file in files if name_parts(file)[0] in stems]
+        matching = _likeliest([file for file in files if name_parts(file)[0] in stems])
         if len(matching) > 1:
             raise InputError(
                 f"{matching[0].parent} has several {split} files: {quoted(file.name for file in matching)}. "
@@ -169,10 +198,11 @@ def _edge_files(folder: Path, files: list[Path], splits: dict[str, Path]) -> lis
     """The facts of a folder that has no training file."""
     others = [file for file in files if file not in _with_word(files, _NODES)]
     others = [file for file in others if not any(name_parts(file)[0] in stems for stems in _ID_MAPS.values())] or others
-    edges = _with_word(others, f"{_EDGES}|graph") or others[: len(others) == 1]
+    edges = _likeliest(_with_word(others, f"{_EDGES}|graph")) or (only := _likeliest(others))[: len(only) == 1]
     if edges and not splits and not _with_word(edges, "|".join(_SPLITS.values())):
         return edges
-    holds = f"holds {quoted(file.name for file in files[:10])}" if files else "holds no data files"
+    listed = files or _folders(folder)
+    holds = f"holds {quoted(file.name for file in listed[:10])}" if listed else "holds no data files"
     raise InputError(
         f"Cannot tell which files of {folder} are the graph: it {holds}. Give one file, or name them "
         "train, valid and test, or edges and nodes."

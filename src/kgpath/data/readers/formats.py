@@ -28,6 +28,11 @@ FORMATS = (
     Format((".rdf", ".owl"), _starts(_XML + rb"<rdf:RDF\s"), rdf.read_rdf),
     Format(rdf.SUFFIXES, _starts(rb"\s*@prefix \S*: +<"), rdf.read_rdf),
     Format((".obo",), _starts(rb"format-version: 1"), graph_files.read_obo),
+    Format(
+        (),
+        _starts(rb'\{"type": ?"(node"[^\n]*"(labels|properties)"|relationship"[^\n]*"start": ?\{)'),
+        graph_files.read_apoc_json,
+    ),
     Format((), graph_files.is_node_link, graph_files.read_node_link),
 )
 SUFFIXES = (*TABLE_SUFFIXES, *(suffix for one in FORMATS for suffix in one.suffixes), ".kb")

@@ -12,6 +12,7 @@ import pandas as pd
 from kgpath.data.readers.content import reading
 from kgpath.data.readers.encoding import Facts
 from kgpath.data.readers.facts import Options, read_facts
+from kgpath.data.readers.headers import recognise
 from kgpath.data.readers.nodes import node_entries
 from kgpath.data.readers.tables import frame_table
 from kgpath.data.readers.text import utf8
@@ -25,7 +26,7 @@ def read_graphml(path: Path, content: bytes, options: Options) -> Facts:
     from networkx import read_graphml as parse
 
     with reading(path, "GraphML"):
-        return _facts(path, parse(io.BytesIO(content), force_multigraph=True), options, keyed=False)
+        return _facts(path, parse(io.BytesIO(content), force_multigraph=True), options)
 
 
 def is_node_link(content: bytes) -> bool:
@@ -42,28 +43,46 @@ def read_node_link(path: Path, content: bytes, options: Options) -> Facts:
         return _facts(path, node_link_graph(document, edges="links" if "links" in document else "edges"), options)
 
 
+def read_apoc_json(path: Path, content: bytes, options: Options) -> Facts:
+    """The JSON Lines of Neo4j's `apoc.export.json`."""
+    with reading(path, "APOC's JSON"):
+        rows = [json.loads(line) for line in utf8(str(path), content).splitlines() if line.strip()]
+        edges = [row for row in rows if row["type"] == "relationship"]
+        nodes = [row for row in rows if row["type"] == "node"] or [
+            row[end] for row in edges for end in ("start", "end")
+        ]
+        facts = Facts.of([(row["start"]["id"], row["label"], row["end"]["id"]) for row in edges])
+        about = [row.get("properties", {}) | {"id": row["id"], ":LABEL": row.get("labels")} for row in nodes]
+    return replace(facts, nodes=node_entries(frame_table(pd.DataFrame(about, dtype=object), str(path))))
+
+
 def read_obo(path: Path, content: bytes, options: Options) -> Facts:
     """Its `is_a` and `relationship` lines. Obsolete terms are left out."""
     from obonet import read_obo as parse
 
     with reading(path, "OBO"):
-        graph = parse(io.StringIO(utf8(str(path), content).decode()))
+        # Without an ontology's name, obonet warns through the root logger.
+        text = utf8(str(path), content).decode()
+        graph = parse(io.StringIO(text if re.search("(?m)^ontology:", text) else f"ontology: unnamed\n{text}"))
     named = [(term["id"], term.get("name", ""), "") for term in graph.graph["typedefs"]]
     terms = [(key, term.get("name", ""), term.get("namespace", "")) for key, term in graph.nodes(data=True)]
     return replace(Facts.of([(head, key, tail) for head, tail, key in graph.edges]), nodes=terms + named)
 
 
-def _facts(path: Path, graph: "MultiGraph", options: Options, keyed: bool = True) -> Facts:
+def _facts(path: Path, graph: "MultiGraph", options: Options) -> Facts:
     """Its edges are read as a table. A multigraph's keys are the relations if they are names, and nothing else is."""
-    rows = [
-        (data or {"relation": key} if keyed and isinstance(key, str) else data) | {"source": head, "target": tail}
-        for head, tail, key, data in graph.edges(keys=True, data=True)
-    ]
+    listed = list(graph.edges(keys=True, data=True))
+    keys, attributes = {key for _, _, key, _ in listed}, {str(name) for *_, data in listed for name in data}
+    # An edge's id is unique, and ends in a number.
+    are_names = all(isinstance(key, str) for key in keys) and (
+        len(keys) < len(listed) or not any(key[-1:].isdecimal() for key in keys)
+    )
+    keyed = are_names and "relation" not in (recognise(sorted(attributes)) or {})
+    rows = [data | {"source": a, "target": b} | ({"relation": key} if keyed else {}) for a, b, key, data in listed]
     if not graph.is_directed():
         notice(f"{path} is undirected, so each edge is read in both directions.")
         rows += [row | {"source": row["target"], "target": row["source"]} for row in rows]
-    edges, nodes = (
-        pd.DataFrame(own, dtype=object) for own in (rows, [data | {"id": key} for key, data in graph.nodes(data=True)])
-    )
+    edges = pd.DataFrame(rows, dtype=object)
+    nodes = pd.DataFrame([data | {"id": key} for key, data in graph.nodes(data=True)], dtype=object)
     facts = read_facts(frame_table(edges.drop(columns="id", errors="ignore"), str(path)), options)
     return replace(facts, nodes=node_entries(frame_table(nodes, str(path))))

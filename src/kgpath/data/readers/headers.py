@@ -18,7 +18,7 @@ Roles = dict[str, int]
 # Sets that win over any other reading, in tiers.
 _COMPLETE = (
     ("subject predicate object", "head relation tail"),
-    ("startid type endid", "node1 label node2", "source relation target", "h r t", "s p o"),
+    ("startid type endid", "node1 label node2", "source relation target", "h r t", "s p o", "s r o"),
 )
 _ENDS = (
     *[("head", "tail"), ("subject", "object"), ("subj", "obj"), ("from", "to"), ("start", "end")],
@@ -35,14 +35,30 @@ _DETAILS = {
 # The names of a relation column, in tiers. The last are also common as the names of relations.
 _RELATIONS = (
     "relation predicate relationship",
-    "relationtype relationshiptype edgetype reltype metaedge rel pred relationname edgelabel",
+    "relationtype relationshiptype edgetype reltype metaedge rel pred relationname edgelabel labele",
     "relationid predicateid",
     "relationlabel predicatelabel",
     "type label edge interaction property link verb",
 )
 
+VERDICT_NAMES = (
+    "label",
+    "negated",
+    "truth",
+    "istrue",
+    "correct",
+    "iscorrect",
+    "valid",
+    "verdict",
+    "class",
+    "target",
+    "y",
+)
+VERDICTS = dict.fromkeys(("1", "+1", "1.0", "true", "yes", "positive", "pos"), True)
+VERDICTS |= dict.fromkeys(("0", "-1", "0.0", "-1.0", "false", "no", "negative", "neg"), False)
+
 _NEO4J_ROLE = re.compile(r"^.*:((?:START_|END_)?ID|TYPE)(\(.*\))?$")
-_NEO4J_TYPE = re.compile(r":(int|long|float|double|boolean|string|date|datetime)(\[\])?$", re.IGNORECASE)
+_NEO4J_TYPE = re.compile(r":(int|long|float|double|boolean|string|date|datetime)(\(\w+\))?(\[\])?$", re.IGNORECASE)
 _MEASURE = re.compile(r".*(weight|score|confidence|probability)|count|date|time|timestamp")
 
 
@@ -75,7 +91,9 @@ def id_space(name: str) -> str:
 
 def recognise(header: Sequence[str]) -> Roles | None:
     """The roles that the header names, or None if it names one in several ways."""
-    words = [word(name) for name in header]
+    # Gremlin and APOC mark their own columns, beside which a property may have any name.
+    own = "~label" if "~from" in header else "_type" if "_start" in header else None
+    words = ["relation" if name == own else word(name) for name in header]
     roles: Roles = {}
     for role, stems in _choices(set(words)).items():
         if len(stems) > 1:
@@ -107,9 +125,13 @@ def _choices(present: set[str]) -> dict[str, list[str]]:
 
 def names_facts(row: list[str], top: list[list[str]]) -> bool:
     """Whether `row` is a header, and not a fact such as `start next end` or `node1 likes node2`."""
-    if any(re.fullmatch(r"type\(\w+\)", cell) for cell in row):  # a Cypher query's result
+    if any(re.fullmatch(r"(?i)type\(\w+\)", cell) for cell in row):  # a Cypher query's result
+        return True
+    if row == ["node1", "label", "node2"]:  # KGTK has a relation "label" too
         return True
     if len(row) > 2 and are_twins(*row[:2]) and any(map(is_measure, row[2:])):
+        return True
+    if len(row) > 3 and word(row[-1]) in VERDICT_NAMES and any(other[-1].lower() in VERDICTS for other in top if other):
         return True
     choices = _choices({word(cell) for cell in row})
     heads, relations, tails = (choices[role] for role in ROLES)

@@ -85,6 +85,8 @@ def with_id_map(source: Source, kind: str, file: Path) -> Source | None:
         table = read_table(file, Shape(lambda row, _: _is_header(row), fields=2))
         columns = [table.column(index).tolist() for index in data_columns(table, 2)]
         having = [set(column) >= set(names.keys) for column in columns]
+        if all(having) and not all(key.isdecimal() for key in source.relations.keys):
+            return None  # the facts have names already
         # Where the names are numbers too, as WordNet's are, the facts must use the column that counts from 0.
         if len(columns) == 2 and any(having) and "0" in (numbers := columns.pop(having.index(True))):
             pairs = zip(numbers, columns[0], strict=True)

@@ -4,22 +4,17 @@ import re
 from collections.abc import Sequence
 from itertools import combinations
 
-import numpy as np
-
 from kgpath.data.readers import headers
 from kgpath.data.readers.column import Column
 from kgpath.data.readers.headers import ROLES, Roles
-from kgpath.data.readers.table import Table, counted
+from kgpath.data.readers.table import Table
+from kgpath.data.readers.verdicts import verdict_columns
 from kgpath.support.arguments import argument
-from kgpath.support.arrays import Mask
 from kgpath.support.errors import InputError, quoted
 from kgpath.support.messages import notice
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _DATE = re.compile(r"-?[\d#]{1,4}([-/.][\d#]{1,4}){1,2}([T ][\d:.+Z-]+)?")
-# Columns that can mark a row as false, with the values that mean false and those that mean true.
-_LABEL = ("0", "-1", "0.0", "-1.0", "false"), ("1", "+1", "1.0", "true")
-_VERDICTS = {"label": _LABEL, "negated": (("1", "true"), ("", "0", "false"))}
 
 
 def roles_of(table: Table, parts: Sequence[str] | None) -> Roles:
@@ -42,32 +37,13 @@ def roles_of(table: Table, parts: Sequence[str] | None) -> Roles:
     return roles
 
 
-def false_rows(table: Table, roles: Roles) -> Mask | None:
-    """The rows that a column of verdicts marks false, if there is one. Without a header, it is a fourth and last."""
-    marked = []
-    for index, name in enumerate(table.header or ["", "", "", "label"] * (table.width == 4)):
-        if (
-            headers.word(name) in _VERDICTS
-            and index not in roles.values()
-            and (table.header or index > max(roles.values()))
-        ):
-            (false, true), column = _VERDICTS[headers.word(name)], table.column(index)
-            if all(value.lower() in false + true for value in column.take(~table.malformed).values):
-                marked.append(rows := column.equals(*(value for value in column.values if value.lower() in false)))
-                if rows.any():
-                    called = repr(name) if table.header else "the last column"
-                    notice(
-                        f"Took {counted(rows.sum(), 'row')} of {table.origin} that {called} marks false as negatives."
-                    )
-    return np.any(marked, axis=0) if marked else None
-
-
 def is_annotated(table: Table) -> bool:
     """Whether the rows that go on past a third field all end in a number or a date, and tabs show that they mean to."""
     if table.header or table.widest <= 3 or (table.widest > table.width and table.separator != "\t"):
         return False
     last = Column.of(table.last_cells(3))
-    return all(not value or _NUMBER.fullmatch(value) or _DATE.fullmatch(value) for value in last.values)
+    others = {value for value in last.values if value.lower() not in ("", "true", "false")}
+    return all(_NUMBER.fullmatch(value) or _DATE.fullmatch(value) for value in others)
 
 
 def _given(table: Table, parts: list[str]) -> Roles:
@@ -82,7 +58,11 @@ def _by_header(table: Table) -> Roles | None:
     named = headers.recognise(header := table.header or [])
     if named is None or named.keys() >= set(ROLES):
         return named
+    if named.keys() >= {"head", "tail"} and ":START_ID" in header[named["head"]]:
+        return named  # without :TYPE, all other columns of Neo4j's are properties
     columns = headers.data_columns(table, 3)
+    if len(columns) == 4 and columns[-1] in verdict_columns(table):
+        named, columns = {role: index for role, index in named.items() if index != columns[-1]}, columns[:-1]
     plain = [i for i in columns if not headers.is_measure(header[i])]
     if len(plain) == len(columns) == 3:
         # Three columns are head, relation and tail, or the two beside a relation's are its ends.
@@ -116,6 +96,7 @@ def _likely_order(table: Table) -> str | None:
     """As `--columns` takes it, if two columns share their names and one other has the fewest."""
     values = {i + 1: set(table.column(i).values) - {""} for i in range(min(table.width, 20))}
     names = {i: own for i, own in values.items() if not all(_NUMBER.fullmatch(one) or one[0] in "{[" for one in own)}
+    names = {i: own for i, own in names.items() if not own <= {"Directed", "Undirected"}}  # Gephi's "Type"
     ends = [(a, b) for a, b in combinations(names, 2) if names[a] & names[b]]
     if len(ends) != 1:
         return None
@@ -137,9 +118,12 @@ def _check_order(table: Table, used: list[int]) -> None:
             is_shared = 2 * len(set(middle.values).intersection(other.values)) >= count
             if is_sparse or is_shared or min(count, len(other.values)) > 10 * len(few.values):
                 order = swapped
-    if _is_numeric(last) and not _is_numeric(middle) and 2 * len(set(middle.values) & set(first.values)) > count > 2:
-        # Whole numbers may be relations' ids. Any others are scores.
-        order = order if order and all(map(str.isdecimal, last.values)) else f"{head},{relation}"
+    # Pairs with a score, or with NetworkX's attributes. Whole numbers may be the ids of relations or entities instead.
+    are_ids = all(map(str.isdecimal, last.values))
+    is_extra = all(value.startswith("{") for value in last.values) or (_is_numeric(last) and not are_ids)
+    is_paired = 2 * len(set(middle.values) & set(first.values)) > count > 2
+    if (is_extra and (order or is_paired)) or (are_ids and is_paired and not order and not _is_numeric(middle)):
+        order = f"{head},{relation}"
     if order:
         raise InputError(
             f"Column {relation} of {table.origin} looks like entities, not relations: {table.listing()}. "
@@ -151,11 +135,8 @@ def _check_order(table: Table, used: list[int]) -> None:
 def _report(table: Table, roles: Roles, used: list[int]) -> None:
     what = "Head, relation and tail" if "relation" in roles else "All rows have one relation. Head and tail"
     if table.header and [headers.word(name) for name in table.header] != list(ROLES):
-        others = [
-            name
-            for i, name in enumerate(table.header)
-            if name and i not in roles.values() and headers.word(name) not in _VERDICTS
-        ]
+        read = {*roles.values(), *verdict_columns(table, roles.values())}
+        others = [name for i, name in enumerate(table.header) if name and i not in read]
         ignored = f" Ignored: {quoted(others[:10])}{', ...' * (len(others) > 10)}." if others else ""
         notice(f"{what} of {table.origin} are the columns {quoted(table.header[i] for i in used)}.{ignored}")
     elif used != [0, 1, 2]:

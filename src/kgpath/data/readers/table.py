@@ -47,6 +47,7 @@ class Table:
         faults: The malformed rows, by what is wrong with them.
         extent: The position of each row's last filled cell, from 1, if rows can be longer than `width`.
         separator: That of delimited text.
+        first: The first row of a text file or a sheet.
     """
 
     origin: str
@@ -58,6 +59,7 @@ class Table:
     faults: dict[str, Mask] = field(default_factory=dict)
     extent: Ints | None = None
     separator: str = ""
+    first: Sequence[str] = ()
     _columns: dict[tuple[int, bool], Column] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -163,17 +165,9 @@ class Grid:
         def cells(index: int) -> pa.Array:
             return values.take(pa.array(starts + index, mask=sizes <= index))
 
-        return Table(
-            self.origin,
-            self.unit,
-            header and header[:width],
-            width,
-            cells,
-            self.lines[kept],
-            faults,
-            self.extent[kept],
-            self.separator,
-        )
+        table = Table(self.origin, self.unit, header and header[:width], width, cells, self.lines[kept], faults)
+        first = next(iter(self.top[titles + (header is not None) :]), ())
+        return replace(table, extent=self.extent[kept], separator=self.separator, first=first)
 
     @property
     def _is_numbered(self) -> bool:

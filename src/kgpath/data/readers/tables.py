@@ -4,6 +4,7 @@ import json
 import os
 import re
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -46,19 +47,39 @@ def parse_table(path: Path, content: bytes, shape: Shape) -> Table:
     if suffix in _JSON or re.match(rb'\s*(\[\s*)?\{\s*"[^"\t\n]*" *:[^\t]*?(\n|\Z)', content):
         return _json(origin, content, shape)
     table = read_delimited(origin, content, suffix, shape).table(shape)
-    if table.header is None and (beside := header_file(path)):
-        (header,) = read_delimited(str(beside), utf8(str(beside), read_bytes(beside)), suffix, shape).top[:1] or [[]]
+    if table.header is None and path.is_file() and (found := _header_line(path)):
+        beside, text = str(found[0]), found[1]
+        (header,) = read_delimited(beside, utf8(beside, text), suffix, shape).top[:1] or [[]]
         if len(header) != table.width:
             raise InputError(f"{beside} names {len(header)} columns, and {origin} has {table.width}. Make them agree.")
         return replace(table, header=header)
     return table
 
 
+def without_part(stem: str) -> str:
+    return re.sub(r"[-_]?(part)?[-_]?\d+$", "", stem)
+
+
 def header_file(path: Path) -> Path | None:
-    """Neo4j keeps the header of `x.csv` or `x-part1.csv` in `x_header.csv` or `x-header.csv`."""
-    stem = re.sub(r"[-_]?(part)?[-_]?\d+$", "", whole := path.name.partition(".")[0])
-    files = (path.with_name(f"{own}{mark}header.csv") for own in (whole, stem) for mark in "_-.")
+    """Neo4j keeps the header of `x.csv` or `x-part1.csv` in a file such as `x_header.csv`."""
+    whole = path.name.partition(".")[0]
+    stems = product((whole, without_part(whole)), "_-.", ("{}{}header", "header{1}{0}"), (".csv", ".tsv"))
+    files = (path.with_name(form.format(own, mark) + suffix) for own, mark, form, suffix in stems)
     return next((file for file in files if os.path.isfile(file)), None)  # noqa: PTH113
+
+
+def _header_line(path: Path) -> tuple[Path, bytes] | None:
+    """The file that has the header of this one, and its text. Neo4j also takes it from the first of several parts."""
+    if file := header_file(path):
+        return file, read_bytes(file)
+    if (stem := without_part(path.stem)) != path.stem:
+        first = min(
+            one for one in path.parent.iterdir() if without_part(one.stem) == stem and one.suffix == path.suffix
+        )
+        with reading(first, "a file"), first.open("rb") as opened:
+            if re.search(rb":(START_)?ID\b", line := opened.readline(1 << 16)):
+                return first, line
+    return None
 
 
 def frame_table(frame: pd.DataFrame, origin: str = "the DataFrame") -> Table:
@@ -101,10 +122,12 @@ def _parquet(origin: str, content: bytes) -> Table:
 
 
 def _json(origin: str, text: bytes, shape: Shape) -> Table:
-    """JSON Lines, one JSON list, or one object of rows by their ids. A row is an object or a list."""
+    """JSON Lines, one JSON list, or one object of rows or of columns. A row is an object or a list."""
     document = _parsed(text.decode())
     if isinstance(document, dict) and document and all(isinstance(row, dict) for row in document.values()):
-        document = [{"id": key} | row for key, row in document.items()]
+        by_column = shape.is_header(list(document), [])  # as pandas writes it
+        rows_by_id = pd.DataFrame(document, dtype=object).to_dict("index") if by_column else document
+        document = [{"id": key} | row for key, row in rows_by_id.items()]
     if isinstance(document, list) and all(isinstance(row, dict | list) for row in document):
         limits.ROWS.check(origin, len(document))
         unit, rows = "row", dict(enumerate(document, 1))
