@@ -65,7 +65,7 @@ def test_the_own_data_page_works(follow, capsys):
 
 def test_the_curating_page_works(follow, capsys):
     renamed = {"worksFor": "treats", "firm 0": "beta fever", "memberOf": "targets", "team 1": "GAM1"}
-    staff(names=["alphazine"]).replace(renamed).drop(index=9).to_csv("my_graph.csv", index=False)
+    staff(120, names=["alphazine"]).replace(renamed).drop(index=9).to_csv("my_graph.csv", index=False)
     Path("rejected.csv").write_text("person 1,treats,firm 2\n")
     Path("rejected_stored.csv").write_text("person 1,treats,firm 1\n")
     Path("additions.csv").write_text("betazine,targets,team 2\n")

@@ -65,9 +65,12 @@ def test_removing_the_cited_edges_lowers_the_score_more_than_removing_others(sam
         near = sorted(fact for fact in facts - cited if {row.head, row.tail} & {*fact[::2]})
         graphs = (facts - removed for removed in (cited, set(rng.sample(near, len(cited)))))
         tables = (pd.DataFrame(sorted(graph), columns=["head", "relation", "tail"]) for graph in graphs)
-        drops.append([row.score - sample_run.explain(row.head, row.tail, graph=table).score for table in tables])
-    without_cited, without_others = np.mean(drops, axis=0)
-    assert without_cited > max(3 * without_others, 1)
+        after = [sample_run.explain(row.head, row.tail, graph=table) for table in tables]
+        drops.append([(row.score - one.score, row.parts["baseline"] - one.parts["baseline"]) for one in after])
+    # The baseline cites nothing. It falls when the head loses any edge that shows it to be an employee.
+    whole, baseline = np.mean(drops, axis=0).T
+    for (without_cited, without_others), times in ((whole - baseline, 3), (whole, 2)):
+        assert without_cited > max(times * without_others, 1)
 
 
 def test_known_facts_are_left_out_and_types_restrict(sample_run, facts):

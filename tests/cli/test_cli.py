@@ -166,7 +166,7 @@ def test_another_graph_is_read_with_the_runs_columns_where_they_fit(kgpath):
 
 @pytest.mark.parametrize(
     ("text", "remedy"),
-    [("a,b,c,d\ne,f,g,h\n", "with --graph-columns HEAD"), ("head,relation,tail\na,b,c\nd,e,\n", "Correct it.")],
+    [("a,b,c,d\ne,f,g,h\n", "as --graph-columns HEAD"), ("head,relation,tail\na,b,c\nd,e,\n", "Correct it.")],
 )
 def test_a_bad_other_graph_gets_a_remedy_that_the_command_has(kgpath, trained, text, remedy):
     Path("bad.csv").write_text(text)

@@ -14,6 +14,7 @@ _THICKEST = 11.0
 _LEAST_STEPS = 3
 _LEAST_SHARE = 0.01
 """Of the best answer's probability, for another answer to be shown."""
+_WALKS = 3
 
 
 def plot_flow(
@@ -21,7 +22,7 @@ def plot_flow(
 ) -> Figure:
     """How the flow network's mass gets from `head` to its `top` new tails, or from `tail` to its heads.
 
-    Each step shows the entities on the walks that those answers cite, and then others with most mass. An answer
+    Each step shows the entities on the heaviest walks to those answers, and then others with most mass. An answer
     that is a hundred times less likely than the best is left out.
     """
     check_top(top)
@@ -41,8 +42,8 @@ def plot_flow(
     middle = MARGIN + _GUTTER + _ACROSS * _LANE / 2
     sheet.y = sheet.node(sheet.fold(start, sheet.inner - 1, bold=True), middle, sheet.y, INK, "white")
     # Every answer gets its heaviest walk before any gets a second.
-    cited = (walk for same_place in zip_longest(*predicted["walks"]) for walk in same_place if walk)
-    rows, on_walks = _rows(edges, start, [walk["entities"][:: 1 if tail is None else -1] for walk in cited])
+    by_place = zip_longest(*(_walks_to(edges, answer) for answer in answers))
+    rows, on_walks = _rows(edges, start, [walk for same_place in by_place for walk in same_place if walk])
     above = {start: (middle, sheet.y)}
     for step, names in enumerate(rows[1:], 1):
         own, level = edges[edges["step"] == step], sheet.y + _DROP
@@ -63,6 +64,18 @@ def plot_flow(
         sheet.y = max(y for _, y in above.values())
     sheet.y += 0.08
     return sheet.finish()
+
+
+def _walks_to(edges: pd.DataFrame, answer: str) -> list[list[str]]:
+    """The heaviest edges into the answer, each traced back to the start along the heaviest edges before it."""
+    feeding = edges.drop_duplicates(["step", "target"]).set_index(["step", "target"])["source"]
+    last = edges[edges["target"] == answer].drop_duplicates(["step", "source"]).nlargest(_WALKS, "mass")
+    walks = []
+    for step, source in zip(last["step"], last["source"], strict=True):
+        walks.append(walk := [source, answer])
+        for earlier in range(step - 1, 0, -1):
+            walk.insert(0, feeding[earlier, walk[0]])
+    return walks
 
 
 def _rows(edges: pd.DataFrame, start: str, walks: list[list[str]]) -> tuple[list[list[str]], set[tuple[int, str, str]]]:
