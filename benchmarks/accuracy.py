@@ -43,6 +43,7 @@ EXPERIMENTS = {
         "train --data fb15k-237-qa --set flow.attention=uniform --without linear --without embedding"
     ],
     **{f"ablation-no-{name}": [f"train --data nell-995 --without {name}"] for name in SOURCES},
+    "cold-wn18rr-text": ["train --data wn18rr-text"],
     "cold-quick": ["train --data nell-995-qa --config quick"],
     "cold-minerva": [f"{WORKS_FOR} --agent minerva {AGENT_ALONE}"],
 }

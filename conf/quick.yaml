@@ -13,3 +13,5 @@ flow:
   answer_search: 2
   min_queries: 15000
   max_queries: 40000
+text:
+  max_steps: 600

@@ -82,7 +82,7 @@ class Ranker:
 
     def offered(self, scored: Scored, allowed: Mask, top: int, with_refuted: bool = False) -> Ints:
         """The best new answers. Under steering, they are those that an allowed walk leads to."""
-        entity, allowed = scored.query.entity, allowed & (self.graph.degree > 0 if self.model.probability else True)
+        entity, allowed = scored.query.entity, allowed & (self.graph.answerable if self.model.probability else True)
         allowed[entity] &= is_reflexive(self.graph, self.edge_type)
         if not with_refuted:
             allowed[self.refuted[self.refuted[:, 0] == entity, 1]] = False

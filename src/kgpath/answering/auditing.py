@@ -64,7 +64,8 @@ def _unaided(ranker: Ranker) -> Ranker:
         raise InputError("A run from an earlier release cannot audit, since it remembers its facts. Train again.")
     if all(member.remembers_facts for member in ranker.model.stack.members.values()):
         raise InputError(
-            "An embedding alone vouches for the facts that it was trained on. Train with `flow` or `linear` too."
+            "An embedding or a text model alone vouches for the facts that it was trained on. "
+            "Train with `flow` or `linear` too."
         )
     return ranker
 

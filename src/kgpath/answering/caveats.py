@@ -6,6 +6,7 @@ import pandas as pd
 
 from kgpath.data.dataset import SPLITS
 from kgpath.storage.stored_run import StoredRun
+from kgpath.support.arguments import argument
 from kgpath.support.errors import quoted
 from kgpath.support.messages import notice
 
@@ -25,6 +26,7 @@ def meaning(run: StoredRun) -> str:
 def noted(run: StoredRun, table: pd.DataFrame) -> pd.DataFrame:
     """Warn about the relations of a table of facts, and put what its probabilities mean in `attrs["meaning"]`."""
     warn(run, (run.data.relations.ids[name] for name in set(table["relation"])))
+    warn_of_lone(run, table)
     table.attrs["meaning"] = meaning(run)
     return table
 
@@ -35,6 +37,25 @@ def warn_of_steering(before: StoredRun, after: StoredRun) -> None:
             "The run was trained on other walks than these, so its probabilities are only a guide. "
             "Train with the same restrictions for ones that hold, and for more answers."
         )
+
+
+def warn_of_unused(run: StoredRun, **given: object) -> None:
+    for kind in (kind for kind, table in given.items() if table is not None):
+        if all(member.name != kind for member in run.manifest.members):
+            notice(f"The run was trained without {kind}, and cannot use any. Train again with {argument(kind)}.")
+
+
+def warn_of_lone(run: StoredRun, table: pd.DataFrame) -> None:
+    """Probabilities are fitted to entities that have facts."""
+    entities, lone = run.data.entities, set[str]()
+    if entities.attributes.vectors is None:
+        return
+    for relation, own in table.groupby("relation"):
+        degree = run.reasoner(run.data.relations.ids[relation])[1].degree
+        ends = (entities.ids[key] for key in {*own["head_id"], *own["tail_id"]})
+        lone |= {entities[end] for end in ends if not degree[end]}
+    if lone:
+        notice(f"Some entities have no fact, such as {min(lone)!r}. The probabilities of theirs are only a guide.")
 
 
 def warn_if_refuted(run: StoredRun, head: int, relation: int, tail: int) -> None:

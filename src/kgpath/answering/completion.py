@@ -78,7 +78,7 @@ def likeliest_facts(run: StoredRun, relations: Sequence[int], limits: Limits, al
 def facts_about(run: StoredRun, entity: int, asked: str, top: int, allowed: Mask, include_known: bool) -> list[Answer]:
     """The likeliest tails or heads of one entity, over all of the run's relations."""
     best: list[Answer] = []
-    lacking = {one: lacking_answers(run, 2 * one + (asked == "head"))[entity] for one in run.answerable}
+    lacking = {one: _lacking_of(run, 2 * one + (asked == "head"), entity) for one in run.answerable}
     for relation in sorted(lacking, key=lambda relation: -lacking[relation]):
         ranker, floor = Ranker.of(run, relation, asked), best[-1].log_odds if len(best) == top else -np.inf
         if lacking[relation] >= _least_lacking(floor) or (
@@ -98,6 +98,15 @@ def lacking_answers(run: StoredRun, edge_type: int) -> Floats:
         lacking[graph.pairs(edge_type)[:, 0]] = 1
         return (lacking >= _IMPLAUSIBLE).astype(np.float32)
     return lacking
+
+
+def _lacking_of(run: StoredRun, edge_type: int, entity: int) -> float:
+    """The same for one entity, which may have only a text."""
+    graph = run.reasoner(edge_type >> 1)[1]
+    if graph.degree[entity] or not graph.answerable[entity]:
+        return lacking_answers(run, edge_type)[entity]
+    missing, gaps = run.config.reasoner.missing_share, run.gaps(edge_type >> 1)[edge_type & 1]
+    return np.exp(gaps.log_ratio(graph, Queries.of(entity, edge_type))[0]) * missing / (1 - missing)
 
 
 def _named(run: StoredRun) -> Mask:
@@ -148,7 +157,7 @@ def _search(ranker: Ranker, heads: Ints, allowed: Mask, floor: float, limits: Li
 
 def _above(ranker: Ranker, rated: Rated, allowed: Mask, floor: float, most: int) -> tuple[Ints, Floats]:
     """Up to `most` of a query's answers that reach the `floor`, with their log-odds."""
-    allowed, count = allowed & ranker.reached(rated.scored), 4
+    allowed, count = allowed & ranker.reached(rated.scored) & (ranker.graph.degree > 0), 4
     while True:
         log_odds = rated.log_odds(tails := ranker.offered(rated.scored, allowed, min(count, most)))
         if len(tails) < count or log_odds[-1] < floor:

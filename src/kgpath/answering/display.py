@@ -7,12 +7,12 @@ from typing import Any
 import pandas as pd
 
 from kgpath.answering.explanation_html import fact, walk
-from kgpath.answering.explanation_text import best_walks, marks, unsupported_text
-from kgpath.support.html import Markup, bar, block, faint, percent, table, tag
+from kgpath.answering.explanation_text import attributes_text, best_walks, marks, unsupported_text
+from kgpath.support.html import Markup, bar, block, faint, percent, table, tag, text
 
 PREDICTION_COLUMNS = [
     *("head", "relation", "tail", "score", "probability", "known", "held_out", "supported"),
-    *("paths", "rules", "parts", "head_id", "tail_id", "walks", "mirror", "refuted"),
+    *("paths", "rules", "parts", "head_id", "tail_id", "walks", "mirror", "refuted", "attributes"),
 ]
 AUDIT_COLUMNS = [
     "head",
@@ -54,7 +54,7 @@ def predictions(rows: Sequence[Mapping[str, Any]]) -> Markup:
 
     def entry(row: Mapping[str, Any]) -> Markup:
         cited = [walk(path) for path in best_walks(row)[:2]] or [faint(unsupported_text(row))]
-        return _entry(row, marks(row), cited)
+        return _entry(row, marks(row), [*cited, *map(text, attributes_text(row)[:2])])
 
     return block(*map(entry, rows)) if rows else block("There is no new answer.")
 

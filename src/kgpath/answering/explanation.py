@@ -16,6 +16,10 @@ from kgpath.support.arrays import Ints
 _ALWAYS_SHOWN = ("paths", "rules", "popularity", "embedding")
 """The parts that every explanation has, if only as 0."""
 
+_OF_ATTRIBUTES = ("text", "similarity", "alike", "mentions", "mentioned", "numbers", "types")
+
+_KINDS = ("paths", "rules", "walks", "attributes")
+
 Edge = tuple[str, str, str]
 
 
@@ -59,6 +63,7 @@ class Explanation:
         paths: Paths from head to tail, heaviest first. Their weights add up to `parts["paths"]`.
         rules: Rules that name an entity, likewise.
         walks: What the other predictors cite, heaviest first.
+        attributes: What the entities' text, numbers and types say. Each is a sentence in its `rule`.
     """
 
     head: str
@@ -71,6 +76,7 @@ class Explanation:
     paths: list[Reason]
     rules: list[Reason]
     walks: list[Reason] = field(default_factory=list)
+    attributes: list[Reason] = field(default_factory=list)
 
     @property
     def supported(self) -> bool:
@@ -78,7 +84,7 @@ class Explanation:
         return any(path.weight > 0 for path in self.paths + self.walks)
 
     def to_dict(self) -> dict[str, Any]:
-        reasons = {name: [reason.to_dict() for reason in getattr(self, name)] for name in ("paths", "rules", "walks")}
+        reasons = {name: [reason.to_dict() for reason in getattr(self, name)] for name in _KINDS}
         return vars(self) | reasons | {"supported": self.supported}
 
     def _repr_html_(self) -> str:
@@ -93,9 +99,9 @@ def explain(
     cited, scores = stack.reasons(graph, query, answers.tolist(), limit), rated.log_odds(answers).tolist()
     explanations = []
     for answer, citations, score in zip(answers, cited, scores, strict=True):
-        reasons: dict[str, list[Reason]] = {"paths": [], "rules": [], "walks": []}
+        reasons: dict[str, list[Reason]] = {kind: [] for kind in _KINDS}
         for citation in sorted(citations, key=lambda citation: -citation.weight):
-            own = reasons.get(citation.part, reasons["walks"])
+            own = reasons.get("attributes" if citation.part in _OF_ATTRIBUTES else citation.part, reasons["walks"])
             if limit is None or (citation.weight > 0 and len(own) < limit):
                 own.append(_reason(graph, citation, backwards=bool(query.edge_type & 1)))
         parts = dict(zip(stack.parts, (scored.blend.scale * scored.parts[:, answer]).tolist(), strict=True))
@@ -106,9 +112,7 @@ def explain(
                 probability=float(expit(score)),
                 known=bool(answer == query.hidden),
                 parts=dict.fromkeys(_ALWAYS_SHOWN, 0.0) | parts | {"baseline": score - sum(parts.values())},
-                paths=reasons["paths"],
-                rules=reasons["rules"],
-                walks=reasons["walks"],
+                **reasons,
             )
         )
     return explanations

@@ -1,11 +1,12 @@
 """Facts, walks and explanations as HTML."""
 
 from collections.abc import Mapping
+from operator import itemgetter
 from typing import Any
 
 from kgpath.support.html import Markup, block, faint, table, tag
 
-_REASONS_SHOWN = 5
+_REASONS_SHOWN, _RULE = 5, itemgetter("rule")
 
 
 def fact(row: Mapping[str, Any]) -> Markup:
@@ -31,7 +32,7 @@ def explanation(explained: Mapping[str, Any]) -> Markup:
     ]
     if not explained["supported"]:
         content.append(tag("div", "No path supports this answer."))
-    for kind, describe in (("paths", walk), ("walks", walk), ("rules", lambda rule: rule["rule"])):
+    for kind, describe in (("paths", walk), ("walks", walk), ("rules", _RULE), ("attributes", _RULE)):
         shown, rest = explained[kind][:_REASONS_SHOWN], explained[kind][_REASONS_SHOWN:]
         rows = [[describe(reason), reason["weight"], reason["confidence"] or None] for reason in shown]
         if rest:

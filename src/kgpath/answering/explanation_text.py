@@ -32,7 +32,12 @@ def best_walks(row: Mapping[str, Any]) -> list[Mapping[str, Any]]:
 
 
 def reasons_text(row: Mapping[str, Any]) -> list[str]:
-    return [walk_text(walk) for walk in best_walks(row)]
+    return [walk_text(walk) for walk in best_walks(row)] + attributes_text(row)
+
+
+def attributes_text(row: Mapping[str, Any]) -> list[str]:
+    """What the text, the numbers and the types say for a fact, heaviest first."""
+    return [reason["rule"] for reason in row.get("attributes", ()) if reason["weight"] > 0]
 
 
 def unsupported_text(row: Mapping[str, Any]) -> str:

@@ -57,7 +57,10 @@ def write(table: pd.DataFrame, path: Path, data: Dataset) -> None:
 
 def _readable(table: pd.DataFrame) -> pd.DataFrame:
     """Reasons as lines of text, in place of the lists that programs read."""
-    rows, table = table.to_dict("records"), pd.DataFrame(table).drop(columns=["walks", "parts"], errors="ignore")
+    rows, table = (
+        table.to_dict("records"),
+        pd.DataFrame(table).drop(columns=["walks", "attributes", "parts"], errors="ignore"),
+    )
     if rows and {"paths", "walks", "rules"} <= rows[0].keys():
         table["paths"] = ["\n".join(reasons_text(row)) for row in rows]
         table["rules"] = ["\n".join(rule["rule"] for rule in row["rules"]) for row in rows]

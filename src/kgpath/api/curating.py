@@ -16,6 +16,8 @@ from kgpath.support.errors import InputError
 from kgpath.support.messages import notice
 from kgpath.support.threads import thread_count
 
+_READING = ("columns", "names", "negatives", "skip_bad_rows", "leave_out", "split_seed", "encoding", "separator")
+_TRAINING = ("config", "settings", "text_model", "seed", "device", "workers", "save")
 _STEERING = ("avoid", "through", "follow")
 
 _WORKERS, _FEWEST_FOR_WORKERS, _MOST_FOR_WORKERS = 4, 10_000, 1_000_000
@@ -48,11 +50,11 @@ def run_for(
     def taken(*names: str) -> dict[str, Any]:
         return {name: rest.pop(name) for name in names if name in rest}
 
-    reading = taken(
-        "columns", "names", "negatives", "skip_bad_rows", "leave_out", "split_seed", "encoding", "separator"
-    )
-    training, trust = taken("config", "settings", "seed", "device", "workers", "save"), rest.pop("trust", False)
-    if isinstance(source, Run) or (isinstance(source, str | Path) and is_run(Path(source).expanduser())):
+    is_trained = isinstance(source, Run) or (isinstance(source, str | Path) and is_run(Path(source).expanduser()))
+    # Text and numbers are read with a graph, or else are further evidence for a run.
+    reading = taken(*_READING, *(() if is_trained else ("text", "numbers")))
+    training, trust = taken(*_TRAINING), rest.pop("trust", False)
+    if is_trained:
         if unused := [*reading, *training]:
             raise InputError(
                 f"This run is trained already. Leave out {argument(unused[0])}, or give a graph to train on."

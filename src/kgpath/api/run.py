@@ -20,7 +20,7 @@ from kgpath.answering.explanation import Explanation
 from kgpath.answering.predictions import Predictions, candidates, check_question
 from kgpath.answering.relating import relations_between
 from kgpath.answering.rule_text import WRITERS, Rule
-from kgpath.data.changes import changed
+from kgpath.data.changes import changed, with_attributes
 from kgpath.data.dataset import Dataset
 from kgpath.storage.outputs import check_output
 from kgpath.storage.stored_run import StoredRun
@@ -84,6 +84,8 @@ class Run:
         *,
         add: Any = None,
         remove: Any = None,
+        text: Any = None,
+        numbers: Any = None,
         avoid: Several = None,
         through: Several = None,
         follow: Several = None,
@@ -96,14 +98,17 @@ class Run:
             graph: Another graph with the same relations, new entities included.
             add: Facts to add, as a file, a DataFrame or a list of triples. They may name new entities.
             remove: Facts to take out, likewise.
+            text: Further texts, as for `load`. An entity that has only a text gets answers too.
+            numbers: Further numbers, likewise.
             avoid: Relations that no walk uses.
             through: Entity types. A walk passes only entities that have one of them.
             follow: Relation paths, written as "a -> b^-1". A walk is along one of them.
         """
         stored = self._stored if graph is None else self._stored.on(graph)
-        moved, data = copy.copy(self), changed(stored.data, add, remove)
+        moved, data = copy.copy(self), with_attributes(changed(stored.data, add, remove), text, numbers)
         moved._stored = stored.working_on(data.steered(listed(avoid), listed(through), listed(follow)))
         caveats.warn_of_steering(stored, moved._stored)
+        caveats.warn_of_unused(stored, text=text, numbers=numbers)
         return moved
 
     def evaluate(self, *, relation: str | None = None, graph: Any = None, **evidence: Any) -> dict[str, Any]:

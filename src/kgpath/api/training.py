@@ -25,6 +25,7 @@ from kgpath.data.load import load
 from kgpath.data.splits import MIN_FACTS
 from kgpath.embeddings.cache import cache_path, cached_embedding
 from kgpath.embeddings.settings import MODEL_NAMES
+from kgpath.embeddings.text import encoded
 from kgpath.graph.steering import UNSTEERED
 from kgpath.storage.folder import MANIFEST, is_run
 from kgpath.storage.manifest import DataOrigin, Manifest
@@ -89,6 +90,9 @@ def train(
     through: str | Sequence[str] | None = None,
     follow: str | Sequence[str] | None = None,
     negatives: Any = None,
+    text: Any = None,
+    numbers: Any = None,
+    text_model: str | Path | None = None,
     seed: int | None = None,
     device: str | None = None,
     config: str | Path | None = None,
@@ -111,7 +115,8 @@ def train(
         avoid: Relations that no walk uses. The one that is learned may be among them.
         through: Entity types. A walk passes only entities that have one of them.
         follow: Relation paths, written as "a -> b^-1". A walk is along one of them.
-        negatives: Facts that are known to be false, as for `load`.
+        negatives: Facts that are known to be false, as for `load`. So too the entities' `text` and `numbers`.
+        text_model: What encodes the texts: a sentence-transformers model's name or folder, or "ngrams".
         device: "auto" (the default), "cpu" or "cuda".
         config: A preset's name, or a YAML file.
         settings: Single settings by dotted key, such as `{"train.updates": 50}`.
@@ -123,7 +128,7 @@ def train(
     """
     started = time.monotonic()
     named = {"agent": agent, "reward": reward, "predictor": predictor, "without": without}
-    named |= {"avoid": avoid, "through": through, "follow": follow}
+    named |= {"avoid": avoid, "through": through, "follow": follow, "text_model": text_model and str(text_model)}
     chosen = chosen_settings(config, settings, **named, seed=seed, device=device)
     if relation is None:
         relation, chosen = "all", {"agent": NO_AGENT} | chosen
@@ -133,7 +138,7 @@ def train(
     if not _reuse:
         check_destination(destination, overwrite)
 
-    dataset = replace(load(data, negatives=negatives), steering=UNSTEERED)
+    dataset = replace(load(data, negatives=negatives, text=text, numbers=numbers), steering=UNSTEERED)
     resolved.reasoner.steer(dataset)  # a wrong name costs no work
     if dataset.entities.trained_as is not None:  # the data of `run.on(graph)` is now a graph to train on
         dataset = replace(dataset, entities=replace(dataset.entities, trained_as=None))
@@ -145,6 +150,10 @@ def train(
     blind = resolved.agent != NO_AGENT and not agent_class(resolved.agent).sees_target
     if shared := everything and blind and dataset.protocol == "standard":
         resolved = resolve(chosen, shared_on=dataset.training_graph)
+    members = members_of(resolved, dataset.entities.attributes.kinds)
+    if resolved.reasoner.enabled and not members:
+        raise InputError("reasoner.without leaves the reasoner no member. Keep one, or set reasoner.enabled=false.")
+    dataset = _with_vectors(dataset, resolved, "text.model" in chosen, any(one.name == "text" for one in members))
 
     manifest = Manifest(
         settings=resolved.model_dump(mode="json"),
@@ -158,7 +167,7 @@ def train(
         ),
         relations=relations,
         all_relations=everything,
-        members=members_of(resolved),
+        members=members,
         versions=_versions(),
     )
     if _reuse:
@@ -198,7 +207,8 @@ def train_seeds(
     home = None if out is None else Path(out).expanduser()
     if home and (is_run(home) or home.is_file()):
         raise InputError(f"{out} is taken, and cannot hold a run for each seed. Choose another {argument('out')}.")
-    dataset, reuse = load(data, negatives=options.pop("negatives", None)), not options.get("overwrite")
+    dataset = load(data, **{name: options.pop(name, None) for name in ("negatives", "text", "numbers")})
+    reuse = not options.get("overwrite")
     return [
         train(dataset, relation, **options, seed=seed, out=home and home / f"seed-{seed}", _reuse=reuse)
         for seed in dict.fromkeys(seeds)
@@ -211,6 +221,18 @@ def _checked(config: Config) -> Config:
 
         choose_device(config.device)
     return config
+
+
+def _with_vectors(data: Dataset, config: Config, model_is_chosen: bool, are_used: bool) -> Dataset:
+    """Every text is encoded now, and by itself, so that the run can answer without the model."""
+    attributes = data.entities.attributes
+    if model_is_chosen and attributes.texts is None:
+        notice(f"The entities have no text, so the text model is not used. Give some with {argument('text')}.")
+    if are_used:
+        attributes = encoded(attributes, config.text.model, config.device)
+    elif attributes.vectors is not None:
+        attributes = replace(attributes, vectors=None, model="")
+    return replace(data, entities=replace(data.entities, attributes=attributes))
 
 
 def _named_relations(data: Dataset, names: list[str]) -> list[int]:

@@ -38,15 +38,16 @@ def predict(
     follow: opt.Follow = None,
     trust: opt.Trust = False,
     out: opt.Output = None,
+    text: opt.Text = None,
+    numbers: opt.Numbers = None,
     encoding: opt.Encoding = None,
     separator: opt.Separator = None,
     as_json: opt.Json = False,
 ) -> None:
     """Rank new answers. With no query, list the likeliest missing facts."""
-    delivery = Delivery(out, as_json, output.print_predictions, [queries, among, graph, add, remove])
-    opened = opt.opened(
-        run, trust, graph, graph_columns, add=add, remove=remove, avoid=avoid, through=through, follow=follow
-    )
+    delivery = Delivery(out, as_json, output.print_predictions, [queries, among, graph, add, remove, text, numbers])
+    changes = {"add": add, "remove": remove, "text": text, "numbers": numbers}
+    opened = opt.opened(run, trust, graph, graph_columns, **changes, avoid=avoid, through=through, follow=follow)
     keeping: dict[str, Any] = {"top": top, "type": kind, "among": among, "include_known": include_known}
     delivery.send(
         delivery.of(opened).predict(head, tail, relation=relation, queries=queries, columns=columns, **keeping)
@@ -68,15 +69,16 @@ def explain(
     through: opt.Through = None,
     follow: opt.Follow = None,
     trust: opt.Trust = False,
+    text: opt.Text = None,
+    numbers: opt.Numbers = None,
     encoding: opt.Encoding = None,
     separator: opt.Separator = None,
     as_json: opt.Json = False,
 ) -> None:
     """Show the paths behind a fact, and what each adds to its score."""
     side: Any = asked
-    opened = opt.opened(
-        run, trust, graph, graph_columns, add=add, remove=remove, avoid=avoid, through=through, follow=follow
-    )
+    changes = {"add": add, "remove": remove, "text": text, "numbers": numbers}
+    opened = opt.opened(run, trust, graph, graph_columns, **changes, avoid=avoid, through=through, follow=follow)
     explanation = opened.explain(head, tail, relation=relation, asked=side).to_dict()
     if as_json:
         output.print_json(explanation)
@@ -101,6 +103,8 @@ def score(
     follow: opt.Follow = None,
     trust: opt.Trust = False,
     out: opt.Output = None,
+    text: opt.Text = None,
+    numbers: opt.Numbers = None,
     encoding: opt.Encoding = None,
     separator: opt.Separator = None,
     as_json: opt.Json = False,
@@ -112,10 +116,9 @@ def score(
         rows = ([*map(row.get, shown), ", ".join(marks(row))] for row in output.records(table))
         output.print_table([*shown, ""], rows)
 
-    delivery = Delivery(out, as_json, show, [pairs, graph, add, remove])
-    opened = opt.opened(
-        run, trust, graph, graph_columns, add=add, remove=remove, avoid=avoid, through=through, follow=follow
-    )
+    delivery = Delivery(out, as_json, show, [pairs, graph, add, remove, text, numbers])
+    changes = {"add": add, "remove": remove, "text": text, "numbers": numbers}
+    opened = opt.opened(run, trust, graph, graph_columns, **changes, avoid=avoid, through=through, follow=follow)
     delivery.send(delivery.of(opened).score(pairs, relation=relation, columns=columns))
 
 

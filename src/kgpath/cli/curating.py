@@ -47,16 +47,22 @@ def complete(
     assignments: opt.Assignments = None,
     trust: opt.Trust = False,
     out: opt.Output = None,
+    text: opt.Text = None,
+    numbers: opt.Numbers = None,
+    text_model: opt.TextModel = None,
     encoding: opt.Encoding = None,
     separator: opt.Separator = None,
     as_json: opt.Json = False,
 ) -> None:
     """List the likeliest missing facts of a whole graph, with the paths behind them."""
-    delivery = Delivery(out, as_json, output.print_predictions, [source, among, graph, add, remove, names, negatives])
+    delivery = Delivery(
+        out, as_json, output.print_predictions, [source, among, graph, add, remove, names, negatives, text, numbers]
+    )
     reading = {"columns": columns, "names": names, "negatives": negatives, "skip_bad_rows": skip_bad_rows or None}
     training = {"save": save, "leave_out": leave_out, "seed": opt.one_seed(seed), "config": config, "trust": trust}
+    training |= {"text_model": text_model}
     asking = {"among": among, "add": add, "remove": remove, "avoid": avoid, "through": through, "follow": follow}
-    run, evidence = _run(source, relation, assignments, **reading, **training, **asking)
+    run, evidence = _run(source, relation, assignments, **reading, **training, **asking, text=text, numbers=numbers)
     evidence.pop("among", None)
     asked = delivery.of(opt.with_evidence(run, graph, graph_columns, **evidence))
     limits: dict[str, Any] = {"top": top, "min_probability": min_probability, "per_relation": per_relation}
@@ -82,15 +88,21 @@ def audit(
     assignments: opt.Assignments = None,
     trust: opt.Trust = False,
     out: opt.Output = None,
+    text: opt.Text = None,
+    numbers: opt.Numbers = None,
+    text_model: opt.TextModel = None,
     encoding: opt.Encoding = None,
     separator: opt.Separator = None,
     as_json: opt.Json = False,
 ) -> None:
     """List the stored facts that the rest of the graph speaks against, and what it would believe instead."""
-    delivery = Delivery(out, as_json, output.print_audit, [source, graph, add, remove, names, negatives])
+    delivery = Delivery(out, as_json, output.print_audit, [source, graph, add, remove, names, negatives, text, numbers])
     reading = {"columns": columns, "names": names, "negatives": negatives, "skip_bad_rows": skip_bad_rows or None}
     training = {"save": save, "leave_out": leave_out, "seed": opt.one_seed(seed), "config": config, "trust": trust}
-    run, evidence = _run(source, relation, assignments, **reading, **training, add=add, remove=remove)
+    training |= {"text_model": text_model}
+    run, evidence = _run(
+        source, relation, assignments, **reading, **training, add=add, remove=remove, text=text, numbers=numbers
+    )
     asked = delivery.of(opt.with_evidence(run, graph, graph_columns, **evidence))
     delivery.send(asked.audit(top=top, relation=relation))
 
@@ -106,13 +118,17 @@ def relate(
     remove: opt.Remove = None,
     trust: opt.Trust = False,
     out: opt.Output = None,
+    text: opt.Text = None,
+    numbers: opt.Numbers = None,
     encoding: opt.Encoding = None,
     separator: opt.Separator = None,
     as_json: opt.Json = False,
 ) -> None:
     """Rank the relations that could join two entities, either way round."""
-    delivery = Delivery(out, as_json, output.print_predictions, [graph, add, remove])
-    asked = delivery.of(opt.opened(run, trust, graph, graph_columns, add=add, remove=remove))
+    delivery = Delivery(out, as_json, output.print_predictions, [graph, add, remove, text, numbers])
+    asked = delivery.of(
+        opt.opened(run, trust, graph, graph_columns, add=add, remove=remove, text=text, numbers=numbers)
+    )
     delivery.send(asked.relate(head, tail, top=top))
 
 

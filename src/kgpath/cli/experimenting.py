@@ -31,13 +31,15 @@ def tune(
     device: opt.Device = None,
     config: opt.Preset = None,
     assignments: opt.Assignments = None,
+    text: opt.Text = None,
+    numbers: opt.Numbers = None,
     encoding: opt.Encoding = None,
     separator: opt.Separator = None,
     as_json: opt.Json = False,
 ) -> None:
     """Search for settings on validation facts. Repeat the command to resume."""
     settings = opt.checked_settings(assignments, config, agent=agent, seed=opt.one_seed(seed), device=device)
-    dataset = opt.loaded(data, columns, names, skip_bad_rows, leave_out, negatives)
+    dataset = opt.loaded(data, columns, names, skip_bad_rows, leave_out, negatives, text=text, numbers=numbers)
     table = kgpath.tune(
         dataset,
         relation,

@@ -114,6 +114,9 @@ def train(
     device: opt.Device = None,
     config: opt.Preset = None,
     assignments: opt.Assignments = None,
+    text: opt.Text = None,
+    numbers: opt.Numbers = None,
+    text_model: opt.TextModel = None,
     encoding: opt.Encoding = None,
     separator: opt.Separator = None,
     as_json: opt.Json = False,
@@ -122,13 +125,13 @@ def train(
     from kgpath.storage.workspace import check_destination, default_folder
 
     named: dict[str, Any] = {"agent": agent, "reward": reward, "predictor": predictor, "without": without}
-    named |= {"avoid": avoid, "through": through, "follow": follow, "device": device}
+    named |= {"avoid": avoid, "through": through, "follow": follow, "text_model": text_model, "device": device}
     settings, seeds = opt.checked_settings(assignments, config, **named), _seeds(seed)
     several = len(seeds) > 1
     out = out or default_folder([*(relation or ["all"]), *["seeds"] * several], overwrite or several)
     if not several:
         check_destination(out, overwrite)
-    dataset = opt.loaded(data, columns, names, skip_bad_rows, leave_out, negatives)
+    dataset = opt.loaded(data, columns, names, skip_bad_rows, leave_out, negatives, text=text, numbers=numbers)
     chosen: dict[str, Any] = named | {"config": config, "settings": settings, "workers": workers, "cluster": cluster}
     if several:
         runs = kgpath.train_seeds(dataset, relation, seeds=seed or [], **chosen, out=out, overwrite=overwrite)
@@ -156,12 +159,16 @@ def evaluate(
     add: opt.Add = None,
     remove: opt.Remove = None,
     trust: opt.Trust = False,
+    text: opt.Text = None,
+    numbers: opt.Numbers = None,
     encoding: opt.Encoding = None,
     separator: opt.Separator = None,
     as_json: opt.Json = False,
 ) -> None:
     """Score a saved run again, on its own test facts or on another graph's."""
-    metrics = opt.opened(run, trust, graph, graph_columns, add=add, remove=remove).evaluate(relation=relation)
+    metrics = opt.opened(run, trust, graph, graph_columns, add=add, remove=remove, text=text, numbers=numbers).evaluate(
+        relation=relation
+    )
     (print_json if as_json else print_metrics)(metrics)
 
 

@@ -17,6 +17,13 @@ Data = Annotated[str | None, Option(help="A file, a folder or a data set's name.
 Columns = Annotated[str | None, Option(metavar="HEAD,RELATION,TAIL", help="The columns, by name or position.")]
 Names = Annotated[Path | None, Option(help="A table of the entities' display names and types.")]
 Negatives = Annotated[Path | None, Option(metavar="FILE", help="Facts that are known to be false.")]
+Text = Annotated[Path | None, Option(metavar="FILE", help="A table of entity and text.")]
+Numbers = Annotated[
+    Path | None, Option(metavar="FILE", help="A table of entity, attribute and value, or with a column for each.")
+]
+TextModel = Annotated[
+    str | None, Option(metavar="NAME_OR_FOLDER", help="A sentence-transformers model, or ngrams. Default: a small one.")
+]
 
 
 def _for_every_file(context: Context, parameter: CallbackParam, value: str | None) -> None:
@@ -97,8 +104,10 @@ def loaded(
     skip_bad_rows: bool,
     leave_out: list[str] | None,
     negatives: Path | None = None,
+    **attributes: Path | None,
 ) -> "Dataset":
     reading: dict[str, Any] = {"skip_bad_rows": skip_bad_rows, "leave_out": leave_out or (), "negatives": negatives}
+    reading |= attributes
     return kgpath.load(data, columns=columns, names=names, **reading)
 
 

@@ -3,9 +3,10 @@
 import json
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
-from kgpath.answering.explanation_text import best_walks, fact_text, marks, unsupported_text, walk_text
+from kgpath.answering.explanation_text import attributes_text, best_walks, fact_text, marks, unsupported_text, walk_text
 from kgpath.support.html import percent
 from kgpath.support.messages import printable
 
@@ -112,6 +113,8 @@ def print_predictions(predictions: "pd.DataFrame") -> None:
         _print_fact(row, marks(row))
         for text in [*map(walk_text, best_walks(row)[:2])] or [unsupported_text(row)]:
             print_line(f"          {text}")
+        for text in attributes_text(row)[:2]:
+            print_line(f"          {text}")
     if predictions.empty:
         print_line("There is no new answer.")
 
@@ -141,7 +144,8 @@ def print_explanation(explanation: dict[str, Any], top: int) -> None:
     print_table(["part", "adds"], explanation["parts"].items())
     if not explanation["supported"]:
         print_heading("No path supports this answer.")
-    for kind, text in (("paths", walk_text), ("walks", walk_text), ("rules", lambda rule: rule["rule"])):
+    sentence = itemgetter("rule")
+    for kind, text in (("paths", walk_text), ("walks", walk_text), ("rules", sentence), ("attributes", sentence)):
         if reasons := explanation[kind]:
             rows = [
                 [text(one), one["weight"], one["confidence"] or None, one["support"] or None] for one in reasons[:top]

@@ -1,5 +1,6 @@
 """Which predictors a run's stack has."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from pydantic import ValidationError
@@ -14,6 +15,7 @@ from kgpath.support.settings import Settings
 _TAKEN = {
     *("agent", "agent_only", "untrained", "reasoner", "linear", "embedding", "popularity", "chance"),
     *("flow", "signature", "text", "paths", "rules", "baseline", "stack", "calibration", "all"),
+    *("numbers", "types"),
 }
 """The names of kgpath's own rows, parts and files."""
 
@@ -46,12 +48,13 @@ class Member(Settings):
             ) from None
 
 
-def members_of(config: Config) -> list[Member]:
-    """The members that a new run gets."""
+def members_of(config: Config, attributes: Sequence[str] = ()) -> list[Member]:
+    """The members that a new run gets, on data that has those kinds of `attributes`."""
     own = {
         "linear": ("linear", LinearSettings(**config.reasoner.model_dump()).model_dump(mode="json")),
         "flow": ("flow" if config.flow.networks == 1 else "flows", config.flow.model_dump(mode="json")),
         "embedding": (config.reasoner.embedding, {}),
+        **{kind: (kind, config.text.model_dump(mode="json") if kind == "text" else {}) for kind in attributes},
     }
     left_out = [*config.reasoner.without, *["flow"] * bool(config.reasoner.follow)]
     chosen = {name: entry for name, entry in own.items() if name not in left_out}

@@ -30,6 +30,9 @@ PREDICTORS = {
     "flows": "kgpath.predictors.flow.ensemble:FlowEnsemble",
     "complex": "kgpath.predictors.embedding:ComplEx",
     "transe": "kgpath.predictors.embedding:TransE",
+    "text": "kgpath.predictors.text.predictor:Text",
+    "numbers": "kgpath.predictors.numbers:Numbers",
+    "types": "kgpath.predictors.types:Types",
 }
 
 

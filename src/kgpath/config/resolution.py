@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import yaml
 from pydantic import ValidationError
 
-from kgpath.config.members import members_of, name_of
+from kgpath.config.members import name_of
 from kgpath.config.plugins import NO_AGENT, agent_class, predictor_class, reward_class
 from kgpath.config.settings import Config
 from kgpath.graph.knowledge_graph import KnowledgeGraph
@@ -19,7 +19,7 @@ from kgpath.support.settings import Settings
 Flat = dict[str, Any]
 """Settings by dotted key, such as `train.updates`."""
 
-_KEYS = {name: f"reasoner.{name}" for name in ("without", "avoid", "through", "follow")}
+_KEYS = {name: f"reasoner.{name}" for name in ("without", "avoid", "through", "follow")} | {"text_model": "text.model"}
 _CLASS_SECTIONS = {"agent": "policy", "reward": "rewards", "predictor": "predictors"}
 
 SomeSettings = TypeVar("SomeSettings", bound=Settings)
@@ -40,8 +40,6 @@ def resolve(chosen: Flat, *, shared_on: KnowledgeGraph | None = None) -> Config:
     config = config.model_copy(update={"predictors": _predictor_settings(config)})
     if config.predictor and not config.reasoner.enabled:
         raise InputError("A predictor joins the reasoner, which is switched off. Set reasoner.enabled=true.")
-    if config.reasoner.enabled and not members_of(config):
-        raise InputError("reasoner.without leaves the reasoner no member. Keep one, or set reasoner.enabled=false.")
     return config
 
 

@@ -7,6 +7,7 @@ from pydantic import Field
 from kgpath.embeddings.settings import EmbeddingSettings
 from kgpath.predictors.flow.settings import FlowSettings
 from kgpath.predictors.settings import ReasonerSettings
+from kgpath.predictors.text.settings import TextSettings
 from kgpath.support.settings import ONE_OR_MORE, Settings
 from kgpath.walk.settings import TrainSettings, WalkSettings
 
@@ -27,6 +28,7 @@ class Config(Settings):
     train: TrainSettings = TrainSettings()
     reasoner: ReasonerSettings = ReasonerSettings()
     flow: FlowSettings = FlowSettings()
+    text: TextSettings = TextSettings()
     policy: dict[str, Any] = Field(default_factory=dict)
     rewards: dict[str, Any] = Field(default_factory=dict)
     predictors: dict[str, Any] = Field(default_factory=dict)

@@ -119,6 +119,13 @@ def _codex() -> Source:
     return replace(source, labelled=labelled)
 
 
+def _described(read: Callable[[], Source], text: str, numbers: str | None = None) -> Source:
+    from kgpath.data.describing import read_properties
+
+    source = read()
+    return replace(source, properties=read_properties(_file(text), numbers and _file(numbers), source.entities))
+
+
 def _inside_pykeen(name: str) -> Source:
     # Reading the files directly saves the seconds that importing PyKEEN takes.
     spec = importlib.util.find_spec("pykeen")
@@ -135,4 +142,6 @@ BENCHMARKS: dict[str, Callable[[], Source]] = {
     "fb15k-237-qa": _freebase_qa,
     "codex-s": _codex,
     **{name: partial(_published, name) for name in ("wn18rr", "fb237-v1", "fb237-v1-ind")},
+    "wn18rr-text": partial(_described, partial(_published, "wn18rr"), "wn18rr/entity2text.txt"),
+    "fb15k-237-qa-text": partial(_described, _freebase_qa, "fb15k-237/entity2wikidata.json", "fb15k-237/numbers.txt"),
 }

@@ -6,12 +6,21 @@ from typing import Any
 import numpy as np
 
 from kgpath.data.dataset import SPLITS, Dataset
+from kgpath.data.describing import described, read_properties
 from kgpath.data.readers.encoding import Facts, ids_of
 from kgpath.data.readers.given_facts import read_beside, rejected
 from kgpath.graph.names import Names
 from kgpath.support.arrays import Ints, among, distinct, no_rows, without
 from kgpath.support.errors import InputError, quoted
 from kgpath.support.messages import notice
+
+
+def with_attributes(data: Dataset, text: Any, numbers: Any) -> Dataset:
+    """Further text and numbers, which take the place of those that an entity had. A text may be of a new entity."""
+    if text is None and numbers is None:
+        return data
+    properties = read_properties(text, numbers, data.entities, may_all_be_new=True)
+    return replace(data, entities=described(data.entities, properties, add_lone=True))
 
 
 def changed(data: Dataset, add: Any, remove: Any) -> Dataset:
@@ -52,8 +61,4 @@ def _extended(entities: Names, facts: Facts) -> Names:
     if not new:
         return entities
     notice(f"These entities are new to the graph: {quoted(new[:5])}{' and others' * (len(new) > 5)}.")
-    labels, types = (
-        None if column is None else [*column, *[""] * len(new)] for column in (entities.labels, entities.types)
-    )
-    before = np.arange(len(entities)) if entities.trained_as is None else entities.trained_as
-    return Names(entities.kind, [*entities.keys, *new], labels, types, np.append(before, np.full(len(new), -1)))
+    return entities.extended(new)

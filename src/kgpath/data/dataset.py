@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.names import Names
 from kgpath.graph.steering import UNSTEERED, Steering
 from kgpath.support.arrays import Ints, distinct, no_rows, stable_hash, without
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 SPLITS = ("train", "valid", "test")
 TABLES = (*SPLITS, "withheld", "refuted")
@@ -90,8 +93,25 @@ class Dataset:
         """The relations for which the data labels training pairs."""
         return np.unique(self.labelled.get("train", no_rows(4))[:, 1]).tolist()
 
+    @property
+    def attributes(self) -> "pd.DataFrame":
+        """A row for each entity, by its id, with any `text` and `type`, and a column for each number."""
+        import pandas as pd
+
+        own = self.entities.attributes
+        columns = {"text": own.texts, "type": self.entities.types}
+        table = {**own.numbers} | {name: column for name, column in columns.items() if column is not None}
+        return pd.DataFrame(table, index=pd.Index(self.entities.keys, name="id"))
+
     @cached_property
     def fingerprint(self) -> str:
+        """A hash of all that can be learned from."""
+        attributes = self.entities.attributes
+        types = f"{stable_hash(*self.entities.types or ()):x}" if attributes.typed else ""
+        return self.links_fingerprint + attributes.fingerprint + types
+
+    @cached_property
+    def links_fingerprint(self) -> str:
         """A hash of the names, the splits and the labels."""
         digest = hashlib.sha256(repr((self.protocol, self.seed, self.cut_validation)).encode())
         for names in (self.entities, self.relations):

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from kgpath.support.errors import InputError
-from kgpath.support.files import cache_dir, sha256, writing
+from kgpath.support.files import cache_dir, is_offline, sha256, writing
 from kgpath.support.messages import notice
 
 _TIMEOUT_SECONDS = 60
@@ -40,7 +40,7 @@ def fetch(remote: Remote) -> Path:
             if sha256(path) != remote.sha256:
                 raise InputError(f"{path} has the wrong checksum. Delete it, or replace it with {remote.url}")
             return path
-    if os.environ.get("KGPATH_OFFLINE", "") not in ("", "0"):
+    if is_offline():
         raise InputError(
             f"{remote.path} is not on this machine, and KGPATH_OFFLINE forbids downloads. "
             "Unset it, or set KGPATH_DATA_DIR to a folder that holds the file."

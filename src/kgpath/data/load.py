@@ -10,7 +10,7 @@ from kgpath.data.assemble import assemble
 from kgpath.data.benchmarks import BENCHMARKS
 from kgpath.data.dataset import Dataset
 from kgpath.data.sample import sample_source
-from kgpath.data.source import Source
+from kgpath.data.source import RDF_TYPE, Source
 from kgpath.support.arguments import argument
 from kgpath.support.dialect import reading_as
 from kgpath.support.errors import InputError, closest
@@ -29,6 +29,8 @@ def load(
     leave_out: Sequence[str] = (),
     split_seed: int = 0,
     negatives: Any = None,
+    text: Any = None,
+    numbers: Any = None,
     encoding: str | None = None,
     separator: str | None = None,
 ) -> Dataset:
@@ -43,11 +45,15 @@ def load(
         leave_out: Relations to drop, such as a near copy of the one to be learned.
         split_seed: Decides which facts are held out.
         negatives: A file, DataFrame or list of facts that are known to be false.
+        text: A file or DataFrame of entity and text.
+        numbers: One of entity, attribute and value, or with a column for each attribute. Dates are numbers.
         encoding: That of the text files that are not Unicode. By default it is Windows-1252.
         separator: That of delimited text, if it is not to be detected.
     """
     leave_out = [leave_out] if isinstance(leave_out, str) else list(leave_out)
-    read_with = _options(columns, names, skip_bad_rows, leave_out, negatives)
+    read_with = _options(
+        columns, skip_bad_rows, leave_out, names=names, negatives=negatives, text=text, numbers=numbers
+    )
     if isinstance(data, Dataset):
         if read_with or encoding or separator or split_seed not in (0, data.seed):
             raise InputError(f"{data.name} is already read and split. Give these options with its file or its name.")
@@ -62,6 +68,8 @@ def load(
 
             source = source if names is None else with_names(source, names)
             source = source if negatives is None else with_negatives(source, negatives, columns)
+        is_named = isinstance(data, str) and data.lower() in NAMED
+        source = _with_attributes(source, text, numbers, typed=names is not None or not is_named)
     read_with |= {option: value for option, value in dialect._asdict().items() if value}
     if leave_out:
         source = source.without([source.relations.find(name) for name in leave_out])
@@ -70,18 +78,32 @@ def load(
     return replace(assemble(name, source, split_seed), read_with=read_with, files=files)
 
 
+def _with_attributes(source: Source, text: Any, numbers: Any, typed: bool) -> Source:
+    """Types that restate facts of RDF are no evidence, since those facts may be held out."""
+    entities = source.entities
+    if source.properties or text is not None or numbers is not None:
+        from kgpath.data.describing import described, read_properties
+
+        properties = [*source.properties, *read_properties(text, numbers, entities)]
+        # Further candidates would change what the data's own test measures.
+        entities = described(entities, properties, add_lone=source.test is None and not source.labelled)
+    typed = typed and len(set(entities.types or ())) > 1 and RDF_TYPE not in source.relations.keys
+    return replace(
+        source, entities=replace(entities, attributes=replace(entities.attributes, typed=typed), trained_as=None)
+    )
+
+
 def _options(
-    columns: str | Sequence[str] | None, names: Any, skip_bad_rows: bool, leave_out: list[str], negatives: Any
+    columns: str | Sequence[str] | None, skip_bad_rows: bool, leave_out: list[str], **tables: Any
 ) -> dict[str, Any]:
     """Those that were given, as a command line would spell them."""
-
-    def named(table: Any) -> str | bool:
-        return table is not None and (str(table) if isinstance(table, str | Path) else type(table).__name__)
-
     options = {
         "columns": columns if columns is None or isinstance(columns, str) else ",".join(map(str, columns)),
-        "names": named(names),
-        "negatives": named(negatives),
+        **{
+            option: str(table) if isinstance(table, str | Path) else type(table).__name__
+            for option, table in tables.items()
+            if table is not None
+        },
         "skip_bad_rows": bool(skip_bad_rows),
         "leave_out": list(map(str, leave_out)),
     }

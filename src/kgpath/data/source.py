@@ -1,11 +1,35 @@
 """What a reader hands over: facts as they were found."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from kgpath.graph.names import Names
 from kgpath.support.arrays import Ints, no_rows
+
+RDF_TYPE = "http://www.w3.org/1999/02/22-rdf-syntax-ns#type"
+
+
+class Property(NamedTuple):
+    """One attribute of some entities, as a file has it.
+
+    Attributes:
+        kind: A "text" was given as such, and a "description" was found among other columns.
+        keys: The entities' names. A row whose key is "" is of none.
+        values: Text for all kinds but "vector".
+        lines: Each value's place in the file, counted in `unit`s, if that is known.
+    """
+
+    origin: str
+    kind: Literal["text", "description", "number", "vector"]
+    name: str
+    keys: Sequence[str]
+    values: Any
+    lines: Sequence[int] = ()
+    unit: str = "line"
+    separator: str = ""
 
 
 @dataclass(frozen=True)
@@ -21,6 +45,7 @@ class Source:
             "train", "valid" or "test". Rows under "train" with no `test` facts make a benchmark in
             DeepPath's manner: `facts` is the whole graph, and each labelled relation is a task.
         refuted: Facts that are known to be false, to be learned from.
+        properties: What is to become the entities' attributes.
     """
 
     entities: Names
@@ -31,6 +56,7 @@ class Source:
     filter_only: Ints = field(default_factory=lambda: no_rows(3))
     labelled: dict[str, Ints] = field(default_factory=dict)
     refuted: Ints = field(default_factory=lambda: no_rows(3))
+    properties: Sequence[Property] = ()
 
     def without(self, relations: list[int]) -> "Source":
         """The same data with no trace of some relations."""
@@ -40,9 +66,8 @@ class Source:
         valid, test = (None if rows is None else relabel(rows, new_ids) for rows in (self.valid, self.test))
         facts, filter_only, refuted = (relabel(rows, new_ids) for rows in (self.facts, self.filter_only, self.refuted))
         labelled = {split: relabel(rows, new_ids) for split, rows in self.labelled.items()}
-        return Source(
-            self.entities, self.relations.take(kept.tolist()), facts, valid, test, filter_only, labelled, refuted
-        )
+        tables = {"facts": facts, "valid": valid, "test": test, "filter_only": filter_only, "refuted": refuted}
+        return replace(self, relations=self.relations.take(kept.tolist()), labelled=labelled, **tables)  # type: ignore[arg-type]
 
 
 def relabel(rows: Ints, new_ids: Ints) -> Ints:

@@ -64,7 +64,8 @@ def aligned(new: Dataset, old: Dataset) -> Dataset:
     relations = Names("relation", keys + [new.relations.keys[i] for i in extra.tolist()], shown + [""] * len(extra))
 
     before = old_ids(new.entities, old.entities)
-    entities = replace(new.entities, trained_as=before)
+    attributes = new.entities.attributes.over(old.entities.attributes.take(before))
+    entities = replace(new.entities, trained_as=before, attributes=attributes)
     for column in ("labels", "types"):
         if getattr(entities, column) is None and (values := getattr(old.entities, column)) is not None:
             entities = replace(entities, **{column: [values[i] if i >= 0 else "" for i in before]})  # type: ignore[arg-type]

@@ -60,7 +60,7 @@ class HeldOut:
     @property
     def lone_last(self) -> "HeldOut":
         """For a model that could learn to prefer entities without an edge, which only the split has put there."""
-        return replace(self, last=np.flatnonzero(self.graph.degree == 0))
+        return replace(self, last=np.flatnonzero(~self.graph.answerable))
 
     def ranked(self, scores: Floats) -> Floats:
         if len(self.last):

@@ -110,6 +110,11 @@ class KnowledgeGraph:
         return np.flatnonzero(self.degree)
 
     @cached_property
+    def answerable(self) -> Mask:
+        """The entities about which anything is known: they have an edge, or a text that is encoded."""
+        return (self.degree > 0) | self.entities.attributes.has_vector
+
+    @cached_property
     def ptr(self) -> Ints:
         """Entity `i` owns the edges `ptr[i]` to `ptr[i + 1]`."""
         return np.concatenate([[0], self.degree.cumsum()])

@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
+from kgpath.graph.attributes import NO_ATTRIBUTES, Attributes
 from kgpath.support.arguments import argument
 from kgpath.support.arrays import Ints, Mask
 from kgpath.support.errors import InputError, closest, quoted
@@ -47,6 +48,7 @@ class Names:
         labels: Display names, "" where there is none.
         types: Type names, joined by "|" where there are several and "" where there is none.
         trained_as: In a graph that a run is applied to, each name's id in the run's own graph, or -1.
+        attributes: What else is known of the entities.
     """
 
     kind: str
@@ -54,6 +56,7 @@ class Names:
     labels: Sequence[str] | None = None
     types: Sequence[str] | None = None
     trained_as: Ints | None = field(default=None, compare=False)
+    attributes: Attributes = field(default=NO_ATTRIBUTES, compare=False)
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -89,7 +92,15 @@ class Names:
         """The names of `ids`, renumbered in that order."""
         ids = list(ids)
         labels, types = (None if column is None else [column[i] for i in ids] for column in (self.labels, self.types))
-        return Names(self.kind, [self.keys[i] for i in ids], labels, types)
+        attributes = self.attributes.take(np.array(ids, np.int64))
+        return Names(self.kind, [self.keys[i] for i in ids], labels, types, attributes=attributes)
+
+    def extended(self, keys: Sequence[str]) -> "Names":
+        """With further names, of which nothing is known, and which no run was trained on."""
+        labels, types = (column and [*column, *[""] * len(keys)] for column in (self.labels, self.types))
+        ids = np.append(np.arange(len(self)), np.full(len(keys), -1))
+        before = ids if self.trained_as is None else np.append(self.trained_as, ids[len(self) :])
+        return Names(self.kind, [*self.keys, *keys], labels, types, before, self.attributes.take(ids))
 
     def find(self, text: str) -> int:
         """The id that `text` names exactly, or else by a unique looser match."""

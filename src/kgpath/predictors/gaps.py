@@ -18,11 +18,12 @@ from kgpath.graph.kinds import kinds_of
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import NOTHING, Queries
 from kgpath.predictors.losses import Prior, Problem, fit_linear, logistic_loss
-from kgpath.support.arrays import Floats, Ints, among, at_most, spans
+from kgpath.support.arrays import Floats, Ints, among, at_most, highest, spans
 from kgpath.support.stored import Arrays
 
 _SAMPLE, _MOST_KINDS = 3000, 512
 _COUNTS = 8
+_ALIKE, _TRUE_FOR_A_MISSING = 16, 9
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +79,12 @@ class Gaps:
         table = np.zeros((2, graph.num_edge_types))
         table[:, self.kinds] = self.by_kind
         by_kind = np.bincount(row, value * table[counts[row, 1].astype(np.int64), kind], len(queries))
-        return (counts * self.by_count).sum(1) + by_kind
+        ratios = (counts * self.by_count).sum(1) + by_kind
+        for row in np.flatnonzero(graph.answerable[queries.entity] & (graph.degree[queries.entity] == 0)):
+            # One that has only a text lacks all the answers that entities of like text have.
+            alike = _alike(graph, int(queries.entity[row]))
+            ratios[row] = np.log(_TRUE_FOR_A_MISSING * len(graph.answers(alike, self.edge_type)[0]) / _ALIKE + 1e-3)
+        return ratios
 
     def of_all(self, graph: KnowledgeGraph) -> Floats:
         """Every entity's `log_ratio`, and minus infinity for one without an edge."""
@@ -97,6 +103,14 @@ def _of_all(graph: KnowledgeGraph, gaps: Gaps) -> Floats:
     ratios = np.full(graph.num_entities, -np.inf, np.float32)
     ratios[graph.connected] = gaps.log_ratio(graph, Queries.of(graph.connected, gaps.edge_type))
     return ratios
+
+
+@per_graph
+def _alike(graph: KnowledgeGraph, entity: int) -> Ints:
+    """The entities with an edge whose texts are most like this one's."""
+    vectors = np.asarray(graph.entities.attributes.vectors)
+    distance = np.square(vectors[graph.connected].astype(np.float32) - vectors[entity]).sum(1)
+    return graph.connected[highest(-distance, _ALIKE)]
 
 
 def _counts(graph: KnowledgeGraph, edge_type: int, queries: Queries) -> Floats:

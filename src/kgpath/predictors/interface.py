@@ -49,12 +49,14 @@ class Predictor(ABC):
         cited_parts: Those of `parts` that are 0 unless there is a walk or a rule to cite.
         remembers_facts: Whether a fact scores higher for having been trained on, even with its edge hidden. Such a
             predictor has no say about stored facts.
+        reads_attributes: Whether its score means something for an entity that has no edge.
     """
 
     Settings: ClassVar[type[Settings]] = Settings
     parts: tuple[str, ...] = ()
     cited_parts: tuple[str, ...] = ()
     remembers_facts: ClassVar[bool] = False
+    reads_attributes: ClassVar[bool] = False
 
     def __init__(self, settings: Any) -> None:
         self.settings = settings

@@ -7,7 +7,9 @@ from pydantic import Field
 from kgpath.data.dataset import Dataset
 from kgpath.support.settings import ONE_OR_MORE, Settings
 
-Source = Literal["linear", "flow", "embedding", "short_paths", "agent_paths", "named_rules", "popularity"]
+Source = Literal[
+    "linear", "flow", "embedding", "text", "numbers", "types", "short_paths", "agent_paths", "named_rules", "popularity"
+]
 Names = Annotated[tuple[str, ...], ONE_OR_MORE]
 
 

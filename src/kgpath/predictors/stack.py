@@ -24,11 +24,13 @@ from kgpath.support.threads import side_by_side
 STACK = "stack"
 """The name of its own arrays, beside its members'."""
 
-_MAY_REST = ("flow", "embedding")
+_MAY_REST = ("flow", "embedding", "text")
 """These get no weight if they add next to nothing. A user's own may serve a relation that pooling did not sample."""
 
 _LEAST_WEIGHT = {"paths": 0.02, "rules": 0.02}
 """Even where the network makes them needless, so that answers still cite them, with their counts."""
+
+_TYPICAL_OF = 128
 
 _LEAST_GAIN = 0.002
 """In log likelihood, for each validation fact."""
@@ -149,6 +151,9 @@ class Stack(PerRelation):
                     f"The predictor {name} gave scores that are not finite, or too large to add up. "
                     "Give a low score such as -1000 instead."
                 )
+        for member, own in zip(self.members.values(), scores, strict=True):
+            if not member.reads_attributes:
+                _level_lone(graph, own)
         return np.concatenate(scores)
 
     def score_members(self, graph: KnowledgeGraph, queries: Queries) -> tuple[Floats, dict[str, Floats]]:
@@ -236,3 +241,13 @@ class Stack(PerRelation):
         own = copy.copy(self)
         own.members = self.members | dict(members)
         return own
+
+
+def _level_lone(graph: KnowledgeGraph, scores: Floats) -> None:
+    """Give a typical entity's scores `[P, B, entities]` to those that have only a text.
+
+    To have no edge says nothing of an entity. Where a split has made it so, it would give held-out facts away.
+    """
+    if graph.entities.attributes.vectors is not None and len(lone := np.flatnonzero(graph.degree == 0)):
+        sample = graph.connected[:: 1 + len(graph.connected) // _TYPICAL_OF]
+        scores[..., lone] = np.median(scores[..., sample], axis=-1, keepdims=True)

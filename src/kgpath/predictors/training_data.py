@@ -79,9 +79,9 @@ class TrainingData:
 
     @cached_property
     def fingerprint(self) -> str:
-        """A hash of all that a model can learn from here."""
+        """A hash of all that a model can learn from the links here."""
         steering = self._seen.steering
-        return f"{self._seen.fingerprint} {self.seed}" + f" {steering}" * steering.restricts
+        return f"{self._seen.links_fingerprint} {self.seed}" + f" {steering}" * steering.restricts
 
     def embedding(self, name: ModelName) -> Embedding:
         """A model that is pretrained on the training facts."""

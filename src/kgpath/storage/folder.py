@@ -3,6 +3,7 @@
 run.json                      the manifest: format, settings, members, versions, checksums
 metrics.json
 data/facts.safetensors, data/entities.parquet, data/relations.parquet
+data/attributes.safetensors                            the numbers and the vectors of entities, if they have any
 embeddings/MODEL.safetensors
 policies/NAME.safetensors, policies/NAME.parquet       weights and training history
 predictors/NAME.safetensors                            what a member learned for all relations
@@ -23,6 +24,7 @@ from pydantic import ValidationError
 
 from kgpath.data.dataset import TABLES, Dataset
 from kgpath.embeddings.embedding import Embedding
+from kgpath.graph.attributes import NO_ATTRIBUTES, Attributes
 from kgpath.graph.names import Names
 from kgpath.storage.manifest import Manifest
 from kgpath.storage.migrations import manifest_from_format_1
@@ -38,14 +40,14 @@ REPLACED = ".replaced"
 """Marks a run that `overwrite` has set aside, and so tells it from a user's folder of the same name."""
 
 _OWN_FILE = re.compile(
-    r"(run|metrics|journal)\.json|report\.html|data/(facts\.safetensors|(entities|relations)\.parquet)"
+    r"(run|metrics|journal)\.json|report\.html|data/((facts|attributes)\.safetensors|(entities|relations)\.parquet)"
     r"|(policies|relations)/(\d+|all)\.(safetensors|parquet)|embeddings/(trans[edhr]|conve)\.safetensors"
     r"|(predictors|checkpoints)/\w+\.safetensors"
     r"|(\w+/)?\.[0-9a-f]{32}\.tmp|\.replaced"
 )
 _OWN_FOLDERS = ("data", "policies", "relations", "embeddings", "predictors", "checkpoints")
 _FILE_BROWSERS = re.compile(r"\.DS_Store|\._.*|desktop\.ini|Thumbs\.db|\.directory", re.IGNORECASE)
-_FACTS = "data/facts.safetensors"
+_FACTS, _ATTRIBUTES = "data/facts.safetensors", "data/attributes.safetensors"
 
 
 class RunFolder:
@@ -131,14 +133,20 @@ class RunFolder:
         header = {"protocol": data.protocol, "seed": data.seed, "cut_validation": data.cut_validation}
         self.write_arrays(_FACTS, arrays, name=data.name, read_with=data.read_with, **header)
         for file, names in (("entities", data.entities), ("relations", data.relations)):
-            columns = {"key": names.keys, "label": names.labels, "type": names.types}
+            columns = {"key": names.keys, "label": names.labels, "type": names.types, "text": names.attributes.texts}
             table = {name: pa.array(values, pa.string()) for name, values in columns.items() if values is not None}
             self._write_table(f"data/{file}.parquet", pa.table(table))
+        if (own := data.entities.attributes).kinds:
+            arrays = {} if own.vectors is None else {"vectors": own.vectors}
+            arrays |= nest("numbers", {str(at): values for at, values in enumerate(own.numbers.values())})
+            about = {"model": own.model, "numbers": list(own.numbers), "dates": sorted(own.dates), "typed": own.typed}
+            self.write_arrays(_ATTRIBUTES, arrays, **about)
 
     def read_data(self) -> Dataset:
         def names(kind: str, file: str) -> Names:
             columns = self._read_table(f"data/{file}.parquet")
-            return Names(kind, columns["key"], columns.get("label"), columns.get("type"))
+            attributes = self._read_attributes(columns.get("text")) if kind == "entity" else NO_ATTRIBUTES
+            return Names(kind, columns["key"], columns.get("label"), columns.get("type"), attributes=attributes)
 
         arrays, header = read_arrays(self.checked(_FACTS))
         del header["format"]
@@ -180,6 +188,15 @@ class RunFolder:
     def write_arrays(self, file: str, arrays: Arrays, **header: Any) -> None:
         write_arrays(self.path / file, arrays, **header)
         self._written(file)
+
+    def _read_attributes(self, texts: list[str] | None) -> Attributes:
+        if _ATTRIBUTES not in self.checksums:
+            return NO_ATTRIBUTES
+        arrays, about = read_arrays(self.checked(_ATTRIBUTES))
+        numbers = {name: arrays[f"numbers/{at}"] for at, name in enumerate(about["numbers"])}
+        return Attributes(
+            texts, arrays.get("vectors"), about["model"], numbers, frozenset(about["dates"]), about["typed"]
+        )
 
     def _write_table(self, file: str, table: pa.Table) -> None:
         with atomic(self.path / file) as scratch:

@@ -13,8 +13,10 @@ from kgpath.config.plugins import is_foreign
 from kgpath.config.settings import Config
 from kgpath.data.dataset import Dataset
 from kgpath.data.transfer import aligned, read_like
+from kgpath.embeddings.text import encoded
 from kgpath.graph.derived import per_graph
 from kgpath.graph.knowledge_graph import KnowledgeGraph
+from kgpath.graph.names import Names
 from kgpath.predictors.calibrated import Calibrated, fit_gaps
 from kgpath.predictors.gaps import Gaps
 from kgpath.predictors.probability import Probability
@@ -66,7 +68,7 @@ class StoredRun:
         """The files that its data was read from; and their paths as typed, if they have moved or are unknown."""
         origin = self.manifest.data
         is_found = bool(origin.files) and all(Path(file).exists() for file in origin.files)
-        typed = [] if is_found else [origin.name, *map(origin.read_with.get, ("names", "negatives"))]
+        typed = [] if is_found else [origin.name, *map(origin.read_with.get, ("names", "negatives", "text", "numbers"))]
         return [*origin.files, *filter(None, typed), *self.data.files]
 
     @property
@@ -84,7 +86,7 @@ class StoredRun:
         if data is self.data:
             return self
         moved = copy.copy(self)
-        moved._work_on(data)
+        moved._work_on(replace(data, entities=self._encoded(data.entities)))
         return moved
 
     def relation(self, name: str | None) -> int:
@@ -147,6 +149,19 @@ class StoredRun:
                 f"This needs the run's own {kind}, {name!r}, and importing it runs its code. "
                 f"If you trust that module, open the run with {argument('trust', True)}."
             )
+
+    def _encoded(self, entities: Names) -> Names:
+        """With vectors of the run's own kind: new texts go through the model that encoded its others."""
+        own, new = self.trained_on.entities.attributes, entities.attributes
+        if new is own or new is self.data.entities.attributes:
+            return entities
+        if own.model:
+            return replace(entities, attributes=encoded(new, own.model))
+        if own.vectors is None:
+            return replace(entities, attributes=replace(new, vectors=None))
+        if new.vectors is None or new.vectors.shape[1] != own.vectors.shape[1]:
+            raise InputError(f"The run was trained with an `x` of {own.vectors.shape[1]} columns. Give the same ones.")
+        return entities
 
     def _work_on(self, data: Dataset) -> None:
         self.data, self._refuted = data, cache(data.known_false)

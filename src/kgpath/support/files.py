@@ -20,6 +20,10 @@ def cache_dir() -> Path:
     return Path(os.environ.get("KGPATH_CACHE") or platformdirs.user_cache_dir("kgpath")).expanduser()
 
 
+def is_offline() -> bool:
+    return os.environ.get("KGPATH_OFFLINE", "") not in ("", "0")
+
+
 def note_input(path: Path) -> None:
     if (inputs := _inputs.get()) is not None:
         inputs.append(path.resolve())

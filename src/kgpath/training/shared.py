@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from kgpath.config.members import Member, members_of
+from kgpath.config.members import Member
 from kgpath.config.settings import Config
 from kgpath.data.dataset import Dataset
 from kgpath.graph.queries import Queries
@@ -23,7 +23,7 @@ def train_shared(config: Config, dataset: Dataset, workspace: Workspace, stored:
     """Fit and store whatever the workspace lacks."""
     data = TrainingData.of(dataset, config.embedding_settings, config.seed, config.device)
     # The user's own come first, so that a fault in one costs no wait.
-    for member in sorted(members_of(config), key=lambda member: member.name not in config.predictors):
+    for member in sorted(stored.members, key=lambda member: member.name not in config.predictors):
         if member.file and STAGE_PREFIX + member.name not in workspace.done:
             predictor = member.build()
             predictor.fit(replace(data, checkpoint=workspace.checkpoint_path(member.name)))

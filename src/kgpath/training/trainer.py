@@ -67,7 +67,7 @@ class Trainer:
         self.config, self.data, self.workspace, self.folder = config, data, workspace, workspace.folder
         self.shared, self.many = shared, many
         self.embedding = cache(self._embedding)
-        self.stacks = StoredStack(self.folder, members_of(config), config.reasoner)
+        self.stacks = StoredStack(self.folder, members_of(config, data.entities.attributes.kinds), config.reasoner)
         self.evaluator = Evaluator(config, data, self.stacks, self.embedding, self.folder.read_policy)
         self._shared_policy: _Policy | None = None
 

@@ -3,7 +3,7 @@
 from matplotlib.figure import Figure
 
 from kgpath.answering.explanation import Explanation, Reason
-from kgpath.answering.explanation_text import best_walks
+from kgpath.answering.explanation_text import attributes_text, best_walks
 from kgpath.support.errors import InputError
 from kgpath.viz.selection import check_top
 from kgpath.viz.sheet import BLUE, GREY, INK, MARGIN, PALE, SMALL, Label, Sheet
@@ -26,6 +26,7 @@ def plot_explanation(explanation: Explanation, *, top: int = 3) -> Figure:
         note += " The graph has this fact, so it is scored with its own edge hidden."
     if len(supporting) > top:
         note += f" These are the heaviest {top} of {len(supporting)} supporting paths."
+    note += "".join(f" Also, {text}." for text in attributes_text(explanation.to_dict())[:top])
     title = f"{explanation.head} —{explanation.relation}→ {explanation.tail}"
     sheet = Sheet(2 * MARGIN + _LANE * max(len(paths), 2), title, note)
 

@@ -37,6 +37,10 @@ _ROWS = {
     "flow": "its attention-flow network alone",
     "flow_untrained": "that network with its initial weights",
     "embedding": "its embedding alone",
+    "text": "the entities' texts alone",
+    "text_untrained": "that model with its initial weights",
+    "numbers": "their numbers and dates alone",
+    "types": "their types alone",
     "popularity": "how often an entity is an answer, whoever asks",
     "chance": "a constant score",
 }

@@ -14,7 +14,7 @@ from kgpath.data.readers import limits
 from kgpath.data.readers.column import Column, numbered
 from kgpath.data.readers.inverses import fold_inverses
 from kgpath.data.readers.table import counted
-from kgpath.data.source import Source
+from kgpath.data.source import Property, Source
 from kgpath.graph.names import Names
 from kgpath.support.arrays import Ints, Mask, distinct, no_rows
 from kgpath.support.errors import InputError, quoted
@@ -32,6 +32,7 @@ class Facts:
     Attributes:
         refuted: The false rows, if their table has a column of verdicts.
         nodes: What their file says of entities and relations.
+        properties: The text and the numbers that it gives them.
         header: That of their table.
         first: Its first row, by column.
     """
@@ -41,6 +42,7 @@ class Facts:
     tail: Column
     refuted: "Facts | None" = field(default=None, kw_only=True)
     nodes: Entries = field(default=(), kw_only=True)
+    properties: Sequence[Property] = field(default=(), kw_only=True)
     header: Sequence[str] = field(default=(), kw_only=True)
     first: Mapping[str, str] = field(default_factory=dict, kw_only=True)
 
@@ -112,6 +114,7 @@ def encode(origin: str, parts: Parts) -> Source:
 
     train = splits.get("train", no_rows(3))
     source = Source(entities, relations, train, splits.get("valid"), splits.get("test"), labelled=labelled)
+    source = replace(source, properties=[one for _, facts in parts for one in facts.properties])
     source = fold_inverses(source, splits.get("evidence", no_rows(3)))
     _note_lookalikes(source.relations)
     for _, facts in parts:

@@ -11,7 +11,7 @@ from kgpath.data.readers import headers
 from kgpath.data.readers.column import Column
 from kgpath.data.readers.encoding import Entries, Facts
 from kgpath.data.readers.headers import ROLES, Roles
-from kgpath.data.readers.nodes import node_entries
+from kgpath.data.readers.nodes import node_entries, properties_of_nodes
 from kgpath.data.readers.roles import is_annotated, roles_of
 from kgpath.data.readers.table import Shape, Table, counted, refuse_or_skip
 from kgpath.data.readers.verdicts import false_rows
@@ -58,6 +58,7 @@ def read_facts(table: Table, options: Options) -> Facts:
     kept, empty = _sound_rows(table, roles, columns, options.skip_bad_rows)
     columns.setdefault("relation", Column([ONE_RELATION], np.zeros(len(table), np.int64)))
     nodes = node_entries(table, empty, roles.values()) if table.header and empty.any() else []
+    properties = properties_of_nodes(table, empty, roles.values()) if nodes else []
     if {headers.word(name) for name in table.header or ()} >= _KGTK:
         kept, nodes = _without_kgtk_texts(table, columns, kept)
         for role in columns.keys() & {f"{role}_label" for role in ROLES}:
@@ -78,7 +79,8 @@ def read_facts(table: Table, options: Options) -> Facts:
     if false is not None:
         facts = replace(facts.take(~false[kept]), refuted=facts.take(false[kept]))
     header = table.header or ()
-    return replace(facts, nodes=nodes, header=header, first=dict(zip(header, table.first, strict=False)))
+    first = dict(zip(header, table.first, strict=False))
+    return replace(facts, nodes=nodes, properties=properties, header=header, first=first)
 
 
 def _sound_rows(table: Table, roles: Roles, columns: dict[str, Column], skip: bool) -> tuple[Mask, Mask]:

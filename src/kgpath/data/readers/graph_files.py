@@ -13,9 +13,10 @@ from kgpath.data.readers.content import reading
 from kgpath.data.readers.encoding import Facts
 from kgpath.data.readers.facts import Options, read_facts
 from kgpath.data.readers.headers import recognise
-from kgpath.data.readers.nodes import node_entries
+from kgpath.data.readers.nodes import node_entries, properties_of_nodes
 from kgpath.data.readers.tables import frame_table
 from kgpath.data.readers.text import utf8
+from kgpath.data.source import Property
 from kgpath.support.messages import notice
 
 if TYPE_CHECKING:
@@ -53,7 +54,7 @@ def read_apoc_json(path: Path, content: bytes, options: Options) -> Facts:
         ]
         facts = Facts.of([(row["start"]["id"], row["label"], row["end"]["id"]) for row in edges])
         about = [row.get("properties", {}) | {"id": row["id"], ":LABEL": row.get("labels")} for row in nodes]
-    return replace(facts, nodes=node_entries(frame_table(pd.DataFrame(about, dtype=object), str(path))))
+    return _with_nodes(path, facts, about)
 
 
 def read_obo(path: Path, content: bytes, options: Options) -> Facts:
@@ -66,7 +67,10 @@ def read_obo(path: Path, content: bytes, options: Options) -> Facts:
         graph = parse(io.StringIO(text if re.search("(?m)^ontology:", text) else f"ontology: unnamed\n{text}"))
     named = [(term["id"], term.get("name", ""), "") for term in graph.graph["typedefs"]]
     terms = [(key, term.get("name", ""), term.get("namespace", "")) for key, term in graph.nodes(data=True)]
-    return replace(Facts.of([(head, key, tail) for head, tail, key in graph.edges]), nodes=terms + named)
+    defined = {key: term["def"].rpartition('"')[0].lstrip('"') for key, term in graph.nodes(data=True) if "def" in term}
+    definitions = Property(str(path), "description", "def", list(defined), list(defined.values()))
+    facts = Facts.of([(head, key, tail) for head, tail, key in graph.edges])
+    return replace(facts, nodes=terms + named, properties=[definitions])
 
 
 def _facts(path: Path, graph: "MultiGraph", options: Options) -> Facts:
@@ -83,6 +87,10 @@ def _facts(path: Path, graph: "MultiGraph", options: Options) -> Facts:
         notice(f"{path} is undirected, so each edge is read in both directions.")
         rows += [row | {"source": row["target"], "target": row["source"]} for row in rows]
     edges = pd.DataFrame(rows, dtype=object)
-    nodes = pd.DataFrame([data | {"id": key} for key, data in graph.nodes(data=True)], dtype=object)
     facts = read_facts(frame_table(edges.drop(columns="id", errors="ignore"), str(path)), options)
-    return replace(facts, nodes=node_entries(frame_table(nodes, str(path))))
+    return _with_nodes(path, facts, [data | {"id": key} for key, data in graph.nodes(data=True)])
+
+
+def _with_nodes(path: Path, facts: Facts, nodes: list[dict]) -> Facts:
+    table = frame_table(pd.DataFrame(nodes, dtype=object), str(path))
+    return replace(facts, nodes=node_entries(table), properties=properties_of_nodes(table))

@@ -10,17 +10,18 @@ import pandas as pd
 
 from kgpath.data.readers.encoding import Entries, described, typed_key
 from kgpath.data.readers.headers import data_columns, id_space, word
+from kgpath.data.readers.properties import ID_NAMES, LABEL_NAMES, TEXT_NAMES, node_properties
 from kgpath.data.readers.table import Shape, Table, counted
 from kgpath.data.readers.tables import read_table
-from kgpath.data.source import Source
+from kgpath.data.source import Property, Source
 from kgpath.support.arrays import Mask
 from kgpath.support.errors import InputError
 from kgpath.support.messages import collected_notices, notice
 
 # The usual names of each column, best first.
 _COLUMNS = {
-    "id": "id nodeid entityid identifier key curie iri uri entity node nodeindex index",
-    "label": "name displayname nodename entityname label title",
+    "id": ID_NAMES,
+    "label": LABEL_NAMES,
     "type": "type category kind nodetype entitytype class labels types categories",
 }
 
@@ -29,9 +30,7 @@ def with_names(source: Source, names: str | Path | pd.DataFrame) -> Source:
     """Give the entities and relations the display names and types in a table of id, name and type."""
     table = read_table(names, Shape(lambda row, _: _is_header(row), fields=2, spaced=False))
     roles = _roles(table)
-    for fault, rows in table.faults.items():
-        if rows.any():
-            raise InputError(f"In {table.origin}, {table.unit} {table.lines[rows][0]} {fault}. Correct it.")
+    table.refuse_faults()
     labels, types = (
         table.column(roles[role][0], lists=True).tolist() if role in roles else [""] * len(table)
         for role in ("label", "type")
@@ -62,7 +61,15 @@ def with_names(source: Source, names: str | Path | pd.DataFrame) -> Source:
     )
     rows_found = zip(found, labels, types, strict=True)
     entries = ((i, label, _types(kinds)) for i, label, kinds in rows_found if i is not None)
-    return replace(source, entities=described(source.entities, entries), relations=described(source.relations, named))
+    own = [
+        source.entities.keys[at] if at is not None else key * (key not in source.relations.ids)
+        for at, key in zip(found, keys, strict=True)
+    ]
+    properties = [*source.properties, *node_properties(table, own, [at for role in roles.values() for at in role])]
+    if isinstance(names, Path) and names.name.lower().startswith("entity2text"):
+        properties.append(Property(table.origin, "description", "text", own, labels))
+    entities, relations = described(source.entities, entries), described(source.relations, named)
+    return replace(source, entities=entities, relations=relations, properties=properties)
 
 
 def node_entries(table: Table, rows: Mask | slice = slice(None), taken: Collection[int] = ()) -> Entries:
@@ -74,6 +81,15 @@ def node_entries(table: Table, rows: Mask | slice = slice(None), taken: Collecti
         table.column(roles[role][0], lists=True).tolist() if role in roles else [""] * len(table) for role in _COLUMNS
     )
     return [(key, label, _types(kinds)) for key, label, kinds in np.array(list(columns), object).T[rows]]
+
+
+def properties_of_nodes(table: Table, rows: Mask | None = None, taken: Collection[int] = ()) -> list[Property]:
+    """The text and the numbers in the same rows."""
+    roles = _recognise(["" if i in taken else name for i, name in enumerate(table.header or ())])
+    if "id" not in roles:
+        return []
+    keys = np.where(True if rows is None else rows, np.array(table.column(roles["id"][0]).tolist(), object), "")
+    return node_properties(table, keys.tolist(), [*taken, *(at for role in roles.values() for at in role)])
 
 
 def with_id_map(source: Source, kind: str, file: Path) -> Source | None:
@@ -112,14 +128,25 @@ def _word(name: str) -> str:
 
 
 def _is_header(row: list[str]) -> bool:
-    return len(_recognise(row)) > 1
+    roles = _recognise(row)
+    return len(roles) > 1 or ("id" in roles and word(row[roles["id"][0]]) == "id") or (bool(roles) and _has_text(row))
+
+
+def _has_text(header: list[str]) -> bool:
+    return any(word(name) in TEXT_NAMES for name in header)
+
+
+def _has_more_than_names(table: Table, roles: dict[str, list[int]]) -> bool:
+    """Whether its only other columns are descriptions or numbers, so that none can be taken for a name."""
+    others = len(data_columns(table, 1)) - 1
+    return len(node_properties(table, [], [at for role in roles.values() for at in role])) >= min(others, 2) > 0
 
 
 def _roles(table: Table) -> dict[str, list[int]]:
     if not len(table):
         raise InputError(f"{table.origin} holds no names. Give it rows of id, name and type.")
     roles = _recognise(table.header or [])
-    if len(roles) > 1:
+    if len(roles) > 1 or (roles.keys() & {"id", "label"} and _has_more_than_names(table, roles)):
         return roles
     columns = data_columns(table, 2)
     in_order = {role: [index] for role, index in zip(_COLUMNS, columns, strict=False)}

@@ -7,12 +7,16 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from kgpath.data.readers.column import Column
 from kgpath.data.readers.encoding import Facts, Parts, typed_key
+from kgpath.data.source import Property
 from kgpath.support.arrays import Ints, Mask, distinct
 from kgpath.support.errors import InputError
+from kgpath.support.messages import notice
 
+_WIDEST = 4096
 _SPLIT_PREFIXES = {"train": "train", "val": "valid", "valid": "valid", "test": "test"}
 
 
@@ -92,7 +96,21 @@ def _data(data: Any) -> Parts:
     count = data.num_nodes if store.keys() & {"num_nodes", "x"} else rows[:, ::2].max(initial=0) + 1
     entities = store.get("node_names", range(count))
     relations = store["relation_names"] if "relation_names" in store else _numbered_relations(splits["train"], rows)
-    return [(use, _facts(entities, relations, facts)) for use, facts in splits.items()]
+    parts = [(use, _facts(entities, relations, facts)) for use, facts in splits.items()]
+    return _with_features(parts, [(Column.of(entities).tolist(), store["x"])] if "x" in store else [])
+
+
+def _with_features(parts: Parts, features: list[tuple[list[str], Any]]) -> Parts:
+    """The `x` of some groups of entities as their vectors. Each group has dimensions of its own."""
+    usable = [(keys, x) for keys, x in features if x.dim() == 2 and len(x) == len(keys) and not x.is_sparse]
+    if not features or not parts:
+        return parts
+    if len(usable) < len(features) or sum(x.shape[1] for _, x in usable) > _WIDEST:
+        notice(f"`x` is not used. It must be dense, with a row for each node and at most {_WIDEST:,} columns.")
+        return parts
+    vectors = block_diag(*(np.nan_to_num(x.detach().cpu().float().numpy(), posinf=0, neginf=0) for _, x in usable))
+    given = Property("x", "vector", "x", [key for keys, _ in usable for key in keys], vectors)
+    return [(parts[0][0], replace(parts[0][1], properties=[given])), *parts[1:]]
 
 
 def _numbered_relations(train: Ints, rows: Ints) -> list[str]:
@@ -127,7 +145,10 @@ def _hetero_data(data: Any) -> Parts:
             if rows.any():
                 relation = Column([name], np.zeros(rows.sum(), np.int64))
                 parts.append((use, Facts(end(source, head[rows]), relation, end(target, tail[rows]))))
-    return parts
+    features = {kind: store["x"] for kind, store in nodes.items() if "x" in store}
+    return _with_features(
+        parts, [([typed_key(kind, str(i)) for i in range(len(x))], x) for kind, x in features.items()]
+    )
 
 
 def _masks(store: dict[str, Any], count: int) -> dict[str, Mask]:

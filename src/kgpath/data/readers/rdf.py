@@ -14,15 +14,17 @@ from kgpath.data.readers.column import Column, clean
 from kgpath.data.readers.content import name_parts
 from kgpath.data.readers.encoding import Facts
 from kgpath.data.readers.facts import Options
+from kgpath.data.readers.headers import word
+from kgpath.data.readers.properties import TEXT_NAMES, is_quantity, local_name
 from kgpath.data.readers.table import counted, refuse_or_skip
 from kgpath.data.readers.text import utf8
+from kgpath.data.source import RDF_TYPE, Property
 from kgpath.support.arrays import stable_hash
 from kgpath.support.errors import InputError
 from kgpath.support.messages import notice
 
 SUFFIXES = (".nt", ".nq", ".ttl", ".trig", ".n3", ".jsonld")
 
-_TYPE = "http://www.w3.org/1999/02/22-rdf-syntax-ns#type"
 # The properties that give a display name, best first.
 _LABELS = (
     "http://www.w3.org/2000/01/rdf-schema#label",
@@ -48,7 +50,7 @@ def read_rdf(path: Path, content: bytes, options: Options) -> Facts:
     # The text is UTF-8 by now, whatever its XML declaration says.
     text = re.sub(rb"\A\s*<\?xml [^>]*>", b'<?xml version="1.0"?>', utf8(str(path), content))
     triples: list[Triple] = []
-    labels, left_out = defaultdict(list), 0
+    labels, literals, left_out = defaultdict(list), defaultdict(list), 0
     for count, (subject, predicate, thing, _) in enumerate(_statements(path, text, options.skip_bad_rows), 1):
         limits.FACTS.check(path, count)
         if isinstance(thing, NamedNode | BlankNode):
@@ -56,26 +58,44 @@ def read_rdf(path: Path, content: bytes, options: Options) -> Facts:
         elif isinstance(thing, Literal) and predicate.value in _LABELS:
             foreign = (thing.language or "en").split("-")[0] != "en"
             labels[_key(subject)].append((foreign, _LABELS.index(predicate.value), clean(thing.value)))
+        elif isinstance(thing, Literal):
+            foreign = (thing.language or "en").split("-")[0] != "en"
+            literals[local_name(predicate.value)].append((_key(subject), foreign, clean(thing.value)))
         else:
             left_out += 1
-    if left_out:
-        notice(f"Left out {counted(left_out, 'statement')} of {path} whose object is a literal or a triple.")
 
     renamed = _anonymous(path, text, triples)
+    properties = []
+    for name, rows in literals.items():
+        if one := _property(path, name, [(renamed.get(key, key), *rest) for key, *rest in rows]):
+            properties.append(one)
+        left_out += 0 if one else len(rows)
+    if left_out:
+        notice(f"Left out {counted(left_out, 'statement')} of {path} whose object is another literal or a triple.")
     label = {renamed.get(key, key): min(choices)[2] for key, choices in labels.items()}
     triples = [(renamed.get(h, h), r, renamed.get(t, t)) for h, r, t in triples]
     types = defaultdict(list)
     for head, relation, tail in triples:
-        if relation == _TYPE:
-            types[head].append(label.get(tail) or _local(tail))
+        if relation == RDF_TYPE:
+            types[head].append(label.get(tail) or local_name(tail))
 
     def entities(column: Column) -> Column:
         kinds = ["|".join(types.get(key, ())) for key in column.values]
         return replace(column, labels=[label.get(key, "") for key in column.values], types=kinds)
 
     facts = Facts.of(triples)
-    shown = [label.get(key) or _local(key) for key in facts.relation.values]
-    return Facts(entities(facts.head), replace(facts.relation, labels=shown), entities(facts.tail))
+    shown = [label.get(key) or local_name(key) for key in facts.relation.values]
+    relation = replace(facts.relation, labels=shown)
+    return Facts(entities(facts.head), relation, entities(facts.tail), properties=properties)
+
+
+def _property(path: Path, name: str, rows: list[Any]) -> Property | None:
+    """From (subject, whether it is in another language than English, literal), if they are descriptions or numbers."""
+    english = {key for key, foreign, _ in rows if not foreign}
+    keys, _, values = zip(*(row for row in rows if not row[1] or row[0] not in english), strict=True)
+    if word(name) in TEXT_NAMES or name == "IAO_0000115":  # OBO's definition
+        return Property(str(path), "description", name, keys, values)
+    return Property(str(path), "number", name, keys, values) if is_quantity(name, values) else None
 
 
 def needs_pyoxigraph(work: str) -> None:
@@ -125,10 +145,6 @@ def _key(term: Any) -> str:
     if term.value.startswith(_OWN_NAMES):
         return unquote(term.value.removeprefix(_OWN_NAMES))
     return clean(text if text.startswith("_:") else term.value.removeprefix(_BASE) or term.value)
-
-
-def _local(iri: str) -> str:
-    return re.split("[#/]", iri.rstrip("#/"))[-1]
 
 
 def _anonymous(path: Path, text: bytes, triples: list[Triple]) -> dict[str, str]:

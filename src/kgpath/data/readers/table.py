@@ -90,6 +90,11 @@ class Table:
     def malformed(self) -> Mask:
         return np.any([np.zeros(len(self), dtype=bool), *self.faults.values()], axis=0)
 
+    def refuse_faults(self) -> None:
+        for fault, rows in self.faults.items():
+            if rows.any():
+                raise InputError(f"In {self.origin}, {self.unit} {self.lines[rows][0]} {fault}. Correct it.")
+
     def listing(self) -> str:
         """The columns as a message shows them: by name, or else by the first row."""
         shown = range(min(self.width, 20))

@@ -1,0 +1,1 @@
+"""The member `text`: what entities' descriptions say of their facts."""
