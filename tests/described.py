@@ -20,7 +20,9 @@ def library(books=240):
         shelf, author = rng.integers(len(TOPICS)), rng.integers(60)
         rows += [(f"book {book}", "keptOn", f"shelf {shelf}"), (f"book {book}", "writtenBy", f"author {author}")]
         rows.append((f"book {book}", "boundIn", f"cloth {rng.integers(3)}"))
-        texts.append((f"book {book}", f"a study of {' and '.join(rng.choice(TOPICS[shelf].split(), 2, replace=False))}"))
+        texts.append(
+            (f"book {book}", f"a study of {' and '.join(rng.choice(TOPICS[shelf].split(), 2, replace=False))}")
+        )
         numbers.append((f"book {book}", "published", f"{1730 + 4 * author + rng.integers(2)}-06-01"))
     columns = ["entity", "attribute", "value"]
     return table(rows), pd.DataFrame(texts, columns=["id", "text"]), pd.DataFrame(numbers, columns=columns)

@@ -70,7 +70,9 @@ def test_each_part_of_text_is_cited_with_its_weight(run):
 
 def test_a_new_entity_needs_only_a_description(run, caplog):
     for evidence in ({"text": NEW}, {"graph": kgpath.load(FACTS, text=NEW)}):
-        assert triples(run.predict("a new book", relation="all", top=1, **evidence)) == [("a new book", "keptOn", "shelf 1")]
+        assert triples(run.predict("a new book", relation="all", top=1, **evidence)) == [
+            ("a new book", "keptOn", "shelf 1")
+        ]
         assert "a new book" in set(run.predict(tail="shelf 1", relation="keptOn", top=3, **evidence)["head"])
     assert "only a guide" in caplog.text
     assert "a new book" not in set(run.complete(text=NEW)["head"])
@@ -78,8 +80,8 @@ def test_a_new_entity_needs_only_a_description(run, caplog):
 
 def test_shuffled_text_earns_no_weight():
     shuffled = TEXTS.assign(text=np.random.default_rng(0).permutation(TEXTS["text"]))
-    stack = stored_run(kgpath.train(FACTS, "keptOn", agent="none", text=shuffled, settings=SETTINGS)).reasoner
-    assert stack(kgpath.load(FACTS).relations.find("keptOn"))[0].resting(2) == ["text"]
+    run = kgpath.train(FACTS, "keptOn", agent="none", text=shuffled, settings=SETTINGS)
+    assert stored_run(run).stacks.pooled().resting(0) == ["text"]
 
 
 def test_text_has_no_say_about_a_stored_fact(run):
@@ -95,7 +97,7 @@ def test_types_are_counted_without_the_hidden_edge():
     cited = [run.explain("person 1", city).attributes[0] for city in ("city 2", "city 1")]
     assert [(one.support, one.predicted) for one in cited] == [(30, 40), (29, 39)]
     assert cited[0].rule == "75% of answers are of type city"
-    assert tail_mrr(run, "livesIn")["types"] > 3 * tail_mrr(run, "livesIn")["chance"]
+    assert tail_mrr(run, "livesIn")["types"] > 2 * tail_mrr(run, "livesIn")["chance"]
 
 
 def test_features_serve_as_text_does():

@@ -50,7 +50,16 @@ def test_a_comma_that_could_be_either_is_pointed_out(separator, value):
 
 @pytest.mark.parametrize(
     "text",
-    ["2001-07-14", "2001/7/14", "2001-07-14T08:30:00Z", "14.07.2001", "14/7/2001", "7/14/2001", "14 July 2001", "Jul 14, 2001"],
+    [
+        "2001-07-14",
+        "2001/7/14",
+        "2001-07-14T08:30:00Z",
+        "14.07.2001",
+        "14/7/2001",
+        "7/14/2001",
+        "14 July 2001",
+        "Jul 14, 2001",
+    ],
 )
 def test_a_date_is_a_year_with_a_fraction(text):
     assert read_quantities("when", [text, "1990"]) == ({text: pytest.approx(2001 + 194 / 365), "1990": 1990}, True, "")
@@ -105,7 +114,7 @@ def test_a_value_that_cannot_be_read_is_reported_with_its_line(write, caplog):
 @pytest.mark.parametrize(
     ("option", "content", "message"),
     [
-        ("text", "dora\ta poet\n", "No id in .* is an entity"),
+        ("numbers", "dora\tborn\t1980\n", "No id in .* is an entity"),
         ("text", "ana\nben\n", "holds no text"),
         ("text", "id,text\nana,a poet, of Lyon\nben,a baker\n", "line 2 has more than 2 fields"),
         ("numbers", "ana,1980\nben,1990\n", "Give it a header"),
@@ -117,11 +126,16 @@ def test_a_table_that_makes_no_sense_is_refused(write, option, content, message)
         kgpath.load(FACTS, **{option: write(content)})
 
 
+def test_texts_of_none_of_the_graphs_entities_are_refused_before_training(write):
+    with pytest.raises(kgpath.InputError, match="No entity that has a text has a fact"):
+        kgpath.train("sample", text=write("dora\ta poet\n"))
+
+
 def test_a_nodes_file_gives_all_three_and_entities_without_facts(write):
     content = "id,name,type,description,born:int\nana,Ana,poet,of Lyon,1980\nben,Ben,baker,,1990\ndi,Di,poet,of Nice,\n"
     data = kgpath.load(FACTS, names=write(content))
     assert data.entities.attributes.kinds == ["text", "numbers", "types"]
-    assert data.attributes["text"].to_dict() == {"ana": "Ana: of Lyon", "ben": "Ben", "cy": "", "di": "Di: of Nice"}
+    assert data.attributes["text"].to_dict() == {"ana": "Ana: of Lyon", "ben": "", "cy": "", "di": "Di: of Nice"}
     assert (data.attributes["born"]["ben"], data.attributes["type"]["di"]) == (1990, "poet")
 
 
@@ -148,4 +162,7 @@ def test_a_pyg_objects_features_are_its_vectors():
     hetero = HeteroData()
     hetero["drug"].x, hetero["gene"].x, hetero["drug", "binds", "gene"].edge_index = x, x[:2, :1], edges
     entities = kgpath.load(hetero).entities
-    assert [entities.attributes.vectors[entities.ids[key]].tolist() for key in ("drug:2", "gene:1")] == [[5, 6, 0], [0, 0, 3]]
+    assert [entities.attributes.vectors[entities.ids[key]].tolist() for key in ("drug:2", "gene:1")] == [
+        [5, 6, 0],
+        [0, 0, 3],
+    ]

@@ -228,8 +228,12 @@ def _with_vectors(data: Dataset, config: Config, model_is_chosen: bool, are_used
     attributes = data.entities.attributes
     if model_is_chosen and attributes.texts is None:
         notice(f"The entities have no text, so the text model is not used. Give some with {argument('text')}.")
+    if are_used and attributes.texts and not any(attributes.texts[one] for one in data.training_graph.connected):
+        raise InputError(
+            f"No entity that has a text has a fact. Name them as the graph does, such as {data.entities.keys[0]!r}."
+        )
     if are_used:
-        attributes = encoded(attributes, config.text.model, config.device)
+        attributes = encoded(data.entities.to_encode, config.text.model, config.device)
     elif attributes.vectors is not None:
         attributes = replace(attributes, vectors=None, model="")
     return replace(data, entities=replace(data.entities, attributes=attributes))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from kgpath.data.dataset import SPLITS, Dataset
-from kgpath.data.describing import described, read_properties
+from kgpath.data.describing import described, read_properties, with_lone
 from kgpath.data.readers.encoding import Facts, ids_of
 from kgpath.data.readers.given_facts import read_beside, rejected
 from kgpath.graph.names import Names
@@ -20,7 +20,7 @@ def with_attributes(data: Dataset, text: Any, numbers: Any) -> Dataset:
     if text is None and numbers is None:
         return data
     properties = read_properties(text, numbers, data.entities, may_all_be_new=True)
-    return replace(data, entities=described(data.entities, properties, add_lone=True))
+    return replace(data, entities=described(with_lone(data.entities, data.relations, properties), properties))
 
 
 def changed(data: Dataset, add: Any, remove: Any) -> Dataset:

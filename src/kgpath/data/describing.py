@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from kgpath.data.readers.encoding import Entries
+from kgpath.data.readers.encoding import described as named
 from kgpath.data.readers.properties import read_numbers, read_text
 from kgpath.data.readers.quantities import read_quantities
 from kgpath.data.readers.table import counted
@@ -18,6 +20,7 @@ from kgpath.support.arrays import Floats, Ints
 from kgpath.support.errors import InputError, quoted
 from kgpath.support.messages import notice
 
+_TEXTS = ("description", "text")
 _MOST_NUMBERS, _REPORTED = 128, 5
 
 
@@ -40,20 +43,25 @@ def read_properties(text: Any, numbers: Any, entities: Names, *, may_all_be_new:
     return found
 
 
-def described(entities: Names, properties: Sequence[Property], *, add_lone: bool) -> Names:
-    """With the properties as attributes. With `add_lone`, an entity that has only a text joins the others."""
-    texts = [one for one in properties if one.kind in ("text", "description")]
+def with_lone(entities: Names, relations: Names, properties: Sequence[Property], unlinked: Entries = ()) -> Names:
+    """With the entities that have a text and no fact. `unlinked` may give their display names and types."""
     lone = {
         key
-        for one in texts
+        for one in properties
+        if one.kind in _TEXTS
         for key, at, text in zip(one.keys, _ids(one, entities), one.values, strict=True)
-        if at < 0 and key and text
+        if at < 0 and key and text and key not in relations.ids
     }
-    if lone and add_lone:
-        notice(f"Entities that have a text and no fact join the graph: {len(lone):,}, such as {min(lone)!r}.")
-        entities = entities.extended(sorted(lone))
-    elif lone:
-        notice(f"Texts of entities that the graph lacks are ignored: {len(lone):,}, such as that of {min(lone)!r}.")
+    if not lone:
+        return entities
+    notice(f"Entities that have a text and no fact join the graph: {len(lone):,}, such as {min(lone)!r}.")
+    entities = entities.extended(sorted(lone))
+    return named(entities, ((entities.ids[key], label, kinds) for key, label, kinds in unlinked if key in lone))
+
+
+def described(entities: Names, properties: Sequence[Property]) -> Names:
+    """With the properties as attributes. Those of other entities are ignored."""
+    texts = [one for one in properties if one.kind in _TEXTS]
     numbers, dates = _numbers(entities, [one for one in properties if one.kind == "number"])
     vectors = next((_vectors(entities, one) for one in properties if one.kind == "vector"), None)
     new = Attributes(_texts(entities, texts), vectors, numbers=numbers, dates=dates)
@@ -66,10 +74,10 @@ def _ids(one: Property, entities: Names) -> Ints:
 
 
 def _texts(entities: Names, properties: list[Property]) -> list[str] | None:
-    """A text follows the entity's display name, which stands alone where there is none. One given as such wins."""
+    """A text follows the entity's display name. One that was given as such wins over a description."""
     parts: dict[int, set[str]] = {}
     labels = entities.labels or [""] * len(entities)
-    for kind in ("description", "text"):
+    for kind in _TEXTS:
         own = defaultdict(set)
         for one in (one for one in properties if one.kind == kind):
             for at, text in zip(_ids(one, entities).tolist(), one.values, strict=True):
@@ -79,10 +87,7 @@ def _texts(entities: Names, properties: list[Property]) -> list[str] | None:
     if not parts:
         return None
     notice(f"{len(parts):,} of the {len(entities):,} entities have a text in {properties[-1].origin}.")
-    has_older = entities.attributes.texts is not None
-    return [
-        " ".join(sorted(parts[at])) if at in parts else "" if has_older else label for at, label in enumerate(labels)
-    ]
+    return [" ".join(sorted(parts.get(at, ()))) for at in range(len(entities))]
 
 
 def _after_name(name: str, text: str) -> str:

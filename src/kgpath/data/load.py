@@ -82,11 +82,14 @@ def _with_attributes(source: Source, text: Any, numbers: Any, typed: bool) -> So
     """Types that restate facts of RDF are no evidence, since those facts may be held out."""
     entities = source.entities
     if source.properties or text is not None or numbers is not None:
-        from kgpath.data.describing import described, read_properties
+        from kgpath.data.describing import described, read_properties, with_lone
 
-        properties = [*source.properties, *read_properties(text, numbers, entities)]
         # Further candidates would change what the data's own test measures.
-        entities = described(entities, properties, add_lone=source.test is None and not source.labelled)
+        is_open = source.test is None and not source.labelled
+        properties = [*source.properties, *read_properties(text, numbers, entities, may_all_be_new=is_open)]
+        if is_open:
+            entities = with_lone(entities, source.relations, properties, source.unlinked)
+        entities = described(entities, properties)
     typed = typed and len(set(entities.types or ())) > 1 and RDF_TYPE not in source.relations.keys
     return replace(
         source, entities=replace(entities, attributes=replace(entities.attributes, typed=typed), trained_as=None)

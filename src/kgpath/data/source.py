@@ -46,6 +46,7 @@ class Source:
             DeepPath's manner: `facts` is the whole graph, and each labelled relation is a task.
         refuted: Facts that are known to be false, to be learned from.
         properties: What is to become the entities' attributes.
+        unlinked: The id, display name and types of what the files describe, and no fact names.
     """
 
     entities: Names
@@ -57,6 +58,7 @@ class Source:
     labelled: dict[str, Ints] = field(default_factory=dict)
     refuted: Ints = field(default_factory=lambda: no_rows(3))
     properties: Sequence[Property] = ()
+    unlinked: Sequence[tuple[str, str, str]] = ()
 
     def without(self, relations: list[int]) -> "Source":
         """The same data with no trace of some relations."""

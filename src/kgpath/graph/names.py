@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -87,6 +87,14 @@ class Names:
     def blank(self) -> Mask:
         """Which are RDF's blank nodes."""
         return np.fromiter((key.startswith("_:") for key in self.keys), bool, len(self))
+
+    @property
+    def to_encode(self) -> Attributes:
+        """Its attributes, in which a display name stands in for a missing text."""
+        own = self.attributes
+        if own.texts is None or self.labels is None:
+            return own
+        return replace(own, texts=[text or label for text, label in zip(own.texts, self.labels, strict=True)])
 
     def take(self, ids: Iterable[int]) -> "Names":
         """The names of `ids`, renumbered in that order."""

@@ -156,7 +156,7 @@ class StoredRun:
         if new is own or new is self.data.entities.attributes:
             return entities
         if own.model:
-            return replace(entities, attributes=encoded(new, own.model))
+            return replace(entities, attributes=encoded(entities.to_encode, own.model))
         if own.vectors is None:
             return replace(entities, attributes=replace(new, vectors=None))
         if new.vectors is None or new.vectors.shape[1] != own.vectors.shape[1]:

@@ -114,7 +114,8 @@ def encode(origin: str, parts: Parts) -> Source:
 
     train = splits.get("train", no_rows(3))
     source = Source(entities, relations, train, splits.get("valid"), splits.get("test"), labelled=labelled)
-    source = replace(source, properties=[one for _, facts in parts for one in facts.properties])
+    unlinked = [entry for entry in nodes if entry[0] not in entities.ids]
+    source = replace(source, properties=[one for _, facts in parts for one in facts.properties], unlinked=unlinked)
     source = fold_inverses(source, splits.get("evidence", no_rows(3)))
     _note_lookalikes(source.relations)
     for _, facts in parts:

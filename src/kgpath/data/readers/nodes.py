@@ -69,7 +69,13 @@ def with_names(source: Source, names: str | Path | pd.DataFrame) -> Source:
     if isinstance(names, Path) and names.name.lower().startswith("entity2text"):
         properties.append(Property(table.origin, "description", "text", own, labels))
     entities, relations = described(source.entities, entries), described(source.relations, named)
-    return replace(source, entities=entities, relations=relations, properties=properties)
+    rest = [
+        (key, label, _types(kinds))
+        for at, key, label, kinds in zip(found, own, labels, types, strict=True)
+        if at is None
+    ]
+    unlinked = [*source.unlinked, *rest]
+    return replace(source, entities=entities, relations=relations, properties=properties, unlinked=unlinked)
 
 
 def node_entries(table: Table, rows: Mask | slice = slice(None), taken: Collection[int] = ()) -> Entries:

@@ -25,9 +25,7 @@ _SAMPLE = 200
 
 def read_text(source: str | Path | pd.DataFrame) -> list[Property]:
     """A table of entity and text. Under a header, a name and a description may have a column each."""
-    table = _table(
-        source, "text", lambda row: any(word(cell) in (*TEXT_NAMES, *LABEL_NAMES.split()) for cell in row[1:])
-    )
+    table = _table(source, "text", _is_text_header)
     words, columns = [word(name) for name in table.header or ()], data_columns(table, 2)
     key = _id_column(words, columns)
     named = [at for at in columns if at != key and words and words[at] in LABEL_NAMES.split()][:1]
@@ -100,6 +98,12 @@ def _table(source: str | Path | pd.DataFrame, what: str, is_header: Callable[[li
         raise InputError(f"{table.origin} holds no {what}. Give it rows of {form}, separated by tabs or commas.")
     table.refuse_faults()
     return table
+
+
+def _is_text_header(row: list[str]) -> bool:
+    """A first cell such as "title" may be an entity, unless another is the word for an id."""
+    words = [word(cell) for cell in row]
+    return not {*TEXT_NAMES, *LABEL_NAMES.split()}.isdisjoint(words if "id" in words else words[1:])
 
 
 def _is_numbers_header(row: list[str]) -> bool:

@@ -86,7 +86,9 @@ def read_rdf(path: Path, content: bytes, options: Options) -> Facts:
     facts = Facts.of(triples)
     shown = [label.get(key) or local_name(key) for key in facts.relation.values]
     relation = replace(facts.relation, labels=shown)
-    return Facts(entities(facts.head), relation, entities(facts.tail), properties=properties)
+    unlinked = label.keys() - {*facts.head.values, *facts.tail.values, *relation.values}
+    nodes = [(key, label[key], "") for key in sorted(unlinked)]
+    return Facts(entities(facts.head), relation, entities(facts.tail), nodes=nodes, properties=properties)
 
 
 def _property(path: Path, name: str, rows: list[Any]) -> Property | None:
