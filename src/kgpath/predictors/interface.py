@@ -50,6 +50,7 @@ class Predictor(ABC):
         remembers_facts: Whether a fact scores higher for having been trained on, even with its edge hidden. Such a
             predictor has no say about stored facts.
         reads_attributes: Whether its score means something for an entity that has no edge.
+        has_learned: False if `fit` found nothing to learn. One of kgpath's own members then gets no weight.
     """
 
     Settings: ClassVar[type[Settings]] = Settings
@@ -57,6 +58,7 @@ class Predictor(ABC):
     cited_parts: tuple[str, ...] = ()
     remembers_facts: ClassVar[bool] = False
     reads_attributes: ClassVar[bool] = False
+    has_learned: bool = True
 
     def __init__(self, settings: Any) -> None:
         self.settings = settings

@@ -219,7 +219,12 @@ class Stack(PerRelation):
         for name in _MAY_REST:
             own = np.isin(self.parts, self._parts_of.get(name, ()))
             is_needed = not own.any() or not mixing.mean[~own].any()
-            if not is_needed and mixing.cost_of_zeros(own) < _LEAST_GAIN * self.settings.prior_facts:
+            if is_needed:
+                continue
+            if (
+                not self.members[name].has_learned
+                or mixing.cost_of_zeros(own) < _LEAST_GAIN * self.settings.prior_facts
+            ):
                 mixing = mixing.with_zeros(own)
         return pooled._replace(mixing=mixing)
 

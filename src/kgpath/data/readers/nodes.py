@@ -61,10 +61,7 @@ def with_names(source: Source, names: str | Path | pd.DataFrame) -> Source:
     )
     rows_found = zip(found, labels, types, strict=True)
     entries = ((i, label, _types(kinds)) for i, label, kinds in rows_found if i is not None)
-    own = [
-        source.entities.keys[at] if at is not None else key * (key not in source.relations.ids)
-        for at, key in zip(found, keys, strict=True)
-    ]
+    own = [source.entities.keys[at] if at is not None else key for at, key in zip(found, keys, strict=True)]
     properties = [*source.properties, *node_properties(table, own, [at for role in roles.values() for at in role])]
     if isinstance(names, Path) and names.name.lower().startswith("entity2text"):
         properties.append(Property(table.origin, "description", "text", own, labels))

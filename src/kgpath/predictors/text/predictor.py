@@ -15,9 +15,11 @@ from kgpath.graph.queries import Queries, Query
 from kgpath.predictors.interface import Citation, Predictor
 from kgpath.predictors.text import towers
 from kgpath.predictors.text.mentions import mentions
+from kgpath.predictors.text.relevance import bears_on_facts
 from kgpath.predictors.text.settings import TextSettings
 from kgpath.predictors.training_data import TrainingData
 from kgpath.support.arrays import Floats, Ints, highest, stable_hash
+from kgpath.support.messages import notice
 from kgpath.support.stored import Arrays, nest, unnest
 
 _SHARPNESS, _LEAST_VOTE = 10.0, 0.002
@@ -72,7 +74,11 @@ class Text(Predictor):
         self.centre, self.spread = known.mean(0), np.where(spread > 0, spread, np.inf).astype(np.float32)
         self.seed = np.array(stable_hash(data.seed, "text"))
         start = self._initial(data.graph.num_edge_types)
-        self.weights = train_towers(start, self._standardised(attributes), data, self.settings)
+        vectors = self._standardised(attributes)
+        self.has_learned = bears_on_facts(data.graph, vectors, np.random.default_rng(self.seed))
+        if not self.has_learned:
+            notice("Entities that read alike have no facts alike, or too few to tell. So their texts get no weight.")
+        self.weights = train_towers(start, vectors, data, self.settings) if self.has_learned else start
         self.typical = towers.keys(self.weights, towers.unit((known[:_TYPICAL] - self.centre) / self.spread)).mean(0)
 
     def untrained(self) -> Self:
@@ -128,10 +134,10 @@ class Text(Predictor):
         return cited
 
     def to_arrays(self) -> Arrays:
-        return super().to_arrays() | nest("weights", self.weights)
+        return super().to_arrays() | {"has_learned": np.array(self.has_learned)} | nest("weights", self.weights)
 
     def load_arrays(self, arrays: Arrays) -> None:
-        self.weights = unnest("weights", arrays)
+        self.weights, self.has_learned = unnest("weights", arrays), bool(arrays["has_learned"])
         self.centre, self.spread, self.seed, self.typical = map(
             arrays.__getitem__, ("centre", "spread", "seed", "typical")
         )
