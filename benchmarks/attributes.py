@@ -34,11 +34,11 @@ def train(data: kgpath.Dataset, *without: str, **settings: object) -> kgpath.Run
     return kgpath.train(data, without=["embedding", *without], **options)
 
 
-def reciprocal_ranks(run: kgpath.Run) -> pd.DataFrame:
+def reciprocal_ranks(run: kgpath.Run, data: kgpath.Dataset) -> pd.DataFrame:
     """A row for each test fact and direction, with the `entity` that asks and its `answer`."""
-    stored, rows = stored_run(run), []
+    stored, whole, rows = stored_run(run), replace(run.data, test=data.test), []
     for relation in stored.answerable:
-        forwards, stack = HeldOut.of(run.data, relation, "test").lone_last, stored.reasoner(relation)[0]
+        forwards, stack = HeldOut.of(whole, relation, "test").lone_last, stored.reasoner(relation)[0]
         for own in (forwards, forwards.backwards):
             asking, answers = own.split.facts.T
             scored = stack.score_each(own.graph, Queries.of(entities := np.unique(asking), own.edge_type))
@@ -50,7 +50,8 @@ def reciprocal_ranks(run: kgpath.Run) -> pd.DataFrame:
 
 
 def with_and_without(data: kgpath.Dataset) -> pd.DataFrame:
-    plain, described = (reciprocal_ranks(train(data, *without)) for without in (ATTRIBUTES, []))
+    untested = replace(data, test=data.test[:1])  # so that the facts are ranked only once
+    plain, described = (reciprocal_ranks(train(untested, *without), data) for without in (ATTRIBUTES, []))
     return plain.rename(columns={"rr": "without"}).assign(**{"with": described["rr"]})
 
 

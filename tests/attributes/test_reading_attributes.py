@@ -65,6 +65,11 @@ def test_a_date_is_a_year_with_a_fraction(text):
     assert read_quantities("when", [text, "1990"]) == ({text: pytest.approx(2001 + 194 / 365), "1990": 1990}, True, "")
 
 
+def test_a_spreadsheets_day_number_is_a_date_only_under_a_dates_name():
+    assert read_quantities("born", ["29416"]).values == {"29416": pytest.approx(1980.533, abs=0.003)}
+    assert read_quantities("pay_per_year", ["29416"]) == ({"29416": 29416}, False, "")
+
+
 def test_dates_that_are_partial_ancient_unclear_or_impossible():
     read = read_quantities("when", ["1980-##-##", "-0044-01-01", "03/04/2001", "2001-02-30", "n/a"])
     assert math.isnan(read.values.pop("n/a"))
@@ -77,7 +82,7 @@ def test_dates_that_are_partial_ancient_unclear_or_impossible():
     [
         ("ana\ta poet, of Lyon\nben\ta baker\n", "text.tsv"),
         ('My people\n\nPerson,Description\nana,"a poet, of Lyon"\nben,a baker\ncy,\n', "text.csv"),
-        ("text;ID\na poet, of Lyon;ana\na baker;ben\n", "text.csv"),
+        ("text;Entity\na poet, of Lyon;ana\na baker;ben\n", "text.csv"),
         (json.dumps({"ana": "a poet, of Lyon", "ben": "a baker"}), "text.json"),
         (json.dumps({"ana": {"description": "a poet, of Lyon", "url": "x"}, "ben": {"label": "a baker"}}), "text.json"),
     ],

@@ -114,6 +114,7 @@ EDGE = '{"type":"relationship","id":"9","label":"%s","start":{"id":"%s"},"end":{
     [
         ("head,relation,tail,is_true\na,r,b,Yes\nb,s,c,yes\na,r,c,No\n", None),
         ("Drug,Effect,Disease,Label\na,r,b,1\nb,s,c,1\na,r,c,0\n", None),
+        ("head,relation,tail,label\na,r,b,1.00E+00\nb,s,c,+1\na,r,c,\N{MINUS SIGN}1\n", None),
         ("a,r,b,True\nb,s,c,True\na,r,c,False\n", None),
         ("a\tr\tb\t0.5\t1\nb\ts\tc\t0.1\t1\na\tr\tc\t0.2\t-1\n", None),
         ("1,a,r,b\n1,b,s,c\n-1,a,r,c\n", "2,3,4"),
@@ -172,6 +173,7 @@ def test_an_id_map_does_not_rename_names_that_are_numbers(folder):
     ("content", "message"),
     [
         ("head,relation,tail,label\na,r,b,1\nb,s,c,\na,r,c,-1\n", "empty in line 3"),
+        ("head,relation,tail,label\na,r,b,1\nb,s,c,#N/A\na,r,c,-1\n", "'#N/A' in line 3"),
         ("1 2 0.5\n2 3 0.25\n3 4 0.1\n4 1 0.2\n", r"--columns 1,2\."),
         ("1 2 {}\n2 3 {}\n3 4 {}\n4 1 {}\n", r"--columns 1,2\."),
         ("Source,Target,Type,Id,Label\na,b,Directed,0,r\nb,c,Directed,1,r\nc,a,Directed,2,s\n", "--columns 1,5,2"),

@@ -98,7 +98,8 @@ class Column:
 
     def equals(self, *names: str) -> Mask:
         """Which rows hold one of `names`."""
-        return np.array([value in names for value in self.values], dtype=bool)[self.codes]
+        wanted = set(names)
+        return np.array([value in wanted for value in self.values], dtype=bool)[self.codes]
 
     def take(self, rows: Ints | Mask) -> "Column":
         """Some rows, and only the values that they use."""

@@ -90,7 +90,9 @@ def _table(source: str | Path | pd.DataFrame, what: str, is_header: Callable[[li
 
     def is_first_header(row: list[str], top: list[list[str]]) -> bool:
         """Further down, a row of words is a text, or a value that cannot be read."""
-        return row == next((one for one in top if sum(map(bool, one)) > 1), row) and is_header(row)
+        full = [one for one in top if sum(map(bool, one)) > 1]
+        first = next((one for one in full[:2] if _has_id(one) and is_header(one)), full[0] if full else row)
+        return row == first and 3 * len(full) >= len(top) and is_header(row)
 
     table = read_table(source, Shape(is_first_header, fields=2, spaced=False))
     if not len(table) or table.width < 2:
@@ -100,10 +102,14 @@ def _table(source: str | Path | pd.DataFrame, what: str, is_header: Callable[[li
     return table
 
 
+def _has_id(row: list[str]) -> bool:
+    return not {"id", "entity", "node"}.isdisjoint(map(word, row))
+
+
 def _is_text_header(row: list[str]) -> bool:
     """A first cell such as "title" may be an entity, unless another is the word for an id."""
     words = [word(cell) for cell in row]
-    return not {*TEXT_NAMES, *LABEL_NAMES.split()}.isdisjoint(words if "id" in words else words[1:])
+    return not {*TEXT_NAMES, *LABEL_NAMES.split()}.isdisjoint(words if _has_id(row) else words[1:])
 
 
 def _is_numbers_header(row: list[str]) -> bool:
@@ -127,11 +133,13 @@ def _lists_attributes(table: Table, names: int, values: int) -> bool:
 
 
 def _by_attribute(table: Table, keys: Sequence[str], names: int, values: int) -> list[Property]:
-    rows = defaultdict(list)
+    """Names that differ only in case or punctuation are one attribute, as they are in a header."""
+    rows, spelling = defaultdict(list), dict[str, str]()
     for name, *row in zip(
         table.column(names).tolist(), keys, table.column(values).tolist(), table.lines.tolist(), strict=True
     ):
-        rows[local_name(name) if "://" in name else name or "value"].append(row)
+        name = local_name(name) if "://" in name else name or "value"
+        rows[spelling.setdefault(word(name), name)].append(row)
     return [_numbers(table, name, *zip(*own, strict=True)) for name, own in rows.items()]
 
 

@@ -4,12 +4,14 @@ import calendar
 import datetime
 import math
 import re
+import unicodedata
 from collections.abc import Collection
 from contextlib import suppress
 from typing import NamedTuple
 
 from dateutil import parser
 
+_EXCEL_DAY_0 = 1900 - 2 / 365
 _MISSING = {"", "na", "n/a", "nan", "null", "none", "unknown", "?", "-"}
 _DATE_WORDS = {"date", "year", "born", "birth", "death", "died", "founded", "released", "dob"}
 
@@ -41,13 +43,18 @@ def read_quantities(name: str, texts: Collection[str], separator: str = "") -> Q
     dates, date_doubt = _dates([text for text in given if text not in numbers])
     years = {text: value for text, value in numbers.items() if 100 <= abs(value) <= 3000}
     words = set(re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+    if words & (_DATE_WORDS - {"year"}) and numbers and all(3000 < value < 80_000 for value in numbers.values()):
+        days = {text: _EXCEL_DAY_0 + value / 365.2425 for text, value in numbers.items()}
+        return Quantities(days | dates | missing, True, f"{min(days)!r} is read as a spreadsheet's number of a day")
     if dates and len(dates) + len(years) >= len(numbers):
         return Quantities(years | dates | missing, True, date_doubt)
     return Quantities(numbers | missing, bool(words & _DATE_WORDS) and 2 * len(years) > len(numbers), doubt)
 
 
 def _numbers(texts: list[str], separator: str) -> tuple[dict[str, float], str]:
-    bare = {text: _DRESSING.sub("", text).replace("\N{MINUS SIGN}", "-") for text in texts}
+    bare = {
+        text: _DRESSING.sub("", unicodedata.normalize("NFKC", text)).replace("\N{MINUS SIGN}", "-") for text in texts
+    }
     commas = [one for one in bare.values() if _COMMA_FRACTION.fullmatch(one)]
     unclear = [one for one in bare.values() if one.count(",") + one.count(".") == 1 and _is_grouped(one)]
     dots_group = any(one.count(".") > 1 and _GROUPED["."].fullmatch(one) for one in bare.values())
