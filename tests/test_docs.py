@@ -4,6 +4,7 @@ import shlex
 from pathlib import Path
 
 import pytest
+from described import library
 from helpers import TINY, TINY_AGENTS, staff
 
 import kgpath
@@ -33,7 +34,11 @@ def follow(tmp_path, monkeypatch):
 
     def shrunk(chosen, **named):
         return resolve(
-            chosen | TINY | TINY_AGENTS[chosen.get("agent", "attnpath")] | {"reasoner.queries": 100}, **named
+            chosen
+            | TINY
+            | TINY_AGENTS[chosen.get("agent", "attnpath")]
+            | {"reasoner.queries": 100, "text.width": 8, "text.model": "ngrams"},
+            **named,
         )
 
     monkeypatch.setattr(pipeline, "resolve", shrunk)
@@ -72,6 +77,14 @@ def test_the_curating_page_works(follow, capsys):
     Path("diseases.csv").write_text("beta fever\nfirm 2\n")
     follow("docs/curating.md")
     assert "betazine -targets-> team 2 -teamOf-> firm 2" in capsys.readouterr().out
+
+
+def test_the_attributes_page_works(follow, capsys):
+    for name, table in zip(("books", "blurbs", "dates"), library(), strict=True):
+        table.to_csv(f"{name}.csv", index=False)
+    Path("new_blurbs.csv").write_text("a new book,notes on the cello sonata\n")
+    follow("docs/attributes.md")
+    assert "a new book -keptOn-> shelf 1" in capsys.readouterr().out
 
 
 def test_the_experiments_page_works(follow, capsys):

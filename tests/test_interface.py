@@ -65,6 +65,7 @@ def run_lines(run):
     training = kgpath.TrainingData.of(run.data, None, checkpoint=run.path)
     for kind, thing, names in (
         ("Dataset", run.data, ("name", "entities", "relations", "graph.data.edge_index", "graph.data.edge_type")),
+        ("Dataset", run.data, ("attributes",)),
         ("TrainingData", training, ("graph", "facts", "valid", "refuted", "seed", "device", "checkpoint")),
         ("TrainingData.graph", training.graph, ("num_entities", "num_edge_types", "head", "edge_type", "tail")),
         ("TrainingData.graph", training.graph, ("data", "degree", "answers_of", "training_ids")),

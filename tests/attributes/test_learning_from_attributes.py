@@ -162,3 +162,10 @@ def test_without_the_extra_spelling_serves_and_a_named_model_is_refused(monkeypa
     assert "`text` extra" in caplog.text
     with pytest.raises(kgpath.InputError, match="`text` extra"):
         encoding.encoded(Attributes(["a poet"]), "some/model")
+
+
+def test_text_can_be_the_only_member_but_there_must_be_one():
+    options = {"agent": "none", "without": ["linear", "flow", "embedding"], "settings": SETTINGS}
+    assert tail_mrr(kgpath.train(FACTS, "keptOn", text=TEXTS, **options), "keptOn")["reasoner"] > 0.9
+    with pytest.raises(kgpath.InputError, match="no member"):
+        kgpath.train(FACTS, "keptOn", **options)

@@ -59,7 +59,6 @@ def test_arguments_beat_settings_which_beat_a_file_which_beats_the_agents_defaul
         ({"predictor": "pykeen.models:RotatE", "predictors.epochs": 1}, "These are named: 'rotate'"),
         ({"predictor": "pykeen.models:RotatE", "reasoner.enabled": False}, "which is switched off"),
         ({"predictors.rotate.epochs": 1}, "None is named"),
-        ({"reasoner.without": ["linear", "flow", "embedding"]}, "no member"),
         ({"agent": "none", "reward": "divine"}, "no policy to reward"),
         ({"agent": "minerva", "train.teacher_updates": 1}, "chooses edges"),
     ],

@@ -36,8 +36,9 @@ def reasons_text(row: Mapping[str, Any]) -> list[str]:
 
 
 def attributes_text(row: Mapping[str, Any]) -> list[str]:
-    """What the text, the numbers and the types say for a fact, heaviest first."""
-    return [reason["rule"] for reason in row.get("attributes", ()) if reason["weight"] > 0]
+    """What the text, the numbers and the types say for a fact. What a reader can check comes first."""
+    supporting = (reason for reason in row.get("attributes", ()) if reason["weight"] > 0)
+    return [reason["rule"] for reason in sorted(supporting, key=lambda one: one["part"] in ("text", "similarity"))]
 
 
 def unsupported_text(row: Mapping[str, Any]) -> str:

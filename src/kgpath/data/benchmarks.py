@@ -123,7 +123,11 @@ def _described(read: Callable[[], Source], text: str, numbers: str | None = None
     from kgpath.data.describing import read_properties
 
     source = read()
-    return replace(source, properties=read_properties(_file(text), numbers and _file(numbers), source.entities))
+    texts, *_ = properties = read_properties(_file(text), numbers and _file(numbers), source.entities)
+    if source.entities.labels is None:  # WordNet's texts begin with the word
+        word = {key: gloss.partition(",")[0] for key, gloss in zip(texts.keys, texts.values, strict=True)}
+        source = replace(source, entities=replace(source.entities, labels=[word[key] for key in source.entities.keys]))
+    return replace(source, properties=properties)
 
 
 def _inside_pykeen(name: str) -> Source:

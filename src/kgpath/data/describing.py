@@ -86,7 +86,7 @@ def _texts(entities: Names, properties: list[Property]) -> list[str] | None:
         parts |= own
     if not parts:
         return None
-    notice(f"{len(parts):,} of the {len(entities):,} entities have a text in {properties[-1].origin}.")
+    notice(f"{properties[-1].origin} gives a text to {len(parts):,} of the {len(entities):,} entities.")
     return [" ".join(sorted(parts.get(at, ()))) for at in range(len(entities))]
 
 

@@ -13,7 +13,7 @@ HEADER = ["head", "relation", "tail"]
 FRAME = pd.DataFrame({"tail": ["NA", "007"], "more": [[1], []], "Relation": "r", "head": [7, 8]})
 FACTS = {("7", "r", "NA"), ("8", "r", "007")}
 TURTLE = """@prefix e: <http://e.org/> . @prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> .
-e:ana a e:Person ; rdfs:label "Anne"@fr, "Ana"@en ; e:age 30 .
+e:ana a e:Person ; rdfs:label "Anne"@fr, "Ana"@en ; e:age 30 ; e:nick "A" .
 e:ana e:owns [ e:in e:lyon ] .
 e:ben e:owns [ e:in e:nice ] .
 """
