@@ -112,7 +112,7 @@ def explain(
                 probability=float(expit(score)),
                 known=bool(answer == query.hidden),
                 parts=dict.fromkeys(_ALWAYS_SHOWN, 0.0) | parts | {"baseline": score - sum(parts.values())},
-                **reasons,
+                **reasons,  # type: ignore[arg-type]
             )
         )
     return explanations

@@ -128,7 +128,12 @@ def train(
     """
     started = time.monotonic()
     named = {"agent": agent, "reward": reward, "predictor": predictor, "without": without}
-    named |= {"avoid": avoid, "through": through, "follow": follow, "text_model": text_model and str(text_model)}
+    named |= {
+        "avoid": avoid,
+        "through": through,
+        "follow": follow,
+        "text_model": None if text_model is None else str(text_model),
+    }
     chosen = chosen_settings(config, settings, **named, seed=seed, device=device)
     if relation is None:
         relation, chosen = "all", {"agent": NO_AGENT} | chosen

@@ -74,7 +74,7 @@ def _cached(model: str, texts: Sequence[str], encode: Callable[[list[str]], Floa
     """The cache grows a file at a time, so that an encoding resumes, and a changed text costs only itself."""
     files = [(file.name, file.stat().st_mtime_ns) for file in sorted(Path(model).glob("*.*"))]
     folder, keys = cache_dir() / "text" / f"{stable_hash(model, files):x}", stable_hashes(0, texts).tolist()
-    wanted, found = set(keys), {}
+    wanted, found = set(keys), dict[int, Floats]()
     for file in sorted(folder.glob("*.safetensors")):
         with suppress(InputError):
             arrays = read_arrays(file)[0]

@@ -80,10 +80,10 @@ class Gaps:
         table[:, self.kinds] = self.by_kind
         by_kind = np.bincount(row, value * table[counts[row, 1].astype(np.int64), kind], len(queries))
         ratios = (counts * self.by_count).sum(1) + by_kind
-        for row in np.flatnonzero(graph.answerable[queries.entity] & (graph.degree[queries.entity] == 0)):
+        for lone in np.flatnonzero(graph.answerable[queries.entity] & (graph.degree[queries.entity] == 0)):
             # One that has only a text lacks all the answers that entities of like text have.
-            alike = _alike(graph, int(queries.entity[row]))
-            ratios[row] = np.log(_TRUE_FOR_A_MISSING * len(graph.answers(alike, self.edge_type)[0]) / _ALIKE + 1e-3)
+            alike = _alike(graph, int(queries.entity[lone]))
+            ratios[lone] = np.log(_TRUE_FOR_A_MISSING * len(graph.answers(alike, self.edge_type)[0]) / _ALIKE + 1e-3)
         return ratios
 
     def of_all(self, graph: KnowledgeGraph) -> Floats:

@@ -85,10 +85,10 @@ def read_rdf(path: Path, content: bytes, options: Options) -> Facts:
 
     facts = Facts.of(triples)
     shown = [label.get(key) or local_name(key) for key in facts.relation.values]
-    relation = replace(facts.relation, labels=shown)
-    unlinked = label.keys() - {*facts.head.values, *facts.tail.values, *relation.values}
+    relations = replace(facts.relation, labels=shown)
+    unlinked = label.keys() - {*facts.head.values, *facts.tail.values, *relations.values}
     nodes = [(key, label[key], "") for key in sorted(unlinked)]
-    return Facts(entities(facts.head), relation, entities(facts.tail), nodes=nodes, properties=properties)
+    return Facts(entities(facts.head), relations, entities(facts.tail), nodes=nodes, properties=properties)
 
 
 def _property(path: Path, name: str, rows: list[Any]) -> Property | None:

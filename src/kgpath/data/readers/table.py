@@ -171,8 +171,8 @@ class Grid:
             return values.take(pa.array(starts + index, mask=sizes <= index))
 
         table = Table(self.origin, self.unit, header and header[:width], width, cells, self.lines[kept], faults)
-        first = next(iter(self.top[titles + (header is not None) :]), ())
-        return replace(table, extent=self.extent[kept], separator=self.separator, first=first)
+        row: list[str] = next(iter(self.top[titles + (header is not None) :]), [])
+        return replace(table, extent=self.extent[kept], separator=self.separator, first=row)
 
     @property
     def _is_numbered(self) -> bool:

@@ -27,7 +27,7 @@ def mentions(names: Sequence[str], texts: Sequence[str]) -> csr_array:
             called[words].append(entity)
     named = {words: own for words, own in called.items() if 0 < len(words) <= _LONGEST_NAME}
     longest = {words[0]: len(words) for words in sorted(named, key=len)}
-    rows, columns, places = [], [], []
+    rows, columns, places = list[int](), list[int](), list[int]()
     for entity, (own, opening) in enumerate(zip(parts, openings, strict=True)):
         words = (_words("".join(own[1:])) if opening in named and own[1:] else _words(texts[entity]))[:_WORDS_READ]
         found: dict[int, int] = {}

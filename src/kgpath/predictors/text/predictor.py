@@ -75,7 +75,7 @@ class Text(Predictor):
         self.seed = np.array(stable_hash(data.seed, "text"))
         start = self._initial(data.graph.num_edge_types)
         vectors = self._standardised(attributes)
-        self.has_learned = bears_on_facts(data.graph, vectors, np.random.default_rng(self.seed))
+        self.has_learned = bears_on_facts(data.graph, vectors, np.random.default_rng(int(self.seed)))
         if not self.has_learned:
             notice("Entities that read alike have no facts alike, or too few to tell. So their texts get no weight.")
         self.weights = train_towers(start, vectors, data, self.settings) if self.has_learned else start

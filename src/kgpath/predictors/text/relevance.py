@@ -17,7 +17,7 @@ def bears_on_facts(graph: KnowledgeGraph, vectors: Floats, rng: np.random.Genera
 
     Each is measured against another fact of the same edge type. `vectors` `[entities, D]` have unit length or none.
     """
-    has_text, gains = vectors.any(1), [np.empty((0, 2))]
+    has_text, gains = np.asarray(vectors.any(1)), [np.empty((0, 2))]
     edges = np.flatnonzero(has_text[graph.edge_index].all(0) & (graph.head != graph.tail))
     # One edge for an entity and a type, so that a hub counts once.
     edges = rng.permutation(edges)

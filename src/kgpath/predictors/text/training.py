@@ -3,6 +3,7 @@
 import math
 from functools import partial
 
+import numpy as np
 import torch
 from torch import nn
 from torch.nn.functional import cross_entropy, dropout
@@ -22,7 +23,7 @@ _DROPOUT, _DECAY, _WARM_UP = 0.1, 0.05, 0.1
 
 def train_towers(start: Arrays, vectors: Floats, data: TrainingData, settings: TextSettings) -> Arrays:
     """`vectors` `[entities, size]` are zero where there is no text, and such entities' facts teach nothing."""
-    device, has_text = choose_device(data.device), vectors.any(1)
+    device, has_text = choose_device(data.device), np.asarray(vectors.any(1))
     edges = torch.from_numpy(with_inverses(data.facts[has_text[data.facts[:, ::2]].all(1)])).to(device)
     if not len(edges):
         return start
