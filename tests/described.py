@@ -6,7 +6,12 @@ from curated import SMALL, table
 
 TOPICS = ["volcano lava magma", "violin cello sonata", "wheat barley harvest", "glacier frost snow"]
 TOPICS += ["comet orbit nebula", "coral reef lagoon"]
-SETTINGS = SMALL | {"text.width": 16, "text.model": "ngrams", "reasoner.without": ["flow", "embedding"]}
+SETTINGS = SMALL | {
+    "text.width": 16,
+    "text.batch_size": 128,
+    "text.model": "ngrams",
+    "reasoner.without": ["flow", "embedding"],
+}
 
 
 def library(books=240):

@@ -78,6 +78,15 @@ def test_a_new_entity_needs_only_a_description(run, caplog):
     assert "a new book" not in set(run.complete(text=NEW)["head"])
 
 
+def test_a_new_entity_gets_its_numbers_too_and_needs_no_type():
+    ids = sorted({name for fact in triples(FACTS) for name in fact[::2]})
+    names = pd.DataFrame({"id": ids, "type": [name.split()[0] for name in ids]})
+    run = kgpath.train(kgpath.load(FACTS, names=names, text=TEXTS, numbers=NUMBERS), settings=SETTINGS)
+    run = run.on(text=NEW, numbers=pd.DataFrame({"id": ["a new book"], "Published": ["1770-06-01"]}))
+    assert run.predict("a new book", relation="writtenBy")["tail"][0] == "author 10"
+    assert run.predict(tail="shelf 1", relation="keptOn", top=1)["head"][0] == "a new book"
+
+
 def test_shuffled_text_earns_no_weight():
     shuffled = TEXTS.assign(text=np.random.default_rng(0).permutation(TEXTS["text"]))
     run = kgpath.train(FACTS, "keptOn", agent="none", text=shuffled, settings=SETTINGS)
@@ -138,6 +147,7 @@ def test_a_text_names_entities_by_their_names_and_their_openings():
     texts = ["oak, a tree of the genus Quercus", "tree: a plant with leaves", "", "Trees and oaks"]
     found = mentions(["1", "2", "Genus Quercus", "4"], texts).toarray()
     assert found == pytest.approx(np.array([[0, 0.8, 0.5, 0], [0] * 4, [0] * 4, [2 / 3, 1, 0, 0]]))
+    assert not mentions(["Tom", "Big"], ["American actor, born 1956", "A film about an American actor"]).nnz
 
 
 def test_a_model_compares_meanings_and_encodes_each_text_once(monkeypatch):

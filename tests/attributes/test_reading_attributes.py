@@ -83,7 +83,9 @@ def test_dates_that_are_partial_ancient_unclear_or_impossible():
         ("ana\ta poet, of Lyon\nben\ta baker\n", "text.tsv"),
         ('My people\n\nPerson,Description\nana,"a poet, of Lyon"\nben,a baker\ncy,\n', "text.csv"),
         ("text;Entity\na poet, of Lyon;ana\na baker;ben\n", "text.csv"),
-        (json.dumps({"ana": "a poet, of Lyon", "ben": "a baker"}), "text.json"),
+        ('id,remarks\nana,"a poet, of Lyon"\nben,a baker\n', "text.csv"),
+        ('name,id,description\nana,17,"a poet, of Lyon"\nben,18,a baker\n', "text.csv"),
+        (json.dumps({"ana": "a poet, of Lyon", "title": "", "ben": "a baker"}), "text.json"),
         (json.dumps({"ana": {"description": "a poet, of Lyon", "url": "x"}, "ben": {"label": "a baker"}}), "text.json"),
     ],
 )
@@ -107,6 +109,32 @@ def test_numbers(write, content):
     data = kgpath.load(FACTS, numbers=write(content))
     assert filled(data) == {("ana", "born"): 1980, ("ben", "born"): 1990, ("ben", "height"): 1.8}
     assert data.entities.attributes.dates == {"born"}
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("country,2019,2020\nana,100,101\n", {("ana", "2019"): 100, ("ana", "2020"): 101}),
+        ("id,name,value\nana,Ana,3\nben,Ben,4\n", {("ana", "value"): 3, ("ben", "value"): 4}),
+        ("id,h_index,pmid,isbn13,postalCode\nana,3,1,2,3\n", {("ana", "h_index"): 3}),
+        ("ana,born,c. 1900\nben,born,1990\n", {("ben", "born"): 1990}),
+        ("id,release_date\nana,20010101\n", {("ana", "release_date"): 2001}),
+    ],
+)
+def test_tables_of_numbers_that_could_be_misread(write, content, expected):
+    assert filled(kgpath.load(FACTS, numbers=write(content))) == expected
+
+
+def test_a_name_goes_before_a_text_that_does_not_begin_with_it(write):
+    names = write("id,name\nana,The Hobbit\nben,Dune (novel)\n", "names.csv")
+    data = kgpath.load(FACTS, names=names, text=write("id,remarks\nana,The story of a burglar\nben,Dune is dry\n"))
+    assert data.attributes["text"].tolist() == ["The Hobbit: The story of a burglar", "Dune is dry", ""]
+    assert kgpath.load(FACTS, text=write("id,title,remarks\nana,Dune,dry\n")).attributes["text"]["ana"] == "Dune: dry"
+
+
+def test_a_lone_description_is_still_the_display_name(write):
+    data = kgpath.load(FACTS, names=write("id,description\nana,Dune\n"))
+    assert (data.entities[0], data.attributes["text"]["ana"]) == ("Dune", "Dune")
 
 
 def test_a_value_that_cannot_be_read_is_reported_with_its_line(write, caplog):

@@ -26,21 +26,16 @@ _MOST_NUMBERS, _REPORTED = 128, 5
 
 def read_properties(text: Any, numbers: Any, entities: Names, *, may_all_be_new: bool = False) -> list[Property]:
     """Those of `--text` and `--numbers`."""
-    found: list[Property] = []
-    for source, read in ((text, read_text), (numbers, read_numbers)):
-        if source is None:
-            continue
-        if not (own := read(source)):
-            raise InputError(
-                f"No column of {source if isinstance(source, str) else 'the table'} holds numbers or dates."
-            )
-        if not (may_all_be_new and read is read_text) and all((_ids(one, entities) < 0).all() for one in own):
+    texts = [] if text is None else read_text(text, entities.ids)
+    values = [] if numbers is None else read_numbers(numbers, entities.ids)
+    new = {key for one in texts for key in one.keys} if may_all_be_new else set()
+    for own in (texts, values):
+        if own and all((_ids(one, entities) < 0).all() and new.isdisjoint(one.keys) for one in own):
             raise InputError(
                 f"No id in {own[0].origin} is an entity of the graph, such as {min(entities.keys)!r}. "
                 f"Its first is {own[0].keys[0]!r}. Put the graph's names for the entities in its first column."
             )
-        found += own
-    return found
+    return texts + values
 
 
 def with_lone(entities: Names, relations: Names, properties: Sequence[Property], unlinked: Entries = ()) -> Names:
@@ -91,8 +86,9 @@ def _texts(entities: Names, properties: list[Property]) -> list[str] | None:
 
 
 def _after_name(name: str, text: str) -> str:
-    first = re.match(r"\w*", name.casefold())
-    return text if first and text.casefold().startswith(first[0]) else f"{name}: {text}"
+    short = re.split("[,(]", name)[0].strip().casefold()
+    is_named = text.casefold().startswith(short) and not text[len(short) : len(short) + 1].isalnum()
+    return text if is_named or not short else f"{name}: {text}"
 
 
 def _numbers(entities: Names, properties: list[Property]) -> tuple[dict[str, Floats], frozenset[str]]:

@@ -70,8 +70,9 @@ class Attributes:
             lacking = ~self.vectors.any(1, keepdims=True)
             fits = vectors is not None and vectors.shape == self.vectors.shape
             vectors = np.where(lacking, vectors, self.vectors) if fits else self.vectors  # type: ignore[arg-type]
-        numbers = dict(older.numbers)
-        for name, values in self.numbers.items():
+        numbers, spelled = dict(older.numbers), {name.casefold(): name for name in older.numbers}
+        for given, values in self.numbers.items():
+            name = spelled.get(given.casefold(), given)
             numbers[name] = np.where(np.isnan(values), numbers.get(name, values), values)
         return Attributes(texts, vectors, model, numbers, self.dates | older.dates, self.typed or older.typed)
 

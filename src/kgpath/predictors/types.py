@@ -12,7 +12,7 @@ from kgpath.predictors.interface import Citation, Predictor
 from kgpath.predictors.training_data import TrainingData
 from kgpath.support.arrays import Floats, Ints
 
-_PSEUDO_COUNT = 2.0
+_PSEUDO_COUNT, _FEW_UNTYPED = 2.0, 0.01
 
 
 class _Groups(NamedTuple):
@@ -51,7 +51,7 @@ class Types(Predictor):
 
         def cited(group: int) -> Citation:
             own, total, name = int(counts[group]), int(counts.sum()), groups.names[group].replace("|", " and ")
-            rule = f"{own / max(total, 1):.0%} of answers " + (f"are of type {name}" if name else "have no type")
+            rule = f"{own / max(total, 1):.0%} of answers are of type {name}" if name else "its type is not known"
             return Citation((), (), float(ratios[group]), "types", rule, own, total, own / max(total, 1))
 
         return [[cited(groups.of[answer])] for answer in answers]
@@ -61,7 +61,11 @@ def _log_ratios(graph: KnowledgeGraph, query: Query) -> Floats:
     share = estimate = _groups(graph).share
     for counts in _counts(graph, query):
         estimate = (counts + _PSEUDO_COUNT * estimate) / (counts.sum() + _PSEUDO_COUNT)
-    return np.log(estimate / share)
+    ratios = np.log(estimate / share)
+    if not _groups(graph).names[0] and len(ratios) > 1:
+        # To have no type is no evidence against an entity, which may be new: it may have the best.
+        ratios[0] = ratios[1:].max() if share[0] < _FEW_UNTYPED else max(ratios[0], 0)
+    return ratios
 
 
 def _counts(graph: KnowledgeGraph, query: Query) -> Floats:

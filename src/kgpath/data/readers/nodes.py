@@ -62,7 +62,9 @@ def with_names(source: Source, names: str | Path | pd.DataFrame) -> Source:
     rows_found = zip(found, labels, types, strict=True)
     entries = ((i, label, _types(kinds)) for i, label, kinds in rows_found if i is not None)
     own = [source.entities.keys[at] if at is not None else key for at, key in zip(found, keys, strict=True)]
-    properties = [*source.properties, *node_properties(table, own, [at for role in roles.values() for at in role])]
+    header = table.header or [""] * table.width
+    taken = [at for role in roles.values() for at in role if word(header[at]) not in TEXT_NAMES]
+    properties = [*source.properties, *node_properties(table, own, taken)]
     if isinstance(names, Path) and names.name.lower().startswith("entity2text"):
         properties.append(Property(table.origin, "description", "text", own, labels))
     entities, relations = described(source.entities, entries), described(source.relations, named)
@@ -140,9 +142,9 @@ def _has_text(header: list[str]) -> bool:
 
 
 def _has_more_than_names(table: Table, roles: dict[str, list[int]]) -> bool:
-    """Whether its only other columns are descriptions or numbers, so that none can be taken for a name."""
-    others = len(data_columns(table, 1)) - 1
-    return len(node_properties(table, [], [at for role in roles.values() for at in role])) >= min(others, 2) > 0
+    """Whether its other columns are attributes. A lone description still serves as the display name."""
+    found = node_properties(table, [], [at for role in roles.values() for at in role])
+    return len(found) > 1 or (len(data_columns(table, 1)) == 2 and [one.kind for one in found] == ["number"])
 
 
 def _roles(table: Table) -> dict[str, list[int]]:

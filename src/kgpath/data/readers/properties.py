@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Container, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -12,49 +12,56 @@ from kgpath.data.readers.quantities import read_quantities
 from kgpath.data.readers.table import Shape, Table
 from kgpath.data.readers.tables import read_table
 from kgpath.data.source import Property
-from kgpath.support.errors import InputError
+from kgpath.support.errors import InputError, quoted
+from kgpath.support.messages import notice
 
 ID_NAMES = "id nodeid entityid identifier key curie iri uri entity node nodeindex index"
 LABEL_NAMES = "name displayname nodename entityname label title"
-TEXT_NAMES = ("text", "description", "definition", "desc", "def", "comment", "abstract", "summary", "gloss", "bio")
+TEXT_NAMES = (
+    *("text", "description", "definition", "desc", "def", "comment", "abstract", "summary", "gloss", "bio"),
+    *("blurb", "overview", "synopsis", "plot", "about"),
+)
 
-_ATTRIBUTE_NAMES = ("attribute", "property", "predicate", "relation", "variable", "field", "key", "name")
-_NO_QUANTITY = re.compile(r"(?i).*(?<![a-z])(id|index|code|zip|postcode|phone|isbn|unnamed.*)|.*(?-i:[a-z]I[dD])")
+_ATTRIBUTE_NAMES = ("attribute", "property", "predicate", "relation", "variable", "field")
+_CODE = re.compile(r"(?i)(.*[^a-z])?(id|pmid|zip|phone|unnamed.*)|.*(code|isbn\d*|(?-i:[a-z]I[dD]))|(node.?)?index")
 _SAMPLE = 200
 
 
-def read_text(source: str | Path | pd.DataFrame) -> list[Property]:
+def read_text(source: str | Path | pd.DataFrame, entities: Container[str]) -> list[Property]:
     """A table of entity and text. Under a header, a name and a description may have a column each."""
     table = _table(source, "text", _is_text_header)
-    words, columns = [word(name) for name in table.header or ()], data_columns(table, 2)
-    key = _id_column(words, columns)
-    named = [at for at in columns if at != key and words and words[at] in LABEL_NAMES.split()][:1]
-    texts = [at for at in columns if at != key and words and words[at] in TEXT_NAMES]
-    parts = [table.column(at).tolist() for at in named + texts or [at for at in columns if at != key]]
+    words, columns = [word(name) for name in table.header or [""] * table.width], data_columns(table, 2)
+    key = _id_column(table, columns, entities)
+    others = [at for at in columns if at != key]
+    named = [at for at in others if words[at] in LABEL_NAMES.split()][:1]
+    texts = [at for at in others if words[at] in TEXT_NAMES]
+    texts = texts or [at for at in others if at not in named and not is_code(words[at])]
+    parts = [table.column(at).tolist() for at in named + texts or others]
     joined = [": ".join(dict.fromkeys(filter(None, row))) for row in zip(*parts, strict=True)]
     return [Property(table.origin, "text", "text", table.column(key).tolist(), joined)]
 
 
-def read_numbers(source: str | Path | pd.DataFrame) -> list[Property]:
+def read_numbers(source: str | Path | pd.DataFrame, entities: Container[str]) -> list[Property]:
     """A table of entity, attribute and value; or one with a header and a column for each attribute."""
     table = _table(source, "numbers", _is_numbers_header)
     words, columns = [word(name) for name in table.header or ()], data_columns(table, 3)
-    keys = table.column(key := _id_column(words, columns)).tolist()
+    keys = table.column(key := _id_column(table, columns, entities)).tolist()
     others = [at for at in columns if at != key]
-    if (
-        words
-        and "value" in words
-        and (named := next((words.index(w) for w in _ATTRIBUTE_NAMES if w in words), key)) != key
-    ):
-        return _by_attribute(table, keys, named, words.index("value"))
-    if len(others) == 2 and (not words or _lists_attributes(table, *others)):
+    if "value" in words and (named := [at for at in others if words[at] in _ATTRIBUTE_NAMES]):
+        return _by_attribute(table, keys, named[0], words.index("value"))
+    if len(others) == 2 and _lists_attributes(table, key, *others):
         return _by_attribute(table, keys, others[0], others[1])
-    if not words:
+    if not table.header:
         raise InputError(
             f"Cannot tell the attributes among the columns of {table.origin}: {table.listing()}. "
             "Give it a header, or rows of entity, attribute and value."
         )
-    return [one for one in node_properties(table, keys, [key]) if one.kind == "number"]
+    if not (found := [one for one in node_properties(table, keys, [key]) if one.kind == "number"]):
+        raise InputError(f"No column of {table.origin} holds numbers or dates. Write them without units.")
+    used = {word(one.name) for one in found}
+    if unused := [table.header[at] for at in others if words[at] not in used]:
+        notice(f"These columns of {table.origin} are codes, or hold no plain numbers or dates: {quoted(unused[:10])}.")
+    return found
 
 
 def node_properties(table: Table, keys: Sequence[str], taken: Collection[int]) -> list[Property]:
@@ -62,7 +69,7 @@ def node_properties(table: Table, keys: Sequence[str], taken: Collection[int]) -
     found = []
     for at, name in enumerate(table.header or ()):
         name = re.sub(r"(?<=.):\w+(\(\w+\))?$", "", name)  # Neo4j's and Gremlin's types
-        if at in taken or not name or _NO_QUANTITY.fullmatch(name):
+        if at in taken or not name or is_code(name):
             continue
         column = table.column(at)
         if word(name) in TEXT_NAMES:
@@ -70,6 +77,11 @@ def node_properties(table: Table, keys: Sequence[str], taken: Collection[int]) -
         elif is_quantity(name, column.values):
             found.append(_numbers(table, name, keys, column.tolist(), table.lines.tolist()))
     return found
+
+
+def is_code(name: str) -> bool:
+    """Whether numbers of that name identify, and do not measure."""
+    return bool(_CODE.fullmatch(name))
 
 
 def is_quantity(name: str, texts: Sequence[str]) -> bool:
@@ -84,15 +96,17 @@ def local_name(iri: str) -> str:
     return re.split("[#/]", iri.strip("<>").rstrip("#/"))[-1]
 
 
-def _table(source: str | Path | pd.DataFrame, what: str, is_header: Callable[[list[str]], bool]) -> Table:
+def _table(
+    source: str | Path | pd.DataFrame, what: str, is_header: Callable[[list[str], list[list[str]]], bool]
+) -> Table:
     if not isinstance(source, str | Path | pd.DataFrame):
         raise InputError(f"The {what} must be a file or a DataFrame.")
 
     def is_first_header(row: list[str], top: list[list[str]]) -> bool:
         """Further down, a row of words is a text, or a value that cannot be read."""
         full = [one for one in top if sum(map(bool, one)) > 1]
-        first = next((one for one in full[:2] if _has_id(one) and is_header(one)), full[0] if full else row)
-        return row == first and 3 * len(full) >= len(top) and is_header(row)
+        first = next((one for one in full[:2] if _has_id(one) and is_header(one, top)), full[0] if full else row)
+        return row == first and 3 * len(full) >= len(top) and is_header(row, top)
 
     table = read_table(source, Shape(is_first_header, fields=2, spaced=False))
     if not len(table) or table.width < 2:
@@ -106,30 +120,36 @@ def _has_id(row: list[str]) -> bool:
     return not {"id", "entity", "node"}.isdisjoint(map(word, row))
 
 
-def _is_text_header(row: list[str]) -> bool:
-    """A first cell such as "title" may be an entity, unless another is the word for an id."""
+def _is_text_header(row: list[str], _: list[list[str]]) -> bool:
+    """A first cell such as "title" or "entity" may be an entity, if a sentence follows it."""
     words = [word(cell) for cell in row]
-    return not {*TEXT_NAMES, *LABEL_NAMES.split()}.isdisjoint(words if _has_id(row) else words[1:])
+    is_terse = _has_id(row) and all(len(cell.split()) <= 2 for cell in row)
+    return is_terse or not {*TEXT_NAMES, *LABEL_NAMES.split()}.isdisjoint(words if _has_id(row) else words[1:])
 
 
-def _is_numbers_header(row: list[str]) -> bool:
-    """The names of columns hold no number."""
-    cells = list(filter(None, row))
-    return len(cells) > 1 and not read_quantities("", cells[1:]).values and not any(map(str.isdecimal, cells[-1][:1]))
+def _is_numbers_header(row: list[str], top: list[list[str]]) -> bool:
+    """The names of columns hold no number, unless they are years. And unlike an attribute's, they do not recur."""
+    cells = list(filter(None, row))[1:]
+    are_years = len(cells) > 1 and all(re.fullmatch(r"(19|20)\d\d", cell) for cell in cells)
+    recurs = any(other != row and other[1:2] == row[1:2] for other in top)
+    are_words = not read_quantities("", cells).values and not any(cell[0].isdecimal() for cell in cells[-1:])
+    return bool(cells) and not recurs and (are_words or are_years)
 
 
-def _id_column(words: list[str], columns: list[int]) -> int:
-    return next((words.index(name) for name in ID_NAMES.split()[:-2] if name in words and name != "key"), columns[0])
+def _id_column(table: Table, columns: list[int], entities: Container[str]) -> int:
+    """Of the columns for an id or a name, and the first, the one that names most entities."""
+    words = [word(name) for name in table.header or ()]
+    ids, labels = ([words.index(name) for name in own.split() if name in words] for own in (ID_NAMES, LABEL_NAMES))
+    candidates = [at for at in [*ids, columns[0], *labels] if at in columns]
+    return max(candidates, key=lambda at: sum(key in entities for key in table.column(at).values))
 
 
-def _lists_attributes(table: Table, names: int, values: int) -> bool:
+def _lists_attributes(table: Table, key: int, names: int, values: int) -> bool:
     """Whether a column of words names what the next holds, rather than being a display name or a type."""
-    header, column = table.header or [], table.column(names)
-    is_known = word(header[names]) in (*LABEL_NAMES.split(), *TEXT_NAMES, "type", "category")
-    repeats = len(table.column(0).values) < len(table)
-    return (
-        not is_known and repeats and not is_quantity("", column.values) and is_quantity("", table.column(values).values)
-    )
+    if is_quantity("", table.column(names).values):
+        return False
+    repeats = len(table.column(key).values) < len(table)
+    return not table.header or (repeats and is_quantity("", table.column(values).values))
 
 
 def _by_attribute(table: Table, keys: Sequence[str], names: int, values: int) -> list[Property]:

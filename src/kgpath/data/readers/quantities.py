@@ -13,7 +13,8 @@ from dateutil import parser
 
 _EXCEL_DAY_0 = 1900 - 2 / 365
 _MISSING = {"", "na", "n/a", "nan", "null", "none", "unknown", "?", "-"}
-_DATE_WORDS = {"date", "year", "born", "birth", "death", "died", "founded", "released", "dob"}
+_DATE_WORDS = {"date", "year", "born", "birth", "death", "died", "founded", "released", "published", "created", "dob"}
+_OTHER_WORDS = {"weight", "per", "rate", "count", "age", "number", "years"}
 
 _DRESSING = re.compile(r"[\s'’$€£¥%]")  # noqa: RUF001
 _PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
@@ -43,6 +44,10 @@ def read_quantities(name: str, texts: Collection[str], separator: str = "") -> Q
     dates, date_doubt = _dates([text for text in given if text not in numbers])
     years = {text: value for text, value in numbers.items() if 100 <= abs(value) <= 3000}
     words = set(re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+    words = set() if words & _OTHER_WORDS else words
+    if words & _DATE_WORDS and numbers and all(re.fullmatch(r"\d{8}", text) for text in numbers):
+        dashed = {f"{text[:4]}-{text[4:6]}-{text[6:]}": text for text in numbers}
+        return Quantities({dashed[text]: day for text, day in _dates([*dashed])[0].items()} | dates | missing, True, "")
     if words & (_DATE_WORDS - {"year"}) and numbers and all(3000 < value < 80_000 for value in numbers.values()):
         days = {text: _EXCEL_DAY_0 + value / 365.2425 for text, value in numbers.items()}
         return Quantities(days | dates | missing, True, f"{min(days)!r} is read as a spreadsheet's number of a day")

@@ -15,7 +15,7 @@ from kgpath.data.readers.content import name_parts
 from kgpath.data.readers.encoding import Facts
 from kgpath.data.readers.facts import Options
 from kgpath.data.readers.headers import word
-from kgpath.data.readers.properties import TEXT_NAMES, is_quantity, local_name
+from kgpath.data.readers.properties import TEXT_NAMES, is_code, is_quantity, local_name
 from kgpath.data.readers.table import counted, refuse_or_skip
 from kgpath.data.readers.text import utf8
 from kgpath.data.source import RDF_TYPE, Property
@@ -97,7 +97,9 @@ def _property(path: Path, name: str, rows: list[Any]) -> Property | None:
     keys, _, values = zip(*(row for row in rows if not row[1] or row[0] not in english), strict=True)
     if word(name) in TEXT_NAMES or name == "IAO_0000115":  # OBO's definition
         return Property(str(path), "description", name, keys, values)
-    return Property(str(path), "number", name, keys, values) if is_quantity(name, values) else None
+    return (
+        Property(str(path), "number", name, keys, values) if not is_code(name) and is_quantity(name, values) else None
+    )
 
 
 def needs_pyoxigraph(work: str) -> None:

@@ -128,7 +128,7 @@ def _json(origin: str, text: bytes, shape: Shape) -> Table:
         by_column = shape.is_header(list(document), [])  # as pandas writes it
         rows_by_id = pd.DataFrame(document, dtype=object).to_dict("index") if by_column else document
         document = [{"id": key} | row for key, row in rows_by_id.items()]
-    elif isinstance(document, dict) and shape.fields == 2 and not shape.spaced and not shape.is_header([*document], []):
+    elif isinstance(document, dict) and shape.fields == 2 and not shape.spaced and not {"id", "entity"} & {*document}:
         document = [list(pair) for pair in document.items()]  # texts or names by their ids
     if isinstance(document, list) and all(isinstance(row, dict | list) for row in document):
         limits.ROWS.check(origin, len(document))
