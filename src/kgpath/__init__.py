@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from kgpath.predictors.interface import Predictor as Predictor
     from kgpath.predictors.training_data import TrainingData as TrainingData
     from kgpath.reproduction.pipeline import reproduce as reproduce
+    from kgpath.server.app import serve as serve
     from kgpath.support.errors import InputError as InputError
     from kgpath.support.settings import Settings as Settings
     from kgpath.viz.explorer import explore as explore
@@ -44,6 +45,7 @@ _HOMES = {
     "compare": "api.comparing",
     "tune": "api.tuning",
     "explore": "viz.explorer",
+    "serve": "server.app",
     "reproduce": "reproduction.pipeline",
     "Run": "api.run",
     "Dataset": "data.dataset",

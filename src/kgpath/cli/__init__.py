@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import kgpath
-from kgpath.cli import asking, curating, experimenting, learning, reproducing, viewing
+from kgpath.cli import asking, curating, experimenting, learning, reproducing, serving, viewing
 from kgpath.support.arguments import worded_as_flags
 from kgpath.support.errors import InputError, machine_limits
 
@@ -23,7 +23,7 @@ for _command in (
     *(learning.stats, learning.pretrain, learning.train, learning.evaluate),
     *(curating.complete, curating.audit, curating.relate),
     *(asking.predict, asking.explain, asking.score, asking.paths),
-    *(viewing.attention, viewing.report),
+    *(viewing.attention, viewing.report, serving.serve),
     *(experimenting.tune, experimenting.compare, experimenting.export),
     reproducing.reproduce,
 ):

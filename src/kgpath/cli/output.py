@@ -33,8 +33,9 @@ def print_json(content: Any) -> None:
 
 
 def records(table: "pd.DataFrame") -> list[dict[str, Any]]:
-    """A table as JSON objects, with null for what is missing."""
-    return table.astype(object).where(table.notna(), None).to_dict("records")
+    from kgpath.support import export  # only now, since `--help` needs no pandas
+
+    return export.records(table)
 
 
 def print_line(text: str = "") -> None:

@@ -35,6 +35,16 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
     write_bytes(path, _FORMATS[path.suffix.lower()](frame))
 
 
+def table_bytes(frame: pd.DataFrame, suffix: str) -> bytes:
+    return workbook(frame) if suffix == ".xlsx" else _FORMATS[suffix](frame)
+
+
+def records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """A table as JSON objects, with null for what is missing."""
+    cells, columns = table.to_numpy(object), table.columns.tolist()
+    return [dict(zip(columns, row, strict=True)) for row in np.where(pd.isna(cells), None, cells).tolist()]
+
+
 def workbook(frame: pd.DataFrame) -> bytes:
     """One sheet, in which text stays text even if it looks like a formula."""
     from openpyxl import Workbook

@@ -1,0 +1,104 @@
+"""What the review page asks of a run, beyond its commands. It is not part of the public API."""
+
+import heapq
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kgpath.answering import flows
+from kgpath.answering.explanation_text import best_walks
+from kgpath.api.run import Run, probability_meaning, stored_run
+from kgpath.storage.reviews import Decision
+
+_ROLES = ["head", "relation", "tail"]
+
+
+class Browser:
+    def __init__(self, run: Run) -> None:
+        self.run, self._stored, self._entities = run, stored_run(run), run.data.entities
+
+    def summary(self) -> dict[str, Any]:
+        data = self.run.data
+        relations = {data.relations[one]: data.relations.keys[one] for one in self._stored.answerable}
+        counts = {"entities": len(data.entities), "facts": len(data.facts)}
+        return counts | {"data": data.name, "relations": relations, "meaning": probability_meaning(self.run)}
+
+    def search(self, text: str, top: int) -> list[dict[str, str]]:
+        """The entities whose name or id holds the text: first those that begin with it, and then the shortest."""
+        text = text.strip().casefold()
+        found = ((not name.startswith(text), len(name), at) for at, name in enumerate(self._searched) if text in name)
+        return [self._about(at) for *_, at in heapq.nsmallest(top, found)]
+
+    def entity(self, name: str, top: int, skip: int) -> dict[str, Any]:
+        """With its attributes, and `top` of its stored facts after the first `skip`."""
+        at, graph, attributes = self._entities.find(name), self.run.data.graph, self._entities.attributes
+        edges = range(graph.ptr[at], graph.ptr[at + 1])[skip : skip + top]
+        facts = [graph.fact_names(at, graph.edge_type[edge], graph.tail[edge]) for edge in edges]
+        numbers = {key: float(values[at]) for key, values in attributes.numbers.items() if not np.isnan(values[at])}
+        about = self._about(at) | {"text": attributes.texts[at] if attributes.texts else "", "numbers": numbers}
+        return about | {
+            "degree": int(graph.degree[at]),
+            "facts": [dict(zip(_ROLES, one, strict=True)) for one in facts],
+        }
+
+    def fact(self, head: str, relation: str, tail: str, top: int) -> dict[str, Any]:
+        """Its explanation, and its `top` walks with the mass that the flow network sends along each step."""
+        explained = self.run.explain(head, tail, relation=relation, asked="tail").to_dict()
+        mass: dict[tuple[int, str, str], float] | None = None
+        if flows.serves(self._stored, self._stored.relation(relation)) and not explained["known"]:
+            edges = self.run.flow(head, relation=relation)
+            mass = edges.groupby(["step", "source", "target"])["mass"].sum().to_dict()
+
+        def along(walk: Any) -> list[float] | None:
+            steps = enumerate(pairwise(walk["entities"]), 1)
+            return None if mass is None else [mass.get((step, *ends), 0.0) for step, ends in steps]
+
+        walks = [{**walk, "attention": along(walk)} for walk in best_walks(explained)[:top] if walk["weight"] > 0]
+        ids = dict(zip(("head_id", "relation_id", "tail_id"), self.ids(head, relation, tail), strict=True))
+        return explained | ids | {"paths": [], "walks": walks, "rules": explained["rules"][:top]}
+
+    def ids(self, head: str, relation: str, tail: str) -> tuple[str, str, str]:
+        entities, relations = self._entities, self.run.data.relations
+        return (
+            entities.keys[entities.find(head)],
+            relations.keys[relations.find(relation)],
+            entities.keys[entities.find(tail)],
+        )
+
+    def named(self, decisions: Sequence[Decision]) -> list[dict[str, Any]]:
+        """With display names, where this run has the fact's names at all."""
+        names = self._entities, self.run.data.relations, self._entities
+        return [
+            {
+                role: own[own.ids[key]] if key in own.ids else key
+                for role, own, key in zip(_ROLES, names, one, strict=False)
+            }
+            | {f"{role}_id": key for role, key in zip(_ROLES, one, strict=False)}
+            | {"decision": one.verdict, "time": one.time}
+            for one in decisions
+        ]
+
+    def reviewed(self, decisions: Sequence[Decision], which: str) -> pd.DataFrame:
+        """The "accepted" or the "rejected" facts; or the "graph", with the first and without the second."""
+        decided = pd.DataFrame(decisions, columns=list(Decision._fields))
+        if which != "graph":
+            return decided.loc[decided["verdict"] == which, _ROLES]
+        data = self.run.data
+        keys = (np.array(own.keys, object) for own in (data.entities, data.relations, data.entities))
+        stored = pd.DataFrame({role: own[ids] for role, own, ids in zip(_ROLES, keys, data.facts.T, strict=True)})
+        # A decision comes before the stored fact, and so takes its place.
+        table = pd.concat([decided, stored]).drop_duplicates(_ROLES)
+        return table.loc[table["verdict"] != "rejected", _ROLES].sort_values(_ROLES)
+
+    @cached_property
+    def _searched(self) -> list[str]:
+        pairs = zip(self._entities.shown, self._entities.keys, strict=True)
+        return [(name if name == key else f"{name}\n{key}").casefold() for name, key in pairs]
+
+    def _about(self, at: int) -> dict[str, str]:
+        entities = self._entities
+        return {"id": entities.keys[at], "name": entities[at], "type": entities.types[at] if entities.types else ""}

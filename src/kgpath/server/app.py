@@ -1,0 +1,125 @@
+"""`kgpath.serve`."""
+
+import os
+import socket
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+
+from kgpath.api.run import Run, open_run
+from kgpath.storage.reviews import OverruledError, Reviews
+from kgpath.support.arguments import argument, listed
+from kgpath.support.errors import InputError, WriteError
+from kgpath.support.messages import collected_notices, notice
+
+try:
+    import uvicorn
+    from fastapi import FastAPI, Request
+    from fastapi.exceptions import RequestValidationError
+    from fastapi.responses import FileResponse, JSONResponse
+    from starlette.exceptions import HTTPException
+except ImportError as error:
+    raise InputError("Serving needs FastAPI and uvicorn. Install kgpath with its `serve` extra.") from error
+
+from kgpath.server import asking, reviewing
+from kgpath.server.guard import Guard, is_loopback
+from kgpath.server.work import Workers
+
+_PAGE = Path(__file__).with_name("page")
+_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+"""Windows may have others on record, which a browser refuses for a module."""
+
+_GRACE_SECONDS = 3
+
+
+def serve(
+    run: Run | str | Path,
+    *,
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    reviews: str | Path | None = None,
+    token: str | None = None,
+    allow_host: str | Sequence[str] | None = None,
+    trust: bool = False,
+) -> None:
+    """Answer HTTP requests about a run, and serve its review page, until interrupted.
+
+    Args:
+        port: 0 takes any that is free.
+        reviews: The SQLite file for decisions. By default it is `RUN.reviews.sqlite`, beside the run.
+        token: What a caller must know. By default it is `$KGPATH_TOKEN`. A host other than loopback needs one.
+        allow_host: Further names under which the server is reached, as through a proxy.
+    """
+    token = token or os.environ.get("KGPATH_TOKEN")
+    if not token and not is_loopback(host):
+        raise InputError(
+            f"Other machines can reach {host!r}, so it needs a token. Set KGPATH_TOKEN, or give {argument('token')}."
+        )
+    if token and not (token.isascii() and token.isprintable() and token == token.strip()):
+        raise InputError("The token must fit an HTTP header. Make it of ASCII letters, digits and punctuation.")
+    run = run if isinstance(run, Run) else open_run(run, trust=trust)
+    try:
+        listening = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, OverflowError) as error:
+        raise InputError(
+            f"Cannot listen on {host}, port {port}: {error}. Choose another {argument('port')} or {argument('host')}."
+        ) from error
+    with listening:
+        decisions = Reviews(Path(reviews or f"{run.path.resolve()}.reviews.sqlite"))
+        app = application(run, decisions, host=host, token=token, names=listed(allow_host))
+        _warm_up(run)
+        address = f"http://{f'[{host}]' if ':' in host else host}:{listening.getsockname()[1]}"
+        notice(f"Serving {run.path} at {address}/ until Ctrl-C. Decisions are kept in {decisions.path}.")
+        config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=_GRACE_SECONDS, ws="none")
+        with suppress(KeyboardInterrupt):
+            uvicorn.Server(config).run([listening])
+
+
+def application(
+    run: Run, reviews: Reviews, *, host: str = "127.0.0.1", token: str | None = None, names: Sequence[str] = ()
+) -> FastAPI:
+    # FastAPI's own pages of documentation load their scripts from the internet.
+    app, workers = FastAPI(title="kgpath", version=version("kgpath"), docs_url=None, redoc_url=None), Workers()
+    app.add_middleware(Guard, host=host, names=names, token=token)
+    for kind in (InputError, RequestValidationError, HTTPException, Exception):
+        app.add_exception_handler(kind, _as_error)
+    app.include_router(asking.routes(run, workers))
+    app.include_router(reviewing.decision_routes(run, reviews))
+    app.include_router(reviewing.browsing_routes(run, workers))
+    files = {file.name: file for file in _PAGE.iterdir() if file.suffix in _TYPES}
+
+    @app.get("/healthz")
+    async def health() -> dict[str, str]:
+        return {"status": "ok"}
+
+    @app.get("/", include_in_schema=False)
+    @app.get("/page/{name}", include_in_schema=False)
+    async def page(name: str = "index.html") -> FileResponse:
+        if name not in files:
+            raise HTTPException(404)
+        return FileResponse(files[name], media_type=_TYPES[files[name].suffix])
+
+    return app
+
+
+def _warm_up(run: Run) -> None:
+    """The first question loads the members and the kernels."""
+    with suppress(InputError), collected_notices():
+        run.predict(run.data.entities.keys[0], relation=run.relations[0], top=1)
+
+
+async def _as_error(_: Request, error: Exception) -> JSONResponse:
+    match error:
+        case RequestValidationError():
+            fault = max(error.errors(), key=lambda one: len(one["loc"]) + (one["type"] == "too_long"))
+            where = ".".join(str(part) for part in fault["loc"] if "[" not in str(part))[:80]
+            status, message = 422, f"{where}: {fault['msg']}. /openapi.json lists what each route takes."
+        case HTTPException():
+            status, message = error.status_code, f"{error.detail}. /openapi.json lists the routes."
+        case InputError():
+            status = 409 if isinstance(error, OverruledError) else 500 if isinstance(error, WriteError) else 400
+            message = str(error)
+        case _:
+            status, message = 500, "kgpath has a fault. Its output on the server says where."
+    return JSONResponse({"error": message.encode(errors="backslashreplace").decode()}, status)

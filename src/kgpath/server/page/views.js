@@ -1,0 +1,178 @@
+// Each view takes the values in its address and the run's summary, and gives its content. The first part is its title.
+
+import { file, get } from "./api.js";
+import { factRow, keyHelp, refresh } from "./decisions.js";
+import { address, element, entityLink, factAddress, factLine, list, loading, note, percent, walkLine } from "./elements.js";
+
+const PAGE = 50;
+const MOST = 1000;
+
+const title = (text) => element("h1", {}, text);
+const section = (text) => element("h2", {}, text);
+const withId = (fact, run) => ({ relation_id: run.relations[fact.relation], ...fact });
+const count = (number, noun) => `${number.toLocaleString("en")} ${noun}`;
+
+function bestReasons(fact) {
+  const [walk] = [...fact.paths, ...fact.walks].sort((a, b) => b.weight - a.weight);
+  const said = [...fact.attributes, ...(walk ? [] : fact.rules)].slice(0, 1).map((reason) => reason.rule);
+  return [walk ? walkLine(walk) : "No path supports this.", ...said];
+}
+
+function instead(fact) {
+  return fact.instead.slice(0, 1).map((rival) => [
+    "Instead: ",
+    element("a", { href: factAddress(rival) }, `${rival.tail} (${percent(rival.probability)})`),
+  ]);
+}
+
+function facts(found, run, reasons, ifEmpty) {
+  const rows = found.map((fact) => factRow(withId(fact, run), reasons(fact)));
+  return [(found.notices ?? []).map((text) => note(text)), list(rows, ifEmpty)];
+}
+
+export function search({ text = "" }, run) {
+  const results = element("div");
+  const field = element("input", { type: "search", value: text, autofocus: true, autocomplete: "off" });
+  const row = ({ name, type }) => element("li", {}, entityLink(name), type && element("span", { class: "mark" }, type));
+  async function found(typed) {
+    if (!typed.trim()) return note("Type any part of a name.");
+    return list((await get("page/search", { text: typed })).map(row), "No entity has that in its name.");
+  }
+  function show() {
+    history.replaceState(null, "", address("search", { text: field.value }));
+    results.replaceChildren(loading("entities", () => found(field.value)));
+  }
+  function onsubmit(event) {
+    event.preventDefault();
+    results.querySelector("a")?.click();
+  }
+  field.addEventListener("input", show);
+  results.append(loading("entities", () => found(text)));
+  return [
+    title("Search"),
+    note(`${run.data} has ${count(run.entities, "entities")} and ${count(run.facts, "facts")}.`),
+    element("form", { onsubmit }, element("label", {}, "Entity", field)),
+    results,
+  ];
+}
+
+export async function entity({ name = "", skip = 0 }, run) {
+  const about = await get("page/entity", { name, skip, top: PAGE });
+  const from = Number(skip);
+  const turn = (to, text) => to >= 0 && to < about.degree && element("a", { href: address("entity", { name, skip: to }) }, text);
+  const numbers = Object.entries(about.numbers).map(([key, value]) => `${key}: ${Number(value.toFixed(2))}`);
+  const stored = about.facts.map((fact) =>
+    element("li", {}, factLine(fact), " ", fact.relation in run.relations && element("a", { class: "note", href: factAddress(fact) }, "check")),
+  );
+  const missing = (end, top) =>
+    loading("missing facts", async () => {
+      const found = await get("predict", { [end]: about.id, relation: "all", top });
+      return facts(found, run, bestReasons, "None is likely.");
+    });
+  return [
+    title(about.name),
+    note([about.id !== about.name && about.id, about.type, about.text, ...numbers].filter(Boolean).join(" · ")),
+    section("Likeliest missing facts"),
+    note(run.meaning),
+    missing("head", 5),
+    section("Likeliest missing facts toward it"),
+    missing("tail", 3),
+    section(`Stored facts (${about.degree.toLocaleString("en")})`),
+    list(stored, "It has none."),
+    element("p", { class: "buttons" }, turn(from - PAGE, "Previous"), turn(from + PAGE, "Next")),
+  ];
+}
+
+function drawing(kind, values, description) {
+  return loading("the drawing", async () => {
+    const onload = (event) => URL.revokeObjectURL(event.target.src);
+    const image = element("img", { src: await file(`page/drawing/${kind}`, values), alt: description, onload });
+    return element("div", { class: "drawing", tabindex: "0" }, image);
+  });
+}
+
+export async function fact({ head, relation, tail }, run) {
+  const values = { head, relation, tail };
+  const why = await get("page/fact", values);
+  const weighed = (reason, line) => element("li", {}, line, element("span", { class: "mark" }, `adds ${reason.weight.toFixed(2)}`));
+  const others = [...why.attributes, ...why.rules].filter((reason) => reason.weight > 0);
+  const attends = why.walks.some((walk) => walk.attention);
+  return [
+    title(`${why.head} —${why.relation}→ ${why.tail}`),
+    note(why.known && "The graph has this fact, so it is judged as if it were missing. ", run.meaning),
+    why.notices.map((text) => note(text)),
+    element("ul", {}, factRow(why, [], false)),
+    section("Paths"),
+    why.walks.length > 0 && drawing("paths", values, "The heaviest paths, which the list below repeats"),
+    attends && note("Beside each step is its share of the network's attention."),
+    list(why.walks.map((walk) => weighed(walk, walkLine(walk))), "No path supports this fact."),
+    others.length > 0 && [section("Other evidence"), list(others.map((reason) => weighed(reason, reason.rule)))],
+    attends && [section("Attention"), drawing("flow", values, "How the attention flows from the head to its answers")],
+  ];
+}
+
+function filters(view, values, run) {
+  const option = (name, text) => element("option", { value: name, selected: name === (values.relation ?? "") }, text);
+  const number = (name, text, initial) =>
+    element("label", {}, text, element("input", { name, type: "number", min: 0, max: 100, step: "any", value: values[name] ?? initial }));
+  function onsubmit(event) {
+    event.preventDefault();
+    location.hash = address(view, Object.fromEntries(new FormData(event.target)));
+  }
+  const options = [option("", "all"), Object.keys(run.relations).map((name) => option(name, name))];
+  return element(
+    "form",
+    { onsubmit },
+    element("label", {}, "Relation", element("select", { name: "relation" }, options)),
+    number("least", "From %", 0),
+    number("most", "To %", 100),
+    element("button", {}, "Show"),
+  );
+}
+
+function wholeGraph(view, route, values, run, reasons) {
+  const { relation, least = 0, most = 100, top = 100 } = values;
+  const content = loading("the list, which can take minutes for a large graph", async () => {
+    const found = await get(route, { relation, top });
+    const kept = found.filter(({ probability }) => 100 * probability >= least && 100 * probability <= most);
+    const more = found.length >= top && top < MOST && element("a", { href: address(view, { ...values, top: MOST }) }, "Search further");
+    const ifEmpty = found.length ? "None of them has such a probability." : "There is none.";
+    return [
+      note(`${kept.length} of the first ${found.length}. `, more),
+      facts(Object.assign(kept, { notices: found.notices }), run, reasons, ifEmpty),
+    ];
+  });
+  return [filters(view, values, run), keyHelp(), content];
+}
+
+export function missing(values, run) {
+  return [title("Missing facts"), note(run.meaning), wholeGraph("missing", "complete", values, run, bestReasons)];
+}
+
+export function doubtful(values, run) {
+  const meaning = note("The graph has these, and the rest of it speaks against them. Accept one to keep it, or reject it.");
+  return [title("Doubtful facts"), meaning, wholeGraph("doubtful", "audit", values, run, instead)];
+}
+
+export async function decisions() {
+  const decided = await refresh();
+  const problem = element("div");
+  const kind = element("select", {}, ["jsonl", "xlsx", "csv"].map((name) => element("option", {}, name)));
+  function download(which, text) {
+    async function saved() {
+      const name = `${which}.${kind.value}`;
+      element("a", { href: await file(`decisions/${name}`), download: name }).click();
+      return note(`Downloaded ${name}.`);
+    }
+    return element("button", { onclick: () => problem.replaceChildren(loading("the file", saved)) }, text);
+  }
+  const buttons = [download("accepted", "Accepted facts"), download("rejected", "Rejected facts"), download("graph", "Reviewed graph")];
+  return [
+    title("Decisions"),
+    note("To improve the next run: kgpath train --data graph.jsonl --negatives rejected.jsonl"),
+    element("div", { class: "buttons" }, element("label", {}, "Download as", kind), buttons),
+    problem,
+    decided.length > MOST && note(`These are the latest ${MOST} of ${decided.length}.`),
+    list(decided.slice(0, MOST).map((one) => factRow(one)), "Nothing is decided yet."),
+  ];
+}

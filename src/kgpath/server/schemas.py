@@ -1,0 +1,145 @@
+"""What the API takes and gives, for its OpenAPI document. An answer may have further keys."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from kgpath.storage.reviews import Verdict
+
+MOST_ROWS = 1000
+"""The highest `top`, and the most pairs to score."""
+
+Top = Annotated[int, Field(ge=1, le=MOST_ROWS)]
+Names = Annotated[list[str], Field(max_length=MOST_ROWS)]
+
+
+class Question(BaseModel):
+    """A misspelt argument is refused, and so is one that would name a file."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+class Steered(Question):
+    avoid: Names = []
+    through: Names = []
+    follow: Names = []
+
+
+class Predict(Steered):
+    head: str | None = None
+    tail: str | None = None
+    relation: str | None = None
+    top: Top = 10
+    type: str | None = None
+    include_known: bool = False
+    among: Names = Field([], description="Entities' names, and not a file of them.")
+
+
+class Explain(Steered):
+    head: str
+    tail: str
+    relation: str | None = None
+    asked: Literal["pair", "tail", "head"] = "pair"
+
+
+class Relate(Question):
+    head: str
+    tail: str
+    top: Top = 5
+
+
+class Attention(Question):
+    entity: str
+    relation: str | None = None
+    of: Literal["agent", "flow"] | None = None
+    top: Top | None = None
+
+
+class Listing(Question):
+    relation: str | None = None
+    top: Top = 100
+
+
+class Pair(BaseModel):
+    head: str
+    tail: str
+    relation: str = ""
+
+
+Pairs = Annotated[list[Pair | tuple[str, str] | tuple[str, str, str]], Field(min_length=1, max_length=MOST_ROWS)]
+
+
+class Score(Steered):
+    pairs: Pairs
+    relation: str | None = None
+
+
+class Fact(Question):
+    head: str
+    relation: str
+    tail: str
+
+
+class Deciding(Fact):
+    decision: Verdict | None = Field(description="Null takes a decision back.")
+    replaces: Verdict | None = Field(None, description="The decision that the reviewer saw on the fact, if any.")
+
+
+class Answer(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+
+class Reason(Answer):
+    rule: str
+    edges: list[tuple[str, str, str]]
+    entities: list[str]
+    weight: float
+    confidence: float
+    support: int
+    predicted: int
+    part: str
+
+
+class Scored(Answer):
+    head: str
+    relation: str
+    tail: str
+    score: float
+    probability: float
+
+
+class Explanation(Scored):
+    known: bool
+    supported: bool
+    parts: dict[str, float]
+    paths: list[Reason]
+    rules: list[Reason]
+    walks: list[Reason]
+    attributes: list[Reason]
+
+
+class Prediction(Explanation):
+    head_id: str
+    tail_id: str
+    held_out: bool
+    mirror: bool
+    refuted: bool
+
+
+class Doubt(Scored):
+    verdict: Literal["contradicted", "unsupported", "supported"]
+    doubt: float
+    instead: list[Prediction]
+
+
+class Neighbour(Answer):
+    neighbor: str
+    relations: list[str]
+    weight: float
+
+
+class Error(BaseModel):
+    error: str
+
+
+ERRORS: dict[int | str, dict[str, Any]] = {"4XX": {"model": Error, "description": "The cause and the remedy."}}

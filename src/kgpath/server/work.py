@@ -1,0 +1,60 @@
+"""Running a request's work beside the event loop."""
+
+import asyncio
+import json
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any, TypeVar
+
+import pandas as pd
+from starlette.responses import JSONResponse, Response
+
+from kgpath.support.export import records
+from kgpath.support.messages import collected_notices
+from kgpath.support.threads import limited_to, thread_count
+
+NOTICES = "Kgpath-Notices"
+"""The header that holds a JSON list of what the command would say on standard error."""
+
+_LISTS_KEPT, _NOTICES_SENT, _NOTICE_LENGTH = 32, 5, 300
+
+Result = TypeVar("Result")
+
+
+class Workers:
+    """A thread for each core answers questions. Lists of a whole graph take minutes, so they have one of their own."""
+
+    def __init__(self) -> None:
+        self._quick, self._slow = ThreadPoolExecutor(thread_count()), ThreadPoolExecutor(1)
+        self._lists: OrderedDict[Hashable, asyncio.Future[Response]] = OrderedDict()
+
+    async def result(self, work: Callable[[], Result]) -> Result:
+        def alone() -> Result:
+            with limited_to(1), collected_notices():
+                return work()
+
+        return await asyncio.get_running_loop().run_in_executor(self._quick, alone)
+
+    async def answer(self, work: Callable[[], Any]) -> Response:
+        """A table becomes a list of its rows."""
+        return await self.result(partial(_response, work))
+
+    async def listed(self, key: Hashable, work: Callable[[], Any]) -> Response:
+        """It is made once, however many ask for it and whether or not they wait."""
+        if key not in self._lists or (self._lists[key].done() and self._lists[key].exception()):
+            self._lists[key] = asyncio.get_running_loop().run_in_executor(self._slow, _response, work)
+        self._lists.move_to_end(key)
+        future = self._lists[key]
+        if len(self._lists) > _LISTS_KEPT:
+            self._lists.popitem(last=False)
+        made = await asyncio.shield(future)
+        return Response(made.body, headers=made.headers)
+
+
+def _response(work: Callable[[], Any]) -> Response:
+    with collected_notices() as notices:
+        content = work()
+    headers = {NOTICES: json.dumps([text[:_NOTICE_LENGTH] for text in notices[:_NOTICES_SENT]])} if notices else {}
+    return JSONResponse(records(content) if isinstance(content, pd.DataFrame) else content, headers=headers)

@@ -1,0 +1,120 @@
+"""The review page, in Chromium."""
+
+import json
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
+pytestmark = pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="Chromium is not installed")
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def address(serving, tmp_path_factory):
+    with serving("--token=secret", f"--reviews={tmp_path_factory.mktemp('page') / 'reviews.db'}") as (_, address):
+        yield address
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
+
+
+@pytest.fixture
+def visit(browser, address):
+    """A function that opens a view in a new tab. No tab may have an error, run a name, or call another server."""
+    context, faults = browser.new_context(), []
+
+    def visit(view, token="secret"):
+        page = context.new_page()
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("dialog", lambda dialog: faults.append(dialog))
+        page.on("request", lambda request: address in request.url or faults.append(request.url))
+        if token:
+            page.add_init_script(f"sessionStorage.setItem('token', '{token}')")
+        page.goto(f"{address}/#/{view}")
+        return page
+
+    yield visit
+    context.close()
+    assert faults == []
+
+
+def decisions(page):
+    return page.locator(".fact").evaluate_all("rows => rows.slice(0, 3).map(row => row.dataset.decision)")
+
+
+def test_from_a_search_to_a_facts_paths_and_on_with_names_that_stay_text(visit, odd):
+    page, person, firm = visit("search", token=None), odd["person 6"], odd["firm 3"]
+    page.get_by_label("token").fill("secret")
+    page.keyboard.press("Enter")
+    page.get_by_label("Entity").fill("o'NEI")
+    page.get_by_role("link", name=person).click()
+    expect(page.locator("h1")).to_have_text(person)
+    page.locator(".fact", has_text=firm).filter(has_text="worksFor").first.get_by_text("Why").click()
+    expect(page.locator("h1")).to_have_text(f"{person} —worksFor→ {firm}")
+    expect(page.locator(".drawing img")).to_have_count(2)
+    page.wait_for_function("() => [...document.images].every(image => image.naturalWidth > 300)")
+    assert page.locator("meter").first.evaluate("meter => meter.value") > 0
+    page.get_by_role("link", name=firm).last.click()
+    page.reload()
+    expect(page.locator("h1")).to_have_text(firm)
+    assert page.locator("main img, main b").count() == 0
+
+
+def test_a_list_is_reviewed_by_keyboard_and_downloaded(visit):
+    page = visit("missing?relation=worksFor")
+    expect(page.locator(".fact").first).to_be_visible()
+    page.keyboard.type("jarau")
+    expect(page.get_by_role("status")).to_contain_text("is undecided")
+    assert decisions(page) == ["accepted", "rejected", ""]
+    page.reload()
+    expect(page.locator(".fact[data-decision=rejected]")).to_have_count(1)
+    rejected = json.loads(page.locator(".fact").nth(1).get_attribute("data-key"))
+    page.get_by_role("link", name="Decisions").click()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Rejected facts").click()
+    assert list(json.loads(download.value.path().read_text()).values()) == rejected
+
+
+def test_a_second_reviewer_is_told_and_a_failure_is_not_shown_as_saved(visit):
+    first, second = (visit("doubtful?relation=worksFor&most=1") for _ in range(2))
+    for page in (first, second):
+        expect(page.locator(".fact").first).to_contain_text("person 2")
+    first.locator(".fact").first.get_by_text("Reject").click()
+    expect(first.get_by_role("status")).to_contain_text("Saved")
+    second.locator(".fact").first.get_by_text("Accept").dispatch_event("click")
+    expect(second.get_by_role("status")).to_contain_text("Someone else has just rejected")
+    assert decisions(second)[0] == "rejected"
+    first.route("**/api/decisions?", lambda route: route.abort())
+    first.keyboard.press("u")
+    expect(first.get_by_role("status")).to_contain_text("Not saved")
+    assert decisions(first)[0] == "rejected"
+    first.unroute_all()
+    first.keyboard.press("u")
+    expect(first.get_by_role("status")).to_contain_text("is undecided")
+
+
+@pytest.mark.parametrize(
+    ("view", "text"),
+    [
+        ("search?text=zzz", "No entity has that"),
+        ("entity?name=nobody", "Unknown entity 'nobody'"),
+        ("missing?relation=worksFor&least=100", "None of them"),
+        ("nowhere", "no such view"),
+        ("missing?relation=worksFor", "of the first"),
+        ("fact?head=person+8&relation=worksFor&tail=firm+4", "adds"),
+    ],
+)
+def test_a_view_says_how_it_stands_and_fits_a_phone(visit, view, text):
+    page = visit(view)
+    page.set_viewport_size({"width": 360, "height": 700})
+    expect(page.locator("main")).to_contain_text(text)
+    expect(page.locator("[aria-busy]")).to_have_count(0)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
