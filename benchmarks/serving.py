@@ -1,6 +1,7 @@
 """Explained predictions a second that `kgpath serve` gives 16 clients: python benchmarks/serving.py RUN
 
-The clients ask for the ten best tails of validation queries, three times over. Some answers are checked against the library's.
+The clients ask for the ten best tails of validation queries, three times over.
+Some answers are checked against the library's.
 """
 
 import argparse
