@@ -48,7 +48,7 @@ def follow(tmp_path, monkeypatch):
         for language, block in re.findall(r"^```(sh|python)\n(.*?)^```", (ROOT / page).read_text("utf-8"), re.M | re.S):
             if language == "python":
                 exec(block, variables)
-            for command in re.findall(r"^kgpath (?!.*(?:nell-995|--cluster))(.*)", block, re.M):
+            for command in re.findall(r"^kgpath (?!.*(?:nell-995|--cluster|serve ))(.*)", block, re.M):
                 with pytest.raises(SystemExit) as stopped:
                     main(shlex.split(command, comments=True))
                 assert stopped.value.code == 0, command

@@ -42,4 +42,6 @@ def test_an_installed_copy_trains_with_a_named_preset(source, tmp_path):
         resolve(chosen_settings("minerva", {})).walk.model_dump(),
     )
     assert len(run.history()) == settings["train.updates"]
+    for asset in ("server/page/main.js", "viz/templates/run.html"):
+        assert (tmp_path / "site" / "kgpath" / asset).is_file()
     assert "not run" in python("-m", "kgpath", "reproduce", "overall", "--no-train", **outside)

@@ -17,6 +17,8 @@ from kgpath.config.plugins import AGENTS
 from kgpath.config.resolution import presets, resolve
 from kgpath.graph.edge_table import EdgeTable
 from kgpath.graph.queries import Queries
+from kgpath.server.app import application
+from kgpath.storage.reviews import Reviews
 from kgpath.walk.interface import Context, Observation, Options, Rollout
 
 PROMISED = Path(__file__).with_name("fixtures") / "interface.txt"
@@ -89,6 +91,13 @@ def setting_lines():
             yield from (f"setting {key}" for key in keys)
 
 
+def route_lines(run):
+    for path, methods in application(run, Reviews(Path("reviews.sqlite"))).openapi()["paths"].items():
+        for method, route in methods.items():
+            yield f"route {method} {path}"
+            yield from (f"route {method} {path} {parameter['name']}" for parameter in route.get("parameters", ()))
+
+
 def keys(content, above=""):
     """Every key's path. One that is a name from the data becomes `*`."""
     if isinstance(content, list):
@@ -140,6 +149,7 @@ def test_the_public_interface_is_the_promised_one(tmp_path, monkeypatch, capsys)
         *setting_lines(),
         *json_lines(capsys),
         *run_lines(kgpath.open_run("run")),
+        *route_lines(kgpath.open_run("run")),
     }
     (tmp_path / "interface.txt").write_text("".join(f"{line}\n" for line in sorted(current)))
     promised = set(PROMISED.read_text().splitlines())

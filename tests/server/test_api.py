@@ -60,6 +60,14 @@ def test_a_route_gives_what_its_command_prints(client, served_run, capsys, route
     assert f"/api/{route}" in client.get("/openapi.json").json()["paths"]
 
 
+def test_the_attention_along_a_walk_is_the_mass_on_its_own_edges(client, served_run):
+    edges = served_run.flow("person 8", relation="worksFor")
+    walks = client.get("/api/page/fact", params=FACT).json()["walks"]
+    shown = next(walk for walk in walks if walk["rule"] == "memberOf -> teamOf")["attention"]
+    own = edges.query("(step == 1 and relation == 'memberOf') or (step == 2 and relation == 'teamOf')")
+    assert shown == pytest.approx(own["mass"].tolist())
+
+
 def test_pairs_are_scored_in_any_of_their_forms(client, served_run, capsys, tmp_path):
     (tmp_path / "pairs.csv").write_text("person 8,worksFor,firm 4\nnobody,worksFor,firm 4\n")
     expected = printed(capsys, "score", served_run.path, tmp_path / "pairs.csv")

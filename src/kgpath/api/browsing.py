@@ -48,14 +48,19 @@ class Browser:
     def fact(self, head: str, relation: str, tail: str, top: int) -> dict[str, Any]:
         """Its explanation, and its `top` walks with the mass that the flow network sends along each step."""
         explained = self.run.explain(head, tail, relation=relation, asked="tail").to_dict()
-        mass: dict[tuple[int, str, str], float] | None = None
+        mass: dict[tuple[int, str, str, str], float] | None = None
         if flows.serves(self._stored, self._stored.relation(relation)) and not explained["known"]:
             edges = self.run.flow(head, relation=relation)
-            mass = edges.groupby(["step", "source", "target"])["mass"].sum().to_dict()
+            mass = edges.groupby(["step", "relation", "source", "target"])["mass"].sum().to_dict()
 
         def along(walk: Any) -> list[float] | None:
-            steps = enumerate(pairwise(walk["entities"]), 1)
-            return None if mass is None else [mass.get((step, *ends), 0.0) for step, ends in steps]
+            steps = (
+                (step, name + "^-1" * (reached != ends[1]), *ends)
+                for step, (ends, (_, name, reached)) in enumerate(
+                    zip(pairwise(walk["entities"]), walk["edges"], strict=True), 1
+                )
+            )
+            return None if mass is None else [mass.get(step, 0.0) for step in steps]
 
         walks = [{**walk, "attention": along(walk)} for walk in best_walks(explained)[:top] if walk["weight"] > 0]
         ids = dict(zip(("head_id", "relation_id", "tail_id"), self.ids(head, relation, tail), strict=True))

@@ -18,8 +18,8 @@ export const entityLink = (name) => element("a", { href: address("entity", { nam
 export const factAddress = ({ head, relation, tail }) => address("fact", { head, relation, tail });
 
 export function percent(share) {
-  if (share > 0 && share < 1e-4) return "<0.01%";
-  return `${(100 * share).toFixed(share < 0.01 && share > 0 ? 2 : 1)}%`;
+  if (share < 1e-4) return share ? "<0.01%" : "0%";
+  return `${(100 * share).toFixed(share < 0.01 ? 2 : 1)}%`;
 }
 
 function step(relation, forwards, attention) {
