@@ -41,8 +41,9 @@ def table_bytes(frame: pd.DataFrame, suffix: str) -> bytes:
 
 def records(table: pd.DataFrame) -> list[dict[str, Any]]:
     """A table as JSON objects, with null for what is missing."""
-    cells, columns = table.to_numpy(object), table.columns.tolist()
-    return [dict(zip(columns, row, strict=True)) for row in np.where(pd.isna(cells), None, cells).tolist()]
+    cells, columns = table.to_numpy(object, copy=True), table.columns.tolist()
+    cells[pd.isna(cells)] = None
+    return [dict(zip(columns, row, strict=True)) for row in cells.tolist()]
 
 
 def workbook(frame: pd.DataFrame) -> bytes:
