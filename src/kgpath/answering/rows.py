@@ -45,8 +45,7 @@ def prediction_rows(run: StoredRun, relation: int, explanations: list[Explanatio
 
 
 def is_mirror(graph: KnowledgeGraph, head: int, relation: int, tail: int) -> bool:
-    edges = slice(graph.ptr[head], graph.ptr[head + 1])
-    between = graph.edge_type[edges][graph.tail[edges] == tail].tolist()
+    between = graph.edge_types_between(head, tail).tolist()
     return head != tail and any(step & 1 and _restates(graph, step, 2 * relation) for step in between)
 
 

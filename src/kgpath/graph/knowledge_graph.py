@@ -157,6 +157,11 @@ class KnowledgeGraph:
         start, stop = first + self.edge_type[first : self.ptr[entity + 1]].searchsorted([edge_type, edge_type + 1])
         return self.tail[start:stop]
 
+    def edge_types_between(self, start: int, end: int) -> Ints:
+        """Those of the edges from one entity to another."""
+        edges = slice(self.ptr[start], self.ptr[start + 1])
+        return self.edge_type[edges][self.tail[edges] == end]
+
     def has(self, triples: Ints) -> Mask:
         """Whether each (head, edge type, tail) of `[N, 3]` is an edge."""
         slots = np.unique(triples[:, 0] * self.num_edge_types + triples[:, 1])
