@@ -1,4 +1,4 @@
-"""Train and predict on generated graphs, from nothing cached: python benchmarks/scale.py [FACTS ...] [--agent A]
+"""Train all relations of generated graphs, and ask them: python benchmarks/scale.py [FACTS ...] [--keep FOLDER]
 
 Each graph has a tenth as many entities as facts, degrees that follow a power law, one hub with 1.5% of the facts, and
 two planted rules: worksFor <= memberOf, partOf and worksFor <= mentoredBy, memberOf, partOf.
@@ -6,7 +6,9 @@ two planted rules: worksFor <= memberOf, partOf and worksFor <= mentoredBy, memb
 
 import argparse
 import multiprocessing
+import os
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -14,11 +16,16 @@ import pyarrow as pa
 from common import measure, provenance, read, write
 from pyarrow import csv
 
-SIZES = (150_000, 1_500_000, 10_000_000)
+import kgpath
+
+SIZES = (1_000_000, 10_000_000, 100_000_000)
 NOISE_RELATIONS = 40
 HUB_SHARE = 0.015
 RECORDED = 0.85
-WITHOUT_FLOW = "--without flow --set reasoner.embedding=transe"
+QUERIES = 200
+
+# The smallest graph would just escape the shortlist.
+TRAIN = "train --data graph.tsv --config large --set reasoner.shortlist_above=0"
 
 
 def generate(path: Path, facts: int) -> None:
@@ -48,32 +55,46 @@ def generate(path: Path, facts: int) -> None:
     rows |= {f"noise{i}": np.stack([rng.choice(by_fame, each), skewed(by_fame, each)]) for i in range(NOISE_RELATIONS)}
 
     names = pa.array([f"e{i}" for i in range(entities)])
-    tables = [
-        pa.table({"head": names.take(heads), "relation": pa.repeat(name, len(heads)), "tail": names.take(tails)})
-        for name, (heads, tails) in rows.items()
-    ]
-    csv.write_csv(pa.concat_tables(tables), path, csv.WriteOptions(delimiter="\t", quoting_style="none"))
+    schema = pa.schema(dict.fromkeys(("head", "relation", "tail"), pa.string()))
+    with csv.CSVWriter(path, schema, write_options=csv.WriteOptions(delimiter="\t", quoting_style="none")) as file:
+        for name, (heads, tails) in rows.items():
+            file.write(pa.table([names.take(heads), pa.repeat(name, len(heads)), names.take(tails)], schema=schema))
+
+
+def query_milliseconds(path: Path, heads: list[str]) -> float:
+    """The median for ten explained answers, from a run that is open."""
+    run, taken = kgpath.open_run(path), []
+    for head in heads:
+        started = time.perf_counter()
+        run.predict(head, relation="worksFor")
+        taken.append(time.perf_counter() - started)
+    return round(1000 * float(np.median(taken)), 1)
+
+
+def figures(facts: int, folder: Path) -> dict:
+    row, os.environ["KGPATH_CACHE"] = provenance(), str(folder / "cache")
+    people = [f"e{person}" for person in range(facts // 100, facts // 100 + QUERIES)]
+    # In processes of their own, since a child's peak memory starts from its parent's.
+    with multiprocessing.Pool(1, maxtasksperchild=1) as apart:
+        if not (folder / "graph.tsv").exists():
+            apart.apply(generate, (folder / "graph.tsv", facts))
+        row["train"], printed = measure(TRAIN, folder)
+        asked = (measure(f"predict run --relation worksFor --head {one}", folder)[0] for one in people[:3])
+        row["predict"] = min(asked, key=lambda cost: cost["wall_seconds"])
+        row["query_ms"] = apart.apply(query_milliseconds, (folder / "run", people))
+    return row | {"worksFor": {name: own["tail_mrr"] for name, own in printed["relations"]["worksFor"].items()}}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("facts", nargs="*", type=int, default=SIZES)
-    parser.add_argument("--agent", default="attnpath")
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="where to keep each graph and its run")
     arguments = parser.parse_args()
     for facts in arguments.facts:
-        row = provenance()
-        with tempfile.TemporaryDirectory() as folder:
-            # In a process of its own, since a child's peak memory starts from its parent's.
-            maker = multiprocessing.Process(target=generate, args=(Path(folder, "graph.tsv"), facts))
-            maker.start()
-            maker.join()
-            command = f"train --data graph.tsv --relation worksFor --agent {arguments.agent} {WITHOUT_FLOW}"
-            row["train"], printed = measure(command, folder, KGPATH_CACHE=str(Path(folder, "cache")))
-            row["predict"], _ = measure(f"predict run --head e{facts // 100}", folder)
-        kept = ("tail_mrr", "link_map", "success_rate")
-        row |= {name: {key: m[key] for key in kept if key in m} for name, m in printed["overall"].items()}
-        print(facts, row)
-        write("scale", read("scale") | {f"{arguments.agent}, {facts} facts": row})
+        with tempfile.TemporaryDirectory() as scratch:
+            (folder := (arguments.keep or Path(scratch)).resolve() / str(facts)).mkdir(parents=True, exist_ok=True)
+            print(facts, row := figures(facts, folder), flush=True)
+        write("scale", read("scale") | {f"{facts} facts": row})
 
 
 if __name__ == "__main__":

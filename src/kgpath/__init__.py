@@ -15,10 +15,10 @@ if TYPE_CHECKING:
     from kgpath.api.curating import complete as complete
     from kgpath.api.run import Run as Run
     from kgpath.api.run import open_run as open_run
+    from kgpath.api.seeds import train_seeds as train_seeds
     from kgpath.api.stats import stats as stats
     from kgpath.api.training import pretrain as pretrain
     from kgpath.api.training import train as train
-    from kgpath.api.training import train_seeds as train_seeds
     from kgpath.api.tuning import tune as tune
     from kgpath.data.dataset import Dataset as Dataset
     from kgpath.data.load import load as load
@@ -38,7 +38,7 @@ _HOMES = {
     "stats": "api.stats",
     "pretrain": "api.training",
     "train": "api.training",
-    "train_seeds": "api.training",
+    "train_seeds": "api.seeds",
     "open_run": "api.run",
     "complete": "api.curating",
     "audit": "api.curating",

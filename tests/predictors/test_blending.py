@@ -35,7 +35,7 @@ def test_the_score_in_a_worked_example():
     parts = np.array([[9, 0, 1, 0], [0, np.log(3), -2, 5]])
     # Entity 0 is a known answer and entity 3 has no edge, so the rivals are 1 and 2: log(3 + 1).
     scored = Scored.of(graph_of([(1, 0, 0), (1, 1, 2)], entities=4), Query(1, 0), parts, blend)
-    assert scored.log_odds == pytest.approx(0.5 * np.array([18, np.log(3), 0, 5]) - 1 - np.log(4) + 3)
+    assert scored.log_odds() == pytest.approx(0.5 * np.array([18, np.log(3), 0, 5]) - 1 - np.log(4) + 3)
     assert scored.best_new(np.ones(4, bool), 2).tolist() == [3, 1]
 
 
@@ -74,5 +74,5 @@ def test_labelled_pairs_give_back_the_odds_that_they_were_drawn_with():
     pairs = rng.integers(SIZE, size=(6000, 2))
     odds = PARTS[pairs[:, 0], :, pairs[:, 1]] @ [1.5, 0, 0.5] - 1
     blend = fitted([Validation(GRAPH, 0, pairs, rng.random(6000) < expit(odds), SIZE, rng)]).blend
-    scores = [Scored.of(GRAPH, Query(head, 0), PARTS[head], blend).log_odds[tail] for head, tail in pairs[:200]]
+    scores = [Scored.of(GRAPH, Query(head, 0), PARTS[head], blend).log_odds()[tail] for head, tail in pairs[:200]]
     np.testing.assert_allclose(expit(scores), expit(odds[:200]), atol=0.05)

@@ -10,7 +10,7 @@ from scipy.special import expit
 from kgpath.data.task import Split, Task
 from kgpath.graph.queries import NOTHING, Queries
 from kgpath.predictors.blend import Blend
-from kgpath.predictors.calibration import VAGUE, Sample, fit_probability, sample_heads, shortlist
+from kgpath.predictors.calibration import VAGUE, Sample, first_answers, fit_probability, sample_heads
 from kgpath.predictors.gaps import Gaps
 from kgpath.predictors.probability import Features
 from kgpath.predictors.scored import Scored
@@ -48,7 +48,7 @@ def stated_and_true(task, missing):
     probability, graph, queries = fit_probability(sample, VAGUE), task.validated_graph, Queries.of(np.arange(HEADS), 0)
     stated, true, missing = [], [], set(map(tuple, missing.tolist()))
     for scored, ratio in zip(scorer(graph, queries), gaps.log_ratio(graph, queries), strict=True):
-        first = shortlist(graph, scored)[:4]
+        first = first_answers(scored)[:4]
         stated.append(expit(probability.log_odds(Features.of(scored, first, ratio), 0.1)))
         true.append([(scored.query.entity, tail) in missing for tail in first])
     return np.array(stated), np.array(true)

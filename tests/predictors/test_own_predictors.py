@@ -10,7 +10,7 @@ from helpers import TINY, run_files, staff, write_examples
 import kgpath
 from kgpath import InputError, viz
 from kgpath.cli import main
-from kgpath.support.torch_tools import Checkpoint
+from kgpath.support.checkpoint import Checkpoint
 
 MINE = """
 import numpy as np

@@ -128,6 +128,15 @@ def test_its_parts_add_up(predictor, task, queries):
         np.testing.assert_allclose(parts.sum(0), predictor.score_queries(task.graph, queries), atol=1e-4)
 
 
+def test_its_proposal_scores_any_entity_as_a_full_pass_does(predictor, task, queries):
+    every = np.arange(task.graph.num_entities)
+    for query, parts in zip(queries, predictor.score_parts(task.graph, queries).swapaxes(0, 1), strict=True):
+        proposal = predictor.propose(task.graph, query)
+        np.testing.assert_allclose(proposal.parts_of(every[::-1]), parts[:, ::-1], atol=1e-4)
+        cited = parts[np.isin(predictor.parts, predictor.cited_parts)].any(0) if predictor.cited_parts else []
+        assert set(np.flatnonzero(cited)) <= set(proposal.entities)
+
+
 def test_a_hidden_edge_does_not_vouch_for_itself(predictor, data, task):
     """A fact that it never trained on scores alike whether the graph lacks it, or has it and hides it."""
     graph, (head, tail) = data.evidence(task.relation, "test"), task.valid.facts[0]

@@ -48,8 +48,10 @@ def test_paths_lead_where_a_naive_walk_does(graph):
     expected = {i: forward_walks(edges, 0, path) for i, path in enumerate(PATHS)}
     reached = reach(search, Query(0, 0))
     assert set(reached) == {(i, walk[-1]) for i, walks in expected.items() for walk in walks}
-    for i, end in list(reached)[::5]:
-        assert search.walks(Query(0, 0), i, [end])[0] in expected[i]
+    paths, ends = ([pair[side] for pair in list(reached)[::-5]] for side in (0, 1))
+    for i, end, walk in zip(paths, ends, search.walks(Query(0, 0), paths, ends), strict=True):
+        assert walk in expected[i]
+        assert walk[-1] == end
 
 
 def test_chance_is_the_root_of_the_walk_probability():
@@ -65,8 +67,9 @@ def test_hiding_an_edge_equals_removing_it(graph, mirror):
         assert reach(PathSearch(graph, PATHS), hidden) == pytest.approx(reach(PathSearch(smaller, PATHS), plain))
         if not mirror and head != tail:
             ours, theirs = NamedRules(graph, 0, SETTINGS), NamedRules(smaller, 0, SETTINGS)
-            np.testing.assert_equal(ours.by_feature(hidden), theirs.by_feature(plain))
-            np.testing.assert_equal(ours.by_answer(hidden), theirs.by_answer(plain))
+            # The next search writes over the firings, so they are copied.
+            np.testing.assert_equal(np.array(ours.by_feature(hidden)), np.array(theirs.by_feature(plain)))
+            np.testing.assert_equal(np.array(ours.by_answer(hidden)), np.array(theirs.by_answer(plain)))
             rows = [
                 PopularityFeatures(g, 0, SETTINGS.kind_floor).features(q, np.array([tail]))[0, :3]
                 for g, q in ((graph, hidden), (smaller, plain))
@@ -98,19 +101,20 @@ def test_budgets_bound_the_work_on_a_hub_and_keep_the_estimate():
     people = range(2, 3002)
     graph = graph_of([(p, 1, 0) for p in people] + [(p, 0, 1) for p in people])
     assert reach(PathSearch(graph, [(2, 3, 0)], budget=50), Query(2, 0)) == pytest.approx({(0, 1): 1}, abs=0.02)
+    assert reach(PathSearch(graph, [(2, 3, 0), (0,)], widest=2999), Query(2, 0)) == {(1, 1): 1}
     mined = mine_paths(graph, 0, graph.pairs(0)[:20], max_length=6, budget=100, limit=10, seed=0)
     assert mined == {(2, 3, 0): 20}
 
 
 def test_rules_count_their_predictions():
     graph = graph_of([(0, 0, 1), (0, 1, 1), (0, 1, 2), (3, 0, 1), (3, 1, 2)])
-    rules = PathRules.counted(graph, 0, [(2,), (3,)], np.array([0, 3]), budget=10)
+    rules = PathRules.counted(graph, 0, [(2,), (3,)], np.array([0, 3]), (10, 10))
     assert (rules.predicted.tolist(), rules.correct.tolist()) == ([3, 0], [1, 0])
 
 
 def test_a_rule_gets_no_credit_for_circling_back_to_the_fact_it_began_with():
     graph = graph_of([(0, 0, 1), (1, 1, 2), (2, 1, 3), (3, 1, 1)])
-    rules = PathRules.counted(graph, 0, [(0, 2, 2, 2)], np.array([0]), budget=10)
+    rules = PathRules.counted(graph, 0, [(0, 2, 2, 2)], np.array([0]), (10, 10))
     assert (rules.predicted.tolist(), rules.correct.tolist()) == ([0], [0])
 
 
@@ -127,3 +131,12 @@ def test_named_rules_in_a_worked_example():
     assert np.transpose(NamedRules(graph, 1, SETTINGS).by_answer(Query(20, 1))).tolist() == [
         [p, 2, 10, 2, 5] for p in range(5)
     ]
+
+
+@given(dense_graphs, st.integers(1, 12))
+def test_features_are_an_even_sample_of_the_visible_edges(graph, limit):
+    entities, asking, hidden = [1, 2, 4], 0, 3
+    edges = [(r, t) for h, r, t in edge_list(graph) if h in entities and t != asking and (r, t) != (0, hidden)]
+    sample = [edges[i * len(edges) // min(limit, len(edges))] for i in range(min(limit, len(edges)))]
+    found = NamedRules(graph, 0, SETTINGS)._features(np.array(entities), asking, (hidden, 0, -1), limit)
+    assert found.tolist() == [tail * graph.num_edge_types + (step ^ 1) for step, tail in sample]

@@ -13,14 +13,15 @@ from helpers import TINY, TINY_AGENTS, results, run_files, staff, write_splits
 
 import kgpath
 from kgpath import InputError
-from kgpath.training import cluster as cluster_module
-from kgpath.training import processes
+from kgpath.support import cluster as cluster_module
+from kgpath.training import dispatch, processes
 from kgpath.training.jobs import JobResult, Worker
 
 RELATIONS = ["worksFor", "likes", "memberOf"]
 SETTINGS = TINY | TINY_AGENTS["attnpath"]
 MISHAPS = '''
-import os, pathlib, signal
+import contextlib, os, pathlib, signal
+from kgpath.predictors.popularity import Popularity
 from kgpath.rewards.handmade import Quality
 
 class Mishaps(Quality):
@@ -36,7 +37,19 @@ class Mishaps(Quality):
             order.unlink()
             os.kill(os.getpid(), signal.SIGKILL)
         return super().learn(rollout)
+
+
+class Fragile(Popularity):
+    """A file named kill-scorer kills the first worker that scores with it."""
+
+    def score_queries(self, graph, queries):
+        if (order := pathlib.Path(__file__).with_name("kill-scorer")).exists():
+            with contextlib.suppress(FileNotFoundError):
+                order.unlink()
+                os.kill(os.getpid(), signal.SIGKILL)
+        return super().score_queries(graph, queries)
 '''
+FRAGILE = {"predictor": "mishaps:Fragile", "without": "embedding", "settings": TINY}
 
 
 def train(out=None, **options):
@@ -78,7 +91,7 @@ def cluster(plugin_folder, tmp_path_factory):
         with Client(scheduler_file=home / "at", timeout=60) as client:
             client.wait_for_workers(2, timeout=120)
         yield json.loads((home / "at").read_text())["address"]
-        assert not (home / "cache").exists(), "the workers were sent their embeddings"
+        assert not (home / "cache" / "embeddings").exists(), "the workers were sent their embeddings"
     finally:
         for process in reversed(started):
             process.terminate()
@@ -111,7 +124,7 @@ def test_a_job_that_only_waited_on_a_dying_worker_is_not_blamed(monkeypatch):
     local = {"n_workers": 1, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with dask.config.set(settings), Client(**local, set_as_default=False) as client:
         monkeypatch.setattr(client, "register_plugin", lambda *_, **__: None)
-        failed = {one.relation: bool(one.failure) for one in cluster_module.on_cluster(client, None, [0, 1, 2])}
+        failed = {one.relation: bool(one.failure) for one in dispatch.on_cluster(client, None, [0, 1, 2])}
     assert failed == {0: True, 1: False, 2: False}
 
 
@@ -157,6 +170,39 @@ def test_a_shared_policy_is_trained_once_and_sent_to_the_workers(cluster, tmp_pa
         for address in (None, cluster)
     )
     assert (run_files(there), results(there)) == (run_files(here), results(here))
+
+
+@pytest.mark.parametrize("job", ["complete", "audit"])
+def test_a_cluster_lists_what_one_machine_does_though_a_worker_is_killed(job, cluster, orders):
+    run = kgpath.train(staff(), RELATIONS, agent="none", **FRAGILE)
+    asked = run if job == "audit" else run.on(remove=[("person 1", "worksFor", "firm 1")])
+    here = getattr(asked, job)(top=20)
+    (orders / "kill-scorer").touch()
+    assert len(here) == 20
+    assert getattr(asked, job)(top=20, cluster=cluster).equals(here)
+    assert not (orders / "kill-scorer").exists()
+
+
+def test_a_cluster_trains_a_seed_on_each_worker_though_one_is_killed(cluster, orders, tmp_path):
+    def seeds(**options):
+        return kgpath.train_seeds(staff(), "worksFor", seeds=[3, 4], agent="none", **FRAGILE, **options)
+
+    here = seeds()
+    (orders / "kill-scorer").touch()
+    there = seeds(cluster=cluster, out=tmp_path)
+    assert not (orders / "kill-scorer").exists()
+    assert [run.path for run in there] == [tmp_path / "seed-3", tmp_path / "seed-4"]
+    assert list(map(run_files, there)) == list(map(run_files, here))
+    assert [run.metrics for run in seeds(cluster=cluster, out=tmp_path)] == [run.metrics for run in there]
+
+
+def test_a_cluster_runs_trials_side_by_side_though_a_worker_is_killed(cluster, orders, tmp_path):
+    settings = TINY | {"predictor": "mishaps:Fragile", "reasoner.without": "embedding"}
+    here = kgpath.tune(staff(), "worksFor", trials=3, settings=settings, out=tmp_path / "here.yaml")
+    (orders / "kill-scorer").touch()
+    there = kgpath.tune(staff(), "worksFor", trials=3, settings=settings, out=tmp_path / "there.yaml", cluster=cluster)
+    assert not (orders / "kill-scorer").exists()
+    assert there.equals(here)
 
 
 def test_an_unreachable_scheduler_is_a_clear_error(tmp_path, monkeypatch):

@@ -10,18 +10,20 @@ from typing import NamedTuple
 import numpy as np
 
 from kgpath.answering.explanation import Explanation, explain
-from kgpath.graph.derived import per_graph
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import NOTHING, Queries, group_pairs
 from kgpath.predictors.calibrated import Calibrated, Rated
 from kgpath.predictors.scored import Scored
 from kgpath.storage.stored_run import StoredRun
-from kgpath.support.arrays import Floats, Ints, Mask
+from kgpath.support.arrays import Floats, Ints, Mask, places
 
 CITED = 3
 """The reasons of each kind that a prediction shows."""
 
 _FEWEST_HEADS, _SPARE_HEADS = 20, 10
+
+_MOST_ADDED = 10_000
+"""Up to that many entities that a question is limited to all join a shortlist."""
 
 
 class Answer(NamedTuple):
@@ -63,41 +65,46 @@ class Ranker:
         """Whether its answers are heads, each of which must be asked in turn, so that a fact has one probability."""
         return bool(self.edge_type & 1) and self.model.probability is not None
 
-    def answers(self, entity: int, top: int, allowed: Mask, include_known: bool = False) -> list[Answer]:
-        """The best answers to one query among the `allowed` entities."""
+    def answers(self, entity: int, top: int, allowed: Mask | None, include_known: bool = False) -> list[Answer]:
+        """The best answers to one query, among the `allowed` entities or else among all."""
         queries = Queries.of(entity, self.edge_type)
         if self.asks_from_heads:
             (scored,) = self.model.stack.score_each(self.graph, queries)
-            found, again = [], self.offered(scored, allowed, max(top + _SPARE_HEADS, _FEWEST_HEADS), include_known)
+            count = max(top + _SPARE_HEADS, _FEWEST_HEADS)
+            found, again = [], self.offered(*_limited(scored, allowed), count, include_known)
         else:
             (rated,) = self.rate_each(queries)
-            new = self.offered(scored := rated.scored, allowed, top, include_known)
+            new = self.offered(*_limited(scored := rated.scored, allowed), top, include_known)
             found, again = (
                 [Answer(*row) for row in zip(rated.log_odds(new), [rated] * len(new), new, strict=True)],
                 new[:0],
             )
-        again = np.append(again, scored.known[allowed[scored.known] & include_known])
+        if include_known:
+            again = np.append(again, scored.known if allowed is None else scored.known[allowed[scored.known]])
         pairs = np.column_stack([np.full(len(again), entity), again])
         return heapq.nlargest(top, chain(found, (one for _, one in self.judge(pairs))), key=lambda one: one.log_odds)
 
     def offered(self, scored: Scored, allowed: Mask, top: int, with_refuted: bool = False) -> Ints:
-        """The best new answers. Under steering, they are those that an allowed walk leads to."""
-        entity, allowed = scored.query.entity, allowed & (self.graph.answerable if self.model.probability else True)
-        allowed[entity] &= is_reflexive(self.graph, self.edge_type)
-        if not with_refuted:
-            allowed[self.refuted[self.refuted[:, 0] == entity, 1]] = False
-        return scored.best_new(allowed & self.reached(scored) if self.graph.steering.restricts else allowed, top)
+        """The best new answers among the `allowed` candidates. Under steering, an allowed walk must lead to them."""
+        entity, graph = scored.query.entity, self.graph
+        kept = allowed & scored.select(graph.answerable) if self.model.probability else allowed.copy()
+        barred = [entity] * (not graph.census.loops[self.edge_type])
+        barred += [] if with_refuted else self.refuted[self.refuted[:, 0] == entity, 1].tolist()
+        kept[places(scored.entities, np.array(barred, np.int64))] = False
+        return scored.best_new(kept & self.reached(scored.parts) if graph.steering.restricts else kept, top)
 
-    def reached(self, scored: Scored) -> Mask:
-        """The entities that some walk or rule bears on; or all, if the stack cites none."""
+    def reached(self, parts: Floats) -> Mask:
+        """Whether some walk or rule bears on each entity of `parts` `[P, N]`; or on all, if the stack cites none."""
         stack = self.model.stack
-        cited = np.isin(stack.parts, stack.cited_parts)
-        return np.logical_or(scored.parts[cited].any(0), not cited.any())
+        cited = [part in stack.cited_parts for part in stack.parts]
+        return np.logical_or(parts[cited].any(0), not any(cited))
 
     def judge(self, pairs: Ints) -> Iterator[tuple[int, Answer]]:
         """Each (entity, answer) pair with its position, a query at a time. A stored fact has its own edge hidden."""
         if self.asks_from_heads:
             yield from self.turned.judge(pairs[:, ::-1])
+            return
+        if not len(pairs):
             return
         queries, positions = group_pairs(self.graph, self.edge_type, pairs)
         for rated, own in zip(self.rate_each(queries), positions, strict=True):
@@ -135,7 +142,10 @@ class Ranker:
         return self.model.rate_each(self.graph, queries)
 
 
-@per_graph
-def is_reflexive(graph: KnowledgeGraph, edge_type: int) -> bool:
-    """Whether any entity is its own answer."""
-    return bool(np.equal(*graph.pairs(edge_type).T).any())
+def _limited(scored: Scored, allowed: Mask | None) -> tuple[Scored, Mask]:
+    """The query's candidates, and which of them are allowed."""
+    if allowed is None:
+        return scored, np.ones(len(scored.entities), bool)
+    if len(allowed) > len(scored.entities) and np.count_nonzero(allowed) <= _MOST_ADDED:
+        scored = scored.widened(np.flatnonzero(allowed))
+    return scored, scored.select(allowed)

@@ -98,13 +98,14 @@ def explain(
     scored, query = rated.scored, rated.scored.query
     cited, scores = stack.reasons(graph, query, answers.tolist(), limit), rated.log_odds(answers).tolist()
     explanations = []
-    for answer, citations, score in zip(answers, cited, scores, strict=True):
+    rows = zip(answers.tolist(), cited, scores, scored.parts_of(answers).T, strict=True)
+    for answer, citations, score, own_parts in rows:
         reasons: dict[str, list[Reason]] = {kind: [] for kind in _KINDS}
         for citation in sorted(citations, key=lambda citation: -citation.weight):
             own = reasons.get("attributes" if citation.part in _OF_ATTRIBUTES else citation.part, reasons["walks"])
             if limit is None or (citation.weight > 0 and len(own) < limit):
                 own.append(_reason(graph, citation, backwards=bool(query.edge_type & 1)))
-        parts = dict(zip(stack.parts, (scored.blend.scale * scored.parts[:, answer]).tolist(), strict=True))
+        parts = dict(zip(stack.parts, (scored.blend.scale * own_parts).tolist(), strict=True))
         explanations.append(
             Explanation(
                 *graph.fact_names(query.entity, query.edge_type, answer),

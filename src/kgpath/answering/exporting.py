@@ -60,7 +60,12 @@ def split_files(run: StoredRun, folder: Path) -> dict[Path, bytes]:
     return files
 
 
+def fact_table(data: Dataset, facts: Ints) -> pd.DataFrame:
+    """Facts `[N, 3]` under the names that the data uses."""
+    names = {"head": data.entities, "relation": data.relations, "tail": data.entities}
+    columns = zip(names.items(), facts.T, strict=True)
+    return pd.DataFrame({role: np.array(list(own.keys), object)[ids] for (role, own), ids in columns})
+
+
 def _lines(data: Dataset, facts: Ints) -> bytes:
-    names = (np.array(own.keys, object) for own in (data.entities, data.relations, data.entities))
-    table = pd.DataFrame({column: own[facts[:, column]] for column, own in enumerate(names)})
-    return table.to_csv(sep="\t", header=False, index=False, lineterminator="\n").encode()
+    return fact_table(data, facts).to_csv(sep="\t", header=False, index=False, lineterminator="\n").encode()

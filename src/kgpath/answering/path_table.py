@@ -48,8 +48,8 @@ def ranked_rules(run: StoredRun, relation: int, top: int | None) -> list[Rule]:
     paths = sorted(dict.fromkeys(path for found in model.found.values() for path in found), key=worth)[:top]
     if uncounted := [path for path in paths if path not in counts]:
         graph = run.trained_on.evidence(relation, "train")
-        heads = at_most(np.unique(graph.pairs(edge_type)[:, 0]), settings.queries, np.random.default_rng(0))
-        remember(PathRules.counted(graph, edge_type, uncounted, heads, settings.step_budget))
+        heads = at_most(graph.heads_of(edge_type), settings.queries, np.random.default_rng(0))
+        remember(PathRules.counted(graph, edge_type, uncounted, heads, settings.step_limits(graph)))
     return [Rule(model.relation, path, *counts[path]) for path in sorted(paths, key=worth)]
 
 

@@ -9,6 +9,7 @@ from kgpath.answering import tables
 from kgpath.answering.answers import Ranker
 from kgpath.answering.completion import Limits, facts_about, likeliest_facts
 from kgpath.answering.display import PREDICTION_COLUMNS, Table
+from kgpath.answering.pools import on_threads
 from kgpath.answering.rows import explained_rows
 from kgpath.data.transfer import graph_columns
 from kgpath.storage.stored_run import StoredRun
@@ -22,14 +23,14 @@ class Predictions(NamedTuple):
 
     run: StoredRun
     top: int
-    allowed: Mask
+    allowed: Mask | None
     include_known: bool
 
     def rows(self, relation: int | None, head: int | None, tail: int | None) -> list[dict[str, Any]]:
         run, asked = self.run, "tail" if tail is None else "head"
         if (entity := head if tail is None else tail) is None:
             return likeliest_facts(
-                run, run.answerable if relation is None else [relation], Limits(self.top), self.allowed
+                run, run.answerable if relation is None else [relation], Limits(self.top), self.allowed, on_threads(run)
             )
         if relation is None:
             return explained_rows(run, facts_about(run, entity, asked, self.top, self.allowed, self.include_known))
@@ -60,8 +61,10 @@ def check_question(head: str | None, tail: str | None, queries: Any, columns: An
         )
 
 
-def candidates(run: StoredRun, kind: str | None, among: Any) -> Mask:
-    """The entities that have the type `kind` and are listed in `among`, as far as those are given."""
+def candidates(run: StoredRun, kind: str | None, among: Any) -> Mask | None:
+    """The entities that have the type `kind` and are listed in `among`, as far as those are given. None is all."""
+    if kind is None and among is None:
+        return None
     entities = run.data.entities
     allowed = np.full(len(entities), kind is None)
     if kind is not None:

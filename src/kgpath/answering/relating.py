@@ -33,6 +33,6 @@ def relations_between(run: StoredRun, first: int, second: int, top: int) -> list
 
 
 def _note_unlearned(run: StoredRun, first: int, second: int) -> None:
-    between = run.reasoner(run.answerable[0])[1].edge_types_between(first, second) >> 1
+    between = run.reasoner(run.answerable[0])[1].between(np.array([[first, second]]))[0] >> 1
     if names := [run.data.relations[one] for one in np.setdiff1d(between, run.answerable).tolist()]:
         notice(f"The graph also joins them by {quoted(names)}, which this run has not learned and cannot rate.")

@@ -12,8 +12,9 @@ from kgpath.data.dataset import SPLITS
 from kgpath.graph.derived import per_graph
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.storage.stored_run import StoredRun
-from kgpath.support.arrays import among
+from kgpath.support.arrays import Ints, Mask, among
 
+_SAMPLED_HEADS = 2000
 _INVERSE_SHARE = 0.8
 """A relation is another's inverse if that many of its facts are the other's, turned round."""
 
@@ -35,20 +36,27 @@ def prediction_rows(run: StoredRun, relation: int, explanations: list[Explanatio
     data, graph = run.data, run.reasoner(relation)[1]
     pairs = np.array([[data.entities.ids[end] for end in (one.head, one.tail)] for one in explanations], np.int64)
     pairs = pairs.reshape(-1, 2)
-    in_data, refuted = (among(pairs, rows).tolist() for rows in (data.known(relation), run.refuted(relation, SPLITS)))
+    marking = data.pairs(relation, "valid", "test", "withheld"), run.refuted(relation, SPLITS)
+    in_data, refuted = (among(pairs, rows).tolist() for rows in marking)
+    marks = zip(in_data, mirrors(graph, relation, pairs).tolist(), refuted, strict=True)
     return [
         one.to_dict()
         | {"head_id": data.entities.keys[head], "tail_id": data.entities.keys[tail], "held_out": true and not one.known}
-        | {"mirror": is_mirror(graph, head, relation, tail), "refuted": false}
-        for one, (head, tail), true, false in zip(explanations, pairs.tolist(), in_data, refuted, strict=True)
+        | {"mirror": mirror, "refuted": false}
+        for one, (head, tail), (true, mirror, false) in zip(explanations, pairs.tolist(), marks, strict=True)
     ]
 
 
-def is_mirror(graph: KnowledgeGraph, head: int, relation: int, tail: int) -> bool:
-    between = graph.edge_types_between(head, tail).tolist()
-    return head != tail and any(step & 1 and _restates(graph, step, 2 * relation) for step in between)
+def mirrors(graph: KnowledgeGraph, relation: int, pairs: Ints) -> Mask:
+    is_mirror = np.zeros(len(pairs), bool)
+    for step, pair in zip(*(column.tolist() for column in graph.between(pairs)), strict=True):
+        is_mirror[pair] |= bool(step & 1) and _restates(graph, step, 2 * relation)
+    return is_mirror & (pairs[:, 0] != pairs[:, 1])
 
 
 @per_graph
 def _restates(graph: KnowledgeGraph, step: int, edge_type: int) -> bool:
-    return step == edge_type ^ 1 or among(graph.pairs(step), graph.pairs(edge_type)).mean() >= _INVERSE_SHARE
+    if step == edge_type ^ 1:
+        return True
+    tails, owner = graph.answers(heads := graph.heads_of(step, _SAMPLED_HEADS), step)
+    return graph.has(np.column_stack([heads[owner], np.full(len(tails), edge_type), tails])).mean() >= _INVERSE_SHARE

@@ -11,7 +11,9 @@ import pandas as pd
 
 from kgpath.answering import flows
 from kgpath.answering.explanation_text import best_walks
+from kgpath.answering.exporting import fact_table
 from kgpath.api.run import Run, probability_meaning, stored_run
+from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.storage.reviews import Decision
 
 _ROLES = ["head", "relation", "tail"]
@@ -24,7 +26,7 @@ class Browser:
     def summary(self) -> dict[str, Any]:
         data = self.run.data
         relations = {data.relations[one]: data.relations.keys[one] for one in self._stored.answerable}
-        counts = {"entities": len(data.entities), "facts": len(data.facts)}
+        counts = {"entities": len(data.entities), "facts": self._graph.num_edges // 2}
         return counts | {"data": data.name, "relations": relations, "meaning": probability_meaning(self.run)}
 
     def search(self, text: str, top: int) -> list[dict[str, str]]:
@@ -35,9 +37,8 @@ class Browser:
 
     def entity(self, name: str, top: int, skip: int) -> dict[str, Any]:
         """With its attributes, and `top` of its stored facts after the first `skip`."""
-        at, graph, attributes = self._entities.find(name), self.run.data.graph, self._entities.attributes
-        edges = range(graph.ptr[at], graph.ptr[at + 1])[skip : skip + top]
-        facts = [graph.fact_names(at, graph.edge_type[edge], graph.tail[edge]) for edge in edges]
+        at, graph, attributes = self._entities.find(name), self._graph, self._entities.attributes
+        facts = [graph.fact_names(*edge) for edge in graph.edges_of(at, slice(skip, skip + top)).tolist()]
         numbers = {key: float(values[at]) for key, values in attributes.numbers.items() if not np.isnan(values[at])}
         about = self._about(at) | {"text": attributes.texts[at] if attributes.texts else "", "numbers": numbers}
         return about | {
@@ -92,12 +93,16 @@ class Browser:
         decided = pd.DataFrame(decisions, columns=list(Decision._fields))
         if which != "graph":
             return decided.loc[decided["verdict"] == which, _ROLES]
-        data = self.run.data
-        keys = (np.array(own.keys, object) for own in (data.entities, data.relations, data.entities))
-        stored = pd.DataFrame({role: own[ids] for role, own, ids in zip(_ROLES, keys, data.facts.T, strict=True)})
+        stored = fact_table(self.run.data, self.run.data.facts)
         # A decision comes before the stored fact, and so takes its place.
         table = pd.concat([decided, stored]).drop_duplicates(_ROLES)
         return table.loc[table["verdict"] != "rejected", _ROLES].sort_values(_ROLES)
+
+    @property
+    def _graph(self) -> KnowledgeGraph:
+        """A data set's own test facts are not among its stored facts."""
+        data = self.run.data
+        return data.graph if data.protocol == "drawn" else data.shared_evidence("test")
 
     @cached_property
     def _searched(self) -> list[str]:

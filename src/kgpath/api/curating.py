@@ -68,6 +68,8 @@ def run_for(
     out = Path(training.pop("save", None) or default_folder([Path(data.name).name.partition(".")[0]], overwrite=False))
     notice(f"Training on {data.name}. The run will be saved in {out}: give that folder next time.")
     training.setdefault("config", "quick")
-    if _FEWEST_FOR_WORKERS < len(data.facts) < _MOST_FOR_WORKERS:
+    if "cluster" in rest:
+        training["cluster"] = rest["cluster"]
+    elif _FEWEST_FOR_WORKERS < len(data.facts) < _MOST_FOR_WORKERS:
         training.setdefault("workers", min(thread_count(), _WORKERS))
     return train(data, listed(relation) or None, agent="none", **training, **taken(*_STEERING), out=out), rest

@@ -17,10 +17,10 @@ from kgpath.answering.auditing import doubtful_facts
 from kgpath.answering.completion import Limits, likeliest_facts
 from kgpath.answering.display import ATTENTION_COLUMNS, AUDIT_COLUMNS, PREDICTION_COLUMNS, Table
 from kgpath.answering.explanation import Explanation
+from kgpath.answering.pools import pool_for
 from kgpath.answering.predictions import Predictions, candidates, check_question
 from kgpath.answering.relating import relations_between
 from kgpath.answering.rule_text import WRITERS, Rule
-from kgpath.data.changes import changed, with_attributes
 from kgpath.data.dataset import Dataset
 from kgpath.storage.outputs import check_output
 from kgpath.storage.stored_run import StoredRun
@@ -28,7 +28,6 @@ from kgpath.storage.workspace import check_destination, staged
 from kgpath.support.arguments import argument, listed
 from kgpath.support.errors import InputError
 from kgpath.support.files import write_bytes, writing
-from kgpath.training.rescoring import rescore
 
 if TYPE_CHECKING:
     from kgpath.training.inspection import Inspector
@@ -105,7 +104,11 @@ class Run:
             follow: Relation paths, written as "a -> b^-1". A walk is along one of them.
         """
         stored = self._stored if graph is None else self._stored.on(graph)
-        moved, data = copy.copy(self), with_attributes(changed(stored.data, add, remove), text, numbers)
+        moved, data = copy.copy(self), stored.data
+        if any(change is not None for change in (add, remove, text, numbers)):
+            from kgpath.data.changes import changed, with_attributes  # the readers are slow to import
+
+            data = with_attributes(changed(data, add, remove), text, numbers)
         moved._stored = stored.working_on(data.steered(listed(avoid), listed(through), listed(follow)))
         caveats.warn_of_steering(stored, moved._stored)
         caveats.warn_of_unused(stored, text=text, numbers=numbers)
@@ -113,6 +116,8 @@ class Run:
 
     def evaluate(self, *, relation: str | None = None, graph: Any = None, **evidence: Any) -> dict[str, Any]:
         """Score the stored models again, on the run's held-out facts or on those of `graph`."""
+        from kgpath.training.rescoring import rescore
+
         started, stored = time.monotonic(), self._on(graph, evidence)
         results = rescore(stored, self._some(relation), relation is None and stored.manifest.all_relations)
         if failed := {
@@ -166,6 +171,7 @@ class Run:
         per_relation: int | None = None,
         among: Any = None,
         graph: Any = None,
+        cluster: str | None = None,
         **evidence: Any,
     ) -> pd.DataFrame:
         """The likeliest missing facts of the whole graph, as `predict` lists them.
@@ -174,6 +180,7 @@ class Run:
             top: The most facts. By default 100, or all that reach a given `min_probability`.
             per_relation: The most facts of one relation.
             among: Keeps the facts whose tail a file or a list names.
+            cluster: The address of a Dask scheduler whose workers share the search.
         """
         _check_top(top, "facts")
         _check_top(per_relation, "facts of a relation")
@@ -181,16 +188,25 @@ class Run:
             raise InputError(f"{argument('min_probability')} must lie between 0 and 1, and is {min_probability}.")
         stored = self._on(graph, evidence)
         limits = Limits(top or (_LISTED if min_probability is None else None), per_relation, min_probability or 0.0)
-        rows = likeliest_facts(stored, stored.several(listed(relation)), limits, candidates(stored, None, among))
+        relations, allowed = stored.several(listed(relation)), candidates(stored, None, among)
+        with pool_for(stored, cluster) as pool:
+            rows = likeliest_facts(stored, relations, limits, allowed, pool)
         return caveats.noted(stored, Table(rows, columns=PREDICTION_COLUMNS))
 
     def audit(
-        self, *, top: int = _LISTED, relation: Several = None, graph: Any = None, **evidence: Any
+        self,
+        *,
+        top: int = _LISTED,
+        relation: Several = None,
+        graph: Any = None,
+        cluster: str | None = None,
+        **evidence: Any,
     ) -> pd.DataFrame:
         """The stored facts that the rest of the graph speaks against, each with what it would believe `instead`."""
         _check_top(top, "facts")
         stored = self._on(graph, evidence)
-        rows = doubtful_facts(stored, stored.several(listed(relation)), top)
+        with pool_for(stored, cluster) as pool:
+            rows = doubtful_facts(stored, stored.several(listed(relation)), top, pool)
         return caveats.noted(stored, Table(rows, columns=AUDIT_COLUMNS))
 
     def relate(self, head: str, tail: str, *, top: int = 5, graph: Any = None, **evidence: Any) -> pd.DataFrame:

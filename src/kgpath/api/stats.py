@@ -22,7 +22,7 @@ def stats(data: Any = None) -> pd.DataFrame:
     dataset = load(data)
     graph, rng = dataset.graph, np.random.default_rng(0)
     relations = range(len(graph.relations))
-    sizes = np.bincount(graph.edge_type, minlength=graph.num_edge_types)[::2]
+    sizes = graph.census.edges[::2]
     selection, replacement = graph.selection_and_replacement_rates()
     connected = np.array(
         [connected_share(graph, 2 * r, at_most(graph.pairs(2 * r), _SAMPLED_PAIRS, rng)) for r in relations]

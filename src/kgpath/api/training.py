@@ -27,7 +27,8 @@ from kgpath.embeddings.cache import cache_path, cached_embedding
 from kgpath.embeddings.settings import MODEL_NAMES
 from kgpath.embeddings.text import encoded
 from kgpath.graph.steering import UNSTEERED
-from kgpath.storage.folder import MANIFEST, is_run
+from kgpath.storage.folder import MANIFEST, RunFolder
+from kgpath.storage.graph_index import open_data
 from kgpath.storage.manifest import DataOrigin, Manifest
 from kgpath.storage.workspace import check_destination, staged
 from kgpath.support.arguments import argument, listed
@@ -195,29 +196,11 @@ def train(
         metrics = summarise(results, relation_mrr) | ({"failed": failed} if failed else {})
         workspace.folder.write_metrics({"seconds": time.monotonic() - started, **metrics})
         workspace.folder.write_manifest(manifest)
+    if dataset.is_large:
+        open_data(RunFolder.open(destination)[0], resolved.reasoner, at_hand=trainer.data)
     run = Run(destination, trust=True, _scratch=scratch)
     caveats.warn(stored_run(run), relations)
     return run
-
-
-def train_seeds(
-    data: Any,
-    relation: str | Sequence[str] | None = None,
-    *,
-    seeds: Sequence[int],
-    out: str | Path | None = None,
-    **options: Any,
-) -> list[Run]:
-    """`train` with each seed, on one split, into the folders `out/seed-N`. The same call resumes."""
-    home = None if out is None else Path(out).expanduser()
-    if home and (is_run(home) or home.is_file()):
-        raise InputError(f"{out} is taken, and cannot hold a run for each seed. Choose another {argument('out')}.")
-    dataset = load(data, **{name: options.pop(name, None) for name in ("negatives", "text", "numbers")})
-    reuse = not options.get("overwrite")
-    return [
-        train(dataset, relation, **options, seed=seed, out=home and home / f"seed-{seed}", _reuse=reuse)
-        for seed in dict.fromkeys(seeds)
-    ]
 
 
 def _checked(config: Config) -> Config:

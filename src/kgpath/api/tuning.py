@@ -1,12 +1,14 @@
 """`kgpath.tune`: a search for settings, by Optuna, on validation facts."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import yaml
 
+from kgpath.api.remote import training_cluster
 from kgpath.api.training import train
 from kgpath.config.plugins import NO_AGENT
 from kgpath.config.resolution import chosen_settings, flattened, resolve
@@ -19,6 +21,7 @@ from kgpath.support.errors import InputError
 from kgpath.support.files import write_bytes, writing
 from kgpath.support.messages import collected_notices, notice
 from kgpath.support.stored import FORMAT, check_format
+from kgpath.training.dispatch import check_pool
 
 if TYPE_CHECKING:
     import optuna
@@ -38,14 +41,16 @@ def tune(
     config: str | Path | None = None,
     settings: Mapping[str, Any] | None = None,
     workers: int = 1,
+    cluster: str | None = None,
 ) -> pd.DataFrame:
     """Write the best settings so far to the YAML file `out`, for `config`. Return every trial, best first.
 
     The reasoner is tuned, or the `agent` if one is named. The first trial has the settings as they are, and those
     given in `settings` stay fixed. Trials are kept beside `out`, so the same call resumes, and more `trials` go on.
-    The other arguments are `train`'s.
+    On a `cluster`, as many trials run at once as it has workers. The other arguments are `train`'s.
     """
     path, dataset = Path(out).expanduser(), load(data)
+    check_pool(workers, cluster)
     _check(path, trials, [*dataset.files, config])
     chosen = {"agent": NO_AGENT} | chosen_settings(config, settings, agent=agent, seed=seed, device=device)
     row = "reasoner" if chosen["agent"] == NO_AGENT else "agent"
@@ -55,23 +60,34 @@ def tune(
         raise InputError("Every setting that could be tuned is fixed. Leave one free.")
     job = repr((dataset.fingerprint, sorted(listed(relation)), base.model_dump(exclude={"device"}), list(space)))
     study = _study(path.with_name(f"{path.name}.trials"), stable_hash(job))
-    current = flattened(base.model_dump())
+    current, metric = (
+        flattened(base.model_dump()),
+        "link_map" if row == "agent" or dataset.protocol == "tasks" else "mrr",
+    )
 
-    while (number := len(_finished(study))) < trials:
-        if not number:
-            study.enqueue_trial({key: current[key] for key in space})
-        study.sampler = _sampler(base.seed, number)
-        trial = study.ask()
-        values = {key: span.draw(trial, key, current[key]) for key, span in space.items()}
+    def here(jobs: list[tuple[dict[str, Any], bool]]) -> list[dict[str, Any]]:
         with collected_notices():
-            overall = train(dataset, relation, settings=fixed | values, workers=workers).metrics["overall"]
-        if row not in overall:
-            raise InputError(f"{dataset.name} has no validation facts of these relations to tune on. Add facts.")
-        metric = "link_map" if row == "agent" or dataset.protocol == "tasks" else "mrr"
-        trial.set_user_attr("metric", metric)
-        study.tell(trial, overall[row][metric])
-        notice(f"Trial {number + 1} of {trials}: {metric} {overall[row][metric]:.4f}, best {study.best_value:.4f}.")
-        _write(path, study, chosen)
+            return [train(dataset, **arguments, workers=workers).metrics for arguments, _ in jobs]
+
+    with training_cluster(cluster, dataset) if cluster else nullcontext() as pool:
+        while (done := len(_finished(study))) < trials:
+            if not done:
+                study.enqueue_trial({key: current[key] for key in space})
+            asked, jobs = {}, []
+            for number in range(done, min(done + (pool.size if pool else 1), trials)):
+                study.sampler = _sampler(base.seed, number)
+                trial = asked[number] = study.ask()
+                values = {key: span.draw(trial, key, current[key]) for key, span in space.items()}
+                jobs.append(({"relation": relation, "settings": fixed | values}, False))
+            for (number, trial), metrics in zip(asked.items(), (pool.in_order if pool else here)(jobs), strict=True):
+                if row not in metrics["overall"]:
+                    raise InputError(
+                        f"{dataset.name} has no validation facts of these relations to tune on. Add facts."
+                    )
+                trial.set_user_attr("metric", metric)
+                study.tell(trial, value := metrics["overall"][row][metric])
+                notice(f"Trial {number + 1} of {trials}: {metric} {value:.4f}, best {study.best_value:.4f}.")
+                _write(path, study, chosen)
     _write(path, study, chosen)
     lines = [
         {"trial": at + 1, one.user_attrs["metric"]: one.value, **one.params} for at, one in enumerate(_finished(study))

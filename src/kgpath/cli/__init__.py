@@ -1,7 +1,9 @@
 """The `kgpath` command: arguments in, tables out. Heavy libraries load only when a command needs them."""
 
 import io
+import os
 import sys
+from contextlib import AbstractContextManager, nullcontext
 from typing import Annotated
 
 import typer
@@ -42,6 +44,15 @@ def _options(
 ) -> None: ...
 
 
+def _leading() -> AbstractContextManager[bool]:
+    """Under torchrun, only the first process runs the command."""
+    if "TORCHELASTIC_RUN_ID" not in os.environ:
+        return nullcontext(True)
+    from kgpath.predictors.flow.data_parallel import process_group
+
+    return process_group()
+
+
 def main(arguments: list[str] | None = None) -> None:
     """Run a command, and exit with 0 if it is done, 2 for bad input and 1 for a fault."""
     from kgpath.support.messages import notices_on_stderr, printable
@@ -51,8 +62,9 @@ def main(arguments: list[str] | None = None) -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="backslashreplace")
     try:
-        with notices_on_stderr(), worded_as_flags(), machine_limits():
-            app(arguments, prog_name="kgpath")
+        with notices_on_stderr(), worded_as_flags(), machine_limits(), _leading() as is_leading:
+            if is_leading:
+                app(arguments, prog_name="kgpath")
     except InputError as error:
         print("Error:", "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)
         sys.exit(2)

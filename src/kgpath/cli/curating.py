@@ -45,6 +45,7 @@ def complete(
     seed: opt.Seed = None,
     config: Preset = None,
     assignments: opt.Assignments = None,
+    cluster: opt.Cluster = None,
     trust: opt.Trust = False,
     out: opt.Output = None,
     text: opt.Text = None,
@@ -60,13 +61,12 @@ def complete(
     )
     reading = {"columns": columns, "names": names, "negatives": negatives, "skip_bad_rows": skip_bad_rows or None}
     training = {"save": save, "leave_out": leave_out, "seed": opt.one_seed(seed), "config": config, "trust": trust}
-    training |= {"text_model": text_model}
+    training |= {"text_model": text_model, "cluster": cluster}
     asking = {"among": among, "add": add, "remove": remove, "avoid": avoid, "through": through, "follow": follow}
     run, evidence = _run(source, relation, assignments, **reading, **training, **asking, text=text, numbers=numbers)
-    evidence.pop("among", None)
     asked = delivery.of(opt.with_evidence(run, graph, graph_columns, **evidence))
     limits: dict[str, Any] = {"top": top, "min_probability": min_probability, "per_relation": per_relation}
-    delivery.send(asked.complete(**limits, relation=relation, among=among))
+    delivery.send(asked.complete(**limits, relation=relation, among=among, cluster=cluster))
 
 
 def audit(
@@ -86,6 +86,7 @@ def audit(
     seed: opt.Seed = None,
     config: Preset = None,
     assignments: opt.Assignments = None,
+    cluster: opt.Cluster = None,
     trust: opt.Trust = False,
     out: opt.Output = None,
     text: opt.Text = None,
@@ -99,12 +100,12 @@ def audit(
     delivery = Delivery(out, as_json, output.print_audit, [source, graph, add, remove, names, negatives, text, numbers])
     reading = {"columns": columns, "names": names, "negatives": negatives, "skip_bad_rows": skip_bad_rows or None}
     training = {"save": save, "leave_out": leave_out, "seed": opt.one_seed(seed), "config": config, "trust": trust}
-    training |= {"text_model": text_model}
+    training |= {"text_model": text_model, "cluster": cluster}
     run, evidence = _run(
         source, relation, assignments, **reading, **training, add=add, remove=remove, text=text, numbers=numbers
     )
     asked = delivery.of(opt.with_evidence(run, graph, graph_columns, **evidence))
-    delivery.send(asked.audit(top=top, relation=relation))
+    delivery.send(asked.audit(top=top, relation=relation, cluster=cluster))
 
 
 def relate(
@@ -137,6 +138,6 @@ def _run(
 ) -> tuple["Run", dict[str, Any]]:
     from kgpath.api.curating import run_for
 
-    return run_for(
-        source, relation, options | {"settings": opt.checked_settings(assignments, options["config"]) or None}
-    )
+    settings = opt.checked_settings(assignments, options["config"]) or None
+    run, rest = run_for(source, relation, options | {"settings": settings})
+    return run, {name: value for name, value in rest.items() if name not in ("among", "cluster")}

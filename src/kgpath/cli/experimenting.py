@@ -22,6 +22,7 @@ def tune(
     trials: Annotated[int, Option(min=1, help="Trials in all, those of earlier calls included.")] = 20,
     agent: Annotated[str | None, Option(help="Tune this agent, and not the reasoner.")] = None,
     workers: opt.Workers = 1,
+    cluster: opt.Cluster = None,
     columns: opt.Columns = None,
     names: opt.Names = None,
     negatives: opt.Negatives = None,
@@ -51,6 +52,7 @@ def tune(
         config=config,
         settings=settings,
         workers=workers,
+        cluster=cluster,
     )
     if as_json:
         output.print_json(output.records(table))

@@ -49,7 +49,7 @@ Preset = Annotated[str | None, Option("--config", metavar="NAME_OR_FILE", help="
 Assignments = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="One setting. Repeats.")]
 
 Workers = Annotated[int, Option(min=1, metavar="N", help="Local processes that share the relations.")]
-Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler whose workers share them.")]
+Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler whose workers share the work.")]
 
 RunFolder = Annotated[Path, Argument(metavar="RUN", help="A folder that `kgpath train` wrote.")]
 Relation = Annotated[str | None, Option(help="Which relation, if the run holds several.")]

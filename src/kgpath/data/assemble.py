@@ -14,6 +14,9 @@ from kgpath.support.arrays import Ints, among, distinct, no_rows, without
 from kgpath.support.errors import InputError
 from kgpath.support.messages import notice
 
+LARGE = 1_000_000
+"""Data with more training facts `is_large`."""
+
 
 def assemble(name: str, source: Source, seed: int = 0) -> Dataset:
     """Split what has no split, drop what leaks, and number the names."""
@@ -29,7 +32,8 @@ def assemble(name: str, source: Source, seed: int = 0) -> Dataset:
         part = splitter.by_pair(facts, parts=2)
         train, test, valid = (facts[part == i] for i in range(3))
         data = Dataset(name, "drawn", source.entities, source.relations, train, valid, test, no_rows(3), {}, seed)
-    return _renumbered(replace(data, refuted=_refuted(source, data)))
+    is_large = data.protocol != "tasks" and len(data.train) > LARGE
+    return _renumbered(replace(data, refuted=_refuted(source, data), is_large=is_large))
 
 
 def _refuted(source: Source, data: Dataset) -> Ints:

@@ -41,6 +41,7 @@ class Dataset:
         refuted: Facts that the user gave as false, `[N, 3]`.
         files: The files that it was read from.
         steering: The walks that may count as evidence in its graphs.
+        is_large: Whether a graph for each relation would cost too much. None then sees another's held-out facts.
     """
 
     name: str
@@ -58,6 +59,7 @@ class Dataset:
     refuted: Ints = field(default_factory=lambda: no_rows(3))
     files: tuple[str, ...] = ()
     steering: Steering = UNSTEERED
+    is_large: bool = False
 
     def __repr__(self) -> str:
         return f"Dataset({self.name!r}, {self.graph!r})"
@@ -65,13 +67,16 @@ class Dataset:
     @cached_property
     def facts(self) -> Ints:
         """The distinct facts over all splits."""
-        rest = self.withheld if self.protocol == "tasks" else no_rows(3)
-        return np.concatenate([self.train, self.valid, self.test, rest])
+        return np.concatenate([self.train, self.held_out_facts])
+
+    @cached_property
+    def held_out_facts(self) -> Ints:
+        return np.concatenate([self.valid, self.test, self.withheld if self.protocol == "tasks" else no_rows(3)])
 
     @cached_property
     def graph(self) -> KnowledgeGraph:
         """The whole graph, test facts included. Learning goes through `task`."""
-        return self._graph_of(self.facts)
+        return self._graph_of(self.train, self.held_out_facts)
 
     @cached_property
     def training_graph(self) -> KnowledgeGraph:
@@ -79,13 +84,14 @@ class Dataset:
 
     @cached_property
     def _uncut_graph(self) -> KnowledgeGraph:
-        return self._graph_of(np.concatenate([self.train, self.valid]))
+        return self._graph_of(self.train, self.valid)
 
-    def _graph_of(self, facts: Ints) -> KnowledgeGraph:
-        return replace(KnowledgeGraph.from_facts(self.entities, self.relations, facts), steering=self.steering)
+    def _graph_of(self, *facts: Ints) -> KnowledgeGraph:
+        return replace(KnowledgeGraph.from_facts(self.entities, self.relations, *facts), steering=self.steering)
 
     @cached_property
-    def _known(self) -> dict[int, Ints]:
+    def _by_relation(self) -> dict[str, tuple[np.ndarray, Ints]]:
+        """For each table that was asked, its rows in the order of their relations, and where each one's begin."""
         return {}
 
     @cached_property
@@ -124,7 +130,8 @@ class Dataset:
             *dict(sorted(self.labelled.items())).values(),
             *[self.refuted] * bool(len(self.refuted)),
         ):
-            digest.update(len(rows).to_bytes(8) + rows.tobytes())
+            digest.update(len(rows).to_bytes(8))
+            digest.update(rows.ravel().data)
         return digest.hexdigest()
 
     def steered(self, avoid: Sequence[str], through: Sequence[str], follow: Sequence[str]) -> "Dataset":
@@ -138,22 +145,30 @@ class Dataset:
 
     def pairs(self, relation: int, *splits: str) -> Ints:
         """The relation's (head, tail) pairs in the named splits, `[N, 2]`."""
-        tables = [getattr(self, split) for split in splits]
-        return np.concatenate([facts[facts[:, 1] == relation][:, ::2] for facts in tables])
+        found = []
+        for split in splits:
+            facts = getattr(self, split)
+            if split not in self._by_relation:
+                relations = facts[:, 1].astype(np.min_scalar_type(len(self.relations)))  # for a radix sort
+                order = np.argsort(relations, kind="stable").astype(np.uint32)
+                self._by_relation[split] = order, relations[order].searchsorted(np.arange(len(self.relations) + 1))
+            order, first = self._by_relation[split]
+            found.append(facts.take(order[first[relation] : first[relation + 1]], axis=0)[:, ::2])
+        return np.concatenate(found)
 
     def known(self, relation: int) -> Ints:
         """Every pair that is true of the relation, for filtering rankings."""
-        if relation not in self._known:
-            self._known[relation] = self.pairs(relation, *SPLITS, "withheld")
-        return self._known[relation]
+        return self.pairs(relation, *SPLITS, "withheld")
 
-    def split(self, relation: int, split: str) -> Split:
-        """One split of a relation, with false pairs drawn where the data gives none."""
+    def split(self, relation: int, split: str, drawn: bool = True) -> Split:
+        """One split of a relation. Where the data gives no false pairs, some are `drawn`."""
         facts = self.pairs(relation, split)
         rows = self.labelled.get(split, no_rows(4))
         if split in self.labelled and (self.protocol != "tasks" or relation in self.task_relations):
             rows = rows[rows[:, 1] == relation]
             return Split(facts, rows[:, [0, 2]], rows[:, 3] == 1, given=True)
+        if not drawn:
+            return Split(facts, facts, np.ones(len(facts), bool), given=False)
         # Later splits must not shape earlier negatives, so a training negative may be a test fact.
         known = self.known(relation) if split == "test" else self.pairs(relation, *SPLITS[: SPLITS.index(split) + 1])
         rng = np.random.default_rng(stable_hash(self.seed, self.relations.keys[relation], split))
@@ -164,11 +179,12 @@ class Dataset:
         """The relation's pairs that the user refuted or that the named splits label false, unless they are true."""
         labelled = (self.labelled.get(split, no_rows(4)) for split in splits)
         false = [rows[(rows[:, 1] == relation) & (rows[:, 3] == 0)][:, [0, 2]] for rows in labelled]
-        return without(distinct(np.concatenate([self.pairs(relation, "refuted"), *false])), self.known(relation))
+        pairs = distinct(np.concatenate([self.pairs(relation, "refuted"), *false]))
+        return without(pairs, self.known(relation)) if len(pairs) else pairs
 
-    def task(self, relation: int, graph: KnowledgeGraph | None = None) -> Task:
+    def task(self, relation: int, graph: KnowledgeGraph | None = None, *, drawn: bool = True) -> Task:
         """What may be learned from for one relation, on its own evidence unless a `graph` is given."""
-        train, valid = self.split(relation, "train"), self.split(relation, "valid")
+        train, valid = (self.split(relation, split, drawn) for split in ("train", "valid"))
         # Where kgpath made the split, it held out as many facts for the test as for validation.
         tested = len(valid.facts) if self.answers_use_test_facts(relation) else 0
         return Task(
@@ -179,6 +195,7 @@ class Dataset:
             self.pairs(relation, "refuted"),
             self.facts_for_each(relation, "valid"),
             tested / max(len(train.facts) + len(valid.facts) + tested, 1),
+            (lambda: self._uncut_graph) if self.is_large else None,
         )
 
     def facts_for_each(self, relation: int, split: str) -> float:
@@ -208,8 +225,15 @@ class Dataset:
             return self._uncut_graph if self.cut_validation and purpose in ("test", "predict") else self.training_graph
         if purpose == "predict" and self.answers_use_test_facts(relation):
             return self.graph
+        if self.is_large:
+            return self.shared_evidence("test" if purpose == "test" else "valid")
         seen = ("train",) if purpose in ("train", "valid") else ("train", "valid")
         return self.graph.without(relation, keeping=self.pairs(relation, *seen))
+
+    def answer_from(self, graph: KnowledgeGraph) -> None:
+        """Take the evidence for a user's questions as given, in data without tasks."""
+        is_whole = self.protocol != "standard"
+        vars(self)["graph" if is_whole else "_uncut_graph" if self.cut_validation else "training_graph"] = graph
 
     def shared_evidence(self, split: Literal["valid", "test"]) -> KnowledgeGraph:
         """A graph on which all relations can be scored at once, since it has no fact of the split."""
@@ -219,4 +243,4 @@ class Dataset:
         """The relations that `all` stands for."""
         if self.protocol == "tasks":
             return self.task_relations
-        return np.unique((self.train if self.protocol == "standard" else self.test)[:, 1]).tolist()
+        return np.flatnonzero(np.bincount((self.train if self.protocol == "standard" else self.test)[:, 1])).tolist()

@@ -4,8 +4,10 @@ import numpy as np
 
 from kgpath.data.task import Task
 from kgpath.support.arguments import argument
+from kgpath.support.arrays import evenly
 from kgpath.support.messages import notice
 
+_SAMPLE = 2000
 _COVERS = 0.9
 _IS_COVERED = 0.6  # lower, since the relation's held-out facts are missing from the comparison
 
@@ -13,9 +15,8 @@ _IS_COVERED = 0.6  # lower, since the relation's held-out facts are missing from
 def warn_of_near_copies(task: Task) -> None:
     """Say so if another relation nearly repeats the task's facts, forwards or backwards."""
     graph, facts = task.graph, task.train.facts
-    joins_a_fact = np.isin(graph.head * graph.num_entities + graph.tail, facts @ [graph.num_entities, 1])
-    shared = np.bincount(graph.edge_type[joins_a_fact], minlength=graph.num_edge_types)
-    sizes = np.bincount(graph.edge_type, minlength=graph.num_edge_types)
+    sample, sizes = evenly(facts, _SAMPLE), graph.census.edges
+    shared = np.bincount(graph.between(sample)[0], minlength=graph.num_edge_types) * len(facts) / len(sample)
     for edge_type in np.flatnonzero((shared >= _COVERS * len(facts)) & (shared >= _IS_COVERED * sizes)):
         if edge_type >> 1 != task.relation:
             other, kind = graph.relations[int(edge_type) >> 1], "an inverse" if edge_type & 1 else "a copy"

@@ -1,5 +1,6 @@
 """One relation to learn."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -35,6 +36,7 @@ class Task:
         refuted: The (head, tail) pairs that the user gave as false, `[N, 2]`.
         facts_for_each_valid: How many of the relation's facts a validation fact stands for.
         tested_share: The share of its facts that are held out for the test, and that a user's questions will see.
+        validated: Gives the `validated_graph`, if all relations share one.
     """
 
     relation: int
@@ -44,6 +46,7 @@ class Task:
     refuted: Ints = field(default_factory=lambda: no_rows(2))
     facts_for_each_valid: float = 1.0
     tested_share: float = 0.0
+    validated: Callable[[], KnowledgeGraph] | None = None
 
     @property
     def name(self) -> str:
@@ -57,13 +60,13 @@ class Task:
     def known_false(self) -> Ints:
         """The `refuted` pairs, and those that the data labels false."""
         labelled = [split.pairs[~split.labels] for split in (self.train, self.valid) if split.given]
-        true = np.concatenate([self.train.facts, self.valid.facts])
-        return without(distinct(np.concatenate([self.refuted, *labelled])), true)
+        false = distinct(np.concatenate([self.refuted, *labelled]))
+        return without(false, np.concatenate([self.train.facts, self.valid.facts])) if len(false) else false
 
     @cached_property
     def validated_graph(self) -> KnowledgeGraph:
         """The graph with the relation's validation facts too."""
-        return self.graph.adding(self.relation, self.valid.facts)
+        return self.validated() if self.validated else self.graph.adding(self.relation, self.valid.facts)
 
     @cached_property
     def background(self) -> KnowledgeGraph:

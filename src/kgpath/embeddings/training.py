@@ -20,7 +20,7 @@ from kgpath.support.arrays import Ints, at_most
 from kgpath.support.errors import InputError
 from kgpath.support.messages import progress
 from kgpath.support.ranks import Ranks
-from kgpath.support.torch_tools import Checkpoint, choose_device, old_objects_frozen, seeded, to_arrays
+from kgpath.support.torch_tools import checkpoint_of, choose_device, old_objects_frozen, seeded, to_arrays
 
 _VALIDATION_QUERIES = 2000
 _SCORES_AT_ONCE = 10_000_000
@@ -49,7 +49,7 @@ def train_embedding(
     with seeded("embeddings", settings.seed), torch.enable_grad(), old_objects_frozen():
         model = build_model(name, int(edges[:, 0].max()) + 1, relations, settings).to(edges.device)
         loop = SharedNegativesLoop(model, edges, settings.steps(len(edges)), settings)
-        checkpoint = Checkpoint(checkpoint_path, model, loop.optimizer)
+        checkpoint = checkpoint_of(checkpoint_path, model, loop.optimizer)
         done = checkpoint.restore().get("rounds", 0)
         with progress(name, ROUNDS * loop.steps_per_round, done * loop.steps_per_round) as bar:
             for number in range(done, ROUNDS):

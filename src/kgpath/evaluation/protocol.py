@@ -10,13 +10,14 @@ import numpy as np
 from kgpath.data.dataset import Dataset
 from kgpath.data.task import Split
 from kgpath.evaluation.metrics import Ranking, accuracy, calibration_error
+from kgpath.graph.candidates import Rankings, Shortlist
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import Queries, group_pairs
-from kgpath.support.arrays import Floats, Ints, among, distinct
+from kgpath.support.arrays import Floats, Ints, among, distinct, places
 from kgpath.support.ranks import Ranks
 
-Scorer = Callable[[KnowledgeGraph, Queries], Mapping[str, Floats]]
-"""Scores every entity for a batch of queries, `[B, entities]`, under one name or several that share the work."""
+Scorer = Callable[[KnowledgeGraph, Queries], Mapping[str, Rankings]]
+"""Ranks the answers of a batch of queries, under one name or several that share the work."""
 
 Metrics = dict[str, float]
 
@@ -61,6 +62,24 @@ class HeldOut:
     def lone_last(self) -> "HeldOut":
         """For a model that could learn to prefer entities without an edge, which only the split has put there."""
         return replace(self, last=np.flatnonzero(~self.graph.answerable))
+
+    def ranks(self, ranking: Floats | Shortlist, answers: Ints, true: Ints) -> Ranks:
+        """Those of a query's `answers`, with its other `true` ones passed over."""
+        if not isinstance(ranking, Shortlist):
+            return Ranks.filtered(self.ranked(ranking), answers, true)
+        is_kept = np.ones(len(ranking.entities), bool)
+        is_kept[places(ranking.entities, self.last)] = False
+        entities, scores = ranking.entities[is_kept], ranking.scores[is_kept]
+        passed_over = places(entities, true)
+        rivals = len(entities) - len(passed_over)
+        better, tied = (
+            np.full(len(answers), rivals),
+            np.full(len(answers), self.graph.num_entities - len(true) - rivals),
+        )
+        if (is_listed := entities.searchsorted(answers, "right") > entities.searchsorted(answers)).any():
+            listed = Ranks.filtered(scores, places(entities, answers), passed_over)
+            better[is_listed], tied[is_listed] = listed.better, listed.tied
+        return Ranks(better, tied)
 
     def ranked(self, scores: Floats) -> Floats:
         if len(self.last):
@@ -119,9 +138,12 @@ def score(held_out: HeldOut, scorer: Scorer) -> dict[str, Scores]:
             labelled, answers = own[own < len(pairs)], asked[own[own >= len(pairs)], 1]
             true = known[slice(*known[:, 0].searchsorted([entity, entity + 1])), 1]
             for name, scores in scored.items():
-                results[name].pairs[labelled] = scores[row, pairs[labelled, 1]]
+                result, one = results[name], scores[row]
+                if len(labelled):
+                    tails = pairs[labelled, 1]
+                    result.pairs[labelled] = one.score_of(tails) if isinstance(one, Shortlist) else one[tails]
                 if len(answers):
-                    results[name].ranks.append(Ranks.filtered(held_out.ranked(scores[row]), answers, true))
+                    result.ranks.append(held_out.ranks(one, answers, true))
     return results
 
 
@@ -138,9 +160,9 @@ def metrics(
     return found
 
 
-def chance(graph: KnowledgeGraph, queries: Queries) -> dict[str, Floats]:
+def chance(graph: KnowledgeGraph, queries: Queries) -> dict[str, Rankings]:
     """A constant score."""
-    return {"chance": np.zeros((len(queries), graph.num_entities), np.float32)}
+    return {"chance": [Shortlist(np.empty(0, np.int64), np.empty(0), np.zeros_like)] * len(queries)}
 
 
 def overall(results: Sequence[Result]) -> Result:

@@ -7,16 +7,21 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from kgpath.graph.census import Census
 from kgpath.graph.names import Names
-from kgpath.graph.span_index import SpanIndex
+from kgpath.graph.span_index import index_spans
+from kgpath.graph.spans import NOTHING, Spans
 from kgpath.graph.steering import UNSTEERED, Steering
-from kgpath.support.arrays import Floats, Ints, Mask, among, distinct, spans
+from kgpath.support.arrays import Floats, Ints, Mask, evenly
+from kgpath.support.stored import Arrays, nest, unnest
 
 if TYPE_CHECKING:
     from torch_geometric.data import Data
 
 RelationPath = tuple[int, ...]
 """The edge types that a path follows."""
+
+_TABLES = ("degree", "connected", "answerable", "span_index")
 
 
 def with_inverses(facts: Ints) -> Ints:
@@ -46,29 +51,39 @@ class KnowledgeGraph:
     """Facts and their inverses, sorted by (head, edge type, tail).
 
     Relation `r` has two edge types: `2r` forwards and `2r + 1` backwards, as in PyKEEN, so `type ^ 1` is
-    the inverse. The table is NumPy memory that `data` shares, which spares commands that only read a run
-    the import of torch.
+    the inverse. The edges are packed as `spans`, which is all that the reasoner reads. The plain arrays of the
+    edges, and the PyG `data` that shares their memory, are made when first asked for.
 
     Attributes:
-        edge_index: Heads and tails, `[2, E]`.
-        edge_type: `[E]`.
         steering: The walks in it that may count as evidence.
     """
 
     entities: Names
     relations: Names
-    edge_index: Ints
-    edge_type: Ints
+    spans: Spans
     steering: Steering = UNSTEERED
 
     @classmethod
-    def from_facts(cls, entities: Names, relations: Names, facts: Ints) -> "KnowledgeGraph":
+    def from_facts(cls, entities: Names, relations: Names, *facts: Ints) -> "KnowledgeGraph":
         """Build the table from (head, relation, tail) rows, `[N, 3]`, in any order."""
-        head, edge_type, tail = distinct(with_inverses(facts)).T
-        return cls(entities, relations, np.stack([head, tail]), np.ascontiguousarray(edge_type))
+        return cls(entities, relations, Spans.of(list(facts), len(entities), 2 * len(relations)))
+
+    def to_arrays(self) -> Arrays:
+        """The edges, and every table that takes a pass over them."""
+        spans = self.spans._asdict() | {"most": np.array(self.spans.most)}
+        return (
+            nest("spans", spans) | nest("census", self.census._asdict()) | {one: getattr(self, one) for one in _TABLES}
+        )
+
+    @classmethod
+    def from_arrays(cls, entities: Names, relations: Names, arrays: Arrays, steering: Steering) -> "KnowledgeGraph":
+        spans = unnest("spans", arrays)
+        graph = cls(entities, relations, Spans(most=int(spans.pop("most")), **spans), steering)
+        vars(graph).update({one: arrays[one] for one in _TABLES}, census=Census(**unnest("census", arrays)))
+        return graph
 
     def __repr__(self) -> str:
-        facts = len(self.edge_type) // 2
+        facts = self.num_edges // 2
         return f"KnowledgeGraph({self.num_entities:,} entities, {len(self.relations):,} relations, {facts:,} facts)"
 
     @cached_property
@@ -92,6 +107,20 @@ class KnowledgeGraph:
         return 2 * len(self.relations)
 
     @property
+    def num_edges(self) -> int:
+        return len(self.spans.tail)
+
+    @cached_property
+    def edge_index(self) -> Ints:
+        """Heads and tails, `[2, E]`."""
+        return np.stack([np.arange(self.num_entities).repeat(self.degree), self.spans.tail])
+
+    @cached_property
+    def edge_type(self) -> Ints:
+        """`[E]`."""
+        return self.spans.edge_type.astype(np.int64).repeat(np.diff(self.spans.start))
+
+    @property
     def head(self) -> Ints:
         return self.edge_index[0]
 
@@ -102,7 +131,7 @@ class KnowledgeGraph:
     @cached_property
     def degree(self) -> Ints:
         """Each entity's number of edges, inverses included."""
-        return np.bincount(self.head, minlength=self.num_entities)
+        return np.diff(self.spans.start[self.spans.first]).astype(np.int64)
 
     @cached_property
     def connected(self) -> Ints:
@@ -113,16 +142,6 @@ class KnowledgeGraph:
     def answerable(self) -> Mask:
         """The entities about which anything is known: they have an edge, or a text that is encoded."""
         return (self.degree > 0) | self.entities.attributes.has_vector
-
-    @cached_property
-    def ptr(self) -> Ints:
-        """Entity `i` owns the edges `ptr[i]` to `ptr[i + 1]`."""
-        return np.concatenate([[0], self.degree.cumsum()])
-
-    @cached_property
-    def slot(self) -> Ints:
-        """One ascending number an edge, shared by the edges of one head and type."""
-        return self.head * self.num_edge_types + self.edge_type
 
     @cached_property
     def passable(self) -> Mask:
@@ -139,67 +158,88 @@ class KnowledgeGraph:
 
     @cached_property
     def _without_avoided(self) -> "KnowledgeGraph":
-        return self._keeping(~np.isin(self.edge_type >> 1, self.steering.avoid))
+        return self.keeping(~self.edges_of_relations(self.steering.avoid))
 
     @cached_property
-    def span_index(self) -> SpanIndex:
-        return SpanIndex.build(self.head, self.edge_type, self.tail, self.num_entities, self.num_edge_types)
+    def span_index(self) -> Ints:
+        return index_spans(self.spans, self.num_edge_types)
+
+    @cached_property
+    def census(self) -> Census:
+        return Census.of(self.spans, self.num_edge_types)
 
     def answers(self, entities: Ints, edge_type: int) -> tuple[Ints, Ints]:
         """The tails of the entities' edges of one type, and the position in `entities` that owns each."""
-        slots = entities * self.num_edge_types + edge_type
-        edges, owner = spans(np.searchsorted(self.slot, slots), np.searchsorted(self.slot, slots + 1))
-        return self.tail[edges], owner
+        return self.spans.answers(entities, edge_type)
 
     def answers_of(self, entity: int, edge_type: int) -> Ints:
         """The tails of one entity's edges of one type, ascending."""
-        first = self.ptr[entity]
-        start, stop = first + self.edge_type[first : self.ptr[entity + 1]].searchsorted([edge_type, edge_type + 1])
-        return self.tail[start:stop]
+        spans = self.spans
+        first, last = spans.first[entity : entity + 2].tolist()
+        start, stop = spans.start[first + spans.edge_type[first:last].searchsorted([edge_type, edge_type + 1])]
+        return spans.tail[start:stop].astype(np.int64)
 
-    def edge_types_between(self, start: int, end: int) -> Ints:
-        """Those of the edges from one entity to another."""
-        edges = slice(self.ptr[start], self.ptr[start + 1])
-        return self.edge_type[edges][self.tail[edges] == end]
+    def times_an_answer(self, entities: Ints, edge_type: int) -> Ints:
+        return self.spans.sizes(self.spans.find(entities, edge_type ^ 1))
+
+    def edges_of(self, entity: int, some: slice = slice(None)) -> Ints:
+        """An entity's edges as (head, edge type, tail), `[N, 3]`."""
+        edges = range(*self.spans.start[self.spans.first[entity : entity + 2]])[some]
+        return self.spans.triples(np.arange(edges.start, edges.stop))
+
+    def edges_of_relations(self, relations: Sequence[int]) -> Mask:
+        return np.isin(self.spans.edge_type >> 1, relations).repeat(np.diff(self.spans.start))
+
+    def between(self, pairs: Ints) -> tuple[Ints, Ints]:
+        """The types of the edges from the first of each pair `[N, 2]` to its second, and the pair that has each."""
+        spans, pair = self.spans.owned(pairs[:, 0])
+        is_edge = self.spans.find_edges(spans, pairs[pair, 1]) != NOTHING
+        return self.spans.edge_type[spans[is_edge]].astype(np.int64), pair[is_edge]
 
     def has(self, triples: Ints) -> Mask:
         """Whether each (head, edge type, tail) of `[N, 3]` is an edge."""
-        slots = np.unique(triples[:, 0] * self.num_edge_types + triples[:, 1])
-        edges, _ = spans(self.slot.searchsorted(slots), self.slot.searchsorted(slots + 1))
-        return among(triples, np.stack([self.head[edges], self.edge_type[edges], self.tail[edges]], axis=1))
+        return self._find(triples) != NOTHING
 
-    def training_ids(self, count: int) -> Ints:
+    def training_ids(self, count: int, entities: Ints | None = None) -> Ints:
         """Each entity's row in a table of the first `count` entities of the graph that was trained on, or -1."""
-        ids = np.arange(self.num_entities) if self.entities.trained_as is None else self.entities.trained_as
+        ids = np.arange(self.num_entities) if entities is None else entities
+        ids = ids if self.entities.trained_as is None else self.entities.trained_as[ids]
         return np.where(ids < count, ids, -1)
+
+    def heads_of(self, edge_type: int, most: int | None = None) -> Ints:
+        """The entities that have an edge of one type, ascending; or an even sample of them."""
+        heads = self.census.heads[slice(*self.census.first[edge_type : edge_type + 2])]
+        return evenly(heads, most or len(heads)).astype(np.int64)
 
     def pairs(self, edge_type: int) -> Ints:
         """The (head, tail) of every edge of one type, sorted, `[N, 2]`."""
-        return self.edge_index[:, self.edge_type == edge_type].T
+        tails, owner = self.answers(heads := self.heads_of(edge_type), edge_type)
+        return np.column_stack([heads[owner], tails])
+
+    def keeping(self, edges: Mask) -> "KnowledgeGraph":
+        return replace(self, spans=self.spans.keeping(edges))
 
     def without(self, relation: int, keeping: Ints | None = None) -> "KnowledgeGraph":
         """The graph without a relation's facts, but for the (head, tail) pairs in `keeping`."""
-        keep: Mask = self.edge_type >> 1 != relation
+        kept = ~self.edges_of_relations([relation])
         if keeping is not None:
-            own = np.flatnonzero(~keep)
-            backwards = self.edge_type[own] & 1
-            head, tail = self.edge_index[backwards, own], self.edge_index[1 - backwards, own]
-            keep[own] = np.isin(head * self.num_entities + tail, keeping @ [self.num_entities, 1])
-        return self._keeping(keep)
+            edges = self._find(with_inverses(np.insert(keeping, 1, relation, axis=1)))
+            kept[edges[edges != NOTHING]] = True
+        return self.keeping(kept)
 
     def adding(self, relation: int, pairs: Ints) -> "KnowledgeGraph":
         """The graph with the relation's further (head, tail) pairs `[N, 2]`."""
-        edges = distinct(with_inverses(np.insert(pairs, 1, relation, axis=1)))
-        head, edge_type, tail = edges[~self.has(edges)].T
-        slots = head * self.num_edge_types + edge_type
-        at = (self.slot * self.num_entities + self.tail).searchsorted(slots * self.num_entities + tail)
-        edge_index = np.ascontiguousarray(np.insert(self.edge_index, at, np.stack([head, tail]), axis=1))
-        return replace(self, edge_index=edge_index, edge_type=np.insert(self.edge_type, at, edge_type))
+        if not len(pairs):
+            return self
+        tables = [self._facts, np.insert(pairs, 1, relation, axis=1)]
+        return replace(self, spans=Spans.of(tables, self.num_entities, self.num_edge_types))
 
-    def _keeping(self, edges: Mask) -> "KnowledgeGraph":
-        return replace(
-            self, edge_index=np.ascontiguousarray(self.edge_index[:, edges]), edge_type=self.edge_type[edges]
-        )
+    @cached_property
+    def _facts(self) -> Ints:
+        return self.spans.triples(np.flatnonzero(self.edge_type % 2 == 0)) // [1, 2, 1]
+
+    def _find(self, triples: Ints) -> Ints:
+        return self.spans.find_edges(self.spans.find(triples[:, 0], triples[:, 1]), triples[:, 2])
 
     def selection_and_replacement_rates(self) -> tuple[Floats, Floats]:
         """Each relation's MSR and MRR (AttnPath, equations 9 to 12), with inverse edges counted.
@@ -216,7 +256,7 @@ class KnowledgeGraph:
             totals = np.bincount(self.edge_type, rates, self.num_edge_types)
             return (totals / np.bincount(self.edge_type, minlength=self.num_edge_types).clip(1))[::2]
 
-        selection = alike(self.slot) / self.degree[self.head]
+        selection = alike(self.head * self.num_edge_types + self.edge_type) / self.degree[self.head]
         replacement = 1 - 1 / alike(self.head * self.num_entities + self.tail)
         return mean_by_relation(selection), mean_by_relation(replacement)
 

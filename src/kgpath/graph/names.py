@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -79,7 +79,7 @@ class Names:
         ]
 
     @cached_property
-    def ids(self) -> dict[str, int]:
+    def ids(self) -> Mapping[str, int]:
         """The id of every key and every shown name."""
         return {name: i for names in (self.shown, self.keys) for i, name in enumerate(names)}
 
@@ -98,7 +98,7 @@ class Names:
 
     def take(self, ids: Iterable[int]) -> "Names":
         """The names of `ids`, renumbered in that order."""
-        ids = list(ids)
+        ids = ids if isinstance(ids, range) else list(ids)
         labels, types = (None if column is None else [column[i] for i in ids] for column in (self.labels, self.types))
         attributes = self.attributes.take(np.array(ids, np.int64))
         return Names(self.kind, [self.keys[i] for i in ids], labels, types, attributes=attributes)

@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
-from numba import njit
 
 from kgpath.graph.knowledge_graph import KnowledgeGraph, RelationPath
+from kgpath.graph.spans import Spans, edges_of, type_of
 from kgpath.support.arrays import Ints
+from kgpath.support.kernels import kernel
 
 ALWAYS = 3
 """Paths this short are always listed. Longer ones are listed where the graph is sparse enough to list all."""
@@ -44,16 +45,17 @@ def _codes_by_pair(
     while base**max_length >= 1 << 63:
         max_length -= 1
     graph, depth, seed = graph.walkable, (max_length + 1) // 2, seed % (1 << 31)
-    table = graph.ptr, graph.edge_type, graph.tail, graph.passable
+    table = graph.spans, graph.passable
     trees = np.empty((2, _LEVELS, budget, 3), np.int64)
-    first, seen = np.full(graph.num_entities, -1), np.zeros((_SLOTS, 2), np.int64)
+    first, seen = np.full(graph.num_entities, -1, np.int32), np.zeros((_SLOTS, 2), np.int64)
+    scratch = first, np.empty(budget, np.int64), np.empty(_LEVELS, np.int64), seen
     out = np.empty(_SLOTS // 2, np.int64)
     for stamp, (head, tail) in enumerate(pairs.tolist(), start=1):
         sizes = np.zeros((2, _LEVELS), np.int64)
         complete = _grow(*table, head, tail, int(edge_type), depth, seed, trees[0], sizes[0])
         complete += _grow(*table, tail, head, int(edge_type) ^ 1, depth, seed, trees[1], sizes[1])
         longest = min(max_length, max(ALWAYS, complete))
-        yield out[: _join(trees, sizes, longest, base, first, seen, stamp, out)].copy()
+        yield out[: _join(trees, sizes, longest, base, scratch, stamp, out)].copy()
 
 
 def _decode(code: int, base: int) -> RelationPath:
@@ -65,11 +67,9 @@ def _decode(code: int, base: int) -> RelationPath:
     return tuple(steps[::-1])
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _grow(
-    ptr: Ints,
-    types: Ints,
-    tails: Ints,
+    spans: Spans,
     passable: np.ndarray,
     root: int,
     other: int,
@@ -85,40 +85,40 @@ def _grow(
     for level in range(1, depth + 1):
         before, size, total = sizes[level - 1], 0, 0
         for i in range(before):
-            total += ptr[tree[level - 1, i, 0] + 1] - ptr[tree[level - 1, i, 0]]
+            start, stop = edges_of(spans, tree[level - 1, i, 0])
+            total += stop - start
         if total > budget:
             whole = min(whole, level - 1)
             if 2 * level - 1 > ALWAYS and whole < level - 1:
                 break
         for i in range(before):
             node = tree[level - 1, i, 0]
-            degree = ptr[node + 1] - ptr[node]
+            start, stop = edges_of(spans, node)
+            degree = stop - start
             if node == other or degree == 0:
                 continue
             taken = degree if total <= budget else min(degree, (budget - size) // (before - i))
             offset = (seed + 7919 * root + node) % degree
             grandparent = tree[level - 2, tree[level - 1, i, 2], 0] if level > 1 else -1
             for j in range(taken):
-                edge = ptr[node] + (offset + j * degree // taken) % degree
-                end = tails[edge]
+                edge = start + (offset + j * degree // taken) % degree
+                end, step = np.int64(spans.tail[edge]), type_of(spans, node, edge)
                 barred = end == root or end == node or end == grandparent or not (passable[end] or end == other)
-                if not barred and not (level == 1 and end == other and types[edge] == hidden):
-                    tree[level, size, 0], tree[level, size, 1], tree[level, size, 2] = end, types[edge], i
+                if not barred and not (level == 1 and end == other and step == hidden):
+                    tree[level, size, 0], tree[level, size, 1], tree[level, size, 2] = end, step, i
                     size += 1
         sizes[level] = size
     return whole
 
 
-@njit(cache=True, nogil=True)
-def _join(trees: Ints, sizes: Ints, longest: int, base: int, first: Ints, seen: Ints, stamp: int, out: Ints) -> int:
+@kernel
+def _join(trees: Ints, sizes: Ints, longest: int, base: int, scratch: tuple, stamp: int, out: Ints) -> int:
     """Write the distinct codes of the walks that meet to `out`, shortest first, and return their count.
 
     `first` and `chain` list the tail's walks by the node at which they end. `seen` is a hash set of codes,
     in which only the entries with this `stamp` count.
     """
-    budget = trees.shape[2]
-    chain, near = np.empty(budget, np.int64), np.empty(_LEVELS, np.int64)
-    count = 0
+    (first, chain, near, seen), budget, count = scratch, trees.shape[2], 0
     for length in range(1, longest + 1):
         for back in range(length // 2, (length + 1) // 2 + 1):
             forth, joins = length - back, 0

@@ -1,17 +1,22 @@
 """Following many relation paths from an entity at once, through a trie of their prefixes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from kgpath.graph.knowledge_graph import KnowledgeGraph, RelationPath
 from kgpath.graph.queries import NOTHING, Query
+from kgpath.graph.span_index import edges_by_type
+from kgpath.graph.spans import Spans
 from kgpath.support.arrays import Floats, Ints
+from kgpath.support.kernels import inner, kernel, reused
 
 UNLIMITED = 1 << 40
+
+_LEVELS = 7
+_NO_WALKS = np.empty((0, 0), np.int64)
 
 
 class Reached(NamedTuple):
@@ -26,62 +31,69 @@ class Reached(NamedTuple):
     chance: Floats
 
 
+class _Levels(NamedTuple):
+    """Level d holds the entities at the end of the current prefix of length d.
+
+    Attributes:
+        parents: Up to two of the positions that led to each. Two tell whether a step must turn straight back.
+        position: An entity's place in the level that is being filled, if it is there.
+    """
+
+    nodes: np.ndarray
+    mass: np.ndarray
+    parents: np.ndarray
+    sizes: Ints
+    position: np.ndarray
+
+
+class _Scratch:
+    def __init__(self, depth: int, entities: int) -> None:
+        nodes, parents = np.empty((depth, entities), np.int32), np.empty((depth, entities, 2), np.int32)
+        mass, position = np.empty((depth, entities), np.float32), np.zeros(entities, np.int32)
+        self.levels = _Levels(nodes, mass, parents, np.zeros(depth, np.int64), position)
+        self.make_room(1 << 18)
+
+    def make_room(self, size: int) -> None:
+        self.out = Reached(np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size, np.float32))
+
+
 class PathSearch:
     """Finds where relation paths lead. A walk never returns to its start, or straight back whence it came.
     Nor does it pass an entity that the graph's steering bars.
 
     `budget` is the most entities from which one step goes on; past it, an even sample stands for the rest.
-    An instance holds scratch memory, so each thread needs its own.
+    A span of more than `widest` edges is not followed.
     """
 
-    def __init__(self, graph: KnowledgeGraph, paths: Sequence[RelationPath], budget: int = UNLIMITED) -> None:
-        self.graph, self.paths, self.budget = graph, paths, budget
+    def __init__(
+        self, graph: KnowledgeGraph, paths: Sequence[RelationPath], budget: int = UNLIMITED, widest: int = UNLIMITED
+    ) -> None:
+        self.graph, self.paths, self.limits = graph, paths, (budget, widest)
         self._trie = _trie(tuple(paths))
-        levels = (max(map(len, paths), default=0) + 1, graph.num_entities)
-        self._nodes, self._parents = np.empty(levels, np.int32), np.empty((*levels, 2), np.int32)
-        self._mass, self._sizes = np.empty(levels, np.float32), np.zeros(levels[0], np.int64)
-        self._position = np.zeros(graph.num_entities, np.int32)
-        self._out = _buffers(1 << 16)
+        self._levels = max(int(self._trie[:, 0].max(initial=0)) + 1, _LEVELS)
 
     def follow(self, query: Query) -> Reached:
-        """Where every path leads. The arrays are valid until the next call."""
-        count = self._run(self._trie, query)
-        return Reached._make(column[:count] for column in self._out)
+        """Where every path leads. The arrays are valid until this thread's next search."""
+        return self._run(self._trie, query, _NO_WALKS)
 
-    def walks(self, query: Query, path: int, ends: Sequence[int]) -> list[list[int]]:
-        """For each of `ends`, which the path must reach, the entities along one walk to it."""
-        depth = len(self.paths[path])
-        self._run(_trie.__wrapped__((self.paths[path],)), query)
-        last = self._nodes[depth, : self._sizes[depth]]
-        return [self._trace(depth, int((last == end).argmax())) for end in ends]
+    def walks(self, query: Query, paths: Sequence[int], ends: Sequence[int]) -> list[list[int]]:
+        """For each path and an end that it reaches, the entities along one walk."""
+        chosen = {path: number for number, path in enumerate(dict.fromkeys(paths))}
+        walks = np.empty((len(paths), 2 + self._levels), np.int64)
+        walks[:, 0], walks[:, 1] = [chosen[path] for path in paths], ends
+        self._run(_trie.__wrapped__(tuple(self.paths[path] for path in chosen)), query, walks)
+        return [walk[2 : 3 + len(self.paths[path])] for path, walk in zip(paths, walks.tolist(), strict=True)]
 
-    def _trace(self, depth: int, position: int) -> list[int]:
-        walk = [int(self._nodes[depth, position])]
-        for level in range(depth, 0, -1):
-            position, other = self._parents[level, position]
-            if len(walk) > 1 and self._nodes[level - 1, position] == walk[-2]:
-                position = other
-            walk.append(int(self._nodes[level - 1, position]))
-        return walk[::-1]
-
-    def _run(self, trie: Ints, query: Query) -> int:
-        asked = (int(query.entity), int(query.edge_type), int(query.hidden), int(query.mirror_type))
-        scratch = (self._nodes, self._mass, self._parents, self._sizes, self._position)
-        follow: Callable[..., int] = _follow
-        while (
-            count := follow(
-                *self.graph.span_index, self.graph.passable, trie, *asked, self.budget, *scratch, *self._out
-            )
-        ) < 0:
-            self._out = _buffers(4 * len(self._out[0]))
-        return count
+    def _run(self, trie: Ints, query: Query, walks: Ints) -> Reached:
+        graph, scratch = self.graph, reused(_Scratch, self._levels, self.graph.num_entities)
+        table = graph.spans, graph.span_index, graph.passable
+        asked = int(query.entity), int(query.edge_type), int(query.hidden), int(query.mirror_type)
+        while (count := _follow(*table, trie, asked, self.limits, scratch.levels, scratch.out, walks)) < 0:
+            scratch.make_room(4 * len(scratch.out.entity))
+        return Reached._make(column[:count] for column in scratch.out)
 
 
-def _buffers(size: int) -> Reached:
-    return Reached(np.empty(size, np.int64), np.empty(size, np.int64), np.empty(size, np.float32))
-
-
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=1024)
 def _trie(paths: tuple[RelationPath, ...]) -> Ints:
     """The distinct prefixes in depth-first order, as rows of (depth, last edge type, path index or -1)."""
     index = {path: i for i, path in enumerate(paths)}
@@ -90,44 +102,24 @@ def _trie(paths: tuple[RelationPath, ...]) -> Ints:
     return np.array(rows, dtype=np.int64).reshape(-1, 3)
 
 
-@njit(cache=True, nogil=True, inline="always")
-def span(words: Ints, starts: np.ndarray, node: int, edge_type: int) -> tuple[int, int]:
-    """Where a node's edges of one type start and stop, from a `SpanIndex`."""
-    word, bit = words[node, edge_type >> 5], 1 << (edge_type & 31)
-    if not word & bit:
-        return 0, 0
-    run, earlier = word >> 32, word & (bit - 1)
-    while earlier:
-        run, earlier = run + 1, earlier & (earlier - 1)
-    return starts[run], starts[run + 1]
-
-
-@njit(cache=True, nogil=True)
+@kernel
 def _follow(
+    spans: Spans,
     words: Ints,
-    starts: np.ndarray,
-    tails: np.ndarray,
     passable: np.ndarray,
     trie: Ints,
-    origin: int,
-    asked: int,
-    hidden: int,
-    mirror: int,
-    budget: int,
-    nodes: np.ndarray,
-    mass: np.ndarray,
-    parents: np.ndarray,
-    sizes: Ints,
-    position: np.ndarray,
-    out_entity: Ints,
-    out_path: Ints,
-    out_chance: np.ndarray,
+    query: tuple[int, int, int, int],
+    limits: tuple[int, int],
+    levels: _Levels,
+    out: Reached,
+    walks: Ints,
 ) -> int:
-    """Fill the `out` arrays and return how many entries they hold, or -1 if they are too small.
+    """Fill `out` and return how many entries it holds, or -1 if it is too small.
 
-    Level d of the scratch arrays holds the entities at the end of the current prefix of length d, with up
-    to two of the positions that led to each. Two are enough to tell whether a step must turn straight back.
+    Each row of `walks` names a path and an end, and gets the entities of one walk after those.
     """
+    (origin, asked, hidden, mirror), (budget, widest), tails = query, limits, spans.tail
+    nodes, mass, parents, sizes, position = levels
     nodes[0, 0], mass[0, 0], sizes[0] = origin, 1.0, 1
     count = 0
     for row in range(len(trie)):
@@ -139,8 +131,10 @@ def _follow(
         turning = edge_type ^ 1 == asked or edge_type ^ 1 == mirror
         for i in range(origin % max(stride, 1), before, max(stride, 1)):
             node = nodes[depth - 1, i]
-            start, stop = span(words, starts, node, edge_type)
+            start, stop = edges_by_type(spans, words, node, edge_type)
             choices = stop - start
+            if choices == 0 or choices > widest:
+                continue
             if forbidden >= 0 or (turning and node == hidden):
                 for edge in range(start, stop):
                     choices -= tails[edge] == (forbidden if forbidden >= 0 else origin)
@@ -164,10 +158,23 @@ def _follow(
                     size += 1
         sizes[depth] = size
         if path >= 0:
-            if count + size > len(out_entity):
+            if count + size > len(out.entity):
                 return -1
             for i in range(size):
-                out_entity[count], out_path[count] = nodes[depth, i], path
-                out_chance[count] = np.sqrt(mass[depth, i])
+                out.entity[count], out.path[count] = nodes[depth, i], path
+                out.chance[count] = np.sqrt(mass[depth, i])
                 count += 1
+            for walk in walks:
+                if walk[0] == path:
+                    _trace(levels, depth, position[walk[1]], walk[2:])
     return count
+
+
+@inner
+def _trace(levels: _Levels, depth: int, position: int, walk: Ints) -> None:
+    walk[depth] = levels.nodes[depth, position]
+    for level in range(depth, 0, -1):
+        position, other = levels.parents[level, position, 0], levels.parents[level, position, 1]
+        if level < depth and levels.nodes[level - 1, position] == walk[level + 1]:
+            position = other
+        walk[level - 1] = levels.nodes[level - 1, position]

@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kgpath.graph.knowledge_graph import KnowledgeGraph
+from kgpath.graph.spans import NOTHING as NOTHING
 from kgpath.support.arrays import Ints
-
-NOTHING = -1
 
 _SCORES_AT_ONCE = 1_000_000
 

@@ -1,32 +1,37 @@
-"""Constant-time lookup of a node's edges of one type, for compiled kernels."""
+"""Constant-time lookup of a node's edges of one type, for compiled kernels.
 
-from typing import NamedTuple
+For each node and each 32 edge types, a word has a bit for every type that the node has in its low half, and the
+number of the node's first such span in its high half.
+"""
 
 import numpy as np
 
+from kgpath.graph.spans import Spans
 from kgpath.support.arrays import Ints
+from kgpath.support.kernels import inlined, kernel
 
 
-class SpanIndex(NamedTuple):
-    """A run is the edges of one node and type. Runs are numbered in the order of the edge table.
+def index_spans(spans: Spans, edge_types: int) -> Ints:
+    """The words, `[entities, ceil(edge_types / 32)]`."""
+    _fill(spans, words := np.zeros((len(spans.first) - 1, (edge_types + 31) // 32), np.int64))
+    return words
 
-    Attributes:
-        words: For each node and each 32 edge types, a bit for every type that it has in the low half, and
-            the number of its first such run in the high half, `[entities, ceil(types / 32)]`.
-        starts: Each run's first edge, and then the number of edges.
-        tails: The edges' tails, narrowed to fit the processor's cache better.
-    """
 
-    words: Ints
-    starts: np.ndarray
-    tails: np.ndarray
+@inlined
+def edges_by_type(spans: Spans, words: Ints, node: int, edge_type: int) -> tuple[int, int]:
+    """Where a node's edges of one type start and stop."""
+    word, bit = words[node, edge_type >> 5], 1 << (edge_type & 31)
+    if not word & bit:
+        return 0, 0
+    span, earlier = word >> 32, word & (bit - 1)
+    while earlier:
+        span, earlier = span + 1, earlier & (earlier - 1)
+    return np.int64(spans.start[span]), np.int64(spans.start[span + 1])  # type: ignore[return-value]
 
-    @classmethod
-    def build(cls, head: Ints, edge_type: Ints, tail: Ints, entities: int, edge_types: int) -> "SpanIndex":
-        starts = np.flatnonzero(np.diff(head * edge_types + edge_type, prepend=-1))
-        width = (edge_types + 31) // 32
-        word = head[starts] * width + edge_type[starts] // 32
-        first_runs = np.flatnonzero(np.diff(word, prepend=-1))
-        words = np.zeros(entities * width, np.int64)
-        words[word[first_runs]] = first_runs << 32 | np.add.reduceat(1 << edge_type[starts] % 32, first_runs)
-        return cls(words.reshape(entities, width), np.append(starts, len(head)).astype(np.int32), tail.astype(np.int32))
+
+@kernel
+def _fill(spans: Spans, words: Ints) -> None:
+    for node in range(len(words)):
+        for span in range(np.int64(spans.first[node]), np.int64(spans.first[node + 1])):
+            edge_type = np.int64(spans.edge_type[span])
+            words[node, edge_type >> 5] = (words[node, edge_type >> 5] or span << 32) | 1 << (edge_type & 31)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kgpath.support.arrays import Floats, Ints
+from kgpath.support.arrays import Floats
 from kgpath.support.stored import Arrays
 
 CONTEXT = ("constant", "log-sum-exp of the new candidates", "has a known answer", "log of the known answers")
@@ -58,14 +58,3 @@ class Blend:
         return cls(
             vector("mixing"), arrays["calibration"], vector("unaided") if f"unaided.{parts[0]}" in arrays else None
         )
-
-
-def competition(scores: Floats, excluded: Ints, connected: Ints) -> tuple[float, float]:
-    """log(sum(exp(score))) and the best score, over the `connected` entities that are not `excluded`; or 0 and 0."""
-    rivals = scores.copy()
-    rivals[excluded] = -np.inf
-    rivals = rivals[connected]
-    if not np.isfinite(top := rivals.max(initial=-np.inf)):
-        return 0.0, 0.0
-    # The floor changes no sum, and avoids slow denormal numbers.
-    return float(top + np.log(np.exp(np.maximum(rivals - top, -80)).sum())), float(top)

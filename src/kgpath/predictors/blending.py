@@ -7,12 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from kgpath.data.task import Task
+from kgpath.graph.candidates import Proposal
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import Queries, group_pairs
 from kgpath.predictors.blend import CONTEXT, Blend
 from kgpath.predictors.losses import Prior, Problem, fit_linear, logistic_loss, pooled_prior, softmax_loss
 from kgpath.predictors.scored import Scored, Scorer
-from kgpath.support.arrays import Floats, Ints, Mask, among, at_most, distinct, highest, stable_hash
+from kgpath.support.arrays import Floats, Ints, Mask, among, at_most, distinct, highest, places, stable_hash
 from kgpath.support.stored import Arrays
 
 VALIDATION_FACTS = 300
@@ -23,8 +24,8 @@ _LOGIT_RANGE = 5.0, 30.0
 _PROBES = 8
 _SHOWN = 0.75
 
-PartScores = Callable[[KnowledgeGraph, Queries], Iterator[Floats]]
-"""Gives each query's parts, `[P, entities]`."""
+PartScores = Callable[[KnowledgeGraph, Queries], Iterator[Floats | Proposal]]
+"""Gives what `Scored.of` takes for each query."""
 
 
 class Parts(NamedTuple):
@@ -106,7 +107,6 @@ def fit_blend(
 
     In that case they also make a prior for further fits, as firm as `worth` facts. A `given` blend's mixing is kept.
     """
-    start = prior or _vague_prior(part_scores, len(parts.least), sets)
 
     def scorer(blend: Blend) -> Scorer:
         def scored(graph: KnowledgeGraph, queries: Queries) -> Iterator[Scored]:
@@ -114,6 +114,8 @@ def fit_blend(
             return (Scored.of(graph, query, own, blend) for query, own in rows)
 
         return scored
+
+    start = prior or _vague_prior(scorer, len(parts.least), sets)
 
     def fitted(problems: list[Problem], before: Prior, floor: Floats) -> Prior:
         weights = fit_linear(problems, before, floor=floor, steps=200)
@@ -135,15 +137,16 @@ def fit_blend(
     return replace(found.blend, unaided=unaided), found
 
 
-def _vague_prior(part_scores: PartScores, parts: int, sets: Sequence[Validation]) -> BlendPrior:
+def _vague_prior(scorer: Callable[[Blend], Scorer], parts: int, sets: Sequence[Validation]) -> BlendPrior:
     """Each part counts once, and an answer's odds are its share of the softmax; or for labelled pairs, its own.
 
     A part whose scores span far more or less than logits do is first brought to their range.
     """
+    probe = scorer(Blend(np.ones(parts, np.float32), np.zeros(1 + len(CONTEXT))))
     spans = [
-        np.ptp(own, axis=1)
+        np.ptp(own.parts, axis=1)
         for one in sets
-        for own in part_scores(one.graph, Queries.of(np.unique(one.pairs[:, 0])[:_PROBES], one.edge_type))
+        for own in probe(one.graph, Queries.of(np.unique(one.pairs[:, 0])[:_PROBES], one.edge_type))
     ]
     span = np.max(spans, axis=0) if spans else np.zeros(parts)
     unit = np.divide(span.clip(*_LOGIT_RANGE), span, out=np.ones(parts), where=span > 0)
@@ -160,7 +163,7 @@ def _mixing_problem(scorer: Scorer, held_out: Validation, parts: int) -> Problem
         return Problem(features[:0], logistic_loss(labels[:0]), 0)
     queries, positions = group_pairs(held_out.graph, held_out.edge_type, held_out.pairs)
     for scored, own in zip(scorer(held_out.graph, queries), positions, strict=True):
-        features[own] = scored.parts[:, held_out.pairs[own, 1]].T
+        features[own] = scored.parts_of(held_out.pairs[own, 1]).T
     return Problem(features, logistic_loss(labels, offset=True), int(labels.sum()))
 
 
@@ -171,18 +174,19 @@ def _ranking_problem(scorer: Scorer, held_out: Validation, parts: int) -> Proble
     rows: list[Floats] = [np.empty((0, parts))]
     log_weights = [np.empty(0)]
     for scored, own in zip(scorer(graph, queries), positions, strict=True):
-        is_rival = graph.degree > 0
-        is_rival[scored.known] = is_rival[held_out.pairs[held_out.pairs[:, 0] == scored.query.entity, 1]] = False
-        rivals = np.flatnonzero(is_rival)
+        stands_for = scored.candidates.stands_for.copy()
+        stands_for[places(scored.entities, held_out.pairs[held_out.pairs[:, 0] == scored.query.entity, 1])] = 0
+        rivals = np.flatnonzero(stands_for > 0)
         # The leaders are all taken, and a sample stands for the rest.
         leaders = highest(scored.mixed[rivals], _RIVALS)
         rest = np.delete(rivals, leaders)
         sample = at_most(rest, _RIVALS, rng)
-        log_weight = np.repeat([0, np.log(max(len(rest), 1) / max(len(sample), 1))], [1 + len(leaders), len(sample)])
+        stands_for[sample] *= stands_for[rest].sum() / max(stands_for[sample].sum(), 1)
+        rivals = np.concatenate([rivals[leaders], sample])
         # An answer without an edge can be found by no weights, and would only flatten them.
-        for answer in facts[own, 1][graph.degree[facts[own, 1]] > 0]:
-            rows.append(scored.parts[:, np.concatenate([[answer], rivals[leaders], sample])].T)
-            log_weights.append(log_weight)
+        for answer in scored.parts_of(facts[own, 1][graph.degree[facts[own, 1]] > 0]).T:
+            rows.append(np.vstack([answer, scored.parts[:, rivals].T]))
+            log_weights.append(np.append(0, np.log(stands_for[rivals])))
     starts = np.cumsum([len(part) for part in rows])[:-1]
     return Problem(np.concatenate(rows), softmax_loss(starts, np.concatenate(log_weights)), len(starts))
 
@@ -191,5 +195,5 @@ def _calibration_problem(scorer: Scorer, held_out: Validation) -> Problem:
     features, labels = np.zeros((len(held_out.pairs), 1 + len(CONTEXT))), np.asarray(held_out.labels)
     queries, positions = group_pairs(held_out.graph, held_out.edge_type, held_out.pairs)
     for scored, own in zip(scorer(held_out.graph, queries), positions, strict=True):
-        features[own, 0], features[own, 1:] = scored.mixed[held_out.pairs[own, 1]], scored.context
+        features[own, 0], features[own, 1:] = scored.mixed_of(held_out.pairs[own, 1]), scored.context
     return Problem(features, logistic_loss(labels), int(labels.sum()))

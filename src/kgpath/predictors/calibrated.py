@@ -10,8 +10,8 @@ import numpy as np
 from kgpath.data.task import Task
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import Queries
-from kgpath.predictors.calibration import CALIBRATION_FACTS, Sample, fit_pooled, fit_probability
-from kgpath.predictors.gaps import Gaps
+from kgpath.predictors.calibration import Sample, fit_pooled, fit_probability
+from kgpath.predictors.gaps import SAMPLE, Gaps
 from kgpath.predictors.losses import Prior
 from kgpath.predictors.probability import Features, Probability
 from kgpath.predictors.scored import Scored
@@ -32,7 +32,7 @@ class Rated(NamedTuple):
 
     def log_odds(self, answers: Ints) -> Floats:
         if self.probability is None:
-            return self.scored.log_odds[answers]
+            return self.scored.log_odds(answers)
         return self.probability.log_odds(Features.of(self.scored, answers, self.log_ratio), self.missing)
 
 
@@ -50,8 +50,8 @@ class Calibrated:
 
     @classmethod
     def fit(cls, stack: Stack, task: Task, prior: Prior, seed: int) -> "Calibrated":
-        gaps = fit_gaps(task.graph, task.relation, seed)
-        (sample,) = side_by_side(partial(sample_of, stack, task, gaps[0], CALIBRATION_FACTS, seed))
+        gaps = fit_gaps(task.graph, task.relation, seed, stack.settings.gap_entities)
+        (sample,) = side_by_side(partial(sample_of, stack, task, gaps[0], stack.settings.validation_facts, seed))
         return cls(stack, gaps, *side_by_side(partial(fit_probability, sample, prior)))
 
     def rate_each(self, graph: KnowledgeGraph, queries: Queries) -> Iterator[Rated]:
@@ -75,9 +75,10 @@ class Calibrated:
         )
 
 
-def fit_gaps(graph: KnowledgeGraph, relation: int, seed: int) -> tuple[Gaps, ...]:
+def fit_gaps(graph: KnowledgeGraph, relation: int, seed: int, sample: int = SAMPLE) -> tuple[Gaps, ...]:
     generators = [np.random.default_rng(stable_hash(seed, "gaps", side)) for side in (0, 1)]
-    return tuple(side_by_side(*(partial(Gaps.fit, graph, 2 * relation + side, generators[side]) for side in (0, 1))))
+    fits = (partial(Gaps.fit, graph, 2 * relation + side, rng, sample) for side, rng in enumerate(generators))
+    return tuple(side_by_side(*fits))
 
 
 def pooled_calibration(stack: Stack, data: TrainingData) -> Prior:
@@ -85,7 +86,7 @@ def pooled_calibration(stack: Stack, data: TrainingData) -> Prior:
     settings, seed = stack.settings, stable_hash(data.seed, "calibration")
 
     def sample(task: Task) -> Sample:
-        gaps = Gaps.fit(task.graph, task.edge_type, np.random.default_rng(seed))
+        gaps = Gaps.fit(task.graph, task.edge_type, np.random.default_rng(seed), settings.gap_entities)
         return sample_of(stack, task, gaps, settings.pooled_queries, seed)
 
     samples = side_by_side(*(partial(sample, task) for task in data.sample_tasks(settings.pooled_relations)))

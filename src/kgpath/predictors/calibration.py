@@ -23,10 +23,7 @@ from kgpath.predictors.probability import EXCLUSION, RATE, Features, Probability
 from kgpath.predictors.scored import Scored, Scorer
 from kgpath.support.arrays import Floats, Ints, at_most, distinct
 
-CALIBRATION_FACTS = 1000
-"""The most validation facts of one relation that are used."""
-
-SHORTLIST = 16
+FIRST_ANSWERS = 16
 """Probabilities are fitted to a query's first answers, since those are what a user sees."""
 
 _QUERIES_FOR_A_FACT, _FEWEST_QUERIES = 3, 30
@@ -83,14 +80,14 @@ class Sample(NamedTuple):
         rows = [(Features(np.empty((0, len(RATE))), np.empty((0, len(EXCLUSION))), np.empty(0)), [0.0, 0, 0])]
         ranks = []
         for one, ratio in scored(Queries.of(facts[:, 0], task.edge_type, facts[:, 1])):
-            first = shortlist(graph, one)
+            first = first_answers(one)
             ranks.append(_rank(graph, one))
             rows.append((Features.of(one, first[first == one.query.hidden], ratio), [1, 0, 0]))
         heads, weights = sample_heads(
             graph, gaps, _QUERIES_FOR_A_FACT * len(facts) + _FEWEST_QUERIES * bool(len(facts)), rng
         )
         for (one, ratio), weight in zip(scored(Queries.of(heads, task.edge_type)), weights, strict=True):
-            rows.append((Features.of(one, shortlist(graph, one), ratio), [0, weight / stands_for, 0]))
+            rows.append((Features.of(one, first_answers(one), ratio), [0, weight / stands_for, 0]))
         queries, positions = group_pairs(graph, task.edge_type, false)
         for (one, ratio), own in zip(scored(queries), positions, strict=True):
             rows.append(
@@ -99,8 +96,8 @@ class Sample(NamedTuple):
 
         features = Features(*map(np.concatenate, zip(*(one for one, _ in rows), strict=True)))
         roles = np.repeat([role for _, role in rows], [len(one.rivals) for one, _ in rows], axis=0)
-        answers = np.unique(graph.pairs(task.edge_type)[:, 0], return_counts=True)[1]
-        offset = np.array([np.log(missing / (1 - missing)), -2 * np.log(answers.mean())])
+        answers = graph.census.edges[task.edge_type] / np.diff(graph.census.first)[task.edge_type]
+        offset = np.array([np.log(missing / (1 - missing)), -2 * np.log(answers)])
         found, exposure, refuted = roles.T
         return cls(
             features, found, exposure, refuted, offset, missing, stands_for, np.array(ranks), len(graph.connected)
@@ -132,25 +129,25 @@ class Sample(NamedTuple):
 
 def _rank(graph: KnowledgeGraph, scored: Scored) -> float:
     """The hidden answer's rank among the new ones, stretched to the number of connected entities."""
-    is_new = graph.degree > 0
-    is_new[scored.known] = False
-    rivals, own = scored.mixed[is_new], scored.mixed[scored.query.hidden]
-    above = np.count_nonzero(rivals > own) + (np.count_nonzero(rivals == own) - 1) / 2
-    return 1 + above * (len(graph.connected) - 1) / max(len(rivals) - 1, 1)
+    stands_for, (own,) = scored.candidates.stands_for, scored.mixed_of(np.array([scored.query.hidden]))
+    above = stands_for @ (scored.mixed > own) + max(stands_for @ (scored.mixed == own) - 1, 0) / 2
+    return float(1 + above * (len(graph.connected) - 1) / max(stands_for.sum() - 1, 1))
 
 
-def shortlist(graph: KnowledgeGraph, scored: Scored) -> Ints:
-    return scored.best_new(graph.degree > 0, SHORTLIST)
+def first_answers(scored: Scored) -> Ints:
+    return scored.best_new(scored.candidates.stands_for > 0, FIRST_ANSWERS)
 
 
 def sample_heads(graph: KnowledgeGraph, gaps: Gaps, count: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
     """About `count` entities, most of them likely to lack an answer, and how many entities each stands for."""
+    if not count:
+        return graph.connected[:0], np.empty(0)
     ratio = np.exp(gaps.of_all(graph)[graph.connected].clip(-20, 5), dtype=np.float64)
     want = 0.6 * ratio / ratio.sum() + 0.4 * np.sqrt(ratio) / np.sqrt(ratio).sum()
     chance = (count * want).clip(max=1)
     # What those that are sure to be drawn leave over goes to the others.
     for _ in range(4):
-        if (unsure := chance < 1).any() and count:
+        if (unsure := chance < 1).any():
             chance[unsure] = (want[unsure] * (count - (~unsure).sum()) / want[unsure].sum()).clip(1e-12, 1)
     order = np.argsort(ratio, kind="stable")
     drawn = np.sort(order[np.diff(np.floor(chance[order].cumsum() + rng.random()), prepend=0) > 0])

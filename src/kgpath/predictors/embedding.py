@@ -4,12 +4,15 @@ from abc import abstractmethod
 
 import numpy as np
 
+from kgpath.graph.candidates import Proposal, typical
 from kgpath.graph.knowledge_graph import KnowledgeGraph
-from kgpath.graph.queries import Queries
+from kgpath.graph.queries import Queries, Query
 from kgpath.predictors.interface import Predictor
 from kgpath.predictors.training_data import TrainingData
 from kgpath.support.arrays import Floats, Ints
 from kgpath.support.stored import Arrays
+
+EVERY = slice(None)
 
 
 class EmbeddingPredictor(Predictor):
@@ -26,8 +29,8 @@ class EmbeddingPredictor(Predictor):
         """How many have a vector. They are the first of the training graph."""
 
     @abstractmethod
-    def score_tails(self, heads: Ints, edge_types: Ints) -> Floats:
-        """The model's own scores for queries `[B]` in the ids of the training graph, `[B, num_entities]`."""
+    def score_tails(self, heads: Ints, edge_types: Ints, tails: Ints | slice = EVERY) -> Floats:
+        """The model's own scores for queries `[B]` in the ids of the training graph, `[B, tails]`."""
 
     def score_queries(self, graph: KnowledgeGraph, queries: Queries) -> Floats:
         ids = graph.training_ids(self.num_entities)
@@ -37,6 +40,19 @@ class EmbeddingPredictor(Predictor):
         scores -= scores.sum(1, keepdims=True) / max(len(ids) - len(new), 1)
         scores[:, new] = scores[heads < 0] = 0
         return scores
+
+    def propose(self, graph: KnowledgeGraph, query: Query) -> Proposal:
+        """It proposes none, since finding its best would take a look at every entity."""
+        head, edge_type = graph.training_ids(self.num_entities, np.array([query.entity])), np.array([query.edge_type])
+        sample = graph.training_ids(self.num_entities, typical(graph))
+        average = self.score_tails(head.clip(0), edge_type, sample[sample >= 0]).sum() / max((sample >= 0).sum(), 1)
+
+        def parts_of(entities: Ints) -> Floats:
+            ids = graph.training_ids(self.num_entities, entities)
+            scores = self.score_tails(head.clip(0), edge_type, ids.clip(0)) - np.float32(average)
+            return scores * ((ids >= 0) & (head >= 0))
+
+        return Proposal(head[:0], parts_of)
 
 
 class TransE(EmbeddingPredictor):
@@ -51,10 +67,10 @@ class TransE(EmbeddingPredictor):
     def num_entities(self) -> int:
         return len(self.entities)
 
-    def score_tails(self, heads: Ints, edge_types: Ints) -> Floats:
+    def score_tails(self, heads: Ints, edge_types: Ints, tails: Ints | slice = EVERY) -> Floats:
         query = self.entities[heads] + self.edge_types[edge_types]
-        distance = (-2 * query) @ self.entities.T
-        distance += self.squares
+        distance = (-2 * query) @ self.entities[tails].T
+        distance += self.squares[tails]
         distance += np.einsum("bd,bd->b", query, query)[:, None]
         return np.negative(np.sqrt(distance.clip(0, out=distance), out=distance), out=distance)
 
@@ -77,7 +93,7 @@ class ComplEx(EmbeddingPredictor):
     def num_entities(self) -> int:
         return len(self.entities)
 
-    def score_tails(self, heads: Ints, edge_types: Ints) -> Floats:
+    def score_tails(self, heads: Ints, edge_types: Ints, tails: Ints | slice = EVERY) -> Floats:
         """PyKEEN keeps each real part beside its imaginary part."""
         query = self.entities[heads].view(np.complex64) * self.edge_types[edge_types].view(np.complex64)
-        return query.view(np.float32) @ self.entities.T
+        return query.view(np.float32) @ self.entities[tails].T

@@ -11,17 +11,17 @@ that they are born once, and that those who have retired work nowhere.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array, hstack
 
 from kgpath.graph.derived import per_graph
-from kgpath.graph.kinds import kinds_of
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import NOTHING, Queries
+from kgpath.graph.spans import Spans, edges_of, find_edge, find_span, size_of
 from kgpath.predictors.losses import Prior, Problem, fit_linear, logistic_loss
-from kgpath.support.arrays import Floats, Ints, among, at_most, highest, spans
+from kgpath.support.arrays import Floats, Ints, at_most, highest
+from kgpath.support.kernels import inner, kernel
 from kgpath.support.stored import Arrays
 
-_SAMPLE, _MOST_KINDS = 3000, 512
+SAMPLE, _MOST_KINDS = 3000, 512
 _COUNTS = 8
 _ALIKE, _TRUE_FOR_A_MISSING = 16, 9
 
@@ -31,7 +31,7 @@ class Gaps:
     """The regression of one edge type.
 
     Attributes:
-        by_count: The weights of `_counts`.
+        by_count: The weights of `_count`.
         kinds: The edge types that have weights, ascending, `[K]`.
         by_kind: Those for an entity without an answer, and for one that has some, `[2, K]`.
     """
@@ -42,26 +42,29 @@ class Gaps:
     by_kind: Floats
 
     @classmethod
-    def fit(cls, graph: KnowledgeGraph, edge_type: int, rng: np.random.Generator) -> "Gaps":
-        facts = graph.pairs(edge_type)
-        answered = np.unique(facts[:, 0])
+    def fit(cls, graph: KnowledgeGraph, edge_type: int, rng: np.random.Generator, sample: int = SAMPLE) -> "Gaps":
+        from scipy.sparse import csr_array
+
+        facts, answered, unanswered = graph.pairs(edge_type), graph.heads_of(edge_type), graph.degree > 0
+        unanswered[answered] = False
         # A missing fact of an entity that has no other edge could not be asked about.
-        groups = [facts[graph.degree[facts[:, 0]] > 1]] + [
-            np.column_stack([entities, np.full(len(entities), NOTHING)])
-            for entities in (answered, np.setdiff1d(graph.connected, answered))
-        ]
-        samples = [at_most(group, _SAMPLE, rng) for group in groups]
+        groups = facts[graph.degree[facts[:, 0]] > 1], answered, np.flatnonzero(unanswered)
+        samples = [at_most(group, sample, rng) for group in groups]
         weight = np.concatenate(
             [np.full(len(s), len(g) / max(len(s), 1)) for g, s in zip(groups, samples, strict=True)]
         )
-        entity, hidden = np.concatenate(samples).T
-        queries = Queries.of(entity, edge_type, hidden)
+        entity = np.concatenate([samples[0][:, 0], *samples[1:]])
+        hidden = np.append(samples[0][:, 1], np.full(len(entity) - len(samples[0]), NOTHING))
 
-        counts, (row, kind, value) = _counts(graph, edge_type, queries), _kinds(graph, edge_type, entity)
-        kinds, column = np.unique(kind, return_inverse=True)
-        column += len(kinds) * (counts[row, 1] > 0)
-        by_kind = csr_array((value, (row, column)), shape=(len(entity), 2 * len(kinds)))
-        features = csr_array(hstack([csr_array(counts), by_kind]))
+        _fill_counts(graph.spans, int(edge_type), entity, hidden, counts := np.empty((len(entity), _COUNTS)))
+        spans, row = graph.spans.owned(entity)
+        is_other = graph.spans.edge_type[spans] != edge_type
+        spans, row = spans[is_other], row[is_other]
+        kinds, column = np.unique(graph.spans.edge_type[spans].astype(np.int64), return_inverse=True)
+        column += _COUNTS + len(kinds) * (counts[row, 1] > 0)
+        values, dense = _of_size(graph.spans.sizes(spans)), counts.nonzero()
+        entries = np.append(counts[dense], values), (np.append(dense[0], row), np.append(dense[1], column))
+        features = csr_array(entries, shape=(len(entity), _COUNTS + 2 * len(kinds)))
         precision = np.repeat([0.05, 1.0], [_COUNTS, 2 * len(kinds)])
         problem = Problem(features, logistic_loss(hidden != NOTHING, weight / max(weight[0], 1)), len(entity))
         weights = fit_linear([problem], Prior(np.zeros(len(precision)), precision), steps=150)
@@ -72,14 +75,7 @@ class Gaps:
 
     def log_ratio(self, graph: KnowledgeGraph, queries: Queries) -> Floats:
         """`[B]`. If a tenth of all facts are missing, a query lacks a ninth of its exponential."""
-        counts, (row, kind, value) = (
-            _counts(graph, self.edge_type, queries),
-            _kinds(graph, self.edge_type, queries.entity),
-        )
-        table = np.zeros((2, graph.num_edge_types))
-        table[:, self.kinds] = self.by_kind
-        by_kind = np.bincount(row, value * table[counts[row, 1].astype(np.int64), kind], len(queries))
-        ratios = (counts * self.by_count).sum(1) + by_kind
+        ratios = self._by_edges(graph, queries.entity, queries.hidden)
         for lone in np.flatnonzero(graph.answerable[queries.entity] & (graph.degree[queries.entity] == 0)):
             # One that has only a text lacks all the answers that entities of like text have.
             alike = _alike(graph, int(queries.entity[lone]))
@@ -89,6 +85,13 @@ class Gaps:
     def of_all(self, graph: KnowledgeGraph) -> Floats:
         """Every entity's `log_ratio`, and minus infinity for one without an edge."""
         return _of_all(graph, self)
+
+    def _by_edges(self, graph: KnowledgeGraph, entities: Ints, hidden: Ints) -> Floats:
+        by_kind, ratios = np.zeros((2, graph.num_edge_types)), np.empty(len(entities))
+        by_kind[:, self.kinds] = self.by_kind
+        queries = int(self.edge_type), np.ascontiguousarray(entities), np.ascontiguousarray(hidden)
+        _fill_ratios(graph.spans, queries, self.by_count.astype(np.float64), by_kind, np.empty(_COUNTS), ratios)
+        return ratios
 
     def to_arrays(self) -> Arrays:
         return {"by_count": self.by_count, "kinds": self.kinds, "by_kind": self.by_kind}
@@ -101,7 +104,7 @@ class Gaps:
 @per_graph
 def _of_all(graph: KnowledgeGraph, gaps: Gaps) -> Floats:
     ratios = np.full(graph.num_entities, -np.inf, np.float32)
-    ratios[graph.connected] = gaps.log_ratio(graph, Queries.of(graph.connected, gaps.edge_type))
+    ratios[graph.connected] = gaps._by_edges(graph, graph.connected, np.full(len(graph.connected), NOTHING))
     return ratios
 
 
@@ -113,21 +116,46 @@ def _alike(graph: KnowledgeGraph, entity: int) -> Ints:
     return graph.connected[highest(-distance, _ALIKE)]
 
 
-def _counts(graph: KnowledgeGraph, edge_type: int, queries: Queries) -> Floats:
-    """Of a query's known answers, of the facts toward it that have no mirror, and of its other edges, `[B, 8]`."""
-    answers, owner = graph.answers(queries.entity, edge_type)
-    shown = np.column_stack([owner, answers])[answers != queries.hidden[owner]]
-    sources, target = graph.answers(queries.entity, edge_type ^ 1)
-    lone = ~among(np.column_stack([target, sources]), shown) & (sources != queries.entity[target])
-    known, one_way = (np.bincount(rows, minlength=len(queries)) for rows in (shown[:, 0], target[lone]))
-    others = np.log1p(graph.degree[queries.entity] - np.bincount(owner, minlength=len(queries)))
-    columns = np.ones(len(queries)), known > 0, known > 1, np.log1p(known), one_way > 0, np.log1p(one_way)
-    return np.column_stack([*columns, others, others * (known > 0)])
+def _of_size(size: Ints) -> Floats:
+    """The value of a kind of which an entity has that many edges."""
+    return 1 + np.log(size) / 4
 
 
-def _kinds(graph: KnowledgeGraph, edge_type: int, entities: Ints) -> tuple[Ints, Ints, Floats]:
-    """The entities' other kinds, as a position in `entities`, an edge type and a value that grows with its edges."""
-    table = kinds_of(graph)
-    entries, row = spans(table.indptr[entities], table.indptr[entities + 1])
-    other = table.indices[entries] != edge_type
-    return row[other], table.indices[entries[other]].astype(np.int64), 1 + np.log(table.data[entries[other]]) / 4
+_of_one_size = inner(_of_size)
+
+
+@inner
+def _count(spans: Spans, edge_type: int, entity: int, hidden: int, out: Floats) -> None:
+    """Of a query's known answers, of the facts toward it that have no mirror, and of its other edges."""
+    own, toward = find_span(spans, entity, edge_type), find_span(spans, entity, edge_type ^ 1)
+    (start, stop), answers, one_way = edges_of(spans, entity), 0 if own == NOTHING else size_of(spans, own), 0
+    known = answers - (find_edge(spans, own, hidden) != NOTHING)
+    if toward != NOTHING:
+        for edge in range(spans.start[toward], spans.start[toward + 1]):
+            source = spans.tail[edge]
+            one_way += source != entity and (source == hidden or find_edge(spans, own, source) == NOTHING)
+    out[0], out[1], out[2], out[4] = 1, known > 0, known > 1, one_way > 0
+    out[3], out[5] = np.log1p(known) if known else 0.0, np.log1p(one_way) if one_way else 0.0
+    out[6] = np.log(1 + stop - start - answers)
+    out[7] = out[6] * (known > 0)
+
+
+@kernel
+def _fill_counts(spans: Spans, edge_type: int, entities: Ints, hidden: Ints, out: Floats) -> None:
+    for row in range(len(entities)):
+        _count(spans, edge_type, entities[row], hidden[row], out[row])
+
+
+@kernel
+def _fill_ratios(spans: Spans, queries: tuple, by_count: Floats, by_kind: Floats, counts: Floats, out: Floats) -> None:
+    edge_type, entities, hidden = queries
+    for row in range(len(entities)):
+        _count(spans, edge_type, entities[row], hidden[row], counts)
+        total, weights = 0.0, by_kind[int(counts[1])]
+        for column in range(_COUNTS):
+            total += counts[column] * by_count[column]
+        for span in range(spans.first[entities[row]], spans.first[entities[row] + 1]):
+            if spans.edge_type[span] != edge_type:
+                size = size_of(spans, span)
+                total += weights[spans.edge_type[span]] * (1.0 if size == 1 else _of_one_size(size))
+        out[row] = total

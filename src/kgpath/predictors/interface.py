@@ -7,12 +7,15 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from kgpath.data.task import Task
+from kgpath.graph.candidates import Proposal
 from kgpath.graph.knowledge_graph import KnowledgeGraph, RelationPath
 from kgpath.graph.queries import Queries, Query, group_triples
 from kgpath.predictors.training_data import TrainingData
-from kgpath.support.arrays import Floats, Ints
+from kgpath.support.arrays import Floats, Ints, highest
 from kgpath.support.settings import Settings
 from kgpath.support.stored import Arrays
+
+_PROPOSED = 256
 
 
 class Citation(NamedTuple):
@@ -77,6 +80,11 @@ class Predictor(ABC):
     def score_parts(self, graph: KnowledgeGraph, queries: Queries) -> Floats:
         """The same scores term by term, `[parts, B, entities]`."""
         return np.asarray(self.score_queries(graph, queries))[None]
+
+    def propose(self, graph: KnowledgeGraph, query: Query) -> Proposal:
+        """Its say in the shortlist of a large graph. By default it scores every entity, and proposes the best."""
+        parts = self.score_parts(graph, Queries.of(*query[:3]))[:, 0]
+        return Proposal(highest(parts.sum(0), _PROPOSED), lambda entities: parts[:, entities])
 
     def score_triples(self, graph: KnowledgeGraph, triples: Ints) -> Floats:
         """The scores of (entity, edge type, answer) rows `[N, 3]`, `[N]`. An edge is scored with itself hidden."""

@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from kgpath.graph.candidates import Proposal
 from kgpath.graph.derived import per_graph
 from kgpath.graph.knowledge_graph import KnowledgeGraph
-from kgpath.graph.queries import NOTHING, Queries
+from kgpath.graph.queries import NOTHING, Queries, Query
 from kgpath.predictors.interface import Predictor
 from kgpath.predictors.training_data import TrainingData
-from kgpath.support.arrays import Floats
+from kgpath.support.arrays import Floats, Ints
 
 
 class Popularity(Predictor):
@@ -21,6 +22,14 @@ class Popularity(Predictor):
         hiding = np.flatnonzero(queries.hidden != NOTHING)
         scores[hiding, queries.hidden[hiding]] -= 1
         return scores
+
+    def propose(self, graph: KnowledgeGraph, query: Query) -> Proposal:
+        """The commonest answers are on every shortlist."""
+
+        def parts_of(entities: Ints) -> Floats:
+            return (graph.times_an_answer(entities, query.edge_type) - (entities == query.hidden))[None].astype("f4")
+
+        return Proposal(np.empty(0, np.int64), parts_of)
 
 
 @per_graph

@@ -38,13 +38,11 @@ class Features(NamedTuple):
     @classmethod
     def of(cls, scored: Scored, answers: Ints, log_ratio: float) -> "Features":
         _, competition, has_answer, log_answers = scored.context
-        log_share = np.minimum(scored.mixed[answers].astype(np.float64) - competition, -1e-6)
+        log_share = np.minimum(scored.mixed_of(answers).astype(np.float64) - competition, -1e-6)
         of_query = 1, log_ratio, competition, has_answer, log_answers, scored.best - competition
-        return cls(
-            np.column_stack([log_share, np.tile(of_query, (len(answers), 1))]),
-            np.tile([1, log_answers], (len(answers), 1)),
-            np.log(-np.expm1(log_share)) - log_share,
-        )
+        rate, exclusion = np.empty((len(answers), len(RATE))), np.empty((len(answers), len(EXCLUSION)))
+        rate[:, 0], rate[:, 1:], exclusion[:] = log_share, of_query, (1, log_answers)
+        return cls(rate, exclusion, np.log(-np.expm1(log_share)) - log_share)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +63,7 @@ class Probability:
 
     def log_odds(self, features: Features, missing: float) -> Floats:
         """`[M]`, in a graph that lacks the share `missing` of its facts."""
-        by_rate, by_exclusion = np.split(self.weights, [len(RATE)])
+        by_rate, by_exclusion = self.weights[: len(RATE)], self.weights[len(RATE) :]
         log_rate = (features.rate * by_rate).sum(1) + np.log(missing / self.fitted_missing)
         against = np.logaddexp(-log_rate, (features.exclusion * by_exclusion).sum(1) + features.rivals)
         # Laplace's rule of succession: n facts that bore it out warrant no more than (n + 1) / (n + 2).

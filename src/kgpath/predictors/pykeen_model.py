@@ -14,14 +14,15 @@ from pykeen.triples import CoreTriplesFactory
 from pykeen.utils import NoRandomSeedNecessary
 
 from kgpath.graph.knowledge_graph import with_inverses
-from kgpath.predictors.embedding import EmbeddingPredictor
+from kgpath.predictors.embedding import EVERY, EmbeddingPredictor
+from kgpath.predictors.interface import Predictor
 from kgpath.predictors.training_data import TrainingData
 from kgpath.support.arrays import Floats, Ints
 from kgpath.support.errors import InputError
 from kgpath.support.messages import progress
 from kgpath.support.settings import Settings
 from kgpath.support.stored import Arrays, nest, unnest
-from kgpath.support.torch_tools import Checkpoint, choose_device, old_objects_frozen, reseed, seeded
+from kgpath.support.torch_tools import checkpoint_of, choose_device, old_objects_frozen, reseed, seeded
 from kgpath.support.torch_tools import to_arrays as numpy_copies
 from kgpath.support.torch_tools import to_tensors as torch_views
 
@@ -77,7 +78,7 @@ class PyKeenPredictor(EmbeddingPredictor):
                 negative_sampler_kwargs={"num_negs_per_pos": settings.negatives},
                 automatic_memory_optimization=False,
             )
-            checkpoint = Checkpoint(data.checkpoint, model, optimizer)
+            checkpoint = checkpoint_of(data.checkpoint, model, optimizer)
             done = checkpoint.restore().get("epochs", 0)
             # PyKEEN would replace an optimizer that has no state yet, and the checkpoint holds this one.
             optimizer.state.setdefault(optimizer.param_groups[0]["params"][0], {})
@@ -99,11 +100,13 @@ class PyKeenPredictor(EmbeddingPredictor):
         return int(self.model.num_entities)
 
     @torch.no_grad()
-    def score_tails(self, heads: Ints, edge_types: Ints) -> Floats:
+    def score_tails(self, heads: Ints, edge_types: Ints, tails: Ints | slice = EVERY) -> Floats:
         queries = torch.from_numpy(np.stack([heads, edge_types], axis=1))
         with self._lock:
             parts = queries.split(max(1, _PAIRS_AT_ONCE // self.num_entities))
-            return torch.cat([self.model.score_t(part) for part in parts]).float().numpy()
+            return torch.cat([self.model.score_t(part) for part in parts]).float().numpy()[:, tails]
+
+    propose = Predictor.propose  # not every model can score some tails alone
 
     def to_arrays(self) -> Arrays:
         # Models that pass messages are built from the facts.

@@ -7,10 +7,9 @@ and whether the tail could be one. Only the relations that fit best are asked.
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import logsumexp
 
-from kgpath.graph.derived import per_graph
 from kgpath.graph.knowledge_graph import KnowledgeGraph
+from kgpath.graph.queries import Queries
 from kgpath.predictors.gaps import Gaps
 from kgpath.support.arrays import Floats, Ints
 
@@ -20,10 +19,7 @@ ASKED = 8
 
 def fit_of_pairs(graph: KnowledgeGraph, gaps: Sequence[Gaps], pairs: Ints) -> Floats:
     """The log rate at which a relation would lack each pair `[N, 2]` if its heads and tails met at random, `[N]`."""
-    tails, heads = gaps
-    return tails.of_all(graph)[pairs[:, 0]] + heads.of_all(graph)[pairs[:, 1]] - _log_total(graph, heads)
-
-
-@per_graph
-def _log_total(graph: KnowledgeGraph, gaps: Gaps) -> float:
-    return float(logsumexp(gaps.of_all(graph)[graph.connected].astype(np.float64)))
+    tails, heads = (one.log_ratio(graph, Queries.of(pairs[:, side], one.edge_type)) for side, one in enumerate(gaps))
+    # Over all entities, the ratios of a relation add up to about its facts.
+    fit = tails + heads - np.log(max(graph.census.edges[gaps[0].edge_type], 1))
+    return np.where(graph.degree[pairs].all(1), fit, -np.inf)

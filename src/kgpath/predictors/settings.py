@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from kgpath.data.dataset import Dataset
+from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.support.settings import ONE_OR_MORE, Settings
 
 Source = Literal[
@@ -40,6 +41,16 @@ class ReasonerSettings(Settings):
     prior_facts: float = Field(
         30.0, gt=0, description="The validation facts at which a relation's own weights count as much as the shared."
     )
+    validation_facts: int = Field(
+        1000, ge=1, description="The most of a relation's that fit its probabilities. Up to 300 fit its weights."
+    )
+    gap_entities: int = Field(3000, ge=1, description="Entities of each sort that show which ones lack an answer.")
+    shortlist_above: int = Field(
+        100_000, ge=0, description="In a graph of more entities, a query scores a shortlist and not every entity."
+    )
+
+    def shortlists(self, graph: KnowledgeGraph) -> bool:
+        return graph.num_entities > self.shortlist_above
 
     def steer(self, data: Dataset) -> Dataset:
         return data.steered(self.avoid, self.through, self.follow)

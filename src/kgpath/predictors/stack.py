@@ -3,20 +3,22 @@
 import copy
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import accumulate, pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from kgpath.data.task import Task
+from kgpath.graph.candidates import Proposal, Rankings, Shortlist
 from kgpath.graph.knowledge_graph import KnowledgeGraph, RelationPath
-from kgpath.graph.queries import NOTHING, Queries, Query
+from kgpath.graph.queries import NOTHING, Queries, Query, group_triples
 from kgpath.predictors.blend import Blend
 from kgpath.predictors.blending import VALIDATION_FACTS, BlendPrior, Parts, Validation, fit_blend
 from kgpath.predictors.interface import Citation, PerRelation, Predictor
 from kgpath.predictors.scored import Scored
 from kgpath.predictors.settings import ReasonerSettings
 from kgpath.predictors.training_data import TrainingData
-from kgpath.support.arrays import Floats, stable_hash
+from kgpath.support.arrays import Floats, Ints, stable_hash
 from kgpath.support.errors import InputError
 from kgpath.support.stored import Arrays, nest, nest_all, unnest, unnest_all
 from kgpath.support.threads import side_by_side
@@ -67,6 +69,8 @@ class Stack(PerRelation):
         self.members = dict(members)
         self._parts_of = {name: member.parts or (name,) for name, member in members.items()}
         self.parts = tuple(part for parts in self._parts_of.values() for part in parts)
+        ends = pairwise(accumulate(map(len, self._parts_of.values()), initial=0))
+        self._rows_of = {name: slice(*own) for name, own in zip(members, ends, strict=True)}
         self.cited_parts = tuple(part for member in members.values() for part in member.cited_parts)
         if len({*self.parts, "baseline"}) <= len(self.parts):
             raise InputError(f"The predictors' parts must have different names, and are {self.parts}. Rename one.")
@@ -85,7 +89,7 @@ class Stack(PerRelation):
         own = self._with({name: one.adapted(task, agent_paths, seed) for name, one in self._per_relation().items()})
 
         def fit(backwards: bool) -> Blend:
-            facts = Validation.of_facts(task, backwards, VALIDATION_FACTS, seed)
+            facts = Validation.of_facts(task, backwards, min(VALIDATION_FACTS, self.settings.validation_facts), seed)
             return own._fit_blend([facts], self._ranking.pooled)[0]
 
         tails, heads = side_by_side(partial(fit, False), partial(fit, True))
@@ -129,40 +133,40 @@ class Stack(PerRelation):
             yield Scored.of(graph, query, parts, blend)
 
     def score_queries(self, graph: KnowledgeGraph, queries: Queries) -> Floats:
-        return np.stack([scored.log_odds for scored in self.score_each(graph, queries)])
+        every = np.arange(graph.num_entities) if self.settings.shortlists(graph) else None
+        return np.stack([scored.log_odds(every) for scored in self.score_each(graph, queries)])
+
+    def score_triples(self, graph: KnowledgeGraph, triples: Ints) -> Floats:
+        scores, (queries, positions) = np.zeros(len(triples), np.float32), group_triples(graph, triples)
+        for scored, own in zip(self.score_each(graph, queries), positions, strict=True):
+            scores[own] = scored.log_odds(triples[own, 2])
+        return scores
 
     def score_parts(self, graph: KnowledgeGraph, queries: Queries, resting: Collection[str] = ()) -> Floats:
         """The members' parts, before they are weighed. Those of the `resting` members are left at 0."""
-        scores = [
-            np.zeros((len(self._parts_of[name]), len(queries), graph.num_entities), np.float32)
-            if name in resting
-            else np.asarray(member.score_parts(graph, queries), np.float32)
-            for name, member in self.members.items()
-        ]
-        for (name, parts), own in zip(self._parts_of.items(), scores, strict=True):
-            if own.shape != (len(parts), len(queries), graph.num_entities):
-                raise InputError(
-                    f"The predictor {name} must score every entity for each query, in an array of shape "
-                    f"{[len(queries), graph.num_entities]}, and gave {list(own.shape[1:])}. The graph may have "
-                    "other entities than it was trained on: `graph.training_ids` finds them in its tables."
-                )
-            if not np.isfinite(own.sum()):
-                raise InputError(
-                    f"The predictor {name} gave scores that are not finite, or too large to add up. "
-                    "Give a low score such as -1000 instead."
-                )
-        for member, own in zip(self.members.values(), scores, strict=True):
-            if not member.reads_attributes:
-                _level_lone(graph, own)
-        return np.concatenate(scores)
+        parts = np.zeros((len(self.parts), len(queries), graph.num_entities), np.float32)
+        for name, member in self.members.items():
+            if name not in resting:
+                own = parts[self._rows_of[name]]
+                own[:] = _checked(name, member.score_parts(graph, queries), own.shape)
+                if len(lone := _lone(graph, member, graph.degree)):
+                    own[..., lone] = np.median(own[..., _typical(graph)], axis=-1, keepdims=True)
+        return parts
 
-    def score_members(self, graph: KnowledgeGraph, queries: Queries) -> tuple[Floats, dict[str, Floats]]:
-        """The stack's scores, and each member's alone, `[B, entities]` each."""
+    def propose(self, graph: KnowledgeGraph, query: Query, resting: Collection[str] = ()) -> Proposal:
+        return self._joined(graph, self._proposals(graph, query, resting))
+
+    def score_members(self, graph: KnowledgeGraph, queries: Queries) -> tuple[Rankings, dict[str, Rankings]]:
+        """The stack's scores, and each member's alone."""
+        if self.settings.shortlists(graph):
+            each = [(query, self._proposals(graph, query, ())) for query in queries]
+            scored = [Scored.of(graph, one, self._joined(graph, own), self._blend_for(one)) for one, own in each]
+            together = [Shortlist(one.entities, one.log_odds(), one.log_odds) for one in scored]
+            return together, {name: [Shortlist.of(graph, one, own[name]) for one, own in each] for name in self.members}
         parts = self.score_parts(graph, queries)
-        each = (Scored.of(graph, one, parts[:, row], self._blend_for(one)) for row, one in enumerate(queries))
-        ends = np.cumsum([len(own) for own in self._parts_of.values()])
-        alone = {name: own.sum(0) for name, own in zip(self.members, np.split(parts, ends[:-1]), strict=True)}
-        return np.stack([scored.log_odds for scored in each]), alone
+        scored = [Scored.of(graph, one, parts[:, row], self._blend_for(one)) for row, one in enumerate(queries)]
+        alone: dict[str, Rankings] = {name: parts[rows].sum(0) for name, rows in self._rows_of.items()}
+        return np.stack([one.log_odds() for one in scored]), alone
 
     def reasons(
         self, graph: KnowledgeGraph, query: Query, answers: Sequence[int], limit: int | None
@@ -232,9 +236,30 @@ class Stack(PerRelation):
         weighed = {part for part, weight in zip(self.parts, mixing, strict=True) if weight}
         return [name for name in _MAY_REST if name in self.members and weighed.isdisjoint(self._parts_of[name])]
 
-    def _parts_each(self, graph: KnowledgeGraph, queries: Queries, resting: Collection[str]) -> Iterator[Floats]:
+    def _parts_each(
+        self, graph: KnowledgeGraph, queries: Queries, resting: Collection[str]
+    ) -> Iterator[Floats | Proposal]:
+        if self.settings.shortlists(graph):
+            yield from (self.propose(graph, query, resting) for query in queries)
+            return
         for batch in queries.batches(graph):
             yield from self.score_parts(graph, batch, resting).swapaxes(0, 1)
+
+    def _proposals(self, graph: KnowledgeGraph, query: Query, resting: Collection[str]) -> dict[str, Proposal]:
+        return {name: member.propose(graph, query) for name, member in self.members.items() if name not in resting}
+
+    def _joined(self, graph: KnowledgeGraph, proposals: dict[str, Proposal]) -> Proposal:
+        def parts_of(entities: Ints) -> Floats:
+            parts, degree = np.zeros((len(self.parts), len(entities)), np.float32), graph.degree[entities]
+            for name, proposal in proposals.items():
+                own = parts[self._rows_of[name]]
+                own[:] = _checked(name, proposal.parts_of(entities), own.shape)
+                if len(lone := _lone(graph, self.members[name], degree)):
+                    own[:, lone] = np.median(proposal.parts_of(_typical(graph)), axis=-1, keepdims=True)
+            return parts
+
+        proposed = [one.entities for one in proposals.values()]
+        return Proposal(np.concatenate([np.empty(0, np.int64), *proposed]), parts_of)
 
     def _per_relation(self) -> dict[str, PerRelation]:
         return {name: member for name, member in self.members.items() if isinstance(member, PerRelation)}
@@ -248,11 +273,29 @@ class Stack(PerRelation):
         return own
 
 
-def _level_lone(graph: KnowledgeGraph, scores: Floats) -> None:
-    """Give a typical entity's scores `[P, B, entities]` to those that have only a text.
+def _checked(name: str, scores: Floats, shape: tuple[int, ...]) -> Floats:
+    if (scores := np.asarray(scores, np.float32)).shape != shape:
+        raise InputError(
+            f"The predictor {name} must score every entity for each query, in an array of shape "
+            f"{list(shape[1:])}, and gave {list(scores.shape[1:])}. The graph may have "
+            "other entities than it was trained on: `graph.training_ids` finds them in its tables."
+        )
+    if not np.isfinite(scores.sum()):
+        raise InputError(
+            f"The predictor {name} gave scores that are not finite, or too large to add up. "
+            "Give a low score such as -1000 instead."
+        )
+    return scores
+
+
+def _lone(graph: KnowledgeGraph, member: Predictor, degree: Ints) -> Ints:
+    """Which entities of those degrees have only a text, and so get a typical entity's scores from the member.
 
     To have no edge says nothing of an entity. Where a split has made it so, it would give held-out facts away.
     """
-    if graph.entities.attributes.vectors is not None and len(lone := np.flatnonzero(graph.degree == 0)):
-        sample = graph.connected[:: 1 + len(graph.connected) // _TYPICAL_OF]
-        scores[..., lone] = np.median(scores[..., sample], axis=-1, keepdims=True)
+    is_blind = graph.entities.attributes.vectors is not None and not member.reads_attributes
+    return np.flatnonzero(degree == 0) if is_blind else degree[:0]
+
+
+def _typical(graph: KnowledgeGraph) -> Ints:
+    return graph.connected[:: 1 + len(graph.connected) // _TYPICAL_OF]

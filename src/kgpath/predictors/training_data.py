@@ -75,7 +75,7 @@ class TrainingData:
     @property
     def hides_all_relations(self) -> bool:
         """Whether held-out facts are asked on `graph` itself. If not, other relations' held-out facts are added."""
-        return self._seen.protocol == "standard"
+        return self._seen.protocol == "standard" or self._seen.is_large
 
     @cached_property
     def fingerprint(self) -> str:
@@ -89,15 +89,15 @@ class TrainingData:
 
     def sample_tasks(self, count: int) -> list[Task]:
         """Up to `count` relations that stand for all, on the training graph. Every call gives the same ones."""
-        return [self._seen.task(relation, self.graph) for relation in self._sampled[:count]]
+        return [self._seen.task(relation, self.graph, drawn=False) for relation in self._sampled[:count]]
 
     @cached_property
     def _sampled(self) -> list[int]:
         """Drawn in proportion to their validation facts, since those show which relations are asked about."""
-        trained = np.unique(self.facts[:, 1])
+        trained = np.flatnonzero(supply := self.graph.census.edges[::2])
         demand = np.bincount(self.valid[:, 1], minlength=len(self.graph.relations))[trained]
         if not demand.any():
-            demand = np.bincount(self.facts[:, 1])[trained]
+            demand = supply[trained]
         relations, demand = trained[demand > 0], demand[demand > 0]
         rng = np.random.default_rng(stable_hash(self.seed, "pooled relations"))
         return relations[np.argsort(rng.exponential(size=len(relations)) / demand)].tolist()

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kgpath.graph.candidates import Proposal
 from kgpath.graph.derived import per_graph
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import NOTHING, Queries, Query
@@ -43,6 +44,10 @@ class Types(Predictor):
     def score_queries(self, graph: KnowledgeGraph, queries: Queries) -> Floats:
         groups = _groups(graph)
         return np.stack([_log_ratios(graph, query)[groups.of] for query in queries]).astype(np.float32)
+
+    def propose(self, graph: KnowledgeGraph, query: Query) -> Proposal:
+        ratios, group = _log_ratios(graph, query).astype(np.float32), _groups(graph).of
+        return Proposal(np.empty(0, np.int64), lambda entities: ratios[None, group[entities]])
 
     def reasons(
         self, graph: KnowledgeGraph, query: Query, answers: Sequence[int], limit: int | None

@@ -66,8 +66,7 @@ def decision_routes(run: Run, reviews: Reviews) -> APIRouter:
         """The decision is on disk when this answers. The status is 409 if someone else has decided meanwhile."""
         fact = asked.head, asked.relation, asked.tail
         # A decision may be taken back even if this run lacks its names.
-        is_standing = any(one[:3] == fact for one in reviews.standing()) if asked.replaces else False
-        reviews.decide(fact if is_standing else browser.ids(*fact), asked.decision, asked.replaces)
+        reviews.decide(fact if reviews.verdict(fact) else browser.ids(*fact), asked.decision, asked.replaces)
         return {"decision": asked.decision}
 
     @router.get("/{which}.{kind}")

@@ -33,7 +33,7 @@ from kgpath.support.arguments import argument
 from kgpath.support.arrays import no_rows
 from kgpath.support.errors import InputError
 from kgpath.support.files import atomic, sha256, write_bytes
-from kgpath.support.stored import FORMAT, Arrays, check_format, nest, read_arrays, unnest, write_arrays
+from kgpath.support.stored import FORMAT, Arrays, check_format, map_arrays, nest, read_arrays, unnest, write_arrays
 
 MANIFEST, JOURNAL = "run.json", "journal.json"
 REPLACED = ".replaced"
@@ -47,7 +47,9 @@ _OWN_FILE = re.compile(
 )
 _OWN_FOLDERS = ("data", "policies", "relations", "embeddings", "predictors", "checkpoints")
 _FILE_BROWSERS = re.compile(r"\.DS_Store|\._.*|desktop\.ini|Thumbs\.db|\.directory", re.IGNORECASE)
-_FACTS, _ATTRIBUTES = "data/facts.safetensors", "data/attributes.safetensors"
+FACTS, _ATTRIBUTES = "data/facts.safetensors", "data/attributes.safetensors"
+
+LARGE_BYTES = 16_000_000
 
 
 class RunFolder:
@@ -82,9 +84,10 @@ class RunFolder:
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise damaged(file) from error
         for name in folder.checksums:
-            folder.checked(name)
+            if not folder.is_large(name):
+                folder.checked(name)
         if manifest.pop("format") == 1:
-            manifest = manifest_from_format_1(manifest, read_arrays(path / _FACTS)[1])
+            manifest = manifest_from_format_1(manifest, map_arrays(path / FACTS)[1])
         try:
             return folder, Manifest.model_validate(manifest)
         except ValidationError:
@@ -99,6 +102,10 @@ class RunFolder:
         except OSError:
             return False
 
+    def is_large(self, name: str) -> bool:
+        """Such a file is checked only when it is read."""
+        return is_own_file(name) and (self.path / name).is_file() and (self.path / name).stat().st_size > LARGE_BYTES
+
     def checked(self, name: str) -> Path:
         if not self.intact(name):
             raise damaged(self.path / name)
@@ -106,6 +113,10 @@ class RunFolder:
 
     def read_files(self, names: Iterable[str]) -> dict[str, bytes]:
         return {name: self.checked(name).read_bytes() for name in names}
+
+    def read_whole(self) -> dict[str, bytes]:
+        """Every file of a finished run."""
+        return self.read_files(self.checksums) | {MANIFEST: (self.path / MANIFEST).read_bytes()}
 
     def write_files(self, files: dict[str, bytes]) -> None:
         """Take in what `read_files` gave elsewhere."""
@@ -131,7 +142,8 @@ class RunFolder:
     def write_data(self, data: Dataset) -> None:
         arrays = {table: getattr(data, table) for table in TABLES} | nest("labelled", data.labelled)
         header = {"protocol": data.protocol, "seed": data.seed, "cut_validation": data.cut_validation}
-        self.write_arrays(_FACTS, arrays, name=data.name, read_with=data.read_with, **header)
+        header |= {"is_large": data.is_large}
+        self.write_arrays(FACTS, arrays, name=data.name, read_with=data.read_with, **header)
         for file, names in (("entities", data.entities), ("relations", data.relations)):
             columns = {"key": names.keys, "label": names.labels, "type": names.types, "text": names.attributes.texts}
             table = {name: pa.array(values, pa.string()) for name, values in columns.items() if values is not None}
@@ -143,15 +155,13 @@ class RunFolder:
             self.write_arrays(_ATTRIBUTES, arrays, **about)
 
     def read_data(self) -> Dataset:
-        def names(kind: str, file: str) -> Names:
-            columns = self._read_table(f"data/{file}.parquet")
-            attributes = self._read_attributes(columns.get("text")) if kind == "entity" else NO_ATTRIBUTES
-            return Names(kind, columns["key"], columns.get("label"), columns.get("type"), attributes=attributes)
+        return self.data_of(*read_arrays(self.checked(FACTS)), self._read_names("entity", "entities"))
 
-        arrays, header = read_arrays(self.checked(_FACTS))
+    def data_of(self, arrays: Arrays, header: dict[str, Any], entities: Names) -> Dataset:
+        """From the content of `FACTS`."""
         del header["format"]
         header |= {table: arrays.get(table, no_rows(3)) for table in TABLES} | {"labelled": unnest("labelled", arrays)}
-        return Dataset(entities=names("entity", "entities"), relations=names("relation", "relations"), **header)
+        return Dataset(entities=entities, relations=self._read_names("relation", "relations"), **header)
 
     def has_embedding(self, name: str) -> bool:
         return f"embeddings/{name}.safetensors" in self.checksums
@@ -189,7 +199,7 @@ class RunFolder:
         write_arrays(self.path / file, arrays, **header)
         self._written(file)
 
-    def _read_attributes(self, texts: list[str] | None) -> Attributes:
+    def read_attributes(self, texts: list[str] | None) -> Attributes:
         if _ATTRIBUTES not in self.checksums:
             return NO_ATTRIBUTES
         arrays, about = read_arrays(self.checked(_ATTRIBUTES))
@@ -197,6 +207,11 @@ class RunFolder:
         return Attributes(
             texts, arrays.get("vectors"), about["model"], numbers, frozenset(about["dates"]), about["typed"]
         )
+
+    def _read_names(self, kind: str, file: str) -> Names:
+        columns = self._read_table(f"data/{file}.parquet")
+        attributes = self.read_attributes(columns.get("text")) if kind == "entity" else NO_ATTRIBUTES
+        return Names(kind, columns["key"], columns.get("label"), columns.get("type"), attributes=attributes)
 
     def _write_table(self, file: str, table: pa.Table) -> None:
         with atomic(self.path / file) as scratch:
@@ -243,8 +258,8 @@ def is_own_file(name: str) -> bool:
     return bool(_OWN_FILE.fullmatch(name))
 
 
-def write_json(path: Path, content: Any) -> None:
-    write_bytes(path, json.dumps(content, indent=1, allow_nan=False).encode())
+def write_json(path: Path, content: Any, indent: int | None = 1) -> None:
+    write_bytes(path, json.dumps(content, indent=indent, allow_nan=False).encode())
 
 
 def damaged(path: Path) -> InputError:

@@ -19,6 +19,7 @@ _FORMAT_1_CONSTANTS = {
     "min_correct": 2,
     "min_confidence": 0.002,
     "firings": 1 << 18,
+    "hub": 1 << 40,
 }
 _FORMAT_1_PARTS = ("paths", "rules", "popularity", "embedding")
 _FORMAT_1_COMMON_WEIGHTS = 24
@@ -29,6 +30,7 @@ def manifest_from_format_1(manifest: dict[str, Any], data_header: dict[str, Any]
     # Nothing was pooled. These three bear on training alone.
     reasoner = manifest["settings"]["reasoner"] | {"pooled_relations": 12, "pooled_queries": 64, "prior_facts": 30.0}
     reasoner |= {"embedding": "transe", "avoid": [], "through": [], "follow": [], "missing_share": 0.1}
+    reasoner |= {"validation_facts": 1000, "gap_entities": 3000, "shortlist_above": 1 << 40}
     members = [{"name": "linear", "predictor": "linear", "settings": reasoner | _FORMAT_1_CONSTANTS, "file": None}]
     if "embedding" not in reasoner["without"]:
         members += [

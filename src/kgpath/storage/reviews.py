@@ -80,6 +80,10 @@ class Reviews:
                 row = *fact, verdict
                 database.execute("INSERT INTO decisions (head, relation, tail, verdict) VALUES (?, ?, ?, ?)", row)
 
+    def verdict(self, fact: tuple[str, str, str]) -> Verdict | None:
+        with self._transaction("DEFERRED") as database:
+            return (database.execute(_LAST, fact).fetchone() or [None])[0]
+
     def standing(self) -> list[Decision]:
         """The latest first."""
         with self._transaction("DEFERRED") as database:

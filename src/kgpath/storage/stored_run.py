@@ -22,6 +22,7 @@ from kgpath.predictors.gaps import Gaps
 from kgpath.predictors.probability import Probability
 from kgpath.predictors.stack import Stack
 from kgpath.storage.folder import RunFolder, too_new
+from kgpath.storage.graph_index import open_data
 from kgpath.storage.stored_stack import StoredStack
 from kgpath.support.arguments import argument
 from kgpath.support.arrays import Ints
@@ -56,7 +57,7 @@ class StoredRun:
         self.embedding, self.model = cache(self.folder.read_embedding), cache(self.folder.read_model)
         self.stacks = stacks = StoredStack(self.folder, self.manifest.members, config.reasoner)
         self._stack = cache(lambda relation, model=self.model: stacks.of(model(relation)))
-        self.trained_on = config.reasoner.steer(self.folder.read_data())
+        self.trained_on = open_data(self.folder, config.reasoner)
         self._work_on(self.trained_on)
 
     @property
@@ -81,12 +82,12 @@ class StoredRun:
         data = aligned(read_like(graph, self.trained_on), self.trained_on)
         return self.working_on(replace(data, steering=self.data.steering))
 
-    def working_on(self, data: Dataset) -> "StoredRun":
+    def working_on(self, data: Dataset, *, is_encoded: bool = False) -> "StoredRun":
         """The same models on data that has the ids of their relations."""
         if data is self.data:
             return self
         moved = copy.copy(self)
-        moved._work_on(replace(data, entities=self._encoded(data.entities)))
+        moved._work_on(data if is_encoded else replace(data, entities=self._encoded(data.entities)))
         return moved
 
     def relation(self, name: str | None) -> int:

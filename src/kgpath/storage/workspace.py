@@ -90,7 +90,7 @@ class Workspace:
 
     def _save(self) -> None:
         journal = {"format": FORMAT, "job": self.job, "files": self.folder.checksums, "done": self.done}
-        write_json(self.folder.path / JOURNAL, journal)
+        write_json(self.folder.path / JOURNAL, journal, indent=None)  # it is written after every stage
 
     def _resume(self, overwrite: bool) -> None:
         path = self.folder.path

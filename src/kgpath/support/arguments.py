@@ -1,9 +1,11 @@
 """Naming an argument in a message: as Python spells it, unless the command line is asking."""
 
 import shlex
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
+
+from kgpath.support.context import holding
 
 as_flags = ContextVar("as_flags", default=False)
 
@@ -16,13 +18,8 @@ def argument(name: str, value: str | bool | None = None) -> str:
     return f"{flag} {shlex.quote(value)}" if isinstance(value, str) else flag
 
 
-@contextmanager
-def worded_as_flags(flags: bool = True) -> Iterator[None]:
-    token = as_flags.set(flags)
-    try:
-        yield
-    finally:
-        as_flags.reset(token)
+def worded_as_flags(flags: bool = True) -> AbstractContextManager[bool]:
+    return holding(as_flags, flags)
 
 
 def listed(names: str | Iterable[str] | None) -> list[str]:

@@ -79,3 +79,15 @@ def highest(scores: Floats, count: int) -> Ints:
     floor = np.sort(scores[:: int(np.sqrt(len(scores) / count))])[-count]
     kept = np.concatenate([np.flatnonzero(scores > floor), np.flatnonzero(scores == floor)[:count]])
     return kept[np.argsort(-scores[kept], kind="stable")[:count]]
+
+
+def evenly(items: np.ndarray, limit: int) -> np.ndarray:
+    """An even sample of at most `limit` items."""
+    return items if len(items) <= limit else items[np.arange(limit) * len(items) // limit]
+
+
+def places(ascending: Ints, values: Ints) -> Ints:
+    """Where `ascending` has any of the `values`."""
+    at = ascending.searchsorted(values)
+    at, values = at[at < len(ascending)], values[at < len(ascending)]
+    return at[ascending[at] == values]

@@ -1,12 +1,12 @@
 """What the user has said about the text files that a call reads."""
 
 import codecs
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from typing import NamedTuple
 
 from kgpath.support.arguments import argument
+from kgpath.support.context import holding
 from kgpath.support.errors import InputError
 
 _SPELLED = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
@@ -23,8 +23,7 @@ _current = ContextVar("dialect", default=Dialect())  # noqa: B039
 dialect = _current.get
 
 
-@contextmanager
-def reading_as(encoding: str | None, separator: str | None) -> Iterator[Dialect]:
+def reading_as(encoding: str | None, separator: str | None) -> AbstractContextManager[Dialect]:
     """For a block. What is None stays as it is outside it."""
     separator = separator and _SPELLED.get(separator.lower(), separator)
     if separator is not None and (len(separator) != 1 or not separator.isascii() or separator in '"\r\n'):
@@ -33,8 +32,4 @@ def reading_as(encoding: str | None, separator: str | None) -> Iterator[Dialect]
         "".encode(codecs.lookup(encoding or "utf-8").name)
     except LookupError:
         raise InputError(f"Unknown encoding {encoding!r}. Give one such as cp1250, cp1251 or shift_jis.") from None
-    token = _current.set(Dialect(encoding or dialect().encoding, separator or dialect().separator))
-    try:
-        yield dialect()
-    finally:
-        _current.reset(token)
+    return holding(_current, Dialect(encoding or dialect().encoding, separator or dialect().separator))

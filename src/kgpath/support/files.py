@@ -4,12 +4,13 @@ import hashlib
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
 import platformdirs
 
+from kgpath.support.context import holding
 from kgpath.support.errors import WriteError
 
 _inputs: ContextVar[list[Path] | None] = ContextVar("inputs", default=None)
@@ -29,15 +30,9 @@ def note_input(path: Path) -> None:
         inputs.append(path.resolve())
 
 
-@contextmanager
-def noted_inputs() -> Iterator[list[Path]]:
+def noted_inputs() -> AbstractContextManager[list[Path]]:
     """The files that a block reads, so that no result is later written over them."""
-    inputs: list[Path] = []
-    token = _inputs.set(inputs)
-    try:
-        yield inputs
-    finally:
-        _inputs.reset(token)
+    return holding(_inputs, [])
 
 
 @contextmanager

@@ -4,10 +4,12 @@ import logging
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 
 from tqdm import tqdm
+
+from kgpath.support.context import holding
 
 logger = logging.getLogger("kgpath")
 
@@ -29,15 +31,9 @@ def notice(text: str) -> None:
         collected.append(text)
 
 
-@contextmanager
-def collected_notices() -> Iterator[list[str]]:
+def collected_notices() -> AbstractContextManager[list[str]]:
     """Keep notices in a list and hide progress bars, in a worker that has no user to talk to."""
-    notices: list[str] = []
-    token = _collected.set(notices)
-    try:
-        yield notices
-    finally:
-        _collected.reset(token)
+    return holding(_collected, [])
 
 
 class _AboveBars(logging.Handler):

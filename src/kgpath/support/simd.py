@@ -7,29 +7,17 @@ tied scores tied. A row of a table is a reference, as in NumPy: `copy` gives its
 
 import operator
 from collections.abc import Callable
-from functools import partial
 from itertools import product
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 _ROW, _SQUARE = "simd_row", "simd_square"
 _FUSED = ("contract",)
-
-_compiled = partial(njit, nogil=True, error_model="numpy", _nrt=False)
-
-kernel: Callable[..., Any] = _compiled(cache=True)
-"""Compiles a function that allocates nothing. Counting references to its arrays would cost more than its sums."""
-
-inner: Callable[..., Any] = _compiled(no_cpython_wrapper=True)
-"""The same for a function that only kernels call."""
-
-inlined: Callable[..., Any] = _compiled(no_cpython_wrapper=True, forceinline=True)
-"""And for a small one."""
 
 _operation: Callable[..., Any] = intrinsic
 

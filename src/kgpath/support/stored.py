@@ -1,6 +1,7 @@
 """Named arrays on disk: safetensors with a format version and a JSON header, never pickle."""
 
 import json
+import mmap
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -37,9 +38,31 @@ def read_arrays(path: Path) -> tuple[Arrays, dict[str, Any]]:
             header = json.loads(file.metadata()["kgpath"])
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{path} is damaged ({error}). Restore it, or delete it and train again.") from error
+        raise _damaged(path, error) from error
     check_format(header.get("format"), path)
     return arrays, header
+
+
+def map_arrays(path: Path) -> tuple[Arrays, dict[str, Any]]:
+    """The same, but a page of the file is read only when it is touched. Writing to an array leaves the file alone."""
+    try:
+        with safe_open(path, framework="numpy") as file, path.open("rb") as raw:
+            header, arrays = json.loads(file.metadata()["kgpath"]), {}
+            memory = mmap.mmap(raw.fileno(), 0, access=mmap.ACCESS_COPY)
+            offset = 8 + int.from_bytes(memory[:8], "little")
+            for name in file.offset_keys():
+                kind, shape = (layout := file.get_slice(name)).get_dtype(), layout.get_shape()
+                dtype = "?" if kind == "BOOL" else f"<{kind[0].lower()}{int(kind[1:]) // 8}"
+                arrays[name] = np.ndarray(shape, dtype, memory, offset)
+                offset += arrays[name].nbytes
+    except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise _damaged(path, error) from error
+    check_format(header.get("format"), path)
+    return arrays, header
+
+
+def _damaged(path: Path, error: Exception) -> InputError:
+    return InputError(f"{path} is damaged ({error}). Restore it, or delete it and train again.")
 
 
 def nest(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:

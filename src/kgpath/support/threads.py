@@ -1,14 +1,16 @@
 """Running a few NumPy or Numba calls side by side, unless this process is one worker among many."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
+
+from kgpath.support.context import holding
 
 _threads = ContextVar("threads", default=0)
 """0 stands for all."""
@@ -16,14 +18,9 @@ _threads = ContextVar("threads", default=0)
 _MOST_THREADS = 8
 
 
-@contextmanager
-def limited_to(threads: int) -> Iterator[None]:
+def limited_to(threads: int) -> AbstractContextManager[int]:
     """Let `side_by_side` use that many. Its results are the same."""
-    token = _threads.set(threads)
-    try:
-        yield
-    finally:
-        _threads.reset(token)
+    return holding(_threads, threads)
 
 
 def thread_count() -> int:

@@ -2,20 +2,18 @@
 
 import gc
 import threading
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import torch
 from torch import nn
 
 from kgpath.support.arguments import argument
 from kgpath.support.arrays import stable_hash
+from kgpath.support.checkpoint import Checkpoint
 from kgpath.support.errors import InputError
-from kgpath.support.messages import notice
-from kgpath.support.stored import Arrays, nest, read_arrays, unnest, write_arrays
+from kgpath.support.stored import Arrays, nest, unnest
 
 TORCH_STATE = threading.RLock()
 """Torch has one random state for all threads, so whoever draws from it holds this."""
@@ -82,37 +80,20 @@ def to_tensors(arrays: Arrays) -> dict[str, torch.Tensor]:
     return {name: torch.from_numpy(array) for name, array in arrays.items()}
 
 
-class Checkpoint:
-    """Keeps a module and its optimizer on disk now and then, so that interrupted training resumes."""
+def checkpoint_of(path: Path | None, module: nn.Module, optimizer: torch.optim.Optimizer) -> Checkpoint:
+    """Of a module and its optimizer."""
 
-    INTERVAL_SECONDS = 20.0
+    def state() -> Arrays:
+        arrays = nest("module", to_arrays(module.state_dict()))
+        for index, own in optimizer.state_dict()["state"].items():
+            arrays |= nest(str(index), to_arrays(own))
+        return arrays
 
-    def __init__(self, path: Path | None, module: nn.Module, optimizer: torch.optim.Optimizer) -> None:
-        self.path, self.module, self.optimizer = path, module, optimizer
-        self._saved_at = time.monotonic()
-
-    def restore(self) -> dict[str, Any]:
-        """Load the last checkpoint, and return the progress saved with it; empty if there is none."""
-        if self.path is None or not self.path.exists():
-            return {}
-        try:
-            arrays, progress = read_arrays(self.path)
-        except InputError:
-            notice(f"The checkpoint {self.path} is damaged, so this stage starts again.")
-            return {}
-        self.module.load_state_dict(to_tensors(unnest("module", arrays)))
-        saved = self.optimizer.state_dict()
+    def load(arrays: Arrays) -> None:
+        module.load_state_dict(to_tensors(unnest("module", arrays)))
+        saved = optimizer.state_dict()
         indices = (index for group in saved["param_groups"] for index in group["params"])
-        saved["state"] = {i: to_tensors(state) for i in indices if (state := unnest(str(i), arrays))}
-        self.optimizer.load_state_dict(saved)
-        notice("Resuming from a checkpoint.")
-        return progress
+        saved["state"] = {i: to_tensors(own) for i in indices if (own := unnest(str(i), arrays))}
+        optimizer.load_state_dict(saved)
 
-    def save_if_due(self, **progress: Any) -> None:
-        if self.path is None or time.monotonic() - self._saved_at < self.INTERVAL_SECONDS:
-            return
-        arrays = nest("module", to_arrays(self.module.state_dict()))
-        for index, state in self.optimizer.state_dict()["state"].items():
-            arrays |= nest(str(index), to_arrays(state))
-        write_arrays(self.path, arrays, **progress)
-        self._saved_at = time.monotonic()
+    return Checkpoint(path, state, load)

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
+from typing import Any
 
 from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError, WorkerError, WriteError, quoted
 from kgpath.support.messages import notice, progress
-from kgpath.training.jobs import JobResult, WorkerInputs
+from kgpath.training.jobs import JobResult, Worker, WorkerInputs
 from kgpath.training.trainer import Trainer
 
 Pool = Callable[[WorkerInputs, list[int]], Generator[JobResult]]
@@ -18,17 +19,21 @@ _Reports = Generator[tuple[int, Exception | None]]
 _FAILED = "failed"
 
 
-@contextmanager
-def opened_pool(workers: int, cluster: str | None) -> Iterator[Pool | None]:
-    """The pool that was asked for, if any. A cluster is called at once, so that a wrong address costs no work."""
+def check_pool(workers: int, cluster: str | None) -> None:
     if workers < 1:
         raise InputError(f"Cannot use {workers} workers. Ask for 1 or more.")
     if cluster is not None and workers > 1:
         raise InputError(
             f"{argument('workers')} runs jobs here and {argument('cluster')} runs them elsewhere. Choose one."
         )
+
+
+@contextmanager
+def opened_pool(workers: int, cluster: str | None) -> Iterator[Pool | None]:
+    """The pool that was asked for, if any. A cluster is called at once, so that a wrong address costs no work."""
+    check_pool(workers, cluster)
     if cluster is not None:
-        from kgpath.training.cluster import connect, on_cluster
+        from kgpath.support.cluster import connect
 
         with closing(connect(cluster)) as client:
             yield partial(on_cluster, client)
@@ -38,6 +43,14 @@ def opened_pool(workers: int, cluster: str | None) -> Iterator[Pool | None]:
         yield partial(on_processes, workers)
     else:
         yield None
+
+
+def on_cluster(client: Any, inputs: WorkerInputs, relations: list[int]) -> Generator[JobResult]:
+    from kgpath.support.cluster import started
+
+    with started(client, partial(Worker, inputs)) as cluster:
+        for position, result in cluster.results(relations):
+            yield JobResult.failed(relations[position], result) if isinstance(result, WorkerError) else result
 
 
 def learn_all(trainer: Trainer, relations: list[int], pool: Pool | None) -> dict[str, str]:

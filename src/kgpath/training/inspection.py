@@ -145,7 +145,7 @@ class Inspector:
         graph, actions = self.graph, []
         kinds, logits = options.edge_type.tolist(), logits.double()
         tails = [None] * len(kinds) if options.tail is None else options.tail.tolist()
-        offered = {*graph.edge_type[graph.ptr[node] : graph.ptr[node + 1]].tolist(), graph.num_edge_types}
+        offered = {*graph.edges_of(node)[:, 1].tolist(), graph.num_edge_types}
         valid = torch.tensor([kind in offered for kind in kinds], device=logits.device)
         first, again = logits.softmax(0), logits.where(valid, -torch.inf).softmax(0).nan_to_num()
         for option in logits.argsort(descending=True, stable=True).tolist():
@@ -163,9 +163,8 @@ class Inspector:
 
 def links(graph: KnowledgeGraph, entity: int) -> dict[int, list[str]]:
     """The entity's neighbours, each with the names of the edge types that lead to it."""
-    edges = slice(graph.ptr[entity], graph.ptr[entity + 1])
     found: dict[int, list[str]] = {}
-    for edge_type, other in zip(graph.edge_type[edges].tolist(), graph.tail[edges].tolist(), strict=True):
+    for _, edge_type, other in graph.edges_of(entity).tolist():
         found.setdefault(other, []).append(graph.step_name(edge_type))
     return found
 

@@ -1,7 +1,6 @@
 """A relation as a job for another process or machine. Whole files travel both ways, so no disk is shared."""
 
 import tempfile
-import threading
 import traceback
 from importlib.metadata import version
 from pathlib import Path
@@ -10,15 +9,11 @@ from typing import Any, NamedTuple
 from kgpath.config.settings import Config
 from kgpath.storage.relation_model import SHARED
 from kgpath.storage.workspace import Workspace
-from kgpath.support.arguments import as_flags, worded_as_flags
+from kgpath.support.arguments import as_flags
 from kgpath.support.errors import InputError, WorkerError, WriteError
-from kgpath.support.messages import collected_notices
-from kgpath.support.threads import limited_to
+from kgpath.support.jobs import one_job
 from kgpath.training.shared import STAGE_PREFIX
 from kgpath.training.trainer import Trainer, policy_stage, relation_stage
-
-# A Dask worker may have several threads, and torch has one random state for all of them.
-_ONE_JOB = threading.Lock()
 
 
 class WorkerInputs(NamedTuple):
@@ -74,17 +69,17 @@ class Worker:
         self._trainer: Trainer | None = None
 
     def work(self, relation: int) -> JobResult:
-        with _ONE_JOB, limited_to(1), worded_as_flags(self._inputs.as_flags), collected_notices() as notices:
-            try:
+        try:
+            with one_job(self._inputs.version, self._inputs.as_flags) as notices:
                 trainer = self._trainer = self._trainer or self._unpack()
                 trainer.learn(relation)
                 folder, done = trainer.folder, trainer.workspace.done
                 # Not only what is new: a job is run again where its first result was lost.
                 own = [name for name in folder.checksums if Path(name).stem == str(relation)]
                 files = folder.read_files(own + [name for name in folder.checksums if self._is_new_embedding(name)])
-            except Exception as error:
-                return JobResult.failed(relation, error)
-            return JobResult(relation, files, {relation_stage(relation): done[relation_stage(relation)]}, notices)
+        except Exception as error:
+            return JobResult.failed(relation, error)
+        return JobResult(relation, files, {relation_stage(relation): done[relation_stage(relation)]}, notices)
 
     def close(self) -> None:
         self._scratch.cleanup()
@@ -95,8 +90,6 @@ class Worker:
 
     def _unpack(self) -> Trainer:
         inputs = self._inputs
-        if inputs.version != (installed := version("kgpath")):
-            raise WorkerError(f"A worker has kgpath {installed}. Install {inputs.version} on every machine.")
         workspace = Workspace(Path(tempfile.mkdtemp(dir=self._scratch.name), "run"), job="worker")
         workspace.adopt(inputs.files, inputs.stages)
         data = workspace.folder.read_data()

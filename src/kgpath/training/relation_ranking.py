@@ -30,12 +30,14 @@ def relation_mrr(
     if len(models) < 2 or not len(facts):
         return {}
     graph, count = data.shared_evidence(split), len(data.relations)
-    known = data.facts if split == "test" else np.concatenate([data.train, data.valid])
-    known = known[among(known[:, ::2], facts[:, ::2])]
-    true = np.stack([among(facts[:, ::2], known[known[:, 1] == one][:, ::2]) for one in range(count)], axis=1)
+    true, (edge_type, pair) = np.zeros((len(facts), count), bool), graph.between(facts[:, ::2])
+    true[pair[edge_type % 2 == 0], edge_type[edge_type % 2 == 0] >> 1] = True
+    held_out = data.held_out_facts if split == "test" else data.valid
+    for head, relation, tail in held_out[among(held_out[:, ::2], facts[:, ::2])]:
+        true[(facts[:, ::2] == (head, tail)).all(1), relation] = True
     scores = {
         "reasoner": _scores(graph, models, facts[:, ::2], ~true | (np.arange(count) == facts[:, 1:2])),
-        "popularity": np.tile(np.bincount(graph.edge_type >> 1, minlength=count), (len(facts), 1)).astype(float),
+        "popularity": np.tile(graph.census.edges[::2], (len(facts), 1)).astype(float),
         "chance": np.zeros(true.shape),
     }
 

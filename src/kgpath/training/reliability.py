@@ -24,11 +24,13 @@ def reliability_of(model: Calibrated, held_out: HeldOut, data: Dataset, split: s
     if model.probability is None:
         return _of_first_answers(model.stack, held_out)
     relation = held_out.edge_type >> 1
-    task = replace(data.task(relation, held_out.graph), valid=held_out.split, refuted=no_rows(2))
+    task = replace(data.task(relation, held_out.graph, drawn=False), valid=held_out.split, refuted=no_rows(2))
     if split == "test":
         task = replace(task, facts_for_each_valid=1 + data.facts_for_each(relation, split), tested_share=0)
+        task = replace(task, validated=task.validated and (lambda: data.graph))
+    budget = model.stack.settings.validation_facts
     share = len(task.valid.facts) * _OF_ALL_RELATIONS // len(getattr(data, split))
-    sample = sample_of(model.stack, task, model.gaps[0], min(max(_FEWEST, share), _SAMPLE), seed=0)
+    sample = sample_of(model.stack, task, model.gaps[0], min(max(_FEWEST, share), _SAMPLE, budget), seed=0)
     probability = expit(model.probability.log_odds(sample.features, sample.missing))
     table = reliability(probability, np.zeros(len(probability)), sample.exposure)
     table[:, 2] = reliability(probability, sample.found)[:, 2]
@@ -44,6 +46,6 @@ def _of_first_answers(stack: Stack, held_out: HeldOut) -> Floats:
         for scored in stack.score_each(graph, Queries.of(heads, held_out.edge_type)):
             true, allowed = facts[facts[:, 0] == scored.query.entity, 1], graph.degree > 0
             allowed[np.setdiff1d(held_out.known[held_out.known[:, 0] == scored.query.entity, 1], true)] = False
-            first = scored.best_new(allowed, 10)
-            table = table + reliability(expit(scored.log_odds[first]), np.isin(first, true), len(group) / len(heads))
+            first = scored.best_new(scored.select(allowed), 10)
+            table = table + reliability(expit(scored.log_odds(first)), np.isin(first, true), len(group) / len(heads))
     return table

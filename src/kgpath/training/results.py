@@ -13,6 +13,7 @@ from kgpath.embeddings.embedding import Embedding
 from kgpath.embeddings.settings import ModelName
 from kgpath.evaluation.metrics import reliability
 from kgpath.evaluation.protocol import HeldOut, Metrics, Result, Scorer, Scores, chance, metrics, overall, score
+from kgpath.graph.candidates import Rankings, Shortlist
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import Queries
 from kgpath.predictors.calibrated import Calibrated
@@ -66,7 +67,7 @@ class Evaluator:
         held_out = HeldOut.of(self.data, model.relation, self.config.evaluate_on)
         if not len(held_out.split.pairs):
             return {}
-        rows = _results(held_out, score(held_out, _controls), score(held_out.backwards, _controls))
+        rows = _results(held_out, score(held_out, self._controls), score(held_out.backwards, self._controls))
         if model.reasoner:
             rows = self._stack_rows(self.stacks.of(model), held_out) | rows
         elif self.stacks.members:
@@ -92,10 +93,16 @@ class Evaluator:
         names = (row for member in self.stacks.members for row in (member.name, f"{member.name}_untrained"))
         return [row for row in names if row in self._untrained or not row.endswith("_untrained")]
 
-    def _stack_rows(self, model: Calibrated, held_out: HeldOut) -> Rows:
-        def untrained(graph: KnowledgeGraph, queries: Queries) -> dict[str, Floats]:
-            return {row: twin.score_queries(graph, queries) for row, twin in self._untrained.items()}
+    def _alone(self, rows: dict[str, Predictor], graph: KnowledgeGraph, queries: Queries) -> dict[str, Rankings]:
+        if not self.config.reasoner.shortlists(graph):
+            return {row: one.score_queries(graph, queries) for row, one in rows.items()}
+        return {row: [Shortlist.of(graph, q, one.propose(graph, q)) for q in queries] for row, one in rows.items()}
 
+    def _controls(self, graph: KnowledgeGraph, queries: Queries) -> dict[str, Rankings]:
+        return self._alone({"popularity": Popularity(Settings())}, graph, queries) | chance(graph, queries)
+
+    def _stack_rows(self, model: Calibrated, held_out: HeldOut) -> Rows:
+        untrained = partial(self._alone, self._untrained)
         held_out = held_out.lone_last if model.probability else held_out
         rows = _reasoner_rows(model, held_out, self.data, self.config.evaluate_on)
         if self._untrained:
@@ -139,12 +146,8 @@ class Evaluator:
         return self._walking[name]
 
 
-def _controls(graph: KnowledgeGraph, queries: Queries) -> dict[str, Floats]:
-    return {"popularity": Popularity(Settings()).score_queries(graph, queries)} | chance(graph, queries)
-
-
 def _scorer(stack: Stack) -> Scorer:
-    def scores(graph: KnowledgeGraph, queries: Queries) -> dict[str, Floats]:
+    def scores(graph: KnowledgeGraph, queries: Queries) -> dict[str, Rankings]:
         together, alone = stack.score_members(graph, queries)
         return {"reasoner": together} | alone
 

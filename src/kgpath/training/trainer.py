@@ -93,7 +93,11 @@ class Trainer:
 
     def learn(self, relation: int) -> None:
         trainable = len(self.data.pairs(relation, "train"))
-        self._finish(self._fit(self.data.task(relation)) if trainable else RelationModel(relation))
+        self._finish(
+            self._fit(self.data.task(relation, drawn=self.config.agent != NO_AGENT))
+            if trainable
+            else RelationModel(relation)
+        )
 
     def give_up(self, relation: int) -> None:
         """Leave a relation without a model, to count at chance."""

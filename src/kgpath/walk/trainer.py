@@ -10,7 +10,7 @@ from kgpath.embeddings.optimizer import RowAdagradWithAdam
 from kgpath.support.arrays import stable_hash
 from kgpath.support.errors import InputError
 from kgpath.support.messages import progress
-from kgpath.support.torch_tools import Checkpoint, reseed, seeded
+from kgpath.support.torch_tools import checkpoint_of, reseed, seeded
 from kgpath.walk.environment import Environment
 from kgpath.walk.interface import Agent, Reward, Rollout
 from kgpath.walk.rollout import Choices, roll_out
@@ -36,7 +36,7 @@ def train_agent(
     Every update is seeded by its number, so training that resumes from a checkpoint ends the same.
     """
     optimizer = RowAdagradWithAdam(agent.parameters(), lr=settings.lr, sparse_lr=settings.entity_lr, l2=settings.l2)
-    checkpoint = Checkpoint(checkpoint_path, nn.ModuleList([agent, *rewards]), optimizer)
+    checkpoint = checkpoint_of(checkpoint_path, nn.ModuleList([agent, *rewards]), optimizer)
     saved = checkpoint.restore()
     history: History = saved.get("history", [])
     recent: list[bool] = saved.get("recent", [])

@@ -11,13 +11,14 @@ from hypothesis import strategies as st
 from scipy.special import logsumexp
 
 from kgpath.graph.queries import Queries, Query
-from kgpath.predictors.flow.gradients import KernelGradients, TensorGradients
+from kgpath.predictors.flow import search
+from kgpath.predictors.flow.gradients import KernelGradients
 from kgpath.predictors.flow.loss import Objective
-from kgpath.predictors.flow.network import TensorSpans, flow
+from kgpath.predictors.flow.network import TensorGradients, TensorSpans, flow
+from kgpath.predictors.flow.optimizer import BETAS, CLIP, SHARED_DECAY, AdamW
 from kgpath.predictors.flow.predictor import AttentionFlow
 from kgpath.predictors.flow.rounds import as_queries
 from kgpath.predictors.flow.settings import FlowSettings
-from kgpath.predictors.flow.spans import spans_of
 from kgpath.predictors.flow.trace import FIRST_STEP, Budget
 from kgpath.predictors.flow.weights import Weights, initial_weights, joined
 
@@ -58,7 +59,7 @@ def some_triples(graph, count=12):
 
 def assert_scores_agree(graph, predictor):
     entity, edge_type, _ = some_triples(graph).T
-    spans, budget = TensorSpans.of(spans_of(graph), "cpu"), Budget.of(predictor.settings)
+    spans, budget = TensorSpans.of(graph, "cpu"), Budget.of(predictor.settings)
     expected = flow(tensors(predictor), spans, budget, torch.tensor(entity), torch.tensor(edge_type))
     parts = predictor.score_parts(graph, Queries.of(entity, edge_type))
     by_flow, by_signature = (part.detach().numpy() for part in expected[:2])
@@ -69,13 +70,13 @@ def assert_scores_agree(graph, predictor):
 
 
 def assert_gradients_agree(graph, predictor):
-    spans, budget, weights = spans_of(graph), Budget.of(predictor.settings), tensors(predictor)
+    spans, budget, weights = graph.spans, Budget.of(predictor.settings), predictor.weights
     batch, objective = as_queries(some_triples(graph), np.random.default_rng(0)), Objective(spans, 10**7, 0.3)
-    loss, gradient = KernelGradients(weights, objective, budget)(weights, spans, batch)
-    expected_loss, expected = TensorGradients(objective, budget)(weights, spans, batch)
+    loss, gradient = KernelGradients(objective, budget)(weights, graph, batch)
+    expected_loss, expected = TensorGradients(objective, budget, "cpu")(weights, graph, batch)
     assert loss == pytest.approx(expected_loss, rel=1e-4)
     for name, own, reference in zip(Weights._fields, gradient, expected, strict=True):
-        np.testing.assert_allclose(own, reference, atol=1e-4 * (1 + reference.abs().max().item()), err_msg=name)
+        np.testing.assert_allclose(own, reference, atol=1e-4 * (1 + abs(reference).max()), err_msg=name)
 
 
 @given(graphs(), budgets, st.integers(1, 4))
@@ -98,12 +99,12 @@ def test_the_weights_grow_in_step_with_the_relations():
 
 def test_a_gradient_from_few_rivals_averages_to_the_exact_one():
     graph, rng = awkward_graph(), np.random.default_rng(0)
-    predictor, spans = network(graph, frontier=8, edges=40), spans_of(graph)
-    weights, budget, batch = tensors(predictor), Budget.of(predictor.settings), as_queries(np.array([[5, 3, 9]]), rng)
-    exact = TensorGradients(Objective(spans, 1, 0.0), budget)(weights, spans, batch)[1].hidden
+    predictor, spans = network(graph, frontier=8, edges=40), graph.spans
+    weights, budget, batch = predictor.weights, Budget.of(predictor.settings), as_queries(np.array([[5, 3, 9]]), rng)
+    exact = TensorGradients(Objective(spans, 1, 0.0), budget, "cpu")(weights, graph, batch)[1].hidden
     many = batch.take(np.zeros(2000, int))._replace(draws=np.linspace([0, 0], [1, 1], 2000, endpoint=False))
-    sampled = KernelGradients(weights, Objective(spans, 2, 0.0), budget)(weights, spans, many)[1].hidden / 2000
-    assert (sampled - exact).norm() < 0.05 * exact.norm()
+    sampled = KernelGradients(Objective(spans, 2, 0.0), budget)(weights, graph, many)[1].hidden / 2000
+    assert np.linalg.norm(sampled - exact) < 0.05 * np.linalg.norm(exact)
 
 
 @given(graphs(), budgets)
@@ -144,7 +145,7 @@ def test_the_heaviest_walks_are_those_of_a_full_listing(graph):
     for answer in set(range(9)) - {start}:
         arriving = [walk for walk in walks if walk[0][-1] == answer]
         simple = {(path, steps): mass for path, steps, _, mass in arriving if len(set(path)) == len(path)}
-        found = followed.heaviest_walks(answer, 4)
+        (found,) = followed.heaviest_walks([answer], 4)
         assert [walk.mass for walk in found] == pytest.approx(sorted(simple.values(), reverse=True)[:4], rel=1e-3)
         assert [walk.mass for walk in found] == pytest.approx([simple[walk[:2]] for walk in found], rel=1e-3)
 
@@ -159,3 +160,25 @@ def test_a_weight_that_is_not_a_number_moves_no_mass():
     graph = graph_of([(0, 0, 1), (1, 0, 2)])
     (predictor := network(graph)).weights.key[:] = np.nan
     assert len(predictor.follow(graph, Query(0, 0))[0].mass) == 0
+
+
+def test_they_agree_without_a_table_of_signatures(monkeypatch):
+    monkeypatch.setattr(search, "_TABLE_ROWS", 0)
+    assert_scores_agree(graph := awkward_graph(), network(graph, frontier=8, edges=40))
+    assert_gradients_agree(graph, network(graph, frontier=8, edges=40))
+
+
+def test_the_fused_optimizer_steps_as_torchs_does():
+    rng, optimizer = np.random.default_rng(0), AdamW(*(parts := initial_weights(6, 2, 8, 0)), own_decay=0.3)
+    shared, own = ({name: torch.tensor(table, requires_grad=True) for name, table in one.items()} for one in parts)
+    groups = [{"params": shared.values()}, {"params": own.values(), "weight_decay": 0.3}]
+    reference = torch.optim.AdamW(groups, lr=0.05, betas=BETAS, weight_decay=SHARED_DECAY)
+    for scale in (1, 0.001, 0.1, 1):
+        gradient = Weights(*(rng.normal(size=table.shape).astype("f4") for table in optimizer.weights()))
+        assert optimizer.step(gradient, scale, 0.05)
+        reference.zero_grad()
+        torch.autograd.backward(joined(shared, own), [scale * torch.tensor(table) for table in gradient])
+        torch.nn.utils.clip_grad_norm_([*shared.values(), *own.values()], CLIP)
+        reference.step()
+    for table, expected in zip(optimizer.weights(), joined(shared, own), strict=True):
+        np.testing.assert_allclose(table, expected.detach(), atol=1e-4)

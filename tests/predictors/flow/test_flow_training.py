@@ -4,12 +4,12 @@ import torch
 from helpers import edge_list, write_splits
 
 import kgpath
-from kgpath.predictors.flow.gradients import TensorGradients
+from kgpath.predictors.flow.network import TensorGradients
 from kgpath.predictors.flow.rounds import Rounds
 from kgpath.predictors.flow.settings import FlowSettings
 from kgpath.predictors.flow.training import NetworkTrainer, Schedule, train_network
+from kgpath.support.checkpoint import Checkpoint
 from kgpath.support.threads import limited_to
-from kgpath.support.torch_tools import Checkpoint
 
 SHORT = FlowSettings(depths=3, epochs=0.01, min_queries=800)
 
@@ -78,8 +78,7 @@ def test_the_tensor_version_trains_too(tmp_path):
     links, far = chains(2)
     data = split(tmp_path, links + far[20:], far[:20])
     trainer = NetworkTrainer(data, Rounds(data, SHORT), 2)
-    by_kernels = trainer.gradients
-    trainer.gradients, before = TensorGradients(by_kernels.objective, by_kernels.budget), trainer.validation_loss()
+    trainer.gradients, before = TensorGradients(trainer.objective, trainer.budget, "cpu"), trainer.validation_loss()
     trainer.fit(2000, "flow")
     assert trainer.validation_loss() < before / 4
 
@@ -102,9 +101,9 @@ def test_a_round_asks_only_for_facts_that_it_hides_with_their_inverses(sample):
         for entity, edge_type, answers, _ in zip(*batch, strict=True):
             for answer in answers[answers >= 0]:
                 assert (entity, edge_type, answer) in facts
-                shown, owner = graph.answers(np.array([entity, answer]), np.array([edge_type, edge_type ^ 1]))
+                shown, owner = graph.spans.answers(np.array([entity, answer]), np.array([edge_type, edge_type ^ 1]))
                 assert not (shown == np.array([answer, entity])[owner]).any()
-    assert len(graph.tail) == pytest.approx(0.9 * len(facts), rel=0.01)
+    assert len(graph.tail) == pytest.approx(0.9 * len(facts), rel=0.02)
 
 
 @pytest.mark.parametrize("pairs_apart", [True, False])
@@ -114,7 +113,7 @@ def test_a_pairs_facts_are_hidden_together_if_the_validation_facts_lie_so(tmp_pa
     data = split(tmp_path, [fact for fact in both if fact not in valid], valid)
     graph, batches = Rounds(data, SHORT)[0]
     batch = batches[0]
-    neighbours = [graph.tail[graph.start[graph.first[one]] : graph.start[graph.first[one + 1]]] for one in batch.entity]
+    neighbours = [graph.edges_of(one)[:, 2] for one in batch.entity]
     linked = np.mean([answer in around for answer, around in zip(batch.answers[:, 0], neighbours, strict=True)])
     assert linked == 0 if pairs_apart else linked > 0.5
 

@@ -78,7 +78,8 @@ class Column:
             if not pa.types.is_nested(cells.type):
                 encoded = cells.dictionary_encode()
                 codes = encoded.indices.cast(pa.int64()).fill_null(-1).to_numpy()
-                if not pa.types.is_dictionary(cells.type) and not cells.null_count and _is_clean(encoded.dictionary):
+                is_plain = not cells.null_count and np.bincount(codes, minlength=len(encoded.dictionary)).all()
+                if is_plain and _is_clean(encoded.dictionary):
                     return cls(encoded.dictionary.to_numpy(zero_copy_only=False).tolist(), codes)
                 return cls.of([*encoded.dictionary.to_pylist(), None]).take(codes)
             cells = cells.to_pylist()

@@ -7,21 +7,26 @@ numbers of rows that are too long or too short.
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from kgpath.data.readers import limits
 from kgpath.data.readers.column import clean
-from kgpath.data.readers.table import TOP, Grid, Shape
+from kgpath.data.readers.table import TOP, Grid, Shape, Table
 from kgpath.data.readers.text import split_lines
 from kgpath.support.arguments import argument
 from kgpath.support.arrays import Ints, Mask
 from kgpath.support.dialect import dialect
 from kgpath.support.errors import InputError, quoted
-from kgpath.support.messages import notice
+from kgpath.support.messages import collected_notices, notice
+from kgpath.support.threads import side_by_side
+
+PIECE_BYTES = 1 << 25
 
 _SEPARATORS = "\t,;|"
 _BY_SUFFIX = {".tsv": "\t", ".csv": ","}
@@ -29,8 +34,30 @@ _RULE = re.compile(rb"(?m)^ *(?:\|?(?: *:?-{2,}:? *[|+])+(?: *:?-{2,}:?)?|\|(?: 
 """The line under the header of a table from Markdown or psql."""
 
 
-def read_delimited(origin: str, text: bytes, suffix: str, shape: Shape) -> Grid:
-    """Split UTF-8 text into rows of cells."""
+def read_delimited(origin: str, text: bytes, suffix: str, shape: Shape) -> Table:
+    """A long text is split piece by piece, since its cells take several times its memory until they are numbered."""
+    first, *others = _pieces(origin, text, suffix, shape)
+    with collected_notices() as notices:
+        table = first().table(shape)
+        if others:
+            compacted = side_by_side(table.compacted, *(partial(_continued, table, grid) for grid in others))
+            table = Table.joined(compacted)
+    for said in dict.fromkeys(notices):
+        notice(said)
+    return table
+
+
+def first_row(origin: str, text: bytes, suffix: str, shape: Shape) -> list[str]:
+    return next(iter(_pieces(origin, text, suffix, shape)[0]().top), [])
+
+
+def _continued(table: Table, grid: Callable[[], Grid]) -> Table:
+    return grid().continuing(table).compacted()
+
+
+def _pieces(origin: str, text: bytes, suffix: str, shape: Shape) -> list[Callable[[], Grid]]:
+    """Each splits its part of the UTF-8 text into rows of cells."""
+    limits.ROWS.check(origin, text.count(b"\n"))
     declared = re.match(rb'"?sep=([\t -~])"?[\t,;]*\n', text)
     if declared:
         text = text[declared.end() - 1 :]
@@ -38,7 +65,8 @@ def read_delimited(origin: str, text: bytes, suffix: str, shape: Shape) -> Grid:
     if rule and len(set(re.findall(rb"(?m)^(.*)\n" + _RULE.pattern.removeprefix(b"(?m)"), text))) > 1:
         raise InputError(f"{origin} holds several tables with different headers. Keep only that of the facts.")
     header_line = text.count(b"\n", 0, rule.start()) if rule else 0
-    lines = split_lines(origin, text := _RULE.sub(b"", text) if rule else text)
+    text = _RULE.sub(b"", text) if rule else text
+    lines = split_lines(origin, text[: _cut(text, 0)])
     sample = lines.take(np.flatnonzero(pc.binary_length(lines).to_numpy())[: 10 * TOP]).to_pylist()
     top = [line for line in sample if line.strip(_SEPARATORS + " ")][:TOP]
     given = [declared and declared[1].decode(), dialect().separator, "|" if rule else None]
@@ -50,15 +78,33 @@ def read_delimited(origin: str, text: bytes, suffix: str, shape: Shape) -> Grid:
         if re.search(rb"\t|  |^ ", text, re.MULTILINE):
             text = re.sub(rb'("[^"\n]*")|[ \t]+', lambda run: run[1] or b" ", text)
             text = re.sub(rb"(?m)^ ", b"", text)
-            lines = split_lines(origin, text)
-    rows = pc.split_pattern(lines, separator)
-    grid = Grid(origin, "line", rows, np.arange(len(rows)) + 1)
-    if b'"' in text:
-        grid = _quoted(origin, text, lines, rows, separator, top, shape)
-    grid = replace(grid, separator=separator, header_line=header_line)
-    return (
-        _one_target_a_row(grid) if suffix == ".sif" and separator in "\t " and grid.header_row(shape) is None else grid
-    )
+
+    def grid(start: int, stop: int, before: int) -> Grid:
+        lines = split_lines(origin, piece := text[start:stop], before)
+        rows = pc.split_pattern(lines, separator)
+        grid = Grid(origin, "line", rows, np.arange(len(rows)) + 1 + before)
+        if b'"' in piece:
+            grid = _quoted(grid, piece, lines, separator, top, shape)
+        grid = replace(grid, separator=separator, header_line=header_line)
+        is_sif = suffix == ".sif" and separator in "\t " and grid.header_row(shape) is None
+        return _one_target_a_row(grid) if is_sif else grid
+
+    pieces, start, before = list[Callable[[], Grid]](), 0, 0
+    while start < len(text) or not pieces:
+        stop = len(text) if suffix == ".sif" else _cut(text, start)
+        pieces.append(partial(grid, start, stop, before))
+        start, before = stop, before + text.count(b"\n", start, stop)
+    return pieces
+
+
+def _cut(text: bytes, start: int) -> int:
+    """The end of the piece that begins at `start`: after a line, and if possible not between two quotes."""
+    first = stop = text.find(b"\n", start + PIECE_BYTES) + 1 or len(text)
+    quotes = text.count(b'"', start, stop)
+    while quotes % 2 and stop < min(len(text), first + limits.LINE_BYTES.most):
+        start, stop = stop, text.find(b"\n", stop) + 1 or len(text)
+        quotes += text.count(b'"', start, stop)
+    return stop
 
 
 def _one_target_a_row(grid: Grid) -> Grid:
@@ -69,14 +115,12 @@ def _one_target_a_row(grid: Grid) -> Grid:
     return replace(grid, rows=rows, lines=np.array([line for line, _ in facts], np.int64), faults={})
 
 
-def _quoted(
-    origin: str, text: bytes, lines: pa.Array, rows: pa.Array, separator: str, top: list[str], shape: Shape
-) -> Grid:
+def _quoted(grid: Grid, text: bytes, lines: pa.Array, separator: str, top: list[str], shape: Shape) -> Grid:
     # A line with an odd number of quotes may be only part of a row.
     sizes = Counter(len(_split(line, separator)) for line in top if line.count('"') % 2 == 0)
     width = max(sizes, key=lambda size: (size >= shape.fields, sizes[size], -size), default=shape.fields)
     starts = np.append(0, np.cumsum(pc.binary_length(lines).to_numpy() + 1))
-    return _unquoted(origin, text, starts, rows, separator, width)
+    return _unquoted(grid, text, starts, separator, width)
 
 
 def _separator(origin: str, top: list[str], suffix: str, shape: Shape) -> str:
@@ -127,8 +171,9 @@ def _record(text: bytes, start: int, separator: str) -> tuple[list[str], int, bo
     return cells, match.end(), unclosed
 
 
-def _unquoted(origin: str, text: bytes, starts: Ints, rows: pa.Array, separator: str, width: int) -> Grid:
+def _unquoted(grid: Grid, text: bytes, starts: Ints, separator: str, width: int) -> Grid:
     """Take the quotes off cells, and join again what a separator or a line end inside quotes has split."""
+    origin, rows = grid.origin, grid.rows
     cells, offsets = rows.values, rows.offsets.to_numpy()
     whole = pc.match_substring_regex(cells, r'^ *"([^"]|"")*" *$')
     opened = pc.indices_nonzero(pc.and_not(pc.match_substring_regex(cells, '^ *"'), whole)).to_numpy()
@@ -147,9 +192,9 @@ def _unquoted(origin: str, text: bytes, starts: Ints, rows: pa.Array, separator:
     kept = np.flatnonzero(position >= 0)
     if len(kept) < len(position):
         # Two stray quotes would swallow the rows between them in the same way.
-        notice(f"A quoted field of {origin} runs on past the end of line {position.argmin():,}.")
+        notice(f"A quoted field of {origin} runs on past the end of line {grid.lines[position.argmin()] - 1:,}.")
     rows = pa.concat_arrays([rows, pa.array(records, rows.type)]).take(position[kept])
-    return Grid(origin, "line", rows, kept + 1, {"opens a quote that is never closed": faulty[kept]})
+    return Grid(origin, "line", rows, grid.lines[kept], {"opens a quote that is never closed": faulty[kept]})
 
 
 def _records(

@@ -20,10 +20,10 @@ class Limit:
 
 _CUT = "Keep only the relations and columns that you need."
 
-FILE_BYTES = Limit(4 * 2**30, "bytes after decompression", _CUT)
+FILE_BYTES = Limit(8 * 2**30, "bytes after decompression", _CUT)
 LINE_BYTES = Limit(2**20, "bytes a line", "Check that it is a table with one row a line.")
-ROWS = Limit(50_000_000, "rows", _CUT)
-FACTS = Limit(50_000_000, "facts", _CUT)
+ROWS = Limit(150_000_000, "rows", _CUT)
+FACTS = Limit(150_000_000, "facts", _CUT)
 WORKBOOK_BYTES = Limit(2**30, "bytes in a workbook after decompression", "Save the sheet as CSV.")
 WORKBOOK_CELLS = Limit(20_000_000, "cells in a workbook", "Save the sheet as CSV.")
 # A fact, its direction and its label are sorted as one 64-bit number.

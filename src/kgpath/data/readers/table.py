@@ -65,6 +65,31 @@ class Table:
     def __len__(self) -> int:
         return len(self.lines)
 
+    def compacted(self) -> "Table":
+        """With each column's cells numbered, and the text that they were cut from let go."""
+        columns = [
+            pc.dictionary_encode(self.cells(i)) for i in range(min(max(self.width, self.widest), self.width + TOP))
+        ]
+        lines, extent = (np.asarray(numbers, np.int32) for numbers in (self.lines, self.extent))
+        return replace(
+            self, cells=lambda index: columns[index] if index < len(columns) else (), lines=lines, extent=extent
+        )
+
+    @staticmethod
+    def joined(pieces: list["Table"]) -> "Table":
+        """The rows of compacted tables, under the first one's header."""
+
+        def cells(index: int) -> pa.ChunkedArray:
+            kind = pa.dictionary(pa.int32(), pa.large_string())
+            return pa.chunked_array([one.cells(index) or pa.nulls(len(one), kind) for one in pieces], kind)
+
+        faults = {
+            fault: np.concatenate([one.faults.get(fault, np.zeros(len(one), bool)) for one in pieces])
+            for fault in dict.fromkeys(fault for one in pieces for fault in one.faults)
+        }
+        lines, extent = (np.concatenate([getattr(one, name) for one in pieces]) for name in ("lines", "extent"))
+        return replace(pieces[0], cells=cells, lines=lines, faults=faults, extent=extent)
+
     def column(self, index: int, *, lists: bool = False) -> Column:
         if (index, lists) not in self._columns:
             self._columns[index, lists] = Column.of(self.cells(index), lists=lists)
@@ -158,21 +183,28 @@ class Grid:
             first = next(filter(None, self.top[0]), "")[:60]
             notice(f"Skipped {counted(titles, self.unit)} above the table in {self.origin}: {first!r}.")
         kept = self._used[titles + (header is not None) :]
-        starts, sizes = self._offsets[kept], np.diff(self._offsets)[kept]
-        width = len(header) if header else _usual(sizes, shape.fields)
-        faults = {fault: rows[kept] for fault, rows in self.faults.items()}
+        width = len(header) if header else _usual(np.diff(self._offsets)[kept], shape.fields)
         # Under a header, a nameless last column is a trailing separator, unless the rows use it.
         while header and not header[width - 1] and 2 * np.sum(self.extent[kept] >= width) <= len(kept):
             width = max(i for i, name in enumerate(header) if name) + 1
+        row: list[str] = next(iter(self.top[titles + (header is not None) :]), [])
+        return replace(self._table_of(kept, width), header=header and header[:width], first=row)
+
+    def continuing(self, table: Table) -> Table:
+        """As further rows of a table."""
+        return self._table_of(self._used, table.width)
+
+    def _table_of(self, kept: Ints, width: int) -> Table:
+        starts, sizes, values = self._offsets[kept], np.diff(self._offsets)[kept], self.rows.values
+        faults = {fault: rows[kept] for fault, rows in self.faults.items()}
         faults[f"{_TOO_LONG} {counted(width, 'field')}"] = self.extent[kept] > width
-        values = self.rows.values
 
         def cells(index: int) -> pa.Array:
             return values.take(pa.array(starts + index, mask=sizes <= index))
 
-        table = Table(self.origin, self.unit, header and header[:width], width, cells, self.lines[kept], faults)
-        row: list[str] = next(iter(self.top[titles + (header is not None) :]), [])
-        return replace(table, extent=self.extent[kept], separator=self.separator, first=row)
+        return Table(
+            self.origin, self.unit, None, width, cells, self.lines[kept], faults, self.extent[kept], self.separator
+        )
 
     @property
     def _is_numbered(self) -> bool:

@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 from kgpath.data.readers import limits
 from kgpath.data.readers.column import as_text, clean
 from kgpath.data.readers.content import name_parts, read_bytes, reading
-from kgpath.data.readers.delimited import read_delimited
+from kgpath.data.readers.delimited import first_row, read_delimited
 from kgpath.data.readers.table import Shape, Table
 from kgpath.data.readers.text import split_lines, utf8
 from kgpath.data.readers.workbook import read_workbook
@@ -46,10 +46,10 @@ def parse_table(path: Path, content: bytes, shape: Shape) -> Table:
         raise InputError(f"{origin} is a web page, or XML other than RDF and GraphML. Export the facts as CSV or TSV.")
     if suffix in _JSON or re.match(rb'\s*(\[\s*)?\{\s*"[^"\t\n]*" *:[^\t]*?(\n|\Z)', content):
         return _json(origin, content, shape)
-    table = read_delimited(origin, content, suffix, shape).table(shape)
+    table = read_delimited(origin, content, suffix, shape)
     if table.header is None and path.is_file() and (found := _header_line(path)):
         beside, text = str(found[0]), found[1]
-        (header,) = read_delimited(beside, utf8(beside, text), suffix, shape).top[:1] or [[]]
+        header = first_row(beside, utf8(beside, text), suffix, shape)
         if len(header) != table.width:
             raise InputError(f"{beside} names {len(header)} columns, and {origin} has {table.width}. Make them agree.")
         return replace(table, header=header)

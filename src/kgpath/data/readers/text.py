@@ -53,11 +53,11 @@ def _recoded(origin: str, content: bytes) -> bytes:
     return content if "utf_8" in match.could_be_from_charset else str(match).encode()
 
 
-def split_lines(origin: str, text: bytes) -> pa.LargeStringArray:
-    """The lines of `utf8`'s result, without their ends."""
+def split_lines(origin: str, text: bytes, before: int = 0) -> pa.LargeStringArray:
+    """The lines of `utf8`'s result, without their ends. That many lines come `before` them in the file."""
     limits.ROWS.check(origin, text.count(b"\n"))
     whole = pa.LargeStringArray.from_buffers(1, pa.py_buffer(np.array([0, len(text)], np.int64)), pa.py_buffer(text))
     lines = pc.split_pattern(whole, "\n").values
     sizes = pc.binary_length(lines).to_numpy()
-    limits.LINE_BYTES.check(f"Line {sizes.argmax() + 1:,} of {origin}", sizes.max())
+    limits.LINE_BYTES.check(f"Line {before + sizes.argmax() + 1:,} of {origin}", sizes.max())
     return lines

@@ -4,19 +4,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from kgpath.predictors.flow.hiding import Hidden
 from kgpath.predictors.flow.search import (
     LOG_MASS_SCALE,
     Network,
     key_of,
     relation_of,
     sent,
+    signature,
     weight_of,
 )
-from kgpath.predictors.flow.signatures import signature_backward, signature_of
-from kgpath.predictors.flow.spans import Hidden
+from kgpath.predictors.flow.signatures import signature_backward
 from kgpath.predictors.flow.trace import NOWHERE, START, Trace, aligned
 from kgpath.predictors.flow.weights import INVERSE, Weights
-from kgpath.support.simd import add_outer, copy, dot, inlined, inner, maximum, mean, where_above, zeros_like
+from kgpath.support.kernels import inlined, inner
+from kgpath.support.simd import add_outer, copy, dot, maximum, mean, where_above, zeros_like
 
 
 class Slopes(NamedTuple):
@@ -77,7 +79,7 @@ def search_backward(net: Network, trace: Trace, slopes: Slopes, asked: int, hidd
 
 @inner
 def _entry_backward(net: Network, entity: int, asked: int, hidden: Hidden, slope: Any, grad: Weights) -> None:
-    grad.entry[asked] += slope * signature_of(net.spans, hidden, net.w, net.signatures, entity)
+    grad.entry[asked] += slope * signature(net, hidden, entity)
     signature_backward(net.spans, hidden, np.int64(entity), slope * net.w.entry[asked], grad)
 
 

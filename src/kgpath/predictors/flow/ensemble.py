@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
+from kgpath.graph.candidates import Proposal
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import Queries, Query
 from kgpath.predictors.flow.predictor import AttentionFlow
@@ -31,6 +34,13 @@ class FlowEnsemble(AttentionFlow):
         for network in self.others:
             parts += network.score_parts(graph, queries)
         return parts / (1 + len(self.others))
+
+    def propose(self, graph: KnowledgeGraph, query: Query) -> Proposal:
+        each = [super().propose(graph, query), *(network.propose(graph, query) for network in self.others)]
+        return Proposal(
+            np.concatenate([one.entities for one in each]),
+            lambda entities: np.mean([one.parts_of(entities) for one in each], axis=0),
+        )
 
     def reasons(
         self, graph: KnowledgeGraph, query: Query, answers: Sequence[int], limit: int | None

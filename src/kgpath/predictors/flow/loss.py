@@ -5,13 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from kgpath.graph.queries import NOTHING
+from kgpath.graph.spans import Spans, find_span
 from kgpath.predictors.flow.backward import Slopes, add_slope, readout_backward, search_backward
-from kgpath.predictors.flow.search import Network, prior_of, readout, search
+from kgpath.predictors.flow.hiding import hide
+from kgpath.predictors.flow.search import Network, prior_of, readout, search, signature
 from kgpath.predictors.flow.signatures import signature_backward
-from kgpath.predictors.flow.spans import Spans, find_span, hide
 from kgpath.predictors.flow.trace import NOWHERE, START, Trace
 from kgpath.predictors.flow.weights import Weights
-from kgpath.support.simd import dot, inner, kernel, zeros_like
+from kgpath.support.kernels import inner, kernel
+from kgpath.support.simd import dot, zeros_like
 
 ANSWERS = 4
 """The most hidden answers that share one search. A query with hundreds would otherwise outweigh the rest."""
@@ -92,7 +94,7 @@ def add_gradient(
         count, log_stride = _list_rivals(trace, is_known, objective.unreached, batch.draws[row, 0], entities, answers)
         _mark(objective.known, span, entities[:answers], is_known, False)
         for index in range(count):
-            arrival, by_signature = trace.latest[entities[index]], dot(prior, net.signatures[entities[index]])
+            arrival, by_signature = trace.latest[entities[index]], dot(prior, signature(net, hidden, entities[index]))
             if arrival != NOWHERE:
                 scores[index] = by_signature + readout(net.w, trace, asked, arrival)
             else:
@@ -103,12 +105,12 @@ def add_gradient(
         for index in range(count):
             if scores[index]:
                 other, slope = np.int64(entities[index]), scores[index]
-                of_prior += net.signatures[other] * slope
+                of_prior += signature(net, hidden, other) * slope
                 signature_backward(net.spans, hidden, other, prior * slope, grad)
                 if trace.latest[other] != NOWHERE:
                     readout_backward(net.w, trace, slopes, asked, trace.latest[other], slope, grad)
         grad.prior[asked] += of_prior
-        grad.prior_by_entity[asked] += of_prior * net.signatures[entity]
+        grad.prior_by_entity[asked] += of_prior * signature(net, hidden, entity)
         signature_backward(net.spans, hidden, entity, of_prior * net.w.prior_by_entity[asked], grad)
         for index in range(answers):
             _guide(trace, slopes, entities[index], objective.guidance)

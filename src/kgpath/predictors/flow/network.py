@@ -10,6 +10,7 @@ For a query (h, q), every entity that has been reached has a state z, and h star
 An entity's score is its signature's, s . P[q], plus a small network of z if it was reached.
 """
 
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,9 +20,10 @@ from torch.nn.functional import layer_norm, softplus
 from torch_geometric.utils import cumsum, scatter, softmax
 
 from kgpath.graph.edge_table import spans as ranges
-from kgpath.predictors.flow.loss import LEAST_MASS, Batch
+from kgpath.graph.knowledge_graph import KnowledgeGraph
+from kgpath.graph.spans import Spans
+from kgpath.predictors.flow.loss import LEAST_MASS, Batch, Objective
 from kgpath.predictors.flow.search import EPSILON, LEVEL_SHIFT, LOG_MASS_SCALE, TOP_BITS
-from kgpath.predictors.flow.spans import Spans
 from kgpath.predictors.flow.trace import FIRST_STEP, LEVELS, Budget
 from kgpath.predictors.flow.weights import INVERSE, Weights
 
@@ -36,8 +38,8 @@ class TensorSpans(NamedTuple):
     passable: Tensor
 
     @classmethod
-    def of(cls, spans: Spans, device: torch.device) -> "TensorSpans":
-        return cls(*(torch.from_numpy(getattr(spans, name).astype(np.int64)).to(device) for name in cls._fields))
+    def of(cls, graph: KnowledgeGraph, device: torch.device) -> "TensorSpans":
+        return cls(*(torch.from_numpy(one.astype(np.int64)).to(device) for one in (*graph.spans[:4], graph.passable)))
 
 
 class Flowed(NamedTuple):
@@ -114,6 +116,23 @@ def losses(w: Weights[Tensor], graph: TensorSpans, known: Spans, budget: Budget,
     rivals = scores.index_put((torch.cat([owner, row]), torch.cat([tail, answer])), scores.new_tensor(-1e30))
     ranking = softplus(rivals.logsumexp(1)[row] - scores[row, answer])
     return ranking.sum(), -(flowed.mass[row, answer] + LEAST_MASS).log().sum()
+
+
+class TensorGradients:
+    """What `KernelGradients` gives, by autograd on any device, and with every entity as a rival."""
+
+    def __init__(self, objective: Objective, budget: Budget, device: torch.device) -> None:
+        self.objective, self.budget = objective, budget
+        self._device, self._moved = device, lru_cache(2)(partial(TensorSpans.of, device=device))
+
+    @torch.enable_grad()
+    def __call__(
+        self, weights: Weights[np.ndarray], graph: KnowledgeGraph, batch: Batch
+    ) -> tuple[float, Weights[np.ndarray]]:
+        w = Weights(*(torch.tensor(table, device=self._device, requires_grad=True) for table in weights))
+        ranking, guiding = losses(w, self._moved(graph), self.objective.known, self.budget, batch)
+        gradient = torch.autograd.grad(ranking + self.objective.guidance * guiding, w, materialize_grads=True)
+        return ranking.item(), Weights(*(table.cpu().numpy() for table in gradient))
 
 
 def _by_type(table: Tensor, kin: Tensor, edge_type: Tensor, asked: Tensor) -> Tensor:

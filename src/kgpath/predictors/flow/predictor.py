@@ -1,19 +1,19 @@
 """The attention-flow network as a predictor. It answers without torch."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
+from kgpath.graph.candidates import Candidates, Proposal, listed_parts
 from kgpath.graph.derived import per_graph
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import NOTHING, Queries, Query
-from kgpath.predictors.blend import competition
-from kgpath.predictors.flow.search import Network, score
+from kgpath.predictors.flow.search import Network, score_reached, score_signatures
 from kgpath.predictors.flow.settings import FlowSettings
-from kgpath.predictors.flow.spans import spans_of
+from kgpath.predictors.flow.signatures import fill_signatures
 from kgpath.predictors.flow.trace import Budget, Trace
 from kgpath.predictors.flow.walks import Flow
 from kgpath.predictors.flow.weights import Weights, for_edge_types, initial_weights, joined
@@ -23,10 +23,11 @@ from kgpath.support.arrays import Floats, Ints, stable_hash
 from kgpath.support.cache import cached, on_gpu
 from kgpath.support.files import cache_dir
 from kgpath.support.messages import notice
+from kgpath.support.simd import rows
 from kgpath.support.stored import Arrays, read_arrays, write_arrays
 from kgpath.support.threads import side_by_side, thread_count
 
-_RECIPE = 1
+_RECIPE = 2
 """Raise it when training changes, so that networks cached before are not taken for its results."""
 
 _WALKS = 5
@@ -72,26 +73,40 @@ class AttentionFlow(Predictor):
         parts = np.zeros((len(self.parts), len(queries), graph.num_entities), np.float32)
         size = max(_QUERIES_FOR_A_THREAD, -(-len(queries) // thread_count()))
         shares = (slice(start, start + size) for start in range(0, len(queries), size))
-        net = _network(graph, self)
 
-        def fill(rows: slice) -> None:
-            _search(net, queries[rows], parts[:, rows])
-            if graph.steering.follow:  # the mass cannot be held to whole paths
-                parts[0, rows] = 0
-            for query, own in zip(queries[rows], parts[:, rows].swapaxes(0, 1), strict=True):
-                own[1] -= competition(own.sum(0), _no_rivals(graph, query), graph.connected)[0]
+        def fill(some: slice) -> None:
+            for query, own in zip(queries[some], parts[:, some].swapaxes(0, 1), strict=True):
+                reached, added, _ = self._search(graph, query)
+                candidates, own[0, reached] = Candidates.every(graph, _no_rivals(graph, query)), added
+                own[1] = self._by_signature(graph, query, candidates.entities)
+                own[1] -= candidates.competition(own[0] + own[1])[0]
 
-        side_by_side(*(partial(fill, rows) for rows in shares))
+        side_by_side(*(partial(fill, some) for some in shares))
         return parts
 
-    def follow(self, graph: KnowledgeGraph, query: Query) -> tuple[Flow, Floats]:
-        """Where one query's mass goes, and what that adds to each entity's score, `[entities]`."""
-        net, parts = _network(graph, self), np.zeros((len(self.parts), 1, graph.num_entities), np.float32)
-        return Flow.of(_search(net, Queries.of(*query[:3]), parts), net.spans), parts[0, 0]
+    def propose(self, graph: KnowledgeGraph, query: Query) -> Proposal:
+        reached, added, _ = self._search(graph, query)
+        candidates = Candidates.shortlist(graph, query, reached, _no_rivals(graph, query))
+        parts = np.zeros((2, len(candidates.entities)), np.float32)
+        parts[0, candidates.entities.searchsorted(reached)] = added
+        parts[1] = self._by_signature(graph, query, candidates.entities)
+        parts[1] -= (total := np.float32(candidates.competition(parts[0] + parts[1])[0]))
+
+        def unreached(entities: Ints) -> Floats:
+            return np.stack([np.zeros(len(entities), np.float32), self._by_signature(graph, query, entities) - total])
+
+        return Proposal(reached, listed_parts(candidates.entities, parts, unreached))
+
+    def follow(self, graph: KnowledgeGraph, query: Query) -> tuple[Flow, Callable[[Ints], Floats]]:
+        """Where one query's mass goes, and what that adds to any entities' scores."""
+        reached, added, trace = self._search(graph, query)
+        return Flow.of(trace, graph.walkable.spans), lambda asked: (reached == asked[:, None]) @ added
 
     def signatures(self, graph: KnowledgeGraph) -> Floats:
         """What kinds of edges each entity has, as the network sees them, `[entities, D]`."""
-        return _network(graph, self).signatures.view(np.float32).reshape(graph.num_entities, -1)
+        net, table = _network(graph, self), np.empty((graph.num_entities, self.weights.degree.shape[1]), np.float32)
+        fill_signatures(net.spans, net.w, rows(table))
+        return table
 
     def reasons(
         self, graph: KnowledgeGraph, query: Query, answers: Sequence[int], limit: int | None
@@ -101,9 +116,8 @@ class AttentionFlow(Predictor):
             return [[] for _ in answers]
         flow, added = self.follow(graph, query)
         citations = []
-        for answer in answers:
-            walks = flow.heaviest_walks(answer, _WALKS)
-            unit = float(added[answer]) / (sum(walk.mass for walk in walks) or 1)
+        for walks, total in zip(flow.heaviest_walks(answers, _WALKS), added(np.array(answers)).tolist(), strict=True):
+            unit = total / (sum(walk.mass for walk in walks) or 1)
             citations.append([Citation(walk.entities, walk.edge_types, walk.mass * unit, "flow") for walk in walks])
         return citations
 
@@ -113,11 +127,29 @@ class AttentionFlow(Predictor):
     def load_arrays(self, arrays: Arrays) -> None:
         self.weights, self.seed = Weights(*(arrays[name] for name in Weights._fields)), int(arrays["seed"])
 
+    def _search(self, graph: KnowledgeGraph, query: Query) -> tuple[Ints, Floats, Trace]:
+        """The entities that the mass reaches, what it adds to each, and its trace."""
+        net = _network(graph, self)
+        trace = Trace.empty(net.spans, net.w, net.budget, reuse=True)
+        reached, added = np.empty(len(trace.arrivals), np.int64), np.empty(len(trace.arrivals), np.float32)
+        count = score_reached(net, trace, _asked(query), reached, added)
+        count *= not graph.steering.follow  # the mass cannot be held to whole paths
+        return reached[:count], added[:count], trace
+
+    def _by_signature(self, graph: KnowledgeGraph, query: Query, entities: Ints) -> Floats:
+        scores = np.empty(len(entities), np.float32)
+        score_signatures(_network(graph, self), _asked(query), np.ascontiguousarray(entities, np.int64), scores)
+        return scores
+
+
+def _asked(query: Query) -> tuple[int, int, int]:
+    return int(query.entity), int(query.edge_type), int(query.hidden)
+
 
 @per_graph
 def _network(graph: KnowledgeGraph, predictor: AttentionFlow) -> Network:
     weights, settings = for_edge_types(predictor.weights, graph.num_edge_types), predictor.settings
-    return Network.of(spans_of(graph.walkable), weights, Budget.of(settings, settings.answer_search))
+    return Network.of(graph.walkable.spans, graph.passable, weights, Budget.of(settings, settings.answer_search))
 
 
 def _no_rivals(graph: KnowledgeGraph, query: Query) -> Ints:
@@ -125,10 +157,3 @@ def _no_rivals(graph: KnowledgeGraph, query: Query) -> Ints:
     ends = [] if query.hidden == NOTHING else [query.entity, query.hidden]
     stranded = [end for end in ends if graph.degree[end] == ends.count(end)]
     return np.append(query.known_answers(graph), np.array(stranded, np.int64))
-
-
-def _search(net: Network, queries: Queries, parts: Floats) -> Trace:
-    """Fill the queries' zeroed `parts`, and return the trace of the last."""
-    trace = Trace.empty(net.spans, net.w, net.budget)
-    score(net, trace, np.column_stack([queries.entity, queries.edge_type, queries.hidden]), parts[0], parts[1])
-    return trace

@@ -4,11 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from kgpath.graph.spans import Spans
+from kgpath.predictors.flow.hiding import Hidden, hide, log_of, visible_size
 from kgpath.predictors.flow.signatures import fill_signatures, signature_of
-from kgpath.predictors.flow.spans import Hidden, Spans, hide, visible_size
 from kgpath.predictors.flow.trace import FIRST_STEP, LEVELS, NOWHERE, START, Budget, Trace, aligned
 from kgpath.predictors.flow.weights import INVERSE, Weights, for_kernels
-from kgpath.support.simd import copy, dot, inlined, inner, kernel, maximum, mean
+from kgpath.support.kernels import inlined, inner, kernel
+from kgpath.support.simd import copy, dot, maximum, mean
 
 TOP_BITS = int(np.float32(1.06).view(np.int32))
 """Level 0 begins here. A round number would put masses like 1/2 on a boundary, where rounding decides."""
@@ -19,22 +21,37 @@ LOG_MASS_SCALE = 0.2
 EPSILON = 1e-5
 
 
+_TABLE_ROWS = 200_000
+"""Of more entities, a batch of queries reaches too few for a table of all signatures to pay."""
+
+
 class Network(NamedTuple):
-    """Weights `for_kernels` on one graph, with its entities' signatures."""
+    """Weights `for_kernels` on one graph.
+
+    Attributes:
+        passable: Whether mass that arrives at each entity may go on.
+        signatures: Every entity's, or none.
+    """
 
     spans: Spans
+    passable: np.ndarray
     w: Weights
     signatures: np.ndarray
     budget: Budget
 
     @classmethod
-    def of(cls, spans: Spans, weights: Weights[np.ndarray], budget: Budget) -> "Network":
+    def of(cls, spans: Spans, passable: np.ndarray, weights: Weights[np.ndarray], budget: Budget) -> "Network":
         w = for_kernels(weights)
-        fill_signatures(spans, w, signatures := aligned(len(spans.first) - 1, w.degree.dtype))
-        return cls(spans, w, signatures, budget)
+        fill_signatures(spans, w, signatures := aligned(len(passable) * (len(passable) <= _TABLE_ROWS), w.degree.dtype))
+        return cls(spans, passable, w, signatures, budget)
 
 
-@kernel
+@inlined
+def signature(net: Network, hidden: Hidden, entity: int) -> Any:
+    return signature_of(net.spans, hidden, net.w, net.signatures, entity)
+
+
+@inner
 def search(net: Network, trace: Trace, entity: int, asked: int, hidden: Hidden) -> None:
     """Let one unit of mass flow from `entity`, for a query of the edge type `asked`, and fill the trace."""
     w, by_step = net.w, trace.arrivals_by_step
@@ -43,7 +60,7 @@ def search(net: Network, trace: Trace, entity: int, asked: int, hidden: Hidden) 
     first = trace.arrivals[START]
     first.entity, first.previous, first.mass, first.level = entity, NOWHERE, 1, 0
     trace.latest[entity], by_step[0], by_step[1] = START, START, START + 1
-    trace.state[START] = signature_of(net.spans, hidden, w, net.signatures, entity) * w.entry[asked] + w.start[asked]
+    trace.state[START] = signature(net, hidden, entity) * w.entry[asked] + w.start[asked]
     trace.senders[0].first_option = edges = 0
     for layer in range(len(w.transform)):
         _choose_senders(net, trace, layer)
@@ -199,11 +216,11 @@ def _receive(net: Network, trace: Trace, layer: int, asked: int, hidden: Hidden)
     w = net.w
     for index in range(trace.arrivals_by_step[layer + 1], trace.arrivals_by_step[layer + 2]):
         arrival = trace.arrivals[index]
-        arrival.level = _level(arrival.mass) if net.spans.passable[arrival.entity] else LEVELS
+        arrival.level = _level(arrival.mass) if net.passable[arrival.entity] else LEVELS
         arrival.log_mass = 1 + LOG_MASS_SCALE * np.log(arrival.mass)
-        arrival.log_count = np.log(np.float32(arrival.count)) if arrival.count > 1 else 0
+        arrival.log_count = log_of(arrival.count)
         if arrival.previous == NOWHERE:
-            state = signature_of(net.spans, hidden, w, net.signatures, arrival.entity) * w.entry[asked]
+            state = signature(net, hidden, arrival.entity) * w.entry[asked]
         else:
             state = copy(trace.state[arrival.previous])
         state += trace.state[index] * (np.float32(1) / arrival.weight)
@@ -220,21 +237,26 @@ def readout(w: Weights, trace: Trace, asked: int, arrival: int) -> float:
 @inlined
 def prior_of(net: Network, entity: int, asked: int, hidden: Hidden) -> Any:
     """The vector that scores every entity's signature."""
-    own = signature_of(net.spans, hidden, net.w, net.signatures, entity)
-    return net.w.prior[asked] + own * net.w.prior_by_entity[asked]
+    return net.w.prior[asked] + signature(net, hidden, entity) * net.w.prior_by_entity[asked]
 
 
 @kernel
-def score(net: Network, trace: Trace, queries: np.ndarray, by_flow: np.ndarray, by_signature: np.ndarray) -> None:
-    """Write both parts of the scores `[B, entities]` of (entity, edge type, hidden answer) rows into zeros."""
-    for row in range(len(queries)):
-        entity, asked = queries[row, 0], queries[row, 1]
-        hidden = hide(net.spans, entity, asked, queries[row, 2])
-        search(net, trace, entity, asked, hidden)
-        prior = prior_of(net, entity, asked, hidden)
-        for other in range(len(net.signatures)):
-            by_signature[row, other] = dot(prior, signature_of(net.spans, hidden, net.w, net.signatures, other))
-        for arrival in range(START, trace.arrivals_by_step[-1]):
-            other = trace.arrivals[arrival].entity
-            if trace.latest[other] == arrival:
-                by_flow[row, other] = readout(net.w, trace, asked, arrival)
+def score_reached(net: Network, trace: Trace, query: tuple[int, int, int], reached: np.ndarray, out: np.ndarray) -> int:
+    """Search for (entity, edge type, hidden answer). List the entities that the mass reaches, and what it adds."""
+    entity, asked, answer = query
+    search(net, trace, entity, asked, hide(net.spans, entity, asked, answer))
+    count = 0
+    for arrival in range(START, trace.arrivals_by_step[-1]):
+        if trace.latest[trace.arrivals[arrival].entity] == arrival:
+            reached[count], out[count] = trace.arrivals[arrival].entity, readout(net.w, trace, asked, arrival)
+            count += 1
+    return count
+
+
+@kernel
+def score_signatures(net: Network, query: tuple[int, int, int], entities: np.ndarray, out: np.ndarray) -> None:
+    entity, asked, answer = query
+    hidden = hide(net.spans, entity, asked, answer)
+    prior = prior_of(net, entity, asked, hidden)
+    for row in range(len(entities)):
+        out[row] = dot(prior, signature(net, hidden, entities[row]))

@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from kgpath.predictors.flow.spans import Hidden, Spans, hide, visible_size
+from kgpath.graph.spans import Spans
+from kgpath.predictors.flow.hiding import Hidden, hide, log_of, visible_size
 from kgpath.predictors.flow.weights import Weights
-from kgpath.support.simd import copy, inlined, inner, kernel, zeros_like
+from kgpath.support.kernels import inlined, inner, kernel
+from kgpath.support.simd import copy, zeros_like
 
 
 @inner
@@ -21,18 +23,19 @@ def _scales(spans: Spans, hidden: Hidden, entity: int) -> tuple[float, float]:
         if size:
             degree += size
             squares += (1 + log_size) ** 2
-    return 1 / np.sqrt(squares), np.log(np.float32(1 + degree)) / 3
+    return 1 / np.sqrt(squares), log_of(1 + degree) / 3
 
 
 @inner
 def _signature(spans: Spans, hidden: Hidden, w: Weights, entity: int) -> Any:
-    total = zeros_like(w.degree[0])
+    total, degree, squares = zeros_like(w.degree[0]), 0, np.float32(1e-12)
     for span in range(spans.first[entity], spans.first[entity + 1]):
         size, log_size = visible_size(spans, hidden, span)
         if size:
-            total += w.signature[spans.edge_type[span]] * (1 + log_size)
-    scale, degree = _scales(spans, hidden, entity)
-    return total * scale + w.degree[0] * degree
+            weight = np.float32(1) + log_size
+            total += w.signature[spans.edge_type[span]] * weight
+            degree, squares = degree + size, squares + weight * weight
+    return total * (np.float32(1) / np.sqrt(squares)) + w.degree[0] * (log_of(1 + degree) / np.float32(3))
 
 
 @kernel
@@ -44,8 +47,8 @@ def fill_signatures(spans: Spans, w: Weights, signatures: np.ndarray) -> None:
 
 @inlined
 def signature_of(spans: Spans, hidden: Hidden, w: Weights, signatures: np.ndarray, entity: int) -> Any:
-    """From the table, unless the entity has a hidden edge."""
-    if entity == hidden.head or entity == hidden.tail:
+    """From the table, unless that is empty or the entity has a hidden edge."""
+    if entity == hidden.head or entity == hidden.tail or not len(signatures):
         return _signature(spans, hidden, w, np.int64(entity))
     return copy(signatures[entity])
 

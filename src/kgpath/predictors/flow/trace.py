@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kgpath.graph.spans import Spans
 from kgpath.predictors.flow.settings import FlowSettings
-from kgpath.predictors.flow.spans import Spans
 from kgpath.predictors.flow.weights import Weights
+from kgpath.support.kernels import reused
 
 LEVELS = 512
 """Masses are compared by level, of which eight halve a mass. What lies below the last is dropped."""
@@ -68,17 +69,25 @@ class Trace(NamedTuple):
     load: np.ndarray
 
     @classmethod
-    def empty(cls, spans: Spans, w: Weights, budget: Budget) -> "Trace":
-        depth, entities, row = len(w.transform), len(spans.first) - 1, w.degree.dtype
+    def empty(cls, spans: Spans, w: Weights, budget: Budget, *, reuse: bool = False) -> "Trace":
+        """With room for any search in the graph. With `reuse` it is this thread's, and valid until its next search."""
+        depth, entities = len(w.transform), len(spans.first) - 1
         edges = min((FIRST_STEP + depth - 1) * budget.edges, depth * len(spans.tail))
         arrivals, senders = min(edges, depth * entities) + 2, depth * min(budget.frontier, entities) + 1
+        sizes = depth, entities, edges, arrivals, senders, min(senders * spans.most, depth * len(spans.edge_type))
+        return reused(cls._sized, *sizes, w.degree.dtype) if reuse else cls._sized(*sizes, w.degree.dtype)
+
+    @classmethod
+    def _sized(
+        cls, depth: int, entities: int, edges: int, arrivals: int, senders: int, options: int, row: np.dtype
+    ) -> "Trace":
         return cls(
             np.zeros(entities, np.uint32),
             np.empty(arrivals, _ARRIVAL),
             np.zeros(depth + 2, np.uint32),
             np.zeros(depth + 1, np.uint32),
             np.empty(senders, _SENDER),
-            np.empty(min(senders * spans.most, depth * len(spans.edge_type)), _OPTION),
+            np.empty(options, _OPTION),
             np.empty(edges, np.uint32),
             aligned(arrivals, row),
             aligned(senders, row),

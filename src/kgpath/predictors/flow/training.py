@@ -1,26 +1,27 @@
 """Training the network. Validation facts choose its depth, and when it stops."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
-import torch
-from torch import Tensor, nn
 
-from kgpath.graph.knowledge_graph import with_inverses
-from kgpath.predictors.flow.gradients import KernelGradients, TensorGradients, as_arrays
+from kgpath.graph.knowledge_graph import KnowledgeGraph, with_inverses
+from kgpath.predictors.flow.data_parallel import SharedGradients, has_helpers
+from kgpath.predictors.flow.gradients import KernelGradients
 from kgpath.predictors.flow.loss import Batch, Objective
+from kgpath.predictors.flow.optimizer import AdamW
 from kgpath.predictors.flow.rounds import Rounds, as_queries
 from kgpath.predictors.flow.settings import FlowSettings
-from kgpath.predictors.flow.spans import Spans, spans_of
 from kgpath.predictors.flow.trace import Budget
-from kgpath.predictors.flow.weights import Weights, initial_weights, joined
+from kgpath.predictors.flow.weights import Weights, initial_weights
 from kgpath.predictors.training_data import TrainingData
 from kgpath.support.arrays import at_most, stable_hash
+from kgpath.support.cache import on_gpu
+from kgpath.support.checkpoint import Checkpoint
 from kgpath.support.errors import InputError
 from kgpath.support.messages import progress
-from kgpath.support.torch_tools import Checkpoint, choose_device, threads, to_tensors
+from kgpath.support.stored import Arrays
 
 _TRIAL_SHARE, _LEAST_TRIAL = 1 / 20, 4000
 _DEEPER_BY = 0.01
@@ -31,17 +32,21 @@ _FULL_DEPTH = 3
 
 _VALIDATION_QUERIES = 3000
 _CHECKS, _PATIENCE = 8, 3
-_WARM_UP, _CLIP, _MOST_DECAY = 5000, 2.0, 0.5
+_WARM_UP, _MOST_DECAY = 5000, 0.5
+_SHARD, _FEWEST_SHARDS, _MOST_SHARDS = 16, 4, 64
+
+_MOST_ENTITIES_ON_GPU = 200_000
+"""The tensor version scores every entity for every query."""
 
 
 def train_network(data: TrainingData, settings: FlowSettings) -> Weights[np.ndarray]:
     rounds = Rounds(data, settings)
     queries = settings.queries(rounds.epoch)
-    with threads(1), torch.enable_grad():
-        depth = _choose_depth(data, rounds, min(queries, max(round(_TRIAL_SHARE * queries), _LEAST_TRIAL)))
-        trainer = NetworkTrainer(data, rounds, depth)
-        trainer.fit(queries, "flow", data.checkpoint)
-    return as_arrays(trainer.weights())
+    depth = _choose_depth(data, rounds, min(queries, max(round(_TRIAL_SHARE * queries), _LEAST_TRIAL)))
+    trainer = NetworkTrainer(data, rounds, depth)
+    # Within its first epoch a network has nothing to overfit, and checks would only cost time.
+    trainer.fit(queries, "flow", data.checkpoint, may_stop=queries > rounds.epoch)
+    return trainer.optimizer.weights()
 
 
 def _choose_depth(data: TrainingData, rounds: Rounds, queries: int) -> int:
@@ -95,35 +100,22 @@ class Schedule:
             self.peak_end = self.seen
 
 
-class NetworkTrainer(nn.Module):
+class NetworkTrainer:
     """One network's parameters, and AdamW on them."""
 
     def __init__(self, data: TrainingData, rounds: Rounds, depth: int) -> None:
-        super().__init__()
         self.data, self.rounds, self.settings = data, rounds, (settings := rounds.settings)
         self._valid = _validation_queries(data)
-        parts = initial_weights(data.graph.num_edge_types, depth, settings.width, data.seed)
-        self.shared, self.own = (nn.ParameterDict(to_tensors(part)) for part in parts)
-        self.to(device := choose_device(data.device))
         # A small graph is seen many times over, and so needs more decay in each step.
-        steps = settings.memory * len(data.graph.edge_type) / settings.batch_size
-        decay = min(1 / (settings.lr * steps), _MOST_DECAY)
-        groups: list[dict] = [{"params": self.shared.values()}, {"params": self.own.values(), "weight_decay": decay}]
-        self.optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.99), weight_decay=0.02, fused=True)
-
-        budget = Budget.of(settings, min(1, _FULL_DEPTH / depth))
-        objective = Objective(spans_of(data.graph), settings.negatives, settings.guidance)
-        self.gradients = (
-            KernelGradients(self.weights(), objective, budget)
-            if device.type == "cpu"
-            else TensorGradients(objective, budget)
-        )
-
-    def weights(self) -> Weights[Tensor]:
-        return joined(dict(self.shared), dict(self.own))
+        steps = settings.memory * data.graph.num_edges / settings.batch_size
+        parts = initial_weights(data.graph.num_edge_types, depth, settings.width, data.seed)
+        self.optimizer = AdamW(*parts, own_decay=min(1 / (settings.lr * steps), _MOST_DECAY))
+        self.budget = Budget.of(settings, min(1, _FULL_DEPTH / depth))
+        self.objective = Objective(data.graph.spans, settings.negatives, settings.guidance)
+        self.gradients = self._gradients()
 
     def fit(self, queries: int, label: str, checkpoint_path: Path | None = None, may_stop: bool = True) -> None:
-        checkpoint = Checkpoint(checkpoint_path, self, self.optimizer)
+        checkpoint = Checkpoint(checkpoint_path, self._state, self._load)
         saved = checkpoint.restore()
         schedule = Schedule(**saved["schedule"]) if saved else Schedule(-(-queries // 2), [])
         with progress(label, queries, schedule.seen) as bar:
@@ -136,24 +128,33 @@ class NetworkTrainer(nn.Module):
                 bar.total = max(2 * schedule.peak_end, schedule.seen)
                 bar.update(len(batch.entity))
 
-    def step(self, graph: Spans, batch: Batch, rate: float) -> None:
-        weights = self.weights()
-        _, gradient = self.gradients(weights, graph, batch)
-        self.optimizer.zero_grad()
-        torch.autograd.backward(weights, [table / len(batch.entity) for table in gradient])
-        if not nn.utils.clip_grad_norm_(self.parameters(), _CLIP, foreach=True).isfinite():
+    def step(self, graph: KnowledgeGraph, batch: Batch, rate: float) -> None:
+        _, gradient = self.gradients(self.optimizer.weights(), graph, batch)
+        if not self.optimizer.step(gradient, 1 / len(batch.entity), rate):
             raise InputError("The flow network diverged. Lower flow.lr.")
-        for group in self.optimizer.param_groups:
-            group["lr"] = rate
-        self.optimizer.step()
 
     def validation_loss(self) -> float:
         """The mean ranking loss of an answer."""
-        graph, valid, weights = spans_of(self.data.graph.walkable), self._valid, self.weights()
+        graph, valid, weights = self.data.graph.walkable, self._valid, self.optimizer.weights()
         batches = np.array_split(np.arange(len(valid.entity)), -(-len(valid.entity) // 256))
         return sum(self.gradients(weights, graph, valid.take(rows))[0] for rows in batches) / (valid.answers >= 0).sum()
 
-    def _batches(self, schedule: Schedule) -> Iterator[tuple[Spans, Batch]]:
+    def _gradients(self) -> Callable[[Weights, KnowledgeGraph, Batch], tuple[float, Weights]]:
+        if self.data.graph.num_entities <= _MOST_ENTITIES_ON_GPU and on_gpu(self.data.device):
+            from kgpath.predictors.flow.network import TensorGradients
+            from kgpath.support.torch_tools import choose_device
+
+            return TensorGradients(self.objective, self.budget, choose_device(self.data.device))
+        shards = min(max(self.settings.batch_size // _SHARD, _FEWEST_SHARDS), _MOST_SHARDS)
+        return (SharedGradients if has_helpers.get() else KernelGradients)(self.objective, self.budget, shards)
+
+    def _state(self) -> Arrays:
+        return {"state": self.optimizer.state, "steps": np.array(self.optimizer.steps)}
+
+    def _load(self, arrays: Arrays) -> None:
+        self.optimizer.state[:], self.optimizer.steps = arrays["state"], int(arrays["steps"])
+
+    def _batches(self, schedule: Schedule) -> Iterator[tuple[KnowledgeGraph, Batch]]:
         while True:
             graph, batches = self.rounds[schedule.round_number]
             for batch in batches[schedule.batches :]:

@@ -127,6 +127,12 @@ def joined(shared: Mapping[str, Any], own: Mapping[str, Any]) -> Weights:
     return Weights(*(shared[name] + own.get(name, 0) for name in Weights._fields))
 
 
+def views(flat: np.ndarray, like: Mapping[str, np.ndarray]) -> Arrays:
+    """Tables of the same names and shapes, in the memory of `flat`."""
+    parts = np.split(flat, np.cumsum([table.size for table in like.values()])[:-1])
+    return {name: part.reshape(table.shape) for part, (name, table) in zip(parts, like.items(), strict=True)}
+
+
 def for_edge_types(weights: Weights[np.ndarray], count: int) -> Weights[np.ndarray]:
     """With zeros for any further edge types, since kernels check no bounds."""
     extra = max(0, count - len(weights.signature))

@@ -1,6 +1,5 @@
 """The terms of a linear model's score, as the walks and rules that they come from."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -19,46 +18,41 @@ def cite(
     model: LinearModel, search: EvidenceSearch, query: Query, answers: Sequence[int], limit: int | None
 ) -> list[list[Citation]]:
     """Each answer's paths and rules. With a `limit`, only that many of each that speak for it."""
-    terms, named = search(query)
-    earned, unseen = model.earned(terms), search.settings.unseen
-    citations: list[list[Citation]] = [[] for _ in answers]
-    citing = defaultdict(list)
-    for position, answer in enumerate(answers):
-        own = np.flatnonzero(terms.entity == answer)
-        is_named = (terms.slot[own] >= TOP) & (terms.slot[own] < PLACES)
-        for term in own[is_named][_heaviest(earned[own[is_named]], limit)]:
-            kind = terms.slot[term] // TOP - 1
-            rule = _named_rule(search.graph, query, named[kind], terms.source[term], by_answer=bool(kind))
-            citations[position].append(_counted(rule._replace(weight=float(earned[term])), unseen))
+    evidence, rules, unseen = search(query), model.rules, search.settings.unseen
+    terms = evidence.terms_of(np.array(answers, np.int64))
+    earned, is_named = model.earned(terms), (terms.slot >= TOP) & (terms.slot < PLACES)
+    citations: dict[int, list[Citation]] = {answer: [] for answer in answers}
 
-        own = own[~is_named]
-        paths = terms.source[own[terms.slot[own] >= PLACES]]
-        weights = np.bincount(terms.source[own], earned[own])[paths]
-        for kept in _heaviest(weights, limit):
-            citing[int(paths[kept])].append((position, float(weights[kept])))
+    named = np.flatnonzero(is_named)
+    for term in named[_heaviest(terms.entity[named], earned[named], limit)].tolist():
+        kind = int(terms.slot[term]) // TOP - 1
+        rule = _named_rule(search.graph, query, evidence.named[kind], terms.source[term], bool(kind))
+        share = float(terms.values[term, 1])
+        citations[int(terms.entity[term])].append(rule._replace(weight=float(earned[term]), confidence=share))
 
-    # One search a path finds its walks to all the answers that cite it.
-    for path in sorted(citing, key=model.rules.paths.__getitem__):
-        walks = search.paths.walks(query, path, [answers[position] for position, _ in citing[path]])
-        counts = int(model.rules.correct[path]), int(model.rules.predicted[path])
-        for (position, weight), walk in zip(citing[path], walks, strict=True):
-            citations[position].append(
-                _counted(Citation(walk, model.rules.paths[path], weight, "paths", "", *counts), unseen)
-            )
-    return citations
+    # A path earns by its own slot, and by its place among the answer's most confident.
+    keys, own = np.unique(
+        terms.entity[~is_named] * np.int64(len(rules.paths)) + terms.source[~is_named], return_inverse=True
+    )
+    weights, first = np.bincount(own, earned[~is_named]), own[terms.slot[~is_named] >= PLACES]
+    ends, paths = np.divmod(keys[first], max(len(rules.paths), 1))
+    kept = _heaviest(ends, weights[first], limit)
+    ends, paths, weights = ends[kept].tolist(), paths[kept], weights[first[kept]]
+    shares = confidence(rules.correct[paths], rules.predicted[paths], unseen)
+    columns = (one.tolist() for one in (paths, weights, rules.correct[paths], rules.predicted[paths], shares))
+    for walk, path, weight, *counted in zip(search.paths.walks(query, paths.tolist(), ends), *columns, strict=True):
+        citations[walk[-1]].append(Citation(walk, rules.paths[path], weight, "paths", "", *counted))
+    return [citations[answer] for answer in answers]
 
 
-def _heaviest(weights: np.ndarray, limit: int | None) -> Ints:
-    order = np.argsort(-weights, kind="stable")
-    return order if limit is None else order[weights[order] > 0][:limit]
+def _heaviest(answers: np.ndarray, weights: np.ndarray, limit: int | None) -> Ints:
+    """Positions by answer, each one's heaviest first. Tied ones keep their order."""
+    order = np.lexsort((-weights, answers))
+    place = np.arange(len(order)) - answers[order].searchsorted(answers[order])
+    return order if limit is None else order[(weights[order] > 0) & (place < limit)]
 
 
-def _counted(citation: Citation, unseen: int) -> Citation:
-    share = confidence(np.array(citation.support), np.array(citation.predicted), unseen)
-    return citation._replace(confidence=float(share))
-
-
-def _named_rule(graph: KnowledgeGraph, query: Query, firings: Firings, position: int, *, by_answer: bool) -> Citation:
+def _named_rule(graph: KnowledgeGraph, query: Query, firings: Firings, position: int, by_answer: bool) -> Citation:
     """The variable X stands for the candidate in a shared-answer rule, and otherwise for the query's entity."""
 
     def atom(edge_type: int, *ends: str) -> str:

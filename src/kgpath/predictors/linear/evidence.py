@@ -3,16 +3,16 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from kgpath.graph.knowledge_graph import KnowledgeGraph
-from kgpath.graph.path_search import PathSearch
+from kgpath.graph.path_search import PathSearch, Reached
 from kgpath.graph.queries import NOTHING, Query
-from kgpath.predictors.linear.named_rules import Firings, NamedRules
+from kgpath.predictors.linear.named_rules import NO_FIRINGS, Firings, NamedRules
 from kgpath.predictors.linear.popularity import popularity_features
 from kgpath.predictors.linear.rules import PathRules, confidence
 from kgpath.predictors.linear.settings import LinearSettings
-from kgpath.support.arrays import Floats, Ints
+from kgpath.support.arrays import Floats, Ints, Mask
+from kgpath.support.kernels import kernel, reused
 
 KINDS = 3
 """Of rule: relation paths, shared features and shared answers."""
@@ -44,29 +44,67 @@ class Terms(NamedTuple):
 
 
 class Evidence(NamedTuple):
-    """A query's terms, and the firings of the two kinds of named rule. Valid until the next query is searched."""
+    """What one query's search found. It is valid until this thread's next search.
+
+    Attributes:
+        named: The firings of the two kinds of named rule.
+        candidates: The entities that have a term.
+        confidence: Of each one's best rules, by slot, `[candidates, PLACES]`.
+        row: An entity's place among them, `[entities]`. It means nothing for one that is not there.
+    """
 
     terms: Terms
     named: tuple[Firings, Firings]
+    candidates: np.ndarray
+    confidence: np.ndarray
+    row: np.ndarray
+
+    def terms_of(self, entities: Ints) -> Terms:
+        """Those of some entities, in their own memory."""
+        is_wanted, found = reused(_no_entities, len(self.row)), np.empty(len(self.terms.entity) + 1, np.int32)
+        is_wanted[entities] = True
+        found = found[: _select(self.terms.entity, is_wanted, found)]
+        is_wanted[entities] = False
+        return Terms._make(column.take(found, axis=0) for column in self.terms)
+
+
+def _no_entities(entities: int) -> Mask:
+    return np.zeros(entities, bool)
+
+
+class _Leaders(NamedTuple):
+    """Each candidate's most confident rules of each kind, `[candidates, PLACES]`, and where they were offered."""
+
+    candidates: np.ndarray
+    row: np.ndarray
+    confidence: np.ndarray
+    offer: np.ndarray
+
+
+class _Scratch:
+    def __init__(self, entities: int) -> None:
+        best = (np.empty((entities, PLACES), kind) for kind in (np.float32, np.int32))
+        self.leaders = _Leaders(*np.zeros((2, entities), np.int32), *best)
+        self.make_room(1 << 16)
+
+    def make_room(self, size: int) -> None:
+        entity, slot, source = np.empty((3, size), np.int32)
+        self.terms = Terms(entity, slot, np.empty((size, 2), np.float32), source)
 
 
 class EvidenceSearch:
-    """Finds the evidence for queries of one edge type. It holds scratch memory, so each batch makes its own."""
+    """Finds the evidence for queries of one edge type."""
 
     def __init__(self, graph: KnowledgeGraph, edge_type: int, rules: PathRules, settings: LinearSettings) -> None:
         self.graph, self.edge_type, self.rules, self.settings = graph, edge_type, rules, settings
-        self.paths = PathSearch(graph, rules.paths, settings.step_budget)
-        self.popularity = popularity_features(graph, edge_type, settings.kind_floor)
+        self.paths = PathSearch(graph, rules.paths, *settings.step_limits(graph))
+        self.popularity = popularity_features(graph, edge_type, settings.kind_floor, settings.shortlists(graph))
         # A rule that names an entity stands for a walk through a peer, and on along the relation itself.
         barred = graph.steering.through or graph.steering.follow or edge_type >> 1 in graph.steering.avoid
         self._named = (
             None if "named_rules" in settings.without or barred else NamedRules(graph.walkable, edge_type, settings)
         )
         self._confidence = confidence(rules.correct, rules.predicted, settings.unseen)
-        size = graph.num_entities
-        self._row, self._candidates = np.zeros((2, size), np.int64)
-        self._best, self._source = np.empty((size, PLACES), np.float32), np.empty((size, PLACES), np.int64)
-        self._terms = _room_for(0)
 
     def __call__(self, query: Query) -> Evidence:
         reached, rules, unseen = self.paths.follow(query), self.rules, self.settings.unseen
@@ -74,43 +112,31 @@ class EvidenceSearch:
         if query.hidden != NOTHING:
             # The hidden fact was counted among the rules' successes, and must not vouch for itself.
             own = np.bincount(reached.path[reached.entity == query.hidden], minlength=len(path_confidence))
-            path_confidence = confidence((rules.correct - own).clip(0), rules.predicted - own, unseen)
-        none = Firings(*np.empty((5, 0), np.int64))
-        named = (self._named.by_feature(query), self._named.by_answer(query)) if self._named else (none, none)
+            path_confidence = confidence(np.maximum(rules.correct - own, 0), rules.predicted - own, unseen)
+        named = (self._named.by_feature(query), self._named.by_answer(query)) if self._named else (NO_FIRINGS,) * 2
 
-        offers = [(reached.entity, path_confidence[reached.path])]
+        offers = [(reached.entity, path_confidence.take(reached.path))]
         offers += [(firings.entity, confidence(firings.correct, firings.predicted, unseen)) for firings in named]
-        count, best = 0, (self._best, self._source)
+        scratch, count = reused(_Scratch, self.graph.num_entities), 0
         for kind, (entities, confidences) in enumerate(offers):
-            count = _keep_best(entities, confidences, kind, count, self._row, self._candidates, *best)
-        if (needed := len(reached.path) + PLACES * count) > len(self._terms.slot):
-            self._terms = _room_for(2 * needed)
-        size = _write_terms(reached.entity, reached.path, reached.chance, self._candidates[:count], *best, self._terms)
-        return Evidence(Terms._make(column[:size] for column in self._terms), named)
+            count = _keep_best(entities, confidences, kind, count, scratch.leaders)
+        if (needed := len(reached.path) + PLACES * count) > len(scratch.terms.slot):
+            scratch.make_room(2 * needed)
+        size = _write_terms(reached, scratch.leaders, count, scratch.terms)
+        terms = Terms._make(column[:size] for column in scratch.terms)
+        candidates, row, best, _ = scratch.leaders
+        return Evidence(terms, named, candidates[:count], best[:count], row)
 
 
-def _room_for(size: int) -> Terms:
-    entity, slot, source = np.empty((3, size), np.int32)
-    return Terms(entity, slot, np.empty((size, 2), np.float32), source)
-
-
-@njit(cache=True, nogil=True)
-def _keep_best(
-    entities: Ints,
-    confidences: np.ndarray,
-    kind: int,
-    count: int,
-    rows: Ints,
-    candidates: Ints,
-    best: np.ndarray,
-    source: Ints,
-) -> int:
+@kernel
+def _keep_best(entities: np.ndarray, confidences: np.ndarray, kind: int, count: int, leaders: _Leaders) -> int:
     """Insert each offer into its candidate's sorted best, adding candidates after the first `count`."""
+    candidates, rows, best, source = leaders
     for i in range(len(entities)):
-        entity, offer = entities[i], confidences[i]
-        row = rows[entity]
+        entity, offer = np.uint32(entities[i]), confidences[i]
+        row = np.uint32(rows[entity])
         if row >= count or candidates[row] != entity:
-            row = rows[entity] = count
+            rows[entity] = row = np.uint32(count)
             candidates[row] = entity
             count += 1
             for slot in range(PLACES):
@@ -124,27 +150,28 @@ def _keep_best(
     return count
 
 
-@njit(cache=True, nogil=True)
-def _write_terms(
-    reached: Ints,
-    path: Ints,
-    chance: np.ndarray,
-    candidates: Ints,
-    best: np.ndarray,
-    best_source: Ints,
-    terms: Terms,
-) -> int:
+@kernel
+def _write_terms(reached: Reached, leaders: _Leaders, count: int, terms: Terms) -> int:
     """Fill `terms`, and return how many there are."""
-    (entity, slot, values, source), size = terms, len(reached)
+    (entity, slot, values, source), size = terms, len(reached.entity)
     for i in range(size):
-        entity[i], slot[i], source[i] = reached[i], PLACES + path[i], path[i]
-        values[i, 0], values[i, 1] = 1, chance[i]
-    for row in range(len(candidates)):
+        entity[i], slot[i], source[i] = reached.entity[i], PLACES + reached.path[i], reached.path[i]
+        values[i, 0], values[i, 1] = 1, reached.chance[i]
+    for row in range(count):
         for place in range(PLACES):
-            value, offer = best[row, place], best_source[row, place]
+            value, offer = leaders.confidence[row, place], leaders.offer[row, place]
             if value > 0:
-                entity[size], slot[size] = candidates[row], place
-                source[size] = path[offer] if place < TOP else offer
+                entity[size], slot[size] = leaders.candidates[row], place
+                source[size] = reached.path[offer] if place < TOP else offer
                 values[size, 0], values[size, 1] = np.sqrt(np.sqrt(value)), value
                 size += 1
     return size
+
+
+@kernel
+def _select(entities: np.ndarray, is_wanted: np.ndarray, found: np.ndarray) -> int:
+    count = 0
+    for i in range(len(entities)):
+        found[count] = i
+        count += is_wanted[np.uint32(entities[i])]
+    return count

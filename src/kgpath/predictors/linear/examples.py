@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array, hstack
 
 from kgpath.graph.queries import Query
-from kgpath.predictors.linear.evidence import PLACES, TOP, EvidenceSearch, Terms
+from kgpath.predictors.linear.evidence import PLACES, TOP, Evidence, EvidenceSearch
 from kgpath.predictors.losses import Problem, logistic_loss, softmax_loss
 from kgpath.support.arrays import Floats, Ints, Mask
 
@@ -43,31 +43,33 @@ class Examples(NamedTuple):
         return Problem(self.features[rows], logistic_loss(labels[rows], offset=True), len(self.starts))
 
 
-class _Proposal:
+class _Sampler:
     """Draws candidates from three pools: those that rules propose, past answers, and all entities."""
 
     SHARES = (0.7, 0.2, 0.1)
 
     def __init__(self, search: EvidenceSearch, draws: int, rng: np.random.Generator) -> None:
-        self.popularity, self.rng = search.popularity, rng
+        self.graph, self.edge_type, self.rng = search.graph, search.edge_type, rng
         self.draws = [max(1, round(share * draws)) for share in self.SHARES]
-        self.answers = search.graph.pairs(search.edge_type)[:, 1]
-        self.entities = search.graph.connected
+        self.pools = self.answers, self.entities = self.graph.pairs(self.edge_type)[:, 1], self.graph.connected
         self._promise = np.zeros(search.graph.num_entities)
 
-    def draw(self, terms: Terms) -> tuple[Ints, Floats]:
+    def draw(self, evidence: Evidence) -> tuple[Ints, Floats]:
         """Distinct candidates, and the log of 1 over each one's chance of being among them."""
-        first = np.flatnonzero((terms.slot < PLACES) & (terms.slot % TOP == 0))
-        proposed, promise = terms.entity[first], terms.values[first, 1].astype(np.float64) + 1e-3
+        proposed, (paths, features, answers) = evidence.candidates, evidence.confidence[:, ::TOP].T
+        promise = (paths + features + answers).astype(np.float64) + 1e-3
         promise /= max(promise.sum(), 1e-9)
-        drawn = [self.rng.choice(self.answers, self.draws[1]), self.rng.choice(self.entities, self.draws[2])]
+        drawn = [
+            pool[self.rng.integers(len(pool), size=count)]
+            for pool, count in zip(self.pools, self.draws[1:], strict=True)
+        ]
         if len(proposed):
             drawn.append(proposed[promise[:-1].cumsum().searchsorted(self.rng.random(self.draws[0]))])
         entities = np.unique(np.concatenate(drawn))
-        np.add.at(self._promise, proposed, promise)
+        self._promise[proposed] = promise
         chances = (
             self._promise[entities].clip(max=1),
-            self.popularity.count[entities] / len(self.answers),
+            self.graph.times_an_answer(entities, self.edge_type) / len(self.answers),
             np.array(1 / len(self.entities)),
         )
         self._promise[proposed] = 0
@@ -84,13 +86,13 @@ def collect_examples(
 
     `refuted` holds sorted (entity, false answer) pairs, `[N, 2]`, which always join their entity's groups.
     """
-    graph, proposal = search.graph, _Proposal(search, draws, rng)
+    graph, sampler = search.graph, _Sampler(search, draws, rng)
     row_of = np.full(graph.num_entities, -1, np.int32)
     popularity, entries, log_weights, labelled, starts, count = [], [], [], [], [], 0
     for query in queries:
-        terms = search(query).terms
+        evidence = search(query)
         given = refuted[slice(*refuted[:, 0].searchsorted([query.entity, query.entity + 1])), 1]
-        drawn, log_weight = proposal.draw(terms)
+        drawn, log_weight = sampler.draw(evidence)
         taken = np.concatenate([graph.answers_of(query.entity, query.edge_type), given])
         row_of[taken] = 0
         fresh = row_of[drawn] < 0
@@ -99,8 +101,8 @@ def collect_examples(
         popularity.append(search.popularity.features(query, entities))
 
         row_of[entities] = count + np.arange(len(entities))
-        kept = np.flatnonzero(row_of.take(terms.entity) >= 0)
-        entries.append((terms.values[kept], row_of[terms.entity[kept]], terms.slot[kept]))
+        terms = evidence.terms_of(entities)
+        entries.append((terms.values, row_of[terms.entity], terms.slot))
         row_of[entities] = -1
 
         log_weights.append(np.concatenate([np.zeros(1 + len(given)), log_weight[fresh]]))

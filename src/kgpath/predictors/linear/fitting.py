@@ -61,17 +61,17 @@ class Direction:
 
     def choose_rules(self, listed: dict[RelationPath, int], walked: Sequence[RelationPath]) -> PathRules:
         """Keep the listed paths that join many pairs and reach few entities, add an agent's, and count all."""
-        entities, budget = np.unique(self.train[:, 0]), self.settings.step_budget
+        entities, limits = np.unique(self.train[:, 0]), self.settings.step_limits(self.graph)
         paths, walked = ([reverse(path) if self.edge_type & 1 else path for path in some] for some in (listed, walked))
         walked = [path for path in walked if self.graph.steering.allows(path, self.edge_type)]
         # Labelled false pairs are near misses, which it takes more paths to tell from true ones.
         if len(paths) > (limit := self.settings.max_paths * (2 if self.labelled else 1)):
             sample = at_most(entities, _TRIAL_ENTITIES, self.rng)
-            reach = PathRules.counted(self.graph, self.edge_type, paths, sample, budget).predicted / len(sample)
+            reach = PathRules.counted(self.graph, self.edge_type, paths, sample, limits).predicted / len(sample)
             worth = np.array(list(listed.values())) / np.sqrt(1 + reach)
             paths = [paths[i] for i in np.argsort(-worth, kind="stable")[:limit]]
         sample = at_most(entities, self.queries, self.rng)
-        rules = PathRules.counted(self.graph, self.edge_type, list(dict.fromkeys([*paths, *walked])), sample, budget)
+        rules = PathRules.counted(self.graph, self.edge_type, list(dict.fromkeys([*paths, *walked])), sample, limits)
         return rules.take(np.flatnonzero(rules.correct))
 
     def examples(self, rules: PathRules, draws: int) -> Examples:

@@ -3,14 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
+from kgpath.graph.candidates import Proposal, listed_parts
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import NOTHING, Query
-from kgpath.predictors.linear.evidence import PLACES, TOP, EvidenceSearch, Terms
+from kgpath.predictors.linear.evidence import PLACES, TOP, Evidence, EvidenceSearch, Terms
 from kgpath.predictors.linear.popularity import FEATURES
 from kgpath.predictors.linear.rules import PathRules
 from kgpath.support.arrays import Floats, Ints, at_most
+from kgpath.support.kernels import kernel
 from kgpath.support.stored import Arrays
 
 PARTS = ("paths", "rules", "popularity")
@@ -37,12 +38,12 @@ class LinearModel:
         """`[slots, 2]`."""
         return self.weights[len(FEATURES) :].reshape(-1, 2)
 
-    def steered(self, graph: KnowledgeGraph, edge_type: int, budget: int) -> "LinearModel":
+    def steered(self, graph: KnowledgeGraph, edge_type: int, limits: tuple[int, int]) -> "LinearModel":
         """With the paths that the graph's steering allows. One that is new to it counts by its confidence alone."""
         kept = np.flatnonzero([graph.steering.allows(path, edge_type) for path in self.rules.paths])
         new = [path for path in graph.steering.followed(edge_type) if path not in self.rules.paths]
-        entities = at_most(np.unique(graph.pairs(edge_type)[:, 0]), _COUNTED_ENTITIES, np.random.default_rng(0))
-        rules = self.rules.take(kept).joined(PathRules.counted(graph, edge_type, new, entities, budget))
+        entities = at_most(graph.heads_of(edge_type), _COUNTED_ENTITIES, np.random.default_rng(0))
+        rules = self.rules.take(kept).joined(PathRules.counted(graph, edge_type, new, entities, limits))
         by_path = self.slot_weights[PLACES + kept].ravel()
         return LinearModel(
             rules, np.concatenate([self.weights[:COMMON_WEIGHTS], by_path, np.zeros(2 * len(new), "f4")])
@@ -56,15 +57,28 @@ class LinearModel:
         average = popularity[search.graph.connected].mean()
         popularity -= average
         for query, parts in zip(queries, out, strict=True):
-            terms = search(query).terms
-            _add_up(terms.entity, terms.slot, self.earned(terms), parts[0], parts[1])
+            evidence = search(query)
+            parts[0, evidence.candidates], parts[1, evidence.candidates] = self._cited(evidence)
             parts[2] = popularity
             special = np.array([query.entity, query.entity if query.hidden == NOTHING else query.hidden])
             parts[2, special] = features.features(query, special) @ weights - average
 
+    def propose(self, search: EvidenceSearch, query: Query) -> Proposal:
+        features, weights, evidence = search.popularity, self.weights[: len(FEATURES)], search(query)
+        order, average = np.argsort(evidence.candidates), (features.table @ weights).mean()
+        cited = listed_parts(proposed := evidence.candidates[order].astype(np.int64), self._cited(evidence)[:, order])
+
+        def parts_of(entities: Ints) -> Floats:
+            # It is no matrix product, whose rounding would depend on which others are asked about.
+            popularity = sum(map(np.multiply, features.features(query, entities).T, weights))
+            return np.vstack([cited(entities), popularity - average])
+
+        return Proposal(proposed, parts_of)
+
     def earned(self, terms: Terms) -> Floats:
         """What each term adds to its entity's score, `[M]`."""
-        return _earned(terms.slot, terms.values, self.slot_weights)
+        weights = self.slot_weights[terms.slot]
+        return weights[:, 0] * terms.values[:, 0] + weights[:, 1] * terms.values[:, 1]
 
     def to_arrays(self) -> Arrays:
         return {"weights": self.weights, **self.rules.to_arrays()}
@@ -73,19 +87,16 @@ class LinearModel:
     def from_arrays(cls, arrays: Arrays) -> "LinearModel":
         return cls(PathRules.from_arrays(arrays), arrays["weights"])
 
-
-@njit(cache=True, nogil=True)
-def _earned(slot: Ints, values: np.ndarray, weights: np.ndarray) -> Floats:
-    earned = np.empty(len(slot), np.float32)
-    for i in range(len(slot)):
-        earned[i] = weights[slot[i], 0] * values[i, 0] + weights[slot[i], 1] * values[i, 1]
-    return earned
+    def _cited(self, evidence: Evidence) -> Floats:
+        """What paths and rules add to each candidate, `[2, candidates]`."""
+        sums = np.zeros((2, len(evidence.candidates)), np.float32)
+        _add_up(evidence.terms, evidence.row, self.slot_weights, sums)
+        return sums
 
 
-@njit(cache=True, nogil=True)
-def _add_up(entity: Ints, slot: Ints, earned: np.ndarray, paths: np.ndarray, rules: np.ndarray) -> None:
-    for i in range(len(entity)):
-        if TOP <= slot[i] < PLACES:
-            rules[entity[i]] += earned[i]
-        else:
-            paths[entity[i]] += earned[i]
+@kernel
+def _add_up(terms: Terms, rows: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
+    for i in range(len(terms.slot)):
+        slot, row = np.uint32(terms.slot[i]), np.uint32(rows[np.uint32(terms.entity[i])])
+        earned = weights[slot, 0] * terms.values[i, 0] + weights[slot, 1] * terms.values[i, 1]
+        sums[np.uint32(TOP <= slot < PLACES), row] += earned

@@ -2,60 +2,77 @@
 
 import numpy as np
 
+from kgpath.graph.candidates import typical
 from kgpath.graph.derived import per_graph
-from kgpath.graph.kinds import kinds_of
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import NOTHING, Query
-from kgpath.support.arrays import Floats, Ints, spans
+from kgpath.graph.spans import Spans, edges_of, find_span, size_of
+from kgpath.support.arrays import Floats, Ints
+from kgpath.support.kernels import kernel
 
 FEATURES = ("log times an answer", "ever an answer", "log degree", "best kind", "mean kind", "is the query")
+
+
+_SAMPLED_ANSWERS = 2048
 
 
 class PopularityFeatures:
     """Each entity's `FEATURES` as an answer to one edge type.
 
-    A kind of entity is worth the share of the other entities of that kind that are answers.
+    An entity's kinds are the types of its edges, which tell a city from a person in a graph without types. A kind
+    is worth the share of the other entities of that kind that are answers.
 
     Attributes:
-        count: How often each entity is an answer, `[entities]`.
-        reflexive: Whether any entity is its own answer.
-        table: The features, `[entities, 6]`.
+        table: The features of every entity, `[entities, 6]`; or if `sampled`, of some typical ones.
     """
 
-    def __init__(self, graph: KnowledgeGraph, edge_type: int, floor: float) -> None:
-        self._degree, self._floor, size = graph.degree, floor, graph.num_entities
-        asking, answers = graph.pairs(edge_type).T
-        self.count, self.reflexive = np.bincount(answers, minlength=size), bool((asking == answers).any())
-        kinds = kinds_of(graph)
-        self._ptr, self._kinds, self._answer_kind = kinds.indptr, kinds.indices, edge_type ^ 1
-        self._members = np.bincount(self._kinds, minlength=graph.num_edge_types)
-        self._answering = np.bincount(kinds[np.unique(answers)].indices, minlength=graph.num_edge_types)
-        self.table = self._rows(np.arange(size), NOTHING)
+    def __init__(self, graph: KnowledgeGraph, edge_type: int, floor: float, sampled: bool = False) -> None:
+        self._spans, self._floor, self._answer_kind = graph.spans, floor, int(edge_type) ^ 1
+        self._members = np.diff(graph.census.first)
+        answers = graph.heads_of(self._answer_kind, _SAMPLED_ANSWERS if sampled else None)
+        answering = np.bincount(self._kinds(answers), minlength=graph.num_edge_types)
+        self._answering = np.minimum(answering * self._members[self._answer_kind] / max(len(answers), 1), self._members)
+        self._worth = self._scaled(self._answering)
+        self.table = self._rows(typical(graph) if sampled else np.arange(graph.num_entities), NOTHING, self._worth)
 
     def features(self, query: Query, entities: Ints) -> Floats:
         """The rows of `entities`, as they would be if the query's hidden answer had one edge fewer."""
-        rows = self.table[entities] if query.hidden == NOTHING else self._rows(entities, query.hidden)
+        worth, hidden = self._worth, np.array([query.hidden])
+        if query.hidden != NOTHING and self._spans.sizes(self._spans.find(hidden, self._answer_kind)) == 1:
+            worth = self._scaled(self._answering - np.bincount(self._kinds(hidden), minlength=len(self._answering)))
+        rows = self._rows(entities, int(query.hidden), worth)
         rows[entities == query.entity, -1] = 1
         return rows
 
-    def _rows(self, entities: Ints, hidden: int) -> Floats:
-        is_hidden, answering = entities == hidden, self._answering.copy()
-        count, degree = self.count[entities] - is_hidden, self._degree[entities] - is_hidden
-        if hidden != NOTHING and self.count[hidden] == 1:
-            answering[self._kinds[self._ptr[hidden] : self._ptr[hidden + 1]]] -= 1
-        positions, owner = spans(self._ptr[entities], self._ptr[entities + 1])
-        other = self._kinds[positions] != self._answer_kind
-        kind, owner = self._kinds[positions[other]], owner[other]
-        worth = (answering[kind] - (count > 0)[owner]) / (self._members[kind] + 1)
-        fit = np.zeros(len(entities))
-        np.maximum.at(fit, owner, worth)
-        mean = np.bincount(owner, self._scaled(worth), len(fit)) / np.bincount(owner, minlength=len(fit)).clip(1)
-        columns = [np.log1p(count), count > 0, np.log1p(degree) / 2, self._scaled(fit), mean, np.zeros(len(fit))]
-        return np.stack(columns, axis=1).astype(np.float32)
+    def _kinds(self, entities: Ints) -> np.ndarray:
+        return self._spans.edge_type[self._spans.owned(entities)[0]]
 
-    def _scaled(self, worth: np.ndarray) -> np.ndarray:
-        """A share's log, moved to lie between 0 and 1."""
+    def _scaled(self, answering: Floats) -> Floats:
+        """The log of each kind's worth, moved to lie between 0 and 1: for an entity that is no answer, and for one."""
+        worth = np.maximum(answering - [[0], [1]], 0) / (self._members + 1)
         return np.log1p(worth / self._floor) / np.log1p(1 / self._floor)
+
+    def _rows(self, entities: Ints, hidden: int, worth: Floats) -> Floats:
+        rows = np.zeros((len(entities), len(FEATURES)), np.float32)
+        _fill(self._spans, np.ascontiguousarray(entities, np.int64), self._answer_kind, hidden, worth, rows)
+        return rows
 
 
 popularity_features = per_graph(PopularityFeatures)
+
+
+@kernel
+def _fill(spans: Spans, entities: Ints, answer_kind: int, hidden: int, worth: Floats, rows: Floats) -> None:
+    for row in range(len(entities)):
+        entity = entities[row]
+        own, (start, stop) = find_span(spans, entity, answer_kind), edges_of(spans, entity)
+        count = max((0 if own == NOTHING else size_of(spans, own)) - (entity == hidden), 0)
+        best, total, kinds = 0.0, 0.0, 0
+        for span in range(np.int64(spans.first[entity]), np.int64(spans.first[entity + 1])):
+            if span != own:
+                value = worth[min(count, 1), spans.edge_type[span]]
+                best, total, kinds = max(best, value), total + value, kinds + 1
+        if count:
+            rows[row, 0], rows[row, 1] = np.log(np.float32(1 + count)), 1
+        rows[row, 2] = np.log(np.float32(max(1 + stop - start - (entity == hidden), 1))) / 2
+        rows[row, 3], rows[row, 4] = best, total / max(kinds, 1)

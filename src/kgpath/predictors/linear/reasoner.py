@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from kgpath.data.task import Task
+from kgpath.graph.candidates import Proposal
 from kgpath.graph.derived import per_graph
 from kgpath.graph.knowledge_graph import KnowledgeGraph, RelationPath
 from kgpath.graph.queries import Queries, Query
@@ -96,12 +97,18 @@ class LinearReasoner(PerRelation):
         return self.score_parts(graph, queries).sum(0)
 
     def score_parts(self, graph: KnowledgeGraph, queries: Queries) -> Floats:
+        if self.settings.shortlists(graph):
+            return np.stack([self.propose(graph, one).parts_of(np.arange(graph.num_entities)) for one in queries], 1)
         parts = np.zeros((len(PARTS), len(queries), graph.num_entities), np.float32)
         for edge_type in np.unique(queries.edge_type).tolist():
             rows = np.flatnonzero(queries.edge_type == edge_type)
             model, search = self._at_work(graph, edge_type)
             model.score(search, list(queries[rows]), [parts[:, row] for row in rows])
         return parts
+
+    def propose(self, graph: KnowledgeGraph, query: Query) -> Proposal:
+        model, search = self._at_work(graph, query.edge_type)
+        return model.propose(search, query)
 
     def reasons(
         self, graph: KnowledgeGraph, query: Query, answers: Sequence[int], limit: int | None
@@ -124,7 +131,7 @@ class LinearReasoner(PerRelation):
     def _at_work(self, graph: KnowledgeGraph, edge_type: int) -> tuple[LinearModel, EvidenceSearch]:
         model = self.rankers.get(edge_type) or LinearModel(PathRules([], *np.empty((2, 0), np.int64)), self.common)
         if graph.steering.restricts:
-            model = _steered(graph, model, edge_type, self.settings.step_budget)
+            model = _steered(graph, model, edge_type, self.settings.step_limits(graph))
         return model, EvidenceSearch(graph, edge_type, model.rules, self.settings)
 
     def _weigh(self, edge_type: int, rules: PathRules, examples: Examples) -> None:
@@ -139,8 +146,8 @@ class LinearReasoner(PerRelation):
 
 
 @per_graph
-def _steered(graph: KnowledgeGraph, model: LinearModel, edge_type: int, budget: int) -> LinearModel:
-    return model.steered(graph, edge_type, budget)
+def _steered(graph: KnowledgeGraph, model: LinearModel, edge_type: int, limits: tuple[int, int]) -> LinearModel:
+    return model.steered(graph, edge_type, limits)
 
 
 def _collect(

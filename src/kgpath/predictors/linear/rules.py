@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from kgpath.graph.knowledge_graph import KnowledgeGraph, RelationPath, pack_paths, unpack_paths
-from kgpath.graph.path_search import PathSearch
+from kgpath.graph.path_search import PathSearch, Reached
 from kgpath.graph.queries import Query
-from kgpath.support.arrays import Floats, Ints
+from kgpath.support.arrays import Floats, Ints, Mask
+from kgpath.support.kernels import kernel
 from kgpath.support.stored import Arrays
 
 
@@ -32,22 +33,26 @@ class PathRules:
 
     @classmethod
     def counted(
-        cls, graph: KnowledgeGraph, edge_type: int, paths: Sequence[RelationPath], entities: Ints, budget: int
+        cls,
+        graph: KnowledgeGraph,
+        edge_type: int,
+        paths: Sequence[RelationPath],
+        entities: Ints,
+        limits: tuple[int, int],
     ) -> "PathRules":
-        """Count the paths' predictions from `entities`."""
-        search = PathSearch(graph, paths, budget)
+        """Count the paths' predictions from `entities`, under the `limits` of a `PathSearch`."""
+        search = PathSearch(graph, paths, *limits)
         predicted, correct = np.zeros((2, len(paths)), np.int64)
         is_answer = np.zeros(graph.num_entities, bool)
         for entity in entities:
             reached, answers = search.follow(Query(entity, edge_type)), graph.answers_of(entity, edge_type)
             is_answer[answers] = True
-            predicted += np.bincount(reached.path, minlength=len(paths))
-            correct += np.bincount(reached.path[is_answer[reached.entity]], minlength=len(paths))
+            _tally(reached, is_answer, predicted, correct)
             is_answer[answers] = False
         # A path that starts with the relation can, in three more steps, come round to the edge that it began
         # with. Such paths are counted again, with each answer's own edge hidden.
         if circling := [i for i, path in enumerate(paths) if len(path) > 3 and path[0] == edge_type]:
-            search, hits = PathSearch(graph, [paths[i] for i in circling], budget), np.zeros(len(circling), np.int64)
+            search, hits = PathSearch(graph, [paths[i] for i in circling], *limits), np.zeros(len(circling), np.int64)
             answers, owner = graph.answers(entities, edge_type)
             for entity, answer in zip(entities[owner], answers, strict=True):
                 reached = search.follow(Query(entity, edge_type, answer))
@@ -69,3 +74,15 @@ class PathRules:
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "PathRules":
         return cls(unpack_paths(arrays["steps"]), arrays["predicted"], arrays["correct"])
+
+
+@kernel
+def _tally(reached: Reached, is_answer: Mask, predicted: Ints, correct: Ints) -> None:
+    """The entries of a path lie together."""
+    first = hits = 0
+    for i in range(len(reached.path)):
+        hits += is_answer[np.uint32(reached.entity[i])]
+        if i + 1 == len(reached.path) or reached.path[i + 1] != reached.path[i]:
+            predicted[reached.path[i]] += i + 1 - first
+            correct[reached.path[i]] += hits
+            first, hits = i + 1, 0

@@ -1,5 +1,7 @@
 """Everything besides its weights that the linear reasoner's score depends on."""
 
+from kgpath.graph.knowledge_graph import KnowledgeGraph
+from kgpath.graph.path_search import UNLIMITED
 from kgpath.predictors.settings import ReasonerSettings
 
 
@@ -16,6 +18,7 @@ class LinearSettings(ReasonerSettings):
         min_correct: The known facts that a rule that names an entity must predict.
         min_confidence: The confidence that it must have.
         firings: The most candidates that one kind of such rule proposes for a query.
+        hub: In a graph that is shortlisted, the most edges of one entity and type that a walk or a rule fans out to.
     """
 
     unseen: int = 5
@@ -27,3 +30,11 @@ class LinearSettings(ReasonerSettings):
     min_correct: int = 2
     min_confidence: float = 0.002
     firings: int = 1 << 18
+    hub: int = 1000
+
+    def widest(self, graph: KnowledgeGraph) -> int:
+        return self.hub if self.shortlists(graph) else UNLIMITED
+
+    def step_limits(self, graph: KnowledgeGraph) -> tuple[int, int]:
+        """The `budget` and the `widest` of a `PathSearch`."""
+        return self.step_budget, self.widest(graph)

@@ -164,7 +164,7 @@ class Text(Predictor):
 
     def _votes(self, graph: KnowledgeGraph, query: Query, similarity: Floats) -> tuple[Ints, Ints, Floats]:
         """The answers of the entities that read most like the query's, with who has each and that one's vote."""
-        having = _having(graph.walkable, query.edge_type)
+        having = graph.walkable.heads_of(query.edge_type)
         having = having[(having != query.entity) & (similarity[having] > 0)]
         nearest = having[highest(similarity[having], self.settings.neighbours)]
         answers, owner = graph.answers(nearest, query.edge_type)
@@ -177,11 +177,6 @@ class Text(Predictor):
             own = slice(*table.indptr[query.entity : query.entity + 2])
             found.append((table.indices[own], table.data[own] * rarity[query.entity if turned else table.indices[own]]))
         return found
-
-
-@per_graph
-def _having(graph: KnowledgeGraph, edge_type: int) -> Ints:
-    return np.unique(graph.pairs(edge_type)[:, 0])
 
 
 @per_graph

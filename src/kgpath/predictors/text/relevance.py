@@ -21,7 +21,7 @@ def bears_on_facts(graph: KnowledgeGraph, vectors: Floats, rng: np.random.Genera
     edges = np.flatnonzero(has_text[graph.edge_index].all(0) & (graph.head != graph.tail))
     # One edge for an entity and a type, so that a hub counts once.
     edges = rng.permutation(edges)
-    edges = edges[np.unique(graph.slot[edges], return_index=True)[1]]
+    edges = edges[np.unique((graph.head * graph.num_edge_types + graph.edge_type)[edges], return_index=True)[1]]
     asked = at_most(edges, _ASKED, rng)
     for edge_type in np.unique(graph.edge_type[asked]):
         own, rest = (some[graph.edge_type[some] == edge_type] for some in (asked, edges))

@@ -16,7 +16,7 @@ from kgpath.support.arrays import Floats
 from kgpath.support.errors import InputError
 from kgpath.support.messages import progress
 from kgpath.support.stored import Arrays
-from kgpath.support.torch_tools import Checkpoint, choose_device, reseed, seeded, threads, to_arrays, to_tensors
+from kgpath.support.torch_tools import checkpoint_of, choose_device, reseed, seeded, threads, to_arrays, to_tensors
 
 _DROPOUT, _DECAY, _WARM_UP = 0.1, 0.05, 0.1
 
@@ -35,7 +35,7 @@ def train_towers(start: Arrays, vectors: Floats, data: TrainingData, settings: T
 
     weights = nn.ParameterDict({name: one.clone() for name, one in to_tensors(start).items()}).to(device)
     optimizer = torch.optim.AdamW(weights.parameters(), weight_decay=_DECAY)
-    checkpoint = Checkpoint(data.checkpoint, weights, optimizer)
+    checkpoint = checkpoint_of(data.checkpoint, weights, optimizer)
     done, drop, own = checkpoint.restore().get("steps", 0), partial(dropout, p=_DROPOUT), dict(weights)
     with seeded(data.seed, "text"), threads(1), torch.enable_grad(), progress("text", steps, done) as bar:
         for step in range(done, steps):

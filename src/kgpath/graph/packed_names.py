@@ -1,0 +1,82 @@
+"""Millions of names as a few arrays, which can be mapped from a file and asked without being read whole."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kgpath.graph.attributes import Attributes
+from kgpath.graph.names import Names
+from kgpath.support.stored import Arrays, nest_all, unnest_all
+
+_SEARCHED = ("keys", "shown")
+
+
+class PackedTexts(Sequence[str]):
+    """Text `i` is the UTF-8 from `ends[i]` to `ends[i + 1]`. `order` sorts them, if they are to be searched."""
+
+    def __init__(self, utf8: np.ndarray, ends: np.ndarray, order: np.ndarray) -> None:
+        self._utf8, self._ends, self._order = utf8, ends, order
+
+    @staticmethod
+    def pack(texts: Sequence[str], searched: bool) -> Arrays:
+        column = pa.array(texts, pa.large_string())
+        _, ends, utf8 = column.buffers()
+        order = pc.sort_indices(column).to_numpy() if searched else np.empty(0)
+        ends = np.frombuffer(ends, np.int64, len(column) + 1)
+        return {"utf8": np.frombuffer(utf8, np.uint8, ends[-1]), "ends": ends, "order": order.astype(np.uint32)}
+
+    def __len__(self) -> int:
+        return len(self._ends) - 1
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(at := range(len(self))[index], range):
+            return [self[one] for one in at]
+        return self._utf8[self._ends[at] : self._ends[at + 1]].tobytes().decode()
+
+    def __iter__(self) -> Iterator[str]:
+        buffers = pa.py_buffer(self._ends), pa.py_buffer(self._utf8)
+        return iter(pa.LargeStringArray.from_buffers(len(self), *buffers).to_pylist())
+
+    def position(self, text: str) -> int | None:
+        at = bisect_left(self._order, text, key=self.__getitem__)
+        return int(self._order[at]) if at < len(self) and self[self._order[at]] == text else None
+
+
+class _Ids(Mapping[str, int]):
+    def __init__(self, *columns: PackedTexts) -> None:
+        self._columns = columns
+
+    def __getitem__(self, name: str) -> int:
+        for column in self._columns:
+            if isinstance(name, str) and (found := column.position(name)) is not None:
+                return found
+        raise KeyError(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter({name: None for column in self._columns for name in column})
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
+def pack_names(names: Names) -> Arrays:
+    columns = {"keys": names.keys, "labels": names.labels, "types": names.types, "texts": names.attributes.texts}
+    columns |= {"shown": names.shown} if names.labels else {}
+    packed = {name: PackedTexts.pack(own, name in _SEARCHED) for name, own in columns.items() if own is not None}
+    return nest_all(packed | {"marks": {"blank": names.blank}})
+
+
+def unpack_names(kind: str, arrays: Arrays, attributes: Attributes) -> Names:
+    """The `attributes` get their texts from the arrays."""
+    groups = unnest_all(arrays)
+    marks, columns = groups.pop("marks"), {name: PackedTexts(**own) for name, own in groups.items()}
+    attributes = replace(attributes, texts=columns["texts"]) if "texts" in columns else attributes
+    names = Names(kind, columns["keys"], columns.get("labels"), columns.get("types"), attributes=attributes)
+    ids = _Ids(*(columns[name] for name in _SEARCHED if name in columns))
+    vars(names).update(marks, shown=columns.get("shown", names.keys), ids=ids)
+    return names
