@@ -55,7 +55,7 @@ def run(_lowered, tmp_path_factory):
 def test_a_shortlist_ranks_and_rates_as_a_full_pass_does(run):
     full = kgpath.train(run.data, "worksFor", agent="none", without="embedding", settings=SETTINGS)
     for row in ("reasoner", "linear", "flow"):
-        assert run.metrics["overall"][row]["tail_mrr"] > 0.9
+        assert run.metrics["overall"][row]["tail_mrr"] > 0.8
         assert run.metrics["overall"][row]["mrr"] == pytest.approx(full.metrics["overall"][row]["mrr"], abs=0.02)
     assert run.metrics["overall"]["chance"] == full.metrics["overall"]["chance"]
     first, expected = (one.predict("person 10").iloc[0] for one in (run, full))

@@ -13,7 +13,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from kgpath.answering.answers import Answer, Ranker
 from kgpath.answering.pools import Pool
@@ -48,7 +48,7 @@ def doubtful_facts(run: StoredRun, relations: Sequence[int], top: int, pool: Poo
     doubts = doubts_by_stack(facts, pool)
     listed, rows = highest(doubts, top), []
     jobs = [
-        partial(_row, *fact, doubt) for fact, doubt in zip(facts[listed].tolist(), doubts[listed].tolist(), strict=True)
+        partial(_row, fact, doubt) for fact, doubt in zip(facts[listed].tolist(), doubts[listed].tolist(), strict=True)
     ]
     with progress("explaining", len(listed)) as bar:
         for row in pool.results(jobs):
@@ -117,7 +117,8 @@ def _log_mistake(graph: KnowledgeGraph, edge_type: int, tails: Ints) -> Floats:
     return np.log((graph.times_an_answer(tails, edge_type) > 1) / answers / 2 + 1 / len(graph.connected) / 2)
 
 
-def _row(head: int, relation: int, tail: int, doubt: float, run: StoredRun) -> dict[str, Any]:
+def _row(fact: list[int], doubt: float, run: StoredRun) -> dict[str, Any]:
+    head, relation, tail = fact
     ranker = Ranker.of(run, relation)
     ((_, (log_odds, rated, _)),) = ranker.judge(np.array([[head, tail]]))
     graph, entities = ranker.graph, run.data.entities
@@ -130,7 +131,7 @@ def _row(head: int, relation: int, tail: int, doubt: float, run: StoredRun) -> d
     names = {"head": entities[head], "relation": run.data.relations[relation], "tail": entities[tail]}
     rivals = [] if verdict == "supported" else _instead(ranker, rated, tail, log_odds)
     return names | {
-        "probability": float(expit(log_odds)),
+        "probability": float(scipy.special.expit(log_odds)),
         "verdict": verdict,
         "instead": prediction_rows(run, relation, ranker.explain(rivals)),
         "score": float(log_odds),

@@ -11,7 +11,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit
+import scipy
 
 from kgpath.answering.answers import Answer, Ranker
 from kgpath.answering.pools import Pool
@@ -119,7 +119,7 @@ def _named(run: StoredRun, allowed: Mask | None = None) -> Mask:
 
 
 def _least_lacking(floor: float) -> float:
-    return max(expit(floor) / _SLACK, _HOPELESS)
+    return max(scipy.special.expit(floor) / _SLACK, _HOPELESS)
 
 
 def _blocks(run: StoredRun, relation: int, named: Mask) -> Iterator[_Block]:
@@ -133,7 +133,7 @@ def _blocks(run: StoredRun, relation: int, named: Mask) -> Iterator[_Block]:
 
 def _floor(found: np.ndarray, limits: Limits, relation: int | None = None) -> float:
     """The log-odds that a further fact needs."""
-    floors = [logit(limits.min_probability)]
+    floors = [scipy.special.logit(limits.min_probability)]
     for own, limit in ((found, limits.top), (found[found["relation"] == relation], limits.per_relation)):
         if len(own) == limit:
             floors.append(own["log_odds"][-1])

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
-from scipy.special import expit
+import numpy as np
 
 from kgpath.answering import explanation_html
 from kgpath.graph.knowledge_graph import KnowledgeGraph, reverse
@@ -110,7 +110,7 @@ def explain(
             Explanation(
                 *graph.fact_names(query.entity, query.edge_type, answer),
                 score=score,
-                probability=float(expit(score)),
+                probability=float(np.exp(-np.logaddexp(0, -score))),
                 known=bool(answer == query.hidden),
                 parts=dict.fromkeys(_ALWAYS_SHOWN, 0.0) | parts | {"baseline": score - sum(parts.values())},
                 **reasons,  # type: ignore[arg-type]

@@ -8,7 +8,6 @@ import pandas as pd
 
 from kgpath.answering.explanation_text import fact_text, reasons_text
 from kgpath.data.dataset import Dataset
-from kgpath.data.readers.rdf import as_term, needs_pyoxigraph
 from kgpath.graph.names import Names
 from kgpath.support import export
 from kgpath.support.errors import InputError
@@ -33,6 +32,8 @@ def check_path(path: Path, of_facts: bool = True) -> None:
             else f"{path} is a file, and Neo4j's two files need a folder. Choose another name."
         )
     if suffix in _RDF:
+        from kgpath.data.readers.rdf import needs_pyoxigraph
+
         needs_pyoxigraph(f"Writing {path}")
 
 
@@ -97,6 +98,8 @@ def _assertable(table: pd.DataFrame, path: Path) -> pd.DataFrame:
 
 def _rdf(table: pd.DataFrame, data: Dataset, suffix: str) -> bytes:
     from pyoxigraph import RdfFormat, Triple, serialize
+
+    from kgpath.data.readers.rdf import as_term
 
     triples = (
         Triple(as_term(head), as_term(relation, may_be_blank=False), as_term(tail))

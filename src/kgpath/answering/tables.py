@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+import scipy
 
 from kgpath.answering.answers import Ranker
 from kgpath.answering.rows import prediction_rows
@@ -84,7 +84,12 @@ def _scored(stored: StoredRun, relation: int, rows: pd.DataFrame) -> pd.DataFram
     pairs, entities = rows[["head", "tail"]].to_numpy(np.int64), stored.data.entities
     ranker = Ranker.of(stored, relation, "pair")
     scores, known = ranker.score_pairs(pairs)
-    table = {"relation": stored.data.relations[relation], "score": scores, "probability": expit(scores), "known": known}
+    table = {
+        "relation": stored.data.relations[relation],
+        "score": scores,
+        "probability": scipy.special.expit(scores),
+        "known": known,
+    }
     table |= {"line": rows["line"].to_numpy(), "refuted": among(pairs, stored.refuted(relation, SPLITS))}
     for end, ids in zip(("head", "tail"), pairs.T.tolist(), strict=True):
         table |= {end: [entities[one] for one in ids], f"{end}_id": [entities.keys[one] for one in ids]}

@@ -51,8 +51,8 @@ def _on_cluster(
 ) -> Iterator[tuple[int, Run]]:
     """Each run is saved as it arrives."""
     overwrite, seeds = bool(options.pop("overwrite", False)), list(folders)
-    for folder in filter(None, folders.values()):
-        check_destination(folder, overwrite)
+    for destination in filter(None, folders.values()):
+        check_destination(destination, overwrite)
     # A file of settings is read here, since the workers may not have it.
     options["settings"] = chosen_settings(options.pop("config", None), options.get("settings"))
     with training_cluster(address, data) as cluster:

@@ -1,5 +1,7 @@
 """The `kgpath` command: arguments in, tables out. Heavy libraries load only when a command needs them."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -57,6 +59,10 @@ def main(arguments: list[str] | None = None) -> None:
     """Run a command, and exit with 0 if it is done, 2 for bad input and 1 for a fault."""
     from kgpath.support.messages import notices_on_stderr, printable
 
+    if arguments is None:
+        # Sweeping the objects of the libraries, as they are imported and at the end, is a fifth of a short command.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         # Windows gives redirected output a code page that lacks most names.
         if isinstance(stream, io.TextIOWrapper):

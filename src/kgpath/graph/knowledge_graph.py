@@ -236,7 +236,8 @@ class KnowledgeGraph:
 
     @cached_property
     def _facts(self) -> Ints:
-        return self.spans.triples(np.flatnonzero(self.edge_type % 2 == 0)) // [1, 2, 1]
+        facts = np.column_stack([self.head, self.edge_type >> 1, self.tail])
+        return facts[self.edge_type % 2 == 0]
 
     def _find(self, triples: Ints) -> Ints:
         return self.spans.find_edges(self.spans.find(triples[:, 0], triples[:, 1]), triples[:, 2])

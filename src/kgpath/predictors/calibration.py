@@ -11,8 +11,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import block_diag
-from scipy.special import expit, log_expit
+import scipy
 
 from kgpath.data.task import Task
 from kgpath.graph.knowledge_graph import KnowledgeGraph
@@ -119,12 +118,14 @@ class Sample(NamedTuple):
             log_rate, log_exclusion = scores.reshape(2, -1) + self.offset[:, None]
             against = np.stack([-log_rate, log_exclusion + self.features.rivals])
             log_odds = -np.logaddexp(*against)
-            p, log_p = expit(log_odds), log_expit(log_odds)
+            p, log_p = scipy.special.expit(log_odds), scipy.special.log_expit(log_odds)
             value = self.exposure @ p - self.found @ log_p - self.refuted @ (log_p - log_odds)
             slope = (self.exposure * p - self.found) * (1 - p) + self.refuted * p
             return float(value), (slope * np.exp(against + log_odds) * [[1], [-1]]).ravel()
 
-        return Problem(block_diag(self.features.rate, self.features.exclusion), loss, int(self.found.sum()))
+        return Problem(
+            scipy.linalg.block_diag(self.features.rate, self.features.exclusion), loss, int(self.found.sum())
+        )
 
 
 def _rank(graph: KnowledgeGraph, scored: Scored) -> float:

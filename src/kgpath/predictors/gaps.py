@@ -11,6 +11,7 @@ that they are born once, and that those who have retired work nowhere.
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 
 from kgpath.graph.derived import per_graph
 from kgpath.graph.knowledge_graph import KnowledgeGraph
@@ -43,8 +44,6 @@ class Gaps:
 
     @classmethod
     def fit(cls, graph: KnowledgeGraph, edge_type: int, rng: np.random.Generator, sample: int = SAMPLE) -> "Gaps":
-        from scipy.sparse import csr_array
-
         facts, answered, unanswered = graph.pairs(edge_type), graph.heads_of(edge_type), graph.degree > 0
         unanswered[answered] = False
         # A missing fact of an entity that has no other edge could not be asked about.
@@ -64,7 +63,7 @@ class Gaps:
         column += _COUNTS + len(kinds) * (counts[row, 1] > 0)
         values, dense = _of_size(graph.spans.sizes(spans)), counts.nonzero()
         entries = np.append(counts[dense], values), (np.append(dense[0], row), np.append(dense[1], column))
-        features = csr_array(entries, shape=(len(entity), _COUNTS + 2 * len(kinds)))
+        features = scipy.sparse.csr_array(entries, shape=(len(entity), _COUNTS + 2 * len(kinds)))
         precision = np.repeat([0.05, 1.0], [_COUNTS, 2 * len(kinds)])
         problem = Problem(features, logistic_loss(hidden != NOTHING, weight / max(weight[0], 1)), len(entity))
         weights = fit_linear([problem], Prior(np.zeros(len(precision)), precision), steps=150)

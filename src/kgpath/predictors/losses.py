@@ -4,9 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import Bounds, brentq, minimize
-from scipy.sparse import csr_array
-from scipy.special import expit
+import scipy
 
 from kgpath.support.arrays import Floats, Ints, Mask
 
@@ -40,9 +38,11 @@ def logistic_loss(labels: Mask, weight: Floats | float = 1.0, *, offset: bool = 
         if offset:
             # The best constant zeroes its own gradient, so it adds nothing to that of the scores.
             bounds = -scores.max() - 30, -scores.min() + 30
-            scores = scores + brentq(lambda shift: (weight * (expit(scores + shift) - labels)).sum(), *bounds)
+            scores = scores + scipy.optimize.brentq(
+                lambda shift: (weight * (scipy.special.expit(scores + shift) - labels)).sum(), *bounds
+            )
         value = (weight * (np.logaddexp(0, scores) - labels * scores)).sum()
-        return float(value), weight * (expit(scores) - labels)
+        return float(value), weight * (scipy.special.expit(scores) - labels)
 
     return loss
 
@@ -50,7 +50,7 @@ def logistic_loss(labels: Mask, weight: Floats | float = 1.0, *, offset: bool = 
 class Problem(NamedTuple):
     """Rows `[M, weights]`, the loss of their scores, and the number of observations that they come from."""
 
-    features: Floats | csr_array
+    features: "Floats | scipy.sparse.csr_array"
     loss: Loss
     size: int
 
@@ -100,9 +100,11 @@ def fit_linear(
         return float(value + pull @ (weights - prior.mean) / 2), gradient + pull
 
     held = np.zeros(len(prior.mean), bool) if zeros is None else zeros
-    bounds = None if floor is None else Bounds(np.where(held, 0, floor), np.where(held, 0, np.inf))
+    bounds = None if floor is None else scipy.optimize.Bounds(np.where(held, 0, floor), np.where(held, 0, np.inf))
     options = {"maxiter": steps, "ftol": 1e-6}
-    return minimize(objective, prior.mean, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x.astype("f4")
+    return scipy.optimize.minimize(
+        objective, prior.mean, jac=True, method="L-BFGS-B", bounds=bounds, options=options
+    ).x.astype("f4")
 
 
 def pooled_prior(problems: Sequence[Problem], weights: Floats, vague: Prior, worth: float) -> Prior:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import digamma
+import scipy
 
 from kgpath.support.arrays import Floats, Ints
 
@@ -32,7 +32,9 @@ class Ranks:
 
     def reciprocal(self) -> Floats:
         """The mean of 1 / rank over the tied places. A difference of digammas is that harmonic sum."""
-        return (digamma(self.better + self.tied + 2) - digamma(self.better + 1)) / (self.tied + 1)
+        return (scipy.special.digamma(self.better + self.tied + 2) - scipy.special.digamma(self.better + 1)) / (
+            self.tied + 1
+        )
 
     def hits(self, k: int) -> Floats:
         """The share of the tied places that are among the first `k`."""

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
+import scipy
 
 from kgpath.data.task import Task
 from kgpath.graph.knowledge_graph import KnowledgeGraph, RelationPath, pack_paths, unpack_paths
@@ -16,7 +16,9 @@ from kgpath.support.stored import Arrays
 _TRAINING_HEADS = 1000
 
 
-def path_features(graph: KnowledgeGraph, edge_type: int, paths: Sequence[RelationPath], pairs: Ints) -> csr_array:
+def path_features(
+    graph: KnowledgeGraph, edge_type: int, paths: Sequence[RelationPath], pairs: Ints
+) -> "scipy.sparse.csr_array":
     """Whether each path joins each (head, tail) of `pairs` `[N, 2]`, `[N, P]`. A head is searched once."""
     search = PathSearch(graph, paths)
     distinct_pairs, copies = np.unique(pairs, axis=0, return_inverse=True)
@@ -29,7 +31,9 @@ def path_features(graph: KnowledgeGraph, edge_type: int, paths: Sequence[Relatio
         entries.append(np.stack([rows[rows >= 0], reached.path[rows >= 0]]).astype(np.int32))
         row_of[distinct_pairs[own, 1]] = -1
     row, path = np.concatenate(entries, axis=1)
-    return csr_array((np.ones(len(row)), (row, path)), shape=(len(distinct_pairs), len(paths)))[copies.ravel()]
+    return scipy.sparse.csr_array((np.ones(len(row)), (row, path)), shape=(len(distinct_pairs), len(paths)))[
+        copies.ravel()
+    ]
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kgpath.data.assemble import assemble
-from kgpath.data.readers import read_graph, read_queries, with_names
+from kgpath.data.readers import delimited, read_graph, read_queries, with_names
 from kgpath.support.errors import InputError
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)
@@ -62,6 +62,28 @@ def saved(draw, facts):
 def test_any_dialect_gives_the_graph_back(scratch, named, facts, data):
     (scratch / "graph.txt").write_bytes(data.draw(saved(facts)))
     assert named(read_graph(scratch / "graph.txt")) == set(facts)
+
+
+@seeded
+@given(facts=graphs, data=st.data())
+def test_a_file_that_is_split_in_pieces_gives_the_graph_back(scratch, named, facts, data):
+    facts = [(f"a{i}", "r", "b") for i in range(20)] + 4 * facts
+    (scratch / "graph.txt").write_bytes(data.draw(saved(facts)))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(delimited, "PIECE_BYTES", data.draw(st.integers(100, 150)))
+        assert named(read_graph(scratch / "graph.txt")) == set(facts)
+
+
+@pytest.mark.parametrize(
+    ("row", "fault"), [("a,r", "has no tail"), ("a,r,b,c", "has more than 3"), ('"a,r,b', "opens a quote")]
+)
+def test_a_bad_row_in_a_later_piece_is_named_by_its_line_in_the_file(read, monkeypatch, row, fault):
+    monkeypatch.setattr(delimited, "PIECE_BYTES", 50)
+    rows = [f"a{i},r,b" for i in range(60)]
+    text = "\n".join(["head,relation,tail", *rows[:40], "", row, *rows[40:]])
+    with pytest.raises(InputError, match=f"line 43 {fault}"):
+        read(text)
+    assert len(read(text, skip_bad_rows=True)) == 60
 
 
 @settings(seeded, max_examples=25)

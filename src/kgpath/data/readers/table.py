@@ -18,6 +18,7 @@ from kgpath.support.messages import notice
 TOP = 100
 """How many rows are searched for a header."""
 
+_NARROW: Any = np.int32
 _TOO_LONG = "has more than"
 
 
@@ -70,7 +71,7 @@ class Table:
         columns = [
             pc.dictionary_encode(self.cells(i)) for i in range(min(max(self.width, self.widest), self.width + TOP))
         ]
-        lines, extent = (np.asarray(numbers, np.int32) for numbers in (self.lines, self.extent))
+        lines, extent = (np.asarray(numbers, _NARROW) for numbers in (self.lines, self.extent))
         return replace(
             self, cells=lambda index: columns[index] if index < len(columns) else (), lines=lines, extent=extent
         )

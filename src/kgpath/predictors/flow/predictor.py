@@ -71,8 +71,6 @@ class AttentionFlow(Predictor):
     def score_parts(self, graph: KnowledgeGraph, queries: Queries) -> Floats:
         """Together they are the log of an entity's share among the new answers, which compares across queries."""
         parts = np.zeros((len(self.parts), len(queries), graph.num_entities), np.float32)
-        size = max(_QUERIES_FOR_A_THREAD, -(-len(queries) // thread_count()))
-        shares = (slice(start, start + size) for start in range(0, len(queries), size))
 
         def fill(some: slice) -> None:
             for query, own in zip(queries[some], parts[:, some].swapaxes(0, 1), strict=True):
@@ -81,7 +79,11 @@ class AttentionFlow(Predictor):
                 own[1] = self._by_signature(graph, query, candidates.entities)
                 own[1] -= candidates.competition(own[0] + own[1])[0]
 
-        side_by_side(*(partial(fill, some) for some in shares))
+        if len(queries) <= _QUERIES_FOR_A_THREAD:
+            fill(slice(None))
+        else:
+            size = max(_QUERIES_FOR_A_THREAD, -(-len(queries) // thread_count()))
+            side_by_side(*(partial(fill, slice(start, start + size)) for start in range(0, len(queries), size)))
         return parts
 
     def propose(self, graph: KnowledgeGraph, query: Query) -> Proposal:

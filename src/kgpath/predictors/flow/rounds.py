@@ -36,7 +36,7 @@ class Rounds:
     @property
     def epoch(self) -> int:
         """The number of edges that are asked for while each is hidden once."""
-        return round(2 * self._chance @ self.graph.census.edges[::2])
+        return round(2 * (self._chance * self.graph.census.edges[::2]).sum())
 
     def __getitem__(self, number: int) -> Round:
         graph, seed = self.graph, stable_hash(self.seed, "flow round", number)

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array, hstack
+import scipy
 
 from kgpath.graph.queries import Query
 from kgpath.predictors.linear.evidence import PLACES, TOP, Evidence, EvidenceSearch
@@ -21,7 +21,7 @@ class Examples(NamedTuple):
         refuted: Whether the data labels the row false, `[M]`.
     """
 
-    features: csr_array
+    features: "scipy.sparse.csr_array"
     starts: Ints
     log_weight: Floats
     refuted: Mask
@@ -112,9 +112,9 @@ def collect_examples(
 
     values, row, slot = map(np.concatenate, zip(*entries, strict=True))
     columns, width = 2 * slot[:, None] + np.arange(2, dtype=np.int32), 2 * (PLACES + len(search.rules.paths))
-    slots = csr_array((values.ravel(), (row.repeat(2), columns.ravel())), shape=(count, width))
+    slots = scipy.sparse.csr_array((values.ravel(), (row.repeat(2), columns.ravel())), shape=(count, width))
     dense = np.concatenate(popularity) * np.float32("popularity" not in search.settings.without)
     is_refuted = np.zeros(count, bool)
     is_refuted[np.concatenate(labelled)] = True
-    features = hstack([csr_array(dense), slots], format="csr")
+    features = scipy.sparse.hstack([scipy.sparse.csr_array(dense), slots], format="csr")
     return Examples(features, np.array(starts), np.concatenate(log_weights), is_refuted)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.sparse import block_diag, csr_array, hstack, vstack
+import scipy
 
 from kgpath.data.task import Task
 from kgpath.graph.knowledge_graph import RelationPath, reverse
@@ -92,8 +92,10 @@ def fit_weights(problem: Problem, common: Floats, l2: float) -> Floats:
 def fit_common_weights(examples: Sequence[Examples], l2: float) -> Floats:
     """The weights that suit several edge types at once, while each has weights of its own for its paths."""
     sizes = np.cumsum([0, *(one.features.shape[0] for one in examples)])
-    common = vstack([one.features[:, :COMMON_WEIGHTS] for one in examples])
-    features = csr_array(hstack([common, block_diag([one.features[:, COMMON_WEIGHTS:] for one in examples])]))
+    common = scipy.sparse.vstack([one.features[:, :COMMON_WEIGHTS] for one in examples])
+    features = scipy.sparse.csr_array(
+        scipy.sparse.hstack([common, scipy.sparse.block_diag([one.features[:, COMMON_WEIGHTS:] for one in examples])])
+    )
     starts = np.concatenate([one.starts + first for one, first in zip(examples, sizes, strict=False)])
     pooled = Examples(features, starts, np.concatenate([one.log_weight for one in examples]), np.empty(0, bool))
     prior = _prior(np.zeros(COMMON_WEIGHTS), features.shape[1], l2)
