@@ -56,7 +56,9 @@ def generate(path: Path, facts: int) -> None:
 
     names = pa.array([f"e{i}" for i in range(entities)])
     schema = pa.schema(dict.fromkeys(("head", "relation", "tail"), pa.string()))
-    with csv.CSVWriter(path, schema, write_options=csv.WriteOptions(delimiter="\t", quoting_style="none")) as file:
+    with csv.CSVWriter(
+        path, schema, write_options=csv.WriteOptions(delimiter="\t", quoting_style="none", quoting_header="none")
+    ) as file:
         for name, (heads, tails) in rows.items():
             file.write(pa.table([names.take(heads), pa.repeat(name, len(heads)), names.take(tails)], schema=schema))
 

@@ -1,5 +1,6 @@
-# For millions of facts: quick, with fewer facts for each relation's probabilities.
+# For millions of facts: quick, with a narrower search, and with fewer facts to fit and score each relation.
 extends: quick
+scored_facts: 200
 reasoner:
   without: [embedding, text]
   queries: 200

@@ -21,6 +21,7 @@ from kgpath.graph.names import Names
 from kgpath.graph.packed_names import PackedTexts, pack_names, unpack_names
 from kgpath.graph.queries import Queries, Query
 from kgpath.storage import folder
+from kgpath.support.arrays import among
 from kgpath.support.files import cache_dir
 from kgpath.support.ranks import Ranks
 
@@ -166,3 +167,12 @@ def test_the_sample_stands_for_the_entities_that_are_not_listed():
     candidates = Candidates.shortlist(graph, Query(0, 0), proposed, known := np.array([1]))
     expected = logsumexp(np.delete(scores, known))
     assert candidates.competition(scores[candidates.entities])[0] == pytest.approx(expected, abs=0.1)
+
+
+def test_a_sample_of_the_held_out_facts_can_be_scored_in_their_place(run):
+    held_out = HeldOut.of(run.data, run.data.relations.find("worksFor"), "test")
+    facts, sample = held_out.split.facts, held_out.sampled(30).split
+    assert len(sample.facts) == 30
+    assert among(sample.facts, facts).all()
+    assert set(sample.pairs[:, 0]) == set(sample.facts[:, 0])
+    assert held_out.sampled(len(facts)) is held_out

@@ -1,6 +1,8 @@
 """What a probability means, and when not to lean on it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from operator import itemgetter
 
 import pandas as pd
 
@@ -25,8 +27,7 @@ def meaning(run: StoredRun) -> str:
 
 def noted(run: StoredRun, table: pd.DataFrame) -> pd.DataFrame:
     """Warn about the relations of a table of facts, and put what its probabilities mean in `attrs["meaning"]`."""
-    warn(run, (run.data.relations.ids[name] for name in set(table["relation"])))
-    warn_of_lone(run, table)
+    warn_of_facts(run, list(zip(table["head_id"], table["relation"], table["tail_id"], strict=True)))
     table.attrs["meaning"] = meaning(run)
     return table
 
@@ -45,14 +46,15 @@ def warn_of_unused(run: StoredRun, **given: object) -> None:
             notice(f"The run was trained without {kind}, and cannot use any. Train again with {argument(kind)}.")
 
 
-def warn_of_lone(run: StoredRun, table: pd.DataFrame) -> None:
-    """Probabilities are fitted to entities that have facts."""
-    entities, lone = run.data.entities, set[str]()
+def warn_of_facts(run: StoredRun, facts: Sequence[tuple[str, str, str]]) -> None:
+    """Of the relations of (head id, relation, tail id) rows; and of entities without a fact, which no fit saw."""
+    entities, relations, lone = run.data.entities, run.data.relations.ids, set[str]()
+    warn(run, {relations[name] for _, name, _ in facts})
     if entities.attributes.vectors is None:
         return
-    for relation, own in table.groupby("relation"):
-        degree = run.reasoner(run.data.relations.ids[relation])[1].degree
-        ends = (entities.ids[key] for key in {*own["head_id"], *own["tail_id"]})
+    for name, own in groupby(sorted(facts, key=itemgetter(1)), itemgetter(1)):
+        degree = run.reasoner(relations[name])[1].degree
+        ends = (entities.ids[key] for fact in own for key in fact[::2])
         lone |= {entities[end] for end in ends if not degree[end]}
     if lone:
         notice(f"Some entities have no fact, such as {min(lone)!r}. The probabilities of theirs are only a guide.")

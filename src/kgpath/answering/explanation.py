@@ -123,10 +123,13 @@ def _reason(graph: KnowledgeGraph, cited: Citation, backwards: bool) -> Reason:
     steps, walk = cited.edge_types, cited.entities
     if backwards and not cited.rule:
         steps, walk = reverse(steps), walk[::-1]  # a path is shown from head to tail, whichever was asked for
+    shown, relations = graph.entities.shown, graph.relations.shown
+    names = [shown[entity] for entity in walk]
+    edges = zip(steps, pairwise(names), strict=True)
     return Reason(
         cited.rule or graph.path_name(steps),
-        [graph.fact_names(start, step, end) for step, (start, end) in zip(steps, pairwise(walk), strict=True)],
-        [graph.entities[entity] for entity in walk],
+        [(b, relations[step >> 1], a) if step & 1 else (a, relations[step >> 1], b) for step, (a, b) in edges],
+        names,
         cited.weight,
         cited.confidence,
         cited.support,

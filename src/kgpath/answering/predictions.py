@@ -38,6 +38,10 @@ class Predictions(NamedTuple):
             run, Ranker.of(run, relation, asked).answers(entity, self.top, self.allowed, self.include_known)
         )
 
+    def named(self, relation: str | None, head: str | None, tail: str | None) -> list[dict[str, Any]]:
+        ends = (None if name is None else self.run.data.entities.find(name) for name in (head, tail))
+        return self.rows(self.run.relation_or_all(relation), *ends)
+
     def for_table(self, queries: Any, relation: str | None, columns: Any) -> pd.DataFrame:
         asked, faults = tables.read_rows(self.run, queries, "queries", relation, columns)
         # By relation, so that each one's graph is built once.

@@ -158,9 +158,7 @@ class Run:
         predictions = Predictions(stored, top, candidates(stored, type, among), include_known)
         if queries is not None:
             return caveats.noted(stored, predictions.for_table(queries, relation, columns))
-        ends = (None if name is None else stored.data.entities.find(name) for name in (head, tail))
-        rows = predictions.rows(stored.relation_or_all(relation), *ends)
-        return caveats.noted(stored, Table(rows, columns=PREDICTION_COLUMNS))
+        return caveats.noted(stored, Table(predictions.named(relation, head, tail), columns=PREDICTION_COLUMNS))
 
     def complete(
         self,
@@ -361,6 +359,26 @@ def open_run(path: str | Path, *, trust: bool = False) -> Run:
 def stored_run(run: Run) -> StoredRun:
     """What stands behind a run, for kgpath's own use. It is not part of the public API."""
     return run._stored
+
+
+def predicted_rows(
+    run: Run,
+    head: str | None,
+    tail: str | None,
+    *,
+    relation: str | None,
+    top: int,
+    type: str | None,
+    include_known: bool,
+    among: Any,
+    **evidence: Any,
+) -> list[dict[str, Any]]:
+    """The rows of `predict` without a DataFrame, which costs as much as a search. It is not part of the public API."""
+    check_question(head, tail, None, None, include_known)
+    stored = run._on(None, evidence)
+    rows = Predictions(stored, top, candidates(stored, type, among), include_known).named(relation, head, tail)
+    caveats.warn_of_facts(stored, [(row["head_id"], row["relation"], row["tail_id"]) for row in rows])
+    return rows
 
 
 def explained_facts(run: Run, facts: Any, relation: str | None = None) -> pd.DataFrame:

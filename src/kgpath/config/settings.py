@@ -23,6 +23,9 @@ class Config(Settings):
     seed: int = 0
     device: Literal["auto", "cpu", "cuda"] = "auto"
     evaluate_on: Literal["test", "valid"] = Field("test", description="Choose valid while tuning.")
+    scored_facts: int | None = Field(
+        None, ge=1, description="The most held-out facts of a relation that are scored. If unset, all are."
+    )
     embeddings: EmbeddingSettings = EmbeddingSettings()
     walk: WalkSettings = WalkSettings()
     train: TrainSettings = TrainSettings()

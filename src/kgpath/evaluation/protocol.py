@@ -13,7 +13,7 @@ from kgpath.evaluation.metrics import Ranking, accuracy, calibration_error
 from kgpath.graph.candidates import Rankings, Shortlist
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import Queries, group_pairs
-from kgpath.support.arrays import Floats, Ints, among, distinct, places
+from kgpath.support.arrays import Floats, Ints, among, at_most, distinct, places
 from kgpath.support.ranks import Ranks
 
 Scorer = Callable[[KnowledgeGraph, Queries], Mapping[str, Rankings]]
@@ -43,6 +43,15 @@ class HeldOut:
         """On validation facts, the test facts are not even among the known ones."""
         known = data.known(relation) if split == "test" else data.pairs(relation, "train", "valid")
         return cls(2 * relation, data.evidence(relation, split), data.split(relation, split), known)
+
+    def sampled(self, most: int | None) -> "HeldOut":
+        """With up to that many facts, always the same ones, and the labelled pairs of their heads."""
+        split = self.split
+        if most is None or len(split.facts) <= most:
+            return self
+        facts = at_most(split.facts, most, np.random.default_rng(0))
+        kept = np.isin(split.pairs[:, 0], facts[:, 0])
+        return replace(self, split=Split(facts, split.pairs[kept], split.labels[kept], split.given))
 
     @property
     def facts_only(self) -> "HeldOut":

@@ -8,7 +8,8 @@ import numpy as np
 from kgpath.graph.derived import per_graph
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import NOTHING, Query
-from kgpath.support.arrays import Floats, Ints, evenly, places
+from kgpath.support.arrays import Floats, Ints, evenly
+from kgpath.support.kernels import kernel
 
 _SAMPLE = 512
 """Stored runs depend on it, and on `census.BUSIEST`."""
@@ -47,16 +48,12 @@ class Candidates(NamedTuple):
     @classmethod
     def shortlist(cls, graph: KnowledgeGraph, query: Query, proposed: Ints, known: Ints) -> "Candidates":
         """The proposed entities, the edge type's commonest answers, and a sample that stands for all others."""
-        listed, sample = np.concatenate([proposed, _commonest(graph, query)]), typical(graph)
-        # An entity that is both listed and sampled sorts as listed first.
-        keys = np.sort(np.concatenate([2 * listed, 2 * sample + 1]).astype(np.uint32))
-        keys = keys[np.append(True, keys[1:] >> 1 != keys[:-1] >> 1)]
-        entities, is_sampled = (keys >> 1).astype(np.int64), (keys & 1).astype(bool)
-        stands_for = (graph.degree[entities] > 0).astype(np.float32)
-        stands_for[places(entities, known)] = 0
-        if sampled := stands_for[is_sampled].sum():
-            stands_for[is_sampled] *= (len(graph.connected) - len(known) - stands_for[~is_sampled].sum()) / sampled
-        return cls(entities, stands_for)
+        lists = known, proposed, _commonest(graph, query), typical(graph)
+        keys = np.concatenate([4 * own + role for role, own in enumerate(lists)], dtype=np.uint32, casting="unsafe")
+        keys.sort()
+        room = cls(np.empty(len(keys), np.int64), np.empty(len(keys), np.float32))
+        count = _weigh(keys, graph.degree, len(graph.connected) - len(known), room)
+        return cls(room.entities[:count], room.stands_for[:count])
 
     def competition(self, scores: Floats) -> tuple[float, float]:
         """log(sum(exp(score))) and the best score, over all new answers; or 0 and 0. `scores` are `[C]`."""
@@ -121,6 +118,24 @@ def _every(graph: KnowledgeGraph) -> Candidates:
 
 
 def _commonest(graph: KnowledgeGraph, query: Query) -> Ints:
-    answers = graph.census.busiest[query.edge_type ^ 1]
-    is_hidden_only = query.hidden != NOTHING and graph.times_an_answer(np.array([query.hidden]), query.edge_type) <= 1
-    return answers[(answers != NOTHING) & ~((answers == query.hidden) & is_hidden_only)]
+    answers = graph.census.busiest[query.edge_type ^ 1].astype(np.int64)
+    if query.hidden != NOTHING and len(graph.answers_of(query.hidden, query.edge_type ^ 1)) == 1:
+        answers = answers[answers != query.hidden]
+    return answers[answers != NOTHING]
+
+
+@kernel
+def _weigh(keys: np.ndarray, degree: Ints, new_answers: int, out: Candidates) -> int:
+    """A key is 4 times an entity, plus 0 if it is known, 1 or 2 if it is listed, and 3 if it is sampled."""
+    count, listed, sampled, entity, role = 0, 0, 0, -1, 0
+    for key in keys:
+        if key >> 2 != entity:
+            entity, role = np.int64(key >> 2), np.int64(key & 3)
+        if key & 3 and (count == 0 or out.entities[count - 1] != entity):
+            is_new = role > 0 and degree[entity] > 0
+            out.entities[count], out.stands_for[count] = entity, -1 if is_new and role == 3 else int(is_new)
+            count, listed, sampled = count + 1, listed + (is_new and role < 3), sampled + (is_new and role == 3)
+    for row in range(count):
+        if out.stands_for[row] < 0:
+            out.stands_for[row] = (new_answers - listed) / sampled
+    return count

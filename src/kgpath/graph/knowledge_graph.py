@@ -1,5 +1,6 @@
 """A knowledge graph as one sorted edge table."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -176,8 +177,9 @@ class KnowledgeGraph:
         """The tails of one entity's edges of one type, ascending."""
         spans = self.spans
         first, last = spans.first[entity : entity + 2].tolist()
-        start, stop = spans.start[first + spans.edge_type[first:last].searchsorted([edge_type, edge_type + 1])]
-        return spans.tail[start:stop].astype(np.int64)
+        span = bisect_left(types := spans.edge_type.data, edge_type, first, last)
+        stop = span + (span < last and types[span] == edge_type)
+        return spans.tail[spans.start[span] : spans.start[stop]].astype(np.int64)
 
     def times_an_answer(self, entities: Ints, edge_type: int) -> Ints:
         return self.spans.sizes(self.spans.find(entities, edge_type ^ 1))

@@ -11,11 +11,12 @@ from kgpath.graph.queries import NOTHING, Query
 from kgpath.graph.span_index import edges_by_type
 from kgpath.graph.spans import Spans
 from kgpath.support.arrays import Floats, Ints
-from kgpath.support.kernels import inner, kernel, reused
+from kgpath.support.kernels import inlined, inner, kernel, reused
 
 UNLIMITED = 1 << 40
 
 _LEVELS = 7
+_LEAST_MASS = np.float32(1e-37)
 _NO_WALKS = np.empty((0, 0), np.int64)
 
 
@@ -36,21 +37,26 @@ class _Levels(NamedTuple):
 
     Attributes:
         parents: Up to two of the positions that led to each. Two tell whether a step must turn straight back.
-        position: An entity's place in the level that is being filled, if it is there.
+        arriving: By entity, the mass that the step under way has brought. It is all 0 between steps.
+        senders: By entity, the first and the last position that it came from.
     """
 
     nodes: np.ndarray
     mass: np.ndarray
     parents: np.ndarray
     sizes: Ints
-    position: np.ndarray
+    arriving: np.ndarray
+    senders: np.ndarray
 
 
 class _Scratch:
     def __init__(self, depth: int, entities: int) -> None:
-        nodes, parents = np.empty((depth, entities), np.int32), np.empty((depth, entities, 2), np.int32)
-        mass, position = np.empty((depth, entities), np.float32), np.zeros(entities, np.int32)
-        self.levels = _Levels(nodes, mass, parents, np.zeros(depth, np.int64), position)
+        nodes, parents = np.empty((depth, entities + 1), np.uint32), np.empty((depth, entities, 2), np.int32)
+        mass, by_entity = (
+            np.empty((depth, entities), np.float32),
+            (np.zeros(entities, "f4"), np.empty((entities, 2), "i4")),
+        )
+        self.levels = _Levels(nodes, mass, parents, np.zeros(depth, np.int64), *by_entity)
         self.make_room(1 << 18)
 
     def make_room(self, size: int) -> None:
@@ -118,61 +124,82 @@ def _follow(
 
     Each row of `walks` names a path and an end, and gets the entities of one walk after those.
     """
-    (origin, asked, hidden, mirror), (budget, widest), tails = query, limits, spans.tail
-    nodes, mass, parents, sizes, position = levels
-    nodes[0, 0], mass[0, 0], sizes[0] = origin, 1.0, 1
-    count = 0
+    levels.nodes[0, 0], levels.mass[0, 0], levels.sizes[0], count = query[0], 1.0, 1, 0
     for row in range(len(trie)):
         depth, edge_type, path = trie[row, 0], trie[row, 1], trie[row, 2]
-        before, size = sizes[depth - 1], 0
-        stride = (before + budget - 1) // budget
-        # The hidden edges leave the origin, and their inverses leave the hidden answer.
-        forbidden = hidden if depth == 1 and (edge_type == asked or edge_type == mirror) else -1
-        turning = edge_type ^ 1 == asked or edge_type ^ 1 == mirror
-        for i in range(origin % max(stride, 1), before, max(stride, 1)):
-            node = nodes[depth - 1, i]
-            start, stop = edges_by_type(spans, words, node, edge_type)
-            choices = stop - start
-            if choices == 0 or choices > widest:
-                continue
-            if forbidden >= 0 or (turning and node == hidden):
-                for edge in range(start, stop):
-                    choices -= tails[edge] == (forbidden if forbidden >= 0 else origin)
-            if choices == 0 or (depth > 1 and not passable[node]):
-                continue
-            share = mass[depth - 1, i] * stride / choices
-            came_from = forbidden
-            if depth > 1 and parents[depth - 1, i, 1] < 0:
-                came_from = nodes[depth - 2, parents[depth - 1, i, 0]]
-            for edge in range(start, stop):
-                end = tails[edge]
-                if end == origin or end == came_from or end == node:
-                    continue
-                at = position[end]
-                if at < size and nodes[depth, at] == end:
-                    mass[depth, at] += share
-                    parents[depth, at, 1] = i
-                else:
-                    position[end], nodes[depth, size], mass[depth, size] = size, end, share
-                    parents[depth, size, 0], parents[depth, size, 1] = i, -1
-                    size += 1
-        sizes[depth] = size
+        goes_on = len(walks) > 0 or (row + 1 < len(trie) and trie[row + 1, 0] > depth)
+        size = _step(spans, words, passable, query, limits, levels, depth, edge_type, goes_on)
+        nodes, mass, parents = levels.nodes[depth], levels.mass[depth], levels.parents[depth]
+        for i in range(size):
+            mass[i], levels.arriving[nodes[i]] = levels.arriving[nodes[i]], 0
+        for i in range(size * goes_on):
+            first, last = levels.senders[nodes[i], 0], levels.senders[nodes[i], 1]
+            parents[i, 0], parents[i, 1] = first, last if last != first else -1
+        levels.sizes[depth] = size
         if path >= 0:
             if count + size > len(out.entity):
                 return -1
+            entity, of_path, chance = out.entity[count:], out.path[count:], out.chance[count:]
             for i in range(size):
-                out.entity[count], out.path[count] = nodes[depth, i], path
-                out.chance[count] = np.sqrt(mass[depth, i])
-                count += 1
+                entity[i], of_path[i], chance[i] = nodes[i], path, np.sqrt(mass[i])
+            count += size
             for walk in walks:
                 if walk[0] == path:
-                    _trace(levels, depth, position[walk[1]], walk[2:])
+                    _trace(levels, depth, walk[1], walk[2:])
     return count
 
 
+@inlined
+def _step(
+    spans: Spans,
+    words: Ints,
+    passable: np.ndarray,
+    query: tuple[int, int, int, int],
+    limits: tuple[int, int],
+    levels: _Levels,
+    depth: int,
+    edge_type: int,
+    goes_on: bool,
+) -> int:
+    """List the nodes of level `depth`, and return their number. Only a step that `goes_on` notes their senders."""
+    (origin, asked, hidden, mirror), (budget, widest), tails = query, limits, spans.tail
+    sources, parents, reached = levels.nodes[depth - 1], levels.parents[depth - 1], levels.nodes[depth]
+    arriving, senders, before, size = levels.arriving, levels.senders, levels.sizes[depth - 1], np.uint32(0)
+    stride = max((before + budget - 1) // budget, 1)
+    # The hidden edges leave the origin, and their inverses leave the hidden answer.
+    forbidden = hidden if depth == 1 and (edge_type == asked or edge_type == mirror) else -1
+    turning = edge_type ^ 1 == asked or edge_type ^ 1 == mirror
+    for i in range(origin % stride, before, stride):
+        node = sources[np.uint32(i)]
+        start, stop = edges_by_type(spans, words, node, edge_type)
+        choices = stop - start
+        if choices == 0 or choices > widest:
+            continue
+        if forbidden >= 0 or (turning and node == hidden):
+            for edge in range(start, stop):
+                choices -= tails[edge] == (forbidden if forbidden >= 0 else origin)
+        if choices == 0 or (depth > 1 and not passable[node]):
+            continue
+        share = max(np.float32(levels.mass[depth - 1, i] * stride / choices), _LEAST_MASS)
+        came_from = levels.nodes[depth - 2, parents[i, 0]] if depth > 1 and parents[i, 1] < 0 else forbidden
+        for edge in range(np.uint32(start), np.uint32(stop)):
+            end = tails[edge]
+            if end == origin or end == came_from or end == node:
+                continue
+            # No branch asks whether the end is new, since a processor could not foresee that.
+            is_new, reached[size] = arriving[end] == 0, end
+            size = np.uint32(size + is_new)
+            arriving[end] += share
+            if goes_on:
+                senders[end, 0], senders[end, 1] = i if is_new else senders[end, 0], i
+    return np.int64(size)  # type: ignore[return-value]
+
+
 @inner
-def _trace(levels: _Levels, depth: int, position: int, walk: Ints) -> None:
-    walk[depth] = levels.nodes[depth, position]
+def _trace(levels: _Levels, depth: int, end: int, walk: Ints) -> None:
+    walk[depth], position = end, 0
+    while position + 1 < levels.sizes[depth] and levels.nodes[depth, position] != end:
+        position += 1
     for level in range(depth, 0, -1):
         position, other = levels.parents[level, position, 0], levels.parents[level, position, 1]
         if level < depth and levels.nodes[level - 1, position] == walk[level + 1]:

@@ -20,13 +20,13 @@ def index_spans(spans: Spans, edge_types: int) -> Ints:
 @inlined
 def edges_by_type(spans: Spans, words: Ints, node: int, edge_type: int) -> tuple[int, int]:
     """Where a node's edges of one type start and stop."""
-    word, bit = words[node, edge_type >> 5], 1 << (edge_type & 31)
+    word, bit = words[node, np.uint32(edge_type >> 5)], 1 << (edge_type & 31)
     if not word & bit:
         return 0, 0
     span, earlier = word >> 32, word & (bit - 1)
     while earlier:
         span, earlier = span + 1, earlier & (earlier - 1)
-    return np.int64(spans.start[span]), np.int64(spans.start[span + 1])  # type: ignore[return-value]
+    return np.int64(spans.start[np.uint32(span)]), np.int64(spans.start[np.uint32(span + 1)])  # type: ignore[return-value]
 
 
 @kernel

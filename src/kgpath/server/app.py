@@ -1,5 +1,6 @@
 """`kgpath.serve`."""
 
+import gc
 import os
 import socket
 from collections.abc import Sequence
@@ -69,6 +70,7 @@ def serve(
         decisions = Reviews(Path(reviews or f"{run.path.resolve()}.reviews.sqlite"))
         app = application(run, decisions, host=host, token=token, names=listed(allow_host))
         _warm_up(run)
+        gc.freeze()  # or every sweep of a request's rows would go through the libraries and the run as well
         address = f"http://{f'[{host}]' if ':' in host else host}:{listening.getsockname()[1]}"
         notice(f"Serving {run.path} at {address}/ until Ctrl-C. Decisions are kept in {decisions.path}.")
         config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=_GRACE_SECONDS, ws="none")

@@ -6,7 +6,7 @@ from typing import Annotated
 import pandas as pd
 from fastapi import APIRouter, Query, Response
 
-from kgpath.api.run import Run
+from kgpath.api.run import Run, predicted_rows
 from kgpath.server import schemas
 from kgpath.server.work import Workers
 
@@ -17,7 +17,7 @@ def routes(run: Run, workers: Workers) -> APIRouter:
     @router.get("/predict", response_model=list[schemas.Prediction])
     async def predict(asked: Annotated[schemas.Predict, Query()]) -> Response:
         """Rank new answers. With no head and no tail, list the likeliest missing facts."""
-        work = partial(run.predict, **asked.model_dump(exclude={"among"}), among=asked.among or None)
+        work = partial(predicted_rows, run, **asked.model_dump(exclude={"among"}), among=asked.among or None)
         if asked.head is None and asked.tail is None:
             return await workers.listed(("predict", asked.model_dump_json()), work)
         return await workers.answer(work)

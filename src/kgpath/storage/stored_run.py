@@ -58,6 +58,7 @@ class StoredRun:
         self.stacks = stacks = StoredStack(self.folder, self.manifest.members, config.reasoner)
         self._stack = cache(lambda relation, model=self.model: stacks.of(model(relation)))
         self.trained_on = open_data(self.folder, config.reasoner)
+        self._names = self.trained_on.relations.take(self.relations)
         self._work_on(self.trained_on)
 
     @property
@@ -92,7 +93,7 @@ class StoredRun:
 
     def relation(self, name: str | None) -> int:
         """The id of one of the run's relations. The name may be left out if there is only one."""
-        names = self.trained_on.relations.take(self.relations)
+        names = self._names
         listed = quoted(names.shown[:5]) + " and others" * (len(names) > 5)
         if name is None and len(names) > 1:
             raise InputError(

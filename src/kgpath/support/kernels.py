@@ -1,6 +1,7 @@
 """How kgpath's Numba kernels are compiled: once for a machine, and to run without Python's lock."""
 
 import threading
+import weakref
 from collections.abc import Callable, Hashable
 from functools import partial
 from typing import Any, TypeVar
@@ -35,6 +36,17 @@ def reused(make: Callable[..., Scratch], *sizes: Hashable) -> Scratch:
     if make not in kept or kept[make][0] != sizes:
         kept[make] = sizes, make(*sizes)
     return kept[make][1]
+
+
+def recalled(kind: str, search: Callable[[], Scratch], model: object, graph: object, query: Hashable) -> Scratch:
+    """The result of `search`, which is not repeated if it was this thread's last of that kind.
+
+    So answers are explained from the search that scored them, which is still in the scratch memory.
+    """
+    last, key = vars(_kept).setdefault("by_kind", {}), (weakref.ref(model), weakref.ref(graph), query)
+    known, result = last.pop(kind, (None, None))
+    last[kind] = key, (result := result if known == key else search())
+    return result
 
 
 class _Announcer(event.Listener):

@@ -1,6 +1,7 @@
 """The rows of a run's results: the agent, the reasoner and its members, and their controls."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -64,18 +65,18 @@ class Evaluator:
 
     def rows(self, model: RelationModel) -> Rows:
         """The results of one relation. Whatever has no model counts at chance."""
-        held_out = HeldOut.of(self.data, model.relation, self.config.evaluate_on)
-        if not len(held_out.split.pairs):
+        whole = HeldOut.of(self.data, model.relation, self.config.evaluate_on)
+        if not len((held_out := whole.sampled(self.config.scored_facts)).split.pairs):
             return {}
         rows = _results(held_out, score(held_out, self._controls), score(held_out.backwards, self._controls))
         if model.reasoner:
-            rows = self._stack_rows(self.stacks.of(model), held_out) | rows
+            rows = self._stack_rows(self.stacks.of(model), held_out, whole) | rows
         elif self.stacks.members:
             rows = dict.fromkeys(["reasoner", *self._member_rows], rows["chance"]) | rows
-        if self.with_agent and (queries := len(held_out.split.facts)):
+        if self.with_agent and len(held_out.split.facts):
             by_row = self._agents_at_chance(held_out) if model.policy is None else self._agent_metrics(model, held_out)
-            rows |= {row: Result(found, queries) for row, found in by_row.items()}
-        return {row: rows[row] for row in _in_order(rows)}
+            rows |= {row: Result(found) for row, found in by_row.items()}
+        return {row: replace(rows[row], queries=len(whole.split.facts)) for row in _in_order(rows)}
 
     def relation_mrr(self, models: Iterable[RelationModel]) -> dict[str, float]:
         """By row. It is empty unless several relations have probabilities."""
@@ -101,10 +102,12 @@ class Evaluator:
     def _controls(self, graph: KnowledgeGraph, queries: Queries) -> dict[str, Rankings]:
         return self._alone({"popularity": Popularity(Settings())}, graph, queries) | chance(graph, queries)
 
-    def _stack_rows(self, model: Calibrated, held_out: HeldOut) -> Rows:
+    def _stack_rows(self, model: Calibrated, held_out: HeldOut, whole: HeldOut) -> Rows:
         untrained = partial(self._alone, self._untrained)
         held_out = held_out.lone_last if model.probability else held_out
-        rows = _reasoner_rows(model, held_out, self.data, self.config.evaluate_on)
+        rows = _reasoner_rows(
+            model, held_out, partial(reliability_of, model, whole, self.data, self.config.evaluate_on)
+        )
         if self._untrained:
             rows |= _results(held_out, score(held_out, untrained), score(held_out.backwards, untrained))
         return {row: rows[row] for row in ["reasoner", *self._member_rows]}
@@ -154,7 +157,7 @@ def _scorer(stack: Stack) -> Scorer:
     return scores
 
 
-def _reasoner_rows(model: Calibrated, held_out: HeldOut, data: Dataset, split_name: str) -> Rows:
+def _reasoner_rows(model: Calibrated, held_out: HeldOut, by_held_out: Callable[[], Floats]) -> Rows:
     """The stack's row, with the reliability of its probabilities, and each member's."""
     split, stack, classifier = held_out.split, model.stack, model.stack.for_pairs()
 
@@ -166,7 +169,7 @@ def _reasoner_rows(model: Calibrated, held_out: HeldOut, data: Dataset, split_na
             scores = {row: own._replace(ranks=ranked[row].ranks) for row, own in pairs.items()}
         if split.given:
             return scores, reliability(expit(scores["reasoner"].pairs), split.labels)
-        return scores, reliability_of(model, held_out, data, split_name)
+        return scores, by_held_out()
 
     (tails, table), heads = side_by_side(forwards, partial(score, held_out.backwards, _scorer(stack)))
     rows = _results(held_out, tails, heads)
@@ -175,7 +178,7 @@ def _reasoner_rows(model: Calibrated, held_out: HeldOut, data: Dataset, split_na
 
 
 def _results(held_out: HeldOut, tails: dict[str, Scores], heads: dict[str, Scores]) -> Rows:
-    return {row: Result(metrics(held_out, own, heads[row]), len(held_out.split.facts)) for row, own in tails.items()}
+    return {row: Result(metrics(held_out, own, heads[row])) for row, own in tails.items()}
 
 
 def _in_order(rows: Iterable[str]) -> list[str]:

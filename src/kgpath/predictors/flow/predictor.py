@@ -22,6 +22,7 @@ from kgpath.predictors.training_data import TrainingData
 from kgpath.support.arrays import Floats, Ints, stable_hash
 from kgpath.support.cache import cached, on_gpu
 from kgpath.support.files import cache_dir
+from kgpath.support.kernels import recalled
 from kgpath.support.messages import notice
 from kgpath.support.simd import rows
 from kgpath.support.stored import Arrays, read_arrays, write_arrays
@@ -131,12 +132,16 @@ class AttentionFlow(Predictor):
 
     def _search(self, graph: KnowledgeGraph, query: Query) -> tuple[Ints, Floats, Trace]:
         """The entities that the mass reaches, what it adds to each, and its trace."""
-        net = _network(graph, self)
-        trace = Trace.empty(net.spans, net.w, net.budget, reuse=True)
-        reached, added = np.empty(len(trace.arrivals), np.int64), np.empty(len(trace.arrivals), np.float32)
-        count = score_reached(net, trace, _asked(query), reached, added)
-        count *= not graph.steering.follow  # the mass cannot be held to whole paths
-        return reached[:count], added[:count], trace
+
+        def search() -> tuple[Ints, Floats, Trace]:
+            net = _network(graph, self)
+            trace = Trace.empty(net.spans, net.w, net.budget, reuse=True)
+            reached, added = np.empty(len(trace.arrivals), np.int64), np.empty(len(trace.arrivals), np.float32)
+            count = score_reached(net, trace, _asked(query), reached, added)
+            count *= not graph.steering.follow  # the mass cannot be held to whole paths
+            return reached[:count], added[:count], trace
+
+        return recalled("flow", search, self, graph, query)
 
     def _by_signature(self, graph: KnowledgeGraph, query: Query, entities: Ints) -> Floats:
         scores = np.empty(len(entities), np.float32)

@@ -1,5 +1,6 @@
 """Everything in the graph that speaks for the candidate answers of a query, as the terms of a linear model."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from kgpath.predictors.linear.popularity import popularity_features
 from kgpath.predictors.linear.rules import PathRules, confidence
 from kgpath.predictors.linear.settings import LinearSettings
 from kgpath.support.arrays import Floats, Ints, Mask
-from kgpath.support.kernels import kernel, reused
+from kgpath.support.kernels import kernel, recalled, reused
 
 KINDS = 3
 """Of rule: relation paths, shared features and shared answers."""
@@ -107,6 +108,9 @@ class EvidenceSearch:
         self._confidence = confidence(rules.correct, rules.predicted, settings.unseen)
 
     def __call__(self, query: Query) -> Evidence:
+        return recalled("evidence", partial(self._search, query), self.rules, self.graph, query)
+
+    def _search(self, query: Query) -> Evidence:
         reached, rules, unseen = self.paths.follow(query), self.rules, self.settings.unseen
         path_confidence = self._confidence
         if query.hidden != NOTHING:

@@ -18,7 +18,7 @@ def confidence(correct: np.ndarray, predicted: np.ndarray, unseen: int) -> Float
     return (correct / (predicted + unseen)).astype(np.float32)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class PathRules:
     """The rules `r(X, Y) <= path(X, Y)` of one edge type.
 
