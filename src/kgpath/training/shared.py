@@ -1,5 +1,6 @@
 """The stage that all relations share: each member of the stack, and then the pooled weights and probabilities."""
 
+import gc
 from dataclasses import replace
 
 import numpy as np
@@ -38,6 +39,9 @@ def train_shared(config: Config, dataset: Dataset, workspace: Workspace, stored:
         workspace.folder.write_arrays(POOLED_FILE, stack.to_arrays())
         workspace.folder.write_arrays(CALIBRATION_FILE, pooled_calibration(stack, data)._asdict())
         workspace.finish_stage(STAGE_PREFIX + STACK)
+    if dataset.is_large:
+        del data
+        gc.collect()  # its graphs take gigabytes, and the relations are about to build their own
 
 
 def _check(member: Member, arrays: Arrays, config: Config, data: TrainingData) -> None:

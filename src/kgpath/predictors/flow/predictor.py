@@ -20,7 +20,7 @@ from kgpath.predictors.flow.weights import Weights, for_edge_types, initial_weig
 from kgpath.predictors.interface import Citation, Predictor
 from kgpath.predictors.training_data import TrainingData
 from kgpath.support.arrays import Floats, Ints, stable_hash
-from kgpath.support.cache import cached, on_gpu
+from kgpath.support.cache import cached
 from kgpath.support.files import cache_dir
 from kgpath.support.kernels import recalled
 from kgpath.support.messages import notice
@@ -44,17 +44,16 @@ class AttentionFlow(Predictor):
 
     def fit(self, data: TrainingData) -> None:
         """The result is cached, so that runs for single relations of one graph share it."""
+        from kgpath.predictors.flow.training import train_network, trains_on_gpu
 
         def train(path: Path) -> None:
-            from kgpath.predictors.flow.training import train_network
-
             notice(f"Training the flow network on {len(data.facts):,} facts. The result is cached.")
             self.weights, self.seed = train_network(data, self.settings), data.seed
             write_arrays(path, self.to_arrays())
 
         # How widely an answer searches, and how many others join in, has no bearing on training.
         settings = self.settings.model_dump(exclude={"answer_search", "networks"})
-        key = _RECIPE, data.fingerprint, on_gpu(data.device), settings
+        key = _RECIPE, data.fingerprint, trains_on_gpu(data), settings
         cached(
             cache_dir() / "flow" / f"{stable_hash(*key):x}.safetensors",
             lambda path: self.load_arrays(read_arrays(path)[0]),

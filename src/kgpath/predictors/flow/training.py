@@ -49,6 +49,10 @@ def train_network(data: TrainingData, settings: FlowSettings) -> Weights[np.ndar
     return trainer.optimizer.weights()
 
 
+def trains_on_gpu(data: TrainingData) -> bool:
+    return data.graph.num_entities <= _MOST_ENTITIES_ON_GPU and on_gpu(data.device)
+
+
 def _choose_depth(data: TrainingData, rounds: Rounds, queries: int) -> int:
     """Train each briefly, from the shallowest on, until a deeper one is no better."""
     depths, chosen, least = sorted(set(rounds.settings.depths)), 0, np.inf
@@ -140,7 +144,7 @@ class NetworkTrainer:
         return sum(self.gradients(weights, graph, valid.take(rows))[0] for rows in batches) / (valid.answers >= 0).sum()
 
     def _gradients(self) -> Callable[[Weights, KnowledgeGraph, Batch], tuple[float, Weights]]:
-        if self.data.graph.num_entities <= _MOST_ENTITIES_ON_GPU and on_gpu(self.data.device):
+        if trains_on_gpu(self.data):
             from kgpath.predictors.flow.network import TensorGradients
             from kgpath.support.torch_tools import choose_device
 
