@@ -11,16 +11,20 @@ RIGHT, WRONG, STRAY = (2, 4), (6,), (8,)
 GRAPH = graph_of([(0, 0, 2), (0, 1, 1), (1, 2, 2), (0, 3, 3), (0, 4, 2), (0, 4, 3)])
 
 
-def scores(link_paths, fact_paths, labels=(True, False)):
+def scores(link_paths, fact_paths, labels=(True, False), repeated=()):
     split = Split(np.array([[0, 2]]), np.array([[0, 2], [0, 3]]), np.array(labels), given=True)
     task = Task(0, GRAPH, split, split)
-    stored = PathClassifier.fit(task, link_paths, fact_paths, seed=0).to_arrays()
+    stored = PathClassifier.fit(task, link_paths, fact_paths, repeated, seed=0).to_arrays()
     both = PathClassifier.from_arrays(stored).score(task.background, Queries.of(0, 0))
-    return np.concatenate([both["link"], both["fact"]])
+    return np.concatenate([both["link"], both["fact"], both["released_fact"]])
 
 
 def test_the_fact_score_sums_one_over_length_of_its_own_paths():
     assert scores([WRONG], [RIGHT, STRAY])[1].tolist() == [0, 0, 1.5, 1]
+
+
+def test_the_released_fact_score_counts_the_repeated_paths_without_weights():
+    assert scores([WRONG], [WRONG], repeated=[RIGHT, STRAY])[2].tolist() == [0, 0, 2, 1]
 
 
 def test_the_link_score_is_learned_and_ignores_the_fact_paths():

@@ -29,7 +29,9 @@ class Split:
 
 @dataclass(frozen=True)
 class Task:
-    """All that may be learned from for one relation. Its test facts are not here, so nothing can reach them.
+    """All that may be learned from for one relation. Its own test facts are not here, so nothing can reach them.
+
+    The graph may hold other relations' test facts, so a model that serves several relations must not train on it.
 
     Attributes:
         graph: The facts that may be seen, with the relation's training facts among them.

@@ -9,12 +9,14 @@ BINS = 10
 
 
 class Ranking:
-    """Rows ranked by falling score within their groups. Groups with no true row are left out.
+    """Rows ranked by falling score within their groups.
 
     Every quantity is worked out for each place, as its mean over the orders of the tie that covers the place.
+    A group with no true row is left out of the means, or with `every_group` counts as 0.
     """
 
-    def __init__(self, scores: Floats, labels: Mask, groups: Ints) -> None:
+    def __init__(self, scores: Floats, labels: Mask, groups: Ints, *, every_group: bool = False) -> None:
+        self._counted = len(np.unique(groups if every_group else groups[labels]))
         kept = np.isin(groups, groups[labels])
         order = np.flatnonzero(kept)[np.lexsort((-scores[kept], groups[kept]))]
         scores, labels, groups = scores[order], labels[order], groups[order]
@@ -31,18 +33,18 @@ class Ranking:
         self._true = np.bincount(self._group, labels)
 
     def __len__(self) -> int:
-        return len(self._true)
+        return self._counted
 
     def mean_average_precision(self) -> float:
         size, true = self._tie_size, self._true_in_tie
         # If this place holds a true row, the tie's other true rows are spread evenly over its other places.
         found = self._true_above + 1 + self._place_in_tie * (true - 1) / np.maximum(size - 1, 1)
-        return float((np.bincount(self._group, true / size * found / self._rank) / self._true).mean())
+        return float((np.bincount(self._group, true / size * found / self._rank) / self._true).sum() / len(self))
 
     def mean_reciprocal_rank(self, *, shared: bool = False) -> float:
         """Of each group's best true row. DIVINE's code divides it by the number of true rows: that is `shared`."""
         reciprocal = np.bincount(self._group, self._first_true() / self._rank)
-        return float((reciprocal / self._true if shared else reciprocal).mean())
+        return float((reciprocal / self._true if shared else reciprocal).sum() / len(self))
 
     def hits(self, k: int) -> float:
         """The share of groups with a true row among their first `k`."""

@@ -9,11 +9,12 @@ import numpy as np
 
 from kgpath.data.dataset import Dataset
 from kgpath.data.task import Split
-from kgpath.evaluation.metrics import Ranking, accuracy, calibration_error
+from kgpath.evaluation.labelled import labelled_metrics
+from kgpath.evaluation.metrics import accuracy, calibration_error
 from kgpath.graph.candidates import Rankings, Shortlist
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import Queries, group_pairs
-from kgpath.support.arrays import Floats, Ints, among, at_most, distinct, places
+from kgpath.support.arrays import Floats, Ints, Mask, at_most, distinct, places
 from kgpath.support.ranks import Ranks
 
 Scorer = Callable[[KnowledgeGraph, Queries], Mapping[str, Rankings]]
@@ -52,6 +53,13 @@ class HeldOut:
         facts = at_most(split.facts, most, np.random.default_rng(0))
         kept = np.isin(split.pairs[:, 0], facts[:, 0])
         return replace(self, split=Split(facts, split.pairs[kept], split.labels[kept], split.given))
+
+    @property
+    def unlinked(self) -> Mask:
+        """Which labelled pairs have an entity without an edge of another relation, `[N]`."""
+        ends = self.split.pairs.ravel()
+        own = sum(self.graph.times_an_answer(ends, one) for one in (self.edge_type, self.edge_type ^ 1))
+        return (self.graph.degree[ends] == own).reshape(-1, 2).any(1)
 
     @property
     def facts_only(self) -> "HeldOut":
@@ -157,12 +165,17 @@ def score(held_out: HeldOut, scorer: Scorer) -> dict[str, Scores]:
 
 
 def metrics(
-    held_out: HeldOut, tails: Scores, heads: Scores | None = None, fact_scores: Floats | None = None
+    held_out: HeldOut, tails: Scores, heads: Scores | None = None, fact_scores: Mapping[str, Floats] | None = None
 ) -> Metrics:
-    """Every metric that the scores allow. The papers' path classifiers have `fact_scores` of their own."""
+    """Every metric that the scores allow.
+
+    Args:
+        fact_scores: The papers' path classifiers score pairs in ways of their own: "fact" and "released_fact".
+    """
     found = _ranking_metrics("tail", tails.ranks)
     if held_out.split.labels.any():
-        found |= _labelled_metrics(held_out, tails.pairs, tails.pairs if fact_scores is None else fact_scores)
+        by_use = fact_scores or dict.fromkeys(("fact", "released_fact"), tails.pairs)
+        found |= labelled_metrics(held_out.split, held_out.known, held_out.unlinked, link=tails.pairs, **by_use)
     if heads and heads.ranks:
         found |= _ranking_metrics("head", heads.ranks)
         found["mrr"] = (found["tail_mrr"] + found["head_mrr"]) / 2
@@ -187,30 +200,9 @@ def overall(results: Sequence[Result]) -> Result:
     return Result(means, queries, np.sum(tables, axis=0) if tables else None, labelled)
 
 
-def _labelled_metrics(held_out: HeldOut, link: Floats, fact: Floats) -> Metrics:
-    heads, labels = held_out.split.pairs[:, 0], held_out.split.labels
-    clean = labels | ~among(held_out.split.pairs, held_out.known)
-    by_head = Ranking(link, labels, heads)
-    return {
-        **_pair_metrics("link", by_head),
-        **_pair_metrics("fact_by_head", Ranking(fact, labels, heads)),
-        "link_map_clean": Ranking(link[clean], labels[clean], heads[clean]).mean_average_precision(),
-        "link_mrr_shared": by_head.mean_reciprocal_rank(shared=True),
-        "fact_map": Ranking(fact, labels, np.zeros_like(heads)).mean_average_precision(),
-    }
-
-
 def _ranking_metrics(side: str, parts: list[Ranks]) -> Metrics:
     if not parts:
         return {}
     ranks = Ranks.joined(parts)
     hits = {f"{side}_hits@{k}": float(ranks.hits(k).mean()) for k in (1, 3, 10)}
     return {f"{side}_mrr": float(ranks.reciprocal().mean())} | hits
-
-
-def _pair_metrics(prefix: str, ranking: Ranking) -> Metrics:
-    hits = {f"{prefix}_hits@{k}": ranking.hits(k) for k in (1, 3)}
-    return {
-        f"{prefix}_map": ranking.mean_average_precision(),
-        f"{prefix}_mrr": ranking.mean_reciprocal_rank(),
-    } | hits

@@ -25,7 +25,10 @@ from kgpath.support.messages import notice
 from kgpath.support.stored import FORMAT, check_format
 
 _RELATIONS_KEPT = 25
-_BY_RELATION = ("link_map", "link_map_clean", "fact_map", "success_rate", "new_paths")
+_BY_RELATION = (
+    *("link_map", "link_map_clean", "released_link_map", "fact_map", "released_fact_map"),
+    *("success_rate", "new_paths"),
+)
 
 
 class Experiment(NamedTuple):

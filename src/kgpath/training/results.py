@@ -121,7 +121,8 @@ class Evaluator:
 
         def by_paths(classifier: PathClassifier) -> Metrics:
             scores = score(held_out, lambda _, queries: classifier.score(background, queries))
-            return metrics(held_out, scores["link"], fact_scores=scores["fact"].pairs)
+            link = scores.pop("link")
+            return metrics(held_out, link, fact_scores={use: own.pairs for use, own in scores.items()})
 
         def by_beam(walker: "Walker", agent: "Agent") -> Metrics:
             scores = score(held_out, lambda _, queries: {"beam": walker.beam_scores(agent, queries)})

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 
 
 _FACT_DEMONSTRATIONS = 5  # the top N of DIVINE's static sampler
+_RELEASED_DEMONSTRATIONS = 100  # where DIVINE's released code cuts them
 
 
 def relation_stage(relation: int) -> str:
@@ -193,11 +194,16 @@ def _classifiers(
     policy: _Policy, task: Task, found: Counter[RelationPath], shown: Counter[RelationPath], seed: int
 ) -> dict[str, PathClassifier]:
     """The scorer of each row of the results, for an agent that `found` paths and was `shown` demonstrations."""
-    walker, top = policy.walker, Counter(dict(shown.most_common(_FACT_DEMONSTRATIONS)))
+    walker = policy.walker
+
+    def fit(wide: Counter[RelationPath], plain: Counter[RelationPath], shown: Counter[RelationPath]) -> PathClassifier:
+        few, many = (Counter(dict(shown.most_common(n))) for n in (_FACT_DEMONSTRATIONS, _RELEASED_DEMONSTRATIONS))
+        repeated = {path for path, count in (plain + many).items() if count > 1}
+        return PathClassifier.fit(task, wide + shown, plain + few, repeated, seed)
+
     plain = walker.fact_paths(policy.trained, task)
     paths = {
-        "agent": (found + shown, plain + top),
-        "untrained": (walker.paths(policy.untrained, task) + shown, walker.fact_paths(policy.untrained, task) + top),
-    } | ({"agent_only": (found, plain)} if shown else {})
-    fitted = side_by_side(*(partial(PathClassifier.fit, task, link, fact, seed) for link, fact in paths.values()))
-    return dict(zip(paths, fitted, strict=True))
+        "agent": (found, plain, shown),
+        "untrained": (walker.paths(policy.untrained, task), walker.fact_paths(policy.untrained, task), shown),
+    } | ({"agent_only": (found, plain, Counter())} if shown else {})
+    return dict(zip(paths, side_by_side(*(partial(fit, *own) for own in paths.values())), strict=True))

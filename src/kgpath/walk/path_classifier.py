@@ -14,6 +14,7 @@ from kgpath.support.arrays import Floats, Ints, at_most
 from kgpath.support.stored import Arrays
 
 _TRAINING_HEADS = 1000
+_SCORES = ("link", "fact", "released_fact")
 
 
 def path_features(
@@ -41,7 +42,8 @@ class PathClassifier:
     """Paths as binary features of a pair, in the graph without the relation.
 
     Attributes:
-        weights: What each path adds to the link score and to the fact score, `[2, P]`.
+        weights: What each path adds to the link score, the fact score, and that of DeepPath's released evaluator,
+            `[3, P]`. Runs of format 1 lack the third.
     """
 
     paths: Sequence[RelationPath]
@@ -49,26 +51,30 @@ class PathClassifier:
 
     @classmethod
     def fit(
-        cls, task: Task, link_paths: Collection[RelationPath], fact_paths: Collection[RelationPath], seed: int
+        cls,
+        task: Task,
+        link_paths: Collection[RelationPath],
+        fact_paths: Collection[RelationPath],
+        repeated_paths: Collection[RelationPath],
+        seed: int,
     ) -> "PathClassifier":
-        """Weigh `link_paths` by logistic regression on the labelled training pairs, and `fact_paths` by 1 / length."""
+        """Weigh `link_paths` by logistic regression, `fact_paths` by 1 / length, and `repeated_paths` by 1."""
         link_paths = sorted(link_paths)
         link = dict(zip(link_paths, _regression(task, link_paths, seed), strict=True))
-        paths = sorted({*link_paths, *fact_paths})
-        weights = [[link.get(path, 0.0) for path in paths], [(path in fact_paths) / len(path) for path in paths]]
-        return cls(paths, np.array(weights))
+        paths = sorted({*link_paths, *fact_paths, *repeated_paths})
+        weights = [(link.get(path, 0.0), (path in fact_paths) / len(path), path in repeated_paths) for path in paths]
+        return cls(paths, np.array(weights).reshape(-1, len(_SCORES)).T.copy())
 
     def score(self, graph: KnowledgeGraph, queries: Queries) -> dict[str, Floats]:
-        """The "link" and "fact" scores, `[B, entities]` each."""
+        """The "link", "fact" and "released_fact" scores, `[B, entities]` each."""
         search = PathSearch(graph, self.paths)
         # Rounded to single precision, so that equal sums tie whatever their order: 1/2 + 1/3 + 1/6 is 1.
-        link, fact = scores = np.empty((2, len(queries), graph.num_entities), np.float32)
+        scores = np.empty((len(self.weights), len(queries), graph.num_entities), np.float32)
         for row, query in enumerate(queries):
             reached = search.follow(query)
-            scores[:, row] = [
-                np.bincount(reached.entity, own[reached.path], graph.num_entities) for own in self.weights
-            ]
-        return {"link": link, "fact": fact}
+            for own, weights in zip(scores, self.weights, strict=True):
+                own[row] = np.bincount(reached.entity, weights[reached.path], graph.num_entities)
+        return dict(zip(_SCORES, scores, strict=False))
 
     def to_arrays(self) -> Arrays:
         return {"steps": pack_paths(self.paths), "weights": self.weights}
