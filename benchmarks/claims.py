@@ -12,7 +12,13 @@ from scipy import stats
 
 FOLDER = RESULTS / "papers"
 DATA = ("nell-995", "fb15k-237")
-METRICS = {"link_map": "link MAP", "fact_map": "fact MAP", "success_rate": "success rate"}
+METRICS = {
+    "released_link_map": "link MAP",
+    "released_fact_map": "fact MAP",
+    "success_rate": "success rate",
+    "link_map": "link MAP, kgpath's",
+    "fact_map": "fact MAP, kgpath's",
+}
 AGENTS = {"deeppath": "DeepPath", "minerva": "MINERVA", "attnpath": "AttnPath"}
 
 # Each comparison is of two sides, and a side is a method with one row of its metrics.
@@ -37,7 +43,8 @@ INTRODUCTION = """# The papers' claims
 
 Each figure is the mean gain over the relations, with its 95% interval from a paired t-test over them. A relation's gain
 is its mean over the seeds that both sides have. Bold marks an interval that leaves out zero; with this many
-comparisons, expect one or two to do so by luck.
+comparisons, expect one or two to do so by luck. Link MAP and fact MAP are those of DeepPath's released evaluators, from
+the seeds that were measured with them. The columns for kgpath's own evaluator have all the seeds that are counted.
 """
 
 
@@ -77,7 +84,7 @@ def page(rows: list[dict]) -> str:
 
     lines = [INTRODUCTION]
     for claim in CLAIMS:
-        table = [["data", "", "seeds", *METRICS.values()], ["---", "---", *["--:"] * 4]] + [
+        table = [["data", "", "seeds", *METRICS.values()], ["---", "---", *["--:"] * (1 + len(METRICS))]] + [
             [row["data"], row["agent"], str(row["seeds"]), *(figure(row, metric) for metric in METRICS)]
             for row in rows
             if row["claim"] == claim

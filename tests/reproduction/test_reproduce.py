@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 from statistics import fmean, stdev
 
 import numpy as np
@@ -14,13 +15,15 @@ from helpers import TINY, staff
 import kgpath
 from kgpath import InputError
 from kgpath.cli import main
+from kgpath.config.resolution import resolve
+from kgpath.data.dataset import Dataset
 from kgpath.embeddings.cache import cached_embedding
 from kgpath.embeddings.settings import EmbeddingSettings
 from kgpath.evaluation.metrics import Ranking
 from kgpath.reproduction import comparison, examples, experiments
 from kgpath.reproduction.baselines import baseline_metrics
 from kgpath.reproduction.markdown import markdown
-from kgpath.reproduction.methods import BASELINES, METHODS
+from kgpath.reproduction.methods import BASELINES, METHODS, papers_settings_of
 from kgpath.reproduction.pipeline import DATA, TABLES
 
 SMALL = TINY | {"train.updates": 2, "train.teacher_updates": 0, "train.teacher_after_miss": 0, "walk.path_walks": 4}
@@ -37,6 +40,9 @@ def trainings(monkeypatch):
         trained.append(out.name)
         return kgpath.train(*arguments, out=out, **more)
 
+    # Only a benchmark's own labelled pairs are scored by DeepPath's evaluators, so the drawn ones stand in for those.
+    split = Dataset.split
+    monkeypatch.setattr(Dataset, "split", lambda *given, **more: replace(split(*given, **more), given=True))
     monkeypatch.setattr(experiments, "load", lambda name: data)
     monkeypatch.setattr(experiments, "train", train)
     return trained
@@ -50,11 +56,12 @@ def test_a_cell_is_the_mean_of_its_runs_and_tables_share_them(tmp_path, training
     table = reproduce("divine-4", tmp_path, seed=[0, 1])
     runs = [kgpath.open_run(tmp_path / f"runs/nell-995.deeppath-gail.seed{seed}").metrics["overall"] for seed in (0, 1)]
     (cell,) = (row for row in table["rows"] if (row["section"], row["row"]) == ("original GAIL", "fact MAP"))
-    ours = [run["agent"]["fact_map"] for run in runs]
+    ours = [run["agent"]["released_fact_map"] for run in runs]
+    assert cell["own_form"] == pytest.approx(fmean(run["agent"]["fact_map"] for run in runs), abs=2e-4)
     assert (cell["ours"], cell["spread"]) == pytest.approx((fmean(ours), stdev(ours)), abs=2e-4)
     assert (cell["published"], cell["difference"]) == pytest.approx((0.468, cell["ours"] - 0.468))
     for control in ("untrained", "chance"):
-        assert cell[control] == pytest.approx(fmean(run[control]["fact_map"] for run in runs), abs=2e-4)
+        assert cell[control] == pytest.approx(fmean(run[control]["released_fact_map"] for run in runs), abs=2e-4)
     assert json.loads((tmp_path / "divine-4.json").read_text()) == table
     assert f"| fact MAP | 0.468 | {cell['ours']:.3f} ± " in (tmp_path / "divine-4.md").read_text("utf-8")
 
@@ -79,6 +86,37 @@ def test_a_cell_is_the_mean_of_its_runs_and_tables_share_them(tmp_path, training
 
     result.write_text(json.dumps(json.loads(result.read_text()) | {"failed": {"memberOf": "MemoryError"}}))
     assert "count there at chance: memberOf." in markdown(reproduce("divine-4", tmp_path))
+
+
+def test_a_result_without_the_released_metrics_is_not_set_beside_the_published_figure(tmp_path, capsys):
+    reproduce("divine-4", tmp_path)
+    result = tmp_path / "results/nell-995.deeppath-gail.seed0.json"
+    result.write_text(result.read_text().replace("released_", "other_"))
+    cell = reproduce("divine-4", tmp_path)["rows"][-1]
+    assert (cell["ours"], cell["difference"]) == (None, None)
+    assert 0 < cell["own_form"] <= 1
+    assert "not measured with DeepPath's evaluators" in capsys.readouterr().err
+
+
+def test_the_papers_settings_reach_the_runs_and_need_their_own_folder(tmp_path):
+    table = reproduce("divine-4", tmp_path, papers_settings=True)
+    settings = kgpath.open_run(tmp_path / "runs/nell-995.deeppath-divine.seed0").settings
+    assert (settings["walk"]["max_steps"], settings["rewards"]["hidden"], settings["train"]["updates"]) == (50, 1024, 2)
+    assert "--papers-settings" in table["command"]
+    with pytest.raises(InputError, match="made with other settings"):
+        reproduce("divine-4", tmp_path)
+
+
+def test_the_papers_settings_keep_what_makes_each_method_itself():
+    for data in DATA:
+        chosen = {method: resolve(papers_settings_of(method, data)) for method in METHODS}
+        variants = [chosen[method] for method in ("attnpath-plain", "attnpath-msrr", "attnpath")]
+        assert [(one.walk.force, one.train.scale_by_difficulty) for one in variants] == [(0, 0), (0, 1), (1, 1)]
+        assert {(one.train.updates, one.train.invalid_penalty) for one in variants} == {(500, 1)}
+        assert variants[0].train.dropout == (0.15 if "fb" in data else 0.1)
+        assert chosen["deeppath-no-dynamic"].rewards["sampling"] == "static"
+        assert (chosen["minerva-divine"].agent, chosen["minerva-divine"].reward) == ("minerva", "divine")
+        assert chosen["minerva"].train.updates == (3000 if "qa" in data else 100)
 
 
 def test_paths_and_attention_are_those_of_the_run(tmp_path, monkeypatch):

@@ -19,6 +19,9 @@ def reproduce(
     seed: Annotated[list[int] | None, Option(help="Default: 0. Repeat it for a mean and a spread.")] = None,
     out: Annotated[Path, Option(metavar="DIR", help="The folder for tables and runs.")] = Path("reproduction"),
     no_train: Annotated[bool, Option("--no-train", help="Mark what the folder lacks as not run.")] = False,
+    papers_settings: Annotated[
+        bool, Option("--papers-settings", help="Train the agents with their papers' settings. Use another --out.")
+    ] = False,
     workers: opt.Workers = 1,
     cluster: opt.Cluster = None,
     device: opt.Device = None,
@@ -40,6 +43,7 @@ def reproduce(
         settings=opt.checked_settings(assignments, config),
         workers=workers,
         cluster=cluster,
+        papers_settings=papers_settings,
     )
     if as_json:
         print_json(made)

@@ -15,12 +15,16 @@ import yaml
 from kgpath.config.resolution import resolve
 from kgpath.graph.names import Names
 from kgpath.reproduction.experiments import Experiment, ExperimentFolder
-from kgpath.reproduction.methods import METHODS, row_of
+from kgpath.reproduction.methods import row_of
+from kgpath.support.arguments import argument
+from kgpath.support.messages import notice
 
 FILES = {path.stem: path for path in sorted(Path(__file__).with_name("tables").glob("*.yaml"))}
 CONTROLS = ("agent_only", "untrained", "popularity", "chance")
 GRAPH = "graph"
 """The `method` of a figure that belongs to the data, and needs no training."""
+RELEASED = "released_"
+"""Begins the name of a metric in the form of DeepPath's released evaluators. The rest names kgpath's own form."""
 
 
 def cells(table: dict[str, Any]) -> Iterator[dict[str, Any]]:
@@ -39,8 +43,8 @@ def comparison(name: str, experiments: ExperimentFolder, data: Sequence[str], se
     """The table's cells on those data sets. `ours` is the mean over the seeds that have been run, or None."""
     table = yaml.safe_load(FILES[name].read_bytes())
     asked, result, rows = [cell for cell in cells(table) if cell["data"] in data], cache(experiments.result), []
-    for method in {cell["method"] for cell in asked} - {GRAPH}:
-        resolve(METHODS[method] | dict(experiments.settings))
+    for cell in (cell for cell in asked if cell["method"] != GRAPH):
+        resolve(experiments.chosen(Experiment(cell["data"], cell["method"], seeds[0])))
     rates = cache(lambda name: experiments.data(name).graph.selection_and_replacement_rates())
     for cell in asked:
         if cell["method"] == GRAPH:
@@ -52,21 +56,31 @@ def comparison(name: str, experiments: ExperimentFolder, data: Sequence[str], se
             figures = _figures(cell, {seed: one for seed, one in results.items() if one})
         known = figures["ours"] is not None and cell["published"] is not None
         rows.append(cell | figures | {"difference": round(figures["ours"] - cell["published"], 4) if known else None})
+    if any(row["ours"] is None and row.get("own_form") is not None for row in rows):
+        notice(
+            f"Some runs in {experiments.folder} were not measured with DeepPath's evaluators. "
+            f"To measure them, train into another {argument('out')}."
+        )
     return {"title": table["title"], "note": table.get("note"), "rows": rows}
 
 
 def _figures(cell: dict[str, Any], results: dict[int, dict[str, Any]]) -> dict[str, Any]:
-    by_seed = [_rows(result, cell.get("relation")) for result in results.values()]
+    metric, own_row = cell["metric"], row_of(cell["method"])
+    by_seed = {seed: _rows(result, cell.get("relation")) for seed, result in results.items()}
+    by_seed = {seed: rows for seed, rows in by_seed.items() if metric in rows.get(own_row, {})} or by_seed
 
-    def values(row: str) -> list[float]:
-        return [rows[row][cell["metric"]] for rows in by_seed if cell["metric"] in rows.get(row, {})]
+    def values(row: str, metric: str) -> list[float]:
+        return [rows[row][metric] for rows in by_seed.values() if metric in rows.get(row, {})]
 
-    ours = values(row_of(cell["method"]))
-    figures: dict[str, Any] = {"ours": round(fmean(ours), 4) if ours else None, "seeds": list(results)}
+    ours = values(own_row, metric)
+    figures: dict[str, Any] = {"ours": round(fmean(ours), 4) if ours else None, "seeds": list(by_seed)}
     figures["spread"] = round(stdev(ours), 4) if len(ours) > 1 else None
-    if failed := sorted({name for result in results.values() for name in result["failed"]}):
+    if failed := sorted({name for seed in by_seed for name in results[seed]["failed"]}):
         figures["failed"] = failed
-    return figures | {row: round(fmean(values(row)), 4) for row in CONTROLS if values(row)}
+    others = {row: values(row, metric) for row in CONTROLS}
+    if metric.startswith(RELEASED):
+        others["own_form"] = values(own_row, metric.removeprefix(RELEASED))
+    return figures | {key: round(fmean(found), 4) for key, found in others.items() if found}
 
 
 def _rows(result: dict[str, Any], relation: str | None) -> dict[str, dict[str, float]]:

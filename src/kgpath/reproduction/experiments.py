@@ -17,7 +17,7 @@ from kgpath.config.resolution import assignments, resolve, setting
 from kgpath.data.load import load
 from kgpath.embeddings.cache import cached_embedding
 from kgpath.embeddings.settings import ModelName
-from kgpath.reproduction.methods import BASELINES, METHODS
+from kgpath.reproduction.methods import BASELINES, METHODS, papers_settings_of
 from kgpath.storage.folder import write_json
 from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError
@@ -50,6 +50,7 @@ class ExperimentFolder:
     Attributes:
         settings: The user's, which apply on top of every method's.
         train: Whether what is missing may be trained.
+        papers_settings: Whether the agents have their papers' settings in place of kgpath's defaults.
     """
 
     folder: Path
@@ -58,6 +59,7 @@ class ExperimentFolder:
     device: str | None = None
     workers: int = 1
     cluster: str | None = None
+    papers_settings: bool = False
 
     def __post_init__(self) -> None:
         self.data, self._commit = lru_cache(maxsize=1)(load), _commit()
@@ -112,8 +114,10 @@ class ExperimentFolder:
 
     def chosen(self, experiment: Experiment) -> dict[str, Any]:
         """Its settings. The agents of all seeds share one set of embeddings."""
-        shared = {} if experiment.method in BASELINES else {"embeddings.seed": 0}
-        return METHODS[experiment.method] | shared | {"seed": experiment.seed} | dict(self.settings)
+        data, method, seed = experiment
+        shared = {} if method in BASELINES else {"embeddings.seed": 0}
+        own = papers_settings_of(method, data) if self.papers_settings else METHODS[method]
+        return own | shared | {"seed": seed} | dict(self.settings)
 
     def _result_path(self, experiment: Experiment) -> Path:
         return self.folder / "results" / f"{experiment.name}.json"

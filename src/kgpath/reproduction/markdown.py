@@ -15,7 +15,12 @@ _HEADINGS = {
     "untrained": "untrained",
     "popularity": "popularity",
     "chance": "chance",
+    "own_form": "ours, by kgpath's evaluator",
 }
+_EVALUATORS = (
+    "A section with a column for kgpath's evaluator has its other figures from DeepPath's released evaluator, "
+    "as the paper has."
+)
 
 
 def markdown(table: dict[str, Any]) -> str:
@@ -23,6 +28,8 @@ def markdown(table: dict[str, Any]) -> str:
     lines = [f"# {table['title']}", "", f"`{table['command']}`"]
     if table["note"]:
         lines += ["", table["note"]]
+    if any("own_form" in row for row in table["rows"]):
+        lines += ["", _EVALUATORS]
     for section, group in groupby(table["rows"], itemgetter("section")):
         rows = list(group)
         keys = [key for key in _HEADINGS if key == "ours" or any(row.get(key) is not None for row in rows)]

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from kgpath.config.resolution import chosen_settings
 from kgpath.embeddings.settings import ModelName
 
 BASELINES: tuple[ModelName, ...] = ("transe", "transh", "transr", "transd")
@@ -19,6 +20,11 @@ UNFORCED_TRAINING = {
     "train.miss": "none",
 }
 _UNFORCED = {"agent": "attnpath", "walk.force": False, **UNFORCED_TRAINING}
+
+_PAPERS_ON_FB15K = {
+    "attnpath": {"train.dropout": 0.15, "train.action_dropout": 0.15},
+    "minerva": {"train.entropy": 0.02},
+}
 
 _AGENTS: dict[str, dict[str, Any]] = {
     "deeppath": {"agent": "deeppath"},
@@ -40,6 +46,18 @@ METHODS: dict[str, dict[str, Any]] = {
     "reasoner": {"agent": "none"},
     **{name: {} for name in BASELINES},
 }
+
+
+def papers_settings_of(method: str, data: str) -> dict[str, Any]:
+    """The method with the presets of `conf/` in place of kgpath's defaults, and the papers' changes for FB15k-237."""
+    own = {key: value for key, value in METHODS[method].items() if key not in UNFORCED_TRAINING}
+    if method not in _AGENTS:
+        return own
+    agent = own["agent"]
+    preset = {"attnpath": "attnpath-force", "minerva": "minerva-qa" if data.endswith("-qa") else "minerva"}
+    divine = chosen_settings("divine", None) if own.get("reward") == "divine" else {}
+    by_data = _PAPERS_ON_FB15K.get(agent, {}) if data.startswith("fb15k") else {}
+    return divine | chosen_settings(preset.get(agent, agent), by_data) | own
 
 
 def row_of(method: str) -> str:

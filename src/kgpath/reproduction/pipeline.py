@@ -36,6 +36,7 @@ def reproduce(
     settings: Mapping[str, Any] | None = None,
     workers: int = 1,
     cluster: str | None = None,
+    papers_settings: bool = False,
 ) -> dict[str, Any]:
     """Make one of the papers' tables, write it into `out` as JSON and Markdown, and return the JSON.
 
@@ -46,6 +47,7 @@ def reproduce(
         out: Also keeps the runs, so that a repeated call resumes and other tables share them.
         train: Without it, what `out` lacks is marked as not run.
         settings: Apply to every method, as does the YAML file `config`. The other arguments are `train`'s.
+        papers_settings: Train the agents as their papers did, not with kgpath's defaults. Give it an `out` of its own.
     """
     if table not in TABLES:
         raise InputError(f"Unknown table {table!r}. Choose among {', '.join(TABLES)}.")
@@ -65,7 +67,7 @@ def reproduce(
         pass  # so that a wrong address is found before the baselines take their time
 
     experiments, seeds = (
-        ExperimentFolder(Path(out).expanduser(), chosen, train, device, workers, cluster),
+        ExperimentFolder(Path(out).expanduser(), chosen, train, device, workers, cluster, papers_settings),
         sorted({*seeds}),
     )
     made = (
@@ -77,6 +79,7 @@ def reproduce(
         raise InputError(f"The table {table} does not use {', '.join(names)}. Leave out {argument('data')}.")
     words = [word for name in names if set(names) != set(DATA) for word in ("--data", name)]
     words += [word for number in seeds if seeds != [0] for word in ("--seed", str(number))]
+    words += ["--papers-settings"] * papers_settings
     if not train and all(row["ours"] is None for row in made["rows"]) and (experiments.folder / f"{table}.md").exists():
         raise InputError(f"{experiments.folder} has no runs for {table}, so its page is kept. Let it train them.")
     command = shlex.join(["kgpath", "reproduce", table, *words, *assignments(chosen)])

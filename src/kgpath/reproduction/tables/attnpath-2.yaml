@@ -1,6 +1,6 @@
 title: "AttnPath, Table 2: fact prediction MAP"
 blocks:
-  - metric: fact_map
+  - metric: released_fact_map
     columns:
       NELL-995: {data: nell-995}
       FB15k-237: {data: fb15k-237}

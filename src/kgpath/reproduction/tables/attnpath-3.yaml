@@ -3,7 +3,7 @@ note: The overall rows cover all tasks. MSR and MRR are of the whole graph, and 
 blocks:
   - title: NELL-995
     data: nell-995
-    metric: link_map
+    metric: released_link_map
     columns: &columns
       MSR: {method: graph, metric: msr}
       MRR: {method: graph, metric: mrr}
@@ -27,7 +27,7 @@ blocks:
       overall: {published: [null, null, 0.737, 0.789, 0.829, 0.834, 0.830, 0.858]}
   - title: FB15k-237
     data: fb15k-237
-    metric: link_map
+    metric: released_link_map
     columns: *columns
     rows:
       filmDirector: {relation: /film/director/film, published: [0.075, 0.119, 0.386, 0.399, 0.434, 0.409, 0.433, 0.437]}

@@ -3,8 +3,8 @@ note: MINERVA's evaluator drops the rows that label a true fact false, so its co
 blocks:
   - data: nell-995
     columns:
-      DeepPath: {method: deeppath, metric: link_map}
-      Div(DeepPath): {method: deeppath-divine, metric: link_map}
+      DeepPath: {method: deeppath, metric: released_link_map}
+      Div(DeepPath): {method: deeppath-divine, metric: released_link_map}
       MINERVA: {method: minerva, metric: link_map_clean}
       Div(MINERVA): {method: minerva-divine, metric: link_map_clean}
     rows:

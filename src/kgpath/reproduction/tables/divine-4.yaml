@@ -6,5 +6,5 @@ blocks:
       original GAIL: {method: deeppath-gail}
     rows:
       new paths: {metric: new_paths, published: [24, 18]}
-      link MAP: {metric: link_map, published: [0.821, 0.814]}
-      fact MAP: {metric: fact_map, published: [0.494, 0.468]}
+      link MAP: {metric: released_link_map, published: [0.821, 0.814]}
+      fact MAP: {metric: released_fact_map, published: [0.494, 0.468]}

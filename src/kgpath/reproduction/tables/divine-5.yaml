@@ -1,6 +1,6 @@
 title: "DIVINE, Table 5: ablations, by link prediction MAP"
 blocks:
-  - metric: link_map
+  - metric: released_link_map
     columns:
       NELL-995: {data: nell-995}
       FB15k-237: {data: fb15k-237}
