@@ -44,7 +44,7 @@ def reciprocal_ranks(run: kgpath.Run, data: kgpath.Dataset) -> pd.DataFrame:
             scored = stack.score_each(own.graph, Queries.of(entities := np.unique(asking), own.edge_type))
             for entity, one in zip(entities, scored, strict=True):
                 true, known = answers[asking == entity], own.known[own.known[:, 0] == entity, 1]
-                ranks = Ranks.filtered(own.ranked(one.log_odds), true, known).reciprocal()
+                ranks = Ranks.filtered(own.ranked(one.log_odds()), true, known).reciprocal()
                 rows += [(own.edge_type, entity, *row) for row in zip(true, ranks, strict=True)]
     return pd.DataFrame(rows, columns=["edge_type", "entity", "answer", "rr"])
 

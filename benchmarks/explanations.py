@@ -18,15 +18,13 @@ from kgpath.api.run import stored_run
 from kgpath.graph.knowledge_graph import KnowledgeGraph, with_inverses
 from kgpath.graph.queries import Queries, Query
 from kgpath.predictors.interface import Predictor
-from kgpath.support.arrays import Ints, Mask, among, at_most
+from kgpath.support.arrays import Ints, among, at_most
 
 QUERIES = 150
 
 
 def without(graph: KnowledgeGraph, edges: Ints, hidden: Ints) -> KnowledgeGraph:
-    kept: Mask = ~among(edges, np.concatenate([hidden, hidden[:, ::-1] ^ [0, 1, 0]]))
-    index = np.ascontiguousarray(graph.edge_index[:, kept])
-    return KnowledgeGraph(graph.entities, graph.relations, index, graph.edge_type[kept])
+    return graph.keeping(~among(edges, np.concatenate([hidden, hidden[:, ::-1] ^ [0, 1, 0]])))
 
 
 def drops(

@@ -16,6 +16,7 @@ from kgpath.embeddings.loss import N3, SampledSoftmax
 from kgpath.embeddings.models import build_model
 from kgpath.embeddings.scoring import entity_vectors, paired, shared, tail_scorer
 from kgpath.embeddings.settings import MODEL_NAMES, EmbeddingSettings
+from kgpath.embeddings.training import train_embedding, validation_mrr
 from kgpath.graph.queries import Queries
 from kgpath.predictors.embedding import ComplEx, TransE
 from kgpath.support.torch_tools import Checkpoint, to_arrays
@@ -99,6 +100,14 @@ def test_numpy_transe_scores_and_projection_equal_pykeens():
     projected = project_entity(*entity_vectors(transd, None), transd.relation_representations[1](torch.tensor([2])))
     table = Embedding("transd", SMALL, to_arrays(transd.state_dict()), 0).entity_table(32, relation=1)
     np.testing.assert_allclose(table, np.pad(projected, ((0, 2), (0, 0))), atol=1e-5)
+
+
+def test_transd_starts_from_transe_and_so_needs_few_steps(tmp_path):
+    data, settings = kgpath.load("umls"), EmbeddingSettings(dim=16, epochs=10, min_steps=10, seed=0)
+    warm, few = cached_embedding("transd", data, settings, "cpu"), settings.model_copy(update={"epochs": 1})
+    cold = train_embedding("transd", data.train, len(data.relations), few, "cpu", tmp_path / "none")
+    assert cache_path("transe", data, settings).exists()
+    assert validation_mrr(warm, data) > validation_mrr(cold, data) + 0.1
 
 
 def test_every_model_learns():

@@ -6,11 +6,12 @@ from pathlib import Path
 from kgpath.data.dataset import Dataset
 from kgpath.embeddings.embedding import Embedding
 from kgpath.embeddings.settings import EmbeddingSettings, ModelName
+from kgpath.embeddings.warm_start import WARM_STARTS
 from kgpath.support.cache import cached, on_gpu
 from kgpath.support.files import cache_dir
 from kgpath.support.messages import notice
 
-_RECIPES = {"transh": 2}
+_RECIPES = {"transh": 2, "transd": 2, "conve": 2}
 """The others' is 1. Raise one when its training changes, so that models cached before are not taken for its results."""
 
 _USED_ONLY_BY = {"conve_channels": "conve", "complex_lr": "complex", "n3": "complex"}
@@ -31,9 +32,10 @@ def cached_embedding(name: ModelName, data: Dataset, settings: EmbeddingSettings
     def train(path: Path) -> None:
         from kgpath.embeddings.training import train_embedding
 
+        transe = cached_embedding("transe", data, settings, device) if name in WARM_STARTS else None
         notice(f"Pretraining {name} on {len(data.train):,} facts. The result is cached.")
         checkpoint = path.with_suffix(".checkpoint")
-        train_embedding(name, data.train, len(data.relations), settings, device, checkpoint).save(path)
+        train_embedding(name, data.train, len(data.relations), settings, device, checkpoint, transe).save(path)
         checkpoint.unlink(missing_ok=True)
 
     return cached(cache_path(name, data, settings, device), Embedding.open, train)

@@ -13,6 +13,8 @@ from kgpath.support.stored import Arrays, read_arrays, write_arrays
 if TYPE_CHECKING:
     from pykeen.models import ERModel
 
+ENTITIES, RELATIONS = "entity_representations.0._embeddings.weight", "relation_representations.0._embeddings.weight"
+
 
 @dataclass(frozen=True, eq=False)
 class Embedding:
@@ -36,12 +38,12 @@ class Embedding:
     @property
     def entities(self) -> Floats:
         """`[trained entities, dim]`."""
-        return self.weights["entity_representations.0._embeddings.weight"]
+        return self.weights[ENTITIES]
 
     @property
     def edge_types(self) -> Floats:
         """`[2 * relations, dim]`."""
-        return self.weights["relation_representations.0._embeddings.weight"]
+        return self.weights[RELATIONS]
 
     def entity_table(self, entities: int, relation: int) -> Floats:
         """Every entity's vector as `relation` sees it, zero for the untrained, `[entities, dim]`.

@@ -15,12 +15,13 @@ from kgpath.embeddings.loop import ROUNDS, SharedNegativesLoop
 from kgpath.embeddings.models import build_model
 from kgpath.embeddings.scoring import entity_vectors, shared, tail_scorer
 from kgpath.embeddings.settings import EmbeddingSettings, ModelName
+from kgpath.embeddings.warm_start import WARM_STARTS
 from kgpath.graph.knowledge_graph import KnowledgeGraph, with_inverses
 from kgpath.support.arrays import Ints, at_most
 from kgpath.support.errors import InputError
 from kgpath.support.messages import progress
 from kgpath.support.ranks import Ranks
-from kgpath.support.torch_tools import checkpoint_of, choose_device, old_objects_frozen, seeded, to_arrays
+from kgpath.support.torch_tools import checkpoint_of, choose_device, old_objects_frozen, seeded, to_arrays, to_tensors
 
 _VALIDATION_QUERIES = 2000
 _SCORES_AT_ONCE = 10_000_000
@@ -42,13 +43,21 @@ def train_embedding(
     settings: EmbeddingSettings,
     device: str,
     checkpoint_path: Path,
+    transe: Embedding | None = None,
 ) -> Embedding:
-    """Train on `facts` `[N, 3]` and their inverses, going on from the checkpoint if there is one."""
+    """Train on `facts` `[N, 3]` and their inverses, going on from the checkpoint if there is one.
+
+    A model among `WARM_STARTS` may be given the `transe` of the same facts to start from.
+    """
     started = time.monotonic()
     edges = torch.from_numpy(with_inverses(facts)).to(choose_device(device))
     with seeded("embeddings", settings.seed), torch.enable_grad(), old_objects_frozen():
         model = build_model(name, int(edges[:, 0].max()) + 1, relations, settings).to(edges.device)
-        loop = SharedNegativesLoop(model, edges, settings.steps(len(edges)), settings)
+        schedule = settings.steps(len(edges)), settings
+        if transe is not None:
+            model.load_state_dict(to_tensors(WARM_STARTS[name].weights(transe)), strict=False)
+            schedule = WARM_STARTS[name].schedule(settings, len(edges))
+        loop = SharedNegativesLoop(model, edges, *schedule)
         checkpoint = checkpoint_of(checkpoint_path, model, loop.optimizer)
         done = checkpoint.restore().get("rounds", 0)
         with progress(name, ROUNDS * loop.steps_per_round, done * loop.steps_per_round) as bar:
