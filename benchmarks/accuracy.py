@@ -25,11 +25,7 @@ BOTH_SPLITS = "fb237-v1-ind-valid-and-test"
 # An experiment is one command, or a training and then the command that is reported.
 EXPERIMENTS = {
     **{f"pretrain-{data}": [f"pretrain --data {data}"] for data in ("nell-995", "nell-995-qa")},
-    **{
-        f"worksfor-{agent}{suffix}": [f"{WORKS_FOR} --agent {agent} --reward {reward}"]
-        for agent in ("attnpath", "deeppath", "minerva")
-        for reward, suffix in (("default", ""), ("divine", "-divine"))
-    },
+    **{f"worksfor-{agent}": [f"{WORKS_FOR} --agent {agent}"] for agent in ("attnpath", "deeppath", "minerva")},
     **{
         f"preset-{name}": [f"{WORKS_FOR} --config {name} {AGENT_ALONE}"]
         for name in ("attnpath-force", "deeppath", "minerva")
@@ -45,6 +41,8 @@ EXPERIMENTS = {
     **{f"ablation-no-{name}": [f"train --data nell-995 --without {name}"] for name in SOURCES},
     "cold-wn18rr-text": ["train --data wn18rr-text"],
     "cold-quick": ["train --data nell-995-qa --config quick"],
+    "fast-nell-995-qa": ["train --data nell-995-qa --config fast"],
+    "fast-fb15k-237-qa": ["train --data fb15k-237-qa --config fast"],
     "cold-minerva": [f"{WORKS_FOR} --agent minerva {AGENT_ALONE}"],
 }
 

@@ -22,13 +22,13 @@ from kgpath.graph.edge_table import EdgeTable
 from kgpath.graph.knowledge_graph import KnowledgeGraph, with_inverses
 from kgpath.graph.paths import NO_STEP, Paths
 from kgpath.graph.queries import Queries, Query
-from kgpath.predictors.flow.gradients import as_arrays
 from kgpath.predictors.flow.loss import LEAST_MASS
 from kgpath.predictors.flow.network import TensorSpans, flow
 from kgpath.predictors.flow.predictor import AttentionFlow
 from kgpath.predictors.flow.rounds import Rounds
 from kgpath.predictors.flow.settings import FlowSettings
 from kgpath.predictors.flow.training import NetworkTrainer
+from kgpath.predictors.flow.weights import Weights
 from kgpath.support.ranks import Ranks
 from kgpath.walk.environment import Environment
 from kgpath.walk.settings import TrainSettings
@@ -55,7 +55,7 @@ class FlowTeacher(Teacher):
         for position in torch.randperm(len(queries))[: settings.teacher_pairs].sort().values.tolist():
             head, edge_type, tail = queries[position].tolist()
             followed, _ = network.follow(graph, Query(head, edge_type))
-            for walk in followed.heaviest_walks(tail, settings.teacher_paths):
+            for walk in followed.heaviest_walks([tail], settings.teacher_paths)[0]:
                 rest = depth - len(walk.edge_types)
                 rows.append((position, [*walk.entities, *[tail] * rest], [*walk.edge_types, *[NO_STEP] * rest]))
         self.owner, *walks = map(torch.tensor, zip(*rows, strict=True))
@@ -84,22 +84,22 @@ def teacher() -> dict:
 
 def imitate(trainer: NetworkTrainer) -> None:
     """Send mass through every entity of each answer's shortest path."""
-    table, budget = EdgeTable.of(trainer.data.graph, "cpu"), trainer.gradients.budget
-    optimizer = torch.optim.Adam(trainer.parameters(), trainer.settings.lr)
+    table, budget = EdgeTable.of(trainer.data.graph, "cpu"), trainer.budget
     graph, batches = trainer.rounds[-1]
     for batch in batches[:WARM_UP_STEPS]:
         entity, asked, answer = map(torch.from_numpy, (batch.entity, batch.edge_type, batch.answers[:, 0].copy()))
         shown = shortest_paths(table, entity, answer, DEPTH, hidden_types=asked)
-        mass = flow(trainer.weights(), TensorSpans.of(graph, table.device), budget, entity, asked).mass
-        optimizer.zero_grad()
-        (-(mass.gather(1, shown.nodes[:, 1:])[shown.edge_types != NO_STEP] + LEAST_MASS).log().mean()).backward()
-        optimizer.step()
+        weights = Weights(*(torch.tensor(one, requires_grad=True) for one in trainer.optimizer.weights()))
+        mass = flow(weights, TensorSpans.of(graph, table.device), budget, entity, asked).mass
+        loss = -(mass.gather(1, shown.nodes[:, 1:])[shown.edge_types != NO_STEP] + LEAST_MASS).log().mean()
+        gradient = torch.autograd.grad(loss, weights, materialize_grads=True)
+        trainer.optimizer.step(Weights(*(one.numpy() for one in gradient)), 1, trainer.settings.lr)
 
 
 def validation_figures(trainer: NetworkTrainer, data: Dataset) -> tuple[float, float]:
     """MRR, and the share of answers that the mass reaches."""
     network, graph, ranks, reached = AttentionFlow(trainer.settings), trainer.data.graph, [], []
-    network.weights, valid = as_arrays(trainer.weights()), with_inverses(data.valid)
+    network.weights, valid = trainer.optimizer.weights(), with_inverses(data.valid)
     for entity, edge_type, answer in valid.tolist():
         by_flow, by_signature = network.score_parts(graph, Queries.of(entity, edge_type))[:, 0]
         known = np.union1d(graph.answers_of(entity, edge_type), valid[(valid[:, :2] == (entity, edge_type)).all(1), 2])
@@ -112,7 +112,6 @@ def demonstrations() -> dict:
     data = kgpath.load("wn18rr")
 
     def figures(seed: int, imitating: bool) -> tuple[float, float]:
-        torch.manual_seed(seed)
         seen = kgpath.TrainingData.of(data, None, seed)
         trainer = NetworkTrainer(seen, Rounds(seen, FlowSettings()), DEPTH)
         if imitating:

@@ -47,6 +47,27 @@ def queries() -> dict:
     return {"explained_query_ms": median_ms([partial(run.predict, head) for head in heads])}
 
 
+def flow() -> dict:
+    """A training query of the default network on `fb15k-237-qa`, with four layers, once its attention has settled."""
+    import kgpath
+    from kgpath.predictors.flow.rounds import Rounds
+    from kgpath.predictors.flow.settings import FlowSettings
+    from kgpath.predictors.flow.training import NetworkTrainer
+    from kgpath.support.threads import limited_to
+
+    data = kgpath.TrainingData.of(kgpath.load("fb15k-237-qa"), None)
+    rounds = Rounds(data, FlowSettings())
+    trainer, (graph, batches) = NetworkTrainer(data, rounds, 4), rounds[-1]
+    trainer.fit(5000, "flow", may_stop=False)
+    taken = dict.fromkeys((1, 2), 0.0)
+    for batch in batches[:100]:
+        for cores in taken:
+            with limited_to(cores):
+                taken[cores] += seconds(partial(trainer.step, graph, batch, 0.001))
+    asked = sum(len(batch.entity) for batch in batches[:100])
+    return {"query_ms": round(1000 * taken[1] / asked, 2), "times_faster_on_2_cores": round(taken[1] / taken[2], 2)}
+
+
 def bfs() -> dict:
     """Shortest paths between each relation's training pairs, in the graph without that relation."""
     import networkx as nx
@@ -97,7 +118,7 @@ def pretraining() -> dict:
 
 
 # Commands come first, and imports late, since a child's peak memory starts from its parent's.
-SECTIONS = {section.__name__: section for section in (commands, queries, bfs, agents, pretraining)}
+SECTIONS = {section.__name__: section for section in (commands, queries, flow, bfs, agents, pretraining)}
 
 
 def main() -> None:

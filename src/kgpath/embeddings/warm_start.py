@@ -35,5 +35,5 @@ class WarmStart(NamedTuple):
 
 WARM_STARTS: dict[ModelName, WarmStart] = {
     "transd": WarmStart(norm=0.7, steps=1 / 10, entity_lr=0.1, lr=1),  # inside the unit ball, to which TransD clamps
-    "conve": WarmStart(norm=2.8, steps=1 / 5, entity_lr=0.2, lr=2),
+    "conve": WarmStart(norm=1.5, steps=1 / 5, entity_lr=0.2, lr=2),
 }
