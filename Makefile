@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint notebook
+.PHONY: demo test lint docs notebook
 
 demo: .venv/ready
 	KGPATH_OFFLINE=1 $(BIN)/kgpath pretrain --data sample
@@ -16,6 +16,9 @@ lint: .venv/ready
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/ready
+	$(BIN)/mkdocs build --strict
 
 notebook: .venv/ready
 	$(BIN)/pip install --quiet -c constraints.txt -e ".[notebook]"

@@ -1,0 +1,75 @@
+site_name: kgpath
+site_description: Find the facts a knowledge graph is missing, and the paths behind each one.
+use_directory_urls: false  # so that the built site also opens from a disk
+
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.sections]
+
+hooks: [scripts/site_hooks.py]
+watch: [README.md, src]
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            filters: ["!^_"]
+            heading_level: 3
+            members_order: source
+            separate_signature: true
+            show_bases: false
+            show_root_heading: true
+            show_signature_annotations: true
+            show_source: false
+
+markdown_extensions:
+  - pymdownx.superfences
+  - toc: {permalink: true}
+
+validation:
+  anchors: warn
+  omitted_files: warn
+  unrecognized_links: warn
+
+nav:
+  - index.md
+  - Tutorials:
+      - tutorials/complete-and-audit.md
+      - tutorials/explore-attention.md
+      - tutorials/reproduce-and-extend.md
+      - glossary.md
+  - Guides:
+      - own-data.md
+      - curating.md
+      - serving.md
+      - attributes.md
+      - exploring.md
+      - experiments.md
+      - reproducing.md
+      - extending.md
+  - Reference:
+      - reference.md
+      - api.md
+      - settings.md
+      - formats.md
+      - runs.md
+      - architecture.md
+  - Methods:
+      - methods/reasoner.md
+      - methods/flow.md
+      - methods/probabilities.md
+      - methods/attnpath.md
+      - methods/divine.md
+      - methods/deeppath.md
+      - methods/minerva.md
+      - methods/embeddings.md
+  - Evidence:
+      - evaluation.md
+      - results.md
+      - performance.md
+
+not_in_nav: /repository/
