@@ -1,6 +1,7 @@
 import re
 import runpy
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -30,6 +31,7 @@ def test_every_relative_link_leads_somewhere():
 def follow(tmp_path, monkeypatch):
     """Run a page's offline commands and Python examples in order, in a scratch folder and at tiny sizes."""
     monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "examples", "examples")
     resolve = pipeline.resolve
 
     def shrunk(chosen, **named):
@@ -43,10 +45,14 @@ def follow(tmp_path, monkeypatch):
 
     monkeypatch.setattr(pipeline, "resolve", shrunk)
 
-    def run(page):
+    def run(page, full_size=False):
+        if full_size:
+            monkeypatch.setattr(pipeline, "resolve", resolve)
         variables, count = {"kgpath": kgpath}, 0
         for language, block in re.findall(r"^```(sh|python)\n(.*?)^```", (ROOT / page).read_text("utf-8"), re.M | re.S):
-            if language == "python":
+            if module := re.match(r"# (\w+\.py)\n", block):
+                Path(module[1]).write_text(block)
+            elif language == "python":
                 exec(block, variables)
             for command in re.findall(r"^kgpath (?!.*(?:nell-995|--cluster|serve ))(.*)", block, re.M):
                 with pytest.raises(SystemExit) as stopped:
@@ -97,6 +103,34 @@ def test_the_exploring_page_works(follow):
     kgpath.train("sample", "worksFor", seed=1, out="runs/other")
     follow("docs/exploring.md")
     assert Path("runs/two/report.html").exists()
+
+
+def shown_but_not_printed(page, printed):
+    """The lines of the page's output that differ in more than their figures."""
+
+    def outline(text):
+        return re.sub(r"[<\d.,%]*\d[%]?", "0", " ".join(text.split()))
+
+    blocks = re.findall(r"^```text\n(.*?)^```", (ROOT / page).read_text("utf-8"), re.M | re.S)
+    assert blocks
+    return [line for line in "".join(blocks).splitlines() if line != "..." and outline(line) not in outline(printed)]
+
+
+def test_the_curators_tutorial_prints_what_it_shows(follow, capsys):
+    staff().to_json("graph.jsonl", orient="records", lines=True)
+    Path("rejected.jsonl").write_text('{"head": "person 1", "relation": "worksFor", "tail": "firm 2"}\n')
+    follow(page := "docs/tutorials/complete-and-audit.md", full_size=True)
+    assert shown_but_not_printed(page, capsys.readouterr().out) == []
+
+
+def test_the_attention_tutorial_works(follow, capsys):
+    follow("docs/tutorials/explore-attention.md")
+    assert "'flow_untrained': " in capsys.readouterr().out
+
+
+def test_the_papers_tutorial_prints_the_tables_that_it_shows(follow, capsys):
+    follow(page := "docs/tutorials/reproduce-and-extend.md")
+    assert shown_but_not_printed(page, capsys.readouterr().out) == []
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/reference.md"])

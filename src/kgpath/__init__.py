@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from kgpath.data.load import load as load
     from kgpath.predictors.interface import Citation as Citation
     from kgpath.predictors.interface import Predictor as Predictor
+    from kgpath.predictors.interface import Proposal as Proposal
     from kgpath.predictors.training_data import TrainingData as TrainingData
     from kgpath.reproduction.pipeline import reproduce as reproduce
     from kgpath.server.app import serve as serve
@@ -55,6 +56,7 @@ _HOMES = {
     "Reward": "walk.interface",
     "Predictor": "predictors.interface",
     "Citation": "predictors.interface",
+    "Proposal": "predictors.interface",
     "TrainingData": "predictors.training_data",
     "Settings": "support.settings",
 }
