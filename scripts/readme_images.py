@@ -23,7 +23,7 @@ def main() -> None:
     figures = {
         "attention": viz.plot_attention(run, ENTITY, relation=relation, top=7),
         "explanation": viz.plot_explanation(run.explain(best["head"], best["tail"], relation=relation)),
-        "flow": viz.plot_flow(kgpath.train("sample", "worksFor", agent="none"), "Ada Quarry"),
+        "flow": viz.plot_flow(kgpath.train("sample", "worksFor", settings={"flow.depths": [4]}), "Ada Quarry"),
     }
     IMAGES.mkdir(exist_ok=True)
     for name, figure in figures.items():

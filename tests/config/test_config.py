@@ -99,3 +99,8 @@ def test_the_docs_own_agent_and_reward_learn(sample, tmp_path, monkeypatch):
 def test_a_key_under_a_plain_setting_is_refused(settings, message):
     with pytest.raises(InputError, match=re.escape(message)):
         resolve(settings)
+
+
+@pytest.mark.parametrize("without", ["linear", ["embedding", "linear"]])
+def test_leaving_out_a_member_does_not_bring_back_those_that_the_preset_leaves_out(without):
+    assert resolve(chosen_settings("quick", None, without=without)).reasoner.without == ("embedding", "linear")

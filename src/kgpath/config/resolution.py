@@ -12,7 +12,7 @@ from kgpath.config.members import name_of
 from kgpath.config.plugins import NO_AGENT, agent_class, predictor_class, reward_class
 from kgpath.config.settings import Config
 from kgpath.graph.knowledge_graph import KnowledgeGraph
-from kgpath.support.arguments import argument
+from kgpath.support.arguments import argument, listed
 from kgpath.support.errors import InputError, closest, quoted
 from kgpath.support.settings import Settings
 
@@ -26,9 +26,15 @@ SomeSettings = TypeVar("SomeSettings", bound=Settings)
 
 
 def chosen_settings(preset: str | Path | None, settings: Mapping[str, Any] | None, **arguments: Any) -> Flat:
-    """What the user asked for: a preset, overridden by single settings, overridden by named arguments."""
+    """What the user asked for: a preset, overridden by single settings, overridden by named arguments.
+
+    `without` leaves out more than the others do, and brings nothing back.
+    """
     given = {_KEYS.get(name, name): value for name, value in arguments.items() if value is not None}
-    return flattened(_read_preset(preset)) | flattened(settings or {}) | given
+    chosen, key = flattened(_read_preset(preset)) | flattened(settings or {}), _KEYS["without"]
+    if key in given and isinstance(chosen.get(key), list | tuple):
+        given[key] = [*chosen[key], *(name for name in listed(given[key]) if name not in chosen[key])]
+    return chosen | given
 
 
 def resolve(chosen: Flat, *, shared_on: KnowledgeGraph | None = None) -> Config:

@@ -57,7 +57,7 @@ class _Announcer(event.Listener):
     def on_start(self, started: event.Event) -> None:
         if not self.has_spoken and started.data["dispatcher"].py_func.__module__.startswith("kgpath."):
             self.has_spoken = True
-            notice("Compiling kgpath's kernels for this machine. That takes up to a minute in all, and is done once.")
+            notice("Compiling kgpath's kernels for this machine. Each is compiled once, in about a minute for all.")
 
     def on_end(self, _: event.Event) -> None:
         pass
