@@ -26,6 +26,8 @@ RECIPES = {
     "split-minerva-gail": ("split", "all", "minerva", "gail", {"rewards.hidden": 8}),
     "negatives-no-agent": ("negatives", "all", "none", "default", {"reasoner.step_budget": 3}),
     "no-embedding": ("odd.csv", "worksFor", "none", "default", {"reasoner.without": ["embedding", "named_rules"]}),
+    "shortlisted": ("split", "all", "none", "default", {"reasoner.shortlist_above": 0}),
+    "described": ("described", "worksFor", "none", "default", {"text.model": "ngrams", "text.width": 8}),
     "no-reasoner": ("split", "worksFor", "minerva", "divine", DIVINE | {"reasoner.enabled": False}),
 }
 
@@ -49,6 +51,13 @@ def write_data():
     names = [(f"p{i}", f"Zoë {i}", "Person") for i in range(PEOPLE)]
     names += [(f"firm{i}", f"<b>Firm {i // 2}</b>", "Firm|Employer") for i in range(FIRMS)]
     pd.DataFrame(names, columns=["id", "name", "type"]).to_csv("names.csv", index=False)
+
+    texts = [(head, f"wears a {tail}") for head, relation, tail in rows if relation == "wears"]
+    texts += [(f"firm{i}", f"hands out the hat{i}") for i in range(FIRMS)]
+    pd.DataFrame(texts, columns=["id", "text"]).to_csv("text.csv", index=False)
+    numbers = [(f"p{i}", "hired", 1990 + 5 * (i % FIRMS)) for i in range(PEOPLE)]
+    numbers += [(f"firm{i}", "founded", 1989 + 5 * i) for i in range(FIRMS)]
+    pd.DataFrame(numbers).to_csv("numbers.csv", index=False, header=False)
 
     held = [row for row in rows if row[1] in ("worksFor", "livesIn")][:32]
     splits = {"train": [row for row in rows if row not in held], "valid": held[16:], "test": held[:16]}
@@ -102,7 +111,10 @@ def freeze():
     write_data()
     for name, (data, relation, agent, reward, settings) in RECIPES.items():
         reading = {"columns": "who,how,what", "names": "names.csv", "leave_out": ["wears"]}
-        data = kgpath.load(data, **reading) if data == "odd.csv" else data
+        if data == "odd.csv":
+            data = kgpath.load(data, **reading)
+        elif data == "described":
+            data = kgpath.load("split", names="names.csv", text="text.csv", numbers="numbers.csv")
         small = TINY | TINY_AGENTS[agent] | {"reasoner.max_paths": 12, "reasoner.agent_paths": 4, "walk.max_paths": 20}
         run = kgpath.train(data, relation, agent=agent, reward=reward, settings=small | settings, out=home / name)
         (home / f"{name}.json").write_text(json.dumps(answers(run)) + "\n")

@@ -10,6 +10,7 @@ import httpx
 import pytest
 from curated import LINEAR, triples
 from fastapi.testclient import TestClient
+from helpers import staff
 
 import kgpath
 from kgpath.cli import main
@@ -142,6 +143,17 @@ def test_serving_is_refused_without_a_token_or_a_port(served_run, monkeypatch):
         kgpath.serve(served_run, host="0.0.0.0")
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(kgpath.InputError, match="Cannot listen"):
         kgpath.serve(served_run, port=taken.getsockname()[1])
+
+
+def test_an_unsaved_run_is_not_served_since_its_decisions_would_go_with_it():
+    with pytest.raises(kgpath.InputError, match="not saved"):
+        kgpath.serve(kgpath.train(staff(30), "worksFor", agent="none", settings=LINEAR))
+
+
+def test_every_request_is_warned_of_rough_probabilities(connect):
+    with connect(kgpath.train(staff(30), "worksFor", agent="none", settings=LINEAR)) as client:
+        answers = [client.get("/api/predict", params={"head": "person 1", "include_known": True}) for _ in range(2)]
+    assert all("Too few validation facts" in one.headers["Kgpath-Notices"] for one in answers)
 
 
 def test_a_reviewer_overrules_another_only_knowingly(client):

@@ -10,7 +10,7 @@ from kgpath.data.dataset import SPLITS
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.arguments import argument
 from kgpath.support.errors import quoted
-from kgpath.support.messages import notice
+from kgpath.support.messages import are_collected, notice
 
 _ENOUGH_FACTS, _NAMED = 10, 3
 
@@ -66,10 +66,13 @@ def warn_if_refuted(run: StoredRun, head: int, relation: int, tail: int) -> None
 
 
 def warn(run: StoredRun, relations: Iterable[int]) -> None:
-    """Name the relations whose probabilities validation facts could not bear out. Each is named once."""
-    unchecked, unlearned = [], []
-    for relation in sorted(set(relations) - run.warned):
-        run.warned.add(relation)
+    """Name the relations whose probabilities validation facts could not bear out.
+
+    Each is named once. A server names it for every request, since each may have another reader.
+    """
+    unchecked, unlearned, warned = [], [], set[int]() if are_collected() else run.warned
+    for relation in sorted(set(relations) - warned):
+        warned.add(relation)
         if (probability := run.probability(relation)) is None:
             continue
         if probability.checked < _ENOUGH_FACTS:

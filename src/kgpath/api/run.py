@@ -361,6 +361,11 @@ def stored_run(run: Run) -> StoredRun:
     return run._stored
 
 
+def is_temporary(run: Run) -> bool:
+    """Whether its folder goes when the program ends. It is not part of the public API."""
+    return run._scratch is not None and run.path == run._stored.folder.path
+
+
 def predicted_rows(
     run: Run,
     head: str | None,

@@ -34,7 +34,7 @@ from kgpath.storage.workspace import check_destination, staged
 from kgpath.support.arguments import argument, listed
 from kgpath.support.errors import InputError
 from kgpath.support.messages import notice
-from kgpath.training.dispatch import learn_all, opened_pool
+from kgpath.training.dispatch import RelationPool, learn_all, opened_pool
 from kgpath.training.results import summarise
 from kgpath.training.trainer import Trainer
 
@@ -186,21 +186,27 @@ def train(
     if len(relations) == 1 and cluster is None:
         workers = min(workers, 1)  # a worker would gain nothing, and keep no checkpoint
     with opened_pool(workers, cluster) as pool, staged(destination, manifest.job, overwrite) as workspace:
-        trainer = Trainer(resolved, dataset, workspace, shared=shared, many=len(relations) > 1)
-        failed = learn_all(trainer, relations, pool)
-        results = {dataset.relations[one]: trainer.results(one) for one in relations}
-        if not any(results.values()):
-            notice(f"There are no {resolved.evaluate_on} facts to score this run on, so it has no metrics.")
+        metrics = _learn(Trainer(resolved, dataset, workspace, shared=shared, many=len(relations) > 1), relations, pool)
+        if dataset.is_large:
+            dataset.release_graphs()  # writing the facts and their index needs that memory
         workspace.folder.write_data(dataset)
-        relation_mrr = trainer.evaluator.relation_mrr(map(workspace.folder.read_model, relations))
-        metrics = summarise(results, relation_mrr) | ({"failed": failed} if failed else {})
         workspace.folder.write_metrics({"seconds": time.monotonic() - started, **metrics})
         workspace.folder.write_manifest(manifest)
     if dataset.is_large:
-        open_data(RunFolder.open(destination)[0], resolved.reasoner, at_hand=trainer.data)
+        open_data(RunFolder.open(destination)[0], resolved.reasoner, at_hand=replace(dataset))
     run = Run(destination, trust=True, _scratch=scratch)
     caveats.warn(stored_run(run), relations)
     return run
+
+
+def _learn(trainer: Trainer, relations: list[int], pool: RelationPool | None) -> dict[str, Any]:
+    """Train the relations, and return the run's metrics."""
+    failed = learn_all(trainer, relations, pool)
+    results = {trainer.data.relations[one]: trainer.results(one) for one in relations}
+    if not any(results.values()):
+        notice(f"There are no {trainer.config.evaluate_on} facts to score this run on, so it has no metrics.")
+    relation_mrr = trainer.evaluator.relation_mrr(map(trainer.workspace.folder.read_model, relations))
+    return summarise(results, relation_mrr) | ({"failed": failed} if failed else {})
 
 
 def _checked(config: Config) -> Config:

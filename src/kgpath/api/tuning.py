@@ -149,6 +149,6 @@ def _write(path: Path, study: "optuna.Study", chosen: dict[str, Any]) -> None:
     kept = {
         key: value
         for key, value in chosen.items()
-        if key not in ("seed", "device", "evaluate_on") and value != NO_AGENT
+        if key not in ("seed", "device", "evaluate_on") and (key, value) != ("agent", NO_AGENT)
     }
     write_bytes(path, (heading + yaml.safe_dump(kept | best.params, allow_unicode=True)).encode())

@@ -15,7 +15,7 @@ from kgpath.support.settings import Settings
 _TAKEN = {
     *("agent", "agent_only", "untrained", "reasoner", "linear", "embedding", "popularity", "chance"),
     *("flow", "signature", "text", "paths", "rules", "baseline", "stack", "calibration", "all"),
-    *("numbers", "types"),
+    *("numbers", "types", "similarity", "alike", "mentions", "mentioned"),
 }
 """The names of kgpath's own rows, parts and files."""
 

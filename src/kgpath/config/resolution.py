@@ -32,8 +32,9 @@ def chosen_settings(preset: str | Path | None, settings: Mapping[str, Any] | Non
     """
     given = {_KEYS.get(name, name): value for name, value in arguments.items() if value is not None}
     chosen, key = flattened(_read_preset(preset)) | flattened(settings or {}), _KEYS["without"]
-    if key in given and isinstance(chosen.get(key), list | tuple):
-        given[key] = [*chosen[key], *(name for name in listed(given[key]) if name not in chosen[key])]
+    if key in given and isinstance(chosen.get(key), str | list | tuple):
+        before = listed(chosen[key])
+        given[key] = [*before, *(name for name in listed(given[key]) if name not in before)]
     return chosen | given
 
 

@@ -1,5 +1,6 @@
 """A graph's facts by split, and what each relation may see of them."""
 
+import gc
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -22,6 +23,8 @@ SPLITS = ("train", "valid", "test")
 TABLES = (*SPLITS, "withheld", "refuted")
 
 Protocol = Literal["standard", "tasks", "drawn"]
+
+_GRAPHS = {"graph", "training_graph", "_uncut_graph"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,7 +144,17 @@ class Dataset:
             return self
         avoid = [*avoid, *(self.relations.keys[relation] for relation in own.avoid)]
         new = Steering.named(self.entities, self.relations, avoid, through or own.through, follow)
-        return replace(self, steering=new._replace(follow=new.follow or own.follow))
+        steered = replace(self, steering=new._replace(follow=new.follow or own.follow))
+        # The edges stay the same, and sorting them again would cost every steered question a pass over the graph.
+        for name in _GRAPHS & vars(self).keys():
+            vars(steered)[name] = replace(getattr(self, name), steering=steered.steering)
+        return steered
+
+    def release_graphs(self) -> None:
+        """Free the graphs that have been built. Each is built again if it is asked for."""
+        for name in _GRAPHS | {"_by_relation"}:
+            vars(self).pop(name, None)
+        gc.collect()
 
     def pairs(self, relation: int, *splits: str) -> Ints:
         """The relation's (head, tail) pairs in the named splits, `[N, 2]`."""

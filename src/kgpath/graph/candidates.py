@@ -127,7 +127,7 @@ def _commonest(graph: KnowledgeGraph, query: Query) -> Ints:
 @kernel
 def _weigh(keys: np.ndarray, degree: Ints, new_answers: int, out: Candidates) -> int:
     """A key is 4 times an entity, plus 0 if it is known, 1 or 2 if it is listed, and 3 if it is sampled."""
-    count, listed, sampled, entity, role = 0, 0, 0, -1, 0
+    count, listed, sampled, entity, role = 0, 0, 0, np.int64(-1), np.int64(0)
     for key in keys:
         if key >> 2 != entity:
             entity, role = np.int64(key >> 2), np.int64(key & 3)

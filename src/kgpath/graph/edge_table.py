@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from kgpath.graph.knowledge_graph import KnowledgeGraph
 
 
-def spans(starts: Tensor, stops: Tensor) -> tuple[Tensor, Tensor]:
+def ranges(starts: Tensor, stops: Tensor) -> tuple[Tensor, Tensor]:
     """Every position in the ranges `[starts, stops)`, and the range that each belongs to."""
     sizes = stops - starts
     owner = torch.repeat_interleave(sizes)
@@ -56,7 +56,7 @@ class EdgeTable:
 
     def edges(self, nodes: Tensor) -> tuple[Tensor, Tensor]:
         """All edges of `nodes` `[B]`: their ids and their owners in `range(B)`, `[M]` each."""
-        return spans(self.ptr[nodes], self.ptr[nodes + 1])
+        return ranges(self.ptr[nodes], self.ptr[nodes + 1])
 
     def span(self, nodes: Tensor, edge_types: Tensor) -> tuple[Tensor, Tensor]:
         """Where the edges of each (node, edge type) start and stop. The arguments broadcast."""

@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kgpath.support.arrays import Ints, Mask
-from kgpath.support.arrays import spans as ranges
+from kgpath.support.arrays import Ints, Mask, ranges
 from kgpath.support.kernels import inlined, kernel
 
 NOTHING = -1

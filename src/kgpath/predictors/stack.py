@@ -160,7 +160,7 @@ class Stack(PerRelation):
         """The stack's scores, and each member's alone."""
         if self.settings.shortlists(graph):
             each = [(query, self._proposals(graph, query, ())) for query in queries]
-            scored = [Scored.of(graph, one, self._joined(graph, own), self._blend_for(one)) for one, own in each]
+            scored = [self._as_answered(graph, one, own) for one, own in each]
             together = [Shortlist(one.entities, one.log_odds(), one.log_odds) for one in scored]
             return together, {name: [Shortlist.of(graph, one, own[name]) for one, own in each] for name in self.members}
         parts = self.score_parts(graph, queries)
@@ -203,6 +203,12 @@ class Stack(PerRelation):
         for name, own in groups.items():
             self.members[name] = type(self.members[name])(self.members[name].settings)
             self.members[name].load_arrays(own)
+
+    def _as_answered(self, graph: KnowledgeGraph, query: Query, proposals: dict[str, Proposal]) -> Scored:
+        """A resting member adds nothing to a user's shortlist, and so nothing to the one that is measured."""
+        resting = self._resting((blend := self._blend_for(query)).mixing)
+        asked = {name: own for name, own in proposals.items() if name not in resting}
+        return Scored.of(graph, query, self._joined(graph, asked), blend)
 
     def _blend_for(self, query: Query, unseen: bool = False) -> Blend:
         blend = self.blend(query.edge_type)

@@ -81,7 +81,8 @@ class TrainingData:
     def fingerprint(self) -> str:
         """A hash of all that a model can learn from the links here."""
         steering = self._seen.steering
-        return f"{self._seen.links_fingerprint} {self.seed}" + f" {steering}" * steering.restricts
+        passable = f" {stable_hash(self.graph.passable.tobytes())}" if steering.through else ""
+        return f"{self._seen.links_fingerprint} {self.seed}" + f" {steering}" * steering.restricts + passable
 
     def embedding(self, name: ModelName) -> Embedding:
         """A model that is pretrained on the training facts."""

@@ -8,7 +8,7 @@ from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
-from kgpath.api.run import Run, open_run
+from kgpath.api.run import Run, is_temporary, open_run
 from kgpath.storage.reviews import OverruledError, Reviews
 from kgpath.support.arguments import argument, listed
 from kgpath.support.errors import InputError, WriteError
@@ -25,7 +25,7 @@ except ImportError as error:
 
 from kgpath.server import asking, reviewing
 from kgpath.server.guard import Guard, is_loopback
-from kgpath.server.work import Workers
+from kgpath.server.work import Threads
 
 _PAGE = Path(__file__).with_name("page")
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
@@ -60,6 +60,10 @@ def serve(
     if token and not (token.isascii() and token.isprintable() and token == token.strip()):
         raise InputError("The token must fit an HTTP header. Make it of ASCII letters, digits and punctuation.")
     run = run if isinstance(run, Run) else open_run(run, trust=trust)
+    if reviews is None and is_temporary(run):
+        raise InputError(
+            f"This run is not saved, so decisions on it would be lost. Save it, or give {argument('reviews')}."
+        )
     try:
         listening = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, OverflowError) as error:
@@ -82,13 +86,13 @@ def application(
     run: Run, reviews: Reviews, *, host: str = "127.0.0.1", token: str | None = None, names: Sequence[str] = ()
 ) -> FastAPI:
     # FastAPI's own pages of documentation load their scripts from the internet.
-    app, workers = FastAPI(title="kgpath", version=version("kgpath"), docs_url=None, redoc_url=None), Workers()
+    app, threads = FastAPI(title="kgpath", version=version("kgpath"), docs_url=None, redoc_url=None), Threads()
     app.add_middleware(Guard, host=host, names=names, token=token)
     for kind in (InputError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, _as_error)
-    app.include_router(asking.routes(run, workers))
+    app.include_router(asking.routes(run, threads))
     app.include_router(reviewing.decision_routes(run, reviews))
-    app.include_router(reviewing.browsing_routes(run, workers))
+    app.include_router(reviewing.browsing_routes(run, threads))
     files = {file.name: file for file in _PAGE.iterdir() if file.suffix in _TYPES}
 
     @app.get("/healthz")

@@ -8,10 +8,10 @@ from fastapi import APIRouter, Query, Response
 
 from kgpath.api.run import Run, predicted_rows
 from kgpath.server import schemas
-from kgpath.server.work import Workers
+from kgpath.server.work import Threads
 
 
-def routes(run: Run, workers: Workers) -> APIRouter:
+def routes(run: Run, threads: Threads) -> APIRouter:
     router = APIRouter(prefix="/api", tags=["commands"], responses=schemas.ERRORS)
 
     @router.get("/predict", response_model=list[schemas.Prediction])
@@ -19,23 +19,23 @@ def routes(run: Run, workers: Workers) -> APIRouter:
         """Rank new answers. With no head and no tail, list the likeliest missing facts."""
         work = partial(predicted_rows, run, **asked.model_dump(exclude={"among"}), among=asked.among or None)
         if asked.head is None and asked.tail is None:
-            return await workers.listed(("predict", asked.model_dump_json()), work)
-        return await workers.answer(work)
+            return await threads.listed(("predict", asked.model_dump_json()), work)
+        return await threads.answer(work)
 
     @router.get("/explain", response_model=schemas.Explanation)
     async def explain(asked: Annotated[schemas.Explain, Query()]) -> Response:
         """Take a fact's score apart."""
-        return await workers.answer(lambda: run.explain(**asked.model_dump()).to_dict())
+        return await threads.answer(lambda: run.explain(**asked.model_dump()).to_dict())
 
     @router.get("/relate", response_model=list[schemas.Prediction])
     async def relate(asked: Annotated[schemas.Relate, Query()]) -> Response:
         """Rank the relations that could join two entities, either way round."""
-        return await workers.answer(partial(run.relate, **asked.model_dump()))
+        return await threads.answer(partial(run.relate, **asked.model_dump()))
 
     @router.get("/attention", response_model=list[schemas.Neighbour])
     async def attention(asked: Annotated[schemas.Attention, Query()]) -> Response:
         """List an entity's neighbours by the attention that is paid to them."""
-        return await workers.answer(lambda: run.attention(**asked.model_dump(exclude={"top"}))[: asked.top])
+        return await threads.answer(lambda: run.attention(**asked.model_dump(exclude={"top"}))[: asked.top])
 
     @router.post("/score", response_model=list[schemas.Scored])
     async def score(asked: schemas.Score | schemas.Pairs) -> Response:
@@ -48,18 +48,18 @@ def routes(run: Run, workers: Workers) -> APIRouter:
             for one in asked.pairs
         ]
         table = pd.DataFrame(rows, columns=["head", "relation", "tail"])
-        return await workers.answer(partial(run.score, table, **asked.model_dump(exclude={"pairs"})))
+        return await threads.answer(partial(run.score, table, **asked.model_dump(exclude={"pairs"})))
 
     @router.get("/complete", response_model=list[schemas.Prediction])
     async def complete(asked: Annotated[schemas.Listing, Query()]) -> Response:
         """The likeliest missing facts of the whole graph. The first call may take minutes."""
-        return await workers.listed(
+        return await threads.listed(
             ("complete", asked.relation, asked.top), partial(run.complete, **asked.model_dump())
         )
 
     @router.get("/audit", response_model=list[schemas.Doubt])
     async def audit(asked: Annotated[schemas.Listing, Query()]) -> Response:
         """The stored facts in most doubt. The first call may take minutes."""
-        return await workers.listed(("audit", asked.relation, asked.top), partial(run.audit, **asked.model_dump()))
+        return await threads.listed(("audit", asked.relation, asked.top), partial(run.audit, **asked.model_dump()))
 
     return router

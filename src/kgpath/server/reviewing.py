@@ -9,7 +9,7 @@ from fastapi import APIRouter, Query, Response
 from kgpath.api.browsing import Browser
 from kgpath.api.run import Run
 from kgpath.server import schemas
-from kgpath.server.work import Workers
+from kgpath.server.work import Threads
 from kgpath.storage.reviews import Reviews
 from kgpath.support.export import table_bytes
 from kgpath.viz import plot_explanation, plot_flow
@@ -20,25 +20,25 @@ _DRAWING = threading.Lock()
 """Matplotlib's fonts are shared by all figures."""
 
 
-def browsing_routes(run: Run, workers: Workers) -> APIRouter:
+def browsing_routes(run: Run, threads: Threads) -> APIRouter:
     """They serve the page alone, and may change with it."""
     router, browser = APIRouter(prefix="/api/page", include_in_schema=False), Browser(run)
 
     @router.get("/run")
     async def summary() -> Response:
-        return await workers.answer(browser.summary)
+        return await threads.answer(browser.summary)
 
     @router.get("/search")
     async def search(text: str, top: schemas.Top = 30) -> Response:
-        return await workers.answer(partial(browser.search, text, top))
+        return await threads.answer(partial(browser.search, text, top))
 
     @router.get("/entity")
     async def entity(name: str, top: schemas.Top = 50, skip: Annotated[int, Query(ge=0)] = 0) -> Response:
-        return await workers.answer(partial(browser.entity, name, top, skip))
+        return await threads.answer(partial(browser.entity, name, top, skip))
 
     @router.get("/fact")
     async def fact(asked: Annotated[schemas.Fact, Query()]) -> Response:
-        return await workers.answer(partial(browser.fact, **asked.model_dump(), top=_WALKS))
+        return await threads.answer(partial(browser.fact, **asked.model_dump(), top=_WALKS))
 
     @router.get("/drawing/{kind}")
     async def drawing(kind: Literal["paths", "flow"], asked: Annotated[schemas.Fact, Query()]) -> Response:
@@ -48,7 +48,7 @@ def browsing_routes(run: Run, workers: Workers) -> APIRouter:
                     return encoded(plot_flow(run, asked.head, relation=asked.relation), "svg")
                 return encoded(plot_explanation(run.explain(**asked.model_dump(), asked="tail")), "svg")
 
-        return Response(await workers.result(drawn), media_type="image/svg+xml")
+        return Response(await threads.result(drawn), media_type="image/svg+xml")
 
     return router
 

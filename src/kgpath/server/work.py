@@ -23,7 +23,7 @@ _LISTS_KEPT, _NOTICES_SENT, _NOTICE_LENGTH = 32, 5, 300
 Result = TypeVar("Result")
 
 
-class Workers:
+class Threads:
     """A thread for each core answers questions. Lists of a whole graph take minutes, so they have one of their own."""
 
     def __init__(self) -> None:

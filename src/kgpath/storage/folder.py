@@ -24,6 +24,7 @@ from pydantic import ValidationError
 
 from kgpath.data.dataset import TABLES, Dataset
 from kgpath.embeddings.embedding import Embedding
+from kgpath.embeddings.settings import MODEL_NAMES
 from kgpath.graph.attributes import NO_ATTRIBUTES, Attributes
 from kgpath.graph.names import Names
 from kgpath.storage.manifest import Manifest
@@ -41,7 +42,8 @@ REPLACED = ".replaced"
 
 _OWN_FILE = re.compile(
     r"(run|metrics|journal)\.json|report\.html|data/((facts|attributes)\.safetensors|(entities|relations)\.parquet)"
-    r"|(policies|relations)/(\d+|all)\.(safetensors|parquet)|embeddings/(trans[edhr]|conve)\.safetensors"
+    r"|(policies|relations)/(\d+|all)\.(safetensors|parquet)"
+    rf"|embeddings/({'|'.join(MODEL_NAMES)})\.safetensors"
     r"|(predictors|checkpoints)/\w+\.safetensors"
     r"|(\w+/)?\.[0-9a-f]{32}\.tmp|\.replaced"
 )
@@ -84,7 +86,7 @@ class RunFolder:
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise damaged(file) from error
         for name in folder.checksums:
-            if not folder.is_large(name):
+            if not folder.is_bulky(name):
                 folder.checked(name)
         if manifest.pop("format") == 1:
             manifest = manifest_from_format_1(manifest, map_arrays(path / FACTS)[1])
@@ -102,7 +104,7 @@ class RunFolder:
         except OSError:
             return False
 
-    def is_large(self, name: str) -> bool:
+    def is_bulky(self, name: str) -> bool:
         """Such a file is checked only when it is read."""
         return is_own_file(name) and (self.path / name).is_file() and (self.path / name).stat().st_size > LARGE_BYTES
 

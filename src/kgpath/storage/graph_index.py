@@ -34,7 +34,7 @@ def open_data(folder: RunFolder, settings: ReasonerSettings, at_hand: Dataset | 
         _remove_orphans(path.parent)
         write_arrays(path, arrays, facts=str(facts), stamp=_stamp(facts))
 
-    if folder.is_large(FACTS) and map_arrays(facts := folder.path / FACTS)[1].get("protocol") != "tasks":
+    if folder.is_bulky(FACTS) and map_arrays(facts := folder.path / FACTS)[1].get("protocol") != "tasks":
         # The files were checked when the index was made. One that has changed since then gives another key.
         files = {name: own for name, own in folder.checksums.items() if name.startswith("data/")}
         key = stable_hash(_RECIPE, files, [_stamp(folder.path / name) for name in files])

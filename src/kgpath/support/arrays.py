@@ -46,7 +46,7 @@ def without(rows: Ints, others: Ints) -> Ints:
     return rows[~among(rows, others)]
 
 
-def spans(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
+def ranges(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
     """Every position in the ranges `[starts, stops)`, and the range that each belongs to."""
     sizes = stops - starts
     owner = np.repeat(np.arange(len(sizes)), sizes)

@@ -36,6 +36,10 @@ def collected_notices() -> AbstractContextManager[list[str]]:
     return holding(_collected, [])
 
 
+def are_collected() -> bool:
+    return _collected.get() is not None
+
+
 class _AboveBars(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         tqdm.write(record.getMessage(), file=sys.stderr)

@@ -11,7 +11,7 @@ from kgpath.support.messages import notice, progress
 from kgpath.training.jobs import JobResult, Worker, WorkerInputs
 from kgpath.training.trainer import Trainer
 
-Pool = Callable[[WorkerInputs, list[int]], Generator[JobResult]]
+RelationPool = Callable[[WorkerInputs, list[int]], Generator[JobResult]]
 """Learns relations elsewhere."""
 
 _Reports = Generator[tuple[int, Exception | None]]
@@ -29,7 +29,7 @@ def check_pool(workers: int, cluster: str | None) -> None:
 
 
 @contextmanager
-def opened_pool(workers: int, cluster: str | None) -> Iterator[Pool | None]:
+def opened_pool(workers: int, cluster: str | None) -> Iterator[RelationPool | None]:
     """The pool that was asked for, if any. A cluster is called at once, so that a wrong address costs no work."""
     check_pool(workers, cluster)
     if cluster is not None:
@@ -53,7 +53,7 @@ def on_cluster(client: Any, inputs: WorkerInputs, relations: list[int]) -> Gener
             yield JobResult.failed(relations[position], result) if isinstance(result, WorkerError) else result
 
 
-def learn_all(trainer: Trainer, relations: list[int], pool: Pool | None) -> dict[str, str]:
+def learn_all(trainer: Trainer, relations: list[int], pool: RelationPool | None) -> dict[str, str]:
     """Learn what the workspace lacks. Return why each relation that was given up on failed, by its name.
 
     A failure stops no other relation, but leaves the run unfinished, so that repeating the command costs only
@@ -101,7 +101,7 @@ def _here(trainer: Trainer, relations: list[int]) -> _Reports:
             yield relation, None
 
 
-def _elsewhere(trainer: Trainer, relations: list[int], pool: Pool) -> _Reports:
+def _elsewhere(trainer: Trainer, relations: list[int], pool: RelationPool) -> _Reports:
     if not relations:
         return
     trainer.prepare_reasoner()

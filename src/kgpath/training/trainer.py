@@ -202,7 +202,7 @@ def _classifiers(
         return PathClassifier.fit(task, wide + shown, plain + few, repeated, seed)
 
     plain = walker.fact_paths(policy.trained, task)
-    paths = {
+    paths: dict[str, tuple[Counter[RelationPath], ...]] = {
         "agent": (found, plain, shown),
         "untrained": (walker.paths(policy.untrained, task), walker.fact_paths(policy.untrained, task), shown),
     } | ({"agent_only": (found, plain, Counter())} if shown else {})

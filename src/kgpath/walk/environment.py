@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from kgpath.graph.edge_table import EdgeTable, spans
+from kgpath.graph.edge_table import EdgeTable, ranges
 from kgpath.graph.paths import NO_STEP
 from kgpath.walk.interface import Options
 from kgpath.walk.sampling import draw, draw_from_rows
@@ -94,7 +94,7 @@ class EdgeEnvironment(Environment):
         hidden = (edge_type == query.where(nodes == head, NO_STEP)[owner]) & (tail == target[owner])
         hidden |= (edge_type == (query ^ 1).where(nodes == target, NO_STEP)[owner]) & (tail == head[owner])
         if mask_answers:
-            answers, answer_owner = spans(*self.table.span(head, query))
+            answers, answer_owner = ranges(*self.table.span(head, query))
             # Sorted as they are, by owner and then tail. The last key stops a search that runs off the end.
             known = torch.cat(
                 [answer_owner * self.table.num_nodes + self.table.tail[answers], tail.new_tensor([1 << 62])]

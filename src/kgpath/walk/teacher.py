@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from kgpath.graph.bfs import shortest_paths
-from kgpath.graph.edge_table import rank_in_run, spans
+from kgpath.graph.edge_table import ranges, rank_in_run
 from kgpath.walk.environment import Environment
 from kgpath.walk.interface import Agent
 from kgpath.walk.rollout import roll_out
@@ -40,7 +40,7 @@ class Teacher:
 
     def loss(self, agent: Agent, positions: Tensor, *, all_paths: bool) -> Tensor:
         """The negative log-likelihood of one path, or of all, for the queries at `positions`, over their count."""
-        rows, owner = spans(torch.searchsorted(self.owner, positions), torch.searchsorted(self.owner, positions + 1))
+        rows, owner = ranges(torch.searchsorted(self.owner, positions), torch.searchsorted(self.owner, positions + 1))
         if not len(rows):
             return torch.zeros((), device=rows.device, requires_grad=True)
         if not all_paths:

@@ -7,7 +7,7 @@ import numpy as np
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.spans import Spans
 from kgpath.predictors.flow.backward import Slopes
-from kgpath.predictors.flow.loss import Batch, Candidates, Objective, add_gradient
+from kgpath.predictors.flow.loss import Batch, Objective, Rivals, add_gradient
 from kgpath.predictors.flow.search import Network
 from kgpath.predictors.flow.trace import Budget, Trace
 from kgpath.predictors.flow.weights import Weights, for_kernels, views
@@ -24,7 +24,7 @@ class _Shard:
         self.flat = np.zeros(sum(table.size for table in like), np.float32)
         self._views = for_kernels(Weights(**views(self.flat, like._asdict())))
         self._trace = Trace.empty(objective.known, self._views, budget)
-        self._scratch = Slopes.of(self._trace), Candidates.of(self._trace, objective)
+        self._scratch = Slopes.of(self._trace), Rivals.of(self._trace, objective)
 
     def __call__(self, net: Network, objective: Objective, batch: Batch) -> tuple[float, np.ndarray]:
         self.flat.fill(0)

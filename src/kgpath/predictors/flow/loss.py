@@ -55,7 +55,7 @@ class Batch(NamedTuple):
         return Batch(*(column[rows] for column in self))
 
 
-class Candidates(NamedTuple):
+class Rivals(NamedTuple):
     """Scratch memory for a query's answers and rivals, and for marking its known answers among all entities."""
 
     entities: np.ndarray
@@ -63,7 +63,7 @@ class Candidates(NamedTuple):
     is_known: np.ndarray
 
     @classmethod
-    def of(cls, trace: Trace, objective: Objective) -> "Candidates":
+    def of(cls, trace: Trace, objective: Objective) -> "Rivals":
         room = len(trace.arrivals) + objective.unreached + ANSWERS
         return cls(np.empty(room, np.uint32), np.empty(room, np.float32), np.zeros(len(trace.latest), bool))
 
@@ -75,7 +75,7 @@ def add_gradient(
     batch: Batch,
     trace: Trace,
     slopes: Slopes,
-    candidates: Candidates,
+    candidates: Rivals,
     grad: Weights,
 ) -> float:
     """Add the gradient of the batch's summed loss to `grad`, and return the ranking loss."""

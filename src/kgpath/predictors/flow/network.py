@@ -19,7 +19,7 @@ from torch import Tensor
 from torch.nn.functional import layer_norm, softplus
 from torch_geometric.utils import cumsum, scatter, softmax
 
-from kgpath.graph.edge_table import spans as ranges
+from kgpath.graph.edge_table import ranges
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.spans import Spans
 from kgpath.predictors.flow.loss import LEAST_MASS, Batch, Objective

@@ -1,7 +1,7 @@
 title: "DIVINE, Table 2: overall results"
 note: >-
   Link MRR is divided by a head's number of true answers, as in DIVINE's code; fact MRR is not. MINERVA's MAP on
-  NELL-995 is on clean rows, as its evaluator has it.
+  NELL-995 is on clean rows, as its evaluator has it. Its hits and MRR keep the rows that label a true fact false.
 blocks:
   - title: NELL-995, link prediction
     data: nell-995

@@ -36,6 +36,11 @@ function inTurn(work) {
   queue = queue.then(work).then(() => (undoButton.disabled = !undoable.length));
 }
 
+/** An answer that crossed a decision on its way would show that fact as undecided. */
+export function refreshInTurn() {
+  inTurn(() => refresh().catch(() => {}));
+}
+
 async function save(fact, decision) {
   const key = keyOf(fact);
   const [head, relation, tail] = JSON.parse(key);

@@ -1,7 +1,7 @@
 // Shows the view that the address names, as in #/entity?name=Ana.
 
 import { get } from "./api.js";
-import { refresh } from "./decisions.js";
+import { refresh, refreshInTurn } from "./decisions.js";
 import { loading } from "./elements.js";
 import * as views from "./views.js";
 
@@ -33,5 +33,5 @@ function show() {
 
 addEventListener("hashchange", show);
 // Another reviewer may have decided while this tab was in the background.
-addEventListener("focus", () => run && refresh().catch(() => {}));
+addEventListener("focus", () => run && refreshInTurn());
 show();
