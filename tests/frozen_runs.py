@@ -8,6 +8,7 @@ import json
 import os
 import random
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -115,6 +116,9 @@ def freeze():
             data = kgpath.load(data, **reading)
         elif data == "described":
             data = kgpath.load("split", names="names.csv", text="text.csv", numbers="numbers.csv")
+        else:
+            data = kgpath.load(data)
+        data = replace(data, files=())  # they are paths of this machine
         small = TINY | TINY_AGENTS[agent] | {"reasoner.max_paths": 12, "reasoner.agent_paths": 4, "walk.max_paths": 20}
         run = kgpath.train(data, relation, agent=agent, reward=reward, settings=small | settings, out=home / name)
         (home / f"{name}.json").write_text(json.dumps(answers(run)) + "\n")

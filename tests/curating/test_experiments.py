@@ -93,7 +93,8 @@ def test_an_agent_can_be_tuned_and_no_file_of_yours_is_lost(tmp_path):
         agent="minerva",
         trials=2,
         out=tmp_path / "agent.yaml",
-        settings=TINY | TINY_AGENTS["minerva"],
+        settings=TINY | TINY_AGENTS["minerva"] | {"train.baseline": "none"},
     )
     assert list(trials.columns) == ["trial", "link_map", "train.lr", "train.entropy"]
-    assert yaml.safe_load((tmp_path / "agent.yaml").read_text())["agent"] == "minerva"
+    written = yaml.safe_load((tmp_path / "agent.yaml").read_text())
+    assert (written["agent"], written["train.baseline"]) == ("minerva", "none")
