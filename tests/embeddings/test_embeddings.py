@@ -140,6 +140,7 @@ def test_interrupted_pretraining_resumes_and_ends_the_same(name, tmp_path, monke
     expected = cached_embedding(name, data, SMALL, "cpu")
     monkeypatch.setenv("KGPATH_CACHE", str(tmp_path))
     monkeypatch.setattr(Checkpoint, "INTERVAL_SECONDS", 0)
+    cached_embedding("transe", data, SMALL, "cpu")  # which both start from
     rounds, train_round = [], SharedNegativesLoop.train_round
 
     def interrupted_once(self, number, **options):

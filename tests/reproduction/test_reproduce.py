@@ -88,14 +88,14 @@ def test_a_cell_is_the_mean_of_its_runs_and_tables_share_them(tmp_path, training
     assert "count there at chance: memberOf." in markdown(reproduce("divine-4", tmp_path))
 
 
-def test_a_result_without_the_released_metrics_is_not_set_beside_the_published_figure(tmp_path, capsys):
+def test_a_result_without_the_released_metrics_is_not_set_beside_the_published_figure(tmp_path, caplog):
     reproduce("divine-4", tmp_path)
     result = tmp_path / "results/nell-995.deeppath-gail.seed0.json"
     result.write_text(result.read_text().replace("released_", "other_"))
     cell = reproduce("divine-4", tmp_path)["rows"][-1]
     assert (cell["ours"], cell["difference"]) == (None, None)
     assert 0 < cell["own_form"] <= 1
-    assert "not measured with DeepPath's evaluators" in capsys.readouterr().err
+    assert "not measured with DeepPath's evaluators" in caplog.text
 
 
 def test_the_papers_settings_reach_the_runs_and_need_their_own_folder(tmp_path):
