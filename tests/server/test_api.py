@@ -147,11 +147,11 @@ def test_serving_is_refused_without_a_token_or_a_port(served_run, monkeypatch):
 
 def test_an_unsaved_run_is_not_served_since_its_decisions_would_go_with_it():
     with pytest.raises(kgpath.InputError, match="not saved"):
-        kgpath.serve(kgpath.train(staff(30), "worksFor", agent="none", settings=LINEAR))
+        kgpath.serve(kgpath.train(staff(30), "worksFor", agent="none", **LINEAR))
 
 
 def test_every_request_is_warned_of_rough_probabilities(connect):
-    with connect(kgpath.train(staff(30), "worksFor", agent="none", settings=LINEAR)) as client:
+    with connect(kgpath.train(staff(30), "worksFor", agent="none", **LINEAR)) as client:
         answers = [client.get("/api/predict", params={"head": "person 1", "include_known": True}) for _ in range(2)]
     assert all("Too few validation facts" in one.headers["Kgpath-Notices"] for one in answers)
 

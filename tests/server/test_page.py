@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 
 import pytest
@@ -54,7 +55,7 @@ def test_from_a_search_to_a_facts_paths_and_on_with_names_that_stay_text(visit, 
     page, person, firm = visit("search", token=None), odd["person 6"], odd["firm 3"]
     page.get_by_label("token").fill("secret")
     page.keyboard.press("Enter")
-    page.get_by_label("Entity").fill("o'NEI")
+    page.get_by_label("Entity").fill("ö\N{RIGHT SINGLE QUOTATION MARK}NEI")
     page.get_by_role("link", name=person).click()
     expect(page.locator("h1")).to_have_text(person)
     page.locator(".fact", has_text=firm).filter(has_text="worksFor").first.get_by_text("Why").click()
@@ -70,17 +71,38 @@ def test_from_a_search_to_a_facts_paths_and_on_with_names_that_stay_text(visit, 
 
 def test_a_list_is_reviewed_by_keyboard_and_downloaded(visit):
     page = visit("missing?relation=worksFor")
-    expect(page.locator(".fact").first).to_be_visible()
-    page.keyboard.type("jarau")
+    expect(page.locator(".fact").first).to_be_focused()
+    page.keyboard.type("arau")
     expect(page.get_by_role("status")).to_contain_text("is undecided")
     assert decisions(page) == ["accepted", "rejected", ""]
     page.reload()
     expect(page.locator(".fact[data-decision=rejected]")).to_have_count(1)
     rejected = json.loads(page.locator(".fact").nth(1).get_attribute("data-key"))
     page.get_by_role("link", name="Decisions").click()
+    page.get_by_label("Download as").select_option("jsonl")
     with page.expect_download() as download:
         page.get_by_role("button", name="Rejected facts").click()
-    assert list(json.loads(download.value.path().read_text()).values()) == rejected
+    assert list(json.loads(download.value.path().read_text()).values()) == [*rejected, False]
+
+
+def test_a_reviewer_who_opens_a_fact_comes_back_to_it(visit):
+    page = visit("missing?relation=worksFor")
+    expect(page.locator(".fact").first).to_be_focused()
+    page.keyboard.type("jjo")
+    expect(page.locator("h1")).to_contain_text("worksFor")
+    page.keyboard.press("Escape")
+    expect(page.locator(".fact").nth(2)).to_be_focused()
+
+
+def test_a_doubtful_fact_shows_what_would_replace_it(visit):
+    page = visit("doubtful?relation=worksFor")
+    row = page.locator(".fact").first
+    rival, probability = re.fullmatch(r"Instead: (.*) \((.*)\)", row.locator(".reason").first.text_content()).groups()
+    assert "supported" not in page.locator(".mark").all_text_contents()
+    row.get_by_text("Why").click()
+    expect(page.locator("main")).to_contain_text("Likelier in its place")
+    expect(page.locator(".fact").nth(1)).to_contain_text(rival)
+    expect(page.locator(".fact .probability").nth(1)).to_have_text(probability)
 
 
 def test_a_second_reviewer_is_told_and_a_failure_is_not_shown_as_saved(visit):

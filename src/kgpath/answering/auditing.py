@@ -57,6 +57,12 @@ def doubtful_facts(run: StoredRun, relations: Sequence[int], top: int, pool: Poo
     return sorted(rows, key=lambda row: row["score"])
 
 
+def audited(run: StoredRun, fact: list[int]) -> dict[str, Any]:
+    """The row that one stored fact would have."""
+    _unaided(Ranker.of(run, fact[1]))
+    return _row(fact, float(_doubts_of_block(np.array([fact]), _by_stack, run)[0]), run)
+
+
 def doubts_by_stack(facts: Ints, pool: Pool) -> Floats:
     """For facts that are sorted by relation, `[N, 3]`."""
     return _doubts(facts, _by_stack, "judging", pool)

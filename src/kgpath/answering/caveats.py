@@ -82,7 +82,7 @@ def warn(run: StoredRun, relations: Iterable[int]) -> None:
     if unchecked:
         notice(
             f"Too few validation facts could check the probabilities of {_listed(unchecked)}. So they are rough, "
-            f"and held away from 100%. It takes {_ENOUGH_FACTS} whose entities have other facts too."
+            f"and kept low. A check takes {_ENOUGH_FACTS} such facts, so about {10 * _ENOUGH_FACTS} of the relation."
         )
     if unlearned:
         notice(f"Nothing was learned about {_listed(unlearned)}: validation facts rank no better than by chance.")

@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -10,13 +11,22 @@ import numpy as np
 import pandas as pd
 
 from kgpath.answering import flows
+from kgpath.answering.auditing import audited
 from kgpath.answering.explanation_text import best_walks
 from kgpath.answering.exporting import fact_table
 from kgpath.api.run import Run, probability_meaning, stored_run
 from kgpath.graph.knowledge_graph import KnowledgeGraph
+from kgpath.graph.names import without_accents
 from kgpath.storage.reviews import Decision
+from kgpath.support.errors import InputError
 
 _ROLES = ["head", "relation", "tail"]
+_AS_TYPED = str.maketrans("łøđı\N{RIGHT SINGLE QUOTATION MARK}", "lodi'")
+
+
+def _plain(text: str) -> str:
+    """As someone types it in a hurry: in lower case, and without accents."""
+    return without_accents(text.casefold()).translate(_AS_TYPED)
 
 
 class Browser:
@@ -31,7 +41,7 @@ class Browser:
 
     def search(self, text: str, top: int) -> list[dict[str, str]]:
         """The entities whose name or id holds the text: first those that begin with it, and then the shortest."""
-        text = text.strip().casefold()
+        text = _plain(text.strip())
         found = ((not name.startswith(text), len(name), at) for at, name in enumerate(self._searched) if text in name)
         return [self._about(at) for *_, at in heapq.nsmallest(top, found)]
 
@@ -63,9 +73,10 @@ class Browser:
             )
             return None if mass is None else [mass.get(step, 0.0) for step in steps]
 
+        verdict = self._verdict(head, relation, tail) if explained["known"] else {}
         walks = [{**walk, "attention": along(walk)} for walk in best_walks(explained)[:top] if walk["weight"] > 0]
         ids = dict(zip(("head_id", "relation_id", "tail_id"), self.ids(head, relation, tail), strict=True))
-        return explained | ids | {"paths": [], "walks": walks, "rules": explained["rules"][:top]}
+        return explained | ids | {"paths": [], "walks": walks, "rules": explained["rules"][:top]} | verdict
 
     def ids(self, head: str, relation: str, tail: str) -> tuple[str, str, str]:
         entities, relations = self._entities, self.run.data.relations
@@ -89,14 +100,26 @@ class Browser:
         ]
 
     def reviewed(self, decisions: Sequence[Decision], which: str) -> pd.DataFrame:
-        """The "accepted" or the "rejected" facts; or the "graph", with the first and without the second."""
+        """The "accepted" or the "rejected" facts; or the "graph", with the first and without the second.
+
+        The first two say which facts the graph has `stored`, which tells additions from deletions.
+        """
         decided = pd.DataFrame(decisions, columns=list(Decision._fields))
-        if which != "graph":
-            return decided.loc[decided["verdict"] == which, _ROLES]
         stored = fact_table(self.run.data, self.run.data.facts)
+        if which != "graph":
+            own = decided.loc[decided["verdict"] == which, _ROLES]
+            return own.assign(stored=pd.MultiIndex.from_frame(own).isin(pd.MultiIndex.from_frame(stored[_ROLES])))
         # A decision comes before the stored fact, and so takes its place.
         table = pd.concat([decided, stored]).drop_duplicates(_ROLES)
         return table.loc[table["verdict"] != "rejected", _ROLES].sort_values(_ROLES)
+
+    def _verdict(self, head: str, relation: str, tail: str) -> dict[str, Any]:
+        """What `audit` makes of a stored fact, if this run can audit."""
+        fact = [self._entities.find(head), self._stored.relation(relation), self._entities.find(tail)]
+        with suppress(InputError):
+            row = audited(self._stored, fact)
+            return {"verdict": row["verdict"], "instead": row["instead"]}
+        return {}
 
     @property
     def _graph(self) -> KnowledgeGraph:
@@ -107,7 +130,7 @@ class Browser:
     @cached_property
     def _searched(self) -> list[str]:
         pairs = zip(self._entities.shown, self._entities.keys, strict=True)
-        return [(name if name == key else f"{name}\n{key}").casefold() for name, key in pairs]
+        return [_plain(name if name == key else f"{name}\n{key}") for name, key in pairs]
 
     def _about(self, at: int) -> dict[str, str]:
         entities = self._entities

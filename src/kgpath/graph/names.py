@@ -28,10 +28,15 @@ _MARKS = {
 _MARKED = re.compile(rf"[\d+#]|{_MINUS}")
 
 
+def without_accents(text: str) -> str:
+    if text.isascii():
+        return text
+    return "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+
+
 def _words(text: str) -> list[str]:
     """The text's words, without case, accents or punctuation."""
-    if not text.isascii():
-        text = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    text = without_accents(text)
     if _MARKED.search(text):
         for mark, letter in _MARKS.items():
             text = mark.sub(letter, text.strip())

@@ -31,6 +31,13 @@ def roles_of(table: Table, parts: Sequence[str] | None) -> Roles:
             f"If the columns are not told apart, give the {argument('separator')}."
         )
     used = [roles[role] for role in ROLES if role in roles]
+    if table.header and roles.get("relation") in verdict_columns(table):
+        head, label, tail = (index + 1 for index in used)
+        raise InputError(
+            f"In {table.origin}, {table.header[label - 1]!r} seems to say which pairs are true, not their relation. "
+            f"If so, give {argument('columns', f'{head},{tail}')}. "
+            f"If not, give {argument('columns', f'{head},{label},{tail}')}."
+        )
     if "head" not in (headers.recognise(table.header or []) or {}) and "relation" in roles:
         _check_order(table, used)
     _report(table, roles, used)
@@ -94,7 +101,8 @@ def _is_numeric(column: Column) -> bool:
 
 def _likely_order(table: Table) -> str | None:
     """As `--columns` takes it, if two columns share their names and one other has the fewest."""
-    values = {i + 1: set(table.column(i).values) - {""} for i in range(min(table.width, 20))}
+    columns = {i + 1: table.column(i) for i in range(min(table.width, 20))}
+    values = {i: set(own.values) - {""} for i, own in columns.items() if own.equals("").mean() < 0.5}  # not notes
     names = {i: own for i, own in values.items() if not all(_NUMBER.fullmatch(one) or one[0] in "{[" for one in own)}
     names = {i: own for i, own in names.items() if not own <= {"Directed", "Undirected"}}  # Gephi's "Type"
     ends = [(a, b) for a, b in combinations(names, 2) if names[a] & names[b]]

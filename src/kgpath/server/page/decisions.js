@@ -107,6 +107,12 @@ export function factRow(fact, reasons = [], opens = true) {
 
 const rows = () => [...document.querySelectorAll(".fact")];
 
+/** Once these rows are on the page, select the one that was left in this view, or else the first. */
+export function resume(own) {
+  const row = own.find((one) => one.dataset.key === history.state?.row) ?? own[0];
+  setTimeout(() => document.activeElement.matches("main, body") && row?.focus());
+}
+
 function move(row, by) {
   const all = rows();
   all[row ? all.indexOf(row) + by : 0]?.focus();
@@ -125,14 +131,19 @@ const KEYS = {
   r: (row) => decideAndGoOn(row, "rejected"),
   u: undo,
   o: (row) => row?.querySelector(".why")?.click(),
+  escape: () => location.hash.startsWith("#/fact") && history.back(),
 };
 
 export function keyHelp() {
-  const keys = { j: "next", k: "previous", a: "accept", r: "reject", u: "undo", o: "open" };
+  const keys = { j: "next", k: "previous", a: "accept", r: "reject", u: "undo", o: "open", Esc: "back" };
   const parts = Object.entries(keys).map(([key, does]) => [element("kbd", {}, key), ` ${does}\u2003`]);
   return element("p", { class: "note keys" }, parts);
 }
 
+document.addEventListener("focusin", ({ target }) => {
+  const row = target.closest(".fact")?.dataset.key;
+  if (row) history.replaceState({ row }, "");
+});
 undoButton.addEventListener("click", undo);
 document.addEventListener("keydown", (event) => {
   const key = event.key.toLowerCase();

@@ -1,11 +1,12 @@
 // Each view takes the values in its address and the run's summary, and gives its content. The first part is its title.
 
 import { file, get } from "./api.js";
-import { factRow, keyHelp, refresh } from "./decisions.js";
+import { factRow, keyHelp, refresh, resume } from "./decisions.js";
 import { address, element, entityLink, factAddress, factLine, list, loading, note, percent, walkLine } from "./elements.js";
 
 const PAGE = 50;
 const MOST = 1000;
+const LIKELY = 0.01;
 
 const title = (text) => element("h1", {}, text);
 const section = (text) => element("h2", {}, text);
@@ -18,11 +19,9 @@ function bestReasons(fact) {
   return [walk ? walkLine(walk) : "No path supports this.", ...said];
 }
 
+/** It is no link: that fact's own view would count the doubtful one against it. */
 function instead(fact) {
-  return fact.instead.slice(0, 1).map((rival) => [
-    "Instead: ",
-    element("a", { href: factAddress(rival) }, `${rival.tail} (${percent(rival.probability)})`),
-  ]);
+  return fact.instead.slice(0, 1).flatMap((rival) => [`Instead: ${rival.tail} (${percent(rival.probability)})`, ...bestReasons(rival)]);
 }
 
 function facts(found, run, reasons, ifEmpty) {
@@ -67,7 +66,8 @@ export async function entity({ name = "", skip = 0 }, run) {
   const missing = (end, top) =>
     loading("missing facts", async () => {
       const found = await get("predict", { [end]: about.id, relation: "all", top });
-      return facts(found, run, bestReasons, "None is likely.");
+      const likely = found.filter(({ probability }) => probability >= LIKELY);
+      return facts(Object.assign(likely, { notices: found.notices }), run, bestReasons, "None is likely.");
     });
   return [
     title(about.name),
@@ -97,14 +97,23 @@ export async function fact({ head, relation, tail }, run) {
   const weighed = (reason, line) => element("li", {}, line, element("span", { class: "mark" }, `adds ${reason.weight.toFixed(2)}`));
   const others = [...why.attributes, ...why.rules].filter((reason) => reason.weight > 0);
   const attends = why.walks.some((walk) => walk.attention);
+  const rivals = (why.instead ?? []).filter((rival, at) => !at || rival.probability >= LIKELY);
+  const row = factRow(why, [], false);
+  resume([row]);
   return [
     title(`${why.head} —${why.relation}→ ${why.tail}`),
     note(why.known && "The graph has this fact, so it is judged as if it were missing. ", run.meaning),
     why.notices.map((text) => note(text)),
-    element("ul", {}, factRow(why, [], false)),
-    section("Paths"),
+    element("ul", {}, row),
+    rivals.length > 0 && [
+      section("Likelier in its place"),
+      note("These probabilities hold once the fact above is gone. To replace it, reject it and accept one of these."),
+      list(rivals.map((rival) => factRow(withId(rival, run), bestReasons(rival), false))),
+    ],
+    section("Paths that speak for it"),
     why.walks.length > 0 && drawing("paths", values, "The heaviest paths, which the list below repeats"),
-    attends && note("Beside each step is its share of the network's attention."),
+    why.walks.length > 0 &&
+      note("A path that adds 1 makes the fact's odds 2.7 times as high. ", attends && "Beside each step is its share of the network's attention."),
     list(why.walks.map((walk) => weighed(walk, walkLine(walk))), "No path supports this fact."),
     others.length > 0 && [section("Other evidence"), list(others.map((reason) => weighed(reason, reason.rule)))],
     attends && [section("Attention"), drawing("flow", values, "How the attention flows from the head to its answers")],
@@ -130,17 +139,16 @@ function filters(view, values, run) {
   );
 }
 
-function wholeGraph(view, route, values, run, reasons) {
+function wholeGraph(view, route, values, run, reasons, arranged = (found) => found) {
   const { relation, least = 0, most = 100, top = 100 } = values;
   const content = loading("the list, which can take minutes for a large graph", async () => {
     const found = await get(route, { relation, top });
-    const kept = found.filter(({ probability }) => 100 * probability >= least && 100 * probability <= most);
-    const more = found.length >= top && top < MOST && element("a", { href: address(view, { ...values, top: MOST }) }, "Search further");
-    const ifEmpty = found.length ? "None of them has such a probability." : "There is none.";
-    return [
-      note(`${kept.length} of the first ${found.length}. `, more),
-      facts(Object.assign(kept, { notices: found.notices }), run, reasons, ifEmpty),
-    ];
+    const kept = arranged(found).filter(({ probability }) => 100 * probability >= least && 100 * probability <= most);
+    const more = found.length >= top && top < MOST && element("a", { href: address(view, { ...values, top: MOST }) }, `Look at the first ${MOST.toLocaleString("en")}`);
+    const ifEmpty = found.length ? "None of them is to be shown." : "There is none.";
+    const [notices, rows] = facts(Object.assign(kept, { notices: found.notices }), run, reasons, ifEmpty);
+    resume([...rows.querySelectorAll(".fact")]);
+    return [note(`Showing ${kept.length} of the first ${found.length}. `, more), notices, rows];
   });
   return [filters(view, values, run), keyHelp(), content];
 }
@@ -150,14 +158,17 @@ export function missing(values, run) {
 }
 
 export function doubtful(values, run) {
-  const meaning = note("The graph has these, and the rest of it speaks against them. Accept one to keep it, or reject it.");
-  return [title("Doubtful facts"), meaning, wholeGraph("doubtful", "audit", values, run, instead)];
+  const meaning = note("The graph has these, but the rest of it contradicts them or lends them no support. Accept one to keep it, or reject it.");
+  const isContradicted = (fact) => fact.verdict === "contradicted";
+  const worstFirst = (found) =>
+    found.filter((fact) => fact.verdict !== "supported").sort((a, b) => isContradicted(b) - isContradicted(a) || b.doubt - a.doubt);
+  return [title("Doubtful facts"), meaning, wholeGraph("doubtful", "audit", values, run, instead, worstFirst)];
 }
 
 export async function decisions() {
   const decided = await refresh();
   const problem = element("div");
-  const kind = element("select", {}, ["jsonl", "xlsx", "csv"].map((name) => element("option", {}, name)));
+  const kind = element("select", {}, ["xlsx", "csv", "jsonl"].map((name) => element("option", {}, name)));
   function download(which, text) {
     async function saved() {
       const name = `${which}.${kind.value}`;
@@ -169,7 +180,7 @@ export async function decisions() {
   const buttons = [download("accepted", "Accepted facts"), download("rejected", "Rejected facts"), download("graph", "Reviewed graph")];
   return [
     title("Decisions"),
-    note("To improve the next run: kgpath train --data graph.jsonl --negatives rejected.jsonl"),
+    note("To learn from them: kgpath train --data graph.xlsx --negatives rejected.xlsx --out RUN --overwrite"),
     element("div", { class: "buttons" }, element("label", {}, "Download as", kind), buttons),
     problem,
     decided.length > MOST && note(`These are the latest ${MOST} of ${decided.length}.`),
