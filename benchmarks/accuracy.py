@@ -25,7 +25,10 @@ BOTH_SPLITS = "fb237-v1-ind-valid-and-test"
 # An experiment is one command, or a training and then the command that is reported.
 EXPERIMENTS = {
     **{f"pretrain-{data}": [f"pretrain --data {data}"] for data in ("nell-995", "nell-995-qa")},
-    **{f"worksfor-{agent}": [f"{WORKS_FOR} --agent {agent}"] for agent in ("attnpath", "deeppath", "minerva")},
+    **{
+        f"worksfor-{agent}": [f"{WORKS_FOR} --agent {agent} {AGENT_ALONE}"]
+        for agent in ("attnpath", "deeppath", "minerva")
+    },
     **{
         f"preset-{name}": [f"{WORKS_FOR} --config {name} {AGENT_ALONE}"]
         for name in ("attnpath-force", "deeppath", "minerva")
