@@ -18,6 +18,7 @@ import kgpath
 
 WORKS_FOR = "train --data nell-995 --relation worksFor"
 AGENT_ALONE = "--set reasoner.enabled=false"
+AGENTS = ("attnpath", "deeppath", "minerva")
 SOURCES = ("linear", "flow", "embedding")
 WHOLE_GRAPHS = ("nell-995", "fb15k-237", "nell-995-qa", "fb15k-237-qa", "wn18rr", "codex-s")
 BOTH_SPLITS = "fb237-v1-ind-valid-and-test"

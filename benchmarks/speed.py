@@ -65,7 +65,39 @@ def flow() -> dict:
             with limited_to(cores):
                 taken[cores] += seconds(partial(trainer.step, graph, batch, 0.001))
     asked = sum(len(batch.entity) for batch in batches[:100])
-    return {"query_ms": round(1000 * taken[1] / asked, 2), "times_faster_on_2_cores": round(taken[1] / taken[2], 2)}
+    figures = {"query_ms": round(1000 * taken[1] / asked, 2), "times_faster_on_2_cores": round(taken[1] / taken[2], 2)}
+    return figures | forward_pass(graph, trainer.optimizer.weights(), trainer.budget, batches[:20])
+
+
+def forward_pass(graph, weights, budget, batches) -> dict:
+    """What a search does in its time, beside the rate of one large matrix product on the same core."""
+    import numpy as np
+    from threadpoolctl import threadpool_limits
+
+    from kgpath.predictors.flow.search import Network, score_reached
+    from kgpath.predictors.flow.trace import Trace
+
+    net, width = Network.of(graph.spans, graph.passable, weights, budget), weights.degree.shape[1]
+    trace, out = Trace.empty(net.spans, net.w, budget), [np.empty(graph.num_entities, kind) for kind in ("i8", "f4")]
+    queries = [(int(a), int(b), -1) for batch in batches for a, b in zip(batch.entity, batch.edge_type, strict=True)]
+    rows = []
+    for query in queries:
+        reached, senders = score_reached(net, trace, query, *out), int(trace.senders_by_layer[-1])
+        options, arrivals = trace.options[: trace.senders[senders]["first_option"]], int(trace.arrivals_by_step[-1])
+        edges = int(options["taken"].sum())
+        flop = width * (2 * width * (senders + reached) + 4 * len(options) + edges + 8 * arrivals)
+        rows.append((edges, flop, 4 * width * arrivals))
+    edges, flop, state_bytes = np.mean(rows, axis=0)
+    taken = seconds(lambda: [score_reached(net, trace, query, *out) for query in queries]) / len(queries)
+    with threadpool_limits(1):
+        square = np.ones((1024, 1024), "f4")
+        peak = 2 * 1024**3 / min(seconds(lambda: square @ square) for _ in range(5))
+    return {
+        "search_ms": round(1000 * taken, 3),
+        "edges": round(edges),
+        "states_kb": round(state_bytes / 1000),
+        "share_of_matrix_product_rate": round(flop / taken / peak, 2),
+    }
 
 
 def bfs() -> dict:

@@ -7,6 +7,7 @@ from frozen_runs import FROZEN, RECIPES, answers
 
 import kgpath
 from kgpath.api.run import stored_run
+from kgpath.support.stored import FORMAT
 
 STORED = sorted(path.parent for path in FROZEN.glob("*/*/run.json"))
 
@@ -24,7 +25,8 @@ def differences(stored, now, place=""):
 
 
 def test_every_kind_of_run_is_frozen():
-    assert {path.name for path in STORED if path.parent.name == "format-1"} == set(RECIPES)
+    assert {path.name for path in STORED if path.parent.name == f"format-{FORMAT}"} == set(RECIPES)
+    assert sum(path.parent.name == "format-1" for path in STORED) == 6
 
 
 @pytest.mark.parametrize("path", STORED, ids=lambda path: f"{path.parent.name}-{path.name}")
