@@ -44,7 +44,6 @@ EXPERIMENTS = {
     ],
     **{f"ablation-no-{name}": [f"train --data nell-995 --without {name}"] for name in SOURCES},
     "cold-wn18rr-text": ["train --data wn18rr-text"],
-    "cold-quick": ["train --data nell-995-qa --config quick"],
     "fast-nell-995-qa": ["train --data nell-995-qa --config fast"],
     "fast-fb15k-237-qa": ["train --data fb15k-237-qa --config fast"],
     "cold-minerva": [f"{WORKS_FOR} --agent minerva {AGENT_ALONE}"],
