@@ -135,6 +135,5 @@ def test_the_papers_tutorial_prints_the_tables_that_it_shows(follow, capsys):
 
 @pytest.mark.parametrize("page", ["README.md", "docs/reference.md"])
 def test_the_examples_work(follow, page):
-    staff(names=["alphazine"]).replace({"worksFor": "treats"}).to_csv("my_graph.csv", index=False)
     assert follow(page)
     assert any(Path("runs").iterdir())
