@@ -127,10 +127,10 @@ def _commonest(graph: KnowledgeGraph, query: Query) -> Ints:
 @kernel
 def _weigh(keys: np.ndarray, degree: Ints, new_answers: int, out: Candidates) -> int:
     """A key is 4 times an entity, plus 0 if it is known, 1 or 2 if it is listed, and 3 if it is sampled."""
-    count, listed, sampled, entity, role = 0, 0, 0, np.int64(-1), np.int64(0)
+    count, listed, sampled, entity, role = 0, 0, 0, -1, 0
     for key in keys:
         if key >> 2 != entity:
-            entity, role = np.int64(key >> 2), np.int64(key & 3)
+            entity, role = int(key >> 2), int(key & 3)
         if key & 3 and (count == 0 or out.entities[count - 1] != entity):
             is_new = role > 0 and degree[entity] > 0
             out.entities[count], out.stands_for[count] = entity, -1 if is_new and role == 3 else int(is_new)
