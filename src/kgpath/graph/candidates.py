@@ -130,7 +130,7 @@ def _weigh(keys: np.ndarray, degree: Ints, new_answers: int, out: Candidates) ->
     count, listed, sampled, entity, role = 0, 0, 0, -1, 0
     for key in keys:
         if key >> 2 != entity:
-            entity, role = int(key >> 2), int(key & 3)
+            entity, role = int(np.int64(key >> 2)), int(key & 3)  # Numba would keep the first unsigned
         if key & 3 and (count == 0 or out.entities[count - 1] != entity):
             is_new = role > 0 and degree[entity] > 0
             out.entities[count], out.stands_for[count] = entity, -1 if is_new and role == 3 else int(is_new)
