@@ -23,7 +23,6 @@ has_helpers = ContextVar("has helpers", default=False)
 
 _PATIENCE = timedelta(days=30)
 """The helpers wait through every other stage of the command."""
-_FAREWELL = timedelta(seconds=10)
 
 
 @contextmanager
@@ -45,9 +44,6 @@ def process_group() -> Iterator[bool]:
             with suppress(RuntimeError):
                 dist.broadcast_object_list([None])
     finally:
-        # Gloo's threads need Python to free the last message, and abort the process if it is already shutting down.
-        with suppress(RuntimeError):
-            dist.monitored_barrier(timeout=_FAREWELL)
         dist.destroy_process_group()
 
 
