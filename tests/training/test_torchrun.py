@@ -11,7 +11,7 @@ import kgpath
 
 SETTINGS = TINY_FLOW | {"flow.max_queries": 1500, "reasoner.without": "[linear,embedding]"}
 COMMAND = """
-import os, pathlib, signal
+import atexit, os, pathlib, signal
 from kgpath.cli import main
 from kgpath.predictors.flow.gradients import KernelGradients
 from kgpath.support.checkpoint import Checkpoint
@@ -26,6 +26,7 @@ def counted(*arguments):
     return work(*arguments)
 
 KernelGradients.some_shards = counted
+atexit.register(lambda: print(*(name.read_text() for name in pathlib.Path("/proc/self/task").glob("*/comm"))))
 main()
 """
 
@@ -46,6 +47,7 @@ def test_two_processes_train_what_one_does_and_resume_when_one_is_killed(tmp_pat
     assert not resumed.returncode, resumed.stderr
     assert "Resuming from a checkpoint" in resumed.stderr
     assert resumed.stdout.count("Saved to run") == 1
+    assert "gloo" not in resumed.stdout  # its threads could abort the exit
     assert (tmp_path / "rank 1").stat().st_size > 12
     alone = kgpath.train(tmp_path / "graph.csv", settings=SETTINGS | {"reasoner.without": ["linear", "embedding"]})
     assert run_files(kgpath.open_run(tmp_path / "run")) == run_files(alone)

@@ -30,6 +30,9 @@ def process_group() -> Iterator[bool]:
     """Join the processes of `torchrun`. It gives True in the first, and in the others False once that is done."""
     import torch.distributed as dist
 
+    # Imported later, it would keep the group in its default arguments, and gloo's threads could abort Python's exit.
+    import torch.distributed.nn  # noqa: F401
+
     dist.init_process_group("gloo", timeout=_PATIENCE)
     try:
         if dist.get_rank():
