@@ -43,8 +43,8 @@ def comparison(name: str, experiments: ExperimentFolder, data: Sequence[str], se
     """The table's cells on those data sets. `ours` is the mean over the seeds that have been run, or None."""
     table = yaml.safe_load(FILES[name].read_bytes())
     asked, result, rows = [cell for cell in cells(table) if cell["data"] in data], cache(experiments.result), []
-    for cell in (cell for cell in asked if cell["method"] != GRAPH):
-        resolve(experiments.chosen(Experiment(cell["data"], cell["method"], seeds[0])))
+    for experiment in {Experiment(cell["data"], cell["method"], seeds[0]) for cell in asked if cell["method"] != GRAPH}:
+        resolve(experiments.chosen(experiment))
     rates = cache(lambda name: experiments.data(name).graph.selection_and_replacement_rates())
     for cell in asked:
         if cell["method"] == GRAPH:
