@@ -14,7 +14,8 @@ from kgpath.answering import flows
 from kgpath.answering.auditing import audited
 from kgpath.answering.explanation_text import best_walks
 from kgpath.answering.exporting import fact_table
-from kgpath.api.run import Run, probability_meaning, stored_run
+from kgpath.api.presenting import probability_meaning
+from kgpath.api.run import Run, stored_run
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.names import without_accents
 from kgpath.storage.reviews import Decision

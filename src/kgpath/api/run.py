@@ -366,37 +366,6 @@ def is_temporary(run: Run) -> bool:
     return run._scratch is not None and run.path == run._stored.folder.path
 
 
-def predicted_rows(
-    run: Run,
-    head: str | None,
-    tail: str | None,
-    *,
-    relation: str | None,
-    top: int,
-    type: str | None,
-    include_known: bool,
-    among: Any,
-    **evidence: Any,
-) -> list[dict[str, Any]]:
-    """The rows of `predict` without a DataFrame, which costs as much as a search. It is not part of the public API."""
-    check_question(head, tail, None, None, include_known)
-    stored = run._on(None, evidence)
-    rows = Predictions(stored, top, candidates(stored, type, among), include_known).named(relation, head, tail)
-    caveats.warn_of_facts(stored, [(row["head_id"], row["relation"], row["tail_id"]) for row in rows])
-    return rows
-
-
-def explained_facts(run: Run, facts: Any, relation: str | None = None) -> pd.DataFrame:
-    """The facts of a table that `score` takes, as `predict` lists them. It is not part of the public API."""
-    asked, _ = tables.read_rows(run._stored, facts, "pairs", relation, None)
-    return caveats.noted(run._stored, Table(tables.explained_pairs(run._stored, asked), columns=PREDICTION_COLUMNS))
-
-
-def probability_meaning(run: Run) -> str:
-    """A line that says what the run's probabilities are of. It is not part of the public API."""
-    return caveats.meaning(run._stored)
-
-
 def inspector(run: Run, relation: str | None) -> "Inspector":
     """The trained agent of one relation, for kgpath's own figures. It is not part of the public API."""
     run._stored.require_trust("agent")

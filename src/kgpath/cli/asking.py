@@ -83,7 +83,7 @@ def explain(
     if as_json:
         output.print_json(explanation)
     else:
-        from kgpath.api.run import probability_meaning
+        from kgpath.api.presenting import probability_meaning
 
         output.print_explanation(explanation, top)
         output.print_heading(probability_meaning(opened))

@@ -104,7 +104,7 @@ def _listed(
     top: int,
 ) -> "pd.DataFrame | None":
     """The facts that a report is asked to cover, if any."""
-    from kgpath.api.run import explained_facts
+    from kgpath.api.presenting import explained_facts
 
     if not (asked := sum(one is not None for one in (head or tail, queries, facts))):
         return None

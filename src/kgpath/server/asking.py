@@ -6,7 +6,8 @@ from typing import Annotated
 import pandas as pd
 from fastapi import APIRouter, Query, Response
 
-from kgpath.api.run import Run, predicted_rows
+from kgpath.api.presenting import predicted_rows
+from kgpath.api.run import Run
 from kgpath.server import schemas
 from kgpath.server.work import Threads
 

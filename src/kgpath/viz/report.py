@@ -12,7 +12,8 @@ from matplotlib.figure import Figure
 
 from kgpath.answering import display, explanation_html
 from kgpath.api.outputs import check_file
-from kgpath.api.run import Run, explained_facts, probability_meaning, stored_run
+from kgpath.api.presenting import explained_facts, probability_meaning
+from kgpath.api.run import Run, stored_run
 from kgpath.data.load import NAMED
 from kgpath.support import html
 from kgpath.support.errors import InputError
