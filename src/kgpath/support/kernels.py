@@ -1,9 +1,12 @@
 """How kgpath's Numba kernels are compiled: once for a machine, and to run without Python's lock."""
 
+import hashlib
+import re
 import threading
 import weakref
 from collections.abc import Callable, Hashable
-from functools import partial
+from functools import cache, partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 from numba import njit
@@ -15,16 +18,46 @@ Scratch = TypeVar("Scratch")
 
 _compiled = partial(njit, nogil=True, error_model="numpy", _nrt=False)
 
-kernel: Callable[..., Any] = _compiled(cache=True)
-"""Compiles a function that allocates nothing. Counting references to its arrays would cost more than its sums."""
-
 inner: Callable[..., Any] = _compiled(no_cpython_wrapper=True)
-"""The same for a function that only kernels call."""
+"""Compiles a function that only kernels call."""
 
 inlined: Callable[..., Any] = _compiled(no_cpython_wrapper=True, forceinline=True)
 """And for a small one."""
 
 _kept = threading.local()
+
+_SOURCE_ROOT = Path(__file__).parents[2]
+_IMPORT = re.compile(r"^from (kgpath[\w.]*) import", re.MULTILINE)
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a function that allocates nothing. Counting references to its arrays would cost more than its sums.
+
+    Numba renews its cache only when the function's own file changes, though a kernel holds the code and the
+    constants of other files too. It names a cache file after the function, so the name gets a hash of them all.
+    """
+    function.__qualname__ += f"_{_source_hash(function.__module__)}"
+    return _compiled(cache=True)(function)
+
+
+@cache
+def _source_hash(module: str) -> str:
+    """A hash of the module, and of every module of kgpath that it imports, however indirectly."""
+    sources: dict[str, str] = {}
+    waiting = [module]
+    while waiting:
+        name = waiting.pop()
+        if name not in sources:
+            sources[name] = _source(name)
+            waiting += _IMPORT.findall(sources[name])
+    return hashlib.sha256(repr(sorted(sources.items())).encode()).hexdigest()[:12]
+
+
+@cache
+def _source(module: str) -> str:
+    path = _SOURCE_ROOT.joinpath(*module.split("."))
+    file = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
+    return file.read_text(encoding="utf-8")
 
 
 def reused(make: Callable[..., Scratch], *sizes: Hashable) -> Scratch:
