@@ -18,6 +18,7 @@ from kgpath.support.arrays import Ints, distinct, no_rows, stable_hash, without
 
 if TYPE_CHECKING:
     import pandas as pd
+    import pyarrow as pa
 
 SPLITS = ("train", "valid", "test")
 TABLES = (*SPLITS, "withheld", "refuted")
@@ -43,6 +44,8 @@ class Dataset:
         read_with: The options that `load` was given.
         refuted: Facts that the user gave as false, `[N, 3]`.
         files: The files that it was read from.
+        checksums: The SHA-256 that each of those had then.
+        left_out: The `head`, `relation` and `tail` keys of the facts that `leave_out` dropped.
         steering: The walks that may count as evidence in its graphs.
         is_large: Whether a graph for each relation would cost too much. None then sees another's held-out facts.
     """
@@ -61,6 +64,8 @@ class Dataset:
     read_with: dict[str, Any] = field(default_factory=dict)
     refuted: Ints = field(default_factory=lambda: no_rows(3))
     files: tuple[str, ...] = ()
+    checksums: dict[str, str] = field(default_factory=dict)
+    left_out: "pa.Table | None" = None
     steering: Steering = UNSTEERED
     is_large: bool = False
 
