@@ -152,13 +152,15 @@ def _receive(w: Weights[Tensor], layer: int, message: Tensor, mass: Tensor, targ
 
 
 def _within_budget(query: Tensor, mass: Tensor, size: Tensor, room: int) -> Tensor:
-    """How much of each item's `size` fits in its query's `room`, if the heaviest go first and ties keep their order."""
+    """Each item's `size`, or 0. A query takes whole levels of mass, heaviest first, if half fits its `room`."""
     level = ((TOP_BITS - mass.detach().view(torch.int32)) >> LEVEL_SHIFT).clamp(max=LEVELS)
-    order = (query * (LEVELS + 1) + level).argsort(stable=True)
-    before = cumsum(size[order])[:-1]
-    before = before - before[torch.searchsorted(query[order], query[order])]
-    left = torch.empty_like(size).index_put((order,), room - before)
-    return torch.minimum(size, left.clamp(min=0)) * (level < LEVELS)
+    groups, group = (query * (LEVELS + 1) + level).unique(return_inverse=True)
+    load = scatter(size, group, dim_size=len(groups))
+    owner = groups // (LEVELS + 1)
+    before = cumsum(load)[:-1]
+    before = before - before[torch.searchsorted(owner, owner)]
+    fits = load <= 2 * (room - before)
+    return size * (fits[group] & (level < LEVELS))
 
 
 def _in_order_of_appearance(nodes: Tensor) -> tuple[Tensor, Tensor]:

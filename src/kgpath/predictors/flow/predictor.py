@@ -28,7 +28,7 @@ from kgpath.support.simd import rows
 from kgpath.support.stored import Arrays, read_arrays, write_arrays
 from kgpath.support.threads import side_by_side, thread_count
 
-_RECIPE = 2
+_RECIPE = 3
 """Raise it when training changes, so that networks cached before are not taken for its results."""
 
 _WALKS = 5

@@ -83,13 +83,16 @@ def _clear(load: np.ndarray) -> None:
 
 
 @inlined
-def _cut(load: np.ndarray, room: int) -> tuple[int, int]:
-    """The first level that does not fit whole, and the room that is left for it."""
+def _cut(load: np.ndarray, room: int) -> int:
+    """The first level that is left out: that of which less than half fits.
+
+    A level is taken whole or not at all, since only the entities' names could choose within it.
+    """
     for level in range(LEVELS):
-        if load[level] > room:
-            return level, room
+        if load[level] > 2 * room:
+            return level
         room -= load[level]
-    return LEVELS, 0
+    return LEVELS
 
 
 @inner
@@ -98,11 +101,10 @@ def _choose_senders(net: Network, trace: Trace, layer: int) -> None:
     _clear(trace.load)
     for arrival in arrivals:
         trace.load[trace.arrivals[arrival].level] += 1
-    (cut, room), sender = _cut(trace.load, net.budget.frontier), np.int64(trace.senders_by_layer[layer])
+    cut = _cut(trace.load, net.budget.frontier)
+    sender = np.int64(trace.senders_by_layer[layer])
     for arrival in arrivals:
-        level = trace.arrivals[arrival].level
-        if level < cut or (level == cut and room):
-            room -= level == cut
+        if trace.arrivals[arrival].level < cut:
             trace.senders[sender].arrival = arrival
             sender += 1
     trace.senders_by_layer[layer + 1] = sender
@@ -174,16 +176,13 @@ def weight_of(mass: float) -> float:
 def _send(net: Network, trace: Trace, layer: int, asked: int, hidden: Hidden, edges: int) -> int:
     """Follow the edges that carry most mass. Returns the number of edges that the search has followed."""
     spans, w = net.spans, net.w
-    cut, room = _cut(trace.load, net.budget.edges * (1 if layer else FIRST_STEP))
+    cut = _cut(trace.load, net.budget.edges * (1 if layer else FIRST_STEP))
     first = end = np.int64(trace.arrivals_by_step[layer + 1])
     for sender in range(trace.senders_by_layer[layer], trace.senders_by_layer[layer + 1]):
         x = sent(w, trace, layer, asked, sender)
         for index in range(trace.senders[sender].first_option, trace.senders[sender + 1].first_option):
             option = trace.options[index]
             option.taken, option.first_edge = option.size if option.level < cut else 0, edges
-            if option.level == cut:
-                option.taken = min(option.size, room)
-                room -= option.taken
             if not option.taken:
                 continue
             mass, weight = option.mass, weight_of(option.mass)

@@ -42,7 +42,7 @@ class Trace(NamedTuple):
     """Scratch memory, which serves one query after another and one thread at a time.
 
     An *arrival* is an entity that one layer's mass reaches. A *sender* is an arrival that the next layer goes on
-    from. An *option* is one of a sender's spans, and its first `taken` edges are followed.
+    from. An *option* is one of a sender's spans, of whose edges all or none are `taken`.
 
     Attributes:
         latest: Each entity's last arrival.
@@ -72,8 +72,9 @@ class Trace(NamedTuple):
     def empty(cls, spans: Spans, w: Weights, budget: Budget, *, reuse: bool = False) -> "Trace":
         """With room for any search in the graph. With `reuse` it is this thread's, and valid until its next search."""
         depth, entities = len(w.transform), len(spans.first) - 1
-        edges = min((FIRST_STEP + depth - 1) * budget.edges, depth * len(spans.tail))
-        arrivals, senders = min(edges, depth * entities) + 2, depth * min(budget.frontier, entities) + 1
+        # A layer takes ties whole, and so up to twice its budget.
+        edges = min(2 * (FIRST_STEP + depth - 1) * budget.edges, depth * len(spans.tail))
+        arrivals, senders = min(edges, depth * entities) + 2, depth * min(2 * budget.frontier, entities) + 1
         sizes = depth, entities, edges, arrivals, senders, min(senders * spans.most, depth * len(spans.edge_type))
         return reused(cls._sized, *sizes, w.degree.dtype) if reuse else cls._sized(*sizes, w.degree.dtype)
 
