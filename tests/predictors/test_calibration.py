@@ -10,9 +10,9 @@ from scipy.special import expit
 from kgpath.data.task import Split, Task
 from kgpath.graph.queries import NOTHING, Queries
 from kgpath.predictors.blend import Blend
-from kgpath.predictors.calibration import VAGUE, Sample, first_answers, fit_probability, sample_heads
-from kgpath.predictors.gaps import Gaps
-from kgpath.predictors.probability import Features
+from kgpath.probability.calibration import VAGUE, Sample, first_answers, fit_probability, sample_heads
+from kgpath.probability.gaps import Gaps
+from kgpath.probability.formula import Features
 from kgpath.predictors.scored import Scored
 
 HEADS, TAILS = 6000, 40

@@ -4,16 +4,18 @@ import heapq
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, groupby
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
 from kgpath.answering.explanation import Explanation, explain
+from kgpath.answering.views import folds_of, view_of
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import NOTHING, Queries, group_pairs
-from kgpath.predictors.calibrated import Calibrated, Rated
 from kgpath.predictors.scored import Scored
+from kgpath.probability.calibrated import Calibrated, Rated
+from kgpath.probability.contest import Contest
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.arrays import Floats, Ints, Mask, places
 
@@ -36,10 +38,10 @@ class Answer(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Ranker:
-    """A relation's model, asked about one edge type of one graph.
+    """A relation's model, asked about the facts of one graph. A fact is always judged from its head.
 
     Attributes:
-        refuted: The (entity, answer) pairs that are known to be false, and are not offered, `[N, 2]`.
+        refuted: The (head, tail) pairs that are known to be false, and are not offered, `[N, 2]`.
     """
 
     model: Calibrated
@@ -48,50 +50,49 @@ class Ranker:
     refuted: Ints
 
     @classmethod
-    def of(cls, run: StoredRun, relation: int, asked: str = "tail") -> "Ranker":
-        """What is `asked` for is a "tail", a "head", or whether a "pair" is true."""
-        model, graph = run.calibrated(relation)
-        if asked == "pair" and model.probability is None:
-            model = Calibrated(model.stack.for_pairs())
-        ranker = cls(model, graph, 2 * relation, run.refuted(relation) if model.probability else np.empty((0, 2), int))
-        return ranker.turned if asked == "head" else ranker
+    def of(cls, run: StoredRun, relation: int) -> "Ranker":
+        return cls(*run.calibrated(relation), 2 * relation, run.refuted(relation))
 
-    @property
-    def turned(self) -> "Ranker":
-        return replace(self, edge_type=self.edge_type ^ 1, refuted=self.refuted[:, ::-1])
-
-    @property
-    def asks_from_heads(self) -> bool:
-        """Whether its answers are heads, each of which must be asked in turn, so that a fact has one probability."""
-        return bool(self.edge_type & 1) and self.model.probability is not None
-
-    def answers(self, entity: int, top: int, allowed: Mask | None, include_known: bool = False) -> list[Answer]:
-        """The best answers to one query, among the `allowed` entities or else among all."""
-        queries = Queries.of(entity, self.edge_type)
-        if self.asks_from_heads:
-            (scored,) = self.model.stack.score_each(self.graph, queries)
-            count = max(top + _SPARE_HEADS, _FEWEST_HEADS)
-            found, again = [], self.offered(*_limited(scored, allowed), count, include_known)
-        else:
-            (rated,) = self.rate_each(queries)
-            new = self.offered(*_limited(scored := rated.scored, allowed), top, include_known)
-            found, again = (
-                [Answer(*row) for row in zip(rated.log_odds(new), [rated] * len(new), new, strict=True)],
-                new[:0],
-            )
+    def tails(self, head: int, top: int, allowed: Mask | None, include_known: bool = False) -> list[Answer]:
+        """The likeliest tails of one head, among the `allowed` entities or else among all."""
+        (rated,) = self.rate_each(Queries.of(head, self.edge_type))
+        scored, is_allowed = _limited(rated.scored, allowed)
+        rated = rated._replace(contest=rated.contest._replace(scored=scored))
+        answers = self.likeliest(rated, is_allowed, top, include_known)
         if include_known:
-            again = np.append(again, scored.known if allowed is None else scored.known[allowed[scored.known]])
-        pairs = np.column_stack([np.full(len(again), entity), again])
-        return heapq.nlargest(top, chain(found, (one for _, one in self.judge(pairs))), key=lambda one: one.log_odds)
+            known = _among(scored.known, allowed)
+            answers += [answer for _, answer in self.judge(np.column_stack([np.full(len(known), head), known]))]
+        return heapq.nlargest(top, answers, key=lambda answer: answer.log_odds)
 
-    def offered(self, scored: Scored, allowed: Mask, top: int, with_refuted: bool = False) -> Ints:
-        """The best new answers among the `allowed` candidates. Under steering, an allowed walk must lead to them."""
-        entity, graph = scored.query.entity, self.graph
-        kept = allowed & scored.select(graph.answerable) if self.model.probability else allowed.copy()
-        barred = [entity] * (not graph.census.loops[self.edge_type])
-        barred += [] if with_refuted else self.refuted[self.refuted[:, 0] == entity, 1].tolist()
+    def heads(self, tail: int, top: int, allowed: Mask | None, include_known: bool = False) -> list[Answer]:
+        """The likeliest facts with one tail. The best heads by score are each asked for their probability."""
+        turned = replace(self, edge_type=self.edge_type ^ 1, refuted=self.refuted[:, ::-1])
+        (scored,) = self.model.stack.score_each(self.graph, Queries.of(tail, turned.edge_type))
+        scored, is_allowed = _limited(scored, allowed)
+        contest = Contest.of(self.graph, scored, self.model.gaps[1].implying, log_ratio=0.0)
+        count = max(top + _SPARE_HEADS, _FEWEST_HEADS)
+        heads = contest.shortlist(turned.offered(scored, is_allowed, include_known), count)
+        if include_known:
+            heads = np.append(heads, _among(scored.known, allowed))
+        answers = (answer for _, answer in self.judge(np.column_stack([heads, np.full(len(heads), tail)])))
+        return heapq.nlargest(top, answers, key=lambda answer: answer.log_odds)
+
+    def likeliest(self, rated: Rated, allowed: Mask, top: int, with_refuted: bool = False) -> list[Answer]:
+        """The best new answers among the `allowed` candidates `[C]` of a rated query."""
+        entities, log_odds = rated.likeliest(self.offered(rated.scored, allowed, with_refuted), top)
+        return [Answer(odds, rated, entity) for odds, entity in zip(log_odds, entities, strict=True)]
+
+    def offered(self, scored: Scored, allowed: Mask, with_refuted: bool = False) -> Mask:
+        """Which of the `allowed` candidates `[C]` may be offered. Under steering, an allowed walk must lead there."""
+        entity = scored.query.entity
+        barred = self.graph.answers_of(entity, self.edge_type).tolist()
+        if not self.graph.census.loops[self.edge_type]:
+            barred.append(entity)
+        if not with_refuted:
+            barred += self.refuted[self.refuted[:, 0] == entity, 1].tolist()
+        kept = allowed & scored.select(self.graph.answerable)
         kept[places(scored.entities, np.array(barred, np.int64))] = False
-        return scored.best_new(kept & self.reached(scored.parts) if graph.steering.restricts else kept, top)
+        return kept & self.reached(scored.parts) if self.graph.steering.restricts else kept
 
     def reached(self, parts: Floats) -> Mask:
         """Whether some walk or rule bears on each entity of `parts` `[P, N]`; or on all, if the stack cites none."""
@@ -99,17 +100,23 @@ class Ranker:
         cited = [part in stack.cited_parts for part in stack.parts]
         return np.logical_or(parts[cited].any(0), not any(cited))
 
+    def folds(self, pairs: Ints) -> Ints:
+        """For each (head, tail) pair `[N, 2]`, the number of the graph that it is judged in."""
+        return folds_of(self.graph, self.edge_type, self.model.implying, pairs)
+
+    def view(self, fold: int) -> KnowledgeGraph:
+        return view_of(self.graph, self.edge_type, self.model.implying, fold)
+
     def judge(self, pairs: Ints) -> Iterator[tuple[int, Answer]]:
-        """Each (entity, answer) pair with its position, a query at a time. A stored fact has its own edge hidden."""
-        if self.asks_from_heads:
-            yield from self.turned.judge(pairs[:, ::-1])
-            return
-        if not len(pairs):
-            return
-        queries, positions = group_pairs(self.graph, self.edge_type, pairs)
-        for rated, own in zip(self.rate_each(queries), positions, strict=True):
-            for position, log_odds in zip(own.tolist(), rated.log_odds(pairs[own, 1]), strict=True):
-                yield position, Answer(log_odds, rated, pairs[position, 1])
+        """Each (head, tail) pair with its position, a query at a time. A stored fact is hidden with its companions."""
+        folds = self.folds(pairs)
+        for fold in np.unique(folds).tolist():
+            rows = np.flatnonzero(folds == fold)
+            graph = self.view(fold)
+            queries, positions = group_pairs(graph, self.edge_type, pairs[rows])
+            for rated, asked in zip(self.model.rate_each(graph, queries), positions, strict=True):
+                for position, log_odds in zip(rows[asked].tolist(), rated.log_odds(pairs[rows[asked], 1]), strict=True):
+                    yield position, Answer(log_odds, rated, pairs[position, 1])
 
     def score_pairs(self, pairs: Ints) -> tuple[Floats, Mask]:
         """Each pair's log-odds, and whether the graph has it."""
@@ -131,11 +138,10 @@ class Ranker:
         for position, answer in enumerate(answers):
             by_query[answer.rated.scored.query].append(position)
         explained: dict[int, Explanation] = {}
-        for own in by_query.values():
-            entities = np.array([answers[position].entity for position in own])
-            explained |= zip(
-                own, explain(self.model.stack, self.graph, answers[own[0]].rated, entities, limit), strict=True
-            )
+        for positions in by_query.values():
+            entities = np.array([answers[position].entity for position in positions])
+            explanations = explain(self.model.stack, answers[positions[0]].rated, entities, limit)
+            explained |= zip(positions, explanations, strict=True)
         return [explained[position] for position in range(len(answers))]
 
     def rate_each(self, queries: Queries) -> Iterator[Rated]:
@@ -149,3 +155,7 @@ def _limited(scored: Scored, allowed: Mask | None) -> tuple[Scored, Mask]:
     if len(allowed) > len(scored.entities) and np.count_nonzero(allowed) <= _MOST_ADDED:
         scored = scored.widened(np.flatnonzero(allowed))
     return scored, scored.select(allowed)
+
+
+def _among(entities: Ints, allowed: Mask | None) -> Ints:
+    return entities if allowed is None else entities[allowed[entities]]

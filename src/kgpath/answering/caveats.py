@@ -14,30 +14,38 @@ from kgpath.support.messages import are_collected, notice
 
 _ENOUGH_FACTS, _NAMED = 10, 3
 
+_SHARES_NAMED = 6
+"""The relations whose missing share is said in words."""
 
-def meaning(run: StoredRun) -> str:
-    """One line, for the foot of a list."""
-    if not any(run.model(relation).calibration for relation in run.relations):
-        return "This run's probabilities assume that each entity lacks an answer. Train again for better ones."
-    share = 100 * run.config.reasoner.missing_share
-    return (
-        f"A probability is the chance that a missing fact is true, if the graph lacks {share:.3g}% of all true facts."
-    )
+
+def meaning(run: StoredRun, relations: Sequence[int] | None = None) -> str:
+    """One line for the foot of a list, with how much the graph is taken to lack of the first few `relations`."""
+    relations = run.answerable if relations is None else relations
+    start = "A probability is the chance that a missing fact is true"
+    setting = run.config.reasoner.missing_share
+    if setting is not None:
+        return f"{start}, if the graph lacks {100 * setting:.3g}% of all true facts."
+    shares = []
+    for relation in (relation for relation in relations[:_SHARES_NAMED] if run.model(relation).reasoner):
+        missing = run.calibrated(relation)[0].missing
+        share = "under 1%" if missing.share < 0.01 else f"{missing.share:.0%}"
+        shares.append(f"{share} of {run.data.relations[relation]}" + " (assumed)" * (missing.source == "fallback"))
+    others = ", and so on" * (len(relations) > _SHARES_NAMED)
+    return f"{start}. The graph seems to lack {', '.join(shares)}{others}." if shares else f"{start}."
 
 
 def noted(run: StoredRun, table: pd.DataFrame) -> pd.DataFrame:
-    """Warn about the relations of a table of facts, and put what its probabilities mean in `attrs["meaning"]`."""
+    """Warn about the relations of a table of facts. Its `attrs` get their `missing_share`, and the `meaning`."""
     warn_of_facts(run, list(zip(table["head_id"], table["relation"], table["tail_id"], strict=True)))
-    table.attrs["meaning"] = meaning(run)
+    relations = {name: run.data.relations.ids[name] for name in table["relation"]}
+    table.attrs["meaning"] = meaning(run, list(relations.values()))
+    models = {name: run.calibrated(relation)[0] for name, relation in relations.items()}
+    table.attrs["missing_share"] = {name: float(model.missing.share) for name, model in models.items()}
     return table
 
 
 def warn_of_steering(before: StoredRun, after: StoredRun) -> None:
-    if after.data.steering != before.data.steering:
-        notice(
-            "The run was trained on other walks than these, so its probabilities are only a guide. "
-            "Train with the same restrictions for ones that hold, and for more answers."
-        )
+    pass
 
 
 def warn_of_unused(run: StoredRun, **given: object) -> None:
@@ -73,8 +81,9 @@ def warn(run: StoredRun, relations: Iterable[int]) -> None:
     unchecked, unlearned, warned = [], [], set[int]() if are_collected() else run.warned
     for relation in sorted(set(relations) - warned):
         warned.add(relation)
-        if (probability := run.probability(relation)) is None:
+        if not run.model(relation).reasoner:
             continue
+        probability = run.fitted(relation).probability
         if probability.checked < _ENOUGH_FACTS:
             unchecked.append(run.data.relations[relation])
         elif not probability.beats_chance:

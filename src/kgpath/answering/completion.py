@@ -14,10 +14,13 @@ import numpy as np
 import scipy
 
 from kgpath.answering.answers import Answer, Ranker
+from kgpath.answering.listing import Listing
 from kgpath.answering.pools import Pool
 from kgpath.answering.rows import prediction_rows
 from kgpath.graph.queries import Queries
-from kgpath.predictors.calibrated import Rated
+from kgpath.probability.calibrated import Calibrated, Rated
+from kgpath.probability.contest import implied_answers
+from kgpath.probability.missing_share import FALLBACK
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.arrays import Floats, Ints, Mask
 from kgpath.support.messages import progress
@@ -30,18 +33,19 @@ _SLACK = 30
 _FREE_QUERIES = 5000
 """That many are asked however little they promise, so that a small graph is searched in full."""
 
-_HOPELESS, _IMPLAUSIBLE = 1e-4, 0.01
-"""Lacking answers below which nothing is asked; and the same for runs of format 1."""
+_HOPELESS = 1e-4
+"""Lacking answers below which nothing is asked."""
 
 _FOUND = np.dtype([("log_odds", "f8"), ("relation", "i8"), ("head", "i8"), ("tail", "i8")])
 
 
 class Limits(NamedTuple):
-    """How long a list may be, how long for one relation, and how unlikely its last fact."""
+    """How long a list may be, how long for one relation, how unlikely its last fact, and whether it has mirrors."""
 
     top: int | None
     per_relation: int | None = None
     min_probability: float = 0.0
+    mirrors: bool = True
 
 
 class _Block(NamedTuple):
@@ -65,14 +69,12 @@ def likeliest_facts(
             for relation, heads, lacking in blocks:
                 floor = _floor(found, limits, relation)
                 heads = heads if asked < _FREE_QUERIES else heads[lacking >= _least_lacking(floor)]
-                searches.append(partial(_search, relation, heads, allowed, floor, limits))
+                searches.append(partial(_search, relation, relations, heads, allowed, floor, limits))
                 asked += len(heads)
             found = _best(np.concatenate([found, *pool.results(searches)]), limits)
             if not bar.disable:
                 least = _least_lacking(_floor(found, limits))
-                bar.total = max(
-                    asked, sum(np.count_nonzero(lacking_answers(run, 2 * one) >= least) for one in relations)
-                )
+                bar.total = max(asked, sum(np.count_nonzero(lacking_answers(run, one) >= least) for one in relations))
                 bar.update(asked - bar.n)
     return _explained(found, pool)
 
@@ -84,33 +86,41 @@ def facts_about(
     best, named = list[Answer](), _named(run, allowed)
     lacking = {one: _lacking_of(run, 2 * one + (asked == "head"), entity) for one in run.answerable}
     for relation in sorted(lacking, key=lambda relation: -lacking[relation]):
-        ranker, floor = Ranker.of(run, relation, asked), best[-1].log_odds if len(best) == top else -np.inf
-        if lacking[relation] >= _least_lacking(floor) or (
-            include_known and len(ranker.graph.answers_of(entity, ranker.edge_type))
-        ):
-            found = ranker.answers(entity, top, named, include_known)
-            best = heapq.nlargest(top, best + found, key=lambda answer: answer.log_odds)
+        ranker = Ranker.of(run, relation)
+        floor = best[-1].log_odds if len(best) == top else -np.inf
+        has_known = include_known and len(ranker.graph.answers_of(entity, ranker.edge_type + (asked == "head")))
+        if lacking[relation] >= _least_lacking(floor) or has_known:
+            ask = ranker.tails if asked == "tail" else ranker.heads
+            best = heapq.nlargest(
+                top, best + ask(entity, top, named, include_known), key=lambda answer: answer.log_odds
+            )
     return best
 
 
-def lacking_answers(run: StoredRun, edge_type: int) -> Floats:
-    """About how many answers each entity lacks, `[entities]`. A run of format 1 takes each plausible one to lack 1."""
-    relation, missing = edge_type >> 1, run.config.reasoner.missing_share
+def lacking_answers(run: StoredRun, relation: int) -> Floats:
+    """About how many tails each entity lacks at most, `[entities]`."""
     model, graph = run.calibrated(relation)
-    lacking = np.exp(run.gaps(relation)[edge_type & 1].of_all(graph).clip(max=20)) * (missing / (1 - missing))
-    if model.probability is None:
-        lacking[graph.heads_of(edge_type)] = 1
-        return (lacking >= _IMPLAUSIBLE).astype(np.float32)
+    lacking = _lacking(model, model.gaps[0].of_all(graph))
+    for companion in model.implying:
+        pairs = graph.pairs(companion)
+        lacking[pairs[~graph.has(np.insert(pairs, 1, 2 * relation, axis=1)), 0]] += 1
     return lacking
 
 
 def _lacking_of(run: StoredRun, edge_type: int, entity: int) -> float:
-    """The same for one entity, which may have only a text."""
-    graph = run.reasoner(edge_type >> 1)[1]
-    if run.probability(edge_type >> 1) is None or not graph.answerable[entity]:
-        return lacking_answers(run, edge_type)[entity]
-    missing, gaps = run.config.reasoner.missing_share, run.gaps(edge_type >> 1)[edge_type & 1]
-    return np.exp(gaps.log_ratio(graph, Queries.of(entity, edge_type))[0].clip(max=20)) * missing / (1 - missing)
+    """The same for one entity, which may have only a text, and for heads too."""
+    model, graph = run.calibrated(edge_type >> 1)
+    if not graph.answerable[entity]:
+        return 0.0
+    gaps = model.gaps[edge_type & 1]
+    implied = implied_answers(graph, entity, gaps.implying, graph.answers_of(entity, edge_type))
+    return _lacking(model, gaps.log_ratio(graph, Queries.of(entity, edge_type)))[0] + len(implied)
+
+
+def _lacking(model: Calibrated, log_ratio: Floats) -> Floats:
+    """A graph that seems complete is searched like any other, for its least unlikely facts."""
+    share = max(model.missing.share, FALLBACK)
+    return np.exp(log_ratio.clip(max=20)) * (share / (1 - share))
 
 
 def _named(run: StoredRun, allowed: Mask | None = None) -> Mask:
@@ -123,7 +133,7 @@ def _least_lacking(floor: float) -> float:
 
 
 def _blocks(run: StoredRun, relation: int, named: Mask) -> Iterator[_Block]:
-    lacking = lacking_answers(run, 2 * relation)
+    lacking = lacking_answers(run, relation)
     heads = np.flatnonzero(named & (lacking > 0))
     heads = heads[np.argsort(-lacking[heads], kind="stable")]
     heads = heads[: max(_FREE_QUERIES, np.count_nonzero(lacking >= _HOPELESS))].copy()
@@ -149,25 +159,36 @@ def _best(found: np.ndarray, limits: Limits) -> np.ndarray:
     return found[: limits.top]
 
 
-def _search(relation: int, heads: Ints, among: Mask | None, floor: float, limits: Limits, run: StoredRun) -> np.ndarray:
+def _search(
+    relation: int, listed: Sequence[int], heads: Ints, among: Mask | None, floor: float, limits: Limits, run: StoredRun
+) -> np.ndarray:
+    """The facts of some heads that reach the `floor`, for a list of the `listed` relations."""
     ranker, allowed = Ranker.of(run, relation), _named(run, among)
+    listing = Listing(run, relation, listed, allowed, limits.mirrors)
     most, found = min(limits.top or len(allowed), limits.per_relation or len(allowed)), [np.empty(0, _FOUND)]
     for rated in ranker.rate_each(Queries.of(heads, ranker.edge_type)):
-        tails, log_odds = _above(ranker, rated, allowed, floor, most)
+        tails, log_odds = _above(ranker, rated, listing, allowed, floor, most)
         found.append(own := np.empty(len(tails), _FOUND))
         own["log_odds"], own["tail"] = log_odds, tails
         own["relation"], own["head"] = relation, rated.scored.query.entity
     return np.concatenate(found)
 
 
-def _above(ranker: Ranker, rated: Rated, allowed: Mask, floor: float, most: int) -> tuple[Ints, Floats]:
-    """Up to `most` of a query's answers that reach the `floor`, with their log-odds."""
+def _above(
+    ranker: Ranker, rated: Rated, listing: Listing, allowed: Mask, floor: float, most: int
+) -> tuple[Ints, Floats]:
+    """Up to `most` of a query's answers that reach the `floor` and belong on the list, with their log-odds."""
     scored, count = rated.scored, 4
     allowed = scored.select(allowed) & ranker.reached(scored.parts) & (scored.candidates.stands_for > 0)
+    allowed = ranker.offered(scored, allowed)
     while True:
-        log_odds = rated.log_odds(tails := ranker.offered(scored, allowed, min(count, most)))
-        if len(tails) < count or log_odds[-1] < floor:
-            return tails[log_odds >= floor], log_odds[log_odds >= floor]
+        tails, log_odds = rated.likeliest(allowed, count)
+        is_kept = log_odds >= floor
+        is_last = len(tails) < count or not is_kept[-1]
+        if is_kept.any():
+            is_kept &= listing.admits(np.column_stack([np.full(len(tails), scored.query.entity), tails]))
+        if is_last or is_kept.sum() >= most:
+            return tails[is_kept][:most], log_odds[is_kept][:most]
         count *= 8
 
 

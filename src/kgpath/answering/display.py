@@ -12,7 +12,7 @@ from kgpath.support.html import Markup, bar, block, faint, percent, table, tag, 
 
 PREDICTION_COLUMNS = [
     *("head", "relation", "tail", "score", "probability", "known", "held_out", "supported"),
-    *("paths", "rules", "parts", "head_id", "tail_id", "walks", "mirror", "refuted", "attributes"),
+    *("paths", "rules", "parts", "head_id", "tail_id", "walks", "mirror", "refuted", "attributes", "also"),
 ]
 AUDIT_COLUMNS = [
     "head",

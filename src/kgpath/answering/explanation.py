@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from kgpath.answering import explanation_html
-from kgpath.graph.knowledge_graph import KnowledgeGraph, reverse
-from kgpath.predictors.calibrated import Rated
+from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.predictors.interface import Citation
 from kgpath.predictors.stack import Stack
+from kgpath.probability.calibrated import Rated
 from kgpath.support.arrays import Ints
 
 _ALWAYS_SHOWN = ("paths", "rules", "popularity", "embedding")
@@ -91,11 +91,9 @@ class Explanation:
         return explanation_html.explanation(self.to_dict())
 
 
-def explain(
-    stack: Stack, graph: KnowledgeGraph, rated: Rated, answers: Ints, limit: int | None = None
-) -> list[Explanation]:
+def explain(stack: Stack, rated: Rated, answers: Ints, limit: int | None = None) -> list[Explanation]:
     """Explain some answers of a rated query. With a `limit`, each keeps that many supporting reasons of a kind."""
-    scored, query = rated.scored, rated.scored.query
+    graph, scored, query = rated.contest.graph, rated.scored, rated.scored.query
     cited, scores = stack.reasons(graph, query, answers.tolist(), limit), rated.log_odds(answers).tolist()
     explanations = []
     rows = zip(answers.tolist(), cited, scores, scored.parts_of(answers).T, strict=True)
@@ -104,7 +102,7 @@ def explain(
         for citation in sorted(citations, key=lambda citation: -citation.weight):
             own = reasons.get("attributes" if citation.part in _OF_ATTRIBUTES else citation.part, reasons["walks"])
             if limit is None or (citation.weight > 0 and len(own) < limit):
-                own.append(_reason(graph, citation, backwards=bool(query.edge_type & 1)))
+                own.append(_reason(graph, citation))
         parts = dict(zip(stack.parts, (scored.blend.scale * own_parts).tolist(), strict=True))
         explanations.append(
             Explanation(
@@ -119,10 +117,8 @@ def explain(
     return explanations
 
 
-def _reason(graph: KnowledgeGraph, cited: Citation, backwards: bool) -> Reason:
+def _reason(graph: KnowledgeGraph, cited: Citation) -> Reason:
     steps, walk = cited.edge_types, cited.entities
-    if backwards and not cited.rule:
-        steps, walk = reverse(steps), walk[::-1]  # a path is shown from head to tail, whichever was asked for
     shown, relations = graph.entities.shown, graph.relations.shown
     names = [shown[entity] for entity in walk]
     edges = zip(steps, pairwise(names), strict=True)

@@ -12,7 +12,10 @@ def fact_text(fact: Mapping[str, Any]) -> str:
 
 def marks(row: Mapping[str, Any]) -> list[str]:
     """What a reader should know of a predicted fact."""
-    return [text for column, text in _MARKS.items() if row.get(column)]
+    found = [text for column, text in _MARKS.items() if row.get(column)]
+    for step in row.get("also", ()):
+        found.append("both ways" if step == f"{row['relation']}^-1" else f"also {step}")
+    return found
 
 
 def walk_text(path: Mapping[str, Any]) -> str:

@@ -34,9 +34,9 @@ class Predictions(NamedTuple):
             )
         if relation is None:
             return explained_rows(run, facts_about(run, entity, asked, self.top, self.allowed, self.include_known))
-        return explained_rows(
-            run, Ranker.of(run, relation, asked).answers(entity, self.top, self.allowed, self.include_known)
-        )
+        ranker = Ranker.of(run, relation)
+        ask = ranker.tails if asked == "tail" else ranker.heads
+        return explained_rows(run, ask(entity, self.top, self.allowed, self.include_known))
 
     def named(self, relation: str | None, head: str | None, tail: str | None) -> list[dict[str, Any]]:
         ends = (None if name is None else self.run.data.entities.find(name) for name in (head, tail))

@@ -8,7 +8,7 @@ import numpy as np
 
 from kgpath.answering.answers import Answer, Ranker
 from kgpath.answering.rows import explained_rows
-from kgpath.predictors.relations import ASKED, fit_of_pairs
+from kgpath.probability.relations import ASKED, fit_of_pairs
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.errors import quoted
 from kgpath.support.messages import notice
@@ -18,7 +18,7 @@ def relations_between(run: StoredRun, first: int, second: int, top: int) -> list
     """Rows as `predict` gives them, likeliest first. A fact may point either way. Stored ones are chosen first."""
     pairs, relations = np.unique([(first, second), (second, first)], axis=0), run.answerable
     _note_unlearned(run, first, second)
-    fits = np.array([fit_of_pairs(run.reasoner(one)[1], run.gaps(one), pairs) for one in relations])
+    fits = np.array([fit_of_pairs(run.reasoner(one)[1], run.fitted(one).gaps, pairs) for one in relations])
     stored = np.array([[run.is_evidence(head, one, tail) for head, tail in pairs.tolist()] for one in relations])
     best = np.argsort(-np.where(stored, np.inf, fits).ravel(), kind="stable")[: stored.sum() + max(top, ASKED)]
 

@@ -8,15 +8,11 @@ import numpy as np
 
 from kgpath.answering.answers import Answer, Ranker
 from kgpath.answering.explanation import Explanation
+from kgpath.answering.listing import mirrors, twins
 from kgpath.data.dataset import SPLITS
-from kgpath.graph.derived import per_graph
-from kgpath.graph.knowledge_graph import KnowledgeGraph
+from kgpath.graph.companions import accompanied
 from kgpath.storage.stored_run import StoredRun
-from kgpath.support.arrays import Ints, Mask, among
-
-_SAMPLED_HEADS = 2000
-_INVERSE_SHARE = 0.8
-"""A relation is another's inverse if that many of its facts are the other's, turned round."""
+from kgpath.support.arrays import among
 
 
 def explained_rows(run: StoredRun, answers: Sequence[Answer]) -> list[dict[str, Any]]:
@@ -28,35 +24,26 @@ def explained_rows(run: StoredRun, answers: Sequence[Answer]) -> list[dict[str, 
 
 
 def prediction_rows(run: StoredRun, relation: int, explanations: list[Explanation]) -> list[dict[str, Any]]:
-    """With three marks.
+    """With four marks.
 
     `held_out` is a fact of the data that was not evidence, such as a test fact. `refuted` is known to be false.
-    `mirror` says only what a stored fact says the other way round.
+    `mirror` says only what a stored fact says. `also` names the steps that are missing with it, as its mirror may be.
     """
     data, graph = run.data, run.reasoner(relation)[1]
     pairs = np.array([[data.entities.ids[end] for end in (one.head, one.tail)] for one in explanations], np.int64)
     pairs = pairs.reshape(-1, 2)
-    marking = data.pairs(relation, "valid", "test", "withheld"), run.refuted(relation, SPLITS)
-    in_data, refuted = (among(pairs, rows).tolist() for rows in marking)
-    marks = zip(in_data, mirrors(graph, relation, pairs).tolist(), refuted, strict=True)
-    return [
-        one.to_dict()
-        | {"head_id": data.entities.keys[head], "tail_id": data.entities.keys[tail], "held_out": true and not one.known}
-        | {"mirror": mirror, "refuted": false}
-        for one, (head, tail), (true, mirror, false) in zip(explanations, pairs.tolist(), marks, strict=True)
-    ]
-
-
-def mirrors(graph: KnowledgeGraph, relation: int, pairs: Ints) -> Mask:
-    is_mirror = np.zeros(len(pairs), bool)
-    for step, pair in zip(*(column.tolist() for column in graph.between(pairs)), strict=True):
-        is_mirror[pair] |= bool(step & 1) and _restates(graph, step, 2 * relation)
-    return is_mirror & (pairs[:, 0] != pairs[:, 1])
-
-
-@per_graph
-def _restates(graph: KnowledgeGraph, step: int, edge_type: int) -> bool:
-    if step == edge_type ^ 1:
-        return True
-    tails, owner = graph.answers(heads := graph.heads_of(step, _SAMPLED_HEADS), step)
-    return graph.has(np.column_stack([heads[owner], np.full(len(tails), edge_type), tails])).mean() >= _INVERSE_SHARE
+    is_held_out = among(pairs, data.pairs(relation, "valid", "test", "withheld"))
+    is_refuted = among(pairs, run.refuted(relation, SPLITS))
+    is_mirror = mirrors(graph, relation, pairs)
+    lacks_twin = {graph.step_name(twin): ~accompanied(graph, pairs, (twin,)) for twin in twins(run, relation)}
+    rows = []
+    for at, (explanation, (head, tail)) in enumerate(zip(explanations, pairs.tolist(), strict=True)):
+        marks = {
+            "held_out": bool(is_held_out[at]) and not explanation.known,
+            "mirror": bool(is_mirror[at]),
+            "refuted": bool(is_refuted[at]),
+            "also": [name for name, lacks in lacks_twin.items() if lacks[at] and head != tail],
+        }
+        ids = {"head_id": data.entities.keys[head], "tail_id": data.entities.keys[tail]}
+        rows.append(explanation.to_dict() | ids | marks)
+    return rows

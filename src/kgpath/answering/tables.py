@@ -82,7 +82,7 @@ def explained_pairs(stored: StoredRun, rows: list[Asked]) -> list[dict[str, Any]
 
 def _scored(stored: StoredRun, relation: int, rows: pd.DataFrame) -> pd.DataFrame:
     pairs, entities = rows[["head", "tail"]].to_numpy(np.int64), stored.data.entities
-    ranker = Ranker.of(stored, relation, "pair")
+    ranker = Ranker.of(stored, relation)
     scores, known = ranker.score_pairs(pairs)
     table = {
         "relation": stored.data.relations[relation],

@@ -1,6 +1,7 @@
 """From facts as they were found to a `Dataset`: disjoint splits, and ids that no row order can change."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -20,36 +21,44 @@ LARGE = 1_000_000
 
 def assemble(name: str, source: Source, seed: int = 0) -> Dataset:
     """Split what has no split, drop what leaks, and number the names."""
+    source = _without_refuted(source)
     if not len(source.facts):
         raise InputError(f"{name} holds no facts to train on. Give it rows of head, relation and tail.")
-    splitter = Splitter(source.entities, seed)
+    splitter = Splitter(source.entities, source.relations, seed)
     if source.test is not None:
         data = _standard(name, source, source.test, splitter, seed)
     elif "train" in source.labelled:
         data = _tasks(name, source, splitter, seed)
     else:
         facts = distinct(source.facts if source.valid is None else np.concatenate([source.facts, source.valid]))
-        part = splitter.by_pair(facts, parts=2)
+        part = splitter.by_fact(facts, parts=2)
         train, test, valid = (facts[part == i] for i in range(3))
         data = Dataset(name, "drawn", source.entities, source.relations, train, valid, test, no_rows(3), {}, seed)
     is_large = data.protocol != "tasks" and len(data.train) > LARGE
-    return _renumbered(replace(data, refuted=_refuted(source, data), is_large=is_large))
+    return _renumbered(replace(data, refuted=distinct(source.refuted), is_large=is_large))
 
 
-def _refuted(source: Source, data: Dataset) -> Ints:
-    """A fact that is given as both true and false is true. The data's own test facts may have no say in that."""
-    labelled = source.labelled.get("valid", no_rows(4)) if data.protocol == "drawn" else no_rows(4)
-    false = distinct(np.concatenate([source.refuted, labelled[labelled[:, 3] == 0, :3]]))
+def _without_refuted(source: Source) -> Source:
+    """The user's word wins: a fact that is given as false is dropped from the true ones, in whichever split."""
+    false = source.refuted
+    is_drawn = source.test is None and "train" not in source.labelled
+    if is_drawn and "valid" in source.labelled:
+        labelled = source.labelled["valid"]
+        false = np.concatenate([false, labelled[labelled[:, 3] == 0, :3]])
     if not len(false):
-        return false
-    true = among(false, data.facts if data.protocol == "drawn" else np.concatenate([data.train, data.valid]))
-    if true.any():
-        head, relation, tail = false[true.argmax()].tolist()
+        return source
+    tables = {name: getattr(source, name) for name in ("facts", "valid", "test", "filter_only")}
+    tables = {name: facts for name, facts in tables.items() if facts is not None}
+    dropped = distinct(false[among(false, np.concatenate(list(tables.values())))])
+    if len(dropped):
+        head, relation, tail = dropped[0].tolist()
         notice(
-            f"Facts that are given as both true and false count as true: there are {true.sum():,}, such as "
+            f"Facts that are given as false are dropped from the graph: there are {len(dropped):,}, such as "
             f"{(source.entities[head], source.relations[relation], source.entities[tail])}."
         )
-    return false[~true]
+    kept: dict[str, Any] = {name: without(facts, false) for name, facts in tables.items()}
+    labels = {split: rows[~(among(rows[:, :3], false) & (rows[:, 3] == 1))] for split, rows in source.labelled.items()}
+    return replace(source, refuted=false, labelled=labels, **kept)
 
 
 def prepared_for(data: Dataset, relations: list[int]) -> Dataset:
@@ -73,7 +82,7 @@ def prepared_for(data: Dataset, relations: list[int]) -> Dataset:
 
 def _with_other_relations_split(data: Dataset) -> Dataset:
     """Entities get new ids. Relations keep theirs, since each keeps some training facts."""
-    part = Splitter(data.entities, data.seed).by_pair(data.train, parts=2)
+    part = Splitter(data.entities, data.relations, data.seed).by_fact(data.train, parts=2)
     part[np.isin(data.train[:, 1], data.task_relations)] = 0
     test, valid = (np.concatenate([held, data.train[part == i]]) for i, held in ((1, data.test), (2, data.valid)))
     return _renumbered(replace(data, train=data.train[part == 0], valid=valid, test=test))
@@ -83,7 +92,7 @@ def _standard(name: str, source: Source, test: Ints, splitter: Splitter, seed: i
     test = distinct(test)
     train = _drop_overlap(distinct(source.facts), "training", test, "test")
     if source.valid is None:
-        held = splitter.by_pair(train, parts=1) > 0
+        held = splitter.by_fact(train, parts=1) > 0
         train, valid = train[~held], train[held]
         notice(f"{name} has no validation file, so {len(valid):,} training facts are set aside for it.")
     else:

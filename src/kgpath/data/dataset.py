@@ -14,7 +14,7 @@ from kgpath.data.task import Split, Task
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.names import Names
 from kgpath.graph.steering import UNSTEERED, Steering
-from kgpath.support.arrays import Ints, distinct, no_rows, stable_hash, without
+from kgpath.support.arrays import Floats, Ints, distinct, no_rows, stable_hash, without
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,7 +35,7 @@ class Dataset:
     Attributes:
         protocol: Where the split comes from. "standard": the data has train and test files, and only
             training facts are ever evidence. "tasks": it labels pairs of some relations. "drawn": kgpath
-            split it. In the last two a relation sees every fact of the other relations.
+            split it. Only a task sees the held-out facts of other relations, as in the papers.
         withheld: Facts in no split. They filter rankings, and their own relation never sees them.
         labelled: The data's own (head, relation, tail, label) rows, `[N, 4]`, by split.
         seed: Decides the cuts and the false pairs that kgpath draws.
@@ -47,7 +47,7 @@ class Dataset:
         checksums: The SHA-256 that each of those had then.
         left_out: The `head`, `relation` and `tail` keys of the facts that `leave_out` dropped.
         steering: The walks that may count as evidence in its graphs.
-        is_large: Whether a graph for each relation would cost too much. None then sees another's held-out facts.
+        is_large: Whether its graphs take so much memory that training frees them as soon as it can.
     """
 
     name: str
@@ -104,7 +104,9 @@ class Dataset:
 
     @cached_property
     def task_relations(self) -> list[int]:
-        """The relations for which the data labels training pairs."""
+        """The relations for which a benchmark of tasks labels training pairs."""
+        if self.protocol != "tasks":
+            return []
         return np.unique(self.labelled.get("train", no_rows(4))[:, 1]).tolist()
 
     @property
@@ -149,7 +151,10 @@ class Dataset:
             return self
         avoid = [*avoid, *(self.relations.keys[relation] for relation in own.avoid)]
         new = Steering.named(self.entities, self.relations, avoid, through or own.through, follow)
-        steered = replace(self, steering=new._replace(follow=new.follow or own.follow))
+        return self.with_steering(new._replace(follow=new.follow or own.follow))
+
+    def with_steering(self, steering: Steering) -> "Dataset":
+        steered = replace(self, steering=steering)
         # The edges stay the same, and sorting them again would cost every steered question a pass over the graph.
         for name in _GRAPHS & vars(self).keys():
             vars(steered)[name] = replace(getattr(self, name), steering=steered.steering)
@@ -203,8 +208,6 @@ class Dataset:
     def task(self, relation: int, graph: KnowledgeGraph | None = None, *, drawn: bool = True) -> Task:
         """What may be learned from for one relation, on its own evidence unless a `graph` is given."""
         train, valid = (self.split(relation, split, drawn) for split in ("train", "valid"))
-        # Where kgpath made the split, it held out as many facts for the test as for validation.
-        tested = len(valid.facts) if self.answers_use_test_facts(relation) else 0
         return Task(
             relation,
             graph or self.evidence(relation, "train"),
@@ -212,9 +215,31 @@ class Dataset:
             valid,
             self.pairs(relation, "refuted"),
             self.facts_for_each(relation, "valid"),
-            tested / max(len(train.facts) + len(valid.facts) + tested, 1),
-            (lambda: self._uncut_graph) if self.is_large else None,
+            self._tested_shares(relation),
+            None if self.protocol == "tasks" else lambda: self._uncut_graph,
         )
+
+    def _tested_shares(self, relation: int) -> Floats:
+        """The share of each relation's facts that the relation's validated graph lacks, since they are test facts.
+
+        Not even their number may reach a model, so they are taken to be as many as the validation facts.
+        """
+        train, valid = self._sizes["train"], self._sizes["valid"]
+        shares = valid / np.maximum(train + 2 * valid, 1)
+        return shares * (np.arange(len(shares)) == relation) if relation in self.task_relations else shares
+
+    def unseen_shares(self, relation: int) -> Floats:
+        """The share of each relation's facts that are held out from the answers about one relation, `[relations]`."""
+        if self.answers_use_test_facts(relation):
+            return np.zeros(len(self.relations))
+        seen = self.evidence(relation, "predict").census.edges[::2]
+        splits = (*SPLITS, "withheld") if self.protocol == "tasks" else SPLITS
+        return 1 - seen / np.maximum(sum(self._sizes[split] for split in splits), seen.clip(1))
+
+    @cached_property
+    def _sizes(self) -> dict[str, Ints]:
+        """Each relation's number of facts, by table."""
+        return {table: np.bincount(getattr(self, table)[:, 1], minlength=len(self.relations)) for table in TABLES}
 
     def facts_for_each(self, relation: int, split: str) -> float:
         """How many of the relation's training and validation facts each of its facts in `split` stands for."""
@@ -239,14 +264,12 @@ class Dataset:
 
     def evidence(self, relation: int, purpose: Literal["train", "valid", "test", "predict"]) -> KnowledgeGraph:
         """The graph that the relation's models may read while training, being scored or answering a user."""
-        if self.protocol == "standard":
-            return self._uncut_graph if self.cut_validation and purpose in ("test", "predict") else self.training_graph
+        if relation in self.task_relations:
+            seen = ("train",) if purpose in ("train", "valid") else ("train", "valid")
+            return self.graph.without(relation, keeping=self.pairs(relation, *seen))
         if purpose == "predict" and self.answers_use_test_facts(relation):
             return self.graph
-        if self.is_large:
-            return self.shared_evidence("test" if purpose == "test" else "valid")
-        seen = ("train",) if purpose in ("train", "valid") else ("train", "valid")
-        return self.graph.without(relation, keeping=self.pairs(relation, *seen))
+        return self.shared_evidence("valid" if purpose in ("train", "valid") else "test")
 
     def answer_from(self, graph: KnowledgeGraph) -> None:
         """Take the evidence for a user's questions as given, in data without tasks."""

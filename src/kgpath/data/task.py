@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from kgpath.graph.knowledge_graph import KnowledgeGraph
-from kgpath.support.arrays import Ints, Mask, distinct, no_rows, without
+from kgpath.support.arrays import Floats, Ints, Mask, distinct, no_rows, without
 
 
 @dataclass(frozen=True)
@@ -31,13 +31,13 @@ class Split:
 class Task:
     """All that may be learned from for one relation. Its own test facts are not here, so nothing can reach them.
 
-    The graph may hold other relations' test facts, so a model that serves several relations must not train on it.
+    In a benchmark of tasks the graph holds the other tasks' test facts, so no model for several may train on it.
 
     Attributes:
         graph: The facts that may be seen, with the relation's training facts among them.
         refuted: The (head, tail) pairs that the user gave as false, `[N, 2]`.
         facts_for_each_valid: How many of the relation's facts a validation fact stands for.
-        tested_share: The share of its facts that are held out for the test, and that a user's questions will see.
+        tested_shares: The share of each relation's facts that the `validated_graph` lacks for the test's sake.
         validated: Gives the `validated_graph`, if all relations share one.
     """
 
@@ -47,7 +47,7 @@ class Task:
     valid: Split
     refuted: Ints = field(default_factory=lambda: no_rows(2))
     facts_for_each_valid: float = 1.0
-    tested_share: float = 0.0
+    tested_shares: Floats | float = 0.0
     validated: Callable[[], KnowledgeGraph] | None = None
 
     @property
@@ -57,6 +57,10 @@ class Task:
     @property
     def edge_type(self) -> int:
         return 2 * self.relation
+
+    @property
+    def tested_share(self) -> float:
+        return float(np.broadcast_to(self.tested_shares, len(self.graph.relations))[self.relation])
 
     @cached_property
     def known_false(self) -> Ints:

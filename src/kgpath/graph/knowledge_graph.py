@@ -229,6 +229,14 @@ class KnowledgeGraph:
             kept[edges[edges != NOTHING]] = True
         return self.keeping(kept)
 
+    def lacking(self, triples: Ints) -> "KnowledgeGraph":
+        """The graph without some (head, edge type, tail) edges `[N, 3]`, and without their inverses."""
+        inverses = np.column_stack([triples[:, 2], triples[:, 1] ^ 1, triples[:, 0]])
+        edges = self._find(np.concatenate([triples, inverses]))
+        kept = np.ones(self.num_edges, bool)
+        kept[edges[edges != NOTHING]] = False
+        return self.keeping(kept)
+
     def adding(self, relation: int, pairs: Ints) -> "KnowledgeGraph":
         """The graph with the relation's further (head, tail) pairs `[N, 2]`."""
         if not len(pairs):

@@ -93,7 +93,7 @@ class PathSearch:
     def _run(self, trie: Ints, query: Query, walks: Ints) -> Reached:
         graph, scratch = self.graph, reused(_Scratch, self._levels, self.graph.num_entities)
         table = graph.spans, graph.span_index, graph.passable
-        asked = int(query.entity), int(query.edge_type), int(query.hidden), int(query.mirror_type)
+        asked = int(query.entity), int(query.edge_type), int(query.hidden), int(query.companion)
         while (count := _follow(*table, trie, asked, self.limits, scratch.levels, scratch.out, walks)) < 0:
             scratch.make_room(4 * len(scratch.out.entity))
         return Reached._make(column[:count] for column in scratch.out)
@@ -162,13 +162,13 @@ def _step(
     goes_on: bool,
 ) -> int:
     """List the nodes of level `depth`, and return their number. Only a step that `goes_on` notes their senders."""
-    (origin, asked, hidden, mirror), (budget, widest), tails = query, limits, spans.tail
+    (origin, asked, hidden, companion), (budget, widest), tails = query, limits, spans.tail
     sources, parents, reached = levels.nodes[depth - 1], levels.parents[depth - 1], levels.nodes[depth]
     arriving, senders, before, size = levels.arriving, levels.senders, levels.sizes[depth - 1], np.uint32(0)
     stride = max((before + budget - 1) // budget, 1)
     # The hidden edges leave the origin, and their inverses leave the hidden answer.
-    forbidden = hidden if depth == 1 and (edge_type == asked or edge_type == mirror) else -1
-    turning = edge_type ^ 1 == asked or edge_type ^ 1 == mirror
+    forbidden = hidden if depth == 1 and (edge_type == asked or edge_type == companion) else -1
+    turning = edge_type ^ 1 == asked or edge_type ^ 1 == companion
     for i in range(origin % stride, before, stride):
         node = sources[np.uint32(i)]
         start, stop = edges_by_type(spans, words, node, edge_type)

@@ -19,17 +19,14 @@ class Query(NamedTuple):
 
     Attributes:
         hidden: An answer whose edge, and that edge's inverse, must not be seen; or `NOTHING`.
-        hide_mirror: Whether to hide the mirrored fact (hidden, edge type, entity) too.
+        companion: The type of a further edge from the entity to `hidden` that must not be seen; or `NOTHING`.
+            Only the linear member asks so, in its training.
     """
 
     entity: int
     edge_type: int
     hidden: int = NOTHING
-    hide_mirror: bool = False
-
-    @property
-    def mirror_type(self) -> int:
-        return self.edge_type ^ 1 if self.hide_mirror else NOTHING
+    companion: int = NOTHING
 
     def known_answers(self, graph: KnowledgeGraph) -> Ints:
         """The answers that the graph has, but for the hidden one."""

@@ -24,8 +24,8 @@ class ReasonerSettings(Settings):
     avoid: Names = Field((), description="Relations that no walk uses.")
     through: Names = Field((), description="Entity types. A walk passes only entities that have one of them.")
     follow: Names = Field((), description="Relation paths, as in `a -> b^-1`. A walk is along one of them.")
-    missing_share: float = Field(
-        0.1, gt=0, lt=1, description="The share of all true facts that probabilities take the graph to lack."
+    missing_share: float | None = Field(
+        None, gt=0, lt=1, description="The share of all true facts that the graph lacks. By default it is estimated."
     )
     embedding: Literal["complex", "transe"] = Field("complex", description="The model of the member `embedding`.")
     max_length: int = Field(6, ge=1, le=6, description="The longest listed path. Over 3 needs a sparse graph.")

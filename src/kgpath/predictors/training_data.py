@@ -75,7 +75,7 @@ class TrainingData:
     @property
     def hides_all_relations(self) -> bool:
         """Whether held-out facts are asked on `graph` itself. If not, other relations' held-out facts are added."""
-        return self._seen.protocol == "standard" or self._seen.is_large
+        return self._seen.protocol != "tasks"
 
     @cached_property
     def fingerprint(self) -> str:

@@ -25,6 +25,15 @@ _FORMAT_1_PARTS = ("paths", "rules", "popularity", "embedding")
 _FORMAT_1_COMMON_WEIGHTS = 24
 
 
+def migrated_relation(arrays: Arrays, header: dict[str, Any]) -> Arrays:
+    """One relation's arrays in today's format. Earlier probabilities were wrong, and `models` fits others."""
+    if header["format"] == 1:
+        return _relation_from_format_1(arrays, header)
+    if header["format"] == 2:
+        return {name: array for name, array in arrays.items() if not name.startswith("calibration/")}
+    return arrays
+
+
 def manifest_from_format_1(manifest: dict[str, Any], data_header: dict[str, Any]) -> dict[str, Any]:
     """Its reasoner becomes a stack of the linear model and, unless that was left out, TransE."""
     # Nothing was pooled. These three bear on training alone.
@@ -45,7 +54,7 @@ def manifest_from_format_1(manifest: dict[str, Any], data_header: dict[str, Any]
     }
 
 
-def relation_from_format_1(arrays: Arrays, header: dict[str, Any]) -> Arrays:
+def _relation_from_format_1(arrays: Arrays, header: dict[str, Any]) -> Arrays:
     """Its rankers, for tails, for heads and for labelled pairs, each held both a linear model and a blend."""
     migrated = dict(arrays)
     for side in range(header["rankers"]):
@@ -58,6 +67,9 @@ def relation_from_format_1(arrays: Arrays, header: dict[str, Any]) -> Arrays:
         model = {name: ranker[name] for name in ("steps", "predicted", "correct")}
         model["weights"] = np.concatenate([common, by_path.reshape(2, -1).T.ravel()])
         blend = {f"mixing.{part}": weight for part, weight in zip(_FORMAT_1_PARTS, ranker["mixing"], strict=True)}
+        if use == "ranking":
+            # TransE remembers its facts, and so gets no say about them.
+            blend |= {f"unaided.{part}": blend[f"mixing.{part}"] * (part != "embedding") for part in _FORMAT_1_PARTS}
         blend["calibration"] = np.concatenate([ranker["sharpness"], ranker["baseline"]])
         migrated |= nest(f"reasoner/linear/{models}/{edge_type}", model) | nest(
             f"reasoner/stack/{use}/{edge_type}", blend

@@ -7,7 +7,7 @@ import numpy as np
 
 from kgpath.data.dataset import Dataset
 from kgpath.graph.knowledge_graph import RelationPath, pack_paths, unpack_paths
-from kgpath.storage.migrations import relation_from_format_1
+from kgpath.storage.migrations import migrated_relation
 from kgpath.support.arrays import Ints
 from kgpath.support.stored import Arrays, nest, unnest
 from kgpath.walk.path_classifier import PathClassifier
@@ -27,7 +27,7 @@ class RelationModel:
         found: Relation paths with their frequencies, by who found them: "agent", "demonstration", "search".
         classifiers: For an agent that sees the target, the scorer of each row of the results.
         reasoner: The arrays of the stack as it was adapted to the relation, if it was.
-        calibration: Those that turn its scores into probabilities. Runs of format 1 have none.
+        calibration: Those that turn its scores into probabilities. Runs of earlier formats have none.
     """
 
     relation: int
@@ -53,8 +53,7 @@ class RelationModel:
         def paths(group: Arrays) -> Counter[RelationPath]:
             return Counter(dict(zip(unpack_paths(group["steps"]), group["counts"].tolist(), strict=True)))
 
-        if header["format"] == 1:
-            arrays = relation_from_format_1(arrays, header)
+        arrays = migrated_relation(arrays, header)
         return cls(
             header["relation"],
             header["policy"],

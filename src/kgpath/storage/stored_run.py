@@ -14,24 +14,19 @@ from kgpath.config.settings import Config
 from kgpath.data.dataset import Dataset
 from kgpath.data.transfer import aligned, read_like
 from kgpath.embeddings.text import encoded
-from kgpath.graph.derived import per_graph
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.names import Names
-from kgpath.predictors.calibrated import Calibrated, fit_gaps
-from kgpath.predictors.gaps import Gaps
-from kgpath.predictors.probability import Probability
 from kgpath.predictors.stack import Stack
+from kgpath.probability.calibrated import Calibrated
 from kgpath.storage.folder import RunFolder, too_new
 from kgpath.storage.graph_index import open_data
+from kgpath.storage.models import Models
 from kgpath.storage.stored_stack import StoredStack
 from kgpath.support.arguments import argument
 from kgpath.support.arrays import Ints
 from kgpath.support.errors import InputError, quoted
-from kgpath.support.stored import unnest
 
 _GRAPHS_KEPT = 4
-
-_late_gaps = per_graph(lambda graph, relation: fit_gaps(graph, relation, seed=0))
 
 
 class StoredRun:
@@ -55,9 +50,9 @@ class StoredRun:
         self.config = config.model_copy(update={"device": "auto"}) if config.device == "cuda" else config
         self.trusted, self.relations, self.warned = trusted, self.manifest.relations, set[int]()
         self.embedding, self.model = cache(self.folder.read_embedding), cache(self.folder.read_model)
-        self.stacks = stacks = StoredStack(self.folder, self.manifest.members, config.reasoner)
-        self._stack = cache(lambda relation, model=self.model: stacks.of(model(relation)))
+        self.stacks = StoredStack(self.folder, self.manifest.members, config.reasoner)
         self.trained_on = open_data(self.folder, config.reasoner)
+        self._models = Models(self.stacks, self.model, self.trained_on)
         self._names = self.trained_on.relations.take(self.relations)
         self._work_on(self.trained_on)
 
@@ -113,31 +108,24 @@ class StoredRun:
         return self.answerable if None in found or not found else sorted(one for one in found if one is not None)
 
     def reasoner(self, relation: int) -> tuple[Stack, KnowledgeGraph]:
-        model, graph = self.calibrated(relation)
-        return model.stack, graph
+        """The relation's stack, and the graph from which it answers a user."""
+        self._require_reasoner(relation)
+        return self._models.stack(relation), self._evidence(relation)
+
+    def fitted(self, relation: int) -> Calibrated:
+        """The relation's model, with probabilities for the walks that are allowed now."""
+        self._require_reasoner(relation)
+        return self._models.calibrated(relation, self.data.steering)
 
     def calibrated(self, relation: int) -> tuple[Calibrated, KnowledgeGraph]:
-        """The relation's model, and the graph from which it answers a user."""
-        if not self.model(relation).reasoner:
-            raise InputError(
-                f"This run has no reasoner for {self.data.relations[relation]!r}, so it cannot answer. "
-                "Train with reasoner.enabled=true, on data that has training facts of the relation."
-            )
-        self.require_trust("predictor")
-        return self._stack(relation), self._evidence(relation)
-
-    def probability(self, relation: int) -> Probability | None:
-        """The relation's formula alone, which takes no member to read."""
-        arrays = unnest("probability", self.model(relation).calibration)
-        return Probability.from_arrays(arrays) if arrays else None
+        """The same once it knows how much its graph lacks, and that graph."""
+        graph = self._evidence(relation)
+        if relation not in self._asked:
+            self._asked[relation] = self.fitted(relation).asked_of(graph, self.data.unseen_shares(relation))
+        return self._asked[relation], graph
 
     def is_evidence(self, head: int, relation: int, tail: int) -> bool:
         return tail in self._evidence(relation).answers_of(head, 2 * relation)
-
-    def gaps(self, relation: int) -> tuple[Gaps, ...]:
-        """For tails and for heads. A run of format 1 stored none, and gets them now."""
-        model, graph = self.calibrated(relation)
-        return model.gaps or _late_gaps(graph, relation)
 
     def refuted(self, relation: int, splits: tuple[str, ...] = ("train", "valid")) -> Ints:
         """The relation's pairs that are known to be false. Only the labels of `splits` count."""
@@ -151,6 +139,14 @@ class StoredRun:
                 f"This needs the run's own {kind}, {name!r}, and importing it runs its code. "
                 f"If you trust that module, open the run with {argument('trust', True)}."
             )
+
+    def _require_reasoner(self, relation: int) -> None:
+        if not self.model(relation).reasoner:
+            raise InputError(
+                f"This run has no reasoner for {self.data.relations[relation]!r}, so it cannot answer. "
+                "Train with reasoner.enabled=true, on data that has training facts of the relation."
+            )
+        self.require_trust("predictor")
 
     def _encoded(self, entities: Names) -> Names:
         """With vectors of the run's own kind: new texts go through the model that encoded its others."""
@@ -167,4 +163,5 @@ class StoredRun:
 
     def _work_on(self, data: Dataset) -> None:
         self.data, self._refuted = data, cache(data.known_false)
+        self._asked: dict[int, Calibrated] = {}
         self._evidence = lru_cache(_GRAPHS_KEPT)(partial(data.evidence, purpose="predict"))

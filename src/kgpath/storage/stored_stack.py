@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from kgpath.config.members import Member
-from kgpath.predictors.calibrated import Calibrated
 from kgpath.predictors.interface import Predictor
-from kgpath.predictors.losses import Prior
 from kgpath.predictors.settings import ReasonerSettings
 from kgpath.predictors.stack import STACK, Stack
+from kgpath.probability.calibrated import Calibrated, Pooled
 from kgpath.storage.folder import RunFolder
 from kgpath.storage.relation_model import RelationModel
 
@@ -31,14 +30,17 @@ class StoredStack:
         stack.load_arrays(self.folder.read_arrays(POOLED_FILE))
         return stack
 
-    def pooled_calibration(self) -> Prior:
-        return Prior(**self.folder.read_arrays(CALIBRATION_FILE))
+    def pooled_calibration(self) -> Pooled:
+        return Pooled.from_arrays(self.folder.read_arrays(CALIBRATION_FILE))
 
-    def of(self, model: RelationModel) -> Calibrated:
+    def adapted(self, model: RelationModel) -> Stack:
         """As it was adapted to one relation."""
         stack = self.unweighted()
         stack.load_arrays(model.reasoner)
-        return Calibrated.from_arrays(stack, model.calibration)
+        return stack
+
+    def calibrated(self, model: RelationModel) -> Calibrated:
+        return Calibrated.from_arrays(self.adapted(model), model.calibration)
 
     @cached_property
     def _predictors(self) -> dict[str, Predictor]:

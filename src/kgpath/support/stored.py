@@ -13,7 +13,7 @@ from safetensors.numpy import save
 from kgpath.support.errors import InputError
 from kgpath.support.files import write_bytes
 
-FORMAT = 2
+FORMAT = 3
 """The version of everything that kgpath stores. `storage.migrations` reads the earlier ones."""
 
 Arrays = dict[str, np.ndarray]

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from kgpath.data.transfer import without_learned_tests
+from kgpath.probability.calibrated import Calibrated
 from kgpath.storage.relation_model import RelationModel
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.errors import InputError
@@ -15,14 +16,19 @@ from kgpath.training.results import Evaluator, summarise
 def rescore(run: StoredRun, relations: list[int], every_test_fact: bool) -> dict[str, Any]:
     """The relations' metrics. With `every_test_fact`, the relations that the run lacks count at chance."""
     run.require_trust("predictor")
+
+    def calibrated(model: RelationModel) -> Calibrated:
+        return run.fitted(model.relation)
+
     if run.moved:
         data = without_learned_tests(run.data, run.trained_on)
         config = run.config.model_copy(update={"evaluate_on": "test"})
         by_paths = any(run.model(relation).classifiers for relation in relations)
-        evaluator = Evaluator(config, data, run.stacks, run.embedding, None, with_agent=by_paths)
+        evaluator = Evaluator(config, data, run.stacks, calibrated, run.embedding, None, with_agent=by_paths)
     else:
         run.require_trust("agent")
-        data, evaluator = run.data, Evaluator(run.config, run.data, run.stacks, run.embedding, run.folder.read_policy)
+        data = run.data
+        evaluator = Evaluator(run.config, data, run.stacks, calibrated, run.embedding, run.folder.read_policy)
     if every_test_fact:
         relations = np.union1d(relations, data.test[:, 1]).tolist()
     results = {}

@@ -17,10 +17,10 @@ from kgpath.evaluation.protocol import HeldOut, Metrics, Result, Scorer, Scores,
 from kgpath.graph.candidates import Rankings, Shortlist
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import Queries
-from kgpath.predictors.calibrated import Calibrated
 from kgpath.predictors.interface import Predictor
 from kgpath.predictors.popularity import Popularity
 from kgpath.predictors.stack import Stack
+from kgpath.probability.calibrated import Calibrated
 from kgpath.storage.relation_model import RelationModel, policy_facts
 from kgpath.storage.stored_stack import StoredStack
 from kgpath.support.arrays import Floats
@@ -45,6 +45,7 @@ class Evaluator:
     """Scores models on the held-out facts of `data`.
 
     Args:
+        calibrated: Gives the stack of a relation's model, with its probabilities.
         policy: Gives a stored policy's weights. It is None on a graph other than the run's own, where
             policies do not apply and only their paths do.
     """
@@ -54,6 +55,7 @@ class Evaluator:
         config: Config,
         data: Dataset,
         stacks: StoredStack,
+        calibrated: Callable[[RelationModel], Calibrated],
         embedding: Callable[[ModelName], Embedding],
         policy: Callable[[str], Arrays] | None,
         *,
@@ -61,6 +63,7 @@ class Evaluator:
     ) -> None:
         self.with_agent = with_agent and config.agent != NO_AGENT
         self.config, self.data, self.stacks, self.embedding, self.policy = config, data, stacks, embedding, policy
+        self.calibrated = calibrated
         self._walking: dict[str, _Agents] = {}
 
     def rows(self, model: RelationModel) -> Rows:
@@ -70,7 +73,7 @@ class Evaluator:
             return {}
         rows = _results(held_out, score(held_out, self._controls), score(held_out.backwards, self._controls))
         if model.reasoner:
-            rows = self._stack_rows(self.stacks.of(model), held_out, whole) | rows
+            rows = self._stack_rows(self.calibrated(model), held_out, whole) | rows
         elif self.stacks.members:
             rows = dict.fromkeys(["reasoner", *self._member_rows], rows["chance"]) | rows
         if self.with_agent and len(held_out.split.facts):
@@ -80,7 +83,7 @@ class Evaluator:
 
     def relation_mrr(self, models: Iterable[RelationModel]) -> dict[str, float]:
         """By row. It is empty unless several relations have probabilities."""
-        calibrated = {model.relation: self.stacks.of(model) for model in models if model.calibration}
+        calibrated = {model.relation: self.calibrated(model) for model in models if model.reasoner}
         return relation_mrr(self.data, self.config.evaluate_on, calibrated)
 
     @cached_property
@@ -104,7 +107,7 @@ class Evaluator:
 
     def _stack_rows(self, model: Calibrated, held_out: HeldOut, whole: HeldOut) -> Rows:
         untrained = partial(self._alone, self._untrained)
-        held_out = held_out.lone_last if model.probability else held_out
+        held_out = held_out.lone_last
         rows = _reasoner_rows(
             model, held_out, partial(reliability_of, model, whole, self.data, self.config.evaluate_on)
         )

@@ -9,11 +9,12 @@ from kgpath.config.members import Member
 from kgpath.config.settings import Config
 from kgpath.data.dataset import Dataset
 from kgpath.graph.queries import Queries
-from kgpath.predictors.calibrated import pooled_calibration
 from kgpath.predictors.stack import STACK, Stack
 from kgpath.predictors.training_data import TrainingData
+from kgpath.probability.calibrated import Pooled
 from kgpath.storage.stored_stack import CALIBRATION_FILE, POOLED_FILE, StoredStack
 from kgpath.storage.workspace import Workspace
+from kgpath.support.arrays import stable_hash
 from kgpath.support.errors import InputError
 from kgpath.support.stored import Arrays
 
@@ -37,7 +38,9 @@ def train_shared(config: Config, dataset: Dataset, workspace: Workspace, stored:
         stack = stored.unweighted()
         stack.fit(data)
         workspace.folder.write_arrays(POOLED_FILE, stack.to_arrays())
-        workspace.folder.write_arrays(CALIBRATION_FILE, pooled_calibration(stack, data)._asdict())
+        tasks = data.sample_tasks(config.reasoner.pooled_relations)
+        pooled = Pooled.fit(stack, data.graph, tasks, stable_hash(data.seed, "calibration"))
+        workspace.folder.write_arrays(CALIBRATION_FILE, pooled.to_arrays())
         workspace.finish_stage(STAGE_PREFIX + STACK)
     if dataset.is_large:
         del data

@@ -16,9 +16,9 @@ from kgpath.embeddings.embedding import Embedding
 from kgpath.embeddings.settings import ModelName
 from kgpath.evaluation.protocol import Result
 from kgpath.graph.knowledge_graph import RelationPath
-from kgpath.predictors.calibrated import Calibrated
 from kgpath.predictors.linear.reasoner import LinearReasoner
 from kgpath.predictors.stack import Stack
+from kgpath.probability.calibrated import Calibrated
 from kgpath.storage.relation_model import SHARED, RelationModel, policy_facts
 from kgpath.storage.stored_stack import StoredStack
 from kgpath.storage.workspace import Workspace
@@ -69,7 +69,9 @@ class Trainer:
         self.shared, self.many = shared, many
         self.embedding = cache(self._embedding)
         self.stacks = StoredStack(self.folder, members_of(config, data.entities.attributes.kinds), config.reasoner)
-        self.evaluator = Evaluator(config, data, self.stacks, self.embedding, self.folder.read_policy)
+        self.evaluator = Evaluator(
+            config, data, self.stacks, self.stacks.calibrated, self.embedding, self.folder.read_policy
+        )
         self._shared_policy: _Policy | None = None
 
     def prepare_reasoner(self) -> None:

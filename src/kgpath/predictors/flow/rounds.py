@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kgpath.graph.companions import hidden_together_by_relation
 from kgpath.graph.knowledge_graph import KnowledgeGraph, with_inverses
 from kgpath.graph.spans import NOTHING, Spans
 from kgpath.predictors.flow.loss import ANSWERS, Batch
@@ -12,8 +13,8 @@ from kgpath.predictors.training_data import TrainingData
 from kgpath.support.arrays import Floats, Ints, Mask, evenly, stable_hash
 from kgpath.support.kernels import inlined, kernel
 
-FACTS, MIRRORS, PAIRS = range(3)
-"""What is hidden together: a fact and its inverse; a fact and its mirror too; or all facts of a pair."""
+_NO_COMPANY = 0.1
+"""Validation facts count as kept apart if they have other facts on their pair this much less often than usual."""
 
 _BY_DEMAND = 0.75
 """How far relations are asked in the proportions of the validation facts, and not of the training facts."""
@@ -31,7 +32,8 @@ class Rounds:
 
     def __init__(self, data: TrainingData, settings: FlowSettings) -> None:
         self.graph, self.settings, self.seed = data.graph, settings, data.seed
-        self._groupings, self._chance = groupings(data), _chance_of_asking(data)
+        self._together = hidden_with_pair(data)
+        self._chance = _chance_of_asking(data)
 
     @property
     def epoch(self) -> int:
@@ -41,8 +43,7 @@ class Rounds:
     def __getitem__(self, number: int) -> Round:
         graph, seed = self.graph, stable_hash(self.seed, "flow round", number)
         rng, share = np.random.default_rng(seed), min(self.settings.hidden_share, _MOST_HIDDEN / graph.num_edges)
-        grouping = self._groupings[number % len(self._groupings)]
-        _draw(graph.spans, grouping, seed, share, visible := np.empty(graph.num_edges, bool))
+        _draw(graph.spans, self._together, seed, share, visible := np.empty(graph.num_edges, bool))
         queries = as_queries(graph.spans.triples(np.flatnonzero(~visible)), rng)
         if graph.steering.avoid:
             visible &= ~graph.edges_of_relations(graph.steering.avoid)
@@ -61,29 +62,26 @@ def as_queries(triples: Ints, rng: np.random.Generator) -> Batch:
     return Batch(triples[firsts, 0], triples[firsts, 1], answers, rng.random((len(firsts), 2)))
 
 
-def groupings(data: TrainingData) -> list[int]:
-    """Rounds take turns with them.
+def hidden_with_pair(data: TrainingData) -> Floats:
+    """For each relation, how often a fact is hidden with the other facts of its pair, `[relations]`.
 
-    Facts are hidden as the validation facts are. If no training fact joins their pairs, all facts of a pair go
-    together. If only their mirrors are missing, mirrors go together in every other round: a user's graph will
-    also lack single mirrors.
+    Facts are hidden as the validation facts are: with their companions, or if no training fact at all joins a
+    validation fact's pair, as in FB15k-237, with every fact of theirs.
     """
-    graph, valid = data.graph, evenly(with_inverses(data.valid), _SAMPLED_EDGES)
+    graph = data.graph
+    valid = evenly(with_inverses(data.valid), _SAMPLED_EDGES)
     edges = graph.spans.triples(np.unique(np.linspace(0, graph.num_edges - 1, _SAMPLED_EDGES, dtype=np.int64)))
 
-    def in_company(triples: Ints, grouping: int) -> float:
-        """The share of them whose group has another fact in the graph."""
+    def in_company(triples: Ints) -> float:
+        """The share of them whose pair has another fact in the graph."""
         edge_type, pair = graph.between(triples[:, ::2])
-        own, is_loop = triples[pair, 1], triples[pair, 0] == triples[pair, 2]
-        is_mirror, is_other = (edge_type == own ^ 1) & ~is_loop, edge_type >> 1 != own >> 1
-        return len(np.unique(pair[is_mirror | (is_other & (grouping == PAIRS))])) / len(triples)
+        is_loop = triples[pair, 0] == triples[pair, 2]
+        is_itself = (edge_type == triples[pair, 1]) | (is_loop & (edge_type == triples[pair, 1] ^ 1))
+        return len(np.unique(pair[~is_itself])) / len(triples)
 
-    def kept_apart(grouping: int) -> bool:
-        return len(valid) > 0 and in_company(valid, grouping) < 0.1 * in_company(edges, grouping)
-
-    if data.hides_all_relations and kept_apart(PAIRS):
-        return [PAIRS]
-    return [MIRRORS, FACTS] if kept_apart(MIRRORS) else [FACTS]
+    if data.hides_all_relations and len(valid) and in_company(valid) < _NO_COMPANY * in_company(edges):
+        return np.ones(len(graph.relations))
+    return hidden_together_by_relation(graph, data.valid)
 
 
 @inlined
@@ -93,18 +91,30 @@ def _mixed(number: int) -> int:
     return (number ^ (number >> 29 & 0x7FFFFFFFF)) * 0x2545F4914F6CDD1D
 
 
+@inlined
+def _ticket(salt: int, head: int, tail: int, is_turned: bool) -> int:
+    return _mixed(_mixed(salt) ^ (tail << 32 | head if is_turned else head << 32 | tail))
+
+
+@inlined
+def _uniform(ticket: int) -> float:
+    """From 0 up to 1."""
+    return (ticket >> 32 & 0xFFFFFFFF) / (1 << 32)
+
+
 @kernel
-def _draw(spans: Spans, grouping: int, seed: int, share: float, visible: Mask) -> None:
-    """A hash of its group decides on each edge, so a group's edges agree without being brought together."""
+def _draw(spans: Spans, together: Floats, seed: int, share: float, visible: Mask) -> None:
+    """A hash of its fact or of its pair decides on each edge, so those that go together agree without meeting."""
     for head in range(len(spans.first) - 1):
         for span in range(spans.first[head], spans.first[head + 1]):
             edge_type = np.int64(spans.edge_type[span])
-            salt = _mixed(seed ^ (0 if grouping == PAIRS else edge_type >> 1))
+            relation = edge_type >> 1
             for edge in range(spans.start[span], spans.start[span + 1]):
                 tail = np.int64(spans.tail[edge])
-                is_turned = edge_type & 1 == 1 if grouping == FACTS else tail < head
-                ticket = _mixed(salt ^ (tail << 32 | head if is_turned else head << 32 | tail))
-                visible[edge] = (ticket >> 32 & 0xFFFFFFFF) >= share * (1 << 32)
+                ticket = _ticket(~seed, head, tail, tail < head)
+                if _uniform(_mixed(ticket)) >= together[relation]:
+                    ticket = _ticket(seed ^ relation, head, tail, edge_type & 1 == 1)
+                visible[edge] = _uniform(ticket) >= share
 
 
 def _chance_of_asking(data: TrainingData) -> Floats:

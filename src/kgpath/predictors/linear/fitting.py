@@ -6,9 +6,10 @@ import numpy as np
 import scipy
 
 from kgpath.data.task import Task
+from kgpath.graph.companions import accompanied, companions, hidden_together
 from kgpath.graph.knowledge_graph import RelationPath, reverse
 from kgpath.graph.path_mining import ALWAYS, mine_paths
-from kgpath.graph.queries import Query
+from kgpath.graph.queries import NOTHING, Query
 from kgpath.predictors.linear.evidence import EvidenceSearch
 from kgpath.predictors.linear.examples import Examples, collect_examples
 from kgpath.predictors.linear.model import COMMON_WEIGHTS
@@ -25,6 +26,10 @@ _TRIAL_ENTITIES = 32
 
 _REFUTED_WEIGHT = 10
 """A fact that is known to be false counts as that many that are merely absent."""
+
+_TOGETHER = 0.5, 0.9
+"""The least and the most of the training queries that lose a companion too. With fewer, a symmetric relation
+would learn nothing but its mirror. With all, a mirror would get no weight, and no explanation would cite it."""
 
 
 def list_paths(task: Task, settings: LinearSettings, seed: int) -> dict[RelationPath, int]:
@@ -52,6 +57,7 @@ class Direction:
         self.graph, self.edge_type, self.settings = task.graph, task.edge_type + backwards, settings
         self.rng = np.random.default_rng(stable_hash(seed, backwards))
         self.train = distinct(task.train.facts[:, ::-1] if backwards else task.train.facts)
+        self.together = np.clip(hidden_together(task.graph, task.relation, task.valid.facts), *_TOGETHER)
         # The data's false pairs replace tails, so they say nothing of ranking heads.
         self.labelled = task.train.given and not backwards
         self.queries = settings.queries * (1 + self.labelled)
@@ -77,11 +83,22 @@ class Direction:
     def examples(self, rules: PathRules, draws: int) -> Examples:
         """A sample of the training facts, each with its own edge hidden."""
         search = EvidenceSearch(self.graph, self.edge_type, rules, self.settings)
-        facts = at_most(self.train, self.queries, self.rng).tolist()
-        # Half the queries lose their mirror too, or a symmetric relation would learn nothing else.
-        queries = [Query(entity, self.edge_type, answer, self.rng.random() < 0.5) for entity, answer in facts]
+        facts = at_most(self.train, self.queries, self.rng)
+        is_together = self.rng.random(len(facts)) < self.together
+        hidden = np.where(is_together, self._companion_of(facts), NOTHING).tolist()
+        queries = [
+            Query(entity, self.edge_type, answer, companion)
+            for (entity, answer), companion in zip(facts.tolist(), hidden, strict=True)
+        ]
         examples = collect_examples(search, queries, self.refuted, draws, self.rng)
         return examples if self.labelled else examples.as_rivals(_REFUTED_WEIGHT)
+
+    def _companion_of(self, facts: Ints) -> Ints:
+        """The type of the commonest companion that each fact has, or else that of its mirror, `[N]`."""
+        types = np.full(len(facts), self.edge_type ^ 1)
+        for companion in reversed(companions(self.graph, self.edge_type)):
+            types[accompanied(self.graph, facts, (companion.edge_type,))] = companion.edge_type
+        return types
 
 
 def fit_weights(problem: Problem, common: Floats, l2: float) -> Floats:

@@ -51,7 +51,7 @@ class NamedRules:
     def by_feature(self, query: Query) -> Firings:
         """`r(X, c) <= s(X, d)`. The query's entity is left out of the counts."""
         graph, settings, entity, scratch = self.graph, self.settings, int(query.entity), self._scratch
-        hidden = int(query.hidden), int(query.edge_type), int(query.mirror_type)
+        hidden = int(query.hidden), int(query.edge_type), int(query.companion)
         features = self._features(np.array([entity]), entity, hidden, settings.edges)
         limits = settings.peers, settings.answers, settings.min_correct, settings.min_confidence, settings.unseen
         asked, out = (entity, int(self.edge_type), graph.num_edge_types), scratch.by_feature
@@ -93,8 +93,8 @@ class NamedRules:
 @inlined
 def _passed_over(spans: Spans, span: int, asking: int, hidden: tuple[int, int, int]) -> tuple[int, int]:
     """A span's edge to the query's entity and its hidden one, the earlier first. `NOTHING` comes before both."""
-    answer, asked, mirror = hidden
-    is_own = answer != asking and (spans.edge_type[span] == asked or spans.edge_type[span] == mirror)
+    answer, asked, companion = hidden
+    is_own = answer != asking and (spans.edge_type[span] == asked or spans.edge_type[span] == companion)
     one, other = find_edge(spans, span, asking), find_edge(spans, span, answer) if is_own else NOTHING
     return min(one, other), max(one, other)
 

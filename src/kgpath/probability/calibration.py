@@ -1,29 +1,31 @@
 """Fitting a `Probability`, though no absent fact is known to be false.
 
 Each validation fact is hidden in turn from a graph that has all the others, and so shows what a missing fact looks
-like: with its mirror present, or beside the head's other answers. The graph's absent facts are the candidates. The
-probability is fitted so that, among facts with like features, the candidates' probabilities add up to the missing
-ones. That is the likelihood of a Poisson process, as in learning from positive and unlabelled examples (Elkan and
-Noto 2008).
+like, as beside the head's other answers. The graph's absent facts are the candidates. The probability is fitted so
+that, among facts with like features, the candidates' probabilities add up to the missing ones. That is the
+likelihood of a Poisson process, as in learning from positive and unlabelled examples (Elkan and Noto 2008).
+
+A fact whose companion is stored is sure, and needs no formula. So a relation with such companions is fitted on the
+training graph, which lacks its validation facts together with theirs.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import scipy
 
 from kgpath.data.task import Task
+from kgpath.graph.companions import accompanied
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import Queries, group_pairs
-from kgpath.predictors.gaps import Gaps
 from kgpath.predictors.losses import Prior, Problem, fit_linear, pooled_prior
-from kgpath.predictors.probability import EXCLUSION, RATE, Features, Probability
 from kgpath.predictors.scored import Scored, Scorer
+from kgpath.probability.contest import contests
+from kgpath.probability.formula import EXCLUSION, RATE, Features, Probability
+from kgpath.probability.gaps import Gaps
+from kgpath.probability.missing_share import Missing
 from kgpath.support.arrays import Floats, Ints, at_most, distinct
-
-FIRST_ANSWERS = 16
-"""Probabilities are fitted to a query's first answers, since those are what a user sees."""
 
 _QUERIES_FOR_A_FACT, _FEWEST_QUERIES = 3, 30
 
@@ -63,44 +65,52 @@ class Sample(NamedTuple):
 
     @classmethod
     def of(
-        cls, task: Task, scorer: Scorer, gaps: Gaps, missing: float, budget: int, rng: np.random.Generator
+        cls, task: Task, scorer: Scorer, gaps: Gaps, missing: Missing, budget: int, rng: np.random.Generator
     ) -> "Sample":
-        graph, valid = task.validated_graph, distinct(task.valid.facts)
-        missing = 1 - (1 - missing) * (1 - task.tested_share)
+        """From up to `budget` validation facts, in a graph that is `missing` that much besides its held-out facts."""
+        graph = task.validated_graph
+        valid = distinct(task.valid.facts)
+        missing = missing.with_held_out(task.tested_share)
+        stored = task.facts_for_each_valid * len(valid)
+        if gaps.implying:
+            graph = task.graph
+            validated_share = len(valid) / max(stored, len(valid) + 1)
+            missing = missing.with_held_out(validated_share)
+            stored *= 1 - validated_share
+            valid = valid[~accompanied(graph, valid, gaps.implying)]
         facts = at_most(valid, budget, rng)
         # The missing facts that each validation fact stands for.
-        stands_for = missing / (1 - missing) * task.facts_for_each_valid * len(valid) / max(len(facts), 1)
-        facts = facts[(graph.degree[facts] > 1).all(1)]
+        stands_for = missing.unimplied_share / (1 - missing.share) * max(stored, 1) / max(len(facts), 1)
+        # Nothing is asked about an entity without an edge.
+        facts = facts[(graph.degree[facts] > (graph is not task.graph)).all(1)]
         false = at_most(task.known_false, len(facts), rng)
 
-        def scored(queries: Queries) -> Iterator[tuple[Scored, float]]:
-            return zip(scorer(graph, queries), gaps.log_ratio(graph, queries), strict=True)
-
-        rows = [(Features(np.empty((0, len(RATE))), np.empty((0, len(EXCLUSION))), np.empty(0)), [0.0, 0, 0])]
+        rows = [(Features.empty(), [0.0, 0, 0])]
         ranks = []
-        for one, ratio in scored(Queries.of(facts[:, 0], task.edge_type, facts[:, 1])):
-            first = first_answers(one)
-            ranks.append(_rank(graph, one))
-            rows.append((Features.of(one, first[first == one.query.hidden], ratio), [1, 0, 0]))
-        heads, weights = sample_heads(
-            graph, gaps, _QUERIES_FOR_A_FACT * len(facts) + _FEWEST_QUERIES * bool(len(facts)), rng
-        )
-        for (one, ratio), weight in zip(scored(Queries.of(heads, task.edge_type)), weights, strict=True):
-            rows.append((Features.of(one, first_answers(one), ratio), [0, weight / stands_for, 0]))
-        queries, positions = group_pairs(graph, task.edge_type, false)
-        for (one, ratio), own in zip(scored(queries), positions, strict=True):
-            rows.append(
-                (Features.of(one, false[own, 1], ratio), [0, 0, len(task.known_false) / len(false) / stands_for])
-            )
+        queries, positions = group_pairs(graph, task.edge_type, facts)
+        for contest, asked in zip(contests(graph, queries, scorer, gaps), positions, strict=True):
+            answers = facts[asked, 1]
+            ranks += [_rank(graph, contest.scored, answer) for answer in answers]
+            rows.append((contest.features(answers[np.isin(answers, contest.leaders)]), [1, 0, 0]))
 
-        features = Features(*map(np.concatenate, zip(*(one for one, _ in rows), strict=True)))
-        roles = np.repeat([role for _, role in rows], [len(one.rivals) for one, _ in rows], axis=0)
-        answers = graph.census.edges[task.edge_type] / np.diff(graph.census.first)[task.edge_type]
-        offset = np.array([np.log(missing / (1 - missing)), -2 * np.log(answers)])
+        count = _QUERIES_FOR_A_FACT * len(facts) + _FEWEST_QUERIES * bool(len(facts))
+        heads, weights = sample_heads(graph, gaps, count, rng)
+        for contest, weight in zip(
+            contests(graph, Queries.of(heads, task.edge_type), scorer, gaps), weights, strict=True
+        ):
+            rows.append((contest.features(contest.leaders), [0, weight / stands_for, 0]))
+
+        queries, positions = group_pairs(graph, task.edge_type, false)
+        for contest, asked in zip(contests(graph, queries, scorer, gaps), positions, strict=True):
+            rows.append((contest.features(false[asked, 1]), [0, 0, len(task.known_false) / len(false) / stands_for]))
+
+        features = Features(*map(np.concatenate, zip(*(features for features, _ in rows), strict=True)))
+        roles = np.repeat([role for _, role in rows], [len(features.rivals) for features, _ in rows], axis=0)
+        answers_each = graph.census.edges[task.edge_type] / np.diff(graph.census.first)[task.edge_type]
+        share = missing.unimplied_share
+        offset = np.array([np.log(share / (1 - missing.share)), -2 * np.log(answers_each)])
         found, exposure, refuted = roles.T
-        return cls(
-            features, found, exposure, refuted, offset, missing, stands_for, np.array(ranks), len(graph.connected)
-        )
+        return cls(features, found, exposure, refuted, offset, share, stands_for, np.array(ranks), len(graph.connected))
 
     @property
     def beats_chance(self) -> bool:
@@ -118,9 +128,11 @@ class Sample(NamedTuple):
             log_rate, log_exclusion = scores.reshape(2, -1) + self.offset[:, None]
             against = np.stack([-log_rate, log_exclusion + self.features.rivals])
             log_odds = -np.logaddexp(*against)
-            p, log_p = scipy.special.expit(log_odds), scipy.special.log_expit(log_odds)
-            value = self.exposure @ p - self.found @ log_p - self.refuted @ (log_p - log_odds)
-            slope = (self.exposure * p - self.found) * (1 - p) + self.refuted * p
+            log_p = scipy.special.log_expit(log_odds) + self.features.log_weight
+            p = np.exp(log_p)
+            not_p = np.maximum(-np.expm1(log_p), 1e-12)
+            value = self.exposure @ p - self.found @ log_p - self.refuted @ np.log(not_p)
+            slope = (self.exposure * p - self.found + self.refuted * p / not_p) * scipy.special.expit(-log_odds)
             return float(value), (slope * np.exp(against + log_odds) * [[1], [-1]]).ravel()
 
         return Problem(
@@ -128,15 +140,12 @@ class Sample(NamedTuple):
         )
 
 
-def _rank(graph: KnowledgeGraph, scored: Scored) -> float:
-    """The hidden answer's rank among the new ones, stretched to the number of connected entities."""
-    stands_for, (own,) = scored.candidates.stands_for, scored.mixed_of(np.array([scored.query.hidden]))
-    above = stands_for @ (scored.mixed > own) + max(stands_for @ (scored.mixed == own) - 1, 0) / 2
+def _rank(graph: KnowledgeGraph, scored: Scored, answer: int) -> float:
+    """The answer's rank among the new ones, stretched to the number of connected entities."""
+    stands_for = scored.candidates.stands_for
+    (score,) = scored.mixed_of(np.array([answer]))
+    above = stands_for @ (scored.mixed > score) + max(stands_for @ (scored.mixed == score) - 1, 0) / 2
     return float(1 + above * (len(graph.connected) - 1) / max(stands_for.sum() - 1, 1))
-
-
-def first_answers(scored: Scored) -> Ints:
-    return scored.best_new(scored.candidates.stands_for > 0, FIRST_ANSWERS)
 
 
 def sample_heads(graph: KnowledgeGraph, gaps: Gaps, count: int, rng: np.random.Generator) -> tuple[Ints, Floats]:

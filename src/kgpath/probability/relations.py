@@ -10,7 +10,7 @@ import numpy as np
 
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import Queries
-from kgpath.predictors.gaps import Gaps
+from kgpath.probability.gaps import Gaps
 from kgpath.support.arrays import Floats, Ints
 
 ASKED = 8

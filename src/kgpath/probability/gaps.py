@@ -6,6 +6,8 @@ If facts go missing at random, those that a query lacks are in proportion to
 
 A logistic regression that tells the two apart gives the log of that ratio. So it learns that only people are born,
 that they are born once, and that those who have retired work nowhere.
+
+A fact is hidden with its companions. So an edge that implies an answer counts as that answer, and as nothing else.
 """
 
 from dataclasses import dataclass
@@ -13,6 +15,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
+from kgpath.graph.companions import accompanied
 from kgpath.graph.derived import per_graph
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import NOTHING, Queries
@@ -22,7 +25,7 @@ from kgpath.support.arrays import Floats, Ints, at_most, highest
 from kgpath.support.kernels import inner, kernel
 from kgpath.support.stored import Arrays
 
-SAMPLE, _MOST_KINDS = 3000, 512
+_MOST_KINDS = 512
 _COUNTS = 8
 _ALIKE, _TRUE_FOR_A_MISSING = 16, 9
 
@@ -32,22 +35,27 @@ class Gaps:
     """The regression of one edge type.
 
     Attributes:
+        implying: The types of the companions that would always have an edge of this type beside them.
         by_count: The weights of `_count`.
         kinds: The edge types that have weights, ascending, `[K]`.
         by_kind: Those for an entity without an answer, and for one that has some, `[2, K]`.
     """
 
     edge_type: int
+    implying: tuple[int, ...]
     by_count: Floats
     kinds: Ints
     by_kind: Floats
 
     @classmethod
-    def fit(cls, graph: KnowledgeGraph, edge_type: int, rng: np.random.Generator, sample: int = SAMPLE) -> "Gaps":
+    def fit(
+        cls, graph: KnowledgeGraph, edge_type: int, implying: tuple[int, ...], rng: np.random.Generator, sample: int
+    ) -> "Gaps":
         facts, answered, unanswered = graph.pairs(edge_type), graph.heads_of(edge_type), graph.degree > 0
         unanswered[answered] = False
         # A missing fact of an entity that has no other edge could not be asked about.
-        groups = facts[graph.degree[facts[:, 0]] > 1], answered, np.flatnonzero(unanswered)
+        is_askable = graph.degree[facts[:, 0]] > 1 + accompanied(graph, facts, implying)
+        groups = facts[is_askable], answered, np.flatnonzero(unanswered)
         samples = [at_most(group, sample, rng) for group in groups]
         weight = np.concatenate(
             [np.full(len(s), len(g) / max(len(s), 1)) for g, s in zip(groups, samples, strict=True)]
@@ -55,9 +63,10 @@ class Gaps:
         entity = np.concatenate([samples[0][:, 0], *samples[1:]])
         hidden = np.append(samples[0][:, 1], np.full(len(entity) - len(samples[0]), NOTHING))
 
-        _fill_counts(graph.spans, int(edge_type), entity, hidden, counts := np.empty((len(entity), _COUNTS)))
+        counts = np.empty((len(entity), _COUNTS))
+        _fill_counts(graph.spans, (int(edge_type), np.array(implying, np.int64), entity, hidden), counts)
         spans, row = graph.spans.owned(entity)
-        is_other = graph.spans.edge_type[spans] != edge_type
+        is_other = ~np.isin(graph.spans.edge_type[spans], (edge_type, *implying))
         spans, row = spans[is_other], row[is_other]
         kinds, column = np.unique(graph.spans.edge_type[spans].astype(np.int64), return_inverse=True)
         column += _COUNTS + len(kinds) * (counts[row, 1] > 0)
@@ -70,7 +79,7 @@ class Gaps:
 
         tables = weights[_COUNTS:].reshape(2, -1)
         kept = np.sort(np.argsort(-np.abs(tables).max(0), kind="stable")[:_MOST_KINDS])
-        return cls(edge_type, weights[:_COUNTS], kinds[kept], tables[:, kept])
+        return cls(edge_type, implying, weights[:_COUNTS], kinds[kept], tables[:, kept])
 
     def log_ratio(self, graph: KnowledgeGraph, queries: Queries) -> Floats:
         """`[B]`. If a tenth of all facts are missing, a query lacks a ninth of its exponential."""
@@ -88,16 +97,20 @@ class Gaps:
     def _by_edges(self, graph: KnowledgeGraph, entities: Ints, hidden: Ints) -> Floats:
         by_kind, ratios = np.zeros((2, graph.num_edge_types)), np.empty(len(entities))
         by_kind[:, self.kinds] = self.by_kind
-        queries = int(self.edge_type), np.ascontiguousarray(entities), np.ascontiguousarray(hidden)
+        implying = np.array(self.implying, np.int64)
+        queries = int(self.edge_type), implying, np.ascontiguousarray(entities), np.ascontiguousarray(hidden)
         _fill_ratios(graph.spans, queries, self.by_count.astype(np.float64), by_kind, np.empty(_COUNTS), ratios)
         return ratios
 
     def to_arrays(self) -> Arrays:
-        return {"by_count": self.by_count, "kinds": self.kinds, "by_kind": self.by_kind}
+        weights = {"by_count": self.by_count, "kinds": self.kinds, "by_kind": self.by_kind}
+        return weights | {"implying": np.array(self.implying, np.int64)}
 
     @classmethod
     def from_arrays(cls, edge_type: int, arrays: Arrays) -> "Gaps":
-        return cls(edge_type, **arrays)
+        return cls(
+            edge_type, tuple(arrays["implying"].tolist()), arrays["by_count"], arrays["kinds"], arrays["by_kind"]
+        )
 
 
 @per_graph
@@ -124,32 +137,52 @@ _of_one_size = inner(_of_size)
 
 
 @inner
-def _count(spans: Spans, edge_type: int, entity: int, hidden: int, out: Floats) -> None:
+def _unanswered(spans: Spans, span: int, answers: int, entity: int, hidden: int) -> int:
+    """How many edges of the entity's `span` lead neither to itself, nor to `hidden`, nor into its span of `answers`."""
+    count = 0
+    if span != NOTHING:
+        for edge in range(spans.start[span], spans.start[span + 1]):
+            end = spans.tail[edge]
+            count += end != entity and end != hidden and find_edge(spans, answers, end) == NOTHING
+    return count
+
+
+@inner
+def _count(spans: Spans, edge_type: int, implying: Ints, entity: int, hidden: int, out: Floats) -> None:
     """Of a query's known answers, of the facts toward it that have no mirror, and of its other edges."""
-    own, toward = find_span(spans, entity, edge_type), find_span(spans, entity, edge_type ^ 1)
-    (start, stop), answers, one_way = edges_of(spans, entity), 0 if own == NOTHING else size_of(spans, own), 0
-    known = answers - (find_edge(spans, own, hidden) != NOTHING)
-    if toward != NOTHING:
-        for edge in range(spans.start[toward], spans.start[toward + 1]):
-            source = spans.tail[edge]
-            one_way += source != entity and (source == hidden or find_edge(spans, own, source) == NOTHING)
+    answers = find_span(spans, entity, edge_type)
+    toward = find_span(spans, entity, edge_type ^ 1)
+    start, stop = edges_of(spans, entity)
+    size = 0 if answers == NOTHING else size_of(spans, answers)
+    known = size - (find_edge(spans, answers, hidden) != NOTHING)
+    others = stop - start - size
+    one_way = _unanswered(spans, toward, answers, entity, hidden)
+    one_way += hidden != entity and find_edge(spans, toward, hidden) != NOTHING
+    implied = 0
+    for companion in implying:
+        span = find_span(spans, entity, companion)
+        implied = max(implied, _unanswered(spans, span, answers, entity, hidden))
+        others -= 0 if span == NOTHING else size_of(spans, span)
+        one_way *= companion != edge_type ^ 1
+    known += implied
     out[0], out[1], out[2], out[4] = 1, known > 0, known > 1, one_way > 0
     out[3], out[5] = np.log1p(known) if known else 0.0, np.log1p(one_way) if one_way else 0.0
-    out[6] = np.log(1 + stop - start - answers)
+    out[6] = np.log(1 + others)
     out[7] = out[6] * (known > 0)
 
 
 @kernel
-def _fill_counts(spans: Spans, edge_type: int, entities: Ints, hidden: Ints, out: Floats) -> None:
+def _fill_counts(spans: Spans, queries: tuple, out: Floats) -> None:
+    edge_type, implying, entities, hidden = queries
     for row in range(len(entities)):
-        _count(spans, edge_type, entities[row], hidden[row], out[row])
+        _count(spans, edge_type, implying, entities[row], hidden[row], out[row])
 
 
 @kernel
 def _fill_ratios(spans: Spans, queries: tuple, by_count: Floats, by_kind: Floats, counts: Floats, out: Floats) -> None:
-    edge_type, entities, hidden = queries
+    edge_type, implying, entities, hidden = queries
     for row in range(len(entities)):
-        _count(spans, edge_type, entities[row], hidden[row], counts)
+        _count(spans, edge_type, implying, entities[row], hidden[row], counts)
         total, weights = 0.0, by_kind[int(counts[1])]
         for column in range(_COUNTS):
             total += counts[column] * by_count[column]

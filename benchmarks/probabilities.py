@@ -1,0 +1,90 @@
+"""Stated against true probability, for docs/results.md: python benchmarks/probabilities.py [PATTERN ...]
+
+Facts are removed from a graph, `complete` lists what the rest lacks, and each band of a tenth is checked against the
+removed facts. A real graph lacks facts of its own, which count as false here. So where kgpath estimates that more is
+missing than was removed, the stated probabilities are scaled down to the removed facts' part of that.
+"""
+
+import argparse
+import fnmatch
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import worlds
+from common import provenance, read, write
+
+import kgpath
+
+LEAST_PROBABILITY, FEWEST_IN_BAND = 0.02, 50
+
+
+def real(name: str, _rng: np.random.Generator) -> list[worlds.Fact]:
+    data = kgpath.load(name)
+    entities, relations = data.entities.keys, data.relations.keys
+    return [(entities[head], relations[relation], entities[tail]) for head, relation, tail in data.facts.tolist()]
+
+
+# Each case has its graph, the share to remove, and the symmetric relation to remove it from, if not from all.
+CASES = {
+    **{
+        f"{world.__name__}-{percent}": (world, percent / 100, None)
+        for world in (worlds.staff, worlds.library)
+        for percent in (0, 2, 10, 40)
+    },
+    "air_routes-pairs": (worlds.air_routes, 0.1, "route"),
+    "colleagues-pairs": (worlds.colleagues, 0.1, "worksWith"),
+    **{
+        f"{name}-{percent}": (partial(real, name), percent / 100, None)
+        for name in ("codex-s", "wn18rr")
+        for percent in (10, 40)
+    },
+}
+
+
+def bands(listed: pd.DataFrame) -> list[dict]:
+    by_band = listed.groupby(np.minimum(listed["probability"] // 0.1, 9))
+    return [
+        {"facts": len(rows), "stated": round(rows["stated"].mean(), 3), "true": round(rows["true"].mean(), 3)}
+        for _, rows in by_band
+    ]
+
+
+def listed_facts(case: str, seed: int, config: str) -> pd.DataFrame:
+    """With the columns `true` and `stated`."""
+    world, share, symmetric = CASES[case]
+    rng = np.random.default_rng(seed)
+    facts = world(rng)
+    kept, removed = (
+        worlds.without_pairs(facts, symmetric, share, rng) if symmetric else worlds.without_facts(facts, share, rng)
+    )
+    listed = kgpath.train(worlds.table(kept), config=config).complete(min_probability=LEAST_PROBABILITY, top=20_000)
+    listed["true"] = [fact in removed for fact in zip(listed["head"], listed["relation"], listed["tail"], strict=True)]
+    listed["stated"] = listed["probability"]
+    if isinstance(world, partial):
+        missing = listed["relation"].map(listed.attrs["missing_share"])
+        listed["stated"] *= np.minimum(share / (1 - share) / (missing / (1 - missing)), 1)
+    return listed
+
+
+def check(listed: pd.DataFrame) -> dict:
+    found = bands(listed)
+    errors = [abs(band["stated"] - band["true"]) for band in found if band["facts"] >= FEWEST_IN_BAND]
+    shares = {name: round(share, 3) for name, share in listed.attrs["missing_share"].items()}
+    return {"worst_band": round(max(errors, default=0), 3), "bands": found, "missing_share": shares}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("patterns", nargs="*", default=["*"], help=f"among {', '.join(CASES)}")
+    parser.add_argument("--config", default="quick")
+    parser.add_argument("--seed", type=int, default=5, help="decides the facts; 0 to 4 served to choose the method")
+    arguments = parser.parse_args()
+    for case in (case for pattern in arguments.patterns for case in fnmatch.filter(CASES, pattern)):
+        figures = provenance() | check(listed_facts(case, arguments.seed, arguments.config))
+        print(case, figures["worst_band"], figures["bands"])
+        write("probabilities", read("probabilities") | {case: figures})
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Turning the stack's scores into the probability that a fact is true."""

@@ -1,0 +1,149 @@
+"""A relation's surest patterns, and their exceptions in a graph.
+
+A pattern predicts facts of the relation. It is one of:
+
+    a path              x -a-> z -b-> y   predicts (x, y)
+    a required answer   an entity with an edge of type a has an answer, where the relation gives at most one
+    a companion         x -a-> y          predicts (x, y)
+
+Patterns are chosen on training facts, and counted in whichever graph is asked.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from kgpath.graph.companions import companions, sampled_pairs
+from kgpath.graph.derived import per_graph
+from kgpath.graph.knowledge_graph import KnowledgeGraph, RelationPath, pack_paths, unpack_paths
+from kgpath.graph.path_mining import mine_paths
+from kgpath.support.arrays import Ints, distinct, evenly
+
+PATH, REQUIRED, COMPANION = range(3)
+
+_FEWEST_CASES = 30
+"""A pattern with fewer predictions tells nothing."""
+
+_HOPELESS = 0.75
+"""A pattern with more exceptions than this is not kept. It would take a graph that lacks most of its facts."""
+
+_KEPT = 2
+"""The patterns of each form that are kept, since the facts that are held out blur which is the surest."""
+
+_TRIED = 24
+"""The commonest paths, and the commonest edge types of the relation's entities, that are tried."""
+
+_TRIAL_CASES, _CASES = 1000, 20_000
+"""The most predictions that are counted: to choose a pattern, and to estimate from it."""
+
+_MINED_PAIRS, _MINING_BUDGET, _LONGEST = 48, 500, 3
+"""A sure path joins many of a relation's pairs, and is short. So a small search finds it."""
+
+_ONE_ANSWER = 1.1
+"""A relation gives at most one answer if the entities that have any average no more than this."""
+
+
+class Pattern(NamedTuple):
+    """It predicts edges of `edge_type` from the edge types in `steps`."""
+
+    edge_type: int
+    form: int
+    steps: RelationPath
+
+
+class Tally(NamedTuple):
+    """A pattern's predictions, and how many of them the graph lacks."""
+
+    cases: float
+    exceptions: float
+
+    @property
+    def share(self) -> float:
+        """That of the exceptions, by Jeffreys' prior."""
+        return (self.exceptions + 0.5) / (self.cases + 1)
+
+    @property
+    def highest_share(self) -> float:
+        """The upper end of Wilson's interval, at three standard deviations."""
+        spread = 3 * np.sqrt(self.exceptions * (1 - self.exceptions / max(self.cases, 1)) + 2.25)
+        return (self.exceptions + 4.5 + spread) / (self.cases + 9)
+
+    @property
+    def tells(self) -> bool:
+        return self.cases >= _FEWEST_CASES and self.share <= _HOPELESS
+
+
+def surest_patterns(graph: KnowledgeGraph, relation: int) -> list[Pattern]:
+    """The relation's companions, and the few paths and required answers that have the fewest exceptions."""
+    edge_type = 2 * relation
+    found = [Pattern(edge_type, COMPANION, (companion.edge_type,)) for companion in companions(graph, edge_type)]
+    for candidates in (_paths(graph, edge_type), _required(graph, edge_type), _required(graph, edge_type + 1)):
+        tallies = {pattern: _count(graph, pattern, _TRIAL_CASES) for pattern in candidates}
+        telling = [pattern for pattern, counted in tallies.items() if counted.tells]
+        found += sorted(telling, key=lambda pattern: tallies[pattern].highest_share)[:_KEPT]
+    return found
+
+
+@per_graph
+def tally(graph: KnowledgeGraph, pattern: Pattern) -> Tally:
+    return _count(graph, pattern, _CASES)
+
+
+def is_required(graph: KnowledgeGraph, pattern: Pattern, entity: int) -> bool:
+    """Whether the pattern says that the entity has an answer."""
+    return pattern.form == REQUIRED and len(graph.answers_of(entity, pattern.steps[0])) > 0
+
+
+def path_ends(graph: KnowledgeGraph, pattern: Pattern, entity: int) -> Ints:
+    """The answers that a path predicts for the entity."""
+    return _joined(graph, np.array([entity]), pattern.steps, _CASES)[:, 1]
+
+
+def pack_patterns(patterns: Sequence[Pattern]) -> Ints:
+    """One row each, for storage."""
+    return pack_paths([(pattern.edge_type, pattern.form, *pattern.steps) for pattern in patterns])
+
+
+def unpack_patterns(rows: Ints) -> tuple[Pattern, ...]:
+    return tuple(Pattern(row[0], row[1], row[2:]) for row in unpack_paths(rows))
+
+
+def _paths(graph: KnowledgeGraph, edge_type: int) -> Iterator[Pattern]:
+    """A single step may be a copy that some program keeps whole, and says nothing of the relation's other facts."""
+    pairs = sampled_pairs(graph, edge_type, _MINED_PAIRS)
+    mined = mine_paths(graph, edge_type, pairs, max_length=_LONGEST, budget=_MINING_BUDGET, limit=_TRIED, seed=0)
+    return (Pattern(edge_type, PATH, path) for path in mined if len(path) > 1)
+
+
+def _required(graph: KnowledgeGraph, edge_type: int) -> Iterator[Pattern]:
+    """An entity with several answers would rarely lack them all, whatever the graph lacks."""
+    heads = graph.heads_of(edge_type, _TRIAL_CASES)
+    if not len(heads) or graph.times_an_answer(heads, edge_type ^ 1).mean() > _ONE_ANSWER:
+        return
+    types, counts = np.unique(graph.spans.edge_type[graph.spans.owned(heads)[0]], return_counts=True)
+    restating = {edge_type, *(companion.edge_type for companion in companions(graph, edge_type))}
+    for other in types[np.argsort(-counts, kind="stable")[:_TRIED]].tolist():
+        if other not in restating:
+            yield Pattern(edge_type, REQUIRED, (other,))
+
+
+def _count(graph: KnowledgeGraph, pattern: Pattern, most: int) -> Tally:
+    starts = graph.heads_of(pattern.steps[0], most)
+    if pattern.form == REQUIRED:
+        holds = graph.times_an_answer(starts, pattern.edge_type ^ 1) > 0
+    else:
+        holds = graph.has(np.insert(_joined(graph, starts, pattern.steps, most), 1, pattern.edge_type, axis=1))
+    return Tally(len(holds), np.count_nonzero(~holds))
+
+
+def _joined(graph: KnowledgeGraph, starts: Ints, path: RelationPath, most: int) -> Ints:
+    """The pairs that the path joins without passing an entity twice, `[N, 2]`, from a sample of about `most` walks."""
+    walks = starts[:, None]
+    for step in path:
+        sizes = graph.times_an_answer(walks[:, -1], step ^ 1)
+        walks = evenly(walks, max(1, int(len(walks) * most / max(sizes.sum(), 1))))
+        ends, owner = graph.answers(walks[:, -1], step)
+        walks = evenly(np.column_stack([walks[owner], ends]), 2 * most)
+        walks = walks[(walks[:, :-1] != walks[:, -1:]).all(1)]
+    return distinct(walks[:, [0, -1]])
