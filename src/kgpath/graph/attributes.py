@@ -72,7 +72,7 @@ class Attributes:
             vectors = np.where(lacking, vectors, self.vectors) if fits else self.vectors  # type: ignore[arg-type]
         numbers, spelled = dict(older.numbers), {name.casefold(): name for name in older.numbers}
         for given, values in self.numbers.items():
-            name = spelled.get(given.casefold(), given)
+            name = given if given in older.numbers else spelled.get(given.casefold(), given)
             numbers[name] = np.where(np.isnan(values), numbers.get(name, values), values)
         return Attributes(texts, vectors, model, numbers, self.dates | older.dates, self.typed or older.typed)
 

@@ -3,29 +3,22 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from kgpath.graph.attributes import NO_ATTRIBUTES, Attributes
+from kgpath.graph.spelling import local_names, normalized
 from kgpath.support.arguments import argument
 from kgpath.support.arrays import Ints, Mask
 from kgpath.support.errors import InputError, closest, quoted
 from kgpath.support.formulas import unguarded
 from kgpath.support.messages import notice
 
-_SEPARATORS = re.compile(r"[\W_]+")
-_MINUS = "[-\N{MINUS SIGN}\N{EN DASH}]"
-# Marks that carry meaning, as in 1.2, -5, A-, C++ and C#. Each becomes a letter that names do not use.
-_MARKS = {
-    re.compile(r"(?<=\d)[\W_]+(?=\d)"): "\N{LATIN LETTER DENTAL CLICK}",
-    re.compile(rf"^{_MINUS}(?=\.?\d)|{_MINUS}(?={_MINUS}*$)"): "\N{LATIN LETTER LATERAL CLICK}",
-    re.compile(r"^\+(?=\.?\d)|\+(?=\+*$)"): "\N{LATIN LETTER ALVEOLAR CLICK}",
-    re.compile(r"#$"): "\N{LATIN LETTER RETROFLEX CLICK}",
-}
-_MARKED = re.compile(rf"[\d+#]|{_MINUS}")
+_LONGEST_TYPED = 1000
+"""Longer text is matched only as it is, since normalizing Unicode can take quadratic time. No one types as much."""
 
 
 def without_accents(text: str) -> str:
@@ -35,12 +28,8 @@ def without_accents(text: str) -> str:
 
 
 def _words(text: str) -> list[str]:
-    """The text's words, without case, accents or punctuation."""
-    text = without_accents(text)
-    if _MARKED.search(text):
-        for mark, letter in _MARKS.items():
-            text = mark.sub(letter, text.strip())
-    return [word for word in _SEPARATORS.split(text.casefold()) if word]
+    """The text's words without case, accents or punctuation. That is enough to suggest a name, but not to take it."""
+    return re.findall(r"[^\W_]+", without_accents(text).casefold())
 
 
 @dataclass(frozen=True)
@@ -116,23 +105,17 @@ class Names:
         return Names(self.kind, [*self.keys, *keys], labels, types, before, self.attributes.take(ids))
 
     def find(self, text: str) -> int:
-        """The id that `text` names exactly, or else by a unique looser match."""
+        """The id that `text` names exactly, or else the only one that it names but for case, spacing or a namespace."""
         text = str(text)
-        # An exported table puts an apostrophe before a name that a spreadsheet would run.
-        for exact in (text, unicodedata.normalize("NFC", text.strip()), unguarded(text)):
-            if exact in self.ids:
-                return self.ids[exact]
-        loose = "".join(_words(text))
-        matches = self._loose[0].get(loose) or self._loose[1].get(loose, set())
+        if text in self.ids:
+            return self.ids[text]
+        matches = self._matches(text) if len(text) <= _LONGEST_TYPED else set()
         if len(matches) == 1:
-            (match,) = matches
-            if self.kind == "entity":
-                notice(f"Taking {text!r} to mean {self[match]!r}.")
-            return match
+            return matches.pop()
         if matches:
             listed = quoted(sorted(self[i] for i in matches)[:8])
-            raise InputError(f"The {self.kind} {text!r} is ambiguous. Give one in full, such as {listed}.")
-        raise InputError(f"Unknown {self.kind} {text!r}. The closest are {quoted(self._closest(loose))}.")
+            raise InputError(f"The {self.kind} {quoted([text])} is ambiguous. Give one in full, such as {listed}.")
+        raise InputError(f"Unknown {self.kind} {quoted([text])}. The closest are {quoted(self._closest(text))}.")
 
     def of_type(self, kind: str, option: str = "type") -> list[int]:
         """The ids that have the type `kind`, which is matched as names are. The user gave it as `option`."""
@@ -151,20 +134,49 @@ class Names:
                 members[kind].append(i)
         return dict(members)
 
-    @cached_property
-    def _loose(self) -> tuple[dict[str, set[int]], dict[str, set[int]]]:
-        """Ids by their whole loose name, and by each run of words that ends it."""
-        whole: dict[str, set[int]] = defaultdict(set)
-        ending: dict[str, set[int]] = defaultdict(set)
-        for names in (self.keys, self.labels or ()):
-            for i, name in enumerate(names):
-                words = _words(name)
-                for start in range(len(words)):
-                    (ending if start else whole)["".join(words[start:])].add(i)
-        return dict(whole), dict(ending)
+    def _matches(self, text: str) -> set[int]:
+        """The ids of the names that `text` spells in another way."""
+        # An exported table puts an apostrophe before a name that a spreadsheet would run.
+        for exact in (unicodedata.normalize("NFC", text.strip()), unguarded(text)):
+            if exact in self.ids:
+                return {self.ids[exact]}
+        spelling = normalized(text)
+        matches = set(self._by_spelling.get(spelling) or self._by_local_name.get(spelling, ()))
+        if len(matches) == 1 and self.kind == "entity":
+            notice(f"Taking {text!r} to mean {self[min(matches)]!r}.")
+        return matches
 
-    def _closest(self, loose: str) -> list[str]:
-        whole, ending = self._loose
-        forms = closest(loose, [*whole, *ending], 10)
-        ids = (i for form in forms for i in sorted(whole.get(form) or ending[form]))
+    @cached_property
+    def _by_spelling(self) -> dict[str, set[int]]:
+        return self._index(lambda name: [normalized(name)], self.keys, self.labels or ())
+
+    @cached_property
+    def _by_local_name(self) -> dict[str, set[int]]:
+        """Labels are titles, and have no namespace."""
+        return self._index(lambda key: map(normalized, local_names(key)), self.keys)
+
+    @cached_property
+    def _by_ending(self) -> dict[str, set[int]]:
+        """By each run of words that ends a name, so that "elon musk" suggests `concept_ceo_elon_musk`."""
+
+        def endings(name: str) -> list[str]:
+            words = _words(name[-_LONGEST_TYPED:])
+            return ["".join(words[start:]) for start in range(len(words))]
+
+        return self._index(endings, self.keys, self.labels or ())
+
+    @staticmethod
+    def _index(forms: Callable[[str], Iterable[str]], *columns: Sequence[str]) -> dict[str, set[int]]:
+        """The ids by each form of their names that is not empty."""
+        index = defaultdict(set)
+        for names in columns:
+            for i, name in enumerate(names):
+                for form in filter(None, forms(name)):
+                    index[form].add(i)
+        return dict(index)
+
+    def _closest(self, text: str) -> list[str]:
+        forms = closest("".join(_words(text[:_LONGEST_TYPED])), self._by_ending, 10)
+        # Of names that end alike, the shortest has least that was not typed.
+        ids = (i for form in forms for i in sorted(self._by_ending[form], key=lambda i: (len(self[i]), i)))
         return [self[i] for i in list(dict.fromkeys(ids))[:5]] or list(self.shown[:5])

@@ -3,6 +3,7 @@
 import errno
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 _FULL = "Free some space. Caches go to the folders of KGPATH_CACHE and NUMBA_CACHE_DIR, if those are set."
 _DENIED = "Check the permissions, or choose another place."
@@ -11,6 +12,9 @@ _REMEDIES = {
     **dict.fromkeys((errno.EACCES, errno.EROFS), _DENIED),
     **dict.fromkeys((errno.ENAMETOOLONG, errno.ENOTDIR, errno.ELOOP), "Check the path."),
 }
+
+_LONGEST_NAME = 300
+"""Characters of a name that a message shows. FB15k-237's longest relation has about half as many."""
 
 
 class InputError(ValueError):
@@ -27,6 +31,18 @@ class WorkerError(InputError):
 
 class NoPathError(InputError):
     """No walk could succeed. A run of many relations goes on without this one's agent."""
+
+
+class FailedRelationsError(RuntimeError):
+    """Training ended without some relations.
+
+    Attributes:
+        runs: The `Run` of each seed. Their other relations answer.
+    """
+
+    def __init__(self, message: str, runs: Iterable[Any] = ()) -> None:
+        super().__init__(message)
+        self.runs = list(runs)
 
 
 @contextmanager
@@ -52,9 +68,10 @@ def closest(text: str, choices: Iterable[str], limit: int = 5) -> list[str]:
     """The choices most like `text`, best first."""
     from rapidfuzz import fuzz, process
 
-    return [choice for choice, _, _ in process.extract(text, list(choices), scorer=fuzz.ratio, limit=limit)]
+    ranked = process.extract(text[:_LONGEST_NAME], list(choices), scorer=fuzz.ratio, limit=limit)
+    return [choice for choice, _, _ in ranked]
 
 
 def quoted(names: Iterable[str]) -> str:
-    """Names as a message lists them."""
-    return ", ".join(repr(name) for name in names)
+    """Names as a message lists them, with a huge one cut short."""
+    return ", ".join(text[:_LONGEST_NAME] + "..." * (len(text) > _LONGEST_NAME) for text in map(repr, names))
