@@ -1,63 +1,64 @@
 """Texts as vectors: from a sentence-transformers model, or else from their words and character n-grams."""
 
-import importlib.util
-import os
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from kgpath.embeddings.text_model import DEFAULT_MODEL, NGRAMS, is_installed, loaded, not_the_runs_model, pinned
 from kgpath.graph.attributes import Attributes
-from kgpath.support.arguments import argument
-from kgpath.support.arrays import Floats, stable_hash, stable_hashes
+from kgpath.support.arrays import Floats, evenly, stable_hash, stable_hashes
 from kgpath.support.errors import InputError
-from kgpath.support.files import cache_dir, is_offline
+from kgpath.support.files import cache_dir
 from kgpath.support.messages import notice, progress
 from kgpath.support.stored import read_arrays, write_arrays
 
-AUTO, NGRAMS, DEFAULT_MODEL = "auto", "ngrams", "sentence-transformers/all-MiniLM-L6-v2"
+AUTO = "auto"
 
-_NGRAM_SIZE, _MOST_TOKENS = 512, 128
+_NGRAM_SIZE = 512
 _SAVED_TOGETHER = 4096
+_COMPARED_TEXTS = 8
+_SAME_COSINE = 0.99
+"""Half precision and another device change a cosine in the third decimal at most."""
+
+
+def _exact_model(model: str) -> str:
+    """What a run records for the setting `text.model`: "ngrams", or a model with its revision."""
+    if model == AUTO and not is_installed():
+        notice("Texts are compared by their spelling. To compare their meaning, install kgpath with its `text` extra.")
+        return NGRAMS
+    return model if model == NGRAMS else pinned(DEFAULT_MODEL if model == AUTO else model)
 
 
 def encoded(attributes: Attributes, model: str, device: str = "cpu") -> Attributes:
-    """With a vector for every text. Those that the same model made before are kept."""
+    """With a vector for every text. Those that the same model made before are kept, and need no model."""
     if attributes.texts is None:
         return attributes
-    model = _resolved(model)
+    if model != attributes.model:
+        model = _exact_model(model)
     known = attributes.vectors if attributes.model == model else None
-    lacking = np.flatnonzero(
-        [bool(text) for text in attributes.texts] & ~np.asarray(known is not None and known.any(1))
-    )
+    has_text = np.array([bool(text) for text in attributes.texts])
+    has_vector = np.zeros_like(has_text) if known is None else known.any(1)
+    lacking = np.flatnonzero(has_text & ~has_vector)
     if not len(lacking):
         return attributes
-    texts = [attributes.texts[at] for at in lacking.tolist()]
-    new = _ngram_vectors(texts) if model == NGRAMS else _cached(model, texts, lambda some: _encode(model, device, some))
-    if known is not None and known.shape[1] != new.shape[1]:
-        raise InputError(f"{model} is not the model that encoded the run's texts. Put that one back, or train again.")
+    # Some known texts are encoded again. A name without a revision, or a library, may mean another model by now.
+    compared = evenly(np.flatnonzero(has_text & has_vector), _COMPARED_TEXTS)
+    texts = [attributes.texts[at] for at in [*lacking.tolist(), *compared.tolist()]]
+    fresh = _ngram_vectors(texts) if model == NGRAMS else _cached(pinned(model), device, texts)
+    new, again = np.split(fresh, [len(lacking)])
+    if known is not None and not _agree(known[compared], again):
+        raise not_the_runs_model(model)
     vectors = np.zeros((len(attributes.texts), new.shape[1]), np.float16) if known is None else known.copy()
     vectors[lacking] = new
     return replace(attributes, vectors=vectors, model=model)
 
 
-def _resolved(model: str) -> str:
-    if model != AUTO:
-        return str(Path(model).expanduser().resolve()) if os.path.isdir(os.path.expanduser(model)) else model  # noqa: PTH111, PTH112
-    if importlib.util.find_spec("sentence_transformers") is None:
-        notice("Texts are compared by their spelling. To compare their meaning, install kgpath with its `text` extra.")
-        return NGRAMS
-    from huggingface_hub import try_to_load_from_cache
-
-    if is_offline() and not isinstance(try_to_load_from_cache(DEFAULT_MODEL, "modules.json"), str):
-        notice(f"Texts are compared by their spelling, since KGPATH_OFFLINE forbids downloading {DEFAULT_MODEL}.")
-        return NGRAMS
-    return DEFAULT_MODEL
+def _agree(first: Floats, second: Floats) -> bool:
+    """Whether two sets of unit vectors are the same, but for rounding."""
+    return first.shape == second.shape and bool(((first.astype(np.float32) * second).sum(1) > _SAME_COSINE).all())
 
 
 def _ngram_vectors(texts: Sequence[str]) -> Floats:
@@ -70,10 +71,10 @@ def _ngram_vectors(texts: Sequence[str]) -> Floats:
     return normalize(sum(kind.transform(texts) for kind in kinds)).toarray()
 
 
-def _cached(model: str, texts: Sequence[str], encode: Callable[[list[str]], Floats]) -> Floats:
+def _cached(model: str, device: str, texts: Sequence[str]) -> Floats:
     """The cache grows a file at a time, so that an encoding resumes, and a changed text costs only itself."""
-    files = [(file.name, file.stat().st_mtime_ns) for file in sorted(Path(model).glob("*.*"))]
-    folder, keys = cache_dir() / "text" / f"{stable_hash(model, files):x}", stable_hashes(0, texts).tolist()
+    folder = cache_dir() / "text" / f"{stable_hash(model):x}"
+    keys = stable_hashes(0, texts).tolist()
     wanted, found = set(keys), dict[int, Floats]()
     for file in sorted(folder.glob("*.safetensors")):
         with suppress(InputError):
@@ -88,7 +89,7 @@ def _cached(model: str, texts: Sequence[str], encode: Callable[[list[str]], Floa
     with progress("encoding", len(lacking)) as bar:
         for start in range(0, len(lacking), _SAVED_TOGETHER):
             _, some, own = zip(*lacking[start : start + _SAVED_TOGETHER], strict=True)
-            vectors = encode(list(some)).astype(np.float16)
+            vectors = _encode(model, device, list(some)).astype(np.float16)
             write_arrays(folder / f"{uuid.uuid4().hex}.safetensors", {"keys": np.array(own), "vectors": vectors})
             found |= zip(own, vectors, strict=True)
             bar.update(len(some))
@@ -96,26 +97,4 @@ def _cached(model: str, texts: Sequence[str], encode: Callable[[list[str]], Floa
 
 
 def _encode(model: str, device: str, texts: list[str]) -> Floats:
-    return _loaded(model, device).encode(texts, batch_size=64, normalize_embeddings=True, show_progress_bar=False)
-
-
-@lru_cache(maxsize=1)
-def _loaded(model: str, device: str) -> Any:
-    instead = f"or use {argument('text_model', NGRAMS)}"
-    try:
-        from sentence_transformers import SentenceTransformer
-        from transformers.utils.logging import disable_progress_bar
-    except ImportError:
-        raise InputError(f"{model} needs kgpath's `text` extra. Install it, {instead}.") from None
-    from kgpath.support.torch_tools import choose_device
-
-    disable_progress_bar()
-    try:
-        encoder = SentenceTransformer(model, device=str(choose_device(device)), local_files_only=is_offline())
-    except (OSError, ValueError) as error:
-        reason = "KGPATH_OFFLINE forbids downloads" if is_offline() else " ".join(str(error).split())[:200].rstrip(".")
-        raise InputError(
-            f"Cannot load the text model {model} ({reason}). Check its name or folder, {instead}."
-        ) from error
-    encoder.max_seq_length = min(encoder.max_seq_length or _MOST_TOKENS, _MOST_TOKENS)
-    return encoder
+    return loaded(model, device).encode(texts, batch_size=64, normalize_embeddings=True, show_progress_bar=False)
