@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from kgpath.answering.rule_text import Rule
+from kgpath.predictors.linear.fitting import Direction, list_paths
 from kgpath.predictors.linear.reasoner import LinearReasoner
 from kgpath.predictors.linear.rules import PathRules, confidence
 from kgpath.predictors.linear.settings import LinearSettings
 from kgpath.storage.stored_run import StoredRun
-from kgpath.support.arrays import at_most
+from kgpath.support.arrays import at_most, stable_hash
 from kgpath.support.stored import unnest
 
 COLUMNS = [
@@ -45,7 +46,11 @@ def ranked_rules(run: StoredRun, relation: int, top: int | None) -> list[Rule]:
         linear = LinearReasoner(settings)
         linear.load_arrays(arrays)
         remember(linear.rankers[edge_type].rules)
-    paths = sorted(dict.fromkeys(path for found in model.found.values() for path in found), key=worth)[:top]
+    paths = list(dict.fromkeys(path for found in model.found.values() for path in found))
+    if model.reasoner and not model.found:
+        remember(_mined(run, relation, settings))
+        paths = list(counts)
+    paths = sorted(paths, key=worth)[:top]
     if uncounted := [path for path in paths if path not in counts]:
         graph = run.trained_on.evidence(relation, "train")
         heads = at_most(graph.heads_of(edge_type), settings.queries, np.random.default_rng(0))
@@ -67,8 +72,15 @@ def path_row(run: StoredRun, rule: Rule) -> list[Any]:
         float(confidence(np.array(rule.correct), np.array(rule.predicted), _settings(run).unseen)),
         rule.correct,
         rule.predicted,
-        [finder for finder, paths in model.found.items() if rule.path in paths],
+        [finder for finder, paths in model.found.items() if rule.path in paths] or ["search"],
     ]
+
+
+def _mined(run: StoredRun, relation: int, settings: LinearSettings) -> PathRules:
+    """The paths that the linear member would have listed and counted, for a run that has neither it nor an agent."""
+    task = run.trained_on.task(relation, drawn=False)
+    seed = stable_hash(run.config.seed, task.graph.relations.keys[relation])
+    return Direction(task, False, settings, seed).choose_rules(list_paths(task, settings, seed), [])
 
 
 def _settings(run: StoredRun) -> LinearSettings:
