@@ -1,14 +1,17 @@
 """`kgpath.stats`."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from kgpath.data.assemble import prepared_for
+from kgpath.data.dataset import Dataset
 from kgpath.data.load import load
-from kgpath.data.splits import MIN_FACTS
 from kgpath.graph.path_mining import connected_share
 from kgpath.support.arrays import at_most
+from kgpath.support.errors import InputError
 
 _SAMPLED_PAIRS = 50
 
@@ -17,7 +20,7 @@ def stats(data: Any = None) -> pd.DataFrame:
     """One row a relation, over the distinct facts of all splits.
 
     The columns are `relation`, `triples`, `msr`, `mrr`, `connected` (the share of a sample of its facts that
-    another short path joins) and `learnable` (whether it has enough facts, and any such path).
+    another short path joins) and `learnable` (whether `train` takes it).
     """
     dataset = load(data)
     graph, rng = dataset.graph, np.random.default_rng(0)
@@ -27,7 +30,17 @@ def stats(data: Any = None) -> pd.DataFrame:
     connected = np.array(
         [connected_share(graph, 2 * r, at_most(graph.pairs(2 * r), _SAMPLED_PAIRS, rng)) for r in relations]
     )
-    enough = np.isin(relations, dataset.targets()) | ((sizes >= MIN_FACTS) & (dataset.protocol == "tasks"))
     columns = {"triples": sizes, "msr": selection, "mrr": replacement, "connected": connected}
-    table = pd.DataFrame({"relation": list(graph.relations.shown), **columns, "learnable": enough & (connected > 0)})
+    table = pd.DataFrame({"relation": list(graph.relations.shown), **columns, "learnable": _learnable(dataset)})
     return table.sort_values(["triples", "relation"], ascending=[False, True], ignore_index=True)
+
+
+def _learnable(data: Dataset) -> list[bool]:
+    """For each relation, whether it passes the check that `train` makes."""
+    learnable = [False] * len(data.relations)
+    # The check may split the data further. The largest relation goes first, so that this is done once.
+    for relation in np.argsort(-data.graph.census.edges[::2]).tolist():
+        with suppress(InputError):
+            data = prepared_for(data, [relation])
+            learnable[relation] = True
+    return learnable
