@@ -138,12 +138,14 @@ def test_a_failed_relation_is_reported_and_the_others_are_kept(alone, orders, po
     assert trainings(orders) == ["0", "0", "1", "3"]
 
 
-def test_a_relation_that_fails_twice_counts_at_chance(alone, orders, tmp_path):
+def test_a_relation_that_fails_twice_is_an_error_and_the_others_are_saved(alone, orders, tmp_path):
     (orders / "fail-0").touch()
     with pytest.raises(RuntimeError, match="Repeat the command") as raised:
         train(tmp_path / "run")
     assert "mishaps.py" in raised.value.__cause__.__notes__[0]
-    metrics = train(tmp_path / "run").metrics
+    with pytest.raises(RuntimeError, match="'likes' failed: ZeroDivisionError: on purpose\nThe run is saved in"):
+        train(tmp_path / "run")
+    metrics = kgpath.open_run(tmp_path / "run").metrics
     assert metrics["failed"] == {"likes": "ZeroDivisionError: on purpose"}
     assert kgpath.open_run(tmp_path / "run").evaluate()["failed"] == metrics["failed"]
     assert metrics["relations"]["likes"]["reasoner"] == metrics["relations"]["likes"]["chance"]

@@ -9,8 +9,8 @@ import pandas as pd
 from kgpath.api.run import Run, open_run
 from kgpath.api.training import train
 from kgpath.data.load import load
+from kgpath.storage.default_folder import default_folder
 from kgpath.storage.folder import is_run
-from kgpath.storage.workspace import default_folder
 from kgpath.support.arguments import argument, listed
 from kgpath.support.errors import InputError
 from kgpath.support.messages import notice
@@ -65,7 +65,7 @@ def run_for(
         if isinstance(rest[option], str | Path) and not Path(rest[option]).expanduser().exists():
             raise InputError(f"There is no file {rest[option]}. Check the path of {argument(option)}.")
     data = load(source, **reading)
-    out = Path(training.pop("save", None) or default_folder([Path(data.name).name.partition(".")[0]], overwrite=False))
+    out = Path(training.pop("save", None) or default_folder(data))
     notice(f"Training on {data.name}. The run will be saved in {out}: give that folder next time.")
     training.setdefault("config", "quick")
     if "cluster" in rest:

@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from kgpath.api.run import stored_run
-from kgpath.api.training import train
+from kgpath.api.training import train_what_can_be
 from kgpath.data.dataset import Dataset
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ class _Trainings:
         self._data = data
 
     def work(self, job: tuple[dict[str, Any], bool]) -> Any:
-        run = train(self._data, **job[0])
+        run = train_what_can_be(self._data, **job[0])
         return stored_run(run).folder.read_whole() if job[1] else run.metrics
 
     def close(self) -> None:

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from kgpath.api.failures import check_finished
 from kgpath.api.remote import training_cluster
 from kgpath.api.run import Run
-from kgpath.api.training import train
+from kgpath.api.training import train_what_can_be
 from kgpath.config.resolution import chosen_settings
 from kgpath.data.dataset import Dataset
 from kgpath.data.load import load
@@ -28,7 +29,8 @@ def train_seeds(
 ) -> list[Run]:
     """`train` with each seed, on one split, into the folders `out/seed-N`. The same call resumes.
 
-    With a `cluster`, each seed is one worker's job.
+    With a `cluster`, each seed is one worker's job. A run that ends without some relations stops no other seed:
+    the error comes last, and its `runs` holds them all.
     """
     home = None if out is None else Path(out).expanduser()
     if home and (is_run(home) or home.is_file()):
@@ -40,10 +42,12 @@ def train_seeds(
         check_pool(options.pop("workers", 1), address)
         waiting = {seed: own for seed, own in folders.items() if not (reuse and own and (own / MANIFEST).is_file())}
         runs = dict(_on_cluster(address, dataset, waiting, options | {"relation": relation}))
-    return [
-        runs.get(seed) or train(dataset, relation, **options, seed=seed, out=folder, _reuse=reuse)
+    finished = [
+        runs.get(seed) or train_what_can_be(dataset, relation=relation, **options, seed=seed, out=folder, _reuse=reuse)
         for seed, folder in folders.items()
     ]
+    check_finished(finished)
+    return finished
 
 
 def _on_cluster(

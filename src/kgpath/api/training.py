@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from kgpath.answering import caveats
+from kgpath.api.failures import check_finished
 from kgpath.api.run import Run, stored_run
 from kgpath.config.members import members_of
 from kgpath.config.plugins import NO_AGENT, agent_class
@@ -32,7 +33,7 @@ from kgpath.storage.graph_index import open_data
 from kgpath.storage.manifest import DataOrigin, Manifest
 from kgpath.storage.workspace import check_destination, staged
 from kgpath.support.arguments import argument, listed
-from kgpath.support.errors import InputError
+from kgpath.support.errors import FailedRelationsError, InputError
 from kgpath.support.messages import notice
 from kgpath.training.dispatch import RelationPool, learn_all, opened_pool
 from kgpath.training.results import summarise
@@ -126,6 +127,10 @@ def train(
         overwrite: Whether a finished run at `out` may be replaced.
         workers: How many local processes share the relations.
         cluster: The address of a Dask scheduler whose workers share them instead.
+
+    Raises:
+        RuntimeError: If some relations fail. The same call tries only those again. If they fail again, or there is
+            no `out` to resume, the run is finished without them, and the error's `runs` holds it.
     """
     started = time.monotonic()
     named = {"agent": agent, "reward": reward, "predictor": predictor, "without": without}
@@ -144,7 +149,9 @@ def train(
     if not _reuse:
         check_destination(destination, overwrite)
 
-    dataset = replace(load(data, negatives=negatives, text=text, numbers=numbers), steering=UNSTEERED)
+    dataset = load(data, negatives=negatives, text=text, numbers=numbers)
+    graph = dataset.links_fingerprint
+    dataset = replace(dataset, steering=UNSTEERED)
     resolved.reasoner.steer(dataset)  # a wrong name costs no work
     if dataset.entities.trained_as is not None:  # the data of `run.on(graph)` is now a graph to train on
         dataset = replace(dataset, entities=replace(dataset.entities, trained_as=None))
@@ -181,12 +188,15 @@ def train(
             run := Run(destination, trust=True)
         ).manifest.job == manifest.job:
             notice(f"{destination} is trained already.")
+            check_finished([run])
             return run
         check_destination(destination, overwrite)
     if len(relations) == 1 and cluster is None:
         workers = min(workers, 1)  # a worker would gain nothing, and keep no checkpoint
-    with opened_pool(workers, cluster) as pool, staged(destination, manifest.job, overwrite) as workspace:
-        metrics = _learn(Trainer(resolved, dataset, workspace, shared=shared, many=len(relations) > 1), relations, pool)
+    with opened_pool(workers, cluster) as pool, staged(destination, manifest.job, overwrite, graph) as workspace:
+        trainer = Trainer(resolved, dataset, workspace, shared=shared, many=len(relations) > 1)
+        metrics = _learn(trainer, relations, pool, can_resume=scratch is None)
+        del trainer  # it holds graphs too
         if dataset.is_large:
             dataset.release_graphs()  # writing the facts and their index needs that memory
         workspace.folder.write_data(dataset)
@@ -196,12 +206,21 @@ def train(
         open_data(RunFolder.open(destination)[0], resolved.reasoner, at_hand=replace(dataset))
     run = Run(destination, trust=True, _scratch=scratch)
     caveats.warn(stored_run(run), relations)
+    check_finished([run])
     return run
 
 
-def _learn(trainer: Trainer, relations: list[int], pool: RelationPool | None) -> dict[str, Any]:
+def train_what_can_be(data: Dataset, **options: Any) -> Run:
+    """The run that `train` finishes, even without some relations. The caller must look at `metrics["failed"]`."""
+    try:
+        return train(data, **options)
+    except FailedRelationsError as error:
+        return error.runs[0]
+
+
+def _learn(trainer: Trainer, relations: list[int], pool: RelationPool | None, can_resume: bool) -> dict[str, Any]:
     """Train the relations, and return the run's metrics."""
-    failed = learn_all(trainer, relations, pool)
+    failed = learn_all(trainer, relations, pool, can_resume)
     results = {trainer.data.relations[one]: trainer.results(one) for one in relations}
     if not any(results.values()):
         notice(f"There are no {trainer.config.evaluate_on} facts to score this run on, so it has no metrics.")

@@ -13,7 +13,7 @@ import typer
 import kgpath
 from kgpath.cli import asking, curating, experimenting, learning, reproducing, serving, viewing
 from kgpath.support.arguments import worded_as_flags
-from kgpath.support.errors import InputError, machine_limits
+from kgpath.support.errors import FailedRelationsError, InputError, machine_limits
 
 app = typer.Typer(
     help="Find the facts that a knowledge graph is missing, and the paths behind each one.",
@@ -71,6 +71,6 @@ def main(arguments: list[str] | None = None) -> None:
         with notices_on_stderr(), worded_as_flags(), machine_limits(), _leading() as is_leading:
             if is_leading:
                 app(arguments, prog_name="kgpath")
-    except InputError as error:
+    except (InputError, FailedRelationsError) as error:
         print("Error:", "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)
-        sys.exit(2)
+        sys.exit(2 if isinstance(error, InputError) else 1)

@@ -1,7 +1,7 @@
 """The commands that measure, train and score."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -17,6 +17,10 @@ from kgpath.cli.output import (
     print_table,
     records,
 )
+from kgpath.support.errors import FailedRelationsError
+
+if TYPE_CHECKING:
+    from kgpath.api.run import Run
 
 _PATHS_SHOWN = 5
 
@@ -122,33 +126,48 @@ def train(
     as_json: opt.Json = False,
 ) -> None:
     """Learn a graph's relations, score them and save the run. Repeat an interrupted command to resume it."""
-    from kgpath.storage.workspace import check_destination, default_folder
+    from kgpath.storage.default_folder import default_folder, is_taken
+    from kgpath.storage.workspace import check_destination
 
     named: dict[str, Any] = {"agent": agent, "reward": reward, "predictor": predictor, "without": without}
     named |= {"avoid": avoid, "through": through, "follow": follow, "text_model": text_model, "device": device}
     settings, seeds = opt.checked_settings(assignments, config, **named), _seeds(seed)
     several = len(seeds) > 1
-    out = out or default_folder([*(relation or ["all"]), *["seeds"] * several], overwrite or several)
-    if not several:
+    if out and not several:
         check_destination(out, overwrite)
     dataset = opt.loaded(data, columns, names, skip_bad_rows, leave_out, negatives, text=text, numbers=numbers)
+    if out is None:
+        out = default_folder(dataset, relation or (), seeds=several, reuse=overwrite or several)
+        overwrite = overwrite and is_taken(out)  # another command may fill a free folder first
     chosen: dict[str, Any] = named | {"config": config, "settings": settings, "workers": workers, "cluster": cluster}
-    if several:
-        runs = kgpath.train_seeds(dataset, relation, seeds=seed or [], **chosen, out=out, overwrite=overwrite)
-        if as_json:
-            print_json([run.metrics for run in runs])
+    chosen |= {"out": out, "overwrite": overwrite}
+    try:
+        if several:
+            runs = kgpath.train_seeds(dataset, relation, seeds=seed or [], **chosen)
         else:
-            print_comparison(kgpath.compare(runs))
-            print_heading(f"Saved a run for each seed in {out}.")
-        return
-    run = kgpath.train(dataset, relation, **chosen, seed=seeds[0], out=out, overwrite=overwrite)
+            runs = [kgpath.train(dataset, relation, seed=seeds[0], **chosen)]
+    except FailedRelationsError as error:
+        _print_trained(error.runs, out, as_json)
+        raise
+    _print_trained(runs, out, as_json)
+
+
+def _print_trained(runs: list["Run"], out: Path, as_json: bool) -> None:
+    from kgpath.api.run import stored_run
+
+    run = runs[0]
     if as_json:
-        print_json(run.metrics)
-        return
-    print_metrics(run.metrics)
-    if len(run.relations) <= _PATHS_SHOWN:
-        print_paths(run.paths(top=_PATHS_SHOWN))
-    print_heading(f"Saved to {out} after {run.metrics['seconds']:.0f} s.")
+        print_json([run.metrics for run in runs] if len(runs) > 1 else run.metrics)
+    elif len(runs) > 1:
+        print_comparison(kgpath.compare(runs))
+        print_heading(f"Saved a run for each seed in {out}.")
+    else:
+        print_metrics(run.metrics)
+        stored = stored_run(run)
+        # Paths that training did not find would have to be mined, which a fast training should not wait for.
+        if len(run.relations) <= _PATHS_SHOWN and any(stored.model(relation).found for relation in stored.relations):
+            print_paths(run.paths(top=_PATHS_SHOWN))
+        print_heading(f"Saved to {out} after {run.metrics['seconds']:.0f} s.")
 
 
 def evaluate(

@@ -84,7 +84,7 @@ def print_metrics(metrics: dict[str, Any]) -> None:
         ([row, *map(values.get, shown)] for row, values in overall.items()),
     )
     if failed := metrics.get("failed"):
-        print_line(f"These failed, and count at chance: {', '.join(failed)}.")
+        print_line(f"These failed, so they give no answers and count at chance: {', '.join(failed)}.")
     if "accuracy" in (reasoner := overall.get("reasoner", {})):
         print_line(
             f"On labelled pairs, accuracy is {reasoner['accuracy']:.3f} and calibration error {reasoner['ece']:.3f}."
@@ -106,6 +106,8 @@ def print_paths(paths: "pd.DataFrame") -> None:
             for row in records(own)
         )
         print_table(["path", "walks", "confidence", "support", "found by"], rows)
+    if paths.empty:
+        print_line("No path was found that joins the training pairs.")
 
 
 def print_predictions(predictions: "pd.DataFrame") -> None:

@@ -1,9 +1,8 @@
 """Where a run grows until it is whole, so that an interrupted one resumes and a finished one is never harmed."""
 
 import json
-import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from kgpath.storage.folder import JOURNAL, REPLACED, RunFolder, set_aside, sort_files, write_json
+from kgpath.storage.folder import JOURNAL, MANIFEST, REPLACED, RunFolder, set_aside, sort_files, write_json
 from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError
 from kgpath.support.files import writing
@@ -46,27 +45,33 @@ def check_destination(out: Path, overwrite: bool) -> None:
             )
 
 
-def default_folder(relations: Sequence[str], overwrite: bool) -> Path:
-    """A folder under `runs/`, named after the relations as they were typed, and free unless `overwrite`."""
-    name = re.sub(r"[\W_]+", "-", "-".join(relations).lower())[-60:].strip("-")
-    out = Path("runs", name or "run")
-    return out if overwrite else _first_free(out)
+def numbered(out: Path) -> Iterator[Path]:
+    """`out`, `out-2`, `out-3` and so on."""
+    return (out if number == 1 else out.with_name(f"{out.name}-{number}") for number in count(1))
 
 
-def _first_free(out: Path) -> Path:
-    """`out`, or else `out-2`, `out-3` and so on: the first that is not taken."""
-    candidates = (out if number == 1 else out.with_name(f"{out.name}-{number}") for number in count(1))
-    return next(path for path in candidates if not path.exists())
+def partial_of(out: Path) -> Path:
+    """Where the run `out` grows."""
+    return out.with_name(f"{out.name}.partial")
+
+
+def unfinished_graph(out: Path) -> str | None:
+    """The `graph` of the workspace in which the run `out` grows, if that can be read."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        return json.loads((partial_of(out) / JOURNAL).read_bytes())["graph"]
+    return None
 
 
 class Workspace:
     """The folder `OUT.partial`, with a journal of the stages that are done.
 
     Attributes:
+        graph: A fingerprint of the data as it was loaded, by which a default folder is found again.
         done: What each finished stage returned, by its name.
     """
 
-    def __init__(self, path: Path, job: str, overwrite: bool = False) -> None:
+    def __init__(self, path: Path, job: str, overwrite: bool = False, graph: str = "") -> None:
+        self.graph = graph
         self.job, self.folder = job, RunFolder(path, {})
         self.done: dict[str, Any] = {}
         if path.exists():
@@ -89,7 +94,8 @@ class Workspace:
         self._save()
 
     def _save(self) -> None:
-        journal = {"format": FORMAT, "job": self.job, "files": self.folder.checksums, "done": self.done}
+        journal = {"format": FORMAT, "job": self.job, "graph": self.graph}
+        journal |= {"files": self.folder.checksums, "done": self.done}
         write_json(self.folder.path / JOURNAL, journal, indent=None)  # it is written after every stage
 
     def _resume(self, overwrite: bool) -> None:
@@ -119,10 +125,11 @@ class Workspace:
 
 
 @contextmanager
-def staged(out: Path, job: str, overwrite: bool) -> Iterator[Workspace]:
+def staged(out: Path, job: str, overwrite: bool, graph: str = "") -> Iterator[Workspace]:
     """A workspace for the job with that fingerprint. It becomes `out` when the block ends without an error."""
     out = out.resolve()
-    partial, lock_path = out.with_name(f"{out.name}.partial"), out.with_name(f".{out.name}.lock")
+    partial = partial_of(out)
+    lock_path = out.with_name(f".{out.name}.lock")
     lock = FileLock(lock_path, timeout=0)
     with writing(out):
         out.parent.mkdir(parents=True, exist_ok=True)
@@ -135,7 +142,9 @@ def staged(out: Path, job: str, overwrite: bool) -> Iterator[Workspace]:
     workspace = None
     try:
         with writing(partial):
-            workspace = Workspace(partial, job, overwrite)
+            workspace = Workspace(partial, job, overwrite, graph)
+        if overwrite and (out / MANIFEST).exists():
+            notice(f"Replacing {_described(out)}, once the new one is whole.")
         yield workspace
         check_destination(out, overwrite)
         with writing(out):
@@ -151,11 +160,17 @@ def staged(out: Path, job: str, overwrite: bool) -> Iterator[Workspace]:
         lock.release()
 
 
+def _described(run: Path) -> str:
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        return f"the run of {json.loads((run / MANIFEST).read_bytes())['data']['name']} in {run}"
+    return f"the damaged run in {run}"
+
+
 def _publish(partial: Path, out: Path) -> None:
     """Two renames, so that at every moment the old run or the new one is whole on disk."""
     if out.exists():
         (out / REPLACED).touch()
-        out.rename(_first_free(out.with_name(f"{out.name}.replaced")))
+        out.rename(next(path for path in numbered(out.with_name(f"{out.name}.replaced")) if not path.exists()))
     partial.rename(out)
     for old in set_aside(out):
         _remove(old)

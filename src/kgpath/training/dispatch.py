@@ -53,11 +53,12 @@ def on_cluster(client: Any, inputs: WorkerInputs, relations: list[int]) -> Gener
             yield JobResult.failed(relations[position], result) if isinstance(result, WorkerError) else result
 
 
-def learn_all(trainer: Trainer, relations: list[int], pool: RelationPool | None) -> dict[str, str]:
+def learn_all(trainer: Trainer, relations: list[int], pool: RelationPool | None, can_resume: bool) -> dict[str, str]:
     """Learn what the workspace lacks. Return why each relation that was given up on failed, by its name.
 
     A failure stops no other relation, but leaves the run unfinished, so that repeating the command costs only
-    the failed ones. One that fails then too is given up on, and counts at chance, unless a worker is to blame.
+    the failed ones. One that fails then too is given up on, unless a worker is to blame.
+    So is any that fails in a workspace that no command can resume.
     """
     names, workspace = trainer.data.relations, trainer.workspace
     waiting = [relation for relation in relations if not trainer.has_learned(relation)]
@@ -74,10 +75,13 @@ def learn_all(trainer: Trainer, relations: list[int], pool: RelationPool | None)
     if len(failures) == len(relations):
         raise failures[min(failures)]
     blamed = {relation for relation, failure in failures.items() if not isinstance(failure, WorkerError)}
-    if fresh := failures.keys() - blamed.intersection(workspace.done.get(_FAILED, ())):
+    given_up = blamed.intersection(workspace.done.get(_FAILED, ())) if can_resume else blamed
+    if fresh := failures.keys() - given_up:
+        if not can_resume:
+            raise failures[min(fresh)]
         workspace.finish_stage(_FAILED, sorted(blamed))
         kind = InputError if all(isinstance(failure, InputError) for failure in failures.values()) else RuntimeError
-        warning = " What fails twice is left at chance, and the run is then saved." if blamed else ""
+        warning = " If it fails again, the run is saved without what failed." if blamed else ""
         raise kind(
             f"{quoted(names[relation] for relation in sorted(failures))} failed, and the other relations are kept. "
             f"Repeat the command to try again.{warning}"

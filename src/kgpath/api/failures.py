@@ -1,0 +1,29 @@
+"""Ending a training in which some relations failed: the rest is kept, and the caller is not told that all is well."""
+
+from collections.abc import Mapping, Sequence
+
+from kgpath.api.run import Run, is_temporary
+from kgpath.support.arguments import argument
+from kgpath.support.errors import FailedRelationsError, quoted
+
+
+def check_finished(runs: Sequence[Run]) -> None:
+    """Raise an error that carries all the runs, if one of them lacks a relation."""
+    if lacking := [_report(run) for run in runs if run.metrics.get("failed")]:
+        raise FailedRelationsError("\n".join(lacking), runs)
+
+
+def reasons(failed: Mapping[str, str]) -> str:
+    """A line for each relation."""
+    return "\n".join(f"{quoted([name])} failed: {why}" for name, why in failed.items())
+
+
+def _report(run: Run) -> str:
+    if is_temporary(run):
+        kept = "The run, in this error's `runs`, answers only for the other relations."
+    else:
+        kept = (
+            f"The run is saved in {run.path}, and answers only for the other relations. "
+            f"Once the cause is mended, train again with {argument('overwrite', True)}."
+        )
+    return f"{reasons(run.metrics['failed'])}\n{kept}"
