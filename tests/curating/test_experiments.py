@@ -1,6 +1,8 @@
 """Several seeds, compare and tune."""
 
 import json
+from contextlib import nullcontext, suppress
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -51,7 +53,7 @@ def test_tune_resumes_and_writes_settings_that_train_takes(tmp_path, monkeypatch
     assert whole.query("trial == 1")["reasoner.l2"].item() == 5
     assert whole["reasoner.l2"].nunique() == 3
 
-    calls, train = [], tuning.train
+    calls, train = [], tuning.train_what_can_be
 
     def dying(*arguments, **named):
         calls.append(named["settings"])
@@ -59,7 +61,7 @@ def test_tune_resumes_and_writes_settings_that_train_takes(tmp_path, monkeypatch
             raise KeyboardInterrupt
         return train(*arguments, **named)
 
-    monkeypatch.setattr(tuning, "train", dying)
+    monkeypatch.setattr(tuning, "train_what_can_be", dying)
     for _ in range(2):
         with pytest.raises(KeyboardInterrupt):
             kgpath.tune(data, "retiredIn", trials=3, out=out, settings=FIXED)
@@ -71,6 +73,30 @@ def test_tune_resumes_and_writes_settings_that_train_takes(tmp_path, monkeypatch
     assert "evaluate_on" not in yaml.safe_load(out.read_text())
     with pytest.raises(kgpath.InputError, match="trials on other data or settings"):
         kgpath.tune(data, "livesIn", trials=3, out=out, settings=FIXED)
+
+
+@pytest.mark.parametrize("workers", [1, 4])
+def test_a_search_that_is_killed_in_every_trial_draws_as_an_unbroken_one(workers, tmp_path, monkeypatch):
+    data, tried = kgpath.load(staff()), []
+
+    def search(name, dies):
+        def in_order(jobs):
+            for arguments, _ in jobs:
+                settings = arguments["settings"]
+                if dies and settings not in tried:
+                    tried.append(settings)
+                    raise KeyboardInterrupt
+                yield {"overall": {"reasoner": {"mrr": 1 / (1 + abs(settings["reasoner.l2"] - 20))}}}
+
+        pool = SimpleNamespace(size=workers, in_order=in_order)
+        monkeypatch.setattr(tuning, "training_cluster", lambda *_: nullcontext(pool))
+        return kgpath.tune(data, trials=14, out=tmp_path / name, settings=FIXED, cluster="a stand-in")
+
+    for _ in range(14):
+        with suppress(KeyboardInterrupt):
+            search("broken.yaml", dies=True)
+    assert search("broken.yaml", dies=True).equals(search("whole.yaml", dies=False))
+    assert len(tried) == 14
 
 
 def test_test_facts_have_no_say_in_tuning(tmp_path):

@@ -8,16 +8,17 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 import yaml
 
+from kgpath.api.failures import reasons
 from kgpath.api.remote import training_cluster
-from kgpath.api.training import train
+from kgpath.api.training import train_what_can_be
 from kgpath.config.plugins import NO_AGENT
 from kgpath.config.resolution import chosen_settings, flattened, resolve
-from kgpath.config.search_space import search_space
+from kgpath.config.search_space import Span, search_space
 from kgpath.data.load import load
 from kgpath.storage.outputs import check_output
 from kgpath.support.arguments import argument, listed
 from kgpath.support.arrays import stable_hash
-from kgpath.support.errors import InputError
+from kgpath.support.errors import FailedRelationsError, InputError
 from kgpath.support.files import write_bytes, writing
 from kgpath.support.messages import collected_notices, notice
 from kgpath.support.stored import FORMAT, check_format
@@ -67,26 +68,26 @@ def tune(
 
     def here(jobs: list[tuple[dict[str, Any], bool]]) -> list[dict[str, Any]]:
         with collected_notices():
-            return [train(dataset, **arguments, workers=workers).metrics for arguments, _ in jobs]
+            return [train_what_can_be(dataset, **arguments, workers=workers).metrics for arguments, _ in jobs]
 
     with training_cluster(cluster, dataset) if cluster else nullcontext() as pool:
         while (done := len(_finished(study))) < trials:
-            if not done:
-                study.enqueue_trial({key: current[key] for key in space})
-            asked, jobs = {}, []
-            for number in range(done, min(done + (pool.size if pool else 1), trials)):
-                study.sampler = _sampler(base.seed, number)
-                trial = asked[number] = study.ask()
-                values = {key: span.draw(trial, key, current[key]) for key, span in space.items()}
-                jobs.append(({"relation": relation, "settings": fixed | values}, False))
-            for (number, trial), metrics in zip(asked.items(), (pool.in_order if pool else here)(jobs), strict=True):
+            start, stop = _round(study, pool.size if pool else 1)
+            asked = _drawn(_finished(study)[:start], min(stop, trials), space, current, base.seed)[done:]
+            jobs = [({"relation": relation, "settings": fixed | trial.params}, False) for trial in asked]
+            for trial, metrics in zip(asked, (pool.in_order if pool else here)(jobs), strict=True):
+                if failed := metrics.get("failed"):
+                    raise FailedRelationsError(
+                        f"{reasons(failed)}\nSo trial {trial.number + 1} has no score. Mend the cause and repeat the "
+                        f"command, or choose other relations with {argument('relation')} and another {argument('out')}."
+                    )
                 if row not in metrics["overall"]:
                     raise InputError(
                         f"{dataset.name} has no validation facts of these relations to tune on. Add facts."
                     )
-                trial.set_user_attr("metric", metric)
-                study.tell(trial, value := metrics["overall"][row][metric])
-                notice(f"Trial {number + 1} of {trials}: {metric} {value:.4f}, best {study.best_value:.4f}.")
+                value = metrics["overall"][row][metric]
+                _record(study, trial, metric, value)
+                notice(f"Trial {trial.number + 1} of {trials}: {metric} {value:.4f}, best {study.best_value:.4f}.")
                 _write(path, study, chosen)
     _write(path, study, chosen)
     lines = [
@@ -128,11 +129,44 @@ def _study(journal: Path, job: int) -> "optuna.Study":
     return study
 
 
-def _sampler(seed: int, number: int) -> "optuna.samplers.BaseSampler":
-    """Seeded by the trial's number, so that a resumed search draws as an unbroken one."""
-    from optuna.samplers import TPESampler
+def _round(study: "optuna.Study", workers: int) -> tuple[int, int]:
+    """The range of trials that are drawn together. One that was begun is finished first, with any number of workers."""
+    done = len(_finished(study))
+    start, stop = study.user_attrs.get("round", (0, 0))
+    if start <= done < stop:
+        return start, stop
+    study.set_user_attr("round", (done, done + workers))
+    return done, done + workers
 
-    return TPESampler(n_startup_trials=6, seed=stable_hash(seed, number) % 2**32)
+
+def _drawn(
+    earlier: list["optuna.trial.FrozenTrial"], stop: int, space: dict[str, Span], current: dict[str, Any], seed: int
+) -> list["optuna.trial.FrozenTrial"]:
+    """The `earlier` trials, and new ones up to `stop`.
+
+    They are drawn in a study of their own, each seeded by its number, so that no interruption leaves a trace in them.
+    """
+    import optuna
+
+    study = optuna.create_study(direction="maximize")
+    study.add_trials(earlier)
+    if not earlier:
+        study.enqueue_trial({key: current[key] for key in space})
+    for number in range(len(earlier), stop):
+        study.sampler = optuna.samplers.TPESampler(n_startup_trials=6, seed=stable_hash(seed, number) % 2**32)
+        trial = study.ask()
+        for key, span in space.items():
+            span.draw(trial, key, current[key])
+    return study.trials
+
+
+def _record(study: "optuna.Study", trial: "optuna.trial.FrozenTrial", metric: str, value: float) -> None:
+    """In one write, so that the journal holds only finished trials."""
+    from optuna import create_trial
+
+    study.add_trial(
+        create_trial(params=trial.params, distributions=trial.distributions, value=value, user_attrs={"metric": metric})
+    )
 
 
 def _finished(study: "optuna.Study") -> list["optuna.trial.FrozenTrial"]:
