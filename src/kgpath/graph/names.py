@@ -111,7 +111,7 @@ class Names:
             return self.ids[text]
         matches = self._matches(text) if len(text) <= _LONGEST_TYPED else set()
         if len(matches) == 1:
-            return matches.pop()
+            return min(matches)
         if matches:
             listed = quoted(sorted(self[i] for i in matches)[:8])
             raise InputError(f"The {self.kind} {quoted([text])} is ambiguous. Give one in full, such as {listed}.")
@@ -141,7 +141,7 @@ class Names:
             if exact in self.ids:
                 return {self.ids[exact]}
         spelling = normalized(text)
-        matches = set(self._by_spelling.get(spelling) or self._by_local_name.get(spelling, ()))
+        matches = self._by_spelling.get(spelling) or self._by_local_name.get(spelling, set())
         if len(matches) == 1 and self.kind == "entity":
             notice(f"Taking {text!r} to mean {self[min(matches)]!r}.")
         return matches
