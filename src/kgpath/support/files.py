@@ -1,9 +1,11 @@
 """Where kgpath keeps things, and how it writes them without leaving half a file."""
 
+import errno
 import hashlib
 import os
+import stat
 import uuid
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
@@ -11,9 +13,25 @@ from pathlib import Path
 import platformdirs
 
 from kgpath.support.context import holding
-from kgpath.support.errors import WriteError
+from kgpath.support.errors import InputError, WriteError
 
-_inputs: ContextVar[list[Path] | None] = ContextVar("inputs", default=None)
+Stamp = tuple[int, ...]
+
+_inputs: ContextVar[dict[Path, Stamp] | None] = ContextVar("inputs", default=None)
+_permitted: ContextVar[Collection[Path] | None] = ContextVar("permitted", default=None)
+
+_READING_REMEDIES: dict[int | None, str] = {
+    **dict.fromkeys((errno.EACCES, errno.EPERM), "Check its permissions."),
+    **dict.fromkeys((errno.EMFILE, errno.ENFILE), "Close some files, or raise the limit of `ulimit -n`."),
+}
+
+
+class UnreadableError(InputError):
+    """This machine cannot read a file, which says nothing against the file."""
+
+
+class TooLargeError(UnreadableError):
+    """A file does not fit into memory."""
 
 
 def cache_dir() -> Path:
@@ -25,14 +43,49 @@ def is_offline() -> bool:
     return os.environ.get("KGPATH_OFFLINE", "") not in ("", "0")
 
 
+def stamp(path: Path) -> Stamp:
+    """What changes whenever a file is written or replaced. It is empty for all but a regular file."""
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return ()
+    return (status.st_size, status.st_mtime_ns, status.st_ctime_ns) if stat.S_ISREG(status.st_mode) else ()
+
+
 def note_input(path: Path) -> None:
+    """Call it before a user's file is read."""
+    path = path.resolve()
+    if (permitted := _permitted.get()) is not None and path not in permitted:
+        raise InputError(f"{path} is not among the files that may be read.")
     if (inputs := _inputs.get()) is not None:
-        inputs.append(path.resolve())
+        inputs.setdefault(path, stamp(path))
 
 
-def noted_inputs() -> AbstractContextManager[list[Path]]:
-    """The files that a block reads, so that no result is later written over them."""
-    return holding(_inputs, [])
+def noted_inputs() -> AbstractContextManager[dict[Path, Stamp]]:
+    """The files that a block reads, each with its stamp from before it was read."""
+    return holding(_inputs, {})
+
+
+def reading_only(files: Collection[Path] | None) -> AbstractContextManager[Collection[Path] | None]:
+    """For a block in which readers may open no other file. None allows all."""
+    return holding(_permitted, files)
+
+
+@contextmanager
+def readable(path: Path) -> Iterator[None]:
+    """Turn the machine's refusal to read a file into advice. That the file is missing is for the caller to word."""
+    try:
+        yield
+    except (FileNotFoundError, IsADirectoryError, NotADirectoryError):
+        raise
+    except (MemoryError, OSError) as error:
+        if isinstance(error, MemoryError) or error.errno == errno.ENOMEM:
+            raise TooLargeError(
+                f"{path} is too large for the memory that is left. "
+                "Free some, raise the limit of `ulimit -v`, or use a machine with more."
+            ) from error
+        remedy = _READING_REMEDIES.get(error.errno, "Check its disk, or copy it to a local one.")
+        raise UnreadableError(f"Cannot read {path}: {error.strerror or error}. {remedy}") from error
 
 
 @contextmanager

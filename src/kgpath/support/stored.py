@@ -1,19 +1,21 @@
 """Named arrays on disk: safetensors with a format version and a JSON header, never pickle."""
 
 import json
+import math
 import mmap
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from kgpath.support.errors import InputError
-from kgpath.support.files import write_bytes
+from kgpath.support.files import UnreadableError, readable, write_bytes
 
-FORMAT = 2
+FORMAT = 3
 """The version of everything that kgpath stores. `storage.migrations` reads the earlier ones."""
 
 Arrays = dict[str, np.ndarray]
@@ -33,36 +35,44 @@ def write_arrays(path: Path, arrays: Mapping[str, np.ndarray], **header: Any) ->
 
 def read_arrays(path: Path) -> tuple[Arrays, dict[str, Any]]:
     """Read what `write_arrays` wrote. The header has the file's `format` too."""
-    try:
-        with safe_open(path, framework="numpy") as file:
-            header = json.loads(file.metadata()["kgpath"])
-            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-    except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
-        raise _damaged(path, error) from error
-    check_format(header.get("format"), path)
+    with _opened(path) as (file, layout, header):
+        # NumPy raises if memory runs out, where safetensors' own reading may abort the process.
+        arrays = {name: np.fromfile(file, dtype, math.prod(shape)).reshape(shape) for name, dtype, shape in layout}
     return arrays, header
 
 
 def map_arrays(path: Path) -> tuple[Arrays, dict[str, Any]]:
     """The same, but a page of the file is read only when it is touched. Writing to an array leaves the file alone."""
-    try:
-        with safe_open(path, framework="numpy") as file, path.open("rb") as raw:
-            header, arrays = json.loads(file.metadata()["kgpath"]), {}
-            memory = mmap.mmap(raw.fileno(), 0, access=mmap.ACCESS_COPY)
-            offset = 8 + int.from_bytes(memory[:8], "little")
-            for name in file.offset_keys():
-                kind, shape = (layout := file.get_slice(name)).get_dtype(), layout.get_shape()
-                dtype = "?" if kind == "BOOL" else f"<{kind[0].lower()}{int(kind[1:]) // 8}"
-                arrays[name] = np.ndarray(shape, dtype, memory, offset)
-                offset += arrays[name].nbytes
-    except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
-        raise _damaged(path, error) from error
-    check_format(header.get("format"), path)
+    arrays: Arrays = {}
+    with _opened(path) as (file, layout, header):
+        memory = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+        offset = file.tell()
+        for name, dtype, shape in layout:
+            arrays[name] = np.ndarray(shape, dtype, memory, offset)
+            offset += arrays[name].nbytes
     return arrays, header
 
 
-def _damaged(path: Path, error: Exception) -> InputError:
-    return InputError(f"{path} is damaged ({error}). Restore it, or delete it and train again.")
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[IO[bytes], list[tuple[str, str, list[int]]], dict[str, Any]]]:
+    """The file at its first array; each array's name, dtype and shape, in the file's order; and the header."""
+    try:
+        with readable(path), path.open("rb") as file:
+            with safe_open(path, framework="numpy") as tensors:
+                header = json.loads(tensors.metadata()["kgpath"])
+                layout = [(name, *_dtype_and_shape(tensors.get_slice(name))) for name in tensors.offset_keys()]
+            file.seek(8 + int.from_bytes(file.read(8), "little"))
+            yield file, layout, header
+    except UnreadableError:
+        raise
+    except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is damaged ({error}). Restore it, or delete it and train again.") from error
+    check_format(header.get("format"), path)
+
+
+def _dtype_and_shape(tensor: Any) -> tuple[str, list[int]]:
+    kind = tensor.get_dtype()
+    return "?" if kind == "BOOL" else f"<{kind[0].lower()}{int(kind[1:]) // 8}", tensor.get_shape()
 
 
 def nest(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:
