@@ -7,8 +7,11 @@ import numpy as np
 
 from kgpath.data.dataset import SPLITS, Dataset
 from kgpath.data.describing import described, read_properties, with_lone
+from kgpath.data.left_out import joined
 from kgpath.data.readers.encoding import Facts, ids_of
 from kgpath.data.readers.given_facts import read_beside, rejected
+from kgpath.data.source import relabel
+from kgpath.data.transfer import SAME_GRAPH, old_ids, with_unknown_relations
 from kgpath.graph.names import Names
 from kgpath.support.arrays import Ints, among, distinct, no_rows, without
 from kgpath.support.errors import InputError, quoted
@@ -40,10 +43,56 @@ def changed(data: Dataset, add: Any, remove: Any) -> Dataset:
         added = _numbered(facts, data.entities, data.relations)
         if facts.refuted is not None:
             false = _numbered(facts.refuted, data.entities, data.relations)
-    gone = np.concatenate([added, removed])
+    return _applied(data, added, removed, false[(false >= 0).all(1)])
+
+
+def following(data: Dataset, current: Dataset) -> Dataset:
+    """`data` with the facts that its files have gained and lost, or itself if there are none.
+
+    `current` is what those files hold now. It is refused if it is another graph.
+    """
+    entities = data.entities
+    new_entities = np.flatnonzero(old_ids(current.entities, entities) < 0)
+    if len(new_entities):
+        entities = entities.extended([current.entities.keys[entity] for entity in new_entities.tolist()])
+    entity_ids = old_ids(current.entities, entities)
+    relation_ids = old_ids(current.relations, data.relations)
+
+    def renumbered(facts: Ints) -> Ints:
+        facts = relabel(facts, relation_ids)
+        facts[:, ::2] = entity_ids[facts[:, ::2]]
+        return facts
+
+    facts = renumbered(current.facts)
+    removed = without(data.facts, facts)
+    # Both ways, or a run that lists a few facts of somebody's file could bring all its others to light.
+    if len(data.facts) - len(removed) <= SAME_GRAPH * max(len(data.facts), len(facts)):
+        raise InputError("It holds another graph now.")
+    false = renumbered(current.refuted)
+    has_all_false = "negatives" in current.read_with or "negatives" not in data.read_with
+    if not has_all_false:
+        false = distinct(np.concatenate([false, data.refuted]))
+    evidence = facts
+    if data.protocol != "drawn":
+        # The data's own held-out facts are never evidence.
+        evidence = renumbered(np.concatenate([current.train, current.valid if current.cut_validation else no_rows(3)]))
+    added = without(evidence, np.concatenate([data.facts, false]))
+    left_out = with_unknown_relations(current, relation_ids)
+    if not has_all_false and data.left_out is not None:
+        left_out = joined(left_out, data.left_out.filter(data.left_out["refuted"]))
+    is_same = np.array_equal(distinct(false), data.refuted) and left_out == data.left_out
+    if is_same and not len(added) and not len(removed):
+        return data
+    return _applied(replace(data, entities=entities, left_out=left_out, refuted=no_rows(3)), added, removed, false)
+
+
+def _applied(data: Dataset, added: Ints, removed: Ints, false: Ints) -> Dataset:
+    """The user's latest word wins: a false fact leaves the graph, and an added one stops being false."""
+    added = without(added, false)
+    gone = np.concatenate([added, removed, false])
     tables = {table: without(getattr(data, table), gone) for table in (*SPLITS, "withheld")}
     tables["train"] = distinct(np.concatenate([tables["train"], added]))
-    tables["refuted"] = distinct(np.concatenate([data.refuted, false[(false >= 0).all(1)]]))
+    tables["refuted"] = distinct(np.concatenate([without(data.refuted, added), false]))
     labelled = {split: rows[~among(rows[:, :3], gone)] for split, rows in data.labelled.items()}
     return replace(data, labelled=labelled, **tables)  # type: ignore[arg-type]
 

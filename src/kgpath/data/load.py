@@ -12,9 +12,10 @@ from kgpath.data.dataset import Dataset
 from kgpath.data.sample import sample_source
 from kgpath.data.source import RDF_TYPE, Source
 from kgpath.support.arguments import argument
+from kgpath.support.cache import checksum
 from kgpath.support.dialect import reading_as
 from kgpath.support.errors import InputError, closest
-from kgpath.support.files import noted_inputs
+from kgpath.support.files import noted_inputs, stamp
 from kgpath.support.messages import notice
 
 NAMED = {"sample": sample_source, **BENCHMARKS}
@@ -74,8 +75,14 @@ def load(
     if leave_out:
         source = source.without([source.relations.find(name) for name in leave_out])
     name = str(data) if isinstance(data, str | Path) else type(data).__name__
-    files = tuple(sorted({str(path) for path in inputs if path.is_file()}))
-    return replace(assemble(name, source, split_seed), read_with=read_with, files=files)
+    # A file that was written while it was read gets no checksum that it could ever match.
+    checksums = {
+        str(path): checksum(path) if stamp(path) == before else ""
+        for path, before in sorted(inputs.items())
+        if path.is_file()
+    }
+    origin: dict[str, Any] = {"read_with": read_with, "files": tuple(sorted(checksums)), "checksums": checksums}
+    return replace(assemble(name, source, split_seed), left_out=source.left_out, **origin)
 
 
 def _with_attributes(source: Source, text: Any, numbers: Any, typed: bool) -> Source:

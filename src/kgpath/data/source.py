@@ -5,7 +5,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
+from kgpath.data.left_out import by_name, false_facts, joined
 from kgpath.graph.names import Names
 from kgpath.support.arrays import Ints, no_rows
 
@@ -47,6 +49,7 @@ class Source:
         refuted: Facts that are known to be false, to be learned from.
         properties: What is to become the entities' attributes.
         unlinked: The id, display name and types of what the files describe, and no fact names.
+        left_out: The facts that were given and dropped, as in `data.left_out`.
     """
 
     entities: Names
@@ -59,9 +62,14 @@ class Source:
     refuted: Ints = field(default_factory=lambda: no_rows(3))
     properties: Sequence[Property] = ()
     unlinked: Sequence[tuple[str, str, str]] = ()
+    left_out: pa.Table | None = None
 
     def without(self, relations: list[int]) -> "Source":
-        """The same data with no trace of some relations."""
+        """The same data with some relations in `left_out`, and nowhere else."""
+        true = np.concatenate([rows for rows in (self.facts, self.valid, self.test) if rows is not None])
+        false = false_facts(self.refuted, self.labelled)
+        dropped = (rows[np.isin(rows[:, 1], relations)] for rows in (true, false))
+        left_out = joined(self.left_out, by_name(self.entities, self.relations, *dropped))
         kept = np.setdiff1d(np.arange(len(self.relations)), relations)
         new_ids = np.full(len(self.relations), -1)
         new_ids[kept] = np.arange(len(kept))
@@ -69,7 +77,8 @@ class Source:
         facts, filter_only, refuted = (relabel(rows, new_ids) for rows in (self.facts, self.filter_only, self.refuted))
         labelled = {split: relabel(rows, new_ids) for split, rows in self.labelled.items()}
         tables = {"facts": facts, "valid": valid, "test": test, "filter_only": filter_only, "refuted": refuted}
-        return replace(self, relations=self.relations.take(kept.tolist()), labelled=labelled, **tables)  # type: ignore[arg-type]
+        names = self.relations.take(kept.tolist())
+        return replace(self, relations=names, labelled=labelled, left_out=left_out, **tables)  # type: ignore[arg-type]
 
 
 def relabel(rows: Ints, new_ids: Ints) -> Ints:

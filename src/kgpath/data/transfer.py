@@ -6,16 +6,21 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
-from kgpath.data.dataset import TABLES, Dataset
+from kgpath.data.dataset import SPLITS, TABLES, Dataset
+from kgpath.data.left_out import by_name, false_facts, joined
 from kgpath.data.load import load
 from kgpath.data.source import relabel
 from kgpath.graph.names import Names
 from kgpath.support.arguments import argument, as_flags
-from kgpath.support.arrays import Ints, among, distinct
+from kgpath.support.arrays import Ints, among, distinct, without
 from kgpath.support.dialect import dialect
 from kgpath.support.errors import InputError, quoted
 from kgpath.support.messages import notice
+
+SAME_GRAPH = 0.5
+"""A graph is an earlier one, edited, if it has more than this share of that one's facts: a simple majority."""
 
 _FAR_SMALLER = 0.2
 
@@ -50,6 +55,15 @@ def old_ids(new: Names, old: Names) -> Ints:
     return np.array([index.get(key, -1) for key in new.keys], dtype=np.int64)
 
 
+def with_unknown_relations(data: Dataset, relation_ids: Ints) -> pa.Table | None:
+    """The data's `left_out`, with the facts of the relations whose id in a run is -1."""
+    if (relation_ids >= 0).all():
+        return data.left_out
+    false = false_facts(data.refuted, data.labelled)
+    dropped = (facts[relation_ids[facts[:, 1]] < 0] for facts in (data.facts, false))
+    return joined(data.left_out, by_name(data.entities, data.relations, *dropped))
+
+
 def aligned(new: Dataset, old: Dataset) -> Dataset:
     """`new` with the relation ids of `old`, further relations after them, and the old entities' ids and labels."""
     ids = old_ids(new.relations, old.relations)
@@ -58,6 +72,7 @@ def aligned(new: Dataset, old: Dataset) -> Dataset:
             f"{new.name} shares no relation with the run, whose relations are named like "
             f"{quoted(old.relations.keys[:3])}. Give a graph with the same relation names."
         )
+    new = replace(new, left_out=with_unknown_relations(new, ids))
     extra = np.flatnonzero(ids < 0)
     ids[extra] = len(old.relations) + np.arange(len(extra))
     keys, shown = [*old.relations.keys], [*old.relations.shown]
@@ -82,13 +97,25 @@ def aligned(new: Dataset, old: Dataset) -> Dataset:
             f"{new.name} has {len(new.facts):,} facts, and takes the place of the run's {len(old.facts):,}. "
             f"To add its facts to those instead, give it as {argument('add')}."
         )
-    # What the run knows to be false stays false.
-    labels = (rows for split, rows in old.labelled.items() if split != "test")
-    refuted = np.concatenate([old.refuted, *(rows[rows[:, 3] == 0, :3] for rows in labels)])
-    refuted[:, ::2] = old_ids(old.entities, new.entities)[refuted[:, ::2]]
-    tables["refuted"] = distinct(np.concatenate([tables["refuted"], refuted[(refuted >= 0).all(1)]]))
+    # What the user gave as false stays false, and so leaves the new graph.
+    refuted = _in_ids_of(old.refuted, old, new)
+    tables |= {table: without(tables[table], refuted) for table in (*SPLITS, "withheld")}
     labelled = {split: relabel(rows, ids) for split, rows in new.labelled.items()}
+    labelled = {split: rows[(rows[:, 3] == 0) | ~among(rows[:, :3], refuted)] for split, rows in labelled.items()}
+    # A benchmark's false labels are often drawn at random, so they yield to a stored fact.
+    labels = [
+        _in_ids_of(rows[rows[:, 3] == 0, :3], old, new) for split, rows in old.labelled.items() if split != "test"
+    ]
+    tables["refuted"] = distinct(np.concatenate([tables["refuted"], refuted, *labels]))
     return replace(new, entities=entities, relations=relations, labelled=labelled, **tables)  # type: ignore[arg-type]
+
+
+def _in_ids_of(facts: Ints, old: Dataset, new: Dataset) -> Ints:
+    """Those of the `old` data's facts whose ends `new` has, under its entity ids."""
+    facts = facts.copy()
+    if len(facts):
+        facts[:, ::2] = old_ids(old.entities, new.entities)[facts[:, ::2]]
+    return facts[(facts >= 0).all(1)]
 
 
 def without_learned_tests(new: Dataset, old: Dataset) -> Dataset:

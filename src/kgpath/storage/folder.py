@@ -3,6 +3,8 @@
 run.json                      the manifest: format, settings, members, versions, checksums
 metrics.json
 data/facts.safetensors, data/entities.parquet, data/relations.parquet
+data/sources.json                                      the checksums of the files that the data was read from
+data/left_out.parquet                                  the facts that were given and are not in the graph
 data/attributes.safetensors                            the numbers and the vectors of entities, if they have any
 embeddings/MODEL.safetensors
 policies/NAME.safetensors, policies/NAME.parquet       weights and training history
@@ -33,7 +35,7 @@ from kgpath.storage.relation_model import RelationModel
 from kgpath.support.arguments import argument
 from kgpath.support.arrays import no_rows
 from kgpath.support.errors import InputError
-from kgpath.support.files import atomic, sha256, write_bytes
+from kgpath.support.files import atomic, readable, sha256, write_bytes
 from kgpath.support.stored import FORMAT, Arrays, check_format, map_arrays, nest, read_arrays, unnest, write_arrays
 
 MANIFEST, JOURNAL = "run.json", "journal.json"
@@ -42,6 +44,7 @@ REPLACED = ".replaced"
 
 _OWN_FILE = re.compile(
     r"(run|metrics|journal)\.json|report\.html|data/((facts|attributes)\.safetensors|(entities|relations)\.parquet)"
+    r"|data/(sources\.json|left_out\.parquet)"
     r"|(policies|relations)/(\d+|all)\.(safetensors|parquet)"
     rf"|embeddings/({'|'.join(MODEL_NAMES)})\.safetensors"
     r"|(predictors|checkpoints)/\w+\.safetensors"
@@ -50,6 +53,8 @@ _OWN_FILE = re.compile(
 _OWN_FOLDERS = ("data", "policies", "relations", "embeddings", "predictors", "checkpoints")
 _FILE_BROWSERS = re.compile(r"\.DS_Store|\._.*|desktop\.ini|Thumbs\.db|\.directory", re.IGNORECASE)
 FACTS, _ATTRIBUTES = "data/facts.safetensors", "data/attributes.safetensors"
+_SOURCES = "data/sources.json"
+_LEFT_OUT = "data/left_out.parquet"
 
 LARGE_BYTES = 16_000_000
 
@@ -76,7 +81,8 @@ class RunFolder:
                 raise InputError(f"{path} holds a run for each seed. Give one of them, such as {seeds[0].parent}.")
             raise InputError(f"{path} is not a run: it has no {MANIFEST}. Give a folder that `kgpath train` wrote.")
         try:
-            manifest = json.loads(file.read_bytes())
+            with readable(file):
+                manifest = json.loads(file.read_bytes())
             check_format(manifest["format"], file)
             if manifest.pop("checksum") != _checksum(manifest):
                 raise damaged(file)
@@ -100,7 +106,8 @@ class RunFolder:
         path = self.path / name
         inside = not Path(name).is_absolute() and ".." not in Path(name).parts
         try:
-            return inside and name in self.checksums and path.is_file() and sha256(path) == self.checksums[name]
+            with readable(path):
+                return inside and name in self.checksums and path.is_file() and sha256(path) == self.checksums[name]
         except OSError:
             return False
 
@@ -150,6 +157,11 @@ class RunFolder:
             columns = {"key": names.keys, "label": names.labels, "type": names.types, "text": names.attributes.texts}
             table = {name: pa.array(values, pa.string()) for name, values in columns.items() if values is not None}
             self._write_table(f"data/{file}.parquet", pa.table(table))
+        if data.left_out is not None:
+            self._write_table(_LEFT_OUT, data.left_out)
+        if checksums := {file: data.checksums[file] for file in data.files if file in data.checksums}:
+            write_json(self.path / _SOURCES, {"format": FORMAT, "checksums": checksums})
+            self._written(_SOURCES)
         if (own := data.entities.attributes).kinds:
             arrays = {} if own.vectors is None else {"vectors": own.vectors}
             arrays |= nest("numbers", {str(at): values for at, values in enumerate(own.numbers.values())})
@@ -163,6 +175,10 @@ class RunFolder:
         """From the content of `FACTS`."""
         del header["format"]
         header |= {table: arrays.get(table, no_rows(3)) for table in TABLES} | {"labelled": unnest("labelled", arrays)}
+        if _SOURCES in self.checksums:
+            header["checksums"] = json.loads(self.checked(_SOURCES).read_bytes())["checksums"]
+        if _LEFT_OUT in self.checksums:
+            header["left_out"] = self._read_table(_LEFT_OUT)
         return Dataset(entities=entities, relations=self._read_names("relation", "relations"), **header)
 
     def has_embedding(self, name: str) -> bool:
@@ -185,7 +201,7 @@ class RunFolder:
         return self.read_arrays(f"policies/{name}.safetensors")
 
     def read_history(self, name: str) -> dict[str, list]:
-        return self._read_table(f"policies/{name}.parquet")
+        return self._read_table(f"policies/{name}.parquet").to_pydict()
 
     def write_model(self, model: RelationModel) -> None:
         arrays, header = model.to_stored()
@@ -211,7 +227,7 @@ class RunFolder:
         )
 
     def _read_names(self, kind: str, file: str) -> Names:
-        columns = self._read_table(f"data/{file}.parquet")
+        columns = self._read_table(f"data/{file}.parquet").to_pydict()
         attributes = self.read_attributes(columns.get("text")) if kind == "entity" else NO_ATTRIBUTES
         return Names(kind, columns["key"], columns.get("label"), columns.get("type"), attributes=attributes)
 
@@ -220,9 +236,9 @@ class RunFolder:
             pq.write_table(table.replace_schema_metadata({"kgpath_format": str(FORMAT)}), scratch, compression="zstd")
         self._written(file)
 
-    def _read_table(self, file: str) -> dict[str, list]:
+    def _read_table(self, file: str) -> pa.Table:
         with pq.ParquetFile(self.checked(file)) as parquet:
-            return parquet.read().to_pydict()
+            return parquet.read()
 
     def _written(self, file: str) -> None:
         self.checksums[file] = sha256(self.path / file)
