@@ -168,3 +168,51 @@ def test_a_slip_is_refused_before_training(capsys, tmp_path, monkeypatch, option
     monkeypatch.chdir(tmp_path)
     code, said = command(capsys, "complete", "sample", *options.split())
     assert (code, message in said, list(tmp_path.iterdir())) == (2, True, [])
+
+
+@pytest.mark.parametrize(
+    ("asked", "name"),
+    [
+        (["complete", "--top=1", "--out"], "mine.csv"),
+        (["audit", "--top=1", "--out"], "mine.xlsx"),
+        (["predict", "--head=person 1", "--relation=all", "--out"], "mine.neo4j/nodes.csv"),
+        (["paths", "--format=sparql", "--out"], "mine.rq"),
+        (["compare", "--out"], "mine.json"),
+        (["report", "--head=person 1", "--out"], "mine.html"),
+    ],
+)
+def test_only_kgpaths_own_unedited_output_is_replaced_unasked(odd_run, tmp_path, capsys, asked, name):
+    file = tmp_path / name
+    file.parent.mkdir(exist_ok=True)
+    arguments = [asked[0], odd_run.path, *asked[1:], tmp_path / name.partition("/")[0]]
+    for _ in ("the user's own", "edited"):
+        file.write_text("mine")
+        status, message = command(capsys, *arguments)
+        assert (status, "Add --overwrite" in message, file.read_text()) == (2, True, "mine")
+        assert command(capsys, *arguments, "--overwrite")[0] == 0
+        assert command(capsys, *arguments)[0] == 0
+
+
+def test_a_file_is_kept_before_any_work_and_in_python_too(odd_run, tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mine.csv").write_text("mine")
+    assert command(capsys, "complete", "sample", "--out=mine.csv")[0] == 2
+    assert not (tmp_path / "runs").exists()
+    with pytest.raises(kgpath.InputError, match="overwrite=True, or choose another `vectors`"):
+        odd_run.export(vectors="mine.csv")
+    with pytest.raises(kgpath.InputError, match="overwrite=True"):
+        odd_run.write(odd_run.paths(top=1), "mine.csv")
+    odd_run.write(odd_run.paths(top=1), "mine.csv", overwrite=True)
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".parquet"])
+def test_a_report_of_an_audits_file_has_its_verdicts(odd_run, tmp_path, capsys, suffix):
+    audit = odd_run.audit(top=3)
+    odd_run.write(audit, path := tmp_path / f"audit{suffix}")
+    expected = viz.write_report(odd_run, tmp_path / "expected.html", facts=audit).read_text("utf-8")
+    assert "(contradicted)" in expected
+    assert "instead " in expected
+    assert command(capsys, "report", odd_run.path, "--facts", path, "--out", tmp_path / "page.html")[0] == 0
+    assert (tmp_path / "page.html").read_text("utf-8") == expected
+    if suffix == ".csv":
+        assert viz.write_report(odd_run, facts=pd.read_csv(path)).read_text("utf-8") == expected

@@ -9,6 +9,7 @@ import pandas as pd
 from kgpath.answering.explanation_text import fact_text, reasons_text
 from kgpath.data.dataset import Dataset
 from kgpath.graph.names import Names
+from kgpath.storage.outputs import check_output, check_replaceable, note_output
 from kgpath.support import export
 from kgpath.support.errors import InputError
 from kgpath.support.files import write_bytes
@@ -42,6 +43,13 @@ def files_of(path: Path) -> list[Path]:
     return [path / name for name in NEO4J_FILES] if path.suffix.lower() == NEO4J else [path]
 
 
+def check_files(path: Path, trained_on: Sequence[str], overwrite: bool, option: str) -> None:
+    """Refuse a path at which `write` would replace something that must be kept. The user gave it as `option`."""
+    for file in files_of(path):
+        check_output(file, trained_on=trained_on, option=option)
+        check_replaceable(file, overwrite, option)
+
+
 def write(table: pd.DataFrame, path: Path, data: Dataset) -> None:
     """In the format that the suffix names."""
     check_path(path, {"head", "relation", "tail"} <= set(table.columns))
@@ -54,6 +62,8 @@ def write(table: pd.DataFrame, path: Path, data: Dataset) -> None:
             write_bytes(file, part.to_csv(index=False).encode())
     else:
         export.write_table(table, path)
+    for file in files_of(path):
+        note_output(file)
 
 
 def _readable(table: pd.DataFrame) -> pd.DataFrame:

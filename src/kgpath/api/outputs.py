@@ -17,7 +17,6 @@ def check_table(path: Path, inputs: Iterable[object], *, of_facts: bool) -> None
         check_output(file, inputs)
 
 
-def check_file(path: Path, run: Run) -> None:
-    """Refuse a file that is a run's, or that this run was trained on."""
-    for file in handover.files_of(path):
-        check_output(file, trained_on=stored_run(run).sources)
+def check_file(path: Path, run: Run | None, overwrite: bool, option: str = "out") -> None:
+    """Refuse a file that is a run's, or that this run was trained on; and without `overwrite`, one of the user's."""
+    handover.check_files(path, stored_run(run).sources if run else (), overwrite, option)

@@ -1,13 +1,18 @@
 """A run's answers in the forms that the commands, the report and the server show. It is not part of the public API."""
 
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from kgpath.answering import caveats, tables
-from kgpath.answering.display import PREDICTION_COLUMNS, Table
+from kgpath.answering.auditing import audited
+from kgpath.answering.display import AUDIT_COLUMNS, PREDICTION_COLUMNS, Table
 from kgpath.answering.predictions import Predictions, candidates, check_question
-from kgpath.api.run import Run, stored_run
+from kgpath.api.run import Run, current_run, stored_run
+from kgpath.support.errors import InputError
+from kgpath.support.messages import collected_notices
 
 
 def predicted_rows(
@@ -24,17 +29,33 @@ def predicted_rows(
 ) -> list[dict[str, Any]]:
     """The rows of `predict` without a DataFrame, which costs as much as a search."""
     check_question(head, tail, None, None, include_known)
-    stored = stored_run(run.on(**evidence))
+    stored = current_run(run.on(**evidence))
     rows = Predictions(stored, top, candidates(stored, type, among), include_known).named(relation, head, tail)
     caveats.warn_of_facts(stored, [(row["head_id"], row["relation"], row["tail_id"]) for row in rows])
     return rows
 
 
 def explained_facts(run: Run, facts: Any, relation: str | None = None) -> pd.DataFrame:
-    """The facts of a table that `score` takes, as `predict` lists them."""
-    stored = stored_run(run)
+    """The facts of a table that `score` takes, as `predict` lists them; or as `audit` does, if it wrote the table."""
+    stored = current_run(run)
     asked, _ = tables.read_rows(stored, facts, "pairs", relation, None)
+    if {"verdict", "instead"} <= set(_header(facts)):
+        ids = pd.DataFrame(asked)[["head", "relation", "tail"]].to_numpy().tolist()
+        return caveats.noted(stored, Table([audited(stored, fact) for fact in ids], columns=AUDIT_COLUMNS))
     return caveats.noted(stored, Table(tables.explained_pairs(stored, asked), columns=PREDICTION_COLUMNS))
+
+
+def _header(facts: Any) -> list[str]:
+    """The names of a table's columns. Facts in any other form have none."""
+    from kgpath.data.readers.table import Shape
+    from kgpath.data.readers.tables import read_table
+
+    if isinstance(facts, pd.DataFrame):
+        return list(facts.columns)
+    if isinstance(facts, str | Path) and Path(facts).expanduser().is_file():
+        with suppress(InputError), collected_notices():
+            return list(read_table(facts, Shape(lambda row, _: "head" in row, fields=3)).header or ())
+    return []
 
 
 def probability_meaning(run: Run) -> str:

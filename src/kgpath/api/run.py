@@ -22,7 +22,7 @@ from kgpath.answering.predictions import Predictions, candidates, check_question
 from kgpath.answering.relating import relations_between
 from kgpath.answering.rule_text import WRITERS, Rule
 from kgpath.data.dataset import Dataset
-from kgpath.storage.outputs import check_output
+from kgpath.storage.source_files import SourceFiles
 from kgpath.storage.stored_run import StoredRun
 from kgpath.storage.workspace import check_destination, staged
 from kgpath.support.arguments import argument, listed
@@ -43,6 +43,8 @@ class Run:
     Wherever a method takes a `relation`, it may be left out if the run holds only one. Wherever it takes a
     `graph`, it takes the other arguments of `on` too. Threads may share a run.
 
+    If the files that it was trained on have changed, its answers say so, and use the facts that those have now.
+
     Attributes:
         path: Its folder.
         metrics: The results, as `kgpath train --json` prints them.
@@ -51,6 +53,7 @@ class Run:
     def __init__(self, path: str | Path, *, trust: bool = False, _scratch: object = None) -> None:
         self.path, self._scratch = Path(path).expanduser(), _scratch
         self._stored = StoredRun(self.path, trust)
+        self._sources = SourceFiles(self._stored)
         self._inspectors = lru_cache(maxsize=_AGENTS_KEPT)(partial(_new_inspector, self._stored))
         self.metrics: dict[str, Any] = {"data": self.data.name, "run": str(self.path)}
         self.metrics |= self._stored.folder.read_metrics()
@@ -103,9 +106,13 @@ class Run:
             through: Entity types. A walk passes only entities that have one of them.
             follow: Relation paths, written as "a -> b^-1". A walk is along one of them.
         """
-        stored = self._stored if graph is None else self._stored.on(graph)
-        moved, data = copy.copy(self), stored.data
-        if any(change is not None for change in (add, remove, text, numbers)):
+        is_changed = any(change is not None for change in (add, remove, text, numbers))
+        if graph is None and not (is_changed or avoid or through or follow):
+            return copy.copy(self)
+        stored = self._current() if graph is None else self._stored.on(graph)
+        moved = copy.copy(self)
+        data = stored.data
+        if is_changed:
             from kgpath.data.changes import changed, with_attributes  # the readers are slow to import
 
             data = with_attributes(changed(data, add, remove), text, numbers)
@@ -118,7 +125,8 @@ class Run:
         """Score the stored models again, on the run's held-out facts or on those of `graph`."""
         from kgpath.training.rescoring import rescore
 
-        started, stored = time.monotonic(), self._on(graph, evidence)
+        started = time.monotonic()
+        stored = self.on(graph, **evidence)._stored
         results = rescore(stored, self._some(relation), relation is None and stored.manifest.all_relations)
         if failed := {
             name: why for name, why in self.metrics.get("failed", {}).items() if name in results["relations"]
@@ -251,24 +259,31 @@ class Run:
         caveats.warn_if_refuted(stored, ends[0], chosen, ends[1])
         return ranker.explain_pairs(np.array([ends[::-1] if asked == "head" else ends]), limit=None)[0]
 
-    def write(self, table: pd.DataFrame, path: str | Path) -> None:
+    def write(self, table: pd.DataFrame, path: str | Path, *, overwrite: bool = False) -> None:
         """Write one of the run's tables in the format that the suffix names, but never over the run or its data.
 
         Any table can be .csv, .tsv, .json, .jsonl, .parquet or .xlsx. Facts can also be .nt, .ttl, or a folder
-        NAME.neo4j of Neo4j's import files.
+        NAME.neo4j of Neo4j's import files. A file that exists is replaced only with `overwrite`, or if kgpath wrote
+        it and nobody has edited it since.
         """
-        for file in handover.files_of(path := Path(path).expanduser()):
-            check_output(file, trained_on=self._stored.sources)
+        path = Path(path).expanduser()
+        handover.check_files(path, self._stored.sources, overwrite, "path")
         handover.write(table, path, self.data)
 
-    def export(self, *, vectors: str | Path | None = None, splits: str | Path | None = None) -> list[Path]:
-        """Write the entities' named `vectors` as a table, and the `splits` into a folder. Returns the files."""
+    def export(
+        self, *, vectors: str | Path | None = None, splits: str | Path | None = None, overwrite: bool = False
+    ) -> list[Path]:
+        """Write the entities' named `vectors` as a table, and the `splits` into a folder. Returns the files.
+
+        `overwrite` is as for `write`, and holds for the vectors. Other splits are never replaced.
+        """
         if vectors is None and splits is None:
             raise InputError(f"There is nothing to export. Give {argument('vectors')}, {argument('splits')} or both.")
         files = {} if splits is None else exporting.split_files(self._stored, Path(splits).expanduser())
         if vectors is not None:
             handover.check_path(vectors := Path(vectors).expanduser(), of_facts=False)
-            self.write(exporting.vector_table(self._stored), vectors)
+            handover.check_files(vectors, self._stored.sources, overwrite, "vectors")
+            handover.write(exporting.vector_table(self._stored), vectors, self.data)
         for file, content in files.items():
             write_bytes(file, content)
         return [*filter(None, [vectors]), *files]
@@ -298,7 +313,7 @@ class Run:
         """
         if (head is None) == (tail is None):
             raise InputError("The mass flows from one entity. Give either a head or a tail.")
-        stored = self._stored
+        stored = self._current()
         entity = stored.data.entities.find(str(head if tail is None else tail))
         return Table(flows.edges(stored, stored.relation(relation), entity, backwards=head is None))
 
@@ -341,7 +356,11 @@ class Run:
             self.path, self.metrics = destination, self.metrics | {"run": str(destination)}
 
     def _on(self, graph: Any, evidence: dict[str, Any]) -> StoredRun:
-        return self.on(graph, **evidence)._stored
+        return self.on(graph, **evidence)._current()
+
+    def _current(self) -> StoredRun:
+        """A run that was given other evidence keeps it, whatever becomes of its files."""
+        return self._stored if self._stored.moved else self._sources.current()
 
     def _some(self, relation: str | None) -> list[int]:
         return self._stored.relations if relation is None else [self._stored.relation(relation)]
@@ -359,6 +378,11 @@ def open_run(path: str | Path, *, trust: bool = False) -> Run:
 def stored_run(run: Run) -> StoredRun:
     """What stands behind a run, for kgpath's own use. It is not part of the public API."""
     return run._stored
+
+
+def current_run(run: Run) -> StoredRun:
+    """What answers a run's questions: it has followed its source files. It is not part of the public API."""
+    return run._current()
 
 
 def is_temporary(run: Run) -> bool:

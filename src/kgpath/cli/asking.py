@@ -38,6 +38,7 @@ def predict(
     follow: opt.Follow = None,
     trust: opt.Trust = False,
     out: opt.Output = None,
+    overwrite: opt.Overwrite = False,
     text: opt.Text = None,
     numbers: opt.Numbers = None,
     encoding: opt.Encoding = None,
@@ -45,7 +46,9 @@ def predict(
     as_json: opt.Json = False,
 ) -> None:
     """Rank new answers. With no query, list the likeliest missing facts."""
-    delivery = Delivery(out, as_json, output.print_predictions, [queries, among, graph, add, remove, text, numbers])
+    delivery = Delivery(
+        out, overwrite, as_json, output.print_predictions, [queries, among, graph, add, remove, text, numbers]
+    )
     changes = {"add": add, "remove": remove, "text": text, "numbers": numbers}
     opened = opt.opened(run, trust, graph, graph_columns, **changes, avoid=avoid, through=through, follow=follow)
     keeping: dict[str, Any] = {"top": top, "type": kind, "among": among, "include_known": include_known}
@@ -103,6 +106,7 @@ def score(
     follow: opt.Follow = None,
     trust: opt.Trust = False,
     out: opt.Output = None,
+    overwrite: opt.Overwrite = False,
     text: opt.Text = None,
     numbers: opt.Numbers = None,
     encoding: opt.Encoding = None,
@@ -116,7 +120,7 @@ def score(
         rows = ([*map(row.get, shown), ", ".join(marks(row))] for row in output.records(table))
         output.print_table([*shown, ""], rows)
 
-    delivery = Delivery(out, as_json, show, [pairs, graph, add, remove, text, numbers])
+    delivery = Delivery(out, overwrite, as_json, show, [pairs, graph, add, remove, text, numbers])
     changes = {"add": add, "remove": remove, "text": text, "numbers": numbers}
     opened = opt.opened(run, trust, graph, graph_columns, **changes, avoid=avoid, through=through, follow=follow)
     delivery.send(delivery.of(opened).score(pairs, relation=relation, columns=columns))
@@ -130,22 +134,27 @@ def paths(
     ] = None,
     rule_format: Annotated[str | None, Option("--format", help="Print rules as anyburl, sparql or cypher.")] = None,
     out: opt.Output = None,
+    overwrite: opt.Overwrite = False,
     as_json: opt.Json = False,
 ) -> None:
     """List relation paths with their frequency, their confidence and who found them."""
     if rule_format is None:
-        delivery = Delivery(out, as_json, output.print_paths, of_facts=False)
+        delivery = Delivery(out, overwrite, as_json, output.print_paths, of_facts=False)
         opened = delivery.of(kgpath.open_run(run))
         delivery.send(opened.paths(relation=relation, top=top or (None if out or as_json else 20)))
         return
     from kgpath.api.outputs import check_file
+    from kgpath.storage.outputs import note_output
     from kgpath.support.files import write_bytes
 
     if as_json:
         raise InputError("--format prints rules as text, and --json prints JSON. Choose one.")
-    text = (opened := kgpath.open_run(run)).export_rules(rule_format, relation=relation, top=top)
+    opened = kgpath.open_run(run)
     if out:
-        check_file(out, opened)
+        check_file(out, opened, overwrite)
+    text = opened.export_rules(rule_format, relation=relation, top=top)
+    if out:
         write_bytes(out, text.encode())
+        note_output(out)
     else:
         print(text, end="")

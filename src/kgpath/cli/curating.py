@@ -48,6 +48,7 @@ def complete(
     cluster: opt.Cluster = None,
     trust: opt.Trust = False,
     out: opt.Output = None,
+    overwrite: opt.Overwrite = False,
     text: opt.Text = None,
     numbers: opt.Numbers = None,
     text_model: opt.TextModel = None,
@@ -57,8 +58,13 @@ def complete(
 ) -> None:
     """List the likeliest missing facts of a whole graph, with the paths behind them."""
     delivery = Delivery(
-        out, as_json, output.print_predictions, [source, among, graph, add, remove, names, negatives, text, numbers]
+        out,
+        overwrite,
+        as_json,
+        output.print_predictions,
+        [source, among, graph, add, remove, names, negatives, text, numbers],
     )
+    delivery.before_training_on(source)
     reading = {"columns": columns, "names": names, "negatives": negatives, "skip_bad_rows": skip_bad_rows or None}
     training = {"save": save, "leave_out": leave_out, "seed": opt.one_seed(seed), "config": config, "trust": trust}
     training |= {"text_model": text_model, "cluster": cluster}
@@ -89,6 +95,7 @@ def audit(
     cluster: opt.Cluster = None,
     trust: opt.Trust = False,
     out: opt.Output = None,
+    overwrite: opt.Overwrite = False,
     text: opt.Text = None,
     numbers: opt.Numbers = None,
     text_model: opt.TextModel = None,
@@ -97,7 +104,10 @@ def audit(
     as_json: opt.Json = False,
 ) -> None:
     """List the stored facts that the rest of the graph speaks against, and what it would believe instead."""
-    delivery = Delivery(out, as_json, output.print_audit, [source, graph, add, remove, names, negatives, text, numbers])
+    delivery = Delivery(
+        out, overwrite, as_json, output.print_audit, [source, graph, add, remove, names, negatives, text, numbers]
+    )
+    delivery.before_training_on(source)
     reading = {"columns": columns, "names": names, "negatives": negatives, "skip_bad_rows": skip_bad_rows or None}
     training = {"save": save, "leave_out": leave_out, "seed": opt.one_seed(seed), "config": config, "trust": trust}
     training |= {"text_model": text_model, "cluster": cluster}
@@ -119,6 +129,7 @@ def relate(
     remove: opt.Remove = None,
     trust: opt.Trust = False,
     out: opt.Output = None,
+    overwrite: opt.Overwrite = False,
     text: opt.Text = None,
     numbers: opt.Numbers = None,
     encoding: opt.Encoding = None,
@@ -126,7 +137,7 @@ def relate(
     as_json: opt.Json = False,
 ) -> None:
     """Rank the relations that could join two entities, either way round."""
-    delivery = Delivery(out, as_json, output.print_predictions, [graph, add, remove, text, numbers])
+    delivery = Delivery(out, overwrite, as_json, output.print_predictions, [graph, add, remove, text, numbers])
     asked = delivery.of(
         opt.opened(run, trust, graph, graph_columns, add=add, remove=remove, text=text, numbers=numbers)
     )

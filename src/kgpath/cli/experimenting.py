@@ -64,24 +64,27 @@ def tune(
 def compare(
     runs: Annotated[list[Path], Argument(metavar="RUN...", help="Runs, or folders of one run for each seed.")],
     out: Annotated[Path | None, Option(help="Write a .csv, .tsv, .xlsx, .json, .jsonl or .parquet file.")] = None,
+    overwrite: opt.Overwrite = False,
     as_json: opt.Json = False,
 ) -> None:
     """Set runs' metrics side by side, with the spread over seeds."""
     from kgpath.api.comparing import opened_runs
 
-    delivery, opened = Delivery(out, as_json, print_comparison, of_facts=False), opened_runs(runs)
-    delivery.send(kgpath.compare([delivery.of(run) for run in opened]))
+    delivery = Delivery(out, overwrite, as_json, print_comparison, of_facts=False)
+    delivery.send(kgpath.compare([delivery.of(run) for run in opened_runs(runs)]))
 
 
 def export(
     run: opt.RunFolder,
     vectors: Annotated[Path | None, Option(metavar="FILE", help="A table of each entity's name and vector.")] = None,
     splits: Annotated[Path | None, Option(metavar="FOLDER", help="The training, validation and test facts.")] = None,
+    overwrite: opt.Overwrite = False,
     trust: opt.Trust = False,
     as_json: opt.Json = False,
 ) -> None:
     """Write a run's entity vectors and splits, for other programs."""
-    written = [str(file) for file in kgpath.open_run(run, trust=trust).export(vectors=vectors, splits=splits)]
+    opened = kgpath.open_run(run, trust=trust)
+    written = [str(file) for file in opened.export(vectors=vectors, splits=splits, overwrite=overwrite)]
     if as_json:
         output.print_json({"files": written})
     else:

@@ -64,6 +64,7 @@ Follow = Annotated[list[str] | None, Option(metavar="PATH", help="Walk only alon
 Trust = Annotated[bool, Option("--trust", help="Allow importing the custom agent or predictor that the run names.")]
 
 Json = Annotated[bool, Option("--json", help="Print one JSON document.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace a file that kgpath did not write, or that was edited.")]
 Output = Annotated[
     Path | None,
     Option(

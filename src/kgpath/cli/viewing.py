@@ -71,6 +71,7 @@ def report(
     facts: Annotated[Path | None, Option(help="Or the facts of a table, such as one that `complete` wrote.")] = None,
     top: Annotated[int, Option(min=1, help="Answers for each query.")] = 10,
     out: Annotated[Path | None, Option(help="The file to write. Default: report.html in the run.")] = None,
+    overwrite: opt.Overwrite = False,
     tensorboard: Annotated[
         Path | None, Option(metavar="DIR", help="Also write the training history there, for TensorBoard.")
     ] = None,
@@ -82,12 +83,15 @@ def report(
     """Write one HTML file with a run's metrics, curves, paths, predictions and attention; or with a list of facts."""
     opened = kgpath.open_run(run, trust=trust)
     from kgpath import viz
+    from kgpath.viz.report import report_path
 
-    listed, written = _listed(opened, relation or [], head, tail, queries, facts, top), {}
+    path = report_path(opened, out, overwrite)
+    listed = _listed(opened, relation or [], head, tail, queries, facts, top)
+    written = {}
     if tensorboard:
         written["tensorboard"] = str(viz.write_tensorboard(opened, tensorboard, relation=relation))
         notice(f"Wrote the training history to {tensorboard}.")
-    written["report"] = str(viz.write_report(opened, out, relation=relation, facts=listed))
+    written["report"] = str(viz.write_report(opened, path, relation=relation, facts=listed, overwrite=overwrite))
     if as_json:
         output.print_json(written)
     else:

@@ -1,11 +1,13 @@
-"""What no result may be written over."""
+"""What no result may be written over, and what only with `overwrite`."""
 
 from collections.abc import Iterable
 from pathlib import Path
 
 from kgpath.storage.folder import MANIFEST, is_own_file
 from kgpath.support.arguments import argument
+from kgpath.support.cache import checksum, recall, remember
 from kgpath.support.errors import InputError
+from kgpath.support.files import writing
 
 
 def check_output(out: Path, inputs: Iterable[object] = (), trained_on: Iterable[str] = (), option: str = "out") -> None:
@@ -19,6 +21,27 @@ def check_output(out: Path, inputs: Iterable[object] = (), trained_on: Iterable[
         raise InputError(f"{out} is also an input, {remedy}")
     if any(_is_within(real, source) or _ends_like(real, source) for source in trained_on):
         raise InputError(f"{out} is data that the run was trained on, {remedy}")
+
+
+def check_replaceable(file: Path, overwrite: bool, option: str = "out") -> None:
+    """Refuse a file that has content, unless it is as `note_output` found it, or it is a run's report."""
+    with writing(file):
+        if overwrite or not file.is_file() or not file.stat().st_size:
+            return
+        if file.name == "report.html" and file.with_name(MANIFEST).is_file():
+            return
+        written = recall("outputs", file)
+        if written and written == checksum(file):
+            return
+    cause = "was changed after kgpath wrote it" if written else "exists already"
+    raise InputError(
+        f"{file} {cause}, and would be lost. Add {argument('overwrite', True)}, or choose another {argument(option)}."
+    )
+
+
+def note_output(file: Path) -> None:
+    """Call it once a result is written. A later one may then replace it, for as long as nobody edits it."""
+    remember("outputs", file, checksum(file))
 
 
 def _is_within(file: Path, source: object) -> bool:

@@ -5,6 +5,7 @@ from itertools import zip_longest
 import pandas as pd
 from matplotlib.figure import Figure
 
+from kgpath.api.run import current_run
 from kgpath.support.html import percent
 from kgpath.viz.selection import OneRun, check_top, opened, relation_name
 from kgpath.viz.sheet import BLUE, GREY, INK, MARGIN, PALE, SMALL, TINT, Sheet
@@ -28,7 +29,8 @@ def plot_flow(
     check_top(top)
     run = opened(run)
     edges, name = run.flow(head, tail, relation=relation), relation_name(run, relation)
-    start = run.data.entities[run.data.entities.find(str(head if tail is None else tail))]
+    entities = current_run(run).data.entities
+    start = entities[entities.find(str(head if tail is None else tail))]
     predicted = run.predict(head, tail, relation=relation, top=top)
     predicted = predicted[predicted["probability"] >= _LEAST_SHARE * predicted["probability"].max()]
     answers = dict(zip(predicted["tail" if tail is None else "head"], predicted["probability"], strict=True))

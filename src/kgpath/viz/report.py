@@ -15,7 +15,9 @@ from kgpath.api.outputs import check_file
 from kgpath.api.presenting import explained_facts, probability_meaning
 from kgpath.api.run import Run, stored_run
 from kgpath.data.load import NAMED
+from kgpath.storage.outputs import note_output
 from kgpath.support import html
+from kgpath.support.arguments import as_flags
 from kgpath.support.errors import InputError
 from kgpath.support.files import write_bytes
 from kgpath.support.html import tag
@@ -51,21 +53,34 @@ Section = dict[str, Any]
 
 
 def write_report(
-    run: OneRun, path: str | Path | None = None, *, relation: Relations = None, facts: pd.DataFrame | None = None
+    run: OneRun,
+    path: str | Path | None = None,
+    *,
+    relation: Relations = None,
+    facts: pd.DataFrame | None = None,
+    overwrite: bool = False,
 ) -> Path:
     """Write the report to `path`, by default `report.html` in the run, and return where it is.
 
     The metrics cover every relation. The rest covers those named in `relation`, or else the first twelve.
     With `facts`, a table from `predict`, `complete`, `relate` or `audit`, the report is of those instead.
+    `overwrite` is as for `Run.write`.
     """
     run = opened(run)
     if stored_run(run).moved and facts is None:
         raise InputError("A report covers the graph that a run was trained on. Give the run itself, not run.on(graph).")
+    path = report_path(run, path, overwrite)
+    write_bytes(path, (_run_page(run, relation) if facts is None else _facts_page(run, facts)).encode())
+    note_output(path)
+    return path
+
+
+def report_path(run: Run, path: str | Path | None, overwrite: bool) -> Path:
+    """Where the report goes, if it may be written there."""
     path = run.path / "report.html" if path is None else Path(path).expanduser()
     if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
         raise InputError(f"Cannot write a report to {path}. Give the name of a file that ends in .html.")
-    check_file(path, run)
-    write_bytes(path, (_run_page(run, relation) if facts is None else _facts_page(run, facts)).encode())
+    check_file(path, run, overwrite, "out" if as_flags.get() else "path")
     return path
 
 
@@ -88,11 +103,16 @@ def _shown(value: object) -> object:
 
 def _facts_page(run: Run, facts: pd.DataFrame) -> str:
     """A table that lacks reasons, such as one that was read from a file, gets them here."""
-    title, columns = f"{len(facts):,} facts of {run.data.name}", set(facts.columns)
-    if columns.issuperset(display.AUDIT_COLUMNS):
+    is_explained = all(
+        isinstance(cell, list) for column in facts.columns.intersection(["instead", "walks"]) for cell in facts[column]
+    )
+    is_whole = any(set(kind) <= set(facts.columns) for kind in (display.AUDIT_COLUMNS, display.PREDICTION_COLUMNS))
+    if not (is_whole and is_explained):
+        facts = explained_facts(run, facts)
+    title = f"{len(facts):,} facts of {run.data.name}"
+    if "instead" in facts:
         return _page("facts.html", run, title=title, listed=display.audit(facts.to_dict("records")))
-    explained = facts if columns.issuperset(display.PREDICTION_COLUMNS) else explained_facts(run, facts)
-    return _page("facts.html", run, title=title, **_listed(run, explained))
+    return _page("facts.html", run, title=title, **_listed(run, facts))
 
 
 def _run_page(run: Run, relation: Relations) -> str:

@@ -1,0 +1,123 @@
+"""Noticing that the files which a run was trained on have changed, and answering from what they hold now.
+
+A run may come from anywhere, so its paths are not trusted: only the regular, local files that it lists are opened,
+and nothing of them is used or shown unless they still hold the run's graph.
+"""
+
+import os
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from kgpath.data.dataset import Dataset
+from kgpath.data.load import NAMED, load
+from kgpath.storage.folder import MANIFEST
+from kgpath.storage.stored_run import StoredRun
+from kgpath.support.arguments import argument
+from kgpath.support.arrays import without
+from kgpath.support.cache import checksum
+from kgpath.support.errors import InputError
+from kgpath.support.files import Stamp, reading_only, stamp
+from kgpath.support.messages import are_collected, collected_notices, notice
+
+_MOST_BYTES_REREAD = 64 << 20
+"""About two million facts as text, which add some seconds to a command."""
+
+_SIDE_FILES = ("names", "negatives", "text", "numbers")
+_READING_OPTIONS = ("columns", "skip_bad_rows", "encoding", "separator")
+
+
+class SourceFiles:
+    """Those of one run. While they stay as they are, a question costs one `stat` of each. Threads may share it."""
+
+    def __init__(self, run: StoredRun) -> None:
+        self._run = run
+        # Windows signs in to whatever machine a network path names.
+        self._files = [file for file in map(Path, run.manifest.data.files) if not file.drive.startswith("\\\\")]
+        self._lock = threading.Lock()
+        self._stamps: list[Stamp] | None = None
+        self._current = run
+        self._news = ""
+        self._is_told = False
+
+    def current(self) -> StoredRun:
+        """The run on its files as they are now, which is the run itself unless their facts have changed.
+
+        A change is said once. A server says it for every request, since each may have another reader.
+        """
+        stamps = [stamp(file) for file in self._files]
+        with self._lock:
+            if stamps != self._stamps:
+                self._current, self._news = self._look()
+                self._stamps = stamps
+                self._is_told = False
+            if self._news and (are_collected() or not self._is_told):
+                notice(self._news)
+                self._is_told |= not are_collected()
+            return self._current
+
+    def _look(self) -> tuple[StoredRun, str]:
+        """The run to ask, and what to tell the user."""
+        run = self._run
+        changed = [file for file in self._files if self._has_changed(file)]
+        if not changed:
+            return run, ""
+        news = f"{changed[0]} has changed since the run was trained."
+        data = None
+        with suppress(InputError), collected_notices():
+            data = self._followed()
+        if data is None:
+            return run, (
+                f"{news} The answers are of the graph as it was. Train again, or give it as {argument('graph')}."
+            )
+        if data is run.data:
+            is_known = bool(run.data.checksums)
+            return run, f"{news} Its facts are the same. Train again to use any other change." * is_known
+        added = len(without(data.facts, run.data.facts))
+        removed = len(without(run.data.facts, data.facts))
+        # Its new entities have no text, so none needs encoding.
+        moved = run.working_on(data, is_encoded=True)
+        return moved, (
+            f"{news} The answers use its facts as they are now: {added:,} added and {removed:,} removed. "
+            "Train again to learn from them, or to use a new relation."
+        )
+
+    def _has_changed(self, file: Path) -> bool:
+        """A file that is gone has not. In a run without checksums, one that is newer than the run may have."""
+        # The system's own pseudo-files have no size, and reading one may never end.
+        if not stamp(file) or not file.stat().st_size:
+            return False
+        recorded = self._run.data.checksums.get(str(file))
+        with suppress(OSError):
+            if recorded is None:
+                return file.stat().st_mtime > (self._run.folder.path / MANIFEST).stat().st_mtime
+            return checksum(file) != recorded
+        return False
+
+    def _followed(self) -> Dataset | None:
+        """The run's data with the files' changes, if they can be read at little cost."""
+        from kgpath.data.changes import following
+        from kgpath.data.readers.content import is_archive
+
+        origin = self._run.manifest.data
+        sizes = {file: file.stat().st_size for file in self._files if stamp(file)}
+        sides = {option: self._located(origin.read_with.get(option)) for option in _SIDE_FILES}
+        graph_files = [file for file in self._files if file not in sides.values()]
+        if origin.name.lower() in NAMED or not graph_files or not all(map(sizes.get, graph_files)):
+            return None
+        if self._run.data.is_large or sum(sizes.values()) > _MOST_BYTES_REREAD:
+            return None
+        graph = self._located(origin.name) or Path(os.path.commonpath(graph_files))
+        options: dict[str, Any] = {key: origin.read_with[key] for key in _READING_OPTIONS if key in origin.read_with}
+        options["negatives"] = sides["negatives"] if sizes.get(sides["negatives"] or Path()) else None
+        # An archive's members are read from a scratch folder.
+        with reading_only(None if is_archive(graph) else self._files):
+            current = load(graph, split_seed=origin.split_seed, **options)
+        return following(self._run.data, current)
+
+    def _located(self, typed: str | None) -> Path | None:
+        """The listed file that a path meant when it was typed, perhaps in another working folder."""
+        parts = tuple(part for part in Path(typed or "").parts if part not in ("..", "~"))
+        found = [file for file in self._files if parts and file.parts[-len(parts) :] == parts]
+        return min(found, key=lambda file: len(file.parts), default=None)
