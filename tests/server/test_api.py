@@ -16,7 +16,7 @@ import kgpath
 from kgpath.cli import main
 from kgpath.server import schemas
 from kgpath.server.app import application
-from kgpath.storage.reviews import Reviews
+from kgpath.storage.reviews import VERSION, Decisions, Reviews
 
 FACT = {"head": "person 8", "relation": "worksFor", "tail": "firm 4"}
 
@@ -185,7 +185,7 @@ def test_a_file_that_is_no_file_of_reviews_is_left_alone(served_run, tmp_path):
     with closing(sqlite3.connect(tmp_path / "other.db")) as other:
         other.execute("CREATE TABLE mine (x)")
     with closing(sqlite3.connect(Reviews(tmp_path / "later.db").path)) as later:
-        later.execute("PRAGMA user_version = 2")
+        later.execute(f"PRAGMA user_version = {VERSION + 1}")
     paths = {
         tmp_path / "graph.csv": "no file of",
         tmp_path / "other.db": "no file of",
@@ -213,4 +213,4 @@ def test_many_clients_get_their_own_answers_and_their_decisions_survive_a_kill(s
             answers = list(pool.map(review, people))
         process.kill()
     assert answers == [triples(served_run.predict(person, relation="worksFor", top=1))[0] for person in people]
-    assert {one[:3] for one in Reviews(tmp_path / "r.db").standing()} == set(answers)
+    assert {one[:3] for one in Decisions(Reviews(tmp_path / "r.db"), served_run.data).standing()} == set(answers)

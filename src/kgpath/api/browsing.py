@@ -1,27 +1,26 @@
 """What the review page asks of a run, beyond its commands. It is not part of the public API."""
 
 import heapq
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from kgpath.answering import flows
 from kgpath.answering.auditing import audited
 from kgpath.answering.explanation_text import best_walks
-from kgpath.answering.exporting import fact_table
 from kgpath.api.presenting import probability_meaning
-from kgpath.api.run import Run, stored_run
+from kgpath.api.run import Run, current_run
+from kgpath.data.left_out import ROLES
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.names import without_accents
 from kgpath.storage.reviews import Decision
+from kgpath.storage.stored_run import StoredRun
 from kgpath.support.errors import InputError
 
-_ROLES = ["head", "relation", "tail"]
 _AS_TYPED = str.maketrans("łøđı\N{RIGHT SINGLE QUOTATION MARK}", "lodi'")
 
 
@@ -30,15 +29,28 @@ def _plain(text: str) -> str:
     return without_accents(text.casefold()).translate(_AS_TYPED)
 
 
+def browsers(run: Run) -> Callable[[], "Browser"]:
+    """A function that gives the browser of the run's graph, which is a new one once its source files change."""
+    browser_of = lru_cache(maxsize=1)(partial(Browser, run))
+    return lambda: browser_of(current_run(run))
+
+
 class Browser:
-    def __init__(self, run: Run) -> None:
-        self.run, self._stored, self._entities = run, stored_run(run), run.data.entities
+    def __init__(self, run: Run, stored: StoredRun) -> None:
+        self.run = run
+        self.data = stored.data
+        self._stored = stored
+        self._entities = stored.data.entities
 
     def summary(self) -> dict[str, Any]:
-        data = self.run.data
+        data = self.data
         relations = {data.relations[one]: data.relations.keys[one] for one in self._stored.answerable}
         counts = {"entities": len(data.entities), "facts": self._graph.num_edges // 2}
-        return counts | {"data": data.name, "relations": relations, "meaning": probability_meaning(self.run)}
+        attributes = data.entities.attributes
+        described = {"text": attributes.texts is not None, "numbers": bool(attributes.numbers)}
+        return (
+            counts | described | {"data": data.name, "relations": relations, "meaning": probability_meaning(self.run)}
+        )
 
     def search(self, text: str, top: int) -> list[dict[str, str]]:
         """The entities whose name or id holds the text: first those that begin with it, and then the shortest."""
@@ -54,7 +66,7 @@ class Browser:
         about = self._about(at) | {"text": attributes.texts[at] if attributes.texts else "", "numbers": numbers}
         return about | {
             "degree": int(graph.degree[at]),
-            "facts": [dict(zip(_ROLES, one, strict=True)) for one in facts],
+            "facts": [dict(zip(ROLES, one, strict=True)) for one in facts],
         }
 
     def fact(self, head: str, relation: str, tail: str, top: int) -> dict[str, Any]:
@@ -80,7 +92,7 @@ class Browser:
         return explained | ids | {"paths": [], "walks": walks, "rules": explained["rules"][:top]} | verdict
 
     def ids(self, head: str, relation: str, tail: str) -> tuple[str, str, str]:
-        entities, relations = self._entities, self.run.data.relations
+        entities, relations = self._entities, self.data.relations
         return (
             entities.keys[entities.find(head)],
             relations.keys[relations.find(relation)],
@@ -89,30 +101,16 @@ class Browser:
 
     def named(self, decisions: Sequence[Decision]) -> list[dict[str, Any]]:
         """With display names, where this run has the fact's names at all."""
-        names = self._entities, self.run.data.relations, self._entities
+        names = self._entities, self.data.relations, self._entities
         return [
             {
                 role: own[own.ids[key]] if key in own.ids else key
-                for role, own, key in zip(_ROLES, names, one, strict=False)
+                for role, own, key in zip(ROLES, names, one, strict=False)
             }
-            | {f"{role}_id": key for role, key in zip(_ROLES, one, strict=False)}
+            | {f"{role}_id": key for role, key in zip(ROLES, one, strict=False)}
             | {"decision": one.verdict, "time": one.time}
             for one in decisions
         ]
-
-    def reviewed(self, decisions: Sequence[Decision], which: str) -> pd.DataFrame:
-        """The "accepted" or the "rejected" facts; or the "graph", with the first and without the second.
-
-        The first two say which facts the graph has `stored`, which tells additions from deletions.
-        """
-        decided = pd.DataFrame(decisions, columns=list(Decision._fields))
-        stored = fact_table(self.run.data, self.run.data.facts)
-        if which != "graph":
-            own = decided.loc[decided["verdict"] == which, _ROLES]
-            return own.assign(stored=pd.MultiIndex.from_frame(own).isin(pd.MultiIndex.from_frame(stored[_ROLES])))
-        # A decision comes before the stored fact, and so takes its place.
-        table = pd.concat([decided, stored]).drop_duplicates(_ROLES)
-        return table.loc[table["verdict"] != "rejected", _ROLES].sort_values(_ROLES)
 
     def _verdict(self, head: str, relation: str, tail: str) -> dict[str, Any]:
         """What `audit` makes of a stored fact, if this run can audit."""
@@ -125,7 +123,7 @@ class Browser:
     @property
     def _graph(self) -> KnowledgeGraph:
         """A data set's own test facts are not among its stored facts."""
-        data = self.run.data
+        data = self.data
         return data.graph if data.protocol == "drawn" else data.shared_evidence("test")
 
     @cached_property

@@ -8,8 +8,8 @@ from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
-from kgpath.api.run import Run, is_temporary, open_run
-from kgpath.storage.reviews import OverruledError, Reviews
+from kgpath.api.run import Run, current_run, is_temporary, open_run
+from kgpath.storage.reviews import Decisions, OverruledError, Reviews
 from kgpath.support.arguments import argument, listed
 from kgpath.support.errors import InputError, WriteError
 from kgpath.support.messages import collected_notices, notice
@@ -25,13 +25,15 @@ except ImportError as error:
 
 from kgpath.server import asking, reviewing
 from kgpath.server.guard import Guard, is_loopback
-from kgpath.server.work import Threads
+from kgpath.server.work import Threads, shortened
 
 _PAGE = Path(__file__).with_name("page")
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 """Windows may have others on record, which a browser refuses for a module."""
 
 _GRACE_SECONDS = 3
+_ERROR_LENGTH = 1000
+"""A message may quote the request. This leaves room for five suggested names that are long IRIs."""
 
 
 def serve(
@@ -77,6 +79,8 @@ def serve(
         gc.freeze()  # or every sweep of a request's rows would go through the libraries and the run as well
         address = f"http://{f'[{host}]' if ':' in host else host}:{listening.getsockname()[1]}"
         notice(f"Serving {run.path} at {address}/ until Ctrl-C. Decisions are kept in {decisions.path}.")
+        if others := Decisions(decisions, current_run(run).data).count_of_others():
+            notice(f"That file also keeps decisions on another graph, or on names that this one lacks: {others:,}.")
         config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=_GRACE_SECONDS, ws="none")
         with suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listening])
@@ -128,4 +132,4 @@ async def _as_error(_: Request, error: Exception) -> JSONResponse:
             message = str(error)
         case _:
             status, message = 500, "kgpath has a fault. Its output on the server says where."
-    return JSONResponse({"error": message.encode(errors="backslashreplace").decode()}, status)
+    return JSONResponse({"error": shortened(message, _ERROR_LENGTH)}, status)

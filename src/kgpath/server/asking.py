@@ -1,13 +1,14 @@
 """The routes that are commands: each takes a command's arguments, and gives its JSON."""
 
+from collections.abc import Callable
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 
 import pandas as pd
 from fastapi import APIRouter, Query, Response
 
 from kgpath.api.presenting import predicted_rows
-from kgpath.api.run import Run
+from kgpath.api.run import Run, current_run
 from kgpath.server import schemas
 from kgpath.server.work import Threads
 
@@ -15,12 +16,17 @@ from kgpath.server.work import Threads
 def routes(run: Run, threads: Threads) -> APIRouter:
     router = APIRouter(prefix="/api", tags=["commands"], responses=schemas.ERRORS)
 
+    async def listed(command: str, asked: schemas.Question, work: Callable[[], Any]) -> Response:
+        """A list is kept for as long as the run's source files stay as they are."""
+        stored = await threads.result(partial(current_run, run))
+        return await threads.listed((command, asked.model_dump_json(), stored), work)
+
     @router.get("/predict", response_model=list[schemas.Prediction])
     async def predict(asked: Annotated[schemas.Predict, Query()]) -> Response:
         """Rank new answers. With no head and no tail, list the likeliest missing facts."""
         work = partial(predicted_rows, run, **asked.model_dump(exclude={"among"}), among=asked.among or None)
         if asked.head is None and asked.tail is None:
-            return await threads.listed(("predict", asked.model_dump_json()), work)
+            return await listed("predict", asked, work)
         return await threads.answer(work)
 
     @router.get("/explain", response_model=schemas.Explanation)
@@ -54,13 +60,11 @@ def routes(run: Run, threads: Threads) -> APIRouter:
     @router.get("/complete", response_model=list[schemas.Prediction])
     async def complete(asked: Annotated[schemas.Listing, Query()]) -> Response:
         """The likeliest missing facts of the whole graph. The first call may take minutes."""
-        return await threads.listed(
-            ("complete", asked.relation, asked.top), partial(run.complete, **asked.model_dump())
-        )
+        return await listed("complete", asked, partial(run.complete, **asked.model_dump()))
 
     @router.get("/audit", response_model=list[schemas.Doubt])
     async def audit(asked: Annotated[schemas.Listing, Query()]) -> Response:
         """The stored facts in most doubt. The first call may take minutes."""
-        return await threads.listed(("audit", asked.relation, asked.top), partial(run.audit, **asked.model_dump()))
+        return await listed("audit", asked, partial(run.audit, **asked.model_dump()))
 
     return router

@@ -1,16 +1,18 @@
 """The routes of the page: entities, facts with their drawings, and decisions."""
 
 import threading
-from functools import partial
+from functools import lru_cache, partial
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
 
-from kgpath.api.browsing import Browser
-from kgpath.api.run import Run
+from kgpath.answering.downloads import Download, downloaded_table
+from kgpath.api.browsing import browsers
+from kgpath.api.run import Run, stored_run
 from kgpath.server import schemas
 from kgpath.server.work import Threads
-from kgpath.storage.reviews import Reviews
+from kgpath.storage.folder import MANIFEST
+from kgpath.storage.reviews import Decisions, Reviews
 from kgpath.support.export import table_bytes
 from kgpath.viz import plot_explanation, plot_flow
 from kgpath.viz.sheet import encoded
@@ -22,23 +24,24 @@ _DRAWING = threading.Lock()
 
 def browsing_routes(run: Run, threads: Threads) -> APIRouter:
     """They serve the page alone, and may change with it."""
-    router, browser = APIRouter(prefix="/api/page", include_in_schema=False), Browser(run)
+    router = APIRouter(prefix="/api/page", include_in_schema=False)
+    browser = browsers(run)
 
     @router.get("/run")
     async def summary() -> Response:
-        return await threads.answer(browser.summary)
+        return await threads.answer(lambda: browser().summary())
 
     @router.get("/search")
     async def search(text: str, top: schemas.Top = 30) -> Response:
-        return await threads.answer(partial(browser.search, text, top))
+        return await threads.answer(lambda: browser().search(text, top))
 
     @router.get("/entity")
     async def entity(name: str, top: schemas.Top = 50, skip: Annotated[int, Query(ge=0)] = 0) -> Response:
-        return await threads.answer(partial(browser.entity, name, top, skip))
+        return await threads.answer(lambda: browser().entity(name, top, skip))
 
     @router.get("/fact")
     async def fact(asked: Annotated[schemas.Fact, Query()]) -> Response:
-        return await threads.answer(partial(browser.fact, **asked.model_dump(), top=_WALKS))
+        return await threads.answer(lambda: browser().fact(**asked.model_dump(), top=_WALKS))
 
     @router.get("/drawing/{kind}")
     async def drawing(kind: Literal["paths", "flow"], asked: Annotated[schemas.Fact, Query()]) -> Response:
@@ -54,25 +57,30 @@ def browsing_routes(run: Run, threads: Threads) -> APIRouter:
 
 
 def decision_routes(run: Run, reviews: Reviews) -> APIRouter:
-    router, browser = APIRouter(prefix="/api/decisions", tags=["review"], responses=schemas.ERRORS), Browser(run)
+    router = APIRouter(prefix="/api/decisions", tags=["review"], responses=schemas.ERRORS)
+    browser = browsers(run)
+    decisions_on = lru_cache(maxsize=1)(partial(Decisions, reviews))
+    decisions_on(run.data).claim_since((stored_run(run).folder.path / MANIFEST).stat().st_mtime)
 
     @router.get("")
     def standing() -> list[dict[str, str]]:
         """The facts that are accepted or rejected, the latest first."""
-        return browser.named(reviews.standing())
+        return browser().named(decisions_on(browser().data).standing())
 
     @router.post("")
     def decide(asked: schemas.Deciding) -> dict[str, str | None]:
         """The decision is on disk when this answers. The status is 409 if someone else has decided meanwhile."""
         fact = asked.head, asked.relation, asked.tail
-        # A decision may be taken back even if this run lacks its names.
-        reviews.decide(fact if reviews.verdict(fact) else browser.ids(*fact), asked.decision, asked.replaces)
+        decisions = decisions_on(browser().data)
+        # A decision may be taken back even if its relation is left out of this run.
+        decisions.decide(fact if decisions.verdict(fact) else browser().ids(*fact), asked.decision, asked.replaces)
         return {"decision": asked.decision}
 
     @router.get("/{which}.{kind}")
-    def download(which: Literal["accepted", "rejected", "graph"], kind: Literal["jsonl", "xlsx", "csv"]) -> Response:
+    def download(which: Download, kind: Literal["jsonl", "xlsx", "csv"]) -> Response:
         """`graph` is the run's facts with the accepted ones, and without the rejected ones."""
-        content = table_bytes(browser.reviewed(reviews.standing(), which), f".{kind}")
+        data = browser().data
+        content = table_bytes(downloaded_table(data, decisions_on(data).standing(), which), f".{kind}")
         headers = {"Content-Disposition": f'attachment; filename="{which}.{kind}"'}
         return Response(content, media_type="application/octet-stream", headers=headers)
 

@@ -2,15 +2,28 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from kgpath.storage.reviews import Verdict
 
 MOST_ROWS = 1000
 """The highest `top`, and the most pairs to score."""
 
+
+def _unicode(text: str) -> str:
+    """JSON can spell half of a surrogate pair, which no name has and no library stores."""
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise ValueError("it holds half of a surrogate pair, so it is no text. Send whole characters") from None
+    return text
+
+
+Name = Annotated[str, AfterValidator(_unicode)]
+"""For the text in a body. That of an address is decoded from UTF-8, and so is always whole."""
+
 Top = Annotated[int, Field(ge=1, le=MOST_ROWS)]
-Names = Annotated[list[str], Field(max_length=MOST_ROWS)]
+Names = Annotated[list[Name], Field(max_length=MOST_ROWS)]
 
 
 class Question(BaseModel):
@@ -61,23 +74,23 @@ class Listing(Question):
 
 
 class Pair(BaseModel):
-    head: str
-    tail: str
-    relation: str = ""
+    head: Name
+    tail: Name
+    relation: Name = ""
 
 
-Pairs = Annotated[list[Pair | tuple[str, str] | tuple[str, str, str]], Field(min_length=1, max_length=MOST_ROWS)]
+Pairs = Annotated[list[Pair | tuple[Name, Name] | tuple[Name, Name, Name]], Field(min_length=1, max_length=MOST_ROWS)]
 
 
 class Score(Steered):
     pairs: Pairs
-    relation: str | None = None
+    relation: Name | None = None
 
 
 class Fact(Question):
-    head: str
-    relation: str
-    tail: str
+    head: Name
+    relation: Name
+    tail: Name
 
 
 class Deciding(Fact):

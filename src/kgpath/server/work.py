@@ -20,6 +20,8 @@ NOTICES = "Kgpath-Notices"
 
 _LISTS_KEPT, _NOTICES_SENT, _NOTICE_LENGTH = 32, 5, 300
 
+_GAP = " ... "
+
 Result = TypeVar("Result")
 
 
@@ -53,8 +55,17 @@ class Threads:
         return Response(made.body, headers=made.headers)
 
 
+def shortened(message: str, length: int) -> str:
+    """At most `length` characters that UTF-8 can hold. The middle goes, since the remedy is at the end."""
+    message = message.encode(errors="backslashreplace").decode()
+    kept = (length - len(_GAP)) // 2
+    return message if len(message) <= length else message[:kept] + _GAP + message[-kept:]
+
+
 def _response(work: Callable[[], Any]) -> Response:
     with collected_notices() as notices:
         content = work()
-    headers = {NOTICES: json.dumps([text[:_NOTICE_LENGTH] for text in notices[:_NOTICES_SENT]])} if notices else {}
+    headers = (
+        {NOTICES: json.dumps([shortened(text, _NOTICE_LENGTH) for text in notices[:_NOTICES_SENT]])} if notices else {}
+    )
     return JSONResponse(records(content) if isinstance(content, pd.DataFrame) else content, headers=headers)

@@ -165,7 +165,7 @@ export function doubtful(values, run) {
   return [title("Doubtful facts"), meaning, wholeGraph("doubtful", "audit", values, run, instead, worstFirst)];
 }
 
-export async function decisions() {
+export async function decisions(values, run) {
   const decided = await refresh();
   const problem = element("div");
   const kind = element("select", {}, ["xlsx", "csv", "jsonl"].map((name) => element("option", {}, name)));
@@ -178,6 +178,8 @@ export async function decisions() {
     return element("button", { onclick: () => problem.replaceChildren(loading("the file", saved)) }, text);
   }
   const buttons = [download("accepted", "Accepted facts"), download("rejected", "Rejected facts"), download("graph", "Reviewed graph")];
+  if (run.text) buttons.push(download("text", "Texts"));
+  if (run.numbers) buttons.push(download("numbers", "Numbers"));
   return [
     title("Decisions"),
     note("To learn from them: kgpath train --data graph.xlsx --negatives rejected.xlsx --out RUN --overwrite"),

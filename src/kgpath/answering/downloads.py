@@ -1,0 +1,72 @@
+"""A reviewed graph as tables that can take the place of the files that it was read from."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from kgpath.answering.exporting import fact_table
+from kgpath.data.dataset import Dataset
+from kgpath.data.left_out import ROLES, SCHEMA, false_facts
+from kgpath.storage.reviews import Decision
+from kgpath.support.arguments import argument
+from kgpath.support.errors import InputError, quoted
+
+Download = Literal["accepted", "rejected", "graph", "text", "numbers"]
+
+
+def downloaded_table(data: Dataset, decisions: Sequence[Decision], which: Download) -> pd.DataFrame:
+    """The "accepted" facts; all "rejected" ones, the data's false facts included; the "graph"; or its attributes.
+
+    The first two say which facts the graph has `stored`, which tells additions from deletions.
+    """
+    if which in ("text", "numbers"):
+        return _attributes(data, which)
+    _check_whole(data, which)
+    left_out = (SCHEMA.empty_table() if data.left_out is None else data.left_out).to_pandas()
+    stored = pd.concat([fact_table(data, data.facts), left_out.loc[~left_out["refuted"], ROLES]])
+    false = pd.concat([fact_table(data, false_facts(data.refuted, data.labelled)), left_out[left_out["refuted"]]])
+    decided = pd.DataFrame(decisions, columns=list(Decision._fields))
+    # The first row of a fact counts, so a decision takes the place of what the data says.
+    table = pd.concat([decided, stored.assign(verdict="stored"), false.assign(verdict="rejected")])
+    table = table.drop_duplicates(ROLES)
+    if which == "graph":
+        return _described(data, table.loc[table["verdict"] != "rejected", ROLES].sort_values(ROLES))
+    facts = table.loc[table["verdict"] == which, ROLES]
+    return facts.assign(stored=pd.MultiIndex.from_frame(facts).isin(pd.MultiIndex.from_frame(stored)))
+
+
+def _check_whole(data: Dataset, which: Download) -> None:
+    """Refuse a table that would lack facts which the run did not keep."""
+    relations = data.read_with.get("leave_out")
+    would_lack = which == "graph" or (which == "rejected" and "negatives" in data.read_with)
+    if relations and data.left_out is None and would_lack:
+        raise InputError(
+            f"This run did not keep the facts of {quoted(relations)}, so the download would lack them. "
+            f"Train it again with {argument('overwrite', True)}, which keeps the decisions, and serve that."
+        )
+
+
+def _described(data: Dataset, facts: pd.DataFrame) -> pd.DataFrame:
+    """With the display names and the types, in the columns that a graph's file has them in."""
+    for role, names in zip(ROLES, (data.entities, data.relations, data.entities), strict=True):
+        for suffix, values in (("label", names.labels), ("type", names.types)):
+            if values is not None and any(values):
+                facts[f"{role}_{suffix}"] = facts[role].map(dict(zip(names.keys, values, strict=True))).fillna("")
+    return facts
+
+
+def _attributes(data: Dataset, which: Download) -> pd.DataFrame:
+    """Rows of entity and text, or of entity, attribute and value."""
+    attributes = data.entities.attributes
+    keys = data.entities.keys
+    if which == "text":
+        texts = [(key, text) for key, text in zip(keys, attributes.texts or (), strict=False) if text]
+        return pd.DataFrame(texts, columns=["id", "text"])
+    numbers = [
+        (keys[entity], name, float(values[entity]))
+        for name, values in attributes.numbers.items()
+        for entity in np.flatnonzero(~np.isnan(values)).tolist()
+    ]
+    return pd.DataFrame(numbers, columns=["id", "attribute", "value"])
