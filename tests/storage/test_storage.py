@@ -141,7 +141,7 @@ def test_a_run_is_self_contained_and_can_be_moved(whole, tmp_path, monkeypatch):
     assert moved.predict("person 1", relation="likes").equals(whole.predict("person 1", relation="likes"))
     assert not (tmp_path / "empty").exists()
     manifest = json.loads((moved.path / "run.json").read_text())
-    assert (manifest["format"], manifest["data"]["fingerprint"]) == (2, moved.data.fingerprint)
+    assert (manifest["format"], manifest["data"]["fingerprint"]) == (3, moved.data.fingerprint)
     assert {"torch", "kgpath"} < set(manifest["versions"])
 
 
