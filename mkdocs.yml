@@ -58,6 +58,7 @@ nav:
       - formats.md
       - runs.md
       - architecture.md
+      - Changelog: repository/CHANGELOG.md
   - Methods:
       - methods/reasoner.md
       - methods/flow.md

@@ -30,7 +30,7 @@ def test_the_command_needs_no_relation_either(run, tmp_path, monkeypatch, capsys
     staff().to_csv("staff.csv", index=False)
     for command in (
         ["train", "--data=staff.csv", *(f"--set={key}={value}" for key, value in LEARNING.items())],
-        ["attention", "runs/all", "person 1", "--relation=worksFor", "--of=flow"],
+        ["attention", "runs/staff", "person 1", "--relation=worksFor", "--of=flow"],
     ):
         capsys.readouterr()
         with pytest.raises(SystemExit, match="0"):

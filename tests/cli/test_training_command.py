@@ -91,6 +91,25 @@ def test_a_relation_that_fails_twice_fails_the_command_and_the_others_answer(com
     assert len(kgpath.open_run("runs/staff").predict("person 1", relation="worksFor"))
 
 
+def test_a_failed_relation_says_why_and_no_list_leaves_it_out_silently(likes_fails, caplog):
+    with pytest.raises(RuntimeError) as raised:
+        kgpath.train(staff(), settings=LINEAR)
+    (run,) = raised.value.runs
+    for ask in (run.predict, run.complete, run.audit, run.paths, run.history):
+        with pytest.raises(kgpath.InputError, match="'likes' gives no answers, since its training failed: On purpose"):
+            ask(relation="likes")
+    for job, arguments in (("complete", ()), ("audit", ()), ("paths", ()), ("relate", ("person 1", "firm 2"))):
+        caplog.clear()
+        assert "likes" not in set(getattr(kgpath.open_run(run.path), job)(*arguments)["relation"])
+        assert caplog.text.count("'likes' is left out, since its training failed: On purpose") == 1
+
+
+def test_an_unlearned_relation_is_not_taken_for_a_learned_one():
+    run = kgpath.train(staff().replace({"worksFor": "ex:likes"}), "ex:likes", agent="none", settings=LINEAR)
+    with pytest.raises(kgpath.InputError, match="has not learned 'likes'"):
+        run.predict("person 1", relation="Likes")
+
+
 def test_a_failed_relation_stops_no_other_seed_and_fails_every_repeat(command, likes_fails):
     arguments = ["train", "--data=staff.csv", "--seed=1", "--seed=2", "--json"]
     for status in (2, 2, 1, 1):

@@ -118,7 +118,7 @@ def test_a_near_copy_is_reported_and_can_be_left_out(columns, kind, caplog):
 def test_stats_tell_what_can_be_learned():
     lonely = pd.DataFrame([(f"x{i}", "lonely", f"y{i}") for i in range(30)], columns=["head", "relation", "tail"])
     table = kgpath.stats(pd.concat([staff(), lonely])).set_index("relation")
-    assert table["learnable"][["worksFor", "teamOf", "lonely"]].tolist() == [True, False, False]
+    assert table["learnable"][["worksFor", "teamOf", "lonely"]].tolist() == [True, False, True]
     assert table["connected"][["worksFor", "lonely"]].tolist() == [1, 0]
 
 

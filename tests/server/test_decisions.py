@@ -133,6 +133,12 @@ def test_the_downloads_hold_all_that_was_given(connect, kind):
     assert standing(Path("r.db"), back) == {NEW: "accepted", WRONG: "rejected"}
 
 
+def test_a_false_fact_with_a_name_that_the_graph_lacks_stays_in_the_download(connect):
+    false = [NEW, ("gone", "worksFor", "firm 1")]
+    client = connect(trained(staff(), negatives=false))
+    assert set(triples(pd.read_csv(downloaded(client, "rejected.csv")))) == set(false)
+
+
 def test_a_run_on_another_graph_downloads_the_relations_that_it_ignores(connect):
     facts = pd.concat([staff(), table([("firm 1", "owns", "firm 2")])])
     client = connect(trained(staff()).on(facts))

@@ -11,8 +11,8 @@ from helpers import TINY, TINY_AGENTS, results, run_files, staff
 
 import kgpath
 from kgpath import InputError
+from kgpath.storage.default_folder import default_folder
 from kgpath.storage.folder import _checksum
-from kgpath.storage.workspace import default_folder
 from kgpath.support import files
 from kgpath.support.checkpoint import Checkpoint
 
@@ -191,7 +191,8 @@ def test_a_run_on_another_graph_is_not_saved_as_if_it_held_that_graph(whole, tmp
 
 def test_default_folders_keep_relations_of_any_script_apart(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert [default_folder([name], True).name for name in ("治療", "лечит", "../x:Y")] == ["治療", "лечит", "x-y"]
+    data = kgpath.load(staff())
+    assert [default_folder(data, [name]).name for name in ("治療", "лечит", "../x:Y")] == ["治療", "лечит", "x-y"]
 
 
 def test_a_module_that_a_run_names_is_imported_only_with_consent(whole, tmp_path, monkeypatch):

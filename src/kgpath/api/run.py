@@ -331,7 +331,7 @@ class Run:
     def history(self, *, relation: str | None = None) -> pd.DataFrame:
         """One row for each update of the agent's training."""
         stored = self._stored
-        policies = {stored.model(one).policy for one in self._some(relation)} - {None}
+        policies = {stored.model(one).policy for one in self._learned(relation)} - {None}
         if not policies:
             raise InputError(
                 f"This run trained no agent, so it has no history. Train with {argument('agent', 'attnpath')}."
@@ -365,9 +365,17 @@ class Run:
     def _some(self, relation: str | None) -> list[int]:
         return self._stored.relations if relation is None else [self._stored.relation(relation)]
 
+    def _learned(self, name: str | None) -> list[int]:
+        """The relation of that name, which must not have failed, or else all that did not."""
+        if name is None:
+            return self._stored.learned()
+        relation = self._stored.relation(name)
+        self._stored.require_learned(relation)
+        return [relation]
+
     def _rules(self, relation: str | None, top: int | None) -> list[Rule]:
         _check_top(top, "paths")
-        return [rule for one in self._some(relation) for rule in path_table.ranked_rules(self._stored, one, top)]
+        return [rule for one in self._learned(relation) for rule in path_table.ranked_rules(self._stored, one, top)]
 
 
 def open_run(path: str | Path, *, trust: bool = False) -> Run:
@@ -395,7 +403,9 @@ def inspector(run: Run, relation: str | None) -> "Inspector":
     run._stored.require_trust("agent")
     if run._stored.moved:
         raise InputError("An agent knows only the entities it was trained on. Ask the run itself, not run.on(graph).")
-    return run._inspectors(run._stored.relation(relation))
+    chosen = run._stored.relation(relation)
+    run._stored.require_learned(chosen)
+    return run._inspectors(chosen)
 
 
 def _check_top(top: int | None, what: str) -> None:

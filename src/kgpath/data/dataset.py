@@ -45,7 +45,7 @@ class Dataset:
         refuted: Facts that the user gave as false, `[N, 3]`.
         files: The files that it was read from.
         checksums: The SHA-256 that each of those had then.
-        left_out: The `head`, `relation` and `tail` keys of the facts that `leave_out` dropped.
+        left_out: The true and the false facts that were given and are not in the graph, as in `data.left_out`.
         steering: The walks that may count as evidence in its graphs.
         is_large: Whether its graphs take so much memory that training frees them as soon as it can.
     """

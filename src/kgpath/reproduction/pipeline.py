@@ -63,6 +63,11 @@ def reproduce(
     for key in (key for key in chosen if {key, key.partition(".")[0]} & _FIXED_BY_THE_TABLE):
         raise InputError(f"The table decides {key}. Drop that setting or its preset, or use `kgpath train`.")
     resolve(chosen_settings(None, chosen, device=device))
+    for page in (Path(out, table + suffix).expanduser() for suffix in (".md", ".json")):
+        if page.is_file() and f"kgpath reproduce {table}".encode() not in page.read_bytes():
+            raise InputError(
+                f"{page} was not written by reproduce, and would be lost. Choose another {argument('out')}."
+            )
     with opened_pool(workers, cluster):
         pass  # so that a wrong address is found before the baselines take their time
 

@@ -25,6 +25,7 @@ from kgpath.storage.stored_stack import StoredStack
 from kgpath.support.arguments import argument
 from kgpath.support.arrays import Ints
 from kgpath.support.errors import InputError, quoted
+from kgpath.support.messages import are_collected, notice
 
 _GRAPHS_KEPT = 4
 
@@ -37,6 +38,7 @@ class StoredRun:
         data: The graph that is reasoned over.
         trained_on: The run's own data. It is `data` unless the run was `moved` to another graph.
         relations: The ids of the run's relations.
+        failed: Why some of those could not be learned, by their ids.
         warned: Those whose caveats the user has been told.
     """
 
@@ -54,6 +56,8 @@ class StoredRun:
         self.trained_on = open_data(self.folder, config.reasoner)
         self._models = Models(self.stacks, self.model, self.trained_on)
         self._names = self.trained_on.relations.take(self.relations)
+        failed = self.folder.read_metrics().get("failed", {})
+        self.failed: dict[int, str] = {self.trained_on.relations.ids[name]: why for name, why in failed.items()}
         self._work_on(self.trained_on)
 
     @property
@@ -71,7 +75,22 @@ class StoredRun:
     @property
     def answerable(self) -> list[int]:
         """The relations that have a reasoner. If none has, asking for the first says why."""
-        return [one for one in self.relations if self.model(one).reasoner] or self.relations[:1]
+        return [one for one in self.learned() if self.model(one).reasoner] or self.relations[:1]
+
+    def learned(self) -> list[int]:
+        """Its relations without those that failed, which are named: once, or by a server for every request."""
+        warned = set[int]() if are_collected() else self.warned
+        for relation in sorted(self.failed.keys() - warned):
+            warned.add(relation)
+            notice(f"{self.data.relations[relation]!r} is left out, since its training failed: {self.failed[relation]}")
+        return [relation for relation in self.relations if relation not in self.failed]
+
+    def require_learned(self, relation: int) -> None:
+        if relation in self.failed:
+            raise InputError(
+                f"{self.data.relations[relation]!r} gives no answers, since its training failed: "
+                f"{self.failed[relation]}\nOnce the cause is mended, train again with {argument('overwrite', True)}."
+            )
 
     def on(self, graph: Any) -> "StoredRun":
         """The same models on another graph."""
@@ -94,9 +113,15 @@ class StoredRun:
             raise InputError(
                 f"This run holds {len(names)} relations. Choose one with {argument('relation')}: {listed}."
             )
-        if name in self.data.relations.ids and name not in names.ids:
-            raise InputError(f"This run has not learned {name!r}. Train it, or choose among {listed}.")
-        return self.relations[0 if name is None else names.find(name)]
+        if name is None:
+            return self.relations[0]
+        # Among all of the graph's, or the name of one that was not learned could be taken for one that was.
+        relation = self.data.relations.find(name)
+        if relation not in self.relations:
+            raise InputError(
+                f"This run has not learned {self.data.relations[relation]!r}. Train it, or choose among {listed}."
+            )
+        return relation
 
     def relation_or_all(self, name: str | None) -> int | None:
         """None if the name is "all", and no relation has that name."""
@@ -141,6 +166,7 @@ class StoredRun:
             )
 
     def _require_reasoner(self, relation: int) -> None:
+        self.require_learned(relation)
         if not self.model(relation).reasoner:
             raise InputError(
                 f"This run has no reasoner for {self.data.relations[relation]!r}, so it cannot answer. "

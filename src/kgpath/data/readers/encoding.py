@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
+from kgpath.data.left_out import false_by_name, joined
 from kgpath.data.readers import limits
 from kgpath.data.readers.column import Column, numbered
 from kgpath.data.readers.inverses import fold_inverses
@@ -124,13 +125,15 @@ def encode(origin: str, parts: Parts) -> Source:
 
 
 def with_refuted(source: Source, origin: str, false: Facts) -> Source:
-    """Add false facts. One that names anything new says nothing about the graph, and is dropped."""
+    """Add false facts. One that names anything new says nothing about the graph, and is only kept by name."""
     rows = np.column_stack(list(map(ids_of, false.columns, (source.entities, source.relations, source.entities))))
     if foreign := int((unknown := (rows < 0).any(1)).sum()):
         first = tuple(column[int(unknown.argmax())] for column in false.columns)
         notice(
             f"Dropped {counted(foreign, 'false fact')} of {origin} with a name that the graph lacks, such as {first}."
         )
+        names = [column.tolist() for column in false.take(unknown).columns]
+        source = replace(source, left_out=joined(source.left_out, false_by_name(names)))
     return replace(source, refuted=np.concatenate([source.refuted, rows[~unknown]]))
 
 
