@@ -10,10 +10,10 @@ from scipy.special import expit
 from kgpath.data.task import Split, Task
 from kgpath.graph.queries import NOTHING, Queries
 from kgpath.predictors.blend import Blend
-from kgpath.probability.calibration import VAGUE, Sample, first_answers, fit_probability, sample_heads
-from kgpath.probability.gaps import Gaps
-from kgpath.probability.formula import Features
 from kgpath.predictors.scored import Scored
+from kgpath.probability.calibration import VAGUE, Sample, first_answers, fit_probability, sample_heads
+from kgpath.probability.formula import Features
+from kgpath.probability.gaps import Gaps
 
 HEADS, TAILS = 6000, 40
 RNG = np.random.default_rng(0)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 from operator import itemgetter
 
+import numpy as np
 import pandas as pd
 
 from kgpath.data.dataset import SPLITS
@@ -17,10 +18,11 @@ _ENOUGH_FACTS, _NAMED = 10, 3
 _SHARES_NAMED = 6
 """The relations whose missing share is said in words."""
 
+AUDIT_MEANING = "A probability is the chance that the fact would be true, if it were one of the facts that are missing."
 
-def meaning(run: StoredRun, relations: Sequence[int] | None = None) -> str:
+
+def meaning(run: StoredRun, relations: Sequence[int]) -> str:
     """One line for the foot of a list, with how much the graph is taken to lack of the first few `relations`."""
-    relations = run.answerable if relations is None else relations
     start = "A probability is the chance that a missing fact is true"
     setting = run.config.reasoner.missing_share
     if setting is not None:
@@ -44,8 +46,32 @@ def noted(run: StoredRun, table: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
-def warn_of_steering(before: StoredRun, after: StoredRun) -> None:
-    pass
+def unjudged(run: StoredRun, relations: Sequence[int], screened_out: int) -> dict[str, int]:
+    """Say what an audit of some relations left out. Returns the number of facts, by the reason."""
+    data = run.data
+    stored = run.reasoner(relations[0])[1].census.edges[::2]
+    others = [relation for relation in np.flatnonzero(stored).tolist() if relation not in run.answerable]
+    is_whole = list(relations) == run.answerable
+    counts = {
+        "not_learned": int(stored[others].sum()) * is_whole,
+        "held_out": sum(_held_out(run, relation) for relation in relations),
+        "screened_out": screened_out,
+    }
+    reasons = {
+        "not_learned": f"of relations that the run has not learned ({_listed([data.relations[at] for at in others])})",
+        "held_out": "that the data holds out for validation and testing",
+        "screened_out": f"that the flow network alone found sound (a higher {argument('top')} judges more)",
+    }
+    if said := [f"{count:,} {reasons[reason]}" for reason, count in counts.items() if count]:
+        notice(f"Some facts are not judged: {'; '.join(said)}.")
+    return counts
+
+
+def _held_out(run: StoredRun, relation: int) -> int:
+    """The number of the relation's facts that are no evidence."""
+    if run.data.answers_use_test_facts(relation):
+        return 0
+    return len(run.data.known(relation)) - int(run.reasoner(relation)[1].census.edges[2 * relation])
 
 
 def warn_of_unused(run: StoredRun, **given: object) -> None:

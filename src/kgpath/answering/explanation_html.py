@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from operator import itemgetter
 from typing import Any
 
+from kgpath.answering.explanation_text import reasons_by_kind
 from kgpath.support.html import Markup, block, faint, table, tag
 
 _REASONS_SHOWN, _RULE = 5, itemgetter("rule")
@@ -32,13 +33,14 @@ def explanation(explained: Mapping[str, Any]) -> Markup:
     ]
     if not explained["supported"]:
         content.append(tag("div", "No path supports this answer."))
-    for kind, describe in (("paths", walk), ("walks", walk), ("rules", _RULE), ("attributes", _RULE)):
-        shown, rest = explained[kind][:_REASONS_SHOWN], explained[kind][_REASONS_SHOWN:]
+    for heading, reasons in reasons_by_kind(explained).items():
+        describe = walk if heading == "path" else _RULE
+        shown, rest = reasons[:_REASONS_SHOWN], reasons[_REASONS_SHOWN:]
         rows = [[describe(reason), reason["weight"], reason["confidence"] or None] for reason in shown]
         if rest:
             rows.append([faint(f"{len(rest)} more"), sum(reason["weight"] for reason in rest), None])
         if rows:
-            content.append(table([kind[:-1], "adds", "confidence"], rows))
+            content.append(table([heading, "adds", "confidence"], rows))
     return block(*content)
 
 

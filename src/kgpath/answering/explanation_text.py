@@ -27,11 +27,20 @@ def walk_text(path: Mapping[str, Any]) -> str:
 
 
 def best_walks(row: Mapping[str, Any]) -> list[Mapping[str, Any]]:
-    """A prediction's paths and other walks, heaviest first. One that several predictors cite is listed once."""
-    heaviest: dict[tuple, Mapping[str, Any]] = {}
-    for reason in sorted([*row["paths"], *row["walks"]], key=lambda reason: -reason["weight"]):
-        heaviest.setdefault(tuple(map(tuple, reason["edges"])), reason)
-    return list(heaviest.values())
+    """A prediction's paths and other walks, heaviest first. A route is listed once, with all that it adds."""
+    routes: dict[tuple, Mapping[str, Any]] = {}
+    # A path comes first, so that a route keeps its counts.
+    for reason in [*row["paths"], *row["walks"]]:
+        edges = tuple(map(tuple, reason["edges"]))
+        if edges in routes:
+            reason = {**routes[edges], "weight": routes[edges]["weight"] + reason["weight"]}
+        routes[edges] = reason
+    return sorted(routes.values(), key=lambda reason: -reason["weight"])
+
+
+def reasons_by_kind(row: Mapping[str, Any]) -> dict[str, list[Mapping[str, Any]]]:
+    """An explanation's reasons, under the headings of their tables."""
+    return {"path": best_walks(row), "rule": row["rules"], "attribute": row["attributes"]}
 
 
 def reasons_text(row: Mapping[str, Any]) -> list[str]:

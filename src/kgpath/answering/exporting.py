@@ -55,8 +55,8 @@ def split_files(run: StoredRun, folder: Path) -> dict[Path, bytes]:
         check_output(file, trained_on=run.sources, option="splits")
         if file.exists() and not (file.is_file() and file.read_bytes() == content):
             raise InputError(f"{file} exists, and would be lost. Choose another folder for {argument('splits')}.")
-    if data.protocol != "standard":
-        notice("In this run a relation sees the held-out facts of the others. A run on these files will not.")
+    if data.protocol == "tasks":
+        notice("In this run a task sees the held-out facts of the others. A run on these files will not.")
     return files
 
 

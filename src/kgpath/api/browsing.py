@@ -71,7 +71,7 @@ class Browser:
 
     def fact(self, head: str, relation: str, tail: str, top: int) -> dict[str, Any]:
         """Its explanation, and its `top` walks with the mass that the flow network sends along each step."""
-        explained = self.run.explain(head, tail, relation=relation, asked="tail").to_dict()
+        explained = self.run.explain(head, tail, relation=relation).to_dict()
         mass: dict[tuple[int, str, str, str], float] | None = None
         if flows.serves(self._stored, self._stored.relation(relation)) and not explained["known"]:
             edges = self.run.flow(head, relation=relation)

@@ -10,7 +10,7 @@ from kgpath.answering import caveats, tables
 from kgpath.answering.auditing import audited
 from kgpath.answering.display import AUDIT_COLUMNS, PREDICTION_COLUMNS, Table
 from kgpath.answering.predictions import Predictions, candidates, check_question
-from kgpath.api.run import Run, current_run, stored_run
+from kgpath.api.run import Run, current_run
 from kgpath.support.errors import InputError
 from kgpath.support.messages import collected_notices
 
@@ -58,6 +58,7 @@ def _header(facts: Any) -> list[str]:
     return []
 
 
-def probability_meaning(run: Run) -> str:
-    """A line that says what the run's probabilities are of."""
-    return caveats.meaning(stored_run(run))
+def probability_meaning(run: Run, relation: str | None = None) -> str:
+    """A line that says what the probabilities of one relation are of, or else those of all."""
+    stored = current_run(run)
+    return caveats.meaning(stored, stored.answerable if relation is None else [stored.relation(relation)])

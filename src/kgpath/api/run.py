@@ -117,7 +117,6 @@ class Run:
 
             data = with_attributes(changed(data, add, remove), text, numbers)
         moved._stored = stored.working_on(data.steered(listed(avoid), listed(through), listed(follow)))
-        caveats.warn_of_steering(stored, moved._stored)
         caveats.warn_of_unused(stored, text=text, numbers=numbers)
         return moved
 
@@ -175,6 +174,7 @@ class Run:
         min_probability: float | None = None,
         relation: Several = None,
         per_relation: int | None = None,
+        mirrors: bool = True,
         among: Any = None,
         graph: Any = None,
         cluster: str | None = None,
@@ -185,6 +185,7 @@ class Run:
         Args:
             top: The most facts. By default 100, or all that reach a given `min_probability`.
             per_relation: The most facts of one relation.
+            mirrors: Whether to list facts that only say what a stored one says the other way round.
             among: Keeps the facts whose tail a file or a list names.
             cluster: The address of a Dask scheduler whose workers share the search.
         """
@@ -193,7 +194,8 @@ class Run:
         if min_probability is not None and not 0 <= min_probability <= 1:
             raise InputError(f"{argument('min_probability')} must lie between 0 and 1, and is {min_probability}.")
         stored = self._on(graph, evidence)
-        limits = Limits(top or (_LISTED if min_probability is None else None), per_relation, min_probability or 0.0)
+        top = top or (_LISTED if min_probability is None else None)
+        limits = Limits(top, per_relation, min_probability or 0.0, mirrors)
         relations, allowed = stored.several(listed(relation)), candidates(stored, None, among)
         with pool_for(stored, cluster) as pool:
             rows = likeliest_facts(stored, relations, limits, allowed, pool)
@@ -208,12 +210,19 @@ class Run:
         cluster: str | None = None,
         **evidence: Any,
     ) -> pd.DataFrame:
-        """The stored facts that the rest of the graph speaks against, each with what it would believe `instead`."""
+        """The stored facts that the rest of the graph speaks against, each with what it would believe `instead`.
+
+        `attrs["unjudged"]` counts the facts that were not judged in full, by the reason.
+        """
         _check_top(top, "facts")
         stored = self._on(graph, evidence)
+        relations = stored.several(listed(relation))
         with pool_for(stored, cluster) as pool:
-            rows = doubtful_facts(stored, stored.several(listed(relation)), top, pool)
-        return caveats.noted(stored, Table(rows, columns=AUDIT_COLUMNS))
+            audit = doubtful_facts(stored, relations, top, pool)
+        table = caveats.noted(stored, Table(audit.rows, columns=AUDIT_COLUMNS))
+        table.attrs["meaning"] = caveats.AUDIT_MEANING
+        table.attrs["unjudged"] = caveats.unjudged(stored, relations, audit.screened_out)
+        return table
 
     def relate(self, head: str, tail: str, *, top: int = 5, graph: Any = None, **evidence: Any) -> pd.DataFrame:
         """The facts that could join two entities, either way round, as `predict` lists them."""
@@ -236,28 +245,15 @@ class Run:
         return caveats.noted(stored, table)
 
     def explain(
-        self,
-        head: str,
-        tail: str,
-        *,
-        relation: str | None = None,
-        asked: Literal["pair", "tail", "head"] = "pair",
-        graph: Any = None,
-        **evidence: Any,
+        self, head: str, tail: str, *, relation: str | None = None, graph: Any = None, **evidence: Any
     ) -> Explanation:
-        """Take a fact's score apart.
-
-        `asked` matters only in a run of format 1, where `score`, `predict(head=...)` and `predict(tail=...)` each
-        have a score of their own: "pair", "tail" and "head".
-        """
-        if asked not in ("pair", "tail", "head"):
-            raise InputError(f'Cannot ask for {asked!r}. Choose "pair", "tail" or "head".')
+        """Take a fact's score apart."""
         stored = self._on(graph, evidence)
         ends, chosen = [stored.data.entities.find(name) for name in (head, tail)], stored.relation(relation)
-        ranker = Ranker.of(stored, chosen, asked)
+        ranker = Ranker.of(stored, chosen)
         caveats.warn(stored, [chosen])
         caveats.warn_if_refuted(stored, ends[0], chosen, ends[1])
-        return ranker.explain_pairs(np.array([ends[::-1] if asked == "head" else ends]), limit=None)[0]
+        return ranker.explain_pairs(np.array([ends]), limit=None)[0]
 
     def write(self, table: pd.DataFrame, path: str | Path, *, overwrite: bool = False) -> None:
         """Write one of the run's tables in the format that the suffix names, but never over the run or its data.

@@ -62,7 +62,6 @@ def explain(
     head: str,
     tail: str,
     relation: opt.Relation = None,
-    asked: Annotated[str, Option(help="Only for runs of format 1: pair, tail or head.")] = "pair",
     top: Annotated[int, Option(min=1, help="Paths and rules to print. JSON has them all.")] = 8,
     graph: opt.Graph = None,
     graph_columns: opt.GraphColumns = None,
@@ -79,17 +78,16 @@ def explain(
     as_json: opt.Json = False,
 ) -> None:
     """Show the paths behind a fact, and what each adds to its score."""
-    side: Any = asked
     changes = {"add": add, "remove": remove, "text": text, "numbers": numbers}
     opened = opt.opened(run, trust, graph, graph_columns, **changes, avoid=avoid, through=through, follow=follow)
-    explanation = opened.explain(head, tail, relation=relation, asked=side).to_dict()
+    explanation = opened.explain(head, tail, relation=relation).to_dict()
     if as_json:
         output.print_json(explanation)
     else:
         from kgpath.api.presenting import probability_meaning
 
         output.print_explanation(explanation, top)
-        output.print_heading(probability_meaning(opened))
+        output.print_heading(probability_meaning(opened, explanation["relation"]))
 
 
 def score(

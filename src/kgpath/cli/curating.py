@@ -28,6 +28,7 @@ def complete(
     min_probability: Annotated[float | None, Option(min=0, max=1, help="List no fact that is less likely.")] = None,
     relation: Relations = None,
     per_relation: Annotated[int | None, Option(min=1, help="The most facts of one relation.")] = None,
+    no_mirrors: Annotated[bool, Option("--no-mirrors", help="Leave out facts that mirror a stored one.")] = False,
     among: opt.Among = None,
     avoid: opt.Avoid = None,
     through: opt.Through = None,
@@ -72,7 +73,7 @@ def complete(
     run, evidence = _run(source, relation, assignments, **reading, **training, **asking, text=text, numbers=numbers)
     asked = delivery.of(opt.with_evidence(run, graph, graph_columns, **evidence))
     limits: dict[str, Any] = {"top": top, "min_probability": min_probability, "per_relation": per_relation}
-    delivery.send(asked.complete(**limits, relation=relation, among=among, cluster=cluster))
+    delivery.send(asked.complete(**limits, mirrors=not no_mirrors, relation=relation, among=among, cluster=cluster))
 
 
 def audit(

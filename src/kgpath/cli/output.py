@@ -6,7 +6,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
-from kgpath.answering.explanation_text import attributes_text, best_walks, fact_text, marks, unsupported_text, walk_text
+from kgpath.answering.explanation_text import (
+    attributes_text,
+    best_walks,
+    fact_text,
+    marks,
+    reasons_by_kind,
+    unsupported_text,
+    walk_text,
+)
 from kgpath.support.html import percent
 from kgpath.support.messages import printable
 
@@ -147,16 +155,16 @@ def print_explanation(explanation: dict[str, Any], top: int) -> None:
     print_table(["part", "adds"], explanation["parts"].items())
     if not explanation["supported"]:
         print_heading("No path supports this answer.")
-    sentence = itemgetter("rule")
-    for kind, text in (("paths", walk_text), ("walks", walk_text), ("rules", sentence), ("attributes", sentence)):
-        if reasons := explanation[kind]:
+    for heading, reasons in reasons_by_kind(explanation).items():
+        text = walk_text if heading == "path" else itemgetter("rule")
+        if reasons:
             rows = [
                 [text(one), one["weight"], one["confidence"] or None, one["support"] or None] for one in reasons[:top]
             ]
             if rest := reasons[top:]:
                 rows.append([f"{len(rest)} more", sum(one["weight"] for one in rest), None, None])
             print_line()
-            print_table([kind[:-1], "adds", "confidence", "support"], rows)
+            print_table([heading, "adds", "confidence", "support"], rows)
 
 
 def _cell(value: Any) -> str:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from kgpath.data.task import Task
+from kgpath.graph.companions import hidden_together
 from kgpath.support.arguments import argument
 from kgpath.support.arrays import evenly
 from kgpath.support.messages import notice
@@ -13,8 +14,13 @@ _IS_COVERED = 0.6  # lower, since the relation's held-out facts are missing from
 
 
 def warn_of_near_copies(task: Task) -> None:
-    """Say so if another relation nearly repeats the task's facts, forwards or backwards."""
+    """Say so if another relation nearly repeats the task's facts, forwards or backwards, and gives its answers away.
+
+    That takes a split of the data's own, since kgpath holds such facts out together.
+    """
     graph, facts = task.graph, task.train.facts
+    if hidden_together(graph, task.relation, task.valid.facts):
+        return
     sample, sizes = evenly(facts, _SAMPLE), graph.census.edges
     shared = np.bincount(graph.between(sample)[0], minlength=graph.num_edge_types) * len(facts) / len(sample)
     for edge_type in np.flatnonzero((shared >= _COVERS * len(facts)) & (shared >= _IS_COVERED * sizes)):

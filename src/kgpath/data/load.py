@@ -14,7 +14,7 @@ from kgpath.data.source import RDF_TYPE, Source
 from kgpath.support.arguments import argument
 from kgpath.support.cache import checksum
 from kgpath.support.dialect import reading_as
-from kgpath.support.errors import InputError, closest
+from kgpath.support.errors import InputError, closest, quoted
 from kgpath.support.files import noted_inputs, stamp
 from kgpath.support.messages import notice
 
@@ -129,7 +129,7 @@ def _read(data: Any, columns: str | Sequence[str] | None, skip_bad_rows: bool) -
         return NAMED[data.lower()]()
     if isinstance(data, str | Path) and not os.path.exists(os.path.expanduser(data)):  # noqa: PTH110, PTH111
         raise InputError(
-            f"{str(data)!r} is not a file, a folder or a known data set. Check the path, or choose one of: "
+            f"{quoted([str(data)])} is not a file, a folder or a known data set. Check the path, or choose one of: "
             f"{', '.join(closest(str(data), NAMED, len(NAMED)))}."
         )
     from kgpath.data.readers import read_graph

@@ -58,7 +58,7 @@ def routes(run: Run, threads: Threads) -> APIRouter:
         return await threads.answer(partial(run.score, table, **asked.model_dump(exclude={"pairs"})))
 
     @router.get("/complete", response_model=list[schemas.Prediction])
-    async def complete(asked: Annotated[schemas.Listing, Query()]) -> Response:
+    async def complete(asked: Annotated[schemas.Completion, Query()]) -> Response:
         """The likeliest missing facts of the whole graph. The first call may take minutes."""
         return await listed("complete", asked, partial(run.complete, **asked.model_dump()))
 

@@ -49,7 +49,7 @@ def browsing_routes(run: Run, threads: Threads) -> APIRouter:
             with _DRAWING:
                 if kind == "flow":
                     return encoded(plot_flow(run, asked.head, relation=asked.relation), "svg")
-                return encoded(plot_explanation(run.explain(**asked.model_dump(), asked="tail")), "svg")
+                return encoded(plot_explanation(run.explain(**asked.model_dump())), "svg")
 
         return Response(await threads.result(drawn), media_type="image/svg+xml")
 

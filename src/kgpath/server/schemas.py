@@ -52,7 +52,6 @@ class Explain(Steered):
     head: str
     tail: str
     relation: str | None = None
-    asked: Literal["pair", "tail", "head"] = "pair"
 
 
 class Relate(Question):
@@ -71,6 +70,10 @@ class Attention(Question):
 class Listing(Question):
     relation: str | None = None
     top: Top = 100
+
+
+class Completion(Listing):
+    mirrors: bool = True
 
 
 class Pair(BaseModel):
@@ -137,6 +140,7 @@ class Prediction(Explanation):
     held_out: bool
     mirror: bool
     refuted: bool
+    also: list[str]
 
 
 class Doubt(Scored):

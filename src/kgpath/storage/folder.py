@@ -30,7 +30,7 @@ from kgpath.embeddings.settings import MODEL_NAMES
 from kgpath.graph.attributes import NO_ATTRIBUTES, Attributes
 from kgpath.graph.names import Names
 from kgpath.storage.manifest import Manifest
-from kgpath.storage.migrations import manifest_from_format_1
+from kgpath.storage.migrations import migrated_manifest
 from kgpath.storage.relation_model import RelationModel
 from kgpath.support.arguments import argument
 from kgpath.support.arrays import no_rows
@@ -94,8 +94,7 @@ class RunFolder:
         for name in folder.checksums:
             if not folder.is_bulky(name):
                 folder.checked(name)
-        if manifest.pop("format") == 1:
-            manifest = manifest_from_format_1(manifest, map_arrays(path / FACTS)[1])
+        manifest = migrated_manifest(manifest, lambda: map_arrays(path / FACTS)[1])
         try:
             return folder, Manifest.model_validate(manifest)
         except ValidationError:

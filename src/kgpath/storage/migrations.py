@@ -3,6 +3,7 @@
 Every value here is written out, since a default or a constant elsewhere may change.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,18 @@ def migrated_relation(arrays: Arrays, header: dict[str, Any]) -> Arrays:
     return arrays
 
 
-def manifest_from_format_1(manifest: dict[str, Any], data_header: dict[str, Any]) -> dict[str, Any]:
+def migrated_manifest(manifest: dict[str, Any], read_data_header: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    """The content of `run.json` in today's format, less its version."""
+    version = manifest.pop("format")
+    if version == 1:
+        manifest = _manifest_from_format_1(manifest, read_data_header())
+    if version <= 2 and "reasoner.missing_share" not in manifest["chosen_settings"]:
+        # A tenth was assumed, unless the user chose a share. Now it is estimated.
+        manifest["settings"]["reasoner"]["missing_share"] = None
+    return manifest
+
+
+def _manifest_from_format_1(manifest: dict[str, Any], data_header: dict[str, Any]) -> dict[str, Any]:
     """Its reasoner becomes a stack of the linear model and, unless that was left out, TransE."""
     # Nothing was pooled. These three bear on training alone.
     reasoner = manifest["settings"]["reasoner"] | {"pooled_relations": 12, "pooled_queries": 64, "prior_facts": 30.0}

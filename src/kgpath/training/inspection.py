@@ -74,7 +74,7 @@ class Walk:
 
 
 class Inspector:
-    """One relation's trained agent, with dropout off, on the graph in which it learned to walk."""
+    """One relation's trained agent, with dropout off, on the graph that a user's questions see."""
 
     def __init__(self, stored: StoredRun, relation: int) -> None:
         data, policy = stored.trained_on, stored.model(relation).policy
@@ -86,7 +86,7 @@ class Inspector:
             )
         facts = policy_facts(data, policy)
         self.relation = relation
-        self.walker = Walker(stored.config, data.evidence(relation, "train"), facts, stored.embedding)
+        self.walker = Walker(stored.config, data.evidence(relation, "predict"), facts, stored.embedding)
         self.graph = self.walker.graph
         self.agent = self.walker.agent(stored.folder.read_policy(policy))
         self.layer = next((part for part in self.agent.modules() if isinstance(part, NeighbourAttention)), None)

@@ -191,16 +191,32 @@ def _in_order(rows: Iterable[str]) -> list[str]:
     return [row for row in _AGENT_ROWS if row in rows] + [row for row in rows if row not in _AGENT_ROWS]
 
 
+def _without_sure_pairs(relations: list[Rows]) -> list[Rows]:
+    """A relation without a false pair gets 1 from any scorer, so its pair metrics join no mean with the others'."""
+
+    def is_sure(rows: Rows) -> bool:
+        return rows["chance"].metrics.get("link_map") == 1
+
+    def ranking_only(result: Result) -> Result:
+        kept = {name: value for name, value in result.metrics.items() if "link_" not in name and "fact_" not in name}
+        return replace(result, metrics=kept)
+
+    if all(map(is_sure, relations)):
+        return relations
+    return [
+        {row: ranking_only(result) for row, result in rows.items()} if is_sure(rows) else rows for rows in relations
+    ]
+
+
 def summarise(by_relation: dict[str, Rows], relation_mrr: dict[str, float]) -> dict[str, Any]:
     """The `overall`, `relations` and `reliability` entries of a run's metrics."""
     by_relation = {name: rows for name, rows in by_relation.items() if rows}
-    names = _in_order(row for rows in by_relation.values() for row in rows)
-    columns = {row: [rows[row] for rows in by_relation.values() if row in rows] for row in names}
+    counted = _without_sure_pairs(list(by_relation.values()))
+    names = _in_order(row for rows in counted for row in rows)
+    columns = {row: [rows[row] for rows in counted if row in rows] for row in names}
     if "agent_only" in columns:
         # A relation that had no demonstrations has no such row, and must still count.
-        columns["agent_only"] = [
-            rows.get("agent_only", rows["agent"]) for rows in by_relation.values() if "agent" in rows
-        ]
+        columns["agent_only"] = [rows.get("agent_only", rows["agent"]) for rows in counted if "agent" in rows]
     totals = {row: overall(results) for row, results in columns.items()}
     table = totals["reasoner"].reliability if "reasoner" in totals else None
     return {

@@ -176,7 +176,7 @@ def _predictions(run: Run, relation: str) -> Section:
 def _listed(run: Run, facts: pd.DataFrame) -> Section:
     rows, first = facts.to_dict("records"), None
     if rows:
-        explanation = run.explain(rows[0]["head"], rows[0]["tail"], relation=rows[0]["relation"], asked="tail")
+        explanation = run.explain(rows[0]["head"], rows[0]["tail"], relation=rows[0]["relation"])
         first = {"figure": plot_explanation(explanation), "parts": explanation_html.explanation(explanation.to_dict())}
     return {"listed": display.predictions(rows), "first": first}
 

@@ -197,7 +197,7 @@ class Explorer(ui.VBox):
     def _explain(self) -> None:
         if self.answers and self.explained.value is not None:
             row, run = self.answers[self.explained.value], self.subject.run
-            explanation = run.explain(row["head"], row["tail"], relation=row["relation"], asked=self._asked)
+            explanation = run.explain(row["head"], row["tail"], relation=row["relation"])
             self.picture.value = encoded(plot_explanation(explanation), "png")
             _show(self.picture, True)
 

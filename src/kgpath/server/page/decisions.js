@@ -77,7 +77,8 @@ function undo() {
 
 /** A fact with its marks, some lines of reasons, and the buttons that decide on it. */
 export function factRow(fact, reasons = [], opens = true) {
-  const marks = [fact.verdict, ...Object.keys(MARKS).map((key) => fact[key] && MARKS[key])].filter(Boolean);
+  const also = (fact.also ?? []).map((step) => (step === `${fact.relation}^-1` ? "both ways" : `also ${step}`));
+  const marks = [fact.verdict, ...Object.keys(MARKS).map((key) => fact[key] && MARKS[key]), ...also].filter(Boolean);
   const button = (decision, label) => {
     const onclick = () => decide(fact, (before) => (before === decision ? null : decision));
     return element("button", { class: decision, "aria-pressed": "false", onclick }, label);

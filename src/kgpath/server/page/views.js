@@ -135,14 +135,16 @@ function filters(view, values, run) {
     element("label", {}, "Relation", element("select", { name: "relation" }, options)),
     number("least", "From %", 0),
     number("most", "To %", 100),
+    view === "missing" &&
+      element("label", {}, "Without mirrors", element("input", { name: "mirrors", type: "checkbox", value: "false", checked: values.mirrors === "false" })),
     element("button", {}, "Show"),
   );
 }
 
 function wholeGraph(view, route, values, run, reasons, arranged = (found) => found) {
-  const { relation, least = 0, most = 100, top = 100 } = values;
+  const { relation, mirrors, least = 0, most = 100, top = 100 } = values;
   const content = loading("the list, which can take minutes for a large graph", async () => {
-    const found = await get(route, { relation, top });
+    const found = await get(route, { relation, mirrors, top });
     const kept = arranged(found).filter(({ probability }) => 100 * probability >= least && 100 * probability <= most);
     const more = found.length >= top && top < MOST && element("a", { href: address(view, { ...values, top: MOST }) }, `Look at the first ${MOST.toLocaleString("en")}`);
     const ifEmpty = found.length ? "None of them is to be shown." : "There is none.";
@@ -159,10 +161,8 @@ export function missing(values, run) {
 
 export function doubtful(values, run) {
   const meaning = note("The graph has these, but the rest of it contradicts them or lends them no support. Accept one to keep it, or reject it.");
-  const isContradicted = (fact) => fact.verdict === "contradicted";
-  const worstFirst = (found) =>
-    found.filter((fact) => fact.verdict !== "supported").sort((a, b) => isContradicted(b) - isContradicted(a) || b.doubt - a.doubt);
-  return [title("Doubtful facts"), meaning, wholeGraph("doubtful", "audit", values, run, instead, worstFirst)];
+  const inDoubt = (found) => found.filter((fact) => fact.verdict !== "supported");
+  return [title("Doubtful facts"), meaning, wholeGraph("doubtful", "audit", values, run, instead, inDoubt)];
 }
 
 export async function decisions(values, run) {
