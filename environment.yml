@@ -17,5 +17,7 @@ dependencies:
   - pytest
   - pip
   - pip:
+      - chardet>=7.8
+      - duckdb>=2.0
       - pykeen>=1.11.1,<1.12
       - -e .[dev]

@@ -22,7 +22,7 @@ from kgpath.storage.reviews import Reviews
 from kgpath.walk.interface import Context, Observation, Options, Rollout
 
 PROMISED = Path(__file__).with_name("fixtures") / "interface.txt"
-BY_NAME = ("per_relation", "relations", "models", "overall", "settings")
+BY_NAME = ("per_relation", "relations", "models", "overall", "settings", "roles", "dropped")
 
 
 def signature(name, function):
@@ -117,6 +117,7 @@ def json_lines(capsys):
     Path("wrong.csv").write_text("head,relation,tail\nperson 1,worksFor,firm 2\n")
     small = [f"--set={key}={value}" for key, value in (TINY | TINY_AGENTS["attnpath"]).items()]
     for command in (
+        ["preview", "--data=staff.csv"],
         ["stats", "--data=staff.csv"],
         ["pretrain", "--data=staff.csv", *small],
         ["train", "--data=staff.csv", "--relation=worksFor", "--reward=divine", "--out=run", *small],

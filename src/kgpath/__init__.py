@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from kgpath.api.comparing import compare as compare
     from kgpath.api.curating import audit as audit
     from kgpath.api.curating import complete as complete
+    from kgpath.api.previewing import preview as preview
     from kgpath.api.run import Run as Run
     from kgpath.api.run import open_run as open_run
     from kgpath.api.seeds import train_seeds as train_seeds
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "load": "data.load",
+    "preview": "api.previewing",
     "stats": "api.stats",
     "pretrain": "api.training",
     "train": "api.training",

@@ -39,13 +39,14 @@ def filled(data):
     ],
 )
 def test_a_comma_means_what_the_attributes_other_values_show(texts, values):
-    assert read_quantities("size", texts) == (dict(zip(texts, values, strict=True)), False, "")
+    assert read_quantities("size", texts) == (dict(zip(texts, values, strict=True)), False, (), "")
 
 
-@pytest.mark.parametrize(("separator", "value"), [(",", 1234), (";", 1.234)])
-def test_a_comma_that_could_be_either_is_pointed_out(separator, value):
-    read = read_quantities("size", ["1,234"], separator)
-    assert (read.values["1,234"], "1,234" in read.doubt) == (value, True)
+@pytest.mark.parametrize(("form", "value"), [("1,234.5", 1234), ("1.234,5", 1.234)])
+def test_a_comma_that_could_be_either_is_read_as_the_user_says(form, value):
+    doubtful = read_quantities("size", ["1,234"])
+    assert (doubtful.values, form in doubtful.formats, "1,234" in doubtful.doubt) == ({}, True, True)
+    assert read_quantities("size", ["1,234"], given=form).values == {"1,234": value}
 
 
 @pytest.mark.parametrize(
@@ -62,19 +63,23 @@ def test_a_comma_that_could_be_either_is_pointed_out(separator, value):
     ],
 )
 def test_a_date_is_a_year_with_a_fraction(text):
-    assert read_quantities("when", [text, "1990"]) == ({text: pytest.approx(2001 + 194 / 365), "1990": 1990}, True, "")
+    assert read_quantities("when", [text, "1990"]) == (
+        {text: pytest.approx(2001 + 194 / 365), "1990": 1990},
+        True,
+        (),
+        "",
+    )
 
 
 def test_a_spreadsheets_day_number_is_a_date_only_under_a_dates_name():
     assert read_quantities("born", ["29416"]).values == {"29416": pytest.approx(1980.533, abs=0.003)}
-    assert read_quantities("pay_per_year", ["29416"]) == ({"29416": 29416}, False, "")
+    assert read_quantities("pay_per_year", ["29416"]) == ({"29416": 29416}, False, (), "")
 
 
-def test_dates_that_are_partial_ancient_unclear_or_impossible():
-    read = read_quantities("when", ["1980-##-##", "-0044-01-01", "03/04/2001", "2001-02-30", "n/a"])
+def test_dates_that_are_partial_ancient_or_impossible():
+    read = read_quantities("when", ["1980-##-##", "-0044-01-01", "2001-02-30", "n/a"])
     assert math.isnan(read.values.pop("n/a"))
-    assert read.values == {"1980-##-##": 1980, "-0044-01-01": -44, "03/04/2001": 2001}
-    assert "only the years count" in read.doubt
+    assert read.values == {"1980-##-##": 1980, "-0044-01-01": -44}
 
 
 @pytest.mark.parametrize(

@@ -179,7 +179,7 @@ def test_columns_without_queries_are_refused(kgpath, trained):
     assert "--graph-columns" in kgpath.err
 
 
-def test_an_exports_apostrophe_is_pointed_out_when_it_is_read_as_data(kgpath, trained):
+def test_an_exports_apostrophe_is_no_part_of_a_name_when_it_is_read_as_data(kgpath, trained):
     kgpath("predict", trained, "--head", "=1+1", "--out=found.csv")
-    kgpath("stats", "--data=found.csv")
-    assert 'The apostrophe of "\'=1+1"' in kgpath.err
+    assert "'=1+1" in Path("found.csv").read_text("utf-8")
+    assert kgpath("preview", "--data=found.csv", "--json")["facts"][0]["head"] == "=1+1"

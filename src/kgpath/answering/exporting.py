@@ -13,6 +13,7 @@ from kgpath.storage.stored_run import StoredRun
 from kgpath.support.arguments import argument
 from kgpath.support.arrays import Floats, Ints
 from kgpath.support.errors import InputError
+from kgpath.support.export import delimited_text
 from kgpath.support.messages import notice
 
 
@@ -67,5 +68,15 @@ def fact_table(data: Dataset, facts: Ints) -> pd.DataFrame:
     return pd.DataFrame({role: np.array(list(own.keys), object)[ids] for (role, own), ids in columns})
 
 
+def facts_as_read(data: Dataset) -> pd.DataFrame:
+    """Every fact, with any display names and types, in columns that are named after their roles."""
+    table = fact_table(data, data.facts)
+    for role, names, ids in zip(list(table), (data.entities, data.relations, data.entities), data.facts.T, strict=True):
+        for suffix, values in (("name", names.labels), ("type", names.types)):
+            if values is not None and any(values):
+                table[f"{role}_{suffix}"] = np.array(list(values), object)[ids]
+    return table
+
+
 def _lines(data: Dataset, facts: Ints) -> bytes:
-    return fact_table(data, facts).to_csv(sep="\t", header=False, index=False, lineterminator="\n").encode()
+    return delimited_text(fact_table(data, facts).to_numpy().tolist(), "\t", "\n").encode()

@@ -1,4 +1,4 @@
-"""A table of facts in the forms that other tools take: a workbook, RDF, or Neo4j's import files."""
+"""A table of facts in the forms that other tools take: a workbook, RDF, Neo4j's import files, or updates."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -11,14 +11,17 @@ from kgpath.data.dataset import Dataset
 from kgpath.graph.names import Names
 from kgpath.storage.outputs import check_output, check_replaceable, note_output
 from kgpath.support import export
+from kgpath.support.cypher import merge_statement
 from kgpath.support.errors import InputError
 from kgpath.support.files import write_bytes
 from kgpath.support.messages import notice
 
 WORKBOOK, NEO4J = ".xlsx", ".neo4j"
 NEO4J_FILES = ("nodes.csv", "relationships.csv")
-_RDF = (".nt", ".ttl")
-SUFFIXES = (*export.SUFFIXES, WORKBOOK, *_RDF, NEO4J)
+_UPDATE = ".ru"
+_CYPHER = ".cypher"
+_RDF = (".nt", ".ttl", _UPDATE)
+SUFFIXES = (*export.SUFFIXES, WORKBOOK, *_RDF, NEO4J, _CYPHER)
 
 
 def check_path(path: Path, of_facts: bool = True) -> None:
@@ -57,9 +60,12 @@ def write(table: pd.DataFrame, path: Path, data: Dataset) -> None:
         write_bytes(path, export.workbook(_readable(table)))
     elif suffix in _RDF:
         write_bytes(path, _rdf(_assertable(table, path), data, suffix))
+    elif suffix == _CYPHER:
+        facts = dict.fromkeys(_keys(_assertable(table, path), data))
+        write_bytes(path, "".join(f"{merge_statement(*fact)}\n" for fact in facts).encode())
     elif suffix == NEO4J:
         for file, part in zip(files_of(path), _neo4j(_assertable(table, path), data), strict=True):
-            write_bytes(file, part.to_csv(index=False).encode())
+            write_bytes(file, export.delimited_text([part.columns, *part.to_numpy().tolist()], ",", "\n").encode())
     else:
         export.write_table(table, path)
     for file in files_of(path):
@@ -107,15 +113,20 @@ def _assertable(table: pd.DataFrame, path: Path) -> pd.DataFrame:
 
 
 def _rdf(table: pd.DataFrame, data: Dataset, suffix: str) -> bytes:
-    from pyoxigraph import RdfFormat, Triple, serialize
+    from pyoxigraph import BlankNode, RdfFormat, Triple, serialize
 
     from kgpath.data.readers.rdf import as_term
 
-    triples = (
-        Triple(as_term(head), as_term(relation, may_be_blank=False), as_term(tail))
-        for head, relation, tail in dict.fromkeys(_keys(table, data))
-    )
-    return serialize(triples, format=RdfFormat.from_extension(suffix[1:])) or b""
+    facts = list(dict.fromkeys(_keys(table, data)))
+    triples = [
+        Triple(as_term(head), as_term(relation, may_be_blank=False), as_term(tail)) for head, relation, tail in facts
+    ]
+    if suffix != _UPDATE:
+        return serialize(triples, format=RdfFormat.from_extension(suffix[1:])) or b""
+    named = [triple for triple in triples if not any(isinstance(term, BlankNode) for term in triple)]
+    if len(named) < len(triples):
+        notice(f"Facts of blank nodes are left out, since an update cannot name them: {len(triples) - len(named):,}.")
+    return b"INSERT DATA {\n%b}\n" % (serialize(named, format=RdfFormat.N_TRIPLES) or b"")
 
 
 def _neo4j(table: pd.DataFrame, data: Dataset) -> tuple[pd.DataFrame, pd.DataFrame]:

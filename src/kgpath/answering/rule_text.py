@@ -8,6 +8,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from kgpath.graph.knowledge_graph import RelationPath
+from kgpath.support.cypher import relationship_type
 
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:", re.IGNORECASE)
 
@@ -78,9 +79,7 @@ def cypher(rule: Rule, relations: Sequence[str]) -> str:
     """A query for the pairs that the rule adds to a property graph, in which relations are relationship types."""
 
     def edge(a: str, name: str, b: str) -> str:
-        # Cypher expands \uXXXX before it reads backticks, so a backslash must be spelled that way itself.
-        name = re.sub(r"[\\\x00-\x1f\x7f-\x9f]", lambda match: f"\\u{ord(match[0]):04X}", name).replace("`", "``")
-        return f"({a})-[:`{name}`]->({b})"
+        return f"({a})-[:{relationship_type(name)}]->({b})"
 
     # A clause for each step, since within one no edge may serve twice.
     body = " ".join(f"MATCH {edge(*parts)}" for parts in _atoms(rule, relations))

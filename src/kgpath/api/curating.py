@@ -17,6 +17,7 @@ from kgpath.support.messages import notice
 from kgpath.support.threads import thread_count
 
 _READING = ("columns", "names", "negatives", "skip_bad_rows", "leave_out", "split_seed", "encoding", "separator")
+_QUERIES = ("sql", "sparql", "read_as")
 _TRAINING = ("config", "settings", "text_model", "seed", "device", "workers", "save")
 _STEERING = ("avoid", "through", "follow")
 
@@ -52,7 +53,7 @@ def run_for(
 
     is_trained = isinstance(source, Run) or (isinstance(source, str | Path) and is_run(Path(source).expanduser()))
     # Text and numbers are read with a graph, or else are further evidence for a run.
-    reading = taken(*_READING, *(() if is_trained else ("text", "numbers")))
+    reading = taken(*_READING, *_QUERIES, *(() if is_trained else ("text", "numbers")))
     training, trust = taken(*_TRAINING), rest.pop("trust", False)
     if is_trained:
         if unused := [*reading, *training]:

@@ -12,6 +12,7 @@ import typer
 
 import kgpath
 from kgpath.cli import asking, curating, experimenting, learning, reproducing, serving, viewing
+from kgpath.support.addresses import is_address
 from kgpath.support.arguments import worded_as_flags
 from kgpath.support.errors import FailedRelationsError, InputError, machine_limits
 
@@ -24,7 +25,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for _command in (
-    *(learning.stats, learning.pretrain, learning.train, learning.evaluate),
+    *(learning.preview, learning.stats, learning.pretrain, learning.train, learning.evaluate),
     *(curating.complete, curating.audit, curating.relate),
     *(asking.predict, asking.explain, asking.score, asking.paths),
     *(viewing.attention, viewing.report, serving.serve),
@@ -55,6 +56,15 @@ def _leading() -> AbstractContextManager[bool]:
     return process_group()
 
 
+def _with_empty_queries(arguments: list[str]) -> list[str]:
+    """`--sparql` may come without its query, and Typer has no option whose value is optional."""
+    completed = []
+    for argument, following in zip(arguments, [*arguments[1:], "-"], strict=False):
+        is_bare = argument == "--sparql" and (following.startswith("-") or is_address(following))
+        completed.append("--sparql=" if is_bare else argument)
+    return completed
+
+
 def main(arguments: list[str] | None = None) -> None:
     """Run a command, and exit with 0 if it is done, 2 for bad input and 1 for a fault."""
     from kgpath.support.messages import notices_on_stderr, printable
@@ -70,7 +80,7 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         with notices_on_stderr(), worded_as_flags(), machine_limits(), _leading() as is_leading:
             if is_leading:
-                app(arguments, prog_name="kgpath")
+                app(_with_empty_queries(sys.argv[1:] if arguments is None else arguments), prog_name="kgpath")
     except (InputError, FailedRelationsError) as error:
         print("Error:", "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -43,6 +43,7 @@ def predict(
     numbers: opt.Numbers = None,
     encoding: opt.Encoding = None,
     separator: opt.Separator = None,
+    read_as: opt.ReadAs = None,
     as_json: opt.Json = False,
 ) -> None:
     """Rank new answers. With no query, list the likeliest missing facts."""
@@ -75,6 +76,7 @@ def explain(
     numbers: opt.Numbers = None,
     encoding: opt.Encoding = None,
     separator: opt.Separator = None,
+    read_as: opt.ReadAs = None,
     as_json: opt.Json = False,
 ) -> None:
     """Show the paths behind a fact, and what each adds to its score."""
@@ -109,6 +111,7 @@ def score(
     numbers: opt.Numbers = None,
     encoding: opt.Encoding = None,
     separator: opt.Separator = None,
+    read_as: opt.ReadAs = None,
     as_json: opt.Json = False,
 ) -> None:
     """Give each pair in a table its score and probability."""

@@ -55,6 +55,9 @@ def complete(
     text_model: opt.TextModel = None,
     encoding: opt.Encoding = None,
     separator: opt.Separator = None,
+    sql: opt.Sql = None,
+    sparql: opt.Sparql = None,
+    read_as: opt.ReadAs = None,
     as_json: opt.Json = False,
 ) -> None:
     """List the likeliest missing facts of a whole graph, with the paths behind them."""
@@ -67,6 +70,7 @@ def complete(
     )
     delivery.before_training_on(source)
     reading = {"columns": columns, "names": names, "negatives": negatives, "skip_bad_rows": skip_bad_rows or None}
+    reading |= opt.queries(sql, sparql)
     training = {"save": save, "leave_out": leave_out, "seed": opt.one_seed(seed), "config": config, "trust": trust}
     training |= {"text_model": text_model, "cluster": cluster}
     asking = {"among": among, "add": add, "remove": remove, "avoid": avoid, "through": through, "follow": follow}
@@ -102,6 +106,9 @@ def audit(
     text_model: opt.TextModel = None,
     encoding: opt.Encoding = None,
     separator: opt.Separator = None,
+    sql: opt.Sql = None,
+    sparql: opt.Sparql = None,
+    read_as: opt.ReadAs = None,
     as_json: opt.Json = False,
 ) -> None:
     """List the stored facts that the rest of the graph speaks against, and what it would believe instead."""
@@ -110,6 +117,7 @@ def audit(
     )
     delivery.before_training_on(source)
     reading = {"columns": columns, "names": names, "negatives": negatives, "skip_bad_rows": skip_bad_rows or None}
+    reading |= opt.queries(sql, sparql)
     training = {"save": save, "leave_out": leave_out, "seed": opt.one_seed(seed), "config": config, "trust": trust}
     training |= {"text_model": text_model, "cluster": cluster}
     run, evidence = _run(
@@ -135,6 +143,7 @@ def relate(
     numbers: opt.Numbers = None,
     encoding: opt.Encoding = None,
     separator: opt.Separator = None,
+    read_as: opt.ReadAs = None,
     as_json: opt.Json = False,
 ) -> None:
     """Rank the relations that could join two entities, either way round."""

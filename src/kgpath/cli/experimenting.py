@@ -36,11 +36,24 @@ def tune(
     numbers: opt.Numbers = None,
     encoding: opt.Encoding = None,
     separator: opt.Separator = None,
+    sql: opt.Sql = None,
+    sparql: opt.Sparql = None,
+    read_as: opt.ReadAs = None,
     as_json: opt.Json = False,
 ) -> None:
     """Search for settings on validation facts. Repeat the command to resume."""
     settings = opt.checked_settings(assignments, config, agent=agent, seed=opt.one_seed(seed), device=device)
-    dataset = opt.loaded(data, columns, names, skip_bad_rows, leave_out, negatives, text=text, numbers=numbers)
+    dataset = opt.loaded(
+        data,
+        columns,
+        names,
+        skip_bad_rows,
+        leave_out,
+        negatives,
+        text=text,
+        numbers=numbers,
+        **opt.queries(sql, sparql),
+    )
     table = kgpath.tune(
         dataset,
         relation,

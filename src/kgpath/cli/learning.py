@@ -14,15 +14,44 @@ from kgpath.cli.output import (
     print_line,
     print_metrics,
     print_paths,
+    print_preview,
     print_table,
     records,
 )
 from kgpath.support.errors import FailedRelationsError
+from kgpath.support.messages import notice
 
 if TYPE_CHECKING:
     from kgpath.api.run import Run
 
 _PATHS_SHOWN = 5
+
+
+def preview(
+    data: opt.Data = None,
+    columns: opt.Columns = None,
+    sql: opt.Sql = None,
+    sparql: opt.Sparql = None,
+    names: opt.Names = None,
+    negatives: opt.Negatives = None,
+    text: opt.Text = None,
+    numbers: opt.Numbers = None,
+    skip_bad_rows: opt.SkipBadRows = False,
+    leave_out: opt.LeaveOut = None,
+    encoding: opt.Encoding = None,
+    separator: opt.Separator = None,
+    read_as: opt.ReadAs = None,
+    out: opt.Output = None,
+    overwrite: opt.Overwrite = False,
+    as_json: opt.Json = False,
+) -> None:
+    """Show how a graph is read, before anything is trained. --out writes every fact as read."""
+    reading: dict[str, Any] = {"columns": columns, "names": names, "negatives": negatives, "text": text}
+    reading |= {"numbers": numbers, "skip_bad_rows": skip_bad_rows, "leave_out": leave_out or ()}
+    shown = kgpath.preview(data, out=out, overwrite=overwrite, **reading, **opt.queries(sql, sparql))
+    (print_json if as_json else print_preview)(shown)
+    if out:
+        notice(f"Wrote {shown['triples']:,} facts to {out}.")
 
 
 def stats(
@@ -33,10 +62,13 @@ def stats(
     leave_out: opt.LeaveOut = None,
     encoding: opt.Encoding = None,
     separator: opt.Separator = None,
+    sql: opt.Sql = None,
+    sparql: opt.Sparql = None,
+    read_as: opt.ReadAs = None,
     as_json: opt.Json = False,
 ) -> None:
     """Count a graph, and show which relations can be learned."""
-    dataset = opt.loaded(data, columns, names, skip_bad_rows, leave_out)
+    dataset = opt.loaded(data, columns, names, skip_bad_rows, leave_out, **opt.queries(sql, sparql))
     rows = records(kgpath.stats(dataset))
     counts = {
         "entities": len(dataset.entities),
@@ -68,11 +100,17 @@ def pretrain(
     assignments: opt.Assignments = None,
     encoding: opt.Encoding = None,
     separator: opt.Separator = None,
+    sql: opt.Sql = None,
+    sparql: opt.Sparql = None,
+    read_as: opt.ReadAs = None,
     as_json: opt.Json = False,
 ) -> None:
     """Train embeddings and cache them for `train`."""
     settings = opt.checked_settings(assignments, config, device=device)
-    dataset, documents = opt.loaded(data, columns, names, skip_bad_rows, leave_out, negatives), []
+    dataset, documents = (
+        opt.loaded(data, columns, names, skip_bad_rows, leave_out, negatives, **opt.queries(sql, sparql)),
+        [],
+    )
     for one in _seeds(seed):
         models = [model] if model else []
         rows = records(kgpath.pretrain(dataset, *models, seed=one, device=device, config=config, settings=settings))
@@ -123,6 +161,9 @@ def train(
     text_model: opt.TextModel = None,
     encoding: opt.Encoding = None,
     separator: opt.Separator = None,
+    sql: opt.Sql = None,
+    sparql: opt.Sparql = None,
+    read_as: opt.ReadAs = None,
     as_json: opt.Json = False,
 ) -> None:
     """Learn a graph's relations, score them and save the run. Repeat an interrupted command to resume it."""
@@ -135,7 +176,17 @@ def train(
     several = len(seeds) > 1
     if out and not several:
         check_destination(out, overwrite)
-    dataset = opt.loaded(data, columns, names, skip_bad_rows, leave_out, negatives, text=text, numbers=numbers)
+    dataset = opt.loaded(
+        data,
+        columns,
+        names,
+        skip_bad_rows,
+        leave_out,
+        negatives,
+        text=text,
+        numbers=numbers,
+        **opt.queries(sql, sparql),
+    )
     if out is None:
         out = default_folder(dataset, relation or (), seeds=several, reuse=overwrite or several)
         overwrite = overwrite and is_taken(out)  # another command may fill a free folder first
@@ -182,6 +233,7 @@ def evaluate(
     numbers: opt.Numbers = None,
     encoding: opt.Encoding = None,
     separator: opt.Separator = None,
+    read_as: opt.ReadAs = None,
     as_json: opt.Json = False,
 ) -> None:
     """Score a saved run again, on its own test facts or on another graph's."""

@@ -13,8 +13,23 @@ if TYPE_CHECKING:
     from kgpath.api.run import Run
     from kgpath.data.dataset import Dataset
 
-Data = Annotated[str | None, Option(help="A file, a folder or a data set's name. Default: $KGPATH_DATA, else sample.")]
-Columns = Annotated[str | None, Option(metavar="HEAD,RELATION,TAIL", help="The columns, by name or position.")]
+Data = Annotated[
+    str | None, Option(help="A file, a folder, an endpoint or a data set's name. Default: $KGPATH_DATA, else sample.")
+]
+Columns = Annotated[
+    str | None,
+    Option(
+        metavar="HEAD,RELATION,TAIL", help="The columns, by name or position; or ROLE=COLUMN, as in head=item,tail=2."
+    ),
+]
+Sql = Annotated[
+    str | None,
+    Option(metavar="QUERY", help="Select head, relation and tail from the table `data`, or a folder's files."),
+]
+Sparql = Annotated[
+    str | None,
+    Option(metavar="[QUERY]", help="Read from the endpoint that is given as the data: all, or a SELECT's rows."),
+]
 Names = Annotated[Path | None, Option(help="A table of the entities' display names and types.")]
 Negatives = Annotated[Path | None, Option(metavar="FILE", help="Facts that are known to be false.")]
 Text = Annotated[Path | None, Option(metavar="FILE", help="A table of entity and text.")]
@@ -26,9 +41,9 @@ TextModel = Annotated[
 ]
 
 
-def _for_every_file(context: Context, parameter: CallbackParam, value: str | None) -> None:
-    """These two hold for all that the command reads, so it need not pass them on."""
-    context.with_resource(reading_as(**{"encoding": None, "separator": None, str(parameter.name): value}))
+def _for_every_file(context: Context, parameter: CallbackParam, value: Any) -> None:
+    """These hold for all that the command reads, so it need not pass them on."""
+    context.with_resource(reading_as(**{str(parameter.name): value}))
 
 
 Encoding = Annotated[
@@ -38,6 +53,15 @@ Encoding = Annotated[
 Separator = Annotated[
     str | None,
     Option(callback=_for_every_file, expose_value=False, help="One character, tab or space. Default: detected."),
+]
+ReadAs = Annotated[
+    list[str] | None,
+    Option(
+        callback=_for_every_file,
+        expose_value=False,
+        metavar="ATTRIBUTE=HOW",
+        help="For numbers in doubt: 1.234,5 or 1,234.5; %d/%m/%Y or the like; least, greatest or mean. Repeats.",
+    ),
 ]
 SkipBadRows = Annotated[bool, Option("--skip-bad-rows", help="Drop rows with a missing field.")]
 LeaveOut = Annotated[list[str] | None, Option(metavar="RELATION", help="Drop a relation from the data. Repeats.")]
@@ -68,7 +92,8 @@ Overwrite = Annotated[bool, Option("--overwrite", help="Replace a file that kgpa
 Output = Annotated[
     Path | None,
     Option(
-        "--out", help="Write a .csv, .tsv, .xlsx, .json, .jsonl or .parquet file; facts also as .nt, .ttl or .neo4j."
+        "--out",
+        help="Write .csv, .tsv, .xlsx, .json, .jsonl or .parquet; facts also as .nt, .ttl, .ru, .neo4j or .cypher.",
     ),
 ]
 
@@ -98,6 +123,12 @@ def one_seed(given: list[int] | None) -> int | None:
     return given[0] if given else None
 
 
+def queries(sql: str | None, sparql: str | None) -> dict[str, Any]:
+    """`--sql` and `--sparql` as `load` takes them, if they were given. The latter may come without a query."""
+    given = {"sql": sql, "sparql": True if sparql == "" else sparql}
+    return {name: value for name, value in given.items() if value is not None}
+
+
 def loaded(
     data: str | None,
     columns: str | None,
@@ -105,10 +136,10 @@ def loaded(
     skip_bad_rows: bool,
     leave_out: list[str] | None,
     negatives: Path | None = None,
-    **attributes: Path | None,
+    **others: Any,
 ) -> "Dataset":
     reading: dict[str, Any] = {"skip_bad_rows": skip_bad_rows, "leave_out": leave_out or (), "negatives": negatives}
-    reading |= attributes
+    reading |= others
     return kgpath.load(data, columns=columns, names=names, **reading)
 
 

@@ -32,6 +32,7 @@ HEADLINE = {
     "relation_mrr": "relation MRR",
     "success_rate": "success",
 }
+_DATE_ROLES = ("time", "start", "end")
 _RELATIONS_LISTED = 25
 _UNLIMITED_WIDTH = 10_000
 
@@ -69,6 +70,25 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     for row in rows:
         table.add_row(*(Text(_cell(value)) for value in row))
     Console(width=None if sys.stdout.isatty() else _UNLIMITED_WIDTH).print(table)
+
+
+def print_preview(preview: Mapping[str, Any]) -> None:
+    print_line(", ".join(f"{preview[name]:,} {name}" for name in ("entities", "relations", "triples")))
+    if preview["roles"]:
+        print_line()
+        rows = preview["roles"].items()
+        print_table(
+            ["role", "column"], ((role + " (not used yet)" * (role in _DATE_ROLES), name) for role, name in rows)
+        )
+    print_heading("First facts")
+    for fact in preview["facts"]:
+        print_line(f"  {fact_text(fact)}")
+    if preview["ignored"]:
+        print_heading(f"Ignored columns: {', '.join(preview['ignored'])}")
+    if preview["dropped"]:
+        print_heading("Dropped: " + "; ".join(f"{reason} {count:,}" for reason, count in preview["dropped"].items()))
+    if preview["options"]:
+        print_heading(f"To read it this way again: {preview['options']}")
 
 
 def print_metrics(metrics: dict[str, Any]) -> None:

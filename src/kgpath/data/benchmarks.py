@@ -127,7 +127,8 @@ def _described(read: Callable[[], Source], text: str, numbers: str | None = None
     if source.entities.labels is None:  # WordNet's texts begin with the word
         word = {key: gloss.partition(",")[0] for key, gloss in zip(texts.keys, texts.values, strict=True)}
         source = replace(source, entities=replace(source.entities, labels=[word[key] for key in source.entities.keys]))
-    return replace(source, properties=properties)
+    # FB15k's numbers give some entities several values. The published results use the least.
+    return replace(source, properties=[given._replace(read_as=("1,234.5", "least")) for given in properties])
 
 
 def _inside_pykeen(name: str) -> Source:

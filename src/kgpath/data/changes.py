@@ -10,10 +10,13 @@ from kgpath.data.describing import described, read_properties, with_lone
 from kgpath.data.left_out import joined
 from kgpath.data.readers.encoding import Facts, ids_of
 from kgpath.data.readers.given_facts import read_beside, rejected
+from kgpath.data.report import RefusalError
 from kgpath.data.source import relabel
 from kgpath.data.transfer import SAME_GRAPH, old_ids, with_unknown_relations
 from kgpath.graph.names import Names
+from kgpath.support.arguments import as_flags
 from kgpath.support.arrays import Ints, among, distinct, no_rows, without
+from kgpath.support.dialect import reading_as
 from kgpath.support.errors import InputError, quoted
 from kgpath.support.messages import notice
 
@@ -22,8 +25,14 @@ def with_attributes(data: Dataset, text: Any, numbers: Any) -> Dataset:
     """Further text and numbers, which take the place of those that an entity had. A text may be of a new entity."""
     if text is None and numbers is None:
         return data
-    properties = read_properties(text, numbers, data.entities, may_all_be_new=True)
-    return replace(data, entities=described(with_lone(data.entities, data.relations, properties), properties))
+    try:
+        with reading_as(read_as=[*data.read_with.get("read_as", ())]):
+            properties = read_properties(text, numbers, data.entities, may_all_be_new=True)
+            return replace(data, entities=described(with_lone(data.entities, data.relations, properties), properties))
+    except RefusalError as error:
+        # These formats have just read the values. Python has no argument for them here.
+        remedies = [remedy for remedy in error.remedies if "read_as" in remedy.options and as_flags.get()]
+        raise RefusalError(error.cause, remedies, error.otherwise, is_tried=True) from None
 
 
 def changed(data: Dataset, add: Any, remove: Any) -> Dataset:

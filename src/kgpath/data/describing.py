@@ -7,27 +7,34 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from kgpath.data.readers.encoding import Entries
 from kgpath.data.readers.encoding import described as named
-from kgpath.data.readers.properties import read_numbers, read_text
-from kgpath.data.readers.quantities import read_quantities
-from kgpath.data.readers.table import counted
+from kgpath.data.readers.properties import read_numbers, read_text, rules_for
+from kgpath.data.readers.quantities import NUMBER_FORMATS, Quantities, read_quantities
+from kgpath.data.report import RefusalError, Remedy, counted, dropped, report
 from kgpath.data.source import Property
 from kgpath.graph.attributes import Attributes
 from kgpath.graph.names import Names
+from kgpath.support.arguments import argument
 from kgpath.support.arrays import Floats, Ints
+from kgpath.support.dialect import dialect
 from kgpath.support.errors import InputError, quoted
 from kgpath.support.messages import notice
 
 _TEXTS = ("description", "text")
-_MOST_NUMBERS, _REPORTED = 128, 5
+_MOST_NUMBERS = 128
+_REPORTED = 5
+_CHOICES = {"least": "min", "greatest": "max", "mean": "mean"}
+"""What several values of one entity can become, each with its name in pandas."""
 
 
 def read_properties(text: Any, numbers: Any, entities: Names, *, may_all_be_new: bool = False) -> list[Property]:
     """Those of `--text` and `--numbers`."""
     texts = [] if text is None else read_text(text, entities.ids)
     values = [] if numbers is None else read_numbers(numbers, entities.ids)
+    values = [attribute._replace(is_requested=True) for attribute in values]
     new = {key for one in texts for key in one.keys} if may_all_be_new else set()
     for own in (texts, values):
         if own and all((_ids(one, entities) < 0).all() and new.isdisjoint(one.keys) for one in own):
@@ -92,22 +99,36 @@ def _after_name(name: str, text: str) -> str:
 
 
 def _numbers(entities: Names, properties: list[Property]) -> tuple[dict[str, Floats], frozenset[str]]:
-    """An entity that has several values of an attribute gets the least."""
-    numbers: dict[str, Floats] = {}
-    dates, faults = set(), []
-    for one in sorted(properties, key=lambda one: (-len(one.values), one.name))[:_MOST_NUMBERS]:
-        values, is_date, doubt = read_quantities(one.name, sorted(set(one.values)), one.separator)
-        if doubt:
-            notice(f"In {one.name!r} of {one.origin}, {doubt}.")
-        lines = one.lines or [0] * len(one.values)
-        faults += [(line, text, one) for line, text in zip(lines, one.values, strict=True) if text not in values]
-        ids, read = _ids(one, entities), np.array([values.get(text, np.nan) for text in one.values])
-        if (kept := (ids >= 0) & ~np.isnan(read)).any():
-            np.fmin.at(numbers.setdefault(one.name, np.full(len(entities), np.nan)), ids[kept], read[kept])
-            dates |= {one.name} if is_date else set()
-    for line, text, one in sorted(faults, key=lambda fault: fault[:2])[:_REPORTED]:
-        where = f"{one.unit.title()} {line} of {one.origin}" if line else one.origin
-        notice(f"{where} has {text[:40]!r} for {one.name!r}, which is not read as a number or a date, and is left out.")
+    """Each attribute's values by entity, and the names of those that are dates."""
+    _check_rules()
+    rows = defaultdict(list)
+    dates = set()
+    faults = []
+    # What the user gave as numbers comes last, and takes the place of what other files say of the same entity.
+    used = sorted(properties, key=lambda attribute: (-len(attribute.values), attribute.name))[:_MOST_NUMBERS]
+    for attribute in sorted(used, key=lambda attribute: attribute.is_requested):
+        quantities = _quantities(attribute)
+        if quantities.doubt:
+            continue
+        lines = attribute.lines or [0] * len(attribute.values)
+        unread = (
+            (line, text) for line, text in zip(lines, attribute.values, strict=True) if text not in quantities.values
+        )
+        faults += [(line, text, attribute) for line, text in unread]
+        values = np.array([quantities.values.get(text, np.nan) for text in attribute.values])
+        ids = _ids(attribute, entities)
+        kept = (ids >= 0) & ~np.isnan(values)
+        if kept.any():
+            rows[attribute.name].append(_single(attribute, entities, pd.Series(values[kept], ids[kept])))
+            dates |= {attribute.name} if quantities.is_date else set()
+    numbers = {name: np.full(len(entities), np.nan) for name in rows}
+    for name, columns in rows.items():
+        for column in columns:
+            numbers[name][column.index] = column.to_numpy()
+    for line, text, attribute in sorted(faults, key=lambda fault: fault[:2])[:_REPORTED]:
+        where = f"{attribute.unit.title()} {line} of {attribute.origin}" if line else attribute.origin
+        notice(f"{where} has {text[:40]!r} for {attribute.name!r}, which is no number or date, and is left out.")
+    report().dropped["values that are no number or date"] += len(faults)
     if len(faults) > _REPORTED:
         notice(f"So are {counted(len(faults) - _REPORTED, 'more value')}.")
     if len(properties) > _MOST_NUMBERS:
@@ -117,6 +138,72 @@ def _numbers(entities: Names, properties: list[Property]) -> tuple[dict[str, Flo
             f"Numbers and dates that count as evidence: {quoted([*numbers][:5])}{' and others' * (len(numbers) > 5)}."
         )
     return dict(sorted(numbers.items())), frozenset(dates)
+
+
+def _check_rules() -> None:
+    for rule in dialect().read_as:
+        how = rule.partition("=")[2]
+        directives = re.findall("%(.?)", how)
+        is_date = bool({"Y", "y"} & {*directives}) and len({*directives} & {*"dmYybB"}) == len(directives)
+        if how not in (*NUMBER_FORMATS, *_CHOICES) and not is_date:
+            raise InputError(
+                f"{argument('read_as')} takes ATTRIBUTE=HOW, and not {rule!r}. HOW is {quoted(NUMBER_FORMATS)}, "
+                f"a date format such as '%d/%m/%Y', or for several values of one entity {quoted(_CHOICES)}."
+            )
+
+
+def _rules(attribute: Property) -> list[str]:
+    """What is known of how to read it, the best first."""
+    return [*attribute.read_as, *rules_for(attribute.name)][::-1]
+
+
+def _quantities(attribute: Property) -> Quantities:
+    """Its values in the one format that fits, or none if there is a doubt."""
+    texts = sorted(set(attribute.values))
+    forms = [rule for rule in rules_for(attribute.name, wildcard=False)[::-1] if rule not in _CHOICES]
+    quantities = read_quantities(attribute.name, texts, attribute.is_typed, next(iter(forms), ""))
+    # A rule for all attributes only settles doubts, since some attributes are numbers and others dates.
+    for form in _rules(attribute):
+        if form in quantities.formats:
+            return read_quantities(attribute.name, texts, attribute.is_typed, form)
+    if quantities.doubt:
+        remedies = [
+            Remedy(f"If it is written as {form}", {"read_as": f"{attribute.name}={form}"}, "reads it")
+            for form in quantities.formats
+        ]
+        cause = f"In {attribute.name!r} of {attribute.origin}, {quantities.doubt}."
+        error = RefusalError(cause, remedies, "Write all numbers as 1234.5, and all dates as 2001-07-14.")
+        _refuse_or_leave_out(attribute, error, len(attribute.values), "The attribute is left out.")
+    return quantities
+
+
+def _single(attribute: Property, entities: Names, values: pd.Series) -> pd.Series:
+    """One value for each entity, from values by entity."""
+    by_entity = values.groupby(level=0)
+    choice = next((rule for rule in _rules(attribute) if rule in _CHOICES), None)
+    if choice:
+        return by_entity.agg(_CHOICES[choice])
+    least = by_entity.min()
+    several = least.index[least != by_entity.max()]
+    if len(several):
+        remedies = [
+            Remedy(f"For the {choice}", {"read_as": f"{attribute.name}={choice}"}, "reads it") for choice in _CHOICES
+        ]
+        cause = (
+            f"{attribute.origin} gives several values of {attribute.name!r} to {len(several):,} of the entities, "
+            f"such as {min(entities.keys[entity] for entity in several)!r}."
+        )
+        error = RefusalError(cause, remedies, "Keep one for each.")
+        _refuse_or_leave_out(attribute, error, len(several), "They get none.")
+    return least.drop(several)
+
+
+def _refuse_or_leave_out(attribute: Property, error: RefusalError, count: int, consequence: str) -> None:
+    """A column that the user did not ask for must not keep them from their graph."""
+    if attribute.is_requested:
+        raise error
+    advice = RefusalError(f"{error.cause} {consequence}", error.remedies, error.otherwise, is_tried=True)
+    dropped("values in doubt", count, str(advice))
 
 
 def _vectors(entities: Names, one: Property) -> Floats:

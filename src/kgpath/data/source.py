@@ -22,6 +22,9 @@ class Property(NamedTuple):
         keys: The entities' names. A row whose key is "" is of none.
         values: Text for all kinds but "vector".
         lines: Each value's place in the file, counted in `unit`s, if that is known.
+        is_typed: Whether its format has numbers of its own, as JSON has and delimited text has not.
+        is_requested: Whether the user gave its file for its numbers. A doubt about them then stops the reading.
+        read_as: Its format, or what several values of one entity become, if that is known.
     """
 
     origin: str
@@ -31,7 +34,9 @@ class Property(NamedTuple):
     values: Any
     lines: Sequence[int] = ()
     unit: str = "line"
-    separator: str = ""
+    is_typed: bool = True
+    is_requested: bool = False
+    read_as: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -63,6 +68,11 @@ class Source:
     properties: Sequence[Property] = ()
     unlinked: Sequence[tuple[str, str, str]] = ()
     left_out: pa.Table | None = None
+
+    @property
+    def size(self) -> int:
+        """The number of true facts in all splits."""
+        return sum(len(rows) for rows in (self.facts, self.valid, self.test) if rows is not None)
 
     def without(self, relations: list[int]) -> "Source":
         """The same data with some relations in `left_out`, and nowhere else."""

@@ -11,8 +11,10 @@ import pyarrow as pa
 from kgpath.data.dataset import SPLITS, TABLES, Dataset
 from kgpath.data.left_out import by_name, false_facts, joined
 from kgpath.data.load import load
+from kgpath.data.report import RefusalError
 from kgpath.data.source import relabel
 from kgpath.graph.names import Names
+from kgpath.support.addresses import is_address
 from kgpath.support.arguments import argument, as_flags
 from kgpath.support.arrays import Ints, among, distinct, without
 from kgpath.support.dialect import dialect
@@ -26,22 +28,44 @@ _FAR_SMALLER = 0.2
 
 
 def read_like(graph: Any, old: Dataset, columns: str | None = None) -> Dataset:
-    """Read `graph` with the options that `old` was read with. Its columns apply if they fit and none are given."""
+    """Read `graph` with the options that `old` was read with, but for `sparql`: only the user names an endpoint.
+
+    Its query and its columns apply if they fit, and no columns are given.
+    """
     if isinstance(graph, Dataset):
         return graph
     options = {"skip_bad_rows": old.read_with.get("skip_bad_rows", False), "split_seed": old.seed}
     options |= {name: given or old.read_with.get(name) for name, given in dialect()._asdict().items()}
-    if columns is None and (inherited := old.read_with.get("columns")):
+    if is_address(graph):
+        raise InputError(
+            f"{argument('graph')} takes no address. Save its facts with `kgpath preview --out`, and give those."
+        )
+    inherited: dict[str, Any] = {name: old.read_with[name] for name in ("sql", "columns") if name in old.read_with}
+    # The run's nodes file may not come with the other graph.
+    of_facts = ",".join(
+        part for part in inherited.get("columns", "").split(",") if not part.strip().startswith("node_")
+    )
+    for layout in (inherited, inherited | {"columns": of_facts or None}) if inherited and columns is None else ():
         with suppress(InputError):
-            data = load(graph, columns=inherited, **options)
-            notice(f"Read {data.name} with the run's columns, {inherited}. Choose others with {graph_columns()}.")
+            data = load(graph, **layout, **options)
+            described = " and ".join(f"{name}, {value}" for name, value in layout.items() if value)
+            notice(f"Read {data.name} with the run's {described or 'options'}. Choose others with {graph_columns()}.")
             return data
     try:
         return load(graph, columns=columns, **options)
     except InputError as error:
-        # The readers' remedies name the options of `train`.
-        remedy = re.sub(f", or [^,]* {argument('skip_bad_rows', True)}", "", str(error))
-        raise InputError(re.sub("--columns|`columns`", graph_columns(), remedy)) from None
+        message = str(error)
+        if isinstance(error, RefusalError) and as_flags.get():
+            # The readers' remedies name the options of `train`, and only some of those are at hand here.
+            remedies = [
+                remedy for remedy in error.remedies if remedy.options.keys().isdisjoint(("sql", "skip_bad_rows"))
+            ]
+            otherwise = re.sub(r" For any other layout.*", "", error.otherwise)
+            message = str(RefusalError(error.cause, remedies, otherwise, is_tried=True))
+        if as_flags.get():
+            raise InputError(message.replace("--columns", graph_columns())) from None
+        hint = f" Give such options as {graph_columns()}." * isinstance(error, RefusalError)
+        raise InputError(message + hint) from None
 
 
 def graph_columns() -> str:

@@ -25,7 +25,8 @@ _MOST_BYTES_REREAD = 64 << 20
 """About two million facts as text, which add some seconds to a command."""
 
 _SIDE_FILES = ("names", "negatives", "text", "numbers")
-_READING_OPTIONS = ("columns", "skip_bad_rows", "encoding", "separator")
+_READING_OPTIONS = ("columns", "skip_bad_rows", "encoding", "separator", "sql", "read_as")
+"""`sparql` is not among them: a run never makes kgpath ask an endpoint."""
 
 
 class SourceFiles:
@@ -104,12 +105,16 @@ class SourceFiles:
         sizes = {file: file.stat().st_size for file in self._files if stamp(file)}
         sides = {option: self._located(origin.read_with.get(option)) for option in _SIDE_FILES}
         graph_files = [file for file in self._files if file not in sides.values()]
-        if origin.name.lower() in NAMED or not graph_files or not all(map(sizes.get, graph_files)):
+        if "sparql" in origin.read_with or origin.name.lower() in NAMED:
+            return None
+        if not graph_files or not all(map(sizes.get, graph_files)):
             return None
         if self._run.data.is_large or sum(sizes.values()) > _MOST_BYTES_REREAD:
             return None
         graph = self._located(origin.name) or Path(os.path.commonpath(graph_files))
         options: dict[str, Any] = {key: origin.read_with[key] for key in _READING_OPTIONS if key in origin.read_with}
+        if "node_" in str(options.get("columns")) and sizes.get(sides["names"] or Path()):
+            options["names"] = sides["names"]  # some of the columns are its own
         options["negatives"] = sides["negatives"] if sizes.get(sides["negatives"] or Path()) else None
         # An archive's members are read from a scratch folder.
         with reading_only(None if is_archive(graph) else self._files):

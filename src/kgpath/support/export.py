@@ -5,7 +5,8 @@ import csv
 import io
 import json
 import math
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,9 +17,14 @@ import pandas as pd
 from kgpath.support.errors import InputError
 from kgpath.support.files import write_bytes
 from kgpath.support.formulas import guarded, guarded_json
-from kgpath.support.messages import printable
 
-_SHEET_ROWS, _WIDEST = 1 << 20, 100
+_SHEET_ROWS = 1 << 20
+_CELL_CHARACTERS = 32_767
+"""Excel's limits."""
+
+_WIDEST = 100
+_NOT_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
+"""What a workbook spells as `_x001B_`: what XML cannot hold, and the start of text that looks like that."""
 
 
 def check_table_path(path: Path) -> None:
@@ -49,7 +55,6 @@ def records(table: pd.DataFrame) -> list[dict[str, Any]]:
 def workbook(frame: pd.DataFrame) -> bytes:
     """One sheet, in which text stays text even if it looks like a formula."""
     from openpyxl import Workbook
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
     from openpyxl.styles import Alignment, Font
 
     if len(frame) >= _SHEET_ROWS:
@@ -61,7 +66,9 @@ def workbook(frame: pd.DataFrame) -> bytes:
         for column, value in enumerate(map(_plain, row), 1):
             value = _dumps(value) if isinstance(value, list | dict) else value
             if is_text := isinstance(value, str):
-                value = ILLEGAL_CHARACTERS_RE.sub(lambda match: printable(match[0]), value)
+                value = _NOT_XML.sub(lambda match: f"_x{ord(match[0]):04X}_", value)
+                if len(value) > _CELL_CHARACTERS and frame.columns[column - 1] in ("head", "relation", "tail", "id"):
+                    raise InputError(f"A cell holds {_CELL_CHARACTERS:,} characters, and a name has more. Write .csv.")
             cell = sheet.cell(number, column, value)
             cell.alignment, cell.data_type = wrapped, "s" if is_text else cell.data_type
     for cells in sheet.columns:
@@ -97,16 +104,26 @@ def _cell(value: Any, separator: str) -> Any:
     if isinstance(value, float) and math.isinf(value):
         return value
     value = _plain(value)
+    if isinstance(value, float) and re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", repr(value)):
+        return f"{value}0"  # 1.234 could be read as 1234
     if isinstance(value, list | dict):
         return guarded_json(_dumps(value))
     return guarded(value, separator) if isinstance(value, str) else value
 
 
-def _delimited(frame: pd.DataFrame, separator: str) -> bytes:
+def delimited_text(rows: Iterable[Iterable[Any]], separator: str, line_end: str = "\r\n") -> str:
+    """Rows as CSV. If a cell has a line break or a tab, all are quoted, so that no part of one looks like a row."""
+    rows = [list(row) for row in rows]
+    is_broken = any(isinstance(cell, str) and re.search("[\t\n]", cell) for row in rows for cell in row)
     buffer = io.StringIO()
+    quoting: Any = csv.QUOTE_ALL if is_broken else csv.QUOTE_MINIMAL
+    csv.writer(buffer, delimiter=separator, quoting=quoting, lineterminator=line_end).writerows(rows)
+    return buffer.getvalue()
+
+
+def _delimited(frame: pd.DataFrame, separator: str) -> bytes:
     rows = [frame.columns, *frame.itertuples(index=False, name=None)]
-    csv.writer(buffer, delimiter=separator).writerows([_cell(value, separator) for value in row] for row in rows)
-    content = buffer.getvalue().encode()
+    content = delimited_text(([_cell(value, separator) for value in row] for row in rows), separator).encode()
     # Excel garbles accents without the mark, and some scripts trip on it, so it is there only if needed.
     return content if content.isascii() else codecs.BOM_UTF8 + content
 

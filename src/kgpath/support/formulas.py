@@ -6,14 +6,15 @@ can also begin after a semicolon, a tab or a line end inside the text, and in TS
 
 import re
 
-FORMULA_STARTS = ("=", "+", "-", "@")
+_FORMULA = r"""[\s"']*[-=+@]"""
+"""Text that has an apostrophe there already gets another, so that taking one away always gives it back."""
 
-_FORMULA = r'[\s"]*[-=+@]'
+_BREAKS = ";,\t\r\n"
 
 
 def guarded(text: str, separator: str) -> str:
     """With an apostrophe wherever a formula could begin."""
-    breaks = ";,\t\r\n".replace(separator, "")
+    breaks = _BREAKS.replace(separator, "")
     return re.sub(rf"^(?=[\t\r])|(?:^|(?<=[{breaks}]))(?={_FORMULA})", "'", text)
 
 
@@ -22,5 +23,7 @@ def guarded_json(text: str) -> str:
     return re.sub(rf";(?={_FORMULA})|,(?=[-=+@])", lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
-def unguarded(text: str) -> str:
-    return re.sub(r"""^'|(?<=[;,\t\r\n])'(?=[\s"']*[-=+@])""", "", text)
+def unguarded(text: str, separator: str = "") -> str:
+    """The text that `guarded` was given."""
+    breaks = _BREAKS.replace(separator, "")
+    return re.sub(rf"^'(?=[\t\r])|(?:^|(?<=[{breaks}]))'(?={_FORMULA})", "", text)

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from kgpath.data.readers import read_graph
+from kgpath.data.load import advised_source
 from kgpath.support.arguments import worded_as_flags
 
 
@@ -45,7 +45,7 @@ def write(tmp_path):
 @pytest.fixture
 def read(write, named):
     """A function from a file's content to its facts."""
-    return lambda content, name="graph.csv", **options: named(read_graph(write(content, name), **options))
+    return lambda content, name="graph.csv", **options: named(advised_source(write(content, name), **options))
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 import bz2
 import gzip
 import lzma
-import re
 
 import pytest
 
@@ -110,21 +109,20 @@ def test_bad_rows_are_refused_or_skipped(read, caplog, content, fault):
     assert "bad row" in caplog.text
 
 
-def test_line_numbers_count_the_lines_inside_quotes(read, caplog):
+def test_line_numbers_count_the_lines_inside_quotes(read):
     with pytest.raises(InputError, match="line 4 has no tail"):
         read('a,r,"b\n\nc"\nd,r,\n')
-    assert "past the end of line 1" in caplog.text
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
     [
         (HEADER, "holds no facts"),
-        ("Ana Ruiz,Norte Labs\n", "HEAD,TAIL if all rows have one relation"),
+        ("Ana Ruiz,Norte Labs\n", "If all rows have one relation, --columns 1,2 "),
         ("source,target,remark\na,b,c\n", "--columns"),
         ("weight,relation,tail\n1,r,b\n", "--columns"),
         ("relation,tail,since\nr,b,1\n", "--columns"),
-        ("Source,Target,Type,Label\na,b,Directed,r\n", "--columns"),
+        ("Source,Target,Type,Label\na,b,strong,r\n", "--columns"),
         ("head,relation,tail,head\na,r,b,c\n", "--columns"),
         ("head,relation,tail,subject,predicate,object\na,r,b,c,s,d\n", "--columns"),
         ("a,r,b,x\nc,r,d,y\n", "--columns"),
@@ -149,9 +147,9 @@ def test_ambiguous_or_damaged_files_are_refused(read, content, message):
 
 
 @pytest.mark.parametrize("content", ["Müller,r,b\n".encode("mac-roman"), ROWS.encode() + b"Zo\xeb,r,b\n"])
-def test_text_that_is_not_unicode_gets_a_notice_with_a_line_and_the_options(read, caplog, content):
-    read(content)
-    assert re.search("Windows-1252. One line reads '(MŸller|ZoÃ«),.*--encoding.*--separator", caplog.text)
+def test_text_in_a_doubtful_code_page_is_refused_with_a_line_in_each(read, content):
+    with pytest.raises(InputError, match="should read '(MŸller|ZoÃ«),[^']*', --encoding cp1252 reads"):
+        read(content)
 
 
 def test_a_missing_file_is_refused(tmp_path):
@@ -178,9 +176,12 @@ def test_wrong_columns(read, columns, message):
         read(HEADER + ROWS, columns=columns)
 
 
-def test_a_possible_header_is_pointed_out(read, caplog):
-    read("Kopf,Beziehung,Ende\n" + ROWS * 2)
-    assert "--columns Kopf,Beziehung,Ende" in caplog.text
+def test_a_header_in_unknown_words_is_never_a_fact(read):
+    content = "Kopf,Beziehung,Ende\n" + ROWS * 2
+    with pytest.raises(InputError, match="--columns Kopf,Beziehung,Ende reads 2 facts"):
+        read(content)
+    assert read(content, columns="Kopf,Beziehung,Ende") == FACTS
+    assert len(read(content, columns="1,2,3")) == 3
 
 
 def test_rows_marked_false_are_not_facts(read, caplog):
@@ -194,10 +195,18 @@ def test_relations_that_look_alike_are_pointed_out(read, caplog):
     assert "kept apart" in caplog.text
 
 
-def test_a_name_with_two_types_is_one_entity(write):
-    source = read_graph(write("head,head_type,relation,tail\nAna,author,r,b\nAna,person,r,c\n"))
-    assert source.entities.types[source.entities.find("Ana")] == "author|person"
+def test_a_name_with_two_types_is_one_entity_or_two_as_the_user_says(read):
+    content = "head,head_type,relation,tail\nAna,author,r,b\nAna,person,r,c\n"
+    with pytest.raises(InputError, match="'Ana' has the types 'author', 'person'"):
+        read(content)
+    assert read(content, columns="1,3,4") == {("Ana", "r", "b"), ("Ana", "r", "c")}
+    assert read(content, columns="head_type=2") == {("author:Ana", "r", "b"), ("person:Ana", "r", "c")}
 
 
-def test_choosing_columns_keeps_typed_ids_apart(inputs):
-    assert len(read_graph(inputs / "typed-ids.csv", columns="x_id,display_relation,y_id").entities) == 3
+def test_choosing_columns_never_joins_typed_ids_without_a_word(inputs):
+    path = inputs / "typed-ids.csv"
+    columns = "x_id,display_relation,y_id"
+    with pytest.raises(InputError, match="different types have the same number"):
+        read_graph(path, columns=columns)
+    assert len(read_graph(path, columns=f"{columns},head_type=x_type,tail_type=y_type").entities) == 3
+    assert len(read_graph(path, columns=f"{columns},head_type=none,tail_type=none").entities) == 2

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from kgpath.data.assemble import assemble
-from kgpath.data.readers import read_graph
+from kgpath.data.load import advised_source
 from kgpath.support.errors import InputError
 
 TABLE = Path(__file__).parents[2] / "fixtures" / "inputs" / "expected.tsv"
@@ -20,7 +20,7 @@ MESSAGES = {
 
 @pytest.fixture
 def load(inputs):
-    return lambda name, **options: assemble(name, read_graph(inputs / name, **options))
+    return lambda name, **options: assemble(name, advised_source(inputs / name, **options))
 
 
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: row["path"])

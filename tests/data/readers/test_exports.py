@@ -16,6 +16,7 @@ ROWS = list(csv.DictReader((EXPORTS / "expected.tsv").read_text(encoding="utf-8"
 REFUSED = {
     "assertions.csv": ("--columns 3,2,4", {"columns": "3,2,4"}),
     "sparse-head-tail-relation.txt": ("--columns 1,3,2", {"columns": "1,3,2"}),
+    "czech-cp1250.csv": ("Jiří Květoň[^']*', --encoding windows-1250", {"encoding": "windows-1250"}),
     "one-bad-iri.ttl": ("line 7 .*--skip-bad-rows", {"skip_bad_rows": True}),
 }
 
@@ -117,8 +118,8 @@ EDGE = '{"type":"relationship","id":"9","label":"%s","start":{"id":"%s"},"end":{
         ("head,relation,tail,label\na,r,b,1.00E+00\nb,s,c,+1\na,r,c,\N{MINUS SIGN}1\n", None),
         ("a,r,b,True\nb,s,c,True\na,r,c,False\n", None),
         ("a\tr\tb\t0.5\t1\nb\ts\tc\t0.1\t1\na\tr\tc\t0.2\t-1\n", None),
-        ("1,a,r,b\n1,b,s,c\n-1,a,r,c\n", "2,3,4"),
-        (",0,1,2,3\n0,a,r,b,1\n1,b,s,c,1\n2,a,r,c,0\n", "2,3,4"),
+        ("1,a,r,b\n1,b,s,c\n-1,a,r,c\n", "2,3,4,label=1"),
+        (",0,1,2,3\n0,a,r,b,1\n1,b,s,c,1\n2,a,r,c,0\n", "2,3,4,label=5"),
     ],
 )
 def test_verdicts_in_other_spellings_and_places(write, content, columns):
@@ -135,6 +136,7 @@ def test_verdicts_in_other_spellings_and_places(write, content, columns):
         {"edges.csv": "~id,~from,~to,~label,type:String\n1,a,b,r,x\n2,b,c,s,y"},
         {"mine.tsv": "a\tr\tb\nb\ts\tc", "NOTES.md": "About", "schema.owl": "<Ontology/>"},
         {"README.md": "About", "inner/edges.csv": "a,r,b\nb,s,c"},
+        {"gephi.csv": "Source,Target,Type,Id,Label\na,b,Directed,0,r\nb,c,Directed,1,s"},
         {"kg.md": "| h | r | t |\n|-|:-:|-|\n| a | r | b |\n| b | s | c |"},
         {"kg.json": '{"head":{"0":"a","1":"b"},"relation":{"0":"r","1":"s"},"tail":{"0":"b","1":"c"}}'},
         {"kg.json": "".join(NODE % one for one in enumerate("abc")) + EDGE % ("r", 0, 1) + EDGE % ("s", 1, 2)},
@@ -174,9 +176,8 @@ def test_an_id_map_does_not_rename_names_that_are_numbers(folder):
     [
         ("head,relation,tail,label\na,r,b,1\nb,s,c,\na,r,c,-1\n", "empty in line 3"),
         ("head,relation,tail,label\na,r,b,1\nb,s,c,#N/A\na,r,c,-1\n", "'#N/A' in line 3"),
-        ("1 2 0.5\n2 3 0.25\n3 4 0.1\n4 1 0.2\n", r"--columns 1,2\."),
-        ("1 2 {}\n2 3 {}\n3 4 {}\n4 1 {}\n", r"--columns 1,2\."),
-        ("Source,Target,Type,Id,Label\na,b,Directed,0,r\nb,c,Directed,1,r\nc,a,Directed,2,s\n", "--columns 1,5,2"),
+        ("1 2 0.5\n2 3 0.25\n3 4 0.1\n4 1 0.2\n", "--columns 1,2 reads"),
+        ("1 2 {}\n2 3 {}\n3 4 {}\n4 1 {}\n", "--columns 1,2 reads"),
         ("|h|r|t|\n|-|-|-|\n|a|r|b|\n\n|x|y|z|\n|-|-|-|\n|1|2|3|\n", "several tables"),
     ],
 )

@@ -53,9 +53,9 @@ def test_json_numbers_stay_as_written(read):
     ("content", "message"),
     [
         ('{"h": "a", "r": "r", "t": "b"}\n\n{"h": ', "line 3 is not a JSON object"),
-        ('{"h": "a", "r": "r", "t": ["b"]}', "line 1 has no tail"),
+        ('{"h": "a", "r": "r", "t": {"id": "b"}}', "row 1 has no tail"),
         ('[\n{"h": "a",\n "r": "r",\n}]', "line [34] column"),
-        ('{\n"edges": []\n}', "neither JSON Lines"),
+        ('{\n"edges": []\n}', "1 'edges'.*--sql"),
     ],
 )
 def test_bad_json(read, content, message):

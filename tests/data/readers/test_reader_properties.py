@@ -57,11 +57,21 @@ def saved(draw, facts):
     return gzip.compress(content) if draw(st.booleans()) else content
 
 
+def read_in_order(path):
+    """Without a header, a few odd names can look like weights or like a header. That is refused, and never misread."""
+    try:
+        return read_graph(path)
+    except InputError as error:
+        if "put the header head, relation, tail above it" not in str(error):
+            raise
+    return read_graph(path, columns="1,2,3")
+
+
 @seeded
 @given(facts=graphs, data=st.data())
 def test_any_dialect_gives_the_graph_back(scratch, named, facts, data):
     (scratch / "graph.txt").write_bytes(data.draw(saved(facts)))
-    assert named(read_graph(scratch / "graph.txt")) == set(facts)
+    assert named(read_in_order(scratch / "graph.txt")) == set(facts)
 
 
 @seeded
@@ -70,7 +80,7 @@ def test_a_file_that_is_split_in_pieces_gives_the_graph_back(scratch, named, fac
     facts = [(f"a{i}", "r", "b") for i in range(20)] + 4 * facts
     (scratch / "graph.txt").write_bytes(data.draw(saved(facts)))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(delimited, "PIECE_BYTES", data.draw(st.integers(100, 150)))
+        patch.setattr(delimited, "BLOCK_BYTES", data.draw(st.integers(100, 150)))
         assert named(read_graph(scratch / "graph.txt")) == set(facts)
 
 
@@ -78,7 +88,7 @@ def test_a_file_that_is_split_in_pieces_gives_the_graph_back(scratch, named, fac
     ("row", "fault"), [("a,r", "has no tail"), ("a,r,b,c", "has more than 3"), ('"a,r,b', "opens a quote")]
 )
 def test_a_bad_row_in_a_later_piece_is_named_by_its_line_in_the_file(read, monkeypatch, row, fault):
-    monkeypatch.setattr(delimited, "PIECE_BYTES", 50)
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 200)
     rows = [f"a{i},r,b" for i in range(60)]
     text = "\n".join(["head,relation,tail", *rows[:40], "", row, *rows[40:]])
     with pytest.raises(InputError, match=f"line 43 {fault}"):

@@ -2,7 +2,7 @@
 
 import datetime
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any
@@ -18,7 +18,9 @@ _INVISIBLE = {0xA0: " ", 0x2007: " ", 0x202F: " ", 0x200B: None, 0xFEFF: None, 0
 
 
 def clean(name: str) -> str:
-    """The name without spaces around it, in Unicode's composed form."""
+    """The name without spaces around it, in Unicode's composed form, and with any line break as a line feed."""
+    if "\r" in name:
+        name = name.replace("\r\n", "\n").replace("\r", "\n")
     if name.isascii() and "\0" not in name:
         return name.strip()
     # Half a surrogate pair, which JSON and Python allow, could not be stored.
@@ -60,6 +62,7 @@ class Column:
         types: A type for each value. With labels or types, a value can be listed more than once.
         tidied: How many values `clean` changed.
         has_id_space: Whether its values are known to be unique only within their type.
+        is_typed_by_user: Whether the user chose its types, which then tell apart entities of one name.
     """
 
     values: list[str]
@@ -68,12 +71,18 @@ class Column:
     types: list[str] | None = None
     tidied: int = 0
     has_id_space: bool = False
+    is_typed_by_user: bool = False
+
+    @classmethod
+    def constant(cls, value: str, size: int) -> "Column":
+        return cls([value], np.zeros(size, np.int64))
 
     @classmethod
     def of(cls, cells: Iterable[Any], *, lists: bool = False) -> "Column":
         """Encode an Arrow array or Python values."""
         if isinstance(cells, pa.ChunkedArray):
-            cells = cells.combine_chunks()
+            # Encoding comes first, since a copy of the text would be far larger than one of its codes.
+            cells = (cells if pa.types.is_nested(cells.type) else cells.dictionary_encode()).combine_chunks()
         if isinstance(cells, pa.Array):
             if not pa.types.is_nested(cells.type):
                 encoded = cells.dictionary_encode()
@@ -110,6 +119,20 @@ class Column:
         labels, types = (extra and [extra[i] for i in kept] for extra in (self.labels, self.types))
         values = [self.values[i] for i in kept]
         return replace(self, values=values, codes=(used.cumsum() - 1)[codes], labels=labels, types=types)
+
+    def entries(self) -> Iterator[tuple[str, str, str]]:
+        """Each value with its label and type, if the column has any."""
+        if self.labels or self.types:
+            blank = [""] * len(self.values)
+            yield from zip(self.values, self.labels or blank, self.types or blank, strict=True)
+
+    def followed_by(self, other: "Column") -> "Column":
+        """The rows of both, without their labels and types."""
+        return Column.of([*self.tolist(), *other.tolist()])
+
+    def mapped(self, change: Callable[[str], str]) -> "Column":
+        """With `change` applied to each value."""
+        return Column.of(map(change, self.values)).take(self.codes)
 
     def described(self, labels: "Column | None", types: "Column | None") -> "Column":
         """The column with the display names and types that its rows give."""

@@ -12,13 +12,29 @@ from pathlib import Path
 from typing import IO, Any
 
 from kgpath.data.readers import limits
+from kgpath.data.report import RefusalError
 from kgpath.support.errors import InputError
 from kgpath.support.files import note_input, write_bytes
 from kgpath.support.messages import collected_notices, notice
 
 _CHUNK = 2**20
 _COMPRESSED = (".gz", ".bz2", ".xz")
-_NOT_BY_LINE = (".json", ".ttl", ".trig", ".parquet", ".xlsx", ".rdf", ".owl", ".graphml", ".jsonld", ".tar", ".tgz")
+_NOT_BY_LINE = (
+    ".json",
+    ".ttl",
+    ".trig",
+    ".parquet",
+    ".xlsx",
+    ".rdf",
+    ".owl",
+    ".graphml",
+    ".jsonld",
+    ".tar",
+    ".tgz",
+    ".cyjs",
+    ".srj",
+    ".srx",
+)
 _OPENERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh\d(1AY&SY|\x17rE8P)": bz2.open,
@@ -93,6 +109,8 @@ def unpacked(path: Path) -> Iterator[Path]:
         try:
             with collected_notices() as notices:
                 yield inside
+        except RefusalError as error:
+            raise RefusalError(error.cause.replace(scratch, str(path)), error.remedies, error.otherwise) from None
         except InputError as error:
             raise InputError(str(error).replace(scratch, str(path))) from None
         finally:

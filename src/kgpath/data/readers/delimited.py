@@ -1,214 +1,235 @@
-"""Delimited text.
+"""Delimited text, through Arrow's CSV reader. What people type around and between the cells is tidied for it first."""
 
-Arrow's kernels split the lines, not a CSV parser. Parsers must be told whether quotes are syntax, yet
-most TSV files have none and keep names such as `"Weird Al" Yankovic` as they are. They also lose the line
-numbers of rows that are too long or too short.
-"""
-
+import csv
+import io
 import re
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections import Counter, defaultdict
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
 
 from kgpath.data.readers import limits
 from kgpath.data.readers.column import clean
-from kgpath.data.readers.table import TOP, Grid, Shape, Table
-from kgpath.data.readers.text import split_lines
+from kgpath.data.readers.table import TOP, Block, Grid, Shape
+from kgpath.data.readers.text import as_array, check_lines
+from kgpath.data.report import RefusalError, Remedy
 from kgpath.support.arguments import argument
-from kgpath.support.arrays import Ints, Mask
+from kgpath.support.arrays import Ints
 from kgpath.support.dialect import dialect
 from kgpath.support.errors import InputError, quoted
-from kgpath.support.messages import collected_notices, notice
-from kgpath.support.threads import side_by_side
+from kgpath.support.messages import notice
 
-PIECE_BYTES = 1 << 25
+BLOCK_BYTES = 1 << 24
+"""Arrow reads this much at a time. It must hold any row, so it is well above the limit of a line."""
 
 _SEPARATORS = "\t,;|"
 _BY_SUFFIX = {".tsv": "\t", ".csv": ","}
-_RULE = re.compile(rb"(?m)^ *(?:\|?(?: *:?-{2,}:? *[|+])+(?: *:?-{2,}:?)?|\|(?: *:?-+:? *\|)+) *$")
-"""The line under the header of a table from Markdown or psql."""
+_RULE = rb"(?=[^\n]*[-=])(?=[^\n]*[|+])[-=:|+ ]+"
+"""The line under the header of a table from Markdown, psql or MySQL."""
+
+_TUPLE = rb"(?m)^ *(?:\d+[.)]|[-*])? *\%c((?:[^%b\t\n]|\%c[^%b\t\n]*\%c)+)\%c[,;. ]*$"
+_TUPLES = [
+    re.compile(_TUPLE % (a, b"\\%c\\%c" % (a, b), a, b"\\%c\\%c" % (a, b), b, b)) for a, b in (b"()", b"[]", b"<>")
+]
+"""A line such as `1. (a, r, b),`, as language models and Python write a fact."""
 
 
-def read_delimited(origin: str, text: bytes, suffix: str, shape: Shape) -> Table:
-    """A long text is split piece by piece, since its cells take several times its memory until they are numbered."""
-    first, *others = _pieces(origin, text, suffix, shape)
-    with collected_notices() as notices:
-        table = first().table(shape)
-        if others:
-            compacted = side_by_side(table.compacted, *(partial(_continued, table, grid) for grid in others))
-            table = Table.joined(compacted)
-    for said in dict.fromkeys(notices):
-        notice(said)
-    return table
-
-
-def first_row(origin: str, text: bytes, suffix: str, shape: Shape) -> list[str]:
-    return next(iter(_pieces(origin, text, suffix, shape)[0]().top), [])
-
-
-def _continued(table: Table, grid: Callable[[], Grid]) -> Table:
-    return grid().continuing(table).compacted()
-
-
-def _pieces(origin: str, text: bytes, suffix: str, shape: Shape) -> list[Callable[[], Grid]]:
-    """Each splits its part of the UTF-8 text into rows of cells."""
-    limits.ROWS.check(origin, text.count(b"\n"))
+def read_delimited(origin: str, text: bytes, suffix: str, shape: Shape) -> Grid:
+    """The rows of cells in UTF-8 text."""
+    count = check_lines(origin, text)
     declared = re.match(rb'"?sep=([\t -~])"?[\t,;]*\n', text)
     if declared:
         text = text[declared.end() - 1 :]
-    rule = _RULE.search(text, 0, 1 << 16)
-    if rule and len(set(re.findall(rb"(?m)^(.*)\n" + _RULE.pattern.removeprefix(b"(?m)"), text))) > 1:
-        raise InputError(f"{origin} holds several tables with different headers. Keep only that of the facts.")
-    header_line = text.count(b"\n", 0, rule.start()) if rule else 0
-    text = _RULE.sub(b"", text) if rule else text
-    lines = split_lines(origin, text[: _cut(text, 0)])
-    sample = lines.take(np.flatnonzero(pc.binary_length(lines).to_numpy())[: 10 * TOP]).to_pylist()
-    top = [line for line in sample if line.strip(_SEPARATORS + " ")][:TOP]
-    given = [declared and declared[1].decode(), dialect().separator, "|" if rule else None]
-    separator = next((one for one in given if one and one.encode() in text), None) or _separator(
-        origin, top, suffix, shape
-    )
+    text = _without_brackets(text)
+    given = [
+        mark for mark in (declared and declared[1].decode(), dialect().separator) if mark and mark.encode() in text
+    ]
+    separator = given[0] if given else _separator(origin, text, suffix, shape)
+    header_line = 0
+    if separator == "|":
+        text, header_line = _without_rules(origin, text)
     if separator == " ":
         notice(f"{origin} is read as separated by spaces.")
         if re.search(rb"\t|  |^ ", text, re.MULTILINE):
             text = re.sub(rb'("[^"\n]*")|[ \t]+', lambda run: run[1] or b" ", text)
             text = re.sub(rb"(?m)^ ", b"", text)
-
-    def grid(start: int, stop: int, before: int) -> Grid:
-        lines = split_lines(origin, piece := text[start:stop], before)
-        rows = pc.split_pattern(lines, separator)
-        grid = Grid(origin, "line", rows, np.arange(len(rows)) + 1 + before)
-        if b'"' in piece:
-            grid = _quoted(grid, piece, lines, separator, top, shape)
-        grid = replace(grid, separator=separator, header_line=header_line)
-        is_sif = suffix == ".sif" and separator in "\t " and grid.header_row(shape) is None
-        return _one_target_a_row(grid) if is_sif else grid
-
-    pieces, start, before = list[Callable[[], Grid]](), 0, 0
-    while start < len(text) or not pieces:
-        stop = len(text) if suffix == ".sif" else _cut(text, start)
-        pieces.append(partial(grid, start, stop, before))
-        start, before = stop, before + text.count(b"\n", start, stop)
-    return pieces
+    top = _top_rows(text, separator)
+    sizes = Counter(map(len, top))
+    width = max(sizes, key=lambda size: (size >= shape.fields, sizes[size], -size), default=1)
+    text, unclosed = _in_standard_quotes(origin, text, separator, width, top)
+    blocks = _blocks(origin, text, separator, width)
+    lines = _line_numbers(blocks, count)
+    faults = {"opens a quote that is never closed": np.isin(lines, unclosed)} if unclosed else {}
+    grid = Grid(origin, "line", blocks, lines, faults, separator, header_line)
+    is_sif = suffix == ".sif" and separator in "\t " and grid.header_row(shape) is None
+    return _one_target_a_row(grid) if is_sif else grid
 
 
-def _cut(text: bytes, start: int) -> int:
-    """The end of the piece that begins at `start`: after a line, and if possible not between two quotes."""
-    first = stop = text.find(b"\n", start + PIECE_BYTES) + 1 or len(text)
-    quotes = text.count(b'"', start, stop)
-    while quotes % 2 and stop < min(len(text), first + limits.LINE_BYTES.most):
-        start, stop = stop, text.find(b"\n", stop) + 1 or len(text)
-        quotes += text.count(b'"', start, stop)
-    return stop
+def _top_rows(text: bytes, separator: str) -> list[list[str]]:
+    """The first rows that are not empty."""
+    lines = io.StringIO(text[: limits.LINE_BYTES.most].decode(errors="ignore"))
+    rows = []
+    with suppress(csv.Error):  # a field that is too long for a sample
+        for row in islice(filter(None, csv.reader(lines, delimiter=separator, skipinitialspace=True)), 10 * TOP):
+            if "".join(row).strip(_SEPARATORS + " "):
+                rows.append([clean(cell) for cell in row])
+    return rows[:TOP]
 
 
-def _one_target_a_row(grid: Grid) -> Grid:
-    """A SIF line may list several targets. One that names only a node holds no fact."""
-    lines = zip(grid.lines.tolist(), grid.rows.to_pylist(), grid.extent.tolist(), strict=True)
-    facts = [(line, [*row[:2], target]) for line, row, size in lines if size > 1 for target in row[2:size] or [""]]
-    rows = Grid.of(grid.origin, grid.unit, [row for _, row in facts]).rows
-    return replace(grid, rows=rows, lines=np.array([line for line, _ in facts], np.int64), faults={})
-
-
-def _quoted(grid: Grid, text: bytes, lines: pa.Array, separator: str, top: list[str], shape: Shape) -> Grid:
-    # A line with an odd number of quotes may be only part of a row.
-    sizes = Counter(len(_split(line, separator)) for line in top if line.count('"') % 2 == 0)
-    width = max(sizes, key=lambda size: (size >= shape.fields, sizes[size], -size), default=shape.fields)
-    starts = np.append(0, np.cumsum(pc.binary_length(lines).to_numpy() + 1))
-    return _unquoted(grid, text, starts, separator, width)
-
-
-def _separator(origin: str, top: list[str], suffix: str, shape: Shape) -> str:
+def _separator(origin: str, text: bytes, suffix: str, shape: Shape) -> str:
     """The separator that shows a header, or else the one that gives the most even rows."""
-    split = {separator: [_split(line, separator) for line in top] for separator in _SEPARATORS}
+    split = {separator: _top_rows(text, separator) for separator in _SEPARATORS}
     for separator, rows in split.items():
         if any(len(row) > 1 and shape.is_header(row, rows) for row in rows):
             return separator
-    common = [s for s, rows in split.items() if 2 * sum(len(row) > 1 for row in rows) >= len(rows)]
+    common = [mark for mark, rows in split.items() if rows and 2 * sum(len(row) > 1 for row in rows) >= len(rows)]
     # Names often hold commas, but hardly ever tabs.
     if "\t" in common:
         return "\t"
+    if re.search(rb"\|[^\n]*\n%b\n" % _RULE, text[: 1 << 16]):
+        return "|"
 
     def evenness(separator: str) -> tuple[bool, int, bool]:
         [(size, count)] = Counter(len(row) for row in split[separator] if len(row) > 1).most_common(1)
         return size >= shape.fields, count, size == shape.fields
 
     if common:
-        best = [s for s in common if evenness(s) == max(map(evenness, common))]
+        best = [mark for mark in common if evenness(mark) == max(map(evenness, common))]
         if len(best) > 1:
-            raise InputError(
-                f"The separator of {origin} could be any of {quoted(best)}. "
-                f"Give it, as in {argument('separator', best[-1])}."
-            )
+            remedies = [Remedy(f"If it is {mark!r}", {"separator": mark}) for mark in best]
+            cause = f"The separator of {origin} could be any of {quoted(best)}."
+            raise RefusalError(cause, remedies, f"Give it as {argument('separator')}.")
         return best[0]
     for separator in ("\t", _BY_SUFFIX.get(suffix, "\t")):
         if any(len(row) >= shape.fields for row in split[separator]):
             return separator
-    spaced = shape.spaced and 2 * sum(len(line.split()) >= shape.fields for line in top) > len(top)
-    return " " if spaced else "\t"
+    lines = [" ".join(row) for row in split["\t"]]
+    is_spaced = shape.spaced and 2 * sum(len(line.split()) >= shape.fields for line in lines) > len(lines)
+    return " " if is_spaced else "\t"
 
 
-def _split(line: str, separator: str) -> list[str]:
-    return [clean(cell) for cell in _record(line.encode(), 0, separator)[0]]
+def _without_brackets(text: bytes) -> bytes:
+    """If most lines are tuples, the text without their brackets, and with Python's quotes as those of CSV."""
+    lines = [line for line in text[: 1 << 16].split(b"\n") if line.strip(b"[] ")][:TOP]
+    for pattern in _TUPLES:
+        if 2 * sum(bool(pattern.match(line)) for line in lines) > len(lines):
+            text = re.sub(rb"(?m)^ *[\[\]] *$", b"", pattern.sub(rb"\1", text))
+            string = rb"(?m)(^|,) *'((?:[^'\\\n]|\\')*)' *(?=,|$)"
+            return re.sub(string, lambda match: match[1] + _quote(match[2].replace(b"\\'", b"'")), text)
+    return text
 
 
-def _record(text: bytes, start: int, separator: str) -> tuple[list[str], int, bool]:
-    """The cells of the CSV record at `start`, where the next one starts, and whether a quote is unclosed."""
+def _without_rules(origin: str, text: bytes) -> tuple[bytes, int]:
+    """A drawn table without its rules and psql's count of rows, and the line of its header, or 0."""
+    headings = list(re.finditer(rb"(?m)^(.*\|.*)\n(%b)$" % _RULE, text))
+    if not headings:
+        return text, 0
+    # A rule that starts with a corner may also be a border, or stand between rows.
+    if len({heading[1] for heading in headings if not heading[2].startswith(b"+")}) > 1:
+        raise InputError(f"{origin} holds several tables with different headers. Keep only that of the facts.")
+    header_line = text.count(b"\n", 0, headings[0].start()) + 1
+    return re.sub(rb"(?m)^(%b|\(\d+ rows?\))$" % _RULE, b"", text), header_line
+
+
+def _quote(cell: bytes) -> bytes:
+    return b'"%b"' % cell.replace(b'"', b'""')
+
+
+def _in_standard_quotes(
+    origin: str, text: bytes, separator: str, width: int, top: list[list[str]]
+) -> tuple[bytes, list[int]]:
+    """The text with each quote that is part of a name escaped, and the lines that open a quote and never close it.
+
+    CSV readers take `"Weird Al" Yankovic` for `Weird Al Yankovic`, and let two stray quotes swallow the rows between.
+    """
+    if b'"' not in text:
+        return text, []
     mark = re.escape(separator).encode()
-    field = re.compile(rb'(?: *"((?:[^"]++|"")*+)" *?|([^%b\n]*))(%b|\n|\Z)' % (mark, mark))
-    cells, unclosed = [], False
-    for match in field.finditer(text, start):
-        inside, bare, end = match.groups()
-        cells.append((bare if inside is None else inside.replace(b'""', b'"')).decode())
-        unclosed |= inside is None and bare.lstrip().startswith(b'"') and bare.count(b'"') == 1
-        if end in (b"\n", b""):
-            break
-    return cells, match.end(), unclosed
-
-
-def _unquoted(grid: Grid, text: bytes, starts: Ints, separator: str, width: int) -> Grid:
-    """Take the quotes off cells, and join again what a separator or a line end inside quotes has split."""
-    origin, rows = grid.origin, grid.rows
-    cells, offsets = rows.values, rows.offsets.to_numpy()
-    whole = pc.match_substring_regex(cells, r'^ *"([^"]|"")*" *$')
-    opened = pc.indices_nonzero(pc.and_not(pc.match_substring_regex(cells, '^ *"'), whole)).to_numpy()
-    if separator == "\t" and whole.true_count:
+    start = rb"(?<![^%b\n])" % mark
+    whole = rb' *"(?:[^"]++|"")*+" *?(?=%b|\n|\Z)' % mark
+    if separator == "\t" and re.search(rb'(?m)(^|\t)"[^"\t\n]*"(\t|$)', text[: 1 << 16]):
         notice(f"Quotes around whole fields of {origin} are not read as part of the names.")
-    inside = pc.utf8_slice_codeunits(pc.ascii_trim(cells, " "), 1, -1)
-    rows = pa.ListArray.from_arrays(rows.offsets, pc.if_else(whole, pc.replace_substring(inside, '""', '"'), cells))
+    code = rf"\x{ord(separator):02x}"
+    cell = rf'(?:"(?:[^"\t\n]|"")*"|[^"\n{code}]*)'
+    if pc.match_substring_regex(as_array(text), rf"^(?:{cell}[\n{code}])*{cell}$")[0].as_py():
+        return text, []
+    known = {(index, cell.encode()) for row in top for index, cell in enumerate(row) if cell}
+    unclosed = []
 
-    split = np.unique(np.searchsorted(offsets, opened.astype(np.int64), side="right") - 1)
-    position, faulty = np.arange(len(rows)), np.zeros(len(rows), dtype=bool)
-    records: list[list[str]] = []
-    for first, stop, record, unclosed in _records(text, starts, split, separator, np.diff(offsets) == width):
-        position[first], position[first + 1 : stop] = len(rows) + len(records), -1
-        faulty[first] = unclosed
-        records.append(record)
-    kept = np.flatnonzero(position >= 0)
-    if len(kept) < len(position):
-        # Two stray quotes would swallow the rows between them in the same way.
-        notice(f"A quoted field of {origin} runs on past the end of line {grid.lines[position.argmin()] - 1:,}.")
-    rows = pa.concat_arrays([rows, pa.array(records, rows.type)]).take(position[kept])
-    return Grid(origin, "line", rows, grid.lines[kept], {"opens a quote that is never closed": faulty[kept]})
+    def is_stray(match: re.Match[bytes]) -> bool:
+        """Whether the lines that a pair of quotes spans are whole rows of this table as they stand."""
+        begin = text.rfind(b"\n", 0, match.start()) + 1
+        end = text.find(b"\n", match.end())
+        rows = [line.split(separator.encode()) for line in text[begin : end if end > 0 else None].split(b"\n") if line]
+        if any(len(row) != width or any(re.fullmatch(rb'".*"', cell) for cell in row) for row in rows):
+            return False
+        return separator == "\t" or any(not known.isdisjoint(enumerate(row)) for row in rows[1:])
+
+    def standard(match: re.Match[bytes]) -> bytes:
+        if match[1] and not ((b"\n" in match[1] or b"\t" in match[1]) and is_stray(match)):
+            return match[1].strip(b" ")
+        if not match[1] and match[0].count(b'"') == 1 and separator != "\t":
+            unclosed.append(match.start())
+        return re.sub(start + rb' *"[^%b\n]*' % mark, lambda cell: _quote(cell[0]), match[0])
+
+    escaped = re.sub(start + rb'(?:(%b)| *"[^%b\n]*)' % (whole, mark), standard, text)
+    ends = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n"))
+    return escaped, (np.searchsorted(ends, unclosed) + 1).tolist()
 
 
-def _records(
-    text: bytes, starts: Ints, lines: Ints, separator: str, even: Mask
-) -> Iterator[tuple[int, int, list[str], bool]]:
-    """Parse the records that begin on `lines`: their first line, the line after, their cells and fault."""
-    stop = 0
-    for first in lines.tolist():
-        if first < stop:
-            continue
-        record, end, unclosed = _record(text, starts[first], separator)
-        stop = int(np.searchsorted(starts, end))
-        # TSV lines that are whole rows as they stand were written by a program that knows no quoting.
-        if separator == "\t" and even[first:stop].all():
-            stop = first + 1
-            record = text[starts[first] : starts[stop] - 1].decode().split(separator)
-        yield first, stop, record, unclosed and separator != "\t"
+def _blocks(origin: str, text: bytes, separator: str, width: int) -> list[Block]:
+    """Arrow reads rows of one length, so those of each other length are read in a further call."""
+    others = defaultdict(list)
+
+    def set_aside(row: arrow_csv.InvalidRow) -> str:
+        others[row.actual_columns].append((row.number - 1, row.text))
+        return "skip"
+
+    def read(content: bytes, size: int) -> list[pa.ChunkedArray]:
+        limits.COLUMNS.check(origin, size)
+        names = [str(index) for index in range(size)]
+        try:
+            return arrow_csv.read_csv(
+                pa.BufferReader(content or b"\n"),
+                # With threads, Arrow does not number the rows that it sets aside.
+                arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=BLOCK_BYTES),
+                arrow_csv.ParseOptions(
+                    delimiter=separator,
+                    newlines_in_values=True,
+                    ignore_empty_lines=False,
+                    invalid_row_handler=set_aside,
+                ),
+                arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
+            ).columns
+        except pa.ArrowInvalid as error:
+            raise InputError(f"Cannot read {origin} as delimited text: {str(error)[:200]}. Check its quotes.") from None
+
+    columns = read(text, width)
+    aside = [number for rows in others.values() for number, _ in rows]
+    blocks = [Block(np.delete(np.arange(len(columns[0]) + len(aside)), aside), columns)]
+    for size, rows in list(others.items()):
+        numbers, lines = zip(*rows, strict=True)
+        blocks.append(Block(np.array(numbers), read("\n".join(lines).encode() + b"\n", size)))
+    return blocks
+
+
+def _line_numbers(blocks: list[Block], count: int) -> Ints:
+    """The line on which each row starts, in a text of `count` lines. A quoted cell may span several."""
+    spans = np.ones(sum(len(block.rows) for block in blocks), np.int32)
+    for block in blocks if len(spans) < count else ():
+        for column in block.columns:
+            spans[block.rows] += pc.count_substring(column, "\n").to_numpy()
+    return np.cumsum(spans, dtype=np.int32) - spans + 1
+
+
+def _one_target_a_row(grid: Grid) -> Grid:
+    """A SIF line may list several targets. One that names only a node holds no fact."""
+    rows = zip(grid.lines.tolist(), grid.rows(np.arange(len(grid.lines))), grid.extent.tolist(), strict=True)
+    facts = [(line, [*row[:2], target]) for line, row, size in rows if size > 1 for target in row[2:size] or [""]]
+    lines = np.array([line for line, _ in facts], np.int64)
+    return replace(Grid.of(grid.origin, grid.unit, [row for _, row in facts]), lines=lines, separator=grid.separator)

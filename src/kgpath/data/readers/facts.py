@@ -1,8 +1,8 @@
 """From a table to its facts, its false facts, and what it says of their entities."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -10,15 +10,13 @@ import numpy as np
 from kgpath.data.readers import headers
 from kgpath.data.readers.column import Column
 from kgpath.data.readers.encoding import Entries, Facts
-from kgpath.data.readers.headers import ROLES, Roles
-from kgpath.data.readers.nodes import node_entries, properties_of_nodes
+from kgpath.data.readers.headers import ROLES, TIME_ROLES, Roles
 from kgpath.data.readers.roles import is_annotated, roles_of
-from kgpath.data.readers.table import Shape, Table, counted, refuse_or_skip
-from kgpath.data.readers.verdicts import false_rows
-from kgpath.support.arguments import argument
+from kgpath.data.readers.table import Shape, Table
+from kgpath.data.readers.verdicts import false_rows, negating_columns
+from kgpath.data.report import counted, dropped, refuse_or_skip, report
 from kgpath.support.arrays import Mask
 from kgpath.support.errors import quoted
-from kgpath.support.formulas import FORMULA_STARTS
 from kgpath.support.messages import notice
 from kgpath.support.threads import side_by_side
 
@@ -26,21 +24,30 @@ ONE_RELATION = "linksTo"
 """The relation of an edge list that names none."""
 
 _LARGE = 100_000
-_KGTK, _KGTK_TEXTS = {"node1", "label", "node2"}, ("label", "alias", "description")
+_KGTK = {"node1", "label", "node2"}
+_KGTK_TEXTS = ("label", "alias", "description")
 _KGTK_STRING = re.compile(r"'(.*)'@([a-z]{2,3})(-\w+)?", re.DOTALL)
 
 
 @dataclass(frozen=True)
 class Options:
-    """The parts of `--columns`, and `--skip-bad-rows`."""
+    """The arguments of `load` that say how a table is read.
 
-    columns: Sequence[str] | None = None
+    Attributes:
+        columns: By role.
+        is_partial: Whether the file holds only some facts of a graph, whose first may be unlike the others.
+    """
+
+    columns: Mapping[str, str] = field(default_factory=dict)
     skip_bad_rows: bool = False
+    sql: str | None = None
+    is_partial: bool = False
 
 
 def facts_shape(options: Options) -> Shape:
-    parts = list(options.columns or ())
-    return Shape(lambda row, top: headers.holds_names(row, parts) or headers.names_facts(row, top), len(parts) or 3)
+    given = {role: name for role, name in options.columns.items() if role in headers.FACT_ROLES}
+    fields = 2 if "head" in given and "relation" not in given else 3
+    return Shape(lambda row, top: headers.holds_names(row, given) or headers.names_facts(row, top), fields)
 
 
 def read_facts(table: Table, options: Options) -> Facts:
@@ -49,38 +56,67 @@ def read_facts(table: Table, options: Options) -> Facts:
         return Facts.of([])
     if table.width == 3 and len(table) > _LARGE:
         side_by_side(*(partial(table.column, index) for index in (0, 2, 1)))  # Arrow lets go of Python's lock
-    roles = roles_of(table, options.columns)
-    false = false_rows(table, roles)
-    if false is None and max(roles.values()) == 2 and is_annotated(table):
+    roles = roles_of(table, options.columns, options.is_partial)
+    negating = [] if options.columns.get("label") == headers.NO_COLUMN else negating_columns(table, roles)
+    _report(table, roles, negating)
+    if "label" not in roles and max(roles.values()) == 2 and is_annotated(table):
         notice(f"The first three fields of {table.origin} are the fact. The scores or dates after them are ignored.")
         table = table.without_overflow()
-    columns = {role: table.column(index) for role, index in roles.items()}
+    if not table.separator:
+        table = table.unnested(roles["head"]).unnested(roles["tail"])
+        if not len(table):
+            return Facts.of([])
+    columns = {role: table.column(index, lists="_type" in role) for role, index in roles.items()}
     kept, empty = _sound_rows(table, roles, columns, options.skip_bad_rows)
-    columns.setdefault("relation", Column([ONE_RELATION], np.zeros(len(table), np.int64)))
-    nodes = node_entries(table, empty, roles.values()) if table.header and empty.any() else []
-    properties = properties_of_nodes(table, empty, roles.values()) if nodes else []
+    columns.setdefault("relation", Column.constant(ONE_RELATION, len(table)))
+    nodes: Entries = []
     if {headers.word(name) for name in table.header or ()} >= _KGTK:
         kept, nodes = _without_kgtk_texts(table, columns, kept)
-        for role in columns.keys() & {f"{role}_label" for role in ROLES}:
-            columns[role] = Column.of(map(_kgtk_text, columns[role].values)).take(columns[role].codes)
+        columns |= {role: column.mapped(_kgtk_text) for role, column in columns.items() if role.endswith("_name")}
     if not kept.all():
         columns = {role: column.take(kept) for role, column in columns.items()}
     if all(len(name) > 2 and name[0] == name[-1] == '"' for role in ROLES for name in columns[role].values):
         # Neo4j's browser quotes its strings, and then quotes them again for CSV.
-        columns |= {
-            role: Column.of(name[1:-1] for name in columns[role].values).take(columns[role].codes) for role in ROLES
-        }
+        columns |= {role: columns[role].mapped(lambda name: name[1:-1]) for role in ROLES}
     if tidied := sum(columns[role].tidied for role in ROLES):
         notice(f"Trimmed spaces or normalised Unicode in {counted(tidied, 'name')} of {table.origin}.")
-    facts = Facts(*(_described(table, roles, columns, role) for role in ROLES))
-    if table.header is None and kept[0]:
-        _check_first_row(table, facts)
-    _check_guards(table, facts)
-    if false is not None:
-        facts = replace(facts.take(~false[kept]), refuted=facts.take(false[kept]))
-    header = table.header or ()
-    first = dict(zip(header, table.first, strict=False))
-    return replace(facts, nodes=nodes, properties=properties, header=header, first=first)
+    facts = Facts(*(_described(table, roles, columns, role, options) for role in ROLES))
+    marking = [*negating, roles["label"]] if "label" in roles else negating
+    if marking:
+        false = np.any([false_rows(table, index, roles["head"]) for index in marking], axis=0)[kept]
+        facts = replace(facts.take(~false), refuted=facts.take(false))
+    return replace(
+        facts,
+        nodes=nodes,
+        node_tables=[_node_rows(table, roles, empty)] if table.header and empty.any() else [],
+        roles={role: table.name(index) for role, index in roles.items()},
+        header=table.header or (),
+        first=table.row(0),
+    )
+
+
+def _report(table: Table, roles: Roles, negating: list[int]) -> None:
+    others = [index for index in range(table.width) if index not in (*roles.values(), *negating)]
+    ignored = [table.header[index] if table.header else str(index + 1) for index in others]
+    ignored = list(filter(None, ignored))
+    marks = {"label": table.name(negating[0])} if negating else {}
+    report().tables.append(marks | {role: table.name(index) for role, index in roles.items()})
+    report().ignored += ignored
+    used = [roles[role] for role in ROLES if role in roles]
+    what = "Head, relation and tail" if "relation" in roles else "All rows have one relation. Head and tail"
+    if table.header and (ignored or [headers.word(table.header[index]) for index in used] != list(ROLES)):
+        rest = f" Ignored: {quoted(ignored[:10])}{', ...' * (len(ignored) > 10)}." if ignored else ""
+        notice(f"{what} of {table.origin} are the columns {quoted(table.header[index] for index in used)}.{rest}")
+    elif not table.header and used != [0, 1, 2]:
+        notice(f"{what} of {table.origin} are columns {', '.join(str(index + 1) for index in used)}.")
+    if dates := [table.name(roles[role]) for role in TIME_ROLES if role in roles]:
+        notice(f"The dates of {table.origin}, in {quoted(dates)}, are not used yet: every fact counts as timeless.")
+
+
+def _node_rows(table: Table, roles: Roles, rows: Mask) -> Table:
+    """APOC lists the nodes among the facts, in columns of their own."""
+    header = ["" if index in roles.values() else name for index, name in enumerate(table.header or ())]
+    return replace(table.take(np.flatnonzero(rows)), header=header)
 
 
 def _sound_rows(table: Table, roles: Roles, columns: dict[str, Column], skip: bool) -> tuple[Mask, Mask]:
@@ -90,8 +126,8 @@ def _sound_rows(table: Table, roles: Roles, columns: dict[str, Column], skip: bo
     ignored = empty = np.all(list(missing.values()), axis=0) & ~table.malformed
     if table.header:
         repeats = np.all([columns[role].equals(table.header[roles[role]]) for role in needed], axis=0)
-        if repeats.any():
-            notice(f"Skipped {counted(repeats.sum(), 'repeat')} of the header in {table.origin}.")
+        text = f"Skipped {counted(repeats.sum(), 'repeat')} of the header in {table.origin}."
+        dropped("repeats of the header", repeats.sum(), text)
         ignored = ignored | repeats
     faults = table.faults | missing
     bad = np.any(list(faults.values()), axis=0) & ~ignored
@@ -113,8 +149,8 @@ def _without_kgtk_texts(table: Table, columns: dict[str, Column], kept: Mask) ->
         match = _KGTK_STRING.fullmatch(tail[row])
         if not match or match[2] == "en" or head[row] not in labels:
             labels[head[row]] = _kgtk_text(tail[row])
-    if texts.any():
-        notice(f"{counted(texts.sum(), 'row')} of {table.origin} hold text and no fact. Its labels are display names.")
+    text = f"{counted(texts.sum(), 'row')} of {table.origin} hold text and no fact. Its labels are display names."
+    dropped("rows of text", texts.sum(), text)
     return kept & ~texts, [(key, label, "") for key, label in labels.items()]
 
 
@@ -123,32 +159,10 @@ def _kgtk_text(cell: str) -> str:
     return match[1].replace("\\'", "'") if match else cell.strip('"')
 
 
-def _described(table: Table, roles: Roles, columns: dict[str, Column], role: str) -> Column:
+def _described(table: Table, roles: Roles, columns: dict[str, Column], role: str, options: Options) -> Column:
     types = columns.get(f"{role}_type")
-    if space := table.header and role in roles and headers.id_space(table.header[roles[role]]):
-        types = Column([space], np.zeros(len(columns[role]), dtype=np.int64))
-    return replace(columns[role].described(columns.get(f"{role}_label"), types), has_id_space=bool(space))
-
-
-def _check_guards(table: Table, facts: Facts) -> None:
-    """Point out the apostrophes of an exported table, which would make new entities."""
-    guards = tuple(f"'{start}" for start in FORMULA_STARTS)
-    if guarded := next((name for column in facts.columns for name in column.values if name.startswith(guards)), None):
-        notice(
-            f"The apostrophe of {guarded[:40]!r} in {table.origin} is read as part of the name. If an export for "
-            "spreadsheets put it there, export as .jsonl or .parquet instead."
-        )
-
-
-def _check_first_row(table: Table, facts: Facts) -> None:
-    """Point out a first row that may be a header in words that kgpath does not know."""
-    if len(facts) < 5 or facts.relation.equals(facts.relation[0]).sum() > 1:
-        return
-    ends = facts.head[0], facts.tail[0]
-    wordy = all(headers.word(name).isalpha() for name in ends)
-    if wordy and facts.head.equals(*ends).sum() + facts.tail.equals(*ends).sum() == 2:
-        names = ",".join(column[0][:40] for column in facts.columns)
-        notice(
-            f"The first {table.unit} of {table.origin} is read as a fact, but none of its names occurs "
-            f"again. If it is a header, say so with {argument('columns', names)}."
-        )
+    space = headers.id_space(table.header[roles[role]]) if table.header and role in roles else ""
+    if space:
+        types = Column.constant(space, len(columns[role]))
+    column = columns[role].described(columns.get(f"{role}_name"), types)
+    return replace(column, has_id_space=bool(space), is_typed_by_user=f"{role}_type" in options.columns)

@@ -10,11 +10,16 @@ from pathlib import Path
 from kgpath.data.readers import formats
 from kgpath.data.readers.content import is_archive, name_parts, reading, unpacked
 from kgpath.data.readers.encoding import Facts, Parts, encode
-from kgpath.data.readers.facts import ONE_RELATION, Options
+from kgpath.data.readers.facts import ONE_RELATION, Options, facts_shape
+from kgpath.data.readers.known import known_folder, query_facts
 from kgpath.data.readers.layouts import read_openke, read_tasks
-from kgpath.data.readers.nodes import with_id_map, with_names
-from kgpath.data.readers.tables import header_file, without_part
+from kgpath.data.readers.nodes import UnrelatedError, with_id_map, with_names
+from kgpath.data.readers.sql import query_shape
+from kgpath.data.readers.table import Table
+from kgpath.data.readers.tables import TABLE_SUFFIXES, header_file, read_table, without_part
+from kgpath.data.report import RefusalError, Remedy
 from kgpath.data.source import Source
+from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError, quoted
 from kgpath.support.messages import notice
 
@@ -46,20 +51,33 @@ def read_path(path: Path, options: Options) -> Source:
         parts, used = _read_folder(path, files, options)
     else:
         parts, used = [("train", read_file(path, options))], set()
-    source = encode(str(path), parts)
+    source = source_of(str(path), parts, options)
     for kind, stems in _ID_MAPS.items():
         for file in (file for file in files if name_parts(file)[0] in stems and file not in used):
             if named := with_id_map(source, kind, file):
                 source, used = named, used | {file}
     for file in beside:
-        try:
-            source = with_names(source, file)
-        except InputError as error:
-            # The user did not ask for this file, so it must not keep them from their graph.
-            notice(f"{file.name} is not used for names. {error}")
+        source = _with_nodes(source, file, options)
     if unused := [file for file in files + folders if file not in {*used, *beside}]:
         notice(f"Not used in {path}: {quoted(file.name for file in unused)}.")
     return source
+
+
+def source_of(origin: str, parts: Parts, options: Options) -> Source:
+    """The facts, numbered, with what the tables of nodes in their own files say."""
+    source = encode(origin, parts)
+    for table in (table for _, facts in parts for table in facts.node_tables if table.width > 1):
+        source = _with_nodes(source, table, options)
+    return source
+
+
+def _with_nodes(source: Source, nodes: Path | Table, options: Options) -> Source:
+    try:
+        return with_names(source, nodes, options.columns, options.skip_bad_rows)
+    except UnrelatedError as error:
+        # The user did not ask for this table, and it may be about something else.
+        notice(f"{nodes.name if isinstance(nodes, Path) else nodes.origin} is not used for names. {error}")
+        return source
 
 
 def facts_file(path: Path) -> Path:
@@ -69,17 +87,27 @@ def facts_file(path: Path) -> Path:
 
 def read_file(path: Path, options: Options) -> Facts:
     stem = name_parts(path)[0]
-    if options.columns is None and stem in _TAIL_SECOND:
+    is_described = "head" in options.columns or options.sql is not None
+    if not is_described and stem in _TAIL_SECOND:
         notice(f"{path} is read in DeepPath's order: head, tail, relation.")
-        options = replace(options, columns=["1", "3", "2"])
-    if options.columns is None and stem in [f"{split}2id" for split in _SPLITS]:
+        options = replace(options, columns={"head": "1", "relation": "3", "tail": "2", **options.columns})
+    if not is_described and stem in [f"{split}2id" for split in _SPLITS]:
         raise InputError(f"{path} holds OpenKE's ids, not names. Give its folder instead.")
     return formats.read_file(path, options)
 
 
 def _read_folder(folder: Path, files: list[Path], options: Options) -> tuple[Parts, set[Path]]:
     """Its facts, and the files that they came from."""
-    by_stem, splits = {name_parts(file)[0]: file for file in files}, _split_files(files)
+    by_stem = {name_parts(file)[0]: file for file in files}
+    tabular = {name_parts(file)[0]: file for file in files if name_parts(file)[1] in TABLE_SUFFIXES}
+    splits = _split_files(files)
+    # A query over `data` is put to each file of facts, so that a folder's own split stays.
+    if options.sql is not None and (named := _queried_files(tabular, options.sql)):
+        tables = {stem: read_table(file, query_shape(options.sql)) for stem, file in named.items()}
+        return [("train", query_facts(str(folder), options.sql, tables, options))], set(named.values())
+    known = known_folder(folder, tabular, lambda file: read_table(file, facts_shape(options)), options)
+    if known:
+        return [("train", known[0])], known[1]
     tasks = sorted({file.parent for name in ("train.pairs", "train_pos") for file in folder.glob(f"tasks/*/{name}")})
     if not tasks and "train" not in splits and (folder / "train.pairs").is_file():
         tasks = [folder]
@@ -89,7 +117,9 @@ def _read_folder(folder: Path, files: list[Path], options: Options) -> tuple[Par
         parts, used = _read_all(folder, [("train", whole)], options)
     elif "train" in splits:
         evidence = [("evidence", file) for file in files if name_parts(file)[0] in ("graph", "facts")]
+        options = replace(options, is_partial=len(splits) > 1)
         parts, used = _read_all(folder, [*splits.items(), *evidence], options)
+        _check_headers(folder, [facts for use, facts in parts if use in splits], options)
     elif "train2id" in by_stem:
         parts = read_openke(by_stem, options.skip_bad_rows)
         used = {file for stem, file in by_stem.items() if stem.endswith("2id")}
@@ -106,6 +136,26 @@ def _read_folder(folder: Path, files: list[Path], options: Options) -> tuple[Par
     negatives = {use: file for use, own in stems.items() for stem in own if (file := by_stem.get(stem))}
     parts = [part for use, facts in parts for part in _with_false(use, facts, negatives.get(use), options)]
     return parts, used | set(negatives.values())
+
+
+def _queried_files(files: dict[str, Path], query: str) -> dict[str, Path]:
+    """The files that a query reads, by their stems. If it names none, and not `data` either, all of them."""
+
+    def is_named(stem: str) -> bool:
+        return bool(re.search(rf'(?i)(\b(from|join|(un)?pivot)\s+|,\s*)"?{re.escape(stem)}(?![\w-])', query))
+
+    return {stem: file for stem, file in files.items() if is_named(stem)} or ({} if is_named("data") else files)
+
+
+def _check_headers(folder: Path, splits: list[Facts], options: Options) -> None:
+    """Refuse splits that all start with one row, whose relation no other row has: that is a header."""
+    is_same = len(splits) > 1 and all(
+        not facts.header and len(facts) > 1 and facts.first == splits[0].first for facts in splits
+    )
+    if is_same and not options.columns and all(facts.relation.equals(facts.relation[0]).sum() == 1 for facts in splits):
+        names = ",".join(column[0] for column in splits[0].columns)
+        cause = f"Each split of {folder} starts with {names!r}."
+        raise RefusalError(cause, [Remedy("If that is a header", {"columns": names})], "Delete that line.")
 
 
 def _read_all(folder: Path, used: Used, options: Options) -> tuple[Parts, set[Path]]:
@@ -205,7 +255,7 @@ def _edge_files(folder: Path, files: list[Path], splits: dict[str, Path]) -> lis
     holds = f"holds {quoted(file.name for file in listed[:10])}" if listed else "holds no data files"
     raise InputError(
         f"Cannot tell which files of {folder} are the graph: it {holds}. Give one file, or name them "
-        "train, valid and test, or edges and nodes."
+        f"train, valid and test, or edges and nodes, or join them with {argument('sql')}."
     )
 
 

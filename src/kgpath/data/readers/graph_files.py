@@ -1,60 +1,79 @@
-"""Files that hold a whole graph: GraphML and node-link JSON through NetworkX, and OBO through obonet."""
+"""Files that hold a whole graph, as lists of nodes and edges: GraphML, the JSON of several tools, OBO and Cypher."""
 
 import io
 import json
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
-import pandas as pd
+import numpy as np
 
 from kgpath.data.readers.content import reading
 from kgpath.data.readers.encoding import Facts
 from kgpath.data.readers.facts import Options, read_facts
-from kgpath.data.readers.headers import recognise
-from kgpath.data.readers.nodes import node_entries, properties_of_nodes
-from kgpath.data.readers.tables import frame_table
-from kgpath.data.readers.text import utf8
+from kgpath.data.readers.headers import IN_ORDER, recognise
+from kgpath.data.readers.table import Table
+from kgpath.data.readers.tables import records_table
+from kgpath.data.readers.text import split_lines, utf8
 from kgpath.data.source import Property
+from kgpath.support.cypher import merged_fact
+from kgpath.support.errors import InputError
 from kgpath.support.messages import notice
 
-if TYPE_CHECKING:
-    from networkx import MultiGraph
+Record = dict[str, Any]
+
+_EDGE_LISTS = ("links", "edges", "relationships")
+_WRAPPERS = ("data", "attributes", "properties")
+"""The keys under which Cytoscape, Graphology and Neo4j keep what they know of a node or an edge."""
 
 
 def read_graphml(path: Path, content: bytes, options: Options) -> Facts:
     from networkx import read_graphml as parse
 
     with reading(path, "GraphML"):
-        return _facts(path, parse(io.BytesIO(content), force_multigraph=True), options)
+        graph = parse(io.BytesIO(content), force_multigraph=True)
+    edges = [data | {"source": a, "target": b, "key": key} for a, b, key, data in graph.edges(keys=True, data=True)]
+    nodes = [data | {"id": key} for key, data in graph.nodes(data=True)]
+    return _facts(str(path), nodes, edges, graph.is_directed(), options)
 
 
-def is_node_link(content: bytes) -> bool:
-    """One JSON object with a list of nodes, and one of edges."""
-    lists = (re.search(rb'"(%b)"\s*:\s*\[' % names, content) for names in (b"nodes", b"links|edges"))
-    return content.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{") and all(lists)
-
-
-def read_node_link(path: Path, content: bytes, options: Options) -> Facts:
-    from networkx import node_link_graph
-
-    with reading(path, "node-link JSON"):
-        document = {"directed": True} | json.loads(utf8(str(path), content)) | {"multigraph": True}
-        return _facts(path, node_link_graph(document, edges="links" if "links" in document else "edges"), options)
+def json_graph(table: Table, options: Options) -> Facts | None:
+    """The facts of JSON that lists nodes and edges, as NetworkX, D3 and Cytoscape write it; or None for other JSON."""
+    keys = set(table.header or ())
+    is_document = len(table) == 1 and not keys.isdisjoint(("elements", "graph", *_EDGE_LISTS))
+    if table.separator or not (is_document or "data" in keys):
+        return None
+    columns = {name: table.cells(index) for index, name in enumerate(table.header or ())}
+    if not all(isinstance(cells, list) for cells in columns.values()):
+        return None
+    rows = [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
+    document: Record = rows[0] if is_document else {"elements": rows}
+    for key in ("elements", "graph"):
+        if isinstance(document.get(key), dict) and not document[key].keys().isdisjoint(_EDGE_LISTS):
+            document = document[key]
+    elements = [row for row in _records(document.get("elements")) if is_document or row.keys() & {"id", "source"}]
+    edges = [row for name in _EDGE_LISTS for row in _records(document.get(name))]
+    edges += [row for row in elements if "source" in row and "target" in row]
+    nodes = _records(document.get("nodes")) + [row for row in elements if "source" not in row or "target" not in row]
+    # D3 refers to a node without an id by its place.
+    nodes = [{"id": node.get("key", place)} | node for place, node in enumerate(nodes)]
+    return _facts(table.origin, nodes, edges, document.get("directed") is not False, options) if edges else None
 
 
 def read_apoc_json(path: Path, content: bytes, options: Options) -> Facts:
     """The JSON Lines of Neo4j's `apoc.export.json`."""
     with reading(path, "APOC's JSON"):
-        rows = [json.loads(line) for line in utf8(str(path), content).splitlines() if line.strip()]
+        rows = [json.loads(line) for line in split_lines(str(path), utf8(str(path), content)) if line.strip()]
         edges = [row for row in rows if row["type"] == "relationship"]
-        nodes = [row for row in rows if row["type"] == "node"] or [
-            row[end] for row in edges for end in ("start", "end")
+        nodes = [row for row in rows if row["type"] == "node"]
+        nodes = nodes or [row[end] for row in edges for end in ("start", "end")]
+        nodes = [row.get("properties", {}) | {"id": row["id"], ":LABEL": row.get("labels")} for row in nodes]
+        edges = [
+            row.get("properties", {}) | {"head": row["start"]["id"], "relation": row["label"], "tail": row["end"]["id"]}
+            for row in edges
         ]
-        facts = Facts.of([(row["start"]["id"], row["label"], row["end"]["id"]) for row in edges])
-        about = [row.get("properties", {}) | {"id": row["id"], ":LABEL": row.get("labels")} for row in nodes]
-    return _with_nodes(path, facts, about)
+    return _facts(str(path), nodes, edges, True, options)
 
 
 def read_obo(path: Path, content: bytes, options: Options) -> Facts:
@@ -73,24 +92,58 @@ def read_obo(path: Path, content: bytes, options: Options) -> Facts:
     return replace(facts, nodes=terms + named, properties=[definitions])
 
 
-def _facts(path: Path, graph: "MultiGraph", options: Options) -> Facts:
-    """Its edges are read as a table. A multigraph's keys are the relations if they are names, and nothing else is."""
-    listed = list(graph.edges(keys=True, data=True))
-    keys, attributes = {key for _, _, key, _ in listed}, {str(name) for *_, data in listed for name in data}
+def read_cypher(path: Path, content: bytes, options: Options) -> Facts:
+    """The statements that kgpath writes, and no others."""
+    lines = enumerate(split_lines(str(path), utf8(str(path), content)), 1)
+    facts = {number: merged_fact(line) for number, line in lines if line.strip()}
+    if others := [number for number, fact in facts.items() if fact is None]:
+        raise InputError(f"Line {others[0]} of {path} is not Cypher that kgpath wrote. Export the graph as CSV.")
+    return Facts.of([fact for fact in facts.values() if fact])
+
+
+def _records(listed: Any) -> list[Record]:
+    """The objects of a list, or of an object that has them by id, each with what it wraps among its own keys."""
+    if isinstance(listed, dict):
+        listed = [{"id": key} | row for key, row in listed.items() if isinstance(row, dict)]
+    records = []
+    for row in listed if isinstance(listed, list) else ():
+        if not isinstance(row, dict):
+            row = dict(zip(IN_ORDER.get(len(row), ()), row, strict=False)) if isinstance(row, list) else {"id": row}
+        wrapped = [row[key] for key in _WRAPPERS if isinstance(row.get(key), dict)]
+        # Once D3 has drawn a graph, an edge holds its ends themselves.
+        ends = {end: row[end].get("id") for end in ("source", "target") if isinstance(row.get(end), dict)}
+        plain = {key: value for key, value in row.items() if not isinstance(value, dict) and value is not None}
+        records.append({key: value for inner in wrapped for key, value in inner.items()} | plain | ends)
+    return records
+
+
+def _facts(origin: str, nodes: list[Record], edges: list[Record], is_directed: bool, options: Options) -> Facts:
+    """The edges are read as a table. A multigraph's keys are the relations if they are names, and nothing else is."""
+    keys = {str(edge.get("key", 0)) for edge in edges}
     # An edge's id is unique, and ends in a number.
-    are_names = all(isinstance(key, str) for key in keys) and (
-        len(keys) < len(listed) or not any(key[-1:].isdecimal() for key in keys)
-    )
-    keyed = are_names and "relation" not in (recognise(sorted(attributes)) or {})
-    rows = [data | {"source": a, "target": b} | ({"relation": key} if keyed else {}) for a, b, key, data in listed]
-    if not graph.is_directed():
-        notice(f"{path} is undirected, so each edge is read in both directions.")
-        rows += [row | {"source": row["target"], "target": row["source"]} for row in rows]
-    edges = pd.DataFrame(rows, dtype=object)
-    facts = read_facts(frame_table(edges.drop(columns="id", errors="ignore"), str(path)), options)
-    return _with_nodes(path, facts, [data | {"id": key} for key, data in graph.nodes(data=True)])
+    is_unique = len(keys) == len(edges) and any(key[-1:].isdecimal() for key in keys)
+    are_names = not is_unique and not any(map(str.isdecimal, keys))
+    attributes = sorted({str(name) for edge in edges for name in edge})
+    named = recognise(attributes)
+    is_keyed = are_names and named is not None and "relation" not in named
+    rows = [
+        {name: value for name, value in edge.items() if name not in ("id", "key")}
+        | ({"relation": edge["key"]} if is_keyed else {})
+        for edge in edges
+    ]
+    if not all(rows):
+        raise InputError(f"The edges of {origin} are not objects with a source and a target. Write them as such.")
+    facts = read_facts(records_table(origin, rows), options)
+    if not is_directed:
+        notice(f"{origin} is undirected, so each edge is read in both directions.")
+        facts = _both_ways(facts)
+    return replace(facts, node_tables=[records_table(origin, nodes)] if nodes else [])
 
 
-def _with_nodes(path: Path, facts: Facts, nodes: list[dict]) -> Facts:
-    table = frame_table(pd.DataFrame(nodes, dtype=object), str(path))
-    return replace(facts, nodes=node_entries(table), properties=properties_of_nodes(table))
+def _both_ways(facts: Facts) -> Facts:
+    relation = facts.relation.take(np.tile(np.arange(len(facts)), 2))
+    refuted = None if facts.refuted is None else _both_ways(facts.refuted)
+    head = facts.head.followed_by(facts.tail)
+    tail = facts.tail.followed_by(facts.head)
+    nodes = [*facts.nodes, *facts.head.entries(), *facts.tail.entries()]
+    return replace(facts, head=head, relation=relation, tail=tail, refuted=refuted, nodes=nodes)

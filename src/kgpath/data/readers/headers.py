@@ -2,18 +2,29 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from kgpath.data.readers.column import clean
 from kgpath.data.readers.table import Table
+from kgpath.data.report import report
 from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError
 
 ROLES = ("head", "relation", "tail")
 
+TIME_ROLES = ("time", "start", "end")
+FACT_ROLES = (*ROLES, "head_name", "tail_name", "relation_name", "head_type", "tail_type", "label", *TIME_ROLES)
+NODE_ROLES = ("node_id", "node_name", "node_type")
+NO_COLUMN = "none"
+"""In `columns`, it says that a role has no column, whatever the table suggests."""
+
+IN_ORDER = {1: ("head",), 2: ("head", "tail"), 3: ROLES}
+"""The roles of so many columns that have no other description."""
+
+Columns = str | Sequence[str] | None
 Roles = dict[str, int]
-"""Column numbers by role: those of `ROLES`, each also with "_label", and the two ends with "_type"."""
+"""Column numbers by role."""
 
 # Sets that win over any other reading, in tiers.
 _COMPLETE = (
@@ -29,7 +40,7 @@ _ENDS = (
 _KEYS = ("", "entity", "node", "id", "entityid", "nodeid", "curie", "iri", "uri", "name", "label", "index")
 _STEMS = {stem + ending: stem for pair in _ENDS for stem in pair for ending in _KEYS}
 _DETAILS = {
-    end: {f"{end}_label": ("name", "label"), f"{end}_type": ("type", "category", "kind", "class")}
+    end: {f"{end}_name": ("name", "label"), f"{end}_type": ("type", "category", "kind", "class")}
     for end in ("head", "tail")
 }
 # The names of a relation column, in tiers. The last are also common as the names of relations.
@@ -38,22 +49,14 @@ _RELATIONS = (
     "relationtype relationshiptype edgetype reltype metaedge rel pred relationname edgelabel labele",
     "relationid predicateid",
     "relationlabel predicatelabel",
-    "type label edge interaction property link verb",
+    "type label edge interaction property link verb kind",
 )
+_TIMES = {"time": "time date timestamp", "start": "start startdate validfrom", "end": "end enddate validto"}
 
-VERDICT_NAMES = (
-    "label",
-    "negated",
-    "truth",
-    "istrue",
-    "correct",
-    "iscorrect",
-    "valid",
-    "verdict",
-    "class",
-    "target",
-    "y",
-)
+VERDICT_NAMES = ("label", "truth", "istrue", "correct", "iscorrect", "valid", "isvalid", "verdict")
+MAYBE_VERDICT_NAMES = ("class", "target", "y")
+"""Data for classifiers uses these for verdicts, and other data for anything."""
+
 VERDICTS = dict.fromkeys(("1", "+1", "1.0", "true", "yes", "positive", "pos"), True)
 VERDICTS |= dict.fromkeys(("0", "-1", "0.0", "-1.0", "false", "no", "negative", "neg"), False)
 
@@ -92,8 +95,8 @@ def id_space(name: str) -> str:
 def recognise(header: Sequence[str]) -> Roles | None:
     """The roles that the header names, or None if it names one in several ways."""
     # Gremlin and APOC mark their own columns, beside which a property may have any name.
-    own = "~label" if "~from" in header else "_type" if "_start" in header else None
-    words = ["relation" if name == own else word(name) for name in header]
+    marked = "~label" if "~from" in header else "_type" if "_start" in header else None
+    words = ["relation" if name == marked else word(name) for name in header]
     roles: Roles = {}
     for role, stems in _choices(set(words)).items():
         if len(stems) > 1:
@@ -105,8 +108,14 @@ def recognise(header: Sequence[str]) -> Roles | None:
                 if words.count(name) > 1:
                     return None
                 roles[detail] = words.index(name)
-    if "relation" in roles and (label := re.sub("(id)?$", "label", words[roles["relation"]], count=1)) in words:
-        roles["relation_label"] = words.index(label)
+    stem = words[roles["relation"]].removesuffix("id") if "relation" in roles else None
+    for name in (f"{stem}label", f"{stem}name"):
+        if name in words and words.index(name) not in roles.values():
+            roles.setdefault("relation_name", words.index(name))
+    for role, names in _TIMES.items():
+        found = [index for index, name in enumerate(words) if name in names.split() and index not in roles.values()]
+        if len(found) == 1 and roles.keys() >= {"head", "tail"}:
+            roles[role] = found[0]
     return roles
 
 
@@ -127,11 +136,16 @@ def names_facts(row: list[str], top: list[list[str]]) -> bool:
     """Whether `row` is a header, and not a fact such as `start next end` or `node1 likes node2`."""
     if any(re.fullmatch(r"(?i)type\(\w+\)", cell) for cell in row):  # a Cypher query's result
         return True
+    if len(row) > 1 and all(re.fullmatch(r"[abr]\.\w\w+", cell) for cell in row):  # Kuzu's export
+        return True
+    if any(cell and f"{cell}Label" in row for cell in row):  # Wikidata's query service
+        return True
     if row == ["node1", "label", "node2"]:  # KGTK has a relation "label" too
         return True
     if len(row) > 2 and are_twins(*row[:2]) and any(map(is_measure, row[2:])):
         return True
-    if len(row) > 3 and word(row[-1]) in VERDICT_NAMES and any(other[-1].lower() in VERDICTS for other in top if other):
+    is_labelled = len(row) > 3 and word(row[-1]) in (*VERDICT_NAMES, *MAYBE_VERDICT_NAMES)
+    if is_labelled and any(other[-1].lower() in VERDICTS for other in top if other):
         return True
     choices = _choices({word(cell) for cell in row})
     heads, relations, tails = (choices[role] for role in ROLES)
@@ -144,39 +158,63 @@ def names_facts(row: list[str], top: list[list[str]]) -> bool:
     return (both_ends or unmistakable) and all(other == row or names.isdisjoint(other) for other in top)
 
 
-def parse_option(columns: str | Sequence[str] | None, sizes: Sequence[int]) -> list[str] | None:
-    """The parts of `--columns`, of which there must be one of `sizes`."""
+def parse_option(columns: Columns, sizes: Sequence[int] = (3, 2)) -> dict[str, str]:
+    """The columns that `--columns` gives, by role. Of those that it gives in order there must be one of `sizes`."""
     if columns is None:
-        return None
+        return {}
     parts = [clean(str(part)) for part in (columns.split(",") if isinstance(columns, str) else columns)]
-    if len(parts) not in sizes or not all(parts):
-        forms = " or ".join({1: "HEAD", 2: "HEAD,TAIL", 3: "HEAD,RELATION,TAIL"}[size] for size in sizes)
-        raise InputError(f"{argument('columns')} takes {forms}, as names or as positions from 1, not {columns!r}.")
-    return parts
-
-
-def holds_names(row: list[str], parts: list[str]) -> bool:
-    """Whether `row` has every column that `--columns` gives by name."""
-    names = [part for part in parts if not part.isdecimal()]
-    return bool(names) and all(_named(row, name) for name in names)
-
-
-def chosen(table: Table, parts: list[str]) -> list[int]:
-    """The columns that `--columns` asks for."""
-    columns = []
+    in_order = [part for part in parts if "=" not in part]
+    pairs = list(zip(IN_ORDER.get(len(in_order), ()), in_order, strict=False))
     for part in parts:
-        found = _named(table.header or [], part)
-        if not found and part.isdecimal() and len(part) < 10 and 1 <= int(part) <= table.width:
-            found = [int(part) - 1]
-        if len(found) != 1:
+        role, equals, column = part.partition("=")
+        if equals:
+            pairs.append((role.strip().lower(), column.strip()))
+    given = dict(pairs)
+    is_sound = len(given) == len(parts) > 0 and all(given.values()) and given.keys() <= {*FACT_ROLES, *NODE_ROLES}
+    if not is_sound or len(in_order) not in (0, *sizes):
+        forms = " or ".join(",".join(IN_ORDER[size]).upper() for size in sizes)
+        raise InputError(
+            f"{argument('columns')} takes {forms}, or each ROLE=COLUMN once, and not {columns!r}. A column is a name "
+            f"or a position from 1. The roles are {', '.join((*FACT_ROLES, *NODE_ROLES))}."
+        )
+    return given
+
+
+def as_option(given: Mapping[str, str]) -> str:
+    """The text that `parse_option` reads as `given`."""
+    in_order = IN_ORDER[3 if "relation" in given else 2] if given.keys() >= {"head", "tail"} else ()
+    named = [f"{role}={column}" for role, column in given.items() if role not in in_order]
+    return ",".join([*(given[role] for role in in_order), *named])
+
+
+def holds_names(row: list[str], given: Mapping[str, str]) -> bool:
+    """Whether `row` has the columns that `--columns` gives by name: those of a fact, or else any."""
+    names = {role: name for role, name in given.items() if not name.isdecimal() and name != NO_COLUMN}
+    needed = [name for role, name in names.items() if role in ROLES]
+    return all(_named(row, name) for name in needed) and any(_named(row, name) for name in names.values())
+
+
+def chosen(table: Table, given: Mapping[str, str]) -> Roles:
+    """The columns that `--columns` asks for. Only those of a fact must be there, since tables of one graph differ."""
+    roles = {}
+    for role, name in given.items():
+        found = _named(table.header or [], name)
+        if not found and name.isdecimal() and len(name) < 10 and 1 <= int(name) <= table.width:
+            found = [int(name) - 1]
+        if name == NO_COLUMN and role not in ("head", "tail"):
+            continue
+        if len(found) == 1:
+            roles[role] = found[0]
+            report().given.add(role)
+        elif found or role in ROLES:
             raise InputError(
-                f"{table.origin} has {'several columns' if found else 'no column'} {part!r}. "
+                f"{table.origin} has {'several columns' if found else 'no column'} {name!r}. "
                 f"Give {argument('columns')} names or positions from these: {table.listing()}."
             )
-        columns += found
-    if len(set(columns)) < len(columns):
+    used = [roles[role] for role in ROLES if role in roles]
+    if len(set(used)) < len(used):
         raise InputError(f"{argument('columns')} gives one column twice. Choose different ones from {table.listing()}.")
-    return columns
+    return roles
 
 
 def _named(header: list[str], name: str) -> list[int]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from kgpath.data.report import report
 from kgpath.data.source import Source
 from kgpath.support.arrays import Ints, distinct, no_rows, without
 from kgpath.support.messages import notice
@@ -43,13 +44,15 @@ def fold_inverses(source: Source, evidence: Ints) -> Source:
         ends = np.where(stays[rows[:, 1], None], rows[:, [0, 2]], rows[:, [2, 0]])
         return np.column_stack([ends[:, 0], new_id[rows[:, 1]], ends[:, 1], rows[:, 3:]])
 
-    own = stays[source.facts[:, 1]]
-    added = without(convert(np.concatenate([source.facts[~own], evidence])), convert(_held_out(source)))
+    is_forward = stays[source.facts[:, 1]]
+    if folded:
+        report().dropped["inverses"] += int(np.sum(~is_forward))
+    added = without(convert(np.concatenate([source.facts[~is_forward], evidence])), convert(_held_out(source)))
     valid, test = (None if rows is None else distinct(convert(rows)) for rows in (source.valid, source.test))
     return replace(
         source,
         relations=source.relations.take(np.flatnonzero(stays).tolist()),
-        facts=distinct(np.concatenate([convert(source.facts[own]), added])),
+        facts=distinct(np.concatenate([convert(source.facts[is_forward]), added])),
         valid=valid,
         test=test,
         labelled={split: convert(rows) for split, rows in source.labelled.items()},

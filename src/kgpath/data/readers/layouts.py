@@ -11,15 +11,15 @@ from kgpath.data.readers.column import Column, clean
 from kgpath.data.readers.content import read_bytes
 from kgpath.data.readers.encoding import Facts, Parts
 from kgpath.data.readers.headers import word
-from kgpath.data.readers.table import refuse_or_skip
 from kgpath.data.readers.text import split_lines, utf8
+from kgpath.data.report import refuse_or_skip
 from kgpath.support.errors import InputError
 from kgpath.support.messages import notice
 
 
 def _matches(path: Path, pattern: str, form: str, skip: bool, *, counted: bool = False) -> list[tuple]:
     """Each line's number and the groups of `pattern`. With `counted`, a first line may give their count."""
-    lines = split_lines(str(path), utf8(str(path), read_bytes(path))).to_pylist()
+    lines = split_lines(str(path), utf8(str(path), read_bytes(path)))
     filled = [(number, line.strip()) for number, line in enumerate(lines, 1) if line.strip()]
     if counted and filled and re.fullmatch(r"[0-9]{1,18}", filled[0][1]):
         promised = int(filled.pop(0)[1])

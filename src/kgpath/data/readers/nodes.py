@@ -1,100 +1,96 @@
 """Display names and types, from a nodes file or `--names`."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from kgpath.data.readers.encoding import Entries, described, typed_key
-from kgpath.data.readers.headers import data_columns, id_space, word
+from kgpath.data.readers.encoding import described, typed_key
+from kgpath.data.readers.headers import NO_COLUMN, NODE_ROLES, chosen, data_columns, holds_names, id_space, word
 from kgpath.data.readers.properties import ID_NAMES, LABEL_NAMES, TEXT_NAMES, node_properties
-from kgpath.data.readers.table import Shape, Table, counted
+from kgpath.data.readers.table import Shape, Table
 from kgpath.data.readers.tables import read_table
+from kgpath.data.report import counted, report
 from kgpath.data.source import Property, Source
-from kgpath.support.arrays import Mask
+from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError
 from kgpath.support.messages import collected_notices, notice
 
+NODES = Shape(lambda row, _: _is_header(row), fields=2, spaced=False)
+
 # The usual names of each column, best first.
 _COLUMNS = {
-    "id": ID_NAMES,
-    "label": LABEL_NAMES,
-    "type": "type category kind nodetype entitytype class labels types categories",
+    "node_id": ID_NAMES,
+    "node_name": LABEL_NAMES,
+    "node_type": "type category kind nodetype entitytype class labels types categories",
 }
+NodeRoles = dict[str, list[int]]
+"""The columns that could have each role, best first."""
 
 
-def with_names(source: Source, names: str | Path | pd.DataFrame) -> Source:
+class UnrelatedError(InputError):
+    """A table says nothing of the graph's entities, or not in columns that can be told."""
+
+
+def with_names(
+    source: Source,
+    names: str | Path | pd.DataFrame | Table,
+    columns: Mapping[str, str] = {},
+    skip_bad_rows: bool = False,
+) -> Source:
     """Give the entities and relations the display names and types in a table of id, name and type."""
-    table = read_table(names, Shape(lambda row, _: _is_header(row), fields=2, spaced=False))
-    roles = _roles(table)
-    table.refuse_faults()
-    labels, types = (
+    given = {role: name for role, name in columns.items() if role in NODE_ROLES}
+    shape = replace(NODES, is_header=lambda row, _: holds_names(row, given) or _is_header(row))
+    table = names if isinstance(names, Table) else read_table(names, shape)
+    roles = _roles(table, given, may_guess_order=not isinstance(names, Table))
+    table = table.sound(skip_bad_rows)
+    labels, kinds = (
         table.column(roles[role][0], lists=True).tolist() if role in roles else [""] * len(table)
-        for role in ("label", "type")
+        for role in ("node_name", "node_type")
     )
+    types = list(map(_types, kinds))
 
     # Edges may refer to nodes by any id column, or by name: take the column that they use.
-    ids, matches = source.entities.ids, []
-    for index in roles.get("id", []) + roles.get("label", [])[:1]:
+    ids = source.entities.ids
+    matches = {}
+    for index in roles.get("node_id", []) + ([] if "node_id" in given else roles.get("node_name", [])[:1]):
         space = id_space(table.header[index]) if table.header else ""
-        typed = zip(table.column(index).tolist(), types, strict=True)
-        matches.append([ids.get(typed_key(space or kind, key), ids.get(key)) for key, kind in typed])
-    found = max(matches, key=lambda match: len(set(match) - {None}))
-    keys = table.column(next(iter(roles.get("id", roles.get("label", []))))).tolist()
-    named = [
-        (source.relations.ids[key], label, "")
-        for key, label in zip(keys, labels, strict=True)
-        if key in source.relations.ids
-    ]
-    if not (count := len(set(found) - {None})) and not named:
-        raise InputError(
+        typed = zip(table.column(index).tolist(), kinds, strict=True)
+        matches[index] = [ids.get(typed_key(space or kind, key), ids.get(key)) for key, kind in typed]
+    id_column = max(matches, key=lambda index: len(set(matches[index]) - {None}))
+    found = matches[id_column]
+    keys = table.column(next(iter(matches))).tolist()
+    relation_ids = source.relations.ids
+    named = [(relation_ids[key], label, "") for key, label in zip(keys, labels, strict=True) if key in relation_ids]
+    count = len(set(found) - {None})
+    if not count and not named:
+        raise UnrelatedError(
             f"No id in {table.origin} is an entity of the graph, such as {min(source.entities.keys)!r}. "
-            "Give it a column `id` that holds the graph's names for them."
+            f"Name the column that holds the graph's names for them with {argument('columns', 'node_id=COLUMN')}."
         )
+    used = {role: indexes[0] for role, indexes in roles.items()} | {"node_id": id_column}
+    report().nodes.append({role: table.name(used[role]) for role in NODE_ROLES if role in used})
     notice(
         f"{table.origin} describes {count:,} of the {len(source.entities):,} entities"
         + f" and {counted(len(named), 'relation')}" * bool(named)
         + "."
     )
-    rows_found = zip(found, labels, types, strict=True)
-    entries = ((i, label, _types(kinds)) for i, label, kinds in rows_found if i is not None)
-    own = [source.entities.keys[at] if at is not None else key for at, key in zip(found, keys, strict=True)]
+    keys = [key if at is None else source.entities.keys[at] for at, key in zip(found, keys, strict=True)]
     header = table.header or [""] * table.width
-    taken = [at for role in roles.values() for at in role if word(header[at]) not in TEXT_NAMES]
-    properties = [*source.properties, *node_properties(table, own, taken)]
+    taken = [index for indexes in roles.values() for index in indexes if word(header[index]) not in TEXT_NAMES]
+    properties = [*source.properties, *node_properties(table, keys, taken)]
     if isinstance(names, Path) and names.name.lower().startswith("entity2text"):
-        properties.append(Property(table.origin, "description", "text", own, labels))
-    entities, relations = described(source.entities, entries), described(source.relations, named)
-    rest = [
-        (key, label, _types(kinds))
-        for at, key, label, kinds in zip(found, own, labels, types, strict=True)
-        if at is None
-    ]
-    unlinked = [*source.unlinked, *rest]
-    return replace(source, entities=entities, relations=relations, properties=properties, unlinked=unlinked)
-
-
-def node_entries(table: Table, rows: Mask | slice = slice(None), taken: Collection[int] = ()) -> Entries:
-    """What some rows of a table with a header say of nodes, in the columns that are not `taken`."""
-    roles = _recognise(["" if i in taken else name for i, name in enumerate(table.header or ())])
-    if "id" not in roles:
-        return []
-    columns = (
-        table.column(roles[role][0], lists=True).tolist() if role in roles else [""] * len(table) for role in _COLUMNS
+        properties.append(Property(table.origin, "description", "text", keys, labels))
+    rows = list(zip(found, keys, labels, types, strict=True))
+    return replace(
+        source,
+        entities=described(source.entities, ((at, label, kind) for at, _, label, kind in rows if at is not None)),
+        relations=described(source.relations, named),
+        properties=properties,
+        unlinked=[*source.unlinked, *((key, label, kind) for at, key, label, kind in rows if at is None)],
     )
-    return [(key, label, _types(kinds)) for key, label, kinds in np.array(list(columns), object).T[rows]]
-
-
-def properties_of_nodes(table: Table, rows: Mask | None = None, taken: Collection[int] = ()) -> list[Property]:
-    """The text and the numbers in the same rows."""
-    roles = _recognise(["" if i in taken else name for i, name in enumerate(table.header or ())])
-    if "id" not in roles:
-        return []
-    keys = np.where(True if rows is None else rows, np.array(table.column(roles["id"][0]).tolist(), object), "")
-    return node_properties(table, keys.tolist(), [*taken, *(at for role in roles.values() for at in role)])
 
 
 def with_id_map(source: Source, kind: str, file: Path) -> Source | None:
@@ -103,7 +99,7 @@ def with_id_map(source: Source, kind: str, file: Path) -> Source | None:
     if not all(key.isdecimal() for key in names.keys):
         return None
     with suppress(InputError), collected_notices():
-        table = read_table(file, Shape(lambda row, _: _is_header(row), fields=2))
+        table = read_table(file, replace(NODES, spaced=True))
         columns = [table.column(index).tolist() for index in data_columns(table, 2)]
         having = [set(column) >= set(names.keys) for column in columns]
         if all(having) and not all(key.isdecimal() for key in source.relations.keys):
@@ -121,45 +117,54 @@ def _types(kinds: str) -> str:
     return kinds.replace(":" if kinds.startswith(":") else ";", "|")
 
 
-def _recognise(header: list[str]) -> dict[str, list[int]]:
-    words = [_word(name) for name in header]
+def _recognise(header: list[str]) -> NodeRoles:
+    # In a property graph, a node's label is its type, whatever properties it has beside that.
+    marked = [index for index, name in enumerate(header) if name.lower() in (":label", "~label", "labelv")]
+    words = ["" if index in marked else word(name) for index, name in enumerate(header)]
     roles = {role: [words.index(name) for name in names.split() if name in words] for role, names in _COLUMNS.items()}
+    roles["node_type"][:0] = marked
     return {role: columns for role, columns in roles.items() if columns}
-
-
-def _word(name: str) -> str:
-    """In a property graph, a node's label is its type."""
-    return "type" if name.lower() in (":label", "~label", "labelv") else word(name)
 
 
 def _is_header(row: list[str]) -> bool:
     roles = _recognise(row)
-    return len(roles) > 1 or ("id" in roles and word(row[roles["id"][0]]) == "id") or (bool(roles) and _has_text(row))
+    has_id = "node_id" in roles and word(row[roles["node_id"][0]]) == "id"
+    return len(roles) > 1 or has_id or (bool(roles) and any(word(name) in TEXT_NAMES for name in row))
 
 
-def _has_text(header: list[str]) -> bool:
-    return any(word(name) in TEXT_NAMES for name in header)
+def _fullest_first(table: Table, columns: list[int]) -> list[int]:
+    """A column that is mostly empty where another is filled yields to that one, whatever their names."""
+    filled = {index: int((~table.column(index, lists=True).equals("")).sum()) for index in columns}
+    return sorted(columns, key=lambda index: 2 * filled[index] <= max(filled.values()))
 
 
-def _has_more_than_names(table: Table, roles: dict[str, list[int]]) -> bool:
+def _has_more_than_names(table: Table, roles: NodeRoles) -> bool:
     """Whether its other columns are attributes. A lone description still serves as the display name."""
-    found = node_properties(table, [], [at for role in roles.values() for at in role])
-    return len(found) > 1 or (len(data_columns(table, 1)) == 2 and [one.kind for one in found] == ["number"])
+    found = node_properties(table, [], [index for indexes in roles.values() for index in indexes])
+    return len(found) > 1 or (len(data_columns(table, 1)) == 2 and [column.kind for column in found] == ["number"])
 
 
-def _roles(table: Table) -> dict[str, list[int]]:
+def _roles(table: Table, given: Mapping[str, str], may_guess_order: bool) -> NodeRoles:
     if not len(table):
-        raise InputError(f"{table.origin} holds no names. Give it rows of id, name and type.")
-    roles = _recognise(table.header or [])
-    if len(roles) > 1 or (roles.keys() & {"id", "label"} and _has_more_than_names(table, roles)):
-        return roles
+        raise UnrelatedError(f"{table.origin} holds no names. Give it rows of id, name and type.")
+    roles = {role: _fullest_first(table, indexes) for role, indexes in _recognise(table.header or []).items()}
+    named = {role: [index] for role, index in chosen(table, given).items()}
     columns = data_columns(table, 2)
     in_order = {role: [index] for role, index in zip(_COLUMNS, columns, strict=False)}
-    if len(columns) in (2, 3) and all(in_order.get(role) == found for role, found in roles.items()):
+    has_key = bool(roles.keys() & {"node_id", "node_name"})
+    if named or not may_guess_order:
+        roles = {role: indexes for role, indexes in roles.items() if given.get(role) != NO_COLUMN} | named
+        if may_guess_order and not has_key:
+            roles.setdefault("node_id", columns[:1])
+        if roles.keys() & {"node_id", "node_name"}:
+            return roles
+    elif len(roles) > 1 or (has_key and _has_more_than_names(table, roles)):
+        return roles
+    elif len(columns) in (2, 3) and all(in_order.get(role) == found for role, found in roles.items()):
         return in_order
-    if len(columns) == 2 and roles.get("type") == columns[1:]:
-        return {"id": columns[:1], **roles}
-    raise InputError(
+    elif len(columns) == 2 and roles.get("node_type") == columns[1:]:
+        return {"node_id": columns[:1], **roles}
+    raise UnrelatedError(
         f"Cannot tell the id, name and type among the columns of {table.origin}: {table.listing()}. "
-        "Give it a header with `id`, and `name` or `type` or both."
+        f"Name them, as in {argument('columns', 'node_id=COLUMN,node_name=COLUMN,node_type=COLUMN')}."
     )

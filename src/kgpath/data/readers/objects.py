@@ -143,7 +143,7 @@ def _hetero_data(data: Any) -> Parts:
             name += f":{target}:{source}" if name.startswith("rev_") else f":{source}:{target}"
         for use, rows in _masks(store, len(head)).items():
             if rows.any():
-                relation = Column([name], np.zeros(rows.sum(), np.int64))
+                relation = Column.constant(name, rows.sum())
                 parts.append((use, Facts(end(source, head[rows]), relation, end(target, tail[rows]))))
     features = {kind: store["x"] for kind, store in nodes.items() if "x" in store}
     return _with_features(

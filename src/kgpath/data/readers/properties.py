@@ -12,6 +12,7 @@ from kgpath.data.readers.quantities import read_quantities
 from kgpath.data.readers.table import Shape, Table
 from kgpath.data.readers.tables import read_table
 from kgpath.data.source import Property
+from kgpath.support.dialect import dialect
 from kgpath.support.errors import InputError, quoted
 from kgpath.support.messages import notice
 
@@ -56,9 +57,13 @@ def read_numbers(source: str | Path | pd.DataFrame, entities: Container[str]) ->
             f"Cannot tell the attributes among the columns of {table.origin}: {table.listing()}. "
             "Give it a header, or rows of entity, attribute and value."
         )
-    if not (found := [one for one in node_properties(table, keys, [key]) if one.kind == "number"]):
-        raise InputError(f"No column of {table.origin} holds numbers or dates. Write them without units.")
-    used = {word(one.name) for one in found}
+    found = [column for column in node_properties(table, keys, [key]) if column.kind == "number"]
+    if not found:
+        raise InputError(
+            f"No column of {table.origin} holds numbers or dates: its first row is {quoted(table.row(0)[:10])}. "
+            "Write numbers as 1234.5, in one unit that is not written, and dates as 2001-07-14."
+        )
+    used = {word(column.name) for column in found}
     if unused := [table.header[at] for at in others if words[at] not in used]:
         notice(f"These columns of {table.origin} are codes, or hold no plain numbers or dates: {quoted(unused[:10])}.")
     return found
@@ -74,9 +79,16 @@ def node_properties(table: Table, keys: Sequence[str], taken: Collection[int]) -
         column = table.column(at)
         if word(name) in TEXT_NAMES:
             found.append(Property(table.origin, "description", name, keys, column.tolist()))
-        elif is_quantity(name, column.values):
+        elif is_quantity(name, column.values) or rules_for(name, wildcard=False):
             found.append(_numbers(table, name, keys, column.tolist(), table.lines.tolist()))
     return found
+
+
+def rules_for(name: str, wildcard: bool = True) -> list[str]:
+    """What `read_as` says of an attribute, the most specific last. `*` stands for every attribute."""
+    rules = [rule.partition("=") for rule in dialect().read_as]
+    general = [how for attribute, _, how in rules if attribute == "*" and wildcard]
+    return general + [how for attribute, _, how in rules if attribute != "*" and word(attribute) == word(name)]
 
 
 def is_code(name: str) -> bool:
@@ -87,7 +99,10 @@ def is_code(name: str) -> bool:
 def is_quantity(name: str, texts: Sequence[str]) -> bool:
     """Whether most of some texts are numbers or dates."""
     sample = sorted(set(texts))[:: 1 + len(set(texts)) // _SAMPLE]
-    values = read_quantities(name, sample).values
+    quantities = read_quantities(name, sample)
+    if quantities.doubt:
+        return True
+    values = quantities.values
     return sum(value == value for value in values.values()) > len(sample) - len(values)
 
 
@@ -112,8 +127,7 @@ def _table(
     if not len(table) or table.width < 2:
         form = "entity and text" if what == "text" else "entity, attribute and value"
         raise InputError(f"{table.origin} holds no {what}. Give it rows of {form}, separated by tabs or commas.")
-    table.refuse_faults()
-    return table
+    return table.sound()
 
 
 def _has_id(row: list[str]) -> bool:
@@ -132,7 +146,8 @@ def _is_numbers_header(row: list[str], top: list[list[str]]) -> bool:
     cells = list(filter(None, row))[1:]
     are_years = len(cells) > 1 and all(re.fullmatch(r"(19|20)\d\d", cell) for cell in cells)
     recurs = any(other != row and other[1:2] == row[1:2] for other in top)
-    are_words = not read_quantities("", cells).values and not any(cell[0].isdecimal() for cell in cells[-1:])
+    quantities = read_quantities("", cells)
+    are_words = not quantities.values and not quantities.doubt and not any(cell[0].isdecimal() for cell in cells[-1:])
     return bool(cells) and not recurs and (are_words or are_years)
 
 
@@ -164,4 +179,4 @@ def _by_attribute(table: Table, keys: Sequence[str], names: int, values: int) ->
 
 
 def _numbers(table: Table, name: str, keys: Sequence[str], texts: Sequence[str], lines: Sequence[int]) -> Property:
-    return Property(table.origin, "number", name, keys, texts, lines, table.unit, table.separator)
+    return Property(table.origin, "number", name, keys, texts, lines, table.unit, is_typed=not table.separator)

@@ -8,18 +8,16 @@ import numpy as np
 import pandas as pd
 
 from kgpath.data.readers import headers, rdf
-from kgpath.data.readers.content import name_parts, read_bytes
+from kgpath.data.readers.content import name_parts
 from kgpath.data.readers.facts import Options
-from kgpath.data.readers.folders import facts_file
-from kgpath.data.readers.headers import ROLES, Roles
+from kgpath.data.readers.folders import facts_file, read_file
+from kgpath.data.readers.headers import IN_ORDER, ROLES, Roles
 from kgpath.data.readers.table import Shape, Table
 from kgpath.data.readers.tables import read_table
 from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError
 
 Need = Literal["pairs", "queries"]
-
-_IN_ORDER = {1: ("head",), 2: ("head", "tail"), 3: ROLES}
 
 
 def read_queries(
@@ -28,22 +26,19 @@ def read_queries(
     """A table of `head`, `relation`, `tail` and `line`. A field that is absent or malformed is ""."""
     if isinstance(source, str | Path):
         source = facts_file(Path(source).expanduser())
-        if name_parts(source)[1] in rdf.SUFFIXES:
-            facts = rdf.read_rdf(source, read_bytes(source), Options())
+        if name_parts(source)[1] in (*rdf.SUFFIXES, ".cypher"):
+            facts = read_file(source, Options())
             source = pd.DataFrame({role: column.tolist() for role, column in zip(ROLES, facts.columns, strict=True)})
     sizes = (2, 3) if need == "pairs" else (1, 2, 3)
-    parts = headers.parse_option(columns, sizes)
+    given = headers.parse_option(columns, sizes)
 
     def is_header(row: list[str], top: list[list[str]]) -> bool:
-        return headers.holds_names(row, parts or []) or _is_header(row, top, need)
+        return headers.holds_names(row, given) or _is_header(row, top, need)
 
     table = read_table(source, Shape(is_header, fields=2, spaced=need == "pairs"))
     if not len(table):
         raise InputError(f"{table.origin} holds no {need}. Give it rows of head and tail.")
-    if parts:
-        roles = dict(zip(_IN_ORDER[len(parts)], headers.chosen(table, parts), strict=True))
-    else:
-        roles = _roles(table, need, sizes)
+    roles = headers.chosen(table, given) if given else _roles(table, need, sizes)
     frame = pd.DataFrame({role: [""] * len(table) for role in ROLES})
     for role in roles.keys() & set(ROLES):
         column = table.column(roles[role])
@@ -70,7 +65,7 @@ def _roles(table: Table, need: Need, sizes: Sequence[int]) -> Roles:
         # An empty column of a query is the one asked for, but that of a pair is a stray separator.
         columns = headers.data_columns(table, 2 if need == "pairs" else 3)
         if len(columns) in sizes:
-            roles = dict(zip(_IN_ORDER[len(columns)], columns, strict=True))
+            roles = dict(zip(IN_ORDER[len(columns)], columns, strict=True))
             if named.items() <= roles.items():
                 return roles
     raise InputError(

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -15,18 +15,18 @@ from kgpath.data.readers.content import name_parts
 from kgpath.data.readers.encoding import Facts
 from kgpath.data.readers.facts import Options
 from kgpath.data.readers.headers import word
+from kgpath.data.readers.owl import OWL, Triple, interpreted
 from kgpath.data.readers.properties import TEXT_NAMES, is_code, is_quantity, local_name
-from kgpath.data.readers.table import counted, refuse_or_skip
 from kgpath.data.readers.text import utf8
+from kgpath.data.report import counted, dropped, refuse_or_skip
 from kgpath.data.source import RDF_TYPE, Property
 from kgpath.support.arrays import stable_hash
 from kgpath.support.errors import InputError
-from kgpath.support.messages import notice
 
-SUFFIXES = (".nt", ".nq", ".ttl", ".trig", ".n3", ".jsonld")
+SUFFIXES = (".nt", ".nq", ".ttl", ".trig", ".n3", ".jsonld", ".ru")
 
 # The properties that give a display name, best first.
-_LABELS = (
+LABELS = (
     "http://www.w3.org/2000/01/rdf-schema#label",
     "http://www.w3.org/2004/02/skos/core#prefLabel",
     "http://schema.org/name",
@@ -39,39 +39,86 @@ _BASE = "kgpath:///"
 _OWN_NAMES = "urn:kgpath:"
 """A name that is no IRI is written after this, percent-encoded."""
 
-Triple = tuple[str, str, str]
+_NUMERIC = re.compile(r".*XMLSchema#(decimal|double|float)")
+_IMPLIES = "http://www.w3.org/2000/10/swap/log#implies"
+_N3_TOKEN = re.compile(rb'("""(?:\\.|[^\\])*?"""|"(?:\\.|[^"\\\n])*"|<[^<>\s]*>|#[^\n]*)|\?(\w+)', re.DOTALL)
 
 
 def read_rdf(path: Path, content: bytes, options: Options) -> Facts:
-    """The statements between resources. Labels become display names, and `rdf:type` also gives types."""
+    """The facts that a file asserts."""
     needs_pyoxigraph(f"Reading {path}")
-    from pyoxigraph import BlankNode, Literal, NamedNode
-
     # The text is UTF-8 by now, whatever its XML declaration says.
     text = re.sub(rb"\A\s*<\?xml [^>]*>", b'<?xml version="1.0"?>', utf8(str(path), content))
-    triples: list[Triple] = []
-    labels, literals, left_out = defaultdict(list), defaultdict(list), 0
-    for count, (subject, predicate, thing, _) in enumerate(_statements(path, text, options.skip_bad_rows), 1):
-        limits.FACTS.check(path, count)
-        if isinstance(thing, NamedNode | BlankNode):
-            triples.append((_key(subject), _key(predicate), _key(thing)))
-        elif isinstance(thing, Literal) and predicate.value in _LABELS:
-            foreign = (thing.language or "en").split("-")[0] != "en"
-            labels[_key(subject)].append((foreign, _LABELS.index(predicate.value), clean(thing.value)))
-        elif isinstance(thing, Literal):
-            foreign = (thing.language or "en").split("-")[0] != "en"
-            literals[local_name(predicate.value)].append((_key(subject), foreign, clean(thing.value)))
-        else:
-            left_out += 1
+    if re.match(rb"(?s)\s*(<[?!].{0,4000}?)?<(\w+:)?Ontology\s", text) and b"<rdf:RDF" not in text[:8000]:
+        raise InputError(
+            f"{path} is OWL/XML, which is not RDF. Save it as RDF/XML or Turtle, as Protégé and ROBOT can."
+        )
+    if name_parts(path)[1] == ".ru":
+        text = re.sub(rb"(?is)\A\s*INSERT DATA \{(.*)\}\s*\Z", rb"\1", text)
+    statements = _statements(path, text, options.skip_bad_rows)
+    if name_parts(path)[1] == ".n3":
+        # The parser gives no variables, so they become blank nodes. Only rules use them.
+        text = _N3_TOKEN.sub(lambda token: token[1] or b"_:variable-" + token[2], text)
+        statements = _asserted(path, list(_statements(path, text, options.skip_bad_rows)))
+    written = {label.decode() for label in re.findall(rb"_:[0-9a-f]+", text)}
+    return statement_facts(str(path), statements, written)
 
-    renamed = _anonymous(path, text, triples)
+
+def _asserted(path: Path, quads: list[Any]) -> Iterator[Any]:
+    """N3's statements outside braces, other than those about what is inside."""
+    formulas = {quad.graph_name for quad in quads if str(quad.graph_name).startswith("_:")}
+    kept = [quad for quad in quads if formulas.isdisjoint(quad) and quad.predicate.value != _IMPLIES]
+    count = len(quads) - len(kept)
+    dropped(
+        "formulas",
+        count,
+        f"Left out {counted(count, 'statement')} of {path} in rules or formulas, which assert nothing.",
+    )
+    return iter(kept)
+
+
+def statement_facts(origin: str, statements: Iterable[Sequence[Any]], written: set[str] | None = None) -> Facts:
+    """The statements between resources. Labels become display names, and `rdf:type` also gives types.
+
+    Args:
+        written: The labels of blank nodes that the source has itself, if the parser makes up others.
+    """
+    from pyoxigraph import BlankNode, Literal, NamedNode
+
+    triples: list[Triple] = []
+    of_owl: list[Triple] = []
+    labels = defaultdict(list)
+    literals = defaultdict(list)
+    left_out = 0
+    for count, (subject, predicate, thing, *_) in enumerate(statements, 1):
+        limits.FACTS.check(origin, count)
+        if not isinstance(subject, NamedNode | BlankNode) or not isinstance(thing, NamedNode | BlankNode | Literal):
+            left_out += 1
+        elif not isinstance(thing, Literal):
+            triples.append((_key(subject), _key(predicate), _key(thing)))
+        elif predicate.value.startswith(OWL):
+            of_owl.append((_key(subject), predicate.value, thing.value))
+        else:
+            foreign = (thing.language or "en").split("-")[0] != "en"
+            if predicate.value in LABELS:
+                labels[_key(subject)].append((foreign, LABELS.index(predicate.value), clean(thing.value)))
+            else:
+                literals[local_name(predicate.value)].append((_key(subject), foreign, term_text(thing)))
+
+    before = len(triples)
+    triples, false, helpers = interpreted(triples, of_owl)
+    text = f"OWL's restrictions and axioms in {origin} are read as the facts that they state or deny."
+    dropped("statements that spell out OWL", max(before - len(triples), 0), text)
+    dropped("false facts", len(false), f"Took {counted(len(false), 'negative assertion')} of {origin} as false facts.")
+    renamed = {} if written is None else _anonymous(name_parts(Path(origin))[0], written, triples)
     properties = []
+    left_out += len(of_owl)
     for name, rows in literals.items():
-        if one := _property(path, name, [(renamed.get(key, key), *rest) for key, *rest in rows]):
-            properties.append(one)
-        left_out += 0 if one else len(rows)
-    if left_out:
-        notice(f"Left out {counted(left_out, 'statement')} of {path} whose object is another literal or a triple.")
+        found = _property(origin, name, [(renamed.get(key, key), *rest) for key, *rest in rows if key not in helpers])
+        properties += [found] if found else []
+        left_out += 0 if found else len(rows)
+    text = f"Left out {counted(left_out, 'statement')} of {origin} whose object is another literal or a triple."
+    dropped("literals", left_out, text)
     label = {renamed.get(key, key): min(choices)[2] for key, choices in labels.items()}
     triples = [(renamed.get(h, h), r, renamed.get(t, t)) for h, r, t in triples]
     types = defaultdict(list)
@@ -88,18 +135,33 @@ def read_rdf(path: Path, content: bytes, options: Options) -> Facts:
     relations = replace(facts.relation, labels=shown)
     unlinked = label.keys() - {*facts.head.values, *facts.tail.values, *relations.values}
     nodes = [(key, label[key], "") for key in sorted(unlinked)]
-    return Facts(entities(facts.head), relations, entities(facts.tail), nodes=nodes, properties=properties)
+    refuted = Facts.of(false) if false else None
+    return Facts(
+        entities(facts.head), relations, entities(facts.tail), refuted=refuted, nodes=nodes, properties=properties
+    )
 
 
-def _property(path: Path, name: str, rows: list[Any]) -> Property | None:
+def term_text(term: Any) -> str:
+    """A resource's id or a literal's text; "" for no term, or a triple."""
+    if not hasattr(term, "value"):
+        return ""
+    if not hasattr(term, "datatype"):
+        return _key(term)
+    with suppress(ValueError):
+        if _NUMERIC.fullmatch(term.datatype.value):
+            return repr(float(term.value)).removesuffix(".0")  # so that 1.200 cannot be taken for 1200
+    return clean(term.value)
+
+
+def _property(origin: str, name: str, rows: list[Any]) -> Property | None:
     """From (subject, whether it is in another language than English, literal), if they are descriptions or numbers."""
+    if not rows:
+        return None
     english = {key for key, foreign, _ in rows if not foreign}
     keys, _, values = zip(*(row for row in rows if not row[1] or row[0] not in english), strict=True)
     if word(name) in TEXT_NAMES or name == "IAO_0000115":  # OBO's definition
-        return Property(str(path), "description", name, keys, values)
-    return (
-        Property(str(path), "number", name, keys, values) if not is_code(name) and is_quantity(name, values) else None
-    )
+        return Property(origin, "description", name, keys, values)
+    return Property(origin, "number", name, keys, values) if not is_code(name) and is_quantity(name, values) else None
 
 
 def needs_pyoxigraph(work: str) -> None:
@@ -125,7 +187,7 @@ def _statements(path: Path, text: bytes, skip_bad_rows: bool) -> Iterator[Any]:
     from pyoxigraph import RdfFormat, parse
 
     is_xml = re.match(rb"\s*<(\?xml|!|rdf:RDF)", text)
-    suffix = name_parts(path)[1] if name_parts(path)[1] in SUFFIXES else ".ttl"
+    suffix = name_parts(path)[1] if name_parts(path)[1] in SUFFIXES[:-1] else ".ttl"
     syntax = RdfFormat.RDF_XML if is_xml else RdfFormat.from_extension(suffix[1:])
     assert syntax is not None
     statements, faults = parse(text, syntax, base_iri=_BASE), dict[int, str]()
@@ -151,9 +213,8 @@ def _key(term: Any) -> str:
     return clean(text if text.startswith("_:") else term.value.removeprefix(_BASE) or term.value)
 
 
-def _anonymous(path: Path, text: bytes, triples: list[Triple]) -> dict[str, str]:
+def _anonymous(stem: str, written: set[str], triples: list[Triple]) -> dict[str, str]:
     """Steady names for Turtle's `[]` nodes, which the parser names at random, from their statements."""
-    written = {label.decode() for label in re.findall(rb"_:[0-9a-f]+", text)}
     nodes = {node for triple in triples for node in triple[::2] if re.fullmatch("_:[0-9a-f]+", node)} - written
     around = defaultdict(list)
     for triple in triples:
@@ -162,7 +223,7 @@ def _anonymous(path: Path, text: bytes, triples: list[Triple]) -> dict[str, str]
                 around[triple[side]].append((side, *("" if term in nodes else term for term in triple)))
     names, uses = {}, Counter[int]()
     for node, statements in around.items():
-        digest = stable_hash(name_parts(path)[0], *sorted(statements))
+        digest = stable_hash(stem, *sorted(statements))
         uses[digest] += 1
         names[node] = f"_:{digest:x}-{uses[digest]}"
     return names

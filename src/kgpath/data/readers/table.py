@@ -1,16 +1,18 @@
 """What every tabular format becomes, and how a table is found among a sheet's titles and empty rows."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from kgpath.data.readers import limits
 from kgpath.data.readers.column import Column, clean
-from kgpath.support.arguments import argument
+from kgpath.data.report import counted, refuse_or_skip
 from kgpath.support.arrays import Ints, Mask
 from kgpath.support.errors import InputError
 from kgpath.support.messages import notice
@@ -48,7 +50,6 @@ class Table:
         faults: The malformed rows, by what is wrong with them.
         extent: The position of each row's last filled cell, from 1, if rows can be longer than `width`.
         separator: That of delimited text.
-        first: The first row of a text file or a sheet.
     """
 
     origin: str
@@ -60,36 +61,54 @@ class Table:
     faults: dict[str, Mask] = field(default_factory=dict)
     extent: Ints | None = None
     separator: str = ""
-    first: Sequence[str] = ()
-    _columns: dict[tuple[int, bool], Column] = field(default_factory=dict)
+    _columns: dict[tuple[int, bool], Column] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.lines)
 
-    def compacted(self) -> "Table":
-        """With each column's cells numbered, and the text that they were cut from let go."""
-        columns = [
-            pc.dictionary_encode(self.cells(i)) for i in range(min(max(self.width, self.widest), self.width + TOP))
-        ]
-        lines, extent = (np.asarray(numbers, _NARROW) for numbers in (self.lines, self.extent))
-        return replace(
-            self, cells=lambda index: columns[index] if index < len(columns) else (), lines=lines, extent=extent
-        )
+    def take(self, rows: Ints) -> "Table":
+        """Some rows, which may repeat."""
 
-    @staticmethod
-    def joined(pieces: list["Table"]) -> "Table":
-        """The rows of compacted tables, under the first one's header."""
+        def cells(index: int) -> Any:
+            every: Any = self.cells(index)
+            return [every[row] for row in rows.tolist()] if isinstance(every, list) else every.take(rows)
 
-        def cells(index: int) -> pa.ChunkedArray:
-            kind = pa.dictionary(pa.int32(), pa.large_string())
-            return pa.chunked_array([one.cells(index) or pa.nulls(len(one), kind) for one in pieces], kind)
+        faults = {fault: mask[rows] for fault, mask in self.faults.items()}
+        extent = None if self.extent is None else self.extent[rows]
+        return replace(self, cells=cells, lines=self.lines[rows], faults=faults, extent=extent)
 
-        faults = {
-            fault: np.concatenate([one.faults.get(fault, np.zeros(len(one), bool)) for one in pieces])
-            for fault in dict.fromkeys(fault for one in pieces for fault in one.faults)
-        }
-        lines, extent = (np.concatenate([getattr(one, name) for one in pieces]) for name in ("lines", "extent"))
-        return replace(pieces[0], cells=cells, lines=lines, faults=faults, extent=extent)
+    def unnested(self, index: int) -> "Table":
+        """With a row for each item of the lists that one column holds."""
+        cells = self.cells(index)
+        if not isinstance(cells, list) or not any(isinstance(cell, list | np.ndarray) for cell in cells):
+            return self
+        lists = [list(cell) if isinstance(cell, list | np.ndarray) else [cell] for cell in cells]
+        limits.ROWS.check(self.origin, sum(map(len, lists)))
+        items = [item for items in lists for item in items]
+        repeated = self.take(np.repeat(np.arange(len(self)), [len(items) for items in lists]))
+        return replace(repeated, cells=lambda other: items if other == index else repeated.cells(other))
+
+    def under_first_row(self) -> "Table":
+        """With its first row as the header."""
+        return replace(self.take(np.arange(1, len(self))), header=self.row(0))
+
+    def row(self, number: int) -> list[str]:
+        """The cells of one row, as text."""
+        single = self.take(np.array([number]))
+        return [single.column(index)[0] for index in range(self.width)]
+
+    def name(self, index: int) -> str:
+        """A column as `columns` takes it: by its name, if that is usable, or else by its position."""
+        name = self.header[index] if self.header else ""
+        is_usable = name and self.header and self.header.count(name) == 1 and not {",", "="} & set(name)
+        return name if is_usable and name.lower() != "none" else str(index + 1)
+
+    def matches(self, index: int, pattern: str) -> bool:
+        """Whether any cell of a column does. This spares converting a long column that has no role."""
+        cells = self.cells(index)
+        if not (isinstance(cells, pa.ChunkedArray) and pa.types.is_large_string(cells.type)):
+            cells = pa.array(self.column(index, lists=True).values, pa.large_string())
+        return bool(pc.any(pc.match_substring_regex(cells, pattern)).as_py())
 
     def column(self, index: int, *, lists: bool = False) -> Column:
         if (index, lists) not in self._columns:
@@ -116,16 +135,25 @@ class Table:
     def malformed(self) -> Mask:
         return np.any([np.zeros(len(self), dtype=bool), *self.faults.values()], axis=0)
 
-    def refuse_faults(self) -> None:
+    def sound(self, skip_bad_rows: bool = False) -> "Table":
+        """Without its malformed rows, which are refused unless they may be skipped."""
         for fault, rows in self.faults.items():
             if rows.any():
-                raise InputError(f"In {self.origin}, {self.unit} {self.lines[rows][0]} {fault}. Correct it.")
+                refuse_or_skip(self.origin, rows.sum(), f"{self.unit} {self.lines[rows][0]} {fault}", skip_bad_rows)
+        return self.take(np.flatnonzero(~self.malformed)) if self.malformed.any() else self
 
     def listing(self) -> str:
         """The columns as a message shows them: by name, or else by the first row."""
         shown = range(min(self.width, 20))
-        names = self.header or [self.column(i)[0] for i in shown]
+        names = self.header or self.row(0)
         return ", ".join(f"{i + 1} {names[i][:40]!r}" for i in shown) + ", ..." * (self.width > len(shown))
+
+
+class Block(NamedTuple):
+    """The rows of a grid that have one length: their numbers in rising order, and their cells by column."""
+
+    rows: Ints
+    columns: list[pa.ChunkedArray]
 
 
 @dataclass(frozen=True)
@@ -138,7 +166,7 @@ class Grid:
 
     origin: str
     unit: str
-    rows: pa.Array
+    blocks: list[Block]
     lines: Ints
     faults: dict[str, Mask] = field(default_factory=dict)
     separator: str = ""
@@ -146,19 +174,35 @@ class Grid:
 
     @classmethod
     def of(cls, origin: str, unit: str, rows: Sequence[Sequence[str]]) -> "Grid":
-        return cls(origin, unit, pa.array(rows, pa.list_(pa.large_string())), np.arange(len(rows)) + 1)
+        by_size = defaultdict(list)
+        for number, row in enumerate(rows):
+            by_size[len(row)].append(number)
+        blocks = []
+        for numbers in by_size.values():
+            columns = zip(*(rows[number] for number in numbers), strict=True)
+            blocks.append(Block(np.array(numbers), [pa.chunked_array([cells], pa.large_string()) for cells in columns]))
+        return cls(origin, unit, blocks, np.arange(len(rows)) + 1)
 
-    @cached_property
-    def _offsets(self) -> Ints:
-        return self.rows.offsets.to_numpy().astype(np.int64)
+    def rows(self, numbers: Ints) -> list[list[str]]:
+        """The cells of some rows, whose numbers rise."""
+        found = {}
+        for block in self.blocks:
+            stop = np.searchsorted(block.rows, numbers.max(initial=-1), side="right")
+            places = np.flatnonzero(np.isin(block.rows[:stop], numbers))
+            columns = [column[:stop].take(places).to_pylist() for column in block.columns]
+            for number, *cells in zip(block.rows[places].tolist(), *columns, strict=True):
+                found[number] = cells
+        return [found[number] for number in numbers.tolist()]
 
     @cached_property
     def extent(self) -> Ints:
         """The position of each row's last filled cell, from 1; 0 for an empty row."""
-        cells, starts = self.rows.values, self._offsets[:-1]
-        blank = pc.or_(pc.utf8_is_space(cells), pc.equal(pc.binary_length(cells), 0))
-        filled = np.flatnonzero(np.append(True, ~blank.to_numpy(zero_copy_only=False)))
-        return np.maximum(filled[np.searchsorted(filled, self._offsets[1:], side="right") - 1] - starts, 0)
+        extent = np.zeros(len(self.lines), _NARROW)
+        for block in self.blocks:
+            for position, column in enumerate(block.columns, 1):
+                is_blank = pc.or_(pc.utf8_is_space(column), pc.equal(pc.binary_length(column), 0))
+                extent[block.rows[~is_blank.to_numpy()]] = position
+        return extent
 
     @cached_property
     def _used(self) -> Ints:
@@ -167,7 +211,7 @@ class Grid:
     @cached_property
     def top(self) -> list[list[str]]:
         """The first rows that are not empty."""
-        return [[clean(cell) for cell in row] for row in self.rows.take(self._used[:TOP]).to_pylist()]
+        return [[clean(cell) for cell in row] for row in self.rows(self._used[:TOP])]
 
     def header_row(self, shape: Shape) -> int | None:
         """Which of `top` names the columns."""
@@ -184,28 +228,31 @@ class Grid:
             first = next(filter(None, self.top[0]), "")[:60]
             notice(f"Skipped {counted(titles, self.unit)} above the table in {self.origin}: {first!r}.")
         kept = self._used[titles + (header is not None) :]
-        width = len(header) if header else _usual(np.diff(self._offsets)[kept], shape.fields)
+        sizes = np.zeros(len(self.lines), _NARROW)
+        for block in self.blocks:
+            sizes[block.rows] = len(block.columns)
+        width = len(header) if header else _usual(sizes[kept], shape.fields)
         # Under a header, a nameless last column is a trailing separator, unless the rows use it.
-        while header and not header[width - 1] and 2 * np.sum(self.extent[kept] >= width) <= len(kept):
+        while header and any(header) and not header[width - 1] and 2 * np.sum(self.extent[kept] >= width) <= len(kept):
             width = max(i for i, name in enumerate(header) if name) + 1
-        row: list[str] = next(iter(self.top[titles + (header is not None) :]), [])
-        return replace(self._table_of(kept, width), header=header and header[:width], first=row)
-
-    def continuing(self, table: Table) -> Table:
-        """As further rows of a table."""
-        return self._table_of(self._used, table.width)
-
-    def _table_of(self, kept: Ints, width: int) -> Table:
-        starts, sizes, values = self._offsets[kept], np.diff(self._offsets)[kept], self.rows.values
         faults = {fault: rows[kept] for fault, rows in self.faults.items()}
         faults[f"{_TOO_LONG} {counted(width, 'field')}"] = self.extent[kept] > width
+        places = kept
+        if len(self.blocks) > 1:
+            places = np.argsort(np.concatenate([block.rows for block in self.blocks]), kind="stable")[kept]
 
-        def cells(index: int) -> pa.Array:
-            return values.take(pa.array(starts + index, mask=sizes <= index))
+        def cells(index: int) -> pa.ChunkedArray:
+            chunks: list[pa.Array] = []
+            for rows, columns in self.blocks:
+                chunks += columns[index].chunks if index < len(columns) else [pa.nulls(len(rows), pa.large_string())]
+            column = pa.chunked_array(chunks, pa.large_string())
+            # Most files have only even rows, which need no copy.
+            is_plain = len(self.blocks) == 1 and len(kept) and kept[-1] - kept[0] == len(kept) - 1
+            return column[kept[0] : kept[-1] + 1] if is_plain else column.take(places)
 
-        return Table(
-            self.origin, self.unit, None, width, cells, self.lines[kept], faults, self.extent[kept], self.separator
-        )
+        header = header and header[:width]
+        lines = self.lines[kept]
+        return Table(self.origin, self.unit, header, width, cells, lines, faults, self.extent[kept], self.separator)
 
     @property
     def _is_numbered(self) -> bool:
@@ -239,23 +286,3 @@ def _usual(sizes: Ints, least: int) -> int:
     """The commonest length among the rows that are long enough."""
     enough = sizes[sizes >= least]
     return int(np.bincount(enough).argmax() if len(enough) else sizes.max(initial=0))
-
-
-def counted(count: int, noun: str) -> str:
-    """A count and its noun, as in "1 row" and "2 rows"."""
-    return f"{count:,} {noun}{'s' * (int(count) != 1)}"
-
-
-def refuse_or_skip(origin: str, count: int, first: str, skip: bool, rows: int | None = None) -> None:
-    """Deal with `count` bad `rows`. `first` is a clause such as "line 3 has no tail"."""
-    if skip:
-        notice(f"Skipped {counted(count, 'bad row')} of {origin}; the first: {first}.")
-        return
-    others = f" ({counted(count, 'bad row')} in all)" if count > 1 else ""
-    if rows and count > 2 and 2 * count > rows:
-        raise InputError(
-            f"In {origin}, {first}{others}. That is most of them, so check its columns and its {argument('separator')}."
-        )
-    raise InputError(
-        f"In {origin}, {first}{others}. Correct it, or leave such rows out with {argument('skip_bad_rows', True)}."
-    )

@@ -16,29 +16,48 @@ import pyarrow.parquet as pq
 from kgpath.data.readers import limits
 from kgpath.data.readers.column import as_text, clean
 from kgpath.data.readers.content import name_parts, read_bytes, reading
-from kgpath.data.readers.delimited import first_row, read_delimited
-from kgpath.data.readers.table import Shape, Table
+from kgpath.data.readers.delimited import read_delimited
+from kgpath.data.readers.table import Grid, Shape, Table
 from kgpath.data.readers.text import split_lines, utf8
-from kgpath.data.readers.workbook import read_workbook
-from kgpath.support.errors import InputError
+from kgpath.data.readers.workbook import read_sheets
+from kgpath.support.errors import InputError, quoted
+from kgpath.support.formulas import unguarded
 
-_JSON = (".json", ".jsonl", ".ndjson")
+_JSON = (".json", ".jsonl", ".ndjson", ".cyjs")
 TABLE_SUFFIXES = (".tsv", ".csv", ".txt", ".tab", ".sif", ".md", ".xlsx", ".parquet", *_JSON)
 
 
 def read_table(source: str | Path | pd.DataFrame, shape: Shape) -> Table:
+    """The one table of a file or a DataFrame."""
     if isinstance(source, pd.DataFrame):
         return frame_table(source)
-    return parse_table(path := Path(source).expanduser(), read_bytes(path), shape)
+    path = Path(source).expanduser()
+    content = read_bytes(path)
+    if not is_workbook(content):
+        return parse_table(path, content, shape)
+    sheets = read_sheets(str(path), content)
+    names = fitting_sheets(sheets, shape)
+    if len(names) > 1:
+        raise InputError(f"Several sheets of {path} could be the table: {quoted(names)}. Save one as its own file.")
+    return (sheets[names[0]] if names else Grid.of(str(path), "row", [])).table(shape)
+
+
+def is_workbook(content: bytes) -> bool:
+    return content.startswith(b"PK\3\4")
+
+
+def fitting_sheets(sheets: dict[str, Grid], shape: Shape) -> list[str]:
+    """The names of the sheets that could hold the table: those with its header, or else with rows of its length."""
+    headed = [name for name, grid in sheets.items() if grid.header_row(shape) is not None]
+    return headed or [name for name, grid in sheets.items() if grid.extent.max() >= shape.fields] or list(sheets)
 
 
 def parse_table(path: Path, content: bytes, shape: Shape) -> Table:
-    """Binary formats are recognised by content, whatever the file is called."""
-    origin, suffix = str(path), name_parts(path)[1]
+    """The table in any file but a workbook. Binary formats are recognised by content, whatever the file is called."""
+    origin = str(path)
+    suffix = name_parts(path)[1]
     if re.match(rb"PAR1[\0-\x08\x0e-\x1f]", content) or (suffix == ".parquet" and content):
         return _parquet(origin, content)
-    if content.startswith(b"PK\3\4"):
-        return read_workbook(origin, content, shape).table(shape)
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{origin} is an old or password-protected workbook. Save it as plain xlsx or CSV.")
     content = utf8(origin, content)
@@ -46,14 +65,25 @@ def parse_table(path: Path, content: bytes, shape: Shape) -> Table:
         raise InputError(f"{origin} is a web page, or XML other than RDF and GraphML. Export the facts as CSV or TSV.")
     if suffix in _JSON or re.match(rb'\s*(\[\s*)?\{\s*"[^"\t\n]*" *:[^\t]*?(\n|\Z)', content):
         return _json(origin, content, shape)
-    table = read_delimited(origin, content, suffix, shape)
+    table = read_delimited(origin, content, suffix, shape).table(shape)
     if table.header is None and path.is_file() and (found := _header_line(path)):
         beside, text = str(found[0]), found[1]
-        header = first_row(beside, utf8(beside, text), suffix, shape)
+        header = next(iter(read_delimited(beside, utf8(beside, text), suffix, shape).top), [])
         if len(header) != table.width:
             raise InputError(f"{beside} names {len(header)} columns, and {origin} has {table.width}. Make them agree.")
         return replace(table, header=header)
-    return table
+    is_like_own = table.header and ({"head", "relation", "tail"} <= set(table.header) or table.header[0] == "id")
+    return _without_guards(table) if is_like_own and re.search(rb"'[\s\"']*[-=+@]", content) else table
+
+
+def _without_guards(table: Table) -> Table:
+    """A table as kgpath writes it, without the apostrophes that keep a spreadsheet from running its text."""
+
+    def cells(index: int) -> list[str]:
+        texts: Any = table.cells(index)
+        return [unguarded(text or "", table.separator) for text in texts.to_pylist()]
+
+    return replace(table, cells=cells)
 
 
 def without_part(stem: str) -> str:
@@ -98,6 +128,11 @@ def frame_table(frame: pd.DataFrame, origin: str = "the DataFrame") -> Table:
     return Table(origin, "row", header, frame.shape[1], cells, np.arange(len(frame)) + 1)
 
 
+def records_table(origin: str, records: list[dict[str, Any]]) -> Table:
+    """A table with a column for each key that any record has."""
+    return frame_table(pd.DataFrame(records, dtype=object), origin)
+
+
 def _parquet(origin: str, content: bytes) -> Table:
     with reading(origin, "Parquet"):
         file = pq.ParquetFile(pa.BufferReader(content))
@@ -124,17 +159,13 @@ def _parquet(origin: str, content: bytes) -> Table:
 def _json(origin: str, text: bytes, shape: Shape) -> Table:
     """JSON Lines, one JSON list, or one object of rows or of columns. A row is an object or a list."""
     document = _parsed(text.decode())
-    if isinstance(document, dict) and document and all(isinstance(row, dict) for row in document.values()):
-        by_column = shape.is_header(list(document), [])  # as pandas writes it
-        rows_by_id = pd.DataFrame(document, dtype=object).to_dict("index") if by_column else document
-        document = [{"id": key} | row for key, row in rows_by_id.items()]
-    elif isinstance(document, dict) and shape.fields == 2 and not shape.spaced and not {"id", "entity"} & {*document}:
-        document = [list(pair) for pair in document.items()]  # texts or names by their ids
+    if isinstance(document, dict):
+        document = _rows_of(document, shape)
     if isinstance(document, list) and all(isinstance(row, dict | list) for row in document):
         limits.ROWS.check(origin, len(document))
         unit, rows = "row", dict(enumerate(document, 1))
     else:
-        lines = enumerate(split_lines(origin, text).to_pylist(), 1)
+        lines = enumerate(split_lines(origin, text), 1)
         unit, rows = "line", {number: _parsed(line) for number, line in lines if line.strip()}
     named = any(isinstance(row, dict) for row in rows.values())
     sound = np.array([isinstance(row, dict if named else list) for row in rows.values()], dtype=bool)
@@ -156,6 +187,25 @@ def _json(origin: str, text: bytes, shape: Shape) -> Table:
         records, numbers, sound = records[1:], numbers[1:], sound[1:]
     faults = {f"is not a JSON {'object' if named else 'list'}": ~sound}
     return Table(origin, unit, header, len(keys), lambda i: [r.get(keys[i]) for r in records], numbers, faults)
+
+
+def _rows_of(document: dict[str, Any], shape: Shape) -> list[Any]:
+    """The rows that one JSON object stands for. A nested document, such as a whole graph, is one row."""
+    values = list(document.values())
+    if values and all(isinstance(row, dict) and not any(map(_is_table, row.values())) for row in values):
+        if shape.is_header(list(document), []):  # by column, as pandas writes it
+            document = pd.DataFrame(document, dtype=object).to_dict("index")
+        return [{"id": key} | row for key, row in document.items()]
+    if shape.fields == 2 and not shape.spaced and not {"id", "entity"} & {*document}:
+        return [list(pair) for pair in document.items()]  # texts or names by their ids
+    tables = list(filter(_is_table, values))
+    if len(tables) == 1 and not {"nodes", "columns"} & {*document} and not shape.is_header(list(document), []):
+        return tables[0]  # as in {"triples": [...]}
+    return [document]
+
+
+def _is_table(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(row, dict | list) for row in value)
 
 
 # Numbers stay as they are written, since 7 and 7.0 are different names.

@@ -1,63 +1,78 @@
 """From bytes to UTF-8, and from that to lines."""
 
-import codecs
-import math
 import re
 
+import chardet
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from charset_normalizer import from_bytes
 
 from kgpath.data.readers import limits
+from kgpath.data.report import RefusalError, Remedy
 from kgpath.support.arguments import argument
 from kgpath.support.dialect import dialect
 from kgpath.support.errors import InputError
 from kgpath.support.messages import notice
 
-_NARROW, _WIDE = ["utf_8", "cp1252"], ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
-_GARBLED = 0.3
+_ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1250 cp1251 cp1252 cp932 cp949 gb18030"
+"""Unicode, and the code pages in which Windows most often saves."""
 
 
 def utf8(origin: str, content: bytes) -> bytes:
     """The text as UTF-8, with no byte-order mark and with every line end a line feed."""
-    text = _recoded(origin, content).removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a")
-    if b"\r" in text:
-        text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    # Text that is copied from a chat or a README brings its code fence along.
-    return re.sub(rb"(?m)^```\w*$", b"", text) if text.startswith(b"```") else text
-
-
-def _recoded(origin: str, content: bytes) -> bytes:
-    """Unicode is always read as such, so that one `encoding` can serve files of both kinds."""
-    # Only wide text has zeros. Left to itself, the library takes a short table for Chinese in UTF-16.
-    candidates = _WIDE if content[:4096].count(0) > 2 else _NARROW
-    matches = from_bytes(content, cp_isolation=candidates, threshold=math.inf, preemptive_behaviour=False)
-    match = next((one for one in matches if one.bom or "utf_8" in one.could_be_from_charset), None)
-    if (encoding := dialect().encoding) and (match is None or content.isascii()):
-        try:
-            return content.decode(encoding).encode()
-        except UnicodeError as error:
-            raise InputError(f"{origin} is not text in {encoding}: {error}. Check {argument('encoding')}.") from None
-    if match is None and ((match := matches.best()) is None or match.chaos > _GARBLED):
+    found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS.split())["encoding"]
+    found = (found or "utf-8").lower()
+    # Unicode is always read as such, so that one `encoding` can serve files of both kinds.
+    encoding = found if found.startswith("utf") else dialect().encoding or found
+    try:
+        text = content.decode(encoding)
+    except UnicodeError as error:
         raise InputError(
-            f"{origin} is not text in Unicode or Windows-1252, or it is damaged. "
-            f"Name its encoding, as in {argument('encoding', 'cp1251')}, or save it as UTF-8."
-        )
-    if match.could_be_from_charset == ["cp1252"]:
-        example = next(line for line in str(match).splitlines() if not line.isascii())[:80]
-        notice(
-            f"{origin} is not Unicode, so it is read as Windows-1252. One line reads {example!r}. If that is wrong, "
-            f"give its {argument('encoding')}, such as cp1250, and if need be its {argument('separator')}."
-        )
-    return content if "utf_8" in match.could_be_from_charset else str(match).encode()
+            f"{origin} is not text in {encoding}, or it is damaged: {error}. Check its {argument('encoding')}."
+        ) from None
+    if found.startswith(("windows", "cp", "gb")) and not dialect().encoding:
+        _confirm(origin, text, content.decode("cp1252", errors="replace"), found)
+    content = text.encode().removeprefix(b"\xef\xbb\xbf").removesuffix(b"\x1a")
+    if b"\r" in content:
+        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    # Text that is copied from a chat or a README brings its code fence along.
+    return re.sub(rb"(?m)^```\w*$", b"", content) if content.startswith(b"```") else content
 
 
-def split_lines(origin: str, text: bytes, before: int = 0) -> pa.LargeStringArray:
-    """The lines of `utf8`'s result, without their ends. That many lines come `before` them in the file."""
-    limits.ROWS.check(origin, text.count(b"\n"))
-    whole = pa.LargeStringArray.from_buffers(1, pa.py_buffer(np.array([0, len(text)], np.int64)), pa.py_buffer(text))
-    lines = pc.split_pattern(whole, "\n").values
-    sizes = pc.binary_length(lines).to_numpy()
-    limits.LINE_BYTES.check(f"Line {before + sizes.argmax() + 1:,} of {origin}", sizes.max())
-    return lines
+def _confirm(origin: str, text: str, western: str, encoding: str) -> None:
+    """Windows-1252 is the default. Any other code page is a guess, which the user must confirm."""
+    for line, other in zip(text.split("\n"), western.split("\n"), strict=False):
+        if line != other:
+            remedies = [
+                Remedy(f"If a line should read {line.strip()[:80]!r}", {"encoding": encoding}),
+                Remedy(f"If a line should read {other.strip()[:80]!r}", {"encoding": "cp1252"}),
+            ]
+            raise RefusalError(f"{origin} is not Unicode.", remedies, f"Name its {argument('encoding')}.")
+    example = next((line for line in text.split("\n") if not line.isascii()), "").strip()[:80]
+    notice(f"{origin} is not Unicode, so it is read as Windows-1252. One line reads {example!r}.")
+
+
+def as_array(text: bytes) -> pa.LargeStringArray:
+    """`utf8`'s result as one Arrow string, without a copy."""
+    offsets = pa.py_buffer(np.array([0, len(text)], np.int64))
+    return pa.LargeStringArray.from_buffers(1, offsets, pa.py_buffer(text))
+
+
+def split_lines(origin: str, text: bytes) -> list[str]:
+    """The lines of `utf8`'s result, without their ends."""
+    check_lines(origin, text)
+    return pc.split_pattern(as_array(text), "\n").values.to_pylist()
+
+
+def check_lines(origin: str, text: bytes) -> int:
+    """The number of lines, if it and their lengths are within the limits."""
+    start = 0
+    while len(text) - start > limits.LINE_BYTES.most:
+        end = text.rfind(b"\n", start, start + limits.LINE_BYTES.most + 1)
+        if end < 0:
+            line = text.count(b"\n", 0, start) + 1
+            limits.LINE_BYTES.check(f"Line {line:,} of {origin}", len(text) - start)
+        start = end + 1
+    count = text.count(b"\n")
+    limits.ROWS.check(origin, count)
+    return count + (not text.endswith(b"\n"))

@@ -1,62 +1,112 @@
 """Columns that say whether a row is true."""
 
+import re
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Mapping
 from contextlib import suppress
 
 import numpy as np
 
-from kgpath.data.readers.headers import VERDICT_NAMES, VERDICTS, Roles, word
-from kgpath.data.readers.table import Table, counted
+from kgpath.data.readers.headers import MAYBE_VERDICT_NAMES, VERDICT_NAMES, VERDICTS, Roles, as_option, word
+from kgpath.data.readers.table import Table
+from kgpath.data.report import RefusalError, Remedy, counted, dropped
 from kgpath.support.arrays import Mask
 from kgpath.support.errors import InputError
-from kgpath.support.messages import notice
 
-_WIDEST = 20
+_NEGATED_NAMES = ("negated", "isnegated", "negation", "not", "refuted", "isfalse", "negative", "isnegative")
+_QUALIFIER = re.compile(r".*(qualifier|modifier)s?")
+_NOT = r"(?i)(^|[|,;]) *(not|negated) *($|[|,;])"
+"""As an item of a list, which is how GO and HPO write it. A sentence may hold the word too, and negates no fact."""
+
 _MINUS_ONE = ("(1)", "1-")
+_BITS = {"", "0", "1", "0.0", "1.0"}
 
 
-def false_rows(table: Table, roles: Roles) -> Mask | None:
-    """The rows that a column of verdicts marks false, if there is one."""
-    marked = []
-    for index in verdict_columns(table, roles.values()):
-        column, name = table.column(index), table.header[index] if table.header else ""
-        called, negated = repr(name) if table.header else f"column {index + 1}", word(name) == "negated"
-        marked.append(rows := column.equals(*(one for one in column.values if _verdict(one) is negated)))
-        unclear = column.equals(*(one for one in column.values if _verdict(one) is None and (one or not negated)))
-        unclear &= ~table.malformed & ~table.column(roles["head"]).equals("") & ~(column.equals(name) & bool(name))
-        if rows.any() and unclear.any():
+def label_column(table: Table, roles: Roles, given: Mapping[str, str]) -> int | None:
+    """The column without a role that holds verdicts, if that is certain. One that only may is refused."""
+    is_final = "head" in given
+    found = []
+    for index in (index for index in range(table.width) if index not in roles.values() and not _negates(table, index)):
+        name = word(table.header[index]) if table.header else ""
+        if holds_verdicts(table, index):
+            values = {value.lower() for value in table.column(index).values}
+            is_certain = name in VERDICT_NAMES if table.header else not values <= _BITS
+            has_false = False in map(_verdict, values)
+            if is_certain and not is_final:
+                found.append(index)
+            # Zeros and ones could be anything. They are in doubt where a classifier's data has its labels.
+            is_usual = bool(table.header) or (index == table.width - 1 and True in map(_verdict, values))
+            is_doubtful = has_false and (is_final if is_certain else is_usual and not is_final)
+        else:
+            is_doubtful = table.matches(index, _NOT)
+        if is_doubtful or len(found) > 1:
+            columns = dict(given) if is_final else {role: table.name(at) for role, at in roles.items()} | dict(given)
+            remedies = [
+                Remedy("If all rows are facts", {"columns": as_option(columns | {"label": "none"})}),
+                Remedy("If it does say so", {"columns": as_option(columns | {"label": table.name(index)})}),
+            ]
+            raise RefusalError(
+                f"In {table.origin}, {_called(table, index)} may say which rows are false.",
+                remedies,
+                "Give the column the header `label` if it does, and delete it if not.",
+            )
+    return found[0] if found else None
+
+
+def negating_columns(table: Table, roles: Roles) -> list[int]:
+    """The columns without a role that negate some rows, as their headers say."""
+    return [index for index in range(table.width) if index not in roles.values() and _negates(table, index)]
+
+
+def false_rows(table: Table, index: int, head: int) -> Mask:
+    """The rows that a column of verdicts, of negations or of qualifiers marks false."""
+    column = table.column(index, lists=True)
+    name = table.header[index] if table.header else ""
+    is_negation = word(name) in _NEGATED_NAMES
+    if _QUALIFIER.fullmatch(word(name)) or (not is_negation and table.matches(index, _NOT)):
+        rows = column.equals(*(value for value in column.values if re.search(rf"{_NOT}|\bNOT(\b|_)", value)))
+    else:
+        verdicts = {value: bool(re.search(_NOT, value)) or _verdict(value) for value in column.values}
+        rows = column.equals(*(value for value, verdict in verdicts.items() if verdict is is_negation))
+        unclear = column.equals(
+            *(value for value, said in verdicts.items() if said is None and (value or not is_negation))
+        )
+        unclear &= ~table.malformed & ~table.column(head).equals("") & ~(column.equals(name) & bool(name))
+        if unclear.any() and (rows.any() or set(verdicts.values()) == {None}):
             row = int(unclear.argmax())
             raise InputError(
-                f"In {table.origin}, {called} marks rows as true or false, but is "
+                f"In {table.origin}, {_called(table, index)} marks rows as true or false, but is "
                 f"{repr(column[row][:40]) if column[row] else 'empty'} in {table.unit} {table.lines[row]}. "
                 "Correct it, or delete such rows."
             )
-        if rows.any():
-            notice(f"Took {counted(rows.sum(), 'row')} of {table.origin} that {called} marks false as negatives.")
-    return np.any(marked, axis=0) if marked else None
+    text = f"Took {counted(rows.sum(), 'row')} of {table.origin} that {_called(table, index)} marks false as negatives."
+    dropped("false facts", rows.sum(), text)
+    return rows
 
 
-def verdict_columns(table: Table, taken: Collection[int] = ()) -> list[int]:
-    """Those that hold verdicts; or under a fitting name, mostly verdicts and no other number."""
-    if table.header:
-        named: Iterable[int] = (i for i, name in enumerate(table.header) if word(name) in VERDICT_NAMES)
-    else:
-        named = range(table.width if 3 < table.width <= _WIDEST else 0)
-    found = []
-    for index in (index for index in named if index not in taken):
-        column = table.column(index).take(~table.malformed)
-        if table.header:
-            others = [value for value in column.values if value and _verdict(value) is None]
-            is_rare = 2 * column.equals(*others).sum() < np.count_nonzero(~column.equals(""))
-            fits = is_rare and not any(other.lstrip("-").replace(".", "").isdecimal() for other in others)
-        else:
-            # Zeros and ones could be anything, and count only in the last column.
-            fits = all(not value or _verdict(value) is not None for value in column.values) and any(column.values)
-            fits = fits and (index == table.width - 1 or not set(column.values) <= {"", "0", "1", "0.0", "1.0"})
-        if fits:
-            found.append(index)
-    return found
+def holds_verdicts(table: Table, index: int) -> bool:
+    """Whether a column holds only verdicts; or under a fitting name, mostly verdicts and no other number."""
+    if table.header and word(table.header[index]) not in (*VERDICT_NAMES, *MAYBE_VERDICT_NAMES):
+        return False
+    column = table.column(index).take(~table.malformed)
+    if not table.header:
+        return all(not value or _verdict(value) is not None for value in column.values) and any(column.values)
+    others = [value for value in column.values if value and _verdict(value) is None]
+    is_rare = 2 * column.equals(*others).sum() < np.count_nonzero(~column.equals(""))
+    return is_rare and not any(other.lstrip("-").replace(".", "").isdecimal() for other in others)
+
+
+def _negates(table: Table, index: int) -> bool:
+    name = word(table.header[index]) if table.header else ""
+    if _QUALIFIER.fullmatch(name):
+        return table.matches(index, rf"{_NOT}|(?-i:\bNOT(\b|_))")
+    return name in _NEGATED_NAMES and any(
+        _verdict(value) or re.search(_NOT, value) for value in table.column(index).values
+    )
+
+
+def _called(table: Table, index: int) -> str:
+    return repr(table.header[index]) if table.header else f"column {index + 1}"
 
 
 def _verdict(cell: str) -> bool | None:

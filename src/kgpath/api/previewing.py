@@ -1,0 +1,91 @@
+"""`kgpath.preview`."""
+
+from pathlib import Path
+from typing import Any
+
+from kgpath.data.dataset import Dataset
+from kgpath.data.load import load
+from kgpath.data.report import FIRST_FACTS, Report, reported
+from kgpath.support.arguments import argument, worded_as_flags
+from kgpath.support.errors import InputError
+
+
+def preview(
+    data: Any = None, *, out: str | Path | None = None, overwrite: bool = False, **options: Any
+) -> dict[str, Any]:
+    """Read a graph as `load` does with the same options, and say how it was read. Nothing is trained.
+
+    Args:
+        out: A file for every fact as it was read, in any format that `Run.write` takes.
+        overwrite: Replace `out` even if kgpath did not write it.
+
+    Returns:
+        The numbers of `entities`, `relations` and `triples`; the column that has each of the `roles`; the first
+        `facts`, each with `head`, `relation` and `tail` as they are shown; the `ignored` columns; how much was
+        `dropped`, by reason; and the `options` that give this reading, as flags for a shell.
+    """
+    from kgpath.answering import handover
+
+    if isinstance(data, Dataset):
+        raise InputError(f"{data.name} is already read. To see how, give its file or its name.")
+    path = None if out is None else Path(out).expanduser()
+    if path:
+        handover.check_path(path)
+    with reported() as report:
+        dataset = load(data, **options)
+    if path:
+        _write(dataset, path, overwrite)
+    names = dataset.entities, dataset.relations, dataset.entities
+    some = [
+        [kind[index] for kind, index in zip(names, fact, strict=True)] for fact in dataset.train[:FIRST_FACTS].tolist()
+    ]
+    return {
+        "entities": len(dataset.entities),
+        "relations": len(dataset.relations),
+        "triples": len(dataset.facts),
+        "roles": _roles(report.tables) | _roles(report.nodes),
+        "facts": [
+            dict(zip(("head", "relation", "tail"), fact, strict=True)) for fact in report.first_facts(dataset) or some
+        ],
+        "ignored": list(dict.fromkeys(report.ignored)),
+        "dropped": dict(+report.dropped),
+        "options": _flags(dataset, report),
+    }
+
+
+def _roles(tables: list[dict[str, str]]) -> dict[str, str]:
+    """Where tables differ, a role lists the column of each."""
+    columns: dict[str, list[str]] = {}
+    for table in tables:
+        for role, column in table.items():
+            columns.setdefault(role, []).append(column)
+    return {role: ", ".join(dict.fromkeys(names)) for role, names in columns.items()}
+
+
+def _flags(dataset: Dataset, report: Report) -> str:
+    """The options that were given, with every role spelled out if one `columns` can serve all tables."""
+    options = dict(dataset.read_with)
+    roles = _roles(report.tables)
+    is_uniform = all(
+        table.keys() >= roles.keys() - {"label"} and table.items() <= roles.items() for table in report.tables
+    )
+    if roles and is_uniform and not (report.layout or "sql" in options or "sparql" in options):
+        from kgpath.data.readers.headers import parse_option
+
+        given = parse_option(options.get("columns"))
+        roles |= report.nodes[0] if len(report.nodes) == 1 else {}
+        options["columns"] = ",".join(f"{role}={column}" for role, column in (roles | given).items())
+    with worded_as_flags():
+        values = {option: value if isinstance(value, list) else [value] for option, value in options.items()}
+        return " ".join(argument(option, value) for option in values for value in values[option])
+
+
+def _write(dataset: Dataset, path: Path, overwrite: bool) -> None:
+    from kgpath.answering import handover
+    from kgpath.answering.exporting import facts_as_read
+    from kgpath.storage.outputs import check_output
+
+    for file in handover.files_of(path):
+        check_output(file, inputs=dataset.files)
+    handover.check_files(path, (), overwrite, "out")
+    handover.write(facts_as_read(dataset), path, dataset)
