@@ -79,4 +79,6 @@ def facts_as_read(data: Dataset) -> pd.DataFrame:
 
 
 def _lines(data: Dataset, facts: Ints) -> bytes:
-    return delimited_text(fact_table(data, facts).to_numpy().tolist(), "\t", "\n").encode()
+    # At the top of a file, a line that starts with "# " would be a comment.
+    rows = sorted(fact_table(data, facts).to_numpy().tolist(), key=lambda row: row[0].startswith("# "))
+    return delimited_text(rows, "\t", "\n").encode()

@@ -1,7 +1,6 @@
 """Reading a second graph in the terms of the one that a run was trained on."""
 
 import re
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -19,7 +18,7 @@ from kgpath.support.arguments import argument, as_flags
 from kgpath.support.arrays import Ints, among, distinct, without
 from kgpath.support.dialect import dialect
 from kgpath.support.errors import InputError, quoted
-from kgpath.support.messages import notice
+from kgpath.support.messages import collected_notices, notice
 
 SAME_GRAPH = 0.5
 """A graph is an earlier one, edited, if it has more than this share of that one's facts: a simple majority."""
@@ -41,15 +40,9 @@ def read_like(graph: Any, old: Dataset, columns: str | None = None) -> Dataset:
             f"{argument('graph')} takes no address. Save its facts with `kgpath preview --out`, and give those."
         )
     inherited: dict[str, Any] = {name: old.read_with[name] for name in ("sql", "columns") if name in old.read_with}
-    # The run's nodes file may not come with the other graph.
-    of_facts = ",".join(
-        part for part in inherited.get("columns", "").split(",") if not part.strip().startswith("node_")
-    )
-    for layout in (inherited, inherited | {"columns": of_facts or None}) if inherited and columns is None else ():
-        with suppress(InputError):
-            data = load(graph, **layout, **options)
-            described = " and ".join(f"{name}, {value}" for name, value in layout.items() if value)
-            notice(f"Read {data.name} with the run's {described or 'options'}. Choose others with {graph_columns()}.")
+    if inherited and columns is None:
+        data = _read_alike(graph, inherited, options)
+        if data is not None:
             return data
     try:
         return load(graph, columns=columns, **options)
@@ -66,6 +59,30 @@ def read_like(graph: Any, old: Dataset, columns: str | None = None) -> Dataset:
             raise InputError(message.replace("--columns", graph_columns())) from None
         hint = f" Give such options as {graph_columns()}." * isinstance(error, RefusalError)
         raise InputError(message + hint) from None
+
+
+def _read_alike(graph: Any, inherited: dict[str, Any], options: dict[str, Any]) -> Dataset | None:
+    """The graph by a run's query and columns, or None if they do not fit it."""
+    # The run's nodes file may not come with the other graph.
+    parts = inherited.get("columns", "").split(",")
+    of_facts = ",".join(part for part in parts if not part.strip().startswith("node_")) or None
+    for columns in dict.fromkeys([inherited.get("columns"), of_facts]):
+        try:
+            with collected_notices() as notices:
+                data = load(graph, sql=inherited.get("sql"), columns=columns, **options)
+        except InputError as error:
+            reason = error.cause if isinstance(error, RefusalError) else str(error)
+            continue
+        described = " and ".join(f"{name}, {value}" for name, value in inherited.items())
+        for text in [*notices, f"Read {data.name} with the run's {described}. Choose others with {graph_columns()}."]:
+            notice(text)
+        return data
+    # Only a file of other columns may be read without the query, which could be a filter.
+    if "sql" in inherited and "Binder Error" not in reason and "Catalog Error" not in reason:
+        raise InputError(f"{reason} That is the run's query. To read the graph without it, give {graph_columns()}.")
+    if "sql" in inherited:
+        notice("The run's query does not fit the columns of this graph, which is read without it.")
+    return None
 
 
 def graph_columns() -> str:

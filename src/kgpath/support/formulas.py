@@ -15,7 +15,7 @@ _BREAKS = ";,\t\r\n"
 def guarded(text: str, separator: str) -> str:
     """With an apostrophe wherever a formula could begin."""
     breaks = _BREAKS.replace(separator, "")
-    return re.sub(rf"^(?=[\t\r])|(?:^|(?<=[{breaks}]))(?={_FORMULA})", "'", text)
+    return re.sub(rf"^(?='*[\t\r])|(?:^|(?<=[{breaks}]))(?={_FORMULA})", "'", text)
 
 
 def guarded_json(text: str) -> str:
@@ -26,4 +26,4 @@ def guarded_json(text: str) -> str:
 def unguarded(text: str, separator: str = "") -> str:
     """The text that `guarded` was given."""
     breaks = _BREAKS.replace(separator, "")
-    return re.sub(rf"^'(?=[\t\r])|(?:^|(?<=[{breaks}]))'(?={_FORMULA})", "", text)
+    return re.sub(rf"^'(?='*[\t\r])|(?:^|(?<=[{breaks}]))'(?={_FORMULA})", "", text)

@@ -123,7 +123,7 @@ def test_brackets_of_names_stay(read, content, head):
 
 
 @pytest.mark.parametrize("weights", [("0.5", "1"), ("3", "12"), ("1e-3", "-2"), ("2020-01-01", "2021-03-04")])
-@pytest.mark.parametrize(("row", "columns"), [("{} {} {}\n", "1,2"), ("{}\t{}\t{}\n", "1,2")])
+@pytest.mark.parametrize(("row", "columns"), [("{0} {1} {2}\n", "1,2"), ("{0},{1},{2}\n", "1,2")])
 def test_the_tails_of_weighted_pairs_are_never_relations(read, weights, row, columns):
     content = row.format("ann", "dune", weights[0]) + row.format("ben", "emma", weights[1])
     with pytest.raises(kgpath.InputError, match=f"--columns {columns} reads 2 facts, such as ann -linksTo-> dune"):
@@ -247,6 +247,21 @@ def test_a_negative_assertion_is_a_false_fact(write):
     assert (len(data.facts), shown(data, data.refuted)) == (1, {("e:b", "e:r", "e:a")})
 
 
-def test_results_in_csv_hold_literals_too(write):
-    rows = "s,p,o\nhttp://e/a,http://e/r,http://e/b\nhttp://e/a,http://www.w3.org/2000/01/rdf-schema#label,Ana\n"
-    assert shown(kgpath.load(write(rows))) == {("Ana", "r", "http://e/b")}
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "s,p,o\nhttp://e/a,http://e/r,http://e/b\nhttp://e/a,{label},Ana\n",
+        'Results\n\n?s;?p;?o\n<http://e/a>;<http://e/r>;<http://e/b>\n<http://e/a>;<{label}>;"Ana"@en\n',
+    ],
+)
+def test_results_that_were_saved_as_csv_hold_literals_too(write, rows):
+    path = write(rows.format(label="http://www.w3.org/2000/01/rdf-schema#label"))
+    assert shown(kgpath.load(path)) == {("Ana", "r", "http://e/b")}
+
+
+def test_a_sheet_of_nodes_may_have_a_title(tmp_path):
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        pd.DataFrame(EDGES).to_excel(book, sheet_name="Links", index=False)
+        pd.DataFrame(NODES).assign(type="t").to_excel(book, sheet_name="Things", index=False, startrow=2)
+        book.sheets["Things"]["A1"] = "All things"
+    assert shown(kgpath.load(tmp_path / "book.xlsx")) == FACTS

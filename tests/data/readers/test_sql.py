@@ -63,6 +63,8 @@ def test_another_graph_is_read_with_the_stored_query_if_it_fits(write):
     old = kgpath.load(write(TABLE), sql=QUERY)
     assert len(read_like(write(TABLE + "x,r,y,1\n", "new.csv"), old).facts) == 2
     assert len(read_like(write("a,r,b\n", "plain.csv"), old).facts) == 1
+    with pytest.raises(kgpath.InputError, match="That is the run's query"):
+        read_like(write(TABLE + "x,r,y,high\n", "new.csv"), old)
 
 
 @pytest.mark.parametrize(

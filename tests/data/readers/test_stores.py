@@ -15,6 +15,7 @@ from urllib.parse import parse_qs
 import pandas as pd
 import pytest
 import requests
+from curated import LINEAR
 
 import kgpath
 from kgpath.cli import main
@@ -173,3 +174,19 @@ def test_an_update_adds_its_facts_and_nothing_else(server, store, named, tmp_pat
         update(server, (tmp_path / "accepted.ru").read_text("utf-8"))
     facts = named(kgpath.load(store, sparql=True))
     assert (facts > CHAIN | set(odd), len(facts)) == (True, 29)
+
+
+def test_a_run_follows_its_file_with_its_query_and_never_its_endpoint(faulty, write, tmp_path):
+    asked = []
+    url = faulty(lambda reply, query, ask: (asked.append(query), reply.send(ask(query))))
+    names = write("id,name\nhttp://e/1,One\n", "names.csv")
+    run = kgpath.train(kgpath.load(url, sparql=True, names=names), **LINEAR, out=tmp_path / "live")
+    asked.clear()
+    write("id,name\nhttp://e/1,Uno\n", "names.csv")
+    assert (len(kgpath.open_run(run.path).audit(top=1)), asked) == (1, [])
+
+    rows = "a,b,keep\n" + "".join(f"e{i},e{i + 1},yes\n" for i in range(25))
+    data = kgpath.load(write(rows), sql="SELECT a AS head, b AS tail FROM data WHERE keep = 'yes'")
+    run = kgpath.train(data, **LINEAR, out=tmp_path / "queried")
+    write(rows + "e0,e5,yes\ne0,e6,no\n")
+    assert run.score([("e0", "e5"), ("e0", "e6")])["known"].tolist() == [True, False]

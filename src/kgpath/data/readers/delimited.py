@@ -32,10 +32,9 @@ _BY_SUFFIX = {".tsv": "\t", ".csv": ","}
 _RULE = rb"(?=[^\n]*[-=])(?=[^\n]*[|+])[-=:|+ ]+"
 """The line under the header of a table from Markdown, psql or MySQL."""
 
-_TUPLE = rb"(?m)^ *(?:\d+[.)]|[-*])? *\%c((?:[^%b\t\n]|\%c[^%b\t\n]*\%c)+)\%c[,;. ]*$"
-_TUPLES = [
-    re.compile(_TUPLE % (a, b"\\%c\\%c" % (a, b), a, b"\\%c\\%c" % (a, b), b, b)) for a, b in (b"()", b"[]", b"<>")
-]
+_BRACKETS = ((rb"\(", rb"\)"), (rb"\[", rb"\]"), (b"<", b">"))
+_TUPLE = rb"(?m)^ *(?:\d+[.)]|[-*])? *\(((?:[^\(\)\n]|\([^\(\)\n]*\))+)\)[,;. ]*$"
+_TUPLES = [re.compile(_TUPLE.replace(rb"\(", a).replace(rb"\)", b)) for a, b in _BRACKETS]
 """A line such as `1. (a, r, b),`, as language models and Python write a fact."""
 
 
@@ -159,6 +158,7 @@ def _in_standard_quotes(
     if pc.match_substring_regex(as_array(text), rf"^(?:{cell}[\n{code}])*{cell}$")[0].as_py():
         return text, []
     known = {(index, cell.encode()) for row in top for index, cell in enumerate(row) if cell}
+    quotes_all = re.match(whole + mark + whole, text)  # a program that does so leaves no quote stray
     unclosed = []
 
     def is_stray(match: re.Match[bytes]) -> bool:
@@ -166,7 +166,7 @@ def _in_standard_quotes(
         begin = text.rfind(b"\n", 0, match.start()) + 1
         end = text.find(b"\n", match.end())
         rows = [line.split(separator.encode()) for line in text[begin : end if end > 0 else None].split(b"\n") if line]
-        if any(len(row) != width or any(re.fullmatch(rb'".*"', cell) for cell in row) for row in rows):
+        if quotes_all or any(len(row) != width for row in rows):
             return False
         return separator == "\t" or any(not known.isdisjoint(enumerate(row)) for row in rows[1:])
 

@@ -31,9 +31,14 @@ def _starts(pattern: bytes) -> Callable[[bytes], object]:
     return re.compile(rb"(\xef\xbb\xbf)?\s*" + pattern, re.DOTALL).match
 
 
+_MOST_TITLES = 5
+"""Further down a sheet, a row with cells such as `id` and `type` is more likely a fact than a header."""
+
 _XML = rb"(<[?!].{0,4000}?)?"
 _APOC = rb'\{"type": ?"(node"[^\n]*"(labels|properties)"|relationship"[^\n]*"start": ?\{)'
-_RESULTS = rb'(\?\w+(\t\?\w+)+\r?\n|\{\s*"head"\s*:\s*\{\s*"(vars|link)"|%b<sparql\s)' % _XML
+_RESULTS = (
+    rb'(\?\w+(\t\?\w+)+\r?\n|\{\s*"(head|results)"\s*:\s*\{\s*"(vars|link|bindings|distinct)"|%b<sparql\s)' % _XML
+)
 FORMATS = (
     Format((".graphml",), _starts(_XML + rb"<graphml\s"), graph_files.read_graphml),
     Format((".srj", ".srx"), _starts(_RESULTS), sparql.read_results),
@@ -65,11 +70,11 @@ def table_facts(table: Table, options: Options) -> Facts:
     """A table's facts: by the user's query, by another tool's layout, or by the roles of its columns."""
     if options.sql is not None:
         return query_facts(table.origin, options.sql, {"data": table}, options)
-    for read in (known_table, graph_files.json_graph, sparql.plain_results):
+    for read in (known_table, graph_files.json_graph):
         facts = read(table, options)
         if facts is not None:
             return facts
-    return read_facts(table, options)
+    return sparql.as_statements(table.origin, read_facts(table, options))
 
 
 def _queried(origin: str, facts: Facts, options: Options) -> Facts:
@@ -84,7 +89,11 @@ def _read_workbook(origin: str, content: bytes, options: Options) -> Facts:
     """Sheets are read as a folder's files are: one has the facts, and others may describe the nodes."""
     sheets = read_sheets(origin, content)
     shape = facts_shape(options)
-    of_nodes = [name for name, grid in sheets.items() if grid.header_row(shape) is None and grid.header_row(NODES) == 0]
+    of_nodes = [
+        name
+        for name, grid in sheets.items()
+        if grid.header_row(shape) is None and grid.header_row(NODES) in range(_MOST_TITLES)
+    ]
     of_nodes = of_nodes if len(of_nodes) < len(sheets) else []
     others = {name: grid for name, grid in sheets.items() if name not in of_nodes}
     fitting = fitting_sheets(others, shape)

@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -15,7 +16,6 @@ from kgpath.data.readers.encoding import Facts
 from kgpath.data.readers.facts import Options, read_facts
 from kgpath.data.readers.headers import ROLES, chosen, recognise, word
 from kgpath.data.readers.known import known_table, query_facts
-from kgpath.data.readers.table import Table
 from kgpath.data.readers.tables import records_table
 from kgpath.data.readers.text import utf8
 from kgpath.data.report import report
@@ -29,7 +29,9 @@ PAGE_ROWS = 50_000
 
 EVERYTHING = "SELECT ?s ?p ?o WHERE { { ?s ?p ?o } UNION { GRAPH ?g { ?s ?p ?o } } }"
 _PROLOGUE = re.compile(r"(?i)(?:\s+|#[^\n]*|PREFIX\s*[^\s:]*:\s*<[^>]*>|BASE\s*<[^>]*>)*+")
-_IRI = re.compile(r"[a-z][a-z0-9+.-]*://\S+|urn:\S+|_:\S+")
+_IRI = re.compile(r"<?(?:[a-z][a-z0-9+.-]*://|urn:|_:)\S+")
+_RESOURCE = re.compile(r"<?[A-Za-z_][\w+.-]*:\S+")
+_LITERAL = re.compile(r'"?(.*?)"?(?:@([a-z]{2,3})(?:-[A-Za-z0-9]+)*|\^\^\S+)?', re.DOTALL)
 
 Row = tuple[Any, ...]
 
@@ -42,23 +44,30 @@ def read_results(path: Path, content: bytes, options: Options) -> Facts:
     return _facts(str(path), variables, rows, options)
 
 
-def plain_results(table: Table, options: Options) -> Facts | None:
-    """Results in CSV do not mark their literals. Where heads and relations are all IRIs, any other tail is one."""
-    names = [word(name) for name in table.header or ()]
-    if names not in (["s", "p", "o"], ["subject", "predicate", "object"]) or options.columns or table.malformed.any():
-        return None
-    head, relation, tail = map(table.column, range(3))
-    if not all(map(_IRI.fullmatch, head.values + relation.values)) or all(map(_IRI.fullmatch, tail.values)):
-        return None
-    rdf.needs_pyoxigraph(f"Reading {table.origin}")
+def as_statements(origin: str, facts: Facts) -> Facts:
+    """A table's facts as RDF, if it holds results that were saved as CSV or by a spreadsheet; or else as they are.
+
+    Those do not mark their literals. But where heads and relations are all IRIs, any other tail is one.
+    """
+    if [word(facts.roles.get(role, "")) for role in ROLES] not in (["s", "p", "o"], ["subject", "predicate", "object"]):
+        return facts
+    if not all(_IRI.fullmatch(key) for column in (facts.head, facts.relation) for key in column.values):
+        return facts
+    if all(_RESOURCE.fullmatch(key) and key[0] != "<" for key in facts.tail.values):
+        return facts
+    rdf.needs_pyoxigraph(f"Reading {origin}")
     from pyoxigraph import Literal
 
-    report().tables.append(dict(zip(ROLES, table.header or (), strict=True)))
-    terms = (
-        [rdf.as_term(key) if _IRI.fullmatch(key) else Literal(key) for key in end.tolist()]
-        for end in (head, relation, tail)
-    )
-    return rdf.statement_facts(table.origin, zip(*terms, strict=True))
+    def term(cell: str) -> Any:
+        if _RESOURCE.fullmatch(cell):
+            return rdf.as_term(cell.strip("<>"))
+        text, language = _LITERAL.fullmatch(cell).groups()  # type: ignore[union-attr]
+        return Literal(text, language=language)
+
+    read = rdf.statement_facts(origin, zip(*(map(term, column.tolist()) for column in facts.columns), strict=True))
+    if facts.refuted is not None:
+        read = replace(read, refuted=Facts(*(end.mapped(lambda key: key.strip("<>")) for end in facts.refuted.columns)))
+    return replace(read, nodes=[*read.nodes, *(entry for column in facts.columns for entry in column.entries())])
 
 
 def read_endpoint(url: str, query: str | None, options: Options) -> Facts:

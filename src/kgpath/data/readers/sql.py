@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kgpath.data.readers import headers, limits
-from kgpath.data.readers.table import Shape, Table
+from kgpath.data.readers.table import TOP, Shape, Table
 from kgpath.support.errors import InputError
 
 _SANDBOX = (
@@ -66,8 +66,7 @@ def run_query(origin: str, query: str, tables: Mapping[str, Table]) -> Table:
             if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
                 raise InputError(f"The query over {origin} must be one SELECT statement, which gives head and tail.")
             result = connection.sql(statements[0])
-            # Counting takes no memory, so that an endless result is refused before any of it is held.
-            limits.ROWS.check(origin, result.limit(limits.ROWS.most + 1).count("*").fetchall()[0][0])
+            _check_size(f"The result of the query over {origin}", result)
             return _result_table(origin, result)
     except (duckdb.Error, OSError, pa.ArrowException) as error:
         reason = " ".join(str(error).split("\n\n")[0].split())[:400].rstrip(".")
@@ -128,6 +127,20 @@ def _register(connection: Any, name: str, table: Table) -> None:
 
 def _as_json(value: Any) -> Any:
     return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
+
+
+def _check_size(origin: str, result: Any) -> None:
+    """Refuse a result that is over the limits before it is held. Counting and measuring take no memory."""
+    count = result.limit(limits.ROWS.most + 1).count("*").fetchall()[0][0]
+    limits.ROWS.check(origin, count)
+    sizes = "strlen(COLUMNS(*)::VARCHAR)"
+    sample = result.limit(TOP).project(sizes).fetchall()
+    # Measuring runs the query once more, which only a result that looks too large is worth.
+    if sum(size or 0 for row in sample for size in row) * count > limits.FILE_BYTES.most * len(sample) / 10:
+        total = 0
+        for batch in result.project(sizes).to_arrow_reader(_BATCH_ROWS):
+            total += sum(pc.sum(column).as_py() or 0 for column in batch.columns)
+            limits.FILE_BYTES.check(origin, total)
 
 
 def _result_table(origin: str, result: Any) -> Table:

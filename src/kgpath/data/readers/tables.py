@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from kgpath.data.readers import limits
@@ -18,7 +19,7 @@ from kgpath.data.readers.column import as_text, clean
 from kgpath.data.readers.content import name_parts, read_bytes, reading
 from kgpath.data.readers.delimited import read_delimited
 from kgpath.data.readers.table import Grid, Shape, Table
-from kgpath.data.readers.text import split_lines, utf8
+from kgpath.data.readers.text import as_array, split_lines, utf8
 from kgpath.data.readers.workbook import read_sheets
 from kgpath.support.errors import InputError, quoted
 from kgpath.support.formulas import unguarded
@@ -73,15 +74,17 @@ def parse_table(path: Path, content: bytes, shape: Shape) -> Table:
             raise InputError(f"{beside} names {len(header)} columns, and {origin} has {table.width}. Make them agree.")
         return replace(table, header=header)
     is_like_own = table.header and ({"head", "relation", "tail"} <= set(table.header) or table.header[0] == "id")
-    return _without_guards(table) if is_like_own and re.search(rb"'[\s\"']*[-=+@]", content) else table
+    is_guarded = is_like_own and pc.match_substring_regex(as_array(content), r"'[^\pL\pN]*[-=+@]")[0].as_py()
+    return _without_guards(table) if is_guarded else table
 
 
 def _without_guards(table: Table) -> Table:
     """A table as kgpath writes it, without the apostrophes that keep a spreadsheet from running its text."""
 
-    def cells(index: int) -> list[str]:
-        texts: Any = table.cells(index)
-        return [unguarded(text or "", table.separator) for text in texts.to_pylist()]
+    def cells(index: int) -> pa.ChunkedArray:
+        encoded = pc.dictionary_encode(table.cells(index)).combine_chunks()
+        texts = [unguarded(text, table.separator) for text in encoded.dictionary.to_pylist()]
+        return pa.chunked_array([pa.array(texts, pa.large_string()).take(encoded.indices)])
 
     return replace(table, cells=cells)
 

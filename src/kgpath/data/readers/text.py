@@ -32,7 +32,9 @@ def utf8(origin: str, content: bytes) -> bytes:
         ) from None
     if found.startswith(("windows", "cp", "gb")) and not dialect().encoding:
         _confirm(origin, text, content.decode("cp1252", errors="replace"), found)
-    content = text.encode().removeprefix(b"\xef\xbb\xbf").removesuffix(b"\x1a")
+    if encoding not in ("ascii", "utf-8"):  # a large file is held once less
+        content = text.encode()
+    content = content.removeprefix(b"\xef\xbb\xbf").removesuffix(b"\x1a")
     if b"\r" in content:
         content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     # Text that is copied from a chat or a README brings its code fence along.
