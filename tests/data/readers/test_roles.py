@@ -95,6 +95,22 @@ def test_a_column_that_may_negate_is_for_the_user_to_decide(read, content, colum
     assert read(content, columns="1,2,3,label=4") == FACTS
 
 
+def test_a_negated_relation_gives_a_false_fact(write):
+    data = kgpath.load(write("a\tr\tb\nb\ts\tc\na\tNOT|r\tc\n"))
+    assert (shown(data), shown(data, data.refuted)) == (FACTS, {("a", "r", "c")})
+
+
+def test_stray_quotes_swallow_no_rows(read):
+    with pytest.raises(kgpath.InputError, match="line 3 has no tail"):
+        read('a,r,"b\nc,r,d\nx,r\ne,r,12"\ng,r,h\n')
+    assert ("a", "r", "b\nc, d, e") in read('a,r,"b\nc, d, e"\ng,r,h\n')
+
+
+def test_numbered_pairs_with_whole_weights_are_refused(read):
+    with pytest.raises(kgpath.InputError, match="--columns 1,2 reads 6 facts"):
+        read("".join(f"{i} {(i + 1) % 6} {10 * i}\n" for i in range(6)))
+
+
 def test_a_sentence_negates_nothing(read):
     assert read("head,relation,tail,note\na,r,b,is NOT new\nb,s,c,\n") == FACTS
 
@@ -107,6 +123,7 @@ def test_a_sentence_negates_nothing(read):
         " h | r | t\n---+---+---\n a | r | b\n b | s | c\n(2 rows)\n",
         "Here are the facts:\n\n1. (a, r, b)\n2. (b, s, c)\n",
         "[\n  ('a', 'r', 'b'),\n  ('b', 's', \"c\"),\n]\n",
+        "1. a, r, b\n2. b, s, c\n",
         "- [a, r, b]\n- [b, s, c]\n",
         "<a; r; b>\n<b; s; c>\n",
     ],
@@ -145,6 +162,7 @@ def test_the_tails_of_weighted_pairs_are_never_relations(read, weights, row, col
         {"graph": {"nodes": {node["id"]: {"label": node["name"]} for node in NODES}, "edges": EDGES}},
         {"nodes": NODES, "edges": [{"from": "1", "to": "2", "label": "r"}, {"from": "2", "to": "3", "label": "s"}]},
         {"nodes": NODES, "relationships": EDGES},
+        [{"nodes": NODES, "relationships": [edge]} for edge in EDGES],
         {"count": 2, "triples": [list(fact) for fact in sorted(FACTS)]},
     ],
 )
@@ -208,10 +226,10 @@ def test_a_remedy_includes_the_further_option_that_it_needs(read):
 
 
 def test_negatives_may_name_only_what_is_gone_with_them(write):
-    for header in ("", "head,relation,tail\n"):
-        data = kgpath.load(write("a,r,b\n"), negatives=write(f"{header}gone,r,b\n", "rejected.csv"))
-        assert data.left_out.to_pylist() == [{"head": "gone", "relation": "r", "tail": "b", "refuted": True}]
-    with pytest.raises(kgpath.InputError, match="names a relation of the graph"):
+    for content, relation in (("gone,r,b\n", "r"), ("head,relation,tail,stored\ngone,s,b,True\n", "s")):
+        data = kgpath.load(write("a,r,b\n"), negatives=write(content, "rejected.csv"))
+        assert data.left_out.to_pylist() == [{"head": "gone", "relation": relation, "tail": "b", "refuted": True}]
+    with pytest.raises(kgpath.InputError, match="names a relation and two entities"):
         kgpath.load(write("a,r,b\n"), negatives=write("a,b,r\n", "rejected.csv"))
 
 

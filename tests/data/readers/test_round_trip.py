@@ -37,7 +37,7 @@ WHOLE = [
 names = (st.sampled_from(WHOLE) | st.lists(st.sampled_from(PIECES), max_size=5).map("".join)).map(
     lambda name: clean(name) or "x"
 )
-graphs = st.lists(st.tuples(names, names, names), max_size=5).map(lambda facts: [*facts, ("h", "r", "t")])
+graphs = st.lists(st.tuples(names, names, names), max_size=5).map(lambda facts: [*facts, ("ann", "likes", "tea")])
 
 
 def frame(facts):

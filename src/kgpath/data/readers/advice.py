@@ -21,6 +21,9 @@ _WIDEST = 20
 _FEWEST_ROWS = 4
 """In fewer rows than this, that a name does not come again shows nothing."""
 
+_REMARKS = ("keywords", "notes", "evidence", "sharedname", "name", "selected")
+"""Columns of edges that LightRAG, GO and Cytoscape write, and that hold no relation."""
+
 _ADD_HEADER = "put the header head, relation, tail above it"
 
 
@@ -64,7 +67,7 @@ def check_order(table: Table, used: list[int], may_lack_header: bool) -> None:
         is_paired = 2 * len(set(middle.values) & set(first.values)) > count > 2
         if not are_ids or not is_measured(first) or (is_paired and not is_measured(middle)):
             orders = [f"{head},{relation}"]
-        elif orders:
+        elif orders or (is_paired and not may_lack_header and _FEWEST_ROWS < count > len(first.values) / 2):
             orders.append(f"{head},{relation}")
     elif is_measured(middle) and not all(map(str.isdecimal, filter(None, middle.values))):
         orders = [f"{head},{tail}"]
@@ -169,4 +172,4 @@ def _may_be_relation(header: list[str], index: int, ids: list[int]) -> bool:
     name = headers.word(header[index])
     if len(ids) == 2:
         return bool(re.search("relation|predicate|type$|interaction", name))
-    return bool(name) and not is_code(header[index]) and name not in (*TEXT_NAMES, "keywords", "notes", "evidence")
+    return bool(name) and not is_code(header[index]) and name not in (*TEXT_NAMES, *_REMARKS)

@@ -44,7 +44,7 @@ def read_delimited(origin: str, text: bytes, suffix: str, shape: Shape) -> Grid:
     declared = re.match(rb'"?sep=([\t -~])"?[\t,;]*\n', text)
     if declared:
         text = text[declared.end() - 1 :]
-    text = _without_brackets(text)
+    text = _without_list_marks(text)
     given = [
         mark for mark in (declared and declared[1].decode(), dialect().separator) if mark and mark.encode() in text
     ]
@@ -112,15 +112,16 @@ def _separator(origin: str, text: bytes, suffix: str, shape: Shape) -> str:
     return " " if is_spaced else "\t"
 
 
-def _without_brackets(text: bytes) -> bytes:
-    """If most lines are tuples, the text without their brackets, and with Python's quotes as those of CSV."""
+def _without_list_marks(text: bytes) -> bytes:
+    """A typed list without its numbers, bullets and brackets, and with Python's quotes as those of CSV."""
     lines = [line for line in text[: 1 << 16].split(b"\n") if line.strip(b"[] ")][:TOP]
     for pattern in _TUPLES:
         if 2 * sum(bool(pattern.match(line)) for line in lines) > len(lines):
             text = re.sub(rb"(?m)^ *[\[\]] *$", b"", pattern.sub(rb"\1", text))
             string = rb"(?m)(^|,) *'((?:[^'\\\n]|\\')*)' *(?=,|$)"
             return re.sub(string, lambda match: match[1] + _quote(match[2].replace(b"\\'", b"'")), text)
-    return text
+    marked = [re.match(rb"(?:%d[.)]|[-*]) [^\t]+$" % number, line) for number, line in enumerate(lines, 1)]
+    return re.sub(rb"(?m)^(\d+[.)]|[-*]) ", b"", text) if len(lines) > 1 and all(marked) else text
 
 
 def _without_rules(origin: str, text: bytes) -> tuple[bytes, int]:
@@ -162,13 +163,15 @@ def _in_standard_quotes(
     unclosed = []
 
     def is_stray(match: re.Match[bytes]) -> bool:
-        """Whether the lines that a pair of quotes spans are whole rows of this table as they stand."""
+        """Whether the lines that a pair of quotes spans are mostly rows of this table as they stand."""
         begin = text.rfind(b"\n", 0, match.start()) + 1
         end = text.find(b"\n", match.end())
         rows = [line.split(separator.encode()) for line in text[begin : end if end > 0 else None].split(b"\n") if line]
-        if quotes_all or any(len(row) != width for row in rows):
+        even = [row for row in rows if len(row) == width]
+        if quotes_all or 2 * len(even) <= len(rows):
             return False
-        return separator == "\t" or any(not known.isdisjoint(enumerate(row)) for row in rows[1:])
+        is_familiar = any(len(row) == width and not known.isdisjoint(enumerate(row)) for row in rows[1:])
+        return is_familiar or (separator == "\t" and even == rows)
 
     def standard(match: re.Match[bytes]) -> bytes:
         if match[1] and not ((b"\n" in match[1] or b"\t" in match[1]) and is_stray(match)):

@@ -13,7 +13,7 @@ from kgpath.data.readers.encoding import Entries, Facts
 from kgpath.data.readers.headers import ROLES, TIME_ROLES, Roles
 from kgpath.data.readers.roles import is_annotated, roles_of
 from kgpath.data.readers.table import Shape, Table
-from kgpath.data.readers.verdicts import false_rows, negating_columns
+from kgpath.data.readers.verdicts import false_rows, negated_relations, negating_columns
 from kgpath.data.report import counted, dropped, refuse_or_skip, report
 from kgpath.support.arrays import Mask
 from kgpath.support.errors import quoted
@@ -80,10 +80,14 @@ def read_facts(table: Table, options: Options) -> Facts:
         columns |= {role: columns[role].mapped(lambda name: name[1:-1]) for role in ROLES}
     if tidied := sum(columns[role].tidied for role in ROLES):
         notice(f"Trimmed spaces or normalised Unicode in {counted(tidied, 'name')} of {table.origin}.")
-    facts = Facts(*(_described(table, roles, columns, role, options) for role in ROLES))
+    false = np.zeros(len(columns["head"]), bool)
+    if options.columns.get("label") != headers.NO_COLUMN:
+        columns["relation"], false = negated_relations(table.origin, columns["relation"])
     marking = [*negating, roles["label"]] if "label" in roles else negating
-    if marking:
-        false = np.any([false_rows(table, index, roles["head"]) for index in marking], axis=0)[kept]
+    for index in marking:
+        false |= false_rows(table, index, roles["head"])[kept]
+    facts = Facts(*(_described(table, roles, columns, role, options) for role in ROLES))
+    if marking or false.any():
         facts = replace(facts.take(~false), refuted=facts.take(false))
     return replace(
         facts,

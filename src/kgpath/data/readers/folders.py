@@ -21,6 +21,7 @@ from kgpath.data.report import RefusalError, Remedy
 from kgpath.data.source import Source
 from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError, quoted
+from kgpath.support.files import note_input
 from kgpath.support.messages import notice
 
 _SPLITS = {"train": "train|training", "valid": "valid|validation|val|dev", "test": "test|testing"}
@@ -56,7 +57,7 @@ def read_path(path: Path, options: Options) -> Source:
         for file in (file for file in files if name_parts(file)[0] in stems and file not in used):
             if named := with_id_map(source, kind, file):
                 source, used = named, used | {file}
-    for file in beside:
+    for file in filter(_is_permitted, beside):
         source = _with_nodes(source, file, options)
     if unused := [file for file in files + folders if file not in {*used, *beside}]:
         notice(f"Not used in {path}: {quoted(file.name for file in unused)}.")
@@ -69,6 +70,15 @@ def source_of(origin: str, parts: Parts, options: Options) -> Source:
     for table in (table for _, facts in parts for table in facts.node_tables if table.width > 1):
         source = _with_nodes(source, table, options)
     return source
+
+
+def _is_permitted(file: Path) -> bool:
+    """A run that follows its files does without a nodes file that has joined them since."""
+    try:
+        note_input(file)
+    except InputError:
+        return False
+    return True
 
 
 def _with_nodes(source: Source, nodes: Path | Table, options: Options) -> Source:

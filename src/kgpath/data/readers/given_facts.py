@@ -71,11 +71,11 @@ def with_negatives(source: Source, table: Any, columns: Columns, skip_bad_rows: 
     """With the table's rejections as false facts. They may name entities that are gone with the facts rejected."""
     origin, facts = read_beside(table, source, columns, skip_bad_rows)
     false = rejected(facts)
-    is_named = (recognise(facts.header) or {}).keys() >= set(ROLES)
-    # The last fact of a relation may be gone too, so a header that names the roles is enough.
-    if len(false) and not is_named and (ids_of(false.relation, source.relations) < 0).all():
+    # In a reviewer's download, which has the column `stored`, the last fact of a relation may be gone too.
+    is_download = "stored" in facts.header
+    if len(false) and not is_download and (ids_of(false.relation, source.relations) < 0).all():
         raise InputError(
-            f"No row of {origin} names a relation of the graph. Its first is read as "
+            f"No row of {origin} names a relation and two entities of the graph. Its first is read as "
             f"{tuple(column[0] for column in false.columns)}. Write head, relation and tail as the graph does."
         )
     return with_refuted(source, origin, false)

@@ -42,13 +42,15 @@ def json_graph(table: Table, options: Options) -> Facts | None:
     """The facts of JSON that lists nodes and edges, as NetworkX, D3 and Cytoscape write it; or None for other JSON."""
     keys = set(table.header or ())
     is_document = len(table) == 1 and not keys.isdisjoint(("elements", "graph", *_EDGE_LISTS))
-    if table.separator or not (is_document or "data" in keys):
+    if table.separator or not (is_document or "data" in keys or keys >= {"nodes", "relationships"}):
         return None
     columns = {name: table.cells(index) for index, name in enumerate(table.header or ())}
     if not all(isinstance(cells, list) for cells in columns.values()):
         return None
     rows = [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
     document: Record = rows[0] if is_document else {"elements": rows}
+    if keys >= {"nodes", "relationships"}:  # a graph for each text, as extraction gives them
+        document = {name: [item for row in rows for item in _records(row[name])] for name in ("nodes", "relationships")}
     for key in ("elements", "graph"):
         if isinstance(document.get(key), dict) and not document[key].keys().isdisjoint(_EDGE_LISTS):
             document = document[key]

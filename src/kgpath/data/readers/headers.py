@@ -54,8 +54,8 @@ _RELATIONS = (
 _TIMES = {"time": "time date timestamp", "start": "start startdate validfrom", "end": "end enddate validto"}
 
 VERDICT_NAMES = ("label", "truth", "istrue", "correct", "iscorrect", "valid", "isvalid", "verdict")
-MAYBE_VERDICT_NAMES = ("class", "target", "y")
-"""Data for classifiers uses these for verdicts, and other data for anything."""
+MAYBE_VERDICT_NAMES = ("class", "target", "y", "polarity")
+"""Some data uses these for verdicts, and other data for anything."""
 
 VERDICTS = dict.fromkeys(("1", "+1", "1.0", "true", "yes", "positive", "pos"), True)
 VERDICTS |= dict.fromkeys(("0", "-1", "0.0", "-1.0", "false", "no", "negative", "neg"), False)

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from kgpath.data.readers.column import Column
 from kgpath.data.readers.headers import MAYBE_VERDICT_NAMES, VERDICT_NAMES, VERDICTS, Roles, as_option, word
 from kgpath.data.readers.table import Table
 from kgpath.data.report import RefusalError, Remedy, counted, dropped
@@ -82,6 +83,13 @@ def false_rows(table: Table, index: int, head: int) -> Mask:
     text = f"Took {counted(rows.sum(), 'row')} of {table.origin} that {_called(table, index)} marks false as negatives."
     dropped("false facts", rows.sum(), text)
     return rows
+
+
+def negated_relations(origin: str, relation: Column) -> tuple[Column, Mask]:
+    """The relations without GO's mark, as in `NOT|enables`, and the rows that have it."""
+    rows = relation.equals(*(name for name in relation.values if name.startswith("NOT|")))
+    dropped("false facts", rows.sum(), f"Took {counted(rows.sum(), 'row')} of {origin} with 'NOT|' as negatives.")
+    return relation.mapped(lambda name: name.removeprefix("NOT|") or name) if rows.any() else relation, rows
 
 
 def holds_verdicts(table: Table, index: int) -> bool:
