@@ -76,6 +76,12 @@ def test_a_spreadsheets_day_number_is_a_date_only_under_a_dates_name():
     assert read_quantities("pay_per_year", ["29416"]) == ({"29416": 29416}, False, (), "")
 
 
+def test_a_far_year_among_years_stays_a_year():
+    texts = ["10000", *map(str, range(1990, 2010))]
+    read = read_quantities("air_date_of_final_episode", texts)
+    assert (read.values, read.is_date) == ({text: int(text) for text in texts}, True)
+
+
 def test_dates_that_are_partial_ancient_or_impossible():
     read = read_quantities("when", ["1980-##-##", "-0044-01-01", "2001-02-30", "n/a"])
     assert math.isnan(read.values.pop("n/a"))

@@ -71,23 +71,21 @@ def read_quantities(name: str, texts: Collection[str], is_typed: bool = False, g
     dates = _dates([text for text in texts if text not in numeric or given], given)
     written = {text for values in dates.values() for text in values}
     is_dated = bool(given) or (bool(written) and 2 * len(written) >= len(numeric))
-    counts_days = is_dated or (_names_date(words) and "year" not in words and (len(words) == 1 or "date" in words))
-    counted = _numbered_dates(numeric - written, counts_days)
+    counts_days = _names_date(words) and "year" not in words and (len(words) == 1 or "date" in words)
+    # Among many years, one large number is a far year, and no spreadsheet's number of a day.
+    is_yearly = len(_numbered_dates(numeric, counts_days=False)) > 0.9 * len(numeric)
+    counted = _numbered_dates(numeric - written, is_dated or (counts_days and not is_yearly))
     years = sum(100 <= abs(value) <= _SHEET_DAYS[0] for value in counted.values())
     if is_dated or ((written or _names_date(words)) and years and len(counted) == len(numeric)):
         return _agreed({form: values | counted for form, values in dates.items()}, missing, True, given)
-    return _agreed(
-        {form: {text: values[text] for text in numeric & values.keys()} for form, values in numbers.items()},
-        missing,
-        False,
-        given,
-    )
+    readings = {form: {text: values[text] for text in numeric & values.keys()} for form, values in numbers.items()}
+    return _agreed(readings, missing, False, given)._replace(is_date=_names_date(words) and 2 * years > len(numeric))
 
 
 def _names_date(words: list[str]) -> bool:
     """As `born`, `date_of_birth` and `created_at` do, and `death_toll` and `pay_per_year` do not."""
     words = [word for word in words if word not in ("at", "on", "in")]
-    return bool(words) and "per" not in words and (words[-1] in _DATE_WORDS or words[0] in ("date", "year"))
+    return bool(words) and "per" not in words and (words[-1] in _DATE_WORDS or not {"date", "year"}.isdisjoint(words))
 
 
 def _agreed(readings: dict[str, dict[str, float]], missing: dict[str, float], is_date: bool, given: str) -> Quantities:
