@@ -214,7 +214,7 @@ def _blocks(origin: str, text: bytes, separator: str, width: int) -> list[Block]
 
     columns = read(text, width)
     aside = [number for rows in others.values() for number, _ in rows]
-    blocks = [Block(np.delete(np.arange(len(columns[0]) + len(aside)), aside), columns)]
+    blocks = [Block(np.delete(np.arange(len(columns[0]) + len(aside), dtype=np.int32), aside), columns)]
     for size, rows in list(others.items()):
         numbers, lines = zip(*rows, strict=True)
         blocks.append(Block(np.array(numbers), read("\n".join(lines).encode() + b"\n", size)))

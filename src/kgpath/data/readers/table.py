@@ -206,7 +206,7 @@ class Grid:
 
     @cached_property
     def _used(self) -> Ints:
-        return np.flatnonzero(np.any([self.extent > 0, *self.faults.values()], axis=0))
+        return np.flatnonzero(np.any([self.extent > 0, *self.faults.values()], axis=0)).astype(_NARROW)
 
     @cached_property
     def top(self) -> list[list[str]]:

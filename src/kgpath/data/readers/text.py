@@ -20,7 +20,8 @@ _ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1250 cp1
 
 def utf8(origin: str, content: bytes) -> bytes:
     """The text as UTF-8, with no byte-order mark and with every line end a line feed."""
-    found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS.split())["encoding"]
+    searched = 4096 if content.isascii() else len(content)  # in ASCII, only the zeros of wide text are left to find
+    found = chardet.detect(content, max_bytes=searched, include_encodings=_ENCODINGS.split())["encoding"]
     found = (found or "utf-8").lower()
     # Unicode is always read as such, so that one `encoding` can serve files of both kinds.
     encoding = found if found.startswith("utf") else dialect().encoding or found
