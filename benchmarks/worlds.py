@@ -13,7 +13,7 @@ def table(facts: list[Fact]) -> pd.DataFrame:
 
 
 def staff(rng: np.random.Generator, people: int = 3000) -> list[Fact]:
-    """Firms with hierarchies. Some rules always hold, `livesIn` mostly follows one, and skills and friends are loose."""
+    """Firms with hierarchies. Some rules always hold, `livesIn` mostly follows one, and the rest is loose."""
     firms, roles = max(people // 100, 2), max(people // 12, 8)
     teams = 8 * firms
     facts = [(f"role{role}", "subclassOf", f"role{(role - 1) // 3}") for role in range(1, roles)]

@@ -96,9 +96,8 @@ class Ranker:
 
     def reached(self, parts: Floats) -> Mask:
         """Whether some walk or rule bears on each entity of `parts` `[P, N]`; or on all, if the stack cites none."""
-        stack = self.model.stack
-        cited = [part in stack.cited_parts for part in stack.parts]
-        return np.logical_or(parts[cited].any(0), not any(cited))
+        is_cited = self.model.stack.is_cited
+        return np.logical_or(parts[is_cited].any(0), not is_cited.any())
 
     def folds(self, pairs: Ints) -> Ints:
         """For each (head, tail) pair `[N, 2]`, the number of the graph that it is judged in."""

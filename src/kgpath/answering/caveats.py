@@ -1,8 +1,6 @@
 """What a probability means, and when not to lean on it."""
 
 from collections.abc import Iterable, Sequence
-from itertools import groupby
-from operator import itemgetter
 
 import numpy as np
 import pandas as pd
@@ -38,8 +36,8 @@ def meaning(run: StoredRun, relations: Sequence[int]) -> str:
 
 def noted(run: StoredRun, table: pd.DataFrame) -> pd.DataFrame:
     """Warn about the relations of a table of facts. Its `attrs` get their `missing_share`, and the `meaning`."""
-    warn_of_facts(run, list(zip(table["head_id"], table["relation"], table["tail_id"], strict=True)))
     relations = {name: run.data.relations.ids[name] for name in table["relation"]}
+    warn(run, relations.values())
     table.attrs["meaning"] = meaning(run, list(relations.values()))
     models = {name: run.calibrated(relation)[0] for name, relation in relations.items()}
     table.attrs["missing_share"] = {name: float(model.missing.share) for name, model in models.items()}
@@ -78,20 +76,6 @@ def warn_of_unused(run: StoredRun, **given: object) -> None:
     for kind in (kind for kind, table in given.items() if table is not None):
         if all(member.name != kind for member in run.manifest.members):
             notice(f"The run was trained without {kind}, and cannot use any. Train again with {argument(kind)}.")
-
-
-def warn_of_facts(run: StoredRun, facts: Sequence[tuple[str, str, str]]) -> None:
-    """Of the relations of (head id, relation, tail id) rows; and of entities without a fact, which no fit saw."""
-    entities, relations, lone = run.data.entities, run.data.relations.ids, set[str]()
-    warn(run, {relations[name] for _, name, _ in facts})
-    if entities.attributes.vectors is None:
-        return
-    for name, own in groupby(sorted(facts, key=itemgetter(1)), itemgetter(1)):
-        degree = run.reasoner(relations[name])[1].degree
-        ends = (entities.ids[key] for fact in own for key in fact[::2])
-        lone |= {entities[end] for end in ends if not degree[end]}
-    if lone:
-        notice(f"Some entities have no fact, such as {min(lone)!r}. The probabilities of theirs are only a guide.")
 
 
 def warn_if_refuted(run: StoredRun, head: int, relation: int, tail: int) -> None:

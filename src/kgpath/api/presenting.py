@@ -31,7 +31,7 @@ def predicted_rows(
     check_question(head, tail, None, None, include_known)
     stored = current_run(run.on(**evidence))
     rows = Predictions(stored, top, candidates(stored, type, among), include_known).named(relation, head, tail)
-    caveats.warn_of_facts(stored, [(row["head_id"], row["relation"], row["tail_id"]) for row in rows])
+    caveats.warn(stored, [stored.data.relations.ids[row["relation"]] for row in rows])
     return rows
 
 

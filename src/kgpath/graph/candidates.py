@@ -55,15 +55,15 @@ class Candidates(NamedTuple):
         count = _weigh(keys, graph.degree, len(graph.connected) - len(known), room)
         return cls(room.entities[:count], room.stands_for[:count])
 
-    def competition(self, scores: Floats) -> tuple[float, float]:
-        """log(sum(exp(score))) and the best score, over all new answers; or 0 and 0. `scores` are `[C]`."""
+    def competition(self, scores: Floats) -> float:
+        """log(sum(exp(score))) over all new answers, or 0 if there is none. `scores` are `[C]`."""
         rivals = np.where(self.stands_for > 0, scores, -np.inf)
         if not np.isfinite(top := rivals.max(initial=-np.inf)):
-            return 0.0, 0.0
+            return 0.0
         rivals -= top
         # The floor changes no sum, and avoids slow denormal numbers.
         np.exp(np.maximum(rivals, -80, out=rivals), out=rivals)
-        return float(top + np.log(np.multiply(rivals, self.stands_for, out=rivals).sum())), float(top)
+        return float(top + np.log(np.multiply(rivals, self.stands_for, out=rivals).sum()))
 
 
 class Shortlist(NamedTuple):

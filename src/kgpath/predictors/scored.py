@@ -21,7 +21,7 @@ class Scored(NamedTuple):
         parts_of: Gives the parts of any entities.
         known: The answers that the graph already has.
         context: See `blend.CONTEXT`.
-        best: The highest of `mixed` among the new answers.
+        is_cited: Which parts are 0 unless there is a walk or a rule to cite, `[P]`.
     """
 
     query: Query
@@ -31,11 +31,13 @@ class Scored(NamedTuple):
     parts_of: Callable[[Ints], Floats]
     known: Ints
     context: Floats
-    best: float
     blend: Blend
+    is_cited: Mask
 
     @classmethod
-    def of(cls, graph: KnowledgeGraph, query: Query, found: Floats | Proposal, blend: Blend) -> "Scored":
+    def of(
+        cls, graph: KnowledgeGraph, query: Query, found: Floats | Proposal, blend: Blend, is_cited: Mask | None = None
+    ) -> "Scored":
         """From every entity's parts, `[P, entities]`, or from a proposal."""
         known = query.known_answers(graph)
         if isinstance(found, Proposal):
@@ -43,9 +45,11 @@ class Scored(NamedTuple):
             parts = parts_of(candidates.entities)
         else:
             candidates, parts, parts_of = Candidates.every(graph, known), found, lambda entities: found[:, entities]
-        total, best = candidates.competition(mixed := blend.mixed(parts))
+        mixed = blend.mixed(parts)
+        total = candidates.competition(mixed)
         context = np.array([1, total, len(known) > 0, np.log1p(len(known))])
-        return cls(query, candidates, parts, mixed, parts_of, known, context, best, blend)
+        is_cited = np.zeros(len(parts), bool) if is_cited is None else is_cited
+        return cls(query, candidates, parts, mixed, parts_of, known, context, blend, is_cited)
 
     @property
     def entities(self) -> Ints:

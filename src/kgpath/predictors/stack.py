@@ -72,6 +72,7 @@ class Stack(PerRelation):
         ends = pairwise(accumulate(map(len, self._parts_of.values()), initial=0))
         self._rows_of = {name: slice(*own) for name, own in zip(members, ends, strict=True)}
         self.cited_parts = tuple(part for member in members.values() for part in member.cited_parts)
+        self.is_cited = np.isin(self.parts, self.cited_parts)
         if len({*self.parts, "baseline"}) <= len(self.parts):
             raise InputError(f"The predictors' parts must have different names, and are {self.parts}. Rename one.")
         self._ranking, self._pairs = _Weights({}), _Weights({})
@@ -130,7 +131,7 @@ class Stack(PerRelation):
         blends = [self._blend_for(query, unseen) for query in queries]
         resting = self._resting(np.sum([blend.mixing for blend in blends], axis=0)) if blends else ()
         for query, parts, blend in zip(queries, self._parts_each(graph, queries, resting), blends, strict=True):
-            yield Scored.of(graph, query, parts, blend)
+            yield Scored.of(graph, query, parts, blend, self.is_cited)
 
     def score_queries(self, graph: KnowledgeGraph, queries: Queries) -> Floats:
         every = np.arange(graph.num_entities) if self.settings.shortlists(graph) else None

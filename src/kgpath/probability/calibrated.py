@@ -1,6 +1,6 @@
 """A relation's stack together with what turns its scores into probabilities."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
@@ -37,11 +37,10 @@ _TELLING_RELATIONS = 16
 
 
 class Rated(NamedTuple):
-    """A query's contest, and all else that its answers' probabilities depend on."""
+    """A query's contest, and the model that gives its answers their probabilities."""
 
     contest: Contest
-    probability: Probability
-    missing: Missing
+    model: "Calibrated"
 
     @property
     def scored(self) -> Scored:
@@ -50,17 +49,24 @@ class Rated(NamedTuple):
     @property
     def share(self) -> float:
         """That of the missing facts. To judge a stored fact is to suppose that some are, even in a complete graph."""
-        is_supposed = self.scored.query.hidden != NOTHING and self.missing.source != "setting"
-        return max(self.missing.unimplied_share, FALLBACK * is_supposed)
+        missing = self.model.missing
+        is_supposed = self.scored.query.hidden != NOTHING and missing.source != "setting"
+        return max(missing.unimplied_share, FALLBACK * is_supposed)
 
     def log_odds(self, answers: Ints) -> Floats:
         """Of any N answers, `[N]`."""
-        features = self.contest.features(answers)
-        log_odds = self.probability.log_odds(features, self.share, self._ceiling(answers, features))
-        if not len(self.contest.implied):
-            return log_odds
-        sure = weighed(np.full(len(answers), self._implied_log_odds), features.log_weight)
-        return np.where(np.isin(answers, self.contest.implied), sure, log_odds)
+        contest, model = self.contest, self.model
+        features = contest.features(answers)
+        if model.lone and _are_lone(contest.graph, self.scored.query.entity):
+            return model.lone(self.scored.query.edge_type & 1).log_odds(features, FALLBACK)
+        log_odds = model.probability.log_odds(features, self.share, self._ceiling(answers, features))
+        if len(contest.implied):
+            sure = weighed(np.full(len(answers), self._implied_log_odds), features.log_weight)
+            log_odds = np.where(np.isin(answers, contest.implied), sure, log_odds)
+        are_lone = _are_lone(contest.graph, answers)
+        if model.lone and are_lone.any():
+            log_odds[are_lone] = self._from_tails(answers[are_lone])
+        return log_odds
 
     def likeliest(self, allowed: Mask, top: int) -> tuple[Ints, Floats]:
         """The `top` new answers among the `allowed` candidates `[C]`, and their log-odds, likeliest first."""
@@ -69,16 +75,23 @@ class Rated(NamedTuple):
         best = highest(log_odds, top)
         return answers[best], log_odds[best]
 
+    def _from_tails(self, tails: Ints) -> Floats:
+        """The log-odds of some lone tails, each of which is asked for its heads."""
+        head = np.array([self.scored.query.entity])
+        gaps = self.model.gaps[1]
+        turned = contests(self.contest.graph, Queries.of(tails, gaps.edge_type), self.model.stack.score_each, gaps)
+        return np.concatenate([Rated(contest, self.model).log_odds(head) for contest in turned])
+
     def _ceiling(self, answers: Ints, features: Features) -> Floats | None:
-        """What the relation's sure patterns make of each answer, `[N]`: 1 at a path's end, and its share if the
-        entity lacks a required answer."""
-        if not self.missing.sure:
+        """What the sure patterns give each answer, `[N]`: 1 at a path's end, and its share if one is required."""
+        sure = self.model.missing.sure
+        if not sure:
             return None
         graph, entity = self.contest.graph, self.scored.query.entity
         has_answer = len(self.scored.known) or len(self.contest.implied)
-        lacks_answer = not has_answer and any(is_required(graph, pattern, entity) for pattern in self.missing.sure)
+        lacks_answer = not has_answer and any(is_required(graph, pattern, entity) for pattern in sure)
         ceiling = scipy.special.expit(-features.rivals) * lacks_answer
-        for pattern in self.missing.sure:
+        for pattern in sure:
             if pattern.form == PATH:
                 ceiling[np.isin(answers, path_ends(graph, pattern, entity))] = 1
         return ceiling
@@ -86,9 +99,13 @@ class Rated(NamedTuple):
     @property
     def _implied_log_odds(self) -> float:
         """An implied fact is missing unless a setting says that too few are. Laplace's rule applies here too."""
-        missing = self.missing
+        missing = self.model.missing
         stored = self.contest.graph.census.edges[self.scored.query.edge_type]
         return scipy.special.logit(min(missing.share / max(missing.implied_share, 1e-12), (stored + 1) / (stored + 2)))
+
+
+def _are_lone(graph: KnowledgeGraph, entities: Ints | int) -> Mask:
+    return graph.answerable[entities] & (graph.degree[entities] == 0)
 
 
 class Pooled(NamedTuple):
@@ -124,6 +141,7 @@ class Calibrated:
         gaps: For tails and for heads.
         patterns: Those that tell how much a graph lacks: the relation's own, and those of the largest ones.
         missing: What the graph that is asked lacks. Until `asked_of` says, it is as when the model was fitted.
+        lone: Gives the formula for a head (0) or a tail (1) that has only a text. A run's metrics do without.
     """
 
     stack: Stack
@@ -131,6 +149,7 @@ class Calibrated:
     probability: Probability
     patterns: tuple[Pattern, ...]
     missing: Missing
+    lone: Callable[[int], Probability] | None = None
 
     @classmethod
     def fit(cls, stack: Stack, task: Task, pooled: Pooled, seed: int) -> "Calibrated":
@@ -152,7 +171,7 @@ class Calibrated:
 
     def rate_each(self, graph: KnowledgeGraph, queries: Queries) -> Iterator[Rated]:
         for contest in contests(graph, queries, self.stack.score_each, self.gaps[0]):
-            yield Rated(contest, self.probability, self.missing)
+            yield Rated(contest, self)
 
     def to_arrays(self) -> Arrays:
         """All but the stack's."""

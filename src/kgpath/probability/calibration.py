@@ -9,7 +9,7 @@ A fact whose companion is stored is sure, and needs no formula. So a relation wi
 training graph, which lacks its validation facts together with theirs.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +21,7 @@ from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import Queries, group_pairs
 from kgpath.predictors.losses import Prior, Problem, fit_linear, pooled_prior
 from kgpath.predictors.scored import Scored, Scorer
-from kgpath.probability.contest import contests
+from kgpath.probability.contest import Contest, contests
 from kgpath.probability.formula import EXCLUSION, RATE, Features, Probability
 from kgpath.probability.gaps import Gaps
 from kgpath.probability.missing_share import Missing
@@ -29,7 +29,7 @@ from kgpath.support.arrays import Floats, Ints, at_most, distinct
 
 _QUERIES_FOR_A_FACT, _FEWEST_QUERIES = 3, 30
 
-VAGUE = Prior(np.array([1.4, 1.4, 1.05, 0, -0.35, 0.3, 0.2, 0, -0.1]), np.array([2, 0.3, 4, 20, 1, 4, 4, 0.5, 1]))
+VAGUE = Prior(np.array([1.4, 1.4, 1.05, 0, -0.35, 0.3, 0.2, 0, 0, -0.1]), np.array([2, 0.3, 4, 20, 1, 4, 4, 1, 0.5, 1]))
 """Near the weights that validation facts give on codex-s, umls and wn18rr, and loose."""
 
 _WORTH = 10
@@ -37,6 +37,18 @@ _WORTH = 10
 
 _FLOOR = np.array([0.3, *[-np.inf] * (len(RATE) + len(EXCLUSION) - 1)])
 """The probability rises with the share, so that calibrating never changes a ranking."""
+
+
+class Rows:
+    """The rows of a `Sample`, as they are gathered."""
+
+    def __init__(self) -> None:
+        self.features = [Features.empty()]
+        self.roles = [np.empty((0, 3))]
+
+    def add(self, features: Features, *, found: float = 0, exposure: float = 0, refuted: float = 0) -> None:
+        self.features.append(features)
+        self.roles.append(np.tile([found, exposure, refuted], (len(features.rivals), 1)))
 
 
 class Sample(NamedTuple):
@@ -85,32 +97,45 @@ class Sample(NamedTuple):
         facts = facts[(graph.degree[facts] > (graph is not task.graph)).all(1)]
         false = at_most(task.known_false, len(facts), rng)
 
-        rows = [(Features.empty(), [0.0, 0, 0])]
+        def asked(queries: Queries) -> Iterator[Contest]:
+            return contests(graph, queries, scorer, gaps)
+
+        rows = Rows()
         ranks = []
         queries, positions = group_pairs(graph, task.edge_type, facts)
-        for contest, asked in zip(contests(graph, queries, scorer, gaps), positions, strict=True):
-            answers = facts[asked, 1]
+        for contest, answers in zip(asked(queries), (facts[at, 1] for at in positions), strict=True):
             ranks += [_rank(graph, contest.scored, answer) for answer in answers]
-            rows.append((contest.features(answers[np.isin(answers, contest.leaders)]), [1, 0, 0]))
+            rows.add(contest.features(np.intersect1d(answers, contest.leaders)), found=1)
 
         count = _QUERIES_FOR_A_FACT * len(facts) + _FEWEST_QUERIES * bool(len(facts))
         heads, weights = sample_heads(graph, gaps, count, rng)
-        for contest, weight in zip(
-            contests(graph, Queries.of(heads, task.edge_type), scorer, gaps), weights, strict=True
-        ):
-            rows.append((contest.features(contest.leaders), [0, weight / stands_for, 0]))
+        for contest, weight in zip(asked(Queries.of(heads, task.edge_type)), weights, strict=True):
+            rows.add(contest.features(contest.leaders), exposure=weight / stands_for)
 
         queries, positions = group_pairs(graph, task.edge_type, false)
-        for contest, asked in zip(contests(graph, queries, scorer, gaps), positions, strict=True):
-            rows.append((contest.features(false[asked, 1]), [0, 0, len(task.known_false) / len(false) / stands_for]))
+        for contest, at in zip(asked(queries), positions, strict=True):
+            rows.add(contest.features(false[at, 1]), refuted=len(task.known_false) / len(false) / stands_for)
+        return cls.of_rows(
+            rows, graph, task.edge_type, missing.unimplied_share, 1 - missing.share, stands_for, np.array(ranks)
+        )
 
-        features = Features(*map(np.concatenate, zip(*(features for features, _ in rows), strict=True)))
-        roles = np.repeat([role for _, role in rows], [len(features.rivals) for features, _ in rows], axis=0)
-        answers_each = graph.census.edges[task.edge_type] / np.diff(graph.census.first)[task.edge_type]
-        share = missing.unimplied_share
-        offset = np.array([np.log(share / (1 - missing.share)), -2 * np.log(answers_each)])
-        found, exposure, refuted = roles.T
-        return cls(features, found, exposure, refuted, offset, share, stands_for, np.array(ranks), len(graph.connected))
+    @classmethod
+    def of_rows(
+        cls,
+        rows: Rows,
+        graph: KnowledgeGraph,
+        edge_type: int,
+        missing: float,
+        stored: float,
+        stands_for: float,
+        ranks: Floats,
+    ) -> "Sample":
+        """`missing` and `stored` are shares of the relation's true facts."""
+        features = Features(*map(np.concatenate, zip(*rows.features, strict=True)))
+        found, exposure, refuted = np.concatenate(rows.roles).T
+        answers_each = graph.census.edges[edge_type] / np.diff(graph.census.first)[edge_type]
+        offset = np.array([np.log(missing / stored), -2 * np.log(answers_each)])
+        return cls(features, found, exposure, refuted, offset, missing, stands_for, ranks, len(graph.connected))
 
     @property
     def beats_chance(self) -> bool:

@@ -53,7 +53,7 @@ class Contest(NamedTuple):
         total = scored.context[1]
         if len(implied) or log_weight.any():
             stands_for[first] *= np.exp(log_weight - log_weight.max(initial=-np.inf))
-            total = scored.candidates._replace(stands_for=stands_for).competition(scored.mixed)[0]
+            total = scored.candidates._replace(stands_for=stands_for).competition(scored.mixed)
         return cls(graph, scored, implied, log_ratio, leaders, log_weight, total)
 
     def shortlist(self, allowed: Mask, top: int) -> Ints:
@@ -73,14 +73,18 @@ class Contest(NamedTuple):
         # An answer is not weighed against itself: its weight multiplies its probability instead.
         is_leader = (answers[:, None] == self.leaders).any(1)
         counted = np.where(is_leader, log_weight - self.leaders_log_weight.max(initial=-np.inf), 0)
+        counted[self.graph.degree[answers] == 0] = -np.inf  # it has no part in the total
         score = scored.mixed_of(answers).astype(np.float64) - self.total
         rivals = np.log(np.maximum(-np.expm1(np.minimum(score + counted, 0)), _LEAST_RIVALS)) - score
         known = len(scored.known) + len(self.implied)
-        best = min(scored.mixed_of(self.leaders[:1]).sum() - self.total, 0)
+        best_parts = scored.blend.mixing * scored.parts_of(self.leaders[:1]).sum(1)
+        best = min(best_parts.sum() - self.total, 0)
+        # A share cannot tell a sure answer from the least bad one. What walks and rules add to it can.
+        evidence = np.log1p(max(best_parts[scored.is_cited].sum(), 0))
 
         rate = np.empty((len(answers), len(RATE)))
         rate[:, 0] = -np.logaddexp(0, rivals)
-        rate[:, 1:] = 1, self.log_ratio, self.total, known > 0, np.log1p(known), best
+        rate[:, 1:] = 1, self.log_ratio, self.total, known > 0, np.log1p(known), best, evidence
         exclusion = np.empty((len(answers), len(EXCLUSION)))
         exclusion[:] = 1, np.log1p(known)
         return Features(rate, exclusion, rivals, log_weight)

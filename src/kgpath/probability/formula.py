@@ -18,7 +18,16 @@ import scipy
 from kgpath.support.arrays import Floats
 from kgpath.support.stored import Arrays
 
-RATE = ("log share", "constant", "log ratio of gaps", "log-sum-exp", "has an answer", "log answers", "best log share")
+RATE = (
+    "log share",
+    "constant",
+    "log ratio of gaps",
+    "log-sum-exp",
+    "has an answer",
+    "log answers",
+    "best log share",
+    "log of the best answer's evidence",
+)
 EXCLUSION = ("constant", "log answers")
 
 _SHARPENING = 5

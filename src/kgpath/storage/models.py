@@ -1,21 +1,23 @@
 """A finished run's model of each relation, with probabilities that hold for the question.
 
-The stored probabilities hold only for the walks that the run was trained on, and runs of earlier formats have none.
-Others are fitted when they are asked for, to the validation facts that the run holds. They go to the cache, and the
-run stays as it is.
+The stored probabilities hold for the walks that the run was trained on, and for entities that have facts. Runs of
+earlier formats have none. Others are fitted when they are asked for, to the validation facts that the run holds.
+They go to the cache, and the run stays as it is.
 """
 
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property, lru_cache
-from pathlib import Path
 
 from kgpath.data.dataset import Dataset
+from kgpath.data.task import Task
 from kgpath.graph.steering import UNSTEERED, Steering
 from kgpath.predictors.stack import Stack
 from kgpath.probability.calibrated import Calibrated, Pooled, graph_patterns
 from kgpath.probability.calibration import VAGUE
+from kgpath.probability.formula import Probability
+from kgpath.probability.lone import fit_lone
 from kgpath.storage.relation_model import RelationModel
 from kgpath.storage.stored_stack import StoredStack
 from kgpath.support.arrays import stable_hash
@@ -23,7 +25,7 @@ from kgpath.support.cache import cached
 from kgpath.support.errors import WriteError
 from kgpath.support.files import cache_dir
 from kgpath.support.messages import notice
-from kgpath.support.stored import FORMAT, read_arrays, write_arrays
+from kgpath.support.stored import FORMAT, Arrays, read_arrays, write_arrays
 
 _MODELS_KEPT = 4096
 """A server may be asked under any number of steerings."""
@@ -41,34 +43,49 @@ class Models:
         self._stacks = stacks
         self._read_model = read_model
         self._data = data
-        self._announced = set[Steering]()
+        self._announced = set[str]()
         self.stack: Callable[[int], Stack] = cache(lambda relation: stacks.adapted(read_model(relation)))
         self.calibrated: Callable[[int, Steering], Calibrated] = lru_cache(_MODELS_KEPT)(self._calibrated)
 
     def _calibrated(self, relation: int, steering: Steering) -> Calibrated:
         stack = self.stack(relation)
-        stored = self._read_model(relation).calibration
-        if stored and steering == self._data.steering:
-            return Calibrated.from_arrays(stack, stored)
 
-        def read(path: Path) -> Calibrated:
-            return Calibrated.from_arrays(stack, read_arrays(path)[0])
+        def task() -> Task:
+            return self._data.with_steering(steering).task(relation, drawn=False)
 
-        def write(path: Path) -> None:
-            write_arrays(path, self._fit(relation, steering).to_arrays())
+        def fit_all() -> Arrays:
+            return Calibrated.fit(stack, task(), self._pooled, seed=0).to_arrays()
 
-        key = stable_hash(FORMAT, sorted(self._stacks.folder.checksums.items()), stack.settings, relation, steering)
+        arrays = self._read_model(relation).calibration
+        if steering != self._data.steering:
+            arrays = self._cached(fit_all, "these walks", relation, steering)
+        elif not arrays:
+            arrays = self._cached(fit_all, "this run of an earlier release", relation, steering)
+        model = Calibrated.from_arrays(stack, arrays)
+
+        @cache
+        def lone(end: int) -> Probability:
+            def fit() -> Arrays:
+                return fit_lone(stack, task(), model.gaps[end]).to_arrays()
+
+            return Probability.from_arrays(self._cached(fit, "entities without a fact", relation, steering, end))
+
+        return replace(model, lone=lone)
+
+    def _cached(self, fit: Callable[[], Arrays], purpose: str, *key: object) -> Arrays:
+        """The result of `fit`, from the cache if that has it."""
+
+        def announced() -> Arrays:
+            if purpose not in self._announced:
+                self._announced.add(purpose)
+                notice(f"Fitting probabilities for {purpose}. The result is cached.")
+            return fit()
+
+        name = stable_hash(FORMAT, sorted(self._stacks.folder.checksums.items()), self._stacks.settings, *key)
+        path = cache_dir() / "probabilities" / f"{name:x}.safetensors"
         with suppress(WriteError):
-            return cached(cache_dir() / "probabilities" / f"{key:x}.safetensors", read, write)
-        return self._fit(relation, steering)
-
-    def _fit(self, relation: int, steering: Steering) -> Calibrated:
-        if steering not in self._announced:
-            self._announced.add(steering)
-            purpose = "this run of an earlier release" if steering == self._data.steering else "these walks"
-            notice(f"Fitting probabilities for {purpose}. The result is cached.")
-        task = self._data.with_steering(steering).task(relation, drawn=False)
-        return Calibrated.fit(self.stack(relation), task, self._pooled, seed=0)
+            return cached(path, lambda path: read_arrays(path)[0], lambda path: write_arrays(path, announced()))
+        return announced()
 
     @cached_property
     def _pooled(self) -> Pooled:

@@ -77,7 +77,7 @@ class AttentionFlow(Predictor):
                 reached, added, _ = self._search(graph, query)
                 candidates, own[0, reached] = Candidates.every(graph, _no_rivals(graph, query)), added
                 own[1] = self._by_signature(graph, query, candidates.entities)
-                own[1] -= candidates.competition(own[0] + own[1])[0]
+                own[1] -= candidates.competition(own[0] + own[1])
 
         if len(queries) <= _QUERIES_FOR_A_THREAD:
             fill(slice(None))
@@ -92,7 +92,7 @@ class AttentionFlow(Predictor):
         parts = np.zeros((2, len(candidates.entities)), np.float32)
         parts[0, candidates.entities.searchsorted(reached)] = added
         parts[1] = self._by_signature(graph, query, candidates.entities)
-        parts[1] -= (total := np.float32(candidates.competition(parts[0] + parts[1])[0]))
+        parts[1] -= (total := np.float32(candidates.competition(parts[0] + parts[1])))
 
         def unreached(entities: Ints) -> Floats:
             return np.stack([np.zeros(len(entities), np.float32), self._by_signature(graph, query, entities) - total])
