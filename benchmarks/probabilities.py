@@ -1,8 +1,9 @@
 """Stated against true probability, for docs/results.md: python benchmarks/probabilities.py [PATTERN ...]
 
-Facts are removed from a graph, `complete` lists what the rest lacks, and each band of a tenth is checked against the
-removed facts. A real graph lacks facts of its own, which count as false here. So where kgpath estimates that more is
-missing than was removed, the stated probabilities are scaled down to the removed facts' part of that.
+Facts are removed from a graph, kgpath lists what the rest lacks, and each band of a tenth is checked against the
+removed facts. A generated graph's list is that of `complete`. A real graph's is of a sample of its queries, and it
+lacks facts of its own, which count as false here. So where kgpath estimates that more is missing than was removed,
+the stated probabilities are scaled down to the removed facts' part of that.
 """
 
 import argparse
@@ -13,10 +14,15 @@ import numpy as np
 import pandas as pd
 import worlds
 from common import provenance, read, write
+from scipy.special import expit
 
 import kgpath
+from kgpath.answering.answers import Ranker
+from kgpath.api.run import stored_run
+from kgpath.graph.queries import Queries
+from kgpath.probability.calibration import sample_heads
 
-LEAST_PROBABILITY, FEWEST_IN_BAND = 0.02, 50
+LEAST_PROBABILITY, FEWEST_IN_BAND, QUERIES = 0.1, 50, 12_000
 
 
 def real(name: str, _rng: np.random.Generator) -> list[worlds.Fact]:
@@ -50,6 +56,22 @@ def bands(listed: pd.DataFrame) -> list[dict]:
     ]
 
 
+def sampled_list(run: kgpath.Run, rng: np.random.Generator) -> pd.DataFrame:
+    """The likely facts of some queries, of which those that seem to lack an answer are drawn more often."""
+    stored, names, rows, shares = stored_run(run), run.data.entities.keys, [], {}
+    for relation in stored.answerable:
+        ranker, name = Ranker.of(stored, relation), run.data.relations.keys[relation]
+        shares[name] = float(ranker.model.missing.share)
+        count = 2 * QUERIES * ranker.graph.census.edges[2 * relation] // ranker.graph.num_edges
+        heads, _ = sample_heads(ranker.graph, ranker.model.gaps[0], count, rng)
+        for head, rated in zip(heads, ranker.rate_each(Queries.of(heads, 2 * relation)), strict=True):
+            answers = ranker.likeliest(rated, np.ones(len(rated.scored.entities), bool), top=30)
+            rows += [(names[head], name, names[answer.entity], expit(answer.log_odds)) for answer in answers]
+    listed = pd.DataFrame(rows, columns=["head", "relation", "tail", "probability"])
+    listed.attrs["missing_share"] = shares
+    return listed[listed["probability"] >= LEAST_PROBABILITY].copy()
+
+
 def listed_facts(case: str, seed: int, config: str) -> pd.DataFrame:
     """With the columns `true` and `stated`."""
     world, share, symmetric = CASES[case]
@@ -58,10 +80,12 @@ def listed_facts(case: str, seed: int, config: str) -> pd.DataFrame:
     kept, removed = (
         worlds.without_pairs(facts, symmetric, share, rng) if symmetric else worlds.without_facts(facts, share, rng)
     )
-    listed = kgpath.train(worlds.table(kept), config=config).complete(min_probability=LEAST_PROBABILITY, top=20_000)
+    run = kgpath.train(worlds.table(kept), config=config, settings={"scored_facts": 5})
+    is_real = isinstance(world, partial)
+    listed = sampled_list(run, rng) if is_real else run.complete(min_probability=LEAST_PROBABILITY)
     listed["true"] = [fact in removed for fact in zip(listed["head"], listed["relation"], listed["tail"], strict=True)]
     listed["stated"] = listed["probability"]
-    if isinstance(world, partial):
+    if is_real:
         missing = listed["relation"].map(listed.attrs["missing_share"])
         listed["stated"] *= np.minimum(share / (1 - share) / (missing / (1 - missing)), 1)
     return listed

@@ -101,7 +101,7 @@ def answers(run):
             own["missing"] = run.predict(**about, top=1)
             own["elsewhere"] = run.predict("p99", **about, top=1, graph=other)
             own["score"] = run.score([("p1", tail), ("p19", tail), ("p20", tail), ("hat1", "p2")], **about)
-            own["parts"] = [run.explain("p19", tail, **about, asked=side).parts for side in ("pair", "tail", "head")]
+            own["parts"] = [run.explain("p19", tail, **about).parts]
             if run.data.entities.types and relation == "worksFor":
                 own["typed"] = run.predict("zoë 2", **about, top=1, type="employer")
     return json.loads(json.dumps(said, default=lambda table: table.to_dict("records")))

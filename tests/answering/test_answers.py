@@ -46,7 +46,7 @@ def test_cited_edges_are_facts_and_the_parts_add_up(sample_run, facts, asked):
     predictions = sample_run.predict(**query, include_known=True, top=15)
     assert predictions["known"].any()
     for row in predictions.itertuples():
-        why = sample_run.explain(row.head, row.tail, asked=asked)
+        why = sample_run.explain(row.head, row.tail)
         assert why.score == pytest.approx(row.score) == pytest.approx(sum(why.parts.values()), abs=1e-3)
         assert why.probability == pytest.approx(1 / (1 + np.exp(-why.score)))
         for part, reasons in (("paths", why.paths), ("rules", why.rules)):

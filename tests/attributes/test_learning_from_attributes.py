@@ -52,12 +52,11 @@ def test_numbers_do_too_and_are_read_in_the_explanation(run):
     mrr = tail_mrr(run, "writtenBy")
     assert mrr["reasoner"] > 0.5 > 3 * mrr["linear"]
     book, _, author = next(fact for fact in triples(FACTS) if fact[1] == "writtenBy")
-    for asked in ("tail", "head"):
-        why = run.explain(book, author, relation="writtenBy", asked=asked)
-        (reason,) = (one for one in why.attributes if one.part == "numbers")
-        assert re.fullmatch(f"the born of {author} is 3[01] years before the published of {book}", reason.rule)
-        assert reason.weight == pytest.approx(why.parts["numbers"], abs=1e-4)
-        assert reason.weight > 1
+    why = run.explain(book, author, relation="writtenBy")
+    (reason,) = (one for one in why.attributes if one.part == "numbers")
+    assert re.fullmatch(f"the born of {author} is 3[01] years before the published of {book}", reason.rule)
+    assert reason.weight == pytest.approx(why.parts["numbers"], abs=1e-4)
+    assert reason.weight > 1
 
 
 def test_each_part_of_text_is_cited_with_its_weight(run):
@@ -68,13 +67,26 @@ def test_each_part_of_text_is_cited_with_its_weight(run):
     assert {edge for one in why.attributes for edge in one.edges} <= set(triples(FACTS))
 
 
-def test_a_new_entity_needs_only_a_description(run, caplog):
+@pytest.mark.parametrize("lone_end", ["head", "tail"])
+def test_the_probabilities_of_an_entity_without_a_fact_hold(lone_end):
+    facts, texts, _ = library(700)
+    is_new = facts["head"].isin([f"book {book}" for book in range(600, 700)])
+    turned = slice(None, None, 1 if lone_end == "head" else -1)
+    known = table([fact[turned] for fact in triples(facts[~is_new])])
+    run = kgpath.train(known, ["keptOn", "boundIn"], agent="none", text=texts, settings=SETTINGS)
+    for relation, expected in (("keptOn", 1), ("boundIn", 1 / 3)):
+        true = [fact[turned] for fact in triples(facts[is_new]) if fact[1] == relation]
+        assert run.score(true)["probability"].mean() == pytest.approx(expected, abs=0.15)
+    wrong = [(book, "keptOn", f"shelf {(int(shelf[-1]) + 1) % 6}") for book, _, shelf in triples(facts[is_new])[::3]]
+    assert run.score([fact[turned] for fact in wrong])["probability"].mean() < 0.05
+
+
+def test_a_new_entity_needs_only_a_description(run):
     for evidence in ({"text": NEW}, {"graph": kgpath.load(FACTS, text=NEW)}):
         assert triples(run.predict("a new book", relation="all", top=1, **evidence)) == [
             ("a new book", "keptOn", "shelf 1")
         ]
         assert "a new book" in set(run.predict(tail="shelf 1", relation="keptOn", top=3, **evidence)["head"])
-    assert "only a guide" in caplog.text
     assert "a new book" not in set(run.complete(text=NEW)["head"])
 
 

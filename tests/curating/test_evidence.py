@@ -112,7 +112,7 @@ def test_an_explanation_can_be_made_a_mechanism(clinic_run, clinic_data, kind, w
     else:
         run = kgpath.train(clinic_data, "treats", agent="none", without="embedding", settings=SMALL, **steering)
         assert run.metrics["overall"]["reasoner"]["tail_mrr"] == 1
-    assert ("only a guide" in caplog.text) == (when == "asking")
+    assert ("Fitting probabilities for these walks" in caplog.text) == (when == "asking")
     for listed in (run.predict("drug 3"), run.predict(tail="disease 3"), run.complete(top=20)):
         assert ("drug 3", "treats", "disease 3") in triples(listed)
         assert walks(listed)

@@ -10,7 +10,6 @@ from frozen_runs import FROZEN
 
 import kgpath
 from kgpath.answering import auditing, completion
-from kgpath.api.run import stored_run
 from kgpath.cli import main
 from kgpath.support.threads import limited_to
 
@@ -84,7 +83,7 @@ def test_audit_finds_the_wrong_facts_and_what_to_believe_instead(firms_run):
 def test_audit_tells_contradicted_from_unsupported_and_supported(firms_run):
     added = [("stranger", "worksFor", "firm 1"), ("person 0", "livesIn", "city 3")]
     every = firms_run.audit(top=10_000, relation=["worksFor", "livesIn"], add=added)
-    assert every["probability"].is_monotonic_increasing
+    assert every["doubt"].is_monotonic_decreasing
     rows = dict(zip(triples(every), every.to_dict("records"), strict=True))
     assert [rows[fact]["verdict"] for fact in (*added, ("person 20", "worksFor", "firm 0"))] == [
         "unsupported",
@@ -120,16 +119,12 @@ def test_relation_mrr_stands_beside_its_controls(firms_run):
     assert firms_run.evaluate()["overall"]["reasoner"]["relation_mrr"] == mrr["reasoner"]
 
 
-def test_a_run_of_format_1_completes_and_relates_but_does_not_audit():
-    run = next(
-        one
-        for path in sorted(FROZEN.glob("format-1/*/"))
-        if len((one := kgpath.open_run(path)).relations) > 2 and stored_run(one).manifest.members
-    )
-    assert len(run.complete(top=3)) == len(run.relate("p1", "firm1", top=3)) == 3
-    assert "Train again" in run.complete(top=1).attrs["meaning"]
-    with pytest.raises(kgpath.InputError, match="Train again"):
-        run.audit()
+def test_a_run_of_format_1_completes_relates_and_audits_with_todays_probabilities():
+    run = kgpath.open_run(FROZEN / "format-1" / "split-minerva-gail")
+    assert len(run.complete(top=3)) == len(run.relate("p1", "firm1", top=3)) == len(run.audit(top=3)) == 3
+    assert "The graph seems to lack" in run.complete(top=1).attrs["meaning"]
+    assert run.predict("p30", relation="worksFor")["probability"].max() < 0.1  # it has an employer already
+    assert run.explain("p30", "firm0", relation="worksFor").parts["embedding"] == 0
 
 
 def test_one_command_goes_from_a_file_to_a_list(tmp_path, monkeypatch, capsys):

@@ -20,13 +20,10 @@ def test_every_command_gives_a_fact_the_same_probability(firms_run):
         firms_run.score([fact]),
     ]
     stated = [own["probability"][triples(own).index(fact)] for own in lists]
-    stated += [
-        firms_run.explain(head, tail, relation=relation, asked=side).probability for side in ("pair", "tail", "head")
-    ]
+    stated.append(firms_run.explain(head, tail, relation=relation).probability)
     assert stated == pytest.approx([stated[0]] * len(stated), abs=1e-5)
-    assert all(
-        own["probability"].is_monotonic_decreasing and "10% of all true facts" in own.attrs["meaning"] for own in lists
-    )
+    assert all(own["probability"].is_monotonic_decreasing for own in lists)
+    assert all("The graph seems to lack" in own.attrs["meaning"] for own in lists)
 
 
 def test_a_stored_fact_has_one_probability_too_and_the_embedding_no_say(firms_run):

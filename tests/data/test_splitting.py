@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import edge_list, staff, write_splits
+from helpers import staff, write_splits
 
 import kgpath
 from kgpath.data.assemble import assemble, prepared_for
@@ -46,12 +46,11 @@ def test_mirrored_facts_stay_together():
         assert as_set(facts) == as_set(facts[:, ::-1]) != set()
 
 
-def test_a_task_hides_only_its_own_held_out_facts(sample):
+def test_where_kgpath_splits_no_relation_sees_any_held_out_fact(sample):
     relation = sample.relations.find("worksFor")
-    held_out = {(h, 2 * relation, t) for h, t in sample.pairs(relation, "valid", "test").tolist()}
-    held_out |= {(t, r ^ 1, h) for h, r, t in held_out}
-    assert set(edge_list(sample.graph)) - set(edge_list(sample.task(relation).graph)) == held_out
-    assert not as_set(sample.evidence(relation, "test").pairs(2 * relation)) & as_set(sample.pairs(relation, "test"))
+    assert not sample.task(relation).graph.has(sample.held_out_facts * [1, 2, 1]).any()
+    assert not sample.task(relation).validated_graph.has(sample.test * [1, 2, 1]).any()
+    assert not sample.evidence(relation, "test").has(sample.test * [1, 2, 1]).any()
     assert sample.evidence(relation, "predict") is sample.graph
 
 
@@ -105,10 +104,18 @@ def test_too_few_facts_gives_the_number_needed():
 @pytest.mark.parametrize(
     ("columns", "kind"), [(["head", "relation", "tail"], "a copy"), (["tail", "relation", "head"], "an inverse")]
 )
-def test_a_near_copy_is_reported_and_can_be_left_out(columns, kind, caplog):
+def test_a_near_copy_is_reported_and_can_be_left_out(columns, kind, caplog, tmp_path):
     copy = staff().query("relation == 'worksFor'").assign(relation="employment").set_axis(columns, axis=1)[1:]
     table = pd.concat([staff(), copy])
     data = kgpath.load(table)
+    relation = data.relations.find("worksFor")
+    warn_of_near_copies(data.task(relation))
+    assert "is nearly" not in caplog.text  # kgpath's own split holds a copy out with its fact
+
+    rows = table.to_numpy().tolist()
+    held = [row for row in rows if row[1] == "worksFor"][1:9]
+    train = [row for row in rows if row not in held]
+    data = kgpath.load(write_splits(tmp_path, train=train, valid=held[:4], test=held[4:]))
     warn_of_near_copies(data.task(data.relations.find("worksFor")))
     assert f"'employment' is nearly {kind} of 'worksFor'" in caplog.text
     assert "leave_out=" in caplog.text

@@ -79,8 +79,8 @@ def test_a_relations_test_facts_reach_neither_its_own_models_nor_shared_ones(
         runs.append(train(version, agent, reward, relation=["worksFor", "likes"]))
     first, second = map(run_files, runs)
     differing = {Path(name).stem for name in first.keys() | second.keys() if first.get(name) != second.get(name)}
-    # As in the papers, one task's graph holds the other's test facts, unless the data has a split of its own.
-    assert differing <= (set() if protocol == "standard" else {str(other)})
+    # As in the papers, one task's graph holds the other's test facts.
+    assert differing <= ({str(other)} if protocol == "tasks" else set())
     assert runs[0].metrics["relations"]["worksFor"] != runs[1].metrics["relations"]["worksFor"]
 
 

@@ -166,7 +166,7 @@ def test_the_sample_stands_for_the_entities_that_are_not_listed():
     scores[proposed] += 4
     candidates = Candidates.shortlist(graph, Query(0, 0), proposed, known := np.array([1]))
     expected = logsumexp(np.delete(scores, known))
-    assert candidates.competition(scores[candidates.entities])[0] == pytest.approx(expected, abs=0.1)
+    assert candidates.competition(scores[candidates.entities]) == pytest.approx(expected, abs=0.1)
 
 
 def test_a_sample_of_the_held_out_facts_can_be_scored_in_their_place(run):

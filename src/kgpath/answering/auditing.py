@@ -5,8 +5,8 @@ unlikely part for an actor. So a fact's *doubt* compares two ways in which it co
 
     doubt = log (the chance that a mistake is this fact) - log (the chance that a true fact is this one).
 
-The second follows from its probability. A mistake gives one of the relation's heads a tail at random: half the time
-one of the relation's other tails, and half the time any entity.
+The second follows from its probability. A mistake is one of three, each as common as the others: one of the
+relation's heads gets another of its tails, or gets any entity, or a true fact is turned round.
 """
 
 from collections.abc import Callable, Sequence
@@ -23,6 +23,7 @@ from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import Queries
 from kgpath.probability.calibrated import Rated
 from kgpath.probability.constraints import constraints
+from kgpath.probability.relations import fit_of_pairs
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.arrays import Floats, Ints, highest
 from kgpath.support.errors import InputError
@@ -36,6 +37,10 @@ _SUPPORTED = scipy.special.logit(0.05)
 
 _FULL_HEAD = -1
 """The log ratio of gaps below which a head seems to have all the answers that it should."""
+
+_TURNED_FIT = -2
+"""A fact is judged the other way round too, if the log of its ends' fit falls by no more than this. That spares a
+search wherever heads and tails are of different kinds."""
 
 _INSTEAD = 3
 _BLOCK = 256
@@ -76,8 +81,9 @@ def audited(run: StoredRun, fact: list[int]) -> dict[str, Any]:
     """The row of one stored fact."""
     head, relation, tail = fact
     ranker = _ranker(run, relation)
-    ((_, answer),) = ranker.judge(np.array([[head, tail]]))
-    doubt = _doubt(ranker, answer)
+    pair = np.array([[head, tail]])
+    ((_, answer),) = ranker.judge(pair)
+    (doubt,) = _doubts_given(ranker, pair, np.array([_log_rate(answer)])).tolist()
     verdict = _verdict(ranker, answer, doubt)
     rivals = [] if verdict == "supported" else _instead(ranker, answer.rated, answer.log_odds)
     entities = run.data.entities
@@ -135,10 +141,7 @@ def _doubts_of_block(facts: Ints, doubter: _Doubter, run: StoredRun) -> Floats:
 
 
 def _by_stack(ranker: Ranker, pairs: Ints) -> Floats:
-    doubts = np.zeros(len(pairs))
-    for position, answer in ranker.judge(pairs):
-        doubts[position] = _doubt(ranker, answer)
-    return doubts
+    return _doubts_given(ranker, pairs, _log_rates(ranker, pairs))
 
 
 def _by_flow(ranker: Ranker, pairs: Ints) -> Floats:
@@ -153,19 +156,43 @@ def _by_flow(ranker: Ranker, pairs: Ints) -> Floats:
         shares = network.score_triples(graph, np.insert(pairs, 1, ranker.edge_type, axis=1)).tolist()
     lacking = np.minimum(ranker.model.gaps[0].log_ratio(graph, queries), 0)
     weights = constraints(graph, ranker.edge_type).log_weight(pairs, hidden=pairs[:, 1])
-    return _log_mistake(ranker.graph, ranker.edge_type, pairs[:, 1]) - shares - lacking - weights
+    turned = np.maximum(_fit_if_turned(ranker, pairs), 0)
+    return _log_wrong_tail(ranker.graph, ranker.edge_type, pairs[:, 1]) + turned - shares - lacking - weights
 
 
-def _doubt(ranker: Ranker, answer: Answer) -> float:
+def _doubts_given(ranker: Ranker, pairs: Ints, log_rates: Floats) -> Floats:
+    """The doubts of stored pairs `[N, 2]`, from their `_log_rates`."""
     graph, edge_type = ranker.graph, ranker.edge_type
     facts_for_a_head = graph.census.edges[edge_type] / np.diff(graph.census.first)[edge_type]
-    (log_mistake,) = np.log(facts_for_a_head) + _log_mistake(graph, edge_type, np.array([answer.entity]))
-    # The probability is the expected number of missing facts like this one. Stored ones are so many times more.
-    log_true = scipy.special.log_expit(answer.log_odds) - scipy.special.logit(answer.rated.share)
-    return float(log_mistake - log_true)
+    wrong_tail = np.log(facts_for_a_head) + _log_wrong_tail(graph, edge_type, pairs[:, 1])
+    turned = np.full(len(pairs), -np.inf)
+    if edge_type ^ 1 not in ranker.model.implying:
+        is_asked = (_fit_if_turned(ranker, pairs) > _TURNED_FIT) & (log_rates < 0)
+        turned[is_asked] = _log_rates(ranker, pairs[is_asked, ::-1])
+    return np.logaddexp(wrong_tail + np.log(2), turned) - np.log(3) - log_rates
 
 
-def _log_mistake(graph: KnowledgeGraph, edge_type: int, tails: Ints) -> Floats:
+def _log_rates(ranker: Ranker, pairs: Ints) -> Floats:
+    log_rates = np.zeros(len(pairs))
+    for position, answer in ranker.judge(pairs):
+        log_rates[position] = _log_rate(answer)
+    return log_rates
+
+
+def _log_rate(answer: Answer) -> float:
+    """The log of how many stored facts are like this one. Its probability is how many missing ones are."""
+    return scipy.special.log_expit(answer.log_odds) - scipy.special.logit(answer.rated.share)
+
+
+def _fit_if_turned(ranker: Ranker, pairs: Ints) -> Floats:
+    """The log of how much better each pair's entities suit the relation the other way round, `[N]`."""
+    forwards, backwards = (fit_of_pairs(ranker.graph, ranker.model.gaps, ends) for ends in (pairs, pairs[:, ::-1]))
+    is_stored = ranker.graph.has(np.insert(pairs[:, ::-1], 1, ranker.edge_type, axis=1))
+    return np.where(is_stored, np.maximum(backwards - forwards, 0), backwards - forwards)
+
+
+def _log_wrong_tail(graph: KnowledgeGraph, edge_type: int, tails: Ints) -> Floats:
+    """The log of the chance that a wrong tail is each of these, `[N]`."""
     answers = np.diff(graph.census.first)[edge_type ^ 1]
     return np.log((graph.times_an_answer(tails, edge_type) > 1) / answers / 2 + 1 / len(graph.connected) / 2)
 

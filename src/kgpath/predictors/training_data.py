@@ -73,9 +73,9 @@ class TrainingData:
         return self._seen.refuted
 
     @property
-    def hides_all_relations(self) -> bool:
-        """Whether held-out facts are asked on `graph` itself. If not, other relations' held-out facts are added."""
-        return self._seen.protocol != "tasks"
+    def has_own_validation(self) -> bool:
+        """Whether the validation facts came with the data. If not, kgpath cut them from the training facts."""
+        return not self._seen.cut_validation
 
     @cached_property
     def fingerprint(self) -> str:

@@ -84,8 +84,9 @@ def estimate(
     own = [pattern for pattern in patterns if pattern.edge_type == 2 * relation]
     tallies = {pattern.steps[0]: tally(graph, pattern) for pattern in own if pattern.form == COMPANION}
     implying = {step: counted for step, counted in tallies.items() if counted.tells and counted.share <= limit}
-    bare = max((counted.share * graph.census.edges[step] for step, counted in implying.items()), default=0.0)
-    bare_share = bare / (bare + max(graph.census.edges[2 * relation], 1))
+    # The facts that lack their companion, for each stored one. So many at least are missing.
+    coverage = min(sum(graph.census.edges[step] for step in implying) / max(graph.census.edges[2 * relation], 1), 1)
+    bare_share = _pooled(list(implying.values())).share * coverage
     if setting is not None:
         missing = Missing(setting, "setting")
     elif share is None and bare_share <= FALLBACK:

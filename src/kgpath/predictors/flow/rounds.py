@@ -65,8 +65,8 @@ def as_queries(triples: Ints, rng: np.random.Generator) -> Batch:
 def hidden_with_pair(data: TrainingData) -> Floats:
     """For each relation, how often a fact is hidden with the other facts of its pair, `[relations]`.
 
-    Facts are hidden as the validation facts are: with their companions, or if no training fact at all joins a
-    validation fact's pair, as in FB15k-237, with every fact of theirs.
+    Facts are hidden as the validation facts are: with their companions. If the data's own split leaves no training
+    fact on a validation fact's pair, as that of FB15k-237 does, they are hidden with every fact of theirs.
     """
     graph = data.graph
     valid = evenly(with_inverses(data.valid), _SAMPLED_EDGES)
@@ -79,7 +79,7 @@ def hidden_with_pair(data: TrainingData) -> Floats:
         is_itself = (edge_type == triples[pair, 1]) | (is_loop & (edge_type == triples[pair, 1] ^ 1))
         return len(np.unique(pair[~is_itself])) / len(triples)
 
-    if data.hides_all_relations and len(valid) and in_company(valid) < _NO_COMPANY * in_company(edges):
+    if data.has_own_validation and len(valid) and in_company(valid) < _NO_COMPANY * in_company(edges):
         return np.ones(len(graph.relations))
     return hidden_together_by_relation(graph, data.valid)
 

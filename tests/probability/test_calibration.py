@@ -11,9 +11,10 @@ from kgpath.data.task import Split, Task
 from kgpath.graph.queries import NOTHING, Queries
 from kgpath.predictors.blend import Blend
 from kgpath.predictors.scored import Scored
-from kgpath.probability.calibration import VAGUE, Sample, first_answers, fit_probability, sample_heads
-from kgpath.probability.formula import Features
+from kgpath.probability.calibration import VAGUE, Sample, fit_probability, sample_heads
+from kgpath.probability.contest import contests
 from kgpath.probability.gaps import Gaps
+from kgpath.probability.missing_share import Missing
 
 HEADS, TAILS = 6000, 40
 RNG = np.random.default_rng(0)
@@ -38,8 +39,8 @@ def task_of(pairs, refuted=()):
 
 def sample_of(task):
     rng = np.random.default_rng(2)
-    gaps = Gaps.fit(task.graph, 0, rng)
-    return Sample.of(task, scorer, gaps, 0.1, 1000, rng), gaps
+    gaps = Gaps.fit(task.graph, 0, (), rng, 3000)
+    return Sample.of(task, scorer, gaps, Missing(0.1, "setting"), 1000, rng), gaps
 
 
 def stated_and_true(task, missing):
@@ -47,10 +48,10 @@ def stated_and_true(task, missing):
     sample, gaps = sample_of(task)
     probability, graph, queries = fit_probability(sample, VAGUE), task.validated_graph, Queries.of(np.arange(HEADS), 0)
     stated, true, missing = [], [], set(map(tuple, missing.tolist()))
-    for scored, ratio in zip(scorer(graph, queries), gaps.log_ratio(graph, queries), strict=True):
-        first = first_answers(scored)[:4]
-        stated.append(expit(probability.log_odds(Features.of(scored, first, ratio), 0.1)))
-        true.append([(scored.query.entity, tail) in missing for tail in first])
+    for contest in contests(graph, queries, scorer, gaps):
+        first = contest.leaders[:4]
+        stated.append(expit(probability.log_odds(contest.features(first), 0.1)))
+        true.append([(contest.scored.query.entity, tail) in missing for tail in first])
     return np.array(stated), np.array(true)
 
 
@@ -113,15 +114,16 @@ def test_gaps_are_as_counted():
     facts = [(person, 1 + (person >= 900), 1200) for person in range(1200)]
     facts += [(person, 0, 1201) for person in range(700)] + [(person, 0, 1202) for person in range(100)]
     graph = graph_of(facts)
-    ratios = np.exp(Gaps.fit(graph, 0, np.random.default_rng(0)).of_all(graph))
+    ratios = np.exp(Gaps.fit(graph, 0, (), np.random.default_rng(0), 3000).of_all(graph))
     assert ratios[[800, 300]] == pytest.approx([600 / 200, 2 * 100 / 600], rel=0.1)
     assert ratios[[0, 1000, 1200]].max() < 0.1
 
 
-@given(graphs())
-def test_gaps_treat_a_hidden_fact_as_an_absent_one(graph):
-    gaps, pairs = Gaps.fit(graph, 0, np.random.default_rng(0)), graph.pairs(0)
+@pytest.mark.parametrize("implying", [(), (1,), (1, 3)])
+@given(graph=graphs())
+def test_gaps_treat_a_hidden_fact_and_its_companions_as_absent(graph, implying):
+    gaps, pairs = Gaps.fit(graph, 0, implying, np.random.default_rng(0), 3000), graph.pairs(0)
     for head, tail in pairs[pairs[:, 0] != pairs[:, 1]][:3]:
-        smaller = graph.without(0, keeping=pairs[(pairs != (head, tail)).any(1)])
+        smaller = graph.lacking(np.array([(head, edge_type, tail) for edge_type in (0, *implying)]))
         absent = gaps.log_ratio(smaller, Queries.of(head, 0, NOTHING))
         assert gaps.log_ratio(graph, Queries.of(head, 0, tail)) == pytest.approx(absent)
