@@ -1,12 +1,14 @@
 """The stored facts that the rest of the graph speaks against.
 
 Each is judged as if the graph lacked it and its companions. An unlikely fact need not be wrong: any one film is an
-unlikely part for an actor. So a fact's *doubt* compares two ways in which it could have come into the graph,
+unlikely part for an actor. So a fact's *doubt* is the log of how much better a mistake explains it than the graph
+does. It sets each factor of the fact's probability against a mistake that would give that factor:
 
-    doubt = log (the chance that a mistake is this fact) - log (the chance that a true fact is this one).
+    a wrong tail    the chance that a mistake picks the tail, over the tail's share and the constraints' weight
+    a wrong head    that, times the relation's facts for each entity, over the head's ratio of gaps
+    turned round    the probability of the reversed fact, over that of the fact
 
-The second follows from its probability. A mistake is one of three, each as common as the others: one of the
-relation's heads gets another of its tails, or gets any entity, or a true fact is turned round.
+The doubt is the log of their mean. A fact that lacks its usual companion is in more doubt.
 """
 
 from collections.abc import Callable, Sequence
@@ -19,6 +21,7 @@ import scipy
 from kgpath.answering.answers import Answer, Ranker
 from kgpath.answering.pools import Pool
 from kgpath.answering.rows import prediction_rows
+from kgpath.graph.companions import accompanied, companions
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import Queries
 from kgpath.probability.calibrated import Rated
@@ -41,6 +44,9 @@ _FULL_HEAD = -1
 _TURNED_FIT = -2
 """A fact is judged the other way round too, if the log of its ends' fit falls by no more than this. That spares a
 search wherever heads and tails are of different kinds."""
+
+_MOST_USUAL = 0.9
+"""A companion counts as no more usual than this, so that its absence alone contradicts no fact."""
 
 _INSTEAD = 3
 _BLOCK = 256
@@ -83,7 +89,7 @@ def audited(run: StoredRun, fact: list[int]) -> dict[str, Any]:
     ranker = _ranker(run, relation)
     pair = np.array([[head, tail]])
     ((_, answer),) = ranker.judge(pair)
-    (doubt,) = _doubts_given(ranker, pair, np.array([_log_rate(answer)])).tolist()
+    (doubt,) = _doubts_given(ranker, pair, np.array([_factors(answer)])).tolist()
     verdict = _verdict(ranker, answer, doubt)
     rivals = [] if verdict == "supported" else _instead(ranker, answer.rated, answer.log_odds)
     entities = run.data.entities
@@ -141,7 +147,7 @@ def _doubts_of_block(facts: Ints, doubter: _Doubter, run: StoredRun) -> Floats:
 
 
 def _by_stack(ranker: Ranker, pairs: Ints) -> Floats:
-    return _doubts_given(ranker, pairs, _log_rates(ranker, pairs))
+    return _doubts_given(ranker, pairs, _judged(ranker, pairs))
 
 
 def _by_flow(ranker: Ranker, pairs: Ints) -> Floats:
@@ -154,34 +160,57 @@ def _by_flow(ranker: Ranker, pairs: Ints) -> Floats:
         shares = [network.propose(graph, query).parts_of(np.array([query.hidden])).sum() for query in queries]
     else:
         shares = network.score_triples(graph, np.insert(pairs, 1, ranker.edge_type, axis=1)).tolist()
-    lacking = np.minimum(ranker.model.gaps[0].log_ratio(graph, queries), 0)
-    weights = constraints(graph, ranker.edge_type).log_weight(pairs, hidden=pairs[:, 1])
-    turned = np.maximum(_fit_if_turned(ranker, pairs), 0)
-    return _log_wrong_tail(ranker.graph, ranker.edge_type, pairs[:, 1]) + turned - shares - lacking - weights
+    log_weights = constraints(graph, ranker.edge_type).log_weight(pairs, hidden=pairs[:, 1])
+    log_ratios = ranker.model.gaps[0].log_ratio(graph, queries)
+    doubts = _by_wrong_end(ranker, pairs, shares + log_weights, log_ratios) + _by_company(ranker, pairs)
+    return doubts + np.maximum(_fit_if_turned(ranker, pairs), 0)
 
 
-def _doubts_given(ranker: Ranker, pairs: Ints, log_rates: Floats) -> Floats:
-    """The doubts of stored pairs `[N, 2]`, from their `_log_rates`."""
-    graph, edge_type = ranker.graph, ranker.edge_type
-    facts_for_a_head = graph.census.edges[edge_type] / np.diff(graph.census.first)[edge_type]
-    wrong_tail = np.log(facts_for_a_head) + _log_wrong_tail(graph, edge_type, pairs[:, 1])
+def _doubts_given(ranker: Ranker, pairs: Ints, factors: Floats) -> Floats:
+    """The doubts of stored pairs `[N, 2]`, from their `_factors` `[N, 3]`."""
+    log_odds, log_shares, log_ratios = factors.T
     turned = np.full(len(pairs), -np.inf)
-    if edge_type ^ 1 not in ranker.model.implying:
-        is_asked = (_fit_if_turned(ranker, pairs) > _TURNED_FIT) & (log_rates < 0)
-        turned[is_asked] = _log_rates(ranker, pairs[is_asked, ::-1])
-    return np.logaddexp(wrong_tail + np.log(2), turned) - np.log(3) - log_rates
+    if ranker.edge_type ^ 1 not in ranker.model.implying:
+        is_asked = (_fit_if_turned(ranker, pairs) > _TURNED_FIT) & (log_odds < _SUPPORTED)
+        turned[is_asked] = scipy.special.log_expit(_judged(ranker, pairs[is_asked, ::-1])[:, 0])
+    turned -= scipy.special.log_expit(log_odds)
+    total = np.logaddexp(_by_wrong_end(ranker, pairs, log_shares, log_ratios), turned)
+    return total - np.log(3) + _by_company(ranker, pairs)
 
 
-def _log_rates(ranker: Ranker, pairs: Ints) -> Floats:
-    log_rates = np.zeros(len(pairs))
+def _judged(ranker: Ranker, pairs: Ints) -> Floats:
+    """Each pair's `_factors`, `[N, 3]`."""
+    factors = np.zeros((len(pairs), 3))
     for position, answer in ranker.judge(pairs):
-        log_rates[position] = _log_rate(answer)
-    return log_rates
+        factors[position] = _factors(answer)
+    return factors
 
 
-def _log_rate(answer: Answer) -> float:
-    """The log of how many stored facts are like this one. Its probability is how many missing ones are."""
-    return scipy.special.log_expit(answer.log_odds) - scipy.special.logit(answer.rated.share)
+def _factors(answer: Answer) -> tuple[float, float, float]:
+    """The log-odds, the log of the tail's share times the constraints' weight, and the head's log ratio of gaps."""
+    contest = answer.rated.contest
+    tail = np.array([answer.entity])
+    (log_share,) = np.minimum(contest.scored.mixed_of(tail) - contest.total, 0) + contest.log_weight(tail)
+    return answer.log_odds, log_share, contest.log_ratio
+
+
+def _by_wrong_end(ranker: Ranker, pairs: Ints, log_shares: Floats, log_ratios: Floats) -> Floats:
+    """The log of the first two terms' sum, `[N]`."""
+    graph, edge_type = ranker.graph, ranker.edge_type
+    facts_for_each = graph.census.edges[edge_type] / len(graph.connected)
+    wrong_tail = _log_wrong_tail(graph, edge_type, pairs[:, 1]) - log_shares
+    return wrong_tail + np.logaddexp(0, np.log(facts_for_each) - log_ratios)
+
+
+def _by_company(ranker: Ranker, pairs: Ints) -> Floats:
+    """What it adds to a doubt that a fact has or lacks its companion, `[N]`. Half of all mistakes are copied too."""
+    implying = ranker.model.implying
+    found = companions(ranker.graph, ranker.edge_type)
+    usual = sum(companion.implied for companion in found if companion.edge_type in implying)
+    if not usual:
+        return np.zeros(len(pairs))
+    usual = min(usual, _MOST_USUAL)
+    return np.log(0.5 / np.where(accompanied(ranker.graph, pairs, implying), usual, 1 - usual))
 
 
 def _fit_if_turned(ranker: Ranker, pairs: Ints) -> Floats:
@@ -192,7 +221,7 @@ def _fit_if_turned(ranker: Ranker, pairs: Ints) -> Floats:
 
 
 def _log_wrong_tail(graph: KnowledgeGraph, edge_type: int, tails: Ints) -> Floats:
-    """The log of the chance that a wrong tail is each of these, `[N]`."""
+    """The log of the chance that a mistake picks each tail, `[N]`. Half pick among the relation's other tails."""
     answers = np.diff(graph.census.first)[edge_type ^ 1]
     return np.log((graph.times_an_answer(tails, edge_type) > 1) / answers / 2 + 1 / len(graph.connected) / 2)
 
