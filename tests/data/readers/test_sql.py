@@ -130,6 +130,13 @@ def test_limits(read, monkeypatch, limit, most, query):
         read(TABLE, sql=query)
 
 
+def test_a_result_far_over_the_limit_is_refused_without_being_computed(read, monkeypatch):
+    monkeypatch.setattr(limits.FILE_BYTES, "most", 10**8)
+    head = "CASE WHEN range < 90000 THEN repeat('a', 1000) ELSE error('computed') END"
+    with pytest.raises(kgpath.InputError, match="over the limit of 100,000,000"):
+        read(TABLE, sql=f"SELECT {head} head, 1 tail FROM range(1000000)")
+
+
 def test_a_plain_file_needs_no_duckdb(inputs):
     code = "import sys, kgpath; kgpath.load(sys.argv[1]); assert not {'duckdb', 'requests'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code, inputs / "clean.tsv"], check=True)

@@ -30,6 +30,8 @@ _SANDBOX = (
     "lock_configuration = true",
 )
 _BATCH_ROWS = 1 << 12
+_MEASURED_SHARE = 1 / 64
+"""A result's size is estimated from this share of the limit. Measuring all 8 GiB takes half a minute."""
 
 
 def identifier(name: str) -> str:
@@ -130,17 +132,17 @@ def _as_json(value: Any) -> Any:
 
 
 def _check_size(origin: str, result: Any) -> None:
-    """Refuse a result that is over the limits before it is held. Counting and measuring take no memory."""
+    """Refuse a result that is over the limits, by its count and its first rows, before it is held."""
     count = result.limit(limits.ROWS.most + 1).count("*").fetchall()[0][0]
     limits.ROWS.check(origin, count)
     sizes = "strlen(COLUMNS(*)::VARCHAR)"
     sample = result.limit(TOP).project(sizes).fetchall()
+    sample_bytes = sum(size or 0 for row in sample for size in row)
     # Measuring runs the query once more, which only a result that looks too large is worth.
-    if sum(size or 0 for row in sample for size in row) * count > limits.FILE_BYTES.most * len(sample) / 10:
-        total = 0
-        for batch in result.project(sizes).to_arrow_reader(_BATCH_ROWS):
-            total += sum(pc.sum(column).as_py() or 0 for column in batch.columns)
-            limits.FILE_BYTES.check(origin, total)
+    if sample_bytes * count > limits.FILE_BYTES.most * len(sample) / 10:
+        rows = 1 + int(_MEASURED_SHARE * limits.FILE_BYTES.most * len(sample) / sample_bytes)
+        means = result.limit(rows).project(sizes).aggregate("avg(coalesce(COLUMNS(*), 0))").fetchall()[0]
+        limits.FILE_BYTES.check(origin, int(sum(means) * count))
 
 
 def _result_table(origin: str, result: Any) -> Table:
