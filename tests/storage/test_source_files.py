@@ -54,6 +54,14 @@ def test_a_fact_that_was_just_added_is_not_offered(caplog, monkeypatch):
         assert run.evaluate()["overall"] == metrics
 
 
+def test_a_stored_query_runs_only_for_a_trusted_run(caplog):
+    trained(kgpath.load("graph.csv", sql="FROM data"), out="run")
+    write([*FACTS, MISSING])
+    assert marks(kgpath.open_run("run"), MISSING) == [False, False]
+    assert "The answers are of the graph as it was" in caplog.text
+    assert marks(kgpath.open_run("run", trust=True), MISSING) == [True, False]
+
+
 def test_a_changed_list_of_false_facts_counts_too():
     write([MISSING], "false.csv")
     run = trained(negatives="false.csv")

@@ -107,6 +107,8 @@ class SourceFiles:
         graph_files = [file for file in self._files if file not in sides.values()]
         if "sparql" in origin.read_with or origin.name.lower() in NAMED:
             return None
+        if "sql" in origin.read_with and not self._run.trusted:  # a query is code
+            return None
         if not graph_files or not all(map(sizes.get, graph_files)):
             return None
         if self._run.data.is_large or sum(sizes.values()) > _MOST_BYTES_REREAD:
