@@ -18,6 +18,7 @@ from kgpath.data.load import load
 from kgpath.storage.outputs import check_output
 from kgpath.support.arguments import argument, listed
 from kgpath.support.arrays import stable_hash
+from kgpath.support.cache import checksum, recall, remember
 from kgpath.support.errors import FailedRelationsError, InputError
 from kgpath.support.files import write_bytes, writing
 from kgpath.support.messages import collected_notices, notice
@@ -106,6 +107,8 @@ def _check(path: Path, trials: int, inputs: list[Any]) -> None:
     check_output(path, inputs)
     if path.exists() and not path.read_bytes().startswith(_HEADING.encode()):
         raise InputError(f"{path} was not written by tune, and would be lost. Choose another {argument('out')}.")
+    if path.exists() and recall("tuned", path) not in ("", checksum(path)):
+        raise InputError(f"{path} was changed after tune wrote it, and would be lost. Rename it, and tune goes on.")
 
 
 def _study(journal: Path, job: int) -> "optuna.Study":
@@ -186,3 +189,4 @@ def _write(path: Path, study: "optuna.Study", chosen: dict[str, Any]) -> None:
         if key not in ("seed", "device", "evaluate_on") and (key, value) != ("agent", NO_AGENT)
     }
     write_bytes(path, (heading + yaml.safe_dump(kept | best.params, allow_unicode=True)).encode())
+    remember("tuned", path, checksum(path))
