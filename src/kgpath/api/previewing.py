@@ -5,7 +5,7 @@ from typing import Any
 
 from kgpath.data.dataset import Dataset
 from kgpath.data.load import load
-from kgpath.data.report import FIRST_FACTS, Report, reported
+from kgpath.data.report import Report, reported
 from kgpath.support.arguments import argument, worded_as_flags
 from kgpath.support.errors import InputError
 
@@ -35,18 +35,12 @@ def preview(
         dataset = load(data, **options)
     if path:
         _write(dataset, path, overwrite)
-    names = dataset.entities, dataset.relations, dataset.entities
-    some = [
-        [kind[index] for kind, index in zip(names, fact, strict=True)] for fact in dataset.train[:FIRST_FACTS].tolist()
-    ]
     return {
         "entities": len(dataset.entities),
         "relations": len(dataset.relations),
         "triples": len(dataset.facts),
         "roles": _roles(report.tables) | _roles(report.nodes),
-        "facts": [
-            dict(zip(("head", "relation", "tail"), fact, strict=True)) for fact in report.first_facts(dataset) or some
-        ],
+        "facts": [dict(zip(("head", "relation", "tail"), fact, strict=True)) for fact in report.first_facts(dataset)],
         "ignored": list(dict.fromkeys(report.ignored)),
         "dropped": dict(+report.dropped),
         "options": _flags(dataset, report),

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Protocol
 
 from kgpath.graph.names import Names
 from kgpath.support.arguments import argument
+from kgpath.support.arrays import Ints
 from kgpath.support.context import holding
 from kgpath.support.errors import InputError
 from kgpath.support.messages import notice
@@ -28,6 +29,8 @@ class Named(Protocol):
     def entities(self) -> Names: ...
     @property
     def relations(self) -> Names: ...
+    @property
+    def facts(self) -> Ints: ...
 
 
 @dataclass
@@ -53,14 +56,19 @@ class Report:
     first: list[Fact] = field(default_factory=list)
 
     def first_facts(self, graph: Named) -> list[Fact]:
-        """Those of `first` whose names the graph still has, by their display names."""
+        """Those of `first` whose names the graph still has, or else its own first ones, by their display names."""
         facts = []
         for head, relation, tail in self.first:
             with suppress(ValueError):
                 facts.append(
                     (_shown(graph.entities, head), _shown(graph.relations, relation), _shown(graph.entities, tail))
                 )
-        return facts
+        if facts:
+            return facts
+        rows = graph.facts[:FIRST_FACTS].tolist()
+        return [
+            (graph.entities[head], graph.relations[relation], graph.entities[tail]) for head, relation, tail in rows
+        ]
 
 
 def _shown(names: Names, key: str) -> str:

@@ -90,7 +90,8 @@ def test_a_negation_is_never_ignored(write, columns, name, true, false):
     ],
 )
 def test_a_column_that_may_negate_is_for_the_user_to_decide(read, content, columns):
-    with pytest.raises(kgpath.InputError, match="label=none reads 3 facts.*label=.* reads 2 facts"):
+    remedies = ["label=none reads 3 facts", "label=\\w+ reads 2 facts"]
+    with pytest.raises(kgpath.InputError, match=".*".join(remedies if ",y\n" in content else remedies[::-1])):
         read(content, columns=columns)
     assert read(content, columns="1,2,3,label=4") == FACTS
 

@@ -10,7 +10,7 @@ from kgpath.data.readers import headers
 from kgpath.data.readers.column import Column
 from kgpath.data.readers.properties import ID_NAMES, LABEL_NAMES, TEXT_NAMES, is_code
 from kgpath.data.readers.sql import identifier
-from kgpath.data.readers.table import Table
+from kgpath.data.readers.table import TOP, Table
 from kgpath.data.report import RefusalError, Remedy
 from kgpath.support.arguments import argument
 
@@ -38,12 +38,44 @@ def refusal(table: Table, header: list[str], cause: str) -> RefusalError:
         f"rows have one relation. If the columns are not told apart, give the {argument('separator')}. "
         f"For any other layout, select head, relation and tail with {argument('sql')}."
     )
-    if header and not headers.recognise(header) and is_wide(table):
-        remedy = Remedy("If each row is an entity and each further column a relation", {"sql": _unpivot(table)})
-        return RefusalError(cause, [remedy], otherwise)
-    orders = [",".join(map(table.name, order)) for order in _likely_orders(table, header)]
-    when = {1: "If all rows have one relation", 2: "If this is right"}
-    return RefusalError(cause, [Remedy(when[order.count(",")], {"columns": order}) for order in orders], otherwise)
+    when = {2: "If all rows have one relation", 3: "If this is right"}
+    remedies = [Remedy(when[len(order)], {"columns": _option(table, order)}) for order in _likely_orders(table, header)]
+    columns = headers.data_columns(table, 2)
+    related = _related_columns(table, columns) if header and headers.recognise(header) == {} else []
+    is_named_pair = len(related) == 1 and columns[0] in _name_columns(header)
+    if is_named_pair or len(related) > 1:
+        wide = Remedy("If each row is an entity and each further column a relation", {"sql": _unpivot(table)})
+        if is_named_pair or is_wide(table):
+            remedies = [wide]
+        elif not _linked(table, columns[:_WIDEST]):
+            remedies.append(wide)
+    return RefusalError(cause, remedies, otherwise)
+
+
+def check_lists(table: Table, roles: headers.Roles) -> None:
+    """Refuse tails that are lists in text: as pandas writes them, or with semicolons under a plural."""
+    if not table.header or not table.separator:
+        return
+    tails = table.column(roles["tail"]).values[:TOP]
+    cell = identifier(table.header[roles["tail"]])
+    if 2 * sum(bool(re.fullmatch(r"""\[(['"]).+\1\]""", tail)) for tail in tails) > len(tails):
+        items = f"{cell}::VARCHAR[]"
+    elif headers.word(cell) in ("tails", "objects", "targets") and re.search("[;|]", "".join(tails)):
+        items = f"regexp_split_to_array({cell}, $$[;|]$$)"
+    else:
+        return
+    names = {role: table.name(index) for role, index in roles.items()}
+    role_of = {index: role for role, index in roles.items()}
+    selected = [
+        f"{items if role_of.get(index) == 'tail' else identifier(name)} AS {identifier(role_of.get(index, name))}"
+        for index, name in enumerate(table.header)
+        if name
+    ]
+    remedies = [
+        Remedy("For a fact with each item", {"sql": f"SELECT {', '.join(selected)} FROM data"}),
+        Remedy("If each is one name", {"columns": headers.as_option(names)}),
+    ]
+    raise RefusalError(f"The tails of {table.origin} look like lists.", remedies, "Give each tail a row.")
 
 
 def check_order(table: Table, used: list[int], may_lack_header: bool) -> None:
@@ -95,20 +127,37 @@ def is_wide(table: Table) -> bool:
     return (is_key or is_unique) and len(_related_columns(table, columns)) > 1 and not _linked(table, columns[1:])
 
 
+def _name_columns(header: list[str]) -> dict[int, int]:
+    """For each column such as `item`, the one such as `item_label` that has its display names."""
+    words = [headers.word(name) for name in header]
+    pairs = ((index, word + ending) for index, word in enumerate(words) if word for ending in ("name", "label"))
+    found = {index: words.index(name) for index, name in pairs if name in words}
+    return {0: 1, **found} if words[:2] == ["id", "name"] else found
+
+
+def _option(table: Table, order: list[int]) -> str:
+    """Columns in order as `columns` takes them, with their display names."""
+    names = _name_columns(table.header or [])
+    roles = dict(zip(headers.IN_ORDER[len(order)], order, strict=True))
+    roles |= {f"{role}_name": names[index] for role, index in roles.items() if index in names}
+    return headers.as_option({role: table.name(index) for role, index in roles.items()})
+
+
 def _unpivot(table: Table) -> str:
     columns = headers.data_columns(table, 2)
     key = identifier((table.header or [])[columns[0]])
     names = ", ".join(identifier((table.header or [])[index]) for index in _related_columns(table, columns))
+    shown = _name_columns(table.header or []).get(columns[0])
+    head = f"{key} AS head" + (f", {identifier((table.header or [])[shown])} AS head_name" if shown else "")
     tail = "unnest(regexp_split_to_array(cell, $$[;|]$$))"
-    return (
-        f"SELECT {key} AS head, relation, {tail} AS tail FROM (UNPIVOT data ON {names} INTO NAME relation VALUE cell)"
-    )
+    return f"SELECT {head}, relation, {tail} AS tail FROM (UNPIVOT data ON {names} INTO NAME relation VALUE cell)"
 
 
 def _related_columns(table: Table, columns: list[int]) -> list[int]:
     """Those after the first that could name entities."""
     words = [headers.word(name) for name in table.header or []]
-    return [index for index in columns[1:] if words[index] not in TEXT_NAMES and not is_measured(table.column(index))]
+    others = [index for index in columns[1:] if index not in _name_columns(table.header or []).values()]
+    return [index for index in others if words[index] not in TEXT_NAMES and not is_measured(table.column(index))]
 
 
 def _linked(table: Table, columns: list[int]) -> list[tuple[int, int]]:
@@ -129,6 +178,9 @@ def _starts_with_header(table: Table, columns: list[int] | None = None) -> bool:
         return False
     if any(np.count_nonzero(column.codes == column.codes[0]) > 1 for column in cells):
         return False
+    first = [column[0] for column in cells]
+    if _name_columns(first) or all(cell.endswith("Label") for cell in first):
+        return True
     uses = Counter[str]()
     for column in cells:
         uses.update(dict(zip(column.values, np.bincount(column.codes, minlength=len(column.values)), strict=True)))
@@ -142,6 +194,8 @@ def _likely_orders(table: Table, header: list[str]) -> list[list[int]]:
     """Head, relation and tail, or only head and tail: by the header's ends, by its ids, or by shared names."""
     columns = headers.data_columns(table, 2)[:_WIDEST]
     columns = [index for index in columns if table.column(index).equals("").mean() < 0.5]  # not notes
+    columns = [index for index in columns if any(map(headers.word, table.column(index).values))]  # nor arrows
+    columns = [index for index in columns if index not in _name_columns(header).values()]
     named = headers.recognise(header) or {}
     ids = [index for index in columns if header and re.search(r"(?i).[_ ]id$", header[index])]
     if named.keys() >= {"head", "tail"}:

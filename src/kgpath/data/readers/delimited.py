@@ -32,8 +32,9 @@ _BY_SUFFIX = {".tsv": "\t", ".csv": ","}
 _RULE = rb"(?=[^\n]*[-=])(?=[^\n]*[|+])[-=:|+ ]+"
 """The line under the header of a table from Markdown, psql or MySQL."""
 
-_BRACKETS = ((rb"\(", rb"\)"), (rb"\[", rb"\]"), (b"<", b">"))
-_TUPLE = rb"(?m)^ *(?:\d+[.)]|[-*])? *\(((?:[^\(\)\n]|\([^\(\)\n]*\))+)\)[,;. ]*$"
+_BRACKETS = ((rb"\(", rb"\)"), (rb"\[", rb"\]"), (rb"\{", rb"\}"), (b"<", b">"))
+_BULLET = "[-*]|\N{BULLET}".encode()
+_TUPLE = rb"(?m)^ *(?:(?:\w+ )?\d+[.):]|%b)?[ *`]*\(((?:[^\(\)\n]|\([^\(\)\n]*\))+)\)[*`,;. ]*$" % _BULLET
 _TUPLES = [re.compile(_TUPLE.replace(rb"\(", a).replace(rb"\)", b)) for a, b in _BRACKETS]
 """A line such as `1. (a, r, b),`, as language models and Python write a fact."""
 
@@ -114,18 +115,22 @@ def _separator(origin: str, text: bytes, suffix: str, shape: Shape) -> str:
 
 def _without_list_marks(text: bytes) -> bytes:
     """A typed list without its numbers, bullets and brackets, and with Python's quotes as those of CSV."""
+    if one_line := re.fullmatch(rb"\s*\[?(\([^(),\n]*,[^()\n]*\), *\([^\n]*\))[\],.]?\s*", text):
+        text = re.sub(rb"\), *\(", b")\n(", one_line[1])
     lines = [line for line in text[: 1 << 16].split(b"\n") if line.strip(b"[] ")][:TOP]
     for pattern in _TUPLES:
         if 2 * sum(bool(pattern.match(line)) for line in lines) > len(lines):
+            # A sentence among the tuples is one cell, whatever commas it has.
+            text = re.sub(rb"(?m)^[^(\[{<\n]+[.!?:] *$", lambda sentence: _quote(sentence[0]), text)
             text = re.sub(rb"(?m)^ *[\[\]] *$", b"", pattern.sub(rb"\1", text))
             string = rb"(?m)(^|,) *'((?:[^'\\\n]|\\')*)' *(?=,|$)"
             return re.sub(string, lambda match: match[1] + _quote(match[2].replace(b"\\'", b"'")), text)
-    marked = [re.match(rb"(?:%d[.)]|[-*]) [^\t]+$" % number, line) for number, line in enumerate(lines, 1)]
-    return re.sub(rb"(?m)^(\d+[.)]|[-*]) ", b"", text) if len(lines) > 1 and all(marked) else text
+    marked = [re.match(rb"(?:%d[.)]|%b) [^\t]+$" % (number, _BULLET), line) for number, line in enumerate(lines, 1)]
+    return re.sub(rb"(?m)^(\d+[.)]|%b) " % _BULLET, b"", text) if len(lines) > 1 and all(marked) else text
 
 
 def _without_rules(origin: str, text: bytes) -> tuple[bytes, int]:
-    """A drawn table without its rules and psql's count of rows, and the line of its header, or 0."""
+    """A drawn table without its rules, emphasis and psql's count of rows, and the line of its header, or 0."""
     headings = list(re.finditer(rb"(?m)^(.*\|.*)\n(%b)$" % _RULE, text))
     if not headings:
         return text, 0
@@ -133,6 +138,7 @@ def _without_rules(origin: str, text: bytes) -> tuple[bytes, int]:
     if len({heading[1] for heading in headings if not heading[2].startswith(b"+")}) > 1:
         raise InputError(f"{origin} holds several tables with different headers. Keep only that of the facts.")
     header_line = text.count(b"\n", 0, headings[0].start()) + 1
+    text = re.sub(rb"(?m)(^|\|) *(\*\*|`)([^|\n]+)\2 *(?=\||$)", rb"\1\3", text)
     return re.sub(rb"(?m)^(%b|\(\d+ rows?\))$" % _RULE, b"", text), header_line
 
 

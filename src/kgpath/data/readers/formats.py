@@ -42,8 +42,8 @@ _RESULTS = (
 FORMATS = (
     Format((".graphml",), _starts(_XML + rb"<graphml\s"), graph_files.read_graphml),
     Format((".srj", ".srx"), _starts(_RESULTS), sparql.read_results),
-    Format((".rdf", ".owl", ".owx"), _starts(_XML + rb"<(rdf:RDF|Ontology)\s"), rdf.read_rdf),
-    Format(rdf.SUFFIXES, _starts(rb"@prefix \S*: +<"), rdf.read_rdf),
+    Format((".rdf", ".owl", ".owx", ".ofn", ".omn"), _starts(_XML + rb"<(rdf:RDF|Ontology)\s"), rdf.read_rdf),
+    Format(rdf.SUFFIXES, _starts(rb"(@prefix \S*: +<|(<\w+:[^<>\s]+> ){2}[^\n]+ \.\r?\n)"), rdf.read_rdf),
     Format((".obo",), _starts(rb"format-version: 1"), graph_files.read_obo),
     Format((), _starts(_APOC), graph_files.read_apoc_json),
     Format((), _starts(rb"MERGE \(h \{id: "), graph_files.read_cypher),
@@ -57,6 +57,8 @@ def read_file(path: Path, options: Options) -> Facts:
     suffix = name_parts(path)[1]
     for known in FORMATS:
         if suffix in known.suffixes or known.fits(content):
+            if known.read is sparql.read_results:  # a query sees their variables, as it does an endpoint's
+                return known.read(path, content, options)
             facts = known.read(path, content, replace(options, sql=None))
             return facts if options.sql is None else _queried(str(path), facts, options)
     if is_workbook(content):

@@ -54,7 +54,7 @@ _RELATIONS = (
 _TIMES = {"time": "time date timestamp", "start": "start startdate validfrom", "end": "end enddate validto"}
 
 VERDICT_NAMES = ("label", "truth", "istrue", "correct", "iscorrect", "valid", "isvalid", "verdict")
-MAYBE_VERDICT_NAMES = ("class", "target", "y", "polarity")
+MAYBE_VERDICT_NAMES = ("class", "target", "y", "polarity", "holds")
 """Some data uses these for verdicts, and other data for anything."""
 
 VERDICTS = dict.fromkeys(("1", "+1", "1.0", "true", "yes", "positive", "pos"), True)

@@ -12,8 +12,13 @@ _RDF = RDF_TYPE.removesuffix("type")
 _SUBCLASS = "http://www.w3.org/2000/01/rdf-schema#subClassOf"
 _DENIED = (f"{OWL}sourceIndividual", f"{OWL}assertionProperty", f"{OWL}targetIndividual")
 _AT_LEAST = (f"{OWL}minQualifiedCardinality", f"{OWL}qualifiedCardinality")
-_EXPRESSIONS = {f"{OWL}{name}" for name in ("onProperty", "intersectionOf", "unionOf", "complementOf", "oneOf")}
-_ABOUT_STATEMENTS = {f"{OWL}sourceIndividual", f"{OWL}annotatedSource"}
+_SWRL = "http://www.w3.org/2003/11/swrl#"
+_EXPRESSIONS = {
+    *(f"{OWL}{name}" for name in ("intersectionOf", "unionOf", "disjointUnionOf", "complementOf", "oneOf")),
+    *(f"{OWL}{name}" for name in ("members", "distinctMembers", "propertyChainAxiom", "hasKey", "withRestrictions")),
+    *(f"{_SWRL}{name}" for name in ("body", "head", "arguments")),
+}
+_OF_HELPERS = {f"{OWL}sourceIndividual", f"{OWL}annotatedSource", f"{OWL}onProperty"}
 
 
 def interpreted(triples: list[Triple], literals: list[Triple]) -> tuple[list[Triple], list[Triple], set[str]]:
@@ -21,9 +26,10 @@ def interpreted(triples: list[Triple], literals: list[Triple]) -> tuple[list[Tri
 
     A class that is below "part of some Loom" is part of Loom, as in OBO. "Only", "at most" and "or" assert no link.
     """
-    helpers = {head for head, relation, _ in triples if relation in _ABOUT_STATEMENTS}
-    helpers |= {head for head, relation, _ in triples if relation in _EXPRESSIONS and head.startswith("_:")}
-    if not helpers:
+    helpers = {head for head, relation, tail in triples if relation in _OF_HELPERS or tail.startswith(_SWRL)}
+    of_blanks = {*_EXPRESSIONS, f"{OWL}inverseOf"}
+    helpers |= {head for head, relation, _ in triples if relation in of_blanks and head.startswith("_:")}
+    if not helpers and _EXPRESSIONS.isdisjoint(relation for _, relation, _ in triples):
         return triples, [], helpers
     about: dict[str, dict[str, str]] = defaultdict(dict)
     for head, relation, tail in triples + literals:

@@ -30,6 +30,10 @@ _DRESSING = re.compile(rf"(?:^|(?<=^[-+]))(?:{_CURRENCY}) ?| ?(?:{_CURRENCY})$")
 _ISO = re.compile(r"([-+]?\d{4})[-/.]([\d#]{1,2})(?:[-/.]([\d#]{1,2}))?Z?")
 """Libraries know neither years before Christ nor YAGO's `1980-##-##`."""
 
+_DOTTED_MONTH = re.compile(r"(0?[1-9]|1[0-2])\.(1[5-9]|20)\d\d|(1[5-9]|20)\d\d\.(0[1-9]|1[0-2])")
+_COMPACT_FORMATS = {"%d%m%Y": 8, "%m%d%Y": 8, "%Y%m": 6, "%y%m%d": 6, "%d%m%y": 6}
+"""Dates that look like numbers, each with its number of digits."""
+
 _BESIDE_DATE = re.compile(r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\W+|,?( +|T)\d\d?:\d\d.*|(?<=\d)(st|nd|rd|th)\b")
 
 
@@ -64,8 +68,11 @@ def read_quantities(name: str, texts: Collection[str], is_typed: bool = False, g
     if is_typed and all(repr(value).removesuffix(".0") == text for text, value in numbers["1,234.5"].items()):
         numbers = {"1,234.5": numbers["1,234.5"]} if numbers["1,234.5"] else numbers
     numeric = {text for values in numbers.values() for text in values}
+    doubt = None if given else _unusual_dates(texts, _names_date(words))
+    if doubt:
+        return doubt
     # 03.1999 is a month, but 3.1999 may be a number.
-    months = [text for text in numeric if re.fullmatch(r"(0?[1-9]|1[0-2])\.(1[5-9]|20)\d\d", text)]
+    months = [text for text in numeric if _DOTTED_MONTH.fullmatch(text)]
     if given or any(text[0] == "0" for text in months) or (_names_date(words) and len(months) == len(numeric) > 1):
         numeric -= set(months)
     dates = _dates([text for text in texts if text not in numeric or given], given)
@@ -80,6 +87,23 @@ def read_quantities(name: str, texts: Collection[str], is_typed: bool = False, g
         return _agreed({form: values | counted for form, values in dates.items()}, missing, True, given)
     readings = {form: {text: values[text] for text in numeric & values.keys()} for form, values in numbers.items()}
     return _agreed(readings, missing, False, given)._replace(is_date=_names_date(words) and 2 * years > len(numeric))
+
+
+def _unusual_dates(texts: list[str], is_named_date: bool) -> Quantities | None:
+    """The doubt about dates that would pass for others, or for numbers: 1981-17-04, the season 2012-13, 17041981."""
+    year_first = [match for match in map(_ISO.fullmatch, texts) if match and "-" in match[0][1:]]
+    no_months = [match[0] for match in year_first if match[2].isdecimal() and int(match[2]) > 12]
+    if len(no_months) > max(1, len(year_first) / 10):  # fewer are slips
+        return Quantities({}, True, (), f"no month follows the year in {no_months[0]!r}")
+    if not is_named_date or not texts or not all(map(str.isdecimal, texts)):
+        return None
+    sizes = set(map(len, texts))
+    dates = pd.Series(texts, texts)
+    forms = [form for form, size in _COMPACT_FORMATS.items() if sizes == {size}]
+    forms = [form for form in forms if len(_parsed(dates, [form])) == len(texts)]
+    if forms and len(_numbered_dates(texts, counts_days=False)) < len(texts):
+        return Quantities({}, True, forms, f"{texts[0]!r} may be a date")
+    return None
 
 
 def _names_date(words: list[str]) -> bool:

@@ -53,6 +53,10 @@ def read_rdf(path: Path, content: bytes, options: Options) -> Facts:
         raise InputError(
             f"{path} is OWL/XML, which is not RDF. Save it as RDF/XML or Turtle, as Protégé and ROBOT can."
         )
+    if re.match(rb"\s*(Prefix|Ontology)(\(|: )", text):
+        raise InputError(
+            f"{path} is OWL's functional or Manchester syntax. Save it as RDF/XML or Turtle, as ROBOT can."
+        )
     if name_parts(path)[1] == ".ru":
         text = re.sub(rb"(?is)\A\s*INSERT DATA \{(.*)\}\s*\Z", rb"\1", text)
     statements = _statements(path, text, options.skip_bad_rows)

@@ -62,6 +62,7 @@ def _inferred(table: Table, taken: Roles, may_lack_header: bool) -> Roles:
         raise RefusalError(cause, remedies, "Give it the header head, relation, tail.")
     if "head" not in (headers.recognise(header) or {}) and "relation" in roles:
         advice.check_order(table, [roles[role] for role in ROLES], may_lack_header)
+    advice.check_lists(table, roles)
     return roles
 
 

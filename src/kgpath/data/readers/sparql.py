@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from kgpath.data.readers import limits, rdf
+from kgpath.data.readers import advice, limits, rdf
 from kgpath.data.readers.content import reading
 from kgpath.data.readers.encoding import Facts
 from kgpath.data.readers.facts import Options, read_facts
@@ -32,6 +32,8 @@ _PROLOGUE = re.compile(r"(?i)(?:\s+|#[^\n]*|PREFIX\s*[^\s:]*:\s*<[^>]*>|BASE\s*<
 _IRI = re.compile(r"<?(?:[a-z][a-z0-9+.-]*://|urn:|_:)\S+")
 _RESOURCE = re.compile(r"<?[A-Za-z_][\w+.-]*:\S+")
 _LITERAL = re.compile(r'"?(.*?)"?(?:@([a-z]{2,3})(?:-[A-Za-z0-9]+)*|\^\^\S+)?', re.DOTALL)
+_MARKED_LITERAL = re.compile(r'".*"(@[\w-]+|\^\^\S+)')
+_RELATION_VARIABLE = re.compile(r"(?i).\d?|.*(rel|pred|prop|verb|edge|link|type).*")
 
 Row = tuple[Any, ...]
 
@@ -49,9 +51,11 @@ def as_statements(origin: str, facts: Facts) -> Facts:
 
     Those do not mark their literals. But where heads and relations are all IRIs, any other tail is one.
     """
-    if [word(facts.roles.get(role, "")) for role in ROLES] not in (["s", "p", "o"], ["subject", "predicate", "object"]):
+    if not all(_IRI.fullmatch(key) for column in (facts.relation, facts.head) for key in column.values):
         return facts
-    if not all(_IRI.fullmatch(key) for column in (facts.head, facts.relation) for key in column.values):
+    header = ",".join(word(facts.roles.get(role, "")) for role in ROLES)
+    is_marked = not facts.header and any(map(_MARKED_LITERAL.fullmatch, facts.tail.values))
+    if not is_marked and not re.fullmatch(r"(s|sub\w*),(p|pred\w*|prop\w*),(o|obj\w*|value)", header):
         return facts
     if all(_RESOURCE.fullmatch(key) and key[0] != "<" for key in facts.tail.values):
         return facts
@@ -203,8 +207,11 @@ def _facts(origin: str, variables: list[str], rows: list[Row], options: Options)
     if known is not None or not rows:
         return known or Facts.of([])
     roles = chosen(table, options.columns) if "head" in options.columns else recognise(variables) or {}
-    if len(variables) == 3 and not roles:
-        roles = dict(zip(ROLES, range(3), strict=True))
+    in_order = dict(zip(ROLES, range(3), strict=True))
+    if len(variables) == 3 and "head" not in options.columns and roles.items() <= in_order.items():
+        if "relation" not in roles and not _RELATION_VARIABLE.fullmatch(variables[1]):
+            raise advice.refusal(table, variables, f"No variable of {origin} is named as a relation")
+        roles = in_order
     others = [name for index, name in enumerate(variables) if index not in roles.values()]
     is_plain = roles.keys() - {"head_name", "relation_name", "tail_name"} == set(ROLES) and set(others) <= {
         "g",

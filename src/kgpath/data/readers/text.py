@@ -14,15 +14,25 @@ from kgpath.support.dialect import dialect
 from kgpath.support.errors import InputError
 from kgpath.support.messages import notice
 
-_ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1250 cp1251 cp1252 cp932 cp949 gb18030"
-"""Unicode, and the code pages in which Windows most often saves."""
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_CODE_PAGES = (*(f"cp{number}" for number in (*range(1250, 1258), 850, 932, 949)), "gb18030", "mac-roman", "koi8-r")
+_PRIOR = {"Windows-1252": 3, "Windows-1254": 2}
+"""Of 100 lists of Western names, chardet takes 37 for Windows-1250, but none with over 2.6 times the confidence.
+Five Central European texts had 5.7 times or more, and a Turkish one 2.6."""
+
+_NOT_WESTERN = re.compile(rb"[\x81-\x90\x98-\x9f\xa1-\xbf]")
+"""Windows-1252 has its common letters, quotes and dashes elsewhere. Pieces of UTF-8 and Mac's letters are here."""
 
 
 def utf8(origin: str, content: bytes) -> bytes:
     """The text as UTF-8, with no byte-order mark and with every line end a line feed."""
     searched = 4096 if content.isascii() else len(content)  # in ASCII, only the zeros of wide text are left to find
-    found = chardet.detect(content, max_bytes=searched, include_encodings=_ENCODINGS.split())["encoding"]
-    found = (found or "utf-8").lower()
+    guesses = chardet.detect_all(
+        content, ignore_threshold=True, max_bytes=searched, include_encodings=_UNICODE + _CODE_PAGES
+    )
+    prior = {} if len(guesses) == 1 or _NOT_WESTERN.search(content) else _PRIOR
+    best = max(guesses, key=lambda guess: guess["confidence"] * prior.get(guess["encoding"] or "", 1))
+    found = (best["encoding"] or "utf-8").lower()
     # Unicode is always read as such, so that one `encoding` can serve files of both kinds.
     encoding = found if found.startswith("utf") else dialect().encoding or found
     try:
@@ -31,7 +41,7 @@ def utf8(origin: str, content: bytes) -> bytes:
         raise InputError(
             f"{origin} is not text in {encoding}, or it is damaged: {error}. Check its {argument('encoding')}."
         ) from None
-    if found.startswith(("windows", "cp", "gb")) and not dialect().encoding:
+    if not found.startswith(("ascii", "utf")) and not dialect().encoding:
         _confirm(origin, text, content.decode("cp1252", errors="replace"), found)
     if encoding not in ("ascii", "utf-8"):  # a large file is held once less
         content = text.encode()
