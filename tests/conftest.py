@@ -1,10 +1,13 @@
 import os
 
+import numpy as np
 import pytest
-from helpers import QUICK
+from helpers import ATTNPATH
 from hypothesis import settings
 
 import kgpath
+from kgpath.data.assemble import assemble
+from kgpath.data.source import Source
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -28,7 +31,15 @@ def sample(_own_cache):
 
 
 @pytest.fixture(scope="session")
+def planted(sample):
+    """The sample with only worksFor held out, so that no step of a planted path is."""
+    relation = sample.relations.find("worksFor")
+    valid, test = (facts[facts[:, 1] == relation] for facts in (sample.valid, sample.test))
+    train = np.concatenate([sample.train, sample.held_out_facts[sample.held_out_facts[:, 1] != relation]])
+    return assemble("planted", Source(sample.entities, sample.relations, train, valid, test))
+
+
+@pytest.fixture(scope="session")
 def sample_run(sample, tmp_path_factory):
     """AttnPath and the reasoner on the sample's worksFor."""
-    settings = QUICK | {"train.updates": 40, "policy.hidden": [128], "policy.lstm_size": 32, "train.lr": 0.003}
-    return kgpath.train(sample, "worksFor", settings=settings, out=tmp_path_factory.mktemp("runs") / "sample")
+    return kgpath.train(sample, "worksFor", settings=ATTNPATH, out=tmp_path_factory.mktemp("runs") / "sample")

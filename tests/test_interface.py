@@ -115,6 +115,7 @@ def json_lines(capsys):
     staff().to_csv("staff.csv", index=False)
     Path("pairs.csv").write_text("head,tail\nperson 1,firm 1\n")
     Path("wrong.csv").write_text("head,relation,tail\nperson 1,worksFor,firm 2\n")
+    Path("absent.csv").write_text("head,relation,tail\nperson 1,worksFor,firm 1\n")
     small = [f"--set={key}={value}" for key, value in (TINY | TINY_AGENTS["attnpath"]).items()]
     for command in (
         ["preview", "--data=staff.csv"],
@@ -129,7 +130,7 @@ def json_lines(capsys):
         ["attention", "run", "person 1"],
         ["attention", "run", "person 1", "--relation=all"],
         ["report", "run"],
-        ["complete", "run"],
+        ["complete", "run", "--remove=absent.csv"],
         ["audit", "run", "--add=wrong.csv"],
         ["relate", "run", "person 1", "firm 1"],
         ["compare", "run"],

@@ -1,7 +1,7 @@
 """Every agent must learn with every reward."""
 
 import pytest
-from helpers import QUICK
+from helpers import ATTNPATH, QUICK
 
 import kgpath
 from kgpath.config.plugins import AGENTS
@@ -48,8 +48,9 @@ def test_each_pairing_learns(sample, agent, reward):
     assert ("agent_only" in rows) == (reward != "default" and agent != "minerva")
 
 
-def test_attnpath_recovers_the_planted_rules_and_the_untrained_walker_does_worse(sample_run):
-    paths, rows = sample_run.paths(top=4), sample_run.metrics["overall"]
+def test_attnpath_recovers_the_planted_rules_and_the_untrained_walker_does_worse(planted):
+    run = kgpath.train(planted, "worksFor", settings=ATTNPATH | {"reasoner.enabled": False})
+    paths, rows = run.paths(top=4), run.metrics["overall"]
     assert set(paths["path"]) == PLANTED_TEXT
     assert paths["share"].sum() > 0.85
     assert rows["agent"]["success_rate"] > rows["untrained"]["success_rate"] + 0.5
@@ -62,8 +63,8 @@ def test_the_history_has_both_success_rates_of_figure_2(sample_run):
     assert history["success_last_10"].tail(5).mean() > history["success_last_10"].head(5).mean() + 0.3
 
 
-def test_deeppaths_teacher_teaches(sample):
-    rows = train(sample, "deeppath", "default", **{"train.teacher_updates": 40, "train.updates": 1}).metrics["overall"]
+def test_deeppaths_teacher_teaches(planted):
+    rows = train(planted, "deeppath", "default", **{"train.teacher_updates": 40, "train.updates": 1}).metrics["overall"]
     assert rows["agent"]["success_rate"] > rows["untrained"]["success_rate"] + 0.1
 
 

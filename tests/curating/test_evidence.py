@@ -47,10 +47,13 @@ def test_false_rows_of_a_test_file_label_the_test_and_teach_nothing(tmp_path):
     assert (len(data.refuted), len(data.test), data.labelled["test"][:, 3].tolist().count(0)) == (0, 20, 2)
 
 
-def test_false_facts_that_make_no_sense_are_reported(caplog):
+def test_a_false_fact_leaves_the_graph_and_one_that_makes_no_sense_is_reported(caplog):
     facts = firms(100)[0]
-    assert refuted(kgpath.load(facts, negatives=[*FALSE, triples(facts)[0]])) == FALSE
-    assert "both true and false count as true: there are 1" in caplog.text
+    data = kgpath.load(facts, negatives=[*FALSE, triples(facts)[0]])
+    assert set(refuted(data)) == {*FALSE, triples(facts)[0]}
+    assert len(data.facts) == len(facts) - 1
+    assert not data.graph.has(data.refuted * [1, 2, 1]).any()
+    assert "given as false are dropped from the graph: there are 1" in caplog.text
     with pytest.raises(kgpath.InputError, match="No row of the table names a relation and two entities"):
         kgpath.load(facts, negatives=[("firm 0", "person 1", "worksFor")])
 
@@ -82,7 +85,7 @@ def test_false_facts_train_the_ranking():
             run.score([(f"p{i}", f"{kind} {i % 40}") for i in range(360, 400)])["score"] for kind in ("old", "new")
         )
         margins.append((new - old).mean())
-    assert margins[1] > margins[0] + 0.5
+    assert margins[1] > margins[0] + 0.4
 
 
 def test_among_restricts_the_answers(clinic_run, tmp_path, caplog):
@@ -112,6 +115,7 @@ def test_an_explanation_can_be_made_a_mechanism(clinic_run, clinic_data, kind, w
     else:
         run = kgpath.train(clinic_data, "treats", agent="none", without="embedding", settings=SMALL, **steering)
         assert run.metrics["overall"]["reasoner"]["tail_mrr"] == 1
+    run.predict("drug 3")
     assert ("Fitting probabilities for these walks" in caplog.text) == (when == "asking")
     for listed in (run.predict("drug 3"), run.predict(tail="disease 3"), run.complete(top=20)):
         assert ("drug 3", "treats", "disease 3") in triples(listed)

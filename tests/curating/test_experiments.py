@@ -73,6 +73,9 @@ def test_tune_resumes_and_writes_settings_that_train_takes(tmp_path, monkeypatch
     assert "evaluate_on" not in yaml.safe_load(out.read_text())
     with pytest.raises(kgpath.InputError, match="trials on other data or settings"):
         kgpath.tune(data, "livesIn", trials=3, out=out, settings=FIXED)
+    out.write_text(out.read_text() + "seed: 1\n")
+    with pytest.raises(kgpath.InputError, match="changed after tune wrote it"):
+        kgpath.tune(data, "retiredIn", trials=3, out=out, settings=FIXED)
 
 
 @pytest.mark.parametrize("workers", [1, 4])

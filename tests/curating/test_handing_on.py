@@ -103,7 +103,7 @@ def test_a_report_covers_a_query_or_a_list_and_keeps_the_marks(tmp_path, capsys)
         tmp_path / "data", train=[row for row in rows if row not in test and '"' not in row[0] + row[2]], test=test
     )
     run = kgpath.train(folder, out=tmp_path / "run", **LINEAR)
-    run.write(run.complete(top=60), tmp_path / "list.csv")
+    run.write(run.predict("person 0", relation="all"), tmp_path / "list.csv")
     for asked in (
         ["--head", "person 0"],
         ["--facts", tmp_path / "list.csv"],

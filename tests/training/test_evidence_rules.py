@@ -145,8 +145,9 @@ def test_a_relation_that_was_left_out_is_no_evidence_in_another_graph():
         table.query("relation == 'likes'").assign(relation="likedBy").rename(columns={"head": "tail", "tail": "head"})
     )
     run = train(table, relation="likes")
-    again = run.evaluate(graph=pd.concat([table, inverse]))["overall"]["reasoner"]
-    assert again == pytest.approx(run.metrics["overall"]["reasoner"])
+    liked = table.query("relation == 'likes'")
+    again = run.score(liked, graph=pd.concat([table, inverse]))["score"]
+    assert again.tolist() == pytest.approx(run.score(liked)["score"].tolist(), abs=1e-3)
 
 
 def test_labelled_pairs_get_a_model_of_their_own_that_test_rows_do_not_change():

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from kgpath import InputError, viz
 from kgpath.answering.explanation import Reason
+from kgpath.answering.explanation_text import best_walks
 from kgpath.support.html import percent
 
 
@@ -74,9 +75,9 @@ def test_an_explanation_runs_from_head_to_answer(run, names):
     figure = viz.plot_explanation(replace(real, paths=[direct, detour, replace(direct, weight=-1.0)], walks=[direct]))
     shown = labels(figure)
     assert {names.person, names.firm, names.lives, "leads"} <= set(shown)
-    assert [text for text in shown if text.startswith("adds")] == ["adds +2.00", "adds +1.00"]
+    assert [text for text in shown if text.startswith("adds")] == ["adds +3.00", "adds +1.00"]
     assert [line.get_marker() for line in figure.axes[0].lines] == ["v", "^", "v"]
-    assert f"adds {max(one.weight for one in real.paths + real.walks):+.2f}" in labels(viz.plot_explanation(real))
+    assert f"adds {best_walks(real.to_dict())[0]['weight']:+.2f}" in labels(viz.plot_explanation(real))
     assert "No path supports this answer." in labels(viz.plot_explanation(replace(real, paths=[], walks=[])))
 
 

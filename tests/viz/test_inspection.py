@@ -27,8 +27,12 @@ def test_the_weights_are_those_that_the_policy_uses_while_it_is_scored(run, name
     trained = [call[1:] for call in used if torch.equal(call[0], layer.conv.att_src)]
     assert 0 < len(trained) < len(used), "the untrained control must have other weights"
 
+    # A question also sees the test facts.
+    is_same = run.data.graph.degree == run.data.shared_evidence("test").degree
     for nodes, owner, weight in trained[:2]:
-        for position in range(0, len(nodes), 10):
+        positions = is_same[nodes.numpy()].nonzero()[0][::5]
+        assert len(positions)
+        for position in positions:
             entity = run.data.entities[int(nodes[position])]
             shown = run.attention(entity, relation=names.works)["weight"]
             assert shown.tolist() == pytest.approx(sorted(weight[owner == position].tolist())[::-1], abs=1e-6)

@@ -224,8 +224,7 @@ class Dataset:
 
         Not even their number may reach a model, so they are taken to be as many as the validation facts.
         """
-        train, valid = self._sizes["train"], self._sizes["valid"]
-        shares = valid / np.maximum(train + 2 * valid, 1)
+        shares = self._validated_shares
         return shares * (np.arange(len(shares)) == relation) if relation in self.task_relations else shares
 
     def unseen_shares(self, relation: int) -> Floats:
@@ -233,13 +232,19 @@ class Dataset:
         if self.answers_use_test_facts(relation):
             return np.zeros(len(self.relations))
         seen = self.evidence(relation, "predict").census.edges[::2]
-        splits = (*SPLITS, "withheld") if self.protocol == "tasks" else SPLITS
-        return 1 - seen / np.maximum(sum(self._sizes[split] for split in splits), seen.clip(1))
+        if self.protocol == "tasks":
+            unseen = self._sizes(self.test, self.withheld) * (np.arange(len(seen)) == relation)
+        else:
+            unseen = self._sizes(self.test) if self.cut_validation else self._sizes(self.test, self.valid)
+        return unseen / np.maximum(seen + unseen, 1)
 
     @cached_property
-    def _sizes(self) -> dict[str, Ints]:
-        """Each relation's number of facts, by table."""
-        return {table: np.bincount(getattr(self, table)[:, 1], minlength=len(self.relations)) for table in TABLES}
+    def _validated_shares(self) -> Floats:
+        return self._sizes(self.valid) / np.maximum(self._sizes(self.train, self.valid, self.valid), 1)
+
+    def _sizes(self, *tables: Ints) -> Ints:
+        """Each relation's number of facts in the tables, `[relations]`."""
+        return np.sum([np.bincount(facts[:, 1], minlength=len(self.relations)) for facts in tables], axis=0)
 
     def facts_for_each(self, relation: int, split: str) -> float:
         """How many of the relation's training and validation facts each of its facts in `split` stands for."""

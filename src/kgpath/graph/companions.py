@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kgpath.graph.derived import per_graph
+from kgpath.graph.derived import counted_once
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.support.arrays import Floats, Ints, Mask, evenly
 
@@ -38,7 +38,7 @@ class Companion(NamedTuple):
     implied: float
 
 
-@per_graph
+@counted_once
 def companions(graph: KnowledgeGraph, edge_type: int, sample: int | None = SAMPLE) -> tuple[Companion, ...]:
     """The edge type's companions, the commonest first. A mirror has the type `edge_type ^ 1`."""
     pairs = sampled_pairs(graph, edge_type, sample)

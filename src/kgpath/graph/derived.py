@@ -19,11 +19,24 @@ def per_graph(
     derive: Callable[Concatenate[KnowledgeGraph, Arguments], Table],
 ) -> Callable[Concatenate[KnowledgeGraph, Arguments], Table]:
     """Keep the latest results of `derive` for each living graph. They must not be written to, or hold the graph."""
+    return _kept(derive, lambda entities: min(max(_FEWEST_KEPT, _ROWS_KEPT // entities), _MOST_KEPT))
+
+
+def counted_once(
+    derive: Callable[Concatenate[KnowledgeGraph, Arguments], Table],
+) -> Callable[Concatenate[KnowledgeGraph, Arguments], Table]:
+    """The same for results whose size does not grow with the graph. All are kept."""
+    return _kept(derive, lambda _: None)
+
+
+def _kept(
+    derive: Callable[Concatenate[KnowledgeGraph, Arguments], Table], most: Callable[[int], int | None]
+) -> Callable[Concatenate[KnowledgeGraph, Arguments], Table]:
     caches: weakref.WeakKeyDictionary[KnowledgeGraph, Callable[..., Table]] = weakref.WeakKeyDictionary()
     lock = threading.Lock()
 
     def cache_for(reference: weakref.ref, entities: int) -> Callable[..., Table]:
-        @lru_cache(min(max(_FEWEST_KEPT, _ROWS_KEPT // entities), _MOST_KEPT))
+        @lru_cache(most(entities))
         def cached(*arguments: Hashable) -> Table:
             return derive(reference(), *arguments)  # type: ignore[arg-type, call-arg]
 

@@ -23,7 +23,7 @@ An entity's kind is its type, or in a graph without types the set of its other e
 import numpy as np
 
 from kgpath.graph.companions import sampled_pairs
-from kgpath.graph.derived import per_graph
+from kgpath.graph.derived import counted_once, per_graph
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.spans import NOTHING, Spans, find_edge, find_span, size_of
 from kgpath.support.arrays import Floats, Ints, stable_hash
@@ -102,7 +102,7 @@ class Constraints:
         return np.where(np.append(self._groups, NOTHING)[at] == groups, at, len(self._groups))
 
 
-constraints = per_graph(Constraints)
+constraints = counted_once(Constraints)
 
 
 def _log_weights(reached: Floats) -> Floats:

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kgpath.graph.companions import companions, sampled_pairs
-from kgpath.graph.derived import per_graph
+from kgpath.graph.derived import counted_once
 from kgpath.graph.knowledge_graph import KnowledgeGraph, RelationPath, pack_paths, unpack_paths
 from kgpath.graph.path_mining import mine_paths
 from kgpath.support.arrays import Ints, distinct, evenly
@@ -85,7 +85,7 @@ def surest_patterns(graph: KnowledgeGraph, relation: int) -> list[Pattern]:
     return found
 
 
-@per_graph
+@counted_once
 def tally(graph: KnowledgeGraph, pattern: Pattern) -> Tally:
     return _count(graph, pattern, _CASES)
 
@@ -134,7 +134,7 @@ def _count(graph: KnowledgeGraph, pattern: Pattern, most: int) -> Tally:
         holds = graph.times_an_answer(starts, pattern.edge_type ^ 1) > 0
     else:
         holds = graph.has(np.insert(_joined(graph, starts, pattern.steps, most), 1, pattern.edge_type, axis=1))
-    return Tally(len(holds), np.count_nonzero(~holds))
+    return Tally(len(holds), int(np.count_nonzero(~holds)))
 
 
 def _joined(graph: KnowledgeGraph, starts: Ints, path: RelationPath, most: int) -> Ints:

@@ -34,7 +34,7 @@ class StoredRun:
     """What stands behind a `Run`.
 
     Attributes:
-        trusted: Whether the modules that it names may be imported.
+        trusted: Whether the modules that it names may be imported, and its query repeated.
         data: The graph that is reasoned over.
         trained_on: The run's own data. It is `data` unless the run was `moved` to another graph.
         relations: The ids of the run's relations.
