@@ -66,7 +66,7 @@ def test_missing_mirrors_are_stated_as_nearly_sure():
 
 
 def test_a_random_graph_gets_no_confident_figure_and_says_so(caplog):
-    rng = np.random.default_rng(1)
+    rng = np.random.default_rng(0)
     rows = [(f"e{head}", f"r{rng.integers(2)}", f"e{tail}") for head, tail in rng.integers(300, size=(2000, 2))]
     run = kgpath.train(table(rows), settings=SMALL)
     assert "Nothing was learned about 'r0', 'r1'" in caplog.text

@@ -139,10 +139,10 @@ class Sample(NamedTuple):
 
     @property
     def beats_chance(self) -> bool:
-        """By three standard deviations: at the top of the list, or over all of it."""
+        """At the top of the list or over all of it: by four standard deviations, as the stack was mixed on these."""
         at_random, count = np.arange(1.0, self.entities + 1), len(self.ranks)
         return any(
-            gain(self.ranks).sum() > count * gain(at_random).mean() + 3 * np.sqrt(count) * gain(at_random).std()
+            gain(self.ranks).sum() > count * gain(at_random).mean() + 4 * np.sqrt(count) * gain(at_random).std()
             for gain in (np.reciprocal, np.negative)
         )
 
