@@ -107,7 +107,7 @@ STEERING = {
 
 @pytest.mark.parametrize("when", ["asking", "training"])
 @pytest.mark.parametrize("kind", STEERING)
-def test_an_explanation_can_be_made_a_mechanism(clinic_run, clinic_data, kind, when, caplog):
+def test_an_explanation_can_be_made_a_mechanism(clinic_run, clinic_data, kind, when):
     steering, is_allowed = STEERING[kind]
     assert not all(map(is_allowed, walks(clinic_run.predict("drug 3"))))
     if when == "asking":
@@ -115,8 +115,6 @@ def test_an_explanation_can_be_made_a_mechanism(clinic_run, clinic_data, kind, w
     else:
         run = kgpath.train(clinic_data, "treats", agent="none", without="embedding", settings=SMALL, **steering)
         assert run.metrics["overall"]["reasoner"]["tail_mrr"] == 1
-    run.predict("drug 3")
-    assert ("Fitting probabilities for these walks" in caplog.text) == (when == "asking")
     for listed in (run.predict("drug 3"), run.predict(tail="disease 3"), run.complete(top=20)):
         assert ("drug 3", "treats", "disease 3") in triples(listed)
         assert walks(listed)

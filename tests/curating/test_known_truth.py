@@ -122,7 +122,7 @@ def test_an_inverse_relation_gives_no_test_fact_away_and_is_listed_with_its_fact
     assert set(map(tuple, listed["also"])) <= {("wrote^-1",), ("by^-1",)}
 
 
-def test_a_steered_question_has_probabilities_of_its_own():
+def test_a_steered_question_has_probabilities_of_its_own(caplog):
     """Without its team and its colleagues, only a person's city tells the firm: one of the city's three."""
     rng = np.random.default_rng(1)
     facts = [fact for fact in worlds.staff(rng) if fact[1] in ("worksFor", "memberOf", "teamOf", "livesIn", "basedIn")]
@@ -131,6 +131,7 @@ def test_a_steered_question_has_probabilities_of_its_own():
     listed = run.complete(min_probability=0.1, follow="livesIn -> basedIn^-1")
     assert_honest(listed, removed, [(0.1, 1)])
     assert listed["probability"].max() < 0.6
+    assert "Fitting probabilities for these walks" in caplog.text
 
 
 def test_the_users_own_held_out_facts_are_not_missing(tmp_path):

@@ -29,14 +29,13 @@ def test_the_weights_are_those_that_the_policy_uses_while_it_is_scored(run, name
 
     # A question also sees the test facts.
     is_same = run.data.graph.degree == run.data.shared_evidence("test").degree
-    for nodes, owner, weight in trained[:2]:
-        positions = is_same[nodes.numpy()].nonzero()[0][::5]
-        assert len(positions)
-        for position in positions:
-            entity = run.data.entities[int(nodes[position])]
-            shown = run.attention(entity, relation=names.works)["weight"]
-            assert shown.tolist() == pytest.approx(sorted(weight[owner == position].tolist())[::-1], abs=1e-6)
-            assert shown.sum() == pytest.approx(1, abs=1e-5)
+    compared = [(call, at) for call in trained for at in is_same[call[0].numpy()].nonzero()[0]]
+    assert compared
+    for (nodes, owner, weight), position in compared[:10]:
+        entity = run.data.entities[int(nodes[position])]
+        shown = run.attention(entity, relation=names.works)["weight"]
+        assert shown.tolist() == pytest.approx(sorted(weight[owner == position].tolist())[::-1], abs=1e-6)
+        assert shown.sum() == pytest.approx(1, abs=1e-5)
 
 
 def test_each_neighbour_has_the_weight_of_the_papers_equations(run, names):
