@@ -36,6 +36,7 @@ EXPERIMENTS = {
     },
     "minerva-umls": [f"train --data umls --relation all --agent minerva {AGENT_ALONE}"],
     **{f"cold-{data}": [f"train --data {data}"] for data in WHOLE_GRAPHS},
+    **{f"default-{data}": [f"train --data {data}"] for data in ("fb15k-237-qa", "wn18rr", "nell-995-qa")},
     **{f"thorough-{data}": [f"train --data {data} --config thorough"] for data in WHOLE_GRAPHS},
     "cold-fb237-v1-ind": ["train --data fb237-v1", f"evaluate run --graph {BOTH_SPLITS}"],
     "thorough-fb237-v1-ind": ["train --data fb237-v1 --config thorough", f"evaluate run --graph {BOTH_SPLITS}"],

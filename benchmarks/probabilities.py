@@ -1,7 +1,7 @@
 """Stated against true probability, for docs/results.md: python benchmarks/probabilities.py [PATTERN ...]
 
 Facts are removed from a graph, kgpath lists what the rest lacks, and each band of a tenth is checked against the
-removed facts. A generated graph's list is that of `complete`. A real graph's is of a sample of its queries, and it
+removed facts. The list is that of `complete`, or where it would be long, that of a sample of the queries. A real graph
 lacks facts of its own, which count as false here. So where kgpath estimates that more is missing than was removed,
 the stated probabilities are scaled down to the removed facts' part of that.
 """
@@ -22,7 +22,7 @@ from kgpath.api.run import stored_run
 from kgpath.graph.queries import Queries
 from kgpath.probability.calibration import sample_heads
 
-LEAST_PROBABILITY, FEWEST_IN_BAND, QUERIES = 0.1, 50, 12_000
+LEAST_PROBABILITY, FEWEST_IN_BAND, QUERIES = 0.1, 50, 8000
 
 
 def real(name: str, _rng: np.random.Generator) -> list[worlds.Fact]:
@@ -82,7 +82,8 @@ def listed_facts(case: str, seed: int, config: str) -> pd.DataFrame:
     )
     run = kgpath.train(worlds.table(kept), config=config, settings={"scored_facts": 5})
     is_real = isinstance(world, partial)
-    listed = sampled_list(run, rng) if is_real else run.complete(min_probability=LEAST_PROBABILITY)
+    is_long = share >= 0.1 and not symmetric
+    listed = sampled_list(run, rng) if is_long else run.complete(min_probability=LEAST_PROBABILITY)
     listed["true"] = [fact in removed for fact in zip(listed["head"], listed["relation"], listed["tail"], strict=True)]
     listed["stated"] = listed["probability"]
     if is_real:
