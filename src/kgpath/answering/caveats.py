@@ -1,6 +1,7 @@
 """What a probability means, and when not to lean on it."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -13,25 +14,29 @@ from kgpath.support.messages import are_collected, notice
 
 _ENOUGH_FACTS, _NAMED = 10, 3
 
-_SHARES_NAMED = 6
-"""The relations whose missing share is said in words."""
+_SHARES_NAMED = 4
+"""The different missing shares that are said in words."""
 
 AUDIT_MEANING = "A probability is the chance that the fact would be true, if it were one of the facts that are missing."
 
 
 def meaning(run: StoredRun, relations: Sequence[int]) -> str:
-    """One line for the foot of a list, with how much the graph is taken to lack of the first few `relations`."""
+    """One line for the foot of a list, with how much the graph is taken to lack of the `relations`."""
     start = "A probability is the chance that a missing fact is true"
     setting = run.config.reasoner.missing_share
     if setting is not None:
         return f"{start}, if the graph lacks {100 * setting:.3g}% of all true facts."
-    shares = []
-    for relation in (relation for relation in relations[:_SHARES_NAMED] if run.model(relation).reasoner):
-        missing = run.calibrated(relation)[0].missing
+    estimates = {
+        relation: run.calibrated(relation)[0].missing for relation in relations if run.model(relation).reasoner
+    }
+    by_share = defaultdict(list)
+    for relation in sorted(estimates, key=lambda relation: -estimates[relation].share):
+        missing = estimates[relation]
         share = "under 1%" if missing.share < 0.01 else f"{missing.share:.0%}"
-        shares.append(f"{share} of {run.data.relations[relation]}" + " (assumed)" * (missing.source == "fallback"))
-    others = ", and so on" * (len(relations) > _SHARES_NAMED)
-    return f"{start}. The graph seems to lack {', '.join(shares)}{others}." if shares else f"{start}."
+        by_share[f"an assumed {share}" if missing.source == "fallback" else share].append(run.data.relations[relation])
+    shares = [f"{share} of {_listed(names, ', '.join)}" for share, names in by_share.items()]
+    others = "; and less of the others" * (len(shares) > _SHARES_NAMED)
+    return f"{start}. The graph seems to lack {'; '.join(shares[:_SHARES_NAMED])}{others}." if shares else f"{start}."
 
 
 def noted(run: StoredRun, table: pd.DataFrame) -> pd.DataFrame:
@@ -107,5 +112,5 @@ def warn(run: StoredRun, relations: Iterable[int]) -> None:
         notice(f"Nothing was learned about {_listed(unlearned)}: validation facts rank no better than by chance.")
 
 
-def _listed(names: list[str]) -> str:
-    return quoted(names[:_NAMED]) + (f" and {len(names) - _NAMED} more relations" if len(names) > _NAMED else "")
+def _listed(names: list[str], join: Callable[[list[str]], str] = quoted) -> str:
+    return join(names[:_NAMED]) + (f" and {len(names) - _NAMED} more relations" if len(names) > _NAMED else "")

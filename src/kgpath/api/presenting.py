@@ -14,6 +14,9 @@ from kgpath.api.run import Run, current_run
 from kgpath.support.errors import InputError
 from kgpath.support.messages import collected_notices
 
+_LARGEST = 20
+"""The relations whose missing share a page states. Each takes a count of its patterns."""
+
 
 def predicted_rows(
     run: Run,
@@ -59,6 +62,9 @@ def _header(facts: Any) -> list[str]:
 
 
 def probability_meaning(run: Run, relation: str | None = None) -> str:
-    """A line that says what the probabilities of one relation are of, or else those of all."""
+    """A line that says what the probabilities of one relation are of, or else those of the largest."""
     stored = current_run(run)
-    return caveats.meaning(stored, stored.answerable if relation is None else [stored.relation(relation)])
+    if relation is not None:
+        return caveats.meaning(stored, [stored.relation(relation)])
+    sizes = stored.trained_on.sizes(stored.trained_on.valid)
+    return caveats.meaning(stored, sorted(stored.answerable, key=lambda one: -sizes[one])[:_LARGEST])

@@ -233,16 +233,16 @@ class Dataset:
             return np.zeros(len(self.relations))
         seen = self.evidence(relation, "predict").census.edges[::2]
         if self.protocol == "tasks":
-            unseen = self._sizes(self.test, self.withheld) * (np.arange(len(seen)) == relation)
+            unseen = self.sizes(self.test, self.withheld) * (np.arange(len(seen)) == relation)
         else:
-            unseen = self._sizes(self.test) if self.cut_validation else self._sizes(self.test, self.valid)
+            unseen = self.sizes(self.test) if self.cut_validation else self.sizes(self.test, self.valid)
         return unseen / np.maximum(seen + unseen, 1)
 
     @cached_property
     def _validated_shares(self) -> Floats:
-        return self._sizes(self.valid) / np.maximum(self._sizes(self.train, self.valid, self.valid), 1)
+        return self.sizes(self.valid) / np.maximum(self.sizes(self.train, self.valid, self.valid), 1)
 
-    def _sizes(self, *tables: Ints) -> Ints:
+    def sizes(self, *tables: Ints) -> Ints:
         """Each relation's number of facts in the tables, `[relations]`."""
         return np.sum([np.bincount(facts[:, 1], minlength=len(self.relations)) for facts in tables], axis=0)
 

@@ -128,6 +128,7 @@ function filters(view, values, run) {
     event.preventDefault();
     location.hash = address(view, Object.fromEntries(new FormData(event.target)));
   }
+  const mirrors = [element("option", { value: "" }, "listed"), element("option", { value: "false", selected: values.mirrors === "false" }, "left out")];
   const options = [option("", "all"), Object.keys(run.relations).map((name) => option(name, name))];
   return element(
     "form",
@@ -135,8 +136,7 @@ function filters(view, values, run) {
     element("label", {}, "Relation", element("select", { name: "relation" }, options)),
     number("least", "From %", 0),
     number("most", "To %", 100),
-    view === "missing" &&
-      element("label", {}, "Without mirrors", element("input", { name: "mirrors", type: "checkbox", value: "false", checked: values.mirrors === "false" })),
+    view === "missing" && element("label", {}, "Mirrors", element("select", { name: "mirrors" }, mirrors)),
     element("button", {}, "Show"),
   );
 }
