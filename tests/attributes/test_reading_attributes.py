@@ -32,7 +32,8 @@ def filled(data):
 @pytest.mark.parametrize(
     ("texts", "values"),
     [
-        (["1,234.5", "2,000", "$7", "12%", "-1e3"], [1234.5, 2000, 7, 12, -1000]),
+        (["1,234.5", "2,000", "$7", "12 USD", "-1e3"], [1234.5, 2000, 7, 12, -1000]),
+        (["12%", "7.5 %", "30"], [12, 7.5, 30]),
         (["1.234,5", "2.000", "0,5", "1 200"], [1234.5, 2000, 0.5, 1200]),
         (["1.234.567", "2.000"], [1234567, 2000]),
         (["1.234", "2.5"], [1.234, 2.5]),
@@ -210,3 +211,10 @@ def test_a_pyg_objects_features_are_its_vectors():
         [5, 6, 0],
         [0, 0, 3],
     ]
+
+
+@pytest.mark.parametrize("values", [["$5", "€6"], ["5%", "0.3"]])
+def test_numbers_in_different_units_are_not_taken_for_one_kind(values):
+    numbers = pd.DataFrame({"id": ["person 0", "person 1"], "pay": values})
+    with pytest.raises(kgpath.InputError, match="different units"):
+        kgpath.load(pd.DataFrame([("person 0", "knows", "person 1")]), numbers=numbers)

@@ -26,6 +26,7 @@ _MISSING = re.compile(r"(?i)|n/?a|#n/a|nan|null|none|unknown|\?|-|0{8}|0+[-/.]0+
 _DATE_WORDS = {"date", "year", "born", "birth", "death", "died", "founded", "released", "published", "created", "dob"}
 _DATE_WORDS |= {"birthday", "birthdate"}
 _CURRENCY = r"[$€£¥%]|EUR|USD|GBP|CHF|JPY|CAD|AUD"
+_SIGNS = {"USD": "$", "EUR": "€", "GBP": "£", "JPY": "¥"}
 _DRESSING = re.compile(rf"(?:^|(?<=^[-+]))(?:{_CURRENCY}) ?| ?(?:{_CURRENCY})$")
 _ISO = re.compile(r"([-+]?\d{4})[-/.]([\d#]{1,2})(?:[-/.]([\d#]{1,2}))?Z?")
 """Libraries know neither years before Christ nor YAGO's `1980-##-##`."""
@@ -68,7 +69,7 @@ def read_quantities(name: str, texts: Collection[str], is_typed: bool = False, g
     if is_typed and all(repr(value).removesuffix(".0") == text for text, value in numbers["1,234.5"].items()):
         numbers = {"1,234.5": numbers["1,234.5"]} if numbers["1,234.5"] else numbers
     numeric = {text for values in numbers.values() for text in values}
-    doubt = None if given else _unusual_dates(texts, _names_date(words))
+    doubt = None if given else _unusual_dates(texts, _names_date(words)) or _mixed_units(numbers)
     if doubt:
         return doubt
     # 03.1999 is a month, but 3.1999 may be a number.
@@ -104,6 +105,22 @@ def _unusual_dates(texts: list[str], is_named_date: bool) -> Quantities | None:
     if forms and len(_numbered_dates(texts, counts_days=False)) < len(texts):
         return Quantities({}, True, forms, f"{texts[0]!r} may be a date")
     return None
+
+
+def _mixed_units(readings: dict[str, dict[str, float]]) -> Quantities | None:
+    """The doubt about numbers that do not compare: $5 beside €6, or 5% beside 0.3."""
+    values = {text: value for reading in readings.values() for text, value in reading.items()}
+    example_of = {}
+    has_percent = any("%" in text for text in values)
+    for text in sorted(values):
+        unit = re.search(_CURRENCY, unicodedata.normalize("NFKC", text))
+        if unit:
+            example_of[_SIGNS.get(unit[0], unit[0])] = text
+        elif 0 < abs(values[text]) < 1 and has_percent:
+            example_of["fraction"] = text
+    if len(example_of) < 2:
+        return None
+    return Quantities({}, False, (), "{!r} and {!r} have different units".format(*example_of.values()))
 
 
 def _names_date(words: list[str]) -> bool:
