@@ -11,7 +11,7 @@ def test_a_message_names_the_argument_in_python_and_the_flag_on_the_command_line
         kgpath.load(file)
     with pytest.raises(SystemExit, match="2"):
         main(["stats", "--data", str(file)])
-    assert "with --skip-bad-rows" in capsys.readouterr().err
+    assert "--skip-bad-rows reads" in capsys.readouterr().err
 
 
 def test_a_failed_write_is_an_os_error_too(tmp_path):

@@ -168,12 +168,12 @@ def _by_flow(ranker: Ranker, pairs: Ints) -> Floats:
 
 def _doubts_given(ranker: Ranker, pairs: Ints, factors: Floats) -> Floats:
     """The doubts of stored pairs `[N, 2]`, from their `_factors` `[N, 3]`."""
-    log_odds, log_shares, log_ratios = factors.T
+    log_rates, log_shares, log_ratios = factors.T
     turned = np.full(len(pairs), -np.inf)
     if ranker.edge_type ^ 1 not in ranker.model.implying:
-        is_asked = (_fit_if_turned(ranker, pairs) > _TURNED_FIT) & (log_odds < _SUPPORTED)
-        turned[is_asked] = scipy.special.log_expit(_judged(ranker, pairs[is_asked, ::-1])[:, 0])
-    turned -= scipy.special.log_expit(log_odds)
+        is_asked = (_fit_if_turned(ranker, pairs) > _TURNED_FIT) & (log_rates < 0)
+        turned[is_asked] = _judged(ranker, pairs[is_asked, ::-1])[:, 0]
+    turned -= log_rates
     total = np.logaddexp(_by_wrong_end(ranker, pairs, log_shares, log_ratios), turned)
     return total - np.log(3) + _by_company(ranker, pairs)
 
@@ -187,11 +187,13 @@ def _judged(ranker: Ranker, pairs: Ints) -> Floats:
 
 
 def _factors(answer: Answer) -> tuple[float, float, float]:
-    """The log-odds, the log of the tail's share times the constraints' weight, and the head's log ratio of gaps."""
+    """The logs of the fact's rate, of the tail's share times the constraints' weight, and of the ratio of gaps."""
     contest = answer.rated.contest
     tail = np.array([answer.entity])
     (log_share,) = np.minimum(contest.scored.mixed_of(tail) - contest.total, 0) + contest.log_weight(tail)
-    return answer.log_odds, log_share, contest.log_ratio
+    # A probability is how many missing facts are like this one. Its rate is how many stored ones are.
+    log_rate = scipy.special.log_expit(answer.log_odds) - scipy.special.logit(answer.rated.share)
+    return log_rate, log_share, contest.log_ratio
 
 
 def _by_wrong_end(ranker: Ranker, pairs: Ints, log_shares: Floats, log_ratios: Floats) -> Floats:
