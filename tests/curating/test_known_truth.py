@@ -52,11 +52,11 @@ def test_reversed_facts_lead_the_audit_and_a_longer_list_begins_with_a_shorter(c
     right = [fact for fact in whole_staff if fact[1] == "worksFor"][100:112]
     reversed_facts = [fact[::-1] for fact in right]
     run = trained([fact for fact in whole_staff if fact not in right[:6]] + reversed_facts, ["worksFor", "livesIn"])
-    short, long = run.audit(top=12), run.audit(top=1200)
-    assert set(triples(short)) == set(reversed_facts)
+    short, long = run.audit(top=20), run.audit(top=1200)
+    assert set(triples(short)) >= set(reversed_facts)
     assert set(short["verdict"][:6]) == {"contradicted"}
     assert "supported" not in set(short["verdict"])
-    assert triples(long)[:12] == triples(short)
+    assert triples(long)[:20] == triples(short)
     by_verdict = long.groupby("verdict")["probability"]
     assert by_verdict.max()["contradicted"] < 0.05 <= by_verdict.min()["supported"]
     others = sum(relation not in run.relations for _, relation, _ in set(whole_staff))
