@@ -8,15 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from kgpath.data.dataset import Dataset
-from kgpath.data.transfer import old_ids
+from kgpath.data.transfer import SAME_GRAPH, old_ids
 from kgpath.storage.folder import MANIFEST, RunFolder, is_run
 from kgpath.storage.workspace import numbered, partial_of, unfinished_graph
 from kgpath.support.arrays import among
 from kgpath.support.errors import InputError
 
 _LONGEST_NAME = 60
-_KEPT_SHARE = 0.5
-"""An edited graph keeps a majority of its facts. A file that keeps no more than this holds another graph now."""
 
 
 def default_folder(data: Dataset, relations: Sequence[str] = (), *, seeds: bool = False, reuse: bool = False) -> Path:
@@ -67,4 +65,4 @@ def _was_trained_on(run: Path, data: Dataset) -> bool:
     heads, kinds, tails = trained.facts.T
     facts = np.column_stack([entities[heads], relations[kinds], entities[tails]])
     named = facts[(facts >= 0).all(1)]
-    return bool(among(named, data.facts).sum() > _KEPT_SHARE * len(facts))
+    return bool(among(named, data.facts).sum() > SAME_GRAPH * len(facts))
