@@ -17,14 +17,14 @@ from sklearn.cluster import MiniBatchKMeans
 
 import kgpath
 from kgpath.api.run import stored_run
-from kgpath.data.assemble import assemble
-from kgpath.data.source import Source
 from kgpath.embeddings.text import DEFAULT_MODEL, encoded
 from kgpath.evaluation.protocol import HeldOut
+from kgpath.evaluation.ranks import Ranks
 from kgpath.graph.names import Names
 from kgpath.graph.queries import Queries
-from kgpath.support.arrays import distinct
-from kgpath.support.ranks import Ranks
+from kgpath.io.assemble import assemble
+from kgpath.io.source import Source
+from kgpath.numerics.arrays import distinct
 
 ATTRIBUTES = ["text", "numbers"]
 

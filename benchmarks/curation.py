@@ -23,8 +23,8 @@ from kgpath.answering.pools import on_threads
 from kgpath.api.run import stored_run
 from kgpath.embeddings.settings import EmbeddingSettings
 from kgpath.evaluation.metrics import calibration_error, reliability
-from kgpath.predictors.embedding import ComplEx
-from kgpath.support.arrays import among, at_most
+from kgpath.members.embedding import ComplEx
+from kgpath.numerics.arrays import among, at_most
 from kgpath.training.relation_ranking import relation_mrr
 
 SAMPLE = 10_000

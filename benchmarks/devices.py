@@ -10,12 +10,12 @@ from speed_agents import train, walker_for
 import kgpath
 from kgpath.embeddings.settings import EmbeddingSettings
 from kgpath.embeddings.training import train_embedding
-from kgpath.predictors.flow.rounds import Rounds
-from kgpath.predictors.flow.settings import FlowSettings
-from kgpath.predictors.flow.training import NetworkTrainer
+from kgpath.members.flow.rounds import Rounds
+from kgpath.members.flow.settings import FlowSettings
+from kgpath.members.flow.training import NetworkTrainer
+from kgpath.numerics.torch_tools import threads
+from kgpath.parallel.threads import limited_to
 from kgpath.support.files import cache_dir
-from kgpath.support.threads import limited_to
-from kgpath.support.torch_tools import threads
 
 STEPS, WARM_UP = 20, 3
 

@@ -17,8 +17,8 @@ from kgpath.answering.answers import CITED
 from kgpath.api.run import stored_run
 from kgpath.graph.knowledge_graph import KnowledgeGraph, with_inverses
 from kgpath.graph.queries import Queries, Query
-from kgpath.predictors.interface import Predictor
-from kgpath.support.arrays import Ints, among, at_most
+from kgpath.members.interface import Predictor
+from kgpath.numerics.arrays import Ints, among, at_most
 
 QUERIES = 150
 

@@ -16,23 +16,23 @@ import torch
 from common import provenance, read, write
 
 import kgpath
-from kgpath.data.dataset import Dataset
+from kgpath.agents.walk.environment import Environment
+from kgpath.agents.walk.settings import TrainSettings
+from kgpath.agents.walk.teacher import Teacher
+from kgpath.evaluation.ranks import Ranks
 from kgpath.graph.bfs import shortest_paths
+from kgpath.graph.dataset import Dataset
 from kgpath.graph.edge_table import EdgeTable
 from kgpath.graph.knowledge_graph import KnowledgeGraph, with_inverses
 from kgpath.graph.paths import NO_STEP, Paths
 from kgpath.graph.queries import Queries, Query
-from kgpath.predictors.flow.loss import LEAST_MASS
-from kgpath.predictors.flow.network import TensorSpans, flow
-from kgpath.predictors.flow.predictor import AttentionFlow
-from kgpath.predictors.flow.rounds import Rounds
-from kgpath.predictors.flow.settings import FlowSettings
-from kgpath.predictors.flow.training import NetworkTrainer
-from kgpath.predictors.flow.weights import Weights
-from kgpath.support.ranks import Ranks
-from kgpath.walk.environment import Environment
-from kgpath.walk.settings import TrainSettings
-from kgpath.walk.teacher import Teacher
+from kgpath.members.flow.loss import LEAST_MASS
+from kgpath.members.flow.network import TensorSpans, flow
+from kgpath.members.flow.predictor import AttentionFlow
+from kgpath.members.flow.rounds import Rounds
+from kgpath.members.flow.settings import FlowSettings
+from kgpath.members.flow.training import NetworkTrainer
+from kgpath.members.flow.weights import Weights
 
 RELATIONS = ("athletePlaysSport", "athleteHomeStadium", "athletePlaysForTeam")
 TEACHER_UPDATES = 40
@@ -70,7 +70,7 @@ def teacher() -> dict:
         updates = 0 if taught_by == "nothing" else TEACHER_UPDATES
         settings = {"reasoner.enabled": False, "evaluate_on": "valid", "train.teacher_updates": updates}
         by_flow = partial(FlowTeacher, network, data.task(data.relations.find(relation)).background)
-        with patch("kgpath.walk.trainer.Teacher", by_flow if taught_by == "flow" else Teacher):
+        with patch("kgpath.agents.walk.trainer.Teacher", by_flow if taught_by == "flow" else Teacher):
             return kgpath.train(data, relation, settings=settings).metrics["overall"]["agent"]
 
     rows = {kind: [agent(relation, kind) for relation in RELATIONS] for kind in ("nothing", "shortest paths", "flow")}

@@ -30,8 +30,8 @@ def generate(path: Path, facts: int) -> None:
 
 def load(path: Path) -> dict:
     """Load the file, and say what it cost. Imports are not timed."""
-    from kgpath.data.assemble import assemble
-    from kgpath.data.readers import read_graph
+    from kgpath.io.assemble import assemble
+    from kgpath.io.readers import read_graph
 
     start = time.perf_counter()
     source = read_graph(path)

@@ -17,9 +17,9 @@ from torch import Tensor, nn
 from torch_geometric.nn import MessagePassing
 
 import kgpath
+from kgpath.evaluation.ranks import Ranks
 from kgpath.graph.knowledge_graph import KnowledgeGraph, with_inverses
-from kgpath.support.arrays import at_most
-from kgpath.support.ranks import Ranks
+from kgpath.numerics.arrays import at_most
 
 Scorer = Callable[[Tensor], Tensor]
 """From (entity, edge type) rows to every entity's score."""

@@ -20,8 +20,8 @@ import psutil
 from common import provenance, write
 
 import kgpath
-from kgpath.support.arrays import at_most
-from kgpath.support.export import records
+from kgpath.io.export import records
+from kgpath.numerics.arrays import at_most
 
 CLIENTS, QUERIES, ROUNDS, CHECKED = 16, 1000, 3, 100
 

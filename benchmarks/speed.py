@@ -50,10 +50,10 @@ def queries() -> dict:
 def flow() -> dict:
     """A training query of the default network on `fb15k-237-qa`, with four layers, once its attention has settled."""
     import kgpath
-    from kgpath.predictors.flow.rounds import Rounds
-    from kgpath.predictors.flow.settings import FlowSettings
-    from kgpath.predictors.flow.training import NetworkTrainer
-    from kgpath.support.threads import limited_to
+    from kgpath.members.flow.rounds import Rounds
+    from kgpath.members.flow.settings import FlowSettings
+    from kgpath.members.flow.training import NetworkTrainer
+    from kgpath.parallel.threads import limited_to
 
     data = kgpath.TrainingData.of(kgpath.load("fb15k-237-qa"), None)
     rounds = Rounds(data, FlowSettings())
@@ -74,8 +74,8 @@ def forward_pass(graph, weights, budget, batches) -> dict:
     import numpy as np
     from threadpoolctl import threadpool_limits
 
-    from kgpath.predictors.flow.search import Network, score_reached
-    from kgpath.predictors.flow.trace import Trace
+    from kgpath.members.flow.search import Network, score_reached
+    from kgpath.members.flow.trace import Trace
 
     net, width = Network.of(graph.spans, graph.passable, weights, budget), weights.degree.shape[1]
     trace, out = Trace.empty(net.spans, net.w, budget), [np.empty(graph.num_entities, kind) for kind in ("i8", "f4")]
@@ -106,8 +106,8 @@ def bfs() -> dict:
     from speed_agents import walker_for
 
     import kgpath
+    from kgpath.agents.rewards.demonstrations import Demonstrations, DemonstrationSettings
     from kgpath.graph.bfs import shortest_paths
-    from kgpath.rewards.demonstrations import Demonstrations, DemonstrationSettings
 
     rows = {}
     for name, relation in (("nell-995", "worksFor"), ("fb15k-237", "nationality")):

@@ -11,13 +11,13 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils.flop_counter import FlopCounterMode
 
 import kgpath
+from kgpath.agents.walk.interface import Observation, Options
+from kgpath.agents.walk.rollout import roll_out
+from kgpath.agents.walk.trainer import train_agent
 from kgpath.config.resolution import resolve
 from kgpath.embeddings.cache import cached_embedding
-from kgpath.support.torch_tools import threads
+from kgpath.numerics.torch_tools import threads
 from kgpath.training.walker import Walker
-from kgpath.walk.interface import Observation, Options
-from kgpath.walk.rollout import roll_out
-from kgpath.walk.trainer import train_agent
 
 PLAIN_SECONDS = 4
 COUNTED_UPDATES = 10

@@ -14,7 +14,7 @@ from kgpath.embeddings.embedding import Embedding
 from kgpath.embeddings.settings import EmbeddingSettings
 from kgpath.embeddings.training import train_embedding, validation_mrr
 from kgpath.graph.knowledge_graph import with_inverses
-from kgpath.support.torch_tools import to_arrays
+from kgpath.numerics.torch_tools import to_arrays
 
 STOCK_SECONDS = 60
 

@@ -7,7 +7,7 @@ from typing import Literal, get_args, get_origin
 from kgpath.config.plugins import AGENTS, agent_class, reward_class
 from kgpath.config.resolution import presets
 from kgpath.config.settings import Config
-from kgpath.predictors.pykeen_model import PyKeenSettings
+from kgpath.members.pykeen_model import PyKeenSettings
 
 PAGE = Path(__file__).parents[1] / "docs" / "settings.md"
 INTRODUCTION = """# Settings

@@ -6,8 +6,8 @@ from helpers import ATTNPATH
 from hypothesis import settings
 
 import kgpath
-from kgpath.data.assemble import assemble
-from kgpath.data.source import Source
+from kgpath.io.assemble import assemble
+from kgpath.io.source import Source
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

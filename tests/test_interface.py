@@ -11,6 +11,7 @@ from helpers import TINY, TINY_AGENTS, staff
 
 import kgpath
 from kgpath import viz
+from kgpath.agents.walk.interface import Context, Observation, Options, Rollout
 from kgpath.answering.explanation import Reason
 from kgpath.cli import app, main
 from kgpath.config.plugins import AGENTS
@@ -19,7 +20,6 @@ from kgpath.graph.edge_table import EdgeTable
 from kgpath.graph.queries import Queries
 from kgpath.server.app import application
 from kgpath.storage.reviews import Reviews
-from kgpath.walk.interface import Context, Observation, Options, Rollout
 
 PROMISED = Path(__file__).with_name("fixtures") / "interface.txt"
 BY_NAME = ("per_relation", "relations", "models", "overall", "settings", "roles", "dropped")

@@ -14,7 +14,7 @@ import kgpath
 from kgpath.cli import main
 from kgpath.embeddings import cache
 from kgpath.embeddings.settings import EmbeddingSettings
-from kgpath.support.torch_tools import seeded
+from kgpath.numerics.torch_tools import seeded
 
 
 @pytest.fixture

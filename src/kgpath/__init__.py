@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 from kgpath.support.home import spare_unwritable_home as _spare_unwritable_home
 
 if TYPE_CHECKING:
+    from kgpath.agents.walk.interface import Agent as Agent
+    from kgpath.agents.walk.interface import Reward as Reward
     from kgpath.answering.explanation import Explanation as Explanation
     from kgpath.api.comparing import compare as compare
     from kgpath.api.curating import audit as audit
@@ -21,22 +23,20 @@ if TYPE_CHECKING:
     from kgpath.api.training import pretrain as pretrain
     from kgpath.api.training import train as train
     from kgpath.api.tuning import tune as tune
-    from kgpath.data.dataset import Dataset as Dataset
-    from kgpath.data.load import load as load
-    from kgpath.predictors.interface import Citation as Citation
-    from kgpath.predictors.interface import Predictor as Predictor
-    from kgpath.predictors.interface import Proposal as Proposal
-    from kgpath.predictors.training_data import TrainingData as TrainingData
-    from kgpath.reproduction.pipeline import reproduce as reproduce
+    from kgpath.graph.dataset import Dataset as Dataset
+    from kgpath.io.load import load as load
+    from kgpath.members.interface import Citation as Citation
+    from kgpath.members.interface import Predictor as Predictor
+    from kgpath.members.interface import Proposal as Proposal
+    from kgpath.members.training_data import TrainingData as TrainingData
+    from kgpath.papers.pipeline import reproduce as reproduce
     from kgpath.server.app import serve as serve
     from kgpath.support.errors import InputError as InputError
     from kgpath.support.settings import Settings as Settings
     from kgpath.viz.explorer import explore as explore
-    from kgpath.walk.interface import Agent as Agent
-    from kgpath.walk.interface import Reward as Reward
 
 _HOMES = {
-    "load": "data.load",
+    "load": "io.load",
     "preview": "api.previewing",
     "stats": "api.stats",
     "pretrain": "api.training",
@@ -49,17 +49,17 @@ _HOMES = {
     "tune": "api.tuning",
     "explore": "viz.explorer",
     "serve": "server.app",
-    "reproduce": "reproduction.pipeline",
+    "reproduce": "papers.pipeline",
     "Run": "api.run",
-    "Dataset": "data.dataset",
+    "Dataset": "graph.dataset",
     "Explanation": "answering.explanation",
     "InputError": "support.errors",
-    "Agent": "walk.interface",
-    "Reward": "walk.interface",
-    "Predictor": "predictors.interface",
-    "Citation": "predictors.interface",
-    "Proposal": "predictors.interface",
-    "TrainingData": "predictors.training_data",
+    "Agent": "agents.walk.interface",
+    "Reward": "agents.walk.interface",
+    "Predictor": "members.interface",
+    "Citation": "members.interface",
+    "Proposal": "members.interface",
+    "TrainingData": "members.training_data",
     "Settings": "support.settings",
 }
 __all__ = list(_HOMES)

@@ -5,7 +5,7 @@ from helpers import ATTNPATH, QUICK
 
 import kgpath
 from kgpath.config.plugins import AGENTS
-from kgpath.data.sample import PLANTED
+from kgpath.io.sample import PLANTED
 
 SMALL = {
     "attnpath": {"policy.hidden": [128], "policy.lstm_size": 32, "train.updates": 40},

@@ -8,7 +8,7 @@ from helpers import QUICK, REASONER_ROWS, TINY, results, staff
 import kgpath
 from kgpath import InputError
 from kgpath.answering.explanation_text import reasons_by_kind
-from kgpath.data.sample import PLANTED
+from kgpath.io.sample import PLANTED
 
 
 def table_of(data):

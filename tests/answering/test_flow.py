@@ -9,7 +9,7 @@ from helpers import REASONER_ROWS, TINY, staff
 import kgpath
 from kgpath.api.run import stored_run
 from kgpath.cli import main
-from kgpath.predictors.embedding import ComplEx
+from kgpath.members.embedding import ComplEx
 
 LEARNING = TINY | {"flow.max_queries": 3000}
 

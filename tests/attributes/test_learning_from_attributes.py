@@ -20,7 +20,7 @@ from kgpath.cli import main
 from kgpath.embeddings import text as encoding
 from kgpath.graph.attributes import Attributes
 from kgpath.graph.queries import Queries
-from kgpath.predictors.text.mentions import mentions
+from kgpath.members.text.mentions import mentions
 
 FACTS, TEXTS, NUMBERS = library()
 NEW = pd.DataFrame([("a new book", "notes on the cello sonata")], columns=["id", "text"])

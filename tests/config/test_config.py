@@ -53,7 +53,7 @@ def test_arguments_beat_settings_which_beat_a_file_which_beats_the_agents_defaul
         ({"reward": "pathlib:Path"}, "must be a subclass of kgpath.Reward"),
         ({"predictor": "RotatE"}, "Unknown predictor 'RotatE'. Choose a PyKEEN model such as pykeen.models:RotatE"),
         ({"predictor": "pathlib:Path"}, "must be a PyKEEN model, or a subclass of kgpath.Predictor"),
-        ({"predictor": "kgpath.predictors.popularity:Popularity"}, "a name that kgpath uses"),
+        ({"predictor": "kgpath.members.popularity:Popularity"}, "a name that kgpath uses"),
         ({"predictor": ["pykeen.models:RotatE"] * 2}, "have the same name"),
         ({"predictor": "pykeen.models:RotatE", "predictors.rotate.epoch": 1}, "are 'predictors.rotate.epochs'"),
         ({"predictor": "pykeen.models:RotatE", "predictors.epochs": 1}, "These are named: 'rotate'"),

@@ -11,7 +11,7 @@ from frozen_runs import FROZEN
 import kgpath
 from kgpath.answering import auditing, completion
 from kgpath.cli import main
-from kgpath.support.threads import limited_to
+from kgpath.parallel.threads import limited_to
 
 
 def test_complete_lists_the_missing_facts_first_with_their_paths(firms_run):

@@ -30,7 +30,7 @@ def test_probabilities_hold_whatever_the_graph_lacks(share, people):
     listed = trained(kept, ["worksFor", "memberOf", "livesIn", "reportsTo"]).complete(min_probability=0.3)
     assert_honest(listed, removed, [(0.9, 1), (0.3, 1)])
     assert listed.attrs["missing_share"]["worksFor"] == pytest.approx(share, rel=0.25)
-    assert f"{listed.attrs['missing_share']['worksFor']:.0%} of worksFor" in listed.attrs["meaning"]
+    assert f"seems to lack {max(listed.attrs['missing_share'].values()):.0%} of " in listed.attrs["meaning"]
 
 
 def test_a_complete_graph_gets_no_likely_fact():

@@ -18,8 +18,8 @@ from kgpath.embeddings.scoring import entity_vectors, paired, shared, tail_score
 from kgpath.embeddings.settings import MODEL_NAMES, EmbeddingSettings
 from kgpath.embeddings.training import train_embedding, validation_mrr
 from kgpath.graph.queries import Queries
-from kgpath.predictors.embedding import ComplEx, TransE
-from kgpath.support.torch_tools import Checkpoint, to_arrays
+from kgpath.members.embedding import ComplEx, TransE
+from kgpath.numerics.torch_tools import Checkpoint, to_arrays
 
 SMALL = EmbeddingSettings(dim=12, min_steps=20, epochs=1, negatives=8, seed=0)
 

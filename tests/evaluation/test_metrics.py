@@ -6,10 +6,10 @@ from helpers import graph_of
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kgpath.data.task import Split
 from kgpath.evaluation.metrics import Ranking, accuracy, calibration_error, reliability
 from kgpath.evaluation.protocol import HeldOut, Result, metrics, overall, score
-from kgpath.support.ranks import Ranks
+from kgpath.evaluation.ranks import Ranks
+from kgpath.graph.task import Split
 
 rows = st.lists(st.tuples(st.integers(0, 2), st.booleans()), min_size=1, max_size=5)
 

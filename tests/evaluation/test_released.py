@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from helpers import graph_of
 
-from kgpath.data.task import Split
 from kgpath.evaluation.protocol import HeldOut, Scores, metrics
+from kgpath.graph.task import Split
 
 
 def average_precision(rows):

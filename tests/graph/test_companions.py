@@ -7,8 +7,8 @@ from curated import table
 import kgpath
 from kgpath.embeddings.settings import EmbeddingSettings
 from kgpath.graph.companions import companions
-from kgpath.predictors.flow.rounds import Rounds
-from kgpath.predictors.flow.settings import FlowSettings
+from kgpath.members.flow.rounds import Rounds
+from kgpath.members.flow.settings import FlowSettings
 
 
 @pytest.fixture(scope="module")

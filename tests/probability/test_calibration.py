@@ -7,14 +7,14 @@ from hypothesis import given
 from scipy.optimize import approx_fprime
 from scipy.special import expit
 
-from kgpath.data.task import Split, Task
 from kgpath.graph.queries import NOTHING, Queries
-from kgpath.predictors.blend import Blend
-from kgpath.predictors.scored import Scored
+from kgpath.graph.task import Split, Task
 from kgpath.probability.calibration import VAGUE, Sample, fit_probability, sample_heads
 from kgpath.probability.contest import contests
 from kgpath.probability.gaps import Gaps
 from kgpath.probability.missing_share import Missing
+from kgpath.stacking.blend import Blend
+from kgpath.stacking.scored import Scored
 
 HEADS, TAILS = 6000, 40
 RNG = np.random.default_rng(0)

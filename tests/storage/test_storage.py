@@ -11,10 +11,10 @@ from helpers import TINY, TINY_AGENTS, results, run_files, staff
 
 import kgpath
 from kgpath import InputError
+from kgpath.numerics.checkpoint import Checkpoint
 from kgpath.storage.default_folder import default_folder
 from kgpath.storage.folder import _checksum
 from kgpath.support import files
-from kgpath.support.checkpoint import Checkpoint
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 SETTINGS = TINY | TINY_AGENTS["minerva"] | {"rewards.hidden": 8, "rewards.warm_up": 2, "train.updates": 3}
@@ -60,7 +60,7 @@ def test_training_interrupted_at_any_write_resumes_to_the_same_run(whole, tmp_pa
 def test_a_killed_process_resumes(whole, tmp_path, caplog):
     script = f"""
 import os, signal, sys, kgpath
-from kgpath.support.checkpoint import Checkpoint
+from kgpath.numerics.checkpoint import Checkpoint
 sys.path.append({str(FIXTURES.parent)!r})
 from helpers import staff
 Checkpoint.INTERVAL_SECONDS, save, calls = 0, Checkpoint.save_if_due, []

@@ -7,6 +7,8 @@ import torch_geometric.typing
 from helpers import QUICK, TINY, TINY_AGENTS, staff
 
 import kgpath
+from kgpath.agents.walk.rollout import roll_out
+from kgpath.agents.walk.trainer import policy_loss
 from kgpath.config.plugins import AGENTS
 from kgpath.config.resolution import resolve
 from kgpath.embeddings.cache import cached_embedding
@@ -15,8 +17,6 @@ from kgpath.graph.bfs import shortest_paths
 from kgpath.graph.edge_table import EdgeTable
 from kgpath.graph.path_search import Query
 from kgpath.training.walker import Walker
-from kgpath.walk.rollout import roll_out
-from kgpath.walk.trainer import policy_loss
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="PyTorch finds no CUDA device")
 needs_scatter = pytest.mark.skipif(not torch_geometric.typing.WITH_TORCH_SCATTER, reason="torch-scatter is missing")

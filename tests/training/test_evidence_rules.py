@@ -10,8 +10,8 @@ import pytest
 from helpers import TINY, TINY_AGENTS, results, run_files, staff, write_splits
 
 import kgpath
-from kgpath.data.assemble import assemble
-from kgpath.data.source import Source
+from kgpath.io.assemble import assemble
+from kgpath.io.source import Source
 
 PAIRINGS = [("attnpath", "default"), ("deeppath", "divine"), ("minerva", "gail")]
 

@@ -13,17 +13,17 @@ from scipy.special import logsumexp
 
 import kgpath
 from kgpath.api.run import stored_run
-from kgpath.data import assemble
-from kgpath.data.task import Split
 from kgpath.evaluation.protocol import HeldOut
+from kgpath.evaluation.ranks import Ranks
 from kgpath.graph.candidates import Candidates, Shortlist
 from kgpath.graph.names import Names
 from kgpath.graph.packed_names import PackedTexts, pack_names, unpack_names
 from kgpath.graph.queries import Queries, Query
+from kgpath.graph.task import Split
+from kgpath.io import assemble
+from kgpath.numerics.arrays import among
 from kgpath.storage import folder
-from kgpath.support.arrays import among
 from kgpath.support.files import cache_dir
-from kgpath.support.ranks import Ranks
 
 SETTINGS = TINY | {"flow.max_queries": 3000, "reasoner.queries": 100, "reasoner.validation_facts": 40}
 SHORTLISTED = SETTINGS | {"reasoner.shortlist_above": 0}

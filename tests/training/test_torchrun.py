@@ -13,8 +13,8 @@ SETTINGS = TINY_FLOW | {"flow.max_queries": 1500, "reasoner.without": "[linear,e
 COMMAND = """
 import atexit, os, pathlib, signal
 from kgpath.cli import main
-from kgpath.predictors.flow.gradients import KernelGradients
-from kgpath.support.checkpoint import Checkpoint
+from kgpath.members.flow.gradients import KernelGradients
+from kgpath.numerics.checkpoint import Checkpoint
 
 Checkpoint.INTERVAL_SECONDS, work, log = 0, KernelGradients.some_shards, pathlib.Path(f"rank {os.environ['RANK']}")
 

@@ -13,7 +13,7 @@ from helpers import TINY, TINY_AGENTS, results, run_files, staff, write_splits
 
 import kgpath
 from kgpath import InputError
-from kgpath.support import cluster as cluster_module
+from kgpath.parallel import cluster as cluster_module
 from kgpath.training import dispatch, processes
 from kgpath.training.jobs import JobResult, Worker
 
@@ -21,8 +21,8 @@ RELATIONS = ["worksFor", "likes", "memberOf"]
 SETTINGS = TINY | TINY_AGENTS["attnpath"]
 MISHAPS = '''
 import contextlib, os, pathlib, signal
-from kgpath.predictors.popularity import Popularity
-from kgpath.rewards.handmade import Quality
+from kgpath.members.popularity import Popularity
+from kgpath.agents.rewards.handmade import Quality
 
 class Mishaps(Quality):
     """Logs each training. A file named fail-N or kill-N makes that happen to the relation with id N."""

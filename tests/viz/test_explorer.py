@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import kgpath
-from kgpath.support.html import percent
+from kgpath.answering.html import percent
 
 
 def listed(explorer):

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from kgpath import InputError, viz
 from kgpath.answering.explanation import Reason
 from kgpath.answering.explanation_text import best_walks
-from kgpath.support.html import percent
+from kgpath.answering.html import percent
 
 
 def labels(figure):

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from kgpath.support.html import percent
+from kgpath.answering.html import percent
 
 
 def test_a_run_shows_its_metrics_beside_the_controls(run, read_html):

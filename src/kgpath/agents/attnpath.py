@@ -8,8 +8,8 @@ from torch import Tensor
 
 from kgpath.agents.attention import NeighbourAttention
 from kgpath.agents.networks import StepLSTM, feed_forward
+from kgpath.agents.walk.interface import Agent, Context, Observation, Options
 from kgpath.support.settings import Settings
-from kgpath.walk.interface import Agent, Context, Observation, Options
 
 
 class AttnPathSettings(Settings):

@@ -7,8 +7,8 @@ from pydantic import Field, PositiveInt
 from torch import Tensor
 
 from kgpath.agents.networks import feed_forward
+from kgpath.agents.walk.interface import Agent, Context, Observation, Options
 from kgpath.support.settings import Settings
-from kgpath.walk.interface import Agent, Context, Observation, Options
 
 
 class DeepPathSettings(Settings):

@@ -7,8 +7,8 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from kgpath.agents.networks import StepLSTM, feed_forward
+from kgpath.agents.walk.interface import Agent, Context, Observation, Options
 from kgpath.support.settings import Settings
-from kgpath.walk.interface import Agent, Context, Observation, Options
 
 _DENSE = 50
 

@@ -13,11 +13,11 @@ from kgpath.answering.explanation import Explanation, explain
 from kgpath.answering.views import folds_of, view_of
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import NOTHING, Queries, group_pairs
-from kgpath.predictors.scored import Scored
+from kgpath.numerics.arrays import Floats, Ints, Mask, places
 from kgpath.probability.calibrated import Calibrated, Rated
 from kgpath.probability.contest import Contest
+from kgpath.stacking.scored import Scored
 from kgpath.storage.stored_run import StoredRun
-from kgpath.support.arrays import Floats, Ints, Mask, places
 
 CITED = 3
 """The reasons of each kind that a prediction shows."""

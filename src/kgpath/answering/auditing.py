@@ -24,11 +24,11 @@ from kgpath.answering.rows import prediction_rows
 from kgpath.graph.companions import accompanied, companions
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import Queries
+from kgpath.numerics.arrays import Floats, Ints, highest
 from kgpath.probability.calibrated import Rated
 from kgpath.probability.constraints import constraints
 from kgpath.probability.relations import fit_of_pairs
 from kgpath.storage.stored_run import StoredRun
-from kgpath.support.arrays import Floats, Ints, highest
 from kgpath.support.errors import InputError
 from kgpath.support.messages import progress
 

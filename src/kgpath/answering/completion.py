@@ -18,11 +18,11 @@ from kgpath.answering.listing import Listing
 from kgpath.answering.pools import Pool
 from kgpath.answering.rows import prediction_rows
 from kgpath.graph.queries import Queries
+from kgpath.numerics.arrays import Floats, Ints, Mask
 from kgpath.probability.calibrated import Calibrated, Rated
 from kgpath.probability.contest import implied_answers
 from kgpath.probability.missing_share import FALLBACK
 from kgpath.storage.stored_run import StoredRun
-from kgpath.support.arrays import Floats, Ints, Mask
 from kgpath.support.messages import progress
 
 _BLOCK = 128

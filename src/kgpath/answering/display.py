@@ -8,7 +8,7 @@ import pandas as pd
 
 from kgpath.answering.explanation_html import fact, walk
 from kgpath.answering.explanation_text import attributes_text, best_walks, marks, unsupported_text
-from kgpath.support.html import Markup, bar, block, faint, percent, table, tag, text
+from kgpath.answering.html import Markup, bar, block, faint, percent, table, tag, text
 
 PREDICTION_COLUMNS = [
     *("head", "relation", "tail", "score", "probability", "known", "held_out", "supported"),

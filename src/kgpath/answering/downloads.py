@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from kgpath.answering.exporting import fact_table
-from kgpath.data.dataset import Dataset
-from kgpath.data.left_out import ROLES, SCHEMA, false_facts
+from kgpath.graph.dataset import Dataset
+from kgpath.io.left_out import ROLES, SCHEMA, false_facts
 from kgpath.storage.reviews import Decision
 from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError, quoted

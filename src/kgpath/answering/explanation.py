@@ -8,10 +8,10 @@ import numpy as np
 
 from kgpath.answering import explanation_html
 from kgpath.graph.knowledge_graph import KnowledgeGraph
-from kgpath.predictors.interface import Citation
-from kgpath.predictors.stack import Stack
+from kgpath.members.interface import Citation
+from kgpath.numerics.arrays import Ints
 from kgpath.probability.calibrated import Rated
-from kgpath.support.arrays import Ints
+from kgpath.stacking.stack import Stack
 
 _ALWAYS_SHOWN = ("paths", "rules", "popularity", "embedding")
 """The parts that every explanation has, if only as 0."""

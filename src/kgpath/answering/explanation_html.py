@@ -5,7 +5,7 @@ from operator import itemgetter
 from typing import Any
 
 from kgpath.answering.explanation_text import reasons_by_kind
-from kgpath.support.html import Markup, block, faint, table, tag
+from kgpath.answering.html import Markup, block, faint, table, tag
 
 _REASONS_SHOWN, _RULE = 5, itemgetter("rule")
 

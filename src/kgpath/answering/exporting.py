@@ -5,15 +5,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from kgpath.data.dataset import SPLITS, Dataset
-from kgpath.predictors.embedding import ComplEx, TransE
-from kgpath.predictors.flow.predictor import AttentionFlow
+from kgpath.graph.dataset import SPLITS, Dataset
+from kgpath.io.export import delimited_text
+from kgpath.members.embedding import ComplEx, TransE
+from kgpath.members.flow.predictor import AttentionFlow
+from kgpath.numerics.arrays import Floats, Ints
 from kgpath.storage.outputs import check_output
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.arguments import argument
-from kgpath.support.arrays import Floats, Ints
 from kgpath.support.errors import InputError
-from kgpath.support.export import delimited_text
 from kgpath.support.messages import notice
 
 

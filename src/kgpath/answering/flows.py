@@ -5,8 +5,8 @@ import pandas as pd
 
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import Query
-from kgpath.predictors.flow.predictor import AttentionFlow
-from kgpath.predictors.flow.walks import Flow
+from kgpath.members.flow.predictor import AttentionFlow
+from kgpath.members.flow.walks import Flow
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.errors import InputError
 from kgpath.support.messages import notice

@@ -7,11 +7,11 @@ from typing import Any
 import pandas as pd
 
 from kgpath.answering.explanation_text import fact_text, reasons_text
-from kgpath.data.dataset import Dataset
+from kgpath.graph.dataset import Dataset
 from kgpath.graph.names import Names
+from kgpath.io import export
+from kgpath.io.cypher import merge_statement
 from kgpath.storage.outputs import check_output, check_replaceable, note_output
-from kgpath.support import export
-from kgpath.support.cypher import merge_statement
 from kgpath.support.errors import InputError
 from kgpath.support.files import write_bytes
 from kgpath.support.messages import notice
@@ -36,7 +36,7 @@ def check_path(path: Path, of_facts: bool = True) -> None:
             else f"{path} is a file, and Neo4j's two files need a folder. Choose another name."
         )
     if suffix in _RDF:
-        from kgpath.data.readers.rdf import needs_pyoxigraph
+        from kgpath.io.readers.rdf import needs_pyoxigraph
 
         needs_pyoxigraph(f"Writing {path}")
 
@@ -115,7 +115,7 @@ def _assertable(table: pd.DataFrame, path: Path) -> pd.DataFrame:
 def _rdf(table: pd.DataFrame, data: Dataset, suffix: str) -> bytes:
     from pyoxigraph import BlankNode, RdfFormat, Triple, serialize
 
-    from kgpath.data.readers.rdf import as_term
+    from kgpath.io.readers.rdf import as_term
 
     facts = list(dict.fromkeys(_keys(table, data)))
     triples = [

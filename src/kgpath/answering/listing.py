@@ -6,9 +6,9 @@ import numpy as np
 
 from kgpath.graph.companions import accompanied, companions
 from kgpath.graph.knowledge_graph import KnowledgeGraph
+from kgpath.numerics.arrays import Ints, Mask, among
 from kgpath.probability.constraints import constraints
 from kgpath.storage.stored_run import StoredRun
-from kgpath.support.arrays import Ints, Mask, among
 
 _RESTATES = 0.5
 """A companion restates a relation if at least that share of its facts are the relation's too."""

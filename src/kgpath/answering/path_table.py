@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from kgpath.answering.rule_text import Rule
-from kgpath.predictors.linear.fitting import Direction, list_paths
-from kgpath.predictors.linear.reasoner import LinearReasoner
-from kgpath.predictors.linear.rules import PathRules, confidence
-from kgpath.predictors.linear.settings import LinearSettings
+from kgpath.members.linear.fitting import Direction, list_paths
+from kgpath.members.linear.reasoner import LinearReasoner
+from kgpath.members.linear.rules import PathRules, confidence
+from kgpath.members.linear.settings import LinearSettings
+from kgpath.numerics.arrays import at_most, stable_hash
 from kgpath.storage.stored_run import StoredRun
-from kgpath.support.arrays import at_most, stable_hash
 from kgpath.support.stored import unnest
 
 COLUMNS = [

@@ -8,10 +8,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from kgpath.data.dataset import Dataset
+from kgpath.graph.dataset import Dataset
+from kgpath.parallel.threads import side_by_side
 from kgpath.storage.folder import RunFolder
 from kgpath.storage.stored_run import StoredRun
-from kgpath.support.threads import side_by_side
 
 _ROUND = 8
 
@@ -40,7 +40,7 @@ def pool_for(run: StoredRun, address: str | None) -> Iterator[Pool]:
     if address is None:
         yield on_threads(run)
         return
-    from kgpath.support.cluster import connect, started
+    from kgpath.parallel.cluster import connect, started
 
     with closing(connect(address)) as client:
         start = partial(_RemoteRun, run.folder.read_whole(), run.trusted, replace(run.data) if run.moved else None)

@@ -11,10 +11,10 @@ from kgpath.answering.completion import Limits, facts_about, likeliest_facts
 from kgpath.answering.display import PREDICTION_COLUMNS, Table
 from kgpath.answering.pools import on_threads
 from kgpath.answering.rows import explained_rows
-from kgpath.data.transfer import graph_columns
+from kgpath.io.transfer import graph_columns
+from kgpath.numerics.arrays import Mask
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.arguments import argument
-from kgpath.support.arrays import Mask
 from kgpath.support.errors import InputError
 
 

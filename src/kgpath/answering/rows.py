@@ -9,10 +9,10 @@ import numpy as np
 from kgpath.answering.answers import Answer, Ranker
 from kgpath.answering.explanation import Explanation
 from kgpath.answering.listing import mirrors, twins
-from kgpath.data.dataset import SPLITS
 from kgpath.graph.companions import accompanied
+from kgpath.graph.dataset import SPLITS
+from kgpath.numerics.arrays import among
 from kgpath.storage.stored_run import StoredRun
-from kgpath.support.arrays import among
 
 
 def explained_rows(run: StoredRun, answers: Sequence[Answer]) -> list[dict[str, Any]]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from kgpath.graph.knowledge_graph import RelationPath
-from kgpath.support.cypher import relationship_type
+from kgpath.io.cypher import relationship_type
 
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:", re.IGNORECASE)
 

@@ -14,7 +14,7 @@ from kgpath.graph.companions import accompanied
 from kgpath.graph.derived import per_graph
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.spans import NOTHING
-from kgpath.support.arrays import Ints
+from kgpath.numerics.arrays import Ints
 
 _FOLDS = 8
 """More would leave a fact more of its other evidence, and cost a graph each."""

@@ -14,9 +14,9 @@ from kgpath.answering.auditing import audited
 from kgpath.answering.explanation_text import best_walks
 from kgpath.api.presenting import probability_meaning
 from kgpath.api.run import Run, current_run
-from kgpath.data.left_out import ROLES
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.names import without_accents
+from kgpath.io.left_out import ROLES
 from kgpath.storage.reviews import Decision
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.errors import InputError

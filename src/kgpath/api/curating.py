@@ -8,13 +8,13 @@ import pandas as pd
 
 from kgpath.api.run import Run, open_run
 from kgpath.api.training import train
-from kgpath.data.load import load
+from kgpath.io.load import load
+from kgpath.parallel.threads import thread_count
 from kgpath.storage.default_folder import default_folder
 from kgpath.storage.folder import is_run
 from kgpath.support.arguments import argument, listed
 from kgpath.support.errors import InputError
 from kgpath.support.messages import notice
-from kgpath.support.threads import thread_count
 
 _READING = ("columns", "names", "negatives", "skip_bad_rows", "leave_out", "split_seed", "encoding", "separator")
 _QUERIES = ("sql", "sparql", "read_as")

@@ -50,8 +50,8 @@ def explained_facts(run: Run, facts: Any, relation: str | None = None) -> pd.Dat
 
 def _header(facts: Any) -> list[str]:
     """The names of a table's columns. Facts in any other form have none."""
-    from kgpath.data.readers.table import Shape
-    from kgpath.data.readers.tables import read_table
+    from kgpath.io.readers.table import Shape
+    from kgpath.io.readers.tables import read_table
 
     if isinstance(facts, pd.DataFrame):
         return list(facts.columns)

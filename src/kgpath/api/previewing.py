@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from kgpath.data.dataset import Dataset
-from kgpath.data.load import load
-from kgpath.data.report import Report, reported
+from kgpath.graph.dataset import Dataset
+from kgpath.io.load import load
+from kgpath.io.report import Report, reported
 from kgpath.support.arguments import argument, worded_as_flags
 from kgpath.support.errors import InputError
 
@@ -64,7 +64,7 @@ def _flags(dataset: Dataset, report: Report) -> str:
         table.keys() >= roles.keys() - {"label"} and table.items() <= roles.items() for table in report.tables
     )
     if roles and is_uniform and not (report.layout or "sql" in options or "sparql" in options):
-        from kgpath.data.readers.headers import parse_option
+        from kgpath.io.readers.headers import parse_option
 
         given = parse_option(options.get("columns"))
         roles |= report.nodes[0] if len(report.nodes) == 1 else {}

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from kgpath.api.run import stored_run
 from kgpath.api.training import train_what_can_be
-from kgpath.data.dataset import Dataset
+from kgpath.graph.dataset import Dataset
 
 if TYPE_CHECKING:
-    from kgpath.support.cluster import Cluster
+    from kgpath.parallel.cluster import Cluster
 
 
 class _Trainings:
@@ -31,7 +31,7 @@ class _Trainings:
 @contextmanager
 def training_cluster(address: str, data: Dataset) -> Iterator["Cluster"]:
     """Its workers are sent the data once."""
-    from kgpath.support.cluster import connect, started
+    from kgpath.parallel.cluster import connect, started
 
     with closing(connect(address)) as client, started(client, partial(_Trainings, replace(data))) as cluster:
         yield cluster

@@ -21,7 +21,7 @@ from kgpath.answering.pools import pool_for
 from kgpath.answering.predictions import Predictions, candidates, check_question
 from kgpath.answering.relating import relations_between
 from kgpath.answering.rule_text import WRITERS, Rule
-from kgpath.data.dataset import Dataset
+from kgpath.graph.dataset import Dataset
 from kgpath.storage.source_files import SourceFiles
 from kgpath.storage.stored_run import StoredRun
 from kgpath.storage.workspace import check_destination, staged
@@ -113,7 +113,7 @@ class Run:
         moved = copy.copy(self)
         data = stored.data
         if is_changed:
-            from kgpath.data.changes import changed, with_attributes  # the readers are slow to import
+            from kgpath.io.changes import changed, with_attributes  # the readers are slow to import
 
             data = with_attributes(changed(data, add, remove), text, numbers)
         moved._stored = stored.working_on(data.steered(listed(avoid), listed(through), listed(follow)))

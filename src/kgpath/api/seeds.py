@@ -10,8 +10,8 @@ from kgpath.api.remote import training_cluster
 from kgpath.api.run import Run
 from kgpath.api.training import train_what_can_be
 from kgpath.config.resolution import chosen_settings
-from kgpath.data.dataset import Dataset
-from kgpath.data.load import load
+from kgpath.graph.dataset import Dataset
+from kgpath.io.load import load
 from kgpath.storage.folder import MANIFEST, RunFolder, is_run
 from kgpath.storage.workspace import check_destination
 from kgpath.support.arguments import argument

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kgpath.data.assemble import prepared_for
-from kgpath.data.dataset import Dataset
-from kgpath.data.load import load
+from kgpath.graph.dataset import Dataset
 from kgpath.graph.path_mining import connected_share
-from kgpath.support.arrays import at_most
+from kgpath.io.assemble import prepared_for
+from kgpath.io.load import load
+from kgpath.numerics.arrays import at_most
 from kgpath.support.errors import InputError
 
 _SAMPLED_PAIRS = 50

@@ -20,14 +20,14 @@ from kgpath.config.members import members_of
 from kgpath.config.plugins import NO_AGENT, agent_class
 from kgpath.config.resolution import chosen_settings, resolve
 from kgpath.config.settings import Config
-from kgpath.data.assemble import prepared_for
-from kgpath.data.dataset import Dataset
-from kgpath.data.load import load
-from kgpath.data.splits import MIN_FACTS
 from kgpath.embeddings.cache import cache_path, cached_embedding
 from kgpath.embeddings.settings import MODEL_NAMES
 from kgpath.embeddings.text import encoded
+from kgpath.graph.dataset import Dataset
+from kgpath.graph.splits import MIN_FACTS
 from kgpath.graph.steering import UNSTEERED
+from kgpath.io.assemble import prepared_for
+from kgpath.io.load import load
 from kgpath.storage.folder import MANIFEST, RunFolder
 from kgpath.storage.graph_index import open_data
 from kgpath.storage.manifest import DataOrigin, Manifest
@@ -230,7 +230,7 @@ def _learn(trainer: Trainer, relations: list[int], pool: RelationPool | None, ca
 
 def _checked(config: Config) -> Config:
     if config.device == "cuda":
-        from kgpath.support.torch_tools import choose_device
+        from kgpath.numerics.torch_tools import choose_device
 
         choose_device(config.device)
     return config

@@ -14,10 +14,10 @@ from kgpath.api.training import train_what_can_be
 from kgpath.config.plugins import NO_AGENT
 from kgpath.config.resolution import chosen_settings, flattened, resolve
 from kgpath.config.search_space import Span, search_space
-from kgpath.data.load import load
+from kgpath.io.load import load
+from kgpath.numerics.arrays import stable_hash
 from kgpath.storage.outputs import check_output
 from kgpath.support.arguments import argument, listed
-from kgpath.support.arrays import stable_hash
 from kgpath.support.cache import checksum, recall, remember
 from kgpath.support.errors import FailedRelationsError, InputError
 from kgpath.support.files import write_bytes, writing

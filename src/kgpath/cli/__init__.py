@@ -12,7 +12,7 @@ import typer
 
 import kgpath
 from kgpath.cli import asking, curating, experimenting, learning, reproducing, serving, viewing
-from kgpath.support.addresses import is_address
+from kgpath.io.addresses import is_address
 from kgpath.support.arguments import worded_as_flags
 from kgpath.support.errors import FailedRelationsError, InputError, machine_limits
 
@@ -51,7 +51,7 @@ def _leading() -> AbstractContextManager[bool]:
     """Under torchrun, only the first process runs the command."""
     if "TORCHELASTIC_RUN_ID" not in os.environ:
         return nullcontext(True)
-    from kgpath.predictors.flow.data_parallel import process_group
+    from kgpath.members.flow.data_parallel import process_group
 
     return process_group()
 

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, CallbackParam, Context, Option
 
 import kgpath
-from kgpath.support.dialect import reading_as
+from kgpath.io.dialect import reading_as
 from kgpath.support.errors import InputError
 
 if TYPE_CHECKING:
     from kgpath.api.run import Run
-    from kgpath.data.dataset import Dataset
+    from kgpath.graph.dataset import Dataset
 
 Data = Annotated[
     str | None, Option(help="A file, a folder, an endpoint or a data set's name. Default: $KGPATH_DATA, else sample.")
@@ -149,7 +149,7 @@ def opened(run: Path, trust: bool, graph: str | None, columns: str | None, **evi
 
 def with_evidence(run: "Run", graph: str | None, columns: str | None, **evidence: Any) -> "Run":
     """The run on `--graph`, read with its `columns`, and with the other arguments of `Run.on`."""
-    from kgpath.data.transfer import read_like
+    from kgpath.io.transfer import read_like
 
     if graph is None and columns is not None:
         raise InputError("--graph-columns describes the file of --graph. Give both, or neither.")

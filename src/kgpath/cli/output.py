@@ -15,7 +15,7 @@ from kgpath.answering.explanation_text import (
     unsupported_text,
     walk_text,
 )
-from kgpath.support.html import percent
+from kgpath.answering.html import percent
 from kgpath.support.messages import printable
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ def print_json(content: Any) -> None:
 
 
 def records(table: "pd.DataFrame") -> list[dict[str, Any]]:
-    from kgpath.support import export  # only now, since `--help` needs no pandas
+    from kgpath.io import export  # only now, since `--help` needs no pandas
 
     return export.records(table)
 

@@ -30,7 +30,7 @@ def reproduce(
     as_json: opt.Json = False,
 ) -> None:
     """Make a table of the papers, beside the published figures. Repeat an interrupted command to resume it."""
-    from kgpath.reproduction.markdown import markdown
+    from kgpath.papers.markdown import markdown
 
     made = kgpath.reproduce(
         table,

@@ -7,8 +7,8 @@ from pydantic import ValidationError
 
 from kgpath.config.plugins import predictor_class
 from kgpath.config.settings import Config
-from kgpath.predictors.interface import Predictor
-from kgpath.predictors.linear.settings import LinearSettings
+from kgpath.members.interface import Predictor
+from kgpath.members.linear.settings import LinearSettings
 from kgpath.support.errors import InputError
 from kgpath.support.settings import Settings
 

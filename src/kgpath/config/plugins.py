@@ -6,11 +6,11 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from kgpath.predictors.interface import Predictor
+from kgpath.members.interface import Predictor
 from kgpath.support.errors import InputError
 
 if TYPE_CHECKING:
-    from kgpath.walk.interface import Agent, Reward
+    from kgpath.agents.walk.interface import Agent, Reward
 
 NO_AGENT = "none"
 AGENTS = {
@@ -19,20 +19,20 @@ AGENTS = {
     "minerva": "kgpath.agents.minerva:Minerva",
 }
 REWARDS = {
-    "divine": "kgpath.rewards.divine:Divine",
-    "gail": "kgpath.rewards.gail:Gail",
-    "quality": "kgpath.rewards.handmade:Quality",
-    "arrival": "kgpath.rewards.handmade:Arrival",
+    "divine": "kgpath.agents.rewards.divine:Divine",
+    "gail": "kgpath.agents.rewards.gail:Gail",
+    "quality": "kgpath.agents.rewards.handmade:Quality",
+    "arrival": "kgpath.agents.rewards.handmade:Arrival",
 }
 PREDICTORS = {
-    "linear": "kgpath.predictors.linear.reasoner:LinearReasoner",
-    "flow": "kgpath.predictors.flow.predictor:AttentionFlow",
-    "flows": "kgpath.predictors.flow.ensemble:FlowEnsemble",
-    "complex": "kgpath.predictors.embedding:ComplEx",
-    "transe": "kgpath.predictors.embedding:TransE",
-    "text": "kgpath.predictors.text.predictor:Text",
-    "numbers": "kgpath.predictors.numbers:Numbers",
-    "types": "kgpath.predictors.types:Types",
+    "linear": "kgpath.members.linear.reasoner:LinearReasoner",
+    "flow": "kgpath.members.flow.predictor:AttentionFlow",
+    "flows": "kgpath.members.flow.ensemble:FlowEnsemble",
+    "complex": "kgpath.members.embedding:ComplEx",
+    "transe": "kgpath.members.embedding:TransE",
+    "text": "kgpath.members.text.predictor:Text",
+    "numbers": "kgpath.members.numbers:Numbers",
+    "types": "kgpath.members.types:Types",
 }
 
 
@@ -43,7 +43,7 @@ def is_foreign(name: str) -> bool:
 
 def agent_class(name: str) -> type["Agent"]:
     """The agent called `name`, or named as `module:Class`."""
-    from kgpath.walk.interface import Agent
+    from kgpath.agents.walk.interface import Agent
 
     agent = _load(AGENTS.get(name, name), Agent, [*AGENTS, NO_AGENT])
     if getattr(agent, "chooses", None) not in ("relations", "edges") or not hasattr(agent, "sees_target"):
@@ -58,7 +58,7 @@ def agent_class(name: str) -> type["Agent"]:
 
 def reward_class(name: str, agent: type["Agent"]) -> type["Reward"]:
     """The reward called `name`, or named as `module:Class`. "default" is the agent's own."""
-    from kgpath.walk.interface import Reward
+    from kgpath.agents.walk.interface import Reward
 
     name = agent.default_reward if name == "default" else name
     return _load(REWARDS.get(name, name), Reward, ["default", *REWARDS])
@@ -68,7 +68,7 @@ def predictor_class(name: str) -> type[Predictor]:
     """The predictor called `name`, or named as `module:Class`. The class may be one of PyKEEN's models."""
     found = _imported(PREDICTORS.get(name, name), "predictor", "a PyKEEN model such as pykeen.models:RotatE")
     if isinstance(found, type) and any(base.__module__.startswith("pykeen.models") for base in found.__mro__):
-        from kgpath.predictors.pykeen_model import PyKeenPredictor
+        from kgpath.members.pykeen_model import PyKeenPredictor
 
         return PyKeenPredictor.of(found)
     if not _implements(found, Predictor):

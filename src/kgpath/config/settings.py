@@ -4,12 +4,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from kgpath.agents.walk.settings import TrainSettings, WalkSettings
 from kgpath.embeddings.settings import EmbeddingSettings
-from kgpath.predictors.flow.settings import FlowSettings
-from kgpath.predictors.settings import ReasonerSettings
-from kgpath.predictors.text.settings import TextSettings
+from kgpath.members.flow.settings import FlowSettings
+from kgpath.members.settings import ReasonerSettings
+from kgpath.members.text.settings import TextSettings
 from kgpath.support.settings import ONE_OR_MORE, Settings
-from kgpath.walk.settings import TrainSettings, WalkSettings
 
 
 class Config(Settings):

@@ -3,11 +3,12 @@
 import hashlib
 from pathlib import Path
 
-from kgpath.data.dataset import Dataset
 from kgpath.embeddings.embedding import Embedding
 from kgpath.embeddings.settings import EmbeddingSettings, ModelName
 from kgpath.embeddings.warm_start import WARM_STARTS
-from kgpath.support.cache import cached, on_gpu
+from kgpath.graph.dataset import Dataset
+from kgpath.numerics.devices import on_gpu
+from kgpath.support.cache import cached
 from kgpath.support.files import cache_dir
 from kgpath.support.messages import notice
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from kgpath.embeddings.settings import EmbeddingSettings, ModelName
-from kgpath.support.arrays import Floats
+from kgpath.numerics.arrays import Floats
 from kgpath.support.stored import Arrays, read_arrays, write_arrays
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ class Embedding:
     def model(self) -> "ERModel":
         """The PyKEEN model, in evaluation mode."""
         from kgpath.embeddings.models import build_model
-        from kgpath.support.torch_tools import seeded, to_tensors
+        from kgpath.numerics.torch_tools import seeded, to_tensors
 
         with seeded("placeholder weights"):
             model = build_model(self.name, len(self.entities), len(self.edge_types) // 2, self.settings)

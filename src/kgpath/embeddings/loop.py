@@ -15,7 +15,7 @@ from kgpath.embeddings.loss import N3, SampledSoftmax
 from kgpath.embeddings.optimizer import RowAdagradWithAdam
 from kgpath.embeddings.scoring import entity_vectors, paired, shared, tail_scorer
 from kgpath.embeddings.settings import EmbeddingSettings
-from kgpath.support.torch_tools import reseed
+from kgpath.numerics.torch_tools import reseed
 
 ROUNDS = 10
 """PyKEEN's epochs. Each is a tenth of the steps whatever the graph's size, and can end in a checkpoint."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from kgpath.embeddings.text_model import DEFAULT_MODEL, NGRAMS, is_installed, loaded, not_the_runs_model, pinned
 from kgpath.graph.attributes import Attributes
-from kgpath.support.arrays import Floats, evenly, stable_hash, stable_hashes
+from kgpath.numerics.arrays import Floats, evenly, stable_hash, stable_hashes
 from kgpath.support.errors import InputError
 from kgpath.support.files import cache_dir
 from kgpath.support.messages import notice, progress

@@ -50,7 +50,7 @@ def pinned(model: str) -> str:
 @lru_cache(maxsize=1)
 def loaded(model: str, device: str) -> Any:
     """The `SentenceTransformer` of a model that is `pinned`."""
-    from kgpath.support.torch_tools import choose_device
+    from kgpath.numerics.torch_tools import choose_device
 
     name, commit, _ = _parts(model)
     chosen = str(choose_device(device))

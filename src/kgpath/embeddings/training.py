@@ -9,19 +9,19 @@ import torch
 from pykeen.training import NonFiniteLossError, TrainingCallback
 from tqdm import tqdm
 
-from kgpath.data.dataset import Dataset
 from kgpath.embeddings.embedding import Embedding
 from kgpath.embeddings.loop import ROUNDS, SharedNegativesLoop
 from kgpath.embeddings.models import build_model
 from kgpath.embeddings.scoring import entity_vectors, shared, tail_scorer
 from kgpath.embeddings.settings import EmbeddingSettings, ModelName
 from kgpath.embeddings.warm_start import WARM_STARTS
+from kgpath.evaluation.ranks import Ranks
+from kgpath.graph.dataset import Dataset
 from kgpath.graph.knowledge_graph import KnowledgeGraph, with_inverses
-from kgpath.support.arrays import Ints, at_most
+from kgpath.numerics.arrays import Ints, at_most
+from kgpath.numerics.torch_tools import checkpoint_of, choose_device, old_objects_frozen, seeded, to_arrays, to_tensors
 from kgpath.support.errors import InputError
 from kgpath.support.messages import progress
-from kgpath.support.ranks import Ranks
-from kgpath.support.torch_tools import checkpoint_of, choose_device, old_objects_frozen, seeded, to_arrays, to_tensors
 
 _VALIDATION_QUERIES = 2000
 _SCORES_AT_ONCE = 10_000_000

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from kgpath.data.task import Split
 from kgpath.evaluation.metrics import Ranking
-from kgpath.support.arrays import Floats, Ints, Mask, among
+from kgpath.graph.task import Split
+from kgpath.numerics.arrays import Floats, Ints, Mask, among
 
 
 def labelled_metrics(

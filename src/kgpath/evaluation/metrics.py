@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import gammaln
 
-from kgpath.support.arrays import Floats, Ints, Mask
+from kgpath.numerics.arrays import Floats, Ints, Mask
 
 BINS = 10
 

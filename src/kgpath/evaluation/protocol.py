@@ -7,15 +7,15 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from kgpath.data.dataset import Dataset
-from kgpath.data.task import Split
 from kgpath.evaluation.labelled import labelled_metrics
 from kgpath.evaluation.metrics import accuracy, calibration_error
+from kgpath.evaluation.ranks import Ranks
 from kgpath.graph.candidates import Rankings, Shortlist
+from kgpath.graph.dataset import Dataset
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import Queries, group_pairs
-from kgpath.support.arrays import Floats, Ints, Mask, at_most, distinct, places
-from kgpath.support.ranks import Ranks
+from kgpath.graph.task import Split
+from kgpath.numerics.arrays import Floats, Ints, Mask, at_most, distinct, places
 
 Scorer = Callable[[KnowledgeGraph, Queries], Mapping[str, Rankings]]
 """Ranks the answers of a batch of queries, under one name or several that share the work."""

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from kgpath.support.arrays import Floats, Ints, Mask
+from kgpath.numerics.arrays import Floats, Ints, Mask
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from torch import Tensor
 from kgpath.graph.bfs_tensors import search_with_tensors
 from kgpath.graph.edge_table import EdgeTable
 from kgpath.graph.paths import NO_STEP, Paths
-from kgpath.support.arrays import Ints
+from kgpath.numerics.arrays import Ints
 
 
 def shortest_paths(

@@ -8,8 +8,8 @@ import numpy as np
 from kgpath.graph.derived import per_graph
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import NOTHING, Query
-from kgpath.support.arrays import Floats, Ints, evenly
-from kgpath.support.kernels import kernel
+from kgpath.numerics.arrays import Floats, Ints, evenly
+from kgpath.numerics.kernels import kernel
 
 _SAMPLE = 512
 """Stored runs depend on it, and on `census.BUSIEST`."""

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from kgpath.graph.spans import NOTHING, Spans, find_edge, size_of
-from kgpath.support.arrays import Ints, Mask
-from kgpath.support.kernels import kernel
+from kgpath.numerics.arrays import Ints, Mask
+from kgpath.numerics.kernels import kernel
 
 BUSIEST = 256
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from kgpath.graph.derived import counted_once
 from kgpath.graph.knowledge_graph import KnowledgeGraph
-from kgpath.support.arrays import Floats, Ints, Mask, evenly
+from kgpath.numerics.arrays import Floats, Ints, Mask, evenly
 
 SAMPLE = 5000
 """The facts of a relation that are counted. That gives a share to within about 0.01."""

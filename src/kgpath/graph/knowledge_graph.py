@@ -13,7 +13,7 @@ from kgpath.graph.names import Names
 from kgpath.graph.span_index import index_spans
 from kgpath.graph.spans import NOTHING, Spans
 from kgpath.graph.steering import UNSTEERED, Steering
-from kgpath.support.arrays import Floats, Ints, Mask, evenly
+from kgpath.numerics.arrays import Floats, Ints, Mask, evenly
 from kgpath.support.stored import Arrays, nest, unnest
 
 if TYPE_CHECKING:

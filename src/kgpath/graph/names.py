@@ -11,8 +11,8 @@ import numpy as np
 
 from kgpath.graph.attributes import NO_ATTRIBUTES, Attributes
 from kgpath.graph.spelling import local_names, normalized
+from kgpath.numerics.arrays import Ints, Mask
 from kgpath.support.arguments import argument
-from kgpath.support.arrays import Ints, Mask
 from kgpath.support.errors import InputError, closest, quoted
 from kgpath.support.formulas import unguarded
 from kgpath.support.messages import notice

@@ -7,8 +7,8 @@ import numpy as np
 
 from kgpath.graph.knowledge_graph import KnowledgeGraph, RelationPath
 from kgpath.graph.spans import Spans, edges_of, type_of
-from kgpath.support.arrays import Ints
-from kgpath.support.kernels import kernel
+from kgpath.numerics.arrays import Ints
+from kgpath.numerics.kernels import kernel
 
 ALWAYS = 3
 """Paths this short are always listed. Longer ones are listed where the graph is sparse enough to list all."""

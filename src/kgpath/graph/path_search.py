@@ -10,8 +10,8 @@ from kgpath.graph.knowledge_graph import KnowledgeGraph, RelationPath
 from kgpath.graph.queries import NOTHING, Query
 from kgpath.graph.span_index import edges_by_type
 from kgpath.graph.spans import Spans
-from kgpath.support.arrays import Floats, Ints
-from kgpath.support.kernels import inlined, inner, kernel, reused
+from kgpath.numerics.arrays import Floats, Ints
+from kgpath.numerics.kernels import inlined, inner, kernel, reused
 
 UNLIMITED = 1 << 40
 

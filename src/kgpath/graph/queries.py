@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.spans import NOTHING as NOTHING
-from kgpath.support.arrays import Ints
+from kgpath.numerics.arrays import Ints
 
 _SCORES_AT_ONCE = 1_000_000
 

@@ -7,8 +7,8 @@ number of the node's first such span in its high half.
 import numpy as np
 
 from kgpath.graph.spans import Spans
-from kgpath.support.arrays import Ints
-from kgpath.support.kernels import inlined, kernel
+from kgpath.numerics.arrays import Ints
+from kgpath.numerics.kernels import inlined, kernel
 
 
 def index_spans(spans: Spans, edge_types: int) -> Ints:

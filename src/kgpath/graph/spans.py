@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kgpath.support.arrays import Ints, Mask, ranges
-from kgpath.support.kernels import inlined, kernel
+from kgpath.numerics.arrays import Ints, Mask, ranges
+from kgpath.numerics.kernels import inlined, kernel
 
 NOTHING = -1
 

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from kgpath.data.task import Task
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import NOTHING, Queries
-from kgpath.predictors.losses import Prior
-from kgpath.predictors.scored import Scored
-from kgpath.predictors.stack import Stack
+from kgpath.graph.task import Task
+from kgpath.members.losses import Prior
+from kgpath.numerics.arrays import Floats, Ints, Mask, highest, stable_hash
+from kgpath.parallel.threads import side_by_side
 from kgpath.probability.calibration import Sample, fit_pooled, fit_probability
 from kgpath.probability.contest import Contest, contests
 from kgpath.probability.formula import Features, Probability, weighed
@@ -28,9 +28,9 @@ from kgpath.probability.patterns import (
     surest_patterns,
     unpack_patterns,
 )
-from kgpath.support.arrays import Floats, Ints, Mask, highest, stable_hash
+from kgpath.stacking.scored import Scored
+from kgpath.stacking.stack import Stack
 from kgpath.support.stored import Arrays, nest_all, unnest_all
-from kgpath.support.threads import side_by_side
 
 _TELLING_RELATIONS = 16
 """The largest relations, whose patterns stand for the graph's. Each is counted again when a run is opened."""

@@ -15,17 +15,17 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from kgpath.data.task import Task
 from kgpath.graph.companions import accompanied
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import Queries, group_pairs
-from kgpath.predictors.losses import Prior, Problem, fit_linear, pooled_prior
-from kgpath.predictors.scored import Scored, Scorer
+from kgpath.graph.task import Task
+from kgpath.members.losses import Prior, Problem, fit_linear, pooled_prior
+from kgpath.numerics.arrays import Floats, Ints, at_most, distinct
 from kgpath.probability.contest import Contest, contests
 from kgpath.probability.formula import EXCLUSION, RATE, Features, Probability
 from kgpath.probability.gaps import Gaps
 from kgpath.probability.missing_share import Missing
-from kgpath.support.arrays import Floats, Ints, at_most, distinct
+from kgpath.stacking.scored import Scored, Scorer
 
 _QUERIES_FOR_A_FACT, _FEWEST_QUERIES = 3, 30
 

@@ -26,8 +26,8 @@ from kgpath.graph.companions import sampled_pairs
 from kgpath.graph.derived import counted_once, per_graph
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.spans import NOTHING, Spans, find_edge, find_span, size_of
-from kgpath.support.arrays import Floats, Ints, stable_hash
-from kgpath.support.kernels import inlined, inner, kernel
+from kgpath.numerics.arrays import Floats, Ints, stable_hash
+from kgpath.numerics.kernels import inlined, inner, kernel
 
 _LENIENCE = 30
 """What one fact in 30 does costs nothing. What none of 200 facts does leaves 7.5% of the probability."""

@@ -7,11 +7,11 @@ import numpy as np
 
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import Queries
-from kgpath.predictors.scored import Scored, Scorer
+from kgpath.numerics.arrays import Floats, Ints, Mask, highest, places
 from kgpath.probability.constraints import constraints
 from kgpath.probability.formula import EXCLUSION, RATE, Features
 from kgpath.probability.gaps import Gaps
-from kgpath.support.arrays import Floats, Ints, Mask, highest, places
+from kgpath.stacking.scored import Scored, Scorer
 
 LEADERS = 16
 """A query's first answers, which are what a user sees. They hold nearly all of the softmax that matters."""

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from kgpath.support.arrays import Floats
+from kgpath.numerics.arrays import Floats
 from kgpath.support.stored import Arrays
 
 RATE = (

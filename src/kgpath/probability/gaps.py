@@ -20,9 +20,9 @@ from kgpath.graph.derived import per_graph
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import NOTHING, Queries
 from kgpath.graph.spans import Spans, edges_of, find_edge, find_span, size_of
-from kgpath.predictors.losses import Prior, Problem, fit_linear, logistic_loss
-from kgpath.support.arrays import Floats, Ints, at_most, highest
-from kgpath.support.kernels import inner, kernel
+from kgpath.members.losses import Prior, Problem, fit_linear, logistic_loss
+from kgpath.numerics.arrays import Floats, Ints, at_most, highest
+from kgpath.numerics.kernels import inner, kernel
 from kgpath.support.stored import Arrays
 
 _MOST_KINDS = 512

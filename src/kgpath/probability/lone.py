@@ -10,16 +10,16 @@ from functools import partial
 
 import numpy as np
 
-from kgpath.data.task import Task
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import Queries
-from kgpath.predictors.stack import Stack
+from kgpath.graph.task import Task
+from kgpath.numerics.arrays import Ints, Mask, at_most, distinct
 from kgpath.probability.calibration import VAGUE, Rows, Sample, fit_probability
 from kgpath.probability.contest import contests
 from kgpath.probability.formula import Probability
 from kgpath.probability.gaps import Gaps
 from kgpath.probability.missing_share import FALLBACK
-from kgpath.support.arrays import Ints, Mask, at_most, distinct
+from kgpath.stacking.stack import Stack
 
 _FOLDS = 5
 """More would leave the other entities more of their edges, and cost a graph each."""

@@ -17,8 +17,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from kgpath.graph.knowledge_graph import KnowledgeGraph
+from kgpath.numerics.arrays import Floats
 from kgpath.probability.patterns import COMPANION, Pattern, Tally, tally
-from kgpath.support.arrays import Floats
 
 FALLBACK = 0.1
 

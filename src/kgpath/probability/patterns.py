@@ -18,7 +18,7 @@ from kgpath.graph.companions import companions, sampled_pairs
 from kgpath.graph.derived import counted_once
 from kgpath.graph.knowledge_graph import KnowledgeGraph, RelationPath, pack_paths, unpack_paths
 from kgpath.graph.path_mining import mine_paths
-from kgpath.support.arrays import Ints, distinct, evenly
+from kgpath.numerics.arrays import Ints, distinct, evenly
 
 PATH, REQUIRED, COMPANION = range(3)
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import Queries
+from kgpath.numerics.arrays import Floats, Ints
 from kgpath.probability.gaps import Gaps
-from kgpath.support.arrays import Floats, Ints
 
 ASKED = 8
 """The fewest relations that are asked about a pair."""

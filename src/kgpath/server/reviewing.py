@@ -9,11 +9,11 @@ from fastapi import APIRouter, Query, Response
 from kgpath.answering.downloads import Download, downloaded_table
 from kgpath.api.browsing import browsers
 from kgpath.api.run import Run, stored_run
+from kgpath.io.export import table_bytes
 from kgpath.server import schemas
 from kgpath.server.work import Threads
 from kgpath.storage.folder import MANIFEST
 from kgpath.storage.reviews import Decisions, Reviews
-from kgpath.support.export import table_bytes
 from kgpath.viz import plot_explanation, plot_flow
 from kgpath.viz.sheet import encoded
 

@@ -11,9 +11,9 @@ from typing import Any, TypeVar
 import pandas as pd
 from starlette.responses import JSONResponse, Response
 
-from kgpath.support.export import records
+from kgpath.io.export import records
+from kgpath.parallel.threads import limited_to, thread_count
 from kgpath.support.messages import collected_notices
-from kgpath.support.threads import limited_to, thread_count
 
 NOTICES = "Kgpath-Notices"
 """The header that holds a JSON list of what the command would say on standard error."""

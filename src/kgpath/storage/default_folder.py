@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from kgpath.data.dataset import Dataset
-from kgpath.data.transfer import SAME_GRAPH, old_ids
+from kgpath.graph.dataset import Dataset
+from kgpath.io.transfer import SAME_GRAPH, old_ids
+from kgpath.numerics.arrays import among
 from kgpath.storage.folder import MANIFEST, RunFolder, is_run
 from kgpath.storage.workspace import numbered, partial_of, unfinished_graph
-from kgpath.support.arrays import among
 from kgpath.support.errors import InputError
 
 _LONGEST_NAME = 60

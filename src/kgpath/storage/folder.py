@@ -24,16 +24,16 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import ValidationError
 
-from kgpath.data.dataset import TABLES, Dataset
 from kgpath.embeddings.embedding import Embedding
 from kgpath.embeddings.settings import MODEL_NAMES
 from kgpath.graph.attributes import NO_ATTRIBUTES, Attributes
+from kgpath.graph.dataset import TABLES, Dataset
 from kgpath.graph.names import Names
+from kgpath.numerics.arrays import no_rows
 from kgpath.storage.manifest import Manifest
 from kgpath.storage.migrations import migrated_manifest
 from kgpath.storage.relation_model import RelationModel
 from kgpath.support.arguments import argument
-from kgpath.support.arrays import no_rows
 from kgpath.support.errors import InputError
 from kgpath.support.files import atomic, readable, sha256, write_bytes
 from kgpath.support.stored import FORMAT, Arrays, check_format, map_arrays, nest, read_arrays, unnest, write_arrays

@@ -7,12 +7,12 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from kgpath.data.dataset import Dataset
+from kgpath.graph.dataset import Dataset
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.packed_names import pack_names, unpack_names
-from kgpath.predictors.settings import ReasonerSettings
+from kgpath.members.settings import ReasonerSettings
+from kgpath.numerics.arrays import stable_hash
 from kgpath.storage.folder import FACTS, RunFolder
-from kgpath.support.arrays import stable_hash
 from kgpath.support.cache import cached
 from kgpath.support.errors import InputError, WriteError
 from kgpath.support.files import cache_dir

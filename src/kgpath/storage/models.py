@@ -10,17 +10,17 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property, lru_cache
 
-from kgpath.data.dataset import Dataset
-from kgpath.data.task import Task
+from kgpath.graph.dataset import Dataset
 from kgpath.graph.steering import UNSTEERED, Steering
-from kgpath.predictors.stack import Stack
+from kgpath.graph.task import Task
+from kgpath.numerics.arrays import stable_hash
 from kgpath.probability.calibrated import Calibrated, Pooled, graph_patterns
 from kgpath.probability.calibration import VAGUE
 from kgpath.probability.formula import Probability
 from kgpath.probability.lone import fit_lone
+from kgpath.stacking.stack import Stack
 from kgpath.storage.relation_model import RelationModel
 from kgpath.storage.stored_stack import StoredStack
-from kgpath.support.arrays import stable_hash
 from kgpath.support.cache import cached
 from kgpath.support.errors import WriteError
 from kgpath.support.files import cache_dir

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from kgpath.data.dataset import Dataset
+from kgpath.agents.walk.path_classifier import PathClassifier
+from kgpath.graph.dataset import Dataset
 from kgpath.graph.knowledge_graph import RelationPath, pack_paths, unpack_paths
+from kgpath.numerics.arrays import Ints
 from kgpath.storage.migrations import migrated_relation
-from kgpath.support.arrays import Ints
 from kgpath.support.stored import Arrays, nest, unnest
-from kgpath.walk.path_classifier import PathClassifier
 
 SHARED = "all"
 """The name of the policy that serves every relation. Any other is named by its relation's id."""

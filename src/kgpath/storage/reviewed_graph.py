@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from kgpath.data.dataset import Dataset
-from kgpath.data.left_out import ROLES
-from kgpath.data.transfer import SAME_GRAPH
+from kgpath.graph.dataset import Dataset
 from kgpath.graph.names import Names
-from kgpath.support.arrays import among
+from kgpath.io.left_out import ROLES
+from kgpath.io.transfer import SAME_GRAPH
+from kgpath.numerics.arrays import among
 
 Fact = tuple[str, str, str]
 """The ids of a head, a relation and a tail, as the data spells them."""

@@ -7,8 +7,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from kgpath.data.dataset import Dataset
-from kgpath.data.transfer import SAME_GRAPH
+from kgpath.graph.dataset import Dataset
+from kgpath.io.transfer import SAME_GRAPH
 from kgpath.storage.folder import is_run
 from kgpath.storage.reviewed_graph import Fact, ReviewedGraph
 from kgpath.support.arguments import argument

@@ -10,12 +10,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from kgpath.data.dataset import Dataset
-from kgpath.data.load import NAMED, load
+from kgpath.graph.dataset import Dataset
+from kgpath.io.load import NAMED, load
+from kgpath.numerics.arrays import without
 from kgpath.storage.folder import MANIFEST
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.arguments import argument
-from kgpath.support.arrays import without
 from kgpath.support.cache import checksum
 from kgpath.support.errors import InputError
 from kgpath.support.files import Stamp, reading_only, stamp
@@ -98,8 +98,8 @@ class SourceFiles:
 
     def _followed(self) -> Dataset | None:
         """The run's data with the files' changes, if they can be read at little cost."""
-        from kgpath.data.changes import following
-        from kgpath.data.readers.content import is_archive
+        from kgpath.io.changes import following
+        from kgpath.io.readers.content import is_archive
 
         origin = self._run.manifest.data
         sizes = {file: file.stat().st_size for file in self._files if stamp(file)}

@@ -11,19 +11,19 @@ from pydantic import ValidationError
 
 from kgpath.config.plugins import is_foreign
 from kgpath.config.settings import Config
-from kgpath.data.dataset import Dataset
-from kgpath.data.transfer import aligned, read_like
 from kgpath.embeddings.text import encoded
+from kgpath.graph.dataset import Dataset
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.names import Names
-from kgpath.predictors.stack import Stack
+from kgpath.io.transfer import aligned, read_like
+from kgpath.numerics.arrays import Ints
 from kgpath.probability.calibrated import Calibrated
+from kgpath.stacking.stack import Stack
 from kgpath.storage.folder import RunFolder, too_new
 from kgpath.storage.graph_index import open_data
 from kgpath.storage.models import Models
 from kgpath.storage.stored_stack import StoredStack
 from kgpath.support.arguments import argument
-from kgpath.support.arrays import Ints
 from kgpath.support.errors import InputError, quoted
 from kgpath.support.messages import are_collected, notice
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from kgpath.config.members import Member
-from kgpath.predictors.interface import Predictor
-from kgpath.predictors.settings import ReasonerSettings
-from kgpath.predictors.stack import STACK, Stack
+from kgpath.members.interface import Predictor
+from kgpath.members.settings import ReasonerSettings
 from kgpath.probability.calibrated import Calibrated, Pooled
+from kgpath.stacking.stack import STACK, Stack
 from kgpath.storage.folder import RunFolder
 from kgpath.storage.relation_model import RelationModel
 

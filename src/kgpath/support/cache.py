@@ -67,12 +67,3 @@ def recall(kind: str, file: Path) -> str:
 
 def _note_path(kind: str, file: Path) -> Path:
     return cache_dir() / kind / hashlib.sha256(bytes(file.resolve())).hexdigest()
-
-
-def on_gpu(device: str) -> bool:
-    """What a cache's key needs to know of "auto", "cpu" or "cuda"."""
-    if device == "cpu":
-        return False
-    from kgpath.support.torch_tools import choose_device
-
-    return choose_device(device).type == "cuda"

@@ -33,7 +33,7 @@ def opened_pool(workers: int, cluster: str | None) -> Iterator[RelationPool | No
     """The pool that was asked for, if any. A cluster is called at once, so that a wrong address costs no work."""
     check_pool(workers, cluster)
     if cluster is not None:
-        from kgpath.support.cluster import connect
+        from kgpath.parallel.cluster import connect
 
         with closing(connect(cluster)) as client:
             yield partial(on_cluster, client)
@@ -46,7 +46,7 @@ def opened_pool(workers: int, cluster: str | None) -> Iterator[RelationPool | No
 
 
 def on_cluster(client: Any, inputs: WorkerInputs, relations: list[int]) -> Generator[JobResult]:
-    from kgpath.support.cluster import started
+    from kgpath.parallel.cluster import started
 
     with started(client, partial(Worker, inputs)) as cluster:
         for position, result in cluster.results(relations):

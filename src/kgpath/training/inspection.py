@@ -8,17 +8,17 @@ import numpy as np
 import torch
 
 from kgpath.agents.attention import Attended, NeighbourAttention
+from kgpath.agents.walk.interface import Options
+from kgpath.agents.walk.rollout import roll_out
 from kgpath.config.plugins import NO_AGENT
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.paths import NO_STEP
+from kgpath.numerics.torch_tools import TORCH_STATE, seeded
 from kgpath.storage.relation_model import policy_facts
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError
-from kgpath.support.torch_tools import TORCH_STATE, seeded
 from kgpath.training.walker import Walker
-from kgpath.walk.interface import Options
-from kgpath.walk.rollout import roll_out
 
 
 class Neighbour(NamedTuple):

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from kgpath.config.settings import Config
+from kgpath.parallel.jobs import one_job
 from kgpath.storage.relation_model import SHARED
 from kgpath.storage.workspace import Workspace
 from kgpath.support.arguments import as_flags
 from kgpath.support.errors import InputError, WorkerError, WriteError
-from kgpath.support.jobs import one_job
 from kgpath.training.shared import STAGE_PREFIX
 from kgpath.training.trainer import Trainer, policy_stage, relation_stage
 

@@ -5,13 +5,13 @@ from typing import Literal
 
 import numpy as np
 
-from kgpath.data.dataset import Dataset
+from kgpath.evaluation.ranks import Ranks
+from kgpath.graph.dataset import Dataset
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import group_pairs
+from kgpath.numerics.arrays import Floats, Ints, Mask, among, at_most
 from kgpath.probability.calibrated import Calibrated
 from kgpath.probability.relations import ASKED, fit_of_pairs
-from kgpath.support.arrays import Floats, Ints, Mask, among, at_most
-from kgpath.support.ranks import Ranks
 
 SAMPLE = 300
 

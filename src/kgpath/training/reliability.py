@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit
 
-from kgpath.data.dataset import Dataset
 from kgpath.evaluation.metrics import reliability
 from kgpath.evaluation.protocol import HeldOut
+from kgpath.graph.dataset import Dataset
+from kgpath.numerics.arrays import Floats, no_rows
 from kgpath.probability.calibrated import Calibrated, sample_of
-from kgpath.support.arrays import Floats, no_rows
 
 _SAMPLE, _FEWEST, _OF_ALL_RELATIONS = 100, 5, 1500
 

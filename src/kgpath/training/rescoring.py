@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from kgpath.data.transfer import without_learned_tests
+from kgpath.io.transfer import without_learned_tests
 from kgpath.probability.calibrated import Calibrated
 from kgpath.storage.relation_model import RelationModel
 from kgpath.storage.stored_run import StoredRun

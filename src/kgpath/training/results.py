@@ -7,33 +7,33 @@ from typing import TYPE_CHECKING, Any
 
 from scipy.special import expit
 
+from kgpath.agents.walk.path_classifier import PathClassifier
 from kgpath.config.plugins import NO_AGENT
 from kgpath.config.settings import Config
-from kgpath.data.dataset import Dataset
 from kgpath.embeddings.embedding import Embedding
 from kgpath.embeddings.settings import ModelName
 from kgpath.evaluation.metrics import reliability
 from kgpath.evaluation.protocol import HeldOut, Metrics, Result, Scorer, Scores, chance, metrics, overall, score
 from kgpath.graph.candidates import Rankings, Shortlist
+from kgpath.graph.dataset import Dataset
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import Queries
-from kgpath.predictors.interface import Predictor
-from kgpath.predictors.popularity import Popularity
-from kgpath.predictors.stack import Stack
+from kgpath.members.interface import Predictor
+from kgpath.members.popularity import Popularity
+from kgpath.numerics.arrays import Floats
+from kgpath.parallel.threads import side_by_side
 from kgpath.probability.calibrated import Calibrated
+from kgpath.stacking.stack import Stack
 from kgpath.storage.relation_model import RelationModel, policy_facts
 from kgpath.storage.stored_stack import StoredStack
-from kgpath.support.arrays import Floats
 from kgpath.support.settings import Settings
 from kgpath.support.stored import Arrays
-from kgpath.support.threads import side_by_side
 from kgpath.training.relation_ranking import relation_mrr
 from kgpath.training.reliability import reliability_of
-from kgpath.walk.path_classifier import PathClassifier
 
 if TYPE_CHECKING:
+    from kgpath.agents.walk.interface import Agent
     from kgpath.training.walker import Walker
-    from kgpath.walk.interface import Agent
 
 Rows = dict[str, Result]
 

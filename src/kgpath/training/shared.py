@@ -7,14 +7,14 @@ import numpy as np
 
 from kgpath.config.members import Member
 from kgpath.config.settings import Config
-from kgpath.data.dataset import Dataset
+from kgpath.graph.dataset import Dataset
 from kgpath.graph.queries import Queries
-from kgpath.predictors.stack import STACK, Stack
-from kgpath.predictors.training_data import TrainingData
+from kgpath.members.training_data import TrainingData
+from kgpath.numerics.arrays import stable_hash
 from kgpath.probability.calibrated import Pooled
+from kgpath.stacking.stack import STACK, Stack
 from kgpath.storage.stored_stack import CALIBRATION_FILE, POOLED_FILE, StoredStack
 from kgpath.storage.workspace import Workspace
-from kgpath.support.arrays import stable_hash
 from kgpath.support.errors import InputError
 from kgpath.support.stored import Arrays
 

@@ -5,34 +5,34 @@ from contextlib import suppress
 from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
+from kgpath.agents.walk.path_classifier import PathClassifier
 from kgpath.config.members import members_of
 from kgpath.config.plugins import NO_AGENT
 from kgpath.config.settings import Config
-from kgpath.data.dataset import Dataset
-from kgpath.data.diagnostics import warn_of_near_copies
-from kgpath.data.task import Task
 from kgpath.embeddings.cache import cached_embedding
 from kgpath.embeddings.embedding import Embedding
 from kgpath.embeddings.settings import ModelName
 from kgpath.evaluation.protocol import Result
+from kgpath.graph.dataset import Dataset
+from kgpath.graph.diagnostics import warn_of_near_copies
 from kgpath.graph.knowledge_graph import RelationPath
-from kgpath.predictors.linear.reasoner import LinearReasoner
-from kgpath.predictors.stack import Stack
+from kgpath.graph.task import Task
+from kgpath.members.linear.reasoner import LinearReasoner
+from kgpath.numerics.arrays import stable_hash
+from kgpath.parallel.threads import side_by_side
 from kgpath.probability.calibrated import Calibrated
+from kgpath.stacking.stack import Stack
 from kgpath.storage.relation_model import SHARED, RelationModel, policy_facts
 from kgpath.storage.stored_stack import StoredStack
 from kgpath.storage.workspace import Workspace
-from kgpath.support.arrays import stable_hash
 from kgpath.support.errors import NoPathError
 from kgpath.support.messages import notice
-from kgpath.support.threads import side_by_side
 from kgpath.training.results import Evaluator, Rows
 from kgpath.training.shared import train_shared
-from kgpath.walk.path_classifier import PathClassifier
 
 if TYPE_CHECKING:
+    from kgpath.agents.walk.interface import Agent
     from kgpath.training.walker import Walker
-    from kgpath.walk.interface import Agent
 
 
 _FACT_DEMONSTRATIONS = 5  # the top N of DIVINE's static sampler
@@ -177,7 +177,7 @@ class Trainer:
         return SHARED if self.shared else str(task.relation)
 
     def _train_policy(self, task: Task) -> _Policy:
-        from kgpath.support.torch_tools import to_arrays
+        from kgpath.numerics.torch_tools import to_arrays
 
         name = self._policy_name(task)
         walker, stage = self._walker(task), policy_stage(name)

@@ -9,26 +9,26 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from kgpath.agents.walk.beam import beam_search
+from kgpath.agents.walk.environment import ENVIRONMENTS, EdgeEnvironment
+from kgpath.agents.walk.interface import Agent, Context, Reward
+from kgpath.agents.walk.rollout import gather_paths, success_rate
+from kgpath.agents.walk.trainer import History, train_agent
 from kgpath.config.plugins import agent_class, reward_class
 from kgpath.config.settings import Config
-from kgpath.data.task import Task
 from kgpath.embeddings.embedding import Embedding
 from kgpath.embeddings.settings import ModelName
 from kgpath.graph.bfs import shortest_paths
 from kgpath.graph.edge_table import EdgeTable
 from kgpath.graph.knowledge_graph import KnowledgeGraph, RelationPath
 from kgpath.graph.queries import Queries
+from kgpath.graph.task import Task
+from kgpath.numerics.arrays import Floats, Ints, stable_hash
+from kgpath.numerics.torch_tools import choose_device, seeded, threads, to_tensors
 from kgpath.support.arguments import argument
-from kgpath.support.arrays import Floats, Ints, stable_hash
 from kgpath.support.errors import NoPathError
 from kgpath.support.messages import notice
 from kgpath.support.stored import Arrays
-from kgpath.support.torch_tools import choose_device, seeded, threads, to_tensors
-from kgpath.walk.beam import beam_search
-from kgpath.walk.environment import ENVIRONMENTS, EdgeEnvironment
-from kgpath.walk.interface import Agent, Context, Reward
-from kgpath.walk.rollout import gather_paths, success_rate
-from kgpath.walk.trainer import History, train_agent
 
 _BEAMS_AT_ONCE = 3200
 _PROBED_PAIRS = 500
@@ -133,7 +133,7 @@ class Walker:
 
     def rewards(self) -> list[Reward]:
         """The reward for successes, and then that for failures if there is one."""
-        from kgpath.rewards.handmade import MISSES
+        from kgpath.agents.rewards.handmade import MISSES
 
         success = reward_class(self.config.reward, self.agent_class)
         with self._stage("rewards"):

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
-from kgpath.support.html import percent
+from kgpath.answering.html import percent
 from kgpath.viz.selection import (
     OneRun,
     Relations,

@@ -5,8 +5,8 @@ from itertools import zip_longest
 import pandas as pd
 from matplotlib.figure import Figure
 
+from kgpath.answering.html import percent
 from kgpath.api.run import current_run
-from kgpath.support.html import percent
 from kgpath.viz.selection import OneRun, check_top, opened, relation_name
 from kgpath.viz.sheet import BLUE, GREY, INK, MARGIN, PALE, SMALL, TINT, Sheet
 

@@ -10,17 +10,16 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader
 from matplotlib.figure import Figure
 
-from kgpath.answering import display, explanation_html
+from kgpath.answering import display, explanation_html, html
+from kgpath.answering.html import tag
 from kgpath.api.outputs import check_file
 from kgpath.api.presenting import explained_facts, probability_meaning
 from kgpath.api.run import Run, stored_run
-from kgpath.data.load import NAMED
+from kgpath.io.load import NAMED
 from kgpath.storage.outputs import note_output
-from kgpath.support import html
 from kgpath.support.arguments import as_flags
 from kgpath.support.errors import InputError
 from kgpath.support.files import write_bytes
-from kgpath.support.html import tag
 from kgpath.support.messages import progress
 from kgpath.viz.attention import plot_attention
 from kgpath.viz.command import training_command

@@ -8,10 +8,9 @@ from typing import Any
 import ipywidgets as ui
 import pandas as pd
 
-from kgpath.answering import display
-from kgpath.support import html
+from kgpath.answering import display, html
+from kgpath.answering.html import tag
 from kgpath.support.errors import InputError
-from kgpath.support.html import tag
 from kgpath.support.messages import printable
 from kgpath.training.inspection import links
 from kgpath.viz.explanation import plot_explanation

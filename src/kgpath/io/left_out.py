@@ -1,0 +1,38 @@
+"""Facts that the user gave and that are not in the graph. They are kept by name, so that a download lacks none."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from kgpath.graph.names import Names
+from kgpath.numerics.arrays import Ints
+
+ROLES = ["head", "relation", "tail"]
+SCHEMA = pa.schema([*((role, pa.large_string()) for role in ROLES), ("refuted", pa.bool_())])
+
+
+def by_name(entities: Names, relations: Names, true: Ints, false: Ints) -> pa.Table:
+    """A table of `SCHEMA` for two sets of facts, `[N, 3]` each."""
+    facts = np.concatenate([true, false])
+    entity_keys = pa.array(entities.keys, pa.large_string())
+    relation_keys = pa.array(relations.keys, pa.large_string())
+    columns = [entity_keys.take(facts[:, 0]), relation_keys.take(facts[:, 1]), entity_keys.take(facts[:, 2])]
+    return pa.table([*columns, np.arange(len(facts)) >= len(true)], schema=SCHEMA)
+
+
+def false_by_name(columns: Sequence[Sequence[str]]) -> pa.Table:
+    """A table of `SCHEMA` for the heads, relations and tails of false facts."""
+    return pa.table([*columns, np.ones(len(columns[0]), bool)], schema=SCHEMA)
+
+
+def joined(earlier: pa.Table | None, further: pa.Table) -> pa.Table:
+    """Each fact of both once, in an order that no file's rows decide. One that either calls false is false."""
+    table = further if earlier is None else pa.concat_tables([earlier, further])
+    table = table.group_by(ROLES).aggregate([("refuted", "any")]).rename_columns({"refuted_any": "refuted"})
+    return table.select(SCHEMA.names).sort_by([(role, "ascending") for role in ROLES])
+
+
+def false_facts(refuted: Ints, labelled: dict[str, Ints]) -> Ints:
+    """The facts that are given as false, or labelled so in any split, `[N, 3]`."""
+    return np.concatenate([refuted, *(rows[rows[:, 3] == 0, :3] for rows in labelled.values())])

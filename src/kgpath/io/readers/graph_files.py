@@ -1,0 +1,151 @@
+"""Files that hold a whole graph, as lists of nodes and edges: GraphML, the JSON of several tools, OBO and Cypher."""
+
+import io
+import json
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kgpath.io.cypher import merged_fact
+from kgpath.io.readers.content import reading
+from kgpath.io.readers.encoding import Facts
+from kgpath.io.readers.facts import Options, read_facts
+from kgpath.io.readers.headers import IN_ORDER, recognise
+from kgpath.io.readers.table import Table
+from kgpath.io.readers.tables import records_table
+from kgpath.io.readers.text import split_lines, utf8
+from kgpath.io.source import Property
+from kgpath.support.errors import InputError
+from kgpath.support.messages import notice
+
+Record = dict[str, Any]
+
+_EDGE_LISTS = ("links", "edges", "relationships")
+_WRAPPERS = ("data", "attributes", "properties")
+"""The keys under which Cytoscape, Graphology and Neo4j keep what they know of a node or an edge."""
+
+
+def read_graphml(path: Path, content: bytes, options: Options) -> Facts:
+    from networkx import read_graphml as parse
+
+    with reading(path, "GraphML"):
+        graph = parse(io.BytesIO(content), force_multigraph=True)
+    edges = [data | {"source": a, "target": b, "key": key} for a, b, key, data in graph.edges(keys=True, data=True)]
+    nodes = [data | {"id": key} for key, data in graph.nodes(data=True)]
+    return _facts(str(path), nodes, edges, graph.is_directed(), options)
+
+
+def json_graph(table: Table, options: Options) -> Facts | None:
+    """The facts of JSON that lists nodes and edges, as NetworkX, D3 and Cytoscape write it; or None for other JSON."""
+    keys = set(table.header or ())
+    is_document = len(table) == 1 and not keys.isdisjoint(("elements", "graph", *_EDGE_LISTS))
+    if table.separator or not (is_document or "data" in keys or keys >= {"nodes", "relationships"}):
+        return None
+    columns = {name: table.cells(index) for index, name in enumerate(table.header or ())}
+    if not all(isinstance(cells, list) for cells in columns.values()):
+        return None
+    rows = [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
+    document: Record = rows[0] if is_document else {"elements": rows}
+    if keys >= {"nodes", "relationships"}:  # a graph for each text, as extraction gives them
+        document = {name: [item for row in rows for item in _records(row[name])] for name in ("nodes", "relationships")}
+    for key in ("elements", "graph"):
+        if isinstance(document.get(key), dict) and not document[key].keys().isdisjoint(_EDGE_LISTS):
+            document = document[key]
+    elements = [row for row in _records(document.get("elements")) if is_document or row.keys() & {"id", "source"}]
+    edges = [row for name in _EDGE_LISTS for row in _records(document.get(name))]
+    edges += [row for row in elements if "source" in row and "target" in row]
+    nodes = _records(document.get("nodes")) + [row for row in elements if "source" not in row or "target" not in row]
+    # D3 refers to a node without an id by its place.
+    nodes = [{"id": node.get("key", place)} | node for place, node in enumerate(nodes)]
+    return _facts(table.origin, nodes, edges, document.get("directed") is not False, options) if edges else None
+
+
+def read_apoc_json(path: Path, content: bytes, options: Options) -> Facts:
+    """The JSON Lines of Neo4j's `apoc.export.json`."""
+    with reading(path, "APOC's JSON"):
+        rows = [json.loads(line) for line in split_lines(str(path), utf8(str(path), content)) if line.strip()]
+        edges = [row for row in rows if row["type"] == "relationship"]
+        nodes = [row for row in rows if row["type"] == "node"]
+        nodes = nodes or [row[end] for row in edges for end in ("start", "end")]
+        nodes = [row.get("properties", {}) | {"id": row["id"], ":LABEL": row.get("labels")} for row in nodes]
+        edges = [
+            row.get("properties", {}) | {"head": row["start"]["id"], "relation": row["label"], "tail": row["end"]["id"]}
+            for row in edges
+        ]
+    return _facts(str(path), nodes, edges, True, options)
+
+
+def read_obo(path: Path, content: bytes, options: Options) -> Facts:
+    """Its `is_a` and `relationship` lines. Obsolete terms are left out."""
+    from obonet import read_obo as parse
+
+    with reading(path, "OBO"):
+        # Without an ontology's name, obonet warns through the root logger.
+        text = utf8(str(path), content).decode()
+        graph = parse(io.StringIO(text if re.search("(?m)^ontology:", text) else f"ontology: unnamed\n{text}"))
+    named = [(term["id"], term.get("name", ""), "") for term in graph.graph["typedefs"]]
+    terms = [(key, term.get("name", ""), term.get("namespace", "")) for key, term in graph.nodes(data=True)]
+    defined = {key: term["def"].rpartition('"')[0].lstrip('"') for key, term in graph.nodes(data=True) if "def" in term}
+    definitions = Property(str(path), "description", "def", list(defined), list(defined.values()))
+    facts = Facts.of([(head, key, tail) for head, tail, key in graph.edges])
+    return replace(facts, nodes=terms + named, properties=[definitions])
+
+
+def read_cypher(path: Path, content: bytes, options: Options) -> Facts:
+    """The statements that kgpath writes, and no others."""
+    lines = enumerate(split_lines(str(path), utf8(str(path), content)), 1)
+    facts = {number: merged_fact(line) for number, line in lines if line.strip()}
+    if others := [number for number, fact in facts.items() if fact is None]:
+        raise InputError(f"Line {others[0]} of {path} is not Cypher that kgpath wrote. Export the graph as CSV.")
+    return Facts.of([fact for fact in facts.values() if fact])
+
+
+def _records(listed: Any) -> list[Record]:
+    """The objects of a list, or of an object that has them by id, each with what it wraps among its own keys."""
+    if isinstance(listed, dict):
+        listed = [{"id": key} | row for key, row in listed.items() if isinstance(row, dict)]
+    records = []
+    for row in listed if isinstance(listed, list) else ():
+        if not isinstance(row, dict):
+            row = dict(zip(IN_ORDER.get(len(row), ()), row, strict=False)) if isinstance(row, list) else {"id": row}
+        wrapped = [row[key] for key in _WRAPPERS if isinstance(row.get(key), dict)]
+        # Once D3 has drawn a graph, an edge holds its ends themselves.
+        ends = {end: row[end].get("id") for end in ("source", "target") if isinstance(row.get(end), dict)}
+        plain = {key: value for key, value in row.items() if not isinstance(value, dict) and value is not None}
+        records.append({key: value for inner in wrapped for key, value in inner.items()} | plain | ends)
+    return records
+
+
+def _facts(origin: str, nodes: list[Record], edges: list[Record], is_directed: bool, options: Options) -> Facts:
+    """The edges are read as a table. A multigraph's keys are the relations if they are names, and nothing else is."""
+    keys = {str(edge.get("key", 0)) for edge in edges}
+    # An edge's id is unique, and ends in a number.
+    is_unique = len(keys) == len(edges) and any(key[-1:].isdecimal() for key in keys)
+    are_names = not is_unique and not any(map(str.isdecimal, keys))
+    attributes = sorted({str(name) for edge in edges for name in edge})
+    named = recognise(attributes)
+    is_keyed = are_names and named is not None and "relation" not in named
+    rows = [
+        {name: value for name, value in edge.items() if name not in ("id", "key")}
+        | ({"relation": edge["key"]} if is_keyed else {})
+        for edge in edges
+    ]
+    if not all(rows):
+        raise InputError(f"The edges of {origin} are not objects with a source and a target. Write them as such.")
+    facts = read_facts(records_table(origin, rows), options)
+    if not is_directed:
+        notice(f"{origin} is undirected, so each edge is read in both directions.")
+        facts = _both_ways(facts)
+    return replace(facts, node_tables=[records_table(origin, nodes)] if nodes else [])
+
+
+def _both_ways(facts: Facts) -> Facts:
+    relation = facts.relation.take(np.tile(np.arange(len(facts)), 2))
+    refuted = None if facts.refuted is None else _both_ways(facts.refuted)
+    head = facts.head.followed_by(facts.tail)
+    tail = facts.tail.followed_by(facts.head)
+    nodes = [*facts.nodes, *facts.head.entries(), *facts.tail.entries()]
+    return replace(facts, head=head, relation=relation, tail=tail, refuted=refuted, nodes=nodes)

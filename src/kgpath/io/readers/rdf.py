@@ -1,0 +1,233 @@
+"""RDF in any of its syntaxes, through pyoxigraph."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, unquote
+
+from kgpath.io.readers import limits
+from kgpath.io.readers.column import Column, clean
+from kgpath.io.readers.content import name_parts
+from kgpath.io.readers.encoding import Facts
+from kgpath.io.readers.facts import Options
+from kgpath.io.readers.headers import word
+from kgpath.io.readers.owl import OWL, Triple, interpreted
+from kgpath.io.readers.properties import TEXT_NAMES, is_code, is_quantity, local_name
+from kgpath.io.readers.text import utf8
+from kgpath.io.report import counted, dropped, refuse_or_skip
+from kgpath.io.source import RDF_TYPE, Property
+from kgpath.numerics.arrays import stable_hash
+from kgpath.support.errors import InputError
+
+SUFFIXES = (".nt", ".nq", ".ttl", ".trig", ".n3", ".jsonld", ".ru")
+
+# The properties that give a display name, best first.
+LABELS = (
+    "http://www.w3.org/2000/01/rdf-schema#label",
+    "http://www.w3.org/2004/02/skos/core#prefLabel",
+    "http://schema.org/name",
+    "https://schema.org/name",
+    "http://xmlns.com/foaf/0.1/name",
+)
+_BASE = "kgpath:///"
+"""Relative IRIs are resolved against this, and lose it again."""
+
+_OWN_NAMES = "urn:kgpath:"
+"""A name that is no IRI is written after this, percent-encoded."""
+
+_NUMERIC = re.compile(r".*XMLSchema#(decimal|double|float)")
+_IMPLIES = "http://www.w3.org/2000/10/swap/log#implies"
+_N3_TOKEN = re.compile(rb'("""(?:\\.|[^\\])*?"""|"(?:\\.|[^"\\\n])*"|<[^<>\s]*>|#[^\n]*)|\?(\w+)', re.DOTALL)
+
+
+def read_rdf(path: Path, content: bytes, options: Options) -> Facts:
+    """The facts that a file asserts."""
+    needs_pyoxigraph(f"Reading {path}")
+    # The text is UTF-8 by now, whatever its XML declaration says.
+    text = re.sub(rb"\A\s*<\?xml [^>]*>", b'<?xml version="1.0"?>', utf8(str(path), content))
+    if re.match(rb"(?s)\s*(<[?!].{0,4000}?)?<(\w+:)?Ontology\s", text) and b"<rdf:RDF" not in text[:8000]:
+        raise InputError(
+            f"{path} is OWL/XML, which is not RDF. Save it as RDF/XML or Turtle, as Protégé and ROBOT can."
+        )
+    if re.match(rb"\s*(Prefix|Ontology)(\(|: )", text):
+        raise InputError(
+            f"{path} is OWL's functional or Manchester syntax. Save it as RDF/XML or Turtle, as ROBOT can."
+        )
+    if name_parts(path)[1] == ".ru":
+        text = re.sub(rb"(?is)\A\s*INSERT DATA \{(.*)\}\s*\Z", rb"\1", text)
+    statements = _statements(path, text, options.skip_bad_rows)
+    if name_parts(path)[1] == ".n3":
+        # The parser gives no variables, so they become blank nodes. Only rules use them.
+        text = _N3_TOKEN.sub(lambda token: token[1] or b"_:variable-" + token[2], text)
+        statements = _asserted(path, list(_statements(path, text, options.skip_bad_rows)))
+    written = {label.decode() for label in re.findall(rb"_:[0-9a-f]+", text)}
+    return statement_facts(str(path), statements, written)
+
+
+def _asserted(path: Path, quads: list[Any]) -> Iterator[Any]:
+    """N3's statements outside braces, other than those about what is inside."""
+    formulas = {quad.graph_name for quad in quads if str(quad.graph_name).startswith("_:")}
+    kept = [quad for quad in quads if formulas.isdisjoint(quad) and quad.predicate.value != _IMPLIES]
+    count = len(quads) - len(kept)
+    dropped(
+        "formulas",
+        count,
+        f"Left out {counted(count, 'statement')} of {path} in rules or formulas, which assert nothing.",
+    )
+    return iter(kept)
+
+
+def statement_facts(origin: str, statements: Iterable[Sequence[Any]], written: set[str] | None = None) -> Facts:
+    """The statements between resources. Labels become display names, and `rdf:type` also gives types.
+
+    Args:
+        written: The labels of blank nodes that the source has itself, if the parser makes up others.
+    """
+    from pyoxigraph import BlankNode, Literal, NamedNode
+
+    triples: list[Triple] = []
+    of_owl: list[Triple] = []
+    labels = defaultdict(list)
+    literals = defaultdict(list)
+    left_out = 0
+    for count, (subject, predicate, thing, *_) in enumerate(statements, 1):
+        limits.FACTS.check(origin, count)
+        if not isinstance(subject, NamedNode | BlankNode) or not isinstance(thing, NamedNode | BlankNode | Literal):
+            left_out += 1
+        elif not isinstance(thing, Literal):
+            triples.append((_key(subject), _key(predicate), _key(thing)))
+        elif predicate.value.startswith(OWL):
+            of_owl.append((_key(subject), predicate.value, thing.value))
+        else:
+            foreign = (thing.language or "en").split("-")[0] != "en"
+            if predicate.value in LABELS:
+                labels[_key(subject)].append((foreign, LABELS.index(predicate.value), clean(thing.value)))
+            else:
+                literals[local_name(predicate.value)].append((_key(subject), foreign, term_text(thing)))
+
+    before = len(triples)
+    triples, false, helpers = interpreted(triples, of_owl)
+    text = f"OWL's restrictions and axioms in {origin} are read as the facts that they state or deny."
+    dropped("statements that spell out OWL", max(before - len(triples), 0), text)
+    dropped("false facts", len(false), f"Took {counted(len(false), 'negative assertion')} of {origin} as false facts.")
+    renamed = {} if written is None else _anonymous(name_parts(Path(origin))[0], written, triples)
+    properties = []
+    left_out += len(of_owl)
+    for name, rows in literals.items():
+        found = _property(origin, name, [(renamed.get(key, key), *rest) for key, *rest in rows if key not in helpers])
+        properties += [found] if found else []
+        left_out += 0 if found else len(rows)
+    text = f"Left out {counted(left_out, 'statement')} of {origin} whose object is another literal or a triple."
+    dropped("literals", left_out, text)
+    label = {renamed.get(key, key): min(choices)[2] for key, choices in labels.items()}
+    triples = [(renamed.get(h, h), r, renamed.get(t, t)) for h, r, t in triples]
+    types = defaultdict(list)
+    for head, relation, tail in triples:
+        if relation == RDF_TYPE:
+            types[head].append(label.get(tail) or local_name(tail))
+
+    def entities(column: Column) -> Column:
+        kinds = ["|".join(types.get(key, ())) for key in column.values]
+        return replace(column, labels=[label.get(key, "") for key in column.values], types=kinds)
+
+    facts = Facts.of(triples)
+    shown = [label.get(key) or local_name(key) for key in facts.relation.values]
+    relations = replace(facts.relation, labels=shown)
+    unlinked = label.keys() - {*facts.head.values, *facts.tail.values, *relations.values}
+    nodes = [(key, label[key], "") for key in sorted(unlinked)]
+    refuted = Facts.of(false) if false else None
+    return Facts(
+        entities(facts.head), relations, entities(facts.tail), refuted=refuted, nodes=nodes, properties=properties
+    )
+
+
+def term_text(term: Any) -> str:
+    """A resource's id or a literal's text; "" for no term, or a triple."""
+    if not hasattr(term, "value"):
+        return ""
+    if not hasattr(term, "datatype"):
+        return _key(term)
+    with suppress(ValueError):
+        if _NUMERIC.fullmatch(term.datatype.value):
+            return repr(float(term.value)).removesuffix(".0")  # so that 1.200 cannot be taken for 1200
+    return clean(term.value)
+
+
+def _property(origin: str, name: str, rows: list[Any]) -> Property | None:
+    """From (subject, whether it is in another language than English, literal), if they are descriptions or numbers."""
+    if not rows:
+        return None
+    english = {key for key, foreign, _ in rows if not foreign}
+    keys, _, values = zip(*(row for row in rows if not row[1] or row[0] not in english), strict=True)
+    if word(name) in TEXT_NAMES or name == "IAO_0000115":  # OBO's definition
+        return Property(origin, "description", name, keys, values)
+    return Property(origin, "number", name, keys, values) if not is_code(name) and is_quantity(name, values) else None
+
+
+def needs_pyoxigraph(work: str) -> None:
+    try:
+        import pyoxigraph  # noqa: F401
+    except ImportError:
+        raise InputError(f"{work} needs pyoxigraph. Install kgpath with its `rdf` extra.") from None
+
+
+def as_term(key: str, may_be_blank: bool = True) -> Any:
+    """The RDF term that is read back as `key`."""
+    from pyoxigraph import BlankNode, NamedNode
+
+    with suppress(ValueError):
+        term = BlankNode(key[2:]) if key.startswith("_:") and may_be_blank else NamedNode(key)
+        if _key(term) == key:
+            return term
+    return NamedNode(_OWN_NAMES + quote(key, safe=""))
+
+
+def _statements(path: Path, text: bytes, skip_bad_rows: bool) -> Iterator[Any]:
+    """After an error, the parser goes on with the next statement; but not in XML or JSON."""
+    from pyoxigraph import RdfFormat, parse
+
+    is_xml = re.match(rb"\s*<(\?xml|!|rdf:RDF)", text)
+    suffix = name_parts(path)[1] if name_parts(path)[1] in SUFFIXES[:-1] else ".ttl"
+    syntax = RdfFormat.RDF_XML if is_xml else RdfFormat.from_extension(suffix[1:])
+    assert syntax is not None
+    statements, faults = parse(text, syntax, base_iri=_BASE), dict[int, str]()
+    while not faults or skip_bad_rows:
+        try:
+            yield next(statements)
+        except StopIteration:
+            break
+        except (SyntaxError, MemoryError) as error:
+            reason = re.sub(r"^Parser error [^:]*: ", "", str(getattr(error, "msg", error)))[:200]
+            line = getattr(error, "lineno", None) or 1
+            faults.setdefault(line, f"line {line} is not valid {syntax.name} ({reason})")
+            if is_xml or suffix == ".jsonld" or isinstance(error, MemoryError):
+                raise InputError(f"{path} is not valid {syntax.name} ({reason}). Correct it.") from None
+    if faults:
+        refuse_or_skip(str(path), len(faults), faults[min(faults)], skip_bad_rows)
+
+
+def _key(term: Any) -> str:
+    text = str(term)
+    if term.value.startswith(_OWN_NAMES):
+        return unquote(term.value.removeprefix(_OWN_NAMES))
+    return clean(text if text.startswith("_:") else term.value.removeprefix(_BASE) or term.value)
+
+
+def _anonymous(stem: str, written: set[str], triples: list[Triple]) -> dict[str, str]:
+    """Steady names for Turtle's `[]` nodes, which the parser names at random, from their statements."""
+    nodes = {node for triple in triples for node in triple[::2] if re.fullmatch("_:[0-9a-f]+", node)} - written
+    around = defaultdict(list)
+    for triple in triples:
+        for side in (0, 2):
+            if triple[side] in nodes:
+                around[triple[side]].append((side, *("" if term in nodes else term for term in triple)))
+    names, uses = {}, Counter[int]()
+    for node, statements in around.items():
+        digest = stable_hash(stem, *sorted(statements))
+        uses[digest] += 1
+        names[node] = f"_:{digest:x}-{uses[digest]}"
+    return names

@@ -1,0 +1,91 @@
+"""From bytes to UTF-8, and from that to lines."""
+
+import re
+
+import chardet
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kgpath.io.dialect import dialect
+from kgpath.io.readers import limits
+from kgpath.io.report import RefusalError, Remedy
+from kgpath.support.arguments import argument
+from kgpath.support.errors import InputError
+from kgpath.support.messages import notice
+
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_CODE_PAGES = (*(f"cp{number}" for number in (*range(1250, 1258), 850, 932, 949)), "gb18030", "mac-roman", "koi8-r")
+_PRIOR = {"Windows-1252": 3, "Windows-1254": 2}
+"""Of 100 lists of Western names, chardet takes 37 for Windows-1250, but none with over 2.6 times the confidence.
+Five Central European texts had 5.7 times or more, and a Turkish one 2.6."""
+
+_NOT_WESTERN = re.compile(rb"[\x81-\x90\x98-\x9f\xa1-\xbf]")
+"""Windows-1252 has its common letters, quotes and dashes elsewhere. Pieces of UTF-8 and Mac's letters are here."""
+
+
+def utf8(origin: str, content: bytes) -> bytes:
+    """The text as UTF-8, with no byte-order mark and with every line end a line feed."""
+    searched = 4096 if content.isascii() else len(content)  # in ASCII, only the zeros of wide text are left to find
+    guesses = chardet.detect_all(
+        content, ignore_threshold=True, max_bytes=searched, include_encodings=_UNICODE + _CODE_PAGES
+    )
+    prior = {} if len(guesses) == 1 or _NOT_WESTERN.search(content) else _PRIOR
+    best = max(guesses, key=lambda guess: guess["confidence"] * prior.get(guess["encoding"] or "", 1))
+    found = (best["encoding"] or "utf-8").lower()
+    # Unicode is always read as such, so that one `encoding` can serve files of both kinds.
+    encoding = found if found.startswith("utf") else dialect().encoding or found
+    try:
+        text = content.decode(encoding)
+    except UnicodeError as error:
+        raise InputError(
+            f"{origin} is not text in {encoding}, or it is damaged: {error}. Check its {argument('encoding')}."
+        ) from None
+    if not found.startswith(("ascii", "utf")) and not dialect().encoding:
+        _confirm(origin, text, content.decode("cp1252", errors="replace"), found)
+    if encoding not in ("ascii", "utf-8"):  # a large file is held once less
+        content = text.encode()
+    content = content.removeprefix(b"\xef\xbb\xbf").removesuffix(b"\x1a")
+    if b"\r" in content:
+        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    # Text that is copied from a chat or a README brings its code fence along.
+    return re.sub(rb"(?m)^```\w*$", b"", content) if content.startswith(b"```") else content
+
+
+def _confirm(origin: str, text: str, western: str, encoding: str) -> None:
+    """Windows-1252 is the default. Any other code page is a guess, which the user must confirm."""
+    for line, other in zip(text.split("\n"), western.split("\n"), strict=False):
+        if line != other:
+            remedies = [
+                Remedy(f"If a line should read {line.strip()[:80]!r}", {"encoding": encoding}),
+                Remedy(f"If a line should read {other.strip()[:80]!r}", {"encoding": "cp1252"}),
+            ]
+            raise RefusalError(f"{origin} is not Unicode.", remedies, f"Name its {argument('encoding')}.")
+    example = next((line for line in text.split("\n") if not line.isascii()), "").strip()[:80]
+    notice(f"{origin} is not Unicode, so it is read as Windows-1252. One line reads {example!r}.")
+
+
+def as_array(text: bytes) -> pa.LargeStringArray:
+    """`utf8`'s result as one Arrow string, without a copy."""
+    offsets = pa.py_buffer(np.array([0, len(text)], np.int64))
+    return pa.LargeStringArray.from_buffers(1, offsets, pa.py_buffer(text))
+
+
+def split_lines(origin: str, text: bytes) -> list[str]:
+    """The lines of `utf8`'s result, without their ends."""
+    check_lines(origin, text)
+    return pc.split_pattern(as_array(text), "\n").values.to_pylist()
+
+
+def check_lines(origin: str, text: bytes) -> int:
+    """The number of lines, if it and their lengths are within the limits."""
+    start = 0
+    while len(text) - start > limits.LINE_BYTES.most:
+        end = text.rfind(b"\n", start, start + limits.LINE_BYTES.most + 1)
+        if end < 0:
+            line = text.count(b"\n", 0, start) + 1
+            limits.LINE_BYTES.check(f"Line {line:,} of {origin}", len(text) - start)
+        start = end + 1
+    count = text.count(b"\n")
+    limits.ROWS.check(origin, count)
+    return count + (not text.endswith(b"\n"))

@@ -1,0 +1,129 @@
+"""What a predictor is given, and what it must give back."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from kgpath.graph.candidates import Proposal
+from kgpath.graph.knowledge_graph import KnowledgeGraph, RelationPath
+from kgpath.graph.queries import Queries, Query, group_triples
+from kgpath.graph.task import Task
+from kgpath.members.training_data import TrainingData
+from kgpath.numerics.arrays import Floats, Ints, highest
+from kgpath.support.settings import Settings
+from kgpath.support.stored import Arrays
+
+_PROPOSED = 256
+
+
+class Citation(NamedTuple):
+    """A walk through the graph that bears on an answer's score.
+
+    Attributes:
+        entities: From the query's entity to the answer.
+        edge_types: The steps between them.
+        weight: What it adds to the predictor's score.
+        part: Which of the predictor's `parts` it belongs to, if there are several.
+        rule: What it is an instance of, if that is not just its path of edge types.
+        support: The known facts that the path or rule predicts, if those were counted.
+        predicted: All its predictions.
+        confidence: The smoothed share of the two.
+    """
+
+    entities: Sequence[int]
+    edge_types: RelationPath
+    weight: float
+    part: str = ""
+    rule: str = ""
+    support: int = 0
+    predicted: int = 0
+    confidence: float = 0.0
+
+
+class Predictor(ABC):
+    """A model that scores answers. Once fitted it keeps no state between calls, so threads may share it.
+
+    Attributes:
+        Settings: The class of its settings.
+        parts: The names of the terms that its score is the sum of. The stack weighs each by itself. Without
+            any, the score is one term, under the predictor's own name.
+        cited_parts: Those of `parts` that are 0 unless there is a walk or a rule to cite.
+        remembers_facts: Whether a fact scores higher for having been trained on, even with its edge hidden. Such a
+            predictor has no say about stored facts.
+        reads_attributes: Whether its score means something for an entity that has no edge.
+        has_learned: False if `fit` found nothing to learn. One of kgpath's own members then gets no weight.
+    """
+
+    Settings: ClassVar[type[Settings]] = Settings
+    parts: tuple[str, ...] = ()
+    cited_parts: tuple[str, ...] = ()
+    remembers_facts: ClassVar[bool] = False
+    reads_attributes: ClassVar[bool] = False
+    has_learned: bool = True
+
+    def __init__(self, settings: Any) -> None:
+        self.settings = settings
+
+    @abstractmethod
+    def fit(self, data: TrainingData) -> None:
+        """Learn from the training facts, once for all relations."""
+
+    @abstractmethod
+    def score_queries(self, graph: KnowledgeGraph, queries: Queries) -> Floats:
+        """Every entity's score as each query's answer, `[B, entities]`. Higher is likelier.
+
+        The graph need not be the one that was trained on. A query's hidden edge must not be used.
+        """
+
+    def score_parts(self, graph: KnowledgeGraph, queries: Queries) -> Floats:
+        """The same scores term by term, `[parts, B, entities]`."""
+        return np.asarray(self.score_queries(graph, queries))[None]
+
+    def propose(self, graph: KnowledgeGraph, query: Query) -> Proposal:
+        """Its say in the shortlist of a large graph. By default it scores every entity, and proposes the best."""
+        parts = self.score_parts(graph, Queries.of(*query[:3]))[:, 0]
+        return Proposal(highest(parts.sum(0), _PROPOSED), lambda entities: parts[:, entities])
+
+    def score_triples(self, graph: KnowledgeGraph, triples: Ints) -> Floats:
+        """The scores of (entity, edge type, answer) rows `[N, 3]`, `[N]`. An edge is scored with itself hidden."""
+        scores, (queries, positions) = np.zeros(len(triples), np.float32), group_triples(graph, triples)
+        rows = (row for batch in queries.batches(graph) for row in self.score_queries(graph, batch))
+        for row, own in zip(rows, positions, strict=True):
+            scores[own] = row[triples[own, 2]]
+        return scores
+
+    def reasons(
+        self, graph: KnowledgeGraph, query: Query, answers: Sequence[int], limit: int | None
+    ) -> list[list[Citation]]:
+        """For each answer, the walks behind its score. With a `limit`, that many of a part's heaviest will do."""
+        return [[] for _ in answers]
+
+    def untrained(self) -> "Predictor | None":
+        """Itself with the weights that it started from, if that makes sense. It gets a row as a control."""
+        return None
+
+    def to_arrays(self) -> Arrays:
+        """All that was learned. By default, that is the attributes that are NumPy arrays."""
+        return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+
+    def load_arrays(self, arrays: Arrays) -> None:
+        """Take back what `to_arrays` gave, in place of `fit`."""
+        vars(self).update(arrays)
+
+
+class PerRelation(Predictor):
+    """A predictor whose `fit` only learns what relations have in common, and that is then fitted to each."""
+
+    @abstractmethod
+    def adapted(self, task: Task, agent_paths: Sequence[RelationPath], seed: int) -> Self:
+        """A copy that serves the task's relation. The paths are an agent's, the most frequent first."""
+
+    @abstractmethod
+    def refitted(self, task: Task, seed: int) -> Self:
+        """A copy that also learned from the labelled validation pairs, which `task` has among its training pairs."""
+
+    @abstractmethod
+    def for_pairs(self) -> Self:
+        """The variant that tells true pairs from the data's labelled false ones, or itself if there is none."""

@@ -1,0 +1,129 @@
+"""The steps of fitting a linear model: list paths, choose and count them, collect examples, and weigh them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import scipy
+
+from kgpath.graph.companions import accompanied, companions, hidden_together
+from kgpath.graph.knowledge_graph import RelationPath, reverse
+from kgpath.graph.path_mining import ALWAYS, mine_paths
+from kgpath.graph.queries import NOTHING, Query
+from kgpath.graph.task import Task
+from kgpath.members.linear.evidence import EvidenceSearch
+from kgpath.members.linear.examples import Examples, collect_examples
+from kgpath.members.linear.model import COMMON_WEIGHTS
+from kgpath.members.linear.popularity import FEATURES
+from kgpath.members.linear.rules import PathRules
+from kgpath.members.linear.settings import LinearSettings
+from kgpath.members.losses import Prior, Problem, fit_linear
+from kgpath.numerics.arrays import Floats, Ints, at_most, distinct, stable_hash
+
+_SURPLUS = 4
+"""Times `max_paths`: how many paths are listed before the vaguest are dropped."""
+
+_TRIAL_ENTITIES = 32
+
+_REFUTED_WEIGHT = 10
+"""A fact that is known to be false counts as that many that are merely absent."""
+
+_TOGETHER = 0.5, 0.9
+"""The least and the most of the training queries that lose a companion too. With fewer, a symmetric relation
+would learn nothing but its mirror. With all, a mirror would get no weight, and no explanation would cite it."""
+
+
+def list_paths(task: Task, settings: LinearSettings, seed: int) -> dict[RelationPath, int]:
+    """The paths that join the task's training pairs, and how many each joins."""
+    if "short_paths" in settings.without:
+        return {}
+    if task.graph.steering.follow:
+        return dict.fromkeys(task.graph.steering.follow, 0)
+    listed = mine_paths(
+        task.graph,
+        task.edge_type,
+        at_most(task.train.facts, settings.queries * (1 + task.train.given), np.random.default_rng(seed)),
+        max_length=settings.max_length,
+        budget=settings.mining_budget,
+        limit=_SURPLUS * settings.max_paths,
+        seed=seed,
+    )
+    return {path: support for path, support in listed.items() if support > 1 or len(path) <= ALWAYS}
+
+
+class Direction:
+    """One of a relation's two edge types. Backwards, every pair and path is turned round."""
+
+    def __init__(self, task: Task, backwards: bool, settings: LinearSettings, seed: int) -> None:
+        self.graph, self.edge_type, self.settings = task.graph, task.edge_type + backwards, settings
+        self.rng = np.random.default_rng(stable_hash(seed, backwards))
+        self.train = distinct(task.train.facts[:, ::-1] if backwards else task.train.facts)
+        self.together = np.clip(hidden_together(task.graph, task.relation, task.valid.facts), *_TOGETHER)
+        # The data's false pairs replace tails, so they say nothing of ranking heads.
+        self.labelled = task.train.given and not backwards
+        self.queries = settings.queries * (1 + self.labelled)
+        self.refuted: Ints = distinct(task.refuted[:, ::-1] if backwards else task.refuted)
+        if self.labelled:
+            self.refuted = distinct(np.concatenate([self.refuted, task.train.pairs[~task.train.labels]]))
+
+    def choose_rules(self, listed: dict[RelationPath, int], walked: Sequence[RelationPath]) -> PathRules:
+        """Keep the listed paths that join many pairs and reach few entities, add an agent's, and count all."""
+        entities, limits = np.unique(self.train[:, 0]), self.settings.step_limits(self.graph)
+        paths, walked = ([reverse(path) if self.edge_type & 1 else path for path in some] for some in (listed, walked))
+        walked = [path for path in walked if self.graph.steering.allows(path, self.edge_type)]
+        # Labelled false pairs are near misses, which it takes more paths to tell from true ones.
+        if len(paths) > (limit := self.settings.max_paths * (2 if self.labelled else 1)):
+            sample = at_most(entities, _TRIAL_ENTITIES, self.rng)
+            reach = PathRules.counted(self.graph, self.edge_type, paths, sample, limits).predicted / len(sample)
+            worth = np.array(list(listed.values())) / np.sqrt(1 + reach)
+            paths = [paths[i] for i in np.argsort(-worth, kind="stable")[:limit]]
+        sample = at_most(entities, self.queries, self.rng)
+        rules = PathRules.counted(self.graph, self.edge_type, list(dict.fromkeys([*paths, *walked])), sample, limits)
+        return rules.take(np.flatnonzero(rules.correct))
+
+    def examples(self, rules: PathRules, draws: int) -> Examples:
+        """A sample of the training facts, each with its own edge hidden."""
+        search = EvidenceSearch(self.graph, self.edge_type, rules, self.settings)
+        facts = at_most(self.train, self.queries, self.rng)
+        is_together = self.rng.random(len(facts)) < self.together
+        hidden = np.where(is_together, self._companion_of(facts), NOTHING).tolist()
+        queries = [
+            Query(entity, self.edge_type, answer, companion)
+            for (entity, answer), companion in zip(facts.tolist(), hidden, strict=True)
+        ]
+        examples = collect_examples(search, queries, self.refuted, draws, self.rng)
+        return examples if self.labelled else examples.as_rivals(_REFUTED_WEIGHT)
+
+    def _companion_of(self, facts: Ints) -> Ints:
+        """The type of the commonest companion that each fact has, or else that of its mirror, `[N]`."""
+        types = np.full(len(facts), self.edge_type ^ 1)
+        for companion in reversed(companions(self.graph, self.edge_type)):
+            types[accompanied(self.graph, facts, (companion.edge_type,))] = companion.edge_type
+        return types
+
+
+def fit_weights(problem: Problem, common: Floats, l2: float) -> Floats:
+    """One model's weights. They are shrunk toward the `common` ones `[COMMON_WEIGHTS]`, and a path's toward 0."""
+    return fit_linear([problem], _prior(common, problem.features.shape[1], l2))
+
+
+def fit_common_weights(examples: Sequence[Examples], l2: float) -> Floats:
+    """The weights that suit several edge types at once, while each has weights of its own for its paths."""
+    sizes = np.cumsum([0, *(one.features.shape[0] for one in examples)])
+    common = scipy.sparse.vstack([one.features[:, :COMMON_WEIGHTS] for one in examples])
+    features = scipy.sparse.csr_array(
+        scipy.sparse.hstack([common, scipy.sparse.block_diag([one.features[:, COMMON_WEIGHTS:] for one in examples])])
+    )
+    starts = np.concatenate([one.starts + first for one, first in zip(examples, sizes, strict=False)])
+    pooled = Examples(features, starts, np.concatenate([one.log_weight for one in examples]), np.empty(0, bool))
+    prior = _prior(np.zeros(COMMON_WEIGHTS), features.shape[1], l2)
+    prior.precision[:COMMON_WEIGHTS] = 0.1
+    # A candidate's best rules often agree, so free weights could cancel, and show a perfect rule as evidence against.
+    floor = np.full(features.shape[1], -np.inf)
+    floor[len(FEATURES) : COMMON_WEIGHTS] = 0
+    return fit_linear([pooled.ranking()], prior, floor=floor, steps=150)[:COMMON_WEIGHTS]
+
+
+def _prior(common: Floats, size: int, l2: float) -> Prior:
+    mean, precision = np.zeros(size), np.ones(size)
+    mean[:COMMON_WEIGHTS], precision[COMMON_WEIGHTS::2] = common, l2
+    return Prior(mean, precision)

@@ -1,0 +1,102 @@
+"""The linear reasoner's weights for one edge type."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kgpath.graph.candidates import Proposal, listed_parts
+from kgpath.graph.knowledge_graph import KnowledgeGraph
+from kgpath.graph.queries import NOTHING, Query
+from kgpath.members.linear.evidence import PLACES, TOP, Evidence, EvidenceSearch, Terms
+from kgpath.members.linear.popularity import FEATURES
+from kgpath.members.linear.rules import PathRules
+from kgpath.numerics.arrays import Floats, Ints, at_most
+from kgpath.numerics.kernels import kernel
+from kgpath.support.stored import Arrays
+
+PARTS = ("paths", "rules", "popularity")
+
+COMMON_WEIGHTS = len(FEATURES) + 2 * PLACES
+"""Those that mean the same for every relation. They come first."""
+
+_COUNTED_ENTITIES = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class LinearModel:
+    """It names no entity, so it applies to any graph with the same relations.
+
+    Attributes:
+        weights: One for each of the popularity `FEATURES`, and then two for each slot of `Terms`.
+    """
+
+    rules: PathRules
+    weights: Floats
+
+    @property
+    def slot_weights(self) -> Floats:
+        """`[slots, 2]`."""
+        return self.weights[len(FEATURES) :].reshape(-1, 2)
+
+    def steered(self, graph: KnowledgeGraph, edge_type: int, limits: tuple[int, int]) -> "LinearModel":
+        """With the paths that the graph's steering allows. One that is new to it counts by its confidence alone."""
+        kept = np.flatnonzero([graph.steering.allows(path, edge_type) for path in self.rules.paths])
+        new = [path for path in graph.steering.followed(edge_type) if path not in self.rules.paths]
+        entities = at_most(graph.heads_of(edge_type), _COUNTED_ENTITIES, np.random.default_rng(0))
+        rules = self.rules.take(kept).joined(PathRules.counted(graph, edge_type, new, entities, limits))
+        by_path = self.slot_weights[PLACES + kept].ravel()
+        return LinearModel(
+            rules, np.concatenate([self.weights[:COMMON_WEIGHTS], by_path, np.zeros(2 * len(new), "f4")])
+        )
+
+    def score(self, search: EvidenceSearch, queries: list[Query], out: list[Floats]) -> None:
+        """Fill each query's zeroed `[PARTS, entities]` array of `out`."""
+        features, weights = search.popularity, self.weights[: len(FEATURES)]
+        popularity = features.table @ weights
+        # Measured from the average entity, so that the part reads as a bonus or a penalty.
+        average = popularity[search.graph.connected].mean()
+        popularity -= average
+        for query, parts in zip(queries, out, strict=True):
+            evidence = search(query)
+            parts[0, evidence.candidates], parts[1, evidence.candidates] = self._cited(evidence)
+            parts[2] = popularity
+            special = np.array([query.entity, query.entity if query.hidden == NOTHING else query.hidden])
+            parts[2, special] = features.features(query, special) @ weights - average
+
+    def propose(self, search: EvidenceSearch, query: Query) -> Proposal:
+        features, weights, evidence = search.popularity, self.weights[: len(FEATURES)], search(query)
+        order, average = np.argsort(evidence.candidates), (features.table @ weights).mean()
+        cited = listed_parts(proposed := evidence.candidates[order].astype(np.int64), self._cited(evidence)[:, order])
+
+        def parts_of(entities: Ints) -> Floats:
+            # It is no matrix product, whose rounding would depend on which others are asked about.
+            popularity = sum(map(np.multiply, features.features(query, entities).T, weights))
+            return np.vstack([cited(entities), popularity - average])
+
+        return Proposal(proposed, parts_of)
+
+    def earned(self, terms: Terms) -> Floats:
+        """What each term adds to its entity's score, `[M]`."""
+        weights = self.slot_weights[terms.slot]
+        return weights[:, 0] * terms.values[:, 0] + weights[:, 1] * terms.values[:, 1]
+
+    def to_arrays(self) -> Arrays:
+        return {"weights": self.weights, **self.rules.to_arrays()}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "LinearModel":
+        return cls(PathRules.from_arrays(arrays), arrays["weights"])
+
+    def _cited(self, evidence: Evidence) -> Floats:
+        """What paths and rules add to each candidate, `[2, candidates]`."""
+        sums = np.zeros((2, len(evidence.candidates)), np.float32)
+        _add_up(evidence.terms, evidence.row, self.slot_weights, sums)
+        return sums
+
+
+@kernel
+def _add_up(terms: Terms, rows: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
+    for i in range(len(terms.slot)):
+        slot, row = np.uint32(terms.slot[i]), np.uint32(rows[np.uint32(terms.entity[i])])
+        earned = weights[slot, 0] * terms.values[i, 0] + weights[slot, 1] * terms.values[i, 1]
+        sums[np.uint32(TOP <= slot < PLACES), row] += earned

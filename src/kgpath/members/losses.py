@@ -1,0 +1,129 @@
+"""Convex losses of scores, and a linear model fitted to one under a Gaussian prior."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+
+from kgpath.numerics.arrays import Floats, Ints, Mask
+
+Loss = Callable[[Floats], tuple[float, Floats]]
+"""From scores `[M]` to a loss and its gradient."""
+
+
+def softmax_loss(starts: Ints, log_weight: Floats) -> Loss:
+    """Each group of rows, which begins at one of `starts`, should pick its first row.
+
+    A sampled row stands for `exp(log_weight)` candidates.
+    """
+    sizes = np.diff(starts, append=len(log_weight))
+
+    def loss(scores: Floats) -> tuple[float, Floats]:
+        logits = scores + log_weight
+        logits -= np.maximum.reduceat(logits, starts).repeat(sizes)
+        gradient = np.exp(logits)
+        totals = np.add.reduceat(gradient, starts)
+        gradient /= totals.repeat(sizes)
+        gradient[starts] -= 1
+        return float((np.log(totals) - logits[starts]).sum()), gradient
+
+    return loss
+
+
+def logistic_loss(labels: Mask, weight: Floats | float = 1.0, *, offset: bool = False) -> Loss:
+    """Each row's score should be the log-odds of its label; with `offset`, up to a constant."""
+
+    def loss(scores: Floats) -> tuple[float, Floats]:
+        if offset:
+            # The best constant zeroes its own gradient, so it adds nothing to that of the scores.
+            bounds = -scores.max() - 30, -scores.min() + 30
+            scores = scores + scipy.optimize.brentq(
+                lambda shift: (weight * (scipy.special.expit(scores + shift) - labels)).sum(), *bounds
+            )
+        value = (weight * (np.logaddexp(0, scores) - labels * scores)).sum()
+        return float(value), weight * (scipy.special.expit(scores) - labels)
+
+    return loss
+
+
+class Problem(NamedTuple):
+    """Rows `[M, weights]`, the loss of their scores, and the number of observations that they come from."""
+
+    features: "Floats | scipy.sparse.csr_array"
+    loss: Loss
+    size: int
+
+
+class Prior(NamedTuple):
+    """A Gaussian over W weights.
+
+    Attributes:
+        mean: `[W]`.
+        precision: `[W, W]`, or its diagonal.
+    """
+
+    mean: Floats
+    precision: Floats
+
+    def pull(self, weights: Floats) -> Floats:
+        """The gradient of its negative log density."""
+        distance = weights - self.mean
+        return self.precision * distance if self.precision.ndim == 1 else self.precision @ distance
+
+    def cost_of_zeros(self, zeros: Mask) -> float:
+        """How much log density is lost if those weights are 0 and the others make up for it as best they can."""
+        covariance, weights = np.linalg.inv(self.precision)[np.ix_(zeros, zeros)], self.mean[zeros]
+        return float(weights @ np.linalg.solve(covariance, weights) / 2)
+
+    def with_zeros(self, zeros: Mask) -> "Prior":
+        """Those weights at 0, and tied to no other, so that they stay there unless data moves them."""
+        tied = np.outer(~zeros, ~zeros) | np.eye(len(zeros), dtype=bool)
+        return Prior(self.mean * ~zeros, self.precision * tied)
+
+
+def fit_linear(
+    problems: Sequence[Problem],
+    prior: Prior,
+    *,
+    floor: Floats | None = None,
+    zeros: Mask | None = None,
+    steps: int = 60,
+) -> Floats:
+    """Minimise the sum of `loss(features @ w)` and `(w - mean)' precision (w - mean) / 2`.
+
+    No weight goes below its `floor`, and with a floor, the `zeros` are held at 0.
+    """
+
+    def objective(weights: Floats) -> tuple[float, Floats]:
+        (value, gradient), pull = _total_loss(problems, weights), prior.pull(weights)
+        return float(value + pull @ (weights - prior.mean) / 2), gradient + pull
+
+    held = np.zeros(len(prior.mean), bool) if zeros is None else zeros
+    bounds = None if floor is None else scipy.optimize.Bounds(np.where(held, 0, floor), np.where(held, 0, np.inf))
+    options = {"maxiter": steps, "ftol": 1e-6}
+    return scipy.optimize.minimize(
+        objective, prior.mean, jac=True, method="L-BFGS-B", bounds=bounds, options=options
+    ).x.astype("f4")
+
+
+def pooled_prior(problems: Sequence[Problem], weights: Floats, vague: Prior, worth: float) -> Prior:
+    """A prior around the `weights` that were fitted to all `problems`, as firm as `worth` of their observations.
+
+    Its precision is the loss's curvature, so it holds each weight as firmly whatever the scale of its feature.
+    """
+    size, steps = sum(problem.size for problem in problems), np.diag(1e-2 / np.sqrt(vague.precision))
+    slopes = [_total_loss(problems, weights + step)[1] - _total_loss(problems, weights - step)[1] for step in steps]
+    curvature = np.array(slopes) / (2 * steps.diagonal()[:, None])
+    values, vectors = np.linalg.eigh((curvature + curvature.T) / 2)
+    information = vectors * values.clip(0) @ vectors.T  # differences leave errors that could make it indefinite
+    return Prior(weights, information * min(worth / max(size, 1), 1) + np.diag(vague.precision))
+
+
+def _total_loss(problems: Sequence[Problem], weights: Floats) -> tuple[float, Floats]:
+    total, gradient = 0.0, np.zeros(len(weights))
+    for features, loss, _ in problems:
+        if features.shape[0]:
+            value, slope = loss((features @ weights.astype(features.dtype)).astype(np.float64))
+            total, gradient = total + value, gradient + slope.astype(features.dtype) @ features
+    return total, gradient

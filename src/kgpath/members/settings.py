@@ -1,0 +1,56 @@
+"""The `reasoner` settings. One set of defaults serves all data."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from kgpath.graph.dataset import Dataset
+from kgpath.graph.knowledge_graph import KnowledgeGraph
+from kgpath.support.settings import ONE_OR_MORE, Settings
+
+Source = Literal[
+    "linear", "flow", "embedding", "text", "numbers", "types", "short_paths", "agent_paths", "named_rules", "popularity"
+]
+Names = Annotated[tuple[str, ...], ONE_OR_MORE]
+
+
+class ReasonerSettings(Settings):
+    """What the reasoner draws on, and how much work it may do."""
+
+    enabled: bool = Field(True, description="Without the reasoner, a run is scored but cannot predict.")
+    without: Annotated[tuple[Source, ...], ONE_OR_MORE] = Field(
+        (), description="Members, or sources of evidence, to leave out."
+    )
+    avoid: Names = Field((), description="Relations that no walk uses.")
+    through: Names = Field((), description="Entity types. A walk passes only entities that have one of them.")
+    follow: Names = Field((), description="Relation paths, as in `a -> b^-1`. A walk is along one of them.")
+    missing_share: float | None = Field(
+        None, gt=0, lt=1, description="The share of all true facts that the graph lacks. By default it is estimated."
+    )
+    embedding: Literal["complex", "transe"] = Field("complex", description="The model of the member `embedding`.")
+    max_length: int = Field(6, ge=1, le=6, description="The longest listed path. Over 3 needs a sparse graph.")
+    max_paths: int = Field(300, ge=1, description="Listed paths kept for each direction.")
+    agent_paths: int = Field(100, ge=1, description="The agent's most frequent paths that join them.")
+    mining_budget: int = Field(4000, ge=1, le=10**6, description="Walks on a level, while listing a pair's paths.")
+    step_budget: int = Field(300, ge=1, description="Entities from which a step goes on, while following a path.")
+    queries: int = Field(500, ge=1, description="Training facts used for each direction; twice that if labelled.")
+    candidates: int = Field(128, ge=1, le=10**5, description="False answers drawn for each.")
+    l2: float = Field(5.0, gt=0, description="How firmly the weight of a path's presence is held to zero.")
+    pooled_relations: int = Field(12, ge=1, description="Relations from which the weights that all share are learned.")
+    pooled_queries: int = Field(64, ge=1, description="Training facts, and validation facts, used for each of those.")
+    prior_facts: float = Field(
+        30.0, gt=0, description="The validation facts at which a relation's own weights count as much as the shared."
+    )
+    validation_facts: int = Field(
+        1000, ge=1, description="The most of a relation's that fit its probabilities. Up to 300 fit its weights."
+    )
+    gap_entities: int = Field(3000, ge=1, description="Entities of each sort that show which ones lack an answer.")
+    shortlist_above: int = Field(
+        100_000, ge=0, description="In a graph of more entities, a query scores a shortlist and not every entity."
+    )
+
+    def shortlists(self, graph: KnowledgeGraph) -> bool:
+        return graph.num_entities > self.shortlist_above
+
+    def steer(self, data: Dataset) -> Dataset:
+        return data.steered(self.avoid, self.through, self.follow)

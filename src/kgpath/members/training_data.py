@@ -1,0 +1,104 @@
+"""All that a model for several relations may learn from."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from kgpath.embeddings.cache import cached_embedding
+from kgpath.embeddings.embedding import Embedding
+from kgpath.embeddings.settings import EmbeddingSettings, ModelName
+from kgpath.graph.dataset import Dataset
+from kgpath.graph.knowledge_graph import KnowledgeGraph
+from kgpath.graph.task import Task
+from kgpath.numerics.arrays import Ints, no_rows, stable_hash
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingData:
+    """The training and validation facts. No test fact of any relation can be reached from here.
+
+    Attributes:
+        seed: For every random draw.
+        device: "auto", "cpu" or "cuda".
+        checkpoint: A file in which a long fit may keep its progress. It is still there when the fit is resumed.
+    """
+
+    _seen: Dataset
+    _embeddings: EmbeddingSettings
+    seed: int
+    device: str
+    checkpoint: Path | None
+
+    @classmethod
+    def of(
+        cls,
+        data: Dataset,
+        embeddings: EmbeddingSettings,
+        seed: int = 0,
+        device: str = "cpu",
+        checkpoint: Path | None = None,
+    ) -> "TrainingData":
+        """`data` without its test facts, and without the entities that only those name, whose ids are the last."""
+        count = max(facts[:, ::2].max(initial=-1) for facts in (data.train, data.valid)) + 1
+        labelled = {
+            split: rows[rows[:, [0, 2]].max(1) < count] for split, rows in data.labelled.items() if split != "test"
+        }
+        entities = data.entities.take(range(count))
+        refuted = data.refuted[data.refuted[:, ::2].max(1) < count]
+        seen = replace(
+            data, entities=entities, test=no_rows(3), withheld=no_rows(3), labelled=labelled, refuted=refuted
+        )
+        return cls(seen, embeddings, seed, device, checkpoint)
+
+    @property
+    def graph(self) -> KnowledgeGraph:
+        """The training facts and their inverses."""
+        return self._seen.training_graph
+
+    @property
+    def facts(self) -> Ints:
+        """The training facts as (head, relation, tail), `[N, 3]`."""
+        return self._seen.train
+
+    @property
+    def valid(self) -> Ints:
+        """The validation facts, `[M, 3]`. Choose settings and when to stop on them, but do not train on them."""
+        return self._seen.valid
+
+    @property
+    def refuted(self) -> Ints:
+        """The facts that the user gave as false, `[K, 3]`."""
+        return self._seen.refuted
+
+    @property
+    def has_own_validation(self) -> bool:
+        """Whether the validation facts came with the data. If not, kgpath cut them from the training facts."""
+        return not self._seen.cut_validation
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of all that a model can learn from the links here."""
+        steering = self._seen.steering
+        passable = f" {stable_hash(self.graph.passable.tobytes())}" if steering.through else ""
+        return f"{self._seen.links_fingerprint} {self.seed}" + f" {steering}" * steering.restricts + passable
+
+    def embedding(self, name: ModelName) -> Embedding:
+        """A model that is pretrained on the training facts."""
+        return cached_embedding(name, self._seen, self._embeddings, self.device)
+
+    def sample_tasks(self, count: int) -> list[Task]:
+        """Up to `count` relations that stand for all, on the training graph. Every call gives the same ones."""
+        return [self._seen.task(relation, self.graph, drawn=False) for relation in self._sampled[:count]]
+
+    @cached_property
+    def _sampled(self) -> list[int]:
+        """Drawn in proportion to their validation facts, since those show which relations are asked about."""
+        trained = np.flatnonzero(supply := self.graph.census.edges[::2])
+        demand = np.bincount(self.valid[:, 1], minlength=len(self.graph.relations))[trained]
+        if not demand.any():
+            demand = supply[trained]
+        relations, demand = trained[demand > 0], demand[demand > 0]
+        rng = np.random.default_rng(stable_hash(self.seed, "pooled relations"))
+        return relations[np.argsort(rng.exponential(size=len(relations)) / demand)].tolist()

@@ -1,0 +1,1 @@
+"""Arrays, Numba kernels and torch helpers that know nothing of graphs."""

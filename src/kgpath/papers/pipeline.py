@@ -1,0 +1,94 @@
+"""`kgpath.reproduce`."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from kgpath.config.resolution import assignments, chosen_settings, resolve
+from kgpath.papers.comparison import FILES, comparison
+from kgpath.papers.examples import EXAMPLES
+from kgpath.papers.experiments import ExperimentFolder
+from kgpath.papers.markdown import markdown
+from kgpath.papers.methods import METHODS, UNFORCED_TRAINING
+from kgpath.storage.folder import write_json
+from kgpath.support.arguments import argument
+from kgpath.support.errors import InputError
+from kgpath.support.files import write_bytes
+from kgpath.support.stored import FORMAT
+from kgpath.training.dispatch import opened_pool
+
+TABLES = sorted([*FILES, *EXAMPLES])
+DATA = ("nell-995", "nell-995-qa", "fb15k-237", "fb15k-237-qa")
+
+_FIXED_BY_THE_TABLE = {"seed", "policy", "rewards"}.union(*METHODS.values()) - UNFORCED_TRAINING.keys()
+
+
+def reproduce(
+    table: str,
+    *,
+    data: str | Sequence[str] | None = None,
+    seed: int | Sequence[int] = 0,
+    out: str | Path = "reproduction",
+    train: bool = True,
+    device: str | None = None,
+    config: str | Path | None = None,
+    settings: Mapping[str, Any] | None = None,
+    workers: int = 1,
+    cluster: str | None = None,
+    papers_settings: bool = False,
+) -> dict[str, Any]:
+    """Make one of the papers' tables, write it into `out` as JSON and Markdown, and return the JSON.
+
+    Args:
+        table: Such as "attnpath-2", "divine-figure-2" or "overall".
+        data: The data sets to cover. By default, all that the table has.
+        seed: One or several. Figures are their mean, and paths, attention and curves are of the lowest.
+        out: Also keeps the runs, so that a repeated call resumes and other tables share them.
+        train: Without it, what `out` lacks is marked as not run.
+        settings: Apply to every method, as does the YAML file `config`. The other arguments are `train`'s.
+        papers_settings: Train the agents as their papers did, not with kgpath's defaults. Give it an `out` of its own.
+    """
+    if table not in TABLES:
+        raise InputError(f"Unknown table {table!r}. Choose among {', '.join(TABLES)}.")
+    names, seeds = (
+        [data] if isinstance(data, str) else list(data or DATA),
+        [seed] if isinstance(seed, int) else list(seed),
+    )
+    for name in set(names) - set(DATA):
+        raise InputError(f"The papers do not use {name!r}. Choose among {', '.join(DATA)}.")
+    if not seeds:
+        raise InputError("No seed was given. Give at least one.")
+    chosen = chosen_settings(config, settings)
+    for key in (key for key in chosen if {key, key.partition(".")[0]} & _FIXED_BY_THE_TABLE):
+        raise InputError(f"The table decides {key}. Drop that setting or its preset, or use `kgpath train`.")
+    resolve(chosen_settings(None, chosen, device=device))
+    for page in (Path(out, table + suffix).expanduser() for suffix in (".md", ".json")):
+        if page.is_file() and f"kgpath reproduce {table}".encode() not in page.read_bytes():
+            raise InputError(
+                f"{page} was not written by reproduce, and would be lost. Choose another {argument('out')}."
+            )
+    with opened_pool(workers, cluster):
+        pass  # so that a wrong address is found before the baselines take their time
+
+    experiments, seeds = (
+        ExperimentFolder(Path(out).expanduser(), chosen, train, device, workers, cluster, papers_settings),
+        sorted({*seeds}),
+    )
+    made = (
+        comparison(table, experiments, names, seeds)
+        if table in FILES
+        else EXAMPLES[table](experiments, names, seeds[0])
+    )
+    if not made["rows"]:
+        raise InputError(f"The table {table} does not use {', '.join(names)}. Leave out {argument('data')}.")
+    words = [word for name in names if set(names) != set(DATA) for word in ("--data", name)]
+    words += [word for number in seeds if seeds != [0] for word in ("--seed", str(number))]
+    words += ["--papers-settings"] * papers_settings
+    if not train and all(row["ours"] is None for row in made["rows"]) and (experiments.folder / f"{table}.md").exists():
+        raise InputError(f"{experiments.folder} has no runs for {table}, so its page is kept. Let it train them.")
+    command = shlex.join(["kgpath", "reproduce", table, *words, *assignments(chosen)])
+    made = {"format": FORMAT, "command": command, "settings": chosen, **made}
+    write_json(experiments.folder / f"{table}.json", made)
+    write_bytes(experiments.folder / f"{table}.md", markdown(made).encode())
+    return made

@@ -1,0 +1,1 @@
+"""Sharing work among threads, local processes and a Dask cluster."""

@@ -1,0 +1,1 @@
+"""Mixing the members' scores into one."""

@@ -1,0 +1,190 @@
+"""Other spellings of the real exports. Each gives its right reading, or a message whose first remedy gives it."""
+
+import json
+import random
+
+import pytest
+
+import kgpath
+from kgpath.io.readers.quantities import read_quantities
+from kgpath.io.report import RefusalError
+
+ROWS = [("Ana", "worksFor", "Kite"), ("Bo", "worksFor", "Kite"), ("Ana", "livesIn", "Oslo"), ("Bo", "livesIn", "Rome")]
+
+
+@pytest.fixture
+def advised(write):
+    """A function from a file's content to its facts as they are shown, after any first remedy."""
+
+    def advised(content, name="graph.csv"):
+        path = write(content, name)
+        try:
+            data = kgpath.load(path)
+        except RefusalError as error:
+            data = kgpath.load(path, **error.remedies[0].options)
+        return {(data.entities[h], data.relations[r], data.entities[t]) for h, r, t in data.facts.tolist()}
+
+    return advised
+
+
+def lines(form, header=""):
+    return header + "".join(form.format(*row) + "\n" for row in ROWS)
+
+
+@pytest.mark.parametrize(
+    ("name", "true", "false"),
+    [
+        ("assertion", "present", "absent"),
+        ("status", "confirmed", "refuted"),
+        ("rank", "normal", "deprecated"),
+        ("is_negated", "N", "Y"),
+        ("negated", "f", "t"),
+        ("neg", "0", "1"),
+        ("excluded", "false", "true"),
+        ("polarity", "+", "-"),
+        ("polarity", "positive", "negative"),
+        ("holds", "true", "false"),
+        ("holds", "1", "0"),
+        ("verdict", "correct", "incorrect"),
+        ("label", "SUPPORTS", "REFUTES"),
+        ("valid", "WAHR", "FALSCH"),
+        ("flag", "", "NOT_enables"),
+        ("qualifier", "", "no_association"),
+    ],
+)
+def test_no_word_of_denial_gives_a_fact(advised, name, true, false):
+    content = lines("{},{},{}," + true, f"subject,predicate,object,{name}\n") + f"Ana,worksFor,Rome,{false}\n"
+    assert advised(content) == set(ROWS)
+
+
+def test_a_word_of_denial_among_many_names_stops_nothing(read):
+    words = ["absent", *(f"word {number}" for number in range(20))]
+    assert len(read("head,relation,tail,gloss\n" + "".join(f"e{i},r,x,{word}\n" for i, word in enumerate(words)))) == 21
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        lines("{{{}, {}, {}}}"),
+        lines("- **({}; {}; {})**"),
+        lines("Triple 1: ({}, {}, {})"),
+        lines("• {}, {}, {}"),
+        lines("{} -> {} -> {}"),
+        lines("({}, {}, {})") + "Let me know, if you need more, thanks!\n",
+        repr(ROWS),
+        lines("| **{}** | `{}` | {} |", "| Who | How | Whom |\n|:-:|:-:|:-:|\n"),
+        lines("{}\t{}\t{}\t2014-01-01\t-1"),
+        lines("""{},{},"['{}']\"""", "head,relation,tail\n"),
+        lines("{},{},{};", "head,relation,tails\n"),
+        lines("Q{0},{0},P{1},{1},Q{2},{2}", "item,itemLabel,prop,propLabel,value,valueLabel\n"),
+        lines("{},{},{}", "sLabel,pLabel,oLabel\n"),
+        "".join(json.dumps({"text": "So it is.", "triples": [row]}) + "\n" for row in ROWS),
+    ],
+    ids=lambda content: content[:24],
+)
+def test_the_same_facts_in_other_dress(advised, content):
+    assert advised(content, "graph.txt") == set(ROWS)
+
+
+@pytest.mark.parametrize("header", ["item,item_label,employer", "id,name,employer"])
+def test_names_are_never_relations(advised, header):
+    content = f"{header}\n1,Ana,Kite\n2,Bo,Kite\n3,Cy,Lark\n"
+    assert advised(content) == {("Ana", "employer", "Kite"), ("Bo", "employer", "Kite"), ("Cy", "employer", "Lark")}
+
+
+LABEL = "http://www.w3.org/2000/01/rdf-schema#label"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f'?x\t?rel\t?y\n<http://e/a>\t<http://e/r>\t<http://e/b>\n<http://e/a>\t<{LABEL}>\t"Ana"@en\n',
+        f'<http://e/a>\t<http://e/r>\t<http://e/b>\n<http://e/a>\t<{LABEL}>\t"Ana"@en\n',
+        f'<http://e/a> <http://e/r> <http://e/b> .\n<http://e/a> <{LABEL}> "Ana" .\n',
+        f"sub,pred,obj\nhttp://e/a,http://e/r,http://e/b\nhttp://e/a,{LABEL},Ana\n",
+    ],
+)
+def test_a_literal_is_no_entity(advised, content):
+    assert advised(content, "graph.txt") == {("Ana", "r", "http://e/b")}
+
+
+def test_a_variable_of_things_is_no_relation(advised):
+    content = "?person\t?employer\t?city\n" + "".join(f"<e:p{i}>\t<e:firm>\t<e:town>\n" for i in range(5))
+    assert {fact[1:] for fact in advised(content, "graph.tsv")} == {("employer", "e:firm"), ("city", "e:town")}
+
+
+@pytest.mark.parametrize(
+    "axioms",
+    [
+        ":a rdfs:subClassOf :R . :R a owl:Restriction ; owl:onProperty :r ; owl:someValuesFrom :b .",
+        ":a :r :b . [] a owl:AllDifferent ; owl:distinctMembers (:a :b) . [] owl:members (:a :b) .",
+        ":a :r :b . :s owl:propertyChainAxiom (:r :r) .",
+        ":a :r :b ; rdfs:subClassOf [ owl:onProperty [ owl:inverseOf :r ] ; owl:someValuesFrom :b ] .",
+        ":a :r :b . [] a swrl:Imp ; swrl:body ([ a swrl:ClassAtom ; swrl:argument1 :x ]) . :x a swrl:Variable .",
+    ],
+)
+def test_the_scaffolding_of_owl_is_no_fact(read, axioms):
+    names = {"": "e:", "owl": "http://www.w3.org/2002/07/owl#", "swrl": "http://www.w3.org/2003/11/swrl#"}
+    names["rdfs"] = LABEL.removesuffix("label")
+    prefixes = "".join(f"@prefix {name}: <{iri}> .\n" for name, iri in names.items())
+    assert read(prefixes + axioms, "graph.ttl") == {("e:a", "e:r", "e:b")}
+
+
+def test_the_functional_syntax_of_owl_is_named(read):
+    with pytest.raises(kgpath.InputError, match="functional.*Turtle"):
+        read("Prefix(:=<e:>)\nOntology(\nObjectPropertyAssertion(:r :a :b)\n)\n", "graph.ofn")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "row"),
+    [
+        ("cp1254", "Ayşe Yılmaz,tanır,Çağrı Doğan"),  # noqa: RUF001
+        ("mac-roman", "Jürgen Müller,kennt,Jörg Weiß"),
+        ("cp850", "Jürgen Müller,kennt,Jörg Weiß"),
+        ("koi8-r", "Анна,знает,Борис"),
+        ("cp1253", "Νίκος,ξέρει,Μαρία"),
+        ("cp1255", "דוד,מכיר,שרה"),
+        ("cp1257", "Jānis Bērziņš,pazīst,Līga Kalniņa"),
+    ],
+)
+def test_other_code_pages(advised, encoding, row):
+    assert advised(f"{row}\n".encode(encoding)) == {tuple(row.split(","))}
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_western_names_need_no_option(read, seed):
+    names = ["Zoë", "Hélène", "Müller", "José", "Søren", "João", "Muñoz", "Genève", "Niccolò", "Åsa", "Ana"]
+    draw = random.Random(seed).choice
+    facts = [(draw(names), "knows", draw(names)) for _ in range(2 + seed)]
+    assert read("".join(",".join(fact) + "\n" for fact in facts).encode("cp1252")) == set(facts)
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("born", ["1981-17-04", "1975-02-09", "1990-30-12"]),
+        ("season", ["2001-02", "2012-13", "2014-15"]),
+    ],
+)
+def test_a_column_that_would_give_other_values_gives_none(name, cells):
+    quantities = read_quantities(name, cells)
+    assert quantities.doubt
+    assert not quantities.values
+
+
+@pytest.mark.parametrize("cells", [["01071981", "30011990"], ["198107", "199001"], ["1981.07", "1990.01"]])
+def test_dates_that_look_like_numbers(cells):
+    quantities = read_quantities("born", cells)
+    if quantities.doubt:
+        quantities = read_quantities("born", cells, given=quantities.formats[0])
+    assert [quantities.values[cell] for cell in cells] == pytest.approx([1981.5, 1990.04], abs=0.05)
+
+
+def test_a_named_data_set_shows_its_first_fact(caplog):
+    kgpath.load("sample")
+    assert "The first fact of sample is read as" in caplog.text
+
+
+def test_a_first_fact_is_shown_though_the_files_first_are_left_out(write, caplog):
+    kgpath.load(write("a,r,b\n" * 5 + "a,s,b\n"), leave_out="r")
+    assert "is read as a -s-> b" in caplog.text

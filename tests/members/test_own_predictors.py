@@ -1,0 +1,145 @@
+"""A user's predictor, from its file to a stored run's answers."""
+
+import json
+import sys
+from pathlib import Path
+
+import pytest
+from helpers import TINY, run_files, staff, write_examples
+
+import kgpath
+from kgpath import InputError, viz
+from kgpath.cli import main
+from kgpath.numerics.checkpoint import Checkpoint
+
+MINE = """
+import numpy as np
+import kgpath
+
+class TwoSteps(kgpath.Predictor):
+    def fit(self, data):
+        self.steps = np.array([2 * data.graph.relations.find(name) for name in ("memberOf", "teamOf")])
+
+    def walks(self, graph, entity):
+        first, second = self.steps
+        return [[entity, a, b] for a in graph.answers_of(entity, first) for b in graph.answers_of(a, second)]
+
+    def score_queries(self, graph, queries):
+        ends = ([walk[-1] for walk in self.walks(graph, query.entity)] for query in queries)
+        return np.array([np.bincount(np.array(own, int), minlength=graph.num_entities) for own in ends])
+
+    def reasons(self, graph, query, answers, limit):
+        walks = self.walks(graph, query.entity)
+        return [[kgpath.Citation(walk, tuple(self.steps), 1) for walk in walks if walk[-1] == a] for a in answers]
+
+class Narrow(TwoSteps):
+    def score_queries(self, graph, queries):
+        return np.zeros((len(queries), 3))
+
+class Infinite(TwoSteps):
+    def score_queries(self, graph, queries):
+        return np.full((len(queries), graph.num_entities), -np.inf)
+
+class Forgetful(TwoSteps):
+    def fit(self, data):
+        self.steps = [0, 2]
+
+class Wordy(TwoSteps):
+    def fit(self, data):
+        self.steps = np.array(["memberOf"])
+"""
+
+
+@pytest.fixture(autouse=True)
+def _own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("mine.py").write_text(MINE)
+    write_examples(tmp_path)
+    yield
+    sys.modules.pop("mine", None)
+
+
+def train(predictor, relation="worksFor", settings=TINY, **options):
+    return kgpath.train(staff(), relation, agent="none", predictor=predictor, settings=settings, **options)
+
+
+def test_the_docs_predictor_has_its_settings_a_row_and_a_part(capsys):
+    staff().to_csv("staff.csv", index=False)
+    words = (
+        "train --data staff.csv --relation worksFor --agent none --without embedding --without flow --out run --json"
+    )
+    with pytest.raises(SystemExit, match="0"):
+        main([*words.split(), "--predictor", "my_predictor:Peers", "--set", "predictors.peers.smoothing=2"])
+    rows = json.loads(capsys.readouterr().out)["overall"]
+    assert list(rows) == ["reasoner", "linear", "peers", "popularity", "chance"]
+    assert rows["peers"]["mrr"] > 2 * rows["chance"]["mrr"]
+    run = kgpath.open_run("run", trust=True)
+    assert run.settings["predictors"] == {"peers": {"smoothing": 2}}
+    assert run.evaluate()["overall"] == rows
+    explanation = run.explain("person 1", "firm 1")
+    assert sum(explanation.parts.values()) == pytest.approx(explanation.score, abs=1e-4)
+    assert list(explanation.parts) == ["paths", "rules", "popularity", "embedding", "peers", "baseline"]
+    report = viz.write_report(run).read_text()
+    assert "Peers: that predictor alone" in report
+    assert "predictors.peers.smoothing=2" in report
+
+
+def test_a_predictor_alone_answers_and_its_walks_are_shown(capsys):
+    run = train("mine:TwoSteps", without=["linear", "flow", "embedding"], out="run")
+    explanation = run.explain("person 1", "firm 1")
+    (walk,) = explanation.walks
+    assert (walk.entities, walk.part) == (["person 1", "team 1", "firm 1"], "twosteps")
+    assert walk.weight == pytest.approx(explanation.parts["twosteps"])
+    assert explanation.supported
+    with pytest.raises(SystemExit, match="0"):
+        main(["predict", "run", "--head", "person 1", "--include-known", "--top", "1", "--trust"])
+    assert "person 1 -memberOf-> team 1 -teamOf-> firm 1" in capsys.readouterr().out
+
+
+def test_its_module_is_imported_only_with_consent():
+    train("mine:TwoSteps", out="run")
+    del sys.modules["mine"]
+    run = kgpath.open_run("run")
+    assert len(run.paths())
+    for ask in (lambda: run.predict("person 1"), run.evaluate, lambda: run.evaluate(graph=staff(60))):
+        with pytest.raises(InputError, match="own predictor, 'mine:TwoSteps'.*trust=True"):
+            ask()
+    assert "mine" not in sys.modules
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("Narrow", "must score every entity"),
+        ("Infinite", "not finite"),
+        ("Forgetful", "lacks `steps`"),
+        ("Wordy", "cannot store"),
+    ],
+)
+def test_a_faulty_predictor_is_told_why_and_leaves_nothing(name, message):
+    with pytest.raises(InputError, match=message):
+        train(f"mine:{name}", ["worksFor", "likes"], out="runs/run")
+    assert not list(Path("runs").iterdir())
+
+
+def test_workers_give_the_same_run():
+    both = (train("mine:TwoSteps", ["worksFor", "likes"], workers=workers) for workers in (1, 2))
+    assert run_files(next(both)) == run_files(next(both))
+
+
+def test_a_pykeen_model_needs_no_trust_and_resumes_to_the_same_weights(monkeypatch, caplog):
+    settings = TINY | {"predictors.rotate.epochs": 4, "predictors.rotate.embedding_dim": 8}
+    whole, save = train("pykeen.models:RotatE", settings=settings), Checkpoint.save_if_due
+
+    def save_then_stop(self, **progress):
+        save(self, **progress)
+        if progress.get("epochs") == 2:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Checkpoint, "INTERVAL_SECONDS", 0)
+    monkeypatch.setattr(Checkpoint, "save_if_due", save_then_stop)
+    with pytest.raises(KeyboardInterrupt):
+        train("pykeen.models:RotatE", settings=settings, out="run")
+    assert run_files(train("pykeen.models:RotatE", settings=settings, out="run")) == run_files(whole)
+    assert "Resuming from a checkpoint" in caplog.text
+    assert kgpath.open_run("run").predict("person 1").equals(whole.predict("person 1"))
