@@ -1,7 +1,15 @@
-"""The promise to users: nothing public goes away or changes its default, and nothing becomes public by accident."""
+"""The promise to users: the names, flags, settings, routes and JSON keys that the docs show are there.
 
+The docs are the list. To promise something new, describe it there.
+"""
+
+import ast
 import inspect
+import io
 import json
+import re
+from contextlib import redirect_stdout
+from fnmatch import fnmatch
 from operator import attrgetter
 from pathlib import Path
 
@@ -12,153 +20,245 @@ from helpers import TINY, TINY_AGENTS, staff
 import kgpath
 from kgpath import viz
 from kgpath.agents.walk.interface import Context, Observation, Options, Rollout
-from kgpath.answering.explanation import Reason
 from kgpath.cli import app, main
-from kgpath.config.plugins import AGENTS
-from kgpath.config.resolution import presets, resolve
 from kgpath.graph.edge_table import EdgeTable
 from kgpath.graph.queries import Queries
 from kgpath.server.app import application
 from kgpath.storage.reviews import Reviews
 
-PROMISED = Path(__file__).with_name("fixtures") / "interface.txt"
-BY_NAME = ("per_relation", "relations", "models", "overall", "settings", "roles", "dropped")
+ROOT = Path(__file__).parents[1]
+ALL_PAGES = "\n".join(page.read_text("utf-8") for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))])
+FLAGS = {
+    name: {flag for parameter in command.params for flag in parameter.opts if flag.startswith("--")}
+    for name, command in typer.main.get_command(app).commands.items()
+}
 
 
-def signature(name, function):
-    yield f"python {name}"
-    for position, argument in enumerate(inspect.signature(function).parameters.values()):
-        if argument.name != "self" and not argument.name.startswith("_"):
-            place = "keyword" if argument.kind is argument.KEYWORD_ONLY else position
-            default = "" if argument.default is argument.empty else f"={argument.default!r}"
-            yield f"python {name} {place} {argument.name}{default}"
+def page(name):
+    return (ROOT / "docs" / name).read_text("utf-8")
 
 
-def python_lines():
-    for module in (kgpath, viz):
-        for name in module.__all__:
-            thing, name = getattr(module, name), f"{module.__name__}.{name}"
-            yield from signature(name, thing) if inspect.isfunction(thing) else [f"python {name}"]
-    for kind in (kgpath.Run, kgpath.Explanation, kgpath.Agent, kgpath.Reward, kgpath.Predictor):
-        for name, member in vars(kind).items():
-            if not name.startswith("_"):
-                name = f"{kind.__name__}.{name}"
-                yield from signature(name, member) if inspect.isfunction(member) else [f"python {name}"]
-    for kind in (
-        kgpath.Explanation,
-        Reason,
-        Context,
-        Observation,
-        Options,
-        Rollout,
-        kgpath.Agent,
-        kgpath.Citation,
-        Queries,
-    ):
-        yield from (f"python {kind.__name__}.{name}" for name in inspect.get_annotations(kind))
-    for kind in (Context, Rollout):
-        yield from (f"python {kind.__name__}.{name}" for name in vars(kind) if not name.startswith("_"))
+def table(page_name, header):
+    """The cells of each row of the tables whose header begins with that text."""
+    tables = re.findall(rf"^{re.escape(header)}.*\n\| ---.*\n((?:\|.*\n)+)", page(page_name), re.M)
+    assert tables, f"{page_name} has no table {header}"
+    return [[cell.strip() for cell in line.split("|")[1:-1]] for line in "".join(tables).splitlines()]
 
 
-def run_lines(run):
-    yield from (f"python Run.{name}" for name in vars(run) if not name.startswith("_"))
-    yield from (f"column history {name}" for name in run.history())
-    table = EdgeTable.of(run.data.graph, "cpu")
-    training = kgpath.TrainingData.of(run.data, None, checkpoint=run.path)
-    for kind, thing, names in (
-        ("Dataset", run.data, ("name", "entities", "relations", "graph.data.edge_index", "graph.data.edge_type")),
-        ("Dataset", run.data, ("attributes",)),
-        ("TrainingData", training, ("graph", "facts", "valid", "refuted", "seed", "device", "checkpoint")),
-        ("TrainingData.graph", training.graph, ("num_entities", "num_edge_types", "head", "edge_type", "tail")),
-        ("TrainingData.graph", training.graph, ("data", "degree", "answers_of", "training_ids")),
-        ("Context.table", table, ("num_nodes", "num_edge_types", "device")),
-    ):
-        yield from (f"python {kind}.{name}" for name in names if attrgetter(name)(thing) is not None)
+def code(text):
+    return re.findall(r"`([^`\n]+)`", text)
 
 
-def flag_lines():
-    yield from (f"flag kgpath {flag}" for parameter in typer.main.get_command(app).params for flag in parameter.opts)
-    for name, command in typer.main.get_command(app).commands.items():
-        for position, parameter in enumerate(command.params):
-            yield from (f"flag {name} {flag if flag[0] == '-' else f'{position} {flag}'}" for flag in parameter.opts)
+def names(text):
+    """The identifiers that stand in backticks, alone or as calls."""
+    return {match[1] for span in code(text) if (match := re.fullmatch(r"([A-Za-z_][\w.]*)(\(.*\))?", span))}
 
 
-def setting_lines():
-    yield from (f"preset {name}" for name in presets())
-    for chosen in [{"agent": agent} for agent in AGENTS] + [{"reward": reward} for reward in ("divine", "gail")]:
-        for section, value in resolve(chosen).model_dump().items():
-            keys = [f"{section}.{key}" for key in value] if isinstance(value, dict) else [section]
-            yield from (f"setting {key}" for key in keys)
+def flags(text):
+    return set(re.findall(r"(?<![\w-])--[a-z][a-z-]*", text))
 
 
-def route_lines(run):
-    for path, methods in application(run, Reviews(Path("reviews.sqlite"))).openapi()["paths"].items():
-        for method, route in methods.items():
-            yield f"route {method} {path}"
-            yield from (f"route {method} {path} {parameter['name']}" for parameter in route.get("parameters", ()))
+def lacking(thing, attributes):
+    """Those that an object does not have, or that a class does not declare."""
+    missing = set()
+    for attribute in set(attributes) - set(getattr(thing, "__annotations__", ())):
+        try:
+            attrgetter(attribute)(thing)
+        except AttributeError:
+            missing.add(attribute)
+    return missing
 
 
-def keys(content, above=""):
-    """Every key's path. One that is a name from the data becomes `*`."""
-    if isinstance(content, list):
-        for item in content:
-            yield from keys(item, f"{above}[]")
-    elif isinstance(content, dict):
-        for key, value in content.items():
-            named = above.rpartition(".")[2] in BY_NAME and above != ".overall"
-            yield (path := f"{above}.{'*' if named else key}")
-            if not (named and above == ".relations"):  # the same rows as in `overall`
-                yield from keys(value, path)
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("interface")
 
 
-def json_lines(capsys):
-    staff().to_csv("staff.csv", index=False)
-    Path("pairs.csv").write_text("head,tail\nperson 1,firm 1\n")
-    Path("wrong.csv").write_text("head,relation,tail\nperson 1,worksFor,firm 2\n")
-    Path("absent.csv").write_text("head,relation,tail\nperson 1,worksFor,firm 1\n")
+@pytest.fixture(scope="module")
+def printed(folder):
+    """The JSON of each command."""
+    staff().to_csv(folder / "staff.csv", index=False)
+    (folder / "pairs.csv").write_text("head,tail\nperson 1,firm 1\n")
+    (folder / "wrong.csv").write_text("head,relation,tail\nperson 1,worksFor,firm 2\n")
+    (folder / "absent.csv").write_text("head,relation,tail\nperson 1,worksFor,firm 1\n")
     small = [f"--set={key}={value}" for key, value in (TINY | TINY_AGENTS["attnpath"]).items()]
-    for command in (
-        ["preview", "--data=staff.csv"],
-        ["stats", "--data=staff.csv"],
-        ["pretrain", "--data=staff.csv", *small],
-        ["train", "--data=staff.csv", "--relation=worksFor", "--reward=divine", "--out=run", *small],
-        ["evaluate", "run"],
-        ["predict", "run", "--head=person 1", "--include-known"],
-        ["explain", "run", "person 1", "firm 1"],
-        ["score", "run", "pairs.csv"],
-        ["paths", "run"],
-        ["attention", "run", "person 1"],
-        ["attention", "run", "person 1", "--relation=all"],
-        ["report", "run"],
-        ["complete", "run", "--remove=absent.csv"],
-        ["audit", "run", "--add=wrong.csv"],
-        ["relate", "run", "person 1", "firm 1"],
-        ["compare", "run"],
-        ["export", "run", "--splits=splits"],
-        ["tune", "--data=staff.csv", "--trials=1", "--out=best.yaml", "--set=reasoner.without=[flow, embedding]"],
-        ["reproduce", "divine-4", "--no-train"],
-    ):
-        with pytest.raises(SystemExit):
-            main([*command, "--json"])
-        yield from (f"json {command[0]} {key}" for key in keys(json.loads(capsys.readouterr().out)))
-
-
-def test_the_public_interface_is_the_promised_one(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    current = {
-        *python_lines(),
-        *flag_lines(),
-        *setting_lines(),
-        *json_lines(capsys),
-        *run_lines(kgpath.open_run("run")),
-        *route_lines(kgpath.open_run("run")),
+    commands = {
+        "preview": ["--data=staff.csv"],
+        "stats": ["--data=staff.csv"],
+        "pretrain": ["--data=staff.csv", "--model=transe", *small],
+        "train": ["--data=staff.csv", "--relation=worksFor", "--reward=divine", "--out=run", *small],
+        "evaluate": ["run"],
+        "predict": ["run", "--head=person 1", "--include-known"],
+        "explain": ["run", "person 1", "firm 1"],
+        "score": ["run", "pairs.csv"],
+        "paths": ["run"],
+        "attention": ["run", "person 1", "--relation=all"],
+        "complete": ["run", "--remove=absent.csv", "--top=3"],
+        "audit": ["run", "--add=wrong.csv", "--top=3"],
+        "relate": ["run", "person 1", "firm 1"],
+        "compare": ["run"],
+        "export": ["run", "--splits=splits"],
+        "tune": ["--data=staff.csv", "--trials=1", "--out=best.yaml", "--set=reasoner.without=[flow, embedding]"],
+        "reproduce": ["divine-4", "--no-train"],
     }
-    (tmp_path / "interface.txt").write_text("".join(f"{line}\n" for line in sorted(current)))
-    promised = set(PROMISED.read_text().splitlines())
-    assert not promised - current, "these were promised to users"
-    assert not current - promised, f"to promise these too, copy {tmp_path / 'interface.txt'} to {PROMISED}"
+    documents = {}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        for command, arguments in commands.items():
+            with redirect_stdout(io.StringIO()) as output, pytest.raises(SystemExit, match="0"):
+                main([command, *arguments, "--json"])
+            documents[command] = json.loads(output.getvalue())
+    return documents
 
 
-def test_the_reference_page_names_every_command_and_public_name():
-    page = (Path(__file__).parents[1] / "docs" / "reference.md").read_text("utf-8")
-    assert [name for name in [*kgpath.__all__, *typer.main.get_command(app).commands] if f"`{name}" not in page] == []
+@pytest.fixture(scope="module")
+def run(folder, printed):
+    return kgpath.open_run(folder / "run")
+
+
+def test_the_reference_lists_exactly_the_commands_and_the_public_names():
+    assert {code(row[0])[0].split()[0] for row in table("reference.md", "| command | does")} == set(FLAGS)
+    listed = {name for row in table("reference.md", "| name | is") for name in names(row[0])}
+    assert listed - {"kgpath.viz"} == set(kgpath.__all__)
+    assert listed - {"kgpath.viz"} == set(re.findall(r"^::: kgpath\.(\w+)", page("api.md"), re.M)) - {"viz"}
+    assert lacking(kgpath, kgpath.__all__) == set()
+
+
+def test_every_command_line_in_the_docs_has_only_its_commands_flags():
+    lines = re.findall(rf"\bkgpath ({'|'.join(FLAGS)})\b([^`#|\n]*)", ALL_PAGES)
+    assert len(lines) > 50
+    assert [(command, rest) for command, rest in lines if flags(rest) - FLAGS[command] - {"--help"}] == []
+
+
+def test_the_references_options_belong_to_the_commands_that_it_names():
+    groups = {
+        "commands that read a graph": {"preview", "stats", "pretrain", "train", "tune", "complete", "audit"},
+        "commands that judge facts": {"predict", "explain", "score", "relate", "complete", "audit"},
+    }
+    for options, of, _ in table("reference.md", "| options | of"):
+        assert flags(options) <= set().union(*FLAGS.values())
+        clause = re.split(r";|except|all but", of)[0]  # what follows holds for only some
+        commands = names(clause).union(*(members for words, members in groups.items() if words in clause))
+        for command in commands:
+            # `complete` and `audit` take their graph as an argument.
+            assert flags(options) - {"--data"} <= FLAGS[command], command
+
+
+def test_the_docs_name_every_flag():
+    assert set().union(*FLAGS.values()) - flags(ALL_PAGES) == set()
+
+
+def test_a_flag_for_reading_or_for_evidence_is_an_argument_of_the_same_name():
+    def as_flags(function):
+        return {"--" + name.replace("_", "-") for name in inspect.signature(function).parameters}
+
+    assert as_flags(kgpath.load) - FLAGS["preview"] == {"--split-seed"}
+    assert as_flags(kgpath.Run.on) - FLAGS["predict"] == {"--self"}
+
+
+def documented_calls():
+    """Each call of kgpath that the docs show in backticks, with its function."""
+    owners = {"kgpath": kgpath, "run": kgpath.Run, "viz": viz}
+    for span in code(ALL_PAGES):
+        match = re.fullmatch(r"(?:(kgpath|run|viz)\.|(?=plot_))(\w+)\(.*\)", span)
+        if match and "..." not in span:
+            yield ast.parse(span, mode="eval").body, getattr(owners[match[1] or "viz"], match[2])
+
+
+def test_every_call_in_the_docs_fits_its_function():
+    calls = list(documented_calls())
+    assert len(calls) > 30
+    for call, function in calls:
+        signature = inspect.signature(function)
+        self = [None] if "self" in signature.parameters else []
+        signature.bind_partial(*self, *call.args, **{keyword.arg: None for keyword in call.keywords})
+
+
+def test_the_figures_have_the_defaults_that_are_shown():
+    for row in table("exploring.md", "| function |"):
+        call = ast.parse(code(row[0])[0], mode="eval").body
+        parameters = inspect.signature(getattr(viz, call.func.id)).parameters
+        shown = {keyword.arg: ast.literal_eval(keyword.value) for keyword in call.keywords}
+        assert shown == {name: parameters[name].default for name in shown}, call.func.id
+
+
+def test_runs_data_and_explanations_have_their_documented_attributes(run, printed):
+    rows = {row[0]: row[1] for row in table("reference.md", "| name | is")}
+    assert lacking(run, names(rows["`Run`"])) == set()
+    assert lacking(run.data, names(rows["`Dataset`"]) - {"load", "r"}) == set()
+    assert lacking(run.explain("person 1", "firm 1"), printed["explain"]) == set()
+
+
+def test_a_users_classes_are_handed_what_the_docs_say(run):
+    rows = {row[0]: names(row[1]) for row in table("extending.md", "| | |")}
+    data = kgpath.TrainingData.of(run.data, None, checkpoint=run.path)
+    edge_table = EdgeTable.of(run.data.graph, "cpu")
+    assert lacking(data, rows["`fit(data)`"] - {"data"}) == set()
+    assert lacking(data.graph, rows["`graph`"] | {"training_ids"}) == set()
+    assert lacking(Queries, rows["`queries`"]) == set()
+    assert lacking(Observation, rows["`observation`"] - {"None"}) == set()
+    assert lacking(Options, rows["`options`"] - {"None"}) == set()
+    assert lacking(edge_table, lacking(Context, rows["`context`"])) == set()
+    assert lacking(Rollout, ["queries", "query_index", "success", "active", "walks", "paths"]) == set()
+    handed = {"queries", "graph", "graph.training_ids", "observation", "options", "memory", "context"}
+    overridden = names(" ".join(rows)) - handed
+    assert lacking(kgpath.Agent, lacking(kgpath.Predictor, overridden)) == set()
+
+
+def test_every_setting_in_the_docs_is_on_the_settings_page():
+    """That page is made from the code, and `test_docs.py` holds it current."""
+    known = {code(row[0])[0] for row in table("settings.md", "| key |")}
+    sections = "|".join({key.partition(".")[0] for key in known} - {"predictors"})
+    mentioned = set(re.findall(rf"(?:`|--set )((?:{sections})\.[a-z_0-9]+)[`=]", ALL_PAGES))
+    assert len(mentioned) > 50
+    assert {key for key in mentioned - known if not key.endswith((".txt", ".py", ".md", ".pairs"))} == set()
+
+
+def keys(content):
+    """At any depth."""
+    if isinstance(content, dict):
+        return set(content).union(*map(keys, content.values()))
+    return set().union(*map(keys, content)) if isinstance(content, list) else set()
+
+
+def test_each_command_prints_its_documented_keys(printed):
+    # These need labelled pairs, a relation that failed, or a table that was trained.
+    not_here = {"pair_score", "failed", "own_form"}
+    documented = {}
+    for commands, cell in table("reference.md", "| command | prints"):
+        if commands.startswith("each of"):
+            assert names(cell) == set(printed["explain"]["paths"][0])
+            continue
+        for command in names(commands):
+            documented[command] = names(cell) - {"predict"} - not_here
+            if cell.startswith("a list of the same"):
+                documented[command] |= documented["explain"]
+    assert documented.keys() == printed.keys()
+    for command, document in printed.items():
+        assert documented[command] - keys(document) == set(), command
+    for command in printed.keys() - {"tune", "reproduce"}:  # theirs depend on what was asked
+        first = printed[command][0] if isinstance(printed[command], list) else printed[command]
+        assert set(first) - documented[command] == set(), command
+
+
+def test_the_rows_and_metrics_are_those_of_the_evaluation_page(printed):
+    overall = printed["train"]["overall"]
+    rows = {name for row in table("evaluation.md", "| row |") for name in code(row[0])}
+    assert rows - {"text", "numbers", "types", "text_untrained"} == set(overall)
+    patterns = {name.replace("@k", "@*") for row in table("evaluation.md", "| key |") for name in code(row[0])}
+    metrics = set().union(*overall.values())
+    assert {metric for metric in metrics if not any(fnmatch(metric, pattern) for pattern in patterns)} == set()
+    assert {pattern for pattern in patterns if not any(fnmatch(metric, pattern) for metric in metrics)} == set()
+
+
+def test_the_routes_take_their_documented_arguments(run, tmp_path):
+    paths = application(run, Reviews(tmp_path / "reviews.sqlite")).openapi()["paths"]
+    documented = set()
+    for routes, takes in table("serving.md", "| route |"):
+        routes = routes.replace("WHICH.KIND", "{which}.{kind}")
+        found = re.findall(r"/[^`]+", routes)
+        documented.update(found)
+        if routes.startswith("`GET") and "decisions" not in routes:
+            taken = {parameter["name"] for path in found for parameter in paths[path]["get"].get("parameters", ())}
+            assert taken == names(takes), routes
+    assert documented == set(paths)

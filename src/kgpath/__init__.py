@@ -15,12 +15,12 @@ if TYPE_CHECKING:
     from kgpath.api.comparing import compare as compare
     from kgpath.api.curating import audit as audit
     from kgpath.api.curating import complete as complete
+    from kgpath.api.pretraining import pretrain as pretrain
     from kgpath.api.previewing import preview as preview
     from kgpath.api.run import Run as Run
     from kgpath.api.run import open_run as open_run
     from kgpath.api.seeds import train_seeds as train_seeds
     from kgpath.api.stats import stats as stats
-    from kgpath.api.training import pretrain as pretrain
     from kgpath.api.training import train as train
     from kgpath.api.tuning import tune as tune
     from kgpath.graph.dataset import Dataset as Dataset
@@ -39,7 +39,7 @@ _HOMES = {
     "load": "io.load",
     "preview": "api.previewing",
     "stats": "api.stats",
-    "pretrain": "api.training",
+    "pretrain": "api.pretraining",
     "train": "api.training",
     "train_seeds": "api.seeds",
     "open_run": "api.run",

@@ -44,13 +44,13 @@ def printed(capsys, *arguments):
 @pytest.mark.parametrize(
     ("route", "schema", "positional", "options"),
     [
-        ("predict", schemas.Prediction, {}, {"head": "person 8", "relation": "all", "top": 3}),
-        ("predict", schemas.Prediction, {}, {"tail": "firm 4", "relation": "worksFor", "avoid": "spouse"}),
-        ("explain", schemas.Explanation, {"head": "person 8", "tail": "firm 4"}, {"relation": "worksFor"}),
-        ("relate", schemas.Prediction, {"head": "firm 4", "tail": "person 8"}, {"top": 2}),
-        ("attention", schemas.Neighbour, {"entity": "person 8"}, {"relation": "worksFor", "top": 1}),
-        ("complete", schemas.Prediction, {}, {"relation": "worksFor", "top": 4}),
-        ("audit", schemas.Doubt, {}, {"relation": "worksFor", "top": 2}),
+        ("predict", schemas.PredictionRow, {}, {"head": "person 8", "relation": "all", "top": 3}),
+        ("predict", schemas.PredictionRow, {}, {"tail": "firm 4", "relation": "worksFor", "avoid": "spouse"}),
+        ("explain", schemas.ExplanationRow, {"head": "person 8", "tail": "firm 4"}, {"relation": "worksFor"}),
+        ("relate", schemas.PredictionRow, {"head": "firm 4", "tail": "person 8"}, {"top": 2}),
+        ("attention", schemas.AttentionRow, {"entity": "person 8"}, {"relation": "worksFor", "top": 1}),
+        ("complete", schemas.PredictionRow, {}, {"relation": "worksFor", "top": 4}),
+        ("audit", schemas.AuditRow, {}, {"relation": "worksFor", "top": 2}),
     ],
 )
 def test_a_route_gives_what_its_command_prints(client, served_run, capsys, route, schema, positional, options):

@@ -5,8 +5,9 @@ import os
 import socket
 import subprocess
 import sys
+from contextlib import closing, contextmanager
+from types import SimpleNamespace
 
-import dask
 import pytest
 from distributed import Client
 from helpers import TINY, TINY_AGENTS, results, run_files, staff, write_splits
@@ -14,8 +15,9 @@ from helpers import TINY, TINY_AGENTS, results, run_files, staff, write_splits
 import kgpath
 from kgpath import InputError
 from kgpath.parallel import cluster as cluster_module
-from kgpath.training import dispatch, processes
-from kgpath.training.jobs import JobResult, Worker
+from kgpath.parallel.worker import Worker
+from kgpath.support.errors import WorkerError
+from kgpath.training import dispatch
 
 RELATIONS = ["worksFor", "likes", "memberOf"]
 SETTINGS = TINY | TINY_AGENTS["attnpath"]
@@ -81,7 +83,10 @@ def orders(plugin_folder, alone):
 def cluster(plugin_folder, tmp_path_factory):
     """Its processes have a folder and a cache of their own, as on another machine."""
     home = tmp_path_factory.mktemp("elsewhere")
-    environment = os.environ | {"PYTHONPATH": str(plugin_folder), "KGPATH_CACHE": str(home / "cache")}
+    environment = os.environ | {
+        "PYTHONPATH": os.pathsep.join([str(plugin_folder), *sys.path]),
+        "KGPATH_CACHE": str(home / "cache"),
+    }
     local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0", "--scheduler-file", "at"]
     started = [
         subprocess.Popen([sys.executable, "-m", "dask", *command, *local], cwd=home, env=environment)
@@ -115,19 +120,6 @@ def test_a_killed_worker_costs_only_its_job_and_the_run_is_the_same(alone, order
     assert run.attention("person 1", relation="likes").equals(alone.attention("person 1", relation="likes"))
 
 
-def test_a_job_that_only_waited_on_a_dying_worker_is_not_blamed(monkeypatch):
-    def work(_, relation):
-        return os._exit(1) if relation == 0 else JobResult(relation, {}, {}, [])
-
-    monkeypatch.setattr(cluster_module, "_work", work)
-    settings = {"distributed.scheduler.allowed-failures": 0, "distributed.scheduler.worker-saturation": "inf"}
-    local = {"n_workers": 1, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with dask.config.set(settings), Client(**local, set_as_default=False) as client:
-        monkeypatch.setattr(client, "register_plugin", lambda *_, **__: None)
-        failed = {one.relation: bool(one.failure) for one in dispatch.on_cluster(client, None, [0, 1, 2])}
-    assert failed == {0: True, 1: False, 2: False}
-
-
 def test_a_failed_relation_is_reported_and_the_others_are_kept(alone, orders, pool, tmp_path, caplog):
     (orders / "fail-0").touch()
     with pytest.raises(RuntimeError, match="'likes' failed, and the other relations are kept"):
@@ -153,11 +145,16 @@ def test_a_relation_that_fails_twice_is_an_error_and_the_others_are_saved(alone,
 
 
 def test_a_workers_own_fault_never_leaves_a_relation_at_chance(alone, orders, tmp_path, monkeypatch):
-    def one_is_outdated(workers, inputs, relations):
-        pair = Worker(inputs), Worker(inputs._replace(version="0.0"))
-        yield from (pair[relation == 0].work(relation) for relation in relations)
+    @contextmanager
+    def pool_that_loses_likes(trainer, pack, **_):
+        def as_completed(jobs):
+            for position, job in enumerate(jobs):
+                yield position, WorkerError("It died.") if job.args[0] == 0 else worker.run(job)
 
-    monkeypatch.setattr(processes, "on_processes", one_is_outdated)
+        with closing(Worker(pack(trainer))) as worker:
+            yield SimpleNamespace(as_completed=as_completed)
+
+    monkeypatch.setattr(dispatch, "open_pool", pool_that_loses_likes)
     for _ in range(2):
         with pytest.raises(InputError, match=r"'likes' failed.*try again\.$"):
             train(tmp_path / "run", workers=2)

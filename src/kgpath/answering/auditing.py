@@ -5,10 +5,12 @@ unlikely part for an actor. So a fact's *doubt* is the log of how much better a 
 does. It sets each factor of the fact's probability against a mistake that would give that factor:
 
     a wrong tail    the chance that a mistake picks the tail, over the tail's share and the constraints' weight
-    a wrong head    that, times the relation's facts for each entity, over the head's ratio of gaps
+    a wrong head    that, times the relation's facts for each entity, over the head's ratio of lacking a tail
     turned round    the probability of the reversed fact, over that of the fact
 
 The doubt is the log of their mean. A fact that lacks its usual companion is in more doubt.
+
+The thresholds here are round numbers that no search has tuned.
 """
 
 from collections.abc import Callable, Sequence
@@ -19,12 +21,12 @@ import numpy as np
 import scipy
 
 from kgpath.answering.answers import Answer, Ranker
-from kgpath.answering.pools import Pool
 from kgpath.answering.rows import prediction_rows
 from kgpath.graph.companions import accompanied, companions
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import Queries
 from kgpath.numerics.arrays import Floats, Ints, highest
+from kgpath.parallel.pool import Pool
 from kgpath.probability.calibrated import Rated
 from kgpath.probability.constraints import constraints
 from kgpath.probability.relations import fit_of_pairs
@@ -39,7 +41,7 @@ _SUPPORTED = scipy.special.logit(0.05)
 """The log-odds that a supported fact has at least. No contradicted one comes near it."""
 
 _FULL_HEAD = -1
-"""The log ratio of gaps below which a head seems to have all the answers that it should."""
+"""A head seems to have all the tails that it should, if the log ratio for its lacking one is below this."""
 
 _TURNED_FIT = -2
 """A fact is judged the other way round too, if the log of its ends' fit falls by no more than this. That spares a
@@ -49,10 +51,16 @@ _MOST_USUAL = 0.9
 """A companion counts as no more usual than this, so that its absence alone contradicts no fact."""
 
 _INSTEAD = 3
-_BLOCK = 256
+"""The most facts that a row offers in place of its own."""
 
-_JUDGED_IN_FULL, _FOR_EACH_LISTED = 10_000, 10
+_BLOCK = 256
+"""The facts of one job."""
+
+_JUDGED_IN_FULL = 10_000
 """Of more facts than this, the flow network alone picks those that the whole stack looks at."""
+
+_JUDGED_FOR_EACH_LISTED = 10
+"""A long list raises that number."""
 
 _Doubter = Callable[[Ranker, Ints], Floats]
 """Gives the doubts of stored (head, tail) pairs `[N, 2]` of one fold."""
@@ -65,19 +73,20 @@ class Audit(NamedTuple):
     screened_out: int
 
 
-def doubtful_facts(run: StoredRun, relations: Sequence[int], top: int, pool: Pool) -> Audit:
+def doubtful_facts(run: StoredRun, relations: Sequence[int], top: int, pool: Pool[StoredRun]) -> Audit:
     """The `top` facts in most doubt."""
     facts = np.concatenate([_stored_facts(run, relation) for relation in relations])
     count = len(facts)
-    limit = max(_JUDGED_IN_FULL, _FOR_EACH_LISTED * top)
+    limit = max(_JUDGED_IN_FULL, _JUDGED_FOR_EACH_LISTED * top)
     if count > limit and "flow" in run.reasoner(relations[0])[0].members:
-        facts = facts[np.sort(highest(_doubts(facts, _by_flow, "screening", pool), limit))]
+        rough_doubts = _doubts(facts, _by_flow, "screening", pool)
+        facts = facts[np.sort(highest(rough_doubts, limit))]
     listed = highest(doubts_by_stack(facts, pool), top)
     in_order = np.sort(listed)  # so that each fold's graph is built once
     rows = {}
     with progress("explaining", len(listed)) as bar:
         jobs = [partial(audited, fact=fact[:3]) for fact in facts[in_order].tolist()]
-        for position, row in zip(in_order.tolist(), pool.results(jobs), strict=True):
+        for position, row in zip(in_order.tolist(), pool.in_order(jobs), strict=True):
             rows[position] = row
             bar.update()
     return Audit([rows[position] for position in listed.tolist()], count - len(facts))
@@ -91,7 +100,7 @@ def audited(run: StoredRun, fact: list[int]) -> dict[str, Any]:
     ((_, answer),) = ranker.judge(pair)
     (doubt,) = _doubts_given(ranker, pair, np.array([_factors(answer)])).tolist()
     verdict = _verdict(ranker, answer, doubt)
-    rivals = [] if verdict == "supported" else _instead(ranker, answer.rated, answer.log_odds)
+    alternatives = [] if verdict == "supported" else _instead(ranker, answer.rated, answer.log_odds)
     entities = run.data.entities
     return {
         "head": entities[head],
@@ -99,7 +108,7 @@ def audited(run: StoredRun, fact: list[int]) -> dict[str, Any]:
         "tail": entities[tail],
         "probability": float(scipy.special.expit(answer.log_odds)),
         "verdict": verdict,
-        "instead": prediction_rows(run, relation, ranker.explain(rivals)),
+        "instead": prediction_rows(run, relation, ranker.explain(alternatives)),
         "score": float(answer.log_odds),
         "doubt": doubt,
         "head_id": entities.keys[head],
@@ -107,7 +116,7 @@ def audited(run: StoredRun, fact: list[int]) -> dict[str, Any]:
     }
 
 
-def doubts_by_stack(facts: Ints, pool: Pool) -> Floats:
+def doubts_by_stack(facts: Ints, pool: Pool[StoredRun]) -> Floats:
     """For (head, relation, tail) rows that are sorted by relation, and by any further column, `[N]`."""
     return _doubts(facts, _by_stack, "judging", pool)
 
@@ -131,14 +140,20 @@ def _stored_facts(run: StoredRun, relation: int) -> Ints:
     return np.column_stack([np.insert(pairs, 1, relation, axis=1), folds])[np.argsort(folds, kind="stable")]
 
 
-def _doubts(facts: Ints, doubter: _Doubter, label: str, pool: Pool) -> Floats:
-    groups = np.split(facts, np.flatnonzero(np.diff(facts[:, 1::2], axis=0).any(1)) + 1)
-    blocks = (group[at : at + _BLOCK] for group in groups for at in range(0, len(group), _BLOCK))
+def _doubts(facts: Ints, doubter: _Doubter, label: str, pool: Pool[StoredRun]) -> Floats:
+    """The doubts of sorted facts, `[N]`. A job has facts of one relation and one fold."""
+    relations_and_folds = facts[:, 1::2]
+    group_starts = np.flatnonzero(np.diff(relations_and_folds, axis=0).any(1)) + 1
+    jobs = [
+        partial(_doubts_of_block, group[at : at + _BLOCK], doubter)
+        for group in np.split(facts, group_starts)
+        for at in range(0, len(group), _BLOCK)
+    ]
     doubts = [np.empty(0)]
     with progress(label, len(facts)) as bar:
-        for found in pool.results([partial(_doubts_of_block, block, doubter) for block in blocks]):
-            doubts.append(found)
-            bar.update(len(found))
+        for of_block in pool.in_order(jobs):
+            doubts.append(of_block)
+            bar.update(len(of_block))
     return np.concatenate(doubts)
 
 
@@ -175,7 +190,8 @@ def _doubts_given(ranker: Ranker, pairs: Ints, factors: Floats) -> Floats:
         turned[is_asked] = _judged(ranker, pairs[is_asked, ::-1])[:, 0]
     turned -= log_rates
     total = np.logaddexp(_by_wrong_end(ranker, pairs, log_shares, log_ratios), turned)
-    return total - np.log(3) + _by_company(ranker, pairs)
+    log_mean = total - np.log(3)  # of the three kinds of mistake
+    return log_mean + _by_company(ranker, pairs)
 
 
 def _judged(ranker: Ranker, pairs: Ints) -> Floats:
@@ -187,7 +203,7 @@ def _judged(ranker: Ranker, pairs: Ints) -> Floats:
 
 
 def _factors(answer: Answer) -> tuple[float, float, float]:
-    """The logs of the fact's rate, of the tail's share times the constraints' weight, and of the ratio of gaps."""
+    """The logs of: the fact's rate; the tail's share times the constraints' weight; the head's ratio of lacking."""
     contest = answer.rated.contest
     tail = np.array([answer.entity])
     (log_share,) = np.minimum(contest.scored.mixed_of(tail) - contest.total, 0) + contest.log_weight(tail)
@@ -198,7 +214,8 @@ def _factors(answer: Answer) -> tuple[float, float, float]:
 
 def _by_wrong_end(ranker: Ranker, pairs: Ints, log_shares: Floats, log_ratios: Floats) -> Floats:
     """The log of the first two terms' sum, `[N]`."""
-    graph, edge_type = ranker.graph, ranker.edge_type
+    graph = ranker.graph
+    edge_type = ranker.edge_type
     facts_for_each = graph.census.edges[edge_type] / len(graph.connected)
     wrong_tail = _log_wrong_tail(graph, edge_type, pairs[:, 1]) - log_shares
     return wrong_tail + np.logaddexp(0, np.log(facts_for_each) - log_ratios)
@@ -217,15 +234,19 @@ def _by_company(ranker: Ranker, pairs: Ints) -> Floats:
 
 def _fit_if_turned(ranker: Ranker, pairs: Ints) -> Floats:
     """The log of how much better each pair's entities suit the relation the other way round, `[N]`."""
-    forwards, backwards = (fit_of_pairs(ranker.graph, ranker.model.gaps, ends) for ends in (pairs, pairs[:, ::-1]))
+    forwards = fit_of_pairs(ranker.graph, ranker.model.gaps, pairs)
+    backwards = fit_of_pairs(ranker.graph, ranker.model.gaps, pairs[:, ::-1])
     is_stored = ranker.graph.has(np.insert(pairs[:, ::-1], 1, ranker.edge_type, axis=1))
     return np.where(is_stored, np.maximum(backwards - forwards, 0), backwards - forwards)
 
 
 def _log_wrong_tail(graph: KnowledgeGraph, edge_type: int, tails: Ints) -> Floats:
     """The log of the chance that a mistake picks each tail, `[N]`. Half pick among the relation's other tails."""
-    answers = np.diff(graph.census.first)[edge_type ^ 1]
-    return np.log((graph.times_an_answer(tails, edge_type) > 1) / answers / 2 + 1 / len(graph.connected) / 2)
+    distinct_tails = np.diff(graph.census.first)[edge_type ^ 1]
+    is_tail_elsewhere = graph.times_an_answer(tails, edge_type) > 1
+    among_tails = is_tail_elsewhere / distinct_tails
+    among_all = 1 / len(graph.connected)
+    return np.log((among_tails + among_all) / 2)
 
 
 def _verdict(ranker: Ranker, answer: Answer, doubt: float) -> str:
@@ -239,8 +260,10 @@ def _verdict(ranker: Ranker, answer: Answer, doubt: float) -> str:
 def _instead(ranker: Ranker, rated: Rated, log_odds: float) -> list[Answer]:
     """The likelier new answers; and the head's other stored ones, if it should have no more."""
     scored = rated.scored
-    rivals = ranker.likeliest(rated, np.ones(len(scored.entities), bool), _INSTEAD)
+    answers = ranker.likeliest(rated, np.ones(len(scored.entities), bool), _INSTEAD)
     if rated.contest.log_ratio < _FULL_HEAD:
-        stored = scored.known[:_INSTEAD]
-        rivals += [one for _, one in ranker.judge(np.column_stack([np.full(len(stored), scored.query.entity), stored]))]
-    return sorted((one for one in rivals if one.log_odds > log_odds), key=lambda one: -one.log_odds)[:_INSTEAD]
+        stored_tails = scored.known[:_INSTEAD]
+        stored_pairs = np.column_stack([np.full(len(stored_tails), scored.query.entity), stored_tails])
+        answers += [answer for _, answer in ranker.judge(stored_pairs)]
+    likelier = [answer for answer in answers if answer.log_odds > log_odds]
+    return sorted(likelier, key=lambda answer: -answer.log_odds)[:_INSTEAD]

@@ -29,6 +29,17 @@ def _plain(text: str) -> str:
     return without_accents(text.casefold()).translate(_AS_TYPED)
 
 
+def _mass_along(walk: dict[str, Any], mass: dict[tuple[int, str, str, str], float]) -> list[float]:
+    """For each of a walk's steps, from the `mass` by (step, relation, source, target)."""
+    masses = []
+    for step, (source, target) in enumerate(pairwise(walk["entities"]), 1):
+        _, relation, stored_tail = walk["edges"][step - 1]
+        if stored_tail != target:
+            relation += "^-1"
+        masses.append(mass.get((step, relation, source, target), 0.0))
+    return masses
+
+
 def browsers(run: Run) -> Callable[[], "Browser"]:
     """A function that gives the browser of the run's graph, which is a new one once its source files change."""
     browser_of = lru_cache(maxsize=1)(partial(Browser, run))
@@ -36,6 +47,8 @@ def browsers(run: Run) -> Callable[[], "Browser"]:
 
 
 class Browser:
+    """Each method gives the JSON of one of the page's requests."""
+
     def __init__(self, run: Run, stored: StoredRun) -> None:
         self.run = run
         self.data = stored.data
@@ -43,14 +56,18 @@ class Browser:
         self._entities = stored.data.entities
 
     def summary(self) -> dict[str, Any]:
+        """The graph's name and size, its relations' ids by their names, and what a probability means."""
         data = self.data
-        relations = {data.relations[one]: data.relations.keys[one] for one in self._stored.answerable}
-        counts = {"entities": len(data.entities), "facts": self._graph.num_edges // 2}
         attributes = data.entities.attributes
-        described = {"text": attributes.texts is not None, "numbers": bool(attributes.numbers)}
-        return (
-            counts | described | {"data": data.name, "relations": relations, "meaning": probability_meaning(self.run)}
-        )
+        return {
+            "entities": len(data.entities),
+            "facts": self._graph.num_edges // 2,
+            "text": attributes.texts is not None,
+            "numbers": bool(attributes.numbers),
+            "data": data.name,
+            "relations": {data.relations[at]: data.relations.keys[at] for at in self._stored.answerable},
+            "meaning": probability_meaning(self.run),
+        }
 
     def search(self, text: str, top: int) -> list[dict[str, str]]:
         """The entities whose name or id holds the text: first those that begin with it, and then the shortest."""
@@ -60,39 +77,38 @@ class Browser:
 
     def entity(self, name: str, top: int, skip: int) -> dict[str, Any]:
         """With its attributes, and `top` of its stored facts after the first `skip`."""
-        at, graph, attributes = self._entities.find(name), self._graph, self._entities.attributes
+        at = self._entities.find(name)
+        graph = self._graph
+        attributes = self._entities.attributes
         facts = [graph.fact_names(*edge) for edge in graph.edges_of(at, slice(skip, skip + top)).tolist()]
         numbers = {key: float(values[at]) for key, values in attributes.numbers.items() if not np.isnan(values[at])}
-        about = self._about(at) | {"text": attributes.texts[at] if attributes.texts else "", "numbers": numbers}
-        return about | {
+        return self._about(at) | {
+            "text": attributes.texts[at] if attributes.texts else "",
+            "numbers": numbers,
             "degree": int(graph.degree[at]),
-            "facts": [dict(zip(ROLES, one, strict=True)) for one in facts],
+            "facts": [dict(zip(ROLES, fact, strict=True)) for fact in facts],
         }
 
     def fact(self, head: str, relation: str, tail: str, top: int) -> dict[str, Any]:
         """Its explanation, and its `top` walks with the mass that the flow network sends along each step."""
         explained = self.run.explain(head, tail, relation=relation).to_dict()
-        mass: dict[tuple[int, str, str, str], float] | None = None
+        mass = None
         if flows.serves(self._stored, self._stored.relation(relation)) and not explained["known"]:
             edges = self.run.flow(head, relation=relation)
             mass = edges.groupby(["step", "relation", "source", "target"])["mass"].sum().to_dict()
-
-        def along(walk: Any) -> list[float] | None:
-            steps = (
-                (step, name + "^-1" * (reached != ends[1]), *ends)
-                for step, (ends, (_, name, reached)) in enumerate(
-                    zip(pairwise(walk["entities"]), walk["edges"], strict=True), 1
-                )
-            )
-            return None if mass is None else [mass.get(step, 0.0) for step in steps]
-
+        walks = [
+            {**walk, "attention": None if mass is None else _mass_along(walk, mass)}
+            for walk in best_walks(explained)[:top]
+            if walk["weight"] > 0
+        ]
         verdict = self._verdict(head, relation, tail) if explained["known"] else {}
-        walks = [{**walk, "attention": along(walk)} for walk in best_walks(explained)[:top] if walk["weight"] > 0]
         ids = dict(zip(("head_id", "relation_id", "tail_id"), self.ids(head, relation, tail), strict=True))
         return explained | ids | {"paths": [], "walks": walks, "rules": explained["rules"][:top]} | verdict
 
     def ids(self, head: str, relation: str, tail: str) -> tuple[str, str, str]:
-        entities, relations = self._entities, self.data.relations
+        """The ids in the data of a fact that is given by any of its names."""
+        entities = self._entities
+        relations = self.data.relations
         return (
             entities.keys[entities.find(head)],
             relations.keys[relations.find(relation)],
@@ -101,16 +117,15 @@ class Browser:
 
     def named(self, decisions: Sequence[Decision]) -> list[dict[str, Any]]:
         """With display names, where this run has the fact's names at all."""
-        names = self._entities, self.data.relations, self._entities
-        return [
-            {
-                role: own[own.ids[key]] if key in own.ids else key
-                for role, own, key in zip(ROLES, names, one, strict=False)
-            }
-            | {f"{role}_id": key for role, key in zip(ROLES, one, strict=False)}
-            | {"decision": one.verdict, "time": one.time}
-            for one in decisions
-        ]
+        names_by_role = {"head": self._entities, "relation": self.data.relations, "tail": self._entities}
+        rows = []
+        for decision in decisions:
+            row = {"decision": decision.verdict, "time": decision.time}
+            for (role, names), key in zip(names_by_role.items(), decision[:3], strict=True):
+                row[role] = names[names.ids[key]] if key in names.ids else key
+                row[f"{role}_id"] = key
+            rows.append(row)
+        return rows
 
     def _verdict(self, head: str, relation: str, tail: str) -> dict[str, Any]:
         """What `audit` makes of a stored fact, if this run can audit."""

@@ -23,15 +23,16 @@ def compare(*runs: Run | str | Path | Sequence[Run | str | Path]) -> pd.DataFram
     `std` is their sample standard deviation, and `settings` has those in which the lines differ. A folder that
     holds runs, as `train` writes for several seeds, stands for all of them.
     """
-    if not (opened := opened_runs(runs)):
+    opened = opened_runs(runs)
+    if not opened:
         raise InputError("There is nothing to compare. Give at least one run.")
     groups: dict[str, list[Run]] = defaultdict(list)
     for run in opened:
         groups[repr((_scored_on(run), _settings(run)))].append(run)
     if len({_scored_on(run) for run in opened}) > 1:
         notice("These runs were scored on different facts, so their figures do not compare directly.")
-    every = [_settings(group[0]) for group in groups.values()]
-    return pd.DataFrame([line for group in groups.values() for line in _lines(group, every)], columns=COLUMNS)
+    all_settings = [_settings(group[0]) for group in groups.values()]
+    return pd.DataFrame([line for group in groups.values() for line in _lines(group, all_settings)], columns=COLUMNS)
 
 
 def opened_runs(runs: Any) -> list[Run]:
@@ -40,15 +41,15 @@ def opened_runs(runs: Any) -> list[Run]:
 
 
 def _each(runs: Any) -> Iterator[Run]:
-    for one in runs:
-        if isinstance(one, Run):
-            yield one
-        elif isinstance(one, str | Path):
-            folder = Path(one).expanduser()
+    for given in runs:
+        if isinstance(given, Run):
+            yield given
+        elif isinstance(given, str | Path):
+            folder = Path(given).expanduser()
             inside = [] if is_run(folder) else sorted(file.parent for file in folder.glob("*/run.json"))
             yield from map(open_run, inside or [folder])
         else:
-            yield from _each(one)
+            yield from _each(given)
 
 
 def _scored_on(run: Run) -> tuple:
@@ -59,17 +60,23 @@ def _settings(run: Run) -> dict[str, Any]:
     return {key: value for key, value in flattened(run.settings).items() if key not in ("seed", "device")}
 
 
-def _lines(group: list[Run], every: list[dict[str, Any]]) -> Iterator[tuple]:
+def _name(group: list[Run]) -> str:
+    """The folder of a run for each seed, or else the runs' own."""
+    parents = {run.path.parent for run in group}
+    if len(group) > 1 and len(parents) == 1 and group[0].path.name.startswith("seed-"):
+        return str(parents.pop())
+    return ", ".join(str(run.path) for run in group)
+
+
+def _lines(group: list[Run], all_settings: list[dict[str, Any]]) -> Iterator[tuple]:
+    """Those of runs that differ only in their seed, with the `COLUMNS`."""
+    name = _name(group)
     by_seed = {run.settings["seed"]: run.metrics["overall"] for run in group}
-    own = _settings(group[0])
-    differing = {key: value for key, value in own.items() if any(other.get(key, value) != value for other in every)}
-    name = ", ".join(str(run.path) for run in group)
-    if (
-        len(group) > 1
-        and len(parents := {run.path.parent for run in group}) == 1
-        and group[0].path.name.startswith("seed-")
-    ):
-        name = str(parents.pop())
+    differing = {
+        key: value
+        for key, value in _settings(group[0]).items()
+        if any(other.get(key, value) != value for other in all_settings)
+    }
     for row, metrics in group[0].metrics["overall"].items():
         for metric in metrics:
             values = [rows[row][metric] for rows in by_seed.values() if metric in rows.get(row, ())]

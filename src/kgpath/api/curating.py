@@ -1,6 +1,7 @@
 """`kgpath.complete` and `kgpath.audit`: from a graph to a list in one call."""
 
-from collections.abc import Mapping, Sequence
+import inspect
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import pandas as pd
 
 from kgpath.api.run import Run, open_run
 from kgpath.api.training import train
+from kgpath.graph.dataset import Dataset
 from kgpath.io.load import load
 from kgpath.parallel.threads import thread_count
 from kgpath.storage.default_folder import default_folder
@@ -16,13 +18,15 @@ from kgpath.support.arguments import argument, listed
 from kgpath.support.errors import InputError
 from kgpath.support.messages import notice
 
-_READING = ("columns", "names", "negatives", "skip_bad_rows", "leave_out", "split_seed", "encoding", "separator")
-_QUERIES = ("sql", "sparql", "read_as")
+_READING = tuple(inspect.signature(load).parameters)[1:]  # all but the data
 _TRAINING = ("config", "settings", "text_model", "seed", "device", "workers", "save")
 _STEERING = ("avoid", "through", "follow")
 
-_WORKERS, _FEWEST_FOR_WORKERS, _MOST_FOR_WORKERS = 4, 10_000, 1_000_000
-"""Workers take seconds to start, and each holds a copy of the graph."""
+_WORKERS = 4
+"""The most that are started unasked."""
+
+_FACTS_FOR_WORKERS = range(10_001, 1_000_000)
+"""A graph of this size is trained by workers. They take seconds to start, and each holds a copy of the graph."""
 
 
 def complete(source: Any, *, relation: str | Sequence[str] | None = None, **options: Any) -> pd.DataFrame:
@@ -47,30 +51,41 @@ def run_for(
     new one under `runs/`. A run's folder is opened with `trust`.
     """
     rest = {name: value for name, value in options.items() if value is not None}
+    trust = rest.pop("trust", False)
+    if is_trained(source):
+        for name in (*_READING, *_TRAINING):
+            # For a run, text and numbers are further evidence.
+            if name in rest and name not in ("text", "numbers"):
+                raise InputError(
+                    f"This run is trained already. Leave out {argument(name)}, or give a graph to train on."
+                )
+        run = source if isinstance(source, Run) else open_run(source, trust=trust)
+        return run, rest
 
-    def taken(*names: str) -> dict[str, Any]:
-        return {name: rest.pop(name) for name in names if name in rest}
+    for name in ("among", "add", "remove"):
+        if isinstance(rest.get(name), str | Path) and not Path(rest[name]).expanduser().exists():
+            raise InputError(f"There is no file {rest[name]}. Check the path of {argument(name)}.")
+    data = load(source, **_take(rest, _READING))
+    training = _take(rest, (*_TRAINING, *_STEERING))
+    return _train_reasoner(data, listed(relation), cluster=rest.get("cluster"), **training), rest
 
-    is_trained = isinstance(source, Run) or (isinstance(source, str | Path) and is_run(Path(source).expanduser()))
-    # Text and numbers are read with a graph, or else are further evidence for a run.
-    reading = taken(*_READING, *_QUERIES, *(() if is_trained else ("text", "numbers")))
-    training, trust = taken(*_TRAINING), rest.pop("trust", False)
-    if is_trained:
-        if unused := [*reading, *training]:
-            raise InputError(
-                f"This run is trained already. Leave out {argument(unused[0])}, or give a graph to train on."
-            )
-        return source if isinstance(source, Run) else open_run(source, trust=trust), rest
 
-    for option in rest.keys() & {"among", "add", "remove"}:
-        if isinstance(rest[option], str | Path) and not Path(rest[option]).expanduser().exists():
-            raise InputError(f"There is no file {rest[option]}. Check the path of {argument(option)}.")
-    data = load(source, **reading)
-    out = Path(training.pop("save", None) or default_folder(data))
+def is_trained(source: Any) -> bool:
+    """Whether it is a run or a run's folder, and not a graph."""
+    return isinstance(source, Run) or (isinstance(source, str | Path) and is_run(Path(source).expanduser()))
+
+
+def _take(options: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    """Those of the `names` that were given. They are removed from `options`."""
+    return {name: options.pop(name) for name in names if name in options}
+
+
+def _train_reasoner(
+    data: Dataset, relations: list[str], cluster: str | None, save: str | Path | None = None, **options: Any
+) -> Run:
+    out = Path(save or default_folder(data))
     notice(f"Training on {data.name}. The run will be saved in {out}: give that folder next time.")
-    training.setdefault("config", "quick")
-    if "cluster" in rest:
-        training["cluster"] = rest["cluster"]
-    elif _FEWEST_FOR_WORKERS < len(data.facts) < _MOST_FOR_WORKERS:
-        training.setdefault("workers", min(thread_count(), _WORKERS))
-    return train(data, listed(relation) or None, agent="none", **training, **taken(*_STEERING), out=out), rest
+    options.setdefault("config", "quick")
+    if cluster is None and len(data.facts) in _FACTS_FOR_WORKERS:
+        options.setdefault("workers", min(thread_count(), _WORKERS))
+    return train(data, relations or None, agent="none", out=out, cluster=cluster, **options)

@@ -9,8 +9,9 @@ from kgpath.support.errors import FailedRelationsError, quoted
 
 def check_finished(runs: Sequence[Run]) -> None:
     """Raise an error that carries all the runs, if one of them lacks a relation."""
-    if lacking := [_report(run) for run in runs if run.metrics.get("failed")]:
-        raise FailedRelationsError("\n".join(lacking), runs)
+    reports = [_report(run) for run in runs if run.metrics.get("failed")]
+    if reports:
+        raise FailedRelationsError("\n".join(reports), runs)
 
 
 def reasons(failed: Mapping[str, str]) -> str:

@@ -8,9 +8,10 @@ import pandas as pd
 
 from kgpath.answering import caveats, tables
 from kgpath.answering.auditing import audited
-from kgpath.answering.display import AUDIT_COLUMNS, PREDICTION_COLUMNS, Table
+from kgpath.answering.display import AUDIT_COLUMNS, Table
 from kgpath.answering.predictions import Predictions, candidates, check_question
-from kgpath.api.run import Run, current_run
+from kgpath.api.asking import prediction_table
+from kgpath.api.run import Run, current_run, stored_run
 from kgpath.support.errors import InputError
 from kgpath.support.messages import collected_notices
 
@@ -45,7 +46,36 @@ def explained_facts(run: Run, facts: Any, relation: str | None = None) -> pd.Dat
     if {"verdict", "instead"} <= set(_header(facts)):
         ids = pd.DataFrame(asked)[["head", "relation", "tail"]].to_numpy().tolist()
         return caveats.noted(stored, Table([audited(stored, fact) for fact in ids], columns=AUDIT_COLUMNS))
-    return caveats.noted(stored, Table(tables.explained_pairs(stored, asked), columns=PREDICTION_COLUMNS))
+    return prediction_table(stored, tables.explained_pairs(stored, asked))
+
+
+def facts_to_report(
+    run: Run,
+    relations: list[str],
+    head: str | None,
+    tail: str | None,
+    queries: Path | None,
+    facts: Path | None,
+    top: int,
+) -> pd.DataFrame | None:
+    """The facts that `kgpath report` is asked to cover, or None if it is to cover the run."""
+    questions = sum(given is not None for given in (head or tail, queries, facts))
+    if not questions:
+        return None
+    if questions > 1 or len(relations) > 1:
+        raise InputError("Give one query, --queries or --facts, with at most one --relation.")
+    relation = relations[0] if relations else None
+    if facts:
+        return explained_facts(run, facts, relation)
+    if head and tail:
+        return explained_facts(run, [(head, tail)], relation) if relation else run.relate(head, tail, top=top)
+    return run.predict(head, tail, queries=queries, relation=relation or "all", top=top)
+
+
+def has_found_paths(run: Run) -> bool:
+    """Whether training found some. Otherwise `Run.paths` must mine them, which takes time."""
+    stored = stored_run(run)
+    return any(stored.model(relation).found for relation in stored.relations)
 
 
 def _header(facts: Any) -> list[str]:
@@ -67,4 +97,4 @@ def probability_meaning(run: Run, relation: str | None = None) -> str:
     if relation is not None:
         return caveats.meaning(stored, [stored.relation(relation)])
     sizes = stored.trained_on.sizes(stored.trained_on.valid)
-    return caveats.meaning(stored, sorted(stored.answerable, key=lambda one: -sizes[one])[:_LARGEST])
+    return caveats.meaning(stored, sorted(stored.answerable, key=lambda relation: -sizes[relation])[:_LARGEST])

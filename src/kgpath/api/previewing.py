@@ -6,7 +6,7 @@ from typing import Any
 from kgpath.graph.dataset import Dataset
 from kgpath.io.load import load
 from kgpath.io.report import Report, reported
-from kgpath.support.arguments import argument, worded_as_flags
+from kgpath.support.arguments import flag
 from kgpath.support.errors import InputError
 
 
@@ -69,9 +69,11 @@ def _flags(dataset: Dataset, report: Report) -> str:
         given = parse_option(options.get("columns"))
         roles |= report.nodes[0] if len(report.nodes) == 1 else {}
         options["columns"] = ",".join(f"{role}={column}" for role, column in (roles | given).items())
-    with worded_as_flags():
-        values = {option: value if isinstance(value, list) else [value] for option, value in options.items()}
-        return " ".join(argument(option, value) for option in values for value in values[option])
+    flags = []
+    for option, given in options.items():
+        values = given if isinstance(given, list) else [given]
+        flags += [flag(option, value) for value in values]
+    return " ".join(flags)
 
 
 def _write(dataset: Dataset, path: Path, overwrite: bool) -> None:

@@ -1,47 +1,32 @@
 """A trained run: its results, its paths and its answers."""
 
 import copy
-import shutil
-import time
-from collections.abc import Sequence
-from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-import numpy as np
 import pandas as pd
 
-from kgpath.answering import caveats, display, exporting, flows, handover, path_table, tables
-from kgpath.answering.answers import Ranker
-from kgpath.answering.auditing import doubtful_facts
-from kgpath.answering.completion import Limits, likeliest_facts
-from kgpath.answering.display import ATTENTION_COLUMNS, AUDIT_COLUMNS, PREDICTION_COLUMNS, Table
+from kgpath.answering import caveats, display
+from kgpath.answering.completion import Limits
 from kgpath.answering.explanation import Explanation
-from kgpath.answering.pools import pool_for
 from kgpath.answering.predictions import Predictions, candidates, check_question
-from kgpath.answering.relating import relations_between
-from kgpath.answering.rule_text import WRITERS, Rule
+from kgpath.api import asking, inspecting, saving
+from kgpath.api.evidence import Several, with_changes
 from kgpath.graph.dataset import Dataset
 from kgpath.storage.source_files import SourceFiles
 from kgpath.storage.stored_run import StoredRun
-from kgpath.storage.workspace import check_destination, staged
-from kgpath.support.arguments import argument, listed
+from kgpath.support.arguments import check_top, listed
 from kgpath.support.errors import InputError
-from kgpath.support.files import write_bytes, writing
 
 if TYPE_CHECKING:
     from kgpath.training.inspection import Inspector
-
-_AGENTS_KEPT, _LISTED = 12, 100
-
-Several = str | Sequence[str] | None
 
 
 class Run:
     """What `kgpath.train` returns and `kgpath.open_run` opens.
 
-    Wherever a method takes a `relation`, it may be left out if the run holds only one. Wherever it takes a
-    `graph`, it takes the other arguments of `on` too. Threads may share a run.
+    Wherever a method takes a `relation`, it may be left out if the run holds only one. Wherever it takes
+    `evidence`, that stands for the arguments of `on`, such as `graph` and `avoid`. Threads may share a run.
 
     If the files that it was trained on have changed, its answers say so, and use the facts that those have now.
 
@@ -51,15 +36,17 @@ class Run:
     """
 
     def __init__(self, path: str | Path, *, trust: bool = False, _scratch: object = None) -> None:
-        self.path, self._scratch = Path(path).expanduser(), _scratch
+        self.path = Path(path).expanduser()
+        self._scratch = _scratch  # a temporary folder, which lasts while something refers to it
         self._stored = StoredRun(self.path, trust)
         self._sources = SourceFiles(self._stored)
-        self._inspectors = lru_cache(maxsize=_AGENTS_KEPT)(partial(_new_inspector, self._stored))
+        self._inspectors = inspecting.inspectors(self._stored)
         self.metrics: dict[str, Any] = {"data": self.data.name, "run": str(self.path)}
         self.metrics |= self._stored.folder.read_metrics()
 
     def __repr__(self) -> str:
-        config, names = self._stored.config, self.relations
+        config = self._stored.config
+        names = self.relations
         learned = repr(names[0]) if len(names) == 1 else f"{len(names)} relations"
         return f"Run({learned} of {self.data.name!r}, agent={config.agent!r}, reward={config.reward!r})"
 
@@ -68,6 +55,7 @@ class Run:
 
     @property
     def data(self) -> Dataset:
+        """The graph that it reasons over, with its split."""
         return self._stored.data
 
     @property
@@ -106,32 +94,18 @@ class Run:
             through: Entity types. A walk passes only entities that have one of them.
             follow: Relation paths, written as "a -> b^-1". A walk is along one of them.
         """
-        is_changed = any(change is not None for change in (add, remove, text, numbers))
-        if graph is None and not (is_changed or avoid or through or follow):
-            return copy.copy(self)
-        stored = self._current() if graph is None else self._stored.on(graph)
         moved = copy.copy(self)
-        data = stored.data
-        if is_changed:
-            from kgpath.io.changes import changed, with_attributes  # the readers are slow to import
-
-            data = with_attributes(changed(data, add, remove), text, numbers)
-        moved._stored = stored.working_on(data.steered(listed(avoid), listed(through), listed(follow)))
-        caveats.warn_of_unused(stored, text=text, numbers=numbers)
+        if any(given is not None for given in (graph, add, remove, text, numbers)) or avoid or through or follow:
+            stored = current_run(self) if graph is None else self._stored.on(graph)
+            moved._stored = with_changes(
+                stored, add=add, remove=remove, text=text, numbers=numbers, avoid=avoid, through=through, follow=follow
+            )
         return moved
 
-    def evaluate(self, *, relation: str | None = None, graph: Any = None, **evidence: Any) -> dict[str, Any]:
-        """Score the stored models again, on the run's held-out facts or on those of `graph`."""
-        from kgpath.training.rescoring import rescore
-
-        started = time.monotonic()
-        stored = self.on(graph, **evidence)._stored
-        results = rescore(stored, self._some(relation), relation is None and stored.manifest.all_relations)
-        if failed := {
-            name: why for name, why in self.metrics.get("failed", {}).items() if name in results["relations"]
-        }:
-            results["failed"] = failed
-        return {"data": stored.data.name, "run": str(self.path), "seconds": time.monotonic() - started, **results}
+    def evaluate(self, *, relation: str | None = None, **evidence: Any) -> dict[str, Any]:
+        """Score the stored models again, on the run's held-out facts or on those of a `graph`."""
+        stored = self.on(**evidence)._stored
+        return {"data": stored.data.name, "run": str(self.path), **asking.evaluate(stored, relation)}
 
     def predict(
         self,
@@ -144,7 +118,6 @@ class Run:
         include_known: bool = False,
         queries: Any = None,
         columns: Any = None,
-        graph: Any = None,
         among: Any = None,
         **evidence: Any,
     ) -> pd.DataFrame:
@@ -160,12 +133,12 @@ class Run:
             among: Keeps the answers that a file or a list names.
         """
         check_question(head, tail, queries, columns, include_known)
-        _check_top(top, "answers")
-        stored = self._on(graph, evidence)
+        check_top(top, "answers")
+        stored = self._on(evidence)
         predictions = Predictions(stored, top, candidates(stored, type, among), include_known)
         if queries is not None:
             return caveats.noted(stored, predictions.for_table(queries, relation, columns))
-        return caveats.noted(stored, Table(predictions.named(relation, head, tail), columns=PREDICTION_COLUMNS))
+        return asking.prediction_table(stored, predictions.named(relation, head, tail))
 
     def complete(
         self,
@@ -176,7 +149,6 @@ class Run:
         per_relation: int | None = None,
         mirrors: bool = True,
         among: Any = None,
-        graph: Any = None,
         cluster: str | None = None,
         **evidence: Any,
     ) -> pd.DataFrame:
@@ -189,71 +161,34 @@ class Run:
             among: Keeps the facts whose tail a file or a list names.
             cluster: The address of a Dask scheduler whose workers share the search.
         """
-        _check_top(top, "facts")
-        _check_top(per_relation, "facts of a relation")
-        if min_probability is not None and not 0 <= min_probability <= 1:
-            raise InputError(f"{argument('min_probability')} must lie between 0 and 1, and is {min_probability}.")
-        stored = self._on(graph, evidence)
-        top = top or (_LISTED if min_probability is None else None)
-        limits = Limits(top, per_relation, min_probability or 0.0, mirrors)
-        relations, allowed = stored.several(listed(relation)), candidates(stored, None, among)
-        with pool_for(stored, cluster) as pool:
-            rows = likeliest_facts(stored, relations, limits, allowed, pool)
-        return caveats.noted(stored, Table(rows, columns=PREDICTION_COLUMNS))
+        limits = Limits.checked(top, per_relation, min_probability, mirrors)
+        return asking.complete(self._on(evidence), listed(relation), limits, among, cluster)
 
     def audit(
-        self,
-        *,
-        top: int = _LISTED,
-        relation: Several = None,
-        graph: Any = None,
-        cluster: str | None = None,
-        **evidence: Any,
+        self, *, top: int = 100, relation: Several = None, cluster: str | None = None, **evidence: Any
     ) -> pd.DataFrame:
         """The stored facts that the rest of the graph speaks against, each with what it would believe `instead`.
 
         `attrs["unjudged"]` counts the facts that were not judged in full, by the reason.
         """
-        _check_top(top, "facts")
-        stored = self._on(graph, evidence)
-        relations = stored.several(listed(relation))
-        with pool_for(stored, cluster) as pool:
-            audit = doubtful_facts(stored, relations, top, pool)
-        table = caveats.noted(stored, Table(audit.rows, columns=AUDIT_COLUMNS))
-        table.attrs["meaning"] = caveats.AUDIT_MEANING
-        table.attrs["unjudged"] = caveats.unjudged(stored, relations, audit.screened_out)
-        return table
+        check_top(top, "facts")
+        return asking.audit(self._on(evidence), listed(relation), top, cluster)
 
-    def relate(self, head: str, tail: str, *, top: int = 5, graph: Any = None, **evidence: Any) -> pd.DataFrame:
+    def relate(self, head: str, tail: str, *, top: int = 5, **evidence: Any) -> pd.DataFrame:
         """The facts that could join two entities, either way round, as `predict` lists them."""
-        _check_top(top, "relations")
-        stored = self._on(graph, evidence)
-        rows = relations_between(stored, stored.data.entities.find(head), stored.data.entities.find(tail), top)
-        return caveats.noted(stored, Table(rows, columns=PREDICTION_COLUMNS))
+        check_top(top, "relations")
+        return asking.relate(self._on(evidence), head, tail, top)
 
-    def score(
-        self, pairs: Any, *, relation: str | None = None, columns: Any = None, graph: Any = None, **evidence: Any
-    ) -> pd.DataFrame:
+    def score(self, pairs: Any, *, relation: str | None = None, columns: Any = None, **evidence: Any) -> pd.DataFrame:
         """The score and probability of each (head, tail) in a file, a DataFrame or a list.
 
         `attrs["skipped"]` lists the rows that could not be scored.
         """
-        stored = self._on(graph, evidence)
-        asked, faults = tables.read_rows(stored, pairs, "pairs", relation, columns)
-        table = Table(tables.score_rows(stored, asked))
-        table.attrs["skipped"] = faults
-        return caveats.noted(stored, table)
+        return asking.score(self._on(evidence), pairs, relation, columns)
 
-    def explain(
-        self, head: str, tail: str, *, relation: str | None = None, graph: Any = None, **evidence: Any
-    ) -> Explanation:
+    def explain(self, head: str, tail: str, *, relation: str | None = None, **evidence: Any) -> Explanation:
         """Take a fact's score apart."""
-        stored = self._on(graph, evidence)
-        ends, chosen = [stored.data.entities.find(name) for name in (head, tail)], stored.relation(relation)
-        ranker = Ranker.of(stored, chosen)
-        caveats.warn(stored, [chosen])
-        caveats.warn_if_refuted(stored, ends[0], chosen, ends[1])
-        return ranker.explain_pairs(np.array([ends]), limit=None)[0]
+        return asking.explain(self._on(evidence), head, relation, tail)
 
     def write(self, table: pd.DataFrame, path: str | Path, *, overwrite: bool = False) -> None:
         """Write one of the run's tables in the format that the suffix names, but never over the run or its data.
@@ -262,9 +197,7 @@ class Run:
         NAME.neo4j of Neo4j's import files. A file that exists is replaced only with `overwrite`, or if kgpath wrote
         it and nobody has edited it since.
         """
-        path = Path(path).expanduser()
-        handover.check_files(path, self._stored.sources, overwrite, "path")
-        handover.write(table, path, self.data)
+        saving.write_table(self._stored, table, Path(path).expanduser(), overwrite)
 
     def export(
         self, *, vectors: str | Path | None = None, splits: str | Path | None = None, overwrite: bool = False
@@ -273,16 +206,7 @@ class Run:
 
         `overwrite` is as for `write`, and holds for the vectors. Other splits are never replaced.
         """
-        if vectors is None and splits is None:
-            raise InputError(f"There is nothing to export. Give {argument('vectors')}, {argument('splits')} or both.")
-        files = {} if splits is None else exporting.split_files(self._stored, Path(splits).expanduser())
-        if vectors is not None:
-            handover.check_path(vectors := Path(vectors).expanduser(), of_facts=False)
-            handover.check_files(vectors, self._stored.sources, overwrite, "vectors")
-            handover.write(exporting.vector_table(self._stored), vectors, self.data)
-        for file, content in files.items():
-            write_bytes(file, content)
-        return [*filter(None, [vectors]), *files]
+        return saving.export(self._stored, vectors, splits, overwrite)
 
     def attention(
         self, entity: str, *, relation: str | None = None, of: Literal["agent", "flow"] | None = None
@@ -293,13 +217,9 @@ class Run:
         walks without the relation that it learned. Those of the "flow" network share out the mass of the query
         (entity, relation, ?) in its first step. The default is the agent, if the relation has one.
         """
-        if of not in (None, "agent", "flow"):
-            raise InputError(f'There is no attention of {of!r}. Choose "agent" or "flow".')
-        stored = self._stored
-        if of == "flow" or (of is None and flows.is_default_attention(stored, stored.relation(relation))):
-            rows = flows.first_step(stored, stored.relation(relation), stored.data.entities.find(entity))
-            return Table(rows, columns=ATTENTION_COLUMNS)
-        return Table(inspector(self, relation).attention(entity), columns=ATTENTION_COLUMNS)
+        if inspecting.is_of_flow(self._stored, relation, of):
+            return inspecting.flow_attention(self._stored, entity, relation)
+        return display.Table(inspector(self, relation).attention(entity), columns=display.ATTENTION_COLUMNS)
 
     def flow(self, head: str | None = None, tail: str | None = None, *, relation: str | None = None) -> pd.DataFrame:
         """Every edge that the flow network follows to find the tails of `head`, or the heads of `tail`.
@@ -307,71 +227,30 @@ class Run:
         A row has the `step`, from 1, the edge's `source`, `relation` and `target`, and the `mass` that it
         carries, of the 1 that the query starts with. Each step's heaviest edges come first.
         """
-        if (head is None) == (tail is None):
-            raise InputError("The mass flows from one entity. Give either a head or a tail.")
-        stored = self._current()
-        entity = stored.data.entities.find(str(head if tail is None else tail))
-        return Table(flows.edges(stored, stored.relation(relation), entity, backwards=head is None))
+        return inspecting.flow_edges(current_run(self), head, tail, relation)
 
     def paths(self, *, relation: str | None = None, top: int | None = None) -> pd.DataFrame:
         """Each relation's `top` paths, with their frequency, their confidence and who found them."""
-        rows = [path_table.path_row(self._stored, rule) for rule in self._rules(relation, top)]
-        return Table(rows, columns=path_table.COLUMNS)
+        return inspecting.paths(self._stored, relation, top)
 
     def export_rules(self, format: str, *, relation: str | None = None, top: int | None = None) -> str:
         """The same paths as "anyburl" rules, or as "sparql" or "cypher" queries."""
-        if format not in WRITERS:
-            raise InputError(f"Unknown rule format {format!r}. Choose among {', '.join(WRITERS)}.")
-        return WRITERS[format](self._rules(relation, top), self.data.relations.keys)
+        return inspecting.rules_text(self._stored, format, relation, top)
 
     def history(self, *, relation: str | None = None) -> pd.DataFrame:
         """One row for each update of the agent's training."""
-        stored = self._stored
-        policies = {stored.model(one).policy for one in self._learned(relation)} - {None}
-        if not policies:
-            raise InputError(
-                f"This run trained no agent, so it has no history. Train with {argument('agent', 'attnpath')}."
-            )
-        if len(policies) > 1:
-            stored.relation(relation)
-        return pd.DataFrame(stored.folder.read_history(str(policies.pop())))
+        return inspecting.history(self._stored, relation)
 
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Copy the run to the folder `path`, which becomes the `path` of a run that was in a temporary one."""
-        if self._stored.moved:
-            raise InputError("A run is saved with the graph it was trained on. Save the run itself, not run.on(graph).")
-        folder, destination = self._stored.folder, Path(path).expanduser()
-        check_destination(destination, overwrite)
-        with staged(destination, "copy", overwrite) as workspace, writing(destination):
-            for name, checksum in folder.checksums.items():
-                (workspace.folder.path / name).parent.mkdir(exist_ok=True)
-                shutil.copyfile(folder.checked(name), workspace.folder.path / name)
-                workspace.folder.checksums[name] = checksum
-            workspace.folder.write_manifest(self._stored.manifest)
-        if self._scratch and self.path.resolve() == folder.path:
-            self.path, self.metrics = destination, self.metrics | {"run": str(destination)}
+        destination = Path(path).expanduser()
+        saving.copy_run(self._stored, destination, overwrite)
+        if is_temporary(self):
+            self.path = destination
+            self.metrics = self.metrics | {"run": str(destination)}
 
-    def _on(self, graph: Any, evidence: dict[str, Any]) -> StoredRun:
-        return self.on(graph, **evidence)._current()
-
-    def _current(self) -> StoredRun:
-        """A run that was given other evidence keeps it, whatever becomes of its files."""
-        return self._stored if self._stored.moved else self._sources.current()
-
-    def _some(self, relation: str | None) -> list[int]:
-        return self._stored.relations if relation is None else [self._stored.relation(relation)]
-
-    def _learned(self, name: str | None) -> list[int]:
-        """The relation of that name, which must not have failed, or else all that did not."""
-        if name is None:
-            return self._stored.learned()
-        relation = self._stored.relation(name)
-        self._stored.require_learned(relation)
-        return [relation]
-
-    def _rules(self, relation: str | None, top: int | None) -> list[Rule]:
-        _check_top(top, "paths")
-        return [rule for one in self._learned(relation) for rule in path_table.ranked_rules(self._stored, one, top)]
+    def _on(self, evidence: dict[str, Any]) -> StoredRun:
+        return current_run(self.on(**evidence))
 
 
 def open_run(path: str | Path, *, trust: bool = False) -> Run:
@@ -379,38 +258,27 @@ def open_run(path: str | Path, *, trust: bool = False) -> Run:
     return Run(path, trust=trust)
 
 
+# The rest is for kgpath's own use. They are functions, so that `Run` has only what is public.
+
+
 def stored_run(run: Run) -> StoredRun:
-    """What stands behind a run, for kgpath's own use. It is not part of the public API."""
+    """What stands behind a run."""
     return run._stored
 
 
 def current_run(run: Run) -> StoredRun:
-    """What answers a run's questions: it has followed its source files. It is not part of the public API."""
-    return run._current()
+    """What answers a run's questions. It follows the source files, unless the run was given other evidence."""
+    return run._stored if run._stored.moved else run._sources.current()
 
 
 def is_temporary(run: Run) -> bool:
-    """Whether its folder goes when the program ends. It is not part of the public API."""
-    return run._scratch is not None and run.path == run._stored.folder.path
+    """Whether its folder goes when the program ends."""
+    return run._scratch is not None and run.path.resolve() == run._stored.folder.path
 
 
 def inspector(run: Run, relation: str | None) -> "Inspector":
-    """The trained agent of one relation, for kgpath's own figures. It is not part of the public API."""
+    """The trained agent of one relation."""
     run._stored.require_trust("agent")
     if run._stored.moved:
         raise InputError("An agent knows only the entities it was trained on. Ask the run itself, not run.on(graph).")
-    chosen = run._stored.relation(relation)
-    run._stored.require_learned(chosen)
-    return run._inspectors(chosen)
-
-
-def _check_top(top: int | None, what: str) -> None:
-    if top is not None and top < 1:
-        raise InputError(f"Cannot list the top {top} {what}. Ask for 1 or more.")
-
-
-def _new_inspector(stored: StoredRun, relation: int) -> "Inspector":
-    # Only now, since reading a run needs no torch.
-    from kgpath.training.inspection import Inspector
-
-    return Inspector(stored, relation)
+    return run._inspectors(inspecting.learned_relation(run._stored, relation))

@@ -1,22 +1,22 @@
 """`kgpath.train_seeds`."""
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from kgpath.api.failures import check_finished
-from kgpath.api.remote import training_cluster
 from kgpath.api.run import Run
 from kgpath.api.training import train_what_can_be
+from kgpath.api.training_jobs import TrainingJob, training_cluster
 from kgpath.config.resolution import chosen_settings
 from kgpath.graph.dataset import Dataset
 from kgpath.io.load import load
+from kgpath.parallel import check_workers
 from kgpath.storage.folder import MANIFEST, RunFolder, is_run
 from kgpath.storage.workspace import check_destination
 from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError, WorkerError
-from kgpath.training.dispatch import check_pool
 
 
 def train_seeds(
@@ -36,37 +36,50 @@ def train_seeds(
     if home and (is_run(home) or home.is_file()):
         raise InputError(f"{out} is taken, and cannot hold a run for each seed. Choose another {argument('out')}.")
     dataset = load(data, **{name: options.pop(name, None) for name in ("negatives", "text", "numbers")})
-    folders, reuse = {seed: home and home / f"seed-{seed}" for seed in seeds}, not options.get("overwrite")
+    folders = {seed: home / f"seed-{seed}" if home else None for seed in seeds}
+    reuse = not options.get("overwrite")
+    options["relation"] = relation
+
     runs: dict[int, Run] = {}
-    if len(folders) > 1 and (address := options.pop("cluster", None)):
-        check_pool(options.pop("workers", 1), address)
-        waiting = {seed: own for seed, own in folders.items() if not (reuse and own and (own / MANIFEST).is_file())}
-        runs = dict(_on_cluster(address, dataset, waiting, options | {"relation": relation}))
-    finished = [
-        runs.get(seed) or train_what_can_be(dataset, relation=relation, **options, seed=seed, out=folder, _reuse=reuse)
-        for seed, folder in folders.items()
-    ]
-    check_finished(finished)
-    return finished
+    if len(folders) > 1 and options.get("cluster"):
+        address = options.pop("cluster")
+        check_workers(options.pop("workers", 1), address)
+        finished = {seed for seed, folder in folders.items() if reuse and folder and (folder / MANIFEST).is_file()}
+        waiting = {seed: folder for seed, folder in folders.items() if seed not in finished}
+        runs = _train_on_cluster(address, dataset, waiting, **options)
+    for seed, folder in folders.items():
+        if seed not in runs:
+            runs[seed] = train_what_can_be(dataset, **options, seed=seed, out=folder, _reuse=reuse)
+    in_order = [runs[seed] for seed in folders]
+    check_finished(in_order)
+    return in_order
 
 
-def _on_cluster(
-    address: str, data: Dataset, folders: dict[int, Path | None], options: dict[str, Any]
-) -> Iterator[tuple[int, Run]]:
-    """Each run is saved as it arrives."""
-    overwrite, seeds = bool(options.pop("overwrite", False)), list(folders)
-    for destination in filter(None, folders.values()):
-        check_destination(destination, overwrite)
+def _train_on_cluster(
+    address: str, data: Dataset, folders: dict[int, Path | None], overwrite: bool = False, **options: Any
+) -> dict[int, Run]:
+    """The run of each seed. It is saved in that seed's folder as it arrives."""
+    for folder in filter(None, folders.values()):
+        check_destination(folder, overwrite)
     # A file of settings is read here, since the workers may not have it.
     options["settings"] = chosen_settings(options.pop("config", None), options.get("settings"))
-    with training_cluster(address, data) as cluster:
-        for position, files in cluster.results([(options | {"seed": seed}, True) for seed in seeds]):
+    seeds = list(folders)
+    jobs = [TrainingJob(options | {"seed": seed}, returns_files=True) for seed in seeds]
+    runs = {}
+    with training_cluster(address, data) as pool:
+        for position, files in pool.as_completed(jobs):
             if isinstance(files, WorkerError):
                 raise files
-            scratch = tempfile.TemporaryDirectory(prefix="kgpath-")
-            RunFolder(Path(scratch.name), {}).write_files(files)
-            run = Run(scratch.name, trust=True, _scratch=scratch)
-            if folder := folders[seeds[position]]:
-                run.save(folder, overwrite=overwrite)
-                run = Run(folder, trust=True)
-            yield seeds[position], run
+            seed = seeds[position]
+            runs[seed] = _received(files, folders[seed], overwrite)
+    return runs
+
+
+def _received(files: dict[str, bytes], folder: Path | None, overwrite: bool) -> Run:
+    scratch = tempfile.TemporaryDirectory(prefix="kgpath-")
+    RunFolder(Path(scratch.name), {}).write_files(files)
+    run = Run(scratch.name, trust=True, _scratch=scratch)
+    if folder is None:
+        return run
+    run.save(folder, overwrite=overwrite)
+    return Run(folder, trust=True)

@@ -14,6 +14,7 @@ from kgpath.numerics.arrays import at_most
 from kgpath.support.errors import InputError
 
 _SAMPLED_PAIRS = 50
+"""Facts of a relation from which `connected` is estimated. A round number, not tuned."""
 
 
 def stats(data: Any = None) -> pd.DataFrame:
@@ -23,15 +24,23 @@ def stats(data: Any = None) -> pd.DataFrame:
     another short path joins) and `learnable` (whether `train` takes it).
     """
     dataset = load(data)
-    graph, rng = dataset.graph, np.random.default_rng(0)
-    relations = range(len(graph.relations))
-    sizes = graph.census.edges[::2]
-    selection, replacement = graph.selection_and_replacement_rates()
-    connected = np.array(
-        [connected_share(graph, 2 * r, at_most(graph.pairs(2 * r), _SAMPLED_PAIRS, rng)) for r in relations]
+    graph = dataset.graph
+    rng = np.random.default_rng(0)
+    connected = []
+    for edge_type in range(0, graph.num_edge_types, 2):
+        pairs = at_most(graph.pairs(edge_type), _SAMPLED_PAIRS, rng)
+        connected.append(connected_share(graph, edge_type, pairs))
+    selection_rates, replacement_rates = graph.selection_and_replacement_rates()
+    table = pd.DataFrame(
+        {
+            "relation": list(graph.relations.shown),
+            "triples": graph.census.edges[::2],
+            "msr": selection_rates,
+            "mrr": replacement_rates,
+            "connected": np.array(connected),
+            "learnable": _learnable(dataset),
+        }
     )
-    columns = {"triples": sizes, "msr": selection, "mrr": replacement, "connected": connected}
-    table = pd.DataFrame({"relation": list(graph.relations.shown), **columns, "learnable": _learnable(dataset)})
     return table.sort_values(["triples", "relation"], ascending=[False, True], ignore_index=True)
 
 

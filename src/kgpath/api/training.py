@@ -1,4 +1,4 @@
-"""`kgpath.pretrain` and `kgpath.train`."""
+"""`kgpath.train`."""
 
 import platform
 import tempfile
@@ -8,10 +8,9 @@ from contextlib import suppress
 from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from kgpath.answering import caveats
 from kgpath.api.failures import check_finished
@@ -20,22 +19,21 @@ from kgpath.config.members import members_of
 from kgpath.config.plugins import NO_AGENT, agent_class
 from kgpath.config.resolution import chosen_settings, resolve
 from kgpath.config.settings import Config
-from kgpath.embeddings.cache import cache_path, cached_embedding
-from kgpath.embeddings.settings import MODEL_NAMES
 from kgpath.embeddings.text import encoded
 from kgpath.graph.dataset import Dataset
 from kgpath.graph.splits import MIN_FACTS
 from kgpath.graph.steering import UNSTEERED
 from kgpath.io.assemble import prepared_for
 from kgpath.io.load import load
+from kgpath.parallel import check_pool
 from kgpath.storage.folder import MANIFEST, RunFolder
 from kgpath.storage.graph_index import open_data
 from kgpath.storage.manifest import DataOrigin, Manifest
-from kgpath.storage.workspace import check_destination, staged
+from kgpath.storage.workspace import Workspace, check_destination, staged
 from kgpath.support.arguments import argument, listed
 from kgpath.support.errors import FailedRelationsError, InputError
 from kgpath.support.messages import notice
-from kgpath.training.dispatch import RelationPool, learn_all, opened_pool
+from kgpath.training.dispatch import learn_all
 from kgpath.training.results import summarise
 from kgpath.training.trainer import Trainer
 
@@ -52,32 +50,19 @@ _PACKAGES = (
 )
 
 
-def pretrain(
-    data: Any = None,
-    models: str | Sequence[str] = MODEL_NAMES[:3],
-    *,
-    seed: int | None = None,
-    device: str | None = None,
-    config: str | Path | None = None,
-    settings: Mapping[str, Any] | None = None,
-) -> pd.DataFrame:
-    """Train and cache embeddings, and return each model's validation MRR, training time and file.
+class _Plan(NamedTuple):
+    """What is to be trained, once all input is checked.
 
-    `models` are among "transe", "transd", "conve", "transh", "transr" and "complex". The other arguments are `train`'s.
+    Attributes:
+        shares_policy: Whether one policy serves all relations.
+        links_fingerprint: That of the graph as it was loaded, by which its unfinished run is found again.
     """
-    names = [name.lower() for name in ([models] if isinstance(models, str) else models)]
-    for name in set(names) - set(MODEL_NAMES):
-        raise InputError(f"Unknown model {name!r}. Choose among {', '.join(MODEL_NAMES)}.")
-    resolved = _checked(resolve(chosen_settings(config, settings, seed=seed, device=device)))
-    dataset = load(data)
-    from kgpath.embeddings.training import validation_mrr
 
-    rows = []
-    for model in (model for model in MODEL_NAMES if model in names):
-        embedding = cached_embedding(model, dataset, resolved.embedding_settings, resolved.device)
-        path = cache_path(model, dataset, resolved.embedding_settings, resolved.device)
-        rows.append((model, validation_mrr(embedding, dataset), embedding.seconds, str(path)))
-    return pd.DataFrame(rows, columns=["model", "valid_tail_mrr", "seconds", "path"])
+    config: Config
+    data: Dataset
+    manifest: Manifest
+    shares_policy: bool
+    links_fingerprint: str
 
 
 def train(
@@ -133,79 +118,50 @@ def train(
             no `out` to resume, the run is finished without them, and the error's `runs` holds it.
     """
     started = time.monotonic()
-    named = {"agent": agent, "reward": reward, "predictor": predictor, "without": without}
-    named |= {
-        "avoid": avoid,
-        "through": through,
-        "follow": follow,
-        "text_model": None if text_model is None else str(text_model),
-    }
-    chosen = chosen_settings(config, settings, **named, seed=seed, device=device)
+    chosen = chosen_settings(
+        config,
+        settings,
+        agent=agent,
+        reward=reward,
+        predictor=predictor,
+        without=without,
+        avoid=avoid,
+        through=through,
+        follow=follow,
+        text_model=None if text_model is None else str(text_model),
+        seed=seed,
+        device=device,
+    )
     if relation is None:
-        relation, chosen = "all", {"agent": NO_AGENT} | chosen
-    resolved = _checked(resolve(chosen))
+        relation = "all"
+        chosen = {"agent": NO_AGENT} | chosen
+    resolved = resolve(chosen)
+    check_device(resolved)
     scratch = tempfile.TemporaryDirectory(prefix="kgpath-") if out is None else None
     destination = Path(scratch.name, "run") if scratch else Path(str(out)).expanduser()
     if not _reuse:
         check_destination(destination, overwrite)
+    check_pool(workers, cluster)
 
-    dataset = load(data, negatives=negatives, text=text, numbers=numbers)
-    graph = dataset.links_fingerprint
-    dataset = replace(dataset, steering=UNSTEERED)
-    resolved.reasoner.steer(dataset)  # a wrong name costs no work
-    if dataset.entities.trained_as is not None:  # the data of `run.on(graph)` is now a graph to train on
-        dataset = replace(dataset, entities=replace(dataset.entities, trained_as=None))
-    names = listed(relation)
-    everything = names == ["all"]
-    relations = _all_relations(dataset) if everything else _named_relations(dataset, names)
-    if not everything:
-        dataset = prepared_for(dataset, relations)
-    blind = resolved.agent != NO_AGENT and not agent_class(resolved.agent).sees_target
-    if shared := everything and blind and dataset.protocol == "standard":
-        resolved = resolve(chosen, shared_on=dataset.training_graph)
-    members = members_of(resolved, dataset.entities.attributes.kinds)
-    if resolved.reasoner.enabled and not members:
-        raise InputError("reasoner.without leaves the reasoner no member. Keep one, or set reasoner.enabled=false.")
-    dataset = _with_vectors(dataset, resolved, "text.model" in chosen, any(one.name == "text" for one in members))
-
-    manifest = Manifest(
-        settings=resolved.model_dump(mode="json"),
-        chosen_settings=sorted(chosen),
-        data=DataOrigin(
-            name=dataset.name,
-            fingerprint=dataset.fingerprint,
-            read_with=dataset.read_with,
-            split_seed=dataset.seed,
-            files=list(dataset.files),
-        ),
-        relations=relations,
-        all_relations=everything,
-        members=members,
-        versions=_versions(),
-    )
+    plan = _plan(load(data, negatives=negatives, text=text, numbers=numbers), listed(relation), chosen, resolved)
     if _reuse:
-        if (destination / MANIFEST).is_file() and stored_run(
-            run := Run(destination, trust=True)
-        ).manifest.job == manifest.job:
+        if finished := _finished_run(destination, plan.manifest):
             notice(f"{destination} is trained already.")
-            check_finished([run])
-            return run
+            check_finished([finished])
+            return finished
         check_destination(destination, overwrite)
-    if len(relations) == 1 and cluster is None:
-        workers = min(workers, 1)  # a worker would gain nothing, and keep no checkpoint
-    with opened_pool(workers, cluster) as pool, staged(destination, manifest.job, overwrite, graph) as workspace:
-        trainer = Trainer(resolved, dataset, workspace, shared=shared, many=len(relations) > 1)
-        metrics = _learn(trainer, relations, pool, can_resume=scratch is None)
-        del trainer  # it holds graphs too
-        if dataset.is_large:
-            dataset.release_graphs()  # writing the facts and their index needs that memory
-        workspace.folder.write_data(dataset)
+
+    with staged(destination, plan.manifest.job, overwrite, plan.links_fingerprint) as workspace:
+        metrics = _learn(plan, workspace, workers, cluster, can_resume=scratch is None)
+        if plan.data.is_large:
+            plan.data.release_graphs()  # writing the facts and their index needs that memory
+        workspace.folder.write_data(plan.data)
         workspace.folder.write_metrics({"seconds": time.monotonic() - started, **metrics})
-        workspace.folder.write_manifest(manifest)
-    if dataset.is_large:
-        open_data(RunFolder.open(destination)[0], resolved.reasoner, at_hand=replace(dataset))
+        workspace.folder.write_manifest(plan.manifest)
+    if plan.data.is_large:
+        open_data(RunFolder.open(destination)[0], plan.config.reasoner, at_hand=replace(plan.data))
     run = Run(destination, trust=True, _scratch=scratch)
-    caveats.warn(stored_run(run), relations)
+    caveats.warn(stored_run(run), plan.manifest.relations)
     check_finished([run])
     return run
 
@@ -218,22 +174,79 @@ def train_what_can_be(data: Dataset, **options: Any) -> Run:
         return error.runs[0]
 
 
-def _learn(trainer: Trainer, relations: list[int], pool: RelationPool | None, can_resume: bool) -> dict[str, Any]:
-    """Train the relations, and return the run's metrics."""
-    failed = learn_all(trainer, relations, pool, can_resume)
-    results = {trainer.data.relations[one]: trainer.results(one) for one in relations}
-    if not any(results.values()):
-        notice(f"There are no {trainer.config.evaluate_on} facts to score this run on, so it has no metrics.")
-    relation_mrr = trainer.evaluator.relation_mrr(map(trainer.workspace.folder.read_model, relations))
-    return summarise(results, relation_mrr) | ({"failed": failed} if failed else {})
-
-
-def _checked(config: Config) -> Config:
+def check_device(config: Config) -> None:
+    """Refuse a GPU that this machine lacks."""
     if config.device == "cuda":
         from kgpath.numerics.torch_tools import choose_device
 
         choose_device(config.device)
-    return config
+
+
+def _plan(data: Dataset, names: list[str], chosen: dict[str, Any], config: Config) -> _Plan:
+    """For the relations of those `names`. `config` is what the settings that the user has `chosen` resolve to."""
+    links_fingerprint = data.links_fingerprint
+    data = replace(data, steering=UNSTEERED)
+    config.reasoner.steer(data)  # a wrong name costs no work
+    if data.entities.trained_as is not None:  # the data of `run.on(graph)` is now a graph to train on
+        data = replace(data, entities=replace(data.entities, trained_as=None))
+
+    learns_all = names == ["all"]
+    if learns_all:
+        relations = _all_relations(data)
+    else:
+        relations = _named_relations(data, names)
+        data = prepared_for(data, relations)
+
+    walks_blind = config.agent != NO_AGENT and not agent_class(config.agent).sees_target
+    shares_policy = learns_all and walks_blind and data.protocol == "standard"
+    if shares_policy:
+        config = resolve(chosen, shared_on=data.training_graph)
+
+    members = members_of(config, data.entities.attributes.kinds)
+    if config.reasoner.enabled and not members:
+        raise InputError("reasoner.without leaves the reasoner no member. Keep one, or set reasoner.enabled=false.")
+    uses_text = any(member.name == "text" for member in members)
+    data = _with_vectors(data, config, model_is_chosen="text.model" in chosen, are_used=uses_text)
+
+    manifest = Manifest(
+        settings=config.model_dump(mode="json"),
+        chosen_settings=sorted(chosen),
+        data=DataOrigin(
+            name=data.name,
+            fingerprint=data.fingerprint,
+            read_with=data.read_with,
+            split_seed=data.seed,
+            files=list(data.files),
+        ),
+        relations=relations,
+        all_relations=learns_all,
+        members=members,
+        versions=_versions(),
+    )
+    return _Plan(config, data, manifest, shares_policy, links_fingerprint)
+
+
+def _finished_run(folder: Path, manifest: Manifest) -> Run | None:
+    """The run in the folder, if it has the same data and settings."""
+    if not (folder / MANIFEST).is_file():
+        return None
+    run = Run(folder, trust=True)
+    return run if stored_run(run).manifest.job == manifest.job else None
+
+
+def _learn(plan: _Plan, workspace: Workspace, workers: int, cluster: str | None, can_resume: bool) -> dict[str, Any]:
+    """Train the relations, and return the run's metrics."""
+    relations = plan.manifest.relations
+    trainer = Trainer(plan.config, plan.data, workspace, shared=plan.shares_policy, many=len(relations) > 1)
+    failed = learn_all(trainer, relations, workers=workers, cluster=cluster, can_resume=can_resume)
+    results = {trainer.data.relations[relation]: trainer.results(relation) for relation in relations}
+    if not any(results.values()):
+        notice(f"There are no {trainer.config.evaluate_on} facts to score this run on, so it has no metrics.")
+    relation_mrr = trainer.evaluator.relation_mrr(map(workspace.folder.read_model, relations))
+    metrics = summarise(results, relation_mrr)
+    if failed:
+        metrics["failed"] = failed
+    return metrics
 
 
 def _with_vectors(data: Dataset, config: Config, model_is_chosen: bool, are_used: bool) -> Dataset:
@@ -241,7 +254,7 @@ def _with_vectors(data: Dataset, config: Config, model_is_chosen: bool, are_used
     attributes = data.entities.attributes
     if model_is_chosen and attributes.texts is None:
         notice(f"The entities have no text, so the text model is not used. Give some with {argument('text')}.")
-    if are_used and attributes.texts and not any(attributes.texts[one] for one in data.training_graph.connected):
+    if are_used and attributes.texts and not any(attributes.texts[at] for at in data.training_graph.connected):
         raise InputError(
             f"No entity that has a text has a fact. Name them as the graph does, such as {data.entities.keys[0]!r}."
         )
@@ -256,11 +269,12 @@ def _named_relations(data: Dataset, names: list[str]) -> list[int]:
     if not names:
         raise InputError('No relation was given. Name one, or say "all".')
     left_out = {name.casefold() for name in data.read_with.get("leave_out", ())}
-    for name in (name for name in names if name.casefold() in left_out and name not in data.relations.ids):
-        raise InputError(
-            f"{name!r} is left out of the data, so it cannot be learned. Drop it from {argument('leave_out')}. "
-            f"To keep it out of the walks alone, give it as {argument('avoid')}."
-        )
+    for name in names:
+        if name.casefold() in left_out and name not in data.relations.ids:
+            raise InputError(
+                f"{name!r} is left out of the data, so it cannot be learned. Drop it from {argument('leave_out')}. "
+                f"To keep it out of the walks alone, give it as {argument('avoid')}."
+            )
     return sorted({data.relations.find(name) for name in names})
 
 
@@ -269,8 +283,9 @@ def _all_relations(data: Dataset) -> list[int]:
     relations = data.targets()
     if not relations:
         raise InputError(f"No relation of {data.name} has the {MIN_FACTS} facts needed to learn it. Add facts.")
-    if data.protocol == "drawn" and (small := len(data.relations) - len(relations)):
-        notice(f"Relations with fewer than {MIN_FACTS} facts serve as evidence only: there are {small}.")
+    too_small = len(data.relations) - len(relations)
+    if data.protocol == "drawn" and too_small:
+        notice(f"Relations with fewer than {MIN_FACTS} facts serve as evidence only: there are {too_small}.")
     return np.union1d(relations, data.test[:, 1]).tolist()
 
 

@@ -1,7 +1,7 @@
 """`kgpath.tune`: a search for settings, by Optuna, on validation facts."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,13 +9,16 @@ import pandas as pd
 import yaml
 
 from kgpath.api.failures import reasons
-from kgpath.api.remote import training_cluster
 from kgpath.api.training import train_what_can_be
+from kgpath.api.training_jobs import TrainingJob, training_cluster
 from kgpath.config.plugins import NO_AGENT
 from kgpath.config.resolution import chosen_settings, flattened, resolve
 from kgpath.config.search_space import Span, search_space
+from kgpath.graph.dataset import Dataset
 from kgpath.io.load import load
 from kgpath.numerics.arrays import stable_hash
+from kgpath.parallel import check_workers
+from kgpath.parallel.pool import Pool
 from kgpath.storage.outputs import check_output
 from kgpath.support.arguments import argument, listed
 from kgpath.support.cache import checksum, recall, remember
@@ -23,12 +26,14 @@ from kgpath.support.errors import FailedRelationsError, InputError
 from kgpath.support.files import write_bytes, writing
 from kgpath.support.messages import collected_notices, notice
 from kgpath.support.stored import FORMAT, check_format
-from kgpath.training.dispatch import check_pool
 
 if TYPE_CHECKING:
     import optuna
 
 _HEADING = "# Written by kgpath tune"
+
+_RANDOM_TRIALS = 6
+"""Those that are drawn at random before TPE takes over. It is below Optuna's 10, for short searches, and not tuned."""
 
 
 def tune(
@@ -51,52 +56,60 @@ def tune(
     given in `settings` stay fixed. Trials are kept beside `out`, so the same call resumes, and more `trials` go on.
     On a `cluster`, as many trials run at once as it has workers. The other arguments are `train`'s.
     """
-    path, dataset = Path(out).expanduser(), load(data)
-    check_pool(workers, cluster)
+    path = Path(out).expanduser()
+    dataset = load(data)
     _check(path, trials, [*dataset.files, config])
     chosen = {"agent": NO_AGENT} | chosen_settings(config, settings, agent=agent, seed=seed, device=device)
     row = "reasoner" if chosen["agent"] == NO_AGENT else "agent"
-    base = resolve(fixed := chosen | {"evaluate_on": "valid"} | ({"reasoner.enabled": False} if row == "agent" else {}))
+    metric = "link_map" if row == "agent" or dataset.protocol == "tasks" else "mrr"
+    fixed = chosen | {"evaluate_on": "valid"}
+    if row == "agent":
+        fixed["reasoner.enabled"] = False
+    base = resolve(fixed)
+    current = flattened(base.model_dump())
     space = {key: span for key, span in search_space(base).items() if key not in flattened(settings or {})}
     if not space:
         raise InputError("Every setting that could be tuned is fixed. Leave one free.")
     job = repr((dataset.fingerprint, sorted(listed(relation)), base.model_dump(exclude={"device"}), list(space)))
-    study = _study(path.with_name(f"{path.name}.trials"), stable_hash(job))
-    current, metric = (
-        flattened(base.model_dump()),
-        "link_map" if row == "agent" or dataset.protocol == "tasks" else "mrr",
-    )
 
-    def here(jobs: list[tuple[dict[str, Any], bool]]) -> list[dict[str, Any]]:
-        with collected_notices():
-            return [train_what_can_be(dataset, **arguments, workers=workers).metrics for arguments, _ in jobs]
-
-    with training_cluster(cluster, dataset) if cluster else nullcontext() as pool:
-        while (done := len(_finished(study))) < trials:
+    with _pool(dataset, workers, cluster) as pool:
+        study = _study(path.with_name(f"{path.name}.trials"), stable_hash(job))
+        while len(_finished(study)) < trials:
+            done = _finished(study)
             start, stop = _round(study, pool.size if pool else 1)
-            asked = _drawn(_finished(study)[:start], min(stop, trials), space, current, base.seed)[done:]
-            jobs = [({"relation": relation, "settings": fixed | trial.params}, False) for trial in asked]
-            for trial, metrics in zip(asked, (pool.in_order if pool else here)(jobs), strict=True):
-                if failed := metrics.get("failed"):
-                    raise FailedRelationsError(
-                        f"{reasons(failed)}\nSo trial {trial.number + 1} has no score. Mend the cause and repeat the "
-                        f"command, or choose other relations with {argument('relation')} and another {argument('out')}."
-                    )
-                if row not in metrics["overall"]:
-                    raise InputError(
-                        f"{dataset.name} has no validation facts of these relations to tune on. Add facts."
-                    )
+            drawn = _drawn(done[:start], min(stop, trials), space, current, base.seed)[len(done) :]
+            jobs = [TrainingJob({"relation": relation, "settings": fixed | trial.params}) for trial in drawn]
+            results = pool.in_order(jobs) if pool else (_train_here(job, dataset, workers) for job in jobs)
+            for trial, metrics in zip(drawn, results, strict=True):
+                _check_scored(metrics, row, trial.number + 1, dataset)
                 value = metrics["overall"][row][metric]
                 _record(study, trial, metric, value)
                 notice(f"Trial {trial.number + 1} of {trials}: {metric} {value:.4f}, best {study.best_value:.4f}.")
                 _write(path, study, chosen)
     _write(path, study, chosen)
-    lines = [
-        {"trial": at + 1, one.user_attrs["metric"]: one.value, **one.params} for at, one in enumerate(_finished(study))
-    ]
-    return (table := pd.DataFrame(lines)).sort_values(
-        table.columns[1], ascending=False, kind="stable", ignore_index=True
-    )
+    lines = [{"trial": at + 1, metric: trial.value, **trial.params} for at, trial in enumerate(_finished(study))]
+    return pd.DataFrame(lines).sort_values(metric, ascending=False, kind="stable", ignore_index=True)
+
+
+def _pool(data: Dataset, workers: int, cluster: str | None) -> AbstractContextManager[Pool[Dataset] | None]:
+    """Without a cluster there is none: trials run one at a time, and `workers` share each one's relations."""
+    check_workers(workers, cluster)
+    return training_cluster(cluster, data) if cluster else nullcontext()
+
+
+def _train_here(job: TrainingJob, data: Dataset, workers: int) -> dict[str, Any]:
+    with collected_notices():
+        return train_what_can_be(data, **job.arguments, workers=workers).metrics
+
+
+def _check_scored(metrics: dict[str, Any], row: str, trial: int, data: Dataset) -> None:
+    if failed := metrics.get("failed"):
+        raise FailedRelationsError(
+            f"{reasons(failed)}\nSo trial {trial} has no score. Mend the cause and repeat the command, "
+            f"or choose other relations with {argument('relation')} and another {argument('out')}."
+        )
+    if row not in metrics["overall"]:
+        raise InputError(f"{data.name} has no validation facts of these relations to tune on. Add facts.")
 
 
 def _check(path: Path, trials: int, inputs: list[Any]) -> None:
@@ -156,7 +169,9 @@ def _drawn(
     if not earlier:
         study.enqueue_trial({key: current[key] for key in space})
     for number in range(len(earlier), stop):
-        study.sampler = optuna.samplers.TPESampler(n_startup_trials=6, seed=stable_hash(seed, number) % 2**32)
+        study.sampler = optuna.samplers.TPESampler(
+            n_startup_trials=_RANDOM_TRIALS, seed=stable_hash(seed, number) % 2**32
+        )
         trial = study.ask()
         for key, span in space.items():
             span.draw(trial, key, current[key])
@@ -177,7 +192,8 @@ def _finished(study: "optuna.Study") -> list["optuna.trial.FrozenTrial"]:
 
 
 def _write(path: Path, study: "optuna.Study", chosen: dict[str, Any]) -> None:
-    best, trials = study.best_trial, _finished(study)
+    best = study.best_trial
+    trials = _finished(study)
     heading = (
         f"{_HEADING}, format {FORMAT}.\n# The best of {len(trials)} trials has validation {best.user_attrs['metric']} "
         f"{best.value:.4f}. The settings that it started from have {trials[0].value:.4f}.\n"

@@ -1,20 +1,28 @@
-"""The `kgpath` command: arguments in, tables out. Heavy libraries load only when a command needs them."""
+"""The `kgpath` command: arguments in, tables out. Heavy libraries load only when a command needs them.
+
+A command is a function in one of the modules below, listed in that module's `COMMANDS`.
+"""
 
 import atexit
 import gc
 import io
+import logging
 import os
 import sys
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Annotated
 
 import typer
+from tqdm import tqdm
 
 import kgpath
 from kgpath.cli import asking, curating, experimenting, learning, reproducing, serving, viewing
+from kgpath.cli.groups import with_groups_spelled_out
 from kgpath.io.addresses import is_address
-from kgpath.support.arguments import worded_as_flags
+from kgpath.support.arguments import with_flags, worded_as_flags
 from kgpath.support.errors import FailedRelationsError, InputError, machine_limits
+from kgpath.support.messages import logger, printable
 
 app = typer.Typer(
     help="Find the facts that a knowledge graph is missing, and the paths behind each one.",
@@ -24,15 +32,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _command in (
-    *(learning.preview, learning.stats, learning.pretrain, learning.train, learning.evaluate),
-    *(curating.complete, curating.audit, curating.relate),
-    *(asking.predict, asking.explain, asking.score, asking.paths),
-    *(viewing.attention, viewing.report, serving.serve),
-    *(experimenting.tune, experimenting.compare, experimenting.export),
-    reproducing.reproduce,
-):
-    app.command()(_command)
+for _module in (learning, curating, asking, viewing, serving, experimenting, reproducing):
+    for _command in _module.COMMANDS:
+        app.command()(with_groups_spelled_out(_command))
 
 
 def _print_version(asked: bool) -> None:
@@ -45,6 +47,23 @@ def _print_version(asked: bool) -> None:
 def _options(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None: ...
+
+
+class _NoticePrinter(logging.Handler):
+    """Prints notices as plain lines that leave progress bars whole."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        tqdm.write(with_flags(record.getMessage()), file=sys.stderr)
+
+
+@contextmanager
+def _notices_on_stderr() -> Iterator[None]:
+    printer = _NoticePrinter()
+    logger.addHandler(printer)
+    try:
+        yield
+    finally:
+        logger.removeHandler(printer)
 
 
 def _leading() -> AbstractContextManager[bool]:
@@ -67,9 +86,8 @@ def _with_empty_queries(arguments: list[str]) -> list[str]:
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command, and exit with 0 if it is done, 2 for bad input and 1 for a fault."""
-    from kgpath.support.messages import notices_on_stderr, printable
-
     if arguments is None:
+        arguments = sys.argv[1:]
         # Sweeping the objects of the libraries, as they are imported and at the end, is a fifth of a short command.
         gc.set_threshold(200_000)
         atexit.register(gc.freeze)
@@ -78,9 +96,10 @@ def main(arguments: list[str] | None = None) -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="backslashreplace")
     try:
-        with notices_on_stderr(), worded_as_flags(), machine_limits(), _leading() as is_leading:
+        with _notices_on_stderr(), worded_as_flags(), machine_limits(), _leading() as is_leading:
             if is_leading:
-                app(_with_empty_queries(sys.argv[1:] if arguments is None else arguments), prog_name="kgpath")
+                app(_with_empty_queries(arguments), prog_name="kgpath")
     except (InputError, FailedRelationsError) as error:
-        print("Error:", "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)
+        lines = with_flags(str(error)).split("\n")
+        print("Error:", "\n".join(map(printable, lines)), file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 import kgpath
 from kgpath.cli import options as opt
-from kgpath.cli.output import print_json
+from kgpath.cli.printing import print_json
 from kgpath.support.messages import notice
 
 _TABLES = "attnpath-2 to attnpath-5, divine-2 to divine-5, attnpath-figure-2, divine-figure-2, or overall."
@@ -50,3 +50,6 @@ def reproduce(
     else:
         print(markdown(made), end="")
     notice(f"Wrote {out / table}.md and .json.")
+
+
+COMMANDS = (reproduce,)

@@ -24,3 +24,6 @@ def serve(
 ) -> None:
     """Serve an HTTP API for a run, and a page for reviewing its facts."""
     kgpath.serve(run, host=host, port=port, reviews=reviews, token=token, allow_host=allow_host, trust=trust)
+
+
+COMMANDS = (serve,)

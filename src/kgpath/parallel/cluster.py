@@ -1,14 +1,14 @@
-"""`--cluster`: jobs on Dask distributed."""
+"""A pool of the workers of a Dask cluster."""
 
 import uuid
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
-from importlib.metadata import version
-from typing import Any, Protocol
+from typing import Any
 
-from kgpath.parallel.jobs import one_job
-from kgpath.support.arguments import argument, as_flags
+from kgpath.parallel.pool import Job, Pool, Result, Shared, Unpack
+from kgpath.parallel.worker import Worker
+from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError, WorkerError
 from kgpath.support.messages import notice
 
@@ -18,14 +18,7 @@ except ImportError as error:
     raise InputError(f"{argument('cluster')} needs Dask. Install kgpath with its `cluster` extra.") from error
 
 CONNECT_SECONDS = 10
-
-
-class Worker(Protocol):
-    """What each of Dask's workers keeps for one command."""
-
-    def work(self, job: Any) -> Any: ...
-
-    def close(self) -> None: ...
+"""How long a scheduler may take to answer."""
 
 
 def connect(address: str) -> Client:
@@ -39,52 +32,47 @@ def connect(address: str) -> Client:
         ) from error
 
 
-class Cluster:
-    """Workers that have been sent what their jobs share. Dask gives a lost worker's job to another."""
+class ClusterPool(Pool[Shared]):
+    """Dask itself gives a lost worker's job to another."""
 
-    def __init__(self, client: Client, name: str) -> None:
-        self._client, self._name = client, name
+    def __init__(self, client: Client, plugin_name: str) -> None:
+        self._client = client
+        self._plugin_name = plugin_name
 
     @property
     def size(self) -> int:
         return max(len(self._client.nthreads()), 1)
 
-    def results(self, jobs: Sequence[Any]) -> Generator[tuple[int, Any]]:
-        """Each job's position and result, as it comes. That of a job that keeps killing workers is a `WorkerError`."""
-        suspects: list[int] = []
-        yield from self._finished(jobs, range(len(jobs)), suspects)
+    def as_completed(self, jobs: Sequence[Job[Shared, Result]]) -> Iterator[tuple[int, Result | WorkerError]]:
+        suspects = []
+        for position, result in self._attempt(jobs, range(len(jobs))):
+            if isinstance(result, KilledWorker):
+                suspects.append(position)
+            else:
+                yield position, result
         # Dask blames every job that waited on a dying worker. Only one that kills them when it is alone is at fault.
         for position in suspects:
-            lost: list[int] = []
-            yield from self._finished(jobs, [position], lost)
-            if lost:
-                yield position, WorkerError("The cluster's workers kept dying. Give them more memory.")
+            ((_, result),) = self._attempt(jobs, [position])
+            if isinstance(result, KilledWorker):
+                result = WorkerError("The cluster's workers kept dying. Give them more memory.")
+            yield position, result
 
-    def in_order(self, jobs: Sequence[Any]) -> Iterator[Any]:
-        """The results of jobs that must all succeed."""
-        early, coming = dict[int, Any](), self.results(jobs)
-        for position in range(len(jobs)):
-            while position not in early:
-                early.update([next(coming)])
-            if isinstance(result := early.pop(position), WorkerError):
-                raise result
-            yield result
-
-    def _finished(self, jobs: Sequence[Any], some: Sequence[int], lost: list[int]) -> Generator[tuple[int, Any]]:
-        futures = {self._client.submit(_work, self._name, jobs[position], pure=False): position for position in some}
+    def _attempt(self, jobs: Sequence[Job], positions: Iterable[int]) -> Iterator[tuple[int, Any]]:
+        """The position and the result of some jobs, as they come. A job that Dask gives up on has a `KilledWorker`."""
+        futures = {self._client.submit(_run, self._plugin_name, jobs[at], pure=False): at for at in positions}
         for future in as_completed(futures, loop=self._client.loop):
-            position = futures.pop(future)
             try:
-                yield position, future.result()
-            except KilledWorker:
-                lost.append(position)
+                result = future.result()
+            except KilledWorker as error:
+                result = error
             future.release()
+            yield futures.pop(future), result
 
 
 @contextmanager
-def started(client: Client, start: Callable[[], Worker]) -> Iterator[Cluster]:
-    """Each worker calls `start` before its first job, and so does any that joins later."""
-    name = f"kgpath-{uuid.uuid4().hex}"
+def cluster_pool(client: Client, unpack: Unpack[Shared]) -> Iterator[ClusterPool[Shared]]:
+    """The scheduler sends `unpack` to each of its workers, and to any that joins later."""
+    plugin_name = f"kgpath-{uuid.uuid4().hex}"
     try:
         threads = client.nthreads()
         if not threads:
@@ -92,10 +80,10 @@ def started(client: Client, start: Callable[[], Worker]) -> Iterator[Cluster]:
         elif max(threads.values()) > 1:
             notice("A worker does one job at a time, whatever its threads. Start them with --nworkers N --nthreads 1.")
         try:
-            client.register_plugin(_Plugin(start), name=name)
+            client.register_plugin(_WorkerCarrier(Worker(unpack)), name=plugin_name)
         except ImportError as error:
             raise InputError(f"The cluster cannot load kgpath: {error}. Install it on every machine.") from error
-        yield Cluster(client, name)
+        yield ClusterPool(client, plugin_name)
     except InputError:
         raise
     except (OSError, CancelledError) as error:
@@ -103,24 +91,20 @@ def started(client: Client, start: Callable[[], Worker]) -> Iterator[Cluster]:
     finally:
         if client.status == "running":
             with suppress(Exception):
-                client.unregister_worker_plugin(name)
+                client.unregister_worker_plugin(plugin_name)
 
 
-class _Plugin(WorkerPlugin):
-    """The scheduler hands a plugin to each worker once."""
+class _WorkerCarrier(WorkerPlugin):
+    """A plugin is Dask's way to send something to each worker once."""
 
-    def __init__(self, start: Callable[[], Worker]) -> None:
-        self.start, self.version, self.as_flags = start, version("kgpath"), as_flags.get()
-        self.own: Worker | None = None
+    def __init__(self, worker: Worker) -> None:
+        self.worker = worker
 
     def teardown(self, worker: Any) -> None:
-        if self.own:
-            self.own.close()
+        self.worker.close()
 
 
-def _work(name: str, job: Any) -> Any:
-    plugin = get_worker().plugins[name]
-    assert isinstance(plugin, _Plugin)
-    with one_job(plugin.version, plugin.as_flags):
-        plugin.own = plugin.own or plugin.start()
-        return plugin.own.work(job)
+def _run(plugin_name: str, job: Job[Shared, Result]) -> Result | WorkerError:
+    carrier = get_worker().plugins[plugin_name]
+    assert isinstance(carrier, _WorkerCarrier)
+    return carrier.worker.run(job)

@@ -1,38 +1,41 @@
-"""Running a few NumPy or Numba calls side by side, unless this process is one worker among many."""
+"""Running calls and jobs on threads, which gains where NumPy, Numba or Arrow lets go of Python's lock."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from contextvars import ContextVar, copy_context
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
+from kgpath.parallel.pool import Job, Pool, Result, Shared
 from kgpath.support.context import holding
 
-_threads = ContextVar("threads", default=0)
-"""0 stands for all."""
+_allowed_threads = ContextVar("allowed threads", default=0)
+"""0 stands for all. It is no argument, since it would have to pass through every member and a user's classes too."""
 
 _MOST_THREADS = 8
+"""Unless `limited_to` allows more. A round number, not tuned."""
 
 
 def limited_to(threads: int) -> AbstractContextManager[int]:
     """Let `side_by_side` use that many. Its results are the same."""
-    return holding(_threads, threads)
+    return holding(_allowed_threads, threads)
 
 
 def thread_count() -> int:
     """How many threads the caller may keep busy."""
-    return _threads.get() or min(_cores(), _MOST_THREADS)
+    return _allowed_threads.get() or min(_cores(), _MOST_THREADS)
 
 
 class _OneBlasThread:
     """BLAS has one setting for the whole process, so the first thread in lowers it and the last one out restores it."""
 
     def __init__(self) -> None:
-        self._lock, self._inside = threading.Lock(), 0
+        self._lock = threading.Lock()
+        self._inside = 0
 
     def __enter__(self) -> None:
         with self._lock:
@@ -58,8 +61,24 @@ def side_by_side(*calls: Callable[[], Any]) -> list[Any]:
             return [call() for call in calls]
         with limited_to(thread_count() // threads):
             contexts = [copy_context() for _ in calls]  # so that their messages go where the caller's do
-        with ThreadPoolExecutor(threads) as pool:
-            return list(pool.map(lambda context, call: context.run(call), contexts, calls))
+        with ThreadPoolExecutor(threads) as executor:
+            return list(executor.map(lambda context, call: context.run(call), contexts, calls))
+
+
+class ThreadPool(Pool[Shared]):
+    """Its jobs share the object itself. Its size is the same on every machine, so that a caller's batches are too."""
+
+    def __init__(self, shared: Shared) -> None:
+        self._shared = shared
+
+    @property
+    def size(self) -> int:
+        return _MOST_THREADS
+
+    def as_completed(self, jobs: Sequence[Job[Shared, Result]]) -> Iterator[tuple[int, Result]]:
+        for start in range(0, len(jobs), self.size):
+            calls = [partial(job, self._shared) for job in jobs[start : start + self.size]]
+            yield from enumerate(side_by_side(*calls), start)
 
 
 @cache

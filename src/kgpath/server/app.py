@@ -32,6 +32,8 @@ _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 """Windows may have others on record, which a browser refuses for a module."""
 
 _GRACE_SECONDS = 3
+"""How long Ctrl-C waits for the requests in progress."""
+
 _ERROR_LENGTH = 1000
 """A message may quote the request. This leaves room for five suggested names that are long IRIs."""
 
@@ -77,7 +79,8 @@ def serve(
         app = application(run, decisions, host=host, token=token, names=listed(allow_host))
         _warm_up(run)
         gc.freeze()  # or every sweep of a request's rows would go through the libraries and the run as well
-        address = f"http://{f'[{host}]' if ':' in host else host}:{listening.getsockname()[1]}"
+        shown_host = f"[{host}]" if ":" in host else host
+        address = f"http://{shown_host}:{listening.getsockname()[1]}"
         notice(f"Serving {run.path} at {address}/ until Ctrl-C. Decisions are kept in {decisions.path}.")
         if others := Decisions(decisions, current_run(run).data).count_of_others():
             notice(f"That file also keeps decisions on another graph, or on names that this one lacks: {others:,}.")
@@ -89,8 +92,10 @@ def serve(
 def application(
     run: Run, reviews: Reviews, *, host: str = "127.0.0.1", token: str | None = None, names: Sequence[str] = ()
 ) -> FastAPI:
+    """The routes and the page, behind the `Guard`."""
     # FastAPI's own pages of documentation load their scripts from the internet.
-    app, threads = FastAPI(title="kgpath", version=version("kgpath"), docs_url=None, redoc_url=None), Threads()
+    app = FastAPI(title="kgpath", version=version("kgpath"), docs_url=None, redoc_url=None)
+    threads = Threads()
     app.add_middleware(Guard, host=host, names=names, token=token)
     for kind in (InputError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, _as_error)
@@ -122,14 +127,25 @@ def _warm_up(run: Run) -> None:
 async def _as_error(_: Request, error: Exception) -> JSONResponse:
     match error:
         case RequestValidationError():
-            fault = max(error.errors(), key=lambda one: len(one["loc"]) + (one["type"] == "too_long"))
-            where = ".".join(str(part) for part in fault["loc"] if "[" not in str(part))[:80]
-            status, message = 422, f"{where}: {fault['msg']}. /openapi.json lists what each route takes."
+            status = 422
+            message = f"{_main_fault(error)}. /openapi.json lists what each route takes."
         case HTTPException():
-            status, message = error.status_code, f"{error.detail}. /openapi.json lists the routes."
+            status = error.status_code
+            message = f"{error.detail}. /openapi.json lists the routes."
+        case OverruledError():
+            status = 409
+            message = str(error)
         case InputError():
-            status = 409 if isinstance(error, OverruledError) else 500 if isinstance(error, WriteError) else 400
+            status = 500 if isinstance(error, WriteError) else 400
             message = str(error)
         case _:
-            status, message = 500, "kgpath has a fault. Its output on the server says where."
+            status = 500
+            message = "kgpath has a fault. Its output on the server says where."
     return JSONResponse({"error": shortened(message, _ERROR_LENGTH)}, status)
+
+
+def _main_fault(error: RequestValidationError) -> str:
+    """A body may have several forms, and each gives a fault. The deepest is that of the form that was meant."""
+    fault = max(error.errors(), key=lambda fault: len(fault["loc"]) + (fault["type"] == "too_long"))
+    where = ".".join(str(part) for part in fault["loc"] if "[" not in str(part))
+    return f"{where[:80]}: {fault['msg']}"

@@ -11,6 +11,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MOST_BYTES = 1 << 20
+"""In the body of a request."""
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src blob: data:; frame-ancestors 'none'; base-uri 'none'",
@@ -36,8 +37,12 @@ class Guard:
     """Middleware for a server that listens on `host`, and is also reached under other `names`."""
 
     def __init__(self, app: ASGIApp, host: str, names: Collection[str], token: str | None) -> None:
-        self.app, self.token, self.is_open = app, token, not is_loopback(host)
-        self.names = {name.lower() for name in (host, *names, *[socket.gethostname()] * self.is_open)}
+        self.app = app
+        self.token = token
+        self.is_open = not is_loopback(host)
+        self.names = {name.lower() for name in (host, *names)}
+        if self.is_open:
+            self.names.add(socket.gethostname().lower())
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -49,15 +54,19 @@ class Guard:
             await send(message)
 
         if refusal := self._refusal(scope["path"], Headers(scope=scope)):
-            return await JSONResponse({"error": refusal[1]}, refusal[0])(scope, receive, with_headers)
+            status, message = refusal
+            return await JSONResponse({"error": message}, status)(scope, receive, with_headers)
         return await self.app(scope, receive, with_headers)
 
     def _refusal(self, path: str, headers: Headers) -> tuple[int, str] | None:
-        if not self._is_own(host := headers.get("host", "")):
+        """The status and the message, if the request is refused."""
+        host = headers.get("host", "")
+        if not self._goes_by(host):
             return 400, f"This server does not go by {host[:80]!r}. If it should, start it with --allow-host."
         if not path.startswith("/api/"):
             return None  # the page and the health check hold nothing of the graph
-        origin, site = headers.get("origin"), headers.get("sec-fetch-site", "none")
+        origin = headers.get("origin")
+        site = headers.get("sec-fetch-site", "none")
         if (origin and origin.partition("://")[2] != host) or site not in ("none", "same-origin"):
             return 403, "Requests from other sites are refused. Call the API from a program, or from its own page."
         given = headers.get("authorization", "").removeprefix("Bearer ")
@@ -69,7 +78,7 @@ class Guard:
             return 413, f"A body may have at most {MOST_BYTES:,} bytes. Send it in parts."
         return None
 
-    def _is_own(self, header: str) -> bool:
+    def _goes_by(self, header: str) -> bool:
         """A name can be pointed at this machine by whoever owns it. An address cannot."""
         try:
             host = urlsplit(f"//{header}").hostname or ""

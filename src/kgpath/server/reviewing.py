@@ -18,6 +18,8 @@ from kgpath.viz import plot_explanation, plot_flow
 from kgpath.viz.sheet import encoded
 
 _WALKS = 6
+"""How many the page lists for a fact."""
+
 _DRAWING = threading.Lock()
 """Matplotlib's fonts are shared by all figures."""
 
@@ -40,11 +42,11 @@ def browsing_routes(run: Run, threads: Threads) -> APIRouter:
         return await threads.answer(lambda: browser().entity(name, top, skip))
 
     @router.get("/fact")
-    async def fact(asked: Annotated[schemas.Fact, Query()]) -> Response:
+    async def fact(asked: Annotated[schemas.FactArguments, Query()]) -> Response:
         return await threads.answer(lambda: browser().fact(**asked.model_dump(), top=_WALKS))
 
     @router.get("/drawing/{kind}")
-    async def drawing(kind: Literal["paths", "flow"], asked: Annotated[schemas.Fact, Query()]) -> Response:
+    async def drawing(kind: Literal["paths", "flow"], asked: Annotated[schemas.FactArguments, Query()]) -> Response:
         def drawn() -> bytes:
             with _DRAWING:
                 if kind == "flow":
@@ -68,7 +70,7 @@ def decision_routes(run: Run, reviews: Reviews) -> APIRouter:
         return browser().named(decisions_on(browser().data).standing())
 
     @router.post("")
-    def decide(asked: schemas.Deciding) -> dict[str, str | None]:
+    def decide(asked: schemas.DecisionArguments) -> dict[str, str | None]:
         """The decision is on disk when this answers. The status is 409 if someone else has decided meanwhile."""
         fact = asked.head, asked.relation, asked.tail
         decisions = decisions_on(browser().data)

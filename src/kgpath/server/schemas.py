@@ -26,19 +26,19 @@ Top = Annotated[int, Field(ge=1, le=MOST_ROWS)]
 Names = Annotated[list[Name], Field(max_length=MOST_ROWS)]
 
 
-class Question(BaseModel):
+class RouteArguments(BaseModel):
     """A misspelt argument is refused, and so is one that would name a file."""
 
     model_config = ConfigDict(extra="forbid")
 
 
-class Steered(Question):
+class SteeringArguments(RouteArguments):
     avoid: Names = []
     through: Names = []
     follow: Names = []
 
 
-class Predict(Steered):
+class PredictArguments(SteeringArguments):
     head: str | None = None
     tail: str | None = None
     relation: str | None = None
@@ -48,31 +48,31 @@ class Predict(Steered):
     among: Names = Field([], description="Entities' names, and not a file of them.")
 
 
-class Explain(Steered):
+class ExplainArguments(SteeringArguments):
     head: str
     tail: str
     relation: str | None = None
 
 
-class Relate(Question):
+class RelateArguments(RouteArguments):
     head: str
     tail: str
     top: Top = 5
 
 
-class Attention(Question):
+class AttentionArguments(RouteArguments):
     entity: str
     relation: str | None = None
     of: Literal["agent", "flow"] | None = None
     top: Top | None = None
 
 
-class Listing(Question):
+class ListArguments(RouteArguments):
     relation: str | None = None
     top: Top = 100
 
 
-class Completion(Listing):
+class CompleteArguments(ListArguments):
     mirrors: bool = True
 
 
@@ -85,27 +85,27 @@ class Pair(BaseModel):
 Pairs = Annotated[list[Pair | tuple[Name, Name] | tuple[Name, Name, Name]], Field(min_length=1, max_length=MOST_ROWS)]
 
 
-class Score(Steered):
+class ScoreArguments(SteeringArguments):
     pairs: Pairs
     relation: Name | None = None
 
 
-class Fact(Question):
+class FactArguments(RouteArguments):
     head: Name
     relation: Name
     tail: Name
 
 
-class Deciding(Fact):
+class DecisionArguments(FactArguments):
     decision: Verdict | None = Field(description="Null takes a decision back.")
     replaces: Verdict | None = Field(None, description="The decision that the reviewer saw on the fact, if any.")
 
 
-class Answer(BaseModel):
+class JsonRow(BaseModel):
     model_config = ConfigDict(extra="allow")
 
 
-class Reason(Answer):
+class ReasonRow(JsonRow):
     rule: str
     edges: list[tuple[str, str, str]]
     entities: list[str]
@@ -116,7 +116,7 @@ class Reason(Answer):
     part: str
 
 
-class Scored(Answer):
+class ScoreRow(JsonRow):
     head: str
     relation: str
     tail: str
@@ -124,17 +124,17 @@ class Scored(Answer):
     probability: float
 
 
-class Explanation(Scored):
+class ExplanationRow(ScoreRow):
     known: bool
     supported: bool
     parts: dict[str, float]
-    paths: list[Reason]
-    rules: list[Reason]
-    walks: list[Reason]
-    attributes: list[Reason]
+    paths: list[ReasonRow]
+    rules: list[ReasonRow]
+    walks: list[ReasonRow]
+    attributes: list[ReasonRow]
 
 
-class Prediction(Explanation):
+class PredictionRow(ExplanationRow):
     head_id: str
     tail_id: str
     held_out: bool
@@ -143,20 +143,20 @@ class Prediction(Explanation):
     also: list[str]
 
 
-class Doubt(Scored):
+class AuditRow(ScoreRow):
     verdict: Literal["contradicted", "unsupported", "supported"]
     doubt: float
-    instead: list[Prediction]
+    instead: list[PredictionRow]
 
 
-class Neighbour(Answer):
+class AttentionRow(JsonRow):
     neighbor: str
     relations: list[str]
     weight: float
 
 
-class Error(BaseModel):
+class ErrorBody(BaseModel):
     error: str
 
 
-ERRORS: dict[int | str, dict[str, Any]] = {"4XX": {"model": Error, "description": "The cause and the remedy."}}
+ERRORS: dict[int | str, dict[str, Any]] = {"4XX": {"model": ErrorBody, "description": "The cause and the remedy."}}

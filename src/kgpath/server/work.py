@@ -18,7 +18,11 @@ from kgpath.support.messages import collected_notices
 NOTICES = "Kgpath-Notices"
 """The header that holds a JSON list of what the command would say on standard error."""
 
-_LISTS_KEPT, _NOTICES_SENT, _NOTICE_LENGTH = 32, 5, 300
+_NOTICES_SENT = 5  # proxies refuse long headers
+_NOTICE_LENGTH = 300  # characters
+
+_LISTS_KEPT = 32
+"""Answers of `complete` and `audit` that stay in memory."""
 
 _GAP = " ... "
 
@@ -29,10 +33,13 @@ class Threads:
     """A thread for each core answers questions. Lists of a whole graph take minutes, so they have one of their own."""
 
     def __init__(self) -> None:
-        self._quick, self._slow = ThreadPoolExecutor(thread_count()), ThreadPoolExecutor(1)
+        self._quick = ThreadPoolExecutor(thread_count())
+        self._slow = ThreadPoolExecutor(1)
         self._lists: OrderedDict[Hashable, asyncio.Future[Response]] = OrderedDict()
 
     async def result(self, work: Callable[[], Result]) -> Result:
+        """What `work` returns. Its notices are dropped."""
+
         def alone() -> Result:
             with limited_to(1), collected_notices():
                 return work()
@@ -65,7 +72,9 @@ def shortened(message: str, length: int) -> str:
 def _response(work: Callable[[], Any]) -> Response:
     with collected_notices() as notices:
         content = work()
-    headers = (
-        {NOTICES: json.dumps([shortened(text, _NOTICE_LENGTH) for text in notices[:_NOTICES_SENT]])} if notices else {}
-    )
-    return JSONResponse(records(content) if isinstance(content, pd.DataFrame) else content, headers=headers)
+    if isinstance(content, pd.DataFrame):
+        content = records(content)
+    headers = {}
+    if notices:
+        headers[NOTICES] = json.dumps([shortened(text, _NOTICE_LENGTH) for text in notices[:_NOTICES_SENT]])
+    return JSONResponse(content, headers=headers)

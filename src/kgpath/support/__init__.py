@@ -1,1 +1,1 @@
-"""Helpers that know nothing of graphs: errors, messages, files, settings and arrays."""
+"""Helpers that know nothing of graphs: errors, messages, files, settings and stored arrays."""

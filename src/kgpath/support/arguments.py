@@ -1,27 +1,60 @@
-"""Naming an argument in a message: as Python spells it, unless the command line is asking."""
+"""A function's arguments: naming them in a message, and the checks that several functions make."""
 
+import ast
+import re
 import shlex
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from contextvars import ContextVar
 
 from kgpath.support.context import holding
+from kgpath.support.errors import InputError
 
 as_flags = ContextVar("as_flags", default=False)
 
+_ARGUMENT = re.compile(r"""`(?P<name>[a-z_]+)=(?P<value>True|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")?`""")
+"""What `argument` writes."""
+
 
 def argument(name: str, value: str | bool | None = None) -> str:
-    """`agent='none'` or `--agent none`; `overwrite=True` or `--overwrite`; with no value, `out` or `--out`."""
-    if not as_flags.get():
-        return f"`{name}`" if value is None else f"{name}={value!r}"
-    flag = f"--{name.replace('_', '-')}"
-    return f"{flag} {shlex.quote(value)}" if isinstance(value, str) else flag
+    """How a message names a Python argument: `agent='none'`, `overwrite=True`, or without a value `out=`.
+
+    The backticks are part of it. The command line finds it by them, and prints the flag instead.
+    """
+    if as_flags.get():
+        return flag(name, value)
+    return f"`{name}`" if value is None else f"{name}={value!r}"
 
 
-def worded_as_flags(flags: bool = True) -> AbstractContextManager[bool]:
-    return holding(as_flags, flags)
+def flag(name: str, value: str | bool | None = None) -> str:
+    """The same for a shell: `--agent none`, `--overwrite` or `--out`."""
+    option = "--" + name.replace("_", "-")
+    return f"{option} {shlex.quote(value)}" if isinstance(value, str) else option
+
+
+def with_flags(message: str) -> str:
+    """The message with a `flag` in place of each `argument`."""
+
+    def as_flag(match: re.Match[str]) -> str:
+        try:
+            value = ast.literal_eval(match["value"] or "None")
+        except (SyntaxError, ValueError):
+            return match[0]  # part of a name from the data
+        return flag(match["name"], value)
+
+    return _ARGUMENT.sub(as_flag, message)
+
+
+def worded_as_flags() -> AbstractContextManager[bool]:
+    return holding(as_flags, True)
 
 
 def listed(names: str | Iterable[str] | None) -> list[str]:
-    """An argument that takes one name or several."""
+    """An argument that takes one name or several, as a list."""
     return [names] if isinstance(names, str) else list(names or ())
+
+
+def check_top(top: int | None, what: str) -> None:
+    """Refuse a list of `what` that could have no rows."""
+    if top is not None and top < 1:
+        raise InputError(f"Cannot list the top {top} {what}. Ask for 1 or more.")

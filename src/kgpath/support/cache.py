@@ -41,13 +41,14 @@ def _unless_damaged() -> Iterator[None]:
 
 def checksum(path: Path) -> str:
     """A file's SHA-256. That of a large file is remembered for as long as its stamp stays the same."""
-    before = stamp(path)
-    if not before or before[0] <= _HASHED_AT_ONCE:
+    current_stamp = stamp(path)
+    size = current_stamp[0] if current_stamp else 0
+    if size <= _HASHED_AT_ONCE:
         return sha256(path)
     remembered_stamp, _, digest = recall("checksums", path).rpartition(" ")
-    if remembered_stamp != str(before):
+    if remembered_stamp != str(current_stamp):
         digest = sha256(path)
-        remember("checksums", path, f"{before} {digest}")
+        remember("checksums", path, f"{current_stamp} {digest}")
     return digest
 
 

@@ -10,6 +10,7 @@ Value = TypeVar("Value")
 
 @contextmanager
 def holding(variable: ContextVar, value: Value) -> Iterator[Value]:
+    """Give the variable that value until the block ends."""
     token = variable.set(value)
     try:
         yield value

@@ -1,4 +1,4 @@
-"""The exception that bad input raises."""
+"""The exceptions that kgpath raises, and the parts of their messages."""
 
 import errno
 from collections.abc import Iterable, Iterator
@@ -74,4 +74,8 @@ def closest(text: str, choices: Iterable[str], limit: int = 5) -> list[str]:
 
 def quoted(names: Iterable[str]) -> str:
     """Names as a message lists them, with a huge one cut short."""
-    return ", ".join(text[:_LONGEST_NAME] + "..." * (len(text) > _LONGEST_NAME) for text in map(repr, names))
+    return ", ".join(_cut_short(repr(name)) for name in names)
+
+
+def _cut_short(text: str) -> str:
+    return text if len(text) <= _LONGEST_NAME else text[:_LONGEST_NAME] + "..."

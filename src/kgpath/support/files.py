@@ -40,6 +40,7 @@ def cache_dir() -> Path:
 
 
 def is_offline() -> bool:
+    """Whether `$KGPATH_OFFLINE` forbids downloads."""
     return os.environ.get("KGPATH_OFFLINE", "") not in ("", "0")
 
 
@@ -55,9 +56,11 @@ def stamp(path: Path) -> Stamp:
 def note_input(path: Path) -> None:
     """Call it before a user's file is read."""
     path = path.resolve()
-    if (permitted := _permitted.get()) is not None and path not in permitted:
+    permitted = _permitted.get()
+    if permitted is not None and path not in permitted:
         raise InputError(f"{path} is not among the files that may be read.")
-    if (inputs := _inputs.get()) is not None:
+    inputs = _inputs.get()
+    if inputs is not None:
         inputs.setdefault(path, stamp(path))
 
 

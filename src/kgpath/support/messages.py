@@ -2,9 +2,7 @@
 
 import logging
 import re
-import sys
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 
 from tqdm import tqdm
@@ -14,6 +12,7 @@ from kgpath.support.context import holding
 logger = logging.getLogger("kgpath")
 
 _collected: ContextVar[list[str] | None] = ContextVar("collected", default=None)
+"""A handler of the logger would not do: it gets the notices of every thread, and a server must keep each request's."""
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
@@ -25,38 +24,25 @@ def printable(text: str) -> str:
 
 def notice(text: str) -> None:
     """Tell the user what was detected, decided or left out."""
-    if (collected := _collected.get()) is None:
+    collected = _collected.get()
+    if collected is None:
         logger.warning("%s", printable(text))
     else:
         collected.append(text)
 
 
 def collected_notices() -> AbstractContextManager[list[str]]:
-    """Keep notices in a list and hide progress bars, in a worker that has no user to talk to."""
+    """For a block: its notices go into the list that it is given, and its progress bars are hidden."""
     return holding(_collected, [])
 
 
 def are_collected() -> bool:
+    """Whether the caller is inside `collected_notices`."""
     return _collected.get() is not None
-
-
-class _AboveBars(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        tqdm.write(record.getMessage(), file=sys.stderr)
-
-
-@contextmanager
-def notices_on_stderr() -> Iterator[None]:
-    """Print notices as plain lines that leave progress bars whole."""
-    handler = _AboveBars()
-    logger.addHandler(handler)
-    try:
-        yield
-    finally:
-        logger.removeHandler(handler)
 
 
 def progress(label: str, total: int, done: int = 0) -> tqdm:
     """A progress bar that shows only on a terminal, and vanishes when closed."""
-    hidden = None if total > 1 and _collected.get() is None and logger.isEnabledFor(logging.WARNING) else True
-    return tqdm(desc=printable(label), total=total, initial=done, leave=False, disable=hidden)
+    is_wanted = total > 1 and not are_collected() and logger.isEnabledFor(logging.WARNING)
+    disable = None if is_wanted else True  # None leaves it to whether there is a terminal
+    return tqdm(desc=printable(label), total=total, initial=done, leave=False, disable=disable)

@@ -2,8 +2,11 @@
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationInfo, field_validator
 
-_LARGEST_COUNT, _LARGEST_RATE = 2**63 - 1, 1e36
-"""What 64 bits can count, and what an optimizer can scale in single precision."""
+_LARGEST_COUNT = 2**63 - 1
+"""What 64 bits can count."""
+
+_LARGEST_RATE = 1e36
+"""What an optimizer can scale in single precision."""
 
 
 class Settings(BaseModel):
@@ -14,7 +17,8 @@ class Settings(BaseModel):
     @field_validator("*")
     @classmethod
     def _fits(cls, value: object, info: ValidationInfo) -> object:
-        name, numbers = str(info.field_name), value if isinstance(value, list | tuple) else [value]
+        name = str(info.field_name)
+        numbers = value if isinstance(value, list | tuple) else [value]
         if name != "seed" and any(isinstance(number, int) and number > _LARGEST_COUNT for number in numbers):
             raise ValueError("it must be below 2^63")
         if name.split("_")[-1] == "lr" and isinstance(value, float) and value > _LARGEST_RATE:

@@ -61,7 +61,8 @@ def _opened(path: Path) -> Iterator[tuple[IO[bytes], list[tuple[str, str, list[i
             with safe_open(path, framework="numpy") as tensors:
                 header = json.loads(tensors.metadata()["kgpath"])
                 layout = [(name, *_dtype_and_shape(tensors.get_slice(name))) for name in tensors.offset_keys()]
-            file.seek(8 + int.from_bytes(file.read(8), "little"))
+            header_length = int.from_bytes(file.read(8), "little")
+            file.seek(8 + header_length)
             yield file, layout, header
     except UnreadableError:
         raise
@@ -71,8 +72,10 @@ def _opened(path: Path) -> Iterator[tuple[IO[bytes], list[tuple[str, str, list[i
 
 
 def _dtype_and_shape(tensor: Any) -> tuple[str, list[int]]:
-    kind = tensor.get_dtype()
-    return "?" if kind == "BOOL" else f"<{kind[0].lower()}{int(kind[1:]) // 8}", tensor.get_shape()
+    """NumPy's dtype is spelt in bytes, as "<f4", and that of safetensors in bits, as "F32"."""
+    name = tensor.get_dtype()
+    dtype = "?" if name == "BOOL" else f"<{name[0].lower()}{int(name[1:]) // 8}"
+    return dtype, tensor.get_shape()
 
 
 def nest(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:

@@ -1,71 +1,47 @@
 """Getting a run's relations learned, here or by workers, when some of them may fail."""
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
-from typing import Any
 
-from kgpath.support.arguments import argument
+from kgpath.parallel import check_pool, open_pool
 from kgpath.support.errors import InputError, WorkerError, WriteError, quoted
 from kgpath.support.messages import notice, progress
-from kgpath.training.jobs import JobResult, Worker, WorkerInputs
+from kgpath.training.jobs import learn_relation, pack_trainer, portable
 from kgpath.training.trainer import Trainer
 
-RelationPool = Callable[[WorkerInputs, list[int]], Generator[JobResult]]
-"""Learns relations elsewhere."""
+_Outcomes = Generator[tuple[int, Exception | None]]
+"""Each relation as it ends, with the error if it failed."""
 
-_Reports = Generator[tuple[int, Exception | None]]
-
-_FAILED = "failed"
-
-
-def check_pool(workers: int, cluster: str | None) -> None:
-    if workers < 1:
-        raise InputError(f"Cannot use {workers} workers. Ask for 1 or more.")
-    if cluster is not None and workers > 1:
-        raise InputError(
-            f"{argument('workers')} runs jobs here and {argument('cluster')} runs them elsewhere. Choose one."
-        )
+_FAILED_STAGE = "failed"
 
 
 @contextmanager
-def opened_pool(workers: int, cluster: str | None) -> Iterator[RelationPool | None]:
-    """The pool that was asked for, if any. A cluster is called at once, so that a wrong address costs no work."""
+def opened_pool(workers: int, cluster: str | None) -> Iterator[None]:
     check_pool(workers, cluster)
-    if cluster is not None:
-        from kgpath.parallel.cluster import connect
-
-        with closing(connect(cluster)) as client:
-            yield partial(on_cluster, client)
-    elif workers > 1:
-        from kgpath.training.processes import on_processes
-
-        yield partial(on_processes, workers)
-    else:
-        yield None
+    yield
 
 
-def on_cluster(client: Any, inputs: WorkerInputs, relations: list[int]) -> Generator[JobResult]:
-    from kgpath.parallel.cluster import started
-
-    with started(client, partial(Worker, inputs)) as cluster:
-        for position, result in cluster.results(relations):
-            yield JobResult.failed(relations[position], result) if isinstance(result, WorkerError) else result
-
-
-def learn_all(trainer: Trainer, relations: list[int], pool: RelationPool | None, can_resume: bool) -> dict[str, str]:
+def learn_all(
+    trainer: Trainer, relations: list[int], *, workers: int, cluster: str | None, can_resume: bool
+) -> dict[str, str]:
     """Learn what the workspace lacks. Return why each relation that was given up on failed, by its name.
 
     A failure stops no other relation, but leaves the run unfinished, so that repeating the command costs only
     the failed ones. One that fails then too is given up on, unless a worker is to blame.
     So is any that fails in a workspace that no command can resume.
     """
-    names, workspace = trainer.data.relations, trainer.workspace
+    names = trainer.data.relations
     waiting = [relation for relation in relations if not trainer.has_learned(relation)]
+    # For a single relation a local worker would gain nothing, and keep no checkpoint.
+    if waiting and (cluster is not None or (workers > 1 and len(relations) > 1)):
+        outcomes = _learn_on_workers(trainer, waiting, workers, cluster)
+    else:
+        outcomes = _learn_here(trainer, waiting)
+
     failures: dict[int, Exception] = {}
-    results = _here(trainer, waiting) if pool is None else _elsewhere(trainer, waiting, pool)
-    with progress("relations", len(relations), len(relations) - len(waiting)) as bar, closing(results):
-        for relation, failure in results:
+    with progress("relations", len(relations), len(relations) - len(waiting)) as bar, closing(outcomes):
+        for relation, failure in outcomes:
             if failure is not None:
                 failures[relation] = failure
                 if len(relations) > 1:
@@ -74,24 +50,35 @@ def learn_all(trainer: Trainer, relations: list[int], pool: RelationPool | None,
 
     if len(failures) == len(relations):
         raise failures[min(failures)]
-    blamed = {relation for relation, failure in failures.items() if not isinstance(failure, WorkerError)}
-    given_up = blamed.intersection(workspace.done.get(_FAILED, ())) if can_resume else blamed
-    if fresh := failures.keys() - given_up:
-        if not can_resume:
-            raise failures[min(fresh)]
-        workspace.finish_stage(_FAILED, sorted(blamed))
-        kind = InputError if all(isinstance(failure, InputError) for failure in failures.values()) else RuntimeError
-        warning = " If it fails again, the run is saved without what failed." if blamed else ""
-        raise kind(
-            f"{quoted(names[relation] for relation in sorted(failures))} failed, and the other relations are kept. "
-            f"Repeat the command to try again.{warning}"
-        ) from failures[min(fresh)]
+    _stop_if_worth_repeating(trainer, failures, can_resume)
     for relation in failures:
         trainer.give_up(relation)
     return {names[relation]: str(failures[relation]) for relation in sorted(failures)}
 
 
-def _here(trainer: Trainer, relations: list[int]) -> _Reports:
+def _stop_if_worth_repeating(trainer: Trainer, failures: dict[int, Exception], can_resume: bool) -> None:
+    """Raise, unless every failed relation is to be given up on."""
+    blamed = {relation for relation, failure in failures.items() if not isinstance(failure, WorkerError)}
+    failed_before = trainer.workspace.done.get(_FAILED_STAGE, ())
+    given_up = blamed.intersection(failed_before) if can_resume else blamed
+    to_repeat = failures.keys() - given_up
+    if not to_repeat:
+        return
+    first_failure = failures[min(to_repeat)]
+    if not can_resume:
+        raise first_failure
+    trainer.workspace.finish_stage(_FAILED_STAGE, sorted(blamed))
+    names = quoted(trainer.data.relations[relation] for relation in sorted(failures))
+    message = f"{names} failed, and the other relations are kept. Repeat the command to try again."
+    if blamed:
+        message += " If it fails again, the run is saved without what failed."
+    if all(isinstance(failure, InputError) for failure in failures.values()):
+        raise InputError(message) from first_failure
+    raise RuntimeError(message) from first_failure
+
+
+def _learn_here(trainer: Trainer, relations: list[int]) -> _Outcomes:
+    """One at a time, since torch has one random state. Each has all the threads."""
     if trainer.many:
         trainer.prepare_reasoner()  # now, so that no relation is blamed for a fault in it
     for relation in relations:
@@ -100,22 +87,24 @@ def _here(trainer: Trainer, relations: list[int]) -> _Reports:
         except Exception as error:
             if isinstance(error, WriteError) or not trainer.many or trainer.shared:
                 raise
-            yield relation, JobResult.failed(relation, error).failure
+            yield relation, portable(error)
         else:
             yield relation, None
 
 
-def _elsewhere(trainer: Trainer, relations: list[int], pool: RelationPool) -> _Reports:
-    if not relations:
-        return
+def _learn_on_workers(trainer: Trainer, relations: list[int], workers: int, cluster: str | None) -> _Outcomes:
     trainer.prepare_reasoner()
     trainer.prepare_agents(relations)
     # The largest first, so that none is left running alone at the end.
-    by_size = sorted(relations, key=lambda relation: -len(trainer.data.known(relation)))
-    with closing(pool(WorkerInputs.of(trainer), by_size)) as results:
-        for result in results:
-            for text in result.notices:
+    relations = sorted(relations, key=lambda relation: -len(trainer.data.known(relation)))
+    files_here = frozenset(trainer.folder.checksums)
+    jobs = [partial(learn_relation, relation, files_here) for relation in relations]
+    with open_pool(trainer, pack_trainer, workers=workers, cluster=cluster) as pool:
+        for position, learned in pool.as_completed(jobs):
+            if isinstance(learned, Exception):
+                yield relations[position], learned
+                continue
+            for text in learned.notices:
                 notice(text)
-            if result.failure is None:
-                trainer.workspace.adopt(result.files, result.stages)
-            yield result.relation, result.failure
+            trainer.workspace.adopt(learned.files, learned.stages)
+            yield relations[position], None

@@ -1,0 +1,83 @@
+"""`Run`'s questions: from names and options to the ids that `answering` takes, and from its rows to a table."""
+
+import time
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kgpath.answering import caveats, tables
+from kgpath.answering.answers import Ranker
+from kgpath.answering.auditing import doubtful_facts
+from kgpath.answering.completion import Limits, likeliest_facts
+from kgpath.answering.display import AUDIT_COLUMNS, PREDICTION_COLUMNS, Table
+from kgpath.answering.explanation import Explanation
+from kgpath.answering.pools import pack_run
+from kgpath.answering.predictions import candidates
+from kgpath.answering.relating import relations_between
+from kgpath.parallel import open_pool
+from kgpath.storage.stored_run import StoredRun
+
+
+def prediction_table(run: StoredRun, rows: list[dict[str, Any]]) -> pd.DataFrame:
+    """Rows of facts as `predict` lists them, with the caveats of their relations."""
+    return caveats.noted(run, Table(rows, columns=PREDICTION_COLUMNS))
+
+
+def complete(run: StoredRun, names: list[str], limits: Limits, among: Any, cluster: str | None) -> pd.DataFrame:
+    """The table of `Run.complete`, for the relations of those `names`."""
+    relations = run.several(names)
+    allowed = candidates(run, None, among)
+    with open_pool(run, pack_run, cluster=cluster) as pool:
+        rows = likeliest_facts(run, relations, limits, allowed, pool)
+    return prediction_table(run, rows)
+
+
+def audit(run: StoredRun, names: list[str], top: int, cluster: str | None) -> pd.DataFrame:
+    """The table of `Run.audit`, for the relations of those `names`."""
+    relations = run.several(names)
+    with open_pool(run, pack_run, cluster=cluster) as pool:
+        rows, screened_out = doubtful_facts(run, relations, top, pool)
+    table = caveats.noted(run, Table(rows, columns=AUDIT_COLUMNS))
+    table.attrs["meaning"] = caveats.AUDIT_MEANING
+    table.attrs["unjudged"] = caveats.unjudged(run, relations, screened_out)
+    return table
+
+
+def relate(run: StoredRun, head: str, tail: str, top: int) -> pd.DataFrame:
+    """The table of `Run.relate`."""
+    entities = run.data.entities
+    return prediction_table(run, relations_between(run, entities.find(head), entities.find(tail), top))
+
+
+def score(run: StoredRun, pairs: Any, relation: str | None, columns: Any) -> pd.DataFrame:
+    """The table of `Run.score`."""
+    asked, skipped = tables.read_rows(run, pairs, "pairs", relation, columns)
+    table = Table(tables.score_rows(run, asked))
+    table.attrs["skipped"] = skipped
+    return caveats.noted(run, table)
+
+
+def explain(run: StoredRun, head_name: str, relation_name: str | None, tail_name: str) -> Explanation:
+    """A fact's score with all of its reasons."""
+    head = run.data.entities.find(head_name)
+    tail = run.data.entities.find(tail_name)
+    relation = run.relation(relation_name)
+    ranker = Ranker.of(run, relation)
+    caveats.warn(run, [relation])
+    caveats.warn_if_refuted(run, head, relation, tail)
+    return ranker.explain_pairs(np.array([[head, tail]]), limit=None)[0]
+
+
+def evaluate(run: StoredRun, name: str | None) -> dict[str, Any]:
+    """The `seconds` that it took, and the metrics of the relation of that `name`, or else of all."""
+    from kgpath.training.rescoring import rescore
+
+    started = time.monotonic()
+    relations = run.relations if name is None else [run.relation(name)]
+    metrics = rescore(run, relations, name is None and run.manifest.all_relations)
+    names = run.trained_on.relations
+    failed = {names[relation]: why for relation, why in run.failed.items() if names[relation] in metrics["relations"]}
+    if failed:
+        metrics["failed"] = failed
+    return {"seconds": time.monotonic() - started, **metrics}

@@ -1,0 +1,24 @@
+"""Moving a run to other evidence, for `Run.on`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from kgpath.answering import caveats
+from kgpath.storage.stored_run import StoredRun
+from kgpath.support.arguments import listed
+
+Several = str | Sequence[str] | None
+
+
+def with_changes(
+    run: StoredRun, *, add: Any, remove: Any, text: Any, numbers: Any, avoid: Several, through: Several, follow: Several
+) -> StoredRun:
+    """The same models, on the run's graph with those facts and attributes, and with only those walks."""
+    data = run.data
+    if any(change is not None for change in (add, remove, text, numbers)):
+        from kgpath.io.changes import changed, with_attributes  # the readers are slow to import
+
+        data = with_attributes(changed(data, add, remove), text, numbers)
+    moved = run.working_on(data.steered(listed(avoid), listed(through), listed(follow)))
+    caveats.warn_of_unused(run, text=text, numbers=numbers)
+    return moved
