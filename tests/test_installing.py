@@ -20,16 +20,23 @@ def python(*arguments, **options):
     return subprocess.check_output([sys.executable, *map(str, arguments)], text=True, **options)
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_copy_trains_with_a_named_preset(source, tmp_path):
-    if source == "wheel":
-        python("-m", "pip", "wheel", *OFFLINE, "--wheel-dir", tmp_path, ROOT)
-        (package,) = tmp_path.glob("*.whl")
-    elif (ROOT / ".git").exists():
-        package = f"git+{ROOT.as_uri()}"
-    else:
-        pytest.skip("this is not a git checkout")
-    python("-m", "pip", "install", *OFFLINE, "--target", tmp_path / "site", package)
+def install(package, site):
+    python("-m", "pip", "install", *OFFLINE, "--no-compile", "--target", site, package)
+
+
+@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this is not a git checkout")
+def test_an_install_from_git_has_every_committed_file(tmp_path):
+    install(f"git+{ROOT.as_uri()}", tmp_path)
+    listing = ["git", "ls-tree", "-r", "--name-only", "HEAD", "src/kgpath", "conf"]
+    committed = subprocess.check_output(listing, cwd=ROOT, text=True).splitlines()
+    assert len(committed) > 200
+    assert [name for name in committed if not (tmp_path / "kgpath" / name.removeprefix("src/kgpath/")).is_file()] == []
+
+
+def test_an_installed_copy_trains_with_a_named_preset(tmp_path):
+    python("-m", "pip", "wheel", *OFFLINE, "--wheel-dir", tmp_path, ROOT)
+    (wheel,) = tmp_path.glob("*.whl")
+    install(wheel, tmp_path / "site")
 
     outside = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(tmp_path / "site")}}
     assert Path(python("-c", "import kgpath; print(kgpath.__file__)", **outside)).is_relative_to(tmp_path)

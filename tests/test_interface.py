@@ -211,7 +211,7 @@ def test_every_setting_in_the_docs_is_on_the_settings_page():
     sections = "|".join({key.partition(".")[0] for key in known} - {"predictors"})
     mentioned = set(re.findall(rf"(?:`|--set )((?:{sections})\.[a-z_0-9]+)[`=]", ALL_PAGES))
     assert len(mentioned) > 50
-    assert {key for key in mentioned - known if not key.endswith((".txt", ".py", ".md", ".pairs"))} == set()
+    assert mentioned - known == {"policy.size", "rewards.decay"}  # of the docs' own agent and reward
 
 
 def keys(content):
@@ -248,7 +248,9 @@ def test_the_rows_and_metrics_are_those_of_the_evaluation_page(printed):
     patterns = {name.replace("@k", "@*") for row in table("evaluation.md", "| key |") for name in code(row[0])}
     metrics = set().union(*overall.values())
     assert {metric for metric in metrics if not any(fnmatch(metric, pattern) for pattern in patterns)} == set()
-    assert {pattern for pattern in patterns if not any(fnmatch(metric, pattern) for metric in metrics)} == set()
+    absent = {pattern for pattern in patterns if not any(fnmatch(metric, pattern) for metric in metrics)}
+    # These need labelled pairs, or several relations.
+    assert absent == {"accuracy", "released_link_*", "released_fact_*", "relation_mrr"}
 
 
 def test_the_routes_take_their_documented_arguments(run, tmp_path):

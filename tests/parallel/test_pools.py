@@ -1,49 +1,14 @@
 """What every kind of pool promises. `training/test_workers.py` has real work on them."""
 
-import os
-import sys
 from functools import partial
-from pathlib import Path
 
-import cloudpickle
 import dask
 import pytest
 from distributed import Client
+from pool_jobs import die, die_once, pack, refuse, times
 
 from kgpath.parallel import open_pool, worker
 from kgpath.support.errors import InputError, WorkerError
-
-cloudpickle.register_pickle_by_value(sys.modules[__name__])  # no worker can import a test's module
-
-
-def pack(number):
-    return partial(unpack, number)
-
-
-def unpack(number, folder):
-    if number < 0:
-        raise InputError("It is negative.")
-    (folder / "number").write_text(str(number))
-    return number
-
-
-def times(factor, shared):
-    return factor * shared
-
-
-def die(shared):
-    os._exit(1)
-
-
-def die_once(mark, shared):
-    if not mark.exists():
-        mark.touch()
-        os._exit(1)
-    return shared
-
-
-def refuse(shared):
-    raise InputError("On purpose.")
 
 
 @pytest.fixture(scope="module")
@@ -83,7 +48,7 @@ def test_a_worker_that_cannot_start_says_why_and_leaves_no_files(tmp_path, monke
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     with open_pool(-1, pack, workers=2) as pool, pytest.raises(WorkerError, match="On a worker: It is negative"):
         list(pool.in_order([partial(times, 2)]))
-    assert list(Path(tmp_path).iterdir()) == []
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_a_worker_with_another_kgpath_does_no_job(monkeypatch):

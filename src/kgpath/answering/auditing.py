@@ -149,7 +149,7 @@ def _doubts(facts: Ints, doubter: _Doubter, label: str, pool: Pool[StoredRun]) -
         for group in np.split(facts, group_starts)
         for at in range(0, len(group), _BLOCK)
     ]
-    doubts = [np.empty(0)]
+    doubts: list[Floats] = [np.empty(0)]
     with progress(label, len(facts)) as bar:
         for of_block in pool.in_order(jobs):
             doubts.append(of_block)

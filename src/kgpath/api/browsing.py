@@ -1,7 +1,7 @@
 """What the review page asks of a run, beyond its commands. It is not part of the public API."""
 
 import heapq
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache, partial
 from itertools import pairwise
@@ -29,7 +29,7 @@ def _plain(text: str) -> str:
     return without_accents(text.casefold()).translate(_AS_TYPED)
 
 
-def _mass_along(walk: dict[str, Any], mass: dict[tuple[int, str, str, str], float]) -> list[float]:
+def _mass_along(walk: Mapping[str, Any], mass: dict[tuple[int, str, str, str], float]) -> list[float]:
     """For each of a walk's steps, from the `mass` by (step, relation, source, target)."""
     masses = []
     for step, (source, target) in enumerate(pairwise(walk["entities"]), 1):

@@ -64,8 +64,8 @@ def _train_on_cluster(
     # A file of settings is read here, since the workers may not have it.
     options["settings"] = chosen_settings(options.pop("config", None), options.get("settings"))
     seeds = list(folders)
-    jobs = [TrainingJob(options | {"seed": seed}, returns_files=True) for seed in seeds]
-    runs = {}
+    jobs: list[Any] = [TrainingJob(options | {"seed": seed}, returns_files=True) for seed in seeds]
+    runs: dict[int, Run] = {}
     with training_cluster(address, data) as pool:
         for position, files in pool.as_completed(jobs):
             if isinstance(files, WorkerError):

@@ -1,6 +1,6 @@
 """`kgpath.tune`: a search for settings, by Optuna, on validation facts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -79,7 +79,7 @@ def tune(
             start, stop = _round(study, pool.size if pool else 1)
             drawn = _drawn(done[:start], min(stop, trials), space, current, base.seed)[len(done) :]
             jobs = [TrainingJob({"relation": relation, "settings": fixed | trial.params}) for trial in drawn]
-            results = pool.in_order(jobs) if pool else (_train_here(job, dataset, workers) for job in jobs)
+            results = _metrics_of(jobs, pool, dataset, workers)
             for trial, metrics in zip(drawn, results, strict=True):
                 _check_scored(metrics, row, trial.number + 1, dataset)
                 value = metrics["overall"][row][metric]
@@ -97,9 +97,15 @@ def _pool(data: Dataset, workers: int, cluster: str | None) -> AbstractContextMa
     return training_cluster(cluster, data) if cluster else nullcontext()
 
 
-def _train_here(job: TrainingJob, data: Dataset, workers: int) -> dict[str, Any]:
-    with collected_notices():
-        return train_what_can_be(data, **job.arguments, workers=workers).metrics
+def _metrics_of(jobs: list[Any], pool: Pool[Dataset] | None, data: Dataset, workers: int) -> Iterator[dict[str, Any]]:
+    """Those of each trial, in order."""
+    if pool:
+        yield from pool.in_order(jobs)
+        return
+    for job in jobs:
+        with collected_notices():
+            run = train_what_can_be(data, **job.arguments, workers=workers)
+        yield run.metrics
 
 
 def _check_scored(metrics: dict[str, Any], row: str, trial: int, data: Dataset) -> None:

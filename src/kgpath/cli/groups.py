@@ -12,8 +12,8 @@ def with_groups_spelled_out(command: Callable[..., None]) -> Callable[..., None]
 
     A field that two groups have is one option, and both get its value.
     """
-    groups = {}
-    parameters = {}
+    groups: dict[str, type] = {}
+    parameters: dict[str, inspect.Parameter] = {}
     for name, parameter in inspect.signature(command).parameters.items():
         if is_dataclass(parameter.annotation) and isinstance(parameter.annotation, type):
             groups[name] = parameter.annotation
