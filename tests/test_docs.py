@@ -9,8 +9,9 @@ from described import library
 from helpers import TINY, TINY_AGENTS, staff
 
 import kgpath
-from kgpath.api import training as pipeline
+from kgpath.api import pretraining, training
 from kgpath.cli import main
+from kgpath.config.resolution import resolve
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -32,7 +33,6 @@ def follow(tmp_path, monkeypatch):
     """Run a page's offline commands and Python examples in order, in a scratch folder and at tiny sizes."""
     monkeypatch.chdir(tmp_path)
     shutil.copytree(ROOT / "examples", "examples")
-    resolve = pipeline.resolve
 
     def shrunk(chosen, **named):
         return resolve(
@@ -43,12 +43,14 @@ def follow(tmp_path, monkeypatch):
             **named,
         )
 
-    monkeypatch.setattr(pipeline, "resolve", shrunk)
+    monkeypatch.setattr(pretraining, "resolve", shrunk)
+    monkeypatch.setattr(training, "resolve", shrunk)
 
     def run(page, full_size=False):
         if full_size:
-            monkeypatch.setattr(pipeline, "resolve", resolve)
-        variables, count = {"kgpath": kgpath}, 0
+            monkeypatch.setattr(training, "resolve", resolve)
+        variables = {"kgpath": kgpath}
+        count = 0
         for language, block in re.findall(r"^```(sh|python)\n(.*?)^```", (ROOT / page).read_text("utf-8"), re.M | re.S):
             if module := re.match(r"# (\w+\.py)\n", block):
                 Path(module[1]).write_text(block)

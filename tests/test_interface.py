@@ -149,11 +149,11 @@ def test_the_docs_name_every_flag():
 
 
 def test_a_flag_for_reading_or_for_evidence_is_an_argument_of_the_same_name():
-    def as_flags(function):
+    def flags_of(function):
         return {"--" + name.replace("_", "-") for name in inspect.signature(function).parameters}
 
-    assert as_flags(kgpath.load) - FLAGS["preview"] == {"--split-seed"}
-    assert as_flags(kgpath.Run.on) - FLAGS["predict"] == {"--self"}
+    assert flags_of(kgpath.load) - FLAGS["preview"] == {"--split-seed"}
+    assert flags_of(kgpath.Run.on) - FLAGS["predict"] == {"--self"}
 
 
 def documented_calls():

@@ -120,10 +120,10 @@ def test_a_killed_worker_costs_only_its_job_and_the_run_is_the_same(alone, order
     assert run.attention("person 1", relation="likes").equals(alone.attention("person 1", relation="likes"))
 
 
-def test_a_failed_relation_is_reported_and_the_others_are_kept(alone, orders, pool, tmp_path, caplog):
+def test_a_failed_relation_is_reported_and_the_others_are_kept(alone, orders, cluster, tmp_path, caplog):
     (orders / "fail-0").touch()
     with pytest.raises(RuntimeError, match="'likes' failed, and the other relations are kept"):
-        train(tmp_path / "run", **pool)
+        train(tmp_path / "run", cluster=cluster)
     assert "'likes' failed: ZeroDivisionError: on purpose" in caplog.text
     (orders / "fail-0").unlink()
     assert results(train(tmp_path / "run")) == results(alone)
