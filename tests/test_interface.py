@@ -211,7 +211,9 @@ def test_every_setting_in_the_docs_is_on_the_settings_page():
     sections = "|".join({key.partition(".")[0] for key in known} - {"predictors"})
     mentioned = set(re.findall(rf"(?:`|--set )((?:{sections})\.[a-z_0-9]+)[`=]", ALL_PAGES))
     assert len(mentioned) > 50
-    assert mentioned - known == {"policy.size", "rewards.decay"}  # of the docs' own agent and reward
+    files = {"train.txt", "train.pairs"}
+    of_the_examples = {"policy.size", "rewards.decay"}
+    assert mentioned - known - files - of_the_examples == set()
 
 
 def keys(content):
