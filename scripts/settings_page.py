@@ -6,7 +6,7 @@ from typing import Literal, get_args, get_origin
 
 from kgpath.config.plugins import AGENTS, agent_class, reward_class
 from kgpath.config.resolution import presets
-from kgpath.config.settings import Config
+from kgpath.config.settings import MEMBER_SECTIONS, Config
 from kgpath.members.pykeen_model import PyKeenSettings
 
 PAGE = Path(__file__).parents[1] / "docs" / "settings.md"
@@ -44,18 +44,20 @@ def table(title: str, section: str, settings: type) -> str:
     lines = [f"## {title}\n", "| key | default | |", "| --- | --- | --- |"]
     for name, field in settings.model_fields.items():
         key = f"{section}.{name}"
-        own = "".join(f"; {agent} {code(values[key])}" for agent, values in overrides.items() if key in values)
-        lines.append(f"| `{key}` | {code(field.default)}{own} | {field.description}{choices(field.annotation)} |")
+        by_agent = "".join(f"; {agent} {code(values[key])}" for agent, values in overrides.items() if key in values)
+        lines.append(f"| `{key}` | {code(field.default)}{by_agent} | {field.description}{choices(field.annotation)} |")
     return "\n".join(lines) + "\n"
 
 
 def page() -> str:
     parts = [INTRODUCTION, f"The presets in `conf/` are {', '.join(f'`{name}`' for name in presets())}.\n"]
-    for section in ("embeddings", "walk", "train", "reasoner", "flow", "text"):
+    for section in ("embeddings", "walk", "train", "reasoner", *MEMBER_SECTIONS):
         parts.append(table(section, section, Config.model_fields[section].annotation))
     parts += [table(f"policy, for {name}", "policy", agent_class(name).Settings) for name in AGENTS]
     for name in ("quality", "divine", "gail"):
-        title = f"rewards, for {name}" + " (DeepPath's and AttnPath's default)" * (name == "quality")
+        title = f"rewards, for {name}"
+        if name == "quality":
+            title += " (DeepPath's and AttnPath's default)"
         parts.append(table(title, "rewards", reward_class(name, agent_class("attnpath")).Settings))
     parts.append(table("predictors, for a PyKEEN model called NAME", "predictors.NAME", PyKeenSettings))
     return "\n".join(parts)

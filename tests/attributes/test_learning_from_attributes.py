@@ -118,7 +118,7 @@ def test_types_are_counted_without_the_hidden_edge():
     cited = [run.explain("person 1", city).attributes[0] for city in ("city 2", "city 1")]
     assert [(one.support, one.predicted) for one in cited] == [(30, 40), (29, 39)]
     assert cited[0].rule == "75% of answers are of type city"
-    assert tail_mrr(run, "livesIn")["types"] > 2 * tail_mrr(run, "livesIn")["chance"]
+    assert tail_mrr(run, "livesIn")["types"] > 3 * tail_mrr(run, "livesIn")["chance"]
 
 
 def test_features_serve_as_text_does():

@@ -1,4 +1,6 @@
 import re
+import subprocess
+import sys
 
 import pandas as pd
 import pytest
@@ -47,6 +49,8 @@ def test_arguments_beat_settings_which_beat_a_file_which_beats_the_agents_defaul
         ({"rewards.lr": 1}, "Another `reward` has other settings."),
         ({"train.dropout": 1.5}, "train.dropout cannot be 1.5"),
         ({"train.lr": float("nan")}, "train.lr cannot be nan"),
+        ({"flow.wdth": 8}, "Unknown setting 'flow.wdth'. The closest are 'flow.width'"),
+        ({"reasoner.without": "flows"}, "reasoner.without cannot be 'flows'. Input should be 'linear', 'flow', 'embe"),
         ({"train": 3}, "train cannot be 3"),
         ({"agent": "deepath"}, "Unknown agent 'deepath'. Choose attnpath"),
         ({"agent": "no_such_module:Agent"}, "Cannot import the agent"),
@@ -104,3 +108,36 @@ def test_a_key_under_a_plain_setting_is_refused(settings, message):
 @pytest.mark.parametrize("without", ["linear", ["embedding", "linear"]])
 def test_leaving_out_a_member_does_not_bring_back_those_that_the_preset_leaves_out(without):
     assert resolve(chosen_settings("quick", None, without=without)).reasoner.without == ("embedding", "linear")
+
+
+def test_a_member_needs_only_its_own_file_and_the_list():
+    """In a fresh process, since the settings' classes are made from the list when they are imported."""
+    code = """
+import kgpath
+from kgpath.members import registry
+from kgpath.members.declaration import Declaration
+
+class Degree(kgpath.Predictor):
+    declaration = Declaration("degree", needs="types")
+    parts = ("busy",)
+
+    class Settings(kgpath.Settings):
+        power: float = 1.0
+
+    fit = score_queries = print
+
+registry.MEMBERS += (Degree,)
+
+import pytest
+from kgpath.config.members import members_of, name_of
+from kgpath.config.resolution import resolve
+
+config = resolve({"agent": "none", "degree.power": 2})
+built = members_of(config, ["types"])[-1].build()
+assert (type(built), built.settings.power) == (Degree, 2)
+assert "degree" not in [member.name for member in members_of(config)]
+assert members_of(resolve({"agent": "none", "reasoner.without": "degree"}), ["types"])[-1].name == "types"
+for taken in ("mine:Degree", "mine:Busy"):
+    pytest.raises(kgpath.InputError, name_of, taken)
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)

@@ -1,5 +1,7 @@
 """Blends, fitted to answers that were drawn from a known formula."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from helpers import graph_of
@@ -7,16 +9,17 @@ from scipy.special import expit
 
 from kgpath.graph.queries import Query
 from kgpath.stacking.blend import Blend
-from kgpath.stacking.blending import Parts, Validation, fit_blend
+from kgpath.stacking.blending import Parts, fit_blend
 from kgpath.stacking.scored import Scored
+from kgpath.stacking.validation import Validation
 
 SIZE = 600
 GRAPH = graph_of([(entity, 1, (entity + 1) % SIZE) for entity in range(SIZE)])
 PARTS = np.random.default_rng(0).normal(size=(SIZE, 3, SIZE)).astype(np.float32)
 
 
-def part_scores(graph, queries):
-    return iter(PARTS[queries.entity])
+def scorer(graph, queries, blend, units=1):
+    return (Scored.of(graph, query, PARTS[query.entity] * units, blend) for query in queries)
 
 
 def facts(weights, heads):
@@ -26,8 +29,8 @@ def facts(weights, heads):
     return Validation(GRAPH, 0, np.column_stack([heads, tails]), None, SIZE, rng)
 
 
-def fitted(sets, prior=None, scores=part_scores):
-    return fit_blend(scores, Parts(np.zeros(3), np.zeros(3, bool)), sets, prior, worth=30)[1]
+def fitted(sets, prior=None, units=1):
+    return fit_blend(partial(scorer, units=units), Parts(np.zeros(3), np.zeros(3, bool)), sets, prior, worth=30)[1]
 
 
 def test_the_score_in_a_worked_example():
@@ -46,9 +49,7 @@ def test_the_true_weights_are_found_and_none_is_negative():
 @pytest.mark.parametrize("unit", [1e-3, 1e3])
 def test_a_members_unit_does_not_matter(unit):
     units = np.array([unit, 1, 1], np.float32)
-    blend = fitted(
-        [facts([2, 1, 0], np.arange(SIZE))], scores=lambda _, q: iter(PARTS[q.entity] * units[:, None])
-    ).blend
+    blend = fitted([facts([2, 1, 0], np.arange(SIZE))], units=units[:, None]).blend
     assert blend.mixing * units == pytest.approx([2, 1, 0], abs=0.25)
 
 
@@ -61,9 +62,7 @@ def test_a_relation_leaves_the_pooled_weights_as_far_as_its_facts_warrant():
 
 
 def test_a_stored_fact_is_mixed_without_the_parts_that_remember():
-    blend, _ = fit_blend(
-        part_scores, Parts(np.zeros(3), np.arange(3) == 1), [facts([2, 1, 0], np.arange(SIZE))], None, 30
-    )
+    blend, _ = fit_blend(scorer, Parts(np.zeros(3), np.arange(3) == 1), [facts([2, 1, 0], np.arange(SIZE))], None, 30)
     assert blend.mixing == pytest.approx([2, 1, 0], abs=0.25)
     assert blend.for_stored_facts().mixing == pytest.approx([2, 0, 0], abs=0.25)
     assert blend.for_stored_facts().mixing[1] == 0

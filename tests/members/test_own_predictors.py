@@ -9,7 +9,9 @@ from helpers import TINY, run_files, staff, write_examples
 
 import kgpath
 from kgpath import InputError, viz
+from kgpath.api.run import stored_run
 from kgpath.cli import main
+from kgpath.graph.queries import Queries
 from kgpath.numerics.checkpoint import Checkpoint
 
 MINE = """
@@ -31,6 +33,21 @@ class TwoSteps(kgpath.Predictor):
     def reasons(self, graph, query, answers, limit):
         walks = self.walks(graph, query.entity)
         return [[kgpath.Citation(walk, tuple(self.steps), 1) for walk in walks if walk[-1] == a] for a in answers]
+
+class Proposing(TwoSteps):
+    parts = ("reached", "even")
+
+    def parts_of(self, graph, query, entities):
+        ends = [walk[-1] for walk in self.walks(graph, query.entity)]
+        return [np.isin(entities, ends), entities % 2 == 0]
+
+    def score_parts(self, graph, queries):
+        assert len(queries) == 2, "only the check after `fit` may score every entity"
+        return np.stack([self.parts_of(graph, query, np.arange(graph.num_entities)) for query in queries], axis=1)
+
+    def propose(self, graph, query):
+        ends = np.array([walk[-1] for walk in self.walks(graph, query.entity)], int)
+        return kgpath.Proposal(ends, lambda entities: np.array(self.parts_of(graph, query, entities), float))
 
 class Narrow(TwoSteps):
     def score_queries(self, graph, queries):
@@ -77,7 +94,13 @@ def test_the_docs_predictor_has_its_settings_a_row_and_a_part(capsys):
     assert run.settings["predictors"] == {"peers": {"smoothing": 2}}
     assert run.evaluate()["overall"] == rows
     explanation = run.explain("person 1", "firm 1")
-    assert sum(explanation.parts.values()) == pytest.approx(explanation.score, abs=1e-4)
+    stack, graph = stored_run(run).reasoner(relation := run.data.relations.find("worksFor"))
+    head, tail = map(graph.entities.find, ("person 1", "firm 1"))
+    query = Queries.of(head, 2 * relation, hidden=tail)
+    alone = [*stack.members["linear"].score_parts(graph, query), stack.members["peers"].score_queries(graph, query)]
+    weighed = stack.blend(2 * relation).scale * [scores[0, tail] for scores in alone]
+    assert [explanation.parts[part] for part in stack.parts] == pytest.approx(weighed, abs=1e-4)
+    assert weighed[0] > 0.1
     assert list(explanation.parts) == ["paths", "rules", "popularity", "embedding", "peers", "baseline"]
     report = viz.write_report(run).read_text()
     assert "Peers: that predictor alone" in report
@@ -94,6 +117,16 @@ def test_a_predictor_alone_answers_and_its_walks_are_shown(capsys):
     with pytest.raises(SystemExit, match="0"):
         main(["predict", "run", "--head", "person 1", "--include-known", "--top", "1", "--trust"])
     assert "person 1 -memberOf-> team 1 -teamOf-> firm 1" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("name", "part"), [("TwoSteps", "twosteps"), ("Proposing", "reached")])
+def test_a_predictor_serves_a_shortlist_with_or_without_propose(name, part):
+    settings = TINY | {"reasoner.shortlist_above": 0}
+    run = train(f"mine:{name}", settings=settings, without=["linear", "flow", "embedding"])
+    assert run.metrics["overall"]["reasoner"]["tail_mrr"] == 1
+    explanation = run.explain("person 1", "firm 1")
+    assert explanation.parts[part] > 1
+    assert explanation.walks[0].weight == pytest.approx(explanation.parts[part])
 
 
 def test_its_module_is_imported_only_with_consent():

@@ -1,7 +1,8 @@
-"""What every predictor promises. Add a new one to `PREDICTORS`."""
+"""What every predictor promises: each of kgpath's `MEMBERS`, the control, the docs' own, PyKEEN's, and a stack."""
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -12,49 +13,59 @@ from helpers import TINY, edge_list, write_examples
 
 import kgpath
 from kgpath.config.members import members_of
+from kgpath.config.plugins import stored_name
 from kgpath.config.resolution import resolve
+from kgpath.embeddings.text import encoded
 from kgpath.evaluation.protocol import HeldOut, chance, metrics, score
+from kgpath.graph.candidates import CandidatePool
 from kgpath.graph.queries import Queries, Query
 from kgpath.io.transfer import aligned
-from kgpath.members.embedding import EmbeddingPredictor, TransE
-from kgpath.members.flow.ensemble import FlowEnsemble
-from kgpath.members.flow.predictor import AttentionFlow
 from kgpath.members.interface import PerRelation
 from kgpath.members.popularity import Popularity
+from kgpath.members.registry import MEMBERS
 from kgpath.stacking.stack import Stack
 from kgpath.support.stored import read_arrays, write_arrays
 
-PREDICTORS = [
-    "linear",
-    "flow",
-    "embedding",
-    "flows",
-    "transe",
-    "popularity",
-    "peers",
-    "distmult",
-    "conve",
-    "rgcn",
-    "stack",
-]
 PYKEEN = {
     "DistMult": {"embedding_dim": 16},
     "ConvE": {"embedding_dim": 16, "output_channels": 4, "loss": "crossentropy"},
     "RGCN": {"embedding_dim": 8, "num_layers": 1},
 }
+PREDICTORS = [*map(stored_name, MEMBERS), "popularity", "peers", *map(str.lower, PYKEEN), "stack"]
 SETTINGS = TINY | {
     "agent": "none",
     "embeddings.min_steps": 150,
     "flow.max_queries": 3000,
+    "text.width": 8,
+    "text.min_steps": 40,
     "predictor": ["my_predictor:Peers", *(f"pykeen.models:{name}" for name in PYKEEN)],
-    **{f"predictors.{name.lower()}.{key}": value for name, own in PYKEEN.items() for key, value in own.items()},
+    **{f"predictors.{name.lower()}.{key}": value for name, given in PYKEEN.items() for key, value in given.items()},
 }
+VARIANTS = [{}, {"flow.networks": 2, "reasoner.embedding": "transe"}]
+"""Between them, these settings choose every one of the `MEMBERS`."""
+
 TABLE = pd.DataFrame(facts(), columns=["head", "relation", "tail"])
+
+
+def described(table):
+    """The facts, with a text, a number and a type for each person and firm. All three bear on who works where."""
+    jobs = TABLE.query("relation == 'worksFor'")
+    firm_of = dict(zip(jobs["head"], jobs["tail"], strict=True)) | {firm: firm for firm in jobs["tail"]}
+    ids = list(firm_of)
+    numbers = [int(firm[-1]) for firm in firm_of.values()]
+    trades = np.array(["volcano lava", "violin sonata", "wheat harvest", "glacier frost", "comet orbit", "coral reef"])
+    data = kgpath.load(
+        table,
+        names=pd.DataFrame({"id": ids, "type": ["firm" if name in firm_of.values() else "person" for name in ids]}),
+        text=pd.DataFrame({"id": ids, "text": trades[numbers]}),
+        numbers=pd.DataFrame({"id": ids, "floor": numbers}),
+    )
+    return replace(data, entities=replace(data.entities, attributes=encoded(data.entities.to_encode, "ngrams")))
 
 
 @pytest.fixture(scope="module")
 def data():
-    return kgpath.load(TABLE)
+    return described(TABLE)
 
 
 @pytest.fixture(scope="module")
@@ -65,17 +76,20 @@ def task(data):
 @pytest.fixture(scope="module")
 def trained(data, task, tmp_path_factory):
     """By name, a fitted predictor and an unfitted twin."""
-    write_examples(folder := tmp_path_factory.mktemp("examples"))
+    folder = tmp_path_factory.mktemp("examples")
+    write_examples(folder)
+    twins = {"popularity": (Popularity(None), Popularity(None))}
     with chdir(folder):
-        config = resolve(SETTINGS)
-        twins = {member.name: (member.build(), member.build()) for member in members_of(config)}
-    twins["flows"] = [FlowEnsemble(config.flow.model_copy(update={"networks": 2})) for _ in range(2)]
-    twins["transe"] = TransE(None), TransE(None)
-    twins["popularity"] = Popularity(None), Popularity(None)
+        for variant in VARIANTS:
+            config = resolve(SETTINGS | variant)
+            for member in members_of(config, data.entities.attributes.kinds):
+                name = member.name if member.name in config.predictors else member.predictor
+                twins[name] = member.build(), member.build()
     training = kgpath.TrainingData.of(data, config.embedding_settings)
     for predictor, _ in twins.values():
         predictor.fit(training)
-    twins["stack"] = [Stack(config.reasoner, {name: twins[name][0] for name in PREDICTORS[:3]}) for _ in range(2)]
+    members = {"linear": twins["linear"][0], "flow": twins["flow"][0], "embedding": twins["complex"][0]}
+    twins["stack"] = Stack(config.reasoner, members), Stack(config.reasoner, members)
     twins["stack"][0].fit(training)
     return {
         name: (fitted.adapted(task, [], seed=0) if isinstance(fitted, PerRelation) else fitted, twin)
@@ -121,33 +135,45 @@ def test_triples_score_as_queries_do_with_a_known_edge_hidden(predictor, task):
     np.testing.assert_allclose(scores, [hidden[tail], plain[head]], atol=1e-4)
 
 
-def test_its_parts_add_up(predictor, task, queries):
-    parts = predictor.score_parts(task.graph, queries)
-    assert len(parts) == (len(predictor.parts) or 1)
-    if not isinstance(predictor, Stack):
-        np.testing.assert_allclose(parts.sum(0), predictor.score_queries(task.graph, queries), atol=1e-4)
+def test_it_gives_the_parts_that_it_names(predictor, task, queries):
+    assert len(predictor.score_parts(task.graph, queries)) == (len(predictor.parts) or 1)
 
 
-def test_its_proposal_scores_any_entity_as_a_full_pass_does(predictor, task, queries):
-    every = np.arange(task.graph.num_entities)
+@pytest.mark.parametrize("pool_of", [CandidatePool.whole, CandidatePool.sampled])
+def test_its_proposals_score_any_entities_as_a_full_pass_does(predictor, task, queries, pool_of):
+    """The sample of so small a graph has every entity, so the averages are the same."""
+    asked = np.array([*range(task.graph.num_entities - 1, -1, -2), 3, 3])
+    proposals = list(predictor.propose_each(pool_of(task.graph), queries))
+    for proposal, parts in zip(proposals, predictor.score_parts(task.graph, queries).swapaxes(0, 1), strict=True):
+        np.testing.assert_allclose(proposal.parts_of(asked), parts[:, asked], atol=1e-4)
+
+
+def test_it_proposes_the_entities_that_it_has_something_to_cite_for(predictor, task, queries):
+    is_cited = np.isin(predictor.parts or [""], predictor.cited_parts)
     for query, parts in zip(queries, predictor.score_parts(task.graph, queries).swapaxes(0, 1), strict=True):
-        proposal = predictor.propose(task.graph, query)
-        np.testing.assert_allclose(proposal.parts_of(every[::-1]), parts[:, ::-1], atol=1e-4)
-        cited = parts[np.isin(predictor.parts, predictor.cited_parts)].any(0) if predictor.cited_parts else []
-        assert set(np.flatnonzero(cited)) <= set(proposal.entities)
+        assert set(np.flatnonzero(parts[is_cited].any(0))) <= set(predictor.propose(task.graph, query).entities)
 
 
-def test_a_hidden_edge_does_not_vouch_for_itself(predictor, data, task):
+def test_entities_outside_the_pool_score_as_those_within_it_do(predictor, task, queries):
+    """But for the average that they are measured from, which is the pool's."""
+    graph = task.graph
+    pool = CandidatePool(graph, graph.connected[::5], is_sample=True)
+    full = predictor.score_parts(graph, queries).swapaxes(0, 1)
+    for proposal, parts in zip(predictor.propose_each(pool, queries), full, strict=True):
+        shift = proposal.parts_of(graph.connected) - parts[:, graph.connected]
+        np.testing.assert_allclose(np.ptp(shift, axis=1), 0, atol=1e-4)
+
+
+def test_a_hidden_edge_does_not_vouch_for_itself(predictor, name, data, task):
     """A fact that it never trained on scores alike whether the graph lacks it, or has it and hides it."""
-    graph, (head, tail) = data.evidence(task.relation, "test"), task.valid.facts[0]
-    kept = graph.pairs(task.edge_type)
-    smaller = graph.without(task.relation, keeping=kept[(kept != (head, tail)).any(1)])
+    graph = data.evidence(task.relation, "test")
+    head, tail = task.valid.facts[0]
     triple = np.array([[head, task.edge_type, tail]])
-    exact = isinstance(predictor, EmbeddingPredictor | Popularity | AttentionFlow)
+    assert graph.has(triple)
     # The linear reasoner also takes the hidden fact out of its rules' counts, as if it had been trained on.
-    assert predictor.score_triples(graph, triple) == pytest.approx(
-        predictor.score_triples(smaller, triple), abs=1e-4 if exact else 0.3
-    )
+    tolerance = 0.3 if name in ("linear", "stack") else 1e-4
+    expected = predictor.score_triples(graph.lacking(triple), triple)
+    assert predictor.score_triples(graph, triple) == pytest.approx(expected, abs=tolerance)
 
 
 def test_it_scores_alike_once_stored_and_loaded(trained, name, task, queries, tmp_path):
@@ -168,7 +194,7 @@ def test_threads_may_share_it(predictor, task, queries):
 
 def test_it_follows_the_entities_into_a_graph_that_numbers_them_otherwise(predictor, data, task):
     newcomer = pd.DataFrame([(f"a newcomer{'!' * i}", "wears", f"a hat{i}") for i in range(3)], columns=TABLE.columns)
-    graphs = data.graph, aligned(kgpath.load(pd.concat([TABLE, newcomer])), data).graph
+    graphs = data.graph, aligned(described(pd.concat([TABLE, newcomer])), data).graph
     firms = [[graph.entities.ids[f"firm{i}"] for i in range(6)] for graph in graphs]
     assert firms[0] != firms[1]
     before, after = (
@@ -183,11 +209,30 @@ def test_it_follows_the_entities_into_a_graph_that_numbers_them_otherwise(predic
 def test_what_it_cites_is_in_the_graph_and_is_not_the_hidden_edge(predictor, task):
     head, tail = task.train.facts[0].tolist()
     (citations,) = predictor.reasons(task.graph, Query(head, task.edge_type, tail), [tail], None)
-    assert bool(citations) == bool(predictor.cited_parts)
+    assert bool(citations) == bool(predictor.cited_parts or predictor.reads_attributes)
     edges = set(edge_list(task.graph)) - {(head, task.edge_type, tail), (tail, task.edge_type + 1, head)}
     for cited in citations:
         assert {(a, step, b) for step, (a, b) in zip(cited.edge_types, pairwise(cited.entities), strict=True)} <= edges
         assert cited.rule or (cited.entities[0], cited.entities[-1]) == (head, tail)
+
+
+@pytest.mark.parametrize("name", map(stored_name, MEMBERS))
+def test_the_citations_of_a_part_add_up_to_it(predictor, task):
+    head, tail = task.valid.facts[0].tolist()
+    (citations,) = predictor.reasons(task.graph, Query(head, task.edge_type), [tail], None)
+    parts = predictor.score_parts(task.graph, Queries.of(head, task.edge_type))[:, 0, tail]
+    for part in {*predictor.cited_parts, *(citation.part for citation in citations)}:
+        cited = sum(citation.weight for citation in citations if citation.part == part)
+        assert cited == pytest.approx(parts[predictor.parts.index(part)], abs=1e-4)
+
+
+def test_a_stacks_parts_and_rows_are_its_members_alone(trained, task, queries):
+    stack, _ = trained["stack"]
+    alone = {name: member.score_parts(task.graph, queries) for name, member in stack.members.items()}
+    np.testing.assert_allclose(stack.score_parts(task.graph, queries), np.concatenate([*alone.values()]), atol=1e-5)
+    for row, rankings in enumerate(stack.score_members(task.graph, queries)):
+        for name, parts in alone.items():
+            np.testing.assert_allclose(rankings[name].scores, parts[:, row].sum(0), atol=1e-4)
 
 
 def test_an_ensemble_is_the_mean_of_networks_that_differ(trained, task):

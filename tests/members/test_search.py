@@ -8,11 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kgpath.agents.walk.path_classifier import path_features
+from kgpath.graph.candidates import CandidatePool
 from kgpath.graph.path_mining import mine_paths
 from kgpath.graph.path_search import PathSearch
 from kgpath.graph.queries import Query
 from kgpath.members.linear.named_rules import NamedRules
-from kgpath.members.linear.popularity import PopularityFeatures
+from kgpath.members.linear.popularity import PopularityFeatures, PopularityPart
 from kgpath.members.linear.rules import PathRules
 from kgpath.members.linear.settings import LinearSettings
 
@@ -118,10 +119,35 @@ def test_a_rule_gets_no_credit_for_circling_back_to_the_fact_it_began_with():
     assert (rules.predicted.tolist(), rules.correct.tolist()) == ([0], [0])
 
 
+def popularity_part(graph):
+    pool = CandidatePool.whole(graph)
+    weights = np.array([1, -2, 3, 4, 5, -6], np.float32)
+    return pool, PopularityPart(pool, PopularityFeatures(graph, 0, SETTINGS.kind_floor), weights)
+
+
 def test_a_hidden_answer_does_not_make_its_twin_more_popular_than_itself():
-    graph = graph_of([(0, 0, 1), (1, 1, 3), (2, 1, 3)])
-    answer, twin = PopularityFeatures(graph, 0, SETTINGS.kind_floor).features(Query(0, 0, hidden=1), np.array([1, 2]))
-    assert answer.tolist() == twin.tolist()
+    pool, part = popularity_part(graph_of([(0, 0, 1), (1, 1, 3), (2, 1, 3)]))
+    _, answer, twin, _ = part(Query(0, 0, hidden=1), pool.entities)
+    assert answer == twin
+
+
+@given(st.sets(st.tuples(st.integers(0, 2), st.integers(3, 8)), min_size=1), graphs(entities=6, relations=2))
+def test_the_answers_are_as_popular_with_a_fact_hidden_as_without_the_fact(pairs, among_answers):
+    """Entities 0 to 2 ask, and 3 to 8 answer. The average that all are measured from may differ."""
+    others = [(3 + h, 1 + r // 2, 3 + t) for h, r, t in edge_list(among_answers) if r % 2 == 0]
+    graph = graph_of([(head, 0, tail) for head, tail in pairs] + others, entities=9, relations=3)
+    for head, tail in pairs:
+        pool, part = popularity_part(graph)
+        smaller_pool, smaller_part = popularity_part(without_fact(graph, (head, 0, tail)))
+        shift = part(Query(head, 0, tail), pool.entities) - smaller_part(Query(head, 0), smaller_pool.entities)
+        assert np.ptp(shift[3:]) < 1e-4
+
+
+@given(dense_graphs)
+def test_popularity_is_the_same_for_every_entity_at_once_as_for_a_shortlist(graph):
+    pool, part = popularity_part(graph)
+    for query in [Query(0, 0), *(Query(head, 0, tail) for head, tail in graph.pairs(0).tolist())]:
+        assert part(query, pool.entities).tolist() == part(query, pool.entities[::-1])[::-1].tolist()
 
 
 def test_named_rules_in_a_worked_example():

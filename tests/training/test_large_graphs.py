@@ -15,7 +15,7 @@ import kgpath
 from kgpath.api.run import stored_run
 from kgpath.evaluation.protocol import HeldOut
 from kgpath.evaluation.ranks import Ranks
-from kgpath.graph.candidates import Candidates, Shortlist
+from kgpath.graph.candidates import CandidatePool, CandidateScores
 from kgpath.graph.names import Names
 from kgpath.graph.packed_names import PackedTexts, pack_names, unpack_names
 from kgpath.graph.queries import Queries, Query
@@ -56,7 +56,7 @@ def run(_lowered, tmp_path_factory):
 def test_a_shortlist_ranks_and_rates_as_a_full_pass_does(run):
     full = kgpath.train(run.data, "worksFor", agent="none", without="embedding", settings=SETTINGS)
     for row in ("reasoner", "linear", "flow"):
-        assert run.metrics["overall"][row]["tail_mrr"] > 0.8
+        assert run.metrics["overall"][row]["tail_mrr"] > 0.9
         assert run.metrics["overall"][row]["mrr"] == pytest.approx(full.metrics["overall"][row]["mrr"], abs=0.02)
     assert run.metrics["overall"]["chance"] == full.metrics["overall"]["chance"]
     first, expected = (one.predict("person 10").iloc[0] for one in (run, full))
@@ -156,7 +156,7 @@ def test_a_shortlist_ranks_as_if_all_others_tied_behind_it(graph, listed, true, 
     listed, true, scores = np.array(sorted(listed), int), np.array(sorted(true)), np.full(9, -1.0)
     scores[listed] = [random.randint(0, 2) for _ in listed]
     held_out = HeldOut(0, graph, Split(*[np.empty((0, 2), int)] * 3, False), np.empty((0, 2), int))
-    ranks = held_out.ranks(Shortlist(listed, scores[listed], None), true[::-2], true)
+    ranks = held_out.ranks(CandidateScores(listed, scores[listed], None), true[::-2], true)
     np.testing.assert_equal(vars(ranks), vars(Ranks.filtered(scores, true[::-2], true)))
 
 
@@ -164,7 +164,7 @@ def test_the_sample_stands_for_the_entities_that_are_not_listed():
     graph, rng = graph_of([(i, 0, i + 1) for i in range(20_000)]), np.random.default_rng(0)
     scores, proposed = rng.normal(size=graph.num_entities).astype("f4"), rng.choice(20_000, 50, replace=False)
     scores[proposed] += 4
-    candidates = Candidates.shortlist(graph, Query(0, 0), proposed, known := np.array([1]))
+    candidates = CandidatePool.sampled(graph).candidates(Query(0, 0), proposed, known := np.array([1]))
     expected = logsumexp(np.delete(scores, known))
     assert candidates.competition(scores[candidates.entities]) == pytest.approx(expected, abs=0.1)
 

@@ -5,17 +5,18 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from kgpath.config.plugins import predictor_class
+from kgpath.config.plugins import predictor_class, stored_name
 from kgpath.config.settings import Config
 from kgpath.members.interface import Predictor
-from kgpath.members.linear.settings import LinearSettings
+from kgpath.members.registry import MEMBERS
 from kgpath.support.errors import InputError
 from kgpath.support.settings import Settings
 
 _TAKEN = {
-    *("agent", "agent_only", "untrained", "reasoner", "linear", "embedding", "popularity", "chance"),
-    *("flow", "signature", "text", "paths", "rules", "baseline", "stack", "calibration", "all"),
-    *("numbers", "types", "similarity", "alike", "mentions", "mentioned"),
+    *("agent", "agent_only", "untrained", "reasoner", "popularity", "chance"),
+    *("baseline", "stack", "calibration", "all"),
+    *(member.declaration.name for member in MEMBERS),
+    *(part for member in MEMBERS for part in member.parts),
 }
 """The names of kgpath's own rows, parts and files."""
 
@@ -25,7 +26,7 @@ class Member(Settings):
 
     Attributes:
         name: That of its row in the results.
-        predictor: Its class: a key of `plugins.PREDICTORS`, or `module:Class`.
+        predictor: Its class: the `stored_name` of one of kgpath's own, or `module:Class`.
         settings: Every setting and constant that its scores depend on.
         file: Where the run keeps what it learned for all relations, if anything.
     """
@@ -36,7 +37,7 @@ class Member(Settings):
     file: str | None
 
     def build(self) -> Predictor:
-        """It is neither fitted nor loaded yet."""
+        """The predictor, neither fitted nor loaded yet."""
         predictor = predictor_class(self.predictor)
         try:
             return predictor(predictor.Settings(**self.settings))
@@ -49,21 +50,26 @@ class Member(Settings):
 
 
 def members_of(config: Config, attributes: Sequence[str] = ()) -> list[Member]:
-    """The members that a new run gets, on data that has those kinds of `attributes`."""
-    own = {
-        "linear": ("linear", LinearSettings(**config.reasoner.model_dump()).model_dump(mode="json")),
-        "flow": ("flow" if config.flow.networks == 1 else "flows", config.flow.model_dump(mode="json")),
-        "embedding": (config.reasoner.embedding, {}),
-        **{kind: (kind, config.text.model_dump(mode="json") if kind == "text" else {}) for kind in attributes},
-    }
-    left_out = [*config.reasoner.without, *["flow"] * bool(config.reasoner.follow)]
-    chosen = {name: entry for name, entry in own.items() if name not in left_out}
-    chosen |= {name_of(spec): (spec, config.predictors[name_of(spec)]) for spec in config.predictor}
-    return [
-        Member(name=name, predictor=predictor, settings=settings, file=f"predictors/{name}.safetensors")
-        for name, (predictor, settings) in chosen.items()
-        if config.reasoner.enabled
+    """The members that a new run gets, on data that has those kinds of `attributes`. The user's own come last."""
+    if not config.reasoner.enabled:
+        return []
+    members = [
+        _member(member.declaration.name, stored_name(member), _settings_of(member, config).model_dump(mode="json"))
+        for member in chosen_classes(config, attributes)
     ]
+    return members + [_member(name_of(spec), spec, config.predictors[name_of(spec)]) for spec in config.predictor]
+
+
+def chosen_classes(config: Config, attributes: Sequence[str] = ()) -> list[type[Predictor]]:
+    """Those of kgpath's own members that the settings choose, and whose needs the kinds of `attributes` meet."""
+
+    def is_chosen(member: type[Predictor]) -> bool:
+        declared = member.declaration
+        if declared.name in config.reasoner.without or (declared.needs and declared.needs not in attributes):
+            return False
+        return declared.when(config.reasoner, _settings_of(member, config))
+
+    return [member for member in MEMBERS if is_chosen(member)]
 
 
 def name_of(spec: str) -> str:
@@ -72,3 +78,15 @@ def name_of(spec: str) -> str:
     if name in _TAKEN or name.endswith("_untrained"):
         raise InputError(f"The predictor {spec} would be called {name!r}, a name that kgpath uses. Rename the class.")
     return name
+
+
+def _settings_of(member: type[Predictor], config: Config) -> Settings:
+    """Its section of the settings, with the defaults of any that only its own class has."""
+    if not member.Settings.model_fields:
+        return member.Settings()
+    section = getattr(config, member.declaration.section or member.declaration.name)
+    return member.Settings(**section.model_dump())
+
+
+def _member(name: str, predictor: str, settings: dict[str, Any]) -> Member:
+    return Member(name=name, predictor=predictor, settings=settings, file=f"predictors/{name}.safetensors")

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kgpath.members.interface import Predictor
+from kgpath.members.registry import MEMBERS
 from kgpath.support.errors import InputError
 
 if TYPE_CHECKING:
@@ -24,16 +25,11 @@ REWARDS = {
     "quality": "kgpath.agents.rewards.handmade:Quality",
     "arrival": "kgpath.agents.rewards.handmade:Arrival",
 }
-PREDICTORS = {
-    "linear": "kgpath.members.linear.reasoner:LinearReasoner",
-    "flow": "kgpath.members.flow.predictor:AttentionFlow",
-    "flows": "kgpath.members.flow.ensemble:FlowEnsemble",
-    "complex": "kgpath.members.embedding:ComplEx",
-    "transe": "kgpath.members.embedding:TransE",
-    "text": "kgpath.members.text.predictor:Text",
-    "numbers": "kgpath.members.numbers:Numbers",
-    "types": "kgpath.members.types:Types",
-}
+
+
+def stored_name(member: type[Predictor]) -> str:
+    """The name by which a run finds the class of one of kgpath's own members."""
+    return member.declaration.variant or member.declaration.name
 
 
 def is_foreign(name: str) -> bool:
@@ -66,7 +62,10 @@ def reward_class(name: str, agent: type["Agent"]) -> type["Reward"]:
 
 def predictor_class(name: str) -> type[Predictor]:
     """The predictor called `name`, or named as `module:Class`. The class may be one of PyKEEN's models."""
-    found = _imported(PREDICTORS.get(name, name), "predictor", "a PyKEEN model such as pykeen.models:RotatE")
+    for member in MEMBERS:
+        if stored_name(member) == name:
+            return member
+    found = _imported(name, "predictor", "a PyKEEN model such as pykeen.models:RotatE")
     if isinstance(found, type) and any(base.__module__.startswith("pykeen.models") for base in found.__mro__):
         from kgpath.members.pykeen_model import PyKeenPredictor
 

@@ -1,7 +1,7 @@
 """From presets, single settings and arguments to a checked `Config`."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -31,7 +31,8 @@ def chosen_settings(preset: str | Path | None, settings: Mapping[str, Any] | Non
     `without` leaves out more than the others do, and brings nothing back.
     """
     given = {_KEYS.get(name, name): value for name, value in arguments.items() if value is not None}
-    chosen, key = flattened(_read_preset(preset)) | flattened(settings or {}), _KEYS["without"]
+    chosen = _read_preset(preset) | flattened(settings or {})
+    key = _KEYS["without"]
     if key in given and isinstance(chosen.get(key), str | list | tuple):
         before = listed(chosen[key])
         given[key] = [*before, *(name for name in listed(given[key]) if name not in before)]
@@ -57,18 +58,17 @@ def _predictor_settings(config: Config) -> dict[str, Flat]:
     if len(chosen) < len(config.predictor):
         raise InputError(f"Two of {quoted(config.predictor)} have the same name. Rename a class, or leave one out.")
     for key, value in config.predictors.items():
-        name, _, own = key.partition(".")
-        if name not in chosen or not own:
-            named = (
-                f"These are named: {quoted(chosen)}."
-                if chosen
-                else f"None is named. Add it with {argument('predictor')}."
-            )
+        name, _, inner_key = key.partition(".")
+        if name not in chosen or not inner_key:
+            if chosen:
+                named = f"These are named: {quoted(chosen)}."
+            else:
+                named = f"None is named. Add it with {argument('predictor')}."
             raise InputError(f"Unknown setting 'predictors.{key}'. Write predictors.NAME.KEY for a predictor. {named}")
-        chosen[name][own] = value
+        chosen[name][inner_key] = value
     return {
-        name: _validated(predictor.Settings, own, f"predictors.{name}").model_dump(mode="json")
-        for predictor, (name, own) in zip(classes.values(), chosen.items(), strict=True)
+        name: _validated(predictor.Settings, values, f"predictors.{name}").model_dump(mode="json")
+        for predictor, (name, values) in zip(classes.values(), chosen.items(), strict=True)
     }
 
 
@@ -116,7 +116,14 @@ def setting(settings: Mapping[str, Any], key: str) -> Any:
 
 
 def flattened(settings: Mapping[str, Any]) -> Flat:
-    return dict(_flatten(settings))
+    """Nested settings by their dotted keys."""
+    flat = {}
+    for key, value in settings.items():
+        if isinstance(value, Mapping):
+            flat |= {f"{key}.{inner_key}": inner for inner_key, inner in flattened(value).items()}
+        else:
+            flat[str(key)] = value
+    return flat
 
 
 def assignments(settings: Mapping[str, Any]) -> list[str]:
@@ -145,18 +152,11 @@ def _read_preset(preset: str | Path | None) -> Flat:
     base = content.pop("extends", None)
     if base is not None and str(base) not in presets():
         raise InputError(f"{path} extends {base!r}, which is no preset. The presets are {', '.join(presets())}.")
-    return _read_preset(base) | dict(_flatten(content))
-
-
-def _flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in settings.items():
-        if isinstance(value, Mapping):
-            yield from _flatten(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value
+    return _read_preset(base) | flattened(content)
 
 
 def _validated(model: type[SomeSettings], flat: Flat, section: str = "") -> SomeSettings:
+    """The `flat` settings as a `model`. Messages put `section` before their keys."""
     nested: dict[str, Any] = {}
     for key, value in flat.items():
         group, dot, name = key.partition(".")
@@ -171,17 +171,21 @@ def _validated(model: type[SomeSettings], flat: Flat, section: str = "") -> Some
     try:
         return model.model_validate(nested)
     except ValidationError as error:
-        fault = error.errors()[0]
-        prefix = f"{section}." if section else ""
-        key = prefix + ".".join(part for part in fault["loc"] if isinstance(part, str))
-        if fault["type"] != "extra_forbidden":
-            raise InputError(f"The setting {key} cannot be {fault['input']!r}. {fault['msg']}.") from None
-        if isinstance(fault["input"], dict) and fault["input"]:
-            key += f".{next(iter(fault['input']))}"
-        known = [prefix + name for name, _ in _flatten(model.model_construct().model_dump())]
-        advice = (
-            f"The closest are {quoted(closest(key, known, 3))}." if known else f"There are no {section} settings here."
-        )
-        for flag in (flag for flag, own in _CLASS_SECTIONS.items() if own == section):
+        raise InputError(_refusal(error, model, section)) from None
+
+
+def _refusal(error: ValidationError, model: type[Settings], section: str) -> str:
+    """The first fault, and for an unknown key the closest known ones."""
+    fault = error.errors()[0]
+    prefix = f"{section}." if section else ""
+    key = prefix + ".".join(part for part in fault["loc"] if isinstance(part, str))
+    if fault["type"] != "extra_forbidden":
+        return f"The setting {key} cannot be {fault['input']!r}. {fault['msg']}."
+    if isinstance(fault["input"], dict) and fault["input"]:
+        key += f".{next(iter(fault['input']))}"
+    known = [prefix + name for name in flattened(model.model_construct().model_dump())]
+    advice = f"The closest are {quoted(closest(key, known, 3))}." if known else f"There are no {section} settings here."
+    for flag, class_section in _CLASS_SECTIONS.items():
+        if class_section == section:
             advice += f" Another {argument(flag)} has other settings."
-        raise InputError(f"Unknown setting {key!r}. {advice}") from None
+    return f"Unknown setting {key!r}. {advice}"

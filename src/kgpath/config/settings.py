@@ -1,19 +1,37 @@
 """All settings of a run."""
 
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, create_model
 
 from kgpath.agents.walk.settings import TrainSettings, WalkSettings
 from kgpath.embeddings.settings import EmbeddingSettings
-from kgpath.members.flow.settings import FlowSettings
+from kgpath.members.registry import MEMBERS
 from kgpath.members.settings import ReasonerSettings
-from kgpath.members.text.settings import TextSettings
 from kgpath.support.settings import ONE_OR_MORE, Settings
 
+MEMBER_SECTIONS = {
+    member.declaration.name: member.Settings
+    for member in MEMBERS
+    if member.Settings.model_fields and not member.declaration.section
+}
+"""The settings of the members that have a section of their own, by its name."""
 
-class Config(Settings):
-    """A run's settings. `policy`, `rewards` and `predictors` belong to the classes that it names."""
+_SOURCES = (
+    *(member.declaration.name for member in MEMBERS),
+    *(source for member in MEMBERS for source in member.declaration.sources),
+)
+_Source = Literal[_SOURCES]  # type: ignore[valid-type]
+
+
+class _ReasonerSection(ReasonerSettings):
+    without: Annotated[tuple[_Source, ...], ONE_OR_MORE] = Field(
+        (), description="Members, or sources of evidence, to leave out."
+    )
+
+
+class _FixedSections(Settings):
+    """`policy`, `rewards` and `predictors` belong to the classes that the settings name."""
 
     agent: str = "attnpath"
     reward: str = "default"
@@ -29,9 +47,7 @@ class Config(Settings):
     embeddings: EmbeddingSettings = EmbeddingSettings()
     walk: WalkSettings = WalkSettings()
     train: TrainSettings = TrainSettings()
-    reasoner: ReasonerSettings = ReasonerSettings()
-    flow: FlowSettings = FlowSettings()
-    text: TextSettings = TextSettings()
+    reasoner: _ReasonerSection = _ReasonerSection()
     policy: dict[str, Any] = Field(default_factory=dict)
     rewards: dict[str, Any] = Field(default_factory=dict)
     predictors: dict[str, Any] = Field(default_factory=dict)
@@ -40,3 +56,18 @@ class Config(Settings):
     def embedding_settings(self) -> EmbeddingSettings:
         seed = self.seed if self.embeddings.seed is None else self.embeddings.seed
         return self.embeddings.model_copy(update={"seed": seed})
+
+
+if TYPE_CHECKING:
+
+    class Config(_FixedSections):
+        def __getattr__(self, member_section: str) -> Any: ...
+
+else:
+    Config = create_model(
+        "Config",
+        __doc__="A run's settings: the fixed sections, and the `MEMBER_SECTIONS`.",
+        __base__=_FixedSections,
+        __module__=__name__,
+        **{name: (section, section()) for name, section in MEMBER_SECTIONS.items()},
+    )

@@ -1,7 +1,7 @@
 """Scoring a relation's held-out facts, and averaging over relations."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
@@ -10,15 +10,18 @@ import numpy as np
 from kgpath.evaluation.labelled import labelled_metrics
 from kgpath.evaluation.metrics import accuracy, calibration_error
 from kgpath.evaluation.ranks import Ranks
-from kgpath.graph.candidates import Rankings, Shortlist
+from kgpath.graph.candidates import NO_ENTITIES, CandidateScores
 from kgpath.graph.dataset import Dataset
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import Queries, group_pairs
 from kgpath.graph.task import Split
 from kgpath.numerics.arrays import Floats, Ints, Mask, at_most, distinct, places
 
-Scorer = Callable[[KnowledgeGraph, Queries], Mapping[str, Rankings]]
-"""Ranks the answers of a batch of queries, under one name or several that share the work."""
+Rankings = Mapping[str, CandidateScores]
+"""One query's answers, ranked under one name or several that share the work."""
+
+RankEach = Callable[[KnowledgeGraph, Queries], Iterable[Rankings]]
+"""Ranks the answers of each query in turn."""
 
 Metrics = dict[str, float]
 
@@ -37,7 +40,7 @@ class HeldOut:
     graph: KnowledgeGraph
     split: Split
     known: Ints
-    last: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    last: Ints = field(default_factory=NO_ENTITIES.copy)
 
     @classmethod
     def of(cls, data: Dataset, relation: int, split: Literal["test", "valid"]) -> "HeldOut":
@@ -58,8 +61,9 @@ class HeldOut:
     def unlinked(self) -> Mask:
         """Which labelled pairs have an entity without an edge of another relation, `[N]`."""
         ends = self.split.pairs.ravel()
-        own = sum(self.graph.times_an_answer(ends, one) for one in (self.edge_type, self.edge_type ^ 1))
-        return (self.graph.degree[ends] == own).reshape(-1, 2).any(1)
+        as_tail = self.graph.times_an_answer(ends, self.edge_type)
+        as_head = self.graph.times_an_answer(ends, self.edge_type ^ 1)
+        return (self.graph.degree[ends] == as_tail + as_head).reshape(-1, 2).any(1)
 
     @property
     def facts_only(self) -> "HeldOut":
@@ -80,25 +84,27 @@ class HeldOut:
         """For a model that could learn to prefer entities without an edge, which only the split has put there."""
         return replace(self, last=np.flatnonzero(~self.graph.answerable))
 
-    def ranks(self, ranking: Floats | Shortlist, answers: Ints, true: Ints) -> Ranks:
+    def ranks(self, ranking: CandidateScores, answers: Ints, true: Ints) -> Ranks:
         """Those of a query's `answers`, with its other `true` ones passed over."""
-        if not isinstance(ranking, Shortlist):
-            return Ranks.filtered(self.ranked(ranking), answers, true)
+        if len(ranking.entities) == self.graph.num_entities:
+            return Ranks.filtered(self.ranked(ranking.scores), answers, true)
         is_kept = np.ones(len(ranking.entities), bool)
         is_kept[places(ranking.entities, self.last)] = False
-        entities, scores = ranking.entities[is_kept], ranking.scores[is_kept]
+        entities = ranking.entities[is_kept]
         passed_over = places(entities, true)
-        rivals = len(entities) - len(passed_over)
-        better, tied = (
-            np.full(len(answers), rivals),
-            np.full(len(answers), self.graph.num_entities - len(true) - rivals),
-        )
-        if (is_listed := entities.searchsorted(answers, "right") > entities.searchsorted(answers)).any():
-            listed = Ranks.filtered(scores, places(entities, answers), passed_over)
-            better[is_listed], tied[is_listed] = listed.better, listed.tied
+        # An answer that is no candidate comes after all false ones that are, and ties with all that are not.
+        false_candidates = len(entities) - len(passed_over)
+        better = np.full(len(answers), false_candidates)
+        tied = np.full(len(answers), self.graph.num_entities - len(true) - false_candidates)
+        is_listed = entities.searchsorted(answers, "right") > entities.searchsorted(answers)
+        if is_listed.any():
+            listed = Ranks.filtered(ranking.scores[is_kept], places(entities, answers), passed_over)
+            better[is_listed] = listed.better
+            tied[is_listed] = listed.tied
         return Ranks(better, tied)
 
     def ranked(self, scores: Floats) -> Floats:
+        """Every entity's `scores`, with the lowest for those that come `last`."""
         if len(self.last):
             scores = scores.copy()
             scores[self.last] = scores.min()
@@ -142,26 +148,36 @@ class Result:
         return self.metrics | {"ece": calibration_error(self.reliability)} | right
 
 
-def score(held_out: HeldOut, scorer: Scorer) -> dict[str, Scores]:
+def score_rankings(held_out: HeldOut, rank_each: RankEach) -> dict[str, Scores]:
     """Score the labelled pairs, and rank each fact among all entities but the query's other true answers."""
-    graph, pairs, known = held_out.graph, held_out.split.pairs, distinct(held_out.known)
+    pairs = held_out.split.pairs
+    known = distinct(held_out.known)
     asked = np.concatenate([pairs, held_out.split.facts])
-    queries, positions = group_pairs(graph, held_out.edge_type, asked)
+    queries, positions = group_pairs(held_out.graph, held_out.edge_type, asked)
     results: dict[str, Scores] = defaultdict(lambda: Scores(np.zeros(len(pairs)), []))
-    remaining = iter(positions)
-    for batch in queries.batches(graph):
-        scored = scorer(graph, batch)
-        for row, (entity, own) in enumerate(zip(batch.entity, remaining, strict=False)):
-            labelled, answers = own[own < len(pairs)], asked[own[own >= len(pairs)], 1]
-            true = known[slice(*known[:, 0].searchsorted([entity, entity + 1])), 1]
-            for name, scores in scored.items():
-                result, one = results[name], scores[row]
-                if len(labelled):
-                    tails = pairs[labelled, 1]
-                    result.pairs[labelled] = one.score_of(tails) if isinstance(one, Shortlist) else one[tails]
-                if len(answers):
-                    result.ranks.append(held_out.ranks(one, answers, true))
+    for entity, rows, rankings in zip(queries.entity, positions, rank_each(held_out.graph, queries), strict=True):
+        labelled = rows[rows < len(pairs)]
+        answers = asked[rows[rows >= len(pairs)], 1]
+        true = known[slice(*known[:, 0].searchsorted([entity, entity + 1])), 1]
+        for name, ranking in rankings.items():
+            result = results[name]
+            if len(labelled):
+                result.pairs[labelled] = ranking.score_of(pairs[labelled, 1])
+            if len(answers):
+                result.ranks.append(held_out.ranks(ranking, answers, true))
     return results
+
+
+def score(held_out: HeldOut, scorer: Callable[[KnowledgeGraph, Queries], Mapping[str, Floats]]) -> dict[str, Scores]:
+    """The same for a function that gives every entity's score for a batch of queries, `[B, entities]` by name."""
+
+    def rank_each(graph: KnowledgeGraph, queries: Queries) -> Iterator[Rankings]:
+        for batch in queries.batches(graph):
+            by_name = scorer(graph, batch)
+            for row in range(len(batch)):
+                yield {name: CandidateScores.of_every(graph, scores[row]) for name, scores in by_name.items()}
+
+    return score_rankings(held_out, rank_each)
 
 
 def metrics(
@@ -182,9 +198,9 @@ def metrics(
     return found
 
 
-def chance(graph: KnowledgeGraph, queries: Queries) -> dict[str, Rankings]:
+def chance(graph: KnowledgeGraph, queries: Queries) -> dict[str, Floats]:
     """A constant score."""
-    return {"chance": [Shortlist(np.empty(0, np.int64), np.empty(0), np.zeros_like)] * len(queries)}
+    return {"chance": np.broadcast_to(np.float32(0), (len(queries), graph.num_entities))}
 
 
 def overall(results: Sequence[Result]) -> Result:
@@ -195,7 +211,8 @@ def overall(results: Sequence[Result]) -> Result:
         weights = [result.queries if name.startswith(("tail_", "head_", "mrr")) else 1 for result in having]
         means[name] = float(np.average([result.metrics[name] for result in having], weights=weights))
     labelled = any(result.labelled for result in results)
-    tables = [r.reliability for r in results if r.reliability is not None and r.labelled == labelled]
+    alike = [result for result in results if result.labelled == labelled]
+    tables = [result.reliability for result in alike if result.reliability is not None]
     queries = sum(result.queries for result in results)
     return Result(means, queries, np.sum(tables, axis=0) if tables else None, labelled)
 

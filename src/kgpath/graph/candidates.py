@@ -1,6 +1,7 @@
 """The entities that are scored for a query: all of them, or in a large graph a shortlist."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -8,11 +9,25 @@ import numpy as np
 from kgpath.graph.derived import per_graph
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import NOTHING, Query
-from kgpath.numerics.arrays import Floats, Ints, evenly
+from kgpath.numerics.arrays import Floats, Ints, evenly, highest
 from kgpath.numerics.kernels import kernel
 
-_SAMPLE = 512
-"""Stored runs depend on it, and on `census.BUSIEST`."""
+_SAMPLE_SIZE = 512
+"""The entities that stand for all others in a large graph. Not tuned. The scores of stored runs depend on it."""
+
+_BEST_PROPOSED = 256
+"""What a predictor that scores every entity adds to a shortlist. As many as the commonest answers; not tuned."""
+
+_LEAST_EXPONENT = -80
+"""A floor that changes no sum in single precision, and avoids slow denormal numbers."""
+
+# Why an entity is on a shortlist. Where it has several roles, the lowest counts. They take two bits.
+_KNOWN, _PROPOSED, _COMMON, _SAMPLED = range(4)
+
+NO_ENTITIES: Ints = np.empty(0, np.int64)
+
+PartsOf = Callable[[Ints], Floats]
+"""Gives the parts of any entities' scores, `[N]` to `[parts, N]`."""
 
 
 class Proposal(NamedTuple):
@@ -24,13 +39,19 @@ class Proposal(NamedTuple):
     """
 
     entities: Ints
-    parts_of: Callable[[Ints], Floats]
+    parts_of: PartsOf
+
+    @classmethod
+    def of_best(cls, parts: Floats) -> "Proposal":
+        """That of a predictor which has every entity's parts, `[parts, entities]`."""
+        return cls(highest(parts.sum(0), _BEST_PROPOSED), lambda entities: parts[:, entities])
 
 
 class Candidates(NamedTuple):
-    """C entities, ascending.
+    """One query's C candidates.
 
     Attributes:
+        entities: Ascending, `[C]`.
         stands_for: How many new answers each stands for, `[C]`. That is 0 for a known answer and for an entity
             without an edge, more than 1 for one that was sampled, and otherwise 1.
     """
@@ -38,39 +59,97 @@ class Candidates(NamedTuple):
     entities: Ints
     stands_for: Floats
 
-    @classmethod
-    def every(cls, graph: KnowledgeGraph, known: Ints) -> "Candidates":
-        entities, stands_for = _every(graph)
-        stands_for = stands_for.copy()
-        stands_for[known] = 0
-        return cls(entities, stands_for)
-
-    @classmethod
-    def shortlist(cls, graph: KnowledgeGraph, query: Query, proposed: Ints, known: Ints) -> "Candidates":
-        """The proposed entities, the edge type's commonest answers, and a sample that stands for all others."""
-        lists = known, proposed, _commonest(graph, query), typical(graph)
-        keys = np.concatenate([4 * own + role for role, own in enumerate(lists)], dtype=np.uint32, casting="unsafe")
-        keys.sort()
-        room = cls(np.empty(len(keys), np.int64), np.empty(len(keys), np.float32))
-        count = _weigh(keys, graph.degree, len(graph.connected) - len(known), room)
-        return cls(room.entities[:count], room.stands_for[:count])
-
     def competition(self, scores: Floats) -> float:
         """log(sum(exp(score))) over all new answers, or 0 if there is none. `scores` are `[C]`."""
-        rivals = np.where(self.stands_for > 0, scores, -np.inf)
-        if not np.isfinite(top := rivals.max(initial=-np.inf)):
+        terms = np.where(self.stands_for > 0, scores, -np.inf)
+        top = terms.max(initial=-np.inf)
+        if not np.isfinite(top):
             return 0.0
-        rivals -= top
-        # The floor changes no sum, and avoids slow denormal numbers.
-        np.exp(np.maximum(rivals, -80, out=rivals), out=rivals)
-        return float(top + np.log(np.multiply(rivals, self.stands_for, out=rivals).sum()))
+        terms -= top
+        np.maximum(terms, _LEAST_EXPONENT, out=terms)
+        np.exp(terms, out=terms)
+        terms *= self.stands_for
+        return float(top + np.log(terms.sum()))
 
 
-class Shortlist(NamedTuple):
-    """A query's ranking in a large graph: some entities by their scores, and then all others, tied.
+@dataclass(frozen=True, eq=False)
+class CandidatePool:
+    """The entities that are candidates of every query: all of a small graph's, or a sample of a large one's.
+
+    Members and the stack score through it, and so are written once for both.
 
     Attributes:
-        entities: Ascending.
+        entities: Ascending. An average over them stands for one over the graph.
+    """
+
+    graph: KnowledgeGraph
+    entities: Ints
+    is_sample: bool
+
+    @classmethod
+    def whole(cls, graph: KnowledgeGraph) -> "CandidatePool":
+        return cls(graph, _every_entity(graph), is_sample=False)
+
+    @classmethod
+    def sampled(cls, graph: KnowledgeGraph) -> "CandidatePool":
+        """An even sample of the entities that have an edge."""
+        return cls(graph, _sample(graph), is_sample=True)
+
+    def candidates(self, query: Query, proposed: Ints, known: Ints = NO_ENTITIES) -> Candidates:
+        """The pool, the `proposed` entities and the edge type's commonest answers. The `known` are no new answers."""
+        if self.is_sample:
+            return self._shortlist(query, proposed, known)
+        stands_for = _has_edge(self.graph).copy()
+        stands_for[known] = 0
+        return Candidates(self.entities, stands_for)
+
+    def is_every(self, entities: Ints) -> bool:
+        """Whether `entities` is the whole pool's own array, in which an entity's position is its id."""
+        return entities is self.entities and not self.is_sample
+
+    def listing(self, entities: Ints) -> Ints:
+        """Ascending entities for a `lookup`, among which are these: every entity, unless the pool is a sample."""
+        return np.sort(entities) if self.is_sample else self.entities
+
+    def positions(self, listed: Ints, entities: Ints) -> Ints:
+        """Where the ascending `listed` has each of `entities`. It must have them all."""
+        return entities if self.is_every(listed) else listed.searchsorted(entities)
+
+    def lookup(self, listed: Ints, parts: Floats, otherwise: PartsOf | None = None) -> PartsOf:
+        """Gives the `parts` `[P, N]` of N ascending entities, and asks `otherwise` about any that is not `listed`."""
+        if self.is_every(listed):
+            return lambda entities: parts if entities is listed else parts[:, entities]
+        assert otherwise is not None
+
+        def parts_of(entities: Ints) -> Floats:
+            if not len(listed):
+                return otherwise(entities)
+            columns = listed[:-1].searchsorted(entities)
+            found = parts.take(columns, axis=1)
+            unlisted = np.flatnonzero(listed[columns] != entities)
+            if len(unlisted):
+                found[:, unlisted] = otherwise(entities[unlisted])
+            return found
+
+        return parts_of
+
+    def _shortlist(self, query: Query, proposed: Ints, known: Ints) -> Candidates:
+        graph = self.graph
+        by_role = {_KNOWN: known, _PROPOSED: proposed, _COMMON: _commonest(graph, query), _SAMPLED: self.entities}
+        tagged = [4 * entities + role for role, entities in by_role.items()]
+        keys = np.concatenate(tagged, dtype=np.uint32, casting="unsafe")
+        keys.sort()
+        room = Candidates(np.empty(len(keys), np.int64), np.empty(len(keys), np.float32))
+        count = _fill_shortlist(keys, graph.degree, len(graph.connected) - len(known), room)
+        return Candidates(room.entities[:count], room.stands_for[:count])
+
+
+class CandidateScores(NamedTuple):
+    """A query's ranking: its C candidates by their scores, and then any other entities, tied.
+
+    Attributes:
+        entities: Ascending, `[C]`.
+        scores: `[C]`.
         score_of: Gives any entities' scores, for judging a given pair.
     """
 
@@ -79,45 +158,42 @@ class Shortlist(NamedTuple):
     score_of: Callable[[Ints], Floats]
 
     @classmethod
-    def of(cls, graph: KnowledgeGraph, query: Query, proposal: Proposal) -> "Shortlist":
+    def of(cls, pool: CandidatePool, query: Query, proposal: Proposal) -> "CandidateScores":
         """That of one predictor alone."""
-        entities = Candidates.shortlist(graph, query, proposal.entities, np.empty(0, np.int64)).entities
-        return cls(entities, proposal.parts_of(entities).sum(0), lambda asked: proposal.parts_of(asked).sum(0))
+
+        def score_of(entities: Ints) -> Floats:
+            return proposal.parts_of(entities).sum(0)
+
+        entities = pool.candidates(query, proposal.entities).entities
+        return cls(entities, score_of(entities), score_of)
+
+    @classmethod
+    def of_every(cls, graph: KnowledgeGraph, scores: Floats) -> "CandidateScores":
+        """From every entity's score, `[entities]`."""
+        return cls(_every_entity(graph), scores, scores.take)
 
 
-Rankings = Floats | list[Shortlist]
-"""Every entity's score for each query, `[B, entities]`, or a shortlist for each."""
-
-
-def listed_parts(
-    entities: Ints, parts: Floats, otherwise: Callable[[Ints], Floats] | None = None
-) -> Callable[[Ints], Floats]:
-    """A `parts_of` that has `parts` `[P, N]` for N ascending entities. Any other gets 0, unless `otherwise` says."""
-    entities, parts = np.append(entities, NOTHING), np.column_stack([parts, np.zeros(len(parts), np.float32)])
-
-    def parts_of(asked: Ints) -> Floats:
-        at = entities[:-1].searchsorted(asked)
-        at[others := np.flatnonzero(entities[at] != asked)] = -1
-        found = parts.take(at, axis=1)
-        if otherwise and len(others):
-            found[:, others] = otherwise(asked[others])
-        return found
-
-    return parts_of
+ALL_TIED = CandidateScores(NO_ENTITIES, np.empty(0), np.zeros_like)
+"""The ranking of chance."""
 
 
 @per_graph
-def typical(graph: KnowledgeGraph) -> Ints:
-    """An even sample of the entities that have an edge."""
-    return evenly(graph.connected, _SAMPLE)
+def _every_entity(graph: KnowledgeGraph) -> Ints:
+    return np.arange(graph.num_entities)
 
 
 @per_graph
-def _every(graph: KnowledgeGraph) -> Candidates:
-    return Candidates(np.arange(graph.num_entities), (graph.degree > 0).astype(np.float32))
+def _sample(graph: KnowledgeGraph) -> Ints:
+    return evenly(graph.connected, _SAMPLE_SIZE)
+
+
+@per_graph
+def _has_edge(graph: KnowledgeGraph) -> Floats:
+    return (graph.degree > 0).astype(np.float32)
 
 
 def _commonest(graph: KnowledgeGraph, query: Query) -> Ints:
+    """The edge type's commonest answers, without one that is an answer only through the hidden edge."""
     answers = graph.census.busiest[query.edge_type ^ 1].astype(np.int64)
     if query.hidden != NOTHING and len(graph.answers_of(query.hidden, query.edge_type ^ 1)) == 1:
         answers = answers[answers != query.hidden]
@@ -125,16 +201,26 @@ def _commonest(graph: KnowledgeGraph, query: Query) -> Ints:
 
 
 @kernel
-def _weigh(keys: np.ndarray, degree: Ints, new_answers: int, out: Candidates) -> int:
-    """A key is 4 times an entity, plus 0 if it is known, 1 or 2 if it is listed, and 3 if it is sampled."""
-    count, listed, sampled, entity, role = 0, 0, 0, -1, 0
+def _fill_shortlist(keys: np.ndarray, degree: Ints, new_answers: int, out: Candidates) -> int:
+    """Fill `out` from ascending keys, each 4 times an entity plus a role. Returns the number of candidates."""
+    count = listed = sampled = role = 0
+    entity = -1
     for key in keys:
         if key >> 2 != entity:
-            entity, role = int(np.int64(key >> 2)), int(key & 3)  # Numba would keep the first unsigned
-        if key & 3 and (count == 0 or out.entities[count - 1] != entity):
-            is_new = role > 0 and degree[entity] > 0
-            out.entities[count], out.stands_for[count] = entity, -1 if is_new and role == 3 else int(is_new)
-            count, listed, sampled = count + 1, listed + (is_new and role < 3), sampled + (is_new and role == 3)
+            entity = int(np.int64(key >> 2))  # Numba would keep it unsigned
+            role = int(key & 3)
+        if key & 3 == _KNOWN or (count > 0 and out.entities[count - 1] == entity):
+            continue
+        out.entities[count] = entity
+        if role == _KNOWN or degree[entity] == 0:
+            out.stands_for[count] = 0
+        elif role == _SAMPLED:
+            out.stands_for[count] = -1  # until the sample is counted
+            sampled += 1
+        else:
+            out.stands_for[count] = 1
+            listed += 1
+        count += 1
     for row in range(count):
         if out.stands_for[row] < 0:
             out.stands_for[row] = (new_answers - listed) / sampled

@@ -12,6 +12,7 @@ from kgpath.graph.spans import NOTHING as NOTHING
 from kgpath.numerics.arrays import Ints
 
 _SCORES_AT_ONCE = 1_000_000
+"""Bounds the memory of a batch, at 4 MB for each part of a score."""
 
 
 class Query(NamedTuple):
@@ -70,9 +71,10 @@ def group_triples(graph: KnowledgeGraph, triples: Ints) -> tuple[Queries, list[I
     if not len(triples):
         return Queries.of([], []), []
     hidden = np.where(graph.has(triples), triples[:, 2], NOTHING)
-    keys, group = np.unique(np.column_stack([triples[:, :2], hidden]), axis=0, return_inverse=True)
-    positions = np.split(np.argsort(group.ravel(), kind="stable"), np.bincount(group.ravel()).cumsum()[:-1])
-    return Queries.of(*keys.T), positions
+    asked = np.column_stack([triples[:, :2], hidden])
+    queries, query_of, sizes = np.unique(asked, axis=0, return_inverse=True, return_counts=True)
+    by_query = np.argsort(query_of.ravel(), kind="stable")
+    return Queries.of(*queries.T), np.split(by_query, sizes.cumsum()[:-1])
 
 
 def group_pairs(graph: KnowledgeGraph, edge_type: int, pairs: Ints) -> tuple[Queries, list[Ints]]:

@@ -1,13 +1,16 @@
 """Predictors that have a vector for each entity that they were trained on."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
-from kgpath.graph.candidates import Proposal, typical
+from kgpath.graph.candidates import NO_ENTITIES, CandidatePool, Proposal
 from kgpath.graph.knowledge_graph import KnowledgeGraph
-from kgpath.graph.queries import Queries, Query
-from kgpath.members.interface import Predictor
+from kgpath.graph.queries import Queries
+from kgpath.members.declaration import Declaration
+from kgpath.members.interface import Proposer
 from kgpath.members.training_data import TrainingData
 from kgpath.numerics.arrays import Floats, Ints
 from kgpath.support.stored import Arrays
@@ -15,7 +18,7 @@ from kgpath.support.stored import Arrays
 EVERY = slice(None)
 
 
-class EmbeddingPredictor(Predictor):
+class EmbeddingPredictor(Proposer):
     """Scores are measured from the average entity's, so that one without a vector can get 0.
 
     It reads no edge of the graph that it is handed, and so cannot hide one that it was trained on.
@@ -32,32 +35,49 @@ class EmbeddingPredictor(Predictor):
     def score_tails(self, heads: Ints, edge_types: Ints, tails: Ints | slice = EVERY) -> Floats:
         """The model's own scores for queries `[B]` in the ids of the training graph, `[B, tails]`."""
 
-    def score_queries(self, graph: KnowledgeGraph, queries: Queries) -> Floats:
-        ids = graph.training_ids(self.num_entities)
-        heads, new = ids[queries.entity], np.flatnonzero(ids < 0)
-        scores = self.score_tails(heads.clip(0), queries.edge_type).take(ids, axis=1)
-        scores[:, new] = 0
-        scores -= scores.sum(1, keepdims=True) / max(len(ids) - len(new), 1)
-        scores[:, new] = scores[heads < 0] = 0
+    def propose_each(self, pool: CandidatePool, queries: Queries) -> Iterator[Proposal]:
+        """It adds no candidate, since finding its best would take a look at every entity."""
+        graph = pool.graph
+        tails = graph.training_ids(self.num_entities, pool.entities)
+        new = np.flatnonzero(tails < 0)
+        for batch in queries.batches(graph):
+            heads = graph.training_ids(self.num_entities, batch.entity)
+            scores = self._score_any(heads, batch.edge_type, tails)
+            averages = scores.sum(1, keepdims=True) / max(len(tails) - len(new), 1)
+            scores -= averages
+            scores[:, new] = 0
+            for row in range(len(batch)):
+                unpooled = partial(self._score_unpooled, graph, heads[[row]], batch.edge_type[[row]], averages[row])
+                yield Proposal(NO_ENTITIES, pool.lookup(pool.entities, scores[None, row], unpooled))
+
+    def _score_unpooled(
+        self, graph: KnowledgeGraph, head: Ints, edge_type: Ints, average: Floats, entities: Ints
+    ) -> Floats:
+        """One query's scores of N entities outside the pool, `[1, N]`."""
+        tails = graph.training_ids(self.num_entities, entities)
+        return np.where(tails < 0, 0, self._score_any(head, edge_type, tails) - average)
+
+    def _score_any(self, heads: Ints, edge_types: Ints, tails: Ints) -> Floats:
+        """`score_tails`, with 0 where the head or the tail is -1, `[B, tails]`."""
+        if 2 * len(tails) > self.num_entities:  # copying that many vectors would cost more than scoring all
+            scores = self.score_tails(heads.clip(0), edge_types).take(tails, axis=1)
+        else:
+            scores = self.score_tails(heads.clip(0), edge_types, tails.clip(0))
+        scores[heads < 0] = 0
+        scores[:, np.flatnonzero(tails < 0)] = 0
         return scores
-
-    def propose(self, graph: KnowledgeGraph, query: Query) -> Proposal:
-        """It proposes none, since finding its best would take a look at every entity."""
-        head, edge_type = graph.training_ids(self.num_entities, np.array([query.entity])), np.array([query.edge_type])
-        sample = graph.training_ids(self.num_entities, typical(graph))
-        average = self.score_tails(head.clip(0), edge_type, sample[sample >= 0]).sum() / max((sample >= 0).sum(), 1)
-
-        def parts_of(entities: Ints) -> Floats:
-            ids = graph.training_ids(self.num_entities, entities)
-            scores = self.score_tails(head.clip(0), edge_type, ids.clip(0)) - np.float32(average)
-            return scores * ((ids >= 0) & (head >= 0))
-
-        return Proposal(head[:0], parts_of)
 
 
 class TransE(EmbeddingPredictor):
     """-|h + r - t| (Bordes et al. 2013), from the pretrained model that the agents use too."""
 
+    declaration = Declaration(
+        "embedding",
+        variant="transe",
+        when=lambda reasoner, _: reasoner.embedding == "transe",
+        may_idle=True,
+        search_space={"embeddings.entity_lr": (0.03, 0.5)},
+    )
     _TABLES = ("entity_representations.0._embeddings.weight", "relation_representations.0._embeddings.weight")
 
     def fit(self, data: TrainingData) -> None:
@@ -68,11 +88,14 @@ class TransE(EmbeddingPredictor):
         return len(self.entities)
 
     def score_tails(self, heads: Ints, edge_types: Ints, tails: Ints | slice = EVERY) -> Floats:
+        """|q - t|^2 is expanded, so that it takes one matrix product."""
         query = self.entities[heads] + self.edge_types[edge_types]
         distance = (-2 * query) @ self.entities[tails].T
         distance += self.squares[tails]
         distance += np.einsum("bd,bd->b", query, query)[:, None]
-        return np.negative(np.sqrt(distance.clip(0, out=distance), out=distance), out=distance)
+        distance.clip(0, out=distance)
+        np.sqrt(distance, out=distance)
+        return np.negative(distance, out=distance)
 
     def to_arrays(self) -> Arrays:
         return dict(zip(self._TABLES, (self.entities, self.edge_types), strict=True))
@@ -85,9 +108,18 @@ class TransE(EmbeddingPredictor):
 class ComplEx(EmbeddingPredictor):
     """Re <h, r, conj(t)> (Trouillon et al. 2016), trained with the N3 regulariser (Lacroix et al. 2018)."""
 
+    declaration = Declaration(
+        "embedding",
+        variant="complex",
+        when=lambda reasoner, _: reasoner.embedding == "complex",
+        may_idle=True,
+        search_space={"embeddings.n3": (0.005, 0.3), "embeddings.complex_lr": (0.1, 1)},
+    )
+
     def fit(self, data: TrainingData) -> None:
         embedding = data.embedding("complex")
-        self.entities, self.edge_types = embedding.entities, embedding.edge_types
+        self.entities = embedding.entities
+        self.edge_types = embedding.edge_types
 
     @property
     def num_entities(self) -> int:

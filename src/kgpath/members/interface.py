@@ -1,21 +1,21 @@
 """What a predictor is given, and what it must give back."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from kgpath.graph.candidates import Proposal
+from kgpath.graph.candidates import NO_ENTITIES, CandidatePool, Proposal
 from kgpath.graph.knowledge_graph import KnowledgeGraph, RelationPath
 from kgpath.graph.queries import Queries, Query, group_triples
 from kgpath.graph.task import Task
+from kgpath.members.declaration import Declaration
 from kgpath.members.training_data import TrainingData
-from kgpath.numerics.arrays import Floats, Ints, highest
+from kgpath.numerics.arrays import Floats, Ints
+from kgpath.support.errors import InputError
 from kgpath.support.settings import Settings
 from kgpath.support.stored import Arrays
-
-_PROPOSED = 256
 
 
 class Citation(NamedTuple):
@@ -47,16 +47,18 @@ class Predictor(ABC):
 
     Attributes:
         Settings: The class of its settings.
+        declaration: Only kgpath's own members need one.
         parts: The names of the terms that its score is the sum of. The stack weighs each by itself. Without
             any, the score is one term, under the predictor's own name.
         cited_parts: Those of `parts` that are 0 unless there is a walk or a rule to cite.
         remembers_facts: Whether a fact scores higher for having been trained on, even with its edge hidden. Such a
             predictor has no say about stored facts.
         reads_attributes: Whether its score means something for an entity that has no edge.
-        has_learned: False if `fit` found nothing to learn. One of kgpath's own members then gets no weight.
+        has_learned: False if `fit` found nothing to learn. One that `may_idle` then gets no weight.
     """
 
     Settings: ClassVar[type[Settings]] = Settings
+    declaration: ClassVar[Declaration] = Declaration("")
     parts: tuple[str, ...] = ()
     cited_parts: tuple[str, ...] = ()
     remembers_facts: ClassVar[bool] = False
@@ -83,15 +85,30 @@ class Predictor(ABC):
 
     def propose(self, graph: KnowledgeGraph, query: Query) -> Proposal:
         """Its say in the shortlist of a large graph. By default it scores every entity, and proposes the best."""
-        parts = self.score_parts(graph, Queries.of(*query[:3]))[:, 0]
-        return Proposal(highest(parts.sum(0), _PROPOSED), lambda entities: parts[:, entities])
+        return Proposal.of_best(self.score_parts(graph, Queries.of(*query[:3]))[:, 0])
+
+    def propose_each(self, pool: CandidatePool, queries: Queries) -> Iterator[Proposal]:
+        """Each query's proposal in turn. The stack and the evaluation ask a predictor through this alone.
+
+        It is provided: it calls `score_parts` on batches of queries, or in a large graph `propose` on each.
+        """
+        graph = pool.graph
+        if pool.is_sample:
+            yield from (self.propose(graph, query) for query in queries)
+            return
+        for batch in queries.batches(graph):
+            parts = np.asarray(self.score_parts(graph, batch), np.float32)
+            check_shape(type(self).__name__.lower(), parts, (len(self.parts) or 1, len(batch), graph.num_entities))
+            for row in range(len(batch)):
+                yield Proposal(NO_ENTITIES, pool.lookup(pool.entities, parts[:, row]))
 
     def score_triples(self, graph: KnowledgeGraph, triples: Ints) -> Floats:
         """The scores of (entity, edge type, answer) rows `[N, 3]`, `[N]`. An edge is scored with itself hidden."""
-        scores, (queries, positions) = np.zeros(len(triples), np.float32), group_triples(graph, triples)
-        rows = (row for batch in queries.batches(graph) for row in self.score_queries(graph, batch))
-        for row, own in zip(rows, positions, strict=True):
-            scores[own] = row[triples[own, 2]]
+        scores = np.zeros(len(triples), np.float32)
+        queries, positions = group_triples(graph, triples)
+        proposals = self.propose_each(CandidatePool.whole(graph), queries)
+        for proposal, rows in zip(proposals, positions, strict=True):
+            scores[rows] = proposal.parts_of(triples[rows, 2]).sum(0)
         return scores
 
     def reasons(
@@ -113,6 +130,25 @@ class Predictor(ABC):
         vars(self).update(arrays)
 
 
+class Proposer(Predictor):
+    """A predictor that can score some entities without scoring all. It writes that once, in `propose_each`."""
+
+    @abstractmethod
+    def propose_each(self, pool: CandidatePool, queries: Queries) -> Iterator[Proposal]:
+        """Each query's proposal in turn. What it needs of all entities, such as an average, it takes from the pool."""
+
+    def score_queries(self, graph: KnowledgeGraph, queries: Queries) -> Floats:
+        return self.score_parts(graph, queries).sum(0)
+
+    def score_parts(self, graph: KnowledgeGraph, queries: Queries) -> Floats:
+        pool = CandidatePool.whole(graph)
+        return np.stack([proposal.parts_of(pool.entities) for proposal in self.propose_each(pool, queries)], axis=1)
+
+    def propose(self, graph: KnowledgeGraph, query: Query) -> Proposal:
+        (proposal,) = self.propose_each(CandidatePool.sampled(graph), Queries.of(*query[:3]))
+        return proposal
+
+
 class PerRelation(Predictor):
     """A predictor whose `fit` only learns what relations have in common, and that is then fitted to each."""
 
@@ -127,3 +163,13 @@ class PerRelation(Predictor):
     @abstractmethod
     def for_pairs(self) -> Self:
         """The variant that tells true pairs from the data's labelled false ones, or itself if there is none."""
+
+
+def check_shape(name: str, parts: Floats, shape: tuple[int, ...]) -> None:
+    """Refuse the `parts` that a predictor gave, unless they have that shape."""
+    if parts.shape != shape:
+        raise InputError(
+            f"The predictor {name} must score every entity for each query, in an array of shape "
+            f"{list(shape[1:])}, and gave {list(parts.shape[1:])}. The graph may have "
+            "other entities than it was trained on: `graph.training_ids` finds them in its tables."
+        )

@@ -3,6 +3,7 @@
 import inspect
 import tempfile
 import threading
+from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,9 +14,10 @@ from pykeen.training import NonFiniteLossError, SLCWATrainingLoop
 from pykeen.triples import CoreTriplesFactory
 from pykeen.utils import NoRandomSeedNecessary
 
+from kgpath.graph.candidates import CandidatePool, Proposal
 from kgpath.graph.knowledge_graph import with_inverses
+from kgpath.graph.queries import Queries
 from kgpath.members.embedding import EVERY, EmbeddingPredictor
-from kgpath.members.interface import Predictor
 from kgpath.members.training_data import TrainingData
 from kgpath.numerics.arrays import Floats, Ints
 from kgpath.numerics.torch_tools import checkpoint_of, choose_device, old_objects_frozen, reseed, seeded
@@ -27,6 +29,7 @@ from kgpath.support.settings import Settings
 from kgpath.support.stored import Arrays, nest, unnest
 
 _PAIRS_AT_ONCE = 100_000
+"""Bounds the memory of scoring, since some models make a vector for each (query, tail) pair."""
 
 
 class PyKeenSettings(Settings):
@@ -47,12 +50,12 @@ class PyKeenPredictor(EmbeddingPredictor):
     @classmethod
     def of(cls, model_class: type[Model]) -> type["PyKeenPredictor"]:
         """The predictor class for one model class."""
-        own: dict[str, Any] = {
+        fields: dict[str, Any] = {
             name: (type(argument.default), argument.default)
             for name, argument in inspect.signature(model_class).parameters.items()
             if isinstance(argument.default, int | float) and name not in PyKeenSettings.model_fields
         }
-        settings = create_model("Settings", __base__=PyKeenSettings, **own)
+        settings = create_model("Settings", __base__=PyKeenSettings, **fields)
         return type(model_class.__name__, (cls,), {"model_class": model_class, "Settings": settings})
 
     def __init__(self, settings: Any) -> None:
@@ -60,8 +63,10 @@ class PyKeenPredictor(EmbeddingPredictor):
         self._lock = threading.Lock()  # some models keep buffers between calls
 
     def fit(self, data: TrainingData) -> None:
-        self.facts, self.num_relations = data.facts, len(data.graph.relations)
-        settings, name = self.settings, self.model_class.__name__
+        self.facts = data.facts
+        self.num_relations = len(data.graph.relations)
+        settings = self.settings
+        name = self.model_class.__name__
         with (
             seeded(data.seed, name),
             torch.enable_grad(),
@@ -103,10 +108,15 @@ class PyKeenPredictor(EmbeddingPredictor):
     def score_tails(self, heads: Ints, edge_types: Ints, tails: Ints | slice = EVERY) -> Floats:
         queries = torch.from_numpy(np.stack([heads, edge_types], axis=1))
         with self._lock:
-            parts = queries.split(max(1, _PAIRS_AT_ONCE // self.num_entities))
-            return torch.cat([self.model.score_t(part) for part in parts]).float().numpy()[:, tails]
+            batches = queries.split(max(1, _PAIRS_AT_ONCE // self.num_entities))
+            scores = torch.cat([self.model.score_t(batch) for batch in batches])
+        return scores.float().numpy()[:, tails]
 
-    propose = Predictor.propose  # not every model can score some tails alone
+    def propose_each(self, pool: CandidatePool, queries: Queries) -> Iterator[Proposal]:
+        """Not every model can score some tails alone. So it scores all, and proposes the best."""
+        whole = CandidatePool.whole(pool.graph)
+        for proposal in super().propose_each(whole, queries):
+            yield Proposal.of_best(proposal.parts_of(whole.entities))
 
     def to_arrays(self) -> Arrays:
         # Models that pass messages are built from the facts.
@@ -114,7 +124,8 @@ class PyKeenPredictor(EmbeddingPredictor):
         return shape | nest("model", numpy_copies(self.model.state_dict()))
 
     def load_arrays(self, arrays: Arrays) -> None:
-        self.facts, self.num_relations = arrays["facts"], int(arrays["relations"])
+        self.facts = arrays["facts"]
+        self.num_relations = int(arrays["relations"])
         with seeded("placeholder weights"):
             self.model = self._build()[1].eval()
         self.model.load_state_dict(torch_views(unnest("model", arrays)))
@@ -125,10 +136,10 @@ class PyKeenPredictor(EmbeddingPredictor):
             factory = CoreTriplesFactory(with_inverses(self.facts), entities, 2 * self.num_relations)
         else:
             factory = CoreTriplesFactory(self.facts.copy(), entities, self.num_relations, create_inverse_triples=True)
-        own = self.settings.model_dump(exclude=PyKeenSettings.model_fields.keys() - {"loss"}, exclude_none=True)
-        own["random_seed"] = NoRandomSeedNecessary
+        arguments = self.settings.model_dump(exclude=PyKeenSettings.model_fields.keys() - {"loss"}, exclude_none=True)
+        arguments["random_seed"] = NoRandomSeedNecessary
         try:
-            return factory, self.model_class(triples_factory=factory, **own)
+            return factory, self.model_class(triples_factory=factory, **arguments)
         except (TypeError, ValueError, KeyError, AttributeError, AssertionError) as error:
             raise InputError(
                 f"PyKEEN cannot build {self.model_class.__name__} from plain facts and these settings ({error}). "

@@ -4,13 +4,11 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from kgpath.graph.candidates import CandidatePool
 from kgpath.graph.dataset import Dataset
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.support.settings import ONE_OR_MORE, Settings
 
-Source = Literal[
-    "linear", "flow", "embedding", "text", "numbers", "types", "short_paths", "agent_paths", "named_rules", "popularity"
-]
 Names = Annotated[tuple[str, ...], ONE_OR_MORE]
 
 
@@ -18,9 +16,7 @@ class ReasonerSettings(Settings):
     """What the reasoner draws on, and how much work it may do."""
 
     enabled: bool = Field(True, description="Without the reasoner, a run is scored but cannot predict.")
-    without: Annotated[tuple[Source, ...], ONE_OR_MORE] = Field(
-        (), description="Members, or sources of evidence, to leave out."
-    )
+    without: Names = ()  # `Config` narrows it to the names that the members declare
     avoid: Names = Field((), description="Relations that no walk uses.")
     through: Names = Field((), description="Entity types. A walk passes only entities that have one of them.")
     follow: Names = Field((), description="Relation paths, as in `a -> b^-1`. A walk is along one of them.")
@@ -51,6 +47,10 @@ class ReasonerSettings(Settings):
 
     def shortlists(self, graph: KnowledgeGraph) -> bool:
         return graph.num_entities > self.shortlist_above
+
+    def pool(self, graph: KnowledgeGraph) -> CandidatePool:
+        """The entities that every query on that graph scores."""
+        return CandidatePool.sampled(graph) if self.shortlists(graph) else CandidatePool.whole(graph)
 
     def steer(self, data: Dataset) -> Dataset:
         return data.steered(self.avoid, self.through, self.follow)

@@ -81,8 +81,12 @@ class TrainingData:
     def fingerprint(self) -> str:
         """A hash of all that a model can learn from the links here."""
         steering = self._seen.steering
-        passable = f" {stable_hash(self.graph.passable.tobytes())}" if steering.through else ""
-        return f"{self._seen.links_fingerprint} {self.seed}" + f" {steering}" * steering.restricts + passable
+        fingerprint = f"{self._seen.links_fingerprint} {self.seed}"
+        if steering.restricts:
+            fingerprint += f" {steering}"
+        if steering.through:
+            fingerprint += f" {stable_hash(self.graph.passable.tobytes())}"
+        return fingerprint
 
     def embedding(self, name: ModelName) -> Embedding:
         """A model that is pretrained on the training facts."""
@@ -95,10 +99,11 @@ class TrainingData:
     @cached_property
     def _sampled(self) -> list[int]:
         """Drawn in proportion to their validation facts, since those show which relations are asked about."""
-        trained = np.flatnonzero(supply := self.graph.census.edges[::2])
-        demand = np.bincount(self.valid[:, 1], minlength=len(self.graph.relations))[trained]
-        if not demand.any():
-            demand = supply[trained]
-        relations, demand = trained[demand > 0], demand[demand > 0]
+        supply = self.graph.census.edges[::2]
+        demand = np.bincount(self.valid[:, 1], minlength=len(self.graph.relations))
+        if not demand[supply > 0].any():
+            demand = supply
+        relations = np.flatnonzero((supply > 0) & (demand > 0))
         rng = np.random.default_rng(stable_hash(self.seed, "pooled relations"))
-        return relations[np.argsort(rng.exponential(size=len(relations)) / demand)].tolist()
+        waiting_times = rng.exponential(size=len(relations)) / demand[relations]
+        return relations[np.argsort(waiting_times)].tolist()

@@ -10,6 +10,9 @@ from kgpath.support.stored import Arrays
 
 CONTEXT = ("constant", "log-sum-exp of the new candidates", "has a known answer", "log of the known answers")
 
+_STORED_MIXING = "unaided"
+"""Its key in a run's files."""
+
 
 @dataclass(frozen=True, eq=False)
 class Blend:
@@ -20,15 +23,15 @@ class Blend:
     Attributes:
         mixing: The weights under which the parts rank best, `[P]`.
         calibration: The sharpness, and then the baseline's weight for each of `CONTEXT`, `[5]`.
-        unaided: The mixing for a stored fact, in which no member that remembers facts has any weight.
+        stored_mixing: The mixing for a stored fact, in which no member that remembers facts has any weight.
     """
 
     mixing: Floats
     calibration: Floats
-    unaided: Floats | None = None
+    stored_mixing: Floats | None = None
 
     def for_stored_facts(self) -> "Blend":
-        return self if self.unaided is None else Blend(self.unaided, self.calibration)
+        return self if self.stored_mixing is None else Blend(self.stored_mixing, self.calibration)
 
     @property
     def scale(self) -> Floats:
@@ -43,18 +46,21 @@ class Blend:
         return total
 
     def log_odds(self, mixed: Floats, context: Floats) -> Floats:
+        """`[N]`, from the mixed parts `[N]` and the query's `CONTEXT`."""
         return self.calibration[0] * mixed + np.float32(self.calibration[1:] @ context)
 
     def to_arrays(self, parts: Sequence[str]) -> Arrays:
-        vectors = {"mixing": self.mixing} | ({} if self.unaided is None else {"unaided": self.unaided})
-        named = {f"{use}.{part}": np.array(own[i]) for use, own in vectors.items() for i, part in enumerate(parts)}
-        return named | {"calibration": self.calibration}
+        """Weights are stored by the names of their `parts`."""
+        arrays = {}
+        for key, weights in (("mixing", self.mixing), (_STORED_MIXING, self.stored_mixing)):
+            if weights is not None:
+                arrays |= {f"{key}.{part}": np.array(weight) for part, weight in zip(parts, weights, strict=True)}
+        return arrays | {"calibration": self.calibration}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, parts: Sequence[str]) -> "Blend":
-        def vector(use: str) -> Floats:
-            return np.array([arrays[f"{use}.{part}"] for part in parts])
+        def weights(key: str) -> Floats:
+            return np.array([arrays[f"{key}.{part}"] for part in parts])
 
-        return cls(
-            vector("mixing"), arrays["calibration"], vector("unaided") if f"unaided.{parts[0]}" in arrays else None
-        )
+        stored_mixing = weights(_STORED_MIXING) if f"{_STORED_MIXING}.{parts[0]}" in arrays else None
+        return cls(weights("mixing"), arrays["calibration"], stored_mixing)

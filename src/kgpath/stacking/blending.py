@@ -6,26 +6,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kgpath.graph.candidates import Proposal
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import Queries, group_pairs
-from kgpath.graph.task import Task
 from kgpath.members.losses import Prior, Problem, fit_linear, logistic_loss, pooled_prior, softmax_loss
-from kgpath.numerics.arrays import Floats, Ints, Mask, among, at_most, distinct, highest, places, stable_hash
+from kgpath.numerics.arrays import Floats, Ints, Mask, at_most, highest, places
 from kgpath.stacking.blend import CONTEXT, Blend
-from kgpath.stacking.scored import Scored, Scorer
+from kgpath.stacking.scored import Scored
+from kgpath.stacking.validation import Validation
 from kgpath.support.stored import Arrays
 
-VALIDATION_FACTS = 300
-"""The most that are ranked for one edge type."""
+# No tuning of these is on record.
+_NEGATIVES = 200  # the best false candidates of a fact, and as many that stand for the rest
+_LOGIT_RANGE = 5.0, 30.0  # what a part's scores may span before it is rescaled
+_PROBES = 8  # the queries of each set that show that span
+_STEPS = 200  # of the optimizer
+_LEAST_SHARPNESS = 0.1  # it stays positive, so that calibrating never changes a ranking
+_MIXING_PRECISION = 4.0  # of the first prior, for a part that is on the scale of logits
+_CALIBRATION_PRECISION = 4, 0.2, 4, 0.5, 1  # likewise, for the sharpness and each of `CONTEXT`
 
-_RIVALS = 200
-_LOGIT_RANGE = 5.0, 30.0
-_PROBES = 8
-_SHOWN = 0.75
-
-PartScores = Callable[[KnowledgeGraph, Queries], Iterator[Floats | Proposal]]
-"""Gives what `Scored.of` takes for each query."""
+BlendScorer = Callable[[KnowledgeGraph, Queries, Blend], Iterator[Scored]]
+"""Scores each query under the blend that it is given."""
 
 
 class Parts(NamedTuple):
@@ -33,48 +33,6 @@ class Parts(NamedTuple):
 
     least: Floats
     remembering: Mask
-
-
-class Validation(NamedTuple):
-    """Held-out (entity, answer) pairs of one edge type, `[N, 2]`.
-
-    Attributes:
-        labels: Whether each is true, `[N]`. Without them all are, and every other new answer counts as false.
-        budget: The most facts that are ranked.
-    """
-
-    graph: KnowledgeGraph
-    edge_type: int
-    pairs: Ints
-    labels: Mask | None
-    budget: int
-    rng: np.random.Generator
-
-    @classmethod
-    def of_facts(cls, task: Task, backwards: bool, budget: int, seed: int) -> "Validation":
-        facts = distinct(task.valid.facts[:, ::-1] if backwards else task.valid.facts)
-        rng = np.random.default_rng(stable_hash(seed, "validation", backwards))
-        return cls(task.graph, task.edge_type + backwards, facts, None, budget, rng)
-
-    @classmethod
-    def of_pairs(cls, task: Task, budget: int | None, seed: int) -> list["Validation"]:
-        """The labelled pairs of up to `budget` heads; and again those of heads with several answers, some now known.
-
-        Validation heads were cut out whole, but most that users ask about have an answer already.
-        """
-        pairs, rng = task.valid.pairs, np.random.default_rng(seed)
-        heads = at_most(np.unique(pairs[:, 0]), budget or len(pairs), rng)
-        kept = np.isin(pairs[:, 0], heads)
-        pairs, labels = pairs[kept], task.valid.labels[kept]
-        sets = [cls(task.graph, task.edge_type, pairs, labels, len(heads), rng)]
-        if task.train.given:
-            true = rng.permutation(distinct(pairs[labels]))
-            may_show = np.delete(true, np.unique(true[:, 0], return_index=True)[1], axis=0)
-            if len(shown := may_show[rng.random(len(may_show)) < _SHOWN]):
-                asked = np.isin(pairs[:, 0], shown[:, 0]) & ~among(pairs, shown)
-                graph = task.graph.adding(task.relation, shown)
-                sets.append(cls(graph, task.edge_type, pairs[asked], labels[asked], len(heads), rng))
-        return sets
 
 
 class BlendPrior(NamedTuple):
@@ -88,7 +46,10 @@ class BlendPrior(NamedTuple):
         return Blend(self.mixing.mean.astype(np.float32), self.calibration.mean.astype(np.float32))
 
     def to_arrays(self) -> Arrays:
-        return {f"{name}.{key}": array for name, one in self._asdict().items() for key, array in one._asdict().items()}
+        arrays = {}
+        for name, prior in self._asdict().items():
+            arrays |= {f"{name}.mean": prior.mean, f"{name}.precision": prior.precision}
+        return arrays
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "BlendPrior":
@@ -96,104 +57,117 @@ class BlendPrior(NamedTuple):
 
 
 def fit_blend(
-    part_scores: PartScores,
+    scorer: BlendScorer,
     parts: Parts,
     sets: Sequence[Validation],
     prior: BlendPrior | None,
     worth: float,
     given: Blend | None = None,
 ) -> tuple[Blend, BlendPrior]:
-    """The weights that suit all of `sets`, starting from a `prior`, or else from knowing next to nothing.
+    """Fit the weights that suit all of `sets`.
 
-    In that case they also make a prior for further fits, as firm as `worth` facts. A `given` blend's mixing is kept.
+    Args:
+        prior: What they are shrunk toward. Without it, next to nothing is known.
+        worth: How many facts the prior that is returned counts as, where none was given.
+        given: A blend whose mixing is kept.
+
+    Returns:
+        The blend, and the same as a prior for further fits.
     """
-
-    def scorer(blend: Blend) -> Scorer:
-        def scored(graph: KnowledgeGraph, queries: Queries) -> Iterator[Scored]:
-            rows = zip(queries, part_scores(graph, queries), strict=True)
-            return (Scored.of(graph, query, own, blend) for query, own in rows)
-
-        return scored
-
     start = prior or _vague_prior(scorer, len(parts.least), sets)
 
     def fitted(problems: list[Problem], before: Prior, floor: Floats) -> Prior:
-        weights = fit_linear(problems, before, floor=floor, steps=200)
+        weights = fit_linear(problems, before, floor=floor, steps=_STEPS)
         return before._replace(mean=weights) if prior else pooled_prior(problems, weights, before, worth)
 
+    stored_mixing = None
     if given:
-        mixing, unaided = start.mixing._replace(mean=given.mixing), given.unaided
+        mixing = start.mixing._replace(mean=given.mixing)
+        stored_mixing = given.stored_mixing
     else:
-        problems = [_mixing_problem(scorer(start.blend), one, len(parts.least)) for one in sets]
-        mixing, unaided = fitted(problems, start.mixing, parts.least), None
+        problem_of = _ranking_problem if sets[0].labels is None else _pairs_problem
+        problems = [problem_of(scorer, start.blend, held_out) for held_out in sets]
+        mixing = fitted(problems, start.mixing, parts.least)
         if mixing.mean[parts.remembering].any() and not parts.remembering.all():
-            unaided = fit_linear(problems, start.mixing, floor=parts.least, zeros=parts.remembering, steps=200)
+            stored_mixing = fit_linear(problems, start.mixing, floor=parts.least, zeros=parts.remembering, steps=_STEPS)
     found = start._replace(mixing=mixing)
     if sets[0].labels is not None:
-        # The sharpness stays positive, so that calibrating never changes a ranking.
-        floor = np.array([0.1, *[-np.inf] * len(CONTEXT)])
-        problems = [_calibration_problem(scorer(found.blend), one) for one in sets]
+        floor = np.array([_LEAST_SHARPNESS, *[-np.inf] * len(CONTEXT)])
+        problems = [_calibration_problem(scorer, found.blend, held_out) for held_out in sets]
         found = found._replace(calibration=fitted(problems, start.calibration, floor))
-    return replace(found.blend, unaided=unaided), found
+    return replace(found.blend, stored_mixing=stored_mixing), found
 
 
-def _vague_prior(scorer: Callable[[Blend], Scorer], parts: int, sets: Sequence[Validation]) -> BlendPrior:
+def _vague_prior(scorer: BlendScorer, parts: int, sets: Sequence[Validation]) -> BlendPrior:
     """Each part counts once, and an answer's odds are its share of the softmax; or for labelled pairs, its own.
 
     A part whose scores span far more or less than logits do is first brought to their range.
     """
-    probe = scorer(Blend(np.ones(parts, np.float32), np.zeros(1 + len(CONTEXT))))
-    spans = [
-        np.ptp(own.parts, axis=1)
-        for one in sets
-        for own in probe(one.graph, Queries.of(np.unique(one.pairs[:, 0])[:_PROBES], one.edge_type))
-    ]
+    plain_sum = Blend(np.ones(parts, np.float32), np.zeros(1 + len(CONTEXT)))
+    spans = []
+    for held_out in sets:
+        probes = Queries.of(np.unique(held_out.pairs[:, 0])[:_PROBES], held_out.edge_type)
+        spans += [np.ptp(scored.parts, axis=1) for scored in scorer(held_out.graph, probes, plain_sum)]
     span = np.max(spans, axis=0) if spans else np.zeros(parts)
     unit = np.divide(span.clip(*_LOGIT_RANGE), span, out=np.ones(parts), where=span > 0)
-    ranked = sets[0].labels is None
-    return BlendPrior(Prior(unit, 4 / unit**2), Prior(np.array([1.0, 0, -ranked, 0, 0]), np.array([4, 0.2, 4, 0.5, 1])))
+    by_competition = -1 if sets[0].labels is None else 0
+    calibration = Prior(np.array([1.0, 0, by_competition, 0, 0]), np.array(_CALIBRATION_PRECISION))
+    return BlendPrior(Prior(unit, _MIXING_PRECISION / unit**2), calibration)
 
 
-def _mixing_problem(scorer: Scorer, held_out: Validation, parts: int) -> Problem:
-    """Facts should outrank their rivals, and true pairs should score above false ones."""
-    if held_out.labels is None:
-        return _ranking_problem(scorer, held_out, parts)
-    features, labels = np.zeros((len(held_out.pairs), parts)), held_out.labels
+def _ranking_problem(scorer: BlendScorer, blend: Blend, held_out: Validation) -> Problem:
+    """Each fact should outrank its query's other new answers."""
+    graph = held_out.graph
+    facts = at_most(held_out.pairs, held_out.budget, held_out.rng)
+    groups: list[Floats] = [np.empty((0, len(blend.mixing)))]
+    log_weights = [np.empty(0)]
+    for scored, rows in _score_pairs(scorer, blend, held_out, facts):
+        negatives, stands_for = _negatives(scored, held_out)
+        # An answer without an edge can be found by no weights, and would only flatten them.
+        answers = facts[rows, 1]
+        for answer_parts in scored.parts_of(answers[graph.degree[answers] > 0]).T:
+            groups.append(np.vstack([answer_parts, scored.parts[:, negatives].T]))
+            log_weights.append(np.append(0, np.log(stands_for)))
+    starts = np.cumsum([len(group) for group in groups])[:-1]
+    return Problem(np.concatenate(groups), softmax_loss(starts, np.concatenate(log_weights)), len(starts))
+
+
+def _negatives(scored: Scored, held_out: Validation) -> tuple[Ints, Floats]:
+    """The positions of the best false candidates and of a sample of the rest, and how many each stands for."""
+    true = held_out.pairs[held_out.pairs[:, 0] == scored.query.entity, 1]
+    stands_for = scored.candidates.stands_for.copy()
+    stands_for[places(scored.entities, true)] = 0
+    false = np.flatnonzero(stands_for > 0)
+    best = highest(scored.mixed[false], _NEGATIVES)
+    rest = np.delete(false, best)
+    sample = at_most(rest, _NEGATIVES, held_out.rng)
+    stands_for[sample] *= stands_for[rest].sum() / max(stands_for[sample].sum(), 1)
+    negatives = np.concatenate([false[best], sample])
+    return negatives, stands_for[negatives]
+
+
+def _pairs_problem(scorer: BlendScorer, blend: Blend, held_out: Validation) -> Problem:
+    """True pairs should score above false ones."""
+    labels = np.asarray(held_out.labels)
+    features = np.zeros((len(labels), len(blend.mixing)))
     if labels.all() or not labels.any():
         return Problem(features[:0], logistic_loss(labels[:0]), 0)
-    queries, positions = group_pairs(held_out.graph, held_out.edge_type, held_out.pairs)
-    for scored, own in zip(scorer(held_out.graph, queries), positions, strict=True):
-        features[own] = scored.parts_of(held_out.pairs[own, 1]).T
+    for scored, rows in _score_pairs(scorer, blend, held_out, held_out.pairs):
+        features[rows] = scored.parts_of(held_out.pairs[rows, 1]).T
     return Problem(features, logistic_loss(labels, offset=True), int(labels.sum()))
 
 
-def _ranking_problem(scorer: Scorer, held_out: Validation, parts: int) -> Problem:
-    graph, rng = held_out.graph, held_out.rng
-    facts = at_most(held_out.pairs, held_out.budget, rng)
-    queries, positions = group_pairs(graph, held_out.edge_type, facts)
-    rows: list[Floats] = [np.empty((0, parts))]
-    log_weights = [np.empty(0)]
-    for scored, own in zip(scorer(graph, queries), positions, strict=True):
-        stands_for = scored.candidates.stands_for.copy()
-        stands_for[places(scored.entities, held_out.pairs[held_out.pairs[:, 0] == scored.query.entity, 1])] = 0
-        rivals = np.flatnonzero(stands_for > 0)
-        # The leaders are all taken, and a sample stands for the rest.
-        leaders = highest(scored.mixed[rivals], _RIVALS)
-        rest = np.delete(rivals, leaders)
-        sample = at_most(rest, _RIVALS, rng)
-        stands_for[sample] *= stands_for[rest].sum() / max(stands_for[sample].sum(), 1)
-        rivals = np.concatenate([rivals[leaders], sample])
-        # An answer without an edge can be found by no weights, and would only flatten them.
-        for answer in scored.parts_of(facts[own, 1][graph.degree[facts[own, 1]] > 0]).T:
-            rows.append(np.vstack([answer, scored.parts[:, rivals].T]))
-            log_weights.append(np.append(0, np.log(stands_for[rivals])))
-    starts = np.cumsum([len(part) for part in rows])[:-1]
-    return Problem(np.concatenate(rows), softmax_loss(starts, np.concatenate(log_weights)), len(starts))
-
-
-def _calibration_problem(scorer: Scorer, held_out: Validation) -> Problem:
-    features, labels = np.zeros((len(held_out.pairs), 1 + len(CONTEXT))), np.asarray(held_out.labels)
-    queries, positions = group_pairs(held_out.graph, held_out.edge_type, held_out.pairs)
-    for scored, own in zip(scorer(held_out.graph, queries), positions, strict=True):
-        features[own, 0], features[own, 1:] = scored.mixed_of(held_out.pairs[own, 1]), scored.context
+def _calibration_problem(scorer: BlendScorer, blend: Blend, held_out: Validation) -> Problem:
+    """The log-odds should be those of the labels."""
+    labels = np.asarray(held_out.labels)
+    features = np.zeros((len(labels), 1 + len(CONTEXT)))
+    for scored, rows in _score_pairs(scorer, blend, held_out, held_out.pairs):
+        features[rows, 0] = scored.mixed_of(held_out.pairs[rows, 1])
+        features[rows, 1:] = scored.context
     return Problem(features, logistic_loss(labels), int(labels.sum()))
+
+
+def _score_pairs(scorer: BlendScorer, blend: Blend, held_out: Validation, pairs: Ints) -> Iterator[tuple[Scored, Ints]]:
+    """Each query of `pairs` `[N, 2]`, scored, with the positions of its pairs."""
+    queries, positions = group_pairs(held_out.graph, held_out.edge_type, pairs)
+    return zip(scorer(held_out.graph, queries, blend), positions, strict=True)

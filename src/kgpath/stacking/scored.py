@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kgpath.graph.candidates import Candidates, Proposal
+from kgpath.graph.candidates import NO_ENTITIES, CandidatePool, Candidates, PartsOf, Proposal
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import Queries, Query
 from kgpath.numerics.arrays import Floats, Ints, Mask, highest, places
@@ -20,7 +20,7 @@ class Scored(NamedTuple):
         mixed: Their weighted sum, `[C]`.
         parts_of: Gives the parts of any entities.
         known: The answers that the graph already has.
-        context: See `blend.CONTEXT`.
+        context: See `blend.CONTEXT`, `[4]`.
         is_cited: Which parts are 0 unless there is a walk or a rule to cite, `[P]`.
     """
 
@@ -28,34 +28,39 @@ class Scored(NamedTuple):
     candidates: Candidates
     parts: Floats
     mixed: Floats
-    parts_of: Callable[[Ints], Floats]
+    parts_of: PartsOf
     known: Ints
     context: Floats
     blend: Blend
     is_cited: Mask
 
     @classmethod
-    def of(
-        cls, graph: KnowledgeGraph, query: Query, found: Floats | Proposal, blend: Blend, is_cited: Mask | None = None
+    def proposed(
+        cls, pool: CandidatePool, query: Query, proposal: Proposal, blend: Blend, is_cited: Mask | None = None
     ) -> "Scored":
-        """From every entity's parts, `[P, entities]`, or from a proposal."""
-        known = query.known_answers(graph)
-        if isinstance(found, Proposal):
-            candidates, parts_of = Candidates.shortlist(graph, query, found.entities, known), found.parts_of
-            parts = parts_of(candidates.entities)
-        else:
-            candidates, parts, parts_of = Candidates.every(graph, known), found, lambda entities: found[:, entities]
+        """From what the members propose together."""
+        known = query.known_answers(pool.graph)
+        candidates = pool.candidates(query, proposal.entities, known)
+        parts = proposal.parts_of(candidates.entities)
+        parts_of = pool.lookup(candidates.entities, parts, proposal.parts_of)
         mixed = blend.mixed(parts)
-        total = candidates.competition(mixed)
-        context = np.array([1, total, len(known) > 0, np.log1p(len(known))])
-        is_cited = np.zeros(len(parts), bool) if is_cited is None else is_cited
+        context = np.array([1, candidates.competition(mixed), len(known) > 0, np.log1p(len(known))])
+        if is_cited is None:
+            is_cited = np.zeros(len(parts), bool)
         return cls(query, candidates, parts, mixed, parts_of, known, context, blend, is_cited)
+
+    @classmethod
+    def of(cls, graph: KnowledgeGraph, query: Query, parts: Floats, blend: Blend) -> "Scored":
+        """From every entity's parts, `[P, entities]`."""
+        pool = CandidatePool.whole(graph)
+        return cls.proposed(pool, query, Proposal(NO_ENTITIES, pool.lookup(pool.entities, parts)), blend)
 
     @property
     def entities(self) -> Ints:
         return self.candidates.entities
 
     def mixed_of(self, entities: Ints) -> Floats:
+        """The weighted sum of any N entities' parts, `[N]`."""
         return self.blend.mixed(self.parts_of(entities))
 
     def log_odds(self, entities: Ints | None = None) -> Floats:

@@ -19,9 +19,12 @@ class StoredStack:
     """The members are read when first needed, and every relation's stack shares them."""
 
     def __init__(self, folder: RunFolder, members: Sequence[Member], settings: ReasonerSettings) -> None:
-        self.folder, self.members, self.settings = folder, members, settings
+        self.folder = folder
+        self.members = members
+        self.settings = settings
 
     def unweighted(self) -> Stack:
+        """The members, without any weights."""
         return Stack(self.settings, self._predictors)
 
     def pooled(self) -> Stack:
@@ -40,6 +43,7 @@ class StoredStack:
         return stack
 
     def calibrated(self, model: RelationModel) -> Calibrated:
+        """One relation's stack, with its stored probabilities."""
         return Calibrated.from_arrays(self.adapted(model), model.calibration)
 
     @cached_property

@@ -14,6 +14,7 @@ from kgpath.probability.calibrated import Calibrated
 from kgpath.probability.relations import ASKED, fit_of_pairs
 
 SAMPLE = 300
+"""The most held-out facts that are ranked. A budget, not tuned."""
 
 _ASKED_FIRST = 1e4
 """Added to the log-odds of a relation that was asked, which puts it before those that fit too badly to be."""
@@ -24,30 +25,38 @@ def relation_mrr(
 ) -> dict[str, float]:
     """By row. The pair's other true relations are passed over, and a relation without a model comes last."""
     facts = getattr(data, split)
-    facts = at_most(
-        facts[np.isin(facts[:, 1], list(models)) | (data.protocol == "standard")], sample, np.random.default_rng(0)
-    )
+    if data.protocol != "standard":
+        facts = facts[np.isin(facts[:, 1], list(models))]
+    facts = at_most(facts, sample, np.random.default_rng(0))
     if len(models) < 2 or not len(facts):
         return {}
-    graph, count = data.shared_evidence(split), len(data.relations)
-    true, (edge_type, pair) = np.zeros((len(facts), count), bool), graph.between(facts[:, ::2])
-    true[pair[edge_type % 2 == 0], edge_type[edge_type % 2 == 0] >> 1] = True
-    held_out = data.held_out_facts if split == "test" else data.valid
-    for head, relation, tail in held_out[among(held_out[:, ::2], facts[:, ::2])]:
-        true[(facts[:, ::2] == (head, tail)).all(1), relation] = True
+    graph = data.shared_evidence(split)
+    pairs = facts[:, ::2]
+    answers = facts[:, 1:2]
+    is_true = _true_relations(graph, data.held_out_facts if split == "test" else data.valid, pairs)
+    is_open = ~is_true | (np.arange(len(data.relations)) == answers)
     scores = {
-        "reasoner": _scores(graph, models, facts[:, ::2], ~true | (np.arange(count) == facts[:, 1:2])),
+        "reasoner": _scores(graph, models, pairs, is_open),
         "popularity": np.tile(graph.census.edges[::2], (len(facts), 1)).astype(float),
-        "chance": np.zeros(true.shape),
+        "chance": np.zeros(is_true.shape),
     }
 
     def mrr(table: Floats) -> float:
-        each = zip(table, facts[:, 1:2], true, strict=True)
-        return float(
-            Ranks.joined([Ranks.filtered(row, own, np.flatnonzero(too)) for row, own, too in each]).reciprocal().mean()
-        )
+        ranks = [Ranks.filtered(table[row], answers[row], np.flatnonzero(is_true[row])) for row in range(len(facts))]
+        return float(Ranks.joined(ranks).reciprocal().mean())
 
     return {row: mrr(table) for row, table in scores.items()}
+
+
+def _true_relations(graph: KnowledgeGraph, held_out: Ints, pairs: Ints) -> Mask:
+    """Which relations join each pair, in the graph or by a `held_out` fact, `[pairs, relations]`."""
+    is_true = np.zeros((len(pairs), len(graph.relations)), bool)
+    edge_type, pair = graph.between(pairs)
+    forwards = edge_type % 2 == 0
+    is_true[pair[forwards], edge_type[forwards] >> 1] = True
+    for head, relation, tail in held_out[among(held_out[:, ::2], pairs)]:
+        is_true[(pairs == (head, tail)).all(1), relation] = True
+    return is_true
 
 
 def _scores(graph: KnowledgeGraph, models: Mapping[int, Calibrated], pairs: Ints, is_open: Mask) -> Floats:
@@ -59,6 +68,7 @@ def _scores(graph: KnowledgeGraph, models: Mapping[int, Calibrated], pairs: Ints
     for relation, model in models.items():
         rows = np.flatnonzero((best == relation).any(1))
         queries, positions = group_pairs(graph, 2 * relation, pairs[rows])
-        for rated, own in zip(model.rate_each(graph, queries), positions, strict=True):
-            scores[rows[own], relation] = _ASKED_FIRST + rated.log_odds(pairs[rows[own], 1])
+        for rated, of_query in zip(model.rate_each(graph, queries), positions, strict=True):
+            asked = rows[of_query]
+            scores[asked, relation] = _ASKED_FIRST + rated.log_odds(pairs[asked, 1])
     return scores

@@ -11,7 +11,10 @@ from kgpath.graph.dataset import Dataset
 from kgpath.numerics.arrays import Floats, no_rows
 from kgpath.probability.calibrated import Calibrated, sample_of
 
-_SAMPLE, _FEWEST, _OF_ALL_RELATIONS = 100, 5, 1500
+# Budgets of held-out facts, not tuned.
+_OF_ALL_RELATIONS = 1500  # shared out by each relation's number of held-out facts
+_FEWEST = 5  # for one relation
+_MOST = 100  # likewise
 
 
 def reliability_of(model: Calibrated, held_out: HeldOut, data: Dataset, split: str) -> Floats:
@@ -26,7 +29,7 @@ def reliability_of(model: Calibrated, held_out: HeldOut, data: Dataset, split: s
         task = replace(task, validated=task.validated and (lambda: data.graph))
     missing = model.asked_of(task.validated_graph, task.tested_shares).missing
     share = len(task.valid.facts) * _OF_ALL_RELATIONS // len(getattr(data, split))
-    budget = min(max(_FEWEST, share), _SAMPLE, model.stack.settings.validation_facts)
+    budget = min(max(_FEWEST, share), _MOST, model.stack.settings.validation_facts)
     sample = sample_of(model.stack, task, model.gaps[0], missing, budget, seed=0)
     probability = expit(model.probability.log_odds(sample.features, sample.missing))
     table = reliability(probability, np.zeros(len(probability)), sample.exposure)

@@ -39,4 +39,5 @@ def rescore(run: StoredRun, relations: list[int], every_test_fact: bool) -> dict
             bar.update()
     if not any(results.values()):
         raise InputError(f"{data.name} has no held-out facts of the run's relations. Give a graph that has.")
-    return summarise(results, evaluator.relation_mrr(run.model(one) for one in relations if one in run.relations))
+    models = [run.model(relation) for relation in relations if relation in run.relations]
+    return summarise(results, evaluator.relation_mrr(models))

@@ -1,6 +1,6 @@
 """The rows of a run's results: the agent, the reasoner and its members, and their controls."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
@@ -13,8 +13,20 @@ from kgpath.config.settings import Config
 from kgpath.embeddings.embedding import Embedding
 from kgpath.embeddings.settings import ModelName
 from kgpath.evaluation.metrics import reliability
-from kgpath.evaluation.protocol import HeldOut, Metrics, Result, Scorer, Scores, chance, metrics, overall, score
-from kgpath.graph.candidates import Rankings, Shortlist
+from kgpath.evaluation.protocol import (
+    HeldOut,
+    Metrics,
+    RankEach,
+    Rankings,
+    Result,
+    Scores,
+    chance,
+    metrics,
+    overall,
+    score,
+    score_rankings,
+)
+from kgpath.graph.candidates import ALL_TIED, CandidateScores
 from kgpath.graph.dataset import Dataset
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import Queries
@@ -23,7 +35,8 @@ from kgpath.members.popularity import Popularity
 from kgpath.numerics.arrays import Floats
 from kgpath.parallel.threads import side_by_side
 from kgpath.probability.calibrated import Calibrated
-from kgpath.stacking.stack import Stack
+from kgpath.stacking.joining import ask_each
+from kgpath.stacking.stack import REASONER
 from kgpath.storage.relation_model import RelationModel, policy_facts
 from kgpath.storage.stored_stack import StoredStack
 from kgpath.support.settings import Settings
@@ -62,20 +75,25 @@ class Evaluator:
         with_agent: bool = True,
     ) -> None:
         self.with_agent = with_agent and config.agent != NO_AGENT
-        self.config, self.data, self.stacks, self.embedding, self.policy = config, data, stacks, embedding, policy
+        self.config = config
+        self.data = data
+        self.stacks = stacks
+        self.embedding = embedding
+        self.policy = policy
         self.calibrated = calibrated
         self._walking: dict[str, _Agents] = {}
 
     def rows(self, model: RelationModel) -> Rows:
         """The results of one relation. Whatever has no model counts at chance."""
         whole = HeldOut.of(self.data, model.relation, self.config.evaluate_on)
-        if not len((held_out := whole.sampled(self.config.scored_facts)).split.pairs):
+        held_out = whole.sampled(self.config.scored_facts)
+        if not len(held_out.split.pairs):
             return {}
-        rows = _results(held_out, score(held_out, self._controls), score(held_out.backwards, self._controls))
+        rows = _both_ways(held_out, self._controls)
         if model.reasoner:
             rows = self._stack_rows(self.calibrated(model), held_out, whole) | rows
         elif self.stacks.members:
-            rows = dict.fromkeys(["reasoner", *self._member_rows], rows["chance"]) | rows
+            rows = dict.fromkeys([REASONER, *self._member_rows], rows["chance"]) | rows
         if self.with_agent and len(held_out.split.facts):
             by_row = self._agents_at_chance(held_out) if model.policy is None else self._agent_metrics(model, held_out)
             rows |= {row: Result(found) for row, found in by_row.items()}
@@ -89,31 +107,35 @@ class Evaluator:
     @cached_property
     def _untrained(self) -> dict[str, Predictor]:
         """The controls of those members that have one, by their rows."""
-        twins = {name: member.untrained() for name, member in self.stacks.unweighted().members.items()}
-        return {f"{name}_untrained": twin for name, twin in twins.items() if twin is not None}
+        controls = {name: member.untrained() for name, member in self.stacks.unweighted().members.items()}
+        return {f"{name}_untrained": control for name, control in controls.items() if control is not None}
 
     @cached_property
     def _member_rows(self) -> list[str]:
-        names = (row for member in self.stacks.members for row in (member.name, f"{member.name}_untrained"))
-        return [row for row in names if row in self._untrained or not row.endswith("_untrained")]
+        rows = []
+        for member in self.stacks.members:
+            rows.append(member.name)
+            if f"{member.name}_untrained" in self._untrained:
+                rows.append(f"{member.name}_untrained")
+        return rows
 
-    def _alone(self, rows: dict[str, Predictor], graph: KnowledgeGraph, queries: Queries) -> dict[str, Rankings]:
-        if not self.config.reasoner.shortlists(graph):
-            return {row: one.score_queries(graph, queries) for row, one in rows.items()}
-        return {row: [Shortlist.of(graph, q, one.propose(graph, q)) for q in queries] for row, one in rows.items()}
+    def _alone(self, by_row: Mapping[str, Predictor], graph: KnowledgeGraph, queries: Queries) -> Iterator[Rankings]:
+        """Each predictor's ranking by itself, for each query in turn."""
+        pool = self.config.reasoner.pool(graph)
+        for query, proposals in zip(queries, ask_each(by_row, pool, queries), strict=True):
+            yield {row: CandidateScores.of(pool, query, proposal) for row, proposal in proposals.items()}
 
-    def _controls(self, graph: KnowledgeGraph, queries: Queries) -> dict[str, Rankings]:
-        return self._alone({"popularity": Popularity(Settings())}, graph, queries) | chance(graph, queries)
+    def _controls(self, graph: KnowledgeGraph, queries: Queries) -> Iterator[Rankings]:
+        for rankings in self._alone({"popularity": Popularity(Settings())}, graph, queries):
+            yield {**rankings, "chance": ALL_TIED}
 
     def _stack_rows(self, model: Calibrated, held_out: HeldOut, whole: HeldOut) -> Rows:
-        untrained = partial(self._alone, self._untrained)
         held_out = held_out.lone_last
-        rows = _reasoner_rows(
-            model, held_out, partial(reliability_of, model, whole, self.data, self.config.evaluate_on)
-        )
+        reliability_by_facts = partial(reliability_of, model, whole, self.data, self.config.evaluate_on)
+        rows = _reasoner_rows(model, held_out, reliability_by_facts)
         if self._untrained:
-            rows |= _results(held_out, score(held_out, untrained), score(held_out.backwards, untrained))
-        return {row: rows[row] for row in ["reasoner", *self._member_rows]}
+            rows |= _both_ways(held_out, partial(self._alone, self._untrained))
+        return {row: rows[row] for row in [REASONER, *self._member_rows]}
 
     def _agents_at_chance(self, held_out: HeldOut) -> dict[str, Metrics]:
         guess = metrics(held_out, score(held_out, chance)["chance"])
@@ -125,7 +147,7 @@ class Evaluator:
         def by_paths(classifier: PathClassifier) -> Metrics:
             scores = score(held_out, lambda _, queries: classifier.score(background, queries))
             link = scores.pop("link")
-            return metrics(held_out, link, fact_scores={use: own.pairs for use, own in scores.items()})
+            return metrics(held_out, link, fact_scores={use: by_use.pairs for use, by_use in scores.items()})
 
         def by_beam(walker: "Walker", agent: "Agent") -> Metrics:
             scores = score(held_out, lambda _, queries: {"beam": walker.beam_scores(agent, queries)})
@@ -139,7 +161,8 @@ class Evaluator:
                 if not agent.sees_target:
                     rows[row] = by_beam(walker, agent)
                 rows[row]["success_rate"] = walker.success_rate(agent, held_out.edge_type, held_out.split.facts)
-        if "agent" in rows and (shown := model.found.get("demonstration")):
+        shown = model.found.get("demonstration")
+        if "agent" in rows and shown:
             rows["agent"]["new_paths"] = len(model.found["agent"].keys() - shown.keys())
         return rows
 
@@ -153,36 +176,36 @@ class Evaluator:
         return self._walking[name]
 
 
-def _scorer(stack: Stack) -> Scorer:
-    def scores(graph: KnowledgeGraph, queries: Queries) -> dict[str, Rankings]:
-        together, alone = stack.score_members(graph, queries)
-        return {"reasoner": together} | alone
-
-    return scores
-
-
-def _reasoner_rows(model: Calibrated, held_out: HeldOut, by_held_out: Callable[[], Floats]) -> Rows:
+def _reasoner_rows(model: Calibrated, held_out: HeldOut, reliability_by_facts: Callable[[], Floats]) -> Rows:
     """The stack's row, with the reliability of its probabilities, and each member's."""
-    split, stack, classifier = held_out.split, model.stack, model.stack.for_pairs()
+    split = held_out.split
+    ranker = model.stack
+    classifier = ranker.for_pairs()
 
     def forwards() -> tuple[dict[str, Scores], Floats]:
-        if classifier is stack:
-            scores = score(held_out, _scorer(stack))
+        if classifier is ranker:
+            scores = score_rankings(held_out, ranker.score_members)
         else:
-            pairs, ranked = score(held_out.pairs_only, _scorer(classifier)), score(held_out.facts_only, _scorer(stack))
-            scores = {row: own._replace(ranks=ranked[row].ranks) for row, own in pairs.items()}
+            of_pairs = score_rankings(held_out.pairs_only, classifier.score_members)
+            of_facts = score_rankings(held_out.facts_only, ranker.score_members)
+            scores = {row: Scores(of_pairs[row].pairs, of_facts[row].ranks) for row in of_pairs}
         if split.given:
-            return scores, reliability(expit(scores["reasoner"].pairs), split.labels)
-        return scores, by_held_out()
+            return scores, reliability(expit(scores[REASONER].pairs), split.labels)
+        return scores, reliability_by_facts()
 
-    (tails, table), heads = side_by_side(forwards, partial(score, held_out.backwards, _scorer(stack)))
+    (tails, table), heads = side_by_side(forwards, partial(score_rankings, held_out.backwards, ranker.score_members))
     rows = _results(held_out, tails, heads)
-    rows["reasoner"].reliability, rows["reasoner"].labelled = table, split.given
+    rows[REASONER].reliability = table
+    rows[REASONER].labelled = split.given
     return rows
 
 
+def _both_ways(held_out: HeldOut, rank_each: RankEach) -> Rows:
+    return _results(held_out, score_rankings(held_out, rank_each), score_rankings(held_out.backwards, rank_each))
+
+
 def _results(held_out: HeldOut, tails: dict[str, Scores], heads: dict[str, Scores]) -> Rows:
-    return {row: Result(metrics(held_out, own, heads[row])) for row, own in tails.items()}
+    return {row: Result(metrics(held_out, tails[row], heads[row])) for row in tails}
 
 
 def _in_order(rows: Iterable[str]) -> list[str]:
@@ -197,15 +220,13 @@ def _without_sure_pairs(relations: list[Rows]) -> list[Rows]:
     def is_sure(rows: Rows) -> bool:
         return rows["chance"].metrics.get("link_map") == 1
 
-    def ranking_only(result: Result) -> Result:
+    def without_pairs(result: Result) -> Result:
         kept = {name: value for name, value in result.metrics.items() if "link_" not in name and "fact_" not in name}
         return replace(result, metrics=kept)
 
     if all(map(is_sure, relations)):
         return relations
-    return [
-        {row: ranking_only(result) for row, result in rows.items()} if is_sure(rows) else rows for rows in relations
-    ]
+    return [{row: without_pairs(rows[row]) for row in rows} if is_sure(rows) else rows for rows in relations]
 
 
 def summarise(by_relation: dict[str, Rows], relation_mrr: dict[str, float]) -> dict[str, Any]:
@@ -218,18 +239,20 @@ def summarise(by_relation: dict[str, Rows], relation_mrr: dict[str, float]) -> d
         # A relation that had no demonstrations has no such row, and must still count.
         columns["agent_only"] = [rows.get("agent_only", rows["agent"]) for rows in counted if "agent" in rows]
     totals = {row: overall(results) for row, results in columns.items()}
-    table = totals["reasoner"].reliability if "reasoner" in totals else None
+    summaries = _summaries(totals)
+    for row in summaries.keys() & relation_mrr.keys():
+        summaries[row] = summaries[row] | {"relation_mrr": relation_mrr[row]}
+    table = totals[REASONER].reliability if REASONER in totals else None
     return {
-        "overall": {
-            row: result.summary() | ({"relation_mrr": relation_mrr[row]} if row in relation_mrr else {})
-            for row, result in totals.items()
-        },
-        "relations": {
-            name: {row: result.summary() for row, result in rows.items()} for name, rows in by_relation.items()
-        },
+        "overall": summaries,
+        "relations": {name: _summaries(rows) for name, rows in by_relation.items()},
         "reliability": [
             {"pairs": pairs, "probability": probability / pairs, "true": min(true / pairs, 1.0)}
             for pairs, probability, true in ([] if table is None else table.tolist())
             if pairs
         ],
     }
+
+
+def _summaries(rows: Rows) -> dict[str, Metrics]:
+    return {row: result.summary() for row, result in rows.items()}

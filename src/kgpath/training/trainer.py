@@ -65,8 +65,12 @@ class Trainer:
 
     def __init__(self, config: Config, data: Dataset, workspace: Workspace, *, shared: bool, many: bool) -> None:
         data = config.reasoner.steer(data)
-        self.config, self.data, self.workspace, self.folder = config, data, workspace, workspace.folder
-        self.shared, self.many = shared, many
+        self.config = config
+        self.data = data
+        self.workspace = workspace
+        self.folder = workspace.folder
+        self.shared = shared
+        self.many = many
         self.embedding = cache(self._embedding)
         self.stacks = StoredStack(self.folder, members_of(config, data.entities.attributes.kinds), config.reasoner)
         self.evaluator = Evaluator(
@@ -95,12 +99,11 @@ class Trainer:
                 walker.rewards()
 
     def learn(self, relation: int) -> None:
-        trainable = len(self.data.pairs(relation, "train"))
-        self._finish(
-            self._fit(self.data.task(relation, drawn=self.config.agent != NO_AGENT))
-            if trainable
-            else RelationModel(relation)
-        )
+        """Fit, store and score one relation. Without training facts, it gets no model."""
+        if len(self.data.pairs(relation, "train")):
+            self._finish(self._fit(self.data.task(relation, drawn=self.config.agent != NO_AGENT)))
+        else:
+            self.give_up(relation)
 
     def give_up(self, relation: int) -> None:
         """Leave a relation without a model, to count at chance."""
@@ -147,7 +150,8 @@ class Trainer:
     def _add_reasoner(self, model: RelationModel, task: Task, seed: int) -> None:
         walked = [path for path, _ in model.found.get("agent", Counter()).most_common()]
         stack = self._pooled.adapted(task, walked, seed)
-        if isinstance(linear := stack.members.get("linear"), LinearReasoner):
+        linear = stack.members.get("linear")
+        if isinstance(linear, LinearReasoner):
             model.found["search"] = linear.listed
             if not (linear.rankers[task.edge_type].rules.paths or self.config.reasoner.without or self.many):
                 notice(f"No path joins the training pairs of {task.name!r}, so no path will support its answers.")
@@ -180,15 +184,20 @@ class Trainer:
         from kgpath.numerics.torch_tools import to_arrays
 
         name = self._policy_name(task)
-        walker, stage = self._walker(task), policy_stage(name)
+        walker = self._walker(task)
+        stage = policy_stage(name)
         if stage not in self.workspace.done:
             walker.check_for_paths()
             agent = walker.agent()
             reward, history = walker.train(agent, self.workspace.checkpoint_path(name))
             self.folder.write_policy(name, to_arrays(agent.state_dict()), history)
-            types = walker.context.queries[:, 1].unique().tolist()
-            self.workspace.finish_stage(stage, [[t, list(reward.demonstrations(t).items())] for t in types])
-        shown = {t: Counter({tuple(path): n for path, n in paths}) for t, paths in self.workspace.done[stage]}
+            edge_types = walker.context.queries[:, 1].unique().tolist()
+            as_json = [[edge_type, list(reward.demonstrations(edge_type).items())] for edge_type in edge_types]
+            self.workspace.finish_stage(stage, as_json)
+        shown = {
+            edge_type: Counter({tuple(path): count for path, count in paths})
+            for edge_type, paths in self.workspace.done[stage]
+        }
         return _Policy(name, walker, walker.agent(self.folder.read_policy(name)), walker.agent(), shown)
 
 
@@ -199,13 +208,17 @@ def _classifiers(
     walker = policy.walker
 
     def fit(wide: Counter[RelationPath], plain: Counter[RelationPath], shown: Counter[RelationPath]) -> PathClassifier:
-        few, many = (Counter(dict(shown.most_common(n))) for n in (_FACT_DEMONSTRATIONS, _RELEASED_DEMONSTRATIONS))
+        few = Counter(dict(shown.most_common(_FACT_DEMONSTRATIONS)))
+        many = Counter(dict(shown.most_common(_RELEASED_DEMONSTRATIONS)))
         repeated = {path for path, count in (plain + many).items() if count > 1}
         return PathClassifier.fit(task, wide + shown, plain + few, repeated, seed)
 
     plain = walker.fact_paths(policy.trained, task)
-    paths: dict[str, tuple[Counter[RelationPath], ...]] = {
-        "agent": (found, plain, shown),
-        "untrained": (walker.paths(policy.untrained, task), walker.fact_paths(policy.untrained, task), shown),
-    } | ({"agent_only": (found, plain, Counter())} if shown else {})
-    return dict(zip(paths, side_by_side(*(partial(fit, *own) for own in paths.values())), strict=True))
+    untrained = policy.untrained
+    fits = {
+        "agent": partial(fit, found, plain, shown),
+        "untrained": partial(fit, walker.paths(untrained, task), walker.fact_paths(untrained, task), shown),
+    }
+    if shown:
+        fits["agent_only"] = partial(fit, found, plain, Counter())
+    return dict(zip(fits, side_by_side(*fits.values()), strict=True))

@@ -1,23 +1,28 @@
 """Several networks that differ only in their seed, as one predictor."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from kgpath.graph.candidates import Proposal
+from kgpath.graph.candidates import CandidatePool, Proposal
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import Queries, Query
 from kgpath.members.flow.predictor import AttentionFlow
 from kgpath.members.interface import Citation
 from kgpath.members.training_data import TrainingData
-from kgpath.numerics.arrays import Floats, stable_hash
+from kgpath.numerics.arrays import Floats, Ints, stable_hash
 from kgpath.support.stored import Arrays, nest_all, unnest
 
 
 class FlowEnsemble(AttentionFlow):
     """Its scores are the mean of its networks'. It is the first network itself, whose attention is the one shown."""
 
+    declaration = replace(
+        AttentionFlow.declaration,
+        variant="flows",
+        when=lambda reasoner, flow: flow.networks > 1 and not reasoner.follow,
+    )
     others: Sequence[AttentionFlow] = ()
 
     def fit(self, data: TrainingData) -> None:
@@ -29,38 +34,45 @@ class FlowEnsemble(AttentionFlow):
             checkpoint = data.checkpoint and data.checkpoint.with_stem(f"{data.checkpoint.stem}_{number}")
             network.fit(replace(data, seed=stable_hash(data.seed, number), checkpoint=checkpoint))
 
-    def score_parts(self, graph: KnowledgeGraph, queries: Queries) -> Floats:
-        parts = super().score_parts(graph, queries)
-        for network in self.others:
-            parts += network.score_parts(graph, queries)
-        return parts / (1 + len(self.others))
-
-    def propose(self, graph: KnowledgeGraph, query: Query) -> Proposal:
-        each = [super().propose(graph, query), *(network.propose(graph, query) for network in self.others)]
-        return Proposal(
-            np.concatenate([one.entities for one in each]),
-            lambda entities: np.mean([one.parts_of(entities) for one in each], axis=0),
-        )
+    def propose_each(self, pool: CandidatePool, queries: Queries) -> Iterator[Proposal]:
+        by_network = [super().propose_each(pool, queries)]
+        by_network += [network.propose_each(pool, queries) for network in self.others]
+        return map(_mean, zip(*by_network, strict=True))
 
     def reasons(
         self, graph: KnowledgeGraph, query: Query, answers: Sequence[int], limit: int | None
     ) -> list[list[Citation]]:
         """A walk that several networks cite is listed once, with all that it adds."""
-        each = [super().reasons(graph, query, answers, limit)]
-        each += [network.reasons(graph, query, answers, limit) for network in self.others]
-        merged: list[dict[tuple, Citation]] = [{} for _ in answers]
-        for cited in each:
-            for walks, citations in zip(merged, cited, strict=True):
-                for one in citations:
-                    before = walks[one[:2]].weight if one[:2] in walks else 0
-                    walks[one[:2]] = one._replace(weight=before + one.weight / len(each))
-        return [list(walks.values()) for walks in merged]
+        by_network = [super().reasons(graph, query, answers, limit)]
+        by_network += [network.reasons(graph, query, answers, limit) for network in self.others]
+        return [_mean_citations(of_answer) for of_answer in zip(*by_network, strict=True)]
 
     def to_arrays(self) -> Arrays:
-        return super().to_arrays() | nest_all({at: network.to_arrays() for at, network in enumerate(self.others)})
+        others = {number: network.to_arrays() for number, network in enumerate(self.others)}
+        return super().to_arrays() | nest_all(others)
 
     def load_arrays(self, arrays: Arrays) -> None:
         super().load_arrays(arrays)
-        self.others = [AttentionFlow(self.settings) for at in range(self.settings.networks) if f"{at}/seed" in arrays]
-        for at, network in enumerate(self.others):
-            network.load_arrays(unnest(str(at), arrays))
+        self.others = []
+        for number in range(self.settings.networks - 1):
+            if stored := unnest(str(number), arrays):
+                network = AttentionFlow(self.settings)
+                network.load_arrays(stored)
+                self.others.append(network)
+
+
+def _mean(proposals: Sequence[Proposal]) -> Proposal:
+    def parts_of(entities: Ints) -> Floats:
+        return np.sum([proposal.parts_of(entities) for proposal in proposals], axis=0) / len(proposals)
+
+    return Proposal(np.concatenate([proposal.entities for proposal in proposals]), parts_of)
+
+
+def _mean_citations(by_network: Sequence[list[Citation]]) -> list[Citation]:
+    by_walk: dict[tuple, Citation] = {}
+    for citations in by_network:
+        for citation in citations:
+            walk = (citation.entities, citation.edge_types)
+            weight = by_walk[walk].weight if walk in by_walk else 0
+            by_walk[walk] = citation._replace(weight=weight + citation.weight / len(by_network))
+    return list(by_walk.values())

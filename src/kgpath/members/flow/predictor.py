@@ -1,23 +1,25 @@
 """The attention-flow network as a predictor. It answers without torch."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
-from kgpath.graph.candidates import Candidates, Proposal, listed_parts
+from kgpath.graph.candidates import CandidatePool, Proposal
 from kgpath.graph.derived import per_graph
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import NOTHING, Queries, Query
+from kgpath.members.declaration import Declaration
 from kgpath.members.flow.search import Network, score_reached, score_signatures
 from kgpath.members.flow.settings import FlowSettings
 from kgpath.members.flow.signatures import fill_signatures
 from kgpath.members.flow.trace import Budget, Trace
 from kgpath.members.flow.walks import Flow
 from kgpath.members.flow.weights import Weights, for_edge_types, initial_weights, joined
-from kgpath.members.interface import Citation, Predictor
+from kgpath.members.interface import Citation, Proposer
 from kgpath.members.training_data import TrainingData
 from kgpath.numerics.arrays import Floats, Ints, stable_hash
 from kgpath.numerics.kernels import recalled
@@ -31,15 +33,30 @@ from kgpath.support.stored import Arrays, read_arrays, write_arrays
 _RECIPE = 3
 """Raise it when training changes, so that networks cached before are not taken for its results."""
 
-_WALKS = 5
+_CITED_WALKS = 5
+"""For each answer. A round number, which changes no score."""
+
 _QUERIES_FOR_A_THREAD = 8
+"""The fewest for which a thread is started."""
 
 
-class AttentionFlow(Predictor):
+class AttentionFlow(Proposer):
     """One network for all relations. It names no entity, so it applies to any graph with the same relations."""
 
+    declaration = Declaration(
+        "flow",
+        when=lambda reasoner, flow: flow.networks == 1 and not reasoner.follow,
+        may_idle=True,
+        search_space={
+            "flow.lr": (0.003, 0.03),
+            "flow.memory": (0.3, 10),
+            "flow.guidance": (0.01, 1),
+            "flow.hidden_share": (0.03, 0.3),
+        },
+    )
     Settings = FlowSettings
-    parts, cited_parts = ("flow", "signature"), ("flow",)
+    parts = ("flow", "signature")
+    cited_parts = ("flow",)
     weights: Weights[np.ndarray]
 
     def fit(self, data: TrainingData) -> None:
@@ -48,7 +65,8 @@ class AttentionFlow(Predictor):
 
         def train(path: Path) -> None:
             notice(f"Training the flow network on {len(data.facts):,} facts. The result is cached.")
-            self.weights, self.seed = train_network(data, self.settings), data.seed
+            self.weights = train_network(data, self.settings)
+            self.seed = data.seed
             write_arrays(path, self.to_arrays())
 
         # How widely an answer searches, and how many others join in, has no bearing on training.
@@ -61,43 +79,26 @@ class AttentionFlow(Predictor):
         )
 
     def untrained(self) -> Self:
-        own, (depth, edge_types, width) = type(self)(self.settings), self.weights.relation.shape
-        own.weights, own.seed = joined(*initial_weights(edge_types, depth, width, self.seed)), self.seed
-        return own
+        depth, edge_types, width = self.weights.relation.shape
+        control = type(self)(self.settings)
+        control.weights = joined(*initial_weights(edge_types, depth, width, self.seed))
+        control.seed = self.seed
+        return control
 
-    def score_queries(self, graph: KnowledgeGraph, queries: Queries) -> Floats:
-        return self.score_parts(graph, queries).sum(0)
+    def propose_each(self, pool: CandidatePool, queries: Queries) -> Iterator[Proposal]:
+        """It proposes what the mass reaches. The parts add up to the log of an entity's share among the new answers."""
 
-    def score_parts(self, graph: KnowledgeGraph, queries: Queries) -> Floats:
-        """Together they are the log of an entity's share among the new answers, which compares across queries."""
-        parts = np.zeros((len(self.parts), len(queries), graph.num_entities), np.float32)
+        def propose_all(share: Queries) -> list[Proposal]:
+            return [self._propose(pool, query) for query in share]
 
-        def fill(some: slice) -> None:
-            for query, own in zip(queries[some], parts[:, some].swapaxes(0, 1), strict=True):
-                reached, added, _ = self._search(graph, query)
-                candidates, own[0, reached] = Candidates.every(graph, _no_rivals(graph, query)), added
-                own[1] = self._by_signature(graph, query, candidates.entities)
-                own[1] -= candidates.competition(own[0] + own[1])
-
-        if len(queries) <= _QUERIES_FOR_A_THREAD:
-            fill(slice(None))
-        else:
-            size = max(_QUERIES_FOR_A_THREAD, -(-len(queries) // thread_count()))
-            side_by_side(*(partial(fill, slice(start, start + size)) for start in range(0, len(queries), size)))
-        return parts
-
-    def propose(self, graph: KnowledgeGraph, query: Query) -> Proposal:
-        reached, added, _ = self._search(graph, query)
-        candidates = Candidates.shortlist(graph, query, reached, _no_rivals(graph, query))
-        parts = np.zeros((2, len(candidates.entities)), np.float32)
-        parts[0, candidates.entities.searchsorted(reached)] = added
-        parts[1] = self._by_signature(graph, query, candidates.entities)
-        parts[1] -= (total := np.float32(candidates.competition(parts[0] + parts[1])))
-
-        def unreached(entities: Ints) -> Floats:
-            return np.stack([np.zeros(len(entities), np.float32), self._by_signature(graph, query, entities) - total])
-
-        return Proposal(reached, listed_parts(candidates.entities, parts, unreached))
+        for batch in queries.batches(pool.graph):
+            if len(batch) <= _QUERIES_FOR_A_THREAD or thread_count() == 1:
+                yield from (self._propose(pool, query) for query in batch)
+                continue
+            size = max(_QUERIES_FOR_A_THREAD, math.ceil(len(batch) / thread_count()))
+            shares = [batch[start : start + size] for start in range(0, len(batch), size)]
+            for proposals in side_by_side(*(partial(propose_all, share) for share in shares)):
+                yield from proposals
 
     def follow(self, graph: KnowledgeGraph, query: Query) -> tuple[Flow, Callable[[Ints], Floats]]:
         """Where one query's mass goes, and what that adds to any entities' scores."""
@@ -106,7 +107,8 @@ class AttentionFlow(Predictor):
 
     def signatures(self, graph: KnowledgeGraph) -> Floats:
         """What kinds of edges each entity has, as the network sees them, `[entities, D]`."""
-        net, table = _network(graph, self), np.empty((graph.num_entities, self.weights.degree.shape[1]), np.float32)
+        net = _network(graph, self)
+        table = np.empty((graph.num_entities, self.weights.degree.shape[1]), np.float32)
         fill_signatures(net.spans, net.w, rows(table))
         return table
 
@@ -118,7 +120,8 @@ class AttentionFlow(Predictor):
             return [[] for _ in answers]
         flow, added = self.follow(graph, query)
         citations = []
-        for walks, total in zip(flow.heaviest_walks(answers, _WALKS), added(np.array(answers)).tolist(), strict=True):
+        totals = added(np.array(answers)).tolist()
+        for walks, total in zip(flow.heaviest_walks(answers, _CITED_WALKS), totals, strict=True):
             unit = total / (sum(walk.mass for walk in walks) or 1)
             citations.append([Citation(walk.entities, walk.edge_types, walk.mass * unit, "flow") for walk in walks])
         return citations
@@ -127,7 +130,26 @@ class AttentionFlow(Predictor):
         return self.weights._asdict() | {"seed": np.array(self.seed)}
 
     def load_arrays(self, arrays: Arrays) -> None:
-        self.weights, self.seed = Weights(*(arrays[name] for name in Weights._fields)), int(arrays["seed"])
+        self.weights = Weights(*(arrays[name] for name in Weights._fields))
+        self.seed = int(arrays["seed"])
+
+    def _propose(self, pool: CandidatePool, query: Query) -> Proposal:
+        graph = pool.graph
+        reached, added, _ = self._search(graph, query)
+        candidates = pool.candidates(query, reached, _filtered(graph, query))
+        parts = self._unreached_parts(graph, query, 0, candidates.entities)
+        parts[0, pool.positions(candidates.entities, reached)] = added
+        log_total = candidates.competition(parts[0] + parts[1])
+        parts[1] -= log_total
+        unreached = partial(self._unreached_parts, graph, query, log_total)
+        return Proposal(reached, pool.lookup(candidates.entities, parts, unreached))
+
+    def _unreached_parts(self, graph: KnowledgeGraph, query: Query, log_total: float, entities: Ints) -> Floats:
+        """The parts of N entities if no mass reaches them, `[2, N]`."""
+        parts = np.zeros((2, len(entities)), np.float32)
+        score_signatures(_network(graph, self), _asked(query), np.ascontiguousarray(entities, np.int64), parts[1])
+        parts[1] -= log_total
+        return parts
 
     def _search(self, graph: KnowledgeGraph, query: Query) -> tuple[Ints, Floats, Trace]:
         """The entities that the mass reaches, what it adds to each, and its trace."""
@@ -135,17 +157,14 @@ class AttentionFlow(Predictor):
         def search() -> tuple[Ints, Floats, Trace]:
             net = _network(graph, self)
             trace = Trace.empty(net.spans, net.w, net.budget, reuse=True)
-            reached, added = np.empty(len(trace.arrivals), np.int64), np.empty(len(trace.arrivals), np.float32)
+            reached = np.empty(len(trace.arrivals), np.int64)
+            added = np.empty(len(trace.arrivals), np.float32)
             count = score_reached(net, trace, _asked(query), reached, added)
-            count *= not graph.steering.follow  # the mass cannot be held to whole paths
+            if graph.steering.follow:  # the mass cannot be held to whole paths
+                count = 0
             return reached[:count], added[:count], trace
 
         return recalled("flow", search, self, graph, query)
-
-    def _by_signature(self, graph: KnowledgeGraph, query: Query, entities: Ints) -> Floats:
-        scores = np.empty(len(entities), np.float32)
-        score_signatures(_network(graph, self), _asked(query), np.ascontiguousarray(entities, np.int64), scores)
-        return scores
 
 
 def _asked(query: Query) -> tuple[int, int, int]:
@@ -154,12 +173,13 @@ def _asked(query: Query) -> tuple[int, int, int]:
 
 @per_graph
 def _network(graph: KnowledgeGraph, predictor: AttentionFlow) -> Network:
-    weights, settings = for_edge_types(predictor.weights, graph.num_edge_types), predictor.settings
+    weights = for_edge_types(predictor.weights, graph.num_edge_types)
+    settings = predictor.settings
     return Network.of(graph.walkable.spans, graph.passable, weights, Budget.of(settings, settings.answer_search))
 
 
-def _no_rivals(graph: KnowledgeGraph, query: Query) -> Ints:
-    """The known answers, and any entity whose only edge is the hidden one."""
+def _filtered(graph: KnowledgeGraph, query: Query) -> Ints:
+    """Those that have no share in the softmax: the known answers, and any entity whose only edge is the hidden one."""
     ends = [] if query.hidden == NOTHING else [query.entity, query.hidden]
     stranded = [end for end in ends if graph.degree[end] == ends.count(end)]
     return np.append(query.known_answers(graph), np.array(stranded, np.int64))

@@ -19,7 +19,7 @@ KINDS = 3
 """Of rule: relation paths, shared features and shared answers."""
 
 TOP = 3
-"""How many of a candidate's most confident rules of each kind have weights for their place."""
+"""How many of a candidate's most confident rules of each kind have weights for their place. Not tuned."""
 
 PLACES = KINDS * TOP
 
@@ -43,6 +43,9 @@ class Terms(NamedTuple):
     values: Floats
     source: np.ndarray
 
+    def take(self, rows: np.ndarray) -> "Terms":
+        return Terms._make(column.take(rows, axis=0) for column in self)
+
 
 class Evidence(NamedTuple):
     """What one query's search found. It is valid until this thread's next search.
@@ -62,11 +65,12 @@ class Evidence(NamedTuple):
 
     def terms_of(self, entities: Ints) -> Terms:
         """Those of some entities, in their own memory."""
-        is_wanted, found = reused(_no_entities, len(self.row)), np.empty(len(self.terms.entity) + 1, np.int32)
+        is_wanted = reused(_no_entities, len(self.row))
+        found = np.empty(len(self.terms.entity) + 1, np.int32)
         is_wanted[entities] = True
-        found = found[: _select(self.terms.entity, is_wanted, found)]
+        count = _select(self.terms.entity, is_wanted, found)
         is_wanted[entities] = False
-        return Terms._make(column.take(found, axis=0) for column in self.terms)
+        return self.terms.take(found[:count])
 
 
 def _no_entities(entities: int) -> Mask:
@@ -82,10 +86,16 @@ class _Leaders(NamedTuple):
     offer: np.ndarray
 
 
-class _Scratch:
+class _EvidenceMemory:
+    """What a thread's searches write to."""
+
     def __init__(self, entities: int) -> None:
-        best = (np.empty((entities, PLACES), kind) for kind in (np.float32, np.int32))
-        self.leaders = _Leaders(*np.zeros((2, entities), np.int32), *best)
+        self.leaders = _Leaders(
+            candidates=np.zeros(entities, np.int32),
+            row=np.zeros(entities, np.int32),
+            confidence=np.empty((entities, PLACES), np.float32),
+            offer=np.empty((entities, PLACES), np.int32),
+        )
         self.make_room(1 << 16)
 
     def make_room(self, size: int) -> None:
@@ -97,47 +107,57 @@ class EvidenceSearch:
     """Finds the evidence for queries of one edge type."""
 
     def __init__(self, graph: KnowledgeGraph, edge_type: int, rules: PathRules, settings: LinearSettings) -> None:
-        self.graph, self.edge_type, self.rules, self.settings = graph, edge_type, rules, settings
+        self.graph = graph
+        self.edge_type = edge_type
+        self.rules = rules
+        self.settings = settings
         self.paths = PathSearch(graph, rules.paths, *settings.step_limits(graph))
         self.popularity = popularity_features(graph, edge_type, settings.kind_floor, settings.shortlists(graph))
+        self._confidence = confidence(rules.correct, rules.predicted, settings.unseen)
         # A rule that names an entity stands for a walk through a peer, and on along the relation itself.
         barred = graph.steering.through or graph.steering.follow or edge_type >> 1 in graph.steering.avoid
-        self._named = (
-            None if "named_rules" in settings.without or barred else NamedRules(graph.walkable, edge_type, settings)
-        )
-        self._confidence = confidence(rules.correct, rules.predicted, settings.unseen)
+        is_off = barred or "named_rules" in settings.without
+        self._named = None if is_off else NamedRules(graph.walkable, edge_type, settings)
 
     def __call__(self, query: Query) -> Evidence:
         return recalled("evidence", partial(self._search, query), self.rules, self.graph, query)
 
     def _search(self, query: Query) -> Evidence:
-        reached, rules, unseen = self.paths.follow(query), self.rules, self.settings.unseen
-        path_confidence = self._confidence
-        if query.hidden != NOTHING:
-            # The hidden fact was counted among the rules' successes, and must not vouch for itself.
-            own = np.bincount(reached.path[reached.entity == query.hidden], minlength=len(path_confidence))
-            path_confidence = confidence(np.maximum(rules.correct - own, 0), rules.predicted - own, unseen)
-        named = (self._named.by_feature(query), self._named.by_answer(query)) if self._named else (NO_FIRINGS,) * 2
+        reached = self.paths.follow(query)
+        named = (NO_FIRINGS, NO_FIRINGS)
+        if self._named:
+            named = (self._named.by_feature(query), self._named.by_answer(query))
+        offers = [(reached.entity, self._path_confidence(query, reached).take(reached.path))]
+        for firings in named:
+            offers.append((firings.entity, confidence(firings.correct, firings.predicted, self.settings.unseen)))
 
-        offers = [(reached.entity, path_confidence.take(reached.path))]
-        offers += [(firings.entity, confidence(firings.correct, firings.predicted, unseen)) for firings in named]
-        scratch, count = reused(_Scratch, self.graph.num_entities), 0
+        memory = reused(_EvidenceMemory, self.graph.num_entities)
+        leaders = memory.leaders
+        count = 0
         for kind, (entities, confidences) in enumerate(offers):
-            count = _keep_best(entities, confidences, kind, count, scratch.leaders)
-        if (needed := len(reached.path) + PLACES * count) > len(scratch.terms.slot):
-            scratch.make_room(2 * needed)
-        size = _write_terms(reached, scratch.leaders, count, scratch.terms)
-        terms = Terms._make(column[:size] for column in scratch.terms)
-        candidates, row, best, _ = scratch.leaders
-        return Evidence(terms, named, candidates[:count], best[:count], row)
+            count = _keep_best(entities, confidences, kind, count, leaders)
+        most_terms = len(reached.path) + PLACES * count
+        if most_terms > len(memory.terms.slot):
+            memory.make_room(2 * most_terms)
+        size = _write_terms(reached, leaders, count, memory.terms)
+        terms = Terms._make(column[:size] for column in memory.terms)
+        return Evidence(terms, named, leaders.candidates[:count], leaders.confidence[:count], leaders.row)
+
+    def _path_confidence(self, query: Query, reached: Reached) -> Floats:
+        """`[paths]`. A hidden fact was counted among the paths' successes, and must not vouch for itself."""
+        if query.hidden == NOTHING:
+            return self._confidence
+        hits = np.bincount(reached.path[reached.entity == query.hidden], minlength=len(self._confidence))
+        return confidence(np.maximum(self.rules.correct - hits, 0), self.rules.predicted - hits, self.settings.unseen)
 
 
 @kernel
 def _keep_best(entities: np.ndarray, confidences: np.ndarray, kind: int, count: int, leaders: _Leaders) -> int:
-    """Insert each offer into its candidate's sorted best, adding candidates after the first `count`."""
+    """Insert each offer into its candidate's sorted best, adding candidates after the first `count`. Returns all."""
     candidates, rows, best, source = leaders
     for i in range(len(entities)):
-        entity, offer = np.uint32(entities[i]), confidences[i]
+        entity = np.uint32(entities[i])
+        offer = confidences[i]
         row = np.uint32(rows[entity])
         if row >= count or candidates[row] != entity:
             rows[entity] = row = np.uint32(count)
@@ -148,32 +168,42 @@ def _keep_best(entities: np.ndarray, confidences: np.ndarray, kind: int, count: 
         slot = TOP * kind + TOP - 1
         if offer > best[row, slot]:
             while slot > TOP * kind and offer > best[row, slot - 1]:
-                best[row, slot], source[row, slot] = best[row, slot - 1], source[row, slot - 1]
+                best[row, slot] = best[row, slot - 1]
+                source[row, slot] = source[row, slot - 1]
                 slot -= 1
-            best[row, slot], source[row, slot] = offer, i
+            best[row, slot] = offer
+            source[row, slot] = i
     return count
 
 
 @kernel
 def _write_terms(reached: Reached, leaders: _Leaders, count: int, terms: Terms) -> int:
     """Fill `terms`, and return how many there are."""
-    (entity, slot, values, source), size = terms, len(reached.entity)
+    entity, slot, values, source = terms
+    size = len(reached.entity)
     for i in range(size):
-        entity[i], slot[i], source[i] = reached.entity[i], PLACES + reached.path[i], reached.path[i]
-        values[i, 0], values[i, 1] = 1, reached.chance[i]
+        entity[i] = reached.entity[i]
+        slot[i] = PLACES + reached.path[i]
+        source[i] = reached.path[i]
+        values[i, 0] = 1
+        values[i, 1] = reached.chance[i]
     for row in range(count):
         for place in range(PLACES):
-            value, offer = leaders.confidence[row, place], leaders.offer[row, place]
+            value = leaders.confidence[row, place]
             if value > 0:
-                entity[size], slot[size] = leaders.candidates[row], place
+                offer = leaders.offer[row, place]
+                entity[size] = leaders.candidates[row]
+                slot[size] = place
                 source[size] = reached.path[offer] if place < TOP else offer
-                values[size, 0], values[size, 1] = np.sqrt(np.sqrt(value)), value
+                values[size, 0] = np.sqrt(np.sqrt(value))
+                values[size, 1] = value
                 size += 1
     return size
 
 
 @kernel
 def _select(entities: np.ndarray, is_wanted: np.ndarray, found: np.ndarray) -> int:
+    """Write the positions of the wanted `entities` to `found`, without a branch, and return how many there are."""
     count = 0
     for i in range(len(entities)):
         found[count] = i

@@ -20,16 +20,21 @@ from kgpath.members.losses import Prior, Problem, fit_linear
 from kgpath.numerics.arrays import Floats, Ints, at_most, distinct, stable_hash
 
 _SURPLUS = 4
-"""Times `max_paths`: how many paths are listed before the vaguest are dropped."""
+"""Times `max_paths`: how many paths are listed before the vaguest are dropped. Not tuned."""
 
 _TRIAL_ENTITIES = 32
+"""From which a listed path is followed, to tell how vague it is. Not tuned."""
+
+_COMMON_PRECISION = 0.1
+"""Of the prior on the common weights: weak, since every pooled fact bears on them. Not tuned."""
 
 _REFUTED_WEIGHT = 10
-"""A fact that is known to be false counts as that many that are merely absent."""
+"""A fact that is known to be false counts as that many that are merely absent. Not tuned."""
 
 _TOGETHER = 0.5, 0.9
 """The least and the most of the training queries that lose a companion too. With fewer, a symmetric relation
-would learn nothing but its mirror. With all, a mirror would get no weight, and no explanation would cite it."""
+would learn nothing but its mirror. With all, a mirror would get no weight, and no explanation would cite it.
+Both are round numbers."""
 
 
 def list_paths(task: Task, settings: LinearSettings, seed: int) -> dict[RelationPath, int]:
@@ -38,10 +43,11 @@ def list_paths(task: Task, settings: LinearSettings, seed: int) -> dict[Relation
         return {}
     if task.graph.steering.follow:
         return dict.fromkeys(task.graph.steering.follow, 0)
+    facts = 2 * settings.queries if task.train.given else settings.queries
     listed = mine_paths(
         task.graph,
         task.edge_type,
-        at_most(task.train.facts, settings.queries * (1 + task.train.given), np.random.default_rng(seed)),
+        at_most(task.train.facts, facts, np.random.default_rng(seed)),
         max_length=settings.max_length,
         budget=settings.mining_budget,
         limit=_SURPLUS * settings.max_paths,
@@ -54,24 +60,31 @@ class Direction:
     """One of a relation's two edge types. Backwards, every pair and path is turned round."""
 
     def __init__(self, task: Task, backwards: bool, settings: LinearSettings, seed: int) -> None:
-        self.graph, self.edge_type, self.settings = task.graph, task.edge_type + backwards, settings
+        self.graph = task.graph
+        self.edge_type = task.edge_type + backwards
+        self.settings = settings
         self.rng = np.random.default_rng(stable_hash(seed, backwards))
         self.train = distinct(task.train.facts[:, ::-1] if backwards else task.train.facts)
         self.together = np.clip(hidden_together(task.graph, task.relation, task.valid.facts), *_TOGETHER)
         # The data's false pairs replace tails, so they say nothing of ranking heads.
         self.labelled = task.train.given and not backwards
-        self.queries = settings.queries * (1 + self.labelled)
+        self.queries = 2 * settings.queries if self.labelled else settings.queries
         self.refuted: Ints = distinct(task.refuted[:, ::-1] if backwards else task.refuted)
         if self.labelled:
             self.refuted = distinct(np.concatenate([self.refuted, task.train.pairs[~task.train.labels]]))
 
     def choose_rules(self, listed: dict[RelationPath, int], walked: Sequence[RelationPath]) -> PathRules:
         """Keep the listed paths that join many pairs and reach few entities, add an agent's, and count all."""
-        entities, limits = np.unique(self.train[:, 0]), self.settings.step_limits(self.graph)
-        paths, walked = ([reverse(path) if self.edge_type & 1 else path for path in some] for some in (listed, walked))
+        entities = np.unique(self.train[:, 0])
+        limits = self.settings.step_limits(self.graph)
+        paths = list(listed)
+        if self.edge_type & 1:
+            paths = [reverse(path) for path in paths]
+            walked = [reverse(path) for path in walked]
         walked = [path for path in walked if self.graph.steering.allows(path, self.edge_type)]
         # Labelled false pairs are near misses, which it takes more paths to tell from true ones.
-        if len(paths) > (limit := self.settings.max_paths * (2 if self.labelled else 1)):
+        limit = 2 * self.settings.max_paths if self.labelled else self.settings.max_paths
+        if len(paths) > limit:
             sample = at_most(entities, _TRIAL_ENTITIES, self.rng)
             reach = PathRules.counted(self.graph, self.edge_type, paths, sample, limits).predicted / len(sample)
             worth = np.array(list(listed.values())) / np.sqrt(1 + reach)
@@ -91,7 +104,7 @@ class Direction:
             for (entity, answer), companion in zip(facts.tolist(), hidden, strict=True)
         ]
         examples = collect_examples(search, queries, self.refuted, draws, self.rng)
-        return examples if self.labelled else examples.as_rivals(_REFUTED_WEIGHT)
+        return examples if self.labelled else examples.as_negatives(_REFUTED_WEIGHT)
 
     def _companion_of(self, facts: Ints) -> Ints:
         """The type of the commonest companion that each fact has, or else that of its mirror, `[N]`."""
@@ -106,17 +119,17 @@ def fit_weights(problem: Problem, common: Floats, l2: float) -> Floats:
     return fit_linear([problem], _prior(common, problem.features.shape[1], l2))
 
 
-def fit_common_weights(examples: Sequence[Examples], l2: float) -> Floats:
+def fit_common_weights(by_edge_type: Sequence[Examples], l2: float) -> Floats:
     """The weights that suit several edge types at once, while each has weights of its own for its paths."""
-    sizes = np.cumsum([0, *(one.features.shape[0] for one in examples)])
-    common = scipy.sparse.vstack([one.features[:, :COMMON_WEIGHTS] for one in examples])
-    features = scipy.sparse.csr_array(
-        scipy.sparse.hstack([common, scipy.sparse.block_diag([one.features[:, COMMON_WEIGHTS:] for one in examples])])
-    )
-    starts = np.concatenate([one.starts + first for one, first in zip(examples, sizes, strict=False)])
-    pooled = Examples(features, starts, np.concatenate([one.log_weight for one in examples]), np.empty(0, bool))
+    common = scipy.sparse.vstack([examples.features[:, :COMMON_WEIGHTS] for examples in by_edge_type])
+    by_path = scipy.sparse.block_diag([examples.features[:, COMMON_WEIGHTS:] for examples in by_edge_type])
+    features = scipy.sparse.csr_array(scipy.sparse.hstack([common, by_path]))
+    offsets = np.cumsum([0, *(examples.features.shape[0] for examples in by_edge_type)])
+    starts = np.concatenate([examples.starts + offset for examples, offset in zip(by_edge_type, offsets, strict=False)])
+    log_weight = np.concatenate([examples.log_weight for examples in by_edge_type])
+    pooled = Examples(features, starts, log_weight, refuted=np.empty(0, bool))
     prior = _prior(np.zeros(COMMON_WEIGHTS), features.shape[1], l2)
-    prior.precision[:COMMON_WEIGHTS] = 0.1
+    prior.precision[:COMMON_WEIGHTS] = _COMMON_PRECISION
     # A candidate's best rules often agree, so free weights could cancel, and show a perfect rule as evidence against.
     floor = np.full(features.shape[1], -np.inf)
     floor[len(FEATURES) : COMMON_WEIGHTS] = 0
@@ -124,6 +137,9 @@ def fit_common_weights(examples: Sequence[Examples], l2: float) -> Floats:
 
 
 def _prior(common: Floats, size: int, l2: float) -> Prior:
-    mean, precision = np.zeros(size), np.ones(size)
-    mean[:COMMON_WEIGHTS], precision[COMMON_WEIGHTS::2] = common, l2
+    """`l2` holds each path's weight for being there. All other weights have a precision of 1."""
+    mean = np.zeros(size)
+    mean[:COMMON_WEIGHTS] = common
+    precision = np.ones(size)
+    precision[COMMON_WEIGHTS::2] = l2
     return Prior(mean, precision)

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kgpath.graph.candidates import Proposal, listed_parts
+from kgpath.graph.candidates import CandidatePool, Proposal
 from kgpath.graph.knowledge_graph import KnowledgeGraph
-from kgpath.graph.queries import NOTHING, Query
-from kgpath.members.linear.evidence import PLACES, TOP, Evidence, EvidenceSearch, Terms
-from kgpath.members.linear.popularity import FEATURES
+from kgpath.graph.queries import Query
+from kgpath.members.linear.evidence import PLACES, TOP, Evidence, Terms
+from kgpath.members.linear.popularity import FEATURES, PopularityPart
 from kgpath.members.linear.rules import PathRules
 from kgpath.numerics.arrays import Floats, Ints, at_most
 from kgpath.numerics.kernels import kernel
@@ -20,6 +20,7 @@ COMMON_WEIGHTS = len(FEATURES) + 2 * PLACES
 """Those that mean the same for every relation. They come first."""
 
 _COUNTED_ENTITIES = 1000
+"""From which the predictions of a path that a user names are counted. Not tuned."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +35,10 @@ class LinearModel:
     weights: Floats
 
     @property
+    def popularity_weights(self) -> Floats:
+        return self.weights[: len(FEATURES)]
+
+    @property
     def slot_weights(self) -> Floats:
         """`[slots, 2]`."""
         return self.weights[len(FEATURES) :].reshape(-1, 2)
@@ -44,36 +49,24 @@ class LinearModel:
         new = [path for path in graph.steering.followed(edge_type) if path not in self.rules.paths]
         entities = at_most(graph.heads_of(edge_type), _COUNTED_ENTITIES, np.random.default_rng(0))
         rules = self.rules.take(kept).joined(PathRules.counted(graph, edge_type, new, entities, limits))
-        by_path = self.slot_weights[PLACES + kept].ravel()
-        return LinearModel(
-            rules, np.concatenate([self.weights[:COMMON_WEIGHTS], by_path, np.zeros(2 * len(new), "f4")])
-        )
+        kept_weights = self.slot_weights[PLACES + kept].ravel()
+        new_weights = np.zeros(2 * len(new), np.float32)
+        return LinearModel(rules, np.concatenate([self.weights[:COMMON_WEIGHTS], kept_weights, new_weights]))
 
-    def score(self, search: EvidenceSearch, queries: list[Query], out: list[Floats]) -> None:
-        """Fill each query's zeroed `[PARTS, entities]` array of `out`."""
-        features, weights = search.popularity, self.weights[: len(FEATURES)]
-        popularity = features.table @ weights
-        # Measured from the average entity, so that the part reads as a bonus or a penalty.
-        average = popularity[search.graph.connected].mean()
-        popularity -= average
-        for query, parts in zip(queries, out, strict=True):
-            evidence = search(query)
-            parts[0, evidence.candidates], parts[1, evidence.candidates] = self._cited(evidence)
-            parts[2] = popularity
-            special = np.array([query.entity, query.entity if query.hidden == NOTHING else query.hidden])
-            parts[2, special] = features.features(query, special) @ weights - average
+    def propose(self, pool: CandidatePool, query: Query, evidence: Evidence, popularity: PopularityPart) -> Proposal:
+        """The entities that a path or a rule reaches. The proposal outlives the `evidence`."""
 
-    def propose(self, search: EvidenceSearch, query: Query) -> Proposal:
-        features, weights, evidence = search.popularity, self.weights[: len(FEATURES)], search(query)
-        order, average = np.argsort(evidence.candidates), (features.table @ weights).mean()
-        cited = listed_parts(proposed := evidence.candidates[order].astype(np.int64), self._cited(evidence)[:, order])
+        def unreached_parts(entities: Ints) -> Floats:
+            parts = np.zeros((len(PARTS), len(entities)), np.float32)
+            parts[2] = popularity(query, entities)
+            return parts
 
-        def parts_of(entities: Ints) -> Floats:
-            # It is no matrix product, whose rounding would depend on which others are asked about.
-            popularity = sum(map(np.multiply, features.features(query, entities).T, weights))
-            return np.vstack([cited(entities), popularity - average])
-
-        return Proposal(proposed, parts_of)
+        reached = evidence.candidates.astype(np.int64)
+        listed = pool.listing(reached)
+        parts = unreached_parts(listed)
+        columns = pool.positions(listed, reached)
+        parts[0, columns], parts[1, columns] = self._cited(evidence)
+        return Proposal(reached, pool.lookup(listed, parts, unreached_parts))
 
     def earned(self, terms: Terms) -> Floats:
         """What each term adds to its entity's score, `[M]`."""
@@ -97,6 +90,7 @@ class LinearModel:
 @kernel
 def _add_up(terms: Terms, rows: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
     for i in range(len(terms.slot)):
-        slot, row = np.uint32(terms.slot[i]), np.uint32(rows[np.uint32(terms.entity[i])])
+        slot = np.uint32(terms.slot[i])
+        row = np.uint32(rows[np.uint32(terms.entity[i])])
         earned = weights[slot, 0] * terms.values[i, 0] + weights[slot, 1] * terms.values[i, 1]
         sums[np.uint32(TOP <= slot < PLACES), row] += earned

@@ -34,74 +34,100 @@ class Firings(NamedTuple):
 
 
 NO_FIRINGS = Firings(*np.empty((5, 0), np.int32))
+"""Of a kind of rule that is off, or has nothing to say."""
 
 
-class _Scratch:
+class _VoteLimits(NamedTuple):
+    """The `LinearSettings` of those names, as a kernel takes them."""
+
+    peers: int
+    answers: int
+    min_correct: int
+    min_confidence: float
+    unseen: int
+
+
+class _FiringMemory:
+    """What a thread's rules write to."""
+
     def __init__(self, entities: int, firings: int) -> None:
         self.votes = np.zeros((2, entities + 1), np.int32)
-        self.by_feature, self.by_answer = np.empty((2, 5, firings), np.int32)
+        self.by_feature, self.by_answer = np.empty((2, len(Firings._fields), firings), np.int32)
 
 
 class NamedRules:
     """Fires both kinds of rule for queries of one edge type. Firings are valid until this thread's next of the kind."""
 
     def __init__(self, graph: KnowledgeGraph, edge_type: int, settings: LinearSettings) -> None:
-        self.graph, self.edge_type, self.settings = graph, edge_type, settings
+        self.graph = graph
+        self.edge_type = edge_type
+        self.settings = settings
+        self._limits = _VoteLimits._make(getattr(settings, name) for name in _VoteLimits._fields)
 
     def by_feature(self, query: Query) -> Firings:
         """`r(X, c) <= s(X, d)`. The query's entity is left out of the counts."""
-        graph, settings, entity, scratch = self.graph, self.settings, int(query.entity), self._scratch
-        hidden = int(query.hidden), int(query.edge_type), int(query.companion)
-        features = self._features(np.array([entity]), entity, hidden, settings.edges)
-        limits = settings.peers, settings.answers, settings.min_correct, settings.min_confidence, settings.unseen
-        asked, out = (entity, int(self.edge_type), graph.num_edge_types), scratch.by_feature
-        return Firings(*out[:, : _vote(graph.spans, graph.span_index, asked, features, limits, scratch.votes, out)])
+        graph = self.graph
+        entity = int(query.entity)
+        hidden = (int(query.hidden), int(query.edge_type), int(query.companion))
+        features = self._features(np.array([entity]), entity, hidden, self.settings.edges)
+        asked = (entity, int(self.edge_type), graph.num_edge_types)
+        memory = self._memory
+        count = _vote(graph.spans, graph.span_index, asked, features, self._limits, memory.votes, memory.by_feature)
+        return Firings(*memory.by_feature[:, :count])
 
     def by_answer(self, query: Query) -> Firings:
         """`r(e, Y) <= s(Y, d)`, for the most confident (s, d)."""
-        graph, settings, answers = self.graph, self.settings, query.known_answers(self.graph)
+        graph = self.graph
+        settings = self.settings
+        answers = query.known_answers(graph)
         if len(answers) < settings.min_correct:
             return NO_FIRINGS
         sample = evenly(answers, settings.answers)
         features = self._features(sample, int(query.entity), (NOTHING,) * 3, settings.answers * settings.edges)
         features, correct = np.unique(features, return_counts=True)
-        features, correct = features[correct >= settings.min_correct], correct[correct >= settings.min_correct]
-        anchor, backwards = np.divmod(features, graph.num_edge_types)
+        is_shared = correct >= settings.min_correct
+        anchor, backwards = np.divmod(features[is_shared], graph.num_edge_types)
         start, stop = graph.spans.bounds(graph.spans.find(anchor, backwards))
-        predicted = stop - start - ((anchor == query.hidden) & (backwards == query.edge_type ^ 1))
+        has_hidden_edge = (anchor == query.hidden) & (backwards == query.edge_type ^ 1)
+        predicted = stop - start - has_hidden_edge
         # Where the answers were sampled, the count is scaled up to all of them.
-        correct = np.minimum(correct * len(answers) // len(sample), predicted)
-        share = confidence(correct, predicted, settings.unseen)
-        best = np.argsort(-share, kind="stable")[: settings.rules]
-        room = min(settings.firings, settings.rules * graph.num_entities)
-        best = best[(share[best] >= settings.min_confidence) & (predicted[best] <= settings.widest(graph))]
-        best = best[predicted[best].cumsum() <= room]
-        rules = np.column_stack([one[best] for one in (start, stop, backwards ^ 1, anchor, correct, predicted)])
-        out = self._scratch.by_answer
-        return Firings(*out[:, : _fire(graph.spans.tail, rules, int(query.entity), out)])
+        correct = np.minimum(correct[is_shared] * len(answers) // len(sample), predicted)
+        confidences = confidence(correct, predicted, settings.unseen)
+        best = np.argsort(-confidences, kind="stable")[: settings.rules]
+        best = best[(confidences[best] >= settings.min_confidence) & (predicted[best] <= settings.widest(graph))]
+        best = best[predicted[best].cumsum() <= min(settings.firings, settings.rules * graph.num_entities)]
+        rules = np.column_stack([column[best] for column in (start, stop, backwards ^ 1, anchor, correct, predicted)])
+        out = self._memory.by_answer
+        count = _fire(graph.spans.tail, rules, int(query.entity), out)
+        return Firings(*out[:, :count])
 
     @property
-    def _scratch(self) -> _Scratch:
-        return reused(_Scratch, self.graph.num_entities, self.settings.firings)
+    def _memory(self) -> _FiringMemory:
+        return reused(_FiringMemory, self.graph.num_entities, self.settings.firings)
 
     def _features(self, entities: Ints, asking: int, hidden: tuple[int, int, int], limit: int) -> Ints:
-        """An even sample of the entities' edges (s, d), each as the number `d * edge types + (s ^ 1)`."""
+        """An even sample of the entities' edges (s, d), each as the number `d * edge types + (s ^ 1)`.
+
+        It has no edge to `asking`, nor the `hidden` (answer, edge type, companion).
+        """
         features = np.empty(limit, np.int64)
-        return features[: _sample(self.graph.spans, entities, asking, hidden, self.graph.num_edge_types, features)]
+        count = _sample(self.graph.spans, entities, asking, hidden, self.graph.num_edge_types, features)
+        return features[:count]
 
 
 @inlined
 def _passed_over(spans: Spans, span: int, asking: int, hidden: tuple[int, int, int]) -> tuple[int, int]:
     """A span's edge to the query's entity and its hidden one, the earlier first. `NOTHING` comes before both."""
     answer, asked, companion = hidden
-    is_own = answer != asking and (spans.edge_type[span] == asked or spans.edge_type[span] == companion)
-    one, other = find_edge(spans, span, asking), find_edge(spans, span, answer) if is_own else NOTHING
-    return min(one, other), max(one, other)
+    may_hide = answer != asking and (spans.edge_type[span] == asked or spans.edge_type[span] == companion)
+    to_asking = find_edge(spans, span, asking)
+    to_answer = find_edge(spans, span, answer) if may_hide else NOTHING
+    return min(to_asking, to_answer), max(to_asking, to_answer)
 
 
 @kernel
 def _sample(spans: Spans, entities: Ints, asking: int, hidden: tuple[int, int, int], edge_types: int, out: Ints) -> int:
-    """It goes span by span, so that a hub costs its edge types and not its degree."""
+    """Fill `out`, and return how many it has. It goes span by span, so that a hub costs its types, not its degree."""
     total = 0
     for entity in entities:
         start, stop = edges_of(spans, entity)
@@ -109,7 +135,8 @@ def _sample(spans: Spans, entities: Ints, asking: int, hidden: tuple[int, int, i
         for span in range(np.int64(spans.first[entity]), np.int64(spans.first[entity + 1])):
             for edge in _passed_over(spans, span, asking, hidden):
                 total -= edge != NOTHING
-    limit, count, passed = min(len(out), total), 0, 0
+    limit = min(len(out), total)
+    count = passed = 0
     for entity in entities:
         for span in range(np.int64(spans.first[entity]), np.int64(spans.first[entity + 1])):
             earlier, later = _passed_over(spans, span, asking, hidden)
@@ -126,54 +153,66 @@ def _sample(spans: Spans, entities: Ints, asking: int, hidden: tuple[int, int, i
 
 @kernel
 def _fire(tails: np.ndarray, rules: Ints, asking: int, out: np.ndarray) -> int:
-    """A rule is its first and last edge, and then the other columns of its `Firings`."""
+    """Fill `out`, and return how many firings it has. A rule is its edges' bounds, then its `Firings` from `step`."""
     count = 0
     for rule in rules:
         first = count
         for edge in range(rule[0], rule[1]):
             if tails[edge] != asking and count < out.shape[1]:
-                out[0, count], count = tails[edge], count + 1
+                out[0, count] = tails[edge]
+                count += 1
         for column in range(1, 5):
-            for at in range(first, count):
-                out[column, at] = rule[1 + column]
+            for firing in range(first, count):
+                out[column, firing] = rule[1 + column]
     return count
 
 
 @kernel
 def _vote(
     spans: Spans,
-    words: Ints,
+    span_index: Ints,
     query: tuple[int, int, int],
     features: Ints,
-    limits: tuple[int, int, int, float, int],
+    limits: _VoteLimits,
     scratch: np.ndarray,
     out: np.ndarray,
 ) -> int:
-    """For each of the query's features, let the other entities that have it vote with their answers."""
-    max_peers, max_answers, min_correct, min_confidence, unseen = limits
-    (origin, asked, edge_types), votes, voted, tails, count = query, scratch[0], scratch[1], spans.tail, 0
+    """For each of the query's features, the other entities that have it vote with their answers.
+
+    Fills `out` with the columns of `Firings`, and returns how many there are.
+    """
+    asking, asked, edge_types = query
+    votes = scratch[0]
+    voted = scratch[1]
+    tails = spans.tail
+    count = 0
     for feature in features:
-        anchor, backwards = feature // edge_types, feature % edge_types
-        start, stop = edges_by_type(spans, words, anchor, backwards)
-        voters, candidates = 0, 0
-        for peer_edge in range(start, stop, (stop - start) // max_peers + 1):
+        anchor = feature // edge_types
+        backwards = feature % edge_types
+        start, stop = edges_by_type(spans, span_index, anchor, backwards)
+        voters = candidates = 0
+        for peer_edge in range(start, stop, (stop - start) // limits.peers + 1):
             peer = tails[peer_edge]
-            first, last = edges_by_type(spans, words, peer, asked)
-            if peer == origin or first == last:
+            edge, last = edges_by_type(spans, span_index, peer, asked)
+            if peer == asking or edge == last:
                 continue
             voters += 1
-            stride = 1 if last - first < max_answers else (last - first) // max_answers + 1
-            while first < last:
-                answer, first = tails[first], first + stride
+            stride = 1 if last - edge < limits.answers else (last - edge) // limits.answers + 1
+            while edge < last:
+                answer = tails[edge]
+                edge += stride
                 voted[candidates] = answer
-                candidates += votes[answer] == 0
+                candidates += votes[answer] == 0  # without a branch, which would be hard to predict
                 votes[answer] += 1
-        needed = max(min_correct, min_confidence * (voters + unseen))
+        needed = max(limits.min_correct, limits.min_confidence * (voters + limits.unseen))
         for i in range(candidates):
             answer = voted[i]
-            if votes[answer] >= needed and answer != origin and count < out.shape[1]:
-                out[0, count], out[1, count], out[2, count] = answer, backwards ^ 1, anchor
-                out[3, count], out[4, count] = votes[answer], voters
+            if votes[answer] >= needed and answer != asking and count < out.shape[1]:
+                out[0, count] = answer
+                out[1, count] = backwards ^ 1
+                out[2, count] = anchor
+                out[3, count] = votes[answer]
+                out[4, count] = voters
                 count += 1
             votes[answer] = 0
     return count

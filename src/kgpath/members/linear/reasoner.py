@@ -2,23 +2,25 @@
 
 import copy
 from collections import Counter
-from collections.abc import Sequence
-from functools import partial
-from typing import Self
+from collections.abc import Iterator, Sequence
+from functools import lru_cache, partial
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from kgpath.graph.candidates import Proposal
+from kgpath.graph.candidates import CandidatePool, Proposal
 from kgpath.graph.derived import per_graph
 from kgpath.graph.knowledge_graph import KnowledgeGraph, RelationPath
 from kgpath.graph.queries import Queries, Query
 from kgpath.graph.task import Task
-from kgpath.members.interface import Citation, PerRelation
+from kgpath.members.declaration import Declaration
+from kgpath.members.interface import Citation, PerRelation, Proposer
 from kgpath.members.linear.citations import cite
 from kgpath.members.linear.evidence import EvidenceSearch
 from kgpath.members.linear.examples import Examples
 from kgpath.members.linear.fitting import Direction, fit_common_weights, fit_weights, list_paths
 from kgpath.members.linear.model import COMMON_WEIGHTS, PARTS, LinearModel
+from kgpath.members.linear.popularity import PopularityPart
 from kgpath.members.linear.rules import PathRules
 from kgpath.members.linear.settings import LinearSettings
 from kgpath.members.training_data import TrainingData
@@ -27,10 +29,18 @@ from kgpath.parallel.threads import side_by_side
 from kgpath.support.stored import Arrays, nest, nest_all, unnest, unnest_all
 
 _CLASSIFIER_L2 = 3
-"""Times `l2`. Labelled pairs are fewer than all the entities that a ranking must beat."""
+"""Times `l2`. Labelled pairs are fewer than all the entities that a ranking must beat. A round number."""
 
 
-class LinearReasoner(PerRelation):
+class _TrainingSet(NamedTuple):
+    """One edge type's paths, and the examples that weigh them."""
+
+    edge_type: int
+    rules: PathRules
+    examples: Examples
+
+
+class LinearReasoner(Proposer, PerRelation):
     """A weighted sum of relation paths, rules that name an entity, and popularity.
 
     Attributes:
@@ -40,8 +50,17 @@ class LinearReasoner(PerRelation):
         listed: The paths that the search contributed to the latest `adapted`, and how many pairs each joins.
     """
 
+    declaration = Declaration(
+        "linear",
+        section="reasoner",
+        sources=("short_paths", "agent_paths", "named_rules", "popularity"),
+        # Even where the network makes them needless, so that answers still cite them. Small, and not tuned.
+        least_weights={"paths": 0.02, "rules": 0.02},
+        search_space={"reasoner.l2": (1, 50), "reasoner.max_paths": (100, 600), "reasoner.prior_facts": (5, 200)},
+    )
     Settings = LinearSettings
-    parts, cited_parts = PARTS, PARTS[:2]
+    parts = PARTS
+    cited_parts = ("paths", "rules")
 
     def __init__(self, settings: LinearSettings) -> None:
         super().__init__(settings)
@@ -56,64 +75,64 @@ class LinearReasoner(PerRelation):
         limits = {"queries": min(few, self.settings.queries), "max_paths": min(few, self.settings.max_paths)}
         small = self.settings.model_copy(update=limits)
 
-        def collect(task: Task) -> list[tuple[int, PathRules, Examples]]:
+        def collect(task: Task) -> list[_TrainingSet]:
             seed = stable_hash(data.seed, task.graph.relations.keys[task.relation])
             listed = list_paths(task, small, seed)
             return [_collect(Direction(task, backwards, small, seed), listed, []) for backwards in (False, True)]
 
         by_task = side_by_side(*(partial(collect, task) for task in data.sample_tasks(small.pooled_relations)))
-        collected = [one for both in by_task for one in both]
-        (self.common,) = side_by_side(partial(fit_common_weights, [one[2] for one in collected], small.l2))
-        side_by_side(*(partial(self._weigh, *one) for one in collected))
+        training_sets = [training for both_ways in by_task for training in both_ways]
+        examples = [training.examples for training in training_sets]
+        (self.common,) = side_by_side(partial(fit_common_weights, examples, small.l2))
+        side_by_side(*(partial(self._fit_models, training) for training in training_sets))
 
     def adapted(self, task: Task, agent_paths: Sequence[RelationPath], seed: int) -> Self:
-        settings, own = self.settings, type(self)(self.settings)
-        own.common, listed = self.common, list_paths(task, settings, seed)
+        settings = self.settings
+        adapted = type(self)(settings)
+        adapted.common = self.common
+        listed = list_paths(task, settings, seed)
         walked = [] if "agent_paths" in settings.without else agent_paths[: settings.agent_paths]
 
         def fit(backwards: bool) -> None:
-            own._weigh(*_collect(Direction(task, backwards, settings, seed), listed, walked))
+            adapted._fit_models(_collect(Direction(task, backwards, settings, seed), listed, walked))
 
         side_by_side(partial(fit, False), partial(fit, True))
-        own.listed = Counter({path: listed[path] for path in own.rankers[task.edge_type].rules.paths if path in listed})
-        return own
+        kept = adapted.rankers[task.edge_type].rules.paths
+        adapted.listed = Counter({path: listed[path] for path in kept if path in listed})
+        return adapted
 
     def refitted(self, task: Task, seed: int) -> Self:
         if task.edge_type not in self.classifiers:
             return self
-        own, rules = copy.copy(self), self.classifiers[task.edge_type].rules
+        rules = self.classifiers[task.edge_type].rules
         examples = Direction(task, False, self.settings, seed).examples(rules, draws=1)
-        own.classifiers = {task.edge_type: self._classifier(rules, examples)}
-        return own
+        refitted = copy.copy(self)
+        refitted.classifiers = {task.edge_type: self._classifier(rules, examples)}
+        return refitted
 
     def for_pairs(self) -> Self:
         if not self.classifiers:
             return self
-        own = copy.copy(self)
-        own.rankers, own.classifiers = self.rankers | self.classifiers, {}
-        return own
+        variant = copy.copy(self)
+        variant.rankers = self.rankers | self.classifiers
+        variant.classifiers = {}
+        return variant
 
-    def score_queries(self, graph: KnowledgeGraph, queries: Queries) -> Floats:
-        return self.score_parts(graph, queries).sum(0)
+    def propose_each(self, pool: CandidatePool, queries: Queries) -> Iterator[Proposal]:
+        @lru_cache(2)  # queries come by relation, and each of these has a number for every entity
+        def prepared(edge_type: int) -> tuple[LinearModel, EvidenceSearch, PopularityPart]:
+            model, search = self._model_and_search(pool.graph, edge_type)
+            return model, search, PopularityPart(pool, search.popularity, model.popularity_weights)
 
-    def score_parts(self, graph: KnowledgeGraph, queries: Queries) -> Floats:
-        if self.settings.shortlists(graph):
-            return np.stack([self.propose(graph, one).parts_of(np.arange(graph.num_entities)) for one in queries], 1)
-        parts = np.zeros((len(PARTS), len(queries), graph.num_entities), np.float32)
-        for edge_type in np.unique(queries.edge_type).tolist():
-            rows = np.flatnonzero(queries.edge_type == edge_type)
-            model, search = self._at_work(graph, edge_type)
-            model.score(search, list(queries[rows]), [parts[:, row] for row in rows])
-        return parts
-
-    def propose(self, graph: KnowledgeGraph, query: Query) -> Proposal:
-        model, search = self._at_work(graph, query.edge_type)
-        return model.propose(search, query)
+        for query in queries:
+            model, search, popularity = prepared(query.edge_type)
+            yield model.propose(pool, query, search(query), popularity)
 
     def reasons(
         self, graph: KnowledgeGraph, query: Query, answers: Sequence[int], limit: int | None
     ) -> list[list[Citation]]:
-        return cite(*self._at_work(graph, query.edge_type), query, answers, limit)
+        model, search = self._model_and_search(graph, query.edge_type)
+        return cite(model, search, query, answers, limit)
 
     def to_arrays(self) -> Arrays:
         arrays = {"common": self.common}
@@ -122,27 +141,29 @@ class LinearReasoner(PerRelation):
         return arrays
 
     def load_arrays(self, arrays: Arrays) -> None:
-        self.common = arrays["common"]
-        self.rankers, self.classifiers = (
-            {int(edge_type): LinearModel.from_arrays(own) for edge_type, own in unnest_all(unnest(use, arrays)).items()}
-            for use in ("rankers", "classifiers")
-        )
+        def models(use: str) -> dict[int, LinearModel]:
+            groups = unnest_all(unnest(use, arrays))
+            return {int(edge_type): LinearModel.from_arrays(group) for edge_type, group in groups.items()}
 
-    def _at_work(self, graph: KnowledgeGraph, edge_type: int) -> tuple[LinearModel, EvidenceSearch]:
+        self.common = arrays["common"]
+        self.rankers = models("rankers")
+        self.classifiers = models("classifiers")
+
+    def _model_and_search(self, graph: KnowledgeGraph, edge_type: int) -> tuple[LinearModel, EvidenceSearch]:
         model = self.rankers.get(edge_type) or LinearModel(PathRules([], *np.empty((2, 0), np.int64)), self.common)
         if graph.steering.restricts:
             model = _steered(graph, model, edge_type, self.settings.step_limits(graph))
         return model, EvidenceSearch(graph, edge_type, model.rules, self.settings)
 
-    def _weigh(self, edge_type: int, rules: PathRules, examples: Examples) -> None:
+    def _fit_models(self, training: _TrainingSet) -> None:
+        edge_type, rules, examples = training
         self.rankers[edge_type] = LinearModel(rules, fit_weights(examples.ranking(), self.common, self.settings.l2))
         if examples.refuted.any():
             self.classifiers[edge_type] = self._classifier(rules, examples)
 
     def _classifier(self, rules: PathRules, examples: Examples) -> LinearModel:
-        return LinearModel(
-            rules, fit_weights(examples.classification(), self.common, _CLASSIFIER_L2 * self.settings.l2)
-        )
+        weights = fit_weights(examples.classification(), self.common, _CLASSIFIER_L2 * self.settings.l2)
+        return LinearModel(rules, weights)
 
 
 @per_graph
@@ -150,8 +171,6 @@ def _steered(graph: KnowledgeGraph, model: LinearModel, edge_type: int, limits: 
     return model.steered(graph, edge_type, limits)
 
 
-def _collect(
-    direction: Direction, listed: dict[RelationPath, int], walked: Sequence[RelationPath]
-) -> tuple[int, PathRules, Examples]:
+def _collect(direction: Direction, listed: dict[RelationPath, int], walked: Sequence[RelationPath]) -> _TrainingSet:
     rules = direction.choose_rules(listed, walked)
-    return direction.edge_type, rules, direction.examples(rules, direction.settings.candidates)
+    return _TrainingSet(direction.edge_type, rules, direction.examples(rules, direction.settings.candidates))

@@ -45,14 +45,15 @@ class PathRules:
         predicted, correct = np.zeros((2, len(paths)), np.int64)
         is_answer = np.zeros(graph.num_entities, bool)
         for entity in entities:
-            reached, answers = search.follow(Query(entity, edge_type)), graph.answers_of(entity, edge_type)
+            answers = graph.answers_of(entity, edge_type)
             is_answer[answers] = True
-            _tally(reached, is_answer, predicted, correct)
+            _tally(search.follow(Query(entity, edge_type)), is_answer, predicted, correct)
             is_answer[answers] = False
         # A path that starts with the relation can, in three more steps, come round to the edge that it began
         # with. Such paths are counted again, with each answer's own edge hidden.
         if circling := [i for i, path in enumerate(paths) if len(path) > 3 and path[0] == edge_type]:
-            search, hits = PathSearch(graph, [paths[i] for i in circling], *limits), np.zeros(len(circling), np.int64)
+            search = PathSearch(graph, [paths[i] for i in circling], *limits)
+            hits = np.zeros(len(circling), np.int64)
             answers, owner = graph.answers(entities, edge_type)
             for entity, answer in zip(entities[owner], answers, strict=True):
                 reached = search.follow(Query(entity, edge_type, answer))
@@ -65,8 +66,9 @@ class PathRules:
         return PathRules([self.paths[i] for i in rows], self.predicted[rows], self.correct[rows])
 
     def joined(self, other: "PathRules") -> "PathRules":
-        counts = np.append(self.predicted, other.predicted), np.append(self.correct, other.correct)
-        return PathRules([*self.paths, *other.paths], *counts)
+        predicted = np.append(self.predicted, other.predicted)
+        correct = np.append(self.correct, other.correct)
+        return PathRules([*self.paths, *other.paths], predicted, correct)
 
     def to_arrays(self) -> Arrays:
         return {"steps": pack_paths(self.paths), "predicted": self.predicted, "correct": self.correct}
@@ -78,11 +80,12 @@ class PathRules:
 
 @kernel
 def _tally(reached: Reached, is_answer: Mask, predicted: Ints, correct: Ints) -> None:
-    """The entries of a path lie together."""
+    """Add one search to each path's counts. The entries of a path lie together."""
     first = hits = 0
     for i in range(len(reached.path)):
         hits += is_answer[np.uint32(reached.entity[i])]
         if i + 1 == len(reached.path) or reached.path[i + 1] != reached.path[i]:
             predicted[reached.path[i]] += i + 1 - first
             correct[reached.path[i]] += hits
-            first, hits = i + 1, 0
+            first = i + 1
+            hits = 0

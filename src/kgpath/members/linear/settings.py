@@ -8,6 +8,8 @@ from kgpath.members.settings import ReasonerSettings
 class LinearSettings(ReasonerSettings):
     """The `reasoner` settings, and constants. A run stores both, so that changing one here changes no stored run.
 
+    The constants are round numbers. No tuning of them is on record.
+
     Attributes:
         unseen: Wrong predictions that every rule is assumed to make, so that 2 of 2 ranks below 90 of 100.
         kind_floor: The share of a kind's entities that are answers below which all kinds count alike.
@@ -33,6 +35,7 @@ class LinearSettings(ReasonerSettings):
     hub: int = 1000
 
     def widest(self, graph: KnowledgeGraph) -> int:
+        """The most edges of one entity and type that a walk or a rule fans out to."""
         return self.hub if self.shortlists(graph) else UNLIMITED
 
     def step_limits(self, graph: KnowledgeGraph) -> tuple[int, int]:

@@ -5,46 +5,68 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.sparse import csr_array
+import scipy
 
-_LONGEST_NAME, _MOST_NAMESAKES, _WORDS_READ = 5, 50, 100
-_HALVING = 4
-"""A name counts half after this many words, since a description says first what its subject is."""
+# None of these was tuned. The scores of stored runs depend on them.
+_LONGEST_NAME = 5  # in words
+_MOST_NAMESAKES = 50  # a name that more entities share names none
+_WORDS_READ = 100  # of each text
+_HALVING = 4  # a name counts half after this many words, since a description says first what its subject is
 
-_NAME_ENDS, _CODE = re.compile(r"[:,(]"), re.compile(r"\S*[\d/]\S*")
+_NAME_ENDS = re.compile(r"[:,(]")
+_CODE = re.compile(r"\S*[\d/]\S*")
+
+_Words = tuple[str, ...]
 
 
-def mentions(names: Sequence[str], texts: Sequence[str]) -> csr_array:
+def mentions(names: Sequence[str], texts: Sequence[str]) -> "scipy.sparse.csr_array":
     """How early each text names each entity, from 1 down toward 0, `[texts, entities]`.
 
     An entity goes by its display name. If that is a code, it goes by the words before its text's first colon or comma.
     """
-    parts = [_NAME_ENDS.split(text, maxsplit=1) for text in texts]
-    openings = [_words(own[0]) for own in parts]
-    called, own_names = defaultdict(list), []
-    for entity, (name, opening) in enumerate(zip(names, openings, strict=True)):
-        own_names.append(opening if _CODE.fullmatch(name) else _words(_NAME_ENDS.split(name)[0]))
-        called[own_names[-1]].append(entity)
-    named = {words: own for words, own in called.items() if 0 < len(words) <= _LONGEST_NAME}
-    longest = {words[0]: len(words) for words in sorted(named, key=len)}
-    rows, columns, places = list[int](), list[int](), list[int]()
-    for entity, (own, opening) in enumerate(zip(parts, openings, strict=True)):
-        words = (_words("".join(own[1:])) if opening == own_names[entity] and own[1:] else _words(texts[entity]))[
-            :_WORDS_READ
-        ]
-        found: dict[int, int] = {}
-        for start, first in enumerate(words):
-            for stop in range(start + 1, start + longest.get(first, 0) + 1):
-                if len(bearers := named.get(words[start:stop], ())) <= _MOST_NAMESAKES:
-                    found = dict.fromkeys(bearers, start) | found if bearers else found
-        found.pop(entity, None)
-        rows += [entity] * len(found)
-        columns += found
-        places += found.values()
+    called: dict[_Words, list[int]] = defaultdict(list)
+    descriptions = []
+    for entity, (shown, text) in enumerate(zip(names, texts, strict=True)):
+        name, description = _name_and_description(shown, text)
+        descriptions.append(description)
+        if 0 < len(name) <= _LONGEST_NAME:
+            called[name].append(entity)
+    longest_from = {name[0]: len(name) for name in sorted(called, key=len)}
+    rows: list[int] = []
+    columns: list[int] = []
+    places: list[int] = []
+    for entity, description in enumerate(descriptions):
+        first_places = _first_places(_words(description)[:_WORDS_READ], called, longest_from)
+        first_places.pop(entity, None)
+        rows += [entity] * len(first_places)
+        columns += first_places.keys()
+        places += first_places.values()
     earliness = 1 / (1 + np.array(places, np.float32) / _HALVING)
-    return csr_array((earliness, (rows, columns)), shape=(len(texts), len(texts)))
+    return scipy.sparse.csr_array((earliness, (rows, columns)), shape=(len(texts), len(texts)))
 
 
-def _words(text: str) -> tuple[str, ...]:
+def _name_and_description(shown: str, text: str) -> tuple[_Words, str]:
+    """What an entity is called, and its text without an opening that only repeats that."""
+    opening, *rest = _NAME_ENDS.split(text, maxsplit=1)
+    name = _words(opening if _CODE.fullmatch(shown) else _NAME_ENDS.split(shown)[0])
+    if rest and _words(opening) == name:
+        return name, rest[0]
+    return name, text
+
+
+def _first_places(words: _Words, called: dict[_Words, list[int]], longest_from: dict[str, int]) -> dict[int, int]:
+    """The position at which `words` first name each entity. `longest_from` has the longest name by its first word."""
+    places: dict[int, int] = {}
+    for start, word in enumerate(words):
+        for length in range(1, longest_from.get(word, 0) + 1):
+            namesakes = called.get(words[start : start + length], ())
+            if len(namesakes) <= _MOST_NAMESAKES:
+                for entity in namesakes:
+                    places.setdefault(entity, start)
+    return places
+
+
+def _words(text: str) -> _Words:
     """Without case, and without the s of an English plural."""
-    return tuple(re.sub(r"(?<=\w{3})s\b", "", re.sub(r"[\W_]+", " ", text.casefold())).split())
+    spaced = re.sub(r"[\W_]+", " ", text.casefold())
+    return tuple(re.sub(r"(?<=\w{3})s\b", "", spaced).split())

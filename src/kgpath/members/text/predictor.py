@@ -6,12 +6,13 @@ from typing import NamedTuple, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from scipy.sparse import csr_array
+import scipy
 
 from kgpath.graph.attributes import Attributes
 from kgpath.graph.derived import per_graph
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import Queries, Query
+from kgpath.members.declaration import Declaration
 from kgpath.members.interface import Citation, Predictor
 from kgpath.members.text import towers
 from kgpath.members.text.mentions import mentions
@@ -22,24 +23,26 @@ from kgpath.numerics.arrays import Floats, Ints, highest, stable_hash
 from kgpath.support.messages import notice
 from kgpath.support.stored import Arrays, nest, unnest
 
-_SHARPNESS, _LEAST_VOTE = 10.0, 0.002
-"""A neighbour's vote is exp(sharpness * (cosine - 1)), and counts for little below the least."""
-
-_TYPICAL = 1024
+# None of these was tuned. The scores of stored runs depend on the first two.
+_SHARPNESS = 10.0  # a neighbour's vote is exp(sharpness * (cosine - 1))
+_LEAST_VOTE = 0.002  # below which votes count for little
+_TYPICAL_OF = 1024  # the entities whose mean key is a typical one's
 
 
 class _Tables(NamedTuple):
-    """Of one graph's entities.
+    """Of one graph's N entities.
 
     Attributes:
         vectors: Centred and of unit length, `[N, size]`.
         keys: `[N, width]`.
-        mentions: See `mentions`; and its transpose.
+        mentions: See `mentions`, `[N, N]`.
+        mentioned: Its transpose.
     """
 
     vectors: Floats
     keys: Floats
-    mentions: tuple[csr_array, csr_array]
+    mentions: "scipy.sparse.csr_array"
+    mentioned: "scipy.sparse.csr_array"
 
 
 class Text(Predictor):
@@ -52,10 +55,12 @@ class Text(Predictor):
     mentioned   the candidate's text names the query's entity, likewise
     """
 
+    declaration = Declaration("text", needs="text", may_idle=True)
     Settings = TextSettings
     parts = ("text", "similarity", "alike", "mentions", "mentioned")
-    cited_parts = parts[2:]
-    remembers_facts = reads_attributes = True
+    cited_parts = ("alike", "mentions", "mentioned")
+    remembers_facts = True
+    reads_attributes = True
 
     def __init__(self, settings: TextSettings) -> None:
         super().__init__(settings)
@@ -68,119 +73,132 @@ class Text(Predictor):
         attributes = data.graph.entities.attributes
         assert attributes.vectors is not None
         known = attributes.vectors[attributes.has_vector & (data.graph.degree > 0)].astype(np.float32)
-        known = known if len(known) else np.zeros((1, known.shape[1]), np.float32)
+        if not len(known):
+            known = np.zeros((1, known.shape[1]), np.float32)
         # An encoder's dimensions are on one scale already. Those of a user's features need not be.
         spread = np.ones_like(known[0]) if attributes.model else known.std(0)
-        self.centre, self.spread = known.mean(0), np.where(spread > 0, spread, np.inf).astype(np.float32)
+        self.centre = known.mean(0)
+        self.spread = np.where(spread > 0, spread, np.inf).astype(np.float32)
         self.seed = np.array(stable_hash(data.seed, "text"))
-        start = self._initial(data.graph.num_edge_types)
-        vectors = self._standardised(attributes)
+        self.weights = self._initial_weights(data.graph.num_edge_types)
+        vectors = self._vectors_of(attributes)
         self.has_learned = bears_on_facts(data.graph, vectors, np.random.default_rng(int(self.seed)))
-        if not self.has_learned:
+        if self.has_learned:
+            self.weights = train_towers(self.weights, vectors, data, self.settings)
+        else:
             notice("Entities that read alike have no facts alike, or too few to tell. So their texts get no weight.")
-        self.weights = train_towers(start, vectors, data, self.settings) if self.has_learned else start
-        self.typical = towers.keys(self.weights, towers.unit((known[:_TYPICAL] - self.centre) / self.spread)).mean(0)
+        self.typical = towers.keys(self.weights, self._standardised(known[:_TYPICAL_OF])).mean(0)
 
     def untrained(self) -> Self:
-        own = type(self)(self.settings)
-        own.load_arrays(self.to_arrays())
-        own.weights, own.typical = self._initial(len(self.weights["shift"])), np.zeros_like(self.typical)
-        return own
+        control = type(self)(self.settings)
+        control.load_arrays(self.to_arrays())
+        control.weights = self._initial_weights(len(self.weights["shift"]))
+        control.typical = np.zeros_like(self.typical)
+        return control
 
     def score_queries(self, graph: KnowledgeGraph, queries: Queries) -> Floats:
         return self.score_parts(graph, queries).sum(0)
 
     def score_parts(self, graph: KnowledgeGraph, queries: Queries) -> Floats:
-        tables, scores = self._of(graph), np.zeros((len(self.parts), len(queries), graph.num_entities), np.float32)
-        own = tables.vectors[queries.entity]
-        asking = towers.queries(self.weights, own, queries.edge_type) * own.any(1, keepdims=True)
-        np.matmul(asking, tables.keys.T, out=scores[0])
-        np.matmul(_SHARPNESS * own, tables.vectors.T, out=scores[1])
+        tables = self._tables_of(graph)
+        rarity = _rarity(graph, self)
+        parts = np.zeros((len(self.parts), len(queries), graph.num_entities), np.float32)
+        learned, similarity, alike, mentioning, mentioned = parts
+        vectors = tables.vectors[queries.entity]
+        has_text = vectors.any(1, keepdims=True)
+        np.matmul(towers.queries(self.weights, vectors, queries.edge_type) * has_text, tables.keys.T, out=learned)
+        np.matmul(_SHARPNESS * vectors, tables.vectors.T, out=similarity)
         for row, query in enumerate(queries):
-            answers, _, votes = self._votes(graph, query, scores[1, row])
-            voted, place = np.unique(answers, return_inverse=True)
-            scores[2, row, voted] = np.log1p(np.bincount(place, votes) / _LEAST_VOTE)
-            for part, (entities, weights) in enumerate(self._named(graph, query), 3):
-                scores[part, row, entities] = weights
+            answers, _, votes = self._votes(graph, query, similarity[row])
+            voted, answer_of = np.unique(answers, return_inverse=True)
+            alike[row, voted] = np.log1p(np.bincount(answer_of, votes) / _LEAST_VOTE)
+            named, earliness = _sparse_row(tables.mentions, query.entity)
+            mentioning[row, named] = earliness * rarity[named]
+            naming, earliness = _sparse_row(tables.mentioned, query.entity)
+            mentioned[row, naming] = earliness * rarity[query.entity]
             # Every text is most like itself, which says nothing.
-            scores[:2, row, query.entity] = 0
-        return scores
+            learned[row, query.entity] = similarity[row, query.entity] = 0
+        return parts
 
     def reasons(
         self, graph: KnowledgeGraph, query: Query, answers: Sequence[int], limit: int | None
     ) -> list[list[Citation]]:
-        scores = self.score_parts(graph, Queries.of(*query[:3]))[:, 0]
-        voted, voters, votes = self._votes(graph, query, scores[1])
-        asking, cited = graph.entities[query.entity], []
-        for answer in answers:
-            learned, similarity, alike, mentioning, mentioned = scores[:, answer].tolist()
-            name, own = graph.entities[answer], np.flatnonzero(voted == answer)
-            sentences = [
-                (
-                    "text",
-                    learned,
-                    f"the texts of {asking} and {name} read {'like' if learned > 0 else 'unlike'} those of known facts",
-                ),
-                ("similarity", similarity, f"their texts have a cosine of {similarity / _SHARPNESS:.2f}"),
-                ("mentions", mentioning, f"the text of {asking} names {name}"),
-                ("mentioned", mentioned, f"the text of {name} names {asking}"),
-            ]
-            cited.append([Citation((), (), weight, part, rule) for part, weight, rule in sentences if weight])
-            if len(own):
-                voter = int(voters[own[votes[own].argmax()]])
-                fact = "{} -{}-> {}".format(*graph.fact_names(voter, query.edge_type, answer))
-                rule = f"{asking} reads like {graph.entities[voter]}, and {fact}"
-                cited[-1].append(Citation((voter, answer), (query.edge_type,), alike, "alike", rule))
-        return cited
+        parts = self.score_parts(graph, Queries.of(*query[:3]))[:, 0]
+        voted, voters, votes = self._votes(graph, query, parts[1])
+        asking = graph.entities[query.entity]
+
+        def cite(answer: int) -> list[Citation]:
+            weights = dict(zip(self.parts, parts[:, answer].tolist(), strict=True))
+            name = graph.entities[answer]
+            likeness = "like" if weights["text"] > 0 else "unlike"
+            rules = {
+                "text": f"the texts of {asking} and {name} read {likeness} those of known facts",
+                "similarity": f"their texts have a cosine of {weights['similarity'] / _SHARPNESS:.2f}",
+                "mentions": f"the text of {asking} names {name}",
+                "mentioned": f"the text of {name} names {asking}",
+            }
+            citations = [Citation((), (), weights[part], part, rule) for part, rule in rules.items() if weights[part]]
+            is_for_answer = voted == answer
+            if is_for_answer.any():
+                voter = int(voters[is_for_answer][votes[is_for_answer].argmax()])
+                head, relation, tail = graph.fact_names(voter, query.edge_type, answer)
+                rule = f"{asking} reads like {graph.entities[voter]}, and {head} -{relation}-> {tail}"
+                citations.append(Citation((voter, answer), (query.edge_type,), weights["alike"], "alike", rule))
+            return citations
+
+        return [cite(answer) for answer in answers]
 
     def to_arrays(self) -> Arrays:
         return super().to_arrays() | {"has_learned": np.array(self.has_learned)} | nest("weights", self.weights)
 
     def load_arrays(self, arrays: Arrays) -> None:
-        self.weights, self.has_learned = unnest("weights", arrays), bool(arrays["has_learned"])
-        self.centre, self.spread, self.seed, self.typical = map(
-            arrays.__getitem__, ("centre", "spread", "seed", "typical")
-        )
+        self.weights = unnest("weights", arrays)
+        self.has_learned = bool(arrays["has_learned"])
+        self.centre = arrays["centre"]
+        self.spread = arrays["spread"]
+        self.seed = arrays["seed"]
+        self.typical = arrays["typical"]
 
-    def _initial(self, edge_types: int) -> Arrays:
+    def _initial_weights(self, edge_types: int) -> Arrays:
         return towers.initial_weights(len(self.centre), self.settings.width, edge_types, int(self.seed))
 
-    def _standardised(self, attributes: Attributes) -> Floats:
-        assert attributes.vectors is not None
-        return (
-            towers.unit((attributes.vectors - self.centre) / self.spread) * np.asarray(attributes.has_vector)[:, None]
-        )
+    def _standardised(self, vectors: Floats) -> Floats:
+        return towers.unit((vectors - self.centre) / self.spread)
 
-    def _of(self, graph: KnowledgeGraph) -> _Tables:
+    def _vectors_of(self, attributes: Attributes) -> Floats:
+        """Every entity's standardised vector, or zeros if it has no text, `[entities, size]`."""
+        assert attributes.vectors is not None
+        return self._standardised(attributes.vectors) * np.asarray(attributes.has_vector)[:, None]
+
+    def _tables_of(self, graph: KnowledgeGraph) -> _Tables:
         """They are shared by all graphs of the same entities."""
-        entities, attributes = graph.entities, graph.entities.attributes
+        attributes = graph.entities.attributes
         with self._lock:
             if attributes not in self._tables:
-                vectors = self._standardised(attributes)
+                vectors = self._vectors_of(attributes)
                 keys = (towers.keys(self.weights, vectors) - self.typical) * vectors.any(1, keepdims=True)
-                named = mentions(entities.shown, attributes.texts or [""] * len(entities))
-                self._tables[attributes] = _Tables(vectors, keys, (named, csr_array(named.T)))
+                named = mentions(graph.entities.shown, attributes.texts or [""] * graph.num_entities)
+                self._tables[attributes] = _Tables(vectors, keys, named, named.T.tocsr())
             return self._tables[attributes]
 
     def _votes(self, graph: KnowledgeGraph, query: Query, similarity: Floats) -> tuple[Ints, Ints, Floats]:
-        """The answers of the entities that read most like the query's, with who has each and that one's vote."""
-        having = graph.walkable.heads_of(query.edge_type)
-        having = having[(having != query.entity) & (similarity[having] > 0)]
-        nearest = having[highest(similarity[having], self.settings.neighbours)]
-        answers, owner = graph.answers(nearest, query.edge_type)
-        return answers, nearest[owner], np.exp(similarity[nearest] - _SHARPNESS)[owner]
+        """The M answers of the entities that read most like the query's, who has each, and its vote, `[M]` each."""
+        voters = graph.walkable.heads_of(query.edge_type)
+        voters = voters[(voters != query.entity) & (similarity[voters] > 0)]
+        voters = voters[highest(similarity[voters], self.settings.neighbours)]
+        answers, voter_of = graph.answers(voters, query.edge_type)
+        votes = np.exp(similarity[voters] - _SHARPNESS)
+        return answers, voters[voter_of], votes[voter_of]
 
-    def _named(self, graph: KnowledgeGraph, query: Query) -> list[tuple[Ints, Floats]]:
-        """The entities that the query's text names, and those whose texts name it, each with a weight."""
-        rarity, found = _rarity(graph, self), []
-        for turned, table in enumerate(self._of(graph).mentions):
-            own = slice(*table.indptr[query.entity : query.entity + 2])
-            found.append((table.indices[own], table.data[own] * rarity[query.entity if turned else table.indices[own]]))
-        return found
+
+def _sparse_row(table: "scipy.sparse.csr_array", row: int) -> tuple[Ints, Floats]:
+    """Its columns and values. SciPy's own indexing is slow for a single row."""
+    entries = slice(table.indptr[row], table.indptr[row + 1])
+    return table.indices[entries], table.data[entries]
 
 
 @per_graph
 def _rarity(graph: KnowledgeGraph, text: Text) -> Floats:
-    """Half the log of how seldom the entities that have an edge name each entity."""
-    times = np.bincount(text._of(graph).mentions[0][graph.connected].indices, minlength=graph.num_entities)
+    """Half the log of how seldom the entities that have an edge name each entity, `[entities]`."""
+    times = np.bincount(text._tables_of(graph).mentions[graph.connected].indices, minlength=graph.num_entities)
     return np.log(len(graph.connected) / times.clip(1)).astype(np.float32) / 2

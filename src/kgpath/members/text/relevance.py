@@ -6,10 +6,12 @@ Even unrelated texts tell entities apart, so the towers would learn the facts by
 import numpy as np
 
 from kgpath.graph.knowledge_graph import KnowledgeGraph
-from kgpath.numerics.arrays import Floats, at_most
+from kgpath.numerics.arrays import Floats, Ints, at_most
 
-_ASKED, _COMPARED = 2000, 4000
-_STANDARD_ERRORS = 3
+# None of these was tuned.
+_ASKED = 2000  # edges that are tested
+_COMPARED = 4000  # edges of the same type, among which each looks for the head that reads most like its own
+_STANDARD_ERRORS = 3  # by which the mean gain must exceed 0
 
 
 def bears_on_facts(graph: KnowledgeGraph, vectors: Floats, rng: np.random.Generator) -> bool:
@@ -17,21 +19,33 @@ def bears_on_facts(graph: KnowledgeGraph, vectors: Floats, rng: np.random.Genera
 
     Each is measured against another fact of the same edge type. `vectors` `[entities, D]` have unit length or none.
     """
-    has_text, gains = np.asarray(vectors.any(1)), [np.empty((0, 2))]
+    has_text = np.asarray(vectors.any(1))
     edges = np.flatnonzero(has_text[graph.edge_index].all(0) & (graph.head != graph.tail))
     # One edge for an entity and a type, so that a hub counts once.
     edges = rng.permutation(edges)
-    edges = edges[np.unique((graph.head * graph.num_edge_types + graph.edge_type)[edges], return_index=True)[1]]
+    spans = graph.head[edges] * graph.num_edge_types + graph.edge_type[edges]
+    edges = edges[np.unique(spans, return_index=True)[1]]
     asked = at_most(edges, _ASKED, rng)
+    by_type = [np.empty((0, 2))]
     for edge_type in np.unique(graph.edge_type[asked]):
-        own, rest = (some[graph.edge_type[some] == edge_type] for some in (asked, edges))
-        rest = at_most(rest, _COMPARED, rng)
-        is_itself = own[:, None] == rest
-        heads, tails = vectors[graph.head[own]], vectors[graph.tail[own]]
-        nearest = rest[np.where(is_itself, -2, heads @ vectors[graph.head[rest]].T).argmax(1)]
-        any_other = rest[np.where(is_itself, -2, rng.random(is_itself.shape)).argmax(1)]
-        by_chance = vectors[graph.tail[any_other]]
-        differences = heads * (tails - by_chance), tails * (vectors[graph.tail[nearest]] - by_chance)
-        gains.append(np.sum(differences, axis=2).T)
-    found = np.concatenate(gains)
-    return bool((found.sum(0) > _STANDARD_ERRORS * np.sqrt(np.square(found).sum(0))).any())
+        compared = at_most(edges[graph.edge_type[edges] == edge_type], _COMPARED, rng)
+        by_type.append(_gains(graph, vectors, asked[graph.edge_type[asked] == edge_type], compared, rng))
+    gains = np.concatenate(by_type)
+    standard_errors = np.sqrt(np.square(gains).sum(0))
+    return bool((gains.sum(0) > _STANDARD_ERRORS * standard_errors).any())
+
+
+def _gains(graph: KnowledgeGraph, vectors: Floats, asked: Ints, compared: Ints, rng: np.random.Generator) -> Floats:
+    """Two cosines for each asked edge, less those that the tail of a random `compared` edge gives, `[asked, 2]`.
+
+    The first is of its head and its tail. The second is of its tail and that of the head that reads most like its own.
+    """
+    is_itself = asked[:, None] == compared
+    heads = vectors[graph.head[asked]]
+    tails = vectors[graph.tail[asked]]
+    cosines = heads @ vectors[graph.head[compared]].T
+    nearest = compared[np.where(is_itself, -np.inf, cosines).argmax(1)]
+    drawn = compared[np.where(is_itself, -np.inf, rng.random(is_itself.shape)).argmax(1)]
+    nearest_tails = vectors[graph.tail[nearest]]
+    drawn_tails = vectors[graph.tail[drawn]]
+    return np.column_stack([(heads * (tails - drawn_tails)).sum(1), (tails * (nearest_tails - drawn_tails)).sum(1)])
