@@ -193,7 +193,7 @@ def test_threads_may_share_it(predictor, task, queries):
 
 
 def test_it_follows_the_entities_into_a_graph_that_numbers_them_otherwise(predictor, data, task):
-    newcomer = pd.DataFrame([(f"a newcomer{'!' * i}", "wears", f"a hat{i}") for i in range(3)], columns=TABLE.columns)
+    newcomer = pd.DataFrame([("a newcomer", "wears", "hat0")], columns=TABLE.columns)
     graphs = data.graph, aligned(described(pd.concat([TABLE, newcomer])), data).graph
     firms = [[graph.entities.ids[f"firm{i}"] for i in range(6)] for graph in graphs]
     assert firms[0] != firms[1]
@@ -216,7 +216,7 @@ def test_what_it_cites_is_in_the_graph_and_is_not_the_hidden_edge(predictor, tas
         assert cited.rule or (cited.entities[0], cited.entities[-1]) == (head, tail)
 
 
-@pytest.mark.parametrize("name", map(stored_name, MEMBERS))
+@pytest.mark.parametrize("name", [stored_name(member) for member in MEMBERS])
 def test_the_citations_of_a_part_add_up_to_it(predictor, task):
     head, tail = task.valid.facts[0].tolist()
     (citations,) = predictor.reasons(task.graph, Query(head, task.edge_type), [tail], None)

@@ -117,7 +117,7 @@ def setting(settings: Mapping[str, Any], key: str) -> Any:
 
 def flattened(settings: Mapping[str, Any]) -> Flat:
     """Nested settings by their dotted keys."""
-    flat = {}
+    flat: Flat = {}
     for key, value in settings.items():
         if isinstance(value, Mapping):
             flat |= {f"{key}.{inner_key}": inner for inner_key, inner in flattened(value).items()}

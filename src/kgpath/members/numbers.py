@@ -104,7 +104,7 @@ class Numbers(Predictor):
 
     def to_arrays(self) -> Arrays:
         names = json.dumps([comparison[:3] for comparison in self.comparisons])
-        arrays = {"names": np.frombuffer(names.encode(), np.uint8)}
+        arrays: Arrays = {"names": np.frombuffer(names.encode(), np.uint8)}
         for number, comparison in enumerate(self.comparisons):
             arrays |= {f"bounds/{number}": comparison.bounds, f"weights/{number}": comparison.weights}
         return arrays

@@ -51,7 +51,7 @@ class Blend:
 
     def to_arrays(self, parts: Sequence[str]) -> Arrays:
         """Weights are stored by the names of their `parts`."""
-        arrays = {}
+        arrays: Arrays = {}
         for key, weights in (("mixing", self.mixing), (_STORED_MIXING, self.stored_mixing)):
             if weights is not None:
                 arrays |= {f"{key}.{part}": np.array(weight) for part, weight in zip(parts, weights, strict=True)}

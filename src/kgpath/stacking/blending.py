@@ -46,7 +46,7 @@ class BlendPrior(NamedTuple):
         return Blend(self.mixing.mean.astype(np.float32), self.calibration.mean.astype(np.float32))
 
     def to_arrays(self) -> Arrays:
-        arrays = {}
+        arrays: Arrays = {}
         for name, prior in self._asdict().items():
             arrays |= {f"{name}.mean": prior.mean, f"{name}.precision": prior.precision}
         return arrays

@@ -26,7 +26,7 @@ def bears_on_facts(graph: KnowledgeGraph, vectors: Floats, rng: np.random.Genera
     spans = graph.head[edges] * graph.num_edge_types + graph.edge_type[edges]
     edges = edges[np.unique(spans, return_index=True)[1]]
     asked = at_most(edges, _ASKED, rng)
-    by_type = [np.empty((0, 2))]
+    by_type: list[Floats] = [np.empty((0, 2))]
     for edge_type in np.unique(graph.edge_type[asked]):
         compared = at_most(edges[graph.edge_type[edges] == edge_type], _COMPARED, rng)
         by_type.append(_gains(graph, vectors, asked[graph.edge_type[asked] == edge_type], compared, rng))
