@@ -92,8 +92,8 @@ class AttentionFlow(Proposer):
             return [self._propose(pool, query) for query in share]
 
         for batch in queries.batches(pool.graph):
-            if len(batch) <= _QUERIES_FOR_A_THREAD or thread_count() == 1:
-                yield from (self._propose(pool, query) for query in batch)
+            if len(batch) <= _QUERIES_FOR_A_THREAD:
+                yield from propose_all(batch)
                 continue
             size = max(_QUERIES_FOR_A_THREAD, math.ceil(len(batch) / thread_count()))
             shares = [batch[start : start + size] for start in range(0, len(batch), size)]
@@ -137,19 +137,22 @@ class AttentionFlow(Proposer):
         graph = pool.graph
         reached, added, _ = self._search(graph, query)
         candidates = pool.candidates(query, reached, _filtered(graph, query))
-        parts = self._unreached_parts(graph, query, 0, candidates.entities)
+        parts = np.zeros((2, len(candidates.entities)), np.float32)
         parts[0, pool.positions(candidates.entities, reached)] = added
+        self._score_signatures(graph, query, candidates.entities, out=parts[1])
         log_total = candidates.competition(parts[0] + parts[1])
         parts[1] -= log_total
-        unreached = partial(self._unreached_parts, graph, query, log_total)
-        return Proposal(reached, pool.lookup(candidates.entities, parts, unreached))
 
-    def _unreached_parts(self, graph: KnowledgeGraph, query: Query, log_total: float, entities: Ints) -> Floats:
-        """The parts of N entities if no mass reaches them, `[2, N]`."""
-        parts = np.zeros((2, len(entities)), np.float32)
-        score_signatures(_network(graph, self), _asked(query), np.ascontiguousarray(entities, np.int64), parts[1])
-        parts[1] -= log_total
-        return parts
+        def unreached_parts(entities: Ints) -> Floats:
+            parts = np.zeros((2, len(entities)), np.float32)
+            self._score_signatures(graph, query, entities, out=parts[1])
+            parts[1] -= log_total
+            return parts
+
+        return Proposal(reached, pool.lookup(candidates.entities, parts, unreached_parts))
+
+    def _score_signatures(self, graph: KnowledgeGraph, query: Query, entities: Ints, out: Floats) -> None:
+        score_signatures(_network(graph, self), _asked(query), np.ascontiguousarray(entities, np.int64), out)
 
     def _search(self, graph: KnowledgeGraph, query: Query) -> tuple[Ints, Floats, Trace]:
         """The entities that the mass reaches, what it adds to each, and its trace."""

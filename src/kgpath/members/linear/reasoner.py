@@ -124,9 +124,13 @@ class LinearReasoner(Proposer, PerRelation):
             model, search = self._model_and_search(pool.graph, edge_type)
             return model, search, PopularityPart(pool, search.popularity, model.popularity_weights)
 
-        for query in queries:
+        def propose(query: Query) -> Proposal:
             model, search, popularity = prepared(query.edge_type)
-            yield model.propose(pool, query, search(query), popularity)
+            return model.propose(pool, query, search(query), popularity)
+
+        # A batch is finished before another member's turn, while the graph's tables are in the processor's cache.
+        for batch in queries.batches(pool.graph):
+            yield from [propose(query) for query in batch]
 
     def reasons(
         self, graph: KnowledgeGraph, query: Query, answers: Sequence[int], limit: int | None
