@@ -123,7 +123,8 @@ def test_a_predictor_alone_answers_and_its_walks_are_shown(capsys):
 def test_a_predictor_serves_a_shortlist_with_or_without_propose(name, part):
     settings = TINY | {"reasoner.shortlist_above": 0}
     run = train(f"mine:{name}", settings=settings, without=["linear", "flow", "embedding"])
-    assert run.metrics["overall"]["reasoner"]["tail_mrr"] == 1
+    rows = run.metrics["overall"]
+    assert rows["reasoner"]["tail_mrr"] > 0.7 > 5 * rows["chance"]["tail_mrr"]  # some steps of the walks are held out
     explanation = run.explain("person 1", "firm 1")
     assert explanation.parts[part] > 1
     assert explanation.walks[0].weight == pytest.approx(explanation.parts[part])

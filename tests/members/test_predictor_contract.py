@@ -28,8 +28,8 @@ from kgpath.support.stored import read_arrays, write_arrays
 
 PYKEEN = {
     "DistMult": {"embedding_dim": 16},
-    "ConvE": {"embedding_dim": 16, "output_channels": 4, "loss": "crossentropy"},
-    "RGCN": {"embedding_dim": 8, "num_layers": 1},
+    "ConvE": {"embedding_dim": 16, "output_channels": 4, "loss": "crossentropy", "epochs": 15},
+    "RGCN": {"embedding_dim": 8, "num_layers": 1, "epochs": 15},
 }
 PREDICTORS = [*map(stored_name, MEMBERS), "popularity", "peers", *map(str.lower, PYKEEN), "stack"]
 SETTINGS = TINY | {
