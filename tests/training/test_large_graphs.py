@@ -88,8 +88,7 @@ def test_it_completes_and_audits(run):
     listed = run.complete(top=30)
     assert all(int(h.split()[1]) % 400 == int(t.split()[1]) for h, t in listed[["head_id", "tail_id"]].to_numpy())
     wrong = ("person 20", "worksFor", "firm 77")
-    fewer_people = facts()[~facts()["head"].str.fullmatch(r"person \d{4}")]
-    assert tuple(run.audit(top=1, graph=fewer_people, add=[wrong]).iloc[0, :3]) == wrong
+    assert tuple(run.audit(top=1, add=[wrong]).iloc[0, :3]) == wrong
 
 
 def test_no_relation_sees_a_held_out_fact_and_all_share_their_graphs(run):
