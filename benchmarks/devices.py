@@ -12,21 +12,22 @@ from kgpath.embeddings.settings import EmbeddingSettings
 from kgpath.embeddings.training import train_embedding
 from kgpath.members.flow.rounds import Rounds
 from kgpath.members.flow.settings import FlowSettings
-from kgpath.members.flow.training import NetworkTrainer
+from kgpath.members.flow.trainer import NetworkTrainer
 from kgpath.numerics.torch_tools import threads
 from kgpath.parallel.threads import limited_to
 from kgpath.support.files import cache_dir
 
-STEPS, WARM_UP = 20, 3
+STEPS = 20  # that are timed
+WARM_UP = 3  # steps before those
 
 
 def flow(data: kgpath.Dataset, device: str, **settings: int) -> float:
     """Training queries a second, with four layers."""
     training = kgpath.TrainingData.of(data, EmbeddingSettings(), device=device)
     rounds = Rounds(training, FlowSettings(**settings))
-    trainer, (graph, batches) = NetworkTrainer(training, rounds, 4), rounds[0]
-    with threads(1):
-        taken = [seconds(partial(trainer.step, graph, batch, 0.003)) for batch in batches[: WARM_UP + STEPS]]
+    trainer = NetworkTrainer(training, rounds, 4, in_tensors=device == "cuda")
+    graph, batches = rounds[0]
+    taken = [seconds(partial(trainer.step, graph, batch, 0.003)) for batch in batches[: WARM_UP + STEPS]]
     return sum(len(batch.entity) for batch in batches[WARM_UP : len(taken)]) / sum(taken[WARM_UP:])
 
 
@@ -59,7 +60,8 @@ STAGES = {
 
 
 def main() -> None:
-    data, figures = kgpath.load("fb15k-237-qa"), provenance() | {"gpu": torch.cuda.get_device_name()}
+    data = kgpath.load("fb15k-237-qa")
+    figures = provenance() | {"gpu": torch.cuda.get_device_name()}
     with limited_to(2), threads(2):
         for name, rate in STAGES.items():
             figures[name] = {device: round(rate(data, device)) for device in ("cpu", "cuda")}

@@ -14,6 +14,7 @@ from unittest.mock import patch
 import numpy as np
 import torch
 from common import provenance, read, write
+from kgpath.members.flow.network import TensorSpans, flow
 
 import kgpath
 from kgpath.agents.walk.environment import Environment
@@ -27,7 +28,6 @@ from kgpath.graph.knowledge_graph import KnowledgeGraph, with_inverses
 from kgpath.graph.paths import NO_STEP, Paths
 from kgpath.graph.queries import Queries, Query
 from kgpath.members.flow.loss import LEAST_MASS
-from kgpath.members.flow.network import TensorSpans, flow
 from kgpath.members.flow.predictor import AttentionFlow
 from kgpath.members.flow.rounds import Rounds
 from kgpath.members.flow.settings import FlowSettings

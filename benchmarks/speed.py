@@ -29,9 +29,8 @@ def commands() -> dict:
         for command in ("pretrain", "train --relation worksFor"):
             # As on a first day: no embeddings, and no compiled kernels.
             rows[command] = measure(command, folder, KGPATH_CACHE=folder, NUMBA_CACHE_DIR=folder)[0]
-        rows["the same, with compiled kernels"] = measure(command, folder, KGPATH_CACHE=folder, NUMBA_CACHE_DIR=folder)[
-            0
-        ]
+        repeated = measure(command, folder, KGPATH_CACHE=folder, NUMBA_CACHE_DIR=folder)[0]
+        rows["the same, with compiled kernels"] = repeated
         for command in (f"{WORKS_FOR} --agent none", "predict run --head concept_ceo_elon_musk"):
             rows[command] = measure(command, folder)[0]
     return rows
@@ -52,12 +51,13 @@ def flow() -> dict:
     import kgpath
     from kgpath.members.flow.rounds import Rounds
     from kgpath.members.flow.settings import FlowSettings
-    from kgpath.members.flow.training import NetworkTrainer
+    from kgpath.members.flow.trainer import NetworkTrainer
     from kgpath.parallel.threads import limited_to
 
     data = kgpath.TrainingData.of(kgpath.load("fb15k-237-qa"), None)
     rounds = Rounds(data, FlowSettings())
-    trainer, (graph, batches) = NetworkTrainer(data, rounds, 4), rounds[-1]
+    trainer = NetworkTrainer(data, rounds, 4)
+    graph, batches = rounds[-1]
     trainer.fit(5000, "flow", may_stop=False)
     taken = dict.fromkeys((1, 2), 0.0)
     for batch in batches[:100]:
@@ -66,7 +66,7 @@ def flow() -> dict:
                 taken[cores] += seconds(partial(trainer.step, graph, batch, 0.001))
     asked = sum(len(batch.entity) for batch in batches[:100])
     figures = {"query_ms": round(1000 * taken[1] / asked, 2), "times_faster_on_2_cores": round(taken[1] / taken[2], 2)}
-    return figures | forward_pass(graph, trainer.optimizer.weights(), trainer.budget, batches[:20])
+    return figures | forward_pass(graph, trainer.weights(), trainer.budget, batches[:20])
 
 
 def forward_pass(graph, weights, budget, batches) -> dict:
@@ -77,13 +77,17 @@ def forward_pass(graph, weights, budget, batches) -> dict:
     from kgpath.members.flow.search import Network, score_reached
     from kgpath.members.flow.trace import Trace
 
-    net, width = Network.of(graph.spans, graph.passable, weights, budget), weights.degree.shape[1]
-    trace, out = Trace.empty(net.spans, net.w, budget), [np.empty(graph.num_entities, kind) for kind in ("i8", "f4")]
+    net = Network.of(graph.spans, graph.passable, weights, budget)
+    width = weights.degree.shape[1]
+    trace = Trace.empty(net.spans, net.w, budget)
+    out = [np.empty(graph.num_entities, kind) for kind in ("i8", "f4")]
     queries = [(int(a), int(b), -1) for batch in batches for a, b in zip(batch.entity, batch.edge_type, strict=True)]
     rows = []
     for query in queries:
-        reached, senders = score_reached(net, trace, query, *out), int(trace.senders_by_layer[-1])
-        options, arrivals = trace.options[: trace.senders[senders]["first_option"]], int(trace.arrivals_by_step[-1])
+        reached = score_reached(net, trace, query, *out)
+        senders = int(trace.senders_by_layer[-1])
+        options = trace.options[: trace.senders[senders]["first_option"]]
+        arrivals = int(trace.arrivals_by_step[-1])
         edges = int(options["taken"].sum())
         flop = width * (2 * width * (senders + reached) + 4 * len(options) + edges + 8 * arrivals)
         rows.append((edges, flop, 4 * width * arrivals))

@@ -16,7 +16,7 @@ from kgpath.embeddings.training import train_embedding, validation_mrr
 from kgpath.graph.knowledge_graph import with_inverses
 from kgpath.numerics.torch_tools import to_arrays
 
-STOCK_SECONDS = 60
+STOCK_SECONDS = 60  # how long PyKEEN's loop may train
 
 
 def stock(data: kgpath.Dataset) -> tuple[float, float]:
@@ -36,7 +36,8 @@ def stock(data: kgpath.Dataset) -> tuple[float, float]:
         negative_sampler_kwargs={"num_negs_per_pos": 4},
         automatic_memory_optimization=False,
     )
-    taken, reached = 0.0, []
+    taken = 0.0
+    reached = []
     while taken < STOCK_SECONDS:
         started = time.perf_counter()
         loop.train(factory, len(reached) + 1, 1024, continue_training=bool(reached), use_tqdm=False)
@@ -54,7 +55,8 @@ def pretraining(data: kgpath.Dataset) -> dict:
         for epochs in (0.25, 0.5, 1, 1.5, 2, 3, 4, 8, 16):
             settings = EmbeddingSettings(epochs=epochs, min_steps=1, seed=0)
             ours = train_embedding("transe", data.train, len(data.relations), settings, "cpu", Path(folder, "state"))
-            if (mrr := validation_mrr(ours, data)) >= target:
+            mrr = validation_mrr(ours, data)
+            if mrr >= target:
                 break
             Path(folder, "state").unlink(missing_ok=True)
     return {

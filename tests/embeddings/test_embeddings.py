@@ -11,15 +11,16 @@ from pykeen.utils import project_entity
 import kgpath
 from kgpath.embeddings.cache import cache_path, cached_embedding
 from kgpath.embeddings.embedding import Embedding
-from kgpath.embeddings.loop import SharedNegativesLoop
-from kgpath.embeddings.loss import N3, SampledSoftmax
+from kgpath.embeddings.loop import EdgeBatch, SharedNegativesLoop
 from kgpath.embeddings.models import build_model
+from kgpath.embeddings.regularizer import N3
 from kgpath.embeddings.scoring import entity_vectors, paired, shared, tail_scorer
 from kgpath.embeddings.settings import MODEL_NAMES, EmbeddingSettings
 from kgpath.embeddings.training import train_embedding, validation_mrr
 from kgpath.graph.queries import Queries
 from kgpath.members.embedding import ComplEx, TransE
-from kgpath.numerics.torch_tools import Checkpoint, to_arrays
+from kgpath.numerics.checkpoint import Checkpoint
+from kgpath.numerics.torch_tools import to_arrays
 
 SMALL = EmbeddingSettings(dim=12, min_steps=20, epochs=1, negatives=8, seed=0)
 
@@ -40,8 +41,8 @@ def test_fast_scores_equal_the_models_own(name):
     expected = model.score_t(torch.stack([heads, types], dim=1))
     scores = tail_scorer(model, entity_vectors(model, heads), types)
     torch.testing.assert_close(scores(entity_vectors(model, None), shared), expected, atol=1e-4, rtol=1e-4)
-    own = expected.gather(1, tails[:, None])
-    torch.testing.assert_close(scores(entity_vectors(model, tails), paired), own, atol=1e-4, rtol=1e-4)
+    of_tails = expected.gather(1, tails[:, None])
+    torch.testing.assert_close(scores(entity_vectors(model, tails), paired), of_tails, atol=1e-4, rtol=1e-4)
 
 
 def test_transh_projects_onto_a_hyperplane():
@@ -49,21 +50,22 @@ def test_transh_projects_onto_a_hyperplane():
     model = random_model("transh")
     model.post_parameter_update()
     (head, tail), relation = torch.randn(2, 12), [table()[0] for table in model.relation_representations]
-    torch.testing.assert_close(*(model.interaction(head, relation, one) for one in (tail, tail + 3 * relation[0])))
+    torch.testing.assert_close(*(model.interaction(head, relation, moved) for moved in (tail, tail + 3 * relation[0])))
 
 
-@pytest.mark.parametrize("name", ["transe", "conve"])
-def test_the_written_out_gradients_equal_autograds(name):
+@pytest.mark.parametrize(("name", "scale"), [("transe", 3), ("conve", 1)])
+def test_a_batchs_loss_and_gradients_equal_those_of_the_models_own_scores(name, scale):
     model = random_model(name).requires_grad_()
     heads, types, tails = torch.randint(30, (20,)), torch.randint(6, (20,)), torch.randint(30, (20,))
-    negatives, bias = torch.cat([tails[:3], torch.randint(30, (5,))]), torch.randn(30)
-    scores = tail_scorer(model, entity_vectors(model, heads), types)
-    true, false = scores(entity_vectors(model, tails), paired), scores(entity_vectors(model, negatives), shared)
-    fused = SampledSoftmax.apply(true, false, tails, negatives, bias, 3.0)
+    tails[-1] = 29
+    edges = torch.stack([heads, types, tails], dim=1)
+    negatives = torch.cat([tails[:3], torch.randint(30, (5,))])
+    loop = SharedNegativesLoop(model, edges, 1, SMALL)
+    fused = loop._process_batch(EdgeBatch(edges, negatives))
 
-    logits = 3 * model.score_t(torch.stack([heads, types], dim=1)) - bias
-    rivals = logits[:, negatives].masked_fill(negatives == tails[:, None], -torch.inf)
-    plain = -torch.cat([logits.gather(1, tails[:, None]), rivals], dim=1).log_softmax(1)[:, 0].mean()
+    logits = scale * model.score_t(edges[:, :2]) - loop.sampling_bias
+    false = logits[:, negatives].masked_fill(negatives == tails[:, None], -torch.inf)
+    plain = -torch.cat([logits.gather(1, tails[:, None]), false], dim=1).log_softmax(1)[:, 0].mean()
     torch.testing.assert_close(fused, plain)
     ours, theirs = (torch.autograd.grad(loss, list(model.parameters())) for loss in (fused, plain))
     torch.testing.assert_close([g.to_dense() for g in ours], [g.to_dense() for g in theirs], atol=1e-4, rtol=1e-3)

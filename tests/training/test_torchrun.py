@@ -13,10 +13,10 @@ SETTINGS = TINY_FLOW | {"flow.max_queries": 1500, "reasoner.without": "[linear,e
 COMMAND = """
 import atexit, os, pathlib, signal
 from kgpath.cli import main
-from kgpath.members.flow.gradients import KernelGradients
+from kgpath.members.flow.shards import Shards
 from kgpath.numerics.checkpoint import Checkpoint
 
-Checkpoint.INTERVAL_SECONDS, work, log = 0, KernelGradients.some_shards, pathlib.Path(f"rank {os.environ['RANK']}")
+Checkpoint.INTERVAL_SECONDS, work, log = 0, Shards.forward, pathlib.Path(f"rank {os.environ['RANK']}")
 
 def counted(*arguments):
     with log.open("a") as file:
@@ -25,7 +25,7 @@ def counted(*arguments):
         os.kill(os.getpid(), signal.SIGKILL)
     return work(*arguments)
 
-KernelGradients.some_shards = counted
+Shards.forward = counted
 atexit.register(lambda: print(*(name.read_text() for name in pathlib.Path("/proc/self/task").glob("*/comm"))))
 main()
 """

@@ -22,8 +22,9 @@ def cache_path(name: ModelName, data: Dataset, settings: EmbeddingSettings, devi
     """Where the model is kept. Ids follow the names' order, so the ids of the facts are key enough."""
     unused = {setting for setting, model in _USED_ONLY_BY.items() if model != name}
     key = _RECIPES.get(name, 1), len(data.relations), settings.model_dump(exclude=unused)
-    # A GPU draws other random numbers, and so trains another model.
-    digest = hashlib.sha256(repr(key).encode() + data.train.tobytes() + b"cuda" * on_gpu(device))
+    digest = hashlib.sha256(repr(key).encode() + data.train.tobytes())
+    if on_gpu(device):  # which draws other random numbers, and so trains another model
+        digest.update(b"cuda")
     return cache_dir() / "embeddings" / f"{name}-{digest.hexdigest()[:24]}.safetensors"
 
 

@@ -13,7 +13,9 @@ from kgpath.support.stored import Arrays, read_arrays, write_arrays
 if TYPE_CHECKING:
     from pykeen.models import ERModel
 
-ENTITIES, RELATIONS = "entity_representations.0._embeddings.weight", "relation_representations.0._embeddings.weight"
+# PyKEEN's names for the two main tables.
+ENTITIES = "entity_representations.0._embeddings.weight"
+RELATIONS = "relation_representations.0._embeddings.weight"
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,29 +11,32 @@ from pykeen.triples import CoreTriplesFactory
 from torch import Tensor
 from torch.utils.data import DataLoader, IterableDataset
 
-from kgpath.embeddings.loss import N3, SampledSoftmax
 from kgpath.embeddings.optimizer import RowAdagradWithAdam
+from kgpath.embeddings.regularizer import N3
 from kgpath.embeddings.scoring import entity_vectors, paired, shared, tail_scorer
 from kgpath.embeddings.settings import EmbeddingSettings
+from kgpath.numerics.softmax import softmax_losses
 from kgpath.numerics.torch_tools import reseed
 
 ROUNDS = 10
 """PyKEEN's epochs. Each is a tenth of the steps whatever the graph's size, and can end in a checkpoint."""
 
 _TRANSR_RUN = 64
+"""How many edges in a row of a TransR batch share their relation. A round number, not tuned."""
 
-# Scores are multiplied by this in the loss. TransD and TransR need most, as they clamp entities to the unit ball.
+# Scores are multiplied by these round numbers in the loss. TransD and TransR need most, as they clamp entities to the
+# unit ball.
 _SCALE = {"TransE": 3.0, "TransH": 3.0, "TransD": 10.0, "TransR": 10.0, "ConvE": 1.0, "ComplEx": 1.0}
 
 
-class Batch(NamedTuple):
+class EdgeBatch(NamedTuple):
     """(head, edge type, tail) rows, `[B, 3]`, and the false tails that they share, `[K]`."""
 
     edges: Tensor
     negatives: Tensor
 
 
-class SharedNegativesLoop(TrainingLoop[Batch]):
+class SharedNegativesLoop(TrainingLoop[EdgeBatch]):
     """Trains each edge to pick its tail from among the batch's negatives, with a softmax loss.
 
     Half the negatives are uniform and half follow the frequency of tails. The learning rates fall
@@ -50,7 +53,8 @@ class SharedNegativesLoop(TrainingLoop[Batch]):
         self.optimizer = RowAdagradWithAdam(model.parameters(), lr=settings.lr, sparse_lr=sparse_lr)
         # PyKEEN rebuilds an optimizer that has no state yet, and cannot rebuild this one.
         self.optimizer.state[next(model.parameters())] = {}
-        self.edges, self.settings = edges, settings
+        self.edges = edges
+        self.settings = settings
         # Frequent tails are drawn as negatives more often. Correcting half of that did best on validation facts.
         self.sampling_bias = 0.5 * (edges[:, 2].bincount() / len(edges) + 1 / model.num_entities).log()
         self.steps_per_round = math.ceil(steps / ROUNDS)
@@ -63,15 +67,16 @@ class SharedNegativesLoop(TrainingLoop[Batch]):
         size = self.settings.batch_size
         self.train(self.factory, number + 1, size, continue_training=True, use_tqdm=False, **options)
 
-    def batches(self) -> Iterator[Batch]:
+    def batches(self) -> Iterator[EdgeBatch]:
         """One round's batches."""
-        device, half = self.edges.device, self.settings.negatives // 2
+        device = self.edges.device
+        half = self.settings.negatives // 2
         waiting: list[Tensor] = []
         for _ in range(self.steps_per_round):
             waiting = waiting or list(self._shuffled().split(self.settings.batch_size))
             uniform = torch.randint(self.model.num_entities, (half,), device=device)
             frequent = self.edges[torch.randint(len(self.edges), (half,), device=device), 2]
-            yield Batch(self.edges[waiting.pop()], torch.cat([uniform, frequent]))
+            yield EdgeBatch(self.edges[waiting.pop()], torch.cat([uniform, frequent]))
 
     def _shuffled(self) -> Tensor:
         """The edges' positions in a random order, cut to whole batches where there is more than one."""
@@ -84,35 +89,42 @@ class SharedNegativesLoop(TrainingLoop[Batch]):
         return order
 
     def _create_training_data_loader(self, triples_factory: CoreTriplesFactory, **_: Any) -> DataLoader:
-        return DataLoader(_Round(self), batch_size=None)
+        return DataLoader(_RoundBatches(self), batch_size=None)
 
     @staticmethod
-    def _get_batch_size(batch: Batch) -> int:
+    def _get_batch_size(batch: EdgeBatch) -> int:
         return len(batch.edges)
 
-    def _process_batch(self, batch: Batch, *_: Any, **__: Any) -> Tensor:
+    def _process_batch(self, batch: EdgeBatch, *_: Any, **__: Any) -> Tensor:
         assert isinstance(self.model, ERModel)
         head, edge_type, tail = batch.edges.T
-        heads, tails = entity_vectors(self.model, head), entity_vectors(self.model, tail)
+        heads = entity_vectors(self.model, head)
+        tails = entity_vectors(self.model, tail)
         scores = tail_scorer(self.model, heads, edge_type)
-        true, false = scores(tails, paired), scores(entity_vectors(self.model, batch.negatives), shared)
-        scale = _SCALE[type(self.model).__name__]
-        loss = SampledSoftmax.apply(true, false, tail, batch.negatives, self.sampling_bias, scale)
+        answers = self._logits(scores(tails, paired), tail[:, None])
+        negatives = self._logits(scores(entity_vectors(self.model, batch.negatives), shared), batch.negatives)
+        # Unseen by autograd, which would copy them: a logit this low gets no gradient anyway.
+        negatives.detach().masked_fill_(batch.negatives == tail[:, None], torch.finfo(negatives.dtype).min)
+        loss = softmax_losses(answers, negatives).mean()
         if isinstance(self.model, ComplEx):
             relations = self.model.relation_representations[0](edge_type)
             loss = loss + self.settings.n3 * sum(map(N3.apply, (heads[0], relations, tails[0])))
         return loss
 
+    def _logits(self, scores: Tensor, tails: Tensor) -> Tensor:
+        """`scale * scores - bias`, in one pass."""
+        return torch.add(-self.sampling_bias[tails], scores, alpha=_SCALE[type(self.model).__name__])
+
     def _slice_size_search(self, **_: Any) -> int:
         raise MemoryError("A batch does not fit in memory. Lower embeddings.batch_size.")
 
 
-class _Round(IterableDataset):
+class _RoundBatches(IterableDataset):
     def __init__(self, loop: SharedNegativesLoop) -> None:
         self.loop = loop
 
     def __len__(self) -> int:
         return self.loop.steps_per_round
 
-    def __iter__(self) -> Iterator[Batch]:
+    def __iter__(self) -> Iterator[EdgeBatch]:
         return self.loop.batches()

@@ -16,25 +16,26 @@ def build_model(name: ModelName, entities: int, relations: int, settings: Embedd
     A norm constraint would touch every entity at every step, which is what makes the stock loop slow.
     """
     small = partial(nn.init.normal_, std=0.1 / settings.dim**0.5)
-    shared: dict = {
+    common: dict = {
         "triples_factory": KGInfo(entities, relations, create_inverse_triples=True),
         "embedding_dim": settings.dim,
         "random_seed": NoRandomSeedNecessary,
         "entity_initializer": small,
         "relation_initializer": small,
     }
-    free: dict = {"entity_constrainer": None, "relation_constrainer": None}
+    unconstrained: dict = {"entity_constrainer": None, "relation_constrainer": None}
     model: ERModel
     match name:
         case "transe":
-            model = TransE(scoring_fct_norm=2, **free, **shared)
+            model = TransE(scoring_fct_norm=2, **unconstrained, **common)
         case "transd":
-            model = TransD(**free, **shared)
+            model = TransD(**unconstrained, **common)
         case "transh":
-            model = TransH(**shared)
+            model = TransH(**common)
             # PyKEEN 1.11 keeps the second vector at unit length, but it is the first that it uses as the normal.
             normal, translation = model.relation_representations
-            normal.constrainer, translation.constrainer = nn.functional.normalize, None  # type: ignore[assignment]
+            normal.constrainer = nn.functional.normalize  # type: ignore[assignment]
+            translation.constrainer = None  # type: ignore[assignment]
             model.reset_parameters_()
         case "transr":
             model = TransR(
@@ -42,24 +43,25 @@ def build_model(name: ModelName, entities: int, relations: int, settings: Embedd
                 scoring_fct_norm=2,
                 power_norm=True,
                 relation_projection_initializer=_identities,
-                **free,
-                **shared,
+                **unconstrained,
+                **common,
             )
         case "complex":
-            model = ComplEx(regularizer=None, **shared)
+            model = ComplEx(regularizer=None, **common)
         case "conve":
             model = ConvE(
                 output_channels=settings.conve_channels,
                 input_dropout=0,
                 feature_map_dropout=0,
                 output_dropout=0,
-                **shared,
+                **common,
             )
             # Normalising the feature maps would double the cost of a step. The last normalisation stays.
             conv = next(layer for layer in model.modules() if isinstance(layer, nn.Conv2d))
             model.interaction.hr2d = nn.Sequential(conv, nn.ReLU())
     # Adagrad trains the tables that have sparse gradients.
-    for table in (model if name == "complex" else model.entity_representations).modules():  # type: ignore[union-attr]
+    sparse_part = model if name == "complex" else model.entity_representations
+    for table in sparse_part.modules():  # type: ignore[union-attr]
         if isinstance(table, nn.Embedding):
             table.sparse = True
     return model

@@ -12,19 +12,22 @@ class RowAdagradWithAdam(torch.optim.Adam):
 
     def __init__(self, params: Iterable[nn.Parameter], *, lr: float, sparse_lr: float, l2: float = 0.0) -> None:
         super().__init__(params, lr=lr, weight_decay=l2, fused=True)
-        self._rates = lr, sparse_lr
+        self._initial_lr = lr
+        self._initial_sparse_lr = sparse_lr
         self.sparse_lr = sparse_lr
 
     def scale_rates(self, factor: float) -> None:
         """Set both learning rates to `factor` times their initial values."""
-        self.param_groups[0]["lr"], self.sparse_lr = (factor * rate for rate in self._rates)
+        self.param_groups[0]["lr"] = factor * self._initial_lr
+        self.sparse_lr = factor * self._initial_sparse_lr
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         for table in self.param_groups[0]["params"]:
             if table.grad is not None and table.grad.is_sparse:
                 # Repeated rows simply add up, so the sort that coalescing needs is saved.
-                rows, gradient = table.grad._indices()[0], table.grad._values()
+                rows = table.grad._indices()[0]
+                gradient = table.grad._values()
                 state = self.state[table]
                 if not state:
                     # Adam's loader expects a step count in every state.

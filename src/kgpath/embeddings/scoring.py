@@ -50,7 +50,7 @@ def _closeness(query: Tensor, tails: Tensor, dot: Dot) -> Tensor:
     return dot(left, torch.cat([tails, torch.ones_like(tails[:, :1]), _square(tails)], dim=1))
 
 
-class _Root(torch.autograd.Function):
+class _NegativeRoot(torch.autograd.Function):
     """From -d^2 to -d, in place wherever autograd would copy."""
 
     @staticmethod
@@ -70,21 +70,24 @@ def _clamped_closeness(query: Tensor, product: Tensor, tail_square: Tensor) -> T
 
 
 def _transe(model: ERModel, head: list[Tensor], edge_types: Tensor) -> TailScores:
+    """-|h + r - t| (Bordes et al. 2013)."""
     query = head[0] + _relation_vectors(model, edge_types)[0]
-    return lambda tail, dot: _Root.apply(_closeness(query, tail[0], dot))
+    return lambda tail, dot: _NegativeRoot.apply(_closeness(query, tail[0], dot))
 
 
 def _transd(model: ERModel, head: list[Tensor], edge_types: Tensor) -> TailScores:
+    """-|h' + r - t'|^2, where e' = e + r_p (e_p . e), clamped to the unit ball (Ji et al. 2015)."""
     relation, axis = _relation_vectors(model, edge_types)
     query = project_entity(head[0], head[1], axis) + relation
-    one = torch.ones_like(query[:, :1])
+    ones = torch.ones_like(query[:, :1])
 
     def scores(tail: list[Tensor], dot: Dot) -> Tensor:
         # The projected tail is t + shift * axis.
-        vector, shift = tail[0], paired(tail[0], tail[1])
+        vector = tail[0]
+        shift = paired(vector, tail[1])
         product = dot(torch.cat([query, paired(query, axis)], 1), torch.cat([vector, shift], 1))
         square = dot(
-            torch.cat([2 * axis, _square(axis), one], 1),
+            torch.cat([2 * axis, _square(axis), ones], 1),
             torch.cat([shift * vector, shift**2, _square(vector)], 1),
         )
         return _clamped_closeness(query, product, square)
@@ -93,18 +96,20 @@ def _transd(model: ERModel, head: list[Tensor], edge_types: Tensor) -> TailScore
 
 
 def _transh(model: ERModel, head: list[Tensor], edge_types: Tensor) -> TailScores:
+    """-|h' + r - t'|, where e' = e - w (w . e) lies in the relation's hyperplane (Wang et al. 2014)."""
     normal, relation = _relation_vectors(model, edge_types)
     query = head[0] - paired(head[0], normal) * normal + relation
 
     def scores(tail: list[Tensor], dot: Dot) -> Tensor:
         height = dot(normal, tail[0])
         correction = height * (height * (2 - _square(normal)) - 2 * paired(query, normal))
-        return _Root.apply(_closeness(query, tail[0], dot) + correction)
+        return _NegativeRoot.apply(_closeness(query, tail[0], dot) + correction)
 
     return scores
 
 
 def _transr(model: ERModel, head: list[Tensor], edge_types: Tensor) -> TailScores:
+    """-|h' + r - t'|^2, where e' = e M_r, clamped to the unit ball (Lin et al. 2015)."""
     # Each matrix is applied once to a run of rows that share it, and not copied for every row.
     types, counts = edge_types.unique_consecutive(return_counts=True)
     relations, matrices = _relation_vectors(model, types)
@@ -124,13 +129,16 @@ def _transr(model: ERModel, head: list[Tensor], edge_types: Tensor) -> TailScore
 
 
 def _complex(model: ERModel, head: list[Tensor], edge_types: Tensor) -> TailScores:
+    """Re <h, r, conj(t)> (Trouillon et al. 2016)."""
     # Re(q conj(t)) is the dot product of their real and imaginary parts.
     query = torch.view_as_real(head[0] * _relation_vectors(model, edge_types)[0]).flatten(1)
     return lambda tail, dot: dot(query, torch.view_as_real(tail[0]).flatten(1))
 
 
 def _conve(model: Any, head: list[Tensor], edge_types: Tensor) -> TailScores:
-    layers, shape = model.interaction, model.interaction.shape_info
+    """A convolution of h and r, then a linear layer, times t, plus t's bias (Dettmers et al. 2018)."""
+    layers = model.interaction
+    shape = layers.shape_info
     image = torch.cat([head[0], _relation_vectors(model, edge_types)[0]], dim=1)
     features = _convolve(image, shape.image_width, layers.hr2d[0]).relu_()
     # The features come row by row, not channel by channel. Reordering the weights is the cheaper copy.

@@ -32,4 +32,5 @@ class EmbeddingSettings(Settings):
     def steps(self, edges: int) -> int:
         """The steps of training on that many facts and inverses."""
         epoch = edges / self.batch_size
-        return math.ceil(max(self.min_steps, min(self.epochs * epoch, max(self.max_steps, epoch))))
+        most = max(self.max_steps, epoch)
+        return math.ceil(max(self.min_steps, min(self.epochs * epoch, most)))

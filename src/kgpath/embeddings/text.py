@@ -18,8 +18,14 @@ from kgpath.support.stored import read_arrays, write_arrays
 AUTO = "auto"
 
 _NGRAM_SIZE = 512
+"""The length of a vector of hashed n-grams. A round number, not tuned. Stored runs depend on it."""
+
 _SAVED_TOGETHER = 4096
+"""The vectors in one file of the cache, and so the most that an interruption loses."""
+
 _COMPARED_TEXTS = 8
+"""How many known texts are encoded again, to see that the model is still the same."""
+
 _SAME_COSINE = 0.99
 """Half precision and another device change a cosine in the third decimal at most."""
 
@@ -67,15 +73,17 @@ def _ngram_vectors(texts: Sequence[str]) -> Floats:
     from sklearn.preprocessing import normalize
 
     options = {"n_features": _NGRAM_SIZE, "strip_accents": "unicode", "dtype": np.float32}
-    kinds = HashingVectorizer(analyzer="char_wb", ngram_range=(3, 5), **options), HashingVectorizer(**options)
-    return normalize(sum(kind.transform(texts) for kind in kinds)).toarray()
+    by_characters = HashingVectorizer(analyzer="char_wb", ngram_range=(3, 5), **options).transform(texts)
+    by_words = HashingVectorizer(**options).transform(texts)
+    return normalize(by_characters + by_words).toarray()
 
 
 def _cached(model: str, device: str, texts: Sequence[str]) -> Floats:
     """The cache grows a file at a time, so that an encoding resumes, and a changed text costs only itself."""
     folder = cache_dir() / "text" / f"{stable_hash(model):x}"
     keys = stable_hashes(0, texts).tolist()
-    wanted, found = set(keys), dict[int, Floats]()
+    wanted = set(keys)
+    found: dict[int, Floats] = {}
     for file in sorted(folder.glob("*.safetensors")):
         with suppress(InputError):
             arrays = read_arrays(file)[0]
@@ -88,11 +96,11 @@ def _cached(model: str, device: str, texts: Sequence[str]) -> Floats:
         notice(f"Encoding {len(lacking):,} texts with {model}. The result is cached.")
     with progress("encoding", len(lacking)) as bar:
         for start in range(0, len(lacking), _SAVED_TOGETHER):
-            _, some, own = zip(*lacking[start : start + _SAVED_TOGETHER], strict=True)
-            vectors = _encode(model, device, list(some)).astype(np.float16)
-            write_arrays(folder / f"{uuid.uuid4().hex}.safetensors", {"keys": np.array(own), "vectors": vectors})
-            found |= zip(own, vectors, strict=True)
-            bar.update(len(some))
+            _, new_texts, new_keys = zip(*lacking[start : start + _SAVED_TOGETHER], strict=True)
+            vectors = _encode(model, device, list(new_texts)).astype(np.float16)
+            write_arrays(folder / f"{uuid.uuid4().hex}.safetensors", {"keys": np.array(new_keys), "vectors": vectors})
+            found |= zip(new_keys, vectors, strict=True)
+            bar.update(len(new_texts))
     return np.stack([found[key] for key in keys])
 
 

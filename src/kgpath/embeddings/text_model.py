@@ -22,7 +22,10 @@ DEFAULT_COMMIT = "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
 """The head of its main branch when kgpath 0.3.0 was made."""
 
 _PINNED = re.compile(r"(?P<name>.+?)(@((?P<commit>[0-9a-f]{40})|(?P<digest>[0-9a-f]{64})))?", re.DOTALL)
+
 _MOST_TOKENS = 128
+"""A longer text is cut, which bounds the time that it takes. A round number, not tuned."""
+
 _FIRST_SAFE_VERSION = 6
 """Earlier versions of sentence-transformers import whatever code a local model folder names."""
 

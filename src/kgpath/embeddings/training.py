@@ -24,10 +24,13 @@ from kgpath.support.errors import InputError
 from kgpath.support.messages import progress
 
 _VALIDATION_QUERIES = 2000
+"""How many facts the printed MRR is measured on. A round number."""
+
 _SCORES_AT_ONCE = 10_000_000
+"""Bounds the memory of that measurement."""
 
 
-class _Advance(TrainingCallback):
+class _AdvanceBar(TrainingCallback):
     def __init__(self, bar: tqdm) -> None:
         super().__init__()
         self.bar = bar
@@ -53,17 +56,17 @@ def train_embedding(
     edges = torch.from_numpy(with_inverses(facts)).to(choose_device(device))
     with seeded("embeddings", settings.seed), torch.enable_grad(), old_objects_frozen():
         model = build_model(name, int(edges[:, 0].max()) + 1, relations, settings).to(edges.device)
-        schedule = settings.steps(len(edges)), settings
-        if transe is not None:
+        if transe is None:
+            loop = SharedNegativesLoop(model, edges, settings.steps(len(edges)), settings)
+        else:
             model.load_state_dict(to_tensors(WARM_STARTS[name].weights(transe)), strict=False)
-            schedule = WARM_STARTS[name].schedule(settings, len(edges))
-        loop = SharedNegativesLoop(model, edges, *schedule)
+            loop = SharedNegativesLoop(model, edges, *WARM_STARTS[name].schedule(settings, len(edges)))
         checkpoint = checkpoint_of(checkpoint_path, model, loop.optimizer)
         done = checkpoint.restore().get("rounds", 0)
         with progress(name, ROUNDS * loop.steps_per_round, done * loop.steps_per_round) as bar:
             for number in range(done, ROUNDS):
                 try:
-                    loop.train_round(number, callbacks=_Advance(bar), checkpoint_directory=checkpoint_path.parent)
+                    loop.train_round(number, callbacks=_AdvanceBar(bar), checkpoint_directory=checkpoint_path.parent)
                 except NonFiniteLossError as error:
                     rates = "embeddings.complex_lr" if name == "complex" else "embeddings.lr and embeddings.entity_lr"
                     raise InputError(f"{name} diverged. Lower {rates}.") from error
@@ -83,12 +86,14 @@ def validation_mrr(embedding: Embedding, data: Dataset) -> float | None:
     seen = np.concatenate([data.train, data.valid])
     known = KnowledgeGraph.from_facts(data.entities, data.relations, seen)
     model = embedding.model()
-    tables, total = entity_vectors(model, None), 0.0
+    tables = entity_vectors(model, None)
+    batch_size = max(1, _SCORES_AT_ONCE // trained)
+    total = 0.0
     for relation in np.intersect1d(facts[:, 1], data.train[:, 1]):
         typical = [table[data.pairs(relation, "train")[:, 0]].mean(0) for table in tables]
         pairs = facts[(facts[:, 1] == relation) & (facts[:, 2] < trained)][:, ::2]
-        size = max(1, _SCORES_AT_ONCE // trained)
-        for head, tail in (pairs[start : start + size].T for start in range(0, len(pairs), size)):
+        for start in range(0, len(pairs), batch_size):
+            head, tail = pairs[start : start + batch_size].T
             heads = [table[head.clip(max=trained - 1)] for table in tables]
             for vectors, mean in zip(heads, typical, strict=True):
                 vectors[head >= trained] = mean

@@ -30,7 +30,8 @@ class WarmStart(NamedTuple):
     def schedule(self, settings: EmbeddingSettings, edges: int) -> tuple[int, EmbeddingSettings]:
         """The steps, and the settings with their rates."""
         rates = {"entity_lr": self.entity_lr * settings.entity_lr, "lr": self.lr * settings.lr}
-        return max(settings.min_steps, math.ceil(self.steps * settings.steps(edges))), settings.model_copy(update=rates)
+        steps = max(settings.min_steps, math.ceil(self.steps * settings.steps(edges)))
+        return steps, settings.model_copy(update=rates)
 
 
 WARM_STARTS: dict[ModelName, WarmStart] = {

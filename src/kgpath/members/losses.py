@@ -1,4 +1,7 @@
-"""Convex losses of scores, and a linear model fitted to one under a Gaussian prior."""
+"""Convex losses of scores, and a linear model fitted to one under a Gaussian prior.
+
+They are in NumPy since answering fits such models too, and must not import torch.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -37,14 +40,21 @@ def logistic_loss(labels: Mask, weight: Floats | float = 1.0, *, offset: bool = 
     def loss(scores: Floats) -> tuple[float, Floats]:
         if offset:
             # The best constant zeroes its own gradient, so it adds nothing to that of the scores.
-            bounds = -scores.max() - 30, -scores.min() + 30
-            scores = scores + scipy.optimize.brentq(
-                lambda shift: (weight * (scipy.special.expit(scores + shift) - labels)).sum(), *bounds
-            )
+            scores = scores + _best_offset(scores, labels, weight)
         value = (weight * (np.logaddexp(0, scores) - labels * scores)).sum()
         return float(value), weight * (scipy.special.expit(scores) - labels)
 
     return loss
+
+
+def _best_offset(scores: Floats, labels: Mask, weight: Floats | float) -> float:
+    """The constant that, added to all scores, gives the least logistic loss."""
+
+    def gradient(offset: float) -> float:
+        return (weight * (scipy.special.expit(scores + offset) - labels)).sum()
+
+    # At these bounds, every probability is all but 0 or all but 1.
+    return scipy.optimize.brentq(gradient, -scores.max() - 30, -scores.min() + 30)
 
 
 class Problem(NamedTuple):
@@ -66,14 +76,15 @@ class Prior(NamedTuple):
     mean: Floats
     precision: Floats
 
-    def pull(self, weights: Floats) -> Floats:
+    def gradient(self, weights: Floats) -> Floats:
         """The gradient of its negative log density."""
         distance = weights - self.mean
         return self.precision * distance if self.precision.ndim == 1 else self.precision @ distance
 
     def cost_of_zeros(self, zeros: Mask) -> float:
         """How much log density is lost if those weights are 0 and the others make up for it as best they can."""
-        covariance, weights = np.linalg.inv(self.precision)[np.ix_(zeros, zeros)], self.mean[zeros]
+        covariance = np.linalg.inv(self.precision)[np.ix_(zeros, zeros)]
+        weights = self.mean[zeros]
         return float(weights @ np.linalg.solve(covariance, weights) / 2)
 
     def with_zeros(self, zeros: Mask) -> "Prior":
@@ -90,21 +101,21 @@ def fit_linear(
     zeros: Mask | None = None,
     steps: int = 60,
 ) -> Floats:
-    """Minimise the sum of `loss(features @ w)` and `(w - mean)' precision (w - mean) / 2`.
+    """The weights `[W]` that minimise the sum of `loss(features @ w)` and `(w - mean)' precision (w - mean) / 2`.
 
     No weight goes below its `floor`, and with a floor, the `zeros` are held at 0.
     """
 
     def objective(weights: Floats) -> tuple[float, Floats]:
-        (value, gradient), pull = _total_loss(problems, weights), prior.pull(weights)
-        return float(value + pull @ (weights - prior.mean) / 2), gradient + pull
+        value, gradient = _total_loss(problems, weights)
+        prior_gradient = prior.gradient(weights)
+        return float(value + prior_gradient @ (weights - prior.mean) / 2), gradient + prior_gradient
 
     held = np.zeros(len(prior.mean), bool) if zeros is None else zeros
     bounds = None if floor is None else scipy.optimize.Bounds(np.where(held, 0, floor), np.where(held, 0, np.inf))
     options = {"maxiter": steps, "ftol": 1e-6}
-    return scipy.optimize.minimize(
-        objective, prior.mean, jac=True, method="L-BFGS-B", bounds=bounds, options=options
-    ).x.astype("f4")
+    result = scipy.optimize.minimize(objective, prior.mean, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+    return result.x.astype(np.float32)
 
 
 def pooled_prior(problems: Sequence[Problem], weights: Floats, vague: Prior, worth: float) -> Prior:
@@ -112,18 +123,24 @@ def pooled_prior(problems: Sequence[Problem], weights: Floats, vague: Prior, wor
 
     Its precision is the loss's curvature, so it holds each weight as firmly whatever the scale of its feature.
     """
-    size, steps = sum(problem.size for problem in problems), np.diag(1e-2 / np.sqrt(vague.precision))
-    slopes = [_total_loss(problems, weights + step)[1] - _total_loss(problems, weights - step)[1] for step in steps]
-    curvature = np.array(slopes) / (2 * steps.diagonal()[:, None])
+    size = sum(problem.size for problem in problems)
+    steps = np.diag(1e-2 / np.sqrt(vague.precision))
+    gradients_above = np.array([_total_loss(problems, weights + step)[1] for step in steps])
+    gradients_below = np.array([_total_loss(problems, weights - step)[1] for step in steps])
+    curvature = (gradients_above - gradients_below) / (2 * steps.diagonal()[:, None])
     values, vectors = np.linalg.eigh((curvature + curvature.T) / 2)
     information = vectors * values.clip(0) @ vectors.T  # differences leave errors that could make it indefinite
     return Prior(weights, information * min(worth / max(size, 1), 1) + np.diag(vague.precision))
 
 
 def _total_loss(problems: Sequence[Problem], weights: Floats) -> tuple[float, Floats]:
-    total, gradient = 0.0, np.zeros(len(weights))
+    """The problems' summed loss, and its gradient with respect to the weights."""
+    total = 0.0
+    gradient = np.zeros(len(weights))
     for features, loss, _ in problems:
         if features.shape[0]:
-            value, slope = loss((features @ weights.astype(features.dtype)).astype(np.float64))
-            total, gradient = total + value, gradient + slope.astype(features.dtype) @ features
+            scores = features @ weights.astype(features.dtype)
+            value, score_gradient = loss(scores.astype(np.float64))
+            total += value
+            gradient += score_gradient.astype(features.dtype) @ features
     return total, gradient

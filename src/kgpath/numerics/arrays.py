@@ -27,7 +27,9 @@ def distinct(rows: Ints) -> Ints:
     sizes = [column.max(initial=0) + 1 for column in rows.T]
     keys = np.ravel_multi_index(tuple(rows.T), sizes)
     keys.sort()
-    keys = keys[np.append(True, keys[1:] != keys[:-1])[: len(keys)]]
+    is_first = np.ones(len(keys), bool)
+    is_first[1:] = keys[1:] != keys[:-1]
+    keys = keys[is_first]
     found = np.empty((len(keys), len(sizes)), np.int64)
     for column in reversed(range(len(sizes))):
         np.divmod(keys, sizes[column], out=(keys, found[:, column]))
@@ -60,15 +62,18 @@ def at_most(rows: Ints, limit: int, rng: np.random.Generator) -> Ints:
 
 def stable_hash(*parts: object) -> int:
     """63 bits that depend on the text of `parts` alone, for seeds and for splits."""
-    digest = hashlib.blake2b("\0".join(map(str, parts)).encode(errors="replace"), digest_size=8).digest()
-    return int.from_bytes(digest) >> 1
+    return int.from_bytes(_digest("\0".join(map(str, parts)))) >> 1
 
 
 def stable_hashes(seed: int, names: Iterable[str]) -> NDArray[np.uint64]:
     """`stable_hash(seed, name)` for many names."""
     prefix = f"{seed}\0"
-    digests = [hashlib.blake2b((prefix + name).encode(errors="replace"), digest_size=8).digest() for name in names]
+    digests = [_digest(prefix + name) for name in names]
     return (np.frombuffer(b"".join(digests), ">u8") >> 1).astype(np.uint64)
+
+
+def _digest(text: str) -> bytes:
+    return hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest()
 
 
 def highest(scores: Floats, count: int) -> Ints:
@@ -88,6 +93,7 @@ def evenly(items: np.ndarray, limit: int) -> np.ndarray:
 
 def places(ascending: Ints, values: Ints) -> Ints:
     """Where `ascending` has any of the `values`."""
-    at = ascending.searchsorted(values)
-    at, values = at[at < len(ascending)], values[at < len(ascending)]
-    return at[ascending[at] == values]
+    positions = ascending.searchsorted(values)
+    is_inside = positions < len(ascending)
+    positions = positions[is_inside]
+    return positions[ascending[positions] == values[is_inside]]

@@ -16,7 +16,9 @@ class Checkpoint:
     INTERVAL_SECONDS = 20.0
 
     def __init__(self, path: Path | None, state: Callable[[], Arrays], load: Callable[[Arrays], object]) -> None:
-        self.path, self._state, self._load = path, state, load
+        self.path = path
+        self._state = state
+        self._load = load
         self._saved_at = time.monotonic()
 
     def restore(self) -> dict[str, Any]:

@@ -26,7 +26,7 @@ inlined: Callable[..., Any] = _compiled(no_cpython_wrapper=True, forceinline=Tru
 
 _kept = threading.local()
 
-_SOURCE_ROOT = Path(__file__).parents[2]
+_SOURCE_ROOT = Path(__file__).parents[2]  # the folder that holds the package
 _IMPORT = re.compile(r"^from (kgpath[\w.]*) import", re.MULTILINE)
 
 
@@ -76,13 +76,17 @@ def recalled(kind: str, search: Callable[[], Scratch], model: object, graph: obj
 
     So answers are explained from the search that scored them, which is still in the scratch memory.
     """
-    last, key = vars(_kept).setdefault("by_kind", {}), (weakref.ref(model), weakref.ref(graph), query)
-    known, result = last.pop(kind, (None, None))
-    last[kind] = key, (result := result if known == key else search())
+    last = vars(_kept).setdefault("by_kind", {})
+    key = weakref.ref(model), weakref.ref(graph), query
+    # Removed first, since a search that fails has still overwritten the scratch memory.
+    last_key, result = last.pop(kind, (None, None))
+    if last_key != key:
+        result = search()
+    last[kind] = key, result
     return result
 
 
-class _Announcer(event.Listener):
+class _CompilationNotice(event.Listener):
     """Numba reports a compilation only where its cache has failed it."""
 
     has_spoken = False
@@ -96,4 +100,4 @@ class _Announcer(event.Listener):
         pass
 
 
-event.register("numba:compile", _Announcer())
+event.register("numba:compile", _CompilationNotice())

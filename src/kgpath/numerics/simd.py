@@ -16,8 +16,9 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-_ROW, _SQUARE = "simd_row", "simd_square"
-_FUSED = ("contract",)
+_ROW = "simd_row"
+_SQUARE = "simd_square"
+_FUSED = ("contract",)  # lets LLVM fuse a product with the sum that it goes into
 
 _operation: Callable[..., Any] = intrinsic
 
@@ -68,7 +69,8 @@ def _splat(builder: ir.IRBuilder, number: ir.Value, width: int) -> ir.Value:
 
 def _values(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list[ir.Value]) -> list[ir.Value]:
     """Rows are loaded, numbers fill every lane, and matrices stay where they are."""
-    width, values = max(map(_width, signature.args)), []
+    width = max(map(_width, signature.args))
+    values = []
     for kind, value in zip(signature.args, arguments, strict=True):
         if isinstance(kind, types.Number):
             value = _splat(builder, context.cast(builder, value, kind, types.float32), width)
@@ -107,19 +109,30 @@ def _lane(builder: ir.IRBuilder, vector: ir.Value, position: int) -> ir.Value:
 
 
 def _matrix_product(builder: ir.IRBuilder, left: ir.Value, right: ir.Value) -> ir.Value:
-    """`vector @ matrix` adds up weighted rows, and `matrix @ vector` is each row's dot product."""
-    vector, matrix = (left, right) if isinstance(left.type, ir.VectorType) else (right, left)
-    width, results = vector.type.count, [vector.type(None)] * 2
+    if isinstance(left.type, ir.VectorType):
+        return _vector_times_matrix(builder, left, right)
+    return _matrix_times_vector(builder, left, right)
+
+
+def _vector_times_matrix(builder: ir.IRBuilder, vector: ir.Value, matrix: ir.Value) -> ir.Value:
+    """The weighted rows go into two running sums, so that an addition need not wait for the one before it."""
+    width = vector.type.count
+    sums = [vector.type(None), vector.type(None)]
     for position in range(width):
         row = builder.load(_pointer(builder, matrix, width, position), align=4)
-        if vector is left:
-            # Two running sums, so that an addition need not wait for the one before it.
-            term = builder.fmul(_lane(builder, vector, position), row, flags=_FUSED)
-            results[position % 2] = builder.fadd(results[position % 2], term, flags=_FUSED)
-        else:
-            term = _sum(builder, builder.fmul(row, vector, flags=_FUSED))
-            results[0] = builder.insert_element(results[0], term, ir.IntType(32)(position))
-    return builder.fadd(*results)
+        term = builder.fmul(_lane(builder, vector, position), row, flags=_FUSED)
+        sums[position % 2] = builder.fadd(sums[position % 2], term, flags=_FUSED)
+    return builder.fadd(*sums)
+
+
+def _matrix_times_vector(builder: ir.IRBuilder, matrix: ir.Value, vector: ir.Value) -> ir.Value:
+    width = vector.type.count
+    result = vector.type(None)
+    for position in range(width):
+        row = builder.load(_pointer(builder, matrix, width, position), align=4)
+        term = _sum(builder, builder.fmul(row, vector, flags=_FUSED))
+        result = builder.insert_element(result, term, ir.IntType(32)(position))
+    return result
 
 
 _define((operator.add, operator.iadd), lambda builder, a, b: builder.fadd(a, b, flags=_FUSED))

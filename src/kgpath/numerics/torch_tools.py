@@ -1,6 +1,7 @@
 """Devices, seeds and checkpoints for the code that trains."""
 
 import gc
+import sys
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -13,7 +14,7 @@ from kgpath.numerics.arrays import stable_hash
 from kgpath.numerics.checkpoint import Checkpoint
 from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError
-from kgpath.support.stored import Arrays, nest, unnest
+from kgpath.support.stored import Arrays, nest, unnest_all
 
 TORCH_STATE = threading.RLock()
 """Torch has one random state for all threads, so whoever draws from it holds this."""
@@ -33,8 +34,9 @@ def choose_device(name: str) -> torch.device:
 
 def reseed(*parts: object) -> None:
     """Seed torch from the name of a stage, so that it draws alike whatever ran before it."""
+    seed = stable_hash(*parts)
     # Not torch.manual_seed, which records a stack trace for every kind of device that is not in use.
-    torch.default_generator.manual_seed(seed := stable_hash(*parts))
+    torch.default_generator.manual_seed(seed)
     if torch.cuda.is_initialized():
         torch.cuda.manual_seed_all(seed)
 
@@ -58,6 +60,17 @@ def threads(count: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+@contextmanager
+def denormals_flushed() -> Iterator[None]:
+    """Let this thread round denormal numbers to 0, since many processors are very slow at them."""
+    before = sys.float_info.min / 2 == 0  # torch has no way to ask
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(before)
 
 
 @contextmanager
@@ -85,15 +98,14 @@ def checkpoint_of(path: Path | None, module: nn.Module, optimizer: torch.optim.O
 
     def state() -> Arrays:
         arrays = nest("module", to_arrays(module.state_dict()))
-        for index, own in optimizer.state_dict()["state"].items():
-            arrays |= nest(str(index), to_arrays(own))
+        for index, moments in optimizer.state_dict()["state"].items():
+            arrays |= nest(str(index), to_arrays(moments))
         return arrays
 
     def load(arrays: Arrays) -> None:
-        module.load_state_dict(to_tensors(unnest("module", arrays)))
-        saved = optimizer.state_dict()
-        indices = (index for group in saved["param_groups"] for index in group["params"])
-        saved["state"] = {i: to_tensors(own) for i in indices if (own := unnest(str(i), arrays))}
-        optimizer.load_state_dict(saved)
+        groups = {prefix: to_tensors(group) for prefix, group in unnest_all(arrays).items()}
+        module.load_state_dict(groups.pop("module"))
+        moments = {int(index): group for index, group in groups.items()}
+        optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
 
     return Checkpoint(path, state, load)

@@ -11,14 +11,13 @@ from hypothesis import strategies as st
 from scipy.special import logsumexp
 
 from kgpath.graph.queries import Queries, Query
-from kgpath.members.flow import search
-from kgpath.members.flow.gradients import KernelGradients
-from kgpath.members.flow.loss import Objective
-from kgpath.members.flow.network import TensorGradients, TensorSpans, flow
-from kgpath.members.flow.optimizer import BETAS, CLIP, SHARED_DECAY, AdamW
+from kgpath.members.flow.fused_search import FusedSearch
+from kgpath.members.flow.loss import flow_loss
 from kgpath.members.flow.predictor import AttentionFlow
 from kgpath.members.flow.rounds import as_queries
 from kgpath.members.flow.settings import FlowSettings
+from kgpath.members.flow.shards import Shards
+from kgpath.members.flow.tensor_search import TensorSearch, TensorSpans, dense_scores
 from kgpath.members.flow.trace import FIRST_STEP, Budget
 from kgpath.members.flow.weights import Weights, initial_weights, joined
 
@@ -60,23 +59,35 @@ def some_triples(graph, count=12):
 def assert_scores_agree(graph, predictor):
     entity, edge_type, _ = some_triples(graph).T
     spans, budget = TensorSpans.of(graph, "cpu"), Budget.of(predictor.settings)
-    expected = flow(tensors(predictor), spans, budget, torch.tensor(entity), torch.tensor(edge_type))
+    expected = dense_scores(tensors(predictor), spans, budget, torch.tensor(entity), torch.tensor(edge_type))
     parts = predictor.score_parts(graph, Queries.of(entity, edge_type))
     by_flow, by_signature = (part.detach().numpy() for part in expected[:2])
     for row, query in enumerate(zip(entity, edge_type, strict=True)):
-        if len(rivals := np.setdiff1d(graph.connected, graph.answers_of(*query))):
-            by_signature[row] -= logsumexp((by_flow + by_signature)[row, rivals])
+        if len(negatives := np.setdiff1d(graph.connected, graph.answers_of(*query))):
+            by_signature[row] -= logsumexp((by_flow + by_signature)[row, negatives])
     np.testing.assert_allclose(parts, [by_flow, by_signature], atol=2e-4)
 
 
+def searches(graph, predictor, negatives=10**7):
+    """The fused search, by default with so many negatives that they are as good as all, and its reference."""
+    budget = Budget.of(predictor.settings)
+    return FusedSearch(Shards(graph.spans, budget, negatives), 4), TensorSearch(graph.spans, budget, "cpu")
+
+
+def loss_and_gradient(search, graph, predictor, batch, guidance):
+    weights = tensors(predictor)
+    loss = flow_loss(search(weights, graph, batch), batch, guidance)
+    return loss.item(), Weights(*torch.autograd.grad(loss, weights, materialize_grads=True))
+
+
 def assert_gradients_agree(graph, predictor):
-    spans, budget, weights = graph.spans, Budget.of(predictor.settings), predictor.weights
-    batch, objective = as_queries(some_triples(graph), np.random.default_rng(0)), Objective(spans, 10**7, 0.3)
-    loss, gradient = KernelGradients(objective, budget)(weights, graph, batch)
-    expected_loss, expected = TensorGradients(objective, budget, "cpu")(weights, graph, batch)
+    batch = as_queries(some_triples(graph), np.random.default_rng(0))
+    fused, reference = searches(graph, predictor)
+    loss, gradient = loss_and_gradient(fused, graph, predictor, batch, 0.3)
+    expected_loss, expected_gradient = loss_and_gradient(reference, graph, predictor, batch, 0.3)
     assert loss == pytest.approx(expected_loss, rel=1e-4)
-    for name, own, reference in zip(Weights._fields, gradient, expected, strict=True):
-        np.testing.assert_allclose(own, reference, atol=1e-4 * (1 + abs(reference).max()), err_msg=name)
+    for name, table, expected in zip(Weights._fields, gradient, expected_gradient, strict=True):
+        np.testing.assert_allclose(table, expected, atol=1e-4 * (1 + expected.abs().max().item()), err_msg=name)
 
 
 @given(graphs(), budgets, st.integers(1, 4))
@@ -97,14 +108,53 @@ def test_the_weights_grow_in_step_with_the_relations():
     assert large < 10 * small
 
 
-def test_a_gradient_from_few_rivals_averages_to_the_exact_one():
-    graph, rng = awkward_graph(), np.random.default_rng(0)
-    predictor, spans = network(graph, frontier=8, edges=40), graph.spans
-    weights, budget, batch = predictor.weights, Budget.of(predictor.settings), as_queries(np.array([[5, 3, 9]]), rng)
-    exact = TensorGradients(Objective(spans, 1, 0.0), budget, "cpu")(weights, graph, batch)[1].hidden
+def test_the_loss_is_the_cross_entropy_among_all_but_the_known_answers_plus_the_guidance():
+    graph = graph_of([(0, 0, 1), (0, 1, 2), (1, 1, 3), (2, 1, 4), (3, 1, 5)])
+    predictor = network(graph, depth=2)
+    batch = as_queries(np.array([[0, 0, 2], [0, 0, 3]]), np.random.default_rng(0))
+    scores = predictor.score_queries(graph, Queries.of(0, 0))[0]
+    followed, _ = predictor.follow(graph, Query(0, 0))
+    expected = 0
+    for answer in (2, 3):
+        expected += logsumexp(scores[[answer, 0, 4, 5]]) - scores[answer]
+        expected -= 0.3 * np.log(followed.mass[followed.entity[followed.target] == answer].sum())
+    fused, _ = searches(graph, predictor, negatives=2)
+    assert loss_and_gradient(fused, graph, predictor, batch, 0.3)[0] == pytest.approx(expected, rel=1e-4)
+
+
+def test_a_gradient_from_few_negatives_averages_to_the_exact_one():
+    graph = awkward_graph()
+    predictor = network(graph, frontier=8, edges=40)
+    fused, reference = searches(graph, predictor, negatives=2)
+    batch = as_queries(np.array([[5, 3, 9]]), np.random.default_rng(0))
     many = batch.take(np.zeros(2000, int))._replace(draws=np.linspace([0, 0], [1, 1], 2000, endpoint=False))
-    sampled = KernelGradients(Objective(spans, 2, 0.0), budget)(weights, graph, many)[1].hidden / 2000
-    assert np.linalg.norm(sampled - exact) < 0.05 * np.linalg.norm(exact)
+    exact = loss_and_gradient(reference, graph, predictor, batch, 0)[1].hidden
+    sampled = loss_and_gradient(fused, graph, predictor, many, 0)[1].hidden / 2000
+    assert (sampled - exact).norm() < 0.05 * exact.norm()
+
+
+def test_the_gradient_of_any_loss_reaches_whatever_computed_the_tables():
+    graph = awkward_graph()
+    predictor = network(graph, frontier=8, edges=40)
+    batch = as_queries(some_triples(graph), np.random.default_rng(0))
+    gradients = []
+    for search in searches(graph, predictor):
+        mixing = torch.eye(32, requires_grad=True)
+        scores = search(Weights(*(table @ mixing for table in tensors(predictor))), graph, batch)
+        loss = scores.answers[:, 0].square() + scores.negatives.logsumexp(1) + scores.mass[:, 0]
+        gradients.append(torch.autograd.grad(loss.mean(), mixing))
+    torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-3)
+
+
+def test_a_search_whose_traces_are_overwritten_refuses_its_gradient():
+    graph = graph_of([(0, 0, 1), (1, 0, 2)])
+    predictor = network(graph)
+    fused, _ = searches(graph, predictor)
+    batch = as_queries(np.array([[0, 0, 2]]), np.random.default_rng(0))
+    earlier = fused(tensors(predictor), graph, batch)
+    fused(tensors(predictor), graph, batch)
+    with pytest.raises(RuntimeError, match="overwritten"):
+        flow_loss(earlier, batch).backward()
 
 
 @given(graphs(), budgets)
@@ -135,7 +185,7 @@ def test_the_order_of_the_names_changes_no_score(graph, budget, order):
     renamed = graph_of(np.column_stack([order[facts[:, 0]], facts[:, 1] // 2, order[facts[:, 2]]]), 9, 3)
     predictor, every = network(graph, **budget), np.arange(9)
     before, after = (
-        predictor.score_parts(one, Queries.of(ids, 0))[0] for one, ids in ((graph, every), (renamed, order))
+        predictor.score_parts(named, Queries.of(ids, 0))[0] for named, ids in ((graph, every), (renamed, order))
     )
     np.testing.assert_allclose(after[:, order], before, atol=1e-4)
 
@@ -175,22 +225,6 @@ def test_a_weight_that_is_not_a_number_moves_no_mass():
 
 
 def test_they_agree_without_a_table_of_signatures(monkeypatch):
-    monkeypatch.setattr(search, "_TABLE_ROWS", 0)
+    monkeypatch.setattr("kgpath.members.flow.search._TABLE_ROWS", 0)
     assert_scores_agree(graph := awkward_graph(), network(graph, frontier=8, edges=40))
     assert_gradients_agree(graph, network(graph, frontier=8, edges=40))
-
-
-def test_the_fused_optimizer_steps_as_torchs_does():
-    rng, optimizer = np.random.default_rng(0), AdamW(*(parts := initial_weights(6, 2, 8, 0)), own_decay=0.3)
-    shared, own = ({name: torch.tensor(table, requires_grad=True) for name, table in one.items()} for one in parts)
-    groups = [{"params": shared.values()}, {"params": own.values(), "weight_decay": 0.3}]
-    reference = torch.optim.AdamW(groups, lr=0.05, betas=BETAS, weight_decay=SHARED_DECAY)
-    for scale in (1, 0.001, 0.1, 1):
-        gradient = Weights(*(rng.normal(size=table.shape).astype("f4") for table in optimizer.weights()))
-        assert optimizer.step(gradient, scale, 0.05)
-        reference.zero_grad()
-        torch.autograd.backward(joined(shared, own), [scale * torch.tensor(table) for table in gradient])
-        torch.nn.utils.clip_grad_norm_([*shared.values(), *own.values()], CLIP)
-        reference.step()
-    for table, expected in zip(optimizer.weights(), joined(shared, own), strict=True):
-        np.testing.assert_allclose(table, expected.detach(), atol=1e-4)

@@ -4,12 +4,16 @@ import torch
 from helpers import edge_list, write_splits
 
 import kgpath
-from kgpath.members.flow.network import TensorGradients
+from kgpath.members.flow.data_parallel import has_helpers
 from kgpath.members.flow.rounds import Rounds
+from kgpath.members.flow.schedule import RateSchedule
 from kgpath.members.flow.settings import FlowSettings
-from kgpath.members.flow.training import NetworkTrainer, Schedule, train_network
+from kgpath.members.flow.trainer import NetworkTrainer
+from kgpath.members.flow.training import train_network
 from kgpath.numerics.checkpoint import Checkpoint
+from kgpath.numerics.torch_tools import threads
 from kgpath.parallel.threads import limited_to
+from kgpath.support.stored import write_arrays
 
 SHORT = FlowSettings(depths=3, epochs=0.01, min_queries=800)
 
@@ -29,12 +33,12 @@ def split(tmp_path, train, valid):
 
 
 def test_the_weights_do_not_depend_on_the_number_of_threads(sample):
-    def trained(threads):
-        with limited_to(threads):
+    def trained(count):
+        with limited_to(count), threads(count):
             return train_network(training_data(sample), SHORT)
 
-    for one, other in zip(trained(1), trained(3), strict=True):
-        np.testing.assert_array_equal(one, other)
+    for table, expected in zip(trained(1), trained(3), strict=True):
+        np.testing.assert_array_equal(table, expected)
 
 
 def test_interrupted_training_resumes_and_ends_the_same(sample, tmp_path, monkeypatch):
@@ -51,8 +55,8 @@ def test_interrupted_training_resumes_and_ends_the_same(sample, tmp_path, monkey
     monkeypatch.setattr(Checkpoint, "INTERVAL_SECONDS", 0)
     with pytest.raises(KeyboardInterrupt):
         train_network(data, SHORT)
-    for one, other in zip(train_network(data, SHORT), whole, strict=True):
-        np.testing.assert_array_equal(one, other)
+    for table, expected in zip(train_network(data, SHORT), whole, strict=True):
+        np.testing.assert_array_equal(table, expected)
     assert len(steps) < 9 + 8
 
 
@@ -64,7 +68,7 @@ def test_validation_facts_choose_the_depth(tmp_path, steps, depth):
 
 
 def test_the_rate_falls_early_once_the_validation_loss_stops_falling():
-    schedule = Schedule(80_000, [])
+    schedule = RateSchedule(80_000)
     for schedule.seen, loss in zip(range(10_000, 60_000, 10_000), [3, 2, 2.1, 2.2, 2.1], strict=True):
         assert schedule.check_is_due
         assert schedule.rate == 1
@@ -74,23 +78,19 @@ def test_the_rate_falls_early_once_the_validation_loss_stops_falling():
     assert schedule.rate == 0
 
 
-def test_the_tensor_version_trains_too(tmp_path):
-    links, far = chains(2)
-    data = split(tmp_path, links + far[20:], far[:20])
-    trainer = NetworkTrainer(data, Rounds(data, SHORT), 2)
-    trainer.gradients, before = TensorGradients(trainer.objective, trainer.budget, "cpu"), trainer.validation_loss()
-    trainer.fit(2000, "flow")
-    assert trainer.validation_loss() < before / 4
+def test_a_checkpoint_of_something_else_starts_the_training_again(sample, tmp_path, caplog):
+    write_arrays(tmp_path / "flow", {"state": np.zeros(3)})
+    train_network(training_data(sample, checkpoint=tmp_path / "flow"), SHORT)
+    assert "starts again" in caplog.text
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-def test_a_gpu_trains_weights_that_the_kernels_can_use(sample):
-    losses = []
-    for device in ("cpu", "cuda"):
-        data = training_data(sample, device=device)
-        (trainer := NetworkTrainer(data, Rounds(data, SHORT), 3)).fit(5000, "flow")
-        losses.append(trainer.validation_loss())
-    assert losses[1] == pytest.approx(losses[0], rel=0.15)
+def test_a_process_group_of_the_callers_gets_no_work(monkeypatch):
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+    torch.distributed.init_process_group("gloo", store=torch.distributed.HashStore(), rank=0, world_size=1)
+    try:
+        assert not has_helpers()
+    finally:
+        torch.distributed.destroy_process_group()
 
 
 def test_a_round_asks_only_for_facts_that_it_hides_with_their_inverses(sample):
@@ -103,7 +103,8 @@ def test_a_round_asks_only_for_facts_that_it_hides_with_their_inverses(sample):
                 assert (entity, edge_type, answer) in facts
                 shown, owner = graph.spans.answers(np.array([entity, answer]), np.array([edge_type, edge_type ^ 1]))
                 assert not (shown == np.array([answer, entity])[owner]).any()
-    assert len(graph.tail) == pytest.approx(0.9 * len(facts), rel=0.02)
+    visible = [Rounds(data, SHORT)[number].graph.num_edges for number in range(10)]
+    assert np.mean(visible) == pytest.approx(0.9 * len(facts), rel=0.01)
 
 
 @pytest.mark.parametrize("pairs_apart", [True, False])
@@ -113,7 +114,7 @@ def test_a_pairs_facts_are_hidden_together_if_the_validation_facts_lie_so(tmp_pa
     data = split(tmp_path, [fact for fact in both if fact not in valid], valid)
     graph, batches = Rounds(data, SHORT)[0]
     batch = batches[0]
-    neighbours = [graph.edges_of(one)[:, 2] for one in batch.entity]
+    neighbours = [graph.edges_of(entity)[:, 2] for entity in batch.entity]
     linked = np.mean([answer in around for answer, around in zip(batch.answers[:, 0], neighbours, strict=True)])
     assert linked == 0 if pairs_apart else linked > 0.5
 
@@ -121,7 +122,8 @@ def test_a_pairs_facts_are_hidden_together_if_the_validation_facts_lie_so(tmp_pa
 def test_relations_are_asked_as_the_validation_facts_ask_them(tmp_path):
     links, far = chains(5)
     data = split(tmp_path, links + far[20:], far[:20])
-    asked = np.concatenate([one.edge_type for number in range(10) for one in Rounds(data, SHORT)[number].batches])
+    rounds = Rounds(data, SHORT)
+    asked = np.concatenate([batch.edge_type for number in range(10) for batch in rounds[number].batches])
     assert np.mean(asked >> 1 == data.graph.relations.find("far")) == pytest.approx(0.79, abs=0.08)
 
 

@@ -8,6 +8,7 @@ from kgpath.graph.spans import NOTHING, Spans, find_edge, find_span, size_of
 from kgpath.numerics.kernels import inlined, inner
 
 _LOGS = np.log(np.arange(1024).clip(1), dtype=np.float32)
+"""Most counts are small, and their logs are looked up."""
 
 
 class Hidden(NamedTuple):
@@ -23,6 +24,7 @@ class Hidden(NamedTuple):
 
 @inner
 def hide(spans: Spans, head: int, edge_type: int, tail: int) -> Hidden:
+    """Where the graph has the fact, if it has it."""
     span = find_span(spans, head, edge_type) if tail != NOTHING else NOTHING
     edge = find_edge(spans, span, tail)
     if edge == NOTHING:
@@ -33,7 +35,6 @@ def hide(spans: Spans, head: int, edge_type: int, tail: int) -> Hidden:
 
 @inlined
 def log_of(count: int) -> np.float32:
-    """Most counts are small, and are looked up."""
     return _LOGS[np.uint32(count)] if count < len(_LOGS) else np.log(np.float32(count))
 
 

@@ -1,5 +1,6 @@
 """Training queries. Each round hides a fresh share of the facts, and asks for them in both directions."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -7,32 +8,44 @@ import numpy as np
 from kgpath.graph.companions import hidden_together_by_relation
 from kgpath.graph.knowledge_graph import KnowledgeGraph, with_inverses
 from kgpath.graph.spans import NOTHING, Spans
-from kgpath.members.flow.loss import ANSWERS, Batch
+from kgpath.members.flow.batch import ANSWERS, QueryBatch
 from kgpath.members.flow.settings import FlowSettings
 from kgpath.members.training_data import TrainingData
-from kgpath.numerics.arrays import Floats, Ints, Mask, evenly, stable_hash
+from kgpath.numerics.arrays import Floats, Ints, Mask, at_most, evenly, stable_hash
 from kgpath.numerics.kernels import inlined, kernel
 
-_NO_COMPANY = 0.1
-"""Validation facts count as kept apart if they have other facts on their pair this much less often than usual."""
+_KEPT_APART = 0.1
+"""Validation facts count as kept apart if their pairs have other facts below this share of the usual. Not tuned."""
+
+_SAMPLED_EDGES = 5000
+"""From how many edges those shares are estimated. A round number, not tuned."""
 
 _BY_DEMAND = 0.75
-"""How far relations are asked in the proportions of the validation facts, and not of the training facts."""
+"""How far relations are asked in the proportions of the validation facts, not of the training facts. A round number."""
 
-_MOST_HIDDEN, _SAMPLED_EDGES = 1_000_000, 5000
+_MOST_HIDDEN = 1_000_000
+"""The most edges that a round hides, which bounds its memory. A round number, not tuned."""
+
+_VALIDATION_QUERIES = 3000
+"""How many validation facts and inverses a check asks for. A round number, not tuned."""
 
 
-class Round(NamedTuple):
+class TrainingRound(NamedTuple):
+    """The graph without the hidden facts, and the queries for them."""
+
     graph: KnowledgeGraph
-    batches: list[Batch]
+    batches: list[QueryBatch]
 
 
 class Rounds:
     """A round depends on its number and the seed alone, so training can resume at any."""
 
     def __init__(self, data: TrainingData, settings: FlowSettings) -> None:
-        self.graph, self.settings, self.seed = data.graph, settings, data.seed
-        self._together = hidden_with_pair(data)
+        self.graph = data.graph
+        self.settings = settings
+        self.seed = data.seed
+        self._valid = data.valid
+        self._together = _hidden_with_pair(data)
         self._chance = _chance_of_asking(data)
 
     @property
@@ -40,29 +53,48 @@ class Rounds:
         """The number of edges that are asked for while each is hidden once."""
         return round(2 * (self._chance * self.graph.census.edges[::2]).sum())
 
-    def __getitem__(self, number: int) -> Round:
-        graph, seed = self.graph, stable_hash(self.seed, "flow round", number)
-        rng, share = np.random.default_rng(seed), min(self.settings.hidden_share, _MOST_HIDDEN / graph.num_edges)
-        _draw(graph.spans, self._together, seed, share, visible := np.empty(graph.num_edges, bool))
+    @cached_property
+    def validation(self) -> QueryBatch:
+        """Queries for a sample of the validation facts. One with an entity that has no edge would only add noise."""
+        rng = np.random.default_rng(stable_hash(self.seed, "flow validation"))
+        triples = with_inverses(self._valid)
+        has_edges = self.graph.degree[triples[:, ::2]].all(1)
+        return as_queries(at_most(triples[has_edges], _VALIDATION_QUERIES, rng), rng)
+
+    def __getitem__(self, number: int) -> TrainingRound:
+        graph = self.graph
+        seed = stable_hash(self.seed, "flow round", number)
+        rng = np.random.default_rng(seed)
+        share = min(self.settings.hidden_share, _MOST_HIDDEN / graph.num_edges)
+        visible = np.empty(graph.num_edges, bool)
+        _draw_visible(graph.spans, self._together, seed, share, visible)
         queries = as_queries(graph.spans.triples(np.flatnonzero(~visible)), rng)
         if graph.steering.avoid:
             visible &= ~graph.edges_of_relations(graph.steering.avoid)
-        asked = rng.permutation(np.flatnonzero(rng.random(len(queries.entity)) < self._chance[queries.edge_type >> 1]))
-        batches = np.array_split(asked, max(1, round(len(asked) / self.settings.batch_size)))
-        return Round(graph.keeping(visible), [queries.take(rows) for rows in batches if len(rows)])
+        is_asked = rng.random(len(queries.entity)) < self._chance[queries.edge_type >> 1]
+        order = rng.permutation(np.flatnonzero(is_asked))
+        return TrainingRound(graph.keeping(visible), self.in_batches(queries, order))
+
+    def in_batches(self, queries: QueryBatch, order: Ints) -> list[QueryBatch]:
+        """The queries at the positions `order`, in equal batches of about the settings' size."""
+        count = max(1, round(len(order) / self.settings.batch_size))
+        return [queries.take(rows) for rows in np.array_split(order, count) if len(rows)]
 
 
-def as_queries(triples: Ints, rng: np.random.Generator) -> Batch:
+def as_queries(triples: Ints, rng: np.random.Generator) -> QueryBatch:
     """One query for each (entity, edge type) of `[N, 3]`, with up to `ANSWERS` of its answers."""
     triples = triples[np.lexsort((rng.random(len(triples)), triples[:, 1], triples[:, 0]))]
     is_first = np.diff(triples[:, :2], axis=0, prepend=NOTHING).any(1)
-    firsts, query = np.flatnonzero(is_first), is_first.cumsum() - 1
-    place, answers = np.arange(len(triples)) - firsts[query], np.full((len(firsts), ANSWERS), NOTHING)
-    answers[query[place < ANSWERS], place[place < ANSWERS]] = triples[place < ANSWERS, 2]
-    return Batch(triples[firsts, 0], triples[firsts, 1], answers, rng.random((len(firsts), 2)))
+    firsts = np.flatnonzero(is_first)
+    row = is_first.cumsum() - 1
+    column = np.arange(len(triples)) - firsts[row]
+    fits = column < ANSWERS
+    answers = np.full((len(firsts), ANSWERS), NOTHING)
+    answers[row[fits], column[fits]] = triples[fits, 2]
+    return QueryBatch(triples[firsts, 0], triples[firsts, 1], answers, rng.random((len(firsts), 2)))
 
 
-def hidden_with_pair(data: TrainingData) -> Floats:
+def _hidden_with_pair(data: TrainingData) -> Floats:
     """For each relation, how often a fact is hidden with the other facts of its pair, `[relations]`.
 
     Facts are hidden as the validation facts are: with their companions. If the data's own split leaves no training
@@ -72,14 +104,14 @@ def hidden_with_pair(data: TrainingData) -> Floats:
     valid = evenly(with_inverses(data.valid), _SAMPLED_EDGES)
     edges = graph.spans.triples(np.unique(np.linspace(0, graph.num_edges - 1, _SAMPLED_EDGES, dtype=np.int64)))
 
-    def in_company(triples: Ints) -> float:
+    def linked_share(triples: Ints) -> float:
         """The share of them whose pair has another fact in the graph."""
         edge_type, pair = graph.between(triples[:, ::2])
         is_loop = triples[pair, 0] == triples[pair, 2]
         is_itself = (edge_type == triples[pair, 1]) | (is_loop & (edge_type == triples[pair, 1] ^ 1))
         return len(np.unique(pair[~is_itself])) / len(triples)
 
-    if data.has_own_validation and len(valid) and in_company(valid) < _NO_COMPANY * in_company(edges):
+    if data.has_own_validation and len(valid) and linked_share(valid) < _KEPT_APART * linked_share(edges):
         return np.ones(len(graph.relations))
     return hidden_together_by_relation(graph, data.valid)
 
@@ -92,18 +124,18 @@ def _mixed(number: int) -> int:
 
 
 @inlined
-def _ticket(salt: int, head: int, tail: int, is_turned: bool) -> int:
+def _pair_hash(salt: int, head: int, tail: int, is_turned: bool) -> int:
     return _mixed(_mixed(salt) ^ (tail << 32 | head if is_turned else head << 32 | tail))
 
 
 @inlined
-def _uniform(ticket: int) -> float:
+def _uniform(hashed: int) -> float:
     """From 0 up to 1."""
-    return (ticket >> 32 & 0xFFFFFFFF) / (1 << 32)
+    return (hashed >> 32 & 0xFFFFFFFF) / (1 << 32)
 
 
 @kernel
-def _draw(spans: Spans, together: Floats, seed: int, share: float, visible: Mask) -> None:
+def _draw_visible(spans: Spans, together: Floats, seed: int, share: float, visible: Mask) -> None:
     """A hash of its fact or of its pair decides on each edge, so those that go together agree without meeting."""
     for head in range(len(spans.first) - 1):
         for span in range(spans.first[head], spans.first[head + 1]):
@@ -111,17 +143,19 @@ def _draw(spans: Spans, together: Floats, seed: int, share: float, visible: Mask
             relation = edge_type >> 1
             for edge in range(spans.start[span], spans.start[span + 1]):
                 tail = np.int64(spans.tail[edge])
-                ticket = _ticket(~seed, head, tail, tail < head)
-                if _uniform(_mixed(ticket)) >= together[relation]:
-                    ticket = _ticket(seed ^ relation, head, tail, edge_type & 1 == 1)
-                visible[edge] = _uniform(ticket) >= share
+                hashed = _pair_hash(~seed, head, tail, tail < head)
+                if _uniform(_mixed(hashed)) >= together[relation]:
+                    hashed = _pair_hash(seed ^ relation, head, tail, edge_type & 1 == 1)
+                visible[edge] = _uniform(hashed) >= share
 
 
 def _chance_of_asking(data: TrainingData) -> Floats:
     """For each relation, that a hidden fact is asked for. It is 1 for those with half the validation facts or more."""
     count = len(data.graph.relations)
-    supply, demand = data.graph.census.edges[::2], np.bincount(data.valid[:, 1], minlength=count)
-    if not (trained := data.valid[supply[data.valid[:, 1]] > 0, 1]).size:
+    supply = data.graph.census.edges[::2]
+    demand = np.bincount(data.valid[:, 1], minlength=count)
+    validated = data.valid[supply[data.valid[:, 1]] > 0, 1]
+    if not len(validated):
         return np.ones(count)
     wanted = 1 - _BY_DEMAND + _BY_DEMAND * (demand / demand.sum()) / (supply.clip(1) / supply.sum())
-    return (wanted / np.median(wanted[trained])).clip(max=1)
+    return (wanted / np.median(wanted[validated])).clip(max=1)

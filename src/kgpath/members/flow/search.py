@@ -1,4 +1,4 @@
-"""The network's forward pass as one fused search. `network.py` defines what it computes."""
+"""The network's forward pass as one fused search. `tensor_search.py` defines what it computes."""
 
 from typing import Any, NamedTuple
 
@@ -12,17 +12,21 @@ from kgpath.members.flow.weights import INVERSE, Weights, for_kernels
 from kgpath.numerics.kernels import inlined, inner, kernel
 from kgpath.numerics.simd import copy, dot, maximum, mean
 
+# Stored networks depend on the next four constants, and on those of `trace.py`. Changing one takes a new format.
 TOP_BITS = int(np.float32(1.06).view(np.int32))
 """Level 0 begins here. A round number would put masses like 1/2 on a boundary, where rounding decides."""
 
-# Stored networks depend on these constants, and on those of `trace.py`. Changing one takes a new format.
 LEVEL_SHIFT = 20
-LOG_MASS_SCALE = 0.2
-EPSILON = 1e-5
+"""Leaves a float32's exponent and three more bits, which makes eight levels for each halving."""
 
+LOG_MASS_SCALE = 0.2
+"""Brings log masses near the size of a state's other inputs. A round number, not tuned."""
+
+EPSILON = 1e-5
+"""That of the layer normalisation, as in torch."""
 
 _TABLE_ROWS = 200_000
-"""Of more entities, a batch of queries reaches too few for a table of all signatures to pay."""
+"""Of more entities, a batch of queries reaches too few for a table of all signatures to pay. No score depends on it."""
 
 
 class Network(NamedTuple):
@@ -30,6 +34,7 @@ class Network(NamedTuple):
 
     Attributes:
         passable: Whether mass that arrives at each entity may go on.
+        w: The weights.
         signatures: Every entity's, or none.
     """
 
@@ -42,7 +47,9 @@ class Network(NamedTuple):
     @classmethod
     def of(cls, spans: Spans, passable: np.ndarray, weights: Weights[np.ndarray], budget: Budget) -> "Network":
         w = for_kernels(weights)
-        fill_signatures(spans, w, signatures := aligned(len(passable) * (len(passable) <= _TABLE_ROWS), w.degree.dtype))
+        entities = len(passable)
+        signatures = aligned(entities if entities <= _TABLE_ROWS else 0, w.degree.dtype)
+        fill_signatures(spans, w, signatures)
         return cls(spans, passable, w, signatures, budget)
 
 
@@ -52,21 +59,36 @@ def signature(net: Network, hidden: Hidden, entity: int) -> Any:
 
 
 @inner
-def search(net: Network, trace: Trace, entity: int, asked: int, hidden: Hidden) -> None:
-    """Let one unit of mass flow from `entity`, for a query of the edge type `asked`, and fill the trace."""
-    w, by_step = net.w, trace.arrivals_by_step
-    for arrival in range(START, by_step[-1]):
-        trace.latest[trace.arrivals[arrival].entity] = NOWHERE
+def search(net: Network, trace: Trace, entity: int, asked: int, hidden: Hidden) -> int:
+    """Let one unit of mass flow from `entity`, for a query of the edge type `asked`, and fill the trace.
+
+    Returns the number of edges that it followed. Call `forget_arrivals` before the next search.
+    """
+    w = net.w
     first = trace.arrivals[START]
-    first.entity, first.previous, first.mass, first.level = entity, NOWHERE, 1, 0
-    trace.latest[entity], by_step[0], by_step[1] = START, START, START + 1
+    first.entity = entity
+    first.previous = NOWHERE
+    first.mass = 1
+    first.level = 0
+    trace.latest[entity] = START
+    trace.arrivals_by_step[0] = START
+    trace.arrivals_by_step[1] = START + 1
     trace.state[START] = signature(net, hidden, entity) * w.entry[asked] + w.start[asked]
-    trace.senders[0].first_option = edges = 0
+    trace.senders[0].first_option = 0
+    edges = 0
     for layer in range(len(w.transform)):
         _choose_senders(net, trace, layer)
         _attend(net, trace, layer, asked, hidden)
         edges = _send(net, trace, layer, asked, hidden, edges)
         _receive(net, trace, layer, asked, hidden)
+    return edges
+
+
+@inlined
+def forget_arrivals(trace: Trace) -> None:
+    """Reset `latest`, at a cost that does not grow with the number of entities."""
+    for arrival in range(START, trace.arrivals_by_step[-1]):
+        trace.latest[trace.arrivals[arrival].entity] = NOWHERE
 
 
 @inlined
@@ -97,6 +119,7 @@ def _cut(load: np.ndarray, room: int) -> int:
 
 @inner
 def _choose_senders(net: Network, trace: Trace, layer: int) -> None:
+    """Those of the last step's arrivals that have most mass."""
     arrivals = range(trace.arrivals_by_step[layer], trace.arrivals_by_step[layer + 1])
     _clear(trace.load)
     for arrival in arrivals:
@@ -131,26 +154,34 @@ def relation_of(w: Weights, layer: int, asked: int, edge_type: int) -> Any:
 @inner
 def _attend(net: Network, trace: Trace, layer: int, asked: int, hidden: Hidden) -> None:
     """Share out each sender's mass among its spans."""
-    spans, w = net.spans, net.w
+    spans = net.spans
+    w = net.w
     _clear(trace.load)
     for sender in range(trace.senders_by_layer[layer], trace.senders_by_layer[layer + 1]):
         source = trace.senders[sender].arrival
         mixed = trace.state[source] @ w.transform[layer] + w.shift[layer]
         centred = mixed - mean(mixed)
-        trace.senders[sender].scale = scale = 1 / np.sqrt(mean(centred * centred) + EPSILON)
+        scale = 1 / np.sqrt(mean(centred * centred) + EPSILON)
+        trace.senders[sender].scale = scale
         trace.normed[sender] = centred * scale
-        seeking = sent(w, trace, layer, asked, sender) + w.focus[layer, asked]
+        probe = sent(w, trace, layer, asked, sender) + w.focus[layer, asked]
 
-        entity, top = trace.arrivals[source].entity, np.float32(0)
-        first = end = np.int64(trace.senders[sender].first_option)
+        entity = trace.arrivals[source].entity
+        top = np.float32(0)
+        first = np.int64(trace.senders[sender].first_option)
+        end = first
         for span in range(spans.first[entity], spans.first[entity + 1]):
             size, log_size = visible_size(spans, hidden, span)
             if size:
                 key = key_of(w, layer, asked, spans.edge_type[span], log_size)
-                logit = np.float32(0) if net.budget.uniform else dot(seeking, key)
+                logit = np.float32(0) if net.budget.uniform else dot(probe, key)
                 option = trace.options[end]
-                option.span, option.size, option.log_size, option.attention = span, size, log_size, logit
-                top, end = max(top, logit), end + 1
+                option.span = span
+                option.size = size
+                option.log_size = log_size
+                option.attention = logit
+                top = max(top, logit)
+                end += 1
         trace.senders[sender + 1].first_option = end
 
         total = np.exp(-top)  # the option to stop, whose logit is 0
@@ -175,27 +206,39 @@ def weight_of(mass: float) -> float:
 @inner
 def _send(net: Network, trace: Trace, layer: int, asked: int, hidden: Hidden, edges: int) -> int:
     """Follow the edges that carry most mass. Returns the number of edges that the search has followed."""
-    spans, w = net.spans, net.w
+    spans = net.spans
+    w = net.w
     cut = _cut(trace.load, net.budget.edges * (1 if layer else FIRST_STEP))
-    first = end = np.int64(trace.arrivals_by_step[layer + 1])
+    first = np.int64(trace.arrivals_by_step[layer + 1])
+    end = first
     for sender in range(trace.senders_by_layer[layer], trace.senders_by_layer[layer + 1]):
         x = sent(w, trace, layer, asked, sender)
         for index in range(trace.senders[sender].first_option, trace.senders[sender + 1].first_option):
             option = trace.options[index]
-            option.taken, option.first_edge = option.size if option.level < cut else 0, edges
+            option.taken = option.size if option.level < cut else 0
+            option.first_edge = edges
             if not option.taken:
                 continue
-            mass, weight = option.mass, weight_of(option.mass)
+            mass = option.mass
+            weight = weight_of(mass)
             message = x * relation_of(w, layer, asked, spans.edge_type[option.span]) * weight
-            edge, last = np.int64(spans.start[option.span]), edges + option.taken
+            edge = np.int64(spans.start[option.span])
+            last = edges + option.taken
             while edges < last:
-                edge += edge == hidden.edge or edge == hidden.inverse_edge
+                if edge == hidden.edge or edge == hidden.inverse_edge:
+                    edge += 1
                 entity = spans.tail[np.uint32(edge)]
                 target = trace.latest[entity]
-                if target < first:
-                    previous, target, end = target, np.uint32(end), end + 1
-                    trace.latest[entity], new = target, trace.arrivals[target]
-                    new.entity, new.previous, new.count, new.mass, new.weight = entity, previous, 1, mass, weight
+                if target < first:  # this layer has not reached it yet
+                    arrival = trace.arrivals[np.uint32(end)]
+                    arrival.entity = entity
+                    arrival.previous = target
+                    arrival.count = 1
+                    arrival.mass = mass
+                    arrival.weight = weight
+                    target = np.uint32(end)
+                    end += 1
+                    trace.latest[entity] = target
                     trace.state[target] = message
                 else:
                     arrival = trace.arrivals[target]
@@ -204,7 +247,8 @@ def _send(net: Network, trace: Trace, layer: int, asked: int, hidden: Hidden, ed
                     arrival.weight += weight
                     trace.state[target] += message
                 trace.targets[np.uint32(edges)] = target
-                edge, edges = edge + 1, edges + 1
+                edge += 1
+                edges += 1
     trace.arrivals_by_step[layer + 2] = end
     return edges
 
@@ -241,19 +285,25 @@ def prior_of(net: Network, entity: int, asked: int, hidden: Hidden) -> Any:
 
 @kernel
 def score_reached(net: Network, trace: Trace, query: tuple[int, int, int], reached: np.ndarray, out: np.ndarray) -> int:
-    """Search for (entity, edge type, hidden answer). List the entities that the mass reaches, and what it adds."""
+    """Search for (entity, edge type, hidden answer). List the entities that the mass reaches, and what it adds.
+
+    Returns their number.
+    """
     entity, asked, answer = query
     search(net, trace, entity, asked, hide(net.spans, entity, asked, answer))
     count = 0
     for arrival in range(START, trace.arrivals_by_step[-1]):
         if trace.latest[trace.arrivals[arrival].entity] == arrival:
-            reached[count], out[count] = trace.arrivals[arrival].entity, readout(net.w, trace, asked, arrival)
+            reached[count] = trace.arrivals[arrival].entity
+            out[count] = readout(net.w, trace, asked, arrival)
             count += 1
+    forget_arrivals(trace)
     return count
 
 
 @kernel
 def score_signatures(net: Network, query: tuple[int, int, int], entities: np.ndarray, out: np.ndarray) -> None:
+    """Write the part of each entity's score that needs no search."""
     entity, asked, answer = query
     hidden = hide(net.spans, entity, asked, answer)
     prior = prior_of(net, entity, asked, hidden)

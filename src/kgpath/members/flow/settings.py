@@ -7,6 +7,7 @@ from pydantic import Field
 from kgpath.support.settings import ONE_OR_MORE, Settings
 
 _MOST_EPOCHS = 40
+"""Bounds what `min_queries` asks of a tiny graph. A round number, not tuned."""
 
 
 class FlowSettings(Settings):
@@ -33,4 +34,5 @@ class FlowSettings(Settings):
 
     def queries(self, edges: int) -> int:
         """The most training queries if an epoch asks for that many facts and inverses."""
-        return min(max(round(self.epochs * edges), min(self.min_queries, _MOST_EPOCHS * edges), 1), self.max_queries)
+        fewest = min(self.min_queries, _MOST_EPOCHS * edges)
+        return min(max(round(self.epochs * edges), fewest, 1), self.max_queries)

@@ -7,40 +7,39 @@ from typing import Any
 
 import numpy as np
 
-from kgpath.graph.spans import Spans
+from kgpath.graph.spans import NOTHING, Spans
 from kgpath.members.flow.hiding import Hidden, hide, log_of, visible_size
 from kgpath.members.flow.weights import Weights
 from kgpath.numerics.kernels import inlined, inner, kernel
 from kgpath.numerics.simd import copy, zeros_like
 
+_LEAST_SQUARES = np.float32(1e-12)
+"""Spares an entity without edges a division by 0."""
 
-@inner
-def _scales(spans: Spans, hidden: Hidden, entity: int) -> tuple[float, float]:
-    """1 / |w|, and the feature of the degree."""
-    degree, squares = 0, 1e-12
-    for span in range(spans.first[entity], spans.first[entity + 1]):
-        size, log_size = visible_size(spans, hidden, span)
-        if size:
-            degree += size
-            squares += (1 + log_size) ** 2
-    return 1 / np.sqrt(squares), log_of(1 + degree) / 3
+
+@inlined
+def _degree_feature(degree: int) -> np.float32:
+    return log_of(1 + degree) / np.float32(3)
 
 
 @inner
 def _signature(spans: Spans, hidden: Hidden, w: Weights, entity: int) -> Any:
-    total, degree, squares = zeros_like(w.degree[0]), 0, np.float32(1e-12)
+    total = zeros_like(w.degree[0])
+    degree = 0
+    squares = _LEAST_SQUARES
     for span in range(spans.first[entity], spans.first[entity + 1]):
         size, log_size = visible_size(spans, hidden, span)
         if size:
             weight = np.float32(1) + log_size
             total += w.signature[spans.edge_type[span]] * weight
-            degree, squares = degree + size, squares + weight * weight
-    return total * (np.float32(1) / np.sqrt(squares)) + w.degree[0] * (log_of(1 + degree) / np.float32(3))
+            degree += size
+            squares += weight * weight
+    return total * (np.float32(1) / np.sqrt(squares)) + w.degree[0] * _degree_feature(degree)
 
 
 @kernel
 def fill_signatures(spans: Spans, w: Weights, signatures: np.ndarray) -> None:
-    hidden = hide(spans, 0, 0, -1)
+    hidden = hide(spans, 0, 0, NOTHING)
     for entity in range(len(signatures)):
         signatures[entity] = _signature(spans, hidden, w, entity)
 
@@ -54,11 +53,20 @@ def signature_of(spans: Spans, hidden: Hidden, w: Weights, signatures: np.ndarra
 
 
 @inner
-def signature_backward(spans: Spans, hidden: Hidden, entity: int, slope: Any, grad: Weights) -> None:
-    """Add to the weights' gradient what follows from the `slope` of one signature."""
-    scale, degree = _scales(spans, hidden, entity)
-    grad.degree[0] += slope * degree
-    for span in range(spans.first[entity], spans.first[entity + 1]):
+def signature_backward(spans: Spans, hidden: Hidden, entity: int, d_signature: Any, d_w: Weights) -> None:
+    """Add to the tables' gradients `d_w` what follows from the gradient of one signature."""
+    entity_spans = range(spans.first[entity], spans.first[entity + 1])
+    degree = 0
+    squares = _LEAST_SQUARES
+    for span in entity_spans:
         size, log_size = visible_size(spans, hidden, span)
         if size:
-            grad.signature[spans.edge_type[span]] += slope * ((1 + log_size) * scale)
+            weight = np.float32(1) + log_size
+            degree += size
+            squares += weight * weight
+    d_w.degree[0] += d_signature * _degree_feature(degree)
+    d_total = d_signature * (np.float32(1) / np.sqrt(squares))
+    for span in entity_spans:
+        size, log_size = visible_size(spans, hidden, span)
+        if size:
+            d_w.signature[spans.edge_type[span]] += d_total * (np.float32(1) + log_size)

@@ -2,23 +2,31 @@
 
 from collections.abc import Sequence
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from kgpath.graph.spans import Spans
 from kgpath.members.flow.trace import START, Trace
 from kgpath.numerics.arrays import Floats, Ints
-from kgpath.numerics.kernels import inner, kernel
+from kgpath.numerics.kernels import inlined, inner, kernel
 
-_MOST_STEPS_BACK, _MOST_BRANCHES = 40, 16
+_MOST_STEPS_BACK = 40
+"""The steps that the search for an answer's walks may take for each walk. A round number, not tuned."""
+
+_MOST_BRANCHES = 16
+"""The edges into an arrival that such a step keeps. A round number, not tuned."""
 
 _END = -1
-_PARTIAL = np.dtype([("mass", "f8"), ("arrival", "i4"), ("edge", "i4"), ("rest", "i4"), ("is_open", "i4")])
-"""A walk from an arrival to the answer: one edge, and then another such walk. Its mass is that of all completions."""
+"""Ends a linked list."""
+
+_SUFFIX = np.dtype([("mass", "f8"), ("arrival", "i4"), ("edge", "i4"), ("rest", "i4"), ("is_open", "i4")])
+"""A walk from an arrival to the answer: one edge, and then another suffix. Its mass is that of all completions."""
 
 
-class Walk(NamedTuple):
+class FlowWalk(NamedTuple):
+    """A walk from the query's entity, and the mass that it carried to its end."""
+
     entities: tuple[int, ...]
     edge_types: tuple[int, ...]
     mass: float
@@ -47,79 +55,118 @@ class Flow(NamedTuple):
     @classmethod
     def of(cls, trace: Trace, spans: Spans) -> "Flow":
         senders = trace.senders[: trace.senders_by_layer[-1] + 1]
-        options, arrivals = trace.options[: senders["first_option"][-1]], trace.arrivals[: trace.arrivals_by_step[-1]]
-        sources = senders["arrival"][:-1].repeat(np.diff(senders["first_option"]))
-        by_option = sources, spans.edge_type[options["span"]], options["mass"]
-        source, edge_type, mass = (column.repeat(options["taken"]) for column in by_option)
-        step = trace.arrivals_by_step.searchsorted(source, side="right")
-        of_trace = trace.targets[: len(source)], arrivals["entity"], arrivals["mass"]
-        target, entity, arrived = (column.copy() for column in of_trace)
-        return cls(step, source, edge_type, target, mass, entity, arrived)
+        options = trace.options[: senders["first_option"][-1]]
+        arrivals = trace.arrivals[: trace.arrivals_by_step[-1]]
+        taken = options["taken"]
+        source = senders["arrival"][:-1].repeat(np.diff(senders["first_option"])).repeat(taken)
+        return cls(
+            step=trace.arrivals_by_step.searchsorted(source, side="right"),
+            source=source,
+            edge_type=spans.edge_type[options["span"]].repeat(taken),
+            target=trace.targets[: len(source)].copy(),
+            mass=options["mass"].repeat(taken),
+            entity=arrivals["entity"].copy(),
+            arrived=arrivals["mass"].copy(),
+        )
 
-    def heaviest_walks(self, answers: Sequence[int], limit: int) -> list[list[Walk]]:
+    def heaviest_walks(self, answers: Sequence[int], limit: int) -> list[list[FlowWalk]]:
         """For each answer, up to `limit` walks from the query's entity that pass no entity twice, heaviest first."""
         longest = int(self.step.max(initial=0))
-        edges, masses = np.full((len(answers), limit, longest + 1), _END, np.int32), np.zeros((len(answers), limit))
-        lists = np.full(len(self.entity), _END, np.int32), np.empty(len(self.target), np.int32)
-        partial = np.empty(longest + _MOST_STEPS_BACK * limit * _MOST_BRANCHES, _PARTIAL)
-        _heaviest(self, np.array(answers, np.int64), lists, partial, edges, masses)
-        lengths, used = (edges != _END).sum(2), edges[edges != _END]
-        entities, steps = iter(self.entity[self.target[used]].tolist()), iter(self.edge_type[used].tolist())
+        edges = np.full((len(answers), limit, longest + 1), _END, np.int32)
+        masses = np.zeros((len(answers), limit))
+        incoming = _IncomingEdges(np.full(len(self.entity), _END, np.int32), np.empty(len(self.target), np.int32))
+        suffixes = np.empty(longest + _MOST_STEPS_BACK * limit * _MOST_BRANCHES, _SUFFIX)
+        _heaviest(self, np.array(answers, np.int64), incoming, suffixes, edges, masses)
+
+        is_step = edges != _END
+        lengths = is_step.sum(2)
+        entities = iter(self.entity[self.target[edges[is_step]]].tolist())
+        edge_types = iter(self.edge_type[edges[is_step]].tolist())
         origin = int(self.entity[START])
-        return [
-            [Walk((origin, *islice(entities, size)), tuple(islice(steps, size)), mass) for size, mass in own if size]
-            for own in map(zip, lengths.tolist(), masses.tolist())
-        ]
+        walks: list[list[FlowWalk]] = [[] for _ in answers]
+        for row, rank in np.argwhere(lengths).tolist():
+            length = lengths.item(row, rank)
+            passed = (origin, *islice(entities, length))
+            walks[row].append(FlowWalk(passed, tuple(islice(edge_types, length)), masses.item(row, rank)))
+        return walks
+
+
+class _IncomingEdges(NamedTuple):
+    """Linked lists of the edges into each arrival: its `first` `[A]`, and the one `after` each edge `[M]`."""
+
+    first: np.ndarray
+    after: np.ndarray
 
 
 @kernel
-def _heaviest(flow: Flow, answers: Ints, lists: tuple, partial: np.ndarray, edges: np.ndarray, masses: Floats) -> None:
-    """Best first, from the end. `lists` link the edges into each arrival."""
-    first_into, next_into = lists
+def _heaviest(
+    flow: Flow, answers: Ints, incoming: _IncomingEdges, suffixes: np.ndarray, edges: np.ndarray, masses: Floats
+) -> None:
+    """Fill each walk's `edges` `[answers, limit, steps]` and `masses`, by a best-first search back from its answer."""
     for edge in range(len(flow.target) - 1, -1, -1):
-        next_into[edge], first_into[flow.target[edge]] = first_into[flow.target[edge]], edge
+        incoming.after[edge] = incoming.first[flow.target[edge]]
+        incoming.first[flow.target[edge]] = edge
+    limit = masses.shape[1]
     for row in range(len(answers)):
-        count = found = 0
+        count = 0
         for arrival in range(START + 1, len(flow.entity)):
             if flow.entity[arrival] == answers[row]:
-                one, count = partial[count], count + 1
-                one.mass, one.arrival, one.rest, one.is_open = flow.arrived[arrival], arrival, _END, True
-        for _ in range(_MOST_STEPS_BACK * masses.shape[1]):
+                _open(suffixes[count], flow.arrived[arrival], arrival, _END, _END)
+                count += 1
+        found = 0
+        for _ in range(_MOST_STEPS_BACK * limit):
             best = _END
-            for at in range(count):
-                if partial[at].is_open and (best == _END or partial[at].mass > partial[best].mass):
-                    best = at
-            if best == _END or found == masses.shape[1]:
+            for index in range(count):
+                if suffixes[index].is_open and (best == _END or suffixes[index].mass > suffixes[best].mass):
+                    best = index
+            if best == _END or found == limit:
                 break
-            partial[best].is_open = False
-            if partial[best].arrival != START:
-                count = _extend(flow, lists, partial, best, count)
+            suffixes[best].is_open = False
+            if suffixes[best].arrival != START:
+                count = _extend(flow, incoming, suffixes, best, count)
                 continue
-            masses[row, found], step = partial[best].mass, 0
-            while partial[best].rest != _END:
-                edges[row, found, step], best, step = partial[best].edge, partial[best].rest, step + 1
+            masses[row, found] = suffixes[best].mass
+            step = 0
+            while suffixes[best].rest != _END:
+                edges[row, found, step] = suffixes[best].edge
+                best = suffixes[best].rest
+                step += 1
             found += 1
 
 
 @inner
-def _extend(flow: Flow, lists: tuple, partial: np.ndarray, rest: int, first: int) -> int:
-    """Append the heaviest walks that are one edge longer than `rest`, and return the new count."""
-    arrival, count = partial[rest].arrival, first
-    edge = lists[0][arrival]
+def _extend(flow: Flow, incoming: _IncomingEdges, suffixes: np.ndarray, rest: int, first: int) -> int:
+    """From `first` on, append the heaviest suffixes that are one edge longer than `rest`. Returns the new count."""
+    arrival = suffixes[rest].arrival
+    count = first
+    edge = incoming.first[arrival]
     while edge != _END:
-        source, mass = flow.source[edge], partial[rest].mass * flow.mass[edge] / flow.arrived[arrival]
-        repeats, later = flow.entity[source] == flow.entity[START], rest
+        source = flow.source[edge]
+        mass = suffixes[rest].mass * flow.mass[edge] / flow.arrived[arrival]
+        repeats = flow.entity[source] == flow.entity[START]
+        later = rest
         while later != _END:
-            repeats |= flow.entity[partial[later].arrival] == flow.entity[source]
-            later = partial[later].rest
+            repeats |= flow.entity[suffixes[later].arrival] == flow.entity[source]
+            later = suffixes[later].rest
         if source == START or not repeats:
-            place = count
-            if count - first == _MOST_BRANCHES:
-                place = first
-                for other in range(first, count):
-                    place = other if partial[other].mass < partial[place].mass else place
-            if place == count or mass > partial[place].mass:
-                one, count = partial[place], max(count, place + 1)
-                one.mass, one.arrival, one.edge, one.rest, one.is_open = mass, source, edge, rest, True
-        edge = lists[1][edge]
+            if count - first < _MOST_BRANCHES:
+                _open(suffixes[count], mass, source, edge, rest)
+                count += 1
+            else:
+                lightest = first
+                for index in range(first, count):
+                    if suffixes[index].mass < suffixes[lightest].mass:
+                        lightest = index
+                if mass > suffixes[lightest].mass:
+                    _open(suffixes[lightest], mass, source, edge, rest)
+        edge = incoming.after[edge]
     return count
+
+
+@inlined
+def _open(suffix: Any, mass: float, arrival: int, edge: int, rest: int) -> None:
+    suffix.mass = mass
+    suffix.arrival = arrival
+    suffix.edge = edge
+    suffix.rest = rest
+    suffix.is_open = True

@@ -1,4 +1,4 @@
-"""The network's weights, which the tensor version and the kernels both read."""
+"""The network's weights, which the tensor search and the kernels both read."""
 
 from collections.abc import Mapping
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -70,75 +70,75 @@ def for_kernels(weights: Weights[np.ndarray]) -> Weights[np.ndarray]:
 
 
 class Layout(NamedTuple):
-    """A table's axes, and the mean and spread that it starts from.
-
-    A table by edge type is trained as the sum of a row that all types share and a row of each one's own, so that
-    a rare relation learns from the others.
-    """
+    """A table's axes, and what it starts from: its shared part's mean, and the spreads of its two parts."""
 
     axes: str
     mean: float = 0.0
     shared: float = 0.0
-    own: float = 0.0
+    by_type: float = 0.0
 
 
+# Gates start near 1, and matrices near 1 / sqrt(32), for the default width. The rest are round numbers.
 _LAYOUTS = Weights(
-    signature=Layout("TD", own=0.5),
+    signature=Layout("TD", by_type=0.5),
     degree=Layout("1D", shared=0.3),
-    start=Layout("TD", shared=0.5, own=0.8),
-    entry=Layout("TD", mean=0.5, own=0.1),
+    start=Layout("TD", shared=0.5, by_type=0.8),
+    entry=Layout("TD", mean=0.5, by_type=0.1),
     transform=Layout("LDD", shared=0.18),
     shift=Layout("LD"),
-    film=Layout("LTD", mean=1, own=0.1),
-    focus=Layout("LTD", own=0.1),
-    key=Layout("LTD", own=0.02),
+    film=Layout("LTD", mean=1, by_type=0.1),
+    focus=Layout("LTD", by_type=0.1),
+    key=Layout("LTD", by_type=0.02),
     kin_key=Layout("L2D"),
     size_key=Layout("LD"),
-    relation=Layout("LTD", own=0.7),
+    relation=Layout("LTD", by_type=0.7),
     kin_relation=Layout("L2D", shared=0.3),
     by_mass=Layout("LD", shared=0.3),
     by_count=Layout("LD", shared=0.3),
     arrived=Layout("LD", shared=0.3),
     hidden=Layout("1DD", shared=0.18),
-    hidden_shift=Layout("TD", own=0.1),
+    hidden_shift=Layout("TD", by_type=0.1),
     output=Layout("1D", shared=0.1),
-    prior=Layout("TD", own=0.05),
+    prior=Layout("TD", by_type=0.05),
     prior_by_entity=Layout("TD"),
 )
 
 
 def initial_weights(edge_types: int, depth: int, width: int, seed: int) -> tuple[Arrays, Arrays]:
-    """By name, the shared part of every table, and the own part of those that go by edge type."""
-    sizes, rng = (
-        {"T": edge_types, "L": depth, "D": width, "1": 1, "2": 2},
-        np.random.default_rng(stable_hash(seed, "flow")),
-    )
+    """By name: every table's part that all edge types share, and the part by edge type of those that have one."""
+    sizes = {"T": edge_types, "L": depth, "D": width, "1": 1, "2": 2}
+    rng = np.random.default_rng(stable_hash(seed, "flow"))
 
     def drawn(axes: str, mean: float, spread: float) -> np.ndarray:
         return rng.normal(mean, spread, [sizes[axis] for axis in axes]).astype(np.float32)
 
     layouts = _LAYOUTS._asdict().items()
-    shared = {name: drawn(one.axes.replace("T", "1"), one.mean, one.shared) for name, one in layouts}
-    return shared, {name: drawn(one.axes, 0, one.own) for name, one in layouts if "T" in one.axes}
+    shared = {name: drawn(layout.axes.replace("T", "1"), layout.mean, layout.shared) for name, layout in layouts}
+    by_type = {name: drawn(layout.axes, 0, layout.by_type) for name, layout in layouts if "T" in layout.axes}
+    return shared, by_type
 
 
-def joined(shared: Mapping[str, Any], own: Mapping[str, Any]) -> Weights:
-    """The tables, from their two parts."""
-    return Weights(*(shared[name] + own.get(name, 0) for name in Weights._fields))
+def joined(shared: Mapping[str, Any], by_type: Mapping[str, Any]) -> Weights:
+    """The tables, as the sums of their two parts. They may be arrays or tensors."""
+    sums = {name: shared[name] + table for name, table in by_type.items()}
+    return Weights(**{**shared, **sums})
 
 
-def views(flat: np.ndarray, like: Mapping[str, np.ndarray]) -> Arrays:
-    """Tables of the same names and shapes, in the memory of `flat`."""
-    parts = np.split(flat, np.cumsum([table.size for table in like.values()])[:-1])
-    return {name: part.reshape(table.shape) for part, (name, table) in zip(parts, like.items(), strict=True)}
+def views_like(weights: Weights[np.ndarray], flat: np.ndarray) -> Weights[np.ndarray]:
+    """Tables of the same shapes, in the memory of `flat`."""
+    views = []
+    start = 0
+    for table in weights:
+        views.append(flat[start : start + table.size].reshape(table.shape))
+        start += table.size
+    return Weights(*views)
 
 
 def for_edge_types(weights: Weights[np.ndarray], count: int) -> Weights[np.ndarray]:
     """With zeros for any further edge types, since kernels check no bounds."""
     extra = max(0, count - len(weights.signature))
-    return Weights(
-        *(
-            np.pad(table, [(0, extra * (axis == "T")) for axis in layout.axes])
-            for table, layout in zip(weights, _LAYOUTS, strict=True)
-        )
-    )
+    padded = []
+    for table, layout in zip(weights, _LAYOUTS, strict=True):
+        padding = [(0, extra if axis == "T" else 0) for axis in layout.axes]
+        padded.append(np.pad(table, padding))
+    return Weights(*padded)

@@ -14,11 +14,13 @@ import numpy as np
 from kgpath.support.stored import Arrays
 
 _GAIN = 4.0
-"""Brings the entries of a unit vector nearer to 1."""
+"""Brings the entries of a unit vector nearer to 1. A round number. Stored towers depend on it."""
 
 
 def initial_weights(size: int, width: int, edge_types: int, seed: int) -> Arrays:
-    rng, hidden = np.random.default_rng(seed), 2 * width
+    """For text vectors of that `size`, by their names in the formulas above."""
+    rng = np.random.default_rng(seed)
+    hidden = 2 * width
     shapes = {"P": (size, width), "A": (size, hidden), "B": (hidden, width), "C": (size, hidden), "D": (hidden, width)}
     weights = {name: rng.uniform(-1, 1, shape) / np.sqrt(shape[0]) for name, shape in shapes.items()}
     weights |= {name: np.zeros((edge_types, hidden)) for name in ("shift", "gate")}

@@ -1,0 +1,146 @@
+"""The training loop of one network."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from kgpath.graph.knowledge_graph import KnowledgeGraph
+from kgpath.graph.spans import NOTHING
+from kgpath.members.flow.batch import QueryBatch, Search
+from kgpath.members.flow.data_parallel import DistributedShards, has_helpers
+from kgpath.members.flow.fused_search import FusedSearch
+from kgpath.members.flow.loss import flow_loss
+from kgpath.members.flow.rounds import Rounds
+from kgpath.members.flow.schedule import RateSchedule
+from kgpath.members.flow.shards import Shards
+from kgpath.members.flow.tables import LearnedTables
+from kgpath.members.flow.trace import Budget
+from kgpath.members.flow.weights import Weights
+from kgpath.members.training_data import TrainingData
+from kgpath.numerics.torch_tools import checkpoint_of, choose_device, denormals_flushed, threads, to_arrays
+from kgpath.support.errors import InputError
+from kgpath.support.messages import progress
+
+_FULL_DEPTH = 3
+"""A deeper network trains with narrower layers in proportion, so that it costs no more than the shallowest default."""
+
+_BETAS = (0.9, 0.99)
+"""AdamW's. Customary values, not tuned."""
+
+_SHARED_DECAY = 0.02
+"""The weight decay of what all edge types share. A round number, not tuned."""
+
+_MOST_NORM = 2.0
+"""A longer gradient is clipped. A round number, not tuned."""
+
+_MOST_DECAY = 0.5
+"""Bounds the decay of an edge type's rows, which `flow.memory` would raise without limit on tiny graphs. Not tuned."""
+
+_SHARD_QUERIES = 16
+"""A shard's size where it can be, so that a default batch has four. Shards change a result only by rounding."""
+
+_FEWEST_SHARDS = 4  # so that a small batch still occupies a few threads
+_MOST_SHARDS = 64  # since each has a gradient of all the tables
+
+
+class NetworkTrainer:
+    """A network's tables, the search that reads them, and AdamW on them.
+
+    Torch works on one thread, since the number of its threads decides the order of its sums.
+
+    Args:
+        in_tensors: Whether to search in tensors on the data's device, and not with the fused kernels on the CPU.
+    """
+
+    def __init__(self, data: TrainingData, rounds: Rounds, depth: int, in_tensors: bool = False) -> None:
+        settings = rounds.settings
+        self.data = data
+        self.rounds = rounds
+        self.settings = settings
+        self.budget = Budget.of(settings, min(1, _FULL_DEPTH / depth))
+        self.search = self._tensor_search() if in_tensors else self._fused_search()
+        self.tables = LearnedTables(data.graph.num_edge_types, depth, settings.width, data.seed)
+        self.tables.to(choose_device(data.device) if in_tensors else "cpu")
+        # A small graph is seen many times over, and so needs more decay in each step.
+        memory_steps = settings.memory * data.graph.num_edges / settings.batch_size
+        type_decay = min(1 / (settings.lr * memory_steps), _MOST_DECAY)
+        groups = [
+            {"params": self.tables.shared.parameters(), "weight_decay": _SHARED_DECAY},
+            {"params": self.tables.by_type.parameters(), "weight_decay": type_decay},
+        ]
+        self.optimizer = torch.optim.AdamW(groups, betas=_BETAS, fused=True)
+
+    def weights(self) -> Weights[np.ndarray]:
+        """A copy of the tables as they are now."""
+        return Weights(**to_arrays(self.tables()._asdict()))
+
+    def fit(self, queries: int, label: str, checkpoint_path: Path | None = None, may_stop: bool = True) -> None:
+        """Train on that many queries, or with `may_stop` on fewer if the validation loss stops falling."""
+        checkpoint = checkpoint_of(checkpoint_path, self.tables, self.optimizer)
+        saved = checkpoint.restore()
+        schedule = RateSchedule(**saved["schedule"]) if saved else RateSchedule(peak_end=math.ceil(queries / 2))
+        with progress(label, queries, schedule.seen) as bar:
+            for graph, batch in self._batches(schedule):
+                self.step(graph, batch, self.settings.lr * schedule.rate)
+                schedule.seen += len(batch.entity)
+                if may_stop and schedule.check_is_due and len(self.rounds.validation.entity):
+                    schedule.record(self.validation_loss())
+                checkpoint.save_if_due(schedule=asdict(schedule))
+                bar.total = max(2 * schedule.peak_end, schedule.seen)
+                bar.update(len(batch.entity))
+
+    @torch.enable_grad()
+    @threads(1)
+    def step(self, graph: KnowledgeGraph, batch: QueryBatch, rate: float) -> None:
+        scores = self.search(self.tables(), graph, batch)
+        self.descend(flow_loss(scores, batch, self.settings.guidance) / len(batch.entity), rate)
+
+    def descend(self, loss: torch.Tensor, rate: float) -> None:
+        """One step of AdamW down the clipped gradient of `loss`."""
+        self.optimizer.zero_grad()
+        loss.backward()
+        norm = torch.nn.utils.clip_grad_norm_(self.tables.parameters(), _MOST_NORM, foreach=True)
+        if not norm.isfinite():
+            raise InputError("The flow network diverged. Lower flow.lr.")
+        for group in self.optimizer.param_groups:
+            group["lr"] = rate
+        with denormals_flushed():  # into which the running means of a rare edge type would fade
+            self.optimizer.step()
+
+    @torch.no_grad()
+    @threads(1)
+    def validation_loss(self) -> float:
+        """The mean softmax loss of a validation answer."""
+        queries = self.rounds.validation
+        weights = self.tables()
+        total = 0.0
+        for batch in self.rounds.in_batches(queries, np.arange(len(queries.entity))):
+            total += flow_loss(self.search(weights, self.data.graph.walkable, batch), batch).item()
+        return total / np.count_nonzero(queries.answers != NOTHING)
+
+    def _fused_search(self) -> Search:
+        shards_class = DistributedShards if has_helpers() else Shards
+        shards = shards_class(self.data.graph.spans, self.budget, self.settings.negatives)
+        shard_count = min(max(self.settings.batch_size // _SHARD_QUERIES, _FEWEST_SHARDS), _MOST_SHARDS)
+        return FusedSearch(shards, shard_count)
+
+    def _tensor_search(self) -> Search:
+        from kgpath.members.flow.tensor_search import TensorSearch  # PyG takes seconds to import
+
+        return TensorSearch(self.data.graph.spans, self.budget, choose_device(self.data.device))
+
+    def _batches(self, schedule: RateSchedule) -> Iterator[tuple[KnowledgeGraph, QueryBatch]]:
+        """Those that the schedule has yet to see, each with its round's graph."""
+        while True:
+            graph, batches = self.rounds[schedule.round_number]
+            for batch in batches[schedule.batches :]:
+                if schedule.rate <= 0:
+                    return
+                schedule.batches += 1
+                yield graph, batch
+            schedule.round_number += 1
+            schedule.batches = 0
