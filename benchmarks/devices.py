@@ -27,7 +27,8 @@ def flow(data: kgpath.Dataset, device: str, **settings: int) -> float:
     rounds = Rounds(training, FlowSettings(**settings))
     trainer = NetworkTrainer(training, rounds, 4, in_tensors=device == "cuda")
     graph, batches = rounds[0]
-    taken = [seconds(partial(trainer.step, graph, batch, 0.003)) for batch in batches[: WARM_UP + STEPS]]
+    with threads(1):
+        taken = [seconds(partial(trainer.step, graph, batch, 0.003)) for batch in batches[: WARM_UP + STEPS]]
     return sum(len(batch.entity) for batch in batches[WARM_UP : len(taken)]) / sum(taken[WARM_UP:])
 
 

@@ -52,6 +52,7 @@ def flow() -> dict:
     from kgpath.members.flow.rounds import Rounds
     from kgpath.members.flow.settings import FlowSettings
     from kgpath.members.flow.trainer import NetworkTrainer
+    from kgpath.numerics.torch_tools import threads
     from kgpath.parallel.threads import limited_to
 
     data = kgpath.TrainingData.of(kgpath.load("fb15k-237-qa"), None)
@@ -62,7 +63,7 @@ def flow() -> dict:
     taken = dict.fromkeys((1, 2), 0.0)
     for batch in batches[:100]:
         for cores in taken:
-            with limited_to(cores):
+            with limited_to(cores), threads(1):
                 taken[cores] += seconds(partial(trainer.step, graph, batch, 0.001))
     asked = sum(len(batch.entity) for batch in batches[:100])
     figures = {"query_ms": round(1000 * taken[1] / asked, 2), "times_faster_on_2_cores": round(taken[1] / taken[2], 2)}

@@ -7,6 +7,7 @@ tied scores tied. A row of a table is a reference, as in NumPy: `copy` gives its
 
 import operator
 from collections.abc import Callable
+from functools import cache
 from itertools import product
 from typing import Any
 
@@ -25,12 +26,18 @@ _operation: Callable[..., Any] = intrinsic
 
 def rows(table: np.ndarray) -> np.ndarray:
     """A float32 table `[..., D]` as vectors `[...]`, in the same memory."""
-    return table.view([(_ROW, np.float32, table.shape[-1:])])[..., 0]
+    return table.view(_record(_ROW, table.shape[-1:]))[..., 0]
 
 
 def squares(table: np.ndarray) -> np.ndarray:
     """A float32 table `[..., D, D]` as matrices `[...]`, in the same memory."""
-    return table.reshape(*table.shape[:-2], -1).view([(_SQUARE, np.float32, table.shape[-2:])])[..., 0]
+    return table.reshape(*table.shape[:-2], -1).view(_record(_SQUARE, table.shape[-2:]))[..., 0]
+
+
+@cache
+def _record(field: str, shape: tuple[int, ...]) -> np.dtype:
+    """Cached, since Numba recognises a dtype that it has seen much faster than an equal one."""
+    return np.dtype([(field, np.float32, shape)])
 
 
 class Vector(types.Type):

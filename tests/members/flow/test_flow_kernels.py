@@ -13,10 +13,12 @@ from scipy.special import logsumexp
 from kgpath.graph.queries import Queries, Query
 from kgpath.members.flow.fused_search import FusedSearch
 from kgpath.members.flow.loss import flow_loss
+from kgpath.members.flow.packing import PackedWeights, packed, unpacked
 from kgpath.members.flow.predictor import AttentionFlow
 from kgpath.members.flow.rounds import as_queries
 from kgpath.members.flow.settings import FlowSettings
 from kgpath.members.flow.shards import Shards
+from kgpath.members.flow.tables import LearnedTables
 from kgpath.members.flow.tensor_search import TensorSearch, TensorSpans, dense_scores
 from kgpath.members.flow.trace import FIRST_STEP, Budget
 from kgpath.members.flow.weights import Weights, initial_weights, joined
@@ -39,7 +41,7 @@ def network(graph, depth=3, **settings):
 
 
 def tensors(predictor):
-    return Weights(*(torch.tensor(table, requires_grad=True) for table in predictor.weights))
+    return PackedWeights(*(torch.tensor(stack, requires_grad=True) for stack in packed(predictor.weights._asdict())))
 
 
 def awkward_graph():
@@ -59,7 +61,7 @@ def some_triples(graph, count=12):
 def assert_scores_agree(graph, predictor):
     entity, edge_type, _ = some_triples(graph).T
     spans, budget = TensorSpans.of(graph, "cpu"), Budget.of(predictor.settings)
-    expected = dense_scores(tensors(predictor), spans, budget, torch.tensor(entity), torch.tensor(edge_type))
+    expected = dense_scores(unpacked(tensors(predictor)), spans, budget, torch.tensor(entity), torch.tensor(edge_type))
     parts = predictor.score_parts(graph, Queries.of(entity, edge_type))
     by_flow, by_signature = (part.detach().numpy() for part in expected[:2])
     for row, query in enumerate(zip(entity, edge_type, strict=True)):
@@ -77,7 +79,7 @@ def searches(graph, predictor, negatives=10**7):
 def loss_and_gradient(search, graph, predictor, batch, guidance):
     weights = tensors(predictor)
     loss = flow_loss(search(weights, graph, batch), batch, guidance)
-    return loss.item(), Weights(*torch.autograd.grad(loss, weights, materialize_grads=True))
+    return loss.item(), unpacked(PackedWeights(*torch.autograd.grad(loss, weights)))
 
 
 def assert_gradients_agree(graph, predictor):
@@ -101,6 +103,13 @@ def test_they_agree_with_hubs_loops_lone_entities_and_thousands_of_relations(bud
     graph = awkward_graph()
     assert_scores_agree(graph, network(graph, **budget))
     assert_gradients_agree(graph, network(graph, **budget))
+
+
+@pytest.mark.parametrize("depth", [1, 3])
+def test_training_starts_from_the_weights_of_the_untrained_control(depth):
+    tables = unpacked(LearnedTables(6, depth, 8, seed=0)())
+    for table, expected in zip(tables, joined(*initial_weights(6, depth, 8, seed=0)), strict=True):
+        np.testing.assert_array_equal(table.detach().numpy(), expected, strict=True)
 
 
 def test_the_weights_grow_in_step_with_the_relations():
@@ -140,7 +149,7 @@ def test_the_gradient_of_any_loss_reaches_whatever_computed_the_tables():
     gradients = []
     for search in searches(graph, predictor):
         mixing = torch.eye(32, requires_grad=True)
-        scores = search(Weights(*(table @ mixing for table in tensors(predictor))), graph, batch)
+        scores = search(PackedWeights(*(stack @ mixing for stack in tensors(predictor))), graph, batch)
         loss = scores.answers[:, 0].square() + scores.negatives.logsumexp(1) + scores.mass[:, 0]
         gradients.append(torch.autograd.grad(loss.mean(), mixing))
     torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-3)

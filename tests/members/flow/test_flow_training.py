@@ -5,9 +5,11 @@ from helpers import edge_list, write_splits
 
 import kgpath
 from kgpath.members.flow.data_parallel import has_helpers
+from kgpath.members.flow.optimizer import ClippedAdamW
 from kgpath.members.flow.rounds import Rounds
 from kgpath.members.flow.schedule import RateSchedule
 from kgpath.members.flow.settings import FlowSettings
+from kgpath.members.flow.tables import LearnedTables
 from kgpath.members.flow.trainer import NetworkTrainer
 from kgpath.members.flow.training import train_network
 from kgpath.numerics.checkpoint import Checkpoint
@@ -76,6 +78,21 @@ def test_the_rate_falls_early_once_the_validation_loss_stops_falling():
     assert not schedule.check_is_due
     schedule.seen = 100_000
     assert schedule.rate == 0
+
+
+def test_the_optimizer_steps_as_torchs_class_does_after_clipping():
+    ours, theirs = (LearnedTables(6, 2, 8, seed=0) for _ in range(2))
+    decays = {"common": 0.0, "shared_rows": 0.02, "type_rows": 0.3}
+    optimizer = ClippedAdamW(ours, decays)
+    groups = [{"params": [theirs.get_parameter(name)], "weight_decay": decay} for name, decay in decays.items()]
+    reference = torch.optim.AdamW(groups, lr=0.05, betas=(0.9, 0.99))
+    for scale in (1, 0.001, 0.1, 1):
+        optimizer.descend(scale * sum(stack.exp().sum() for stack in ours()), 0.05)
+        reference.zero_grad()
+        (scale * sum(stack.exp().sum() for stack in theirs())).backward()
+        torch.nn.utils.clip_grad_norm_(theirs.parameters(), 2.0)
+        reference.step()
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
 
 
 def test_a_checkpoint_of_something_else_starts_the_training_again(sample, tmp_path, caplog):

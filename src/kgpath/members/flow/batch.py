@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
     from kgpath.graph.knowledge_graph import KnowledgeGraph
-    from kgpath.members.flow.weights import Weights
+    from kgpath.members.flow.packing import PackedWeights
 
 ANSWERS = 4
 """The most hidden answers that share one search, since a query with hundreds would outweigh the rest. Not tuned."""
@@ -52,4 +52,4 @@ class BatchScores(NamedTuple):
 class Search(Protocol):
     """From the network's tables to scores, differentiably. The tables may come from any torch computation."""
 
-    def __call__(self, weights: "Weights[Tensor]", graph: "KnowledgeGraph", batch: QueryBatch) -> BatchScores: ...
+    def __call__(self, weights: "PackedWeights[Tensor]", graph: "KnowledgeGraph", batch: QueryBatch) -> BatchScores: ...

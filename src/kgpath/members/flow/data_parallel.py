@@ -13,9 +13,9 @@ import torch.distributed as dist
 
 from kgpath.graph.spans import Spans
 from kgpath.members.flow.batch import QueryBatch
+from kgpath.members.flow.packing import PackedWeights
 from kgpath.members.flow.shards import Shards, ShardScores
 from kgpath.members.flow.trace import Budget
-from kgpath.members.flow.weights import Weights
 from kgpath.support.errors import WorkerError
 from kgpath.support.messages import notice
 
@@ -63,7 +63,7 @@ class DistributedShards(Shards):
         _send("start", (known, budget, negatives))
 
     def forward(
-        self, weights: Weights[np.ndarray], spans: Spans, passable: np.ndarray, batches: list[QueryBatch]
+        self, weights: PackedWeights[np.ndarray], spans: Spans, passable: np.ndarray, batches: list[QueryBatch]
     ) -> list[ShardScores]:
         if spans is not self._sent_spans:
             _send("graph", (spans, passable))
@@ -71,7 +71,7 @@ class DistributedShards(Shards):
         _send("forward", (weights, batches))
         return _gather(super().forward(weights, spans, passable, _share_of(batches)), len(batches))
 
-    def backward(self, gradients: list[ShardScores]) -> list[np.ndarray]:
+    def backward(self, gradients: list[ShardScores]) -> list[PackedWeights[np.ndarray]]:
         _send("backward", gradients)
         return _gather(super().backward(_share_of(gradients)), len(gradients))
 

@@ -1,5 +1,6 @@
 """The fused search as one torch operation: from the tables to scores, and back to the tables' gradients."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,8 @@ from torch import Tensor
 
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.members.flow.batch import ANSWERS, BatchScores, QueryBatch
+from kgpath.members.flow.packing import PackedWeights
 from kgpath.members.flow.shards import Shards
-from kgpath.members.flow.weights import Weights, views_like
 
 
 class FusedSearch:
@@ -24,33 +25,37 @@ class FusedSearch:
         self.shard_count = shard_count
         self.calls = 0
 
-    def __call__(self, weights: Weights[Tensor], graph: KnowledgeGraph, batch: QueryBatch) -> BatchScores:
+    def __call__(self, weights: PackedWeights[Tensor], graph: KnowledgeGraph, batch: QueryBatch) -> BatchScores:
         self.calls += 1
-        scores, mass = _SearchFunction.apply(self, graph, batch, *weights)
-        answers, negatives = scores.split([ANSWERS, scores.shape[1] - ANSWERS], dim=1)
-        return BatchScores(answers, negatives, mass)
+        return BatchScores(*_SearchFunction.apply(self, graph, batch, *weights))
 
 
 class _SearchFunction(torch.autograd.Function):
     @staticmethod
     def forward(
-        context: Any, search: FusedSearch, graph: KnowledgeGraph, batch: QueryBatch, *tables: Tensor
-    ) -> tuple[Tensor, Tensor]:
+        context: Any, search: FusedSearch, graph: KnowledgeGraph, batch: QueryBatch, by_type: Tensor, common: Tensor
+    ) -> tuple[Tensor, ...]:
         context.search = search
         context.call = search.calls
-        context.weights = Weights(*(np.ascontiguousarray(table.detach().numpy()) for table in tables))
+        weights = PackedWeights(by_type.detach().numpy(), common.detach().numpy())
         context.rows = np.array_split(np.arange(len(batch.entity)), search.shard_count)
         batches = [batch.take(rows) for rows in context.rows]
-        scores, mass = zip(*search.shards.forward(context.weights, graph.spans, graph.passable, batches), strict=True)
-        return torch.from_numpy(np.concatenate(scores)), torch.from_numpy(np.concatenate(mass))
+        by_shard = search.shards.forward(weights, graph.spans, graph.passable, batches)
+        scores, mass = map(np.concatenate, zip(*by_shard, strict=True))
+        return tuple(map(torch.from_numpy, (scores[:, :ANSWERS], scores[:, ANSWERS:], mass)))
 
     @staticmethod
-    def backward(context: Any, d_scores: Tensor, d_mass: Tensor) -> tuple[Tensor | None, ...]:
+    def backward(context: Any, d_answers: Tensor, d_negatives: Tensor, d_mass: Tensor) -> tuple[Tensor | None, ...]:
         if context.call != context.search.calls:
             raise RuntimeError("A later search has overwritten this one's traces. Call backward before the next.")
-        by_shard = [(d_scores.numpy()[rows], d_mass.numpy()[rows]) for rows in context.rows]
-        first, *others = context.search.shards.backward(by_shard)
-        total = first.copy()
-        for gradient in others:
-            total += gradient
-        return None, None, None, *map(torch.from_numpy, views_like(context.weights, total))
+        d_scores = np.concatenate([d_answers.numpy(), d_negatives.numpy()], axis=1)
+        by_shard = [(d_scores[rows], d_mass.numpy()[rows]) for rows in context.rows]
+        d_by_type, d_common = zip(*context.search.shards.backward(by_shard), strict=True)
+        return None, None, None, _sum_in_order(d_by_type), _sum_in_order(d_common)
+
+
+def _sum_in_order(arrays: Sequence[np.ndarray]) -> Tensor:
+    total = arrays[0].copy()
+    for array in arrays[1:]:
+        total += array
+    return torch.from_numpy(total)

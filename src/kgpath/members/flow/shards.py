@@ -8,10 +8,12 @@ from kgpath.graph.spans import Spans
 from kgpath.members.flow.backward import TraceGradient, batch_backward
 from kgpath.members.flow.batch import ANSWERS, QueryBatch
 from kgpath.members.flow.forward import NegativePool, batch_forward
+from kgpath.members.flow.packing import PackedWeights, unpacked
 from kgpath.members.flow.search import Network
+from kgpath.members.flow.signatures import fill_signatures
 from kgpath.members.flow.tape import Tape
 from kgpath.members.flow.trace import Budget, Trace, TraceSizes
-from kgpath.members.flow.weights import Weights, for_kernels, views_like
+from kgpath.members.flow.weights import for_kernels
 from kgpath.parallel.threads import side_by_side
 
 ShardScores = tuple[np.ndarray, np.ndarray]
@@ -22,22 +24,29 @@ class Shards:
     """Searches any graph whose edges are among the `known` facts. `backward` belongs to the last `forward`."""
 
     def __init__(self, known: Spans, budget: Budget, negatives: int) -> None:
-        self.known = known
-        self.budget = budget
-        self.negatives = negatives
+        self._known = known
+        self._budget = budget
+        self._negatives = negatives
         self._shards: list[_Shard] = []
+        self._net: Network | None = None
 
     def forward(
-        self, weights: Weights[np.ndarray], spans: Spans, passable: np.ndarray, batches: list[QueryBatch]
+        self, weights: PackedWeights[np.ndarray], spans: Spans, passable: np.ndarray, batches: list[QueryBatch]
     ) -> list[ShardScores]:
-        net = Network.of(spans, passable, weights, self.budget)
-        if not self._shards:
-            self._shards = [_Shard(weights, self.known, self.budget, self.negatives) for _ in batches]
+        if self._net is None:
+            # Copying new weights into the same memory is faster than making the kernels' views of them.
+            self._weights = _zeros_like(weights)
+            self._net = Network.of(spans, passable, unpacked(self._weights), self._budget)
+            self._shards = [_Shard(weights, self._known, self._budget, self._negatives) for _ in batches]
+        for kept, new in zip(self._weights, weights, strict=True):
+            np.copyto(kept, new)
+        net = self._net._replace(spans=spans, passable=passable)
+        fill_signatures(spans, net.w, net.signatures)
         pairs = zip(self._shards, batches, strict=True)
         return side_by_side(*(partial(shard.forward, net, batch) for shard, batch in pairs))
 
-    def backward(self, gradients: list[ShardScores]) -> list[np.ndarray]:
-        """Each shard's gradient of all the tables, in one flat array that is valid until the next call."""
+    def backward(self, gradients: list[ShardScores]) -> list[PackedWeights[np.ndarray]]:
+        """Each shard's gradient of the weights, which is valid until the next call."""
         pairs = zip(self._shards, gradients, strict=True)
         return side_by_side(*(partial(shard.backward, *gradient) for shard, gradient in pairs))
 
@@ -45,13 +54,13 @@ class Shards:
 class _Shard:
     """The memory in which one thread works, and what its last forward pass left for the backward pass."""
 
-    def __init__(self, weights: Weights[np.ndarray], known: Spans, budget: Budget, negatives: int) -> None:
+    def __init__(self, weights: PackedWeights[np.ndarray], known: Spans, budget: Budget, negatives: int) -> None:
         self._known = known
         self._negatives = negatives
-        self._flat_gradient = np.zeros(sum(table.size for table in weights), np.float32)
-        self._d_weights = for_kernels(views_like(weights, self._flat_gradient))
+        self._gradient = _zeros_like(weights)
+        self._d_weights = for_kernels(unpacked(self._gradient))
         self._row = self._d_weights.degree.dtype
-        self._most = TraceSizes.largest(known, len(weights.transform), budget)
+        self._most = TraceSizes.largest(known, len(self._d_weights.transform), budget)
         self._pool = NegativePool.empty(self._most)
         self._d_trace = TraceGradient.empty(self._most, self._row)
         self._room = self._most
@@ -69,7 +78,12 @@ class _Shard:
             self._room = self._room.doubled()
             self._memory = Trace.sized(self._room, self._row)
 
-    def backward(self, d_scores: np.ndarray, d_mass: np.ndarray) -> np.ndarray:
-        self._flat_gradient.fill(0)
+    def backward(self, d_scores: np.ndarray, d_mass: np.ndarray) -> PackedWeights[np.ndarray]:
+        for tables in self._gradient:
+            tables.fill(0)
         batch_backward(*self._last_forward, d_scores, d_mass, self._d_trace, self._d_weights)
-        return self._flat_gradient
+        return self._gradient
+
+
+def _zeros_like(weights: PackedWeights[np.ndarray]) -> PackedWeights[np.ndarray]:
+    return PackedWeights(*(np.zeros(stack.shape, np.float32) for stack in weights))

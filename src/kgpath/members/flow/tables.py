@@ -1,9 +1,10 @@
 """The network's tables as torch parameters."""
 
+import torch
 from torch import Tensor, nn
 
-from kgpath.members.flow.weights import Weights, initial_weights, joined
-from kgpath.numerics.torch_tools import to_tensors
+from kgpath.members.flow.packing import PackedWeights, packed, packed_by_type
+from kgpath.members.flow.weights import initial_weights
 
 
 class LearnedTables(nn.Module):
@@ -12,8 +13,10 @@ class LearnedTables(nn.Module):
     def __init__(self, edge_types: int, depth: int, width: int, seed: int) -> None:
         super().__init__()
         shared, by_type = initial_weights(edge_types, depth, width, seed)
-        self.shared = nn.ParameterDict(to_tensors(shared))
-        self.by_type = nn.ParameterDict(to_tensors(by_type))
+        shared_rows, common = packed(shared)
+        self.common = nn.Parameter(torch.from_numpy(common))
+        self.shared_rows = nn.Parameter(torch.from_numpy(shared_rows))
+        self.type_rows = nn.Parameter(torch.from_numpy(packed_by_type(by_type)))
 
-    def forward(self) -> Weights[Tensor]:
-        return joined(dict(self.shared), dict(self.by_type))
+    def forward(self) -> PackedWeights[Tensor]:
+        return PackedWeights(self.shared_rows + self.type_rows, self.common)

@@ -23,6 +23,7 @@ from kgpath.graph.edge_table import ranges
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.spans import NOTHING, Spans
 from kgpath.members.flow.batch import NO_SCORE, BatchScores, QueryBatch
+from kgpath.members.flow.packing import PackedWeights, unpacked
 from kgpath.members.flow.search import EPSILON, LEVEL_SHIFT, LOG_MASS_SCALE, TOP_BITS
 from kgpath.members.flow.trace import FIRST_STEP, LEVELS, Budget
 from kgpath.members.flow.weights import INVERSE, Weights
@@ -62,10 +63,10 @@ class TensorSearch:
         # Training alternates between a round's graph and the whole one.
         self._spans_of = lru_cache(2)(partial(TensorSpans.of, device=device))
 
-    def __call__(self, weights: Weights[Tensor], graph: KnowledgeGraph, batch: QueryBatch) -> BatchScores:
+    def __call__(self, weights: PackedWeights[Tensor], graph: KnowledgeGraph, batch: QueryBatch) -> BatchScores:
         entity, asked, answers = map(self._on_device, (batch.entity, batch.edge_type, batch.answers))
         known_answer, known_row = map(self._on_device, self._known.answers(batch.entity, batch.edge_type))
-        dense = dense_scores(weights, self._spans_of(graph), self._budget, entity, asked)
+        dense = dense_scores(unpacked(weights), self._spans_of(graph), self._budget, entity, asked)
         scores = dense.by_flow + dense.by_signature
         # The first answer stands in for the padding.
         answers = torch.where(answers == NOTHING, answers[:, :1], answers)

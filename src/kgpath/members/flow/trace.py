@@ -138,7 +138,7 @@ class Trace(NamedTuple):
 
 
 def aligned(count: int, row: np.dtype) -> np.ndarray:
-    """Zeroed rows that start on a cache line, so that no load straddles two."""
-    memory = np.zeros(count * row.itemsize + 64, np.uint8)
+    """Uninitialised rows that start on a cache line, so that no load straddles two."""
+    memory = np.empty(count * row.itemsize + 64, np.uint8)
     start = -memory.ctypes.data % 64
     return memory[start : start + count * row.itemsize].view(row)

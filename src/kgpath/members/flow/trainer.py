@@ -14,6 +14,8 @@ from kgpath.members.flow.batch import QueryBatch, Search
 from kgpath.members.flow.data_parallel import DistributedShards, has_helpers
 from kgpath.members.flow.fused_search import FusedSearch
 from kgpath.members.flow.loss import flow_loss
+from kgpath.members.flow.optimizer import ClippedAdamW
+from kgpath.members.flow.packing import unpacked
 from kgpath.members.flow.rounds import Rounds
 from kgpath.members.flow.schedule import RateSchedule
 from kgpath.members.flow.shards import Shards
@@ -21,21 +23,15 @@ from kgpath.members.flow.tables import LearnedTables
 from kgpath.members.flow.trace import Budget
 from kgpath.members.flow.weights import Weights
 from kgpath.members.training_data import TrainingData
-from kgpath.numerics.torch_tools import checkpoint_of, choose_device, denormals_flushed, threads, to_arrays
-from kgpath.support.errors import InputError
+from kgpath.numerics.checkpoint import Checkpoint
+from kgpath.numerics.torch_tools import choose_device, threads, to_arrays
 from kgpath.support.messages import progress
 
 _FULL_DEPTH = 3
 """A deeper network trains with narrower layers in proportion, so that it costs no more than the shallowest default."""
 
-_BETAS = (0.9, 0.99)
-"""AdamW's. Customary values, not tuned."""
-
 _SHARED_DECAY = 0.02
 """The weight decay of what all edge types share. A round number, not tuned."""
-
-_MOST_NORM = 2.0
-"""A longer gradient is clipped. A round number, not tuned."""
 
 _MOST_DECAY = 0.5
 """Bounds the decay of an edge type's rows, which `flow.memory` would raise without limit on tiny graphs. Not tuned."""
@@ -68,19 +64,17 @@ class NetworkTrainer:
         # A small graph is seen many times over, and so needs more decay in each step.
         memory_steps = settings.memory * data.graph.num_edges / settings.batch_size
         type_decay = min(1 / (settings.lr * memory_steps), _MOST_DECAY)
-        groups = [
-            {"params": self.tables.shared.parameters(), "weight_decay": _SHARED_DECAY},
-            {"params": self.tables.by_type.parameters(), "weight_decay": type_decay},
-        ]
-        self.optimizer = torch.optim.AdamW(groups, betas=_BETAS, fused=True)
+        decays = {"common": _SHARED_DECAY, "shared_rows": _SHARED_DECAY, "type_rows": type_decay}
+        self.optimizer = ClippedAdamW(self.tables, decays)
 
     def weights(self) -> Weights[np.ndarray]:
         """A copy of the tables as they are now."""
-        return Weights(**to_arrays(self.tables()._asdict()))
+        return Weights(**to_arrays(unpacked(self.tables())._asdict()))
 
+    @threads(1)
     def fit(self, queries: int, label: str, checkpoint_path: Path | None = None, may_stop: bool = True) -> None:
         """Train on that many queries, or with `may_stop` on fewer if the validation loss stops falling."""
-        checkpoint = checkpoint_of(checkpoint_path, self.tables, self.optimizer)
+        checkpoint = Checkpoint(checkpoint_path, self.optimizer.to_arrays, self.optimizer.load_arrays)
         saved = checkpoint.restore()
         schedule = RateSchedule(**saved["schedule"]) if saved else RateSchedule(peak_end=math.ceil(queries / 2))
         with progress(label, queries, schedule.seen) as bar:
@@ -94,22 +88,10 @@ class NetworkTrainer:
                 bar.update(len(batch.entity))
 
     @torch.enable_grad()
-    @threads(1)
     def step(self, graph: KnowledgeGraph, batch: QueryBatch, rate: float) -> None:
         scores = self.search(self.tables(), graph, batch)
-        self.descend(flow_loss(scores, batch, self.settings.guidance) / len(batch.entity), rate)
-
-    def descend(self, loss: torch.Tensor, rate: float) -> None:
-        """One step of AdamW down the clipped gradient of `loss`."""
-        self.optimizer.zero_grad()
-        loss.backward()
-        norm = torch.nn.utils.clip_grad_norm_(self.tables.parameters(), _MOST_NORM, foreach=True)
-        if not norm.isfinite():
-            raise InputError("The flow network diverged. Lower flow.lr.")
-        for group in self.optimizer.param_groups:
-            group["lr"] = rate
-        with denormals_flushed():  # into which the running means of a rare edge type would fade
-            self.optimizer.step()
+        loss = flow_loss(scores, batch, self.settings.guidance) / len(batch.entity)
+        self.optimizer.descend(loss, rate)
 
     @torch.no_grad()
     @threads(1)

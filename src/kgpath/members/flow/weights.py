@@ -1,7 +1,6 @@
 """The network's weights, which the tensor search and the kernels both read."""
 
-from collections.abc import Mapping
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -79,7 +78,7 @@ class Layout(NamedTuple):
 
 
 # Gates start near 1, and matrices near 1 / sqrt(32), for the default width. The rest are round numbers.
-_LAYOUTS = Weights(
+LAYOUTS = Weights(
     signature=Layout("TD", by_type=0.5),
     degree=Layout("1D", shared=0.3),
     start=Layout("TD", shared=0.5, by_type=0.8),
@@ -112,33 +111,22 @@ def initial_weights(edge_types: int, depth: int, width: int, seed: int) -> tuple
     def drawn(axes: str, mean: float, spread: float) -> np.ndarray:
         return rng.normal(mean, spread, [sizes[axis] for axis in axes]).astype(np.float32)
 
-    layouts = _LAYOUTS._asdict().items()
+    layouts = LAYOUTS._asdict().items()
     shared = {name: drawn(layout.axes.replace("T", "1"), layout.mean, layout.shared) for name, layout in layouts}
     by_type = {name: drawn(layout.axes, 0, layout.by_type) for name, layout in layouts if "T" in layout.axes}
     return shared, by_type
 
 
-def joined(shared: Mapping[str, Any], by_type: Mapping[str, Any]) -> Weights:
-    """The tables, as the sums of their two parts. They may be arrays or tensors."""
-    sums = {name: shared[name] + table for name, table in by_type.items()}
-    return Weights(**{**shared, **sums})
-
-
-def views_like(weights: Weights[np.ndarray], flat: np.ndarray) -> Weights[np.ndarray]:
-    """Tables of the same shapes, in the memory of `flat`."""
-    views = []
-    start = 0
-    for table in weights:
-        views.append(flat[start : start + table.size].reshape(table.shape))
-        start += table.size
-    return Weights(*views)
+def joined(shared: Arrays, by_type: Arrays) -> Weights[np.ndarray]:
+    """The tables, as the sums of their two parts."""
+    return Weights(*(shared[name] + by_type.get(name, 0) for name in Weights._fields))
 
 
 def for_edge_types(weights: Weights[np.ndarray], count: int) -> Weights[np.ndarray]:
     """With zeros for any further edge types, since kernels check no bounds."""
     extra = max(0, count - len(weights.signature))
     padded = []
-    for table, layout in zip(weights, _LAYOUTS, strict=True):
+    for table, layout in zip(weights, LAYOUTS, strict=True):
         padding = [(0, extra if axis == "T" else 0) for axis in layout.axes]
         padded.append(np.pad(table, padding))
     return Weights(*padded)
