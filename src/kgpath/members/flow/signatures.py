@@ -16,10 +16,8 @@ from kgpath.numerics.simd import copy, zeros_like
 _LEAST_SQUARES = np.float32(1e-12)
 """Spares an entity without edges a division by 0."""
 
-
-@inlined
-def _degree_feature(degree: int) -> np.float32:
-    return log_of(1 + degree) / np.float32(3)
+_DEGREE_DIVISOR = np.float32(3)
+"""Brings a log degree near 1. A round number, not tuned. Stored networks depend on it."""
 
 
 @inner
@@ -34,7 +32,7 @@ def _signature(spans: Spans, hidden: Hidden, w: Weights, entity: int) -> Any:
             total += w.signature[spans.edge_type[span]] * weight
             degree += size
             squares += weight * weight
-    return total * (np.float32(1) / np.sqrt(squares)) + w.degree[0] * _degree_feature(degree)
+    return total * (np.float32(1) / np.sqrt(squares)) + w.degree[0] * (log_of(1 + degree) / _DEGREE_DIVISOR)
 
 
 @kernel
@@ -64,7 +62,7 @@ def signature_backward(spans: Spans, hidden: Hidden, entity: int, d_signature: A
             weight = np.float32(1) + log_size
             degree += size
             squares += weight * weight
-    d_w.degree[0] += d_signature * _degree_feature(degree)
+    d_w.degree[0] += d_signature * (log_of(1 + degree) / _DEGREE_DIVISOR)
     d_total = d_signature * (np.float32(1) / np.sqrt(squares))
     for span in entity_spans:
         size, log_size = visible_size(spans, hidden, span)
