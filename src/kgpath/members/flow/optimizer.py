@@ -1,69 +1,67 @@
-"""AdamW on a network's weights, fused into one pass. It needs no torch, which takes seconds to import."""
+"""Torch's AdamW with gradient clipping.
 
-import numpy as np
+It calls the function, not the class `torch.optim.AdamW`, which imports torch's compiler and so takes two seconds.
+"""
 
-from kgpath.members.flow.weights import Weights, joined, views
-from kgpath.numerics.kernels import kernel
+import math
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor, nn
+from torch.optim.adamw import adamw
+
+from kgpath.numerics.torch_tools import denormals_flushed, to_arrays
+from kgpath.support.errors import InputError
 from kgpath.support.stored import Arrays
 
-BETAS, EPSILON = (0.9, 0.99), 1e-8
-SHARED_DECAY, CLIP = 0.02, 2.0
+_ADAMW: dict = {"beta1": 0.9, "beta2": 0.99, "eps": 1e-8, "amsgrad": False, "maximize": False, "fused": True}
+"""Customary values, not tuned."""
+
+_MOST_NORM = 2.0
+"""A longer gradient is clipped. A round number, not tuned."""
 
 
-class AdamW:
-    """Trains the two parts of `initial_weights`. The edge types' own parts have a weight decay of their own.
+class ClippedAdamW:
+    """Trains the parameters of a module that `decays` names, each with that weight decay."""
 
-    Attributes:
-        state: Every parameter's value, and its gradient's running mean and mean square, `[3, parameters]`.
-    """
+    def __init__(self, module: nn.Module, decays: Mapping[str, float]) -> None:
+        self._decays = decays
+        self._tensors: dict[str, Tensor] = {}
+        for name in decays:
+            parameter = module.get_parameter(name)
+            self._tensors[name] = parameter
+            self._tensors[f"{name}/mean"] = torch.zeros_like(parameter)
+            self._tensors[f"{name}/square"] = torch.zeros_like(parameter)
+            self._tensors[f"{name}/steps"] = parameter.new_zeros(())
 
-    def __init__(self, shared: Arrays, own: Arrays, own_decay: float) -> None:
-        tables = [*shared.values(), *own.values()]
-        self.state, self.steps = np.zeros((3, sum(table.size for table in tables)), np.float32), 0
-        self.state[0] = np.concatenate(tables, axis=None)
-        self._gradient = np.empty_like(self.state[0])
-        self._split, self._own_decay = sum(table.size for table in shared.values()), own_decay
-        self._values, self._slopes = (
-            (views(flat[: self._split], shared), views(flat[self._split :], own))
-            for flat in (self.state[0], self._gradient)
-        )
+    def descend(self, loss: Tensor, rate: float) -> None:
+        """Take one step down the gradient of `loss`."""
+        tensors = self._tensors
+        gradients = torch.autograd.grad(loss, [tensors[name] for name in self._decays])
+        norm = math.hypot(*(torch.linalg.vector_norm(gradient).item() for gradient in gradients))
+        if not math.isfinite(norm):
+            raise InputError("The flow network diverged. Lower flow.lr.")
+        # The running means of a rare edge type would fade into denormal numbers.
+        with torch.no_grad(), denormals_flushed():
+            for (name, decay), gradient in zip(self._decays.items(), gradients, strict=True):
+                clipped = gradient * (_MOST_NORM / norm) if norm > _MOST_NORM else gradient
+                adamw(
+                    params=[tensors[name]],
+                    grads=[clipped.contiguous()],
+                    exp_avgs=[tensors[f"{name}/mean"]],
+                    exp_avg_sqs=[tensors[f"{name}/square"]],
+                    max_exp_avg_sqs=[],
+                    state_steps=[tensors[f"{name}/steps"]],
+                    lr=rate,
+                    weight_decay=decay,
+                    **_ADAMW,
+                )
 
-    def weights(self) -> Weights[np.ndarray]:
-        return joined(*self._values)
+    def to_arrays(self) -> Arrays:
+        """The parameters and their running means, for a checkpoint."""
+        return to_arrays(self._tensors)
 
-    def step(self, gradient: Weights[np.ndarray], scale: float, rate: float) -> bool:
-        """Follow `scale` times the gradient of `weights()`, clipped. Returns False if that is not finite."""
-        shared, own = self._slopes
-        for name, table in gradient._asdict().items():
-            shared[name][:] = table.sum(-2, keepdims=True) if name in own else table
-            if name in own:
-                own[name][:] = table
-        with np.errstate(over="ignore", invalid="ignore"):
-            norm = scale * float(np.sqrt(np.einsum("i,i", self._gradient, self._gradient)))
-        self.steps += 1
-        first, second = (1 - beta**self.steps for beta in BETAS)
-        factors = scale * min(1, CLIP / (norm + 1e-6)), rate / first, second**-0.5
-        for part, decay in ((slice(self._split), SHARED_DECAY), (slice(self._split, None), self._own_decay)):
-            _update(*self.state[:, part], self._gradient[part], *np.array([1 - rate * decay, *factors], np.float32))
-        return bool(np.isfinite(norm))
-
-
-@kernel
-def _update(
-    values: np.ndarray,
-    means: np.ndarray,
-    squares: np.ndarray,
-    gradient: np.ndarray,
-    kept: float,
-    scale: float,
-    rate: float,
-    unbias: float,
-) -> None:
-    for i in range(len(values)):
-        slope = gradient[i] * scale
-        mean = means[i] + np.float32(1 - BETAS[0]) * (slope - means[i])
-        square = squares[i] + np.float32(1 - BETAS[1]) * (slope * slope - squares[i])
-        # A rare edge type's would fade into denormal numbers, which are slow.
-        means[i] = mean if abs(mean) > np.float32(1e-20) else np.float32(0)
-        squares[i] = square if square > np.float32(1e-30) else np.float32(0)
-        values[i] = values[i] * kept - rate * mean / (np.sqrt(square) * unbias + np.float32(EPSILON))
+    @torch.no_grad()
+    def load_arrays(self, arrays: Arrays) -> None:
+        for name, tensor in self._tensors.items():
+            tensor.copy_(torch.from_numpy(arrays[name]))
