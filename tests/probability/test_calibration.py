@@ -9,10 +9,10 @@ from scipy.special import expit
 
 from kgpath.graph.queries import NOTHING, Queries
 from kgpath.graph.task import Split, Task
-from kgpath.probability.calibration import VAGUE, Sample, fit_probability, sample_heads
-from kgpath.probability.contest import contests
-from kgpath.probability.gaps import Gaps
-from kgpath.probability.missing_share import Missing
+from kgpath.probability.calibration import VAGUE_PRIOR, draw_sample, fit_formula, sample_heads
+from kgpath.probability.cardinality import CardinalityModel
+from kgpath.probability.contest import answer_distributions
+from kgpath.probability.missing_share import MissingShare
 from kgpath.stacking.blend import Blend
 from kgpath.stacking.scored import Scored
 
@@ -37,19 +37,24 @@ def task_of(pairs, refuted=()):
     return Task(0, graph, train, valid, np.array(refuted, int).reshape(-1, 2), 10.0), pairs[draw <= 0.1]
 
 
-def sample_of(task):
-    rng = np.random.default_rng(2)
-    gaps = Gaps.fit(task.graph, 0, (), rng, 3000)
-    return Sample.of(task, scorer, gaps, Missing(0.1, "setting"), 1000, rng), gaps
+def drawn_sample(task):
+    cardinality = CardinalityModel.fit(task.graph, 0, (), 3000, seed=0)
+    return draw_sample(
+        task, scorer, cardinality, MissingShare(0.1, "setting"), 1000, np.random.default_rng(2)
+    ), cardinality
 
 
 def stated_and_true(task, missing):
     """For every head's first new answers."""
-    sample, gaps = sample_of(task)
-    probability, graph, queries = fit_probability(sample, VAGUE), task.validated_graph, Queries.of(np.arange(HEADS), 0)
+    sample, cardinality = drawn_sample(task)
+    probability, graph, queries = (
+        fit_formula(sample, VAGUE_PRIOR),
+        task.validated_graph,
+        Queries.of(np.arange(HEADS), 0),
+    )
     stated, true, missing = [], [], set(map(tuple, missing.tolist()))
-    for contest in contests(graph, queries, scorer, gaps):
-        first = contest.leaders[:4]
+    for contest in answer_distributions(graph, queries, scorer, cardinality):
+        first = contest.top_answers[:4]
         stated.append(expit(probability.log_odds(contest.features(first), 0.1)))
         true.append([(contest.scored.query.entity, tail) in missing for tail in first])
     return np.array(stated), np.array(true)
@@ -93,8 +98,8 @@ def test_false_facts_lower_the_probability_of_those_like_them():
 
 def test_the_gradient_is_that_of_the_loss():
     _, missing = task_of(one_answer_each())
-    features, loss, _ = sample_of(task_of(one_answer_each(), missing[:20])[0])[0].problem()
-    weights = VAGUE.mean + 0.1
+    features, loss, _ = drawn_sample(task_of(one_answer_each(), missing[:20])[0])[0].problem()
+    weights = VAGUE_PRIOR.mean + 0.1
     numeric = approx_fprime(weights, lambda at: loss(features @ at)[0], 1e-7)
     np.testing.assert_allclose(loss(features @ weights)[1] @ features, numeric, rtol=1e-3, atol=1e-2)
 
@@ -102,28 +107,28 @@ def test_the_gradient_is_that_of_the_loss():
 @pytest.mark.parametrize("count", [5, 300, 10_000])
 def test_sampled_heads_stand_for_all(count):
     task, _ = task_of(one_answer_each())
-    gaps, graph = sample_of(task)[1], task.graph
-    draws = [sample_heads(graph, gaps, count, np.random.default_rng(seed)) for seed in range(200)]
+    cardinality, graph = drawn_sample(task)[1], task.graph
+    draws = [sample_heads(graph, cardinality, count, np.random.default_rng(seed)) for seed in range(200)]
     assert np.mean([len(heads) for heads, _ in draws]) == pytest.approx(min(count, graph.num_entities), rel=0.05)
-    lacks = np.exp(gaps.of_all(graph))
+    lacks = np.exp(cardinality.of_all(graph))
     assert np.mean([lacks[heads] @ weights for heads, weights in draws]) == pytest.approx(lacks.sum(), rel=0.05)
 
 
-def test_gaps_are_as_counted():
+def test_the_cardinality_models_ratios_are_as_counted():
     """Of 900 members, 600 have one answer and 100 two. Of 300 retired ones, none has any."""
     facts = [(person, 1 + (person >= 900), 1200) for person in range(1200)]
     facts += [(person, 0, 1201) for person in range(700)] + [(person, 0, 1202) for person in range(100)]
     graph = graph_of(facts)
-    ratios = np.exp(Gaps.fit(graph, 0, (), np.random.default_rng(0), 3000).of_all(graph))
+    ratios = np.exp(CardinalityModel.fit(graph, 0, (), 3000, seed=0).of_all(graph))
     assert ratios[[800, 300]] == pytest.approx([600 / 200, 2 * 100 / 600], rel=0.1)
     assert ratios[[0, 1000, 1200]].max() < 0.1
 
 
 @pytest.mark.parametrize("implying", [(), (1,), (1, 3)])
 @given(graph=graphs())
-def test_gaps_treat_a_hidden_fact_and_its_companions_as_absent(graph, implying):
-    gaps, pairs = Gaps.fit(graph, 0, implying, np.random.default_rng(0), 3000), graph.pairs(0)
+def test_the_cardinality_model_treats_a_hidden_fact_and_its_companions_as_absent(graph, implying):
+    cardinality, pairs = CardinalityModel.fit(graph, 0, implying, 3000, seed=0), graph.pairs(0)
     for head, tail in pairs[pairs[:, 0] != pairs[:, 1]][:3]:
         smaller = graph.lacking(np.array([(head, edge_type, tail) for edge_type in (0, *implying)]))
-        absent = gaps.log_ratio(smaller, Queries.of(head, 0, NOTHING))
-        assert gaps.log_ratio(graph, Queries.of(head, 0, tail)) == pytest.approx(absent)
+        absent = cardinality.log_ratio(smaller, Queries.of(head, 0, NOTHING))
+        assert cardinality.log_ratio(graph, Queries.of(head, 0, tail)) == pytest.approx(absent)

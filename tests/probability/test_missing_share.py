@@ -8,15 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import kgpath
-from kgpath.probability.calibrated import graph_patterns
-from kgpath.probability.missing_share import estimate
-from kgpath.probability.patterns import PATH, Pattern, tally
+from kgpath.probability.missing_share import estimate_missing
+from kgpath.probability.patterns import PATH, Pattern, graph_patterns, tally
 
 
 def estimates(facts, **options):
     data = kgpath.load(worlds.table(facts))
     patterns = graph_patterns(data.training_graph)
-    return {name: estimate(data.graph, at, patterns, **options) for at, name in enumerate(data.relations.keys)}
+    return {name: estimate_missing(data.graph, at, patterns, **options) for at, name in enumerate(data.relations.keys)}
 
 
 @pytest.mark.parametrize("share", [0, 0.02, 0.1, 0.4])
@@ -55,8 +54,8 @@ def test_held_out_facts_are_not_missing():
     data = kgpath.load(worlds.table(worlds.library(np.random.default_rng(1))))
     graph, relation = data.training_graph, data.relations.find("hasTopic")
     patterns = graph_patterns(graph)
-    assert estimate(graph, relation, patterns).share == pytest.approx(0.2, abs=0.02)
-    assert estimate(graph, relation, patterns, held_out=0.2).share < 0.02
+    assert estimate_missing(graph, relation, patterns).share == pytest.approx(0.2, abs=0.02)
+    assert estimate_missing(graph, relation, patterns, held_out=0.2).share < 0.02
 
 
 @given(graphs(), st.lists(st.integers(0, 5), min_size=2, max_size=3))

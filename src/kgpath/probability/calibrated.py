@@ -14,14 +14,15 @@ from kgpath.graph.task import Task
 from kgpath.members.losses import Prior
 from kgpath.numerics.arrays import Floats, Ints, Mask, highest, stable_hash
 from kgpath.parallel.threads import side_by_side
-from kgpath.probability.calibration import Sample, fit_pooled, fit_probability
-from kgpath.probability.contest import Contest, contests
-from kgpath.probability.formula import Features, Probability, weighed
-from kgpath.probability.gaps import Gaps
-from kgpath.probability.missing_share import FALLBACK, Missing, estimate
+from kgpath.probability.calibration import CalibrationSample, draw_sample, fit_formula, fit_prior
+from kgpath.probability.cardinality import CardinalityModel, is_cold_start
+from kgpath.probability.contest import AnswerDistribution, answer_distributions
+from kgpath.probability.formula import Features, Formula, weighted_log_odds
+from kgpath.probability.missing_share import FALLBACK, MissingShare, estimate_missing
 from kgpath.probability.patterns import (
     PATH,
     Pattern,
+    graph_patterns,
     is_required,
     pack_patterns,
     path_ends,
@@ -31,81 +32,6 @@ from kgpath.probability.patterns import (
 from kgpath.stacking.scored import Scored
 from kgpath.stacking.stack import Stack
 from kgpath.support.stored import Arrays, nest_all, unnest_all
-
-_TELLING_RELATIONS = 16
-"""The largest relations, whose patterns stand for the graph's. Each is counted again when a run is opened."""
-
-
-class Rated(NamedTuple):
-    """A query's contest, and the model that gives its answers their probabilities."""
-
-    contest: Contest
-    model: "Calibrated"
-
-    @property
-    def scored(self) -> Scored:
-        return self.contest.scored
-
-    @property
-    def share(self) -> float:
-        """That of the missing facts. To judge a stored fact is to suppose that some are, even in a complete graph."""
-        missing = self.model.missing
-        is_supposed = self.scored.query.hidden != NOTHING and missing.source != "setting"
-        return max(missing.unimplied_share, FALLBACK * is_supposed)
-
-    def log_odds(self, answers: Ints) -> Floats:
-        """Of any N answers, `[N]`."""
-        contest, model = self.contest, self.model
-        features = contest.features(answers)
-        if model.lone and _are_lone(contest.graph, self.scored.query.entity):
-            return model.lone(self.scored.query.edge_type & 1).log_odds(features, FALLBACK)
-        log_odds = model.probability.log_odds(features, self.share, self._ceiling(answers, features))
-        if len(contest.implied):
-            sure = weighed(np.full(len(answers), self._implied_log_odds), features.log_weight)
-            log_odds = np.where(np.isin(answers, contest.implied), sure, log_odds)
-        are_lone = _are_lone(contest.graph, answers)
-        if model.lone and are_lone.any():
-            log_odds[are_lone] = self._from_tails(answers[are_lone])
-        return log_odds
-
-    def likeliest(self, allowed: Mask, top: int) -> tuple[Ints, Floats]:
-        """The `top` new answers among the `allowed` candidates `[C]`, and their log-odds, likeliest first."""
-        answers = self.contest.shortlist(allowed, top)
-        log_odds = self.log_odds(answers)
-        best = highest(log_odds, top)
-        return answers[best], log_odds[best]
-
-    def _from_tails(self, tails: Ints) -> Floats:
-        """The log-odds of some lone tails, each of which is asked for its heads."""
-        head = np.array([self.scored.query.entity])
-        gaps = self.model.gaps[1]
-        turned = contests(self.contest.graph, Queries.of(tails, gaps.edge_type), self.model.stack.score_each, gaps)
-        return np.concatenate([Rated(contest, self.model).log_odds(head) for contest in turned])
-
-    def _ceiling(self, answers: Ints, features: Features) -> Floats | None:
-        """What the sure patterns give each answer, `[N]`: 1 at a path's end, and its share if one is required."""
-        sure = self.model.missing.sure
-        if not sure:
-            return None
-        graph, entity = self.contest.graph, self.scored.query.entity
-        has_answer = len(self.scored.known) or len(self.contest.implied)
-        lacks_answer = not has_answer and any(is_required(graph, pattern, entity) for pattern in sure)
-        ceiling = scipy.special.expit(-features.rivals) * lacks_answer
-        for pattern in sure:
-            if pattern.form == PATH:
-                ceiling[np.isin(answers, path_ends(graph, pattern, entity))] = 1
-        return ceiling
-
-    @property
-    def _implied_log_odds(self) -> float:
-        """An implied fact is missing unless a setting says that too few are. Laplace's rule applies here too."""
-        missing = self.model.missing
-        stored = self.contest.graph.census.edges[self.scored.query.edge_type]
-        return scipy.special.logit(min(missing.share / max(missing.implied_share, 1e-12), (stored + 1) / (stored + 2)))
-
-
-def _are_lone(graph: KnowledgeGraph, entities: Ints | int) -> Mask:
-    return graph.answerable[entities] & (graph.degree[entities] == 0)
 
 
 class Pooled(NamedTuple):
@@ -119,11 +45,14 @@ class Pooled(NamedTuple):
         """From the stack with its pooled weights, the training graph, and some relations that stand for all."""
         patterns = graph_patterns(graph)
 
-        def sample(task: Task) -> Sample:
-            return _prepare(stack, task, patterns, stack.settings.pooled_queries, seed, sides=1)[0]
+        def sample(task: Task) -> CalibrationSample:
+            _, missing = _patterns_and_missing(stack, task, patterns)
+            cardinality = _fit_cardinality(stack, task, missing, seed, side=0)
+            return sample_of(stack, task, cardinality, missing, stack.settings.pooled_queries, seed)
 
         samples = side_by_side(*(partial(sample, task) for task in tasks))
-        return cls(side_by_side(partial(fit_pooled, samples))[0], patterns)
+        (prior,) = side_by_side(partial(fit_prior, samples))  # for its single BLAS thread
+        return cls(prior, patterns)
 
     def to_arrays(self) -> Arrays:
         return self.prior._asdict() | {"patterns": pack_patterns(self.patterns)}
@@ -138,24 +67,30 @@ class Calibrated:
     """One relation's model.
 
     Attributes:
-        gaps: For tails and for heads.
+        gaps: For a head's tails, and for a tail's heads.
         patterns: Those that tell how much a graph lacks: the relation's own, and those of the largest ones.
         missing: What the graph that is asked lacks. Until `asked_of` says, it is as when the model was fitted.
-        lone: Gives the formula for a head (0) or a tail (1) that has only a text. A run's metrics do without.
+        cold_start: Gives the formula for a head (0) or a tail (1) that has only a text. A run's metrics do without.
     """
 
     stack: Stack
-    gaps: tuple[Gaps, ...]
-    probability: Probability
+    gaps: tuple[CardinalityModel, ...]
+    probability: Formula
     patterns: tuple[Pattern, ...]
-    missing: Missing
-    lone: Callable[[int], Probability] | None = None
+    missing: MissingShare
+    cold_start: Callable[[int], Formula] | None = None
 
     @classmethod
     def fit(cls, stack: Stack, task: Task, pooled: Pooled, seed: int) -> "Calibrated":
-        sample, gaps, patterns = _prepare(stack, task, pooled.patterns, stack.settings.validation_facts, seed, sides=2)
-        (probability,) = side_by_side(partial(fit_probability, sample, pooled.prior))
-        return cls(stack, gaps, probability, patterns, Missing(probability.fitted_missing, "patterns"))
+        patterns, missing = _patterns_and_missing(stack, task, pooled.patterns)
+        models = side_by_side(*(partial(_fit_cardinality, stack, task, missing, seed, side) for side in (0, 1)))
+
+        def fit() -> Formula:
+            sample = sample_of(stack, task, models[0], missing, stack.settings.validation_facts, seed)
+            return fit_formula(sample, pooled.prior)
+
+        (formula,) = side_by_side(fit)  # for its single BLAS thread
+        return cls(stack, tuple(models), formula, patterns, MissingShare(formula.fitted_missing, "patterns"))
 
     @property
     def implying(self) -> tuple[int, ...]:
@@ -163,60 +98,124 @@ class Calibrated:
         return self.gaps[0].implying
 
     def asked_of(self, graph: KnowledgeGraph, held_out: Floats | float) -> "Calibrated":
-        """For a graph from which that share of each relation's stored facts is `held_out`."""
+        """With the `missing` of a graph from which that share of each relation's stored facts is `held_out`."""
         relation = self.gaps[0].edge_type >> 1
-        return replace(
-            self, missing=estimate(graph, relation, self.patterns, held_out, self.stack.settings.missing_share)
-        )
+        missing = estimate_missing(graph, relation, self.patterns, held_out, self.stack.settings.missing_share)
+        return replace(self, missing=missing)
 
-    def rate_each(self, graph: KnowledgeGraph, queries: Queries) -> Iterator[Rated]:
-        for contest in contests(graph, queries, self.stack.score_each, self.gaps[0]):
+    def rate_each(self, graph: KnowledgeGraph, queries: Queries, side: int = 0) -> Iterator["Rated"]:
+        """Each query in turn. They ask for tails, or with `side` 1 for heads."""
+        for contest in answer_distributions(graph, queries, self.stack.score_each, self.gaps[side]):
             yield Rated(contest, self)
 
     def to_arrays(self) -> Arrays:
         """All but the stack's."""
-        groups = {str(gaps.edge_type): gaps.to_arrays() for gaps in self.gaps}
-        return nest_all(
-            groups | {"probability": self.probability.to_arrays(), "patterns": {"rows": pack_patterns(self.patterns)}}
-        )
+        groups = {str(model.edge_type): model.to_arrays() for model in self.gaps}
+        groups["probability"] = self.probability.to_arrays()
+        groups["patterns"] = {"rows": pack_patterns(self.patterns)}
+        return nest_all(groups)
 
     @classmethod
     def from_arrays(cls, stack: Stack, arrays: Arrays) -> "Calibrated":
         groups = unnest_all(arrays)
-        probability = Probability.from_arrays(groups.pop("probability"))
+        formula = Formula.from_arrays(groups.pop("probability"))
         patterns = unpack_patterns(groups.pop("patterns")["rows"])
-        gaps = tuple(Gaps.from_arrays(int(key), groups[key]) for key in sorted(groups, key=int))
-        return cls(stack, gaps, probability, patterns, Missing(probability.fitted_missing, "patterns"))
+        models = tuple(CardinalityModel.from_arrays(int(key), groups[key]) for key in sorted(groups, key=int))
+        return cls(stack, models, formula, patterns, MissingShare(formula.fitted_missing, "patterns"))
 
 
-def graph_patterns(graph: KnowledgeGraph) -> tuple[Pattern, ...]:
-    """The surest patterns of the largest relations."""
-    sizes = graph.census.edges[::2]
-    largest = [relation for relation in highest(sizes.astype(float), _TELLING_RELATIONS).tolist() if sizes[relation]]
-    found = side_by_side(*(partial(surest_patterns, graph, relation) for relation in largest))
-    return tuple(pattern for patterns in found for pattern in patterns)
+class Rated(NamedTuple):
+    """A scored query, and the model that gives its answers their probabilities."""
+
+    contest: AnswerDistribution
+    model: Calibrated
+
+    @property
+    def scored(self) -> Scored:
+        return self.contest.scored
+
+    @property
+    def share(self) -> float:
+        """The missing share. To judge a stored fact is to suppose that some are missing, even in a complete graph."""
+        missing = self.model.missing
+        if self.scored.query.hidden != NOTHING and missing.source != "setting":
+            return max(missing.unimplied_share, FALLBACK)
+        return missing.unimplied_share
+
+    def log_odds(self, answers: Ints) -> Floats:
+        """Of any N answers, `[N]`: by the formula, unless a companion is stored or one end has no edge."""
+        graph = self.contest.graph
+        query = self.scored.query
+        cold_start = self.model.cold_start
+        features = self.contest.features(answers)
+        if cold_start and is_cold_start(graph, query.entity):
+            return cold_start(query.edge_type & 1).log_odds(features, FALLBACK)
+
+        log_odds = self.model.probability.log_odds(features, self.share, self._by_patterns(answers, features))
+        if len(self.contest.implied):
+            if_implied = weighted_log_odds(np.full(len(answers), self._implied_log_odds()), features.log_weight)
+            log_odds = np.where(np.isin(answers, self.contest.implied), if_implied, log_odds)
+        is_cold = is_cold_start(graph, answers)
+        if cold_start and is_cold.any():
+            log_odds[is_cold] = self._log_odds_from_tails(answers[is_cold])
+        return log_odds
+
+    def likeliest(self, allowed: Mask, top: int) -> tuple[Ints, Floats]:
+        """The `top` new answers among the `allowed` candidates `[C]`, and their log-odds, likeliest first."""
+        answers = self.contest.shortlist(allowed, top)
+        log_odds = self.log_odds(answers)
+        best = highest(log_odds, top)
+        return answers[best], log_odds[best]
+
+    def _log_odds_from_tails(self, tails: Ints) -> Floats:
+        """Of N cold-start tails, each of which is asked for its heads, `[N]`."""
+        query = self.scored.query
+        queries = Queries.of(tails, query.edge_type ^ 1)
+        rated_tails = self.model.rate_each(self.contest.graph, queries, side=1)
+        return np.concatenate([rated.log_odds(np.array([query.entity])) for rated in rated_tails])
+
+    def _by_patterns(self, answers: Ints, features: Features) -> Floats | None:
+        """What the sure patterns give each answer, `[N]`: 1 at a path's end, and else s if an answer is required."""
+        patterns = self.model.missing.sure
+        if not patterns:
+            return None
+        graph = self.contest.graph
+        entity = self.scored.query.entity
+        has_answer = len(self.scored.known) or len(self.contest.implied)
+        probabilities = np.zeros(len(answers))
+        if not has_answer and any(is_required(graph, pattern, entity) for pattern in patterns):
+            probabilities = scipy.special.expit(features.softmax_log_odds)
+        for pattern in patterns:
+            if pattern.form == PATH:
+                probabilities[np.isin(answers, path_ends(graph, pattern, entity))] = 1
+        return probabilities
+
+    def _implied_log_odds(self) -> float:
+        """An implied fact is missing, unless a setting says that too few are. Laplace's rule applies here too."""
+        missing = self.model.missing
+        stored = self.contest.graph.census.edges[self.scored.query.edge_type]
+        by_share = missing.share / max(missing.implied_share, 1e-12)
+        return scipy.special.logit(min(by_share, (stored + 1) / (stored + 2)))
 
 
-def sample_of(stack: Stack, task: Task, gaps: Gaps, missing: Missing, budget: int, seed: int) -> Sample:
+def sample_of(
+    stack: Stack, task: Task, cardinality: CardinalityModel, missing: MissingShare, budget: int, seed: int
+) -> CalibrationSample:
+    """`draw_sample` with the stack's scores. No member was trained on the validation facts, so all have their say."""
     rng = np.random.default_rng(stable_hash(seed, "calibration"))
-    return Sample.of(task, partial(stack.score_each, unseen=True), gaps, missing, budget, rng)
+    return draw_sample(task, partial(stack.score_each, unseen=True), cardinality, missing, budget, rng)
 
 
-def _prepare(
-    stack: Stack, task: Task, others: tuple[Pattern, ...], budget: int, seed: int, sides: int
-) -> tuple[Sample, tuple[Gaps, ...], tuple[Pattern, ...]]:
-    """What a relation's formula is fitted to, its gaps for one side or both, and its patterns with the `others`."""
-    settings = stack.settings
-    patterns = others
-    if all(pattern.edge_type >> 1 != task.relation for pattern in others):
+def _patterns_and_missing(
+    stack: Stack, task: Task, patterns: tuple[Pattern, ...]
+) -> tuple[tuple[Pattern, ...], MissingShare]:
+    """The graph's `patterns` together with the relation's, and what they say that it lacks."""
+    if all(pattern.relation != task.relation for pattern in patterns):
         patterns += tuple(surest_patterns(task.graph, task.relation))
-    missing = estimate(task.validated_graph, task.relation, patterns, task.tested_shares, settings.missing_share)
+    setting = stack.settings.missing_share
+    return patterns, estimate_missing(task.validated_graph, task.relation, patterns, task.tested_shares, setting)
 
-    def fit_gaps(side: int) -> Gaps:
-        rng = np.random.default_rng(stable_hash(seed, "gaps", side))
-        implying = tuple(edge_type ^ side for edge_type in missing.implying)
-        return Gaps.fit(task.graph, task.edge_type + side, implying, rng, settings.gap_entities)
 
-    gaps = tuple(side_by_side(*(partial(fit_gaps, side) for side in range(sides))))
-    (sample,) = side_by_side(partial(sample_of, stack, task, gaps[0], missing, budget, seed))
-    return sample, gaps, patterns
+def _fit_cardinality(stack: Stack, task: Task, missing: MissingShare, seed: int, side: int) -> CardinalityModel:
+    implying = tuple(edge_type ^ side for edge_type in missing.implying)
+    return CardinalityModel.fit(task.graph, task.edge_type + side, implying, stack.settings.gap_entities, seed)

@@ -1,15 +1,19 @@
-"""Fitting a `Probability`, though no absent fact is known to be false.
+"""Fitting a `Formula` from positive and unlabelled facts (Elkan and Noto 2008), as no absent fact is known to be false.
 
 Each validation fact is hidden in turn from a graph that has all the others, and so shows what a missing fact looks
-like, as beside the head's other answers. The graph's absent facts are the candidates. The probability is fitted so
-that, among facts with like features, the candidates' probabilities add up to the missing ones. That is the
-likelihood of a Poisson process, as in learning from positive and unlabelled examples (Elkan and Noto 2008).
+like. The graph's absent facts are the unlabelled ones. With p the formula's probability, the loss is the negative
+log-likelihood of a Poisson process, and a term for any facts that the user has called false:
+
+    sum over absent facts of exposure * p  -  sum over validation facts of log p
+                                           -  sum over false facts of refuted * log(1 - p)
+
+At its minimum, among facts with like features, the absent facts' probabilities add up to the missing ones.
 
 A fact whose companion is stored is sure, and needs no formula. So a relation with such companions is fitted on the
 training graph, which lacks its validation facts together with theirs.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,45 +25,43 @@ from kgpath.graph.queries import Queries, group_pairs
 from kgpath.graph.task import Task
 from kgpath.members.losses import Prior, Problem, fit_linear, pooled_prior
 from kgpath.numerics.arrays import Floats, Ints, at_most, distinct
-from kgpath.probability.contest import Contest, contests
-from kgpath.probability.formula import EXCLUSION, RATE, Features, Probability
-from kgpath.probability.gaps import Gaps
-from kgpath.probability.missing_share import Missing
+from kgpath.probability.cardinality import CardinalityModel
+from kgpath.probability.contest import answer_distributions
+from kgpath.probability.formula import EXCLUSION_FEATURES, RATE_FEATURES, Features, Formula
+from kgpath.probability.missing_share import MissingShare
 from kgpath.stacking.scored import Scored, Scorer
 
-_QUERIES_FOR_A_FACT, _FEWEST_QUERIES = 3, 30
-
-VAGUE = Prior(np.array([1.4, 1.4, 1.05, 0, -0.35, 0.3, 0.2, 0, 0, -0.1]), np.array([2, 0.3, 4, 20, 1, 4, 4, 1, 0.5, 1]))
+VAGUE_PRIOR = Prior(
+    mean=np.array([1.4, 1.4, 1.05, 0, -0.35, 0.3, 0.2, 0, 0, -0.1]),
+    precision=np.array([2, 0.3, 4, 20, 1, 4, 4, 1, 0.5, 1]),
+)
 """Near the weights that validation facts give on codex-s, umls and wn18rr, and loose."""
 
-_WORTH = 10
-"""The validation facts at which a relation's own weights count as much as the pooled ones."""
+_PRIOR_FACTS = 10
+"""The validation facts at which a relation's own weights count as much as the pooled ones. A round number."""
 
-_FLOOR = np.array([0.3, *[-np.inf] * (len(RATE) + len(EXCLUSION) - 1)])
-"""The probability rises with the share, so that calibrating never changes a ranking."""
+_LOWER_BOUNDS = np.array([0.3, *[-np.inf] * (len(RATE_FEATURES) + len(EXCLUSION_FEATURES) - 1)])
+"""The weight of log s stays clearly positive, so that calibrating never changes a ranking."""
 
+_HEADS_FOR_A_FACT = 3
+"""The heads whose top answers are the unlabelled facts, for each validation fact. Each costs a search."""
 
-class Rows:
-    """The rows of a `Sample`, as they are gathered."""
+_FURTHER_HEADS = 30
+"""Added to those, so that a relation with few validation facts still has enough. A round number."""
 
-    def __init__(self) -> None:
-        self.features = [Features.empty()]
-        self.roles = [np.empty((0, 3))]
-
-    def add(self, features: Features, *, found: float = 0, exposure: float = 0, refuted: float = 0) -> None:
-        self.features.append(features)
-        self.roles.append(np.tile([found, exposure, refuted], (len(features.rivals), 1)))
+_STEPS = 300
+"""The optimizer's limit. A round number."""
 
 
-class Sample(NamedTuple):
-    """One relation's M rows.
+class CalibrationSample(NamedTuple):
+    """The M facts that one relation's formula is fitted to.
 
     Attributes:
-        found: 1 for a validation fact, `[M]`.
-        exposure: For a candidate, how many validation facts it would stand for if it were sure to be true, `[M]`.
+        found: 1 for a validation fact, and else 0, `[M]`.
+        exposure: For an absent fact, how many validation facts it would stand for if it were sure to be true, `[M]`.
         refuted: The same for a fact that is known to be false, `[M]`.
-        offset: What the relation's own counts add to the two constants, `[2]`.
-        missing: The share of facts that the graph lacks.
+        offset: What is added to the log rate and to the log exclusion, so that relations can share weights, `[2]`.
+        missing: The share of facts that the graph lacks together with their companions.
         stands_for: How many of those each validation fact stands for.
         ranks: Of the validation facts that were scored, from 1.
         entities: How many they were ranked among.
@@ -75,127 +77,151 @@ class Sample(NamedTuple):
     ranks: Floats
     entities: int
 
-    @classmethod
-    def of(
-        cls, task: Task, scorer: Scorer, gaps: Gaps, missing: Missing, budget: int, rng: np.random.Generator
-    ) -> "Sample":
-        """From up to `budget` validation facts, in a graph that is `missing` that much besides its held-out facts."""
-        graph = task.validated_graph
-        valid = distinct(task.valid.facts)
-        missing = missing.with_held_out(task.tested_share)
-        stored = task.facts_for_each_valid * len(valid)
-        if gaps.implying:
-            graph = task.graph
-            validated_share = len(valid) / max(stored, len(valid) + 1)
-            missing = missing.with_held_out(validated_share)
-            stored *= 1 - validated_share
-            valid = valid[~accompanied(graph, valid, gaps.implying)]
-        facts = at_most(valid, budget, rng)
-        # The missing facts that each validation fact stands for.
-        stands_for = missing.unimplied_share / (1 - missing.share) * max(stored, 1) / max(len(facts), 1)
-        # Nothing is asked about an entity without an edge.
-        facts = facts[(graph.degree[facts] > (graph is not task.graph)).all(1)]
-        false = at_most(task.known_false, len(facts), rng)
-
-        def asked(queries: Queries) -> Iterator[Contest]:
-            return contests(graph, queries, scorer, gaps)
-
-        rows = Rows()
-        ranks = []
-        queries, positions = group_pairs(graph, task.edge_type, facts)
-        for contest, answers in zip(asked(queries), (facts[at, 1] for at in positions), strict=True):
-            ranks += [_rank(graph, contest.scored, answer) for answer in answers]
-            rows.add(contest.features(np.intersect1d(answers, contest.leaders)), found=1)
-
-        count = _QUERIES_FOR_A_FACT * len(facts) + _FEWEST_QUERIES * bool(len(facts))
-        heads, weights = sample_heads(graph, gaps, count, rng)
-        for contest, weight in zip(asked(Queries.of(heads, task.edge_type)), weights, strict=True):
-            rows.add(contest.features(contest.leaders), exposure=weight / stands_for)
-
-        queries, positions = group_pairs(graph, task.edge_type, false)
-        for contest, at in zip(asked(queries), positions, strict=True):
-            rows.add(contest.features(false[at, 1]), refuted=len(task.known_false) / len(false) / stands_for)
-        return cls.of_rows(
-            rows, graph, task.edge_type, missing.unimplied_share, 1 - missing.share, stands_for, np.array(ranks)
-        )
-
-    @classmethod
-    def of_rows(
-        cls,
-        rows: Rows,
-        graph: KnowledgeGraph,
-        edge_type: int,
-        missing: float,
-        stored: float,
-        stands_for: float,
-        ranks: Floats,
-    ) -> "Sample":
-        """`missing` and `stored` are shares of the relation's true facts."""
-        features = Features(*map(np.concatenate, zip(*rows.features, strict=True)))
-        found, exposure, refuted = np.concatenate(rows.roles).T
-        answers_each = graph.census.edges[edge_type] / np.diff(graph.census.first)[edge_type]
-        offset = np.array([np.log(missing / stored), -2 * np.log(answers_each)])
-        return cls(features, found, exposure, refuted, offset, missing, stands_for, ranks, len(graph.connected))
-
     @property
     def beats_chance(self) -> bool:
-        """At the top of the list or over all of it: by four standard deviations, as the stack was mixed on these."""
-        at_random, count = np.arange(1.0, self.entities + 1), len(self.ranks)
-        return any(
-            gain(self.ranks).sum() > count * gain(at_random).mean() + 4 * np.sqrt(count) * gain(at_random).std()
-            for gain in (np.reciprocal, np.negative)
-        )
+        """Whether a z-test of the reciprocal ranks, or of the ranks, gives over 4: the stack was mixed on these."""
+        count = len(self.ranks)
+        for gain in (np.reciprocal, np.negative):
+            at_random = gain(np.arange(1.0, self.entities + 1))
+            if gain(self.ranks).sum() > count * at_random.mean() + 4 * np.sqrt(count) * at_random.std():
+                return True
+        return False
 
     def problem(self) -> Problem:
-        """Its scores are every row's log rate, and then every row's log exclusion."""
+        """The module's loss, as a function of 2M linear scores: every log rate, and then every log exclusion."""
 
         def loss(scores: Floats) -> tuple[float, Floats]:
             log_rate, log_exclusion = scores.reshape(2, -1) + self.offset[:, None]
-            against = np.stack([-log_rate, log_exclusion + self.features.rivals])
-            log_odds = -np.logaddexp(*against)
+            log_terms = np.stack([-log_rate, log_exclusion - self.features.softmax_log_odds])
+            log_odds = -np.logaddexp(*log_terms)
             log_p = scipy.special.log_expit(log_odds) + self.features.log_weight
             p = np.exp(log_p)
             not_p = np.maximum(-np.expm1(log_p), 1e-12)
             value = self.exposure @ p - self.found @ log_p - self.refuted @ np.log(not_p)
-            slope = (self.exposure * p - self.found + self.refuted * p / not_p) * scipy.special.expit(-log_odds)
-            return float(value), (slope * np.exp(against + log_odds) * [[1], [-1]]).ravel()
+            d_log_p = self.exposure * p - self.found + self.refuted * p / not_p
+            d_log_odds = d_log_p * scipy.special.expit(-log_odds)
+            # Each score acts through its term's share of the odds against.
+            d_scores = d_log_odds * np.exp(log_terms + log_odds) * [[1], [-1]]
+            return float(value), d_scores.ravel()
 
-        return Problem(
-            scipy.linalg.block_diag(self.features.rate, self.features.exclusion), loss, int(self.found.sum())
-        )
+        design = scipy.linalg.block_diag(self.features.rate, self.features.exclusion)
+        return Problem(design, loss, int(self.found.sum()))
+
+
+class SampleBuilder:
+    """Gathers the rows of a `CalibrationSample`, in which a validation fact `stands_for` that many missing ones."""
+
+    def __init__(self, stands_for: float) -> None:
+        self._stands_for = stands_for
+        self._features = [Features.empty()]
+        self._roles = [np.empty((0, 3))]
+
+    def add(self, features: Features, *, found: float = 0, absent: float = 0, refuted: float = 0) -> None:
+        """Add validation facts, or facts that each stand for that many `absent` or `refuted` ones."""
+        roles = [found, absent / self._stands_for, refuted / self._stands_for]
+        self._features.append(features)
+        self._roles.append(np.tile(roles, (len(features.rate), 1)))
+
+    def build(
+        self, graph: KnowledgeGraph, edge_type: int, missing: float, stored: float, ranks: Floats
+    ) -> CalibrationSample:
+        """`missing` and `stored` are shares of the relation's true facts."""
+        features = Features(*map(np.concatenate, zip(*self._features, strict=True)))
+        found, exposure, refuted = np.concatenate(self._roles).T
+        answers_of_a_head = graph.census.edges[edge_type] / np.diff(graph.census.first)[edge_type]
+        offset = np.array([np.log(missing / stored), -2 * np.log(answers_of_a_head)])
+        entities = len(graph.connected)
+        return CalibrationSample(features, found, exposure, refuted, offset, missing, self._stands_for, ranks, entities)
+
+
+def draw_sample(
+    task: Task,
+    scorer: Scorer,
+    cardinality: CardinalityModel,
+    missing: MissingShare,
+    budget: int,
+    rng: np.random.Generator,
+) -> CalibrationSample:
+    """From up to `budget` validation facts, in a graph that is `missing` that much besides its held-out facts."""
+    graph = task.validated_graph
+    valid = distinct(task.valid.facts)
+    missing = missing.with_held_out(task.tested_share)
+    stored = task.facts_for_each_valid * len(valid)
+    if cardinality.implying:
+        graph = task.graph
+        validated_share = len(valid) / max(stored, len(valid) + 1)
+        missing = missing.with_held_out(validated_share)
+        stored *= 1 - validated_share
+        valid = valid[~accompanied(graph, valid, cardinality.implying)]
+    facts = at_most(valid, budget, rng)
+    builder = SampleBuilder(missing.unimplied_share / (1 - missing.share) * max(stored, 1) / max(len(facts), 1))
+    # Nothing is asked about an entity without an edge, and a fact's own does not count.
+    edges_of_the_fact = 0 if graph is task.graph else 1
+    facts = facts[(graph.degree[facts] > edges_of_the_fact).all(1)]
+    false = at_most(task.known_false, len(facts), rng)
+
+    ranks = []
+    queries, positions = group_pairs(graph, task.edge_type, facts)
+    for contest, rows in zip(answer_distributions(graph, queries, scorer, cardinality), positions, strict=True):
+        answers = facts[rows, 1]
+        ranks += [_rank(graph, contest.scored, answer) for answer in answers]
+        builder.add(contest.features(np.intersect1d(answers, contest.top_answers)), found=1)
+
+    count = _HEADS_FOR_A_FACT * len(facts) + _FURTHER_HEADS if len(facts) else 0
+    heads, weights = sample_heads(graph, cardinality, count, rng)
+    queries = Queries.of(heads, task.edge_type)
+    for contest, weight in zip(answer_distributions(graph, queries, scorer, cardinality), weights, strict=True):
+        builder.add(contest.features(contest.top_answers), absent=weight)
+
+    queries, positions = group_pairs(graph, task.edge_type, false)
+    for contest, rows in zip(answer_distributions(graph, queries, scorer, cardinality), positions, strict=True):
+        builder.add(contest.features(false[rows, 1]), refuted=len(task.known_false) / len(false))
+    return builder.build(graph, task.edge_type, missing.unimplied_share, 1 - missing.share, np.array(ranks))
 
 
 def _rank(graph: KnowledgeGraph, scored: Scored, answer: int) -> float:
-    """The answer's rank among the new ones, stretched to the number of connected entities."""
+    """The answer's rank among the new ones, with ties averaged, stretched to the number of connected entities."""
     stands_for = scored.candidates.stands_for
     (score,) = scored.mixed_of(np.array([answer]))
-    above = stands_for @ (scored.mixed > score) + max(stands_for @ (scored.mixed == score) - 1, 0) / 2
+    tied = max(stands_for @ (scored.mixed == score) - 1, 0)
+    above = stands_for @ (scored.mixed > score) + tied / 2
     return float(1 + above * (len(graph.connected) - 1) / max(stands_for.sum() - 1, 1))
 
 
-def sample_heads(graph: KnowledgeGraph, gaps: Gaps, count: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
-    """About `count` entities, most of them likely to lack an answer, and how many entities each stands for."""
+def sample_heads(
+    graph: KnowledgeGraph, cardinality: CardinalityModel, count: int, rng: np.random.Generator
+) -> tuple[Ints, Floats]:
+    """About `count` entities, and their Horvitz-Thompson weights, by systematic sampling in proportion to size.
+
+    An entity's size mixes the answers that it seems to lack with their square root, which bounds the weights.
+    """
     if not count:
         return graph.connected[:0], np.empty(0)
-    ratio = np.exp(gaps.of_all(graph)[graph.connected].clip(-20, 5), dtype=np.float64)
-    want = 0.6 * ratio / ratio.sum() + 0.4 * np.sqrt(ratio) / np.sqrt(ratio).sum()
-    chance = (count * want).clip(max=1)
+    ratio = np.exp(cardinality.of_all(graph)[graph.connected].clip(-20, 5), dtype=np.float64)
+    size = 0.6 * ratio / ratio.sum() + 0.4 * np.sqrt(ratio) / np.sqrt(ratio).sum()
+    inclusion = (count * size).clip(max=1)
     # What those that are sure to be drawn leave over goes to the others.
     for _ in range(4):
-        if (unsure := chance < 1).any():
-            chance[unsure] = (want[unsure] * (count - (~unsure).sum()) / want[unsure].sum()).clip(1e-12, 1)
+        is_unsure = inclusion < 1
+        if is_unsure.any():
+            left_over = count - (~is_unsure).sum()
+            inclusion[is_unsure] = (size[is_unsure] * left_over / size[is_unsure].sum()).clip(1e-12, 1)
     order = np.argsort(ratio, kind="stable")
-    drawn = np.sort(order[np.diff(np.floor(chance[order].cumsum() + rng.random()), prepend=0) > 0])
-    return graph.connected[drawn], 1 / chance[drawn]
+    draws_so_far = np.floor(inclusion[order].cumsum() + rng.random())
+    drawn = np.sort(order[np.diff(draws_so_far, prepend=0) > 0])
+    return graph.connected[drawn], 1 / inclusion[drawn]
 
 
-def fit_pooled(samples: Sequence[Sample]) -> Prior:
-    """A prior for each relation's weights."""
+def fit_prior(samples: Sequence[CalibrationSample]) -> Prior:
+    """A Gaussian prior for each relation's weights, around those that fit all samples together."""
     problems = [sample.problem() for sample in samples]
-    return pooled_prior(problems, fit_linear(problems, VAGUE, floor=_FLOOR, steps=300), VAGUE, _WORTH)
+    weights = fit_linear(problems, VAGUE_PRIOR, floor=_LOWER_BOUNDS, steps=_STEPS)
+    return pooled_prior(problems, weights, VAGUE_PRIOR, _PRIOR_FACTS)
 
 
-def fit_probability(sample: Sample, prior: Prior) -> Probability:
-    weights = fit_linear([sample.problem()], prior, floor=_FLOOR, steps=300)
-    weights[[RATE.index("constant"), len(RATE) + EXCLUSION.index("constant")]] += sample.offset
-    return Probability(weights, sample.missing, len(sample.ranks), sample.beats_chance)
+def fit_formula(sample: CalibrationSample, prior: Prior) -> Formula:
+    """The weights of highest posterior density, with the sample's offsets moved into the two intercepts."""
+    weights = fit_linear([sample.problem()], prior, floor=_LOWER_BOUNDS, steps=_STEPS)
+    intercepts = [RATE_FEATURES.index("intercept"), len(RATE_FEATURES) + EXCLUSION_FEATURES.index("intercept")]
+    weights[intercepts] += sample.offset
+    return Formula(weights, sample.missing, len(sample.ranks), sample.beats_chance)

@@ -30,19 +30,21 @@ from kgpath.numerics.arrays import Floats, Ints, stable_hash
 from kgpath.numerics.kernels import inlined, inner, kernel
 
 _LENIENCE = 30
-"""What one fact in 30 does costs nothing. What none of 200 facts does leaves 7.5% of the probability."""
+"""What one fact in 30 does costs nothing, and what none of 200 does leaves 7.5%. A round number."""
 
 _LEVELS = 9
 """Counts are told apart up to 8. Past that, the largest count would be any relation's busiest entity's."""
 
 _MOST_COMPARED = 64
-"""An entity with more answers has no count by kind, which would cost a look at each."""
+"""An entity with more answers has no count by kind, which would cost a look at each. A round number."""
 
 _SEARCHED = 512
-"""The entities that the search for a cycle lists from either end. Evidence reaches less far."""
+"""The entities that the search for a cycle lists from either end. Evidence reaches less far. A round number."""
 
-_LOOP, _REVERSE, _CYCLE, _TYPES, _AT_HEAD, _AT_TAIL, _TRAITS = 0, 1, 2, 3, 4, 7, 10
-"""The columns of the traits. Each end has three."""
+_LOOP, _REVERSE, _CYCLE, _TYPES = range(4)  # the first columns of the traits
+_AT_HEAD = 4  # the first of the head's three columns
+_AT_TAIL = 7  # the same for the tail
+_TRAITS = 10  # the number of columns
 
 _KIND_MASK = (1 << 56) - 1
 """A kind is a hash of that many bits, which leaves room to tell the traits' groups apart."""
@@ -66,7 +68,9 @@ class Constraints:
         reached = at_level[:, ::-1].cumsum(1)[:, ::-1]
         self._for_absent = _log_weights(reached)
         self._for_stored = _log_weights(np.maximum(reached - 1, 0))
-        self._seeks_cycles = bool(self._for_stored[self._rows(np.array([_CYCLE]))[0], 1] < 0)
+        # Where a cycle costs nothing, the search for one is spared.
+        (cycle_row,) = self._rows(np.array([_CYCLE]))
+        self._seeks_cycles = bool(self._for_stored[cycle_row, 1] < 0)
 
     def log_weight(self, pairs: Ints, hidden: Ints | int = NOTHING) -> Floats:
         """The log of the weight of each (entity, answer) pair `[N, 2]`, which is that of its worst trait, `[N]`.
@@ -81,7 +85,7 @@ class Constraints:
     def _traits(self, pairs: Ints, hidden: Ints | int) -> tuple[Ints, Ints]:
         """The group and the level of each pair's traits, `[N, TRAITS]` each."""
         kinds, levels = np.zeros((2, len(pairs), _TRAITS), np.int64)
-        queue = np.empty(_SEARCHED * self._seeks_cycles, np.int64)
+        queue = np.empty(_SEARCHED if self._seeks_cycles else 0, np.int64)
         rows = np.empty((len(pairs), 3), np.int64)
         rows[:, :2] = pairs
         rows[:, 2] = hidden
@@ -89,7 +93,8 @@ class Constraints:
         if len(self._types) and len(self._type_pairs):
             joined = self._types_of(pairs)
             at = self._type_pairs.searchsorted(joined).clip(max=len(self._type_pairs) - 1)
-            others = self._type_counts[at] * (self._type_pairs[at] == joined) - (pairs[:, 1] == hidden)
+            alike = np.where(self._type_pairs[at] == joined, self._type_counts[at], 0)
+            others = alike - (pairs[:, 1] == hidden)
             levels[:, _TYPES] = (others <= 0) & self._types[pairs].all(1)
         return kinds * _TRAITS + np.arange(_TRAITS), np.minimum(levels, _LEVELS - 1)
 
@@ -98,6 +103,7 @@ class Constraints:
         return self._types[pairs] @ np.array([1, 3]) if len(self._types) else np.zeros(len(pairs), np.int64)
 
     def _rows(self, groups: Ints) -> Ints:
+        """Each group's row in the tables of weights."""
         at = self._groups.searchsorted(groups)
         return np.where(np.append(self._groups, NOTHING)[at] == groups, at, len(self._groups))
 
@@ -122,6 +128,7 @@ def _type_hashes(graph: KnowledgeGraph) -> Ints:
 
 @inlined
 def _kind(spans: Spans, types: Ints, edge_type: int, entity: int) -> int:
+    """The entity's type, or else a hash of its edge types other than the relation's."""
     if len(types):
         return types[entity]
     kind = 0
@@ -141,7 +148,8 @@ def _count_answers(spans: Spans, types: Ints, end: tuple[int, int, int, int], ki
     kinds[2] = _kind(spans, types, edge_type, new)
     if span == NOTHING:
         return
-    levels[0] = levels[1] = size_of(spans, span) - (find_edge(spans, span, hidden) != NOTHING)
+    levels[0] = size_of(spans, span) - (find_edge(spans, span, hidden) != NOTHING)
+    levels[1] = levels[0]
     if levels[0] <= _MOST_COMPARED:
         for edge in range(spans.start[span], spans.start[span + 1]):
             answer = np.int64(spans.tail[edge])

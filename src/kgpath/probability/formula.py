@@ -1,12 +1,16 @@
 """The probability that a fact is true, given that the graph lacks it and a known share of all true facts.
 
-A fact is always judged from its head. With s its share of the softmax over the head's new answers,
+A fact is always judged from its head. With s its probability in the softmax over the head's new answers,
 
-    odds against = 1 / rate + exclusion * (1 - s) / s
+    odds against = 1 / rate  +  exclusion * (1 - s) / s  +  1 / (n + 1)
+    probability  = weight / (1 + odds against)
 
-The fact is false if nothing like it is missing, or if a rival takes its place. The logs of the rate and of the
-exclusion are linear in `RATE` and `EXCLUSION`. Where a relation takes one answer the exclusion is about 1, and a
-head's probabilities add up to no more than that. The result is multiplied by the weight of `constraints`.
+    log rate      = w . RATE_FEATURES + log(missing share / that of the graph on which w was fitted)
+    log exclusion = v . EXCLUSION_FEATURES
+
+The three terms are three ways of being false: nothing like the fact is missing; another answer takes its place; or
+the n validation facts were too few to show a flaw (Laplace's rule of succession). Where a relation takes one answer
+the exclusion is about 1, so a head's probabilities add up to no more than that. The weight is from `constraints`.
 """
 
 from dataclasses import dataclass
@@ -18,50 +22,50 @@ import scipy
 from kgpath.numerics.arrays import Floats
 from kgpath.support.stored import Arrays
 
-RATE = (
-    "log share",
-    "constant",
-    "log ratio of gaps",
-    "log-sum-exp",
+RATE_FEATURES = (
+    "log s",
+    "intercept",
+    "log ratio of the cardinality model",
+    "log normalizer of the softmax",
     "has an answer",
-    "log answers",
-    "best log share",
-    "log of the best answer's evidence",
+    "log(1 + answers)",
+    "log s of the best answer",
+    "log(1 + what walks and rules add to the best answer)",
 )
-EXCLUSION = ("constant", "log answers")
+EXCLUSION_FEATURES = ("intercept", "log(1 + answers)")
 
 _SHARPENING = 5
-"""It takes 80% of a sure pattern's probability to 99.9% of it, and leaves half of it at half."""
+"""It takes 80% of a sure pattern's probability to 99.9% of it, and leaves half of it at half. A round number."""
 
 
 class Features(NamedTuple):
-    """Of M candidate facts.
+    """The formula's inputs for M facts.
 
     Attributes:
-        rate: `[M, RATE]`.
-        exclusion: `[M, EXCLUSION]`.
-        rivals: log((1 - s) / s), `[M]`.
-        log_weight: What the relation's constraints leave of the probability, `[M]`.
+        rate: `[M, RATE_FEATURES]`.
+        exclusion: `[M, EXCLUSION_FEATURES]`.
+        softmax_log_odds: log(s / (1 - s)), `[M]`.
+        log_weight: The log of the constraints' weight, `[M]`.
     """
 
     rate: Floats
     exclusion: Floats
-    rivals: Floats
+    softmax_log_odds: Floats
     log_weight: Floats
 
     @classmethod
     def empty(cls) -> "Features":
-        return cls(np.empty((0, len(RATE))), np.empty((0, len(EXCLUSION))), np.empty(0), np.empty(0))
+        return cls(np.empty((0, len(RATE_FEATURES))), np.empty((0, len(EXCLUSION_FEATURES))), np.empty(0), np.empty(0))
 
 
 @dataclass(frozen=True, eq=False)
-class Probability:
-    """One relation's formula.
+class Formula:
+    """One relation's fitted formula. The fields' names are the keys under which runs store them.
 
     Attributes:
-        weights: For `RATE` and then for `EXCLUSION`.
-        fitted_missing: The share of facts that was missing from the graph on which they were fitted.
-        checked: The number of the relation's validation facts that they were fitted to.
+        weights: w and then v.
+        fitted_missing: The missing share of the graph on which they were fitted.
+        checked: n, the number of validation facts that they were fitted to.
         beats_chance: Whether those ranked clearly better than at random.
     """
 
@@ -70,45 +74,46 @@ class Probability:
     checked: int
     beats_chance: bool
 
-    def log_odds(self, features: Features, missing: float, ceiling: Floats | None = None) -> Floats:
-        """`[M]`, in a graph that lacks the share `missing` of its facts. The odds are in proportion to that.
+    def log_odds(self, features: Features, missing_share: float, by_patterns: Floats | None = None) -> Floats:
+        """The log-odds of M facts in a graph with that `missing_share`, `[M]`.
 
         Args:
-            ceiling: For a fact that a sure pattern predicts, the probability that this gives it, and else 0, `[M]`.
+            by_patterns: For a fact that a sure pattern predicts, the probability that this gives it, and else 0, `[M]`.
         """
-        by_rate, by_exclusion = self.weights[: len(RATE)], self.weights[len(RATE) :]
-        log_rate = (features.rate * by_rate).sum(1)
-        excluded = (features.exclusion * by_exclusion).sum(1) + features.rivals
-        shift = np.log(missing / self.fitted_missing)
-        against = np.logaddexp(-log_rate - shift, excluded)
-        if ceiling is not None:
-            fitted = scipy.special.expit(-np.logaddexp(-log_rate, excluded))
-            against = np.minimum(against, -_nearly_sure(fitted, ceiling, shift))
-        # Laplace's rule of succession: n facts that bore it out warrant no more than (n + 1) / (n + 2).
-        return weighed(-np.logaddexp(against, -np.log1p(self.checked)), features.log_weight)
+        log_rate = (features.rate * self.weights[: len(RATE_FEATURES)]).sum(1)
+        log_exclusion = (features.exclusion * self.weights[len(RATE_FEATURES) :]).sum(1)
+        log_displaced = log_exclusion - features.softmax_log_odds
+        shift = np.log(missing_share / self.fitted_missing)
+        log_against = np.logaddexp(-log_rate - shift, log_displaced)
+        if by_patterns is not None:
+            as_fitted = scipy.special.expit(-np.logaddexp(-log_rate, log_displaced))
+            log_against = np.minimum(log_against, -_raised_to_patterns(as_fitted, by_patterns, shift))
+        log_against = np.logaddexp(log_against, -np.log1p(self.checked))
+        return weighted_log_odds(-log_against, features.log_weight)
 
     def to_arrays(self) -> Arrays:
         return {name: np.asarray(value) for name, value in vars(self).items()}
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "Probability":
+    def from_arrays(cls, arrays: Arrays) -> "Formula":
         return cls(
             arrays["weights"], float(arrays["fitted_missing"]), int(arrays["checked"]), bool(arrays["beats_chance"])
         )
 
 
-def _nearly_sure(fitted: Floats, ceiling: Floats, shift: float) -> Floats:
-    """The log-odds of facts that a sure pattern predicts, `[M]`.
+def _raised_to_patterns(as_fitted: Floats, by_patterns: Floats, shift: float) -> Floats:
+    """logit(q * sigmoid(5 * logit(p / q) + shift)), for the formula's probability p and the patterns' q, `[M]`.
 
-    A few hundred validation facts cannot tell 90% from 100%, though in a graph that lacks little, one means 60% and
-    the other still 100%. The pattern tells them apart. So a `fitted` probability that comes near the `ceiling` is
-    moved up to it. One far below stays: validation facts have then found what sets the pattern's exceptions apart.
+    A few hundred validation facts cannot tell 90% from 100%, though in a graph that lacks little, the first means 60%
+    and the second still 100%. The pattern tells them apart. So a p that comes near q is moved up to it. A p far below
+    stays: validation facts have then found what sets the pattern's exceptions apart.
     """
-    nearness = scipy.special.logit(np.clip(fitted / np.maximum(ceiling, 1e-12), 1e-12, 1 - 1e-6))
-    return scipy.special.logit(np.minimum(ceiling * scipy.special.expit(_SHARPENING * nearness + shift), 1 - 1e-9))
+    ratio = np.clip(as_fitted / np.maximum(by_patterns, 1e-12), 1e-12, 1 - 1e-6)
+    sharpened = scipy.special.expit(_SHARPENING * scipy.special.logit(ratio) + shift)
+    return scipy.special.logit(np.minimum(by_patterns * sharpened, 1 - 1e-9))
 
 
-def weighed(log_odds: Floats, log_weight: Floats) -> Floats:
-    """The log-odds of each probability times its weight."""
+def weighted_log_odds(log_odds: Floats, log_weight: Floats) -> Floats:
+    """logit(weight * sigmoid(log_odds)), `[M]`."""
     log_probability = scipy.special.log_expit(log_odds) + log_weight
     return log_probability - np.log(-np.expm1(log_probability))

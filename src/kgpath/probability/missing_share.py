@@ -1,41 +1,42 @@
 """The share of a relation's true facts that a graph lacks.
 
-If a pattern would always hold, its exceptions are the missing facts (Elkan and Noto 2008). No graph says which
-patterns would, so a pattern is taken to be such a one if it nearly always holds, or if it holds nearly as often as
-those of several other relations, which agree. A relation's share then comes from the first of these that applies:
+If a pattern would always hold, its exception rate estimates the missing share (Elkan and Noto 2008). No graph says
+which patterns would. So a pattern is *trusted* if it nearly always holds, or if it holds nearly as often as those of
+several other relations, which agree. A relation's share then comes from the first of these that applies:
 
 1. The share on which the other relations agree, if that is not 0: facts go missing at random all over the graph.
-2. Its own pattern's.
-3. That of the relations whose patterns tell, if they hold a third of the facts.
+2. The exception rate of its own trusted pattern.
+3. That of the relations with a trusted pattern, if they hold a third of the facts.
 4. A tenth.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.numerics.arrays import Floats
-from kgpath.probability.patterns import COMPANION, Pattern, Tally, tally
+from kgpath.probability.patterns import COMPANION, Z_SCORE, Pattern, Tally, tally
 
 FALLBACK = 0.1
+"""What is assumed to be missing where no pattern tells. It is a convention, and no estimate."""
 
 _NEARLY_ALWAYS = 0.85
 """How often a pattern must hold, beside the graph's surest. It leaves room for the fallback and for chance."""
 
 _MOST_MISSING = 0.6
-"""Patterns that agree on more exceptions than this are taken to be weak ones."""
+"""Patterns that agree on more exceptions than this are taken to be weak ones. A round number."""
 
 _NONE_MISSING = 0.01
-"""Relations that lack less are complete. That they agree on it shows nothing about one that is not."""
+"""Relations that lack less are complete, and say nothing about a relation that is not. A round number."""
 
 _ENOUGH_FACTS = 1 / 3
-"""The share of the facts whose relations must tell, for the others to follow them."""
+"""The share of the facts whose relations need a trusted pattern, for the others to follow them. A round number."""
 
 
-class Missing(NamedTuple):
+class MissingShare(NamedTuple):
     """What a graph lacks of one relation.
 
     Attributes:
@@ -57,105 +58,119 @@ class Missing(NamedTuple):
         """The share that is missing with all its companions. Even by chance alone, that is the square."""
         return max(self.share - self.implied_share, self.share**2)
 
-    def with_held_out(self, held_out: float) -> "Missing":
+    def with_held_out(self, held_out: float) -> "MissingShare":
         """In a graph that lacks that share of the stored facts too."""
         return self._replace(share=1 - (1 - self.share) * (1 - held_out))
 
 
-def estimate(
+def estimate_missing(
     graph: KnowledgeGraph,
     relation: int,
     patterns: Sequence[Pattern],
     held_out: Floats | float = 0.0,
     setting: float | None = None,
-) -> Missing:
+) -> MissingShare:
     """What the relation lacks besides the facts that are `held_out`, whose share is given for each relation.
 
     The `patterns` are its own and those of the graph's largest relations. A `setting` overrules them.
     """
     held_out = np.broadcast_to(held_out, len(graph.relations))
-    surest = _surest(graph, patterns, held_out)
-    floor = _floor(list(surest.values()))
-    limit = 1 - _NEARLY_ALWAYS * (1 - floor)
-    telling = {other: counted for other, counted in surest.items() if counted.share <= limit}
-    sizes = {other: int(graph.census.edges[2 * other]) for other in {pattern.edge_type >> 1 for pattern in patterns}}
-    share = _choose(telling.get(relation), telling, sizes, floor)
+    edges = graph.census.edges
+    surest = _surest_tallies(graph, patterns, held_out)
+    background = _background_rate(list(surest.values()))
+    highest_trusted = 1 - _NEARLY_ALWAYS * (1 - background)
+    trusted = {other: counted for other, counted in surest.items() if counted.rate <= highest_trusted}
+    sizes = {pattern.relation: int(edges[2 * pattern.relation]) for pattern in patterns}
+    share = _share_by_patterns(relation, trusted, sizes, background)
 
-    own = [pattern for pattern in patterns if pattern.edge_type == 2 * relation]
-    tallies = {pattern.steps[0]: tally(graph, pattern) for pattern in own if pattern.form == COMPANION}
-    implying = {step: counted for step, counted in tallies.items() if counted.tells and counted.share <= limit}
-    # The facts that lack their companion, for each stored one. So many at least are missing.
-    coverage = min(sum(graph.census.edges[step] for step in implying) / max(graph.census.edges[2 * relation], 1), 1)
-    bare_share = _pooled(list(implying.values())).share * coverage
+    forwards = [pattern for pattern in patterns if pattern.edge_type == 2 * relation]
+    companions = {pattern.steps[0]: tally(graph, pattern) for pattern in forwards if pattern.form == COMPANION}
+    implying = {
+        step: counted
+        for step, counted in companions.items()
+        if counted.is_informative and counted.rate <= highest_trusted
+    }
+    # The companions that lack their fact, for each stored one. So many at least are missing.
+    coverage = min(sum(edges[step] for step in implying) / max(edges[2 * relation], 1), 1)
+    bare_share = _summed(implying.values()).rate * coverage
+
     if setting is not None:
-        missing = Missing(setting, "setting")
+        missing = MissingShare(setting, "setting")
     elif share is None and bare_share <= FALLBACK:
-        missing = Missing(FALLBACK, "fallback")
+        missing = MissingShare(FALLBACK, "fallback")
     else:
-        missing = Missing(max(share or 0.0, bare_share), "patterns")
+        missing = MissingShare(max(share or 0.0, bare_share), "patterns")
     sure = tuple(
-        pattern for pattern in own if pattern.form != COMPANION and _is_sure(graph, pattern, missing, held_out)
+        pattern
+        for pattern in forwards
+        if pattern.form != COMPANION and _is_sure(_without_held_out(graph, pattern, held_out), missing.share)
     )
     return missing._replace(implying=tuple(implying), implied_share=bare_share * (1 - missing.share), sure=sure)
 
 
-def _is_sure(graph: KnowledgeGraph, pattern: Pattern, missing: Missing, held_out: Floats) -> bool:
-    counted = _unexplained(graph, pattern, held_out)
-    spread = np.sqrt(missing.share * (1 - missing.share) / max(counted.cases, 1))
-    return counted.tells and counted.share <= missing.share + 3 * spread
+def _is_sure(counted: Tally, missing_share: float) -> bool:
+    """Whether the missing facts alone explain the exceptions, by a one-sided z-test."""
+    standard_error = np.sqrt(missing_share * (1 - missing_share) / max(counted.cases, 1))
+    return counted.is_informative and counted.rate <= missing_share + Z_SCORE * standard_error
 
 
-def _unexplained(graph: KnowledgeGraph, pattern: Pattern, held_out: Floats) -> Tally:
+def _without_held_out(graph: KnowledgeGraph, pattern: Pattern, held_out: Floats) -> Tally:
     """The pattern's tally, less the exceptions that held-out facts account for. Companions are held out together."""
     counted = tally(graph, pattern)
-    share = 0.0 if pattern.form == COMPANION else held_out[pattern.edge_type >> 1]
+    share = 0.0 if pattern.form == COMPANION else held_out[pattern.relation]
     return Tally(counted.cases * (1 - share), max(counted.exceptions - counted.cases * share, 0))
 
 
-def _surest(graph: KnowledgeGraph, patterns: Sequence[Pattern], held_out: Floats) -> dict[int, Tally]:
+def _surest_tallies(graph: KnowledgeGraph, patterns: Sequence[Pattern], held_out: Floats) -> dict[int, Tally]:
     """The tally of each relation's surest pattern."""
     tallies = defaultdict(list)
     for pattern in patterns:
-        counted = _unexplained(graph, pattern, held_out)
+        counted = _without_held_out(graph, pattern, held_out)
         # A companion that is always there has gone missing with its fact, and shows nothing.
-        if counted.tells and (pattern.form != COMPANION or counted.share > FALLBACK):
-            tallies[pattern.edge_type >> 1].append(counted)
-    return {relation: min(found, key=lambda counted: counted.highest_share) for relation, found in tallies.items()}
+        if counted.is_informative and (pattern.form != COMPANION or counted.rate > FALLBACK):
+            tallies[pattern.relation].append(counted)
+    return {relation: min(found, key=Tally.upper_bound) for relation, found in tallies.items()}
 
 
-def _floor(tallies: list[Tally]) -> float:
-    """The lowest share of exceptions, if several relations agree on it; and else 0."""
+def _background_rate(tallies: list[Tally]) -> float:
+    """The lowest exception rate, if several relations agree on it; and else 0."""
     if not tallies:
         return 0.0
-    agreeing = _agreeing(tallies, min(tallies, key=lambda counted: counted.highest_share))
-    share = _pooled(agreeing).share
-    return share if len(agreeing) > 1 and share <= _MOST_MISSING else 0.0
+    agreeing = _agreeing(tallies, min(tallies, key=Tally.upper_bound))
+    rate = _summed(agreeing).rate
+    return rate if len(agreeing) > 1 and rate <= _MOST_MISSING else 0.0
 
 
-def _choose(own: Tally | None, telling: dict[int, Tally], sizes: dict[int, int], floor: float) -> float | None:
-    """A relation's share by the module's first three rules, or None."""
-    ordered = sorted(telling, key=lambda relation: telling[relation].share)
-    covered = np.cumsum([sizes[relation] for relation in ordered])
+def _share_by_patterns(
+    relation: int, trusted: dict[int, Tally], sizes: dict[int, int], background: float
+) -> float | None:
+    """The relation's share by the module's first three rules, or None. `sizes` are the relations' numbers of facts."""
+    counted = trusted.get(relation)
+    surest_first = sorted(trusted, key=lambda other: trusted[other].rate)
+    covered = np.cumsum([sizes[other] for other in surest_first])
     enough = np.flatnonzero(covered >= _ENOUGH_FACTS * sum(sizes.values()))
-    if len(telling) < 2 or not len(enough):
-        return own.share if own else floor if floor > FALLBACK else None
-    agreeing = _agreeing(list(telling.values()), telling[ordered[enough[0]]])
-    common = _pooled(agreeing).share
-    if own is None or own in agreeing:
+    if len(trusted) < 2 or not len(enough):
+        if counted is not None:
+            return counted.rate
+        return background if background > FALLBACK else None
+
+    agreeing = _agreeing(trusted.values(), trusted[surest_first[enough[0]]])
+    common = _summed(agreeing).rate
+    if counted is None or counted in agreeing:
         return common
-    return common if len(agreeing) > 2 and _NONE_MISSING < common < own.share else own.share
+    return common if len(agreeing) > 2 and _NONE_MISSING < common < counted.rate else counted.rate
 
 
-def _agreeing(tallies: list[Tally], reference: Tally) -> list[Tally]:
-    """Those whose share is within three standard deviations of the reference's."""
+def _agreeing(tallies: Iterable[Tally], reference: Tally) -> list[Tally]:
+    """Those whose rate a two-proportion z-test cannot tell from the reference's."""
 
     def agrees(counted: Tally) -> bool:
-        share = _pooled([counted, reference]).share
-        variance = share * (1 - share) * (1 / counted.cases + 1 / reference.cases)
-        return abs(counted.share - reference.share) <= 3 * np.sqrt(variance)
+        rate = _summed([counted, reference]).rate
+        variance = rate * (1 - rate) * (1 / counted.cases + 1 / reference.cases)
+        return abs(counted.rate - reference.rate) <= Z_SCORE * np.sqrt(variance)
 
     return list(filter(agrees, tallies))
 
 
-def _pooled(tallies: Sequence[Tally]) -> Tally:
+def _summed(tallies: Collection[Tally]) -> Tally:
     return Tally(sum(counted.cases for counted in tallies), sum(counted.exceptions for counted in tallies))

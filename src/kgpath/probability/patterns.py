@@ -10,6 +10,7 @@ Patterns are chosen on training facts, and counted in whichever graph is asked.
 """
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,30 +19,42 @@ from kgpath.graph.companions import companions, sampled_pairs
 from kgpath.graph.derived import counted_once
 from kgpath.graph.knowledge_graph import KnowledgeGraph, RelationPath, pack_paths, unpack_paths
 from kgpath.graph.path_mining import mine_paths
-from kgpath.numerics.arrays import Ints, distinct, evenly
+from kgpath.numerics.arrays import Ints, distinct, evenly, highest
+from kgpath.parallel.threads import side_by_side
 
-PATH, REQUIRED, COMPANION = range(3)
+PATH, REQUIRED, COMPANION = range(3)  # as runs store them
+
+Z_SCORE = 3
+"""The standard deviations of every test on tallies. Many patterns are compared, so two would be too few."""
 
 _FEWEST_CASES = 30
-"""A pattern with fewer predictions tells nothing."""
+"""A pattern with fewer predictions tells nothing. It is the usual rule of thumb for a normal approximation."""
 
-_HOPELESS = 0.75
-"""A pattern with more exceptions than this is not kept. It would take a graph that lacks most of its facts."""
+_MOST_EXCEPTIONS = 0.75
+"""A pattern with a higher rate is not kept. It would take a graph that lacks most of its facts. A round number."""
 
 _KEPT = 2
 """The patterns of each form that are kept, since the facts that are held out blur which is the surest."""
 
 _TRIED = 24
-"""The commonest paths, and the commonest edge types of the relation's entities, that are tried."""
+"""The commonest paths, and the commonest edge types of the relation's entities, that are tried. A round number."""
 
-_TRIAL_CASES, _CASES = 1000, 20_000
-"""The most predictions that are counted: to choose a pattern, and to estimate from it."""
+_CASES_TO_CHOOSE = 1000
+"""The most predictions that are counted to choose a pattern. They give a standard error of at most 0.016."""
 
-_MINED_PAIRS, _MINING_BUDGET, _LONGEST = 48, 500, 3
-"""A sure path joins many of a relation's pairs, and is short. So a small search finds it."""
+_CASES_TO_ESTIMATE = 20_000
+"""The same to estimate from a pattern: at most 0.004."""
+
+# A sure path joins many of a relation's pairs, and is short. So a small search finds it. These are round numbers.
+_MINED_PAIRS = 48
+_MINING_BUDGET = 500  # walks on a level
+_LONGEST_PATH = 3  # steps
 
 _ONE_ANSWER = 1.1
-"""A relation gives at most one answer if the entities that have any average no more than this."""
+"""A relation gives at most one answer if the entities that have any average no more than this. A round number."""
+
+_LARGEST_RELATIONS = 16
+"""Their patterns stand for the graph's. Each is counted again when a run is opened, which keeps the number small."""
 
 
 class Pattern(NamedTuple):
@@ -51,27 +64,39 @@ class Pattern(NamedTuple):
     form: int
     steps: RelationPath
 
+    @property
+    def relation(self) -> int:
+        return self.edge_type >> 1
+
 
 class Tally(NamedTuple):
-    """A pattern's predictions, and how many of them the graph lacks."""
+    """A pattern's n predictions, and the k of them that the graph lacks."""
 
     cases: float
     exceptions: float
 
     @property
-    def share(self) -> float:
-        """That of the exceptions, by Jeffreys' prior."""
+    def rate(self) -> float:
+        """The exception rate's posterior mean under Jeffreys' prior, (k + 1/2) / (n + 1)."""
         return (self.exceptions + 0.5) / (self.cases + 1)
 
     @property
-    def highest_share(self) -> float:
-        """The upper end of Wilson's interval, at three standard deviations."""
-        spread = 3 * np.sqrt(self.exceptions * (1 - self.exceptions / max(self.cases, 1)) + 2.25)
-        return (self.exceptions + 4.5 + spread) / (self.cases + 9)
+    def is_informative(self) -> bool:
+        return self.cases >= _FEWEST_CASES and self.rate <= _MOST_EXCEPTIONS
 
-    @property
-    def tells(self) -> bool:
-        return self.cases >= _FEWEST_CASES and self.share <= _HOPELESS
+    def upper_bound(self) -> float:
+        """The upper end of Wilson's interval for the exception rate."""
+        variance = self.exceptions * (1 - self.exceptions / max(self.cases, 1))
+        spread = Z_SCORE * np.sqrt(variance + Z_SCORE**2 / 4)
+        return (self.exceptions + Z_SCORE**2 / 2 + spread) / (self.cases + Z_SCORE**2)
+
+
+def graph_patterns(graph: KnowledgeGraph) -> tuple[Pattern, ...]:
+    """The surest patterns of the largest relations."""
+    sizes = graph.census.edges[::2]
+    largest = [relation for relation in highest(sizes.astype(float), _LARGEST_RELATIONS).tolist() if sizes[relation]]
+    found = side_by_side(*(partial(surest_patterns, graph, relation) for relation in largest))
+    return tuple(pattern for patterns in found for pattern in patterns)
 
 
 def surest_patterns(graph: KnowledgeGraph, relation: int) -> list[Pattern]:
@@ -79,15 +104,16 @@ def surest_patterns(graph: KnowledgeGraph, relation: int) -> list[Pattern]:
     edge_type = 2 * relation
     found = [Pattern(edge_type, COMPANION, (companion.edge_type,)) for companion in companions(graph, edge_type)]
     for candidates in (_paths(graph, edge_type), _required(graph, edge_type), _required(graph, edge_type + 1)):
-        tallies = {pattern: _count(graph, pattern, _TRIAL_CASES) for pattern in candidates}
-        telling = [pattern for pattern, counted in tallies.items() if counted.tells]
-        found += sorted(telling, key=lambda pattern: tallies[pattern].highest_share)[:_KEPT]
+        tallies = {pattern: _count(graph, pattern, _CASES_TO_CHOOSE) for pattern in candidates}
+        informative = [pattern for pattern, counted in tallies.items() if counted.is_informative]
+        found += sorted(informative, key=lambda pattern: tallies[pattern].upper_bound())[:_KEPT]
     return found
 
 
 @counted_once
 def tally(graph: KnowledgeGraph, pattern: Pattern) -> Tally:
-    return _count(graph, pattern, _CASES)
+    """The pattern's predictions and exceptions in the graph, or in a large sample of them."""
+    return _count(graph, pattern, _CASES_TO_ESTIMATE)
 
 
 def is_required(graph: KnowledgeGraph, pattern: Pattern, entity: int) -> bool:
@@ -97,7 +123,7 @@ def is_required(graph: KnowledgeGraph, pattern: Pattern, entity: int) -> bool:
 
 def path_ends(graph: KnowledgeGraph, pattern: Pattern, entity: int) -> Ints:
     """The answers that a path predicts for the entity."""
-    return _joined(graph, np.array([entity]), pattern.steps, _CASES)[:, 1]
+    return _joined(graph, np.array([entity]), pattern.steps, _CASES_TO_ESTIMATE)[:, 1]
 
 
 def pack_patterns(patterns: Sequence[Pattern]) -> Ints:
@@ -112,16 +138,17 @@ def unpack_patterns(rows: Ints) -> tuple[Pattern, ...]:
 def _paths(graph: KnowledgeGraph, edge_type: int) -> Iterator[Pattern]:
     """A single step may be a copy that some program keeps whole, and says nothing of the relation's other facts."""
     pairs = sampled_pairs(graph, edge_type, _MINED_PAIRS)
-    mined = mine_paths(graph, edge_type, pairs, max_length=_LONGEST, budget=_MINING_BUDGET, limit=_TRIED, seed=0)
+    mined = mine_paths(graph, edge_type, pairs, max_length=_LONGEST_PATH, budget=_MINING_BUDGET, limit=_TRIED, seed=0)
     return (Pattern(edge_type, PATH, path) for path in mined if len(path) > 1)
 
 
 def _required(graph: KnowledgeGraph, edge_type: int) -> Iterator[Pattern]:
     """An entity with several answers would rarely lack them all, whatever the graph lacks."""
-    heads = graph.heads_of(edge_type, _TRIAL_CASES)
+    heads = graph.heads_of(edge_type, _CASES_TO_CHOOSE)
     if not len(heads) or graph.times_an_answer(heads, edge_type ^ 1).mean() > _ONE_ANSWER:
         return
-    types, counts = np.unique(graph.spans.edge_type[graph.spans.owned(heads)[0]], return_counts=True)
+    spans, _ = graph.spans.owned(heads)
+    types, counts = np.unique(graph.spans.edge_type[spans], return_counts=True)
     restating = {edge_type, *(companion.edge_type for companion in companions(graph, edge_type))}
     for other in types[np.argsort(-counts, kind="stable")[:_TRIED]].tolist():
         if other not in restating:
@@ -133,7 +160,8 @@ def _count(graph: KnowledgeGraph, pattern: Pattern, most: int) -> Tally:
     if pattern.form == REQUIRED:
         holds = graph.times_an_answer(starts, pattern.edge_type ^ 1) > 0
     else:
-        holds = graph.has(np.insert(_joined(graph, starts, pattern.steps, most), 1, pattern.edge_type, axis=1))
+        pairs = _joined(graph, starts, pattern.steps, most)
+        holds = graph.has(np.insert(pairs, 1, pattern.edge_type, axis=1))
     return Tally(len(holds), int(np.count_nonzero(~holds)))
 
 

@@ -1,8 +1,8 @@
 """A finished run's model of each relation, with probabilities that hold for the question.
 
-The stored probabilities hold for the walks that the run was trained on, and for entities that have facts. Runs of
-earlier formats have none. Others are fitted when they are asked for, to the validation facts that the run holds.
-They go to the cache, and the run stays as it is.
+Stored probabilities hold for the walks that the run was trained on, and for entities that have facts. Any others,
+and any that a run lacks, are fitted when they are asked for, to the validation facts that the run holds. They go to
+the cache, and the run stays as it is.
 """
 
 from collections.abc import Callable
@@ -14,10 +14,11 @@ from kgpath.graph.dataset import Dataset
 from kgpath.graph.steering import UNSTEERED, Steering
 from kgpath.graph.task import Task
 from kgpath.numerics.arrays import stable_hash
-from kgpath.probability.calibrated import Calibrated, Pooled, graph_patterns
-from kgpath.probability.calibration import VAGUE
-from kgpath.probability.formula import Probability
-from kgpath.probability.lone import fit_lone
+from kgpath.probability.calibrated import Calibrated, Pooled
+from kgpath.probability.calibration import VAGUE_PRIOR
+from kgpath.probability.cold_start import fit_cold_start
+from kgpath.probability.formula import Formula
+from kgpath.probability.patterns import graph_patterns
 from kgpath.stacking.stack import Stack
 from kgpath.storage.relation_model import RelationModel
 from kgpath.storage.stored_stack import StoredStack
@@ -60,22 +61,22 @@ class Models:
         if steering != self._data.steering:
             arrays = self._cached(fit_all, "these walks", relation, steering)
         elif not arrays:
-            arrays = self._cached(fit_all, "this run of an earlier release", relation, steering)
+            arrays = self._cached(fit_all, "this run, from its validation facts", relation, steering)
         model = Calibrated.from_arrays(stack, arrays)
 
         @cache
-        def lone(end: int) -> Probability:
+        def cold_start(side: int) -> Formula:
             def fit() -> Arrays:
-                return fit_lone(stack, task(), model.gaps[end]).to_arrays()
+                return fit_cold_start(stack, task(), model.gaps[side]).to_arrays()
 
-            return Probability.from_arrays(self._cached(fit, "entities without a fact", relation, steering, end))
+            return Formula.from_arrays(self._cached(fit, "entities without a fact", relation, steering, side))
 
-        return replace(model, lone=lone)
+        return replace(model, cold_start=cold_start)
 
     def _cached(self, fit: Callable[[], Arrays], purpose: str, *key: object) -> Arrays:
         """The result of `fit`, from the cache if that has it."""
 
-        def announced() -> Arrays:
+        def announce_and_fit() -> Arrays:
             if purpose not in self._announced:
                 self._announced.add(purpose)
                 notice(f"Fitting probabilities for {purpose}. The result is cached.")
@@ -84,10 +85,10 @@ class Models:
         name = stable_hash(FORMAT, sorted(self._stacks.folder.checksums.items()), self._stacks.settings, *key)
         path = cache_dir() / "probabilities" / f"{name:x}.safetensors"
         with suppress(WriteError):
-            return cached(path, lambda path: read_arrays(path)[0], lambda path: write_arrays(path, announced()))
-        return announced()
+            return cached(path, lambda path: read_arrays(path)[0], lambda path: write_arrays(path, announce_and_fit()))
+        return announce_and_fit()
 
     @cached_property
     def _pooled(self) -> Pooled:
         """What relations had in common under other walks is no guide, so the prior is the vague one."""
-        return Pooled(VAGUE, graph_patterns(replace(self._data.training_graph, steering=UNSTEERED)))
+        return Pooled(VAGUE_PRIOR, graph_patterns(replace(self._data.training_graph, steering=UNSTEERED)))
