@@ -2,7 +2,7 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import NamedTuple
@@ -12,20 +12,24 @@ import numpy as np
 from kgpath.answering.explanation import Explanation, explain
 from kgpath.answering.views import folds_of, view_of
 from kgpath.graph.knowledge_graph import KnowledgeGraph
-from kgpath.graph.queries import NOTHING, Queries, group_pairs
+from kgpath.graph.queries import NOTHING, Queries, Query, group_pairs
 from kgpath.numerics.arrays import Floats, Ints, Mask, places
 from kgpath.probability.calibrated import Calibrated, Rated
-from kgpath.probability.contest import Contest
+from kgpath.probability.contest import AnswerDistribution
 from kgpath.stacking.scored import Scored
 from kgpath.storage.stored_run import StoredRun
 
 CITED = 3
 """The reasons of each kind that a prediction shows."""
 
-_FEWEST_HEADS, _SPARE_HEADS = 20, 10
+_FEWEST_HEADS = 20
+"""A tail's best heads by score that are asked for their probability. Each costs a search. A round number."""
+
+_SPARE_HEADS = 10
+"""That many more than are listed are asked, since probabilities order heads otherwise than scores. A round number."""
 
 _MOST_ADDED = 10_000
-"""Up to that many entities that a question is limited to all join a shortlist."""
+"""Up to that many entities that a question is limited to all join a shortlist. A round number."""
 
 
 class Answer(NamedTuple):
@@ -34,6 +38,10 @@ class Answer(NamedTuple):
     log_odds: float
     rated: Rated
     entity: int
+
+    @property
+    def query(self) -> Query:
+        return self.rated.scored.query
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,20 +70,21 @@ class Ranker:
         if include_known:
             known = _among(scored.known, allowed)
             answers += [answer for _, answer in self.judge(np.column_stack([np.full(len(known), head), known]))]
-        return heapq.nlargest(top, answers, key=lambda answer: answer.log_odds)
+        return likeliest_first(answers, top)
 
     def heads(self, tail: int, top: int, allowed: Mask | None, include_known: bool = False) -> list[Answer]:
         """The likeliest facts with one tail. The best heads by score are each asked for their probability."""
         turned = replace(self, edge_type=self.edge_type ^ 1, refuted=self.refuted[:, ::-1])
         (scored,) = self.model.stack.score_each(self.graph, Queries.of(tail, turned.edge_type))
         scored, is_allowed = _limited(scored, allowed)
-        contest = Contest.of(self.graph, scored, self.model.gaps[1].implying, log_ratio=0.0)
+        implying = self.model.gaps[1].implying
+        contest = AnswerDistribution.of(self.graph, scored, implying, log_ratio=0.0)
         count = max(top + _SPARE_HEADS, _FEWEST_HEADS)
         heads = contest.shortlist(turned.offered(scored, is_allowed, include_known), count)
         if include_known:
             heads = np.append(heads, _among(scored.known, allowed))
         answers = (answer for _, answer in self.judge(np.column_stack([heads, np.full(len(heads), tail)])))
-        return heapq.nlargest(top, answers, key=lambda answer: answer.log_odds)
+        return likeliest_first(answers, top)
 
     def likeliest(self, rated: Rated, allowed: Mask, top: int, with_refuted: bool = False) -> list[Answer]:
         """The best new answers among the `allowed` candidates `[C]` of a rated query."""
@@ -107,44 +116,53 @@ class Ranker:
         return view_of(self.graph, self.edge_type, self.model.implying, fold)
 
     def judge(self, pairs: Ints) -> Iterator[tuple[int, Answer]]:
-        """Each (head, tail) pair with its position, a query at a time. A stored fact is hidden with its companions."""
+        """Each (head, tail) pair's position and answer, by query. A stored fact is hidden with its companions."""
         folds = self.folds(pairs)
         for fold in np.unique(folds).tolist():
             rows = np.flatnonzero(folds == fold)
             graph = self.view(fold)
             queries, positions = group_pairs(graph, self.edge_type, pairs[rows])
             for rated, asked in zip(self.model.rate_each(graph, queries), positions, strict=True):
-                for position, log_odds in zip(rows[asked].tolist(), rated.log_odds(pairs[rows[asked], 1]), strict=True):
-                    yield position, Answer(log_odds, rated, pairs[position, 1])
+                tails = pairs[rows[asked], 1]
+                for position, tail, log_odds in zip(rows[asked].tolist(), tails, rated.log_odds(tails), strict=True):
+                    yield position, Answer(log_odds, rated, tail)
 
     def score_pairs(self, pairs: Ints) -> tuple[Floats, Mask]:
-        """Each pair's log-odds, and whether the graph has it."""
-        scores, known = np.zeros(len(pairs)), np.zeros(len(pairs), bool)
+        """Each pair's log-odds, and whether the graph has it, `[N]` each."""
+        scores = np.zeros(len(pairs))
+        is_known = np.zeros(len(pairs), bool)
         for position, answer in self.judge(pairs):
-            scores[position], known[position] = answer.log_odds, answer.rated.scored.query.hidden != NOTHING
-        return scores, known
+            scores[position] = answer.log_odds
+            is_known[position] = answer.query.hidden != NOTHING
+        return scores, is_known
 
     def explain_pairs(self, pairs: Ints, limit: int | None = CITED) -> list[Explanation]:
+        """In the order of the (head, tail) pairs `[N, 2]`. Only one query's scores are held at a time."""
         explained: dict[int, Explanation] = {}
-        for _, group in groupby(self.judge(pairs), key=lambda row: row[1].rated.scored.query):
+        for _, group in groupby(self.judge(pairs), key=lambda row: row[1].query):
             positions, answers = zip(*group, strict=True)
-            explained |= dict(zip(positions, self.explain(answers, limit), strict=True))
+            explained |= zip(positions, self.explain(answers, limit), strict=True)
         return [explained[position] for position in range(len(pairs))]
 
     def explain(self, answers: Sequence[Answer], limit: int | None = CITED) -> list[Explanation]:
         """Those of one query are explained together, in one search."""
         by_query = defaultdict(list)
         for position, answer in enumerate(answers):
-            by_query[answer.rated.scored.query].append(position)
+            by_query[answer.query].append(position)
         explained: dict[int, Explanation] = {}
         for positions in by_query.values():
             entities = np.array([answers[position].entity for position in positions])
-            explanations = explain(self.model.stack, answers[positions[0]].rated, entities, limit)
+            explanations = explain(answers[positions[0]].rated, entities, limit)
             explained |= zip(positions, explanations, strict=True)
         return [explained[position] for position in range(len(answers))]
 
     def rate_each(self, queries: Queries) -> Iterator[Rated]:
         return self.model.rate_each(self.graph, queries)
+
+
+def likeliest_first(answers: Iterable[Answer], top: int) -> list[Answer]:
+    """The `top` answers. Tied ones keep their order."""
+    return heapq.nlargest(top, answers, key=lambda answer: answer.log_odds)
 
 
 def _limited(scored: Scored, allowed: Mask | None) -> tuple[Scored, Mask]:

@@ -10,9 +10,13 @@ from kgpath.graph.dataset import SPLITS
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.arguments import argument
 from kgpath.support.errors import quoted
-from kgpath.support.messages import are_collected, notice
+from kgpath.support.messages import notice
 
-_ENOUGH_FACTS, _NAMED = 10, 3
+_ENOUGH_FACTS = 10
+"""With fewer validation facts, Laplace's rule alone keeps every probability at about 90% or less."""
+
+_RELATIONS_NAMED = 3
+"""In a message."""
 
 _SHARES_NAMED = 4
 """The different missing shares that are said in words."""
@@ -35,8 +39,9 @@ def meaning(run: StoredRun, relations: Sequence[int]) -> str:
         share = "under 1%" if missing.share < 0.01 else f"{missing.share:.0%}"
         by_share[f"an assumed {share}" if missing.source == "fallback" else share].append(run.data.relations[relation])
     shares = [f"{share} of {_listed(names, ', '.join)}" for share, names in by_share.items()]
-    others = "; and less of the others" * (len(shares) > _SHARES_NAMED)
-    return f"{start}. The graph seems to lack {'; '.join(shares[:_SHARES_NAMED])}{others}." if shares else f"{start}."
+    if len(shares) > _SHARES_NAMED:
+        shares[_SHARES_NAMED:] = ["and less of the others"]
+    return f"{start}. The graph seems to lack {'; '.join(shares)}." if shares else f"{start}."
 
 
 def noted(run: StoredRun, table: pd.DataFrame) -> pd.DataFrame:
@@ -51,17 +56,18 @@ def noted(run: StoredRun, table: pd.DataFrame) -> pd.DataFrame:
 
 def unjudged(run: StoredRun, relations: Sequence[int], screened_out: int) -> dict[str, int]:
     """Say what an audit of some relations left out. Returns the number of facts, by the reason."""
-    data = run.data
-    stored = run.reasoner(relations[0])[1].census.edges[::2]
+    _, graph = run.reasoner(relations[0])
+    stored = graph.census.edges[::2]
     others = [relation for relation in np.flatnonzero(stored).tolist() if relation not in run.answerable]
+    other_names = _listed([run.data.relations[relation] for relation in others])
     is_whole = list(relations) == run.answerable
     counts = {
-        "not_learned": int(stored[others].sum()) * is_whole,
+        "not_learned": int(stored[others].sum()) if is_whole else 0,
         "held_out": sum(_held_out(run, relation) for relation in relations),
         "screened_out": screened_out,
     }
     reasons = {
-        "not_learned": f"of relations that the run has not learned ({_listed([data.relations[at] for at in others])})",
+        "not_learned": f"of relations that the run has not learned ({other_names})",
         "held_out": "that the data holds out for validation and testing",
         "screened_out": f"that the flow network alone found sound (a higher {argument('top')} judges more)",
     }
@@ -74,12 +80,14 @@ def _held_out(run: StoredRun, relation: int) -> int:
     """The number of the relation's facts that are no evidence."""
     if run.data.answers_use_test_facts(relation):
         return 0
-    return len(run.data.known(relation)) - int(run.reasoner(relation)[1].census.edges[2 * relation])
+    _, graph = run.reasoner(relation)
+    return len(run.data.known(relation)) - int(graph.census.edges[2 * relation])
 
 
 def warn_of_unused(run: StoredRun, **given: object) -> None:
-    for kind in (kind for kind, table in given.items() if table is not None):
-        if all(member.name != kind for member in run.manifest.members):
+    """Name the kinds of attribute, such as `text`, that are given though the run has no member for them."""
+    for kind, table in given.items():
+        if table is not None and all(member.name != kind for member in run.manifest.members):
             notice(f"The run was trained without {kind}, and cannot use any. Train again with {argument(kind)}.")
 
 
@@ -89,19 +97,16 @@ def warn_if_refuted(run: StoredRun, head: int, relation: int, tail: int) -> None
 
 
 def warn(run: StoredRun, relations: Iterable[int]) -> None:
-    """Name the relations whose probabilities validation facts could not bear out.
-
-    Each is named once. A server names it for every request, since each may have another reader.
-    """
-    unchecked, unlearned, warned = [], [], set[int]() if are_collected() else run.warned
-    for relation in sorted(set(relations) - warned):
-        warned.add(relation)
+    """Name the relations whose probabilities validation facts could not bear out."""
+    unchecked = []
+    unlearned = []
+    for relation in run.to_warn_of(relations):
         if not run.model(relation).reasoner:
             continue
-        probability = run.fitted(relation).probability
-        if probability.checked < _ENOUGH_FACTS:
+        formula = run.fitted(relation).probability
+        if formula.checked < _ENOUGH_FACTS:
             unchecked.append(run.data.relations[relation])
-        elif not probability.beats_chance:
+        elif not formula.beats_chance:
             unlearned.append(run.data.relations[relation])
     if unchecked:
         notice(
@@ -113,4 +118,5 @@ def warn(run: StoredRun, relations: Iterable[int]) -> None:
 
 
 def _listed(names: list[str], join: Callable[[list[str]], str] = quoted) -> str:
-    return join(names[:_NAMED]) + (f" and {len(names) - _NAMED} more relations" if len(names) > _NAMED else "")
+    more = len(names) - _RELATIONS_NAMED
+    return join(names[:_RELATIONS_NAMED]) + (f" and {more} more relations" if more > 0 else "")

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from kgpath.answering.exporting import fact_table
+from kgpath.answering.exporting import fact_table, with_descriptions
 from kgpath.graph.dataset import Dataset
 from kgpath.io.left_out import ROLES, SCHEMA, false_facts
 from kgpath.storage.reviews import Decision
@@ -32,7 +32,8 @@ def downloaded_table(data: Dataset, decisions: Sequence[Decision], which: Downlo
     table = pd.concat([decided, stored.assign(verdict="stored"), false.assign(verdict="rejected")])
     table = table.drop_duplicates(ROLES)
     if which == "graph":
-        return _described(data, table.loc[table["verdict"] != "rejected", ROLES].sort_values(ROLES))
+        kept = table.loc[table["verdict"] != "rejected", ROLES]
+        return with_descriptions(data, kept.sort_values(ROLES), "label")
     facts = table.loc[table["verdict"] == which, ROLES]
     return facts.assign(stored=pd.MultiIndex.from_frame(facts).isin(pd.MultiIndex.from_frame(stored)))
 
@@ -46,15 +47,6 @@ def _check_whole(data: Dataset, which: Download) -> None:
             f"This run did not keep the facts of {quoted(relations)}, so the download would lack them. "
             f"Train it again with {argument('overwrite', True)}, which keeps the decisions, and serve that."
         )
-
-
-def _described(data: Dataset, facts: pd.DataFrame) -> pd.DataFrame:
-    """With the display names and the types, in the columns that a graph's file has them in."""
-    for role, names in zip(ROLES, (data.entities, data.relations, data.entities), strict=True):
-        for suffix, values in (("label", names.labels), ("type", names.types)):
-            if values is not None and any(values):
-                facts[f"{role}_{suffix}"] = facts[role].map(dict(zip(names.keys, values, strict=True))).fillna("")
-    return facts
 
 
 def _attributes(data: Dataset, which: Download) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """An answer's score, taken apart into the paths and rules that make it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
@@ -11,14 +12,13 @@ from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.members.interface import Citation
 from kgpath.numerics.arrays import Ints
 from kgpath.probability.calibrated import Rated
-from kgpath.stacking.stack import Stack
 
 _ALWAYS_SHOWN = ("paths", "rules", "popularity", "embedding")
 """The parts that every explanation has, if only as 0."""
 
 _OF_ATTRIBUTES = ("text", "similarity", "alike", "mentions", "mentioned", "numbers", "types")
 
-_KINDS = ("paths", "rules", "walks", "attributes")
+_REASON_FIELDS = ("paths", "rules", "walks", "attributes")
 
 Edge = tuple[str, str, str]
 
@@ -59,7 +59,7 @@ class Explanation:
         score: The log-odds of `probability`, and the sum of `parts`.
         known: Whether the graph has the fact. If so, it was scored with its own edge hidden.
         parts: What comes from "paths", "rules", "popularity", "embedding", any further predictor, and the
-            "baseline", which allows for the fact's rivals and for whether its head lacks an answer at all.
+            "baseline". That is the remainder: it allows for the head's other answers, and for whether it lacks any.
         paths: Paths from head to tail, heaviest first. Their weights add up to `parts["paths"]`.
         rules: Rules that name an entity, likewise.
         walks: What the other predictors cite, heaviest first.
@@ -84,51 +84,64 @@ class Explanation:
         return any(path.weight > 0 for path in self.paths + self.walks)
 
     def to_dict(self) -> dict[str, Any]:
-        reasons = {name: [reason.to_dict() for reason in getattr(self, name)] for name in _KINDS}
+        reasons = {name: [reason.to_dict() for reason in getattr(self, name)] for name in _REASON_FIELDS}
         return vars(self) | reasons | {"supported": self.supported}
 
     def _repr_html_(self) -> str:
         return explanation_html.explanation(self.to_dict())
 
 
-def explain(stack: Stack, rated: Rated, answers: Ints, limit: int | None = None) -> list[Explanation]:
+def explain(rated: Rated, answers: Ints, limit: int | None = None) -> list[Explanation]:
     """Explain some answers of a rated query. With a `limit`, each keeps that many supporting reasons of a kind."""
-    graph, scored, query = rated.contest.graph, rated.scored, rated.scored.query
-    cited, scores = stack.reasons(graph, query, answers.tolist(), limit), rated.log_odds(answers).tolist()
+    stack = rated.model.stack
+    graph = rated.contest.graph
+    query = rated.scored.query
+    citations = stack.reasons(graph, query, answers.tolist(), limit)
+    scores = rated.log_odds(answers).tolist()
+    weighted_parts = rated.scored.blend.scale * rated.scored.parts_of(answers).T
     explanations = []
-    rows = zip(answers.tolist(), cited, scores, scored.parts_of(answers).T, strict=True)
-    for answer, citations, score, own_parts in rows:
-        reasons: dict[str, list[Reason]] = {kind: [] for kind in _KINDS}
-        for citation in sorted(citations, key=lambda citation: -citation.weight):
-            own = reasons.get("attributes" if citation.part in _OF_ATTRIBUTES else citation.part, reasons["walks"])
-            if limit is None or (citation.weight > 0 and len(own) < limit):
-                own.append(_reason(graph, citation))
-        parts = dict(zip(stack.parts, (scored.blend.scale * own_parts).tolist(), strict=True))
-        explanations.append(
-            Explanation(
-                *graph.fact_names(query.entity, query.edge_type, answer),
-                score=score,
-                probability=float(np.exp(-np.logaddexp(0, -score))),
-                known=bool(answer == query.hidden),
-                parts=dict.fromkeys(_ALWAYS_SHOWN, 0.0) | parts | {"baseline": score - sum(parts.values())},
-                **reasons,  # type: ignore[arg-type]
-            )
+    for row, (answer, score) in enumerate(zip(answers.tolist(), scores, strict=True)):
+        parts = dict(zip(stack.parts, weighted_parts[row].tolist(), strict=True))
+        explanation = Explanation(
+            *graph.fact_names(query.entity, query.edge_type, answer),
+            score=score,
+            probability=float(np.exp(-np.logaddexp(0, -score))),
+            known=bool(answer == query.hidden),
+            parts=dict.fromkeys(_ALWAYS_SHOWN, 0.0) | parts | {"baseline": score - sum(parts.values())},
+            **_reasons_by_field(graph, citations[row], limit),
         )
+        explanations.append(explanation)
     return explanations
 
 
+def _reasons_by_field(graph: KnowledgeGraph, citations: list[Citation], limit: int | None) -> dict[str, list[Reason]]:
+    """Heaviest first, under the names of `_REASON_FIELDS`."""
+    by_field: dict[str, list[Reason]] = {name: [] for name in _REASON_FIELDS}
+    for citation in sorted(citations, key=lambda citation: -citation.weight):
+        name = "attributes" if citation.part in _OF_ATTRIBUTES else citation.part
+        reasons = by_field.get(name, by_field["walks"])
+        if limit is None or (citation.weight > 0 and len(reasons) < limit):
+            reasons.append(_reason(graph, citation))
+    return by_field
+
+
 def _reason(graph: KnowledgeGraph, cited: Citation) -> Reason:
-    steps, walk = cited.edge_types, cited.entities
-    shown, relations = graph.entities.shown, graph.relations.shown
-    names = [shown[entity] for entity in walk]
-    edges = zip(steps, pairwise(names), strict=True)
+    entities = [graph.entities.shown[entity] for entity in cited.entities]
     return Reason(
-        cited.rule or graph.path_name(steps),
-        [(b, relations[step >> 1], a) if step & 1 else (a, relations[step >> 1], b) for step, (a, b) in edges],
-        names,
-        cited.weight,
-        cited.confidence,
-        cited.support,
-        cited.predicted,
-        cited.part,
+        rule=cited.rule or graph.path_name(cited.edge_types),
+        edges=facts_along(cited.edge_types, entities, graph.relations.shown),
+        entities=entities,
+        weight=cited.weight,
+        confidence=cited.confidence,
+        support=cited.support,
+        predicted=cited.predicted,
+        part=cited.part,
     )
+
+
+def facts_along(path: Sequence[int], entities: Sequence[str], relations: Sequence[str]) -> list[Edge]:
+    """The facts of a walk through `entities`, each the way that it is stored."""
+    return [
+        (end, relations[step >> 1], start) if step & 1 else (start, relations[step >> 1], end)
+        for step, (start, end) in zip(path, pairwise(entities), strict=True)
+    ]

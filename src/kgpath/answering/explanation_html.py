@@ -1,49 +1,80 @@
-"""Facts, walks and explanations as HTML."""
+"""One fact with its reasons, as HTML: in full, or as an entry in a list."""
 
-from collections.abc import Mapping
-from operator import itemgetter
-from typing import Any
+from collections.abc import Sequence
 
-from kgpath.answering.explanation_text import reasons_by_kind
+from kgpath.answering.explanation_text import (
+    Row,
+    attributes_text,
+    best_walks,
+    marks,
+    percent,
+    reasons_by_kind,
+    steps_of,
+    unsupported_text,
+)
 from kgpath.answering.html import Markup, block, faint, table, tag
 
-_REASONS_SHOWN, _RULE = 5, itemgetter("rule")
+_REASONS_SHOWN = 5
+"""Of each kind. The rest are summed up in one row."""
+
+_INDENT = "margin:.3em 0 0 .3em;padding-left:.7em;border-left:2px solid #2a78c288;font-size:92%"
 
 
-def fact(row: Mapping[str, Any]) -> Markup:
-    return tag("span", tag("b", row["head"]), _arrow(row["relation"]), tag("b", row["tail"]))
-
-
-def walk(path: Mapping[str, Any]) -> Markup:
-    """A walk through its entities, with each arrow the way the fact points."""
-    parts = [path["entities"][0]]
-    for (_, relation, tail), reached in zip(path["edges"], path["entities"][1:], strict=True):
-        parts += [_arrow(relation, forwards=tail == reached), reached]
-    return tag("div", *parts)
-
-
-def explanation(explained: Mapping[str, Any]) -> Markup:
+def explanation(row: Row) -> Markup:
     """The parts of a score, then the heaviest paths and rules."""
-    parts = ", ".join(f"{name} {value:+.2f}" for name, value in explained["parts"].items())
-    content = [
-        tag("div", fact(explained), " (known; scored with its own edge hidden)" * explained["known"]),
-        tag(
-            "div", f"Probability {explained['probability']:.1%}. ", faint(f"Score {explained['score']:+.2f}: {parts}.")
-        ),
-    ]
-    if not explained["supported"]:
+    known = " (known; scored with its own edge hidden)" if row["known"] else ""
+    parts = ", ".join(f"{name} {value:+.2f}" for name, value in row["parts"].items())
+    score = faint(f"Score {row['score']:+.2f}: {parts}.")
+    content = [tag("div", _fact(row), known), tag("div", f"Probability {row['probability']:.1%}. ", score)]
+    if not row["supported"]:
         content.append(tag("div", "No path supports this answer."))
-    for heading, reasons in reasons_by_kind(explained).items():
-        describe = walk if heading == "path" else _RULE
-        shown, rest = reasons[:_REASONS_SHOWN], reasons[_REASONS_SHOWN:]
-        rows = [[describe(reason), reason["weight"], reason["confidence"] or None] for reason in shown]
-        if rest:
-            rows.append([faint(f"{len(rest)} more"), sum(reason["weight"] for reason in rest), None])
-        if rows:
-            content.append(table([heading, "adds", "confidence"], rows))
+    content += [_reason_table(kind, reasons) for kind, reasons in reasons_by_kind(row).items() if reasons]
     return block(*content)
 
 
-def _arrow(relation: str, forwards: bool = True) -> Markup:
+def prediction_entry(row: Row) -> Markup:
+    """A fact with its probability and its best paths."""
+    walks = [_walk(walk) for walk in best_walks(row)[:2]] or [faint(unsupported_text(row))]
+    return _entry(row, marks(row), [*walks, *attributes_text(row)[:2]])
+
+
+def audit_entry(row: Row) -> Markup:
+    """A doubtful fact, with the first that is believed instead and its best path."""
+    lines = []
+    for other in row["instead"][:1]:
+        walks = map(_walk, best_walks(other)[:1])
+        lines.append(tag("div", faint("instead "), percent(other["probability"]), " ", _fact(other), *walks))
+    return _entry(row, [row["verdict"]], lines)
+
+
+def _entry(row: Row, notes: Sequence[str], lines: Sequence[str]) -> Markup:
+    probability = tag("b", percent(row["probability"]))
+    heading = tag("div", probability, " \u2002", _fact(row), *(f" ({note})" for note in notes))
+    return tag("div", heading, *(tag("div", line, style=_INDENT) for line in lines), style="margin:.8em 0")
+
+
+def _reason_table(kind: str, reasons: Sequence[Row]) -> Markup:
+    lines = [
+        [_walk(reason) if kind == "path" else reason["rule"], reason["weight"], reason["confidence"] or None]
+        for reason in reasons[:_REASONS_SHOWN]
+    ]
+    if rest := reasons[_REASONS_SHOWN:]:
+        lines.append([faint(f"{len(rest)} more"), sum(reason["weight"] for reason in rest), None])
+    return table([kind, "adds", "confidence"], lines)
+
+
+def _fact(row: Row) -> Markup:
+    return tag("span", tag("b", row["head"]), _arrow(row["relation"]), tag("b", row["tail"]))
+
+
+def _walk(walk: Row) -> Markup:
+    content = [walk["entities"][0]]
+    for relation, is_forwards, reached in steps_of(walk):
+        content += [_arrow(relation, is_forwards), reached]
+    return tag("div", *content)
+
+
+def _arrow(relation: str, is_forwards: bool = True) -> Markup:
     """It is a box of its own, so that a line does not break between the shaft and the name."""
-    return faint(" ", tag("span", f"—{relation}→" if forwards else f"←{relation}—", style="display:inline-block"), " ")
+    arrow = f"—{relation}→" if is_forwards else f"←{relation}—"
+    return faint(" ", tag("span", arrow, style="display:inline-block"), " ")

@@ -1,16 +1,29 @@
-"""Facts and their reasons as plain text."""
+"""Facts and their reasons as plain text. A row is an `Explanation` as a dict, perhaps with the marks of `rows`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
+
+Row = Mapping[str, Any]
 
 _MARKS = {"known": "known", "held_out": "held out", "mirror": "mirrors a stored fact", "refuted": "known to be false"}
 
 
-def fact_text(fact: Mapping[str, Any]) -> str:
+def percent(share: float) -> str:
+    """A share, with enough digits to tell a hub's neighbours apart."""
+    if share <= 0:
+        return "0%"
+    if share < 1e-5:
+        return "<0.001%"
+    if share < 0.001:
+        return f"{share:.3%}"
+    return f"{share:.2%}" if share < 0.01 else f"{share:.1%}"
+
+
+def fact_text(fact: Row) -> str:
     return f"{fact['head']} -{fact['relation']}-> {fact['tail']}"
 
 
-def marks(row: Mapping[str, Any]) -> list[str]:
+def marks(row: Row) -> list[str]:
     """What a reader should know of a predicted fact."""
     found = [text for column, text in _MARKS.items() if row.get(column)]
     for step in row.get("also", ()):
@@ -18,17 +31,23 @@ def marks(row: Mapping[str, Any]) -> list[str]:
     return found
 
 
-def walk_text(path: Mapping[str, Any]) -> str:
+def steps_of(walk: Row) -> Iterator[tuple[str, bool, str]]:
+    """Each step's relation, whether its fact points the way that is walked, and the entity that it reaches."""
+    for (_, relation, tail), reached in zip(walk["edges"], walk["entities"][1:], strict=True):
+        yield relation, tail == reached, reached
+
+
+def walk_text(walk: Row) -> str:
     """A walk through its entities, with each arrow the way the fact points."""
-    text = path["entities"][0]
-    for (_, relation, tail), reached in zip(path["edges"], path["entities"][1:], strict=True):
-        text += f" -{relation}-> {reached}" if tail == reached else f" <-{relation}- {reached}"
+    text = walk["entities"][0]
+    for relation, is_forwards, reached in steps_of(walk):
+        text += f" -{relation}-> {reached}" if is_forwards else f" <-{relation}- {reached}"
     return text
 
 
-def best_walks(row: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+def best_walks(row: Row) -> list[Row]:
     """A prediction's paths and other walks, heaviest first. A route is listed once, with all that it adds."""
-    routes: dict[tuple, Mapping[str, Any]] = {}
+    routes: dict[tuple, Row] = {}
     # A path comes first, so that a route keeps its counts.
     for reason in [*row["paths"], *row["walks"]]:
         edges = tuple(map(tuple, reason["edges"]))
@@ -38,20 +57,18 @@ def best_walks(row: Mapping[str, Any]) -> list[Mapping[str, Any]]:
     return sorted(routes.values(), key=lambda reason: -reason["weight"])
 
 
-def reasons_by_kind(row: Mapping[str, Any]) -> dict[str, list[Mapping[str, Any]]]:
+def reasons_by_kind(row: Row) -> dict[str, list[Row]]:
     """An explanation's reasons, under the headings of their tables."""
     return {"path": best_walks(row), "rule": row["rules"], "attribute": row["attributes"]}
 
 
-def reasons_text(row: Mapping[str, Any]) -> list[str]:
-    return [walk_text(walk) for walk in best_walks(row)] + attributes_text(row)
-
-
-def attributes_text(row: Mapping[str, Any]) -> list[str]:
+def attributes_text(row: Row) -> list[str]:
     """What the text, the numbers and the types say for a fact. What a reader can check comes first."""
-    supporting = (reason for reason in row.get("attributes", ()) if reason["weight"] > 0)
-    return [reason["rule"] for reason in sorted(supporting, key=lambda one: one["part"] in ("text", "similarity"))]
+    supporting = [reason for reason in row["attributes"] if reason["weight"] > 0]
+    supporting.sort(key=lambda reason: reason["part"] in ("text", "similarity"))
+    return [reason["rule"] for reason in supporting]
 
 
-def unsupported_text(row: Mapping[str, Any]) -> str:
-    return "no path supports this" + "".join(f"; rule: {rule['rule']}" for rule in row["rules"][:1])
+def unsupported_text(row: Row) -> str:
+    text = "no path supports this"
+    return f"{text}; rule: {row['rules'][0]['rule']}" if row["rules"] else text

@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 
 from kgpath.graph.dataset import SPLITS, Dataset
+from kgpath.graph.names import Names
 from kgpath.io.export import delimited_text
+from kgpath.io.left_out import ROLES
 from kgpath.members.embedding import ComplEx, TransE
 from kgpath.members.flow.predictor import AttentionFlow
-from kgpath.numerics.arrays import Floats, Ints
+from kgpath.numerics.arrays import Floats, Ints, no_rows
 from kgpath.storage.outputs import check_output
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.arguments import argument
@@ -21,25 +23,28 @@ def vector_table(run: StoredRun) -> pd.DataFrame:
     """The `id` and `name` of each entity that was trained on, and its vector in the columns `v0`, `v1` and so on."""
     source, vectors = _vectors(run)
     notice(f"The vectors are {source}.")
-    entities, count = run.trained_on.entities, len(vectors)
+    entities = run.trained_on.entities
+    count = len(vectors)
     names = pd.DataFrame({"id": entities.keys[:count], "name": entities.shown[:count]})
     return names.join(pd.DataFrame(vectors).add_prefix("v"))
 
 
 def _vectors(run: StoredRun) -> tuple[str, Floats]:
+    """Whose vectors they are, in words, and the vectors, `[entities, width]`."""
     run.require_trust("predictor")
     members = run.stacks.unweighted().members
-    if isinstance(embedding := members.get("embedding"), ComplEx):
+    embedding = members.get("embedding")
+    if isinstance(embedding, ComplEx):
         return "ComplEx's, with each real part before its imaginary part", embedding.entities
     if isinstance(embedding, TransE):
         return "TransE's", embedding.entities
     for name in filter(run.folder.has_embedding, ("transe", "transd", "conve", "transh", "transr")):
         return f"those of the agent's {name}", run.embedding(name).entities
-    if isinstance(network := members.get("flow"), AttentionFlow):
+    network = members.get("flow")
+    if isinstance(network, AttentionFlow):
         graph = run.trained_on.training_graph
-        return "the flow network's signatures, since the run has no embedding", network.signatures(graph)[
-            : graph.connected.max() + 1
-        ]
+        signatures = network.signatures(graph)[: graph.connected.max() + 1]
+        return "the flow network's signatures, since the run has no embedding", signatures
     raise InputError("This run has no vectors. Train again, and do not leave `embedding` out.")
 
 
@@ -48,9 +53,12 @@ def split_files(run: StoredRun, folder: Path) -> dict[Path, bytes]:
     data = run.trained_on
     tables = {split: getattr(data, split) for split in SPLITS}
     for split in SPLITS:
-        rows = data.labelled.get(split, np.empty((0, 4), np.int64))
-        false = np.concatenate([rows[rows[:, 3] == 0, :3], data.refuted[: None if split == "train" else 0]])
-        tables |= {f"{split}_negatives": false} if len(false) else {}
+        labelled = data.labelled.get(split, no_rows(4))
+        false = labelled[labelled[:, 3] == 0, :3]
+        if split == "train":
+            false = np.concatenate([false, data.refuted])
+        if len(false):
+            tables[f"{split}_negatives"] = false
     files = {folder / f"{name}.txt": _lines(data, facts) for name, facts in tables.items()}
     for file, content in files.items():
         check_output(file, trained_on=run.sources, option="splits")
@@ -62,20 +70,27 @@ def split_files(run: StoredRun, folder: Path) -> dict[Path, bytes]:
 
 
 def fact_table(data: Dataset, facts: Ints) -> pd.DataFrame:
-    """Facts `[N, 3]` under the names that the data uses."""
-    names = {"head": data.entities, "relation": data.relations, "tail": data.entities}
-    columns = zip(names.items(), facts.T, strict=True)
-    return pd.DataFrame({role: np.array(list(own.keys), object)[ids] for (role, own), ids in columns})
+    """Facts `[N, 3]` under the keys that the data uses."""
+    columns = zip(names_by_role(data).items(), facts.T, strict=True)
+    return pd.DataFrame({role: np.array(list(names.keys), object)[ids] for (role, names), ids in columns})
 
 
 def facts_as_read(data: Dataset) -> pd.DataFrame:
     """Every fact, with any display names and types, in columns that are named after their roles."""
-    table = fact_table(data, data.facts)
-    for role, names, ids in zip(list(table), (data.entities, data.relations, data.entities), data.facts.T, strict=True):
-        for suffix, values in (("name", names.labels), ("type", names.types)):
+    return with_descriptions(data, fact_table(data, data.facts), "name")
+
+
+def with_descriptions(data: Dataset, facts: pd.DataFrame, name_suffix: str) -> pd.DataFrame:
+    """A `fact_table` with further columns, such as `head_type`, for the display names and types that the data has."""
+    for role, names in names_by_role(data).items():
+        for suffix, values in ((name_suffix, names.labels), ("type", names.types)):
             if values is not None and any(values):
-                table[f"{role}_{suffix}"] = np.array(list(values), object)[ids]
-    return table
+                facts[f"{role}_{suffix}"] = facts[role].map(dict(zip(names.keys, values, strict=True))).fillna("")
+    return facts
+
+
+def names_by_role(data: Dataset) -> dict[str, Names]:
+    return dict(zip(ROLES, (data.entities, data.relations, data.entities), strict=True))
 
 
 def _lines(data: Dataset, facts: Ints) -> bytes:

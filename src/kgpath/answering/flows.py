@@ -18,6 +18,7 @@ def serves(run: StoredRun, relation: int) -> bool:
 
 
 def is_default_attention(run: StoredRun, relation: int) -> bool:
+    """Whether the network's attention is the one to show, since the relation has no agent."""
     return run.model(relation).policy is None and serves(run, relation)
 
 
@@ -25,11 +26,14 @@ def edges(run: StoredRun, relation: int, entity: int, backwards: bool) -> pd.Dat
     """The table of `Run.flow`."""
     flow, graph = _follow(run, relation, Query(entity, 2 * relation + backwards))
     order = np.lexsort((-flow.mass, flow.step))
-    source, target = ([graph.entities[one] for one in flow.entity[end[order]]] for end in (flow.source, flow.target))
-    steps = [graph.step_name(edge_type) for edge_type in flow.edge_type[order].tolist()]
-    return pd.DataFrame(
-        {"step": flow.step[order], "source": source, "relation": steps, "target": target, "mass": flow.mass[order]}
-    ).astype({"mass": float})
+    columns = {
+        "step": flow.step[order],
+        "source": [graph.entities[entity] for entity in flow.entity[flow.source[order]]],
+        "relation": [graph.step_name(edge_type) for edge_type in flow.edge_type[order].tolist()],
+        "target": [graph.entities[entity] for entity in flow.entity[flow.target[order]]],
+        "mass": flow.mass[order].astype(float),
+    }
+    return pd.DataFrame(columns)
 
 
 def first_step(run: StoredRun, relation: int, entity: int) -> list[tuple[str, list[str], float]]:
@@ -42,7 +46,8 @@ def first_step(run: StoredRun, relation: int, entity: int) -> list[tuple[str, li
 
 def _follow(run: StoredRun, relation: int, query: Query) -> tuple[Flow, KnowledgeGraph]:
     stack, graph = run.reasoner(relation)
-    if not isinstance(network := stack.members.get("flow"), AttentionFlow):
+    network = stack.members.get("flow")
+    if not isinstance(network, AttentionFlow):
         raise InputError("This run has no flow network. Train again, and do not leave `flow` out.")
     if "flow" in stack.resting(query.edge_type):
         notice("The flow network earned no weight for this relation, so its attention does not decide the answers.")

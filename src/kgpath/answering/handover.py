@@ -1,22 +1,23 @@
 """A table of facts in the forms that other tools take: a workbook, RDF, Neo4j's import files, or updates."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from kgpath.answering.explanation_text import fact_text, reasons_text
+from kgpath.answering.explanation_text import Row, attributes_text, best_walks, fact_text, walk_text
+from kgpath.answering.exporting import names_by_role
 from kgpath.graph.dataset import Dataset
-from kgpath.graph.names import Names
 from kgpath.io import export
 from kgpath.io.cypher import merge_statement
+from kgpath.io.left_out import ROLES
 from kgpath.storage.outputs import check_output, check_replaceable, note_output
 from kgpath.support.errors import InputError
 from kgpath.support.files import write_bytes
 from kgpath.support.messages import notice
 
-WORKBOOK, NEO4J = ".xlsx", ".neo4j"
+WORKBOOK = ".xlsx"
+NEO4J = ".neo4j"
 NEO4J_FILES = ("nodes.csv", "relationships.csv")
 _UPDATE = ".ru"
 _CYPHER = ".cypher"
@@ -26,15 +27,14 @@ SUFFIXES = (*export.SUFFIXES, WORKBOOK, *_RDF, NEO4J, _CYPHER)
 
 def check_path(path: Path, of_facts: bool = True) -> None:
     """Refuse a path that `write` could not write, before the table is computed."""
-    suffixes, suffix = SUFFIXES if of_facts else (*export.SUFFIXES, WORKBOOK), path.suffix.lower()
+    suffix = path.suffix.lower()
+    suffixes = SUFFIXES if of_facts else (*export.SUFFIXES, WORKBOOK)
     if suffix not in suffixes:
         raise InputError(f"Cannot tell the format of {path}. End its name in one of {', '.join(suffixes)}.")
-    if path.exists() and path.is_dir() != (suffix == NEO4J):
-        raise InputError(
-            f"{path} is a folder. Give the name of a file."
-            if path.is_dir()
-            else f"{path} is a file, and Neo4j's two files need a folder. Choose another name."
-        )
+    if suffix != NEO4J and path.is_dir():
+        raise InputError(f"{path} is a folder. Give the name of a file.")
+    if suffix == NEO4J and path.exists() and not path.is_dir():
+        raise InputError(f"{path} is a file, and Neo4j's two files need a folder. Choose another name.")
     if suffix in _RDF:
         from kgpath.io.readers.rdf import needs_pyoxigraph
 
@@ -55,8 +55,9 @@ def check_files(path: Path, trained_on: Sequence[str], overwrite: bool, option: 
 
 def write(table: pd.DataFrame, path: Path, data: Dataset) -> None:
     """In the format that the suffix names."""
-    check_path(path, {"head", "relation", "tail"} <= set(table.columns))
-    if (suffix := path.suffix.lower()) == WORKBOOK:
+    check_path(path, set(ROLES) <= set(table.columns))
+    suffix = path.suffix.lower()
+    if suffix == WORKBOOK:
         write_bytes(path, export.workbook(_readable(table)))
     elif suffix in _RDF:
         write_bytes(path, _rdf(_assertable(table, path), data, suffix))
@@ -74,33 +75,28 @@ def write(table: pd.DataFrame, path: Path, data: Dataset) -> None:
 
 def _readable(table: pd.DataFrame) -> pd.DataFrame:
     """Reasons as lines of text, in place of the lists that programs read."""
-    rows, table = (
-        table.to_dict("records"),
-        pd.DataFrame(table).drop(columns=["walks", "attributes", "parts"], errors="ignore"),
-    )
+    rows = table.to_dict("records")
+    table = pd.DataFrame(table).drop(columns=["walks", "attributes", "parts"], errors="ignore")
     if rows and {"paths", "walks", "rules"} <= rows[0].keys():
-        table["paths"] = ["\n".join(reasons_text(row)) for row in rows]
+        table["paths"] = ["\n".join([*map(walk_text, best_walks(row)), *attributes_text(row)]) for row in rows]
         table["rules"] = ["\n".join(rule["rule"] for rule in row["rules"]) for row in rows]
     if "instead" in table:
         table["instead"] = [_instead(row["instead"]) for row in rows]
     return table
 
 
-def _instead(rows: Sequence[Mapping[str, Any]]) -> str:
+def _instead(rows: Sequence[Row]) -> str:
     return "\n".join(f"{row['probability']:.0%} {fact_text(row)}" for row in rows)
 
 
 def _keys(table: pd.DataFrame, data: Dataset) -> list[tuple[str, str, str]]:
-    """The facts by their ids. One that was added for the query may name an entity that `data` lacks."""
-
-    def column(role: str, names: Names) -> Iterable[str]:
-        return (
-            map(str, table[f"{role}_id"])
-            if f"{role}_id" in table
-            else (names.keys[names.find(one)] for one in table[role])
-        )
-
-    columns = column("head", data.entities), column("relation", data.relations), column("tail", data.entities)
+    """The facts by their keys. One that was added for the query may name an entity that `data` lacks."""
+    columns = []
+    for role, names in names_by_role(data).items():
+        if f"{role}_id" in table:
+            columns.append([str(key) for key in table[f"{role}_id"]])
+        else:
+            columns.append([names.keys[names.find(name)] for name in table[role]])
     return list(zip(*columns, strict=True))
 
 
@@ -131,7 +127,8 @@ def _rdf(table: pd.DataFrame, data: Dataset, suffix: str) -> bytes:
 
 def _neo4j(table: pd.DataFrame, data: Dataset) -> tuple[pd.DataFrame, pd.DataFrame]:
     """For `neo4j-admin database import`. No spreadsheet opens these, so names stay as they are."""
-    facts, entities = _keys(table, data), data.entities
+    facts = _keys(table, data)
+    entities = data.entities
 
     def about(key: str, column: Sequence[str] | None) -> str:
         return column[entities.ids[key]] if column and key in entities.ids else ""

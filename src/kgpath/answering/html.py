@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from typing import Any
 
+from kgpath.answering.explanation_text import percent
 from kgpath.support.messages import printable
 
 _CELL = "padding:.25em .5em;vertical-align:top;white-space:normal;max-width:none;text-align:"
@@ -39,13 +40,6 @@ def faint(*content: object) -> Markup:
     return tag("span", *content, style="opacity:.7")
 
 
-def percent(share: float) -> str:
-    """A share, with enough digits to tell a hub's neighbours apart."""
-    if share <= 0:
-        return "0%"
-    return "<0.001%" if share < 1e-5 else f"{share:.{1 if share >= 0.01 else 2 if share >= 0.001 else 3}%}"
-
-
 def bar(share: float, full: float = 1.0) -> Markup:
     """A percentage over a bar, which is full at `full`."""
     filled = tag("div", style=f"height:4px;background:#2a78c2;width:{share / (full or 1):.1%}")
@@ -70,4 +64,6 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> Markup:
 def _cell(value: Any) -> object:
     if isinstance(value, float):
         return f"{value:.3f}"
-    return "" if value is None else f"{value:,}" if isinstance(value, int) else value
+    if isinstance(value, int):
+        return f"{value:,}"
+    return "" if value is None else value

@@ -11,10 +11,10 @@ from kgpath.probability.constraints import constraints
 from kgpath.storage.stored_run import StoredRun
 
 _RESTATES = 0.5
-"""A companion restates a relation if at least that share of its facts are the relation's too."""
+"""A companion restates a relation if at least that share of its facts are the relation's too: a simple majority."""
 
 _RULED_OUT = np.log(0.5)
-"""Held-out facts rule a fact out if its constraints' weight falls by that much with them."""
+"""Held-out facts rule a fact out if they halve its constraints' weight. A round number."""
 
 
 def mirrors(graph: KnowledgeGraph, relation: int, pairs: Ints) -> Mask:
@@ -46,7 +46,7 @@ class Listing:
     def __init__(self, run: StoredRun, relation: int, listed: Sequence[int], allowed: Mask, with_mirrors: bool) -> None:
         self._run = run
         self._relation = relation
-        self._graph = run.reasoner(relation)[1]
+        _, self._graph = run.reasoner(relation)
         self._whole = self._graph if run.data.answers_use_test_facts(relation) else run.data.graph
         self._allowed = allowed
         self._with_mirrors = with_mirrors
@@ -66,7 +66,8 @@ class Listing:
         if self._whole is self._graph:
             return np.zeros(len(pairs), bool)
         edge_type = 2 * self._relation
-        before, after = (constraints(graph, edge_type).log_weight(pairs) for graph in (self._graph, self._whole))
+        before = constraints(self._graph, edge_type).log_weight(pairs)
+        after = constraints(self._whole, edge_type).log_weight(pairs)
         return self._whole.has(np.insert(pairs, 1, edge_type, axis=1)) | (after - before < _RULED_OUT)
 
     def _gives_way(self, pairs: Ints, twin: int) -> Mask:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from kgpath.answering.rule_text import Rule
+from kgpath.graph.knowledge_graph import RelationPath
 from kgpath.members.linear.fitting import Direction, list_paths
 from kgpath.members.linear.reasoner import LinearReasoner
 from kgpath.members.linear.rules import PathRules, confidence
@@ -14,66 +15,61 @@ from kgpath.numerics.arrays import at_most, stable_hash
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.stored import unnest
 
-COLUMNS = [
-    "relation",
-    "path",
-    "steps",
-    "frequency",
-    "share",
-    "confidence",
-    "support",
-    "predicted",
-    "found_by",
-]
+COLUMNS = ["relation", "path", "steps", "frequency", "share", "confidence", "support", "predicted", "found_by"]
 
 
 def ranked_rules(run: StoredRun, relation: int, top: int | None) -> list[Rule]:
     """The agent's paths by frequency, then the others by support times confidence."""
-    model, settings, edge_type = run.model(relation), _settings(run), 2 * relation
-    counts: dict[tuple[int, ...], tuple[int, int]] = {}
+    model = run.model(relation)
+    settings = _settings(run)
+    walked = model.found.get("agent", Counter())
+    counted: dict[RelationPath, Rule] = {}
 
     def remember(rules: PathRules) -> None:
-        counts.update(zip(rules.paths, zip(rules.predicted.tolist(), rules.correct.tolist(), strict=True), strict=True))
+        for path, predicted, correct in zip(rules.paths, rules.predicted.tolist(), rules.correct.tolist(), strict=True):
+            counted[path] = Rule(relation, path, predicted, correct)
 
-    def worth(path: tuple[int, ...]) -> tuple[float, float]:
-        predicted, correct = np.array(counts.get(path, (0, 0)))
-        return -model.found.get("agent", Counter()).get(path, 0), -float(
-            correct * confidence(correct, predicted, settings.unseen)
-        )
+    def order(path: RelationPath) -> tuple[float, float]:
+        rule = counted.get(path)
+        return -walked[path], -rule.correct * _confidence(rule, settings) if rule else 0.0
 
     # Read by itself, since the whole stack may have a member that is not trusted.
     if arrays := unnest("linear", model.reasoner):
         linear = LinearReasoner(settings)
         linear.load_arrays(arrays)
-        remember(linear.rankers[edge_type].rules)
+        remember(linear.rankers[2 * relation].rules)
     paths = list(dict.fromkeys(path for found in model.found.values() for path in found))
     if model.reasoner and not model.found:
         remember(_mined(run, relation, settings))
-        paths = list(counts)
-    paths = sorted(paths, key=worth)[:top]
-    if uncounted := [path for path in paths if path not in counts]:
+        paths = list(counted)
+    paths = sorted(paths, key=order)[:top]
+    if uncounted := [path for path in paths if path not in counted]:
         graph = run.trained_on.evidence(relation, "train")
-        heads = at_most(graph.heads_of(edge_type), settings.queries, np.random.default_rng(0))
-        remember(PathRules.counted(graph, edge_type, uncounted, heads, settings.step_limits(graph)))
-    return [Rule(model.relation, path, *counts[path]) for path in sorted(paths, key=worth)]
+        heads = at_most(graph.heads_of(2 * relation), settings.queries, np.random.default_rng(0))
+        remember(PathRules.counted(graph, 2 * relation, uncounted, heads, settings.step_limits(graph)))
+    return [counted[path] for path in sorted(paths, key=order)]
 
 
 def path_row(run: StoredRun, rule: Rule) -> list[Any]:
     """A row of `COLUMNS`. The frequency is of the agent's successful walks."""
-    model, graph = run.model(rule.relation), run.trained_on.training_graph
-    walked = model.found.get("agent", Counter())
-    frequency = walked.get(rule.path, 0)
+    found = run.model(rule.relation).found
+    graph = run.trained_on.training_graph
+    walked = found.get("agent", Counter())
     return [
         graph.relations[rule.relation],
         graph.path_name(rule.path),
         [{"relation": graph.relations[step >> 1], "inverse": bool(step & 1)} for step in rule.path],
-        frequency,
-        frequency / max(sum(walked.values()), 1),
-        float(confidence(np.array(rule.correct), np.array(rule.predicted), _settings(run).unseen)),
+        walked[rule.path],
+        walked[rule.path] / max(walked.total(), 1),
+        _confidence(rule, _settings(run)),
         rule.correct,
         rule.predicted,
-        [finder for finder, paths in model.found.items() if rule.path in paths] or ["search"],
+        [finder for finder, paths in found.items() if rule.path in paths] or ["search"],
     ]
+
+
+def _confidence(rule: Rule, settings: LinearSettings) -> float:
+    return float(confidence(np.array(rule.correct), np.array(rule.predicted), settings.unseen))
 
 
 def _mined(run: StoredRun, relation: int, settings: LinearSettings) -> PathRules:

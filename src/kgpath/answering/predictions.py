@@ -27,11 +27,13 @@ class Predictions(NamedTuple):
     include_known: bool
 
     def rows(self, relation: int | None, head: int | None, tail: int | None) -> list[dict[str, Any]]:
-        run, asked = self.run, "tail" if tail is None else "head"
-        if (entity := head if tail is None else tail) is None:
-            return likeliest_facts(
-                run, run.answerable if relation is None else [relation], Limits(self.top), self.allowed, on_threads(run)
-            )
+        """Those of the head's tails, of the tail's heads, or with neither, of the likeliest missing facts."""
+        run = self.run
+        entity = head if tail is None else tail
+        if entity is None:
+            relations = run.answerable if relation is None else [relation]
+            return likeliest_facts(run, relations, Limits(self.top), self.allowed, on_threads(run))
+        asked = "tail" if tail is None else "head"
         if relation is None:
             return explained_rows(run, facts_about(run, entity, asked, self.top, self.allowed, self.include_known))
         ranker = Ranker.of(run, relation)
@@ -39,14 +41,20 @@ class Predictions(NamedTuple):
         return explained_rows(run, ask(entity, self.top, self.allowed, self.include_known))
 
     def named(self, relation: str | None, head: str | None, tail: str | None) -> list[dict[str, Any]]:
+        """The same by names."""
         ends = (None if name is None else self.run.data.entities.find(name) for name in (head, tail))
         return self.rows(self.run.relation_or_all(relation), *ends)
 
     def for_table(self, queries: Any, relation: str | None, columns: Any) -> pd.DataFrame:
-        asked, faults = tables.read_rows(self.run, queries, "queries", relation, columns)
+        """The answers to a table of queries, each with its query's `line`."""
+        questions, faults = tables.read_rows(self.run, queries, "queries", relation, columns)
         # By relation, so that each one's graph is built once.
-        asked.sort(key=lambda one: one.relation or 0)
-        answered = [row | {"line": one.line} for one in asked for row in self.rows(*one[1:])]
+        questions.sort(key=lambda question: question.relation or 0)
+        answered = [
+            row | {"line": question.line}
+            for question in questions
+            for row in self.rows(question.relation, question.head, question.tail)
+        ]
         table = Table(answered, columns=[*PREDICTION_COLUMNS, "line"])
         table = table.sort_values("line", kind="stable", ignore_index=True)
         table.attrs["skipped"] = faults
@@ -54,7 +62,9 @@ class Predictions(NamedTuple):
 
 
 def check_question(head: str | None, tail: str | None, queries: Any, columns: Any, include_known: bool) -> None:
-    if (given := sum(one is not None for one in (head, tail, queries))) > 1:
+    """Refuse arguments of `predict` that do not go together."""
+    given = sum(value is not None for value in (head, tail, queries))
+    if given > 1:
         raise InputError("Give one of a head, a tail and a table of queries. For a given pair, use explain or score.")
     if include_known and not given:
         raise InputError("Known answers can be ranked only for a query. Give a head, a tail or a table of them.")

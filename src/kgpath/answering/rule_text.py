@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Callable, Sequence
-from itertools import pairwise
 from string import ascii_uppercase
 from typing import NamedTuple
 from urllib.parse import quote
 
+from kgpath.answering.explanation import facts_along
 from kgpath.graph.knowledge_graph import RelationPath
 from kgpath.io.cypher import relationship_type
 
@@ -24,17 +24,18 @@ class Rule(NamedTuple):
 
 def _variables(rule: Rule) -> list[str]:
     """X, A, B and so on to Y."""
-    return ["X", *(ascii_uppercase[i] if i < 23 else f"A{i}" for i in range(len(rule.path) - 1)), "Y"]
+    letters = ascii_uppercase.partition("X")[0]
+    between = (letters[step] if step < len(letters) else f"A{step}" for step in range(len(rule.path) - 1))
+    return ["X", *between, "Y"]
 
 
 def _atoms(rule: Rule, relations: Sequence[str]) -> list[tuple[str, str, str]]:
     """The body as (subject, relation, object)."""
-    steps = zip(rule.path, pairwise(_variables(rule)), strict=True)
-    return [(b, relations[step >> 1], a) if step & 1 else (a, relations[step >> 1], b) for step, (a, b) in steps]
+    return facts_along(rule.path, _variables(rule), relations)
 
 
 def _unequal(rule: Rule) -> list[tuple[str, str]]:
-    """As in `PathSearch`, a walk never stays put, turns straight back, or returns to its start."""
+    """The variables that differ: as in `PathSearch`, a walk never stays put, turns back, or returns to its start."""
     names = _variables(rule)
     return [(names[i], names[j]) for j in range(1, len(names)) for i in range(j) if i == 0 or j - i <= 2]
 
@@ -66,13 +67,15 @@ def sparql(rules: Sequence[Rule], relations: Sequence[str]) -> str:
 
     def branch(rule: Rule) -> str:
         body = " ".join(f"?{a} {iri(relation)} ?{b} ." for a, relation, b in _atoms(rule, relations))
-        unequal, head = " && ".join(f"?{a} != ?{b}" for a, b in _unequal(rule)), iri(relations[rule.relation])
-        bound = f" BIND ({head} AS ?relation)" * several
+        unequal = " && ".join(f"?{a} != ?{b}" for a, b in _unequal(rule))
+        head = iri(relations[rule.relation])
+        bound = f" BIND ({head} AS ?relation)" if several else ""
         pattern = f"{body} FILTER ({unequal}) FILTER NOT EXISTS {{ ?X {head} ?Y }}{bound}"
         return f"  # {rule.correct} of {rule.predicted} correct\n  {{ {pattern} }}\n"
 
     union = "  UNION\n".join(map(branch, rules)) or "  FILTER (false)\n"
-    return f"SELECT DISTINCT ?X{' ?relation' * several} ?Y WHERE {{\n{union}}}\n"
+    selected = "?X ?relation ?Y" if several else "?X ?Y"
+    return f"SELECT DISTINCT {selected} WHERE {{\n{union}}}\n"
 
 
 def cypher(rule: Rule, relations: Sequence[str]) -> str:
@@ -91,8 +94,8 @@ def cypher(rule: Rule, relations: Sequence[str]) -> str:
 Writer = Callable[[Sequence[Rule], Sequence[str]], str]
 
 
-def _one_by_one(write: Callable[[Rule, Sequence[str]], str]) -> Writer:
+def _rule_by_rule(write: Callable[[Rule, Sequence[str]], str]) -> Writer:
     return lambda rules, relations: "".join(write(rule, relations) + "\n" for rule in rules)
 
 
-WRITERS: dict[str, Writer] = {"anyburl": _one_by_one(anyburl), "sparql": sparql, "cypher": _one_by_one(cypher)}
+WRITERS: dict[str, Writer] = {"anyburl": _rule_by_rule(anyburl), "sparql": sparql, "cypher": _rule_by_rule(cypher)}

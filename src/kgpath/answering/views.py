@@ -42,8 +42,9 @@ def view_of(graph: KnowledgeGraph, edge_type: int, implying: tuple[int, ...], fo
 @per_graph
 def _views(graph: KnowledgeGraph) -> Callable[[int, tuple[int, ...], int], KnowledgeGraph]:
     whole = replace(graph)  # the cache must not keep `graph` itself alive
+    graphs_kept = min(max(_EDGES_KEPT // graph.num_edges, 1), 2 * _FOLDS)
 
-    @lru_cache(min(max(_EDGES_KEPT // graph.num_edges, 1), 2 * _FOLDS))
+    @lru_cache(graphs_kept)
     def view(edge_type: int, implying: tuple[int, ...], fold: int) -> KnowledgeGraph:
         pairs = whole.pairs(edge_type)
         pairs = pairs[folds_of(whole, edge_type, implying, pairs) == fold]

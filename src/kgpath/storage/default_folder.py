@@ -5,16 +5,14 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-
 from kgpath.graph.dataset import Dataset
-from kgpath.io.transfer import SAME_GRAPH, old_ids
-from kgpath.numerics.arrays import among
 from kgpath.storage.folder import MANIFEST, RunFolder, is_run
+from kgpath.storage.same_graph import continues
 from kgpath.storage.workspace import numbered, partial_of, unfinished_graph
 from kgpath.support.errors import InputError
 
 _LONGEST_NAME = 60
+"""In characters. At up to four bytes each, a name stays within the 255 bytes that file systems allow."""
 
 
 def default_folder(data: Dataset, relations: Sequence[str] = (), *, seeds: bool = False, reuse: bool = False) -> Path:
@@ -23,7 +21,9 @@ def default_folder(data: Dataset, relations: Sequence[str] = (), *, seeds: bool 
     It is the one with this graph's unfinished work; with `reuse`, else one with its finished work; or else a new one.
     """
     words = [Path(data.name).name.partition(".")[0]] if list(relations) in ([], ["all"]) else list(relations)
-    name = re.sub(r"[\W_]+", "-", "-".join(words + ["seeds"] * seeds).lower())[-_LONGEST_NAME:].strip("-") or "run"
+    if seeds:
+        words.append("seeds")
+    name = re.sub(r"[\W_]+", "-", "-".join(words).lower())[-_LONGEST_NAME:].strip("-") or "run"
     names = {path.name.removesuffix(".partial") for path in Path("runs").glob(f"{name}*")}
     taken = [Path("runs", other) for other in names if re.fullmatch(rf"{name}(-\d+)?", other)]
     is_of_graph = _holds_seeds_of if seeds else _belongs_to
@@ -60,9 +60,4 @@ def _was_trained_on(run: Path, data: Dataset) -> bool:
         trained = folder.read_data()
     except InputError:
         return False
-    entities = old_ids(trained.entities, data.entities)
-    relations = old_ids(trained.relations, data.relations)
-    heads, kinds, tails = trained.facts.T
-    facts = np.column_stack([entities[heads], relations[kinds], entities[tails]])
-    named = facts[(facts >= 0).all(1)]
-    return bool(among(named, data.facts).sum() > SAME_GRAPH * len(facts))
+    return continues(data, trained)

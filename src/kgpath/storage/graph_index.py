@@ -25,6 +25,7 @@ _RECIPE = 1
 
 def open_data(folder: RunFolder, settings: ReasonerSettings, at_hand: Dataset | None = None) -> Dataset:
     """The run's data, steered by its settings. If it is `at_hand`, a missing index is made from that."""
+    facts = folder.path / FACTS
 
     def write(path: Path) -> None:
         if at_hand is None:
@@ -34,9 +35,9 @@ def open_data(folder: RunFolder, settings: ReasonerSettings, at_hand: Dataset | 
         _remove_orphans(path.parent)
         write_arrays(path, arrays, facts=str(facts), stamp=_stamp(facts))
 
-    if folder.is_bulky(FACTS) and map_arrays(facts := folder.path / FACTS)[1].get("protocol") != "tasks":
+    if folder.is_bulky(FACTS) and map_arrays(facts)[1].get("protocol") != "tasks":
         # The files were checked when the index was made. One that has changed since then gives another key.
-        files = {name: own for name, own in folder.checksums.items() if name.startswith("data/")}
+        files = {name: checksum for name, checksum in folder.checksums.items() if name.startswith("data/")}
         key = stable_hash(_RECIPE, files, [_stamp(folder.path / name) for name in files])
         with suppress(WriteError):
             return cached(cache_dir() / "graphs" / f"{key:x}.safetensors", partial(_read, folder, settings), write)
@@ -52,6 +53,7 @@ def _read(folder: RunFolder, settings: ReasonerSettings, path: Path) -> Dataset:
 
 
 def _stamp(file: Path) -> list[int]:
+    """Its size and time, as JSON holds them."""
     return [file.stat().st_size, file.stat().st_mtime_ns] if file.is_file() else []
 
 

@@ -1,6 +1,7 @@
 """Reading what earlier releases stored. It is migrated in memory, and the files stay as they are.
 
-Every value here is written out, since a default or a constant elsewhere may change.
+Each file is migrated by its own version, since a copy of an old run has a new manifest. Every value here is written
+out, since a default or a constant elsewhere may change.
 """
 
 from collections.abc import Callable
@@ -9,6 +10,22 @@ from typing import Any
 import numpy as np
 
 from kgpath.support.stored import Arrays, nest, unnest
+
+_FORMAT_1_SETTINGS: dict[str, Any] = {
+    "embedding": "transe",
+    "avoid": [],
+    "through": [],
+    "follow": [],
+    "missing_share": 0.1,
+    "shortlist_above": 1 << 40,
+    # The rest bear on fitting alone.
+    "pooled_relations": 12,
+    "pooled_queries": 64,
+    "prior_facts": 30.0,
+    "validation_facts": 1000,
+    "gap_entities": 3000,
+}
+"""The reasoner's later settings, at the values under which it works as it did then."""
 
 _FORMAT_1_CONSTANTS = {
     "unseen": 5,
@@ -22,17 +39,12 @@ _FORMAT_1_CONSTANTS = {
     "firings": 1 << 18,
     "hub": 1 << 40,
 }
+"""The linear model's settings that were constants in the code."""
+
 _FORMAT_1_PARTS = ("paths", "rules", "popularity", "embedding")
+
 _FORMAT_1_COMMON_WEIGHTS = 24
-
-
-def migrated_relation(arrays: Arrays, header: dict[str, Any]) -> Arrays:
-    """One relation's arrays in today's format. Earlier probabilities were wrong, and `models` fits others."""
-    if header["format"] == 1:
-        return _relation_from_format_1(arrays, header)
-    if header["format"] == 2:
-        return {name: array for name, array in arrays.items() if not name.startswith("calibration/")}
-    return arrays
+"""A ranker's first weights, which belong to no single path."""
 
 
 def migrated_manifest(manifest: dict[str, Any], read_data_header: Callable[[], dict[str, Any]]) -> dict[str, Any]:
@@ -46,45 +58,57 @@ def migrated_manifest(manifest: dict[str, Any], read_data_header: Callable[[], d
     return manifest
 
 
+def migrated_facts(arrays: Arrays, header: dict[str, Any]) -> tuple[Arrays, dict[str, Any]]:
+    """The arrays and the header of the facts' file in today's format, less its version."""
+    if header.pop("format") == 1:
+        return arrays | {"refuted": np.empty((0, 3), np.int64)}, header | {"is_large": False}
+    return arrays, header
+
+
+def migrated_relation(arrays: Arrays, header: dict[str, Any]) -> Arrays:
+    """One relation's arrays in today's format. Earlier probabilities were wrong, and `models` fits others."""
+    if header["format"] == 1:
+        migrated = dict(arrays)
+        for number in range(header["rankers"]):
+            migrated |= _ranker_from_format_1(unnest(f"ranker.{number}", arrays), is_for_pairs=number == 2)
+        return migrated
+    if header["format"] == 2:
+        return {name: array for name, array in arrays.items() if not name.startswith("calibration/")}
+    return arrays
+
+
 def _manifest_from_format_1(manifest: dict[str, Any], data_header: dict[str, Any]) -> dict[str, Any]:
     """Its reasoner becomes a stack of the linear model and, unless that was left out, TransE."""
-    # Nothing was pooled. These three bear on training alone.
-    reasoner = manifest["settings"]["reasoner"] | {"pooled_relations": 12, "pooled_queries": 64, "prior_facts": 30.0}
-    reasoner |= {"embedding": "transe", "avoid": [], "through": [], "follow": [], "missing_share": 0.1}
-    reasoner |= {"validation_facts": 1000, "gap_entities": 3000, "shortlist_above": 1 << 40}
+    reasoner = manifest["settings"]["reasoner"] | _FORMAT_1_SETTINGS
     members = [{"name": "linear", "predictor": "linear", "settings": reasoner | _FORMAT_1_CONSTANTS, "file": None}]
     if "embedding" not in reasoner["without"]:
-        members += [
-            {"name": "embedding", "predictor": "transe", "settings": {}, "file": "embeddings/transe.safetensors"}
-        ]
-    sections = {"reasoner": reasoner, "predictor": [], "predictors": {}}
+        file = "embeddings/transe.safetensors"
+        members.append({"name": "embedding", "predictor": "transe", "settings": {}, "file": file})
+    origin = {"read_with": data_header.get("read_with", {}), "split_seed": data_header["seed"], "files": []}
     return manifest | {
-        "settings": manifest["settings"] | sections,
-        "data": manifest["data"]
-        | {"read_with": data_header.get("read_with", {}), "split_seed": data_header["seed"], "files": []},
+        "settings": manifest["settings"] | {"reasoner": reasoner, "predictor": [], "predictors": {}},
+        "data": manifest["data"] | origin,
         "members": members if reasoner["enabled"] else [],
     }
 
 
-def _relation_from_format_1(arrays: Arrays, header: dict[str, Any]) -> Arrays:
-    """Its rankers, for tails, for heads and for labelled pairs, each held both a linear model and a blend."""
-    migrated = dict(arrays)
-    for side in range(header["rankers"]):
-        ranker = unnest(f"ranker.{side}", arrays)
-        edge_type, (use, models) = (
-            ranker["edge_type"],
-            ("pairs", "classifiers") if side == 2 else ("ranking", "rankers"),
-        )
-        common, by_path = np.split(ranker["weights"], [_FORMAT_1_COMMON_WEIGHTS])
-        model = {name: ranker[name] for name in ("steps", "predicted", "correct")}
-        model["weights"] = np.concatenate([common, by_path.reshape(2, -1).T.ravel()])
-        blend = {f"mixing.{part}": weight for part, weight in zip(_FORMAT_1_PARTS, ranker["mixing"], strict=True)}
-        if use == "ranking":
+def _ranker_from_format_1(ranker: Arrays, is_for_pairs: bool) -> Arrays:
+    """A ranker, for tails, for heads or for labelled pairs, held both a linear model and a blend."""
+    common, by_path = np.split(ranker["weights"], [_FORMAT_1_COMMON_WEIGHTS])
+    linear = {name: ranker[name] for name in ("steps", "predicted", "correct")}
+    linear["weights"] = np.concatenate([common, by_path.reshape(2, -1).T.ravel()])
+
+    blend = {"calibration": np.concatenate([ranker["sharpness"], ranker["baseline"]])}
+    for part, weight in zip(_FORMAT_1_PARTS, ranker["mixing"], strict=True):
+        blend[f"mixing.{part}"] = weight
+        if not is_for_pairs:
             # TransE remembers its facts, and so gets no say about them.
-            blend |= {f"unaided.{part}": blend[f"mixing.{part}"] * (part != "embedding") for part in _FORMAT_1_PARTS}
-        blend["calibration"] = np.concatenate([ranker["sharpness"], ranker["baseline"]])
-        migrated |= nest(f"reasoner/linear/{models}/{edge_type}", model) | nest(
-            f"reasoner/stack/{use}/{edge_type}", blend
-        )
-        migrated["reasoner/linear/common"] = np.zeros_like(common)
-    return migrated
+            blend[f"unaided.{part}"] = np.zeros_like(weight) if part == "embedding" else weight
+
+    linear_group = "classifiers" if is_for_pairs else "rankers"
+    blend_group = "pairs" if is_for_pairs else "ranking"
+    return {
+        "reasoner/linear/common": np.zeros_like(common),
+        **nest(f"reasoner/linear/{linear_group}/{ranker['edge_type']}", linear),
+        **nest(f"reasoner/stack/{blend_group}/{ranker['edge_type']}", blend),
+    }

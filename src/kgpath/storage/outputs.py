@@ -12,7 +12,8 @@ from kgpath.support.files import writing
 
 def check_output(out: Path, inputs: Iterable[object] = (), trained_on: Iterable[str] = (), option: str = "out") -> None:
     """Refuse a file of any run, one of the command's `inputs`, and the data that its run was `trained_on`."""
-    real, remedy = out.expanduser().resolve(), f"and would be lost. Choose another {argument(option)}."
+    real = out.expanduser().resolve()
+    remedy = f"and would be lost. Choose another {argument(option)}."
     for folder in list(real.parents)[:2]:
         name = real.relative_to(folder).as_posix()
         if (folder / MANIFEST).is_file() and is_own_file(name) and name != "report.html":

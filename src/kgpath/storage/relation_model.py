@@ -16,6 +16,7 @@ SHARED = "all"
 """The name of the policy that serves every relation. Any other is named by its relation's id."""
 
 _MAX_REPEATS = 30
+"""The most copies of a fact that `_as_validated` adds, so that no tiny relation takes over. A round number."""
 
 
 @dataclass
@@ -27,7 +28,7 @@ class RelationModel:
         found: Relation paths with their frequencies, by who found them: "agent", "demonstration", "search".
         classifiers: For an agent that sees the target, the scorer of each row of the results.
         reasoner: The arrays of the stack as it was adapted to the relation, if it was.
-        calibration: Those that turn its scores into probabilities. Runs of earlier formats have none.
+        calibration: Those that turn its scores into probabilities. If it is empty, `models` fits them.
     """
 
     relation: int
@@ -74,6 +75,8 @@ def _as_validated(data: Dataset) -> Ints:
 
     Where only a few of many relations are ever asked about, a shared policy would otherwise hardly meet them.
     """
-    train, valid = (np.bincount(facts[:, 1], minlength=len(data.relations)) for facts in (data.train, data.valid))
-    demand = valid / max(valid.sum(), 1) * train.sum() / train.clip(1)
-    return data.train.repeat(1 + np.rint(demand.clip(max=_MAX_REPEATS)).astype(np.int64)[data.train[:, 1]], axis=0)
+    train_sizes = data.sizes(data.train)
+    valid_sizes = data.sizes(data.valid)
+    wanted_copies = valid_sizes / max(valid_sizes.sum(), 1) * train_sizes.sum() / train_sizes.clip(1)
+    copies = np.rint(wanted_copies.clip(max=_MAX_REPEATS)).astype(np.int64)
+    return data.train.repeat(1 + copies[data.train[:, 1]], axis=0)

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from kgpath.graph.dataset import Dataset
 from kgpath.io.transfer import SAME_GRAPH
 from kgpath.storage.folder import is_run
-from kgpath.storage.reviewed_graph import Fact, ReviewedGraph
+from kgpath.storage.same_graph import Fact, ReviewedGraph
 from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError, WriteError
 from kgpath.support.files import writing
@@ -19,6 +19,7 @@ _APPLICATION = 0x6B677061
 """The letters "kgpa", which mark the file as kgpath's."""
 
 _WAIT_SECONDS = 30
+"""For another program to let go of the file."""
 
 # What makes each version of the file from the one before. A new file goes through them all.
 _MIGRATIONS = (
@@ -76,7 +77,8 @@ class Reviews:
     """The file, which may hold the decisions of several graphs. Threads and processes may share it."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path = path.expanduser().resolve()
+        path = path.expanduser().resolve()
+        self.path = path
         if run := next(filter(is_run, path.parents), None):
             raise InputError(f"{path} would be lost with the run {run}. Choose a {argument('reviews')} outside it.")
         with writing(path):
@@ -165,11 +167,10 @@ class Decisions:
             "SELECT number, head, relation, tail FROM decisions WHERE graph ISNULL AND time > datetime(?, 'unixepoch')"
         )
         with self._reviews.transaction() as database:
-            for row in database.execute(later, [trained]).fetchall():
-                if self._graph.has_names(row[1:]):
-                    database.execute(
-                        "UPDATE decisions SET graph = ? WHERE number = ?", [self._number(database), row[0]]
-                    )
+            for number, head, relation, tail in database.execute(later, [trained]).fetchall():
+                if self._graph.has_names((head, relation, tail)):
+                    graph = self._number(database)
+                    database.execute("UPDATE decisions SET graph = ? WHERE number = ?", [graph, number])
 
     def _verdict(self, database: sqlite3.Connection, fact: Fact) -> Verdict | None:
         decisions = self._belonging(database, "WHERE (head, relation, tail) = (?, ?, ?)", fact)
@@ -179,12 +180,13 @@ class Decisions:
         """The latest first, with those that take another back."""
         query = f"SELECT graph, head, relation, tail, verdict, time FROM decisions {where} ORDER BY number DESC"
         return [
-            Decision(*row[1:])
-            for row in database.execute(query, values).fetchall()
-            if self._is_same(database, row[0]) and self._graph.has_names(row[1:4])
+            Decision(head, relation, tail, verdict, time)
+            for graph, head, relation, tail, verdict, time in database.execute(query, values).fetchall()
+            if self._is_same(database, graph) and self._graph.has_names((head, relation, tail))
         ]
 
     def _is_same(self, database: sqlite3.Connection, graph: int | None) -> bool:
+        """Whether the file's graph of that number is this one."""
         if graph in self._continues:
             return self._continues[graph]
         if graph is None:
@@ -193,8 +195,8 @@ class Decisions:
             ).fetchall()
             is_same = sum(map(self._graph.has_names, facts)) > SAME_GRAPH * len(facts)
         else:
-            (sample,) = database.execute("SELECT sample FROM graphs WHERE number = ?", [graph]).fetchone() or ["[]"]
-            is_same = self._graph.continues([tuple(fact) for fact in json.loads(sample)])
+            row = database.execute("SELECT sample FROM graphs WHERE number = ?", [graph]).fetchone()
+            is_same = row is not None and self._graph.continues([tuple(fact) for fact in json.loads(row[0])])
         self._continues[graph] = is_same
         return is_same
 

@@ -1,6 +1,6 @@
-"""Telling whether a graph is the one that some decisions were made on, though it may have been edited since."""
+"""Telling whether a graph is an earlier one, though it may have been edited since, and its ids have shifted."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -9,13 +9,19 @@ from kgpath.graph.dataset import Dataset
 from kgpath.graph.names import Names
 from kgpath.io.left_out import ROLES
 from kgpath.io.transfer import SAME_GRAPH
-from kgpath.numerics.arrays import among
+from kgpath.numerics.arrays import Ints, Mask, among
 
 Fact = tuple[str, str, str]
-"""The ids of a head, a relation and a tail, as the data spells them."""
+"""The keys of a head, a relation and a tail, as the data spells them."""
 
 _SAMPLED_FACTS = 256
 """They tell the share of facts that another graph has too, with a standard error of at most 0.03."""
+
+
+def continues(data: Dataset, earlier: Dataset) -> bool:
+    """Whether `data` has most of the facts of the `earlier` data."""
+    is_stored = _are_stored(data, earlier.facts, earlier.entities.keys, earlier.relations.keys)
+    return bool(is_stored.sum() > SAME_GRAPH * len(is_stored))
 
 
 class ReviewedGraph:
@@ -35,19 +41,18 @@ class ReviewedGraph:
 
     def continues(self, sample: Sequence[Fact]) -> bool:
         """Whether it has most of the facts of the graph that gave `sample`."""
-        ids = np.array([self._ids(fact) for fact in sample], np.int64).reshape(-1, 3)
-        facts = self._data.facts
-        is_stored = among(ids + 1, facts[np.isin(facts[:, 0], ids[:, 0])] + 1)
+        keys = [key for fact in sample for key in fact]
+        is_stored = _are_stored(self._data, np.arange(len(keys)).reshape(-1, 3), keys, keys)
         is_left_out = np.array([fact in self._left_out for fact in sample], bool)
         return bool((is_stored | is_left_out).sum() > SAME_GRAPH * len(sample))
 
     def has_names(self, fact: Fact) -> bool:
         """Whether it has the fact's entities and its relation."""
-        return all(found >= 0 or key in self._left_out_names for key, found in zip(fact, self._ids(fact), strict=True))
-
-    def _ids(self, fact: Fact) -> list[int]:
-        names = self._data.entities, self._data.relations, self._data.entities
-        return list(map(_id_of, fact, names))
+        names_by_role = self._data.entities, self._data.relations, self._data.entities
+        return all(
+            _id_of(key, names) >= 0 or key in self._left_out_names
+            for key, names in zip(fact, names_by_role, strict=True)
+        )
 
     @cached_property
     def _left_out(self) -> set[Fact]:
@@ -57,6 +62,15 @@ class ReviewedGraph:
     @cached_property
     def _left_out_names(self) -> set[str]:
         return {key for fact in self._left_out for key in fact}
+
+
+def _are_stored(data: Dataset, facts: Ints, entity_keys: Iterable[str], relation_keys: Iterable[str]) -> Mask:
+    """Which of another graph's `facts` `[N, 3]`, whose ids are positions among those keys, `data` has, `[N]`."""
+    entities = np.array([_id_of(key, data.entities) for key in entity_keys], np.int64)
+    relations = np.array([_id_of(key, data.relations) for key in relation_keys], np.int64)
+    facts = np.column_stack([entities[facts[:, 0]], relations[facts[:, 1]], entities[facts[:, 2]]])
+    of_those_heads = data.facts[np.isin(data.facts[:, 0], facts[:, 0])]
+    return among(facts + 1, of_those_heads + 1)  # `among` takes no -1
 
 
 def _id_of(key: str, names: Names) -> int:

@@ -14,7 +14,7 @@ from kgpath.graph.dataset import Dataset
 from kgpath.io.load import NAMED, load
 from kgpath.numerics.arrays import without
 from kgpath.storage.folder import MANIFEST
-from kgpath.storage.stored_run import StoredRun
+from kgpath.storage.stored_run import SIDE_FILES, StoredRun
 from kgpath.support.arguments import argument
 from kgpath.support.cache import checksum
 from kgpath.support.errors import InputError
@@ -24,7 +24,6 @@ from kgpath.support.messages import are_collected, collected_notices, notice
 _MOST_BYTES_REREAD = 64 << 20
 """About two million facts as text, which add some seconds to a command."""
 
-_SIDE_FILES = ("names", "negatives", "text", "numbers")
 _READING_OPTIONS = ("columns", "skip_bad_rows", "encoding", "separator", "sql", "read_as")
 """`sparql` is not among them: a run never makes kgpath ask an endpoint."""
 
@@ -55,7 +54,7 @@ class SourceFiles:
                 self._is_told = False
             if self._news and (are_collected() or not self._is_told):
                 notice(self._news)
-                self._is_told |= not are_collected()
+                self._is_told = self._is_told or not are_collected()
             return self._current
 
     def _look(self) -> tuple[StoredRun, str]:
@@ -73,8 +72,9 @@ class SourceFiles:
                 f"{news} The answers are of the graph as it was. Train again, or give it as {argument('graph')}."
             )
         if data is run.data:
-            is_known = bool(run.data.checksums)
-            return run, f"{news} Its facts are the same. Train again to use any other change." * is_known
+            if not run.data.checksums:  # then only its time is known to have changed
+                return run, ""
+            return run, f"{news} Its facts are the same. Train again to use any other change."
         added = len(without(data.facts, run.data.facts))
         removed = len(without(run.data.facts, data.facts))
         # Its new entities have no text, so none needs encoding.
@@ -103,7 +103,7 @@ class SourceFiles:
 
         origin = self._run.manifest.data
         sizes = {file: file.stat().st_size for file in self._files if stamp(file)}
-        sides = {option: self._located(origin.read_with.get(option)) for option in _SIDE_FILES}
+        sides = {option: self._located(origin.read_with.get(option)) for option in SIDE_FILES}
         graph_files = [file for file in self._files if file not in sides.values()]
         if "sparql" in origin.read_with or origin.name.lower() in NAMED:
             return None
@@ -115,9 +115,10 @@ class SourceFiles:
             return None
         graph = self._located(origin.name) or Path(os.path.commonpath(graph_files))
         options: dict[str, Any] = {key: origin.read_with[key] for key in _READING_OPTIONS if key in origin.read_with}
-        if "node_" in str(options.get("columns")) and sizes.get(sides["names"] or Path()):
-            options["names"] = sides["names"]  # some of the columns are its own
-        options["negatives"] = sides["negatives"] if sizes.get(sides["negatives"] or Path()) else None
+        readable_sides = {option: file for option, file in sides.items() if file and sizes.get(file)}
+        options["negatives"] = readable_sides.get("negatives")
+        if "node_" in str(options.get("columns")):
+            options["names"] = readable_sides.get("names")  # some of the columns are its own
         # An archive's members are read from a scratch folder.
         with reading_only(None if is_archive(graph) else self._files):
             current = load(graph, split_seed=origin.split_seed, **options)

@@ -1,7 +1,7 @@
 """A run's models, read from its folder when first needed, and the graph that they work on."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache, partial
 from pathlib import Path
@@ -27,7 +27,14 @@ from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError, quoted
 from kgpath.support.messages import are_collected, notice
 
+SIDE_FILES = ("names", "negatives", "text", "numbers")
+"""The options of `load` that name a further file."""
+
 _GRAPHS_KEPT = 4
+"""Where each relation has a graph of its own, that many stay in memory."""
+
+_RELATIONS_NAMED = 5
+"""In a message."""
 
 
 class StoredRun:
@@ -39,7 +46,8 @@ class StoredRun:
         trained_on: The run's own data. It is `data` unless the run was `moved` to another graph.
         relations: The ids of the run's relations.
         failed: Why some of those could not be learned, by their ids.
-        warned: Those whose caveats the user has been told.
+        embedding: Gives one of the agent's embeddings by its name.
+        model: Gives what it has learned about a relation.
     """
 
     def __init__(self, path: Path, trusted: bool) -> None:
@@ -50,12 +58,15 @@ class StoredRun:
             raise too_new(path, self.manifest.versions) from None
         # This machine may have no GPU.
         self.config = config.model_copy(update={"device": "auto"}) if config.device == "cuda" else config
-        self.trusted, self.relations, self.warned = trusted, self.manifest.relations, set[int]()
-        self.embedding, self.model = cache(self.folder.read_embedding), cache(self.folder.read_model)
+        self.trusted = trusted
+        self.relations = self.manifest.relations
+        self.embedding = cache(self.folder.read_embedding)
+        self.model = cache(self.folder.read_model)
         self.stacks = StoredStack(self.folder, self.manifest.members, config.reasoner)
         self.trained_on = open_data(self.folder, config.reasoner)
         self._models = Models(self.stacks, self.model, self.trained_on)
         self._names = self.trained_on.relations.take(self.relations)
+        self._warned = set[int]()
         failed = self.folder.read_metrics().get("failed", {})
         self.failed: dict[int, str] = {self.trained_on.relations.ids[name]: why for name, why in failed.items()}
         self._work_on(self.trained_on)
@@ -69,21 +80,27 @@ class StoredRun:
         """The files that its data was read from; and their paths as typed, if they have moved or are unknown."""
         origin = self.manifest.data
         is_found = bool(origin.files) and all(Path(file).exists() for file in origin.files)
-        typed = [] if is_found else [origin.name, *map(origin.read_with.get, ("names", "negatives", "text", "numbers"))]
+        typed = [] if is_found else [origin.name, *map(origin.read_with.get, SIDE_FILES)]
         return [*origin.files, *filter(None, typed), *self.data.files]
 
     @property
     def answerable(self) -> list[int]:
         """The relations that have a reasoner. If none has, asking for the first says why."""
-        return [one for one in self.learned() if self.model(one).reasoner] or self.relations[:1]
+        return [relation for relation in self.learned() if self.model(relation).reasoner] or self.relations[:1]
 
     def learned(self) -> list[int]:
-        """Its relations without those that failed, which are named: once, or by a server for every request."""
-        warned = set[int]() if are_collected() else self.warned
-        for relation in sorted(self.failed.keys() - warned):
-            warned.add(relation)
+        """Its relations without those that failed, which are named."""
+        for relation in self.to_warn_of(self.failed):
             notice(f"{self.data.relations[relation]!r} is left out, since its training failed: {self.failed[relation]}")
         return [relation for relation in self.relations if relation not in self.failed]
+
+    def to_warn_of(self, relations: Iterable[int]) -> list[int]:
+        """Each relation is given once. A server gets it for every request, since each may have another reader."""
+        if are_collected():
+            return sorted(set(relations))
+        unwarned = set(relations) - self._warned
+        self._warned |= unwarned
+        return sorted(unwarned)
 
     def require_learned(self, relation: int) -> None:
         if relation in self.failed:
@@ -108,7 +125,9 @@ class StoredRun:
     def relation(self, name: str | None) -> int:
         """The id of one of the run's relations. The name may be left out if there is only one."""
         names = self._names
-        listed = quoted(names.shown[:5]) + " and others" * (len(names) > 5)
+        listed = quoted(names.shown[:_RELATIONS_NAMED])
+        if len(names) > _RELATIONS_NAMED:
+            listed += " and others"
         if name is None and len(names) > 1:
             raise InputError(
                 f"This run holds {len(names)} relations. Choose one with {argument('relation')}: {listed}."
@@ -130,7 +149,9 @@ class StoredRun:
     def several(self, names: Sequence[str]) -> list[int]:
         """The ids of some of its relations. With no name, or "all", they are all that can answer."""
         found = {self.relation_or_all(name) for name in names}
-        return self.answerable if None in found or not found else sorted(one for one in found if one is not None)
+        if None in found or not found:
+            return self.answerable
+        return sorted(relation for relation in found if relation is not None)
 
     def reasoner(self, relation: int) -> tuple[Stack, KnowledgeGraph]:
         """The relation's stack, and the graph from which it answers a user."""
@@ -149,9 +170,6 @@ class StoredRun:
             self._asked[relation] = self.fitted(relation).asked_of(graph, self.data.unseen_shares(relation))
         return self._asked[relation], graph
 
-    def is_evidence(self, head: int, relation: int, tail: int) -> bool:
-        return tail in self._evidence(relation).answers_of(head, 2 * relation)
-
     def refuted(self, relation: int, splits: tuple[str, ...] = ("train", "valid")) -> Ints:
         """The relation's pairs that are known to be false. Only the labels of `splits` count."""
         return self._refuted(relation, *splits)
@@ -159,9 +177,10 @@ class StoredRun:
     def require_trust(self, kind: str) -> None:
         """Call it before the class of the "agent" or of a "predictor" is loaded."""
         names = [self.config.agent] if kind == "agent" else [member.predictor for member in self.manifest.members]
-        if not self.trusted and (name := next(filter(is_foreign, names), None)):
+        foreign = list(filter(is_foreign, names))
+        if foreign and not self.trusted:
             raise InputError(
-                f"This needs the run's own {kind}, {name!r}, and importing it runs its code. "
+                f"This needs the run's own {kind}, {foreign[0]!r}, and importing it runs its code. "
                 f"If you trust that module, open the run with {argument('trust', True)}."
             )
 
@@ -176,18 +195,21 @@ class StoredRun:
 
     def _encoded(self, entities: Names) -> Names:
         """With vectors of the run's own kind: new texts go through the model that encoded its others."""
-        own, new = self.trained_on.entities.attributes, entities.attributes
-        if new is own or new is self.data.entities.attributes:
+        trained = self.trained_on.entities.attributes
+        new = entities.attributes
+        if new is trained or new is self.data.entities.attributes:
             return entities
-        if own.model:
-            return replace(entities, attributes=encoded(entities.to_encode, own.model))
-        if own.vectors is None:
+        if trained.model:
+            return replace(entities, attributes=encoded(entities.to_encode, trained.model))
+        if trained.vectors is None:
             return replace(entities, attributes=replace(new, vectors=None))
-        if new.vectors is None or new.vectors.shape[1] != own.vectors.shape[1]:
-            raise InputError(f"The run was trained with an `x` of {own.vectors.shape[1]} columns. Give the same ones.")
+        width = trained.vectors.shape[1]
+        if new.vectors is None or new.vectors.shape[1] != width:
+            raise InputError(f"The run was trained with an `x` of {width} columns. Give the same ones.")
         return entities
 
     def _work_on(self, data: Dataset) -> None:
-        self.data, self._refuted = data, cache(data.known_false)
+        self.data = data
+        self._refuted = cache(data.known_false)
         self._asked: dict[int, Calibrated] = {}
         self._evidence = lru_cache(_GRAPHS_KEPT)(partial(data.evidence, purpose="predict"))

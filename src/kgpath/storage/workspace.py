@@ -21,10 +21,10 @@ from kgpath.support.stored import FORMAT
 def check_destination(out: Path, overwrite: bool) -> None:
     """Refuse a destination that holds anything but a run that may be replaced."""
     with writing(out):
-        own, foreign = sort_files(out)
+        run_files, foreign = sort_files(out)
         # Told by its files and not by its manifest, so that a damaged run can be replaced.
-        is_run = any(file.endswith(".safetensors") for file in own)
-        if out.is_file() or ((own or foreign) and not is_run):
+        is_run = any(file.endswith(".safetensors") for file in run_files)
+        if out.is_file() or ((run_files or foreign) and not is_run):
             raise InputError(
                 f"{out} exists and is not a run, so it will not be replaced. Choose another {argument('out')}."
             )
@@ -66,13 +66,15 @@ class Workspace:
     """The folder `OUT.partial`, with a journal of the stages that are done.
 
     Attributes:
+        job: A fingerprint of the work, which only the same work may resume.
         graph: A fingerprint of the data as it was loaded, by which a default folder is found again.
         done: What each finished stage returned, by its name.
     """
 
     def __init__(self, path: Path, job: str, overwrite: bool = False, graph: str = "") -> None:
         self.graph = graph
-        self.job, self.folder = job, RunFolder(path, {})
+        self.job = job
+        self.folder = RunFolder(path, {})
         self.done: dict[str, Any] = {}
         if path.exists():
             self._resume(overwrite)
@@ -94,14 +96,14 @@ class Workspace:
         self._save()
 
     def _save(self) -> None:
-        journal = {"format": FORMAT, "job": self.job, "graph": self.graph}
-        journal |= {"files": self.folder.checksums, "done": self.done}
+        files = self.folder.checksums
+        journal = {"format": FORMAT, "job": self.job, "graph": self.graph, "files": files, "done": self.done}
         write_json(self.folder.path / JOURNAL, journal, indent=None)  # it is written after every stage
 
     def _resume(self, overwrite: bool) -> None:
         path = self.folder.path
-        own, foreign = sort_files(path)
-        if foreign or (JOURNAL not in own and not all(file.endswith(".tmp") for file in own)):
+        run_files, foreign = sort_files(path)
+        if foreign or (JOURNAL not in run_files and not all(file.endswith(".tmp") for file in run_files)):
             raise InputError(
                 f"{path} is in the way, and is not an unfinished run. Move it, or choose another {argument('out')}."
             )
@@ -111,7 +113,8 @@ class Workspace:
             folder = RunFolder(path, dict(journal["files"]))
             if journal["job"] == self.job and all(map(folder.intact, folder.checksums)):
                 notice(f"Resuming the unfinished run in {path}.")
-                self.folder, self.done = folder, dict(journal["done"])
+                self.done = dict(journal["done"])
+                self.folder = folder
                 return
             others_work = journal["job"] != self.job and bool(journal["done"])
         if others_work and not overwrite:
@@ -170,7 +173,8 @@ def _publish(partial: Path, out: Path) -> None:
     """Two renames, so that at every moment the old run or the new one is whole on disk."""
     if out.exists():
         (out / REPLACED).touch()
-        out.rename(next(path for path in numbered(out.with_name(f"{out.name}.replaced")) if not path.exists()))
+        aside = numbered(out.with_name(f"{out.name}.replaced"))
+        out.rename(next(path for path in aside if not path.exists()))
     partial.rename(out)
     for old in set_aside(out):
         _remove(old)
@@ -180,10 +184,10 @@ def _publish(partial: Path, out: Path) -> None:
 
 def _remove(old: Path) -> None:
     """Its mark goes last, so that a removal that is cut short is finished next time."""
-    own, foreign = sort_files(old)
+    run_files, foreign = sort_files(old)
     if foreign:
         notice(f"{old} is a run that was replaced. It is kept, since it also holds {foreign[0]}.")
         return
-    for name in set(own) - {REPLACED}:
+    for name in set(run_files) - {REPLACED}:
         (old / name).unlink()
     shutil.rmtree(old, ignore_errors=True)
