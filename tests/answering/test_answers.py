@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import QUICK, REASONER_ROWS, TINY, results, staff
+from members_alone import assert_parts_are_the_members
 
 import kgpath
 from kgpath import InputError
@@ -42,13 +43,14 @@ def test_the_likeliest_missing_facts_are_the_samples_gaps(missing, facts):
 
 
 @pytest.mark.parametrize("asked", ["tail", "head"])
-def test_cited_edges_are_facts_and_the_parts_add_up(sample_run, facts, asked):
+def test_cited_edges_are_facts_and_make_up_the_members_parts(sample_run, facts, asked):
     query = {"head": "Ada Brook"} if asked == "tail" else {"tail": "Alder Labs"}
     predictions = sample_run.predict(**query, include_known=True, top=15)
     assert predictions["known"].any()
     for row in predictions.itertuples():
         why = sample_run.explain(row.head, row.tail)
-        assert why.score == pytest.approx(row.score) == pytest.approx(sum(why.parts.values()), abs=1e-3)
+        assert why.score == pytest.approx(row.score)
+        assert_parts_are_the_members(sample_run, why)
         assert why.probability == pytest.approx(1 / (1 + np.exp(-why.score)))
         for part, reasons in (("paths", why.paths), ("rules", why.rules)):
             assert sum(reason.weight for reason in reasons) == pytest.approx(why.parts[part], abs=1e-3)

@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 from helpers import REASONER_ROWS, TINY, staff
+from members_alone import assert_parts_are_the_members
 
 import kgpath
 from kgpath.api.run import stored_run
@@ -68,7 +69,7 @@ def test_an_explanation_shares_the_flows_part_among_its_walks(run):
     why = run.explain("person 1", "firm 1", relation="worksFor")
     assert (why.walks[0].rule, why.walks[0].entities) == ("memberOf -> teamOf", ["person 1", "team 1", "firm 1"])
     assert sum(walk.weight for walk in why.walks) == pytest.approx(why.parts["flow"], abs=1e-4)
-    assert sum(why.parts.values()) == pytest.approx(why.score, abs=1e-4)
+    assert_parts_are_the_members(run, why)
 
 
 def test_counted_paths_are_cited_even_where_the_network_needs_none(run):

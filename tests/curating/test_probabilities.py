@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from curated import LINEAR, SMALL, firms, table, triples
+from members_alone import assert_parts_are_the_members
 
 import kgpath
 
@@ -32,7 +33,7 @@ def test_a_stored_fact_has_one_probability_too_and_the_embedding_no_say(firms_ru
     explanation = firms_run.explain("person 0", "firm 0", relation="worksFor")
     assert explanation.known
     assert explanation.parts["embedding"] == 0
-    assert sum(explanation.parts.values()) == pytest.approx(explanation.score)
+    assert_parts_are_the_members(firms_run, explanation)
 
 
 def test_those_who_have_retired_are_not_given_a_job(firms_run):

@@ -5,7 +5,7 @@ import json
 from collections import Counter
 
 import pytest
-from frozen_runs import FROZEN, RECIPES, answers
+from frozen_runs import FROZEN, RECIPES, answers, facts
 
 import kgpath
 from kgpath.api.run import stored_run
@@ -74,6 +74,18 @@ def test_an_earlier_run_keeps_its_models_and_its_rankings(path):
         parts = run.explain(row["head_id"], row["tail_id"], relation=row["relation"]).parts
         for part in row["parts"].keys() - {"baseline", "flow", "signature"}:
             assert parts[part] == pytest.approx(row["parts"][part], abs=1e-4)
+
+
+@pytest.mark.parametrize("path", EARLIER, **BY_NAME)
+def test_an_earlier_run_keeps_its_facts_its_names_and_its_metrics(path):
+    run = kgpath.open_run(path)
+    entities = run.data.entities
+    relations = run.data.relations
+    stored = {(entities.keys[h], relations.keys[r], entities.keys[t]) for h, r, t in run.data.facts.tolist()}
+    assert stored == {fact for fact in facts() if fact[1] not in run.data.read_with.get("leave_out", ())}
+    if "names" in run.data.read_with:
+        assert entities.keys[entities.find("Zoë 2")] == "p2"
+    assert run.metrics["overall"] == json.loads((path / "metrics.json").read_text())["overall"]
 
 
 def test_a_copy_of_an_old_run_answers_as_the_original(tmp_path):

@@ -241,17 +241,3 @@ def test_awkward_names_survive_training_saving_and_opening(tmp_path):
     for number, name in enumerate(names):
         best = run.predict(name, include_known=True).iloc[0]
         assert (best["head"], best["tail"], best["paths"][0]["edges"][0][0]) == (name, f"firm {number % 4}", name)
-
-
-def test_a_run_of_format_1_still_opens_whole():
-    """Never regenerate this fixture: it stands for the runs that users have stored."""
-    run, expected = kgpath.open_run(FIXTURES / "run-format-1"), json.loads((FIXTURES / "run-format-1.json").read_text())
-    answers = run.predict("person 1", include_known=True, top=3)
-    assert answers["tail"].tolist() == expected["tails"]
-    assert answers["probability"][0] > 0.5 > 0.01 > answers["probability"][1]
-    assert run.paths(top=3)["path"].tolist() == expected["paths"]
-    assert run.attention("person 1")["weight"].tolist() == pytest.approx(expected["attention"], abs=1e-4)
-    assert len(run.history()) == expected["updates"]
-    # It was scored with the other relations' test facts in the graph, and now is not.
-    assert run.evaluate()["overall"].keys() >= run.metrics["overall"].keys()
-    assert run.metrics["overall"]["reasoner"]["link_map"] == 1
