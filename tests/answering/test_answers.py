@@ -1,4 +1,5 @@
 import random
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from members_alone import assert_parts_are_the_members
 import kgpath
 from kgpath import InputError
 from kgpath.answering.explanation_text import reasons_by_kind
+from kgpath.graph.names import Names
 from kgpath.io.sample import PLANTED
 
 
@@ -133,12 +135,11 @@ def test_a_run_answers_for_new_entities_and_relations(sample, sample_run):
     assert best["parts"]["embedding"] == 0
 
 
-def test_a_run_is_scored_on_a_graph_of_other_entities(sample, sample_run):
-    renamed = table_of(sample)
-    renamed[["head", "tail"]] += " II"
+def test_a_run_is_scored_on_a_graph_of_other_entities(planted, sample_run):
+    renamed = replace(planted, entities=Names("entity", [f"{key} II" for key in planted.entities.keys]))
     rows = sample_run.evaluate(graph=renamed)["overall"]
     assert list(rows) == ["agent", "untrained", *REASONER_ROWS, "popularity", "chance"]
-    assert rows["reasoner"]["tail_mrr"] > 0.7
+    assert rows["reasoner"]["tail_mrr"] > 0.75
 
 
 def test_facts_that_a_run_learned_from_are_not_test_facts_of_another_graph(sample_run, caplog):
@@ -156,18 +157,17 @@ def test_evaluate_repeats_the_results(sample_run):
 def test_probabilities_are_calibrated_on_test_facts(sample_run):
     bins = sample_run.metrics["reliability"]
     assert sample_run.metrics["overall"]["reasoner"]["ece"] < 0.02
-    # About 30 test facts fall in this bin, so its share of true ones has a standard error of 0.15.
+    # The last bin alone has about 15 facts, so its share of true ones is rough. Those from 80% have about 30.
     assert bins[-1]["probability"] == pytest.approx(bins[-1]["true"], abs=0.15)
+    likely = pd.DataFrame(bins).query("probability >= 0.8")
+    stated, true = np.average(likely[["probability", "true"]], axis=0, weights=likely["pairs"])
+    assert stated == pytest.approx(true, abs=0.1)
 
 
 def test_each_source_can_be_left_out(sample):
     def parts(*without):
-        run = kgpath.train(
-            sample,
-            "livesIn",
-            agent="none",
-            settings=QUICK | {"reasoner.without": [*without, "flow"], "reasoner.queries": 100},
-        )
+        settings = {"reasoner.queries": 100, "reasoner.max_length": 3, "scored_facts": 20}
+        run = kgpath.train(sample, "livesIn", agent="none", without=[*without, "flow"], settings=settings)
         rows = pd.DataFrame(run.predict("Ada Brook")["parts"].tolist())
         return set(rows.columns[rows.any()]) - {"baseline"}
 
@@ -181,8 +181,9 @@ def test_the_agents_long_paths_join_the_reasoner(planted):
         "policy.hidden": [64],
         "train.updates": 20,
         "train.teacher_updates": 20,
+        "scored_facts": 20,
     }
-    run = kgpath.train(planted, "worksFor", agent="deeppath", settings=settings)
+    run = kgpath.train(planted, "worksFor", agent="deeppath", without=["flow", "embedding"], settings=settings)
     cited = {path["rule"] for paths in run.predict(top=20)["paths"] for path in paths}
     assert " -> ".join(PLANTED[2]) in cited
 

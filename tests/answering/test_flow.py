@@ -49,7 +49,7 @@ def test_attention_goes_to_the_edges_that_lead_to_answers(run):
     table = run.attention("person 1", relation="worksFor").set_index("neighbor")
     assert table["weight"].sum() == pytest.approx(1)
     assert table.loc["team 1", "relations"] == ["memberOf"]
-    assert table.loc["team 1", "weight"] > 0.5
+    assert table.loc["team 1", "weight"] > 0.6
     assert table.loc["firm 3", "weight"] < 0.05  # which she only likes
 
 

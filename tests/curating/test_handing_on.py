@@ -27,6 +27,11 @@ def odd_run():
     return kgpath.train(firms(200)[0].replace(ODD), **LINEAR)
 
 
+@pytest.fixture(scope="module")
+def odd_list(odd_run):
+    return odd_run.complete(top=60)
+
+
 def keys(data, facts):
     return {(data.entities.keys[h], data.relations.keys[r], data.entities.keys[t]) for h, r, t in facts.tolist()}
 
@@ -38,12 +43,11 @@ def command(capsys, *arguments):
 
 
 @pytest.mark.parametrize("suffix", [".xlsx", ".nt", ".ttl", ".neo4j", ".jsonl", ".parquet"])
-def test_kgpath_reads_back_the_facts_that_it_wrote(odd_run, suffix, tmp_path):
-    listed = odd_run.complete(top=60)
-    assert {name for fact in triples(listed) for name in fact} >= set(ODD.values())
-    odd_run.write(listed, path := tmp_path / f"facts{suffix}")
+def test_kgpath_reads_back_the_facts_that_it_wrote(odd_run, odd_list, suffix, tmp_path):
+    assert {name for fact in triples(odd_list) for name in fact} >= set(ODD.values())
+    odd_run.write(odd_list, path := tmp_path / f"facts{suffix}")
     data = kgpath.load(path)
-    assert keys(data, data.facts) == set(triples(listed))
+    assert keys(data, data.facts) == set(triples(odd_list))
 
 
 def test_rdf_keeps_the_original_iris_and_not_the_labels(tmp_path):
@@ -93,7 +97,9 @@ def test_no_output_replaces_a_runs_file_or_its_data(firms_run, tmp_path, capsys,
     # A run of format 1 knows its data only by the name that was typed.
     (tmp_path / "odd.csv").write_text("mine")
     assert "trained on" in command(capsys, "predict", other, "--out", "odd.csv")[1]
-    assert command(capsys, "complete", run, "--top=1", "--out", data.with_name("new.csv"))[0] == 0
+    assert (
+        command(capsys, "complete", run, "--top=1", "--relation=worksFor", "--out", data.with_name("new.csv"))[0] == 0
+    )
 
 
 def test_a_report_covers_a_query_or_a_list_and_keeps_the_marks(tmp_path, capsys):
@@ -134,8 +140,8 @@ def test_export_writes_named_vectors_and_splits_that_read_back(firms_run, odd_ru
 
 
 @pytest.mark.parametrize("suffix", [".ttl", ".neo4j"])
-def test_written_facts_can_be_scored_and_added(odd_run, suffix, tmp_path):
-    odd_run.write(listed := odd_run.complete(top=10), path := tmp_path / f"facts{suffix}")
+def test_written_facts_can_be_scored_and_added(odd_run, odd_list, suffix, tmp_path):
+    odd_run.write(listed := odd_list[:10], path := tmp_path / f"facts{suffix}")
     scored = odd_run.score(path, add=path)
     assert (set(triples(scored)), scored["known"].all()) == (set(triples(listed)), True)
 
@@ -173,8 +179,8 @@ def test_a_slip_is_refused_before_training(capsys, tmp_path, monkeypatch, option
 @pytest.mark.parametrize(
     ("asked", "name"),
     [
-        (["complete", "--top=1", "--out"], "mine.csv"),
-        (["audit", "--top=1", "--out"], "mine.xlsx"),
+        (["complete", "--top=1", "--relation=works for", "--out"], "mine.csv"),
+        (["audit", "--top=1", "--relation=works for", "--out"], "mine.xlsx"),
         (["predict", "--head=person 1", "--relation=all", "--out"], "mine.neo4j/nodes.csv"),
         (["paths", "--format=sparql", "--out"], "mine.rq"),
         (["compare", "--out"], "mine.json"),

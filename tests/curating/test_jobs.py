@@ -14,6 +14,12 @@ from kgpath.cli import main
 from kgpath.parallel.threads import limited_to
 
 
+@pytest.fixture
+def _pruned(monkeypatch):
+    """`complete` asks only the queries that could make the list, as it does in a large graph."""
+    monkeypatch.setattr(completion, "_FREE_QUERIES", 0)
+
+
 def test_complete_lists_the_missing_facts_first_with_their_paths(firms_run):
     missing = firms()[1]
     listed = firms_run.complete(top=len(missing))
@@ -22,8 +28,8 @@ def test_complete_lists_the_missing_facts_first_with_their_paths(firms_run):
     assert listed["mirror"].tolist() == (listed["relation"] == "spouse").tolist()
 
 
-def test_complete_agrees_with_asking_every_entity(firms_run, monkeypatch):
-    monkeypatch.setattr(completion, "_FREE_QUERIES", 0)
+@pytest.mark.usefixtures("_pruned")
+def test_complete_agrees_with_asking_every_entity(firms_run):
     listed = firms_run.complete(top=60, relation=["worksFor", "spouse"])
     queries = table(
         [(name, relation, "?") for name in firms_run.data.entities.keys for relation in ("worksFor", "spouse")]
@@ -32,6 +38,7 @@ def test_complete_agrees_with_asking_every_entity(firms_run, monkeypatch):
     assert listed["score"].tolist() == pytest.approx(every["score"][:60].tolist(), abs=1e-4)
 
 
+@pytest.mark.usefixtures("_pruned")
 def test_the_list_does_not_depend_on_the_threads(firms_run):
     with limited_to(1):
         alone = firms_run.complete(top=30)
@@ -39,6 +46,7 @@ def test_the_list_does_not_depend_on_the_threads(firms_run):
         assert firms_run.complete(top=30).equals(alone)
 
 
+@pytest.mark.usefixtures("_pruned")
 def test_the_limits_of_a_list(firms_run):
     assert firms_run.complete(top=9, per_relation=3)["relation"].value_counts().tolist() == [3, 3, 3]
     likely = firms_run.complete(min_probability=0.5)

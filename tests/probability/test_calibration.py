@@ -1,5 +1,7 @@
 """Probabilities, fitted to graphs whose facts were drawn with known odds."""
 
+from functools import cache
+
 import numpy as np
 import pytest
 from helpers import graph_of, graphs
@@ -44,13 +46,13 @@ def drawn_sample(task):
     ), cardinality
 
 
-def stated_and_true(task, missing):
-    """For every head's first new answers."""
+def stated_and_true(task, missing, heads):
+    """For each head's first new answers."""
     sample, cardinality = drawn_sample(task)
     probability, graph, queries = (
         fit_formula(sample, VAGUE_PRIOR),
         task.validated_graph,
-        Queries.of(np.arange(HEADS), 0),
+        Queries.of(heads, 0),
     )
     stated, true, missing = [], [], set(map(tuple, missing.tolist()))
     for contest in answer_distributions(graph, queries, scorer, cardinality):
@@ -70,9 +72,16 @@ def independent_answers():
     return np.column_stack([heads, HEADS + tails])
 
 
+@cache
+def fitted_to(draw):
+    """The missing pairs, and `stated_and_true` for every head."""
+    task, missing = task_of(draw())
+    return missing, *stated_and_true(task, missing, np.arange(HEADS))
+
+
 @pytest.mark.parametrize("draw", [one_answer_each, independent_answers])
 def test_the_first_answers_are_right_as_often_as_their_probabilities_say(draw):
-    stated, true = stated_and_true(*task_of(draw()))
+    _, stated, true = fitted_to(draw)
     assert stated.sum() == pytest.approx(true.sum(), rel=0.15)
     for low, high, within in ((0, 0.03, 0.04), (0.03, 0.1, 0.04), (0.1, 0.3, 0.06), (0.3, 0.7, 0.15), (0.7, 1, 0.15)):
         rows = (stated > low) & (stated <= high)
@@ -81,19 +90,18 @@ def test_the_first_answers_are_right_as_often_as_their_probabilities_say(draw):
 
 
 def test_where_a_relation_takes_one_answer_the_probabilities_share_one():
-    task, missing = task_of(one_answer_each())
-    totals = stated_and_true(task, missing)[0].sum(1)
+    missing, stated, _ = fitted_to(one_answer_each)
+    totals = stated.sum(1)
     assert np.delete(totals, missing[:, 0]).max() < 0.02
     assert 0.85 < totals[missing[:, 0]].mean() < totals.max() < 1.1
 
 
 def test_false_facts_lower_the_probability_of_those_like_them():
-    task, missing = task_of(pairs := one_answer_each())
+    missing, before, _ = fitted_to(one_answer_each)
     rejected = np.column_stack([missing[:, 0], SCORES[missing[:, 0]].argmax(1)])[::2]
-    before, after = (
-        stated_and_true(one, missing)[0][missing[1::2, 0], 0].mean() for one in (task, task_of(pairs, rejected)[0])
-    )
-    assert after < before - 0.1
+    heads = missing[1::2, 0]
+    after, _ = stated_and_true(task_of(one_answer_each(), rejected)[0], missing, heads)
+    assert after[:, 0].mean() < before[heads, 0].mean() - 0.1
 
 
 def test_the_gradient_is_that_of_the_loss():
@@ -107,7 +115,8 @@ def test_the_gradient_is_that_of_the_loss():
 @pytest.mark.parametrize("count", [5, 300, 10_000])
 def test_sampled_heads_stand_for_all(count):
     task, _ = task_of(one_answer_each())
-    cardinality, graph = drawn_sample(task)[1], task.graph
+    graph = task.graph
+    cardinality = CardinalityModel.fit(graph, 0, (), 3000, seed=0)
     draws = [sample_heads(graph, cardinality, count, np.random.default_rng(seed)) for seed in range(200)]
     assert np.mean([len(heads) for heads, _ in draws]) == pytest.approx(min(count, graph.num_entities), rel=0.05)
     lacks = np.exp(cardinality.of_all(graph))

@@ -102,8 +102,11 @@ def explain(rated: Rated, answers: Ints, limit: int | None = None) -> list[Expla
     explanations = []
     for row, (answer, score) in enumerate(zip(answers.tolist(), scores, strict=True)):
         parts = dict(zip(stack.parts, weighted_parts[row].tolist(), strict=True))
+        head, relation, tail = graph.fact_names(query.entity, query.edge_type, answer)
         explanation = Explanation(
-            *graph.fact_names(query.entity, query.edge_type, answer),
+            head,
+            relation,
+            tail,
             score=score,
             probability=float(np.exp(-np.logaddexp(0, -score))),
             known=bool(answer == query.hidden),
