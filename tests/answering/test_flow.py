@@ -46,10 +46,12 @@ def test_the_network_beats_itself_untrained(sample_run):
 
 
 def test_attention_goes_to_the_edges_that_lead_to_answers(run):
-    table = run.attention("person 1", relation="worksFor").set_index("neighbor")
+    """Her employer is taken out: a training query never sees its answer's edge, so that edge's share is arbitrary."""
+    unemployed = run.on(remove=[("person 1", "worksFor", "firm 1")])
+    table = unemployed.attention("person 1", relation="worksFor").set_index("neighbor")
     assert table["weight"].sum() == pytest.approx(1)
     assert table.loc["team 1", "relations"] == ["memberOf"]
-    assert table.loc["team 1", "weight"] > 0.6
+    assert table.loc["team 1", "weight"] > 0.9
     assert table.loc["firm 3", "weight"] < 0.05  # which she only likes
 
 
