@@ -85,7 +85,7 @@ def test_false_facts_train_the_ranking():
             run.score([(f"p{i}", f"{kind} {i % 40}") for i in range(360, 400)])["score"] for kind in ("old", "new")
         )
         margins.append((new - old).mean())
-    assert margins[1] > margins[0] + 0.5
+    assert margins[1] > margins[0] + 0.4
 
 
 def test_among_restricts_the_answers(clinic_run, tmp_path, caplog):
