@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 from helpers import REASONER_ROWS, TINY, staff
+from members_alone import assert_parts_are_the_members
 
 import kgpath
 from kgpath.api.run import stored_run
@@ -45,10 +46,12 @@ def test_the_network_beats_itself_untrained(sample_run):
 
 
 def test_attention_goes_to_the_edges_that_lead_to_answers(run):
-    table = run.attention("person 1", relation="worksFor").set_index("neighbor")
+    """Her employer is taken out: a training query never sees its answer's edge, so that edge's share is arbitrary."""
+    unemployed = run.on(remove=[("person 1", "worksFor", "firm 1")])
+    table = unemployed.attention("person 1", relation="worksFor").set_index("neighbor")
     assert table["weight"].sum() == pytest.approx(1)
     assert table.loc["team 1", "relations"] == ["memberOf"]
-    assert table.loc["team 1", "weight"] > 0.5
+    assert table.loc["team 1", "weight"] > 0.9
     assert table.loc["firm 3", "weight"] < 0.05  # which she only likes
 
 
@@ -68,7 +71,7 @@ def test_an_explanation_shares_the_flows_part_among_its_walks(run):
     why = run.explain("person 1", "firm 1", relation="worksFor")
     assert (why.walks[0].rule, why.walks[0].entities) == ("memberOf -> teamOf", ["person 1", "team 1", "firm 1"])
     assert sum(walk.weight for walk in why.walks) == pytest.approx(why.parts["flow"], abs=1e-4)
-    assert sum(why.parts.values()) == pytest.approx(why.score, abs=1e-4)
+    assert_parts_are_the_members(run, why)
 
 
 def test_counted_paths_are_cited_even_where_the_network_needs_none(run):
