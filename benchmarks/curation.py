@@ -19,12 +19,12 @@ from sklearn.metrics import roc_auc_score
 
 import kgpath
 from kgpath.answering.auditing import doubts_by_stack
-from kgpath.answering.pools import on_threads
 from kgpath.api.run import stored_run
 from kgpath.embeddings.settings import EmbeddingSettings
 from kgpath.evaluation.metrics import calibration_error, reliability
 from kgpath.members.embedding import ComplEx
 from kgpath.numerics.arrays import among, at_most
+from kgpath.parallel.threads import ThreadPool
 from kgpath.training.relation_ranking import relation_mrr
 
 SAMPLE = 10_000
@@ -86,7 +86,7 @@ def audit(name: str, config: str, seed: int, folder: Path) -> dict:
     is_wrong = among(judged, planted)
     rows = np.sort(np.concatenate([np.flatnonzero(is_wrong), at_most(np.flatnonzero(~is_wrong), SAMPLE, rng)]))
     rows = rows[np.argsort(judged[rows, 1], kind="stable")]
-    doubts = doubts_by_stack(judged[rows], on_threads(stored))
+    doubts = doubts_by_stack(judged[rows], ThreadPool(stored))
     by_probability = -run.score(named(data, judged[rows]))["score"]
 
     # It trains on four fifths of the facts, the planted ones among them.

@@ -14,7 +14,6 @@ from unittest.mock import patch
 import numpy as np
 import torch
 from common import provenance, read, write
-from kgpath.members.flow.network import TensorSpans, flow
 
 import kgpath
 from kgpath.agents.walk.environment import Environment
@@ -28,11 +27,12 @@ from kgpath.graph.knowledge_graph import KnowledgeGraph, with_inverses
 from kgpath.graph.paths import NO_STEP, Paths
 from kgpath.graph.queries import Queries, Query
 from kgpath.members.flow.loss import LEAST_MASS
+from kgpath.members.flow.packing import unpacked
 from kgpath.members.flow.predictor import AttentionFlow
 from kgpath.members.flow.rounds import Rounds
 from kgpath.members.flow.settings import FlowSettings
-from kgpath.members.flow.training import NetworkTrainer
-from kgpath.members.flow.weights import Weights
+from kgpath.members.flow.tensor_search import TensorSpans, dense_scores
+from kgpath.members.flow.trainer import NetworkTrainer
 
 RELATIONS = ("athletePlaysSport", "athleteHomeStadium", "athletePlaysForTeam")
 TEACHER_UPDATES = 40
@@ -89,17 +89,16 @@ def imitate(trainer: NetworkTrainer) -> None:
     for batch in batches[:WARM_UP_STEPS]:
         entity, asked, answer = map(torch.from_numpy, (batch.entity, batch.edge_type, batch.answers[:, 0].copy()))
         shown = shortest_paths(table, entity, answer, DEPTH, hidden_types=asked)
-        weights = Weights(*(torch.tensor(one, requires_grad=True) for one in trainer.optimizer.weights()))
-        mass = flow(weights, TensorSpans.of(graph, table.device), budget, entity, asked).mass
+        weights = unpacked(trainer.tables())
+        mass = dense_scores(weights, TensorSpans.of(graph, table.device), budget, entity, asked).mass
         loss = -(mass.gather(1, shown.nodes[:, 1:])[shown.edge_types != NO_STEP] + LEAST_MASS).log().mean()
-        gradient = torch.autograd.grad(loss, weights, materialize_grads=True)
-        trainer.optimizer.step(Weights(*(one.numpy() for one in gradient)), 1, trainer.settings.lr)
+        trainer.optimizer.descend(loss, trainer.settings.lr)
 
 
 def validation_figures(trainer: NetworkTrainer, data: Dataset) -> tuple[float, float]:
     """MRR, and the share of answers that the mass reaches."""
     network, graph, ranks, reached = AttentionFlow(trainer.settings), trainer.data.graph, [], []
-    network.weights, valid = trainer.optimizer.weights(), with_inverses(data.valid)
+    network.weights, valid = trainer.weights(), with_inverses(data.valid)
     for entity, edge_type, answer in valid.tolist():
         by_flow, by_signature = network.score_parts(graph, Queries.of(entity, edge_type))[:, 0]
         known = np.union1d(graph.answers_of(entity, edge_type), valid[(valid[:, :2] == (entity, edge_type)).all(1), 2])

@@ -204,7 +204,7 @@ def test_a_file_is_kept_before_any_work_and_in_python_too(odd_run, tmp_path, cap
     (tmp_path / "mine.csv").write_text("mine")
     assert command(capsys, "complete", "sample", "--out=mine.csv")[0] == 2
     assert not (tmp_path / "runs").exists()
-    with pytest.raises(kgpath.InputError, match="overwrite=True, or choose another `vectors`"):
+    with pytest.raises(kgpath.InputError, match="overwrite=True`, or choose another `vectors=`"):
         odd_run.export(vectors="mine.csv")
     with pytest.raises(kgpath.InputError, match="overwrite=True"):
         odd_run.write(odd_run.paths(top=1), "mine.csv")

@@ -85,7 +85,7 @@ def test_pairs_are_scored_in_any_of_their_forms(client, served_run, capsys, tmp_
     ("path", "status", "message"),
     [
         ("/api/predict?head=persn+8&relation=all", 400, "The closest are 'person 8'"),
-        ("/api/predict?head=person+8", 400, "Choose one with `relation`"),
+        ("/api/predict?head=person+8", 400, "Choose one with `relation=`"),
         ("/api/predict?head=person+8&top=1001", 422, "top: .* 1000"),
         ("/api/predict?head=person+8&graph=graph.csv", 422, "graph: Extra"),
         ("/api/predict?head=person+8&relation=all&among=pyproject.toml", 400, "Unknown entity 'pyproject.toml'"),

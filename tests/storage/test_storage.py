@@ -212,7 +212,7 @@ def test_nothing_is_overwritten_unasked(whole, tmp_path):
     for folder in ("thesis", "other.partial"):
         (tmp_path / folder).mkdir()
         (tmp_path / folder / "draft.txt").write_text("mine")
-        with pytest.raises(InputError, match="another `out`"):
+        with pytest.raises(InputError, match="another `out=`"):
             train(tmp_path / folder.removesuffix(".partial"), overwrite=True)
         assert (tmp_path / folder / "draft.txt").read_text() == "mine"
 

@@ -124,7 +124,7 @@ def test_a_custom_agent_is_built_only_when_trusted(divine_run, names, tmp_path):
         kgpath.open_run(folder).attention(names.person)
     with pytest.raises(InputError, match="trust=True"):
         viz.plot_walk(folder, names.person, names.firm)
-    assert "with trust=True" in viz.write_report(folder).read_text()
+    assert "with `trust=True`" in viz.write_report(folder).read_text()
     assert kgpath.open_run(folder, trust=True).attention(names.person).equals(divine_run.attention(names.person))
 
 

@@ -6,13 +6,8 @@ from pathlib import Path
 
 from kgpath.graph.dataset import Dataset
 from kgpath.parallel.pool import Unpack
-from kgpath.parallel.threads import ThreadPool
 from kgpath.storage.folder import RunFolder
 from kgpath.storage.stored_run import StoredRun
-
-
-def on_threads(run: StoredRun) -> ThreadPool[StoredRun]:
-    return ThreadPool(run)
 
 
 def pack_run(run: StoredRun) -> Unpack[StoredRun]:

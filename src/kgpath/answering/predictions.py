@@ -9,10 +9,10 @@ from kgpath.answering import tables
 from kgpath.answering.answers import Ranker
 from kgpath.answering.completion import Limits, facts_about, likeliest_facts
 from kgpath.answering.display import PREDICTION_COLUMNS, Table
-from kgpath.answering.pools import on_threads
 from kgpath.answering.rows import explained_rows
 from kgpath.io.transfer import graph_columns
 from kgpath.numerics.arrays import Mask
+from kgpath.parallel.threads import ThreadPool
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError
@@ -27,6 +27,7 @@ class Predictions(NamedTuple):
     include_known: bool
 
     def rows(self, relation: int | None, head: int | None, tail: int | None) -> list[dict[str, Any]]:
+<<<<<<< ours
         """Those of the head's tails, of the tail's heads, or with neither, of the likeliest missing facts."""
         run = self.run
         entity = head if tail is None else tail
@@ -34,6 +35,13 @@ class Predictions(NamedTuple):
             relations = run.answerable if relation is None else [relation]
             return likeliest_facts(run, relations, Limits(self.top), self.allowed, on_threads(run))
         asked = "tail" if tail is None else "head"
+=======
+        run, asked = self.run, "tail" if tail is None else "head"
+        if (entity := head if tail is None else tail) is None:
+            return likeliest_facts(
+                run, run.answerable if relation is None else [relation], Limits(self.top), self.allowed, ThreadPool(run)
+            )
+>>>>>>> theirs
         if relation is None:
             return explained_rows(run, facts_about(run, entity, asked, self.top, self.allowed, self.include_known))
         ranker = Ranker.of(run, relation)

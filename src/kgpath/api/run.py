@@ -13,6 +13,7 @@ from kgpath.answering.predictions import Predictions, candidates, check_question
 from kgpath.api import asking, inspecting, saving
 from kgpath.api.evidence import Several, with_changes
 from kgpath.graph.dataset import Dataset
+from kgpath.io.dialect import reading_as
 from kgpath.storage.source_files import SourceFiles
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.arguments import check_top, listed
@@ -76,6 +77,7 @@ class Run:
         remove: Any = None,
         text: Any = None,
         numbers: Any = None,
+        read_as: Several = None,
         avoid: Several = None,
         through: Several = None,
         follow: Several = None,
@@ -90,6 +92,7 @@ class Run:
             remove: Facts to take out, likewise.
             text: Further texts, as for `load`. An entity that has only a text gets answers too.
             numbers: Further numbers, likewise.
+            read_as: How to read those that are in doubt, likewise.
             avoid: Relations that no walk uses.
             through: Entity types. A walk passes only entities that have one of them.
             follow: Relation paths, written as "a -> b^-1". A walk is along one of them.
@@ -97,9 +100,17 @@ class Run:
         moved = copy.copy(self)
         if any(given is not None for given in (graph, add, remove, text, numbers)) or avoid or through or follow:
             stored = current_run(self) if graph is None else self._stored.on(graph)
-            moved._stored = with_changes(
-                stored, add=add, remove=remove, text=text, numbers=numbers, avoid=avoid, through=through, follow=follow
-            )
+            with reading_as(read_as=read_as):
+                moved._stored = with_changes(
+                    stored,
+                    add=add,
+                    remove=remove,
+                    text=text,
+                    numbers=numbers,
+                    avoid=avoid,
+                    through=through,
+                    follow=follow,
+                )
         return moved
 
     def evaluate(self, *, relation: str | None = None, **evidence: Any) -> dict[str, Any]:

@@ -20,7 +20,7 @@ import kgpath
 from kgpath.cli import asking, curating, experimenting, learning, reproducing, serving, viewing
 from kgpath.cli.groups import with_groups_spelled_out
 from kgpath.io.addresses import is_address
-from kgpath.support.arguments import with_flags, worded_as_flags
+from kgpath.support.arguments import argument, with_flags
 from kgpath.support.errors import FailedRelationsError, InputError, machine_limits
 from kgpath.support.messages import logger, printable
 
@@ -49,11 +49,18 @@ def _options(
 ) -> None: ...
 
 
+def _worded(message: str) -> str:
+    """The library names Python arguments. Here they become flags, of which two are named otherwise."""
+    message = message.replace(argument("path"), "--out")
+    message = message.replace("graph=kgpath.load(..., columns=...)", "--graph-columns")
+    return with_flags(message)
+
+
 class _NoticePrinter(logging.Handler):
     """Prints notices as plain lines that leave progress bars whole."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        tqdm.write(with_flags(record.getMessage()), file=sys.stderr)
+        tqdm.write(_worded(record.getMessage()), file=sys.stderr)
 
 
 @contextmanager
@@ -78,9 +85,9 @@ def _leading() -> AbstractContextManager[bool]:
 def _with_empty_queries(arguments: list[str]) -> list[str]:
     """`--sparql` may come without its query, and Typer has no option whose value is optional."""
     completed = []
-    for argument, following in zip(arguments, [*arguments[1:], "-"], strict=False):
-        is_bare = argument == "--sparql" and (following.startswith("-") or is_address(following))
-        completed.append("--sparql=" if is_bare else argument)
+    for word, following in zip(arguments, [*arguments[1:], "-"], strict=False):
+        is_bare = word == "--sparql" and (following.startswith("-") or is_address(following))
+        completed.append("--sparql=" if is_bare else word)
     return completed
 
 
@@ -96,10 +103,10 @@ def main(arguments: list[str] | None = None) -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="backslashreplace")
     try:
-        with _notices_on_stderr(), worded_as_flags(), machine_limits(), _leading() as is_leading:
+        with _notices_on_stderr(), machine_limits(), _leading() as is_leading:
             if is_leading:
                 app(_with_empty_queries(arguments), prog_name="kgpath")
     except (InputError, FailedRelationsError) as error:
-        lines = with_flags(str(error)).split("\n")
+        lines = _worded(str(error)).split("\n")
         print("Error:", "\n".join(map(printable, lines)), file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -174,7 +174,7 @@ class EvidenceOptions(AttributeOptions):
             return None
         from kgpath.io.transfer import read_like
 
-        return read_like(self.graph, run.data, self.graph_columns)
+        return read_like(self.graph, run.data, self.graph_columns, for_command=True)
 
 
 def checked_settings(assignments: list[str] | None, preset: str | None, **arguments: Any) -> dict[str, Any]:

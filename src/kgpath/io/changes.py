@@ -16,7 +16,6 @@ from kgpath.io.report import RefusalError
 from kgpath.io.source import relabel
 from kgpath.io.transfer import SAME_GRAPH, old_ids, with_unknown_relations
 from kgpath.numerics.arrays import Ints, among, distinct, no_rows, without
-from kgpath.support.arguments import as_flags
 from kgpath.support.errors import InputError, quoted
 from kgpath.support.messages import notice
 
@@ -30,8 +29,8 @@ def with_attributes(data: Dataset, text: Any, numbers: Any) -> Dataset:
             properties = read_properties(text, numbers, data.entities, may_all_be_new=True)
             return replace(data, entities=described(with_lone(data.entities, data.relations, properties), properties))
     except RefusalError as error:
-        # These formats have just read the values. Python has no argument for them here.
-        remedies = [remedy for remedy in error.remedies if "read_as" in remedy.options and as_flags.get()]
+        # These formats have just read the values.
+        remedies = [remedy for remedy in error.remedies if "read_as" in remedy.options]
         raise RefusalError(error.cause, remedies, error.otherwise, is_tried=True) from None
 
 

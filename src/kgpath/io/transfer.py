@@ -16,7 +16,7 @@ from kgpath.io.load import load
 from kgpath.io.report import RefusalError
 from kgpath.io.source import relabel
 from kgpath.numerics.arrays import Ints, among, distinct, without
-from kgpath.support.arguments import argument, as_flags
+from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError, quoted
 from kgpath.support.messages import collected_notices, notice
 
@@ -26,10 +26,11 @@ SAME_GRAPH = 0.5
 _FAR_SMALLER = 0.2
 
 
-def read_like(graph: Any, old: Dataset, columns: str | None = None) -> Dataset:
+def read_like(graph: Any, old: Dataset, columns: str | None = None, *, for_command: bool = False) -> Dataset:
     """Read `graph` with the options that `old` was read with, but for `sparql`: only the user names an endpoint.
 
-    Its query and its columns apply if they fit, and no columns are given.
+    Its query and its columns apply if they fit, and no columns are given. A refusal `for_command` offers only
+    the remedies that a command has for its `--graph`.
     """
     if isinstance(graph, Dataset):
         return graph
@@ -48,15 +49,15 @@ def read_like(graph: Any, old: Dataset, columns: str | None = None) -> Dataset:
         return load(graph, columns=columns, **options)
     except InputError as error:
         message = str(error)
-        if isinstance(error, RefusalError) and as_flags.get():
+        if isinstance(error, RefusalError) and for_command:
             # The readers' remedies name the options of `train`, and only some of those are at hand here.
             remedies = [
                 remedy for remedy in error.remedies if remedy.options.keys().isdisjoint(("sql", "skip_bad_rows"))
             ]
             otherwise = re.sub(r" For any other layout.*", "", error.otherwise)
             message = str(RefusalError(error.cause, remedies, otherwise, is_tried=True))
-        if as_flags.get():
-            raise InputError(message.replace("--columns", graph_columns())) from None
+        if for_command:
+            raise InputError(message.replace("`columns=", "`graph_columns=")) from None
         hint = f" Give such options as {graph_columns()}." * isinstance(error, RefusalError)
         raise InputError(message + hint) from None
 
@@ -87,7 +88,7 @@ def _read_alike(graph: Any, inherited: dict[str, Any], options: dict[str, Any]) 
 
 def graph_columns() -> str:
     """How a message names the option for the columns of another graph."""
-    return argument("graph_columns") if as_flags.get() else "graph=kgpath.load(..., columns=...)"
+    return "graph=kgpath.load(..., columns=...)"
 
 
 def old_ids(new: Names, old: Names) -> Ints:

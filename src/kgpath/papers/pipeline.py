@@ -11,12 +11,12 @@ from kgpath.papers.examples import EXAMPLES
 from kgpath.papers.experiments import ExperimentFolder
 from kgpath.papers.markdown import markdown
 from kgpath.papers.methods import METHODS, UNFORCED_TRAINING
+from kgpath.parallel import check_pool
 from kgpath.storage.folder import write_json
 from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError
 from kgpath.support.files import write_bytes
 from kgpath.support.stored import FORMAT
-from kgpath.training.dispatch import opened_pool
 
 TABLES = sorted([*FILES, *EXAMPLES])
 DATA = ("nell-995", "nell-995-qa", "fb15k-237", "fb15k-237-qa")
@@ -68,8 +68,7 @@ def reproduce(
             raise InputError(
                 f"{page} was not written by reproduce, and would be lost. Choose another {argument('out')}."
             )
-    with opened_pool(workers, cluster):
-        pass  # so that a wrong address is found before the baselines take their time
+    check_pool(workers, cluster)  # so that a wrong address is found before the baselines take their time
 
     experiments, seeds = (
         ExperimentFolder(Path(out).expanduser(), chosen, train, device, workers, cluster, papers_settings),

@@ -4,13 +4,8 @@ import ast
 import re
 import shlex
 from collections.abc import Iterable
-from contextlib import AbstractContextManager
-from contextvars import ContextVar
 
-from kgpath.support.context import holding
 from kgpath.support.errors import InputError
-
-as_flags = ContextVar("as_flags", default=False)
 
 _ARGUMENT = re.compile(r"""`(?P<name>[a-z_]+)=(?P<value>True|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")?`""")
 """What `argument` writes."""
@@ -21,9 +16,7 @@ def argument(name: str, value: str | bool | None = None) -> str:
 
     The backticks are part of it. The command line finds it by them, and prints the flag instead.
     """
-    if as_flags.get():
-        return flag(name, value)
-    return f"`{name}`" if value is None else f"{name}={value!r}"
+    return f"`{name}=`" if value is None else f"`{name}={value!r}`"
 
 
 def flag(name: str, value: str | bool | None = None) -> str:
@@ -43,10 +36,6 @@ def with_flags(message: str) -> str:
         return flag(match["name"], value)
 
     return _ARGUMENT.sub(as_flag, message)
-
-
-def worded_as_flags() -> AbstractContextManager[bool]:
-    return holding(as_flags, True)
 
 
 def listed(names: str | Iterable[str] | None) -> list[str]:

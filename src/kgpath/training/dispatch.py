@@ -1,10 +1,10 @@
 """Getting a run's relations learned, here or by workers, when some of them may fail."""
 
-from collections.abc import Generator, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Generator
+from contextlib import closing
 from functools import partial
 
-from kgpath.parallel import check_pool, open_pool
+from kgpath.parallel import open_pool
 from kgpath.support.errors import InputError, WorkerError, WriteError, quoted
 from kgpath.support.messages import notice, progress
 from kgpath.training.jobs import learn_relation, pack_trainer, portable
@@ -14,12 +14,6 @@ _Outcomes = Generator[tuple[int, Exception | None]]
 """Each relation as it ends, with the error if it failed."""
 
 _FAILED_STAGE = "failed"
-
-
-@contextmanager
-def opened_pool(workers: int, cluster: str | None) -> Iterator[None]:
-    check_pool(workers, cluster)
-    yield
 
 
 def learn_all(

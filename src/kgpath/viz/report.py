@@ -17,7 +17,6 @@ from kgpath.api.presenting import explained_facts, probability_meaning
 from kgpath.api.run import Run, stored_run
 from kgpath.io.load import NAMED
 from kgpath.storage.outputs import note_output
-from kgpath.support.arguments import as_flags
 from kgpath.support.errors import InputError
 from kgpath.support.files import write_bytes
 from kgpath.support.messages import progress
@@ -79,7 +78,7 @@ def report_path(run: Run, path: str | Path | None, overwrite: bool) -> Path:
     path = run.path / "report.html" if path is None else Path(path).expanduser()
     if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
         raise InputError(f"Cannot write a report to {path}. Give the name of a file that ends in .html.")
-    check_file(path, run, overwrite, "out" if as_flags.get() else "path")
+    check_file(path, run, overwrite, "path")
     return path
 
 

@@ -3,13 +3,13 @@ from pathlib import Path
 import pytest
 
 from kgpath.io.load import advised_source
-from kgpath.support.arguments import worded_as_flags
+from kgpath.support.arguments import with_flags
+from kgpath.support.errors import InputError
 
 
 @pytest.fixture(autouse=True)
-def _as_on_the_command_line():
-    with worded_as_flags():
-        yield
+def _as_on_the_command_line(monkeypatch):
+    monkeypatch.setattr(InputError, "__str__", lambda error: with_flags(ValueError.__str__(error)))
 
 
 @pytest.fixture(scope="session")
