@@ -31,10 +31,11 @@ def generate(path: Path, facts: int) -> None:
 def load(path: Path) -> dict:
     """Load the file, and say what it cost. Imports are not timed."""
     from kgpath.io.assemble import assemble
-    from kgpath.io.readers import read_graph
+    from kgpath.io.readers.graphs import read_graph
+    from kgpath.io.reading import Reading
 
     start = time.perf_counter()
-    source = read_graph(path)
+    source = read_graph(path, Reading())
     read = time.perf_counter()
     data = assemble(path.name, source)
     done = time.perf_counter()

@@ -9,7 +9,7 @@ import torch
 from torch_geometric.data import Data, HeteroData
 
 import kgpath
-from kgpath.io.readers.quantities import read_quantities
+from kgpath.io.attributes.quantities import read_quantities
 
 FACTS = pd.DataFrame([("ana", "knows", "ben"), ("ben", "knows", "cy")], columns=["head", "relation", "tail"])
 

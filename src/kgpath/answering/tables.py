@@ -32,7 +32,7 @@ def read_rows(
     stored: StoredRun, table: Any, need: Literal["pairs", "queries"], relation: str | None, columns: Any
 ) -> tuple[list[Asked], list[dict[str, Any]]]:
     """The good rows of a file, DataFrame or list of tuples, and the line and fault of each bad one."""
-    from kgpath.io.readers import read_queries
+    from kgpath.io.readers.queries import read_queries
 
     rows = read_queries(pd.DataFrame(table) if isinstance(table, list | tuple) else table, need=need, columns=columns)
     if relation is not None or not (rows["relation"] != "").any():
@@ -49,7 +49,7 @@ def read_rows(
 
 def read_entities(stored: StoredRun, table: Any) -> list[int]:
     """The entities in a list, or in the one column of a file or DataFrame."""
-    from kgpath.io.readers import read_queries
+    from kgpath.io.readers.queries import read_queries
 
     if not isinstance(table, str | Path | pd.DataFrame):
         table = pd.DataFrame({"head": [str(name) for name in table]})

@@ -50,14 +50,15 @@ def explained_facts(run: Run, facts: Any, relation: str | None = None) -> pd.Dat
 
 def _header(facts: Any) -> list[str]:
     """The names of a table's columns. Facts in any other form have none."""
-    from kgpath.io.readers.table import Shape
-    from kgpath.io.readers.tables import read_table
+    from kgpath.io.dialect import dialect
+    from kgpath.io.tables.files import read_table
+    from kgpath.io.tables.table import Shape
 
     if isinstance(facts, pd.DataFrame):
         return list(facts.columns)
     if isinstance(facts, str | Path) and Path(facts).expanduser().is_file():
         with suppress(InputError), collected_notices():
-            return list(read_table(facts, Shape(lambda row, _: "head" in row, fields=3)).header or ())
+            return list(read_table(facts, Shape(lambda row, _: "head" in row, fields=3), dialect()).header or ())
     return []
 
 

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from kgpath.graph.dataset import Dataset
-from kgpath.io.load import load
-from kgpath.io.report import Report, reported
+from kgpath.io.load import load_with_report
+from kgpath.io.report import Report
 from kgpath.support.arguments import argument, worded_as_flags
 from kgpath.support.errors import InputError
 
@@ -31,8 +31,7 @@ def preview(
     path = None if out is None else Path(out).expanduser()
     if path:
         handover.check_path(path)
-    with reported() as report:
-        dataset = load(data, **options)
+    dataset, report = load_with_report(data, **options)
     if path:
         _write(dataset, path, overwrite)
     return {
@@ -64,9 +63,9 @@ def _flags(dataset: Dataset, report: Report) -> str:
         table.keys() >= roles.keys() - {"label"} and table.items() <= roles.items() for table in report.tables
     )
     if roles and is_uniform and not (report.layout or "sql" in options or "sparql" in options):
-        from kgpath.io.readers.headers import parse_option
+        from kgpath.io.roles.option import parse_columns
 
-        given = parse_option(options.get("columns"))
+        given = parse_columns(options.get("columns"))
         roles |= report.nodes[0] if len(report.nodes) == 1 else {}
         options["columns"] = ",".join(f"{role}={column}" for role, column in (roles | given).items())
     with worded_as_flags():

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
+from kgpath.graph.dataset import SPLITS
 from kgpath.graph.names import Names
 from kgpath.io.download import fetch, remotes
+from kgpath.io.reading import Reading
 from kgpath.io.source import Source
 from kgpath.numerics.arrays import Ints
-
-_SPLITS = ("train", "valid", "test")
 
 
 def _file(path: str) -> Path:
@@ -30,8 +30,11 @@ def _triples(file: Path) -> list[list[str]]:
 
 def _encode(rows: Iterable[Sequence], entities: Names, relations: Names) -> Ints:
     """Rows of head, relation, tail and perhaps a label, as ids."""
-    entity, relation = entities.ids, relations.ids
-    return np.array([(entity[h], relation[r], entity[t], *label) for h, r, t, *label in rows], dtype=np.int64)
+    entity_ids = entities.ids
+    ids = [
+        (entity_ids[head], relations.ids[relation], entity_ids[tail], *label) for head, relation, tail, *label in rows
+    ]
+    return np.array(ids, dtype=np.int64)
 
 
 def _openke(folder: str) -> tuple[Names, Names, list[Ints]]:
@@ -39,7 +42,7 @@ def _openke(folder: str) -> tuple[Names, Names, list[Ints]]:
         rows = _triples(_file(f"{folder}/{kind}2id.txt"))[1:]
         return Names(kind, [name for name, _ in sorted(rows, key=lambda row: int(row[1]))])
 
-    files = (_file(f"{folder}/{split}2id.txt") for split in _SPLITS)
+    files = (_file(f"{folder}/{split}2id.txt") for split in SPLITS)
     splits = [np.loadtxt(file, dtype=np.int64, skiprows=1)[:, [0, 2, 1]] for file in files]
     return names("entity"), names("relation"), splits
 
@@ -105,7 +108,7 @@ def _text_splits(files: Iterable[Path]) -> Source:
 
 
 def _published(folder: str) -> Source:
-    return _text_splits(_file(f"{folder}/{split}.txt") for split in _SPLITS)
+    return _text_splits(_file(f"{folder}/{split}.txt") for split in SPLITS)
 
 
 def _codex() -> Source:
@@ -120,10 +123,11 @@ def _codex() -> Source:
 
 
 def _described(read: Callable[[], Source], text: str, numbers: str | None = None) -> Source:
-    from kgpath.io.describing import read_properties
+    from kgpath.io.attributes.describing import read_properties
 
     source = read()
-    texts, *_ = properties = read_properties(_file(text), numbers and _file(numbers), source.entities)
+    properties = read_properties(_file(text), numbers and _file(numbers), source.entities, Reading())
+    texts = properties[0]
     if source.entities.labels is None:  # WordNet's texts begin with the word
         word = {key: gloss.partition(",")[0] for key, gloss in zip(texts.keys, texts.values, strict=True)}
         source = replace(source, entities=replace(source.entities, labels=[word[key] for key in source.entities.keys]))
@@ -136,7 +140,7 @@ def _inside_pykeen(name: str) -> Source:
     spec = importlib.util.find_spec("pykeen")
     assert spec is not None
     folder = Path(str(spec.origin)).parent / "datasets" / name
-    return _text_splits(folder / f"{split}.txt" for split in _SPLITS)
+    return _text_splits(folder / f"{split}.txt" for split in SPLITS)
 
 
 BENCHMARKS: dict[str, Callable[[], Source]] = {

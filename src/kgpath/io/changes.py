@@ -7,12 +7,12 @@ import numpy as np
 
 from kgpath.graph.dataset import SPLITS, Dataset
 from kgpath.graph.names import Names
-from kgpath.io.describing import described, read_properties, with_lone
-from kgpath.io.dialect import reading_as
+from kgpath.io.attributes.describing import read_properties, with_properties, with_unlinked
+from kgpath.io.dialect import dialect
 from kgpath.io.left_out import joined
-from kgpath.io.readers.encoding import Facts, ids_of
 from kgpath.io.readers.given_facts import read_beside, rejected
-from kgpath.io.report import RefusalError
+from kgpath.io.readers.named_facts import NamedFacts, ids_of
+from kgpath.io.remedies import RefusalError
 from kgpath.io.source import relabel
 from kgpath.io.transfer import SAME_GRAPH, old_ids, with_unknown_relations
 from kgpath.numerics.arrays import Ints, among, distinct, no_rows, without
@@ -26,9 +26,10 @@ def with_attributes(data: Dataset, text: Any, numbers: Any) -> Dataset:
     if text is None and numbers is None:
         return data
     try:
-        with reading_as(read_as=[*data.read_with.get("read_as", ())]):
-            properties = read_properties(text, numbers, data.entities, may_all_be_new=True)
-            return replace(data, entities=described(with_lone(data.entities, data.relations, properties), properties))
+        reading = dialect().with_options(read_as=data.read_with.get("read_as"))
+        properties = read_properties(text, numbers, data.entities, reading, may_all_be_new=True)
+        entities = with_unlinked(data.entities, data.relations, properties)
+        return replace(data, entities=with_properties(entities, properties, reading))
     except RefusalError as error:
         # These formats have just read the values. Python has no argument for them here.
         remedies = [remedy for remedy in error.remedies if "read_as" in remedy.options and as_flags.get()]
@@ -41,13 +42,13 @@ def changed(data: Dataset, add: Any, remove: Any) -> Dataset:
         return data
     added = removed = false = no_rows(3)
     if remove is not None:
-        origin, facts = read_beside(remove, data, data.read_with.get("columns"))
+        origin, facts = read_beside(remove, data.relations, dialect().with_options(data.read_with.get("columns")))
         removed = _numbered(facts := rejected(facts), data.entities, data.relations)
         if not (stored := among(removed + 1, data.facts + 1)).all():
             first = tuple(column[int(stored.argmin())] for column in facts.columns)
             raise InputError(f"The graph has no fact {first} to remove. Correct it in {origin}, or leave it out.")
     if add is not None:
-        origin, facts = read_beside(add, data, data.read_with.get("columns"))
+        origin, facts = read_beside(add, data.relations, dialect().with_options(data.read_with.get("columns")))
         data = replace(data, entities=_extended(data.entities, facts))
         added = _numbered(facts, data.entities, data.relations)
         if facts.refuted is not None:
@@ -106,13 +107,13 @@ def _applied(data: Dataset, added: Ints, removed: Ints, false: Ints) -> Dataset:
     return replace(data, labelled=labelled, **tables)  # type: ignore[arg-type]
 
 
-def _numbered(facts: Facts, entities: Names, relations: Names) -> Ints:
+def _numbered(facts: NamedFacts, entities: Names, relations: Names) -> Ints:
     """An unknown entity is -1, and an unknown relation is refused."""
     relation = np.array([relations.find(name) for name in facts.relation.values], np.int64)[facts.relation.codes]
     return np.column_stack([ids_of(facts.head, entities), relation, ids_of(facts.tail, entities)])
 
 
-def _extended(entities: Names, facts: Facts) -> Names:
+def _extended(entities: Names, facts: NamedFacts) -> Names:
     """With the entities that only `facts` name, which no run was trained on."""
     ends = facts.head, facts.tail
     new = sorted({end[row] for end in ends for row in np.flatnonzero(ids_of(end, entities) < 0).tolist()})

@@ -11,6 +11,7 @@ from kgpath.support.files import cache_dir, is_offline, sha256, writing
 from kgpath.support.messages import notice
 
 _TIMEOUT_SECONDS = 60
+"""How long a server may stay silent."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,8 @@ def fetch(remote: Remote) -> Path:
     """A checked copy of the file: from `$KGPATH_DATA_DIR`, from the cache, or downloaded into the cache."""
     cached = cache_dir() / "data" / remote.path
     data_dir = os.environ.get("KGPATH_DATA_DIR")
-    for path in ([Path(data_dir).expanduser() / remote.path] if data_dir else []) + [cached]:
+    places = [Path(data_dir).expanduser() / remote.path, cached] if data_dir else [cached]
+    for path in places:
         if path.is_file():
             if sha256(path) != remote.sha256:
                 raise InputError(f"{path} has the wrong checksum. Delete it, or replace it with {remote.url}")

@@ -19,10 +19,14 @@ from kgpath.support.files import write_bytes
 from kgpath.support.formulas import guarded, guarded_json
 
 _SHEET_ROWS = 1 << 20
+"""The most that Excel opens."""
+
 _CELL_CHARACTERS = 32_767
-"""Excel's limits."""
+"""The most that Excel keeps."""
 
 _WIDEST = 100
+"""Characters in a sheet's widest column, which about fills a screen."""
+
 _NOT_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 """What a workbook spells as `_x001B_`: what XML cannot hold, and the start of text that looks like that."""
 
@@ -47,7 +51,8 @@ def table_bytes(frame: pd.DataFrame, suffix: str) -> bytes:
 
 def records(table: pd.DataFrame) -> list[dict[str, Any]]:
     """A table as JSON objects, with null for what is missing."""
-    cells, columns = table.to_numpy(object, copy=True), table.columns.tolist()
+    columns = table.columns.tolist()
+    cells = table.to_numpy(object, copy=True)
     cells[pd.isna(cells)] = None
     return [dict(zip(columns, row, strict=True)) for row in cells.tolist()]
 
@@ -61,24 +66,30 @@ def workbook(frame: pd.DataFrame) -> bytes:
         raise InputError(
             f"A sheet holds under {_SHEET_ROWS:,} rows, and there are {len(frame):,}. Write .csv or .parquet."
         )
-    sheet, wrapped = (book := Workbook()).active, Alignment(vertical="top", wrap_text=True)
+    book = Workbook()
+    sheet = book.active
+    wrapped = Alignment(vertical="top", wrap_text=True)
     for number, row in enumerate([frame.columns, *frame.itertuples(index=False, name=None)], 1):
         for column, value in enumerate(map(_plain, row), 1):
             value = _dumps(value) if isinstance(value, list | dict) else value
-            if is_text := isinstance(value, str):
+            if isinstance(value, str):
                 value = _NOT_XML.sub(lambda match: f"_x{ord(match[0]):04X}_", value)
                 if len(value) > _CELL_CHARACTERS and frame.columns[column - 1] in ("head", "relation", "tail", "id"):
                     raise InputError(f"A cell holds {_CELL_CHARACTERS:,} characters, and a name has more. Write .csv.")
             cell = sheet.cell(number, column, value)
-            cell.alignment, cell.data_type = wrapped, "s" if is_text else cell.data_type
+            cell.alignment = wrapped
+            if isinstance(value, str):
+                cell.data_type = "s"
     for cells in sheet.columns:
         longest = max(
             len(line) for cell in cells[:200] if isinstance(cell.value, str) for line in cell.value.split("\n")
         )
         sheet.column_dimensions[cells[0].column_letter].width = min(longest + 3, _WIDEST)
         cells[0].font = Font(bold=True)
-    sheet.freeze_panes, sheet.auto_filter.ref = "A2", sheet.dimensions
-    book.save(buffer := io.BytesIO())
+    sheet.freeze_panes = "A2"
+    sheet.auto_filter.ref = sheet.dimensions
+    buffer = io.BytesIO()
+    book.save(buffer)
     return buffer.getvalue()
 
 

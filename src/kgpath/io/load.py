@@ -4,14 +4,17 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from kgpath.graph.dataset import SPLITS, Dataset
 from kgpath.io.addresses import is_address, without_password
 from kgpath.io.assemble import assemble
 from kgpath.io.benchmarks import BENCHMARKS
-from kgpath.io.dialect import reading_as
-from kgpath.io.report import RefusalError, Report, counted, report, reported, sentence, working
+from kgpath.io.dialect import dialect
+from kgpath.io.reading import Reading
+from kgpath.io.remedies import RefusalError, working
+from kgpath.io.report import Report, counted, sentence
+from kgpath.io.roles.option import NO_COLUMN, NODE_ROLES, ROLES, columns_text
 from kgpath.io.sample import sample_source
 from kgpath.io.source import RDF_TYPE, Source
 from kgpath.support.arguments import argument, listed
@@ -22,7 +25,14 @@ from kgpath.support.messages import collected_notices, notice
 
 NAMED = {"sample": sample_source, **BENCHMARKS}
 
-_TABLES = ("names", "negatives", "text", "numbers")
+
+class SideTables(NamedTuple):
+    """The files or DataFrames that are given beside a graph."""
+
+    names: Any = None
+    negatives: Any = None
+    text: Any = None
+    numbers: Any = None
 
 
 def load(
@@ -63,33 +73,37 @@ def load(
         sparql: True to read all facts of the endpoint `data`, or a SELECT query for some.
         read_as: For attributes that can be read in several ways, texts such as "price=1.234,5", "born=%d/%m/%Y" or
             "height=greatest".
+
+    Returns:
+        The graph's facts by split, with the names and attributes of its entities.
     """
-    if isinstance(columns, Mapping):
-        columns = [f"{role}={column}" for role, column in columns.items()]
-    options: dict[str, Any] = {"columns": columns, "names": names, "negatives": negatives, "text": text}
-    options |= {
-        "numbers": numbers,
-        "skip_bad_rows": bool(skip_bad_rows),
-        "leave_out": list(map(str, listed(leave_out))),
-    }
-    options |= {"sql": sql, "sparql": sparql}
+    dataset, _ = load_with_report(**locals())
+    return dataset
+
+
+def load_with_report(
+    data: Any = None, *, leave_out: Sequence[str] = (), split_seed: int = 0, sparql: str | bool = False, **options: Any
+) -> tuple[Dataset, Report]:
+    """What `load` gives for the same arguments, and how it was read."""
+    tables = SideTables(*(options.pop(name, None) for name in SideTables._fields))
+    reading = dialect().with_options(**options)
+    leave_out = list(map(str, listed(leave_out)))
     if isinstance(data, Dataset):
-        if _as_stored(options) or encoding or separator or read_as or split_seed not in (0, data.seed):
+        is_given = any(options.values()) or any(table is not None for table in tables)
+        if is_given or leave_out or sparql or split_seed not in (0, data.seed):
             raise InputError(f"{data.name} is already read and split. Give these options with its file or its name.")
-        return data
-    if data is None and not (data := os.environ.get("KGPATH_DATA")):
-        notice(f"Using the built-in sample graph. Choose other data with {argument('data')} or KGPATH_DATA.")
-        data = "sample"
-    name = str(data) if isinstance(data, str | Path) else type(data).__name__
-    name = without_password(name) if is_address(data) else name
-    with reading_as(encoding, separator, read_as) as dialect, noted_inputs() as inputs, reported(nested=True) as how:
-        source = advised_source(data, **options)
-    read_with = _as_stored(options | dialect._asdict())
-    if options["leave_out"]:
-        before = source.size
-        source = source.without([source.relations.find(relation) for relation in options["leave_out"]])
-        how.dropped["left out"] += before - source.size
-    for fact in how.first_facts(source)[:1]:
+        return data, reading.report
+    if data is None:
+        data = _default_data()
+    with noted_inputs() as inputs:
+        source = read_source(data, reading, tables, sparql)
+    report = reading.report
+    if leave_out:
+        size = source.size
+        source = source.without([source.relations.find(relation) for relation in leave_out])
+        report.dropped["left out"] += size - source.size
+    name = _name(data)
+    for fact in report.first_facts(source)[:1]:
         notice(f"The first fact of {name} is read as {sentence(fact)}.")
     # A file that was written while it was read gets no checksum that it could ever match.
     checksums = {
@@ -97,121 +111,126 @@ def load(
         for path, before in sorted(inputs.items())
         if path.is_file()
     }
-    origin: dict[str, Any] = {"read_with": read_with, "files": tuple(sorted(checksums)), "checksums": checksums}
-    dataset = replace(assemble(name, source, split_seed), left_out=source.left_out, **origin)
-    how.dropped["also held out, or given as false"] += max(
-        source.size - sum(len(getattr(dataset, table)) for table in (*SPLITS, "withheld")), 0
+    # The options as a command line would spell them.
+    read_with = {
+        "columns": columns_text(options.get("columns")),
+        **{option: _name(table) for option, table in tables._asdict().items() if table is not None},
+        "skip_bad_rows": reading.skip_bad_rows,
+        "leave_out": leave_out,
+        "sql": reading.sql,
+        "sparql": sparql,
+        "encoding": reading.encoding,
+        "separator": reading.separator,
+        "read_as": list(reading.read_as),
+    }
+    dataset = replace(
+        assemble(name, source, split_seed),
+        left_out=source.left_out,
+        read_with={option: value for option, value in read_with.items() if value},
+        files=tuple(sorted(checksums)),
+        checksums=checksums,
     )
-    return dataset
+    kept = sum(len(getattr(dataset, table)) for table in (*SPLITS, "withheld"))
+    report.dropped["also held out, or given as false"] += max(source.size - kept, 0)
+    return dataset, report
 
 
-def advised_source(data: Any, **options: Any) -> Source:
-    """The data as `load`'s options read it. A refusal names only the remedies with which it can be read."""
+def read_source(data: Any, reading: Reading, tables: SideTables, sparql: str | bool = False) -> Source:
+    """The facts as they were found. A refusal names only the remedies with which they can be read."""
 
-    def attempt(**changes: Any) -> str:
-        changed = options | changes
-        written = (changed.pop(name, None) for name in ("encoding", "separator", "read_as"))
-        with reading_as(*written), collected_notices(), reported() as how:
-            source = _source(data, **changed)
-        examples = "".join(f", such as {sentence(fact)}" for fact in how.first_facts(source)[:1])
-        return "reads it" if "read_as" in changes else f"reads {counted(source.size, 'fact')}{examples}"
+    def attempt(**options: Any) -> str:
+        changed = reading.with_options(**options)
+        with collected_notices():
+            source = _source(data, changed, tables, sparql)
+        if "read_as" in options:
+            return "reads it"
+        examples = "".join(f", such as {sentence(fact)}" for fact in changed.report.first_facts(source)[:1])
+        return f"reads {counted(source.size, 'fact')}{examples}"
 
     try:
-        with reported(nested=True):
-            return _source(data, **options)
+        return _source(data, reading, tables, sparql)
     except RefusalError as error:
-        files = [Path(given) for given in (data, *map(options.get, _TABLES)) if isinstance(given, str | Path)]
-        # A pipe cannot be read again.
-        can_repeat = not any(file.is_fifo() or file.is_char_device() for file in files if os.path.exists(file))  # noqa: PTH110
-        remedies = working(error.remedies, attempt) if can_repeat else error.remedies
+        remedies = error.remedies if any(map(_is_pipe, (data, *tables))) else working(error.remedies, attempt)
         raise RefusalError(error.cause, remedies, error.otherwise, is_tried=True) from None
 
 
-def _source(
-    data: Any, names: Any = None, negatives: Any = None, text: Any = None, numbers: Any = None, **reading: Any
-) -> Source:
-    reading.pop("leave_out", None)
+def _source(data: Any, reading: Reading, tables: SideTables, sparql: str | bool) -> Source:
+    """The readers are slow to import, and a named data set needs none of them."""
     is_named = isinstance(data, str) and data.lower() in NAMED
-    source = _named(data, names, **reading) if is_named else _read(data, **reading)
-    if names is not None or negatives is not None or reading.get("columns") is not None:
-        from kgpath.io.readers import with_names, with_negatives
-        from kgpath.io.readers.headers import parse_option
+    source = _named(data, reading, tables, sparql) if is_named else _read(data, reading, sparql)
+    if tables.names is not None:
+        from kgpath.io.attributes.nodes import with_names
 
-        columns = parse_option(reading.get("columns"))
-        skip_bad_rows = reading.get("skip_bad_rows", False)
-        if names is not None:
-            source = with_names(source, names, columns, skip_bad_rows)
-        _check_used(columns, report())
-        if negatives is not None:
-            source = with_negatives(source, negatives, reading.get("columns"), skip_bad_rows)
-    return _with_attributes(source, text, numbers, typed=names is not None or not is_named)
+        source = with_names(source, tables.names, reading)
+    _check_columns_found(reading)
+    if tables.negatives is not None:
+        from kgpath.io.readers.given_facts import with_negatives
+
+        source = with_negatives(source, tables.negatives, reading)
+    entities = source.entities
+    if source.properties or tables.text is not None or tables.numbers is not None:
+        from kgpath.io.attributes.describing import described_entities
+
+        entities = described_entities(source, tables.text, tables.numbers, reading)
+    # Types that restate facts of RDF are no evidence, since those facts may be held out.
+    has_types = len(set(entities.types or ())) > 1 and RDF_TYPE not in source.relations.keys
+    attributes = replace(entities.attributes, typed=has_types and (tables.names is not None or not is_named))
+    return replace(source, entities=replace(entities, attributes=attributes, trained_as=None))
 
 
-def _check_used(columns: Mapping[str, str], how: Report) -> None:
+def _named(name: str, reading: Reading, tables: SideTables, sparql: str | bool) -> Source:
+    has_stray_columns = reading.columns if tables.names is None else reading.fact_columns
+    if has_stray_columns or reading.sql or sparql:
+        raise InputError(f"{name} is a named data set, and has no columns to choose. For a file, write ./{name}")
+    if Path(name).exists():
+        notice(f"Using the data set named {name}. To read the local path of that name, write ./{name}")
+    return NAMED[name.lower()]()
+
+
+def _read(data: Any, reading: Reading, sparql: str | bool) -> Source:
+    if is_address(data) and not sparql:
+        raise InputError(
+            f"{without_password(data)} is an address. If it is a SPARQL endpoint, add {argument('sparql', True)}. "
+            "If it is a file, download it first."
+        )
+    if sparql and not is_address(data):
+        raise InputError(f"{argument('sparql')} asks an endpoint. Give its address, from http on, or leave that out.")
+    if isinstance(data, str | Path) and not sparql and not os.path.exists(os.path.expanduser(data)):  # noqa: PTH110, PTH111
+        raise InputError(
+            f"{quoted([str(data)])} is not a file, a folder or a known data set. Check the path, or choose one of: "
+            f"{', '.join(closest(str(data), NAMED, len(NAMED)))}."
+        )
+    from kgpath.io.readers.graphs import read_graph
+
+    return read_graph(data, reading, sparql)
+
+
+def _check_columns_found(reading: Reading) -> None:
     """A column need not be in every table of a graph, but it must be in one."""
-    for role, column in columns.items():
-        if column != "none" and role not in ("head", "relation", "tail") and role not in how.given:
-            kind = "nodes" if role.startswith("node_") else "facts"
+    for role, column in reading.columns.items():
+        if column != NO_COLUMN and role not in ROLES and role not in reading.report.given:
+            kind = "nodes" if role in NODE_ROLES else "facts"
             raise InputError(
                 f"No table of {kind} has the column {column!r}, which {argument('columns')} gives as {role}. "
                 "Check its spelling, or leave it out."
             )
 
 
-def _with_attributes(source: Source, text: Any, numbers: Any, typed: bool) -> Source:
-    """Types that restate facts of RDF are no evidence, since those facts may be held out."""
-    entities = source.entities
-    if source.properties or text is not None or numbers is not None:
-        from kgpath.io.describing import described, read_properties, with_lone
-
-        # Further candidates would change what the data's own test measures.
-        is_open = source.test is None and not source.labelled
-        properties = [*source.properties, *read_properties(text, numbers, entities, may_all_be_new=is_open)]
-        if is_open:
-            entities = with_lone(entities, source.relations, properties, source.unlinked)
-        entities = described(entities, properties)
-    typed = typed and len(set(entities.types or ())) > 1 and RDF_TYPE not in source.relations.keys
-    return replace(
-        source, entities=replace(entities, attributes=replace(entities.attributes, typed=typed), trained_as=None)
-    )
+def _default_data() -> str:
+    data = os.environ.get("KGPATH_DATA")
+    if not data:
+        notice(f"Using the built-in sample graph. Choose other data with {argument('data')} or KGPATH_DATA.")
+    return data or "sample"
 
 
-def _as_stored(options: Mapping[str, Any]) -> dict[str, Any]:
-    """Those that were given, as a command line would spell them."""
-    stored = {}
-    for option, value in options.items():
-        if option in _TABLES and value is not None:
-            value = str(value) if isinstance(value, str | Path) else type(value).__name__
-        elif option == "columns" and value is not None and not isinstance(value, str):
-            value = ",".join(map(str, value))
-        if value:
-            stored[option] = list(value) if isinstance(value, tuple) else value
-    return stored
+def _name(data: Any) -> str:
+    """What messages and stored runs call some data."""
+    if is_address(data):
+        return without_password(data)
+    return str(data) if isinstance(data, str | Path) else type(data).__name__
 
 
-def _named(data: str, names: Any, **reading: Any) -> Source:
-    for option in ("columns", "sql", "sparql"):
-        # The columns may be those of the file of names.
-        if reading.get(option) and not (option == "columns" and names is not None and "node_" in str(reading[option])):
-            raise InputError(f"{data} is a named data set, and has no columns to choose. For a file, write ./{data}")
-    if Path(data).exists():
-        notice(f"Using the data set named {data}. To read the local path of that name, write ./{data}")
-    return NAMED[data.lower()]()
-
-
-def _read(data: Any, **reading: Any) -> Source:
-    if is_address(data) and not reading.get("sparql"):
-        raise InputError(
-            f"{without_password(data)} is an address. If it is a SPARQL endpoint, add {argument('sparql', True)}. "
-            "If it is a file, download it first."
-        )
-    if reading.get("sparql") and not is_address(data):
-        raise InputError(f"{argument('sparql')} asks an endpoint. Give its address, from http on, or leave that out.")
-    if isinstance(data, str | Path) and not is_address(data) and not os.path.exists(os.path.expanduser(data)):  # noqa: PTH110, PTH111
-        raise InputError(
-            f"{quoted([str(data)])} is not a file, a folder or a known data set. Check the path, or choose one of: "
-            f"{', '.join(closest(str(data), NAMED, len(NAMED)))}."
-        )
-    from kgpath.io.readers import read_graph
-
-    return read_graph(data, **reading)
+def _is_pipe(data: Any) -> bool:
+    """Whether it cannot be read a second time."""
+    is_path = isinstance(data, str | Path) and os.path.exists(data)  # noqa: PTH110
+    return is_path and (Path(data).is_fifo() or Path(data).is_char_device())

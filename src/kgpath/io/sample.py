@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from kgpath.graph.names import Names
+from kgpath.io.report import Triple
 from kgpath.io.source import Source
 
 PLANTED = (
@@ -26,8 +27,6 @@ _CITIES = (
     "Ashmere Brightwick Coldharbour Dunvale Eastfold Fernlow Greyport Highmoor Ivybank Larkfield Millhaven Northrop"
 )
 _COUNTRIES = "Avaria Belmark Corvia"
-
-Fact = tuple[str, str, str]
 
 
 def sample_source() -> Source:
@@ -60,21 +59,22 @@ class _World:
     def parts(self, firm: str, kind: str, count: int) -> list[str]:
         return [self.named(kind, f"{firm} {kind} {number + 1}") for number in range(count)]
 
-    def places(self) -> Iterator[Fact]:
+    def places(self) -> Iterator[Triple]:
         for city in self.cities:
             yield city, "inCountry", self.named("country", self.any(_COUNTRIES.split()))
 
-    def companies(self) -> Iterator[Fact]:
+    def companies(self) -> Iterator[Triple]:
         for firm in self.firms:
             yield firm, "basedIn", self.home[firm]
             yield firm, "supplies", self.any([other for other in self.firms if other != firm])
-            teams, (building,) = self.parts(firm, "team", 2), self.parts(firm, "building", 1)
+            teams = self.parts(firm, "team", 2)
+            [building] = self.parts(firm, "building", 1)
             yield building, "ownedBy", firm
             yield from ((team, "teamOf", firm) for team in teams)
             yield from ((project, "runBy", self.any(teams)) for project in self.parts(firm, "project", 3))
             yield from ((door, "inBuilding", building) for door in self.parts(firm, "door", 2))
 
-    def people(self) -> Iterator[Fact]:
+    def people(self) -> Iterator[Triple]:
         people = [self.named("person", f"{a} {b}") for a in _GIVEN.split() for b in _FAMILY.split()]
         for number, person in enumerate(people):
             employer = self.any(self.firms)
@@ -85,10 +85,11 @@ class _World:
             yield person, "bornIn", self.any(self.cities)
             for _ in range(2):
                 yield person, "boughtFrom", self.any(self.firms)
-            if (friend := self.any(people)) != person:
+            friend = self.any(people)
+            if friend != person:
                 yield person, "knows", friend
 
-    def clues(self, person: str, employer: str, badge: str) -> Iterator[Fact]:
+    def clues(self, person: str, employer: str, badge: str) -> Iterator[Triple]:
         def firm() -> str:
             return employer if self.chance() < 0.96 else self.any(self.firms)
 

@@ -13,6 +13,9 @@ from kgpath.numerics.arrays import Ints, no_rows
 
 RDF_TYPE = "http://www.w3.org/1999/02/22-rdf-syntax-ns#type"
 
+Entry = tuple[str, str, str]
+"""An id, its display name, and its types joined by "|". The last two may be ""."""
+
 
 class Property(NamedTuple):
     """One attribute of some entities, as a file has it.
@@ -38,6 +41,11 @@ class Property(NamedTuple):
     is_requested: bool = False
     read_as: Sequence[str] = ()
 
+    def ids(self, entities: Names) -> Ints:
+        """The entity of each value, or -1. An IRI may stand in angle brackets."""
+        ids = entities.ids
+        return np.array([ids[key] if key in ids else ids.get(key.strip("<>"), -1) for key in self.keys], np.int64)
+
 
 @dataclass(frozen=True)
 class Source:
@@ -54,7 +62,7 @@ class Source:
         refuted: Facts that are known to be false, to be learned from.
         properties: What is to become the entities' attributes.
         unlinked: The id, display name and types of what the files describe, and no fact names.
-        left_out: The facts that were given and dropped, as in `data.left_out`.
+        left_out: The facts that were given and dropped, as in `io.left_out`.
     """
 
     entities: Names
@@ -66,7 +74,7 @@ class Source:
     labelled: dict[str, Ints] = field(default_factory=dict)
     refuted: Ints = field(default_factory=lambda: no_rows(3))
     properties: Sequence[Property] = ()
-    unlinked: Sequence[tuple[str, str, str]] = ()
+    unlinked: Sequence[Entry] = ()
     left_out: pa.Table | None = None
 
     @property

@@ -13,7 +13,7 @@ from kgpath.io.addresses import is_address
 from kgpath.io.dialect import dialect
 from kgpath.io.left_out import by_name, false_facts, joined
 from kgpath.io.load import load
-from kgpath.io.report import RefusalError
+from kgpath.io.remedies import RefusalError
 from kgpath.io.source import relabel
 from kgpath.numerics.arrays import Ints, among, distinct, without
 from kgpath.support.arguments import argument, as_flags
@@ -34,7 +34,9 @@ def read_like(graph: Any, old: Dataset, columns: str | None = None) -> Dataset:
     if isinstance(graph, Dataset):
         return graph
     options = {"skip_bad_rows": old.read_with.get("skip_bad_rows", False), "split_seed": old.seed}
-    options |= {name: given or old.read_with.get(name) for name, given in dialect()._asdict().items()}
+    options |= {
+        name: getattr(dialect(), name) or old.read_with.get(name) for name in ("encoding", "separator", "read_as")
+    }
     if is_address(graph):
         raise InputError(
             f"{argument('graph')} takes no address. Save its facts with `kgpath preview --out`, and give those."

@@ -99,7 +99,7 @@ class SourceFiles:
     def _followed(self) -> Dataset | None:
         """The run's data with the files' changes, if they can be read at little cost."""
         from kgpath.io.changes import following
-        from kgpath.io.readers.content import is_archive
+        from kgpath.io.tables.content import is_archive
 
         origin = self._run.manifest.data
         sizes = {file: file.stat().st_size for file in self._files if stamp(file)}

@@ -1,8 +1,8 @@
 from pathlib import Path
 
 import pytest
+from sources import advised_source
 
-from kgpath.io.load import advised_source
 from kgpath.support.arguments import worded_as_flags
 
 

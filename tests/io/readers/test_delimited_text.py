@@ -3,8 +3,8 @@ import gzip
 import lzma
 
 import pytest
+from sources import read_graph
 
-from kgpath.io.readers import read_graph
 from kgpath.support.errors import InputError
 
 ROWS = "Zoë,knows,Ben\nBen,knows,Cy\n"

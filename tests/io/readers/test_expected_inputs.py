@@ -4,9 +4,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from sources import advised_source
 
 from kgpath.io.assemble import assemble
-from kgpath.io.load import advised_source
 from kgpath.support.errors import InputError
 
 TABLE = Path(__file__).parents[2] / "fixtures" / "inputs" / "expected.tsv"
@@ -80,7 +80,7 @@ def test_the_remedies_work(load):
 
 def test_reading_a_file_imports_no_deep_learning_library(inputs):
     code = (
-        "import sys; from kgpath.io.readers import read_graph; read_graph(sys.argv[1]); "
+        "import sys; import kgpath; kgpath.load(sys.argv[1]); "
         "assert not {'torch', 'torch_geometric', 'pykeen'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code, inputs / "clean.tsv"], check=True)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import networkx
 import pytest
+from sources import shown
 
 import kgpath
 from kgpath.cli import main
@@ -19,11 +20,6 @@ REFUSED = {
     "czech-cp1250.csv": ("Jiří Květoň[^']*', --encoding windows-1250", {"encoding": "windows-1250"}),
     "one-bad-iri.ttl": ("line 7 .*--skip-bad-rows", {"skip_bad_rows": True}),
 }
-
-
-def shown(data, rows=None):
-    rows = data.facts if rows is None else rows
-    return {(data.entities[h], data.relations[r], data.entities[t]) for h, r, t in rows.tolist()}
 
 
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: row["path"])

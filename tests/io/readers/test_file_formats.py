@@ -5,8 +5,8 @@ import zipfile
 import openpyxl
 import pandas as pd
 import pytest
+from sources import read_graph
 
-from kgpath.io.readers import read_graph
 from kgpath.support.errors import InputError
 
 HEADER = ["head", "relation", "tail"]
@@ -53,7 +53,7 @@ def test_json_numbers_stay_as_written(read):
     ("content", "message"),
     [
         ('{"h": "a", "r": "r", "t": "b"}\n\n{"h": ', "line 3 is not a JSON object"),
-        ('{"h": "a", "r": "r", "t": {"id": "b"}}', "row 1 has no tail"),
+        ('{"h": "a", "r": "r", "t": [{"id": "b"}]}', "row 1 has no tail"),
         ('[\n{"h": "a",\n "r": "r",\n}]', "line [34] column"),
         ('{\n"edges": []\n}', "1 'edges'.*--sql"),
     ],

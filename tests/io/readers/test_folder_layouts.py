@@ -1,7 +1,7 @@
 import pytest
+from sources import read_graph
 
 from kgpath.io.assemble import assemble
-from kgpath.io.readers import read_graph
 from kgpath.support.errors import InputError
 
 OPENKE = {"entity2id.txt": "3; c 2; a 0; b 1", "relation2id.txt": "1; r 0", "train2id.txt": "2; 0 1 0; 1 2 0"}

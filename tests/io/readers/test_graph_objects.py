@@ -3,11 +3,11 @@ import pytest
 import torch
 from pykeen.datasets import EagerDataset
 from pykeen.triples import CoreTriplesFactory, TriplesFactory
+from sources import read_graph
 from torch_geometric.data import Data, HeteroData
 from torch_geometric.transforms import ToUndirected
 
 from kgpath.io.assemble import assemble
-from kgpath.io.readers import read_graph
 from kgpath.support.errors import InputError
 
 EDGES = {"edge_index": torch.tensor([[0, 1], [1, 2]]), "edge_type": torch.tensor([0, 1])}

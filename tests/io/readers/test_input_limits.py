@@ -2,8 +2,9 @@ import gzip
 
 import pandas as pd
 import pytest
+from sources import read_graph
 
-from kgpath.io.readers import limits, read_graph
+from kgpath.io import limits
 from kgpath.support.errors import InputError
 
 ROWS = [(f"a{i}", "r", "b") for i in range(50)]

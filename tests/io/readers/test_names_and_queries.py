@@ -1,7 +1,8 @@
 import pandas as pd
 import pytest
+from sources import read_graph, with_names
 
-from kgpath.io.readers import read_graph, read_queries, with_names
+from kgpath.io.readers.queries import read_queries
 from kgpath.support.errors import InputError
 
 

@@ -5,6 +5,7 @@ import json
 import openpyxl
 import pandas as pd
 import pytest
+from sources import shown
 
 import kgpath
 from kgpath.cli import main
@@ -12,11 +13,6 @@ from kgpath.cli import main
 FACTS = {("a", "r", "b"), ("b", "s", "c")}
 NODES = [{"id": "1", "name": "a"}, {"id": "2", "name": "b"}, {"id": "3", "name": "c"}]
 EDGES = [{"source": "1", "target": "2", "interaction": "r"}, {"source": "2", "target": "3", "interaction": "s"}]
-
-
-def shown(data, rows=None):
-    rows = data.facts if rows is None else rows
-    return {(data.entities[h], data.relations[r], data.entities[t]) for h, r, t in rows.tolist()}
 
 
 def wrapped(records):
@@ -110,6 +106,10 @@ def test_stray_quotes_swallow_no_rows(read):
 def test_numbered_pairs_with_whole_weights_are_refused(read):
     with pytest.raises(kgpath.InputError, match="--columns 1,2 reads 6 facts"):
         read("".join(f"{i} {(i + 1) % 6} {10 * i}\n" for i in range(6)))
+
+
+def test_names_may_look_like_decimals(read):
+    assert len(read("".join(f"{i}.0,r{i % 2},{i}.1\n" for i in range(6)))) == 6
 
 
 def test_a_sentence_negates_nothing(read):

@@ -9,7 +9,7 @@ import kgpath
 from kgpath.answering import exporting, handover
 from kgpath.io.cypher import merge_statement
 from kgpath.io.export import write_table
-from kgpath.io.readers.column import clean
+from kgpath.io.tables.column import clean
 
 PIECES = [
     *"ab7 ,;|\t\n\r\"'`\\=+-@#<>(){}%é😀\x01\x1b\x85\u2028\uffff",
@@ -29,6 +29,7 @@ WHOLE = [
     "http://e/a",
     "urn:kgpath:a",
     "_:b0",
+    "_:a:b",
     "@ann",
     "'@ann",
     "-|-",

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import kgpath
-from kgpath.io.readers import limits
+from kgpath.io import limits
 from kgpath.io.transfer import read_like
 
 TABLE = "who,how,whom,score\n007,r,7,0.9\nNA,s,a; b,0.1\n"

@@ -19,7 +19,8 @@ from curated import LINEAR
 
 import kgpath
 from kgpath.cli import main
-from kgpath.io.readers import limits, sparql
+from kgpath.io import limits
+from kgpath.io.readers import endpoint
 from kgpath.io.transfer import read_like
 
 CHAIN = {(f"http://e/{i}", "http://e/next", f"http://e/{i + 1}") for i in range(25)}
@@ -46,7 +47,7 @@ def update(server, text):
 
 @pytest.fixture
 def store(server, monkeypatch):
-    monkeypatch.setattr(sparql, "PAGE_ROWS", 10)
+    monkeypatch.setattr(endpoint, "PAGE_ROWS", 10)
     facts = " ".join(f"<{h}> <{r}> <{t}> ." for h, r, t in CHAIN)
     update(server, f"CLEAR ALL; INSERT DATA {{ {facts} {EXTRA} }}")
     return f"{server}/query"

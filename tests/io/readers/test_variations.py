@@ -2,12 +2,14 @@
 
 import json
 import random
+import re
 
 import pytest
+from sources import shown
 
 import kgpath
-from kgpath.io.readers.quantities import read_quantities
-from kgpath.io.report import RefusalError
+from kgpath.io.attributes.quantities import read_quantities
+from kgpath.io.remedies import RefusalError
 
 ROWS = [("Ana", "worksFor", "Kite"), ("Bo", "worksFor", "Kite"), ("Ana", "livesIn", "Oslo"), ("Bo", "livesIn", "Rome")]
 
@@ -22,7 +24,7 @@ def advised(write):
             data = kgpath.load(path)
         except RefusalError as error:
             data = kgpath.load(path, **error.remedies[0].options)
-        return {(data.entities[h], data.relations[r], data.entities[t]) for h, r, t in data.facts.tolist()}
+        return shown(data)
 
     return advised
 
@@ -70,6 +72,23 @@ def test_a_word_of_denial_among_many_names_stops_nothing(read):
         lines("Triple 1: ({}, {}, {})"),
         lines("• {}, {}, {}"),
         lines("{} -> {} -> {}"),
+        lines("{} \N{RIGHTWARDS ARROW} {} \N{RIGHTWARDS ARROW} {}"),
+        lines("{} -{}-> {}"),
+        lines("- {} --{}--> {}"),
+        lines("{} -- {} --> {}"),
+        lines("{} --[{}]--> {}"),
+        lines("({})-[:{}]->({});"),
+        lines("  {} -->|{}| {}", "graph LR\n\n"),
+        lines("Subject: {}, Predicate: {}, Object: {}"),
+        lines("(head: {0}; tail: {2}; relation: {1}; score: 0.9)"),
+        lines("**Subject:** {}\n**Predicate:** {}\n**Object:** {}\n", "Here they are.\n"),
+        lines("Who: {} | How: {} | Whom: {}"),
+        lines('{{"subject": {{"id": "s{0}", "name": "{0}"}}, "predicate": "{1}", "object": {{"name": "{2}"}}}}'),
+        json.dumps(dict(zip(("head", "relation", "tail"), zip(*ROWS, strict=True), strict=True))),
+        json.dumps({who: [row[1:] for row in ROWS if row[0] == who] for who in ("Ana", "Bo")}),
+        json.dumps({who: [{"relation": r, "tail": t} for h, r, t in ROWS if h == who] for who in ("Ana", "Bo")}),
+        json.dumps({how: [{"head": h, "tail": t} for h, r, t in ROWS if r == how] for _, how, _ in ROWS}),
+        json.dumps({who: {r: [t] for h, r, t in ROWS if h == who} for who in ("Ana", "Bo")}),
         lines("({}, {}, {})") + "Let me know, if you need more, thanks!\n",
         repr(ROWS),
         lines("| **{}** | `{}` | {} |", "| Who | How | Whom |\n|:-:|:-:|:-:|\n"),
@@ -84,6 +103,49 @@ def test_a_word_of_denial_among_many_names_stops_nothing(read):
 )
 def test_the_same_facts_in_other_dress(advised, content):
     assert advised(content, "graph.txt") == set(ROWS)
+
+
+@pytest.mark.parametrize(
+    "row",
+    ["A -x-> B,yields,C", "wd:Q1,wdt:P1,wd:Q2", "Category: Cats,subclassOf,Topic: Pets", "A -> B\tthen\tB -> C"],
+)
+def test_arrows_and_colons_of_names_stay(read, row):
+    assert read(f"{row}\n") == {tuple(re.split("[,\t]", row))}
+
+
+def test_a_line_keeps_its_number_among_records_with_keys(read):
+    records = lines("Subject: {}\nPredicate: {}\nObject: {}")
+    with pytest.raises(kgpath.InputError, match="line 13 has no relation"):
+        read(f"{records}Subject: Cy\n")
+
+
+def test_a_chain_of_arrows_is_no_name(read):
+    with pytest.raises(kgpath.InputError, match="line 5 has no"):
+        read(lines("{} -{}-> {}") + "a -r-> b -s-> c\n")
+
+
+def test_an_adjacency_list_in_json(advised):
+    facts = advised('{"a": ["b", "c"], "b": ["c"]}', "graph.json")
+    assert facts == {("a", "linksTo", "b"), ("a", "linksTo", "c"), ("b", "linksTo", "c")}
+
+
+def test_a_negation_inside_an_object_counts(advised):
+    rows = [{"head": "a", "relation": "r", "tail": tail, "about": {"negated": tail == "c"}} for tail in "bc"]
+    assert advised(json.dumps(rows), "graph.json") == {("a", "r", "b")}
+
+
+def test_undirected_rows_of_gephi_hold_both_ways(write):
+    path = write("Source,Target,Type,Label,source_name\na,b,Undirected,r,Ana\nb,c,Directed,s,Bo\n")
+    assert shown(kgpath.load(path)) == {("Ana", "r", "Bo"), ("Bo", "r", "Ana"), ("Bo", "s", "c")}
+    assert kgpath.preview(path)["options"] == ""
+
+
+def test_annotations_of_the_gene_ontology(write):
+    rows = [("enables", "GO:1", "F"), ("NOT|enables", "GO:2", "F"), ("", "GO:2", "P"), ("NOT", "GO:1", "P")]
+    body = "".join("UniProt\tP1\tMOLT2\t{}\t{}\tPMID:1\tIDA\t\t{}\tMolt, two\t\tprotein\n".format(*row) for row in rows)
+    data = kgpath.load(write(f"!gaf-version: 2.2\n!generated-by: us, today\n{body}", "human.gaf"))
+    assert shown(data) == {("MOLT2", "enables", "GO:1"), ("MOLT2", "involved_in", "GO:2")}
+    assert shown(data, data.refuted) == {("MOLT2", "enables", "GO:2"), ("MOLT2", "involved_in", "GO:1")}
 
 
 @pytest.mark.parametrize("header", ["item,item_label,employer", "id,name,employer"])
@@ -118,6 +180,7 @@ def test_a_variable_of_things_is_no_relation(advised):
     [
         ":a rdfs:subClassOf :R . :R a owl:Restriction ; owl:onProperty :r ; owl:someValuesFrom :b .",
         ":a :r :b . [] a owl:AllDifferent ; owl:distinctMembers (:a :b) . [] owl:members (:a :b) .",
+        ":a :r :b . [] a rdf:Statement ; rdf:subject :b ; rdf:predicate :r ; rdf:object :a ; :saidBy :c .",
         ":a :r :b . :s owl:propertyChainAxiom (:r :r) .",
         ":a :r :b ; rdfs:subClassOf [ owl:onProperty [ owl:inverseOf :r ] ; owl:someValuesFrom :b ] .",
         ":a :r :b . [] a swrl:Imp ; swrl:body ([ a swrl:ClassAtom ; swrl:argument1 :x ]) . :x a swrl:Variable .",
@@ -125,6 +188,7 @@ def test_a_variable_of_things_is_no_relation(advised):
 )
 def test_the_scaffolding_of_owl_is_no_fact(read, axioms):
     names = {"": "e:", "owl": "http://www.w3.org/2002/07/owl#", "swrl": "http://www.w3.org/2003/11/swrl#"}
+    names["rdf"] = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
     names["rdfs"] = LABEL.removesuffix("label")
     prefixes = "".join(f"@prefix {name}: <{iri}> .\n" for name, iri in names.items())
     assert read(prefixes + axioms, "graph.ttl") == {("e:a", "e:r", "e:b")}
@@ -144,6 +208,7 @@ def test_the_functional_syntax_of_owl_is_named(read):
         ("koi8-r", "Анна,знает,Борис"),
         ("cp1253", "Νίκος,ξέρει,Μαρία"),
         ("cp1255", "דוד,מכיר,שרה"),
+        ("iso8859-2", "Łukasz Wałęsa,zna,Śląsk Żółć"),
         ("cp1257", "Jānis Bērziņš,pazīst,Līga Kalniņa"),
     ],
 )

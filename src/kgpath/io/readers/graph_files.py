@@ -7,17 +7,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from kgpath.io.cypher import merged_fact
-from kgpath.io.readers.content import reading
-from kgpath.io.readers.encoding import Facts
-from kgpath.io.readers.facts import Options, read_facts
-from kgpath.io.readers.headers import IN_ORDER, recognise
-from kgpath.io.readers.table import Table
-from kgpath.io.readers.tables import records_table
-from kgpath.io.readers.text import split_lines, utf8
+from kgpath.io.readers.fact_tables import read_facts
+from kgpath.io.readers.named_facts import NamedFacts
+from kgpath.io.reading import Reading
+from kgpath.io.roles.headers import recognise
+from kgpath.io.roles.option import IN_ORDER
 from kgpath.io.source import Property
+from kgpath.io.tables.content import parsing
+from kgpath.io.tables.frames import records_table
+from kgpath.io.tables.table import Table
+from kgpath.io.tables.text import numbered_lines, utf8
 from kgpath.support.errors import InputError
 from kgpath.support.messages import notice
 
@@ -28,17 +28,20 @@ _WRAPPERS = ("data", "attributes", "properties")
 """The keys under which Cytoscape, Graphology and Neo4j keep what they know of a node or an edge."""
 
 
-def read_graphml(path: Path, content: bytes, options: Options) -> Facts:
+def read_graphml(path: Path, content: bytes, reading: Reading) -> NamedFacts:
     from networkx import read_graphml as parse
 
-    with reading(path, "GraphML"):
+    with parsing(path, "GraphML"):
         graph = parse(io.BytesIO(content), force_multigraph=True)
-    edges = [data | {"source": a, "target": b, "key": key} for a, b, key, data in graph.edges(keys=True, data=True)]
+    edges = [
+        data | {"source": source, "target": target, "key": key}
+        for source, target, key, data in graph.edges(keys=True, data=True)
+    ]
     nodes = [data | {"id": key} for key, data in graph.nodes(data=True)]
-    return _facts(str(path), nodes, edges, graph.is_directed(), options)
+    return _facts(str(path), nodes, edges, graph.is_directed(), reading)
 
 
-def json_graph(table: Table, options: Options) -> Facts | None:
+def json_graph(table: Table, reading: Reading) -> NamedFacts | None:
     """The facts of JSON that lists nodes and edges, as NetworkX, D3 and Cytoscape write it; or None for other JSON."""
     keys = set(table.header or ())
     is_document = len(table) == 1 and not keys.isdisjoint(("elements", "graph", *_EDGE_LISTS))
@@ -60,13 +63,14 @@ def json_graph(table: Table, options: Options) -> Facts | None:
     nodes = _records(document.get("nodes")) + [row for row in elements if "source" not in row or "target" not in row]
     # D3 refers to a node without an id by its place.
     nodes = [{"id": node.get("key", place)} | node for place, node in enumerate(nodes)]
-    return _facts(table.origin, nodes, edges, document.get("directed") is not False, options) if edges else None
+    return _facts(table.origin, nodes, edges, document.get("directed") is not False, reading) if edges else None
 
 
-def read_apoc_json(path: Path, content: bytes, options: Options) -> Facts:
+def read_apoc_json(path: Path, content: bytes, reading: Reading) -> NamedFacts:
     """The JSON Lines of Neo4j's `apoc.export.json`."""
-    with reading(path, "APOC's JSON"):
-        rows = [json.loads(line) for line in split_lines(str(path), utf8(str(path), content)) if line.strip()]
+    with parsing(path, "APOC's JSON"):
+        lines = numbered_lines(path, utf8(path, content, reading.encoding))
+        rows = [json.loads(line) for line in lines.values()]
         edges = [row for row in rows if row["type"] == "relationship"]
         nodes = [row for row in rows if row["type"] == "node"]
         nodes = nodes or [row[end] for row in edges for end in ("start", "end")]
@@ -75,32 +79,34 @@ def read_apoc_json(path: Path, content: bytes, options: Options) -> Facts:
             row.get("properties", {}) | {"head": row["start"]["id"], "relation": row["label"], "tail": row["end"]["id"]}
             for row in edges
         ]
-    return _facts(str(path), nodes, edges, True, options)
+    return _facts(str(path), nodes, edges, True, reading)
 
 
-def read_obo(path: Path, content: bytes, options: Options) -> Facts:
+def read_obo(path: Path, content: bytes, reading: Reading) -> NamedFacts:
     """Its `is_a` and `relationship` lines. Obsolete terms are left out."""
     from obonet import read_obo as parse
 
-    with reading(path, "OBO"):
+    with parsing(path, "OBO"):
         # Without an ontology's name, obonet warns through the root logger.
-        text = utf8(str(path), content).decode()
+        text = utf8(path, content, reading.encoding).decode()
         graph = parse(io.StringIO(text if re.search("(?m)^ontology:", text) else f"ontology: unnamed\n{text}"))
     named = [(term["id"], term.get("name", ""), "") for term in graph.graph["typedefs"]]
     terms = [(key, term.get("name", ""), term.get("namespace", "")) for key, term in graph.nodes(data=True)]
     defined = {key: term["def"].rpartition('"')[0].lstrip('"') for key, term in graph.nodes(data=True) if "def" in term}
     definitions = Property(str(path), "description", "def", list(defined), list(defined.values()))
-    facts = Facts.of([(head, key, tail) for head, tail, key in graph.edges])
+    facts = NamedFacts.of([(head, key, tail) for head, tail, key in graph.edges])
     return replace(facts, nodes=terms + named, properties=[definitions])
 
 
-def read_cypher(path: Path, content: bytes, options: Options) -> Facts:
+def read_cypher(path: Path, content: bytes, reading: Reading) -> NamedFacts:
     """The statements that kgpath writes, and no others."""
-    lines = enumerate(split_lines(str(path), utf8(str(path), content)), 1)
-    facts = {number: merged_fact(line) for number, line in lines if line.strip()}
-    if others := [number for number, fact in facts.items() if fact is None]:
-        raise InputError(f"Line {others[0]} of {path} is not Cypher that kgpath wrote. Export the graph as CSV.")
-    return Facts.of([fact for fact in facts.values() if fact])
+    facts = []
+    for number, line in numbered_lines(path, utf8(path, content, reading.encoding)).items():
+        fact = merged_fact(line)
+        if fact is None:
+            raise InputError(f"Line {number} of {path} is not Cypher that kgpath wrote. Export the graph as CSV.")
+        facts.append(fact)
+    return NamedFacts.of(facts)
 
 
 def _records(listed: Any) -> list[Record]:
@@ -119,7 +125,7 @@ def _records(listed: Any) -> list[Record]:
     return records
 
 
-def _facts(origin: str, nodes: list[Record], edges: list[Record], is_directed: bool, options: Options) -> Facts:
+def _facts(origin: str, nodes: list[Record], edges: list[Record], is_directed: bool, reading: Reading) -> NamedFacts:
     """The edges are read as a table. A multigraph's keys are the relations if they are names, and nothing else is."""
     keys = {str(edge.get("key", 0)) for edge in edges}
     # An edge's id is unique, and ends in a number.
@@ -135,17 +141,8 @@ def _facts(origin: str, nodes: list[Record], edges: list[Record], is_directed: b
     ]
     if not all(rows):
         raise InputError(f"The edges of {origin} are not objects with a source and a target. Write them as such.")
-    facts = read_facts(records_table(origin, rows), options)
+    facts = read_facts(records_table(origin, rows), reading)
     if not is_directed:
         notice(f"{origin} is undirected, so each edge is read in both directions.")
-        facts = _both_ways(facts)
+        facts = facts.both_ways()
     return replace(facts, node_tables=[records_table(origin, nodes)] if nodes else [])
-
-
-def _both_ways(facts: Facts) -> Facts:
-    relation = facts.relation.take(np.tile(np.arange(len(facts)), 2))
-    refuted = None if facts.refuted is None else _both_ways(facts.refuted)
-    head = facts.head.followed_by(facts.tail)
-    tail = facts.tail.followed_by(facts.head)
-    nodes = [*facts.nodes, *facts.head.entries(), *facts.tail.entries()]
-    return replace(facts, head=head, relation=relation, tail=tail, refuted=refuted, nodes=nodes)

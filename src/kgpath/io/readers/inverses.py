@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from kgpath.io.report import report
+from kgpath.io.report import Report
 from kgpath.io.source import Source
 from kgpath.numerics.arrays import Ints, distinct, no_rows, without
 from kgpath.support.messages import notice
@@ -14,7 +14,7 @@ _MARKS = "inv|inverse|rev|reverse"
 _PATTERNS = (rf"(.+)[_ .-](?:{_MARKS})", r"(.+)(?:\^-1|⁻¹)", rf"(?:{_MARKS})[_ .-](.+)", "_(.+)")
 
 
-def fold_inverses(source: Source, evidence: Ints) -> Source:
+def fold_inverses(source: Source, evidence: Ints, report: Report) -> Source:
     """Turn exact inverses into the facts they mirror, and add `evidence` to the training facts.
 
     Neither brings a held-out fact into training.
@@ -27,9 +27,12 @@ def fold_inverses(source: Source, evidence: Ints) -> Source:
         tables = [_by_relation(rows, len(keys)) for rows in (source.facts, evidence, _held_out(source))]
         for inverse, base in suspects:
             if target[base] == base and target[inverse] == inverse:
-                mirrors = _mirrors([t[base] for t in tables], [t[inverse][:, ::-1] for t in tables])
-                (folded if mirrors else kept).append(f"{keys[inverse]!r} and {keys[base]!r}")
-                target[inverse] = base if mirrors else inverse
+                mirrors = _mirrors([pairs[base] for pairs in tables], [pairs[inverse][:, ::-1] for pairs in tables])
+                if mirrors:
+                    folded.append(f"{keys[inverse]!r} and {keys[base]!r}")
+                    target[inverse] = base
+                else:
+                    kept.append(f"{keys[inverse]!r} and {keys[base]!r}")
     if folded:
         notice(f"Inverses folded: {len(folded):,} (such as {folded[0]}, which mirror each other exactly).")
     if kept:
@@ -46,7 +49,7 @@ def fold_inverses(source: Source, evidence: Ints) -> Source:
 
     is_forward = stays[source.facts[:, 1]]
     if folded:
-        report().dropped["inverses"] += int(np.sum(~is_forward))
+        report.dropped["inverses"] += int(np.sum(~is_forward))
     added = without(convert(np.concatenate([source.facts[~is_forward], evidence])), convert(_held_out(source)))
     valid, test = (None if rows is None else distinct(convert(rows)) for rows in (source.valid, source.test))
     return replace(
@@ -66,12 +69,9 @@ def _held_out(source: Source) -> Ints:
 def _suspects(source: Source) -> list[tuple[int, int]]:
     """Each relation that is named as the inverse of another, with that other. Shorter names come first."""
     ids = {key: i for i, key in enumerate(source.relations.keys)}
-    return [
-        (ids[key], ids[match[1]])
-        for key in sorted(ids, key=lambda key: (len(key), key))
-        for pattern in _PATTERNS
-        if (match := re.fullmatch(pattern, key, re.IGNORECASE)) and match[1] in ids
-    ]
+    keys = sorted(ids, key=lambda key: (len(key), key))
+    matches = (re.fullmatch(pattern, key, re.IGNORECASE) for key in keys for pattern in _PATTERNS)
+    return [(ids[match[0]], ids[match[1]]) for match in matches if match and match[1] in ids]
 
 
 def _by_relation(facts: Ints, count: int) -> list[Ints]:
@@ -87,7 +87,9 @@ def _mirrors(forward: list[Ints], backward: list[Ints]) -> bool:
     """
     held_out = np.concatenate([forward[2], backward[2]])
     for tables, ignored in ((slice(3), no_rows(2)), (slice(2), held_out), (slice(1, 2), held_out)):
-        one, other = (distinct(without(np.concatenate(side[tables]), ignored)) for side in (forward, backward))
-        if len(one) and np.array_equal(one, other):
+        pairs, reversed_pairs = (
+            distinct(without(np.concatenate(side[tables]), ignored)) for side in (forward, backward)
+        )
+        if len(pairs) and np.array_equal(pairs, reversed_pairs):
             return True
     return False

@@ -2,79 +2,83 @@
 
 import re
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from kgpath.io.readers.content import read_bytes
-from kgpath.io.readers.encoding import Facts
-from kgpath.io.readers.facts import Options, read_facts
-from kgpath.io.readers.headers import FACT_ROLES, ROLES, recognise
-from kgpath.io.readers.sql import run_query
-from kgpath.io.readers.table import Table
-from kgpath.io.report import report
+import numpy as np
+
+from kgpath.io.readers.fact_tables import read_facts
+from kgpath.io.readers.named_facts import NamedFacts
+from kgpath.io.reading import Reading
+from kgpath.io.roles.headers import facts_shape, recognise
+from kgpath.io.roles.option import ENDS, FACT_ROLES, ROLES
+from kgpath.io.tables.content import read_bytes
+from kgpath.io.tables.files import read_table
+from kgpath.io.tables.sql import run_query
+from kgpath.io.tables.table import Table
 from kgpath.support.messages import notice
 
-Layout = dict[str, Any]
+Fields = Sequence[dict[str, str]]
+"""What fills in one of a layout's queries, which is run once for each."""
 
 
-def query_facts(origin: str, query: str, tables: Mapping[str, Table], options: Options) -> Facts:
-    """The facts in a query's result. Columns that are named after roles have them, unless `options` says otherwise."""
-    sound = {name: table.sound(options.skip_bad_rows) for name, table in tables.items()}
-    result = run_query(origin, query, sound)
+def query_facts(origin: str, query: str, tables: Mapping[str, Table], reading: Reading) -> NamedFacts:
+    """The facts in a query's result. Columns that are named after roles have them, unless the user says otherwise."""
+    result = run_query(origin, query, {name: table.sound(reading) for name, table in tables.items()})
     named = {name.lower(): name for name in result.header or () if name.lower() in FACT_ROLES}
-    if named.keys() >= {"head", "tail"} and "head" not in options.columns:
-        options = replace(options, columns={**named, **options.columns})
-    return read_facts(result, options)
+    if named.keys() >= set(ENDS) and "head" not in reading.columns:
+        reading = reading.with_columns({**named, **reading.columns})
+    return read_facts(result, reading)
 
 
-def known_table(table: Table, options: Options) -> Facts | None:
+def known_table(table: Table, reading: Reading) -> NamedFacts | None:
     """The facts of a file in another tool's layout, or None if it has none of them."""
-    header = table.header or []
-    if "head" in options.columns or (recognise(header) or {}).keys() >= set(ROLES):
+    if not len(table) or "head" in reading.columns or (recognise(table.header or []) or {}).keys() >= set(ROLES):
         return None
+    key = "header" if table.header else "first_row"
+    start = ",".join(table.header) if table.header else "\t".join(table.row(0))
     for name, layout in _layouts().items():
-        if "header" in layout and re.match(layout["header"], ",".join(header)):
-            return _read(table.origin, name, {"data": table}, [{}], [{}], options)
+        if key in layout and re.match(layout[key], start):
+            return _read(table.origin, name, {"data": table}, reading)
     return None
 
 
-def known_folder(
-    folder: Path, files: Mapping[str, Path], read: Callable[[Path], Table], options: Options
-) -> tuple[Facts, set[Path]] | None:
+def known_folder(folder: Path, files: Mapping[str, Path], reading: Reading) -> tuple[NamedFacts, set[Path]] | None:
     """The facts of a folder in another tool's layout, and the `files`, given by stem, that they came from."""
-    for name, layout in _layouts().items() if "head" not in options.columns and options.sql is None else ():
-        edges: list[dict[str, str]] = [{}]
-        vertices = edges
+    if "head" in reading.columns or reading.sql is not None:
+        return None
+    for name, layout in _layouts().items():
+        edges: Fields = [{}]
+        vertices: Fields = [{}]
         needed = layout.get("tables", {})
         if "script" in layout and (folder / layout["script"]).is_file():
             script = read_bytes(folder / layout["script"]).decode(errors="replace")
             edges = [match.groupdict() for match in re.finditer(layout["edges"], script)]
             vertices = [match.groupdict() for match in re.finditer(layout["vertices"], script)]
-            needed = {fields["table"].lower(): [] for fields in edges + vertices}
+            needed = {fields["table"].lower(): [] for fields in [*edges, *vertices]}
         if edges and needed and needed.keys() <= files.keys():
-            tables = {stem: read(files[stem]) for stem in needed}
+            tables = {stem: read_table(files[stem], facts_shape(reading.fact_columns), reading) for stem in needed}
             if all(set(columns) <= set(tables[stem].header or ()) for stem, columns in needed.items()):
-                return _read(str(folder), name, tables, edges, vertices, options), {files[stem] for stem in needed}
+                return _read(str(folder), name, tables, reading, edges, vertices), {files[stem] for stem in needed}
     return None
 
 
 def _read(
-    origin: str, name: str, tables: dict[str, Table], edges: list[dict], vertices: list[dict], options: Options
-) -> Facts:
-    """`edges` and `vertices` fill in the layout's two queries, once each."""
+    origin: str, name: str, tables: dict[str, Table], reading: Reading, edges: Fields = ({},), vertices: Fields = ({},)
+) -> NamedFacts:
     notice(f"{origin} is read in the layout of {name}.")
-    report().layout = name
+    reading.report.layout = name
     layout = _layouts()[name]
     query = " UNION ALL ".join(layout["facts"].format(**fields) for fields in edges)
-    facts = query_facts(origin, query, tables, options)
-    sound = {stem: table.take((~table.malformed).nonzero()[0]) for stem, table in tables.items()}
+    facts = query_facts(origin, query, tables, reading)
+    sound = {stem: table.take(np.flatnonzero(~table.malformed)) for stem, table in tables.items()}
     queries = [layout["nodes"].format(**fields) for fields in vertices if "nodes" in layout]
     return replace(facts, node_tables=[run_query(origin, query, sound) for query in queries])
 
 
 @cache
-def _layouts() -> dict[str, Layout]:
+def _layouts() -> dict[str, dict[str, Any]]:
     return tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))

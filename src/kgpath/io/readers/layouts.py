@@ -7,83 +7,97 @@ from pathlib import Path
 
 import numpy as np
 
-from kgpath.io.readers.column import Column, clean
-from kgpath.io.readers.content import read_bytes
-from kgpath.io.readers.encoding import Facts, Parts
-from kgpath.io.readers.headers import word
-from kgpath.io.readers.text import split_lines, utf8
-from kgpath.io.report import refuse_or_skip
+from kgpath.graph.dataset import SPLITS
+from kgpath.io.readers.named_facts import NamedFacts, Parts
+from kgpath.io.reading import Reading
+from kgpath.io.roles.words import word
+from kgpath.io.tables.column import Column, clean
+from kgpath.io.tables.content import read_bytes
+from kgpath.io.tables.text import numbered_lines, utf8
 from kgpath.support.errors import InputError
 from kgpath.support.messages import notice
 
+_ID = "([0-9]{1,18})"
 
-def _matches(path: Path, pattern: str, form: str, skip: bool, *, counted: bool = False) -> list[tuple]:
-    """Each line's number and the groups of `pattern`. With `counted`, a first line may give their count."""
-    lines = split_lines(str(path), utf8(str(path), read_bytes(path)))
-    filled = [(number, line.strip()) for number, line in enumerate(lines, 1) if line.strip()]
-    if counted and filled and re.fullmatch(r"[0-9]{1,18}", filled[0][1]):
-        promised = int(filled.pop(0)[1])
-        if promised != len(filled):
+
+def read_openke(files: dict[str, Path], reading: Reading) -> Parts:
+    """Maps from names to ids, and splits whose rows are the ids of head, tail and relation."""
+    entities, entity_rows = _id_map(files, "entity", reading)
+    relations, relation_rows = _id_map(files, "relation", reading)
+
+    def split(path: Path) -> NamedFacts:
+        matches = _matches(path, rf"{_ID}\s+{_ID}\s+{_ID}", "HEAD TAIL RELATION", reading, is_counted=True)
+        rows = [
+            (entity_rows.get(int(head), -1), relation_rows.get(int(relation), -1), entity_rows.get(int(tail), -1))
+            for head, tail, relation in matches.values()
+        ]
+        facts = np.array(rows, np.int64).reshape(-1, 3)
+        is_known = (facts >= 0).all(axis=1)
+        if not is_known.all():
+            first = f"line {list(matches)[is_known.argmin()]} has an id that entity2id or relation2id lacks"
+            reading.refuse_or_skip(path, int(np.sum(~is_known)), first)
+        facts = facts[is_known]
+        return NamedFacts(entities.take(facts[:, 0]), relations.take(facts[:, 1]), entities.take(facts[:, 2]))
+
+    return [(use, split(files[f"{use}2id"])) for use in SPLITS if f"{use}2id" in files]
+
+
+def _matches(path: Path, pattern: str, form: str, reading: Reading, is_counted: bool = False) -> dict[int, tuple]:
+    """The groups of `pattern` in each line, by its number. If `is_counted`, a first line may give their count."""
+    lines = numbered_lines(path, utf8(path, read_bytes(path), reading.encoding))
+    if is_counted and lines and re.fullmatch(_ID, lines[min(lines)].strip()):
+        promised = int(lines.pop(min(lines)))
+        if promised != len(lines):
             raise InputError(
-                f"Line 1 of {path} promises {promised:,} rows, but {len(filled):,} follow. "
+                f"Line 1 of {path} promises {promised:,} rows, but {len(lines):,} follow. "
                 "Fetch the file again if it was cut short, or correct the count."
             )
-    match_line = re.compile(pattern).fullmatch
-    rows = [(number, *match.groups()) for number, line in filled if (match := match_line(line))]
-    if len(rows) < len(filled):
-        first = next(number for number, line in filled if not match_line(line))
-        refuse_or_skip(str(path), len(filled) - len(rows), f"line {first} is not `{form}`", skip)
+    compiled = re.compile(pattern)
+    matches = ((number, compiled.fullmatch(line.strip())) for number, line in lines.items())
+    rows = {number: match.groups() for number, match in matches if match}
+    if len(rows) < len(lines):
+        reading.refuse_or_skip(path, len(lines) - len(rows), f"line {min(lines.keys() - rows)} is not `{form}`")
     return rows
 
 
-def read_openke(files: dict[str, Path], skip: bool) -> Parts:
-    """Maps from names to ids, and splits whose rows are the ids of head, tail and relation."""
-    maps = {}
-    for kind in ("entity", "relation"):
-        if (path := files.get(f"{kind}2id")) is None:
-            raise InputError(f"{files['train2id']} needs {kind}2id.txt beside it. Add that file.")
-        rows = _matches(path, r"(.+)\s([0-9]{1,18})", "NAME ID", skip, counted=True)
-        maps[kind] = _named_ids(path, [row[1:] for row in rows]), {int(row[2]): i for i, row in enumerate(rows)}
-        if len(maps[kind][1]) < len(rows):
-            raise InputError(f"{path} gives one id to several names. Give each name its own.")
-
-    def split(path: Path) -> Facts:
-        rows = _matches(path, r"\s+".join(["([0-9]{1,18})"] * 3), "HEAD TAIL RELATION", skip, counted=True)
-        fields = [(maps["entity"], 1), (maps["relation"], 3), (maps["entity"], 2)]
-        ids = np.array([[at.get(int(row[i]), -1) for row in rows] for (_, at), i in fields], dtype=np.int64)
-        known = (ids >= 0).all(axis=0)
-        if not known.all():
-            first = f"line {rows[known.argmin()][0]} has an id that entity2id or relation2id lacks"
-            refuse_or_skip(str(path), int(np.sum(~known)), first, skip)
-        return Facts(*(names.take(own[known]) for ((names, _), _), own in zip(fields, ids, strict=True)))
-
-    return [(use, split(files[f"{use}2id"])) for use in ("train", "valid", "test") if f"{use}2id" in files]
+def _id_map(files: dict[str, Path], kind: str, reading: Reading) -> tuple[Column, dict[int, int]]:
+    """The names in `entity2id` or `relation2id`, and the row of each id."""
+    path = files.get(f"{kind}2id")
+    if path is None:
+        raise InputError(f"{files['train2id']} needs {kind}2id.txt beside it. Add that file.")
+    rows = list(_matches(path, rf"(.+)\s{_ID}", "NAME ID", reading, is_counted=True).values())
+    row_of_id = {int(number): row for row, (_, number) in enumerate(rows)}
+    if len(row_of_id) < len(rows):
+        raise InputError(f"{path} gives one id to several names. Give each name its own.")
+    return _named_ids(path, rows), row_of_id
 
 
 def _named_ids(path: Path, rows: list[tuple]) -> Column:
     """Ids that share a name stay apart, as NAME#ID."""
     names = [clean(name) for name, _ in rows]
-    if not (shared := {name for name, count in Counter(names).items() if count > 1}):
+    shared = {name for name, count in Counter(names).items() if count > 1}
+    if not shared:
         return Column.of(names)
     notice(f"In {path}, several ids have one name, such as {min(shared)!r}. They are kept apart as NAME#ID.")
     return Column.of(f"{name}#{row[1]}" if name in shared else name for name, row in zip(names, rows, strict=True))
 
 
-def read_tasks(folders: list[Path], graph: Parts, skip: bool) -> Parts:
+def read_tasks(folders: list[Path], graph: Parts, reading: Reading) -> Parts:
     """DeepPath's labelled pairs. Each folder is named after its relation."""
     entities = {name for _, facts in graph for end in (facts.head, facts.tail) for name in end.values}
     relations = {name for _, facts in graph for name in facts.relation.values}
 
     def entity(name: str) -> str:
         # The Freebase tasks spell /m/0abc as m_0abc.
-        name, slashed = clean(name), "/" + name.replace("_", "/", 1)
+        name = clean(name)
+        slashed = "/" + name.replace("_", "/", 1)
         return slashed if name not in entities and slashed in entities else name
 
     parts = []
     for folder in folders:
         relation = _relation(folder, relations)
-        for use, pairs in _pairs(folder, skip):
-            parts.append((use, Facts.of([(entity(head), relation, entity(tail)) for head, tail in pairs])))
+        for use, pairs in _pairs(folder, reading):
+            parts.append((use, NamedFacts.of([(entity(head), relation, entity(tail)) for head, tail in pairs])))
     return parts
 
 
@@ -101,15 +115,17 @@ def _relation(folder: Path, relations: set[str]) -> str:
     return name
 
 
-def _pairs(folder: Path, skip: bool) -> Iterator[tuple[str, list[tuple[str, str]]]]:
+def _pairs(folder: Path, reading: Reading) -> Iterator[tuple[str, list[tuple[str, str]]]]:
+    """A task's pairs by their use, such as "train+"."""
     for split, names in (("train", ["train.pairs"]), ("test", ["sort_test.pairs", "test.pairs"])):
-        if path := next((folder / name for name in names if (folder / name).is_file()), None):
+        path = next((folder / name for name in names if (folder / name).is_file()), None)
+        if path:
             # Names may hold commas, so only the marker can split a pair.
-            rows = _matches(path, r"thing\$(?>(.+?),thing\$)(.+): ?([+-])", "thing$HEAD,thing$TAIL: +", skip)
+            rows = _matches(path, r"thing\$(?>(.+?),thing\$)(.+): ?([+-])", "thing$HEAD,thing$TAIL: +", reading)
             if not rows:
                 raise InputError(f"{path} holds no pairs. Fetch it again, or remove its task's folder.")
             for sign in "+-":
-                yield split + sign, [(head, tail) for _, head, tail, label in rows if label == sign]
+                yield split + sign, [(head, tail) for head, tail, label in rows.values() if label == sign]
         elif split == "train":
-            rows = _matches(folder / "train_pos", r"(\S+)\s+(\S+)\s+\S+", "HEAD TAIL RELATION", skip)
-            yield "train+", [(head, tail) for _, head, tail in rows]
+            rows = _matches(folder / "train_pos", r"(\S+)\s+(\S+)\s+\S+", "HEAD TAIL RELATION", reading)
+            yield "train+", list(rows.values())

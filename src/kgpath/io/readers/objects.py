@@ -9,14 +9,17 @@ from typing import Any
 import numpy as np
 from scipy.linalg import block_diag
 
-from kgpath.io.readers.column import Column
-from kgpath.io.readers.encoding import Facts, Parts, typed_key
+from kgpath.io.naming import typed_key
+from kgpath.io.readers.named_facts import NamedFacts, Parts
 from kgpath.io.source import Property
+from kgpath.io.tables.column import Column
 from kgpath.numerics.arrays import Ints, Mask, distinct
 from kgpath.support.errors import InputError
 from kgpath.support.messages import notice
 
 _WIDEST = 4096
+"""Columns of `x`. Sentence vectors have fewer, and wider ones are usually one-hot."""
+
 _SPLIT_PREFIXES = {"train": "train", "val": "valid", "valid": "valid", "test": "test"}
 
 
@@ -62,13 +65,13 @@ def _column(names: Sequence[Any], ids: Ints, kind: str) -> Column:
     return replace(column, codes=column.codes[ids])
 
 
-def _facts(entities: Sequence[Any], relations: Sequence[Any], rows: Ints) -> Facts:
+def _facts(entities: Sequence[Any], relations: Sequence[Any], rows: Ints) -> NamedFacts:
     ends = _column(entities, rows[:, ::2], "entity")
     relation = _column(relations, rows[:, 1], "relation").take(np.arange(len(rows)))
-    return Facts(replace(ends, codes=ends.codes[:, 0]), relation, replace(ends, codes=ends.codes[:, 1]))
+    return NamedFacts(replace(ends, codes=ends.codes[:, 0]), relation, replace(ends, codes=ends.codes[:, 1]))
 
 
-def _factory(factory: Any) -> Facts:
+def _factory(factory: Any) -> NamedFacts:
     def names(labels: dict[int, str], count: int) -> list[str]:
         return [labels.get(i, str(i)) for i in range(max(count, max(labels, default=0) + 1))]
 
@@ -86,7 +89,9 @@ def _edges(store: Any, prefix: str = "") -> Ints:
 def _data(data: Any) -> Parts:
     store = data.to_dict()
     # PyG's data sets give a split as tensors of its own or as masks over the edges.
-    splits = {use: _edges(store, f"{p}_") for p, use in _SPLIT_PREFIXES.items() if f"{p}_edge_type" in store}
+    splits = {
+        use: _edges(store, f"{prefix}_") for prefix, use in _SPLIT_PREFIXES.items() if f"{prefix}_edge_type" in store
+    }
     if "train" not in splits:
         edges = _edges(store)
         over_edges = {name: store[name] for name in store if name.endswith("_mask") and data.is_edge_attr(name)}
@@ -144,7 +149,7 @@ def _hetero_data(data: Any) -> Parts:
         for use, rows in _masks(store, len(head)).items():
             if rows.any():
                 relation = Column.constant(name, rows.sum())
-                parts.append((use, Facts(end(source, head[rows]), relation, end(target, tail[rows]))))
+                parts.append((use, NamedFacts(end(source, head[rows]), relation, end(target, tail[rows]))))
     features = {kind: store["x"] for kind, store in nodes.items() if "x" in store}
     return _with_features(
         parts, [([typed_key(kind, str(i)) for i in range(len(x))], x) for kind, x in features.items()]
@@ -153,9 +158,6 @@ def _hetero_data(data: Any) -> Parts:
 
 def _masks(store: dict[str, Any], count: int) -> dict[str, Mask]:
     """The edges of each split, by the masks among `store`. What no mask holds out is for training."""
-    held = {
-        use: _ids(store[name], name, (count,)) > 0
-        for prefix, use in _SPLIT_PREFIXES.items()
-        if use != "train" and (name := f"{prefix}_mask") in store
-    }
+    names = {f"{prefix}_mask": use for prefix, use in _SPLIT_PREFIXES.items() if use != "train"}
+    held = {use: _ids(store[name], name, (count,)) > 0 for name, use in names.items() if name in store}
     return held | {"train": ~np.any([np.zeros(count, bool), *held.values()], axis=0)}

@@ -3,9 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from kgpath.io.report import Triple
 from kgpath.io.source import RDF_TYPE
-
-Triple = tuple[str, str, str]
 
 OWL = "http://www.w3.org/2002/07/owl#"
 _RDF = RDF_TYPE.removesuffix("type")
@@ -18,7 +17,8 @@ _EXPRESSIONS = {
     *(f"{OWL}{name}" for name in ("members", "distinctMembers", "propertyChainAxiom", "hasKey", "withRestrictions")),
     *(f"{_SWRL}{name}" for name in ("body", "head", "arguments")),
 }
-_OF_HELPERS = {f"{OWL}sourceIndividual", f"{OWL}annotatedSource", f"{OWL}onProperty"}
+_OF_HELPERS = {f"{OWL}sourceIndividual", f"{OWL}annotatedSource", f"{OWL}onProperty", f"{_RDF}predicate"}
+"""Whatever has one of these is a denial, an axiom, a restriction or a reified statement, and no entity."""
 
 
 def interpreted(triples: list[Triple], literals: list[Triple]) -> tuple[list[Triple], list[Triple], set[str]]:

@@ -7,13 +7,15 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from kgpath.io.readers import headers, rdf
-from kgpath.io.readers.content import name_parts
-from kgpath.io.readers.facts import Options
+from kgpath.io.dialect import dialect
+from kgpath.io.readers import rdf
 from kgpath.io.readers.folders import facts_file, read_file
-from kgpath.io.readers.headers import IN_ORDER, ROLES, Roles
-from kgpath.io.readers.table import Shape, Table
-from kgpath.io.readers.tables import read_table
+from kgpath.io.roles import headers
+from kgpath.io.roles.option import ENDS, IN_ORDER, ROLES, Roles, parse_columns
+from kgpath.io.roles.words import word
+from kgpath.io.tables.content import suffix_of
+from kgpath.io.tables.files import read_table
+from kgpath.io.tables.table import Shape, Table
 from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError
 
@@ -24,21 +26,22 @@ def read_queries(
     source: str | Path | pd.DataFrame, *, need: Need, columns: str | Sequence[str] | None = None
 ) -> pd.DataFrame:
     """A table of `head`, `relation`, `tail` and `line`. A field that is absent or malformed is ""."""
+    reading = dialect()
     if isinstance(source, str | Path):
         source = facts_file(Path(source).expanduser())
-        if name_parts(source)[1] in (*rdf.SUFFIXES, ".cypher"):
-            facts = read_file(source, Options())
+        if suffix_of(source) in (*rdf.SUFFIXES, ".cypher"):
+            facts = read_file(source, reading)
             source = pd.DataFrame({role: column.tolist() for role, column in zip(ROLES, facts.columns, strict=True)})
     sizes = (2, 3) if need == "pairs" else (1, 2, 3)
-    given = headers.parse_option(columns, sizes)
+    given = parse_columns(columns, sizes)
 
     def is_header(row: list[str], top: list[list[str]]) -> bool:
         return headers.holds_names(row, given) or _is_header(row, top, need)
 
-    table = read_table(source, Shape(is_header, fields=2, spaced=need == "pairs"))
+    table = read_table(source, Shape(is_header, fields=2, spaced=need == "pairs"), reading)
     if not len(table):
         raise InputError(f"{table.origin} holds no {need}. Give it rows of head and tail.")
-    roles = headers.chosen(table, given) if given else _roles(table, need, sizes)
+    roles = headers.chosen(table, given, reading.report) if given else _roles(table, need, sizes)
     frame = pd.DataFrame({role: [""] * len(table) for role in ROLES})
     for role in roles.keys() & set(ROLES):
         column = table.column(roles[role])
@@ -48,12 +51,13 @@ def read_queries(
 
 
 def _suffices(roles: Container[str], need: Need) -> bool:
-    return (all if need == "pairs" else any)(end in roles for end in ("head", "tail"))
+    found = [end in roles for end in ENDS]
+    return all(found) if need == "pairs" else any(found)
 
 
 def _is_header(row: list[str], top: list[list[str]], need: Need) -> bool:
     # One word makes a header only if it is the word itself: "start" or "source" could be an entity.
-    words = [headers.word(cell) for cell in row if cell]
+    words = [word(cell) for cell in row if cell]
     return headers.names_facts(row, top) or _suffices(words, need) or (need, words) == ("queries", ["entity"])
 
 

@@ -9,17 +9,17 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
-from kgpath.io.readers import limits
-from kgpath.io.readers.column import Column, clean
-from kgpath.io.readers.content import name_parts
-from kgpath.io.readers.encoding import Facts
-from kgpath.io.readers.facts import Options
-from kgpath.io.readers.headers import word
-from kgpath.io.readers.owl import OWL, Triple, interpreted
-from kgpath.io.readers.properties import TEXT_NAMES, is_code, is_quantity, local_name
-from kgpath.io.readers.text import utf8
-from kgpath.io.report import counted, dropped, refuse_or_skip
+from kgpath.io import limits
+from kgpath.io.attributes.quantities import is_quantity
+from kgpath.io.readers.named_facts import NamedFacts
+from kgpath.io.readers.owl import OWL, interpreted
+from kgpath.io.reading import Reading
+from kgpath.io.report import Report, Triple, counted
+from kgpath.io.roles.words import TEXT_NAMES, is_code, local_name, word
 from kgpath.io.source import RDF_TYPE, Property
+from kgpath.io.tables.column import Column, clean
+from kgpath.io.tables.content import stem_of, suffix_of
+from kgpath.io.tables.text import utf8
 from kgpath.numerics.arrays import stable_hash
 from kgpath.support.errors import InputError
 
@@ -44,11 +44,11 @@ _IMPLIES = "http://www.w3.org/2000/10/swap/log#implies"
 _N3_TOKEN = re.compile(rb'("""(?:\\.|[^\\])*?"""|"(?:\\.|[^"\\\n])*"|<[^<>\s]*>|#[^\n]*)|\?(\w+)', re.DOTALL)
 
 
-def read_rdf(path: Path, content: bytes, options: Options) -> Facts:
+def read_rdf(path: Path, content: bytes, reading: Reading) -> NamedFacts:
     """The facts that a file asserts."""
     needs_pyoxigraph(f"Reading {path}")
     # The text is UTF-8 by now, whatever its XML declaration says.
-    text = re.sub(rb"\A\s*<\?xml [^>]*>", b'<?xml version="1.0"?>', utf8(str(path), content))
+    text = re.sub(rb"\A\s*<\?xml [^>]*>", b'<?xml version="1.0"?>', utf8(path, content, reading.encoding))
     if re.match(rb"(?s)\s*(<[?!].{0,4000}?)?<(\w+:)?Ontology\s", text) and b"<rdf:RDF" not in text[:8000]:
         raise InputError(
             f"{path} is OWL/XML, which is not RDF. Save it as RDF/XML or Turtle, as Protégé and ROBOT can."
@@ -57,31 +57,30 @@ def read_rdf(path: Path, content: bytes, options: Options) -> Facts:
         raise InputError(
             f"{path} is OWL's functional or Manchester syntax. Save it as RDF/XML or Turtle, as ROBOT can."
         )
-    if name_parts(path)[1] == ".ru":
+    if suffix_of(path) == ".ru":
         text = re.sub(rb"(?is)\A\s*INSERT DATA \{(.*)\}\s*\Z", rb"\1", text)
-    statements = _statements(path, text, options.skip_bad_rows)
-    if name_parts(path)[1] == ".n3":
+    statements = _statements(path, text, reading)
+    if suffix_of(path) == ".n3":
         # The parser gives no variables, so they become blank nodes. Only rules use them.
         text = _N3_TOKEN.sub(lambda token: token[1] or b"_:variable-" + token[2], text)
-        statements = _asserted(path, list(_statements(path, text, options.skip_bad_rows)))
+        statements = _asserted(path, list(_statements(path, text, reading)), reading.report)
     written = {label.decode() for label in re.findall(rb"_:[0-9a-f]+", text)}
-    return statement_facts(str(path), statements, written)
+    return statement_facts(str(path), statements, reading.report, written)
 
 
-def _asserted(path: Path, quads: list[Any]) -> Iterator[Any]:
+def _asserted(path: Path, quads: list[Any], report: Report) -> Iterator[Any]:
     """N3's statements outside braces, other than those about what is inside."""
     formulas = {quad.graph_name for quad in quads if str(quad.graph_name).startswith("_:")}
     kept = [quad for quad in quads if formulas.isdisjoint(quad) and quad.predicate.value != _IMPLIES]
     count = len(quads) - len(kept)
-    dropped(
-        "formulas",
-        count,
-        f"Left out {counted(count, 'statement')} of {path} in rules or formulas, which assert nothing.",
-    )
+    text = f"Left out {counted(count, 'statement')} of {path} in rules or formulas, which assert nothing."
+    report.drop("formulas", count, text)
     return iter(kept)
 
 
-def statement_facts(origin: str, statements: Iterable[Sequence[Any]], written: set[str] | None = None) -> Facts:
+def statement_facts(
+    origin: str, statements: Iterable[Sequence[Any]], report: Report, written: set[str] | None = None
+) -> NamedFacts:
     """The statements between resources. Labels become display names, and `rdf:type` also gives types.
 
     Args:
@@ -89,7 +88,7 @@ def statement_facts(origin: str, statements: Iterable[Sequence[Any]], written: s
     """
     from pyoxigraph import BlankNode, Literal, NamedNode
 
-    triples: list[Triple] = []
+    stated: list[Triple] = []
     of_owl: list[Triple] = []
     labels = defaultdict(list)
     literals = defaultdict(list)
@@ -99,50 +98,57 @@ def statement_facts(origin: str, statements: Iterable[Sequence[Any]], written: s
         if not isinstance(subject, NamedNode | BlankNode) or not isinstance(thing, NamedNode | BlankNode | Literal):
             left_out += 1
         elif not isinstance(thing, Literal):
-            triples.append((_key(subject), _key(predicate), _key(thing)))
+            stated.append((_key(subject), _key(predicate), _key(thing)))
         elif predicate.value.startswith(OWL):
             of_owl.append((_key(subject), predicate.value, thing.value))
+            left_out += 1
+        elif predicate.value in LABELS:
+            labels[_key(subject)].append((_is_foreign(thing), LABELS.index(predicate.value), clean(thing.value)))
         else:
-            foreign = (thing.language or "en").split("-")[0] != "en"
-            if predicate.value in LABELS:
-                labels[_key(subject)].append((foreign, LABELS.index(predicate.value), clean(thing.value)))
-            else:
-                literals[local_name(predicate.value)].append((_key(subject), foreign, term_text(thing)))
+            literals[local_name(predicate.value)].append((_key(subject), _is_foreign(thing), term_text(thing)))
 
-    before = len(triples)
-    triples, false, helpers = interpreted(triples, of_owl)
-    text = f"OWL's restrictions and axioms in {origin} are read as the facts that they state or deny."
-    dropped("statements that spell out OWL", max(before - len(triples), 0), text)
-    dropped("false facts", len(false), f"Took {counted(len(false), 'negative assertion')} of {origin} as false facts.")
-    renamed = {} if written is None else _anonymous(name_parts(Path(origin))[0], written, triples)
+    triples, false, helpers = interpreted(stated, of_owl)
+    text = f"Restrictions, axioms and reified statements in {origin} give only the facts that they assert or deny."
+    report.drop("statements that spell out OWL", max(len(stated) - len(triples), 0), text)
+    text = f"Took {counted(len(false), 'negative assertion')} of {origin} as false facts."
+    report.drop("false facts", len(false), text)
+    renamed = {} if written is None else _anonymous(stem_of(Path(origin)), written, triples)
     properties = []
-    left_out += len(of_owl)
     for name, rows in literals.items():
         found = _property(origin, name, [(renamed.get(key, key), *rest) for key, *rest in rows if key not in helpers])
-        properties += [found] if found else []
-        left_out += 0 if found else len(rows)
+        if found:
+            properties.append(found)
+        else:
+            left_out += len(rows)
     text = f"Left out {counted(left_out, 'statement')} of {origin} whose object is another literal or a triple."
-    dropped("literals", left_out, text)
-    label = {renamed.get(key, key): min(choices)[2] for key, choices in labels.items()}
-    triples = [(renamed.get(h, h), r, renamed.get(t, t)) for h, r, t in triples]
+    report.drop("literals", left_out, text)
+    best_labels = {renamed.get(key, key): min(choices)[2] for key, choices in labels.items()}
+    triples = [(renamed.get(head, head), relation, renamed.get(tail, tail)) for head, relation, tail in triples]
+    return replace(
+        _labelled(triples, best_labels), refuted=NamedFacts.of(false) if false else None, properties=properties
+    )
+
+
+def _is_foreign(literal: Any) -> bool:
+    return (literal.language or "en").split("-")[0] != "en"
+
+
+def _labelled(triples: list[Triple], labels: dict[str, str]) -> NamedFacts:
+    """The facts, with display names and with the types that `rdf:type` gives."""
     types = defaultdict(list)
     for head, relation, tail in triples:
         if relation == RDF_TYPE:
-            types[head].append(label.get(tail) or local_name(tail))
+            types[head].append(labels.get(tail) or local_name(tail))
 
     def entities(column: Column) -> Column:
         kinds = ["|".join(types.get(key, ())) for key in column.values]
-        return replace(column, labels=[label.get(key, "") for key in column.values], types=kinds)
+        return replace(column, labels=[labels.get(key, "") for key in column.values], types=kinds)
 
-    facts = Facts.of(triples)
-    shown = [label.get(key) or local_name(key) for key in facts.relation.values]
-    relations = replace(facts.relation, labels=shown)
-    unlinked = label.keys() - {*facts.head.values, *facts.tail.values, *relations.values}
-    nodes = [(key, label[key], "") for key in sorted(unlinked)]
-    refuted = Facts.of(false) if false else None
-    return Facts(
-        entities(facts.head), relations, entities(facts.tail), refuted=refuted, nodes=nodes, properties=properties
-    )
+    facts = NamedFacts.of(triples)
+    relations = replace(facts.relation, labels=[labels.get(key) or local_name(key) for key in facts.relation.values])
+    unlinked = labels.keys() - {*facts.head.values, *facts.tail.values, *relations.values}
+    nodes = [(key, labels[key], "") for key in sorted(unlinked)]
+    return NamedFacts(entities(facts.head), relations, entities(facts.tail), nodes=nodes)
 
 
 def term_text(term: Any) -> str:
@@ -180,22 +186,25 @@ def as_term(key: str, may_be_blank: bool = True) -> Any:
     from pyoxigraph import BlankNode, NamedNode
 
     with suppress(ValueError):
-        term = BlankNode(key[2:]) if key.startswith("_:") and may_be_blank else NamedNode(key)
+        # N-Triples allows a colon in a blank node's label, but Turtle does not.
+        is_blank = may_be_blank and key.startswith("_:") and ":" not in key[2:]
+        term = BlankNode(key[2:]) if is_blank else NamedNode(key)
         if _key(term) == key:
             return term
     return NamedNode(_OWN_NAMES + quote(key, safe=""))
 
 
-def _statements(path: Path, text: bytes, skip_bad_rows: bool) -> Iterator[Any]:
+def _statements(path: Path, text: bytes, reading: Reading) -> Iterator[Any]:
     """After an error, the parser goes on with the next statement; but not in XML or JSON."""
     from pyoxigraph import RdfFormat, parse
 
     is_xml = re.match(rb"\s*<(\?xml|!|rdf:RDF)", text)
-    suffix = name_parts(path)[1] if name_parts(path)[1] in SUFFIXES[:-1] else ".ttl"
+    suffix = suffix_of(path) if suffix_of(path) in SUFFIXES[:-1] else ".ttl"
     syntax = RdfFormat.RDF_XML if is_xml else RdfFormat.from_extension(suffix[1:])
     assert syntax is not None
-    statements, faults = parse(text, syntax, base_iri=_BASE), dict[int, str]()
-    while not faults or skip_bad_rows:
+    statements = parse(text, syntax, base_iri=_BASE)
+    faults: dict[int, str] = {}
+    while not faults or reading.skip_bad_rows:
         try:
             yield next(statements)
         except StopIteration:
@@ -207,7 +216,7 @@ def _statements(path: Path, text: bytes, skip_bad_rows: bool) -> Iterator[Any]:
             if is_xml or suffix == ".jsonld" or isinstance(error, MemoryError):
                 raise InputError(f"{path} is not valid {syntax.name} ({reason}). Correct it.") from None
     if faults:
-        refuse_or_skip(str(path), len(faults), faults[min(faults)], skip_bad_rows)
+        reading.refuse_or_skip(path, len(faults), faults[min(faults)])
 
 
 def _key(term: Any) -> str:
@@ -225,7 +234,8 @@ def _anonymous(stem: str, written: set[str], triples: list[Triple]) -> dict[str,
         for side in (0, 2):
             if triple[side] in nodes:
                 around[triple[side]].append((side, *("" if term in nodes else term for term in triple)))
-    names, uses = {}, Counter[int]()
+    names = {}
+    uses = Counter[int]()
     for node, statements in around.items():
         digest = stable_hash(stem, *sorted(statements))
         uses[digest] += 1

@@ -11,30 +11,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from kgpath.io.readers import limits
-from kgpath.io.report import RefusalError
+from kgpath.io import limits
+from kgpath.io.remedies import RefusalError
 from kgpath.support.errors import InputError
 from kgpath.support.files import note_input, write_bytes
 from kgpath.support.messages import collected_notices, notice
 
 _CHUNK = 2**20
+"""Bytes that are unpacked between two checks of the limits."""
+
 _COMPRESSED = (".gz", ".bz2", ".xz")
-_NOT_BY_LINE = (
-    ".json",
-    ".ttl",
-    ".trig",
-    ".parquet",
-    ".xlsx",
-    ".rdf",
-    ".owl",
-    ".graphml",
-    ".jsonld",
-    ".tar",
-    ".tgz",
-    ".cyjs",
-    ".srj",
-    ".srx",
-)
+_NOT_BY_LINE = re.compile(r"\.(json|jsonld|cyjs|ttl|trig|rdf|owl|graphml|srj|srx|parquet|xlsx|tar|tgz)")
 _OPENERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh\d(1AY&SY|\x17rE8P)": bz2.open,
@@ -42,16 +29,23 @@ _OPENERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
 }
 
 
-def name_parts(path: Path) -> tuple[str, str]:
-    """The stem and the suffix in lower case, without a suffix for compression."""
+def stem_of(path: Path) -> str:
+    """Of `Edges.CSV.gz`, "edges"."""
+    return _plain_name(path).stem
+
+
+def suffix_of(path: Path) -> str:
+    """Of `Edges.CSV.gz`, ".csv"."""
+    return _plain_name(path).suffix
+
+
+def _plain_name(path: Path) -> Path:
     name = Path(path.name.lower())
-    if name.suffix in _COMPRESSED:
-        name = Path(name.stem)
-    return name.stem, name.suffix
+    return Path(name.stem) if name.suffix in _COMPRESSED else name
 
 
 @contextmanager
-def reading(origin: object, kind: str) -> Iterator[None]:
+def parsing(origin: object, kind: str) -> Iterator[None]:
     """Turn a library's complaint into advice. Parsers raise nearly anything on a damaged file."""
     try:
         yield
@@ -69,7 +63,7 @@ def reading(origin: object, kind: str) -> Iterator[None]:
 def read_bytes(path: Path) -> bytes:
     """The whole file. Compression is recognised by content, since downloads are often misnamed."""
     note_input(path)
-    with reading(path, "a compressed file"), path.open("rb") as file:
+    with parsing(path, "a compressed file"), path.open("rb") as file:
         limits.FILE_BYTES.check(path, path.stat().st_size)
         # A pipe has no size and cannot be read twice.
         content = file.read() if path.is_file() else b"".join(_chunks(path, file))
@@ -83,7 +77,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def is_archive(path: Path) -> bool:
-    return name_parts(path)[1] in (".zip", ".tar", ".tgz") and path.is_file()
+    return suffix_of(path) in (".zip", ".tar", ".tgz") and path.is_file()
 
 
 @contextmanager
@@ -92,8 +86,8 @@ def unpacked(path: Path) -> Iterator[Path]:
     import fsspec
 
     with tempfile.TemporaryDirectory(prefix="kgpath-") as scratch:
-        inside = home = Path(scratch)
-        with reading(path, "an archive"):
+        inside = Path(scratch)
+        with parsing(path, "an archive"):
             kind = "zip" if path.suffix.lower() == ".zip" else "tar"
             archive = fsspec.filesystem(kind, fo=io.BytesIO(read_bytes(path)), skip_instance_cache=True)
             members = archive.find("", detail=True)
@@ -101,9 +95,9 @@ def unpacked(path: Path) -> Iterator[Path]:
             for name in members:
                 # Hidden files are no data, and a name that starts with dots or a drive could lead out of the folder.
                 if not re.search(r"(^|[/\\])(\.|__MACOSX)|:", name.removeprefix("./")):
-                    write_bytes(home / name.lstrip("/\\"), archive.cat_file(name))
-        while inside.is_dir() and len(only := list(inside.iterdir())) == 1:
-            inside = only[0]
+                    write_bytes(inside / name.lstrip("/\\"), archive.cat_file(name))
+        while inside.is_dir() and len(list(inside.iterdir())) == 1:
+            inside = next(inside.iterdir())
         if is_archive(inside):
             raise InputError(f"{path} holds another archive. Unpack it first.")
         try:
@@ -120,10 +114,11 @@ def unpacked(path: Path) -> Iterator[Path]:
 
 def _chunks(path: Path, file: IO[bytes]) -> Iterator[bytes]:
     """The content of a stream whose size is unknown, up to the first limit that it breaks."""
-    by_line = name_parts(path)[1] not in _NOT_BY_LINE
+    by_line = not _NOT_BY_LINE.fullmatch(suffix_of(path))
     size = lines = unbroken = 0
     while chunk := file.read(_CHUNK):
-        size, lines = size + len(chunk), lines + chunk.count(b"\n")
+        size += len(chunk)
+        lines += chunk.count(b"\n")
         unbroken = 0 if b"\n" in chunk or b"\r" in chunk else unbroken + len(chunk)
         limits.FILE_BYTES.check(path, size)
         if by_line:

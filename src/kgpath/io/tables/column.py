@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from kgpath.io.source import Entry
 from kgpath.numerics.arrays import Ints, Mask
 
 # No-break spaces come from web pages. Zero-width spaces, byte-order marks and NULs cannot be seen at all.
@@ -34,16 +35,20 @@ def _is_clean(names: pa.Array) -> bool:
     return is_text and pc.match_substring_regex(names, "^[!-~]([ -~]*[!-~])?$").true_count == len(names)
 
 
-def as_text(value: Any, *, lists: bool = False) -> str:
-    """A typed cell as it would be typed; "" if it is missing or nested. `lists` joins a list with "|"."""
+def is_list(cell: Any) -> bool:
+    return isinstance(cell, list | np.ndarray)
+
+
+def as_text(value: Any) -> str:
+    """A typed cell as a person would write it; "" if it is missing or an object. A list's items are joined by "|"."""
     match value:
         case str():
             return str(value)
         case bytes():
             return value.decode(errors="backslashreplace")
-        case list() | tuple() | np.ndarray() if lists:
-            return "|".join(map(as_text, value))
-        case None | list() | tuple() | dict() | set() | np.ndarray():
+        case list() | np.ndarray():
+            return "|".join(filter(None, map(as_text, value)))
+        case None | tuple() | dict() | set():
             return ""
         case float() | np.floating():
             # One gap turns a column of whole numbers into floats.
@@ -78,7 +83,7 @@ class Column:
         return cls([value], np.zeros(size, np.int64))
 
     @classmethod
-    def of(cls, cells: Iterable[Any], *, lists: bool = False) -> "Column":
+    def of(cls, cells: Iterable[Any]) -> "Column":
         """Encode an Arrow array or Python values."""
         if isinstance(cells, pa.ChunkedArray):
             # Encoding comes first, since a copy of the text would be far larger than one of its codes.
@@ -92,7 +97,7 @@ class Column:
                     return cls(encoded.dictionary.to_numpy(zero_copy_only=False).tolist(), codes)
                 return cls.of([*encoded.dictionary.to_pylist(), None]).take(codes)
             cells = cells.to_pylist()
-        raw = [cell if type(cell) is str else as_text(cell, lists=lists) for cell in cells]
+        raw = [cell if type(cell) is str else as_text(cell) for cell in cells]
         names = [clean(name) for name in raw]
         tidied = {before for before, after in zip(raw, names, strict=True) if after and after != before}
         return cls(*numbered(names), tidied=len(tidied))
@@ -111,24 +116,37 @@ class Column:
         wanted = set(names)
         return np.array([value in wanted for value in self.values], dtype=bool)[self.codes]
 
+    def where(self, holds: Callable[[str], object]) -> Mask:
+        """Which rows have a value for which `holds` is true."""
+        return np.array([bool(holds(value)) for value in self.values], dtype=bool)[self.codes]
+
     def take(self, rows: Ints | Mask) -> "Column":
         """Some rows, and only the values that they use."""
         codes = self.codes[rows]
         used = np.bincount(codes, minlength=len(self.values)) > 0
         kept = np.flatnonzero(used).tolist()
-        labels, types = (extra and [extra[i] for i in kept] for extra in (self.labels, self.types))
-        values = [self.values[i] for i in kept]
+        values = [self.values[code] for code in kept]
+        labels = self.labels and [self.labels[code] for code in kept]
+        types = self.types and [self.types[code] for code in kept]
         return replace(self, values=values, codes=(used.cumsum() - 1)[codes], labels=labels, types=types)
 
-    def entries(self) -> Iterator[tuple[str, str, str]]:
+    def entries(self) -> Iterator[Entry]:
         """Each value with its label and type, if the column has any."""
-        if self.labels or self.types:
-            blank = [""] * len(self.values)
-            yield from zip(self.values, self.labels or blank, self.types or blank, strict=True)
+        return self._all_entries() if self.labels or self.types else iter(())
+
+    def _all_entries(self) -> Iterator[Entry]:
+        blank = [""] * len(self.values)
+        return zip(self.values, self.labels or blank, self.types or blank, strict=True)
 
     def followed_by(self, other: "Column") -> "Column":
-        """The rows of both, without their labels and types."""
-        return Column.of([*self.tolist(), *other.tolist()])
+        """The rows of both."""
+        entries = [entry for column in (self, other) for entry in column._all_entries()]
+        values, labels, types = ([entry[place] for entry in entries] for place in range(3))
+        codes = np.concatenate([self.codes, other.codes + len(self.values)])
+        column = Column.of(values).take(codes)
+        if any(labels) or any(types):
+            column = column.described(Column.of(labels).take(codes), Column.of(types).take(codes))
+        return replace(column, has_id_space=self.has_id_space, is_typed_by_user=self.is_typed_by_user)
 
     def mapped(self, change: Callable[[str], str]) -> "Column":
         """With `change` applied to each value."""
@@ -143,7 +161,8 @@ class Column:
             if extra is not None:
                 joint = codes * len(extra.values) + extra.codes
                 _, first, codes = np.unique(joint, return_index=True, return_inverse=True)
-        names, kinds = (None if extra is None else extra.take(first).tolist() for extra in (labels, types))
+        names = None if labels is None else labels.take(first).tolist()
+        kinds = None if types is None else types.take(first).tolist()
         return Column(self.take(first).tolist(), codes, names, kinds, self.tidied)
 
 

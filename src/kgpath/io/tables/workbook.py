@@ -8,16 +8,16 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
 
-from kgpath.io.readers import limits
-from kgpath.io.readers.column import as_text
-from kgpath.io.readers.content import reading
-from kgpath.io.readers.table import Grid
+from kgpath.io import limits
+from kgpath.io.tables.column import as_text
+from kgpath.io.tables.content import parsing
+from kgpath.io.tables.grid import Grid
 from kgpath.support.errors import InputError
 
 
 def read_sheets(origin: str, content: bytes) -> dict[str, Grid]:
     """The visible sheets that are not empty, by name."""
-    with reading(origin, "a workbook"), warnings.catch_warnings():
+    with parsing(origin, "a workbook"), warnings.catch_warnings():
         # openpyxl warns of styles and extensions that it would lose on saving.
         warnings.simplefilter("ignore")
         members = zipfile.ZipFile(io.BytesIO(content)).infolist()

@@ -1,7 +1,6 @@
 """A user's query over the tables that kgpath has read, through DuckDB. It can reach nothing else."""
 
 import json
-import re
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -11,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kgpath.io.readers import headers, limits
-from kgpath.io.readers.table import TOP, Shape, Table
+from kgpath.io import limits
+from kgpath.io.tables.table import TOP, Table
 from kgpath.support.errors import InputError
 
 _SANDBOX = (
@@ -30,6 +29,8 @@ _SANDBOX = (
     "lock_configuration = true",
 )
 _BATCH_ROWS = 1 << 12
+"""Rows that are fetched between two checks of a result's size."""
+
 _MEASURED_SHARE = 1 / 64
 """A result's size is estimated from this share of the limit. Measuring all 8 GiB takes half a minute."""
 
@@ -37,23 +38,6 @@ _MEASURED_SHARE = 1 / 64
 def identifier(name: str) -> str:
     """A table's or a column's name as SQL."""
     return '"{}"'.format(name.replace('"', '""'))
-
-
-def query_shape(query: str) -> Shape:
-    """A row is the header if the query uses one of its cells as a name. Otherwise columns are `column1` and so on."""
-    tokens = re.findall(r"""'(?:[^']|'')*'|\$\$.*?\$\$|\bas\s+\w+|"((?:[^"]|"")+)"|(\w+)""", query, re.IGNORECASE)
-    names = {(in_quotes.replace('""', '"') or bare).casefold() for in_quotes, bare in tokens} - {""}
-    if any(re.fullmatch(r"column\d+", name) for name in names):
-        names = set()
-
-    def is_header(row: list[str], top: list[list[str]]) -> bool:
-        is_first = not top or row == next(
-            (other for other in top if len(other) >= len(top[-1]) and all(other[1:])), row
-        )
-        is_used = any(cell.casefold() in names and not cell.isdecimal() for cell in row)
-        return (is_first and is_used) or headers.names_facts(row, top)
-
-    return Shape(is_header, fields=2)
 
 
 def run_query(origin: str, query: str, tables: Mapping[str, Table]) -> Table:
@@ -110,16 +94,14 @@ def _register(connection: Any, name: str, table: Table) -> None:
     arrays = {}
     selected = []
     for index, column_name in enumerate(_column_names(table)):
-        cells = table.cells(index)
-        if isinstance(cells, list) and any(isinstance(cell, list | dict | np.ndarray) for cell in cells):
-            texts = [None if cell is None else json.dumps(cell, default=_as_json) for cell in cells]
+        if table.is_nested(index):
+            texts = [None if cell is None else json.dumps(cell, default=_as_json) for cell in table.cells(index)]
             arrays[f"c{index}"] = pa.array(texts, pa.large_string())
             selected.append(f"c{index}::JSON AS {identifier(column_name)}")
         else:
             column = table.column(index)
-            arrays[f"c{index}"] = pa.array([value or None for value in column.values], pa.large_string()).take(
-                column.codes
-            )
+            values = pa.array([value or None for value in column.values], pa.large_string())
+            arrays[f"c{index}"] = values.take(column.codes)
             selected.append(f"c{index} AS {identifier(column_name)}")
     if arrays:
         connection.register(f"{name} (cells)", pa.table(arrays))

@@ -1,0 +1,1 @@
+"""What files say of entities besides their facts: display names, types, text, numbers and dates."""

@@ -1,0 +1,88 @@
+"""What the user has said about how to read some files. Every reader is handed it."""
+
+import codecs
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from kgpath.io.remedies import RefusalError, Remedy
+from kgpath.io.report import Report, counted
+from kgpath.io.roles.option import FACT_ROLES, NODE_ROLES, Columns, parse_columns
+from kgpath.support.arguments import argument, listed
+from kgpath.support.errors import InputError
+
+_SPELLED_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The arguments of `load` that say how a file is read, and the report that is written meanwhile.
+
+    Attributes:
+        columns: By role.
+        is_partial: Whether the file holds only some facts of a graph, whose first may be unlike the others.
+    """
+
+    columns: Mapping[str, str] = field(default_factory=dict)
+    skip_bad_rows: bool = False
+    sql: str | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    read_as: tuple[str, ...] = ()
+    is_partial: bool = False
+    report: Report = field(default_factory=Report)
+
+    def with_options(
+        self,
+        columns: Columns = None,
+        skip_bad_rows: bool = False,
+        sql: str | None = None,
+        encoding: str | None = None,
+        separator: str | None = None,
+        read_as: str | Sequence[str] | None = None,
+    ) -> "Reading":
+        """With the options that are given, as a user spells them, and with a new report."""
+        return Reading(
+            self.columns if columns is None else parse_columns(columns),
+            bool(skip_bad_rows) or self.skip_bad_rows,
+            self.sql if sql is None else sql,
+            _checked_encoding(encoding) if encoding else self.encoding,
+            self.separator if separator is None else _checked_separator(separator),
+            tuple(dict.fromkeys([*self.read_as, *listed(read_as)])),
+        )
+
+    def with_columns(self, columns: Mapping[str, str]) -> "Reading":
+        return replace(self, columns=columns)
+
+    @property
+    def fact_columns(self) -> dict[str, str]:
+        return {role: column for role, column in self.columns.items() if role in FACT_ROLES}
+
+    @property
+    def node_columns(self) -> dict[str, str]:
+        return {role: column for role, column in self.columns.items() if role in NODE_ROLES}
+
+    def refuse_or_skip(self, origin: object, count: int, first: str, rows: int = 0) -> None:
+        """Deal with `count` bad rows among `rows`. `first` is a clause such as "line 3 has no tail"."""
+        bad_rows = counted(count, "bad row")
+        if self.skip_bad_rows:
+            self.report.drop("bad rows", count, f"Skipped {bad_rows} of {origin}; the first: {first}.")
+            return
+        cause = f"In {origin}, {first}." if count == 1 else f"In {origin}, {first} ({bad_rows} in all)."
+        if rows and count > 2 and 2 * count > rows:
+            raise InputError(f"{cause} That is most of them, so check its columns and its {argument('separator')}.")
+        raise RefusalError(f"{cause} Correct it.", [Remedy("If such rows can be spared", {"skip_bad_rows": True})])
+
+
+def _checked_separator(separator: str) -> str:
+    separator = _SPELLED_SEPARATORS.get(separator.lower(), separator)
+    if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
+        raise InputError(f"{argument('separator')} takes one ASCII character, or tab or space, and not {separator!r}.")
+    return separator
+
+
+def _checked_encoding(encoding: str) -> str:
+    try:
+        "".encode(codecs.lookup(encoding).name)
+    except LookupError:
+        raise InputError(f"Unknown encoding {encoding!r}. Give one such as cp1250, cp1251 or shift_jis.") from None
+    return encoding

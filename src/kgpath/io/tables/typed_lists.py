@@ -1,0 +1,119 @@
+"""Facts as people and language models type them: as tuples, with arrows or keys, or in a drawn table.
+
+Each function gives plain delimited text in which every line keeps its number.
+"""
+
+import re
+
+from kgpath.io.tables.quotes import in_quotes
+from kgpath.io.tables.table import TOP
+from kgpath.support.errors import InputError
+
+_SAMPLE_BYTES = 1 << 16
+"""The start of a text that shows how it is written. `TOP` lines of ordinary length fit into it."""
+
+_RULE = rb"(?=[^\n]*[-=])(?=[^\n]*[|+])[-=:|+ ]+"
+"""The line under the header of a table from Markdown, psql or MySQL."""
+
+_BULLET = "[-*]|\N{BULLET}".encode()
+_TUPLE = rb"(?m)^ *(?:(?:\w+ )?\d+[.):]|%b)?[ *`]*\(((?:[^\(\)\n]|\([^\(\)\n]*\))+)\)[*`,;. ]*$" % _BULLET
+_BRACKETS = ((rb"\(", rb"\)"), (rb"\[", rb"\]"), (rb"\{", rb"\}"), (b"<", b">"))
+_TUPLES = [re.compile(_TUPLE.replace(rb"\(", left).replace(rb"\)", right)) for left, right in _BRACKETS]
+"""A line such as `1. (a, r, b),`, as language models and Python write a fact."""
+
+_ARROWS = [
+    re.compile(
+        rf"(?m)^ *{form};? *$".replace("NAME", r"((?:(?!->|=>|→)[^\t\n]){1,300}?)")
+        .replace("ARROW", "(?:-+>|=+>|→)")
+        .encode()
+    )
+    for form in (
+        r"\(NAME\) ?-\[:?NAME\]-> ?\(NAME\)",  # Cypher
+        r"NAME ?ARROW ?\|NAME\| ?NAME",  # Mermaid
+        r"NAME ?ARROW ?NAME ?ARROW ?NAME",
+        r"NAME ?-+\[:?NAME\]ARROW ?NAME",
+        r"NAME(?: -+|--+) ?NAME ?ARROW ?NAME",  # as kgpath prints a fact
+    )
+]
+
+_KEY = rb"(?:^|[,;|\t]) *\**([^\W\d][\w ]{0,30}?)\**(?::\**|=) "
+"""As in `Subject: Ana`. A prefix such as `wd:` has no space after it."""
+
+
+def without_list_marks(text: bytes) -> bytes:
+    """A typed list without its numbers, bullets, brackets and arrows, and with Python's quotes as those of CSV."""
+    single_line = re.fullmatch(rb"\s*\[?(\([^(),\n]*,[^()\n]*\), *\([^\n]*\))[\],.]?\s*", text)
+    if single_line:
+        text = re.sub(rb"\), *\(", b")\n(", single_line[1])
+    for pattern in _TUPLES:
+        if _fits_most_lines(pattern, text):
+            return _without_brackets(pattern, text)
+    lines = _top_lines(text)
+    marks = [re.match(rb"(?:%d[.)]|%b) [^\t]+$" % (number, _BULLET), line) for number, line in enumerate(lines, 1)]
+    if len(lines) > 1 and all(marks):
+        text = re.sub(rb"(?m)^(\d+[.)]|%b) " % _BULLET, b"", text)
+    # In a table, an arrow is part of a name, as in a chemical reaction.
+    if not any(all(line.count(separator) > 1 for line in lines) for separator in (b",", b";")):
+        for pattern in _ARROWS:
+            if _fits_most_lines(pattern, text):
+                return pattern.sub(rb"\1\t\2\t\3", text)
+    return text
+
+
+def keys_as_header(text: bytes) -> tuple[bytes, int]:
+    """Records such as `Subject: a, Predicate: r, Object: b`, on one line or several, as rows under those keys.
+
+    Returns:
+        The text, and the line at which the header was put in. That is 0 for any other text, which stays as it is.
+    """
+    sample = b"\n".join(_top_lines(text))
+    found = re.findall(b"(?m)" + _KEY, sample)
+    keys = [key for key in dict.fromkeys(found) if 2 * found.count(key) > max(map(found.count, set(found)))]
+    if not 3 <= len(keys) <= TOP:
+        return text, 0
+    fields = [rb"\**%b\**(?::\**|=) +([^\t\n]{1,1000}?)" % re.escape(key) for key in keys]
+    record = re.compile(b"(?m)^ *" + rb" *(?:[,;|]?\n|[,;|\t]) *".join(fields) + rb"[,; ]*$")
+    if 2 * sum(len(match[0]) for match in record.finditer(sample)) <= len(sample):
+        return text, 0
+    first = record.search(text)
+    if first is None:
+        return text, 0
+    rows = record.sub(lambda match: b"\t".join(match.groups()) + b"\n" * match[0].count(b"\n"), text[first.start() :])
+    titles = text[: first.start()]
+    return titles + b"\t".join(keys) + b"\n" + rows, titles.count(b"\n") + 1
+
+
+def is_drawn(text: bytes) -> bool:
+    """Whether a row of cells has a rule under it."""
+    return bool(re.search(rb"\|[^\n]*\n%b\n" % _RULE, text[:_SAMPLE_BYTES]))
+
+
+def without_rules(origin: str, text: bytes) -> tuple[bytes, int]:
+    """A drawn table without its rules, emphasis and psql's count of rows; and the line of its header, or 0."""
+    headings = list(re.finditer(rb"(?m)^(.*\|.*)\n(%b)$" % _RULE, text))
+    if not headings:
+        return text, 0
+    # A rule that starts with a corner may also be a border, or stand between rows.
+    if len({heading[1] for heading in headings if not heading[2].startswith(b"+")}) > 1:
+        raise InputError(f"{origin} holds several tables with different headers. Keep only that of the facts.")
+    header_line = text.count(b"\n", 0, headings[0].start()) + 1
+    text = re.sub(rb"(?m)(^|\|) *(\*\*|`)([^|\n]+)\2 *(?=\||$)", rb"\1\3", text)
+    return re.sub(rb"(?m)^(%b|\(\d+ rows?\))$" % _RULE, b"", text), header_line
+
+
+def _top_lines(text: bytes) -> list[bytes]:
+    return [line for line in text[:_SAMPLE_BYTES].split(b"\n") if line.strip(b"[] ")][:TOP]
+
+
+def _fits_most_lines(pattern: re.Pattern[bytes], text: bytes) -> bool:
+    lines = _top_lines(text)
+    return 2 * sum(bool(pattern.match(line)) for line in lines) > len(lines)
+
+
+def _without_brackets(pattern: re.Pattern[bytes], text: bytes) -> bytes:
+    # A sentence among the tuples is one cell, whatever commas it has.
+    text = re.sub(rb"(?m)^[^(\[{<\n]+[.!?:] *$", lambda sentence: in_quotes(sentence[0]), text)
+    text = pattern.sub(rb"\1", text)
+    text = re.sub(rb"(?m)^ *[\[\]] *$", b"", text)
+    python_string = rb"(?m)(^|,) *'((?:[^'\\\n]|\\')*)' *(?=,|$)"
+    return re.sub(python_string, lambda match: match[1] + in_quotes(match[2].replace(b"\\'", b"'")), text)
