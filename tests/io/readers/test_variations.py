@@ -82,6 +82,7 @@ def test_a_word_of_denial_among_many_names_stops_nothing(read):
         lines("Subject: {}, Predicate: {}, Object: {}"),
         lines("(head: {0}; tail: {2}; relation: {1}; score: 0.9)"),
         lines("**Subject:** {}\n**Predicate:** {}\n**Object:** {}\n", "Here they are.\n"),
+        lines('"Subject: {}","Predicate: {}","Object: {}"').replace("Subject", "SUBJECT", 1),
         lines("Who: {} | How: {} | Whom: {}"),
         lines('{{"subject": {{"id": "s{0}", "name": "{0}"}}, "predicate": "{1}", "object": {{"name": "{2}"}}}}'),
         json.dumps(dict(zip(("head", "relation", "tail"), zip(*ROWS, strict=True), strict=True))),

@@ -20,7 +20,7 @@ from kgpath.io.tables.grid import Block, Grid
 from kgpath.io.tables.quotes import with_standard_quotes
 from kgpath.io.tables.table import TOP, Shape
 from kgpath.io.tables.text import count_lines
-from kgpath.io.tables.typed_lists import is_drawn, keys_as_header, without_list_marks, without_rules
+from kgpath.io.tables.typed_lists import is_drawn, without_list_marks, without_rules
 from kgpath.numerics.arrays import Ints
 from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError, quoted
@@ -39,16 +39,14 @@ def read_delimited(origin: str, text: bytes, suffix: str, shape: Shape, given_se
     declaration = re.match(rb'"?sep=([\t -~])"?[\t,;]*\n', text)
     if declaration:
         text = text[declaration.end() - 1 :]
-    text, added_line = keys_as_header(without_list_marks(text))
-    if added_line:
-        separator = "\t"
-    elif declaration and declaration[1] in text:
+    text = without_list_marks(text)
+    if declaration and declaration[1] in text:
         separator = declaration[1].decode()
     elif given_separator and given_separator.encode() in text:
         separator = given_separator
     else:
         separator = _likeliest_separator(origin, text, suffix, shape)
-    header_line = added_line
+    header_line = 0
     if separator == "|":
         text, header_line = without_rules(origin, text)
     elif separator == " ":
@@ -63,8 +61,6 @@ def read_delimited(origin: str, text: bytes, suffix: str, shape: Shape, given_se
     blocks = _blocks(origin, text, separator, width)
     lines = _line_numbers(blocks, line_count)
     faults = {"opens a quote that is never closed": np.isin(lines, unclosed)} if unclosed else {}
-    if added_line:
-        lines -= lines > added_line
     grid = Grid(origin, "line", blocks, lines, faults, separator, header_line)
     is_sif = suffix == ".sif" and separator in "\t " and grid.header_row(shape) is None
     return _one_target_a_row(grid) if is_sif else grid

@@ -18,6 +18,7 @@ from kgpath.io.tables.grid import Grid
 from kgpath.io.tables.json_rows import json_table
 from kgpath.io.tables.table import Shape, Table
 from kgpath.io.tables.text import as_array, utf8
+from kgpath.io.tables.typed_lists import with_keys_as_header
 from kgpath.io.tables.workbook import read_sheets
 from kgpath.support.errors import InputError, quoted
 from kgpath.support.formulas import unguarded
@@ -66,8 +67,10 @@ def parse_table(path: Path, content: bytes, shape: Shape, reading: Reading) -> T
     if suffix in _JSON or re.match(rb'\s*(\[\s*)?\{\s*"[^"\t\n]*" *:[^\t]*?(\n|\Z)', text):
         return json_table(origin, text, shape)
     table = read_delimited(origin, text, suffix, shape, reading.separator).table(shape)
+    if table.header is None and path.is_file():
+        table = _with_header_of_another_file(path, table, shape, reading)
     if table.header is None:
-        return _with_header_of_another_file(path, table, shape, reading) if path.is_file() else table
+        return with_keys_as_header(table)
     is_like_export = {"head", "relation", "tail"} <= set(table.header) or table.header[:1] == ["id"]
     is_guarded = is_like_export and pc.match_substring_regex(as_array(text), r"'[^\pL\pN]*[-=+@]")[0].as_py()
     return _without_guards(table) if is_guarded else table

@@ -1,12 +1,17 @@
 """Facts as people and language models type them: as tuples, with arrows or keys, or in a drawn table.
 
-Each function gives plain delimited text in which every line keeps its number.
+Text is tidied so that every line keeps its number.
 """
 
 import re
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
 
 from kgpath.io.tables.quotes import in_quotes
-from kgpath.io.tables.table import TOP
+from kgpath.io.tables.table import LISTED_COLUMNS, TOP, Table
 from kgpath.support.errors import InputError
 
 _SAMPLE_BYTES = 1 << 16
@@ -36,7 +41,8 @@ _ARROWS = [
     )
 ]
 
-_KEY = rb"(?:^|[,;|\t]) *\**([^\W\d][\w ]{0,30}?)\**(?::\**|=) "
+_ROW = re.compile(rb"[^\t]*\t|[^,]*,[^,]*,|[^;]*;[^;]*;|[^|>]*\|[^|]*\|")
+_KEY = r"(?i)^\**(?P<key>[^\W\d][\w ]{0,30}?)\**(?::\**|=) "
 """As in `Subject: Ana`. A prefix such as `wd:` has no space after it."""
 
 
@@ -52,35 +58,33 @@ def without_list_marks(text: bytes) -> bytes:
     marks = [re.match(rb"(?:%d[.)]|%b) [^\t]+$" % (number, _BULLET), line) for number, line in enumerate(lines, 1)]
     if len(lines) > 1 and all(marks):
         text = re.sub(rb"(?m)^(\d+[.)]|%b) " % _BULLET, b"", text)
-    # In a table, an arrow is part of a name, as in a chemical reaction.
-    if not any(all(line.count(separator) > 1 for line in lines) for separator in (b",", b";")):
-        for pattern in _ARROWS:
-            if _fits_most_lines(pattern, text):
-                return pattern.sub(rb"\1\t\2\t\3", text)
-    return text
+    # In a table, an arrow or a colon is part of a name, as in a chemical reaction.
+    if _fits_most_lines(_ROW, text):
+        return text
+    for pattern in _ARROWS:
+        if _fits_most_lines(pattern, text):
+            return pattern.sub(rb"\1\t\2\t\3", text)
+    return _one_record_a_line(text) if _fits_most_lines(re.compile(_KEY.encode()), text) else text
 
 
-def keys_as_header(text: bytes) -> tuple[bytes, int]:
-    """Records such as `Subject: a, Predicate: r, Object: b`, on one line or several, as rows under those keys.
-
-    Returns:
-        The text, and the line at which the header was put in. That is 0 for any other text, which stays as it is.
-    """
-    sample = b"\n".join(_top_lines(text))
-    found = re.findall(b"(?m)" + _KEY, sample)
-    keys = [key for key in dict.fromkeys(found) if 2 * found.count(key) > max(map(found.count, set(found)))]
-    if not 3 <= len(keys) <= TOP:
-        return text, 0
-    fields = [rb"\**%b\**(?::\**|=) +([^\t\n]{1,1000}?)" % re.escape(key) for key in keys]
-    record = re.compile(b"(?m)^ *" + rb" *(?:[,;|]?\n|[,;|\t]) *".join(fields) + rb"[,; ]*$")
-    if 2 * sum(len(match[0]) for match in record.finditer(sample)) <= len(sample):
-        return text, 0
-    first = record.search(text)
-    if first is None:
-        return text, 0
-    rows = record.sub(lambda match: b"\t".join(match.groups()) + b"\n" * match[0].count(b"\n"), text[first.start() :])
-    titles = text[: first.start()]
-    return titles + b"\t".join(keys) + b"\n" + rows, titles.count(b"\n") + 1
+def with_keys_as_header(table: Table) -> Table:
+    """A table of cells such as `Subject: Ana` as one with the column `Subject`. Any other stays as it is."""
+    if not len(table) or table.width > LISTED_COLUMNS:
+        return table
+    top = table.take(np.arange(min(len(table), TOP)))
+    keys = [_usual_key(top.column(index).tolist()) for index in range(table.width)]
+    if len(set(keys) - {""}) < 3:
+        return table
+    columns = []
+    faults = dict(table.faults)
+    for index, key in enumerate(keys):
+        column = table.column(index)
+        if key:
+            has_key = column.mapped(_key_of).equals(key) | column.equals("")
+            faults[f"does not have {key!r} in its usual place"] = ~has_key
+            column = column.mapped(lambda cell: re.sub(_KEY, "", cell))
+        columns.append(pa.chunked_array([column.tolist()], pa.large_string()))
+    return replace(table, header=keys, cells=columns.__getitem__, faults=faults)
 
 
 def is_drawn(text: bytes) -> bool:
@@ -99,6 +103,33 @@ def without_rules(origin: str, text: bytes) -> tuple[bytes, int]:
     header_line = text.count(b"\n", 0, headings[0].start()) + 1
     text = re.sub(rb"(?m)(^|\|) *(\*\*|`)([^|\n]+)\2 *(?=\||$)", rb"\1\3", text)
     return re.sub(rb"(?m)^(%b|\(\d+ rows?\))$" % _RULE, b"", text), header_line
+
+
+def _key_of(cell: str) -> str:
+    match = re.match(_KEY, cell)
+    return match["key"].lower() if match else ""
+
+
+def _usual_key(cells: list[str]) -> str:
+    """The key that most of the cells start with, or ""."""
+    [(key, count)] = Counter(map(_key_of, cells)).most_common(1)
+    return key if 2 * count > len(cells) else ""
+
+
+def _one_record_a_line(text: bytes) -> bytes:
+    """Records that have a line for each key, as rows of tabs. A record ends where its first key comes again."""
+    lines = text.split(b"\n")
+    start = 0
+    first_key = ""
+    for number, line in enumerate(lines):
+        key = _key_of(line.decode())
+        if key and first_key not in ("", key):
+            lines[start] += b"\t" + line
+            lines[number] = b""
+        else:
+            start = number
+            first_key = key
+    return b"\n".join(lines)
 
 
 def _top_lines(text: bytes) -> list[bytes]:
