@@ -38,6 +38,8 @@ def lines(form, header=""):
     [
         ("assertion", "present", "absent"),
         ("status", "confirmed", "refuted"),
+        ("status", "accepted", "rejected"),
+        ("verified", "TRUE", "FALSE"),
         ("rank", "normal", "deprecated"),
         ("is_negated", "N", "Y"),
         ("negated", "f", "t"),
@@ -83,7 +85,22 @@ def test_a_word_of_denial_among_many_names_stops_nothing(read):
         lines("(head: {0}; tail: {2}; relation: {1}; score: 0.9)"),
         lines("**Subject:** {}\n**Predicate:** {}\n**Object:** {}\n", "Here they are.\n"),
         lines('"Subject: {}","Predicate: {}","Object: {}"').replace("Subject", "SUBJECT", 1),
-        lines("Who: {} | How: {} | Whom: {}"),
+        lines("Head: {} | Relation: {} | Tail: {}"),
+        lines("{{'subject': '{}', 'predicate': '{}', 'object': '{}'}}"),
+        lines("subject={}, predicate={}, object={}"),
+        lines("1. **{}** -> {} -> [{}].", "Here are the relations:\n\n"),
+        lines("({})-[:{}]->({}),"),
+        lines("(“{}”, *{}*, {})"),
+        lines("{},{},{},Wikipedia", "subject,relation,target,source\n"),
+        lines('{{"head": {{"text": "{}", "label": "P"}}, "relation": "{}", "tail": {{"text": "{}", "label": "T"}}}}'),
+        json.dumps({"fields": ["tail", "head", "relation"], "rows": [(t, h, r) for h, r, t in ROWS]}),
+        json.dumps(
+            [
+                {"head": h, "relation": [r, ROWS[i + 2][1]], "tail": [t, ROWS[i + 2][2]]}
+                for i, (h, r, t) in enumerate(ROWS[:2])
+            ]
+        ),
+        json.dumps([ROWS[:3], ROWS[3:]]),
         lines('{{"subject": {{"id": "s{0}", "name": "{0}"}}, "predicate": "{1}", "object": {{"name": "{2}"}}}}'),
         json.dumps(dict(zip(("head", "relation", "tail"), zip(*ROWS, strict=True), strict=True))),
         json.dumps({who: [row[1:] for row in ROWS if row[0] == who] for who in ("Ana", "Bo")}),
@@ -108,7 +125,7 @@ def test_the_same_facts_in_other_dress(advised, content):
 
 @pytest.mark.parametrize(
     "row",
-    ["A -x-> B,yields,C", "wd:Q1,wdt:P1,wd:Q2", "Category: Cats,subclassOf,Topic: Pets", "A -> B\tthen\tB -> C"],
+    ["A -x-> B,yields,C", "wd:Q1,wdt:P1,wd:Q2", "Category: Cats,how: in,Topic: Pets", "A -> B\tthen\tB -> C"],
 )
 def test_arrows_and_colons_of_names_stay(read, row):
     assert read(f"{row}\n") == {tuple(re.split("[,\t]", row))}
@@ -131,14 +148,34 @@ def test_an_adjacency_list_in_json(advised):
 
 
 def test_a_negation_inside_an_object_counts(advised):
-    rows = [{"head": "a", "relation": "r", "tail": tail, "about": {"negated": tail == "c"}} for tail in "bc"]
-    assert advised(json.dumps(rows), "graph.json") == {("a", "r", "b")}
+    rows = [{"source": "a", "type": "r", "target": tail, "about": {"is": {"negated": tail == "c"}}} for tail in "bc"]
+    for document in (rows, [{"text": "So it is.", "triples": rows}], {"nodes": [], "edges": rows}):
+        assert advised(json.dumps(document), "graph.json") == {("a", "r", "b")}
 
 
 def test_undirected_rows_of_gephi_hold_both_ways(write):
     path = write("Source,Target,Type,Label,source_name\na,b,Undirected,r,Ana\nb,c,Directed,s,Bo\n")
     assert shown(kgpath.load(path)) == {("Ana", "r", "Bo"), ("Bo", "r", "Ana"), ("Bo", "s", "c")}
-    assert kgpath.preview(path)["options"] == ""
+    assert shown(kgpath.load(path, columns=kgpath.preview(path)["roles"])) == shown(kgpath.load(path))
+    assert len(kgpath.load(path, columns="Source,Label,Target").facts) == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("graph.txt", lines('CREATE (:T {{name: "{}"}})-[:{}]->(:T {{name: "{}"}});')),
+        ("graph.txt", lines("A[{}] -->|{}| B[{}]")),
+        ("graph.txt", lines("({}, {}, {})") + "(Cy, knows, Bo) - inferred\n"),
+        ("graph.json", json.dumps({"positive": ROWS[:2], "negative": ROWS[2:]})),
+        (
+            "graph.json",
+            json.dumps({"worksFor": [["Ana", "Kite"], ["Bo", "Lark"], ["Cy", "Kite"]], "knows": [["Di", "Bo"]]}),
+        ),
+    ],
+)
+def test_what_cannot_be_told_is_refused(read, name, content):
+    with pytest.raises(kgpath.InputError):
+        read(content, name)
 
 
 def test_annotations_of_the_gene_ontology(write):
@@ -182,6 +219,7 @@ def test_a_variable_of_things_is_no_relation(advised):
         ":a rdfs:subClassOf :R . :R a owl:Restriction ; owl:onProperty :r ; owl:someValuesFrom :b .",
         ":a :r :b . [] a owl:AllDifferent ; owl:distinctMembers (:a :b) . [] owl:members (:a :b) .",
         ":a :r :b . [] a rdf:Statement ; rdf:subject :b ; rdf:predicate :r ; rdf:object :a ; :saidBy :c .",
+        ":a :r :b {| :source :c |} . << :b :r :a >> :source :c .",
         ":a :r :b . :s owl:propertyChainAxiom (:r :r) .",
         ":a :r :b ; rdfs:subClassOf [ owl:onProperty [ owl:inverseOf :r ] ; owl:someValuesFrom :b ] .",
         ":a :r :b . [] a swrl:Imp ; swrl:body ([ a swrl:ClassAtom ; swrl:argument1 :x ]) . :x a swrl:Variable .",
@@ -230,6 +268,7 @@ def test_western_names_need_no_option(read, seed):
     [
         ("born", ["1981-17-04", "1975-02-09", "1990-30-12"]),
         ("season", ["2001-02", "2012-13", "2014-15"]),
+        ("date", ["2010/11", "2011/12"]),
     ],
 )
 def test_a_column_that_would_give_other_values_gives_none(name, cells):

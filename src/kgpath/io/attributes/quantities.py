@@ -103,7 +103,10 @@ def read_quantities(name: str, texts: Collection[str], is_typed: bool = False, g
 
 def _unusual_dates(texts: list[str], is_named_date: bool) -> Quantities | None:
     """The doubt about dates that would pass for others, or for numbers: 1981-17-04, the season 2012-13, 17041981."""
-    year_first = [match for match in map(dates.YEAR_FIRST.fullmatch, texts) if match and "-" in match[0][1:]]
+    year_first = [match for match in map(dates.YEAR_FIRST.fullmatch, texts) if match and "." not in match[0]]
+    seasons = [match[0] for match in year_first if not match[3] and match[2] == f"{(int(match[1]) + 1) % 100:02}"]
+    if len(seasons) == len(year_first) > 1:
+        return Quantities({}, True, (), f"{seasons[0]!r} may be a season")
     no_months = [match[0] for match in year_first if match[2].isdecimal() and int(match[2]) > 12]
     if len(no_months) > max(1, len(year_first) / 10):  # fewer are slips
         return Quantities({}, True, (), f"no month follows the year in {no_months[0]!r}")

@@ -10,7 +10,7 @@ from kgpath.io.readers.named_facts import NamedFacts
 from kgpath.io.reading import Reading
 from kgpath.io.report import Report, counted
 from kgpath.io.roles.cells import is_annotated
-from kgpath.io.roles.fact_columns import holds_directions, roles_of
+from kgpath.io.roles.fact_columns import roles_of
 from kgpath.io.roles.option import NO_COLUMN, ROLES, TIME_ROLES, Roles
 from kgpath.io.roles.verdicts import false_rows, negated_relations, negating_columns
 from kgpath.io.roles.words import id_space, word
@@ -65,7 +65,7 @@ def read_facts(table: Table, reading: Reading) -> NamedFacts:
         is_false |= false_rows(table, index, roles["head"], reading.report)[kept]
     rows = NamedFacts(*(_described(table, roles, columns, role, reading) for role in ROLES))
 
-    is_undirected = _undirected_rows(table, reading)[kept]
+    is_undirected = _undirected_rows(table, roles)[kept]
     facts = _with_reverses(rows, ~is_false, is_undirected)
     return replace(
         facts,
@@ -145,14 +145,13 @@ def _described(table: Table, roles: Roles, columns: dict[str, Column], role: str
     return replace(column, has_id_space=bool(space), is_typed_by_user=f"{role}_type" in reading.columns)
 
 
-def _undirected_rows(table: Table, reading: Reading) -> Mask:
-    """The rows that Gephi's column `Type` calls undirected, unless the user has chosen the columns."""
-    rows = np.zeros(len(table), bool)
-    for index in range(table.width):
-        if "head" not in reading.columns and holds_directions(table, index):
-            rows |= table.column(index).where(lambda value: value.lower() == "undirected")
+def _undirected_rows(table: Table, roles: Roles) -> Mask:
+    """The rows that the column of directions calls undirected, or marks so under its heading."""
+    if "direction" not in roles:
+        return np.zeros(len(table), bool)
+    marks = ("true", "1") if word(table.heading(roles["direction"])) == "undirected" else ("false", "0")
+    rows = table.column(roles["direction"]).where(lambda value: value.lower() in ("undirected", "mutual", *marks))
     if rows.any():
-        reading.report.layout = "Gephi"
         notice(f"The undirected edges of {table.origin} are read in both directions.")
     return rows
 

@@ -44,7 +44,7 @@ FORMATS = (
     Format((".graphml",), _XML + rb"<graphml\s", graph_files.read_graphml),
     Format((".srj", ".srx"), _RESULTS, sparql.read_results),
     Format((".rdf", ".owl", ".owx", ".ofn", ".omn"), _XML + rb"<(rdf:RDF|Ontology)\s", rdf.read_rdf),
-    Format(rdf.SUFFIXES, rb"@prefix \S*: +<|(<\w+:[^<>\s]+> ){2}[^\n]+ \.\r?\n", rdf.read_rdf),
+    Format(rdf.SUFFIXES, rdf.TURTLE + b"|" + rdf.JSON_LD, rdf.read_rdf),
     Format((".obo",), rb"format-version: 1", graph_files.read_obo),
     Format((), _APOC, graph_files.read_apoc_json),
     Format((), rb"MERGE \(h \{id: ", graph_files.read_cypher),

@@ -60,7 +60,8 @@ def json_graph(table: Table, reading: Reading) -> NamedFacts | None:
     elements = [row for row in _records(document.get("elements")) if is_document or row.keys() & {"id", "source"}]
     edges = [row for name in _EDGE_LISTS for row in _records(document.get(name))]
     edges += [row for row in elements if "source" in row and "target" in row]
-    nodes = _records(document.get("nodes")) + [row for row in elements if "source" not in row or "target" not in row]
+    nodes = _records(document.get("nodes", document.get("entities")))
+    nodes += [row for row in elements if "source" not in row or "target" not in row]
     # D3 refers to a node without an id by its place.
     nodes = [{"id": node.get("key", place)} | node for place, node in enumerate(nodes)]
     return _facts(table.origin, nodes, edges, document.get("directed") is not False, reading) if edges else None
@@ -120,7 +121,7 @@ def _records(listed: Any) -> list[Record]:
         wrapped = [row[key] for key in _WRAPPERS if isinstance(row.get(key), dict)]
         # Once D3 has drawn a graph, an edge holds its ends themselves.
         ends = {end: row[end].get("id") for end in ("source", "target") if isinstance(row.get(end), dict)}
-        plain = {key: value for key, value in row.items() if not isinstance(value, dict) and value is not None}
+        plain = {key: value for key, value in row.items() if value is not None and value not in wrapped}
         records.append({key: value for inner in wrapped for key, value in inner.items()} | plain | ends)
     return records
 

@@ -8,6 +8,7 @@ from kgpath.io.source import RDF_TYPE
 
 OWL = "http://www.w3.org/2002/07/owl#"
 _RDF = RDF_TYPE.removesuffix("type")
+REIFIES = f"{_RDF}reifies"
 _SUBCLASS = "http://www.w3.org/2000/01/rdf-schema#subClassOf"
 _DENIED = (f"{OWL}sourceIndividual", f"{OWL}assertionProperty", f"{OWL}targetIndividual")
 _AT_LEAST = (f"{OWL}minQualifiedCardinality", f"{OWL}qualifiedCardinality")
@@ -17,7 +18,7 @@ _EXPRESSIONS = {
     *(f"{OWL}{name}" for name in ("members", "distinctMembers", "propertyChainAxiom", "hasKey", "withRestrictions")),
     *(f"{_SWRL}{name}" for name in ("body", "head", "arguments")),
 }
-_OF_HELPERS = {f"{OWL}sourceIndividual", f"{OWL}annotatedSource", f"{OWL}onProperty", f"{_RDF}predicate"}
+_OF_HELPERS = {f"{OWL}sourceIndividual", f"{OWL}annotatedSource", f"{OWL}onProperty", f"{_RDF}predicate", REIFIES}
 """Whatever has one of these is a denial, an axiom, a restriction or a reified statement, and no entity."""
 
 
@@ -27,6 +28,7 @@ def interpreted(triples: list[Triple], literals: list[Triple]) -> tuple[list[Tri
     A class that is below "part of some Loom" is part of Loom, as in OBO. "Only", "at most" and "or" assert no link.
     """
     helpers = {head for head, relation, tail in triples if relation in _OF_HELPERS or tail.startswith(_SWRL)}
+    helpers |= {head for head, relation, tail in triples if (relation, tail) == (RDF_TYPE, f"{_RDF}Statement")}
     of_blanks = {*_EXPRESSIONS, f"{OWL}inverseOf"}
     helpers |= {head for head, relation, _ in triples if relation in of_blanks and head.startswith("_:")}
     if not helpers and _EXPRESSIONS.isdisjoint(relation for _, relation, _ in triples):

@@ -12,7 +12,7 @@ from urllib.parse import quote, unquote
 from kgpath.io import limits
 from kgpath.io.attributes.quantities import is_quantity
 from kgpath.io.readers.named_facts import NamedFacts
-from kgpath.io.readers.owl import OWL, interpreted
+from kgpath.io.readers.owl import OWL, REIFIES, interpreted
 from kgpath.io.reading import Reading
 from kgpath.io.report import Report, Triple, counted
 from kgpath.io.roles.words import TEXT_NAMES, is_code, local_name, word
@@ -24,6 +24,10 @@ from kgpath.numerics.arrays import stable_hash
 from kgpath.support.errors import InputError
 
 SUFFIXES = (".nt", ".nq", ".ttl", ".trig", ".n3", ".jsonld", ".ru")
+
+JSON_LD = rb'(\[\s*)?\{\s*"@(context|graph|id)"'
+TURTLE = rb"((#|```)[^\n]*+\s++){0,100}((@prefix|PREFIX) \S*: +<|(<\w+:[^<>\s]+> ){2}[^\n]+ \.\r?\n)"
+"""How their files start, whatever they are called."""
 
 # The properties that give a display name, best first.
 LABELS = (
@@ -95,7 +99,9 @@ def statement_facts(
     left_out = 0
     for count, (subject, predicate, thing, *_) in enumerate(statements, 1):
         limits.FACTS.check(origin, count)
-        if not isinstance(subject, NamedNode | BlankNode) or not isinstance(thing, NamedNode | BlankNode | Literal):
+        if predicate.value == REIFIES:
+            stated.append((_key(subject), REIFIES, ""))
+        elif not isinstance(subject, NamedNode | BlankNode) or not isinstance(thing, NamedNode | BlankNode | Literal):
             left_out += 1
         elif not isinstance(thing, Literal):
             stated.append((_key(subject), _key(predicate), _key(thing)))
@@ -199,7 +205,9 @@ def _statements(path: Path, text: bytes, reading: Reading) -> Iterator[Any]:
     from pyoxigraph import RdfFormat, parse
 
     is_xml = re.match(rb"\s*<(\?xml|!|rdf:RDF)", text)
-    suffix = suffix_of(path) if suffix_of(path) in SUFFIXES[:-1] else ".ttl"
+    suffix = suffix_of(path)
+    if suffix not in SUFFIXES[:-1]:
+        suffix = ".jsonld" if re.match(rb"\s*" + JSON_LD, text) else ".ttl"
     syntax = RdfFormat.RDF_XML if is_xml else RdfFormat.from_extension(suffix[1:])
     assert syntax is not None
     statements = parse(text, syntax, base_iri=_BASE)

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Mapping
 
+import numpy as np
+
 from kgpath.io.remedies import RefusalError, Remedy
 from kgpath.io.roles import cells
 from kgpath.io.roles.cells import FEWEST_ROWS, is_measured
@@ -10,7 +12,7 @@ from kgpath.io.roles.headers import data_columns, recognise
 from kgpath.io.roles.option import ENDS, IN_ORDER, NO_COLUMN, ROLES, Roles, columns_option
 from kgpath.io.roles.words import TEXT_NAMES, is_code, word
 from kgpath.io.tables.column import Column
-from kgpath.io.tables.sql import identifier
+from kgpath.io.tables.sql import column_names, identifier
 from kgpath.io.tables.table import LISTED_COLUMNS, TOP, Table
 from kgpath.support.arguments import argument
 
@@ -107,6 +109,49 @@ def check_lists(table: Table, roles: Roles) -> None:
     raise RefusalError(f"The tails of {table.origin} look like lists.", remedies, "Give each tail a row.")
 
 
+def check_parallel_lists(table: Table, roles: Roles) -> None:
+    """Refuse rows with several lists, whose items could go together in order, or each with each."""
+    of_names = {role: index for role, index in roles.items() if role.removesuffix("_name") in ROLES}
+    nested = [role for role, index in of_names.items() if table.is_nested(index)]
+    if len(nested) < 2 or np.sum([table.has_several(roles[role]) for role in nested], axis=0).max() < 2:
+        return
+    names = column_names(table)
+    role_of = {index: role for role, index in roles.items()}
+    others = [f"{identifier(name)} AS {identifier(role_of.get(index, name))}" for index, name in enumerate(names)]
+    others = [other for index, other in enumerate(others) if role_of.get(index) not in nested]
+    lists = {role: f"{identifier(names[roles[role]])}::JSON[]" for role in nested}
+
+    def query(item: str, joins: str = "") -> dict[str, str]:
+        selected = [f"{item.format(list=lists[role], role=role)} AS {role}" for role in nested]
+        return {"sql": f"SELECT {', '.join([*selected, *others])} FROM data{joins}"}
+
+    joins = "".join(f", unnest({lists[role]}) AS {role}s(item)" for role in nested)
+    remedies = [
+        Remedy("If their items go together in order", query("unnest({list})")),
+        Remedy("If only the first item is the name", query("({list})[1]")),
+    ]
+    if set(nested) == set(ENDS):
+        remedies.append(Remedy("If each head goes with each tail", query("{role}s.item", joins)))
+    raise RefusalError(f"Rows of {table.origin} hold several lists of names.", remedies, "Give each fact a row.")
+
+
+def check_source(table: Table, roles: Roles) -> None:
+    """Refuse a head `source` that follows a whole fact, since it may be where that fact was found."""
+    if word(table.heading(roles["head"])) != "source" or "relation" not in roles:
+        return
+    start = min(roles["relation"], roles["tail"])
+    before = [index for index in cells.entity_columns(table, list(range(start))) if index not in roles.values()]
+    before = [index for index in before if table.heading(index) and not is_code(table.heading(index))]
+    if before and roles["head"] > max(roles["relation"], roles["tail"]):
+        remedies = [
+            Remedy("If it says where a fact was found", _option(table, [before[-1], roles["relation"], roles["tail"]])),
+            Remedy("If it is the head", _option(table, [roles[role] for role in ROLES])),
+        ]
+        raise RefusalError(
+            f"The column {table.heading(roles['head'])!r} of {table.origin} may not be the head.", remedies
+        )
+
+
 def check_types(table: Table, roles: Roles, given: Mapping[str, str]) -> None:
     """Refuse to leave out types without a word, if drug 10 would become protein 10."""
     named = recognise(table.header or []) or {}
@@ -139,6 +184,9 @@ def _option(table: Table, order: list[int]) -> dict[str, str]:
     names = cells.name_columns(table.header or [])
     roles = dict(zip(IN_ORDER[len(order)], order, strict=True))
     roles |= {f"{role}_name": names[index] for role, index in roles.items() if index in names}
+    direction = cells.direction_column(table)
+    if direction is not None:
+        roles["direction"] = direction
     return columns_option({role: table.name(index) for role, index in roles.items()})
 
 

@@ -15,6 +15,12 @@ NUMBER_OR_DATE = re.compile(
     r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?%?|-?[\d#]{1,4}([-/.][\d#]{1,4}){1,2}([T ][\d:.+Z-]+)?"
 )
 
+_DIRECTIONS = {
+    "type": {"directed", "undirected", "mixed", "mutual"},
+    "directed": {"true", "false", "1", "0"},
+    "undirected": {"true", "false", "1", "0"},
+}
+
 FEWEST_ROWS = 4
 """In fewer rows than this, that a name does not come again shows nothing."""
 
@@ -35,6 +41,17 @@ def is_annotated(table: Table) -> bool:
     return all(
         value.lower() in ("", "true", "false") or NUMBER_OR_DATE.fullmatch(value) for value in table.last_cells(3)
     )
+
+
+def direction_column(table: Table) -> int | None:
+    """The column that says which edges are undirected, as Gephi's `Type` and a graph file's `directed` do."""
+    words = [word(name) for name in table.header or ()]
+    for index, name in enumerate(words):
+        if name in _DIRECTIONS and {"source", "target"} <= set(words):
+            values = {value.lower() for value in table.column(index).values} - {"", name}
+            if values and values <= _DIRECTIONS[name]:
+                return index
+    return None
 
 
 def is_wide(table: Table) -> bool:

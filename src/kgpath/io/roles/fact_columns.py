@@ -9,9 +9,6 @@ from kgpath.io.roles.verdicts import holds_verdicts, label_column
 from kgpath.io.roles.words import are_twins, is_measure, word
 from kgpath.io.tables.table import Table
 
-_DIRECTIONS = {"", "directed", "undirected", "mixed"}
-"""All that Gephi's column `Type` holds."""
-
 
 def roles_of(table: Table, reading: Reading) -> Roles:
     """The table's columns by role. An edge list has no "relation".
@@ -26,21 +23,17 @@ def roles_of(table: Table, reading: Reading) -> Roles:
         # What the user did not speak of is found among the other columns.
         found = _inferred(table, roles, reading.is_partial)
         roles = {role: index for role, index in found.items() if role not in given} | roles
+    advice.check_parallel_lists(table, roles)
     label = None if "label" in given else label_column(table, roles, given)
     return roles if label is None else roles | {"label": label}
 
 
-def holds_directions(table: Table, index: int) -> bool:
-    """Whether a column with a relation's usual name only says which edges are directed, or nothing at all."""
-    if word(table.heading(index)) not in ("type", "label", "kind"):
-        return False
-    return _DIRECTIONS.issuperset(value.lower() for value in table.column(index).values)
-
-
 def _inferred(table: Table, taken: Roles, may_lack_header: bool) -> Roles:
     header = list(table.header or ())
+    direction = cells.direction_column(table)
     for index in range(len(header)):
-        if holds_directions(table, index) or (index in taken.values() and taken.keys().isdisjoint(ROLES)):
+        is_taken = index == direction or (index in taken.values() and taken.keys().isdisjoint(ROLES))
+        if is_taken or _holds_no_relation(table, index):
             header[index] = ""
     roles = _by_header(table, header, taken) if header else _by_position(table)
     if roles is None:
@@ -56,8 +49,30 @@ def _inferred(table: Table, taken: Roles, may_lack_header: bool) -> Roles:
         raise RefusalError(cause, remedies, "Give it the header head, relation, tail.")
     if "head" not in (recognise(header) or {}) and "relation" in roles:
         advice.check_order(table, roles, may_lack_header)
+    if direction is not None:
+        roles["direction"] = direction
+    for end in ENDS:
+        if f"{end}_name" in roles and _holds_kinds(table, roles[f"{end}_name"], roles[end]):
+            del roles[f"{end}_name"]
+    advice.check_source(table, roles)
     advice.check_lists(table, roles)
     return roles
+
+
+def _holds_no_relation(table: Table, index: int) -> bool:
+    """Whether a column that could be the relation by its name is empty, or only says which edges are directed."""
+    name = word(table.heading(index))
+    if name not in ("type", "kind", "label"):
+        return False
+    others = {""} if name == "label" else {"", "directed", "undirected"}
+    return others.issuperset(value.lower() for value in table.column(index).values)
+
+
+def _holds_kinds(table: Table, index: int, end: int) -> bool:
+    """Whether a column of labels has a few for many entities, as PERSON is no display name."""
+    labels = set(table.column(index).values) - {""}
+    labelled = table.column(end).take(~table.column(index).equals(""))
+    return word(table.heading(index)).endswith("label") and 0 < 2 * len(labels) <= len(labelled.values)
 
 
 def _by_header(table: Table, header: list[str], taken: Roles) -> Roles | None:
@@ -71,6 +86,8 @@ def _by_header(table: Table, header: list[str], taken: Roles) -> Roles | None:
     if has_ends and ("relation" in named or ":START_ID" in header[named["head"]]):
         return named
     columns = [index for index in data_columns(table, 3) if header[index] == table.heading(index)]
+    if len(columns) > 3 and not has_ends:  # what an object beside the fact holds is no part of it
+        columns = [index for index in columns if "." not in header[index]] or columns
     if len(columns) == 4 and holds_verdicts(table, columns[-1]):
         named = {role: index for role, index in named.items() if index != columns[-1]}
         columns = columns[:-1]

@@ -21,7 +21,7 @@ _END_PAIRS = (
     *[("node1", "node2"), ("entity1", "entity2"), ("e1", "e2"), ("x", "y")],
 )
 # What may follow one of `_END_PAIRS`, best first.
-_KEYS = ("", "entity", "node", "id", "entityid", "nodeid", "curie", "iri", "uri", "name", "label", "index")
+_KEYS = ("", "entity", "node", "id", "entityid", "nodeid", "curie", "iri", "uri", "name", "text", "label", "index")
 _STEMS = {stem + ending: stem for pair in _END_PAIRS for stem in pair for ending in _KEYS}
 _DETAILS = {
     end: {f"{end}_name": ("name", "label"), f"{end}_type": ("type", "category", "kind", "class")} for end in ENDS
@@ -83,7 +83,7 @@ def names_facts(row: list[str], top: list[list[str]]) -> bool:
         return True
     if len(row) > 1 and all(re.fullmatch(r"[abr]\.\w\w+", cell) for cell in row):  # Kuzu's export
         return True
-    if any(cell and f"{cell}Label" in row for cell in row):  # Wikidata's query service
+    if not set(row).isdisjoint(f"{cell}Label" for cell in row if cell):  # Wikidata's query service
         return True
     if row == ["node1", "label", "node2"]:  # KGTK has a relation "label" too
         return True

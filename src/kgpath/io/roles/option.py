@@ -9,7 +9,11 @@ from kgpath.support.errors import InputError
 ROLES = ("head", "relation", "tail")
 ENDS = ("head", "tail")
 TIME_ROLES = ("time", "start", "end")
-FACT_ROLES = (*ROLES, "head_name", "tail_name", "relation_name", "head_type", "tail_type", "label", *TIME_ROLES)
+FACT_ROLES = (
+    *ROLES,
+    *("head_name", "tail_name", "relation_name", "head_type", "tail_type", "label", "direction"),
+    *TIME_ROLES,
+)
 NODE_ROLES = ("node_id", "node_name", "node_type")
 
 NO_COLUMN = "none"

@@ -24,16 +24,17 @@ _NOT = r"(?i)(^|[|,;]) *(not|negated) *($|[|,;])"
 _CAPITAL_NOT = r"(?-i:\bNOT(\b|_))"
 
 _DENIAL = (
-    r"^(refut\w+|absent|deprecated|retracted|excluded|incorrect|invalid|wrong|denied|dispro\w+|contradict\w+"
+    r"^(refut\w+|absent|deprecated|retracted|rejected|excluded|incorrect|invalid|wrong|denied|dispro\w+|contradict\w+"
     r"|counterfact\w*|not_\w+|no[ _](association|relation|interaction|effect)|not (true|found|observed|associated))$"
 )
 _DENIAL_UNDER = {
     r"(is|has)?(neg$|negat|not$|excluded|refuted|absent|deprecated|retracted|false$|wrong$|invalid$)": (
         r"^(1|1\.0|t|true|y|yes|x|ja|oui|wahr|vrai|neg|negative)$"
     ),
-    r"(is)?(label|truth|true|correct|valid|verdict|holds|polarity|assert(ed|ion)|factual(ity)?|exists|present)$": (
-        r"^(-|f|false|n|no|nein|non|falsch|faux|falso|neg|negative)$"
-    ),
+    (
+        r"(is)?(label|truth(value)?|true|correct|valid|verdict|holds|polarity|assert(ed|ion)|factual(ity)?|exists"
+        r"|present|verified|approved|accepted|confirmed)$"
+    ): "^(-|f|false|n|no|nein|non|falsch|faux|falso|neg|negative|\N{CROSS MARK}|\N{BALLOT X})$",
 }
 """Cells that may deny their row: under any header, and under some. They never decide, and only make kgpath ask."""
 
@@ -60,7 +61,7 @@ def label_column(table: Table, roles: Roles, given: Mapping[str, str]) -> int | 
         verdicts = set(map(_verdict, values))
         # After a date, ICEWS fills a column with -1.
         is_filler = index > 3 and len(values) == 1
-        is_certain = name in VERDICT_NAMES if table.header else not (values <= _BITS or is_filler)
+        is_certain = word(table.heading(index)) in VERDICT_NAMES if table.header else not (values <= _BITS or is_filler)
         # Zeros and ones could be anything. They are in doubt where a classifier's data has its labels.
         is_usual = bool(table.header) or (index == table.width - 1 and True in verdicts)
         if is_certain and not is_final:
@@ -94,10 +95,11 @@ def false_rows(table: Table, index: int, head: int, report: Report) -> Mask:
 
 def negated_relations(origin: str, relation: Column, report: Report) -> tuple[Column, Mask]:
     """The relations without GO's mark, as in `NOT|enables`, and the rows that have it."""
-    rows = relation.where(lambda name: name.startswith("NOT|"))
+    mark = re.compile(r"^NOT\|(?=.)|(?<=.)\|NOT$")
+    rows = relation.where(mark.search)
     report.drop("false facts", rows.sum(), f"Took {counted(rows.sum(), 'row')} of {origin} with 'NOT|' as negatives.")
     if rows.any():
-        relation = relation.mapped(lambda name: name.removeprefix("NOT|") or name)
+        relation = relation.mapped(lambda name: mark.sub("", name))
     return relation, rows
 
 

@@ -47,7 +47,7 @@ def as_text(value: Any) -> str:
         case bytes():
             return value.decode(errors="backslashreplace")
         case list() | np.ndarray():
-            return "|".join(filter(None, map(as_text, value)))
+            return "|".join(as_text(item) for item in value if item is not None and not is_list(item))
         case None | tuple() | dict() | set():
             return ""
         case float() | np.floating():

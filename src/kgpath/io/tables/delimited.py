@@ -39,7 +39,9 @@ def read_delimited(origin: str, text: bytes, suffix: str, shape: Shape, given_se
     declaration = re.match(rb'"?sep=([\t -~])"?[\t,;]*\n', text)
     if declaration:
         text = text[declaration.end() - 1 :]
-    text = without_list_marks(text)
+    if text.startswith(b"!gaf-version"):
+        text = re.sub(rb"(?m)^!.*", b"", text)  # GO's comments may outnumber the rows that are searched
+    text = without_list_marks(origin, text)
     if declaration and declaration[1] in text:
         separator = declaration[1].decode()
     elif given_separator and given_separator.encode() in text:

@@ -24,6 +24,7 @@ from kgpath.support.errors import InputError, quoted
 from kgpath.support.formulas import unguarded
 
 _JSON = (".json", ".jsonl", ".ndjson", ".cyjs")
+_JSON_START = rb'\s*((\[\s*)?\{\s*"[^"\t\n]*" *:[^\t]*?(\n|\Z)|\[\[+"[^\t\n]*\]\]\s*\Z)'
 TABLE_SUFFIXES = (".tsv", ".csv", ".txt", ".tab", ".sif", ".md", ".xlsx", ".parquet", *_JSON)
 
 
@@ -64,13 +65,13 @@ def parse_table(path: Path, content: bytes, shape: Shape, reading: Reading) -> T
     text = utf8(origin, content, reading.encoding)
     if re.match(rb"\s*<(\?xml|!doctype|html)\b", text, re.IGNORECASE):
         raise InputError(f"{origin} is a web page, or XML other than RDF and GraphML. Export the facts as CSV or TSV.")
-    if suffix in _JSON or re.match(rb'\s*(\[\s*)?\{\s*"[^"\t\n]*" *:[^\t]*?(\n|\Z)', text):
+    if suffix in _JSON or re.match(_JSON_START, text):
         return json_table(origin, text, shape)
     table = read_delimited(origin, text, suffix, shape, reading.separator).table(shape)
     if table.header is None and path.is_file():
         table = _with_header_of_another_file(path, table, shape, reading)
     if table.header is None:
-        return with_keys_as_header(table)
+        return with_keys_as_header(table, shape)
     is_like_export = {"head", "relation", "tail"} <= set(table.header) or table.header[:1] == ["id"]
     is_guarded = is_like_export and pc.match_substring_regex(as_array(text), r"'[^\pL\pN]*[-=+@]")[0].as_py()
     return _without_guards(table) if is_guarded else table

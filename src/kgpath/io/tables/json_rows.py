@@ -16,9 +16,6 @@ from kgpath.support.errors import InputError
 # Numbers stay as they are written, since 7 and 7.0 are different names.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str)
 
-_DOCUMENT_KEYS = {"nodes", "columns"}
-"""An object that has one of these is a whole graph or a whole frame, and none of its lists is the table."""
-
 
 def json_table(origin: str, text: bytes, shape: Shape) -> Table:
     """The table in JSON Lines, in one JSON list, or in one object."""
@@ -26,14 +23,17 @@ def json_table(origin: str, text: bytes, shape: Shape) -> Table:
     if isinstance(document, dict):
         document = _rows_of(document, shape)
     if document == [] or _is_table(document):
-        limits.ROWS.check(origin, len(document))
         unit = "row"
-        rows = dict(enumerate(document, 1))
+        parsed = dict(enumerate(document, 1))
     else:
         unit = "line"
-        rows = {number: _parsed(line) for number, line in numbered_lines(origin, text).items()}
-    has_keys = any(isinstance(row, dict) for row in rows.values())
-    is_sound = np.array([isinstance(row, dict if has_keys else list) for row in rows.values()], dtype=bool)
+        parsed = {number: _parsed(line) for number, line in numbered_lines(origin, text).items()}
+    batches = {number: _batch(row, shape) for number, row in parsed.items()}
+    lines = np.array([number for number, batch in batches.items() for _ in batch], np.int64)
+    rows = [row for batch in batches.values() for row in batch]
+    limits.ROWS.check(origin, len(rows))
+    has_keys = any(isinstance(row, dict) for row in rows)
+    is_sound = np.array([isinstance(row, dict if has_keys else list) for row in rows], dtype=bool)
     if rows and not is_sound[0] and 2 * is_sound.sum() < len(rows):
         with parsing(origin, "JSON"):
             _DECODER.decode(text.decode())
@@ -41,7 +41,7 @@ def json_table(origin: str, text: bytes, shape: Shape) -> Table:
             f"{origin} is neither JSON Lines nor a JSON list of rows. "
             'Write one row a line, such as {"head": "a", "relation": "r", "tail": "b"}.'
         )
-    records = [_record(row) if sound else {} for row, sound in zip(rows.values(), is_sound, strict=True)]
+    records = [_record(row) if sound else {} for row, sound in zip(rows, is_sound, strict=True)]
     keys = list(dict.fromkeys(key for record in records for key in record))
 
     def cells(index: int) -> list[Any]:
@@ -49,7 +49,7 @@ def json_table(origin: str, text: bytes, shape: Shape) -> Table:
 
     header = [clean(str(key)) for key in keys] if has_keys else None
     faults = {f"is not a JSON {'object' if has_keys else 'list'}": ~is_sound}
-    table = Table(origin, unit, header, len(keys), cells, np.array(list(rows), dtype=np.int64), faults)
+    table = Table(origin, unit, header, len(keys), cells, lines, faults)
     starts_with_header = not has_keys and records and shape.is_header(list(map(as_text, records[0].values())), [])
     return table.under_first_row() if starts_with_header else table
 
@@ -64,21 +64,40 @@ def _rows_of(document: dict[str, Any], shape: Shape) -> list[Any]:
         return [{"id": key} | row for key, row in document.items()]
     if shape.fields == 2 and not shape.spaced and document.keys().isdisjoint(("id", "entity")):
         return [list(pair) for pair in document.items()]  # texts or names by their ids
-    if not _DOCUMENT_KEYS.isdisjoint(document):
+    if "nodes" in document:
         return [document]
     are_lists = bool(values) and all(isinstance(value, list) for value in values)
     tables = list(filter(_is_table, values))
     if is_header:
         are_columns = are_lists and not tables and len(set(map(len, values))) == 1
         return pd.DataFrame(document, dtype=object).to_dict("records") if are_columns else [document]
-    if len(tables) == 1:
-        return tables[0]  # as in {"triples": [...]}
-    items = [(key, item) for key, value in document.items() for item in value] if are_lists else []
-    if len({frozenset(_record(item)) for _, item in items}) == 1:  # as in an adjacency list
-        return [
-            {"key": key} | item if isinstance(item, dict) else [key, *_record(item).values()] for key, item in items
-        ]
-    return [document]
+    if len(tables) == 1:  # as in {"triples": [...]}
+        names = next((document[key] for key in ("columns", "fields", "header", "headers") if key in document), None)
+        if isinstance(names, list) and all(isinstance(row, list) and len(row) == len(names) for row in tables[0]):
+            return [dict(zip(map(as_text, names), row, strict=True)) for row in tables[0]]
+        return tables[0] if names is None else [document]
+    return (_adjacency_rows(document) if are_lists else []) or [document]
+
+
+def _adjacency_rows(lists: dict[str, list[Any]]) -> list[Any]:
+    """Each key before each of its items. There are none if the items are whole facts, or their order is in doubt."""
+    items = [(key, item) for key, value in lists.items() for item in value]
+    shapes = {frozenset(_record(item)) for _, item in items}
+    if len(shapes) != 1 or len(shapes.pop()) > 2:
+        return []
+    if isinstance(items[0][1], dict):
+        return [{"key": key} | item for key, item in items]
+    rows = [[key, *_record(item).values()] for key, item in items]
+    sizes = [len(set(map(as_text, column))) for column in zip(*rows, strict=True)]
+    has_relation_second = len(sizes) < 3 or sizes[0] >= sizes[1] < sizes[2]
+    return rows if has_relation_second else []
+
+
+def _batch(row: Any, shape: Shape) -> list[Any]:
+    """The rows that one stands for: itself, or the facts that were extracted from a text."""
+    if isinstance(row, dict) and isinstance(row.get("triples"), list) and not shape.is_header(list(row), []):
+        return row["triples"]
+    return row if _is_table(row) and len(set(map(len, row))) == 1 and len(row[0]) > 2 else [row]
 
 
 def _record(row: Any) -> dict[Any, Any]:

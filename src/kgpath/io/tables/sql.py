@@ -56,7 +56,7 @@ def run_query(origin: str, query: str, tables: Mapping[str, Table]) -> Table:
             return _result_table(origin, result)
     except (duckdb.Error, OSError, pa.ArrowException) as error:
         reason = " ".join(str(error).split("\n\n")[0].split())[:400].rstrip(".")
-        listing = "; ".join(f"{name} ({', '.join(_column_names(table)[:20])})" for name, table in tables.items())
+        listing = "; ".join(f"{name} ({', '.join(column_names(table)[:20])})" for name, table in tables.items())
         raise InputError(
             f"The query over {origin} failed: {reason}. It sees only these tables, whose cells are text: {listing}."
         ) from None
@@ -85,7 +85,8 @@ def _sandbox(origin: str) -> Iterator[Any]:
             timer.cancel()
 
 
-def _column_names(table: Table) -> list[str]:
+def column_names(table: Table) -> list[str]:
+    """What a query calls the columns."""
     return [name or f"column{number}" for number, name in enumerate(table.header or [""] * table.width, 1)]
 
 
@@ -93,7 +94,7 @@ def _register(connection: Any, name: str, table: Table) -> None:
     """As a view in which a cell is text, an empty one is NULL, and a column with nested values is JSON."""
     arrays = {}
     selected = []
-    for index, column_name in enumerate(_column_names(table)):
+    for index, column_name in enumerate(column_names(table)):
         if table.is_nested(index):
             texts = [None if cell is None else json.dumps(cell, default=_as_json) for cell in table.cells(index)]
             arrays[f"c{index}"] = pa.array(texts, pa.large_string())

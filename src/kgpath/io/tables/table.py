@@ -19,6 +19,9 @@ TOP = 100
 LISTED_COLUMNS = 20
 """How many columns a message lists, and its advice looks at."""
 
+_MOST_INNER_COLUMNS = 100
+"""Objects with more keys than this round number are maps of ids, and no records."""
+
 TOO_LONG = "has more than"
 """How the fault of a row with surplus fields begins."""
 
@@ -120,6 +123,12 @@ class Table:
         cells = () if self.separator else self.cells(index)
         return isinstance(cells, list) and any(is_list(cell) or isinstance(cell, dict) for cell in cells)
 
+    def has_several(self, index: int) -> Mask:
+        """Which rows hold a list of several items in a column."""
+        if not self.is_nested(index):
+            return np.zeros(len(self), bool)
+        return np.array([is_list(cell) and len(cell) > 1 for cell in self.cells(index)])
+
     def unnested(self, index: int) -> "Table":
         """With a row for each item of the lists that one column holds. A list within a list is no name."""
         if not self.is_nested(index):
@@ -135,18 +144,20 @@ class Table:
         """In which a column `source` of objects gives way to the columns `source.id`, `source.name` and so on."""
         header = list(self.header or ())
         inner: list[list[Any]] = []
-        for index in filter(self.is_nested, range(len(header))):
-            objects = [cell or {} for cell in self.cells(index) if cell is None or isinstance(cell, dict)]
-            if len(objects) == len(self):
-                keys = dict.fromkeys(key for cell in objects for key in cell)
-                limits.COLUMNS.check(self.origin, len(header) + len(keys))
-                inner += [[cell.get(key) for cell in objects] for key in keys]
-                header += [f"{header[index]}.{key}" for key in keys]
-                header[index] = ""
 
         def cells(index: int) -> Any:
             return self.cells(index) if index < self.width else inner[index - self.width]
 
+        nested = list(filter(self.is_nested, range(len(header))))
+        while nested and len(inner) < _MOST_INNER_COLUMNS:
+            index = nested.pop(0)
+            objects = [cell or {} for cell in cells(index) if cell is None or isinstance(cell, dict)]
+            keys = dict.fromkeys(key for cell in objects for key in cell)
+            if len(objects) == len(self) and 0 < len(keys) <= _MOST_INNER_COLUMNS:
+                nested += range(len(header), len(header) + len(keys))
+                inner += [[cell.get(key) for cell in objects] for key in keys]
+                header += [f"{header[index]}.{key}" for key in keys]
+                header[index] = ""
         return replace(self, header=header, width=len(header), cells=cells) if inner else self
 
     @property

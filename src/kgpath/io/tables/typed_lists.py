@@ -10,8 +10,9 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
+from kgpath.io.tables.arrows import HAS_ARROW, without_arrows
 from kgpath.io.tables.quotes import in_quotes
-from kgpath.io.tables.table import LISTED_COLUMNS, TOP, Table
+from kgpath.io.tables.table import LISTED_COLUMNS, TOP, Shape, Table
 from kgpath.support.errors import InputError
 
 _SAMPLE_BYTES = 1 << 16
@@ -26,27 +27,14 @@ _BRACKETS = ((rb"\(", rb"\)"), (rb"\[", rb"\]"), (rb"\{", rb"\}"), (b"<", b">"))
 _TUPLES = [re.compile(_TUPLE.replace(rb"\(", left).replace(rb"\)", right)) for left, right in _BRACKETS]
 """A line such as `1. (a, r, b),`, as language models and Python write a fact."""
 
-_ARROWS = [
-    re.compile(
-        rf"(?m)^ *{form};? *$".replace("NAME", r"((?:(?!->|=>|→)[^\t\n]){1,300}?)")
-        .replace("ARROW", "(?:-+>|=+>|→)")
-        .encode()
-    )
-    for form in (
-        r"\(NAME\) ?-\[:?NAME\]-> ?\(NAME\)",  # Cypher
-        r"NAME ?ARROW ?\|NAME\| ?NAME",  # Mermaid
-        r"NAME ?ARROW ?NAME ?ARROW ?NAME",
-        r"NAME ?-+\[:?NAME\]ARROW ?NAME",
-        r"NAME(?: -+|--+) ?NAME ?ARROW ?NAME",  # as kgpath prints a fact
-    )
-]
-
+_EMPHASIS = r"(?m)(^|,) *(?:\*+|`|“)([^*`,\n]+?)(?:\*+|`|”) *(?=,|$)".encode()
+_MARK = re.compile(rb"(?m)^ *(\d+[.)]|%b) (?=[^\t\n]+$)" % _BULLET)
 _ROW = re.compile(rb"[^\t]*\t|[^,]*,[^,]*,|[^;]*;[^;]*;|[^|>]*\|[^|]*\|")
-_KEY = r"(?i)^\**(?P<key>[^\W\d][\w ]{0,30}?)\**(?::\**|=) "
+_KEY = r"""(?i)^[*']*(?P<key>[^\W\d][\w ]{0,30}?)[*']*(?::\** |= ?)"""
 """As in `Subject: Ana`. A prefix such as `wd:` has no space after it."""
 
 
-def without_list_marks(text: bytes) -> bytes:
+def without_list_marks(origin: str, text: bytes) -> bytes:
     """A typed list without its numbers, bullets, brackets and arrows, and with Python's quotes as those of CSV."""
     single_line = re.fullmatch(rb"\s*\[?(\([^(),\n]*,[^()\n]*\), *\([^\n]*\))[\],.]?\s*", text)
     if single_line:
@@ -54,26 +42,26 @@ def without_list_marks(text: bytes) -> bytes:
     for pattern in _TUPLES:
         if _fits_most_lines(pattern, text):
             return _without_brackets(pattern, text)
-    lines = _top_lines(text)
-    marks = [re.match(rb"(?:%d[.)]|%b) [^\t]+$" % (number, _BULLET), line) for number, line in enumerate(lines, 1)]
-    if len(lines) > 1 and all(marks):
-        text = re.sub(rb"(?m)^(\d+[.)]|%b) " % _BULLET, b"", text)
-    # In a table, an arrow or a colon is part of a name, as in a chemical reaction.
-    if _fits_most_lines(_ROW, text):
-        return text
-    for pattern in _ARROWS:
-        if _fits_most_lines(pattern, text):
-            return pattern.sub(rb"\1\t\2\t\3", text)
-    return _one_record_a_line(text) if _fits_most_lines(re.compile(_KEY.encode()), text) else text
+    # In a table, an arrow or a colon is part of a name, as in a chemical reaction. So is the number of `1. FC Köln`.
+    is_table = _fits_most_lines(_ROW, text)
+    marks = [match[1] for match in map(_MARK.match, _top_lines(text)) if match]
+    is_list = not is_table or (len(marks) > 1 and set(marks) != {b"1."})
+    if is_list and _fits_most_lines(_MARK, text):
+        text = _MARK.sub(b"", text)
+    if not is_table and _fits_most_lines(HAS_ARROW, text):
+        return without_arrows(origin, text)
+    if not is_table and _fits_most_lines(re.compile(_KEY.encode()), text):
+        return _one_record_a_line(text)
+    return text
 
 
-def with_keys_as_header(table: Table) -> Table:
+def with_keys_as_header(table: Table, shape: Shape) -> Table:
     """A table of cells such as `Subject: Ana` as one with the column `Subject`. Any other stays as it is."""
     if not len(table) or table.width > LISTED_COLUMNS:
         return table
     top = table.take(np.arange(min(len(table), TOP)))
     keys = [_usual_key(top.column(index).tolist()) for index in range(table.width)]
-    if len(set(keys) - {""}) < 3:
+    if len(set(keys) - {""}) < 3 or not shape.is_header(keys, []):
         return table
     columns = []
     faults = dict(table.faults)
@@ -82,32 +70,37 @@ def with_keys_as_header(table: Table) -> Table:
         if key:
             has_key = column.mapped(_key_of).equals(key) | column.equals("")
             faults[f"does not have {key!r} in its usual place"] = ~has_key
-            column = column.mapped(lambda cell: re.sub(_KEY, "", cell))
+            column = column.mapped(_value_of)
         columns.append(pa.chunked_array([column.tolist()], pa.large_string()))
     return replace(table, header=keys, cells=columns.__getitem__, faults=faults)
 
 
 def is_drawn(text: bytes) -> bool:
     """Whether a row of cells has a rule under it."""
-    return bool(re.search(rb"\|[^\n]*\n%b\n" % _RULE, text[:_SAMPLE_BYTES]))
+    return bool(re.search(rb"(?m)^[^|\n]*\|.*\n%b\n" % _RULE, text[:_SAMPLE_BYTES]))
 
 
 def without_rules(origin: str, text: bytes) -> tuple[bytes, int]:
     """A drawn table without its rules, emphasis and psql's count of rows; and the line of its header, or 0."""
-    headings = list(re.finditer(rb"(?m)^(.*\|.*)\n(%b)$" % _RULE, text))
+    headings = list(re.finditer(rb"(?m)^([^|\n]*\|.*)\n(%b)$" % _RULE, text))
     if not headings:
         return text, 0
     # A rule that starts with a corner may also be a border, or stand between rows.
     if len({heading[1] for heading in headings if not heading[2].startswith(b"+")}) > 1:
         raise InputError(f"{origin} holds several tables with different headers. Keep only that of the facts.")
     header_line = text.count(b"\n", 0, headings[0].start()) + 1
-    text = re.sub(rb"(?m)(^|\|) *(\*\*|`)([^|\n]+)\2 *(?=\||$)", rb"\1\3", text)
+    text = re.sub(rb"(?m)(^|\|) *(\*\*?|`)([^|\n]+)\2 *(?=\||$)", rb"\1\3", text)
     return re.sub(rb"(?m)^(%b|\(\d+ rows?\))$" % _RULE, b"", text), header_line
 
 
 def _key_of(cell: str) -> str:
     match = re.match(_KEY, cell)
     return match["key"].lower() if match else ""
+
+
+def _value_of(cell: str) -> str:
+    """What follows the key, without Python's quotes."""
+    return re.sub(r"^'(.*)'$", r"\1", re.sub(_KEY, "", cell))
 
 
 def _usual_key(cells: list[str]) -> str:
@@ -142,9 +135,16 @@ def _fits_most_lines(pattern: re.Pattern[bytes], text: bytes) -> bool:
 
 
 def _without_brackets(pattern: re.Pattern[bytes], text: bytes) -> bytes:
-    # A sentence among the tuples is one cell, whatever commas it has.
-    text = re.sub(rb"(?m)^[^(\[{<\n]+[.!?:] *$", lambda sentence: in_quotes(sentence[0]), text)
-    text = pattern.sub(rb"\1", text)
-    text = re.sub(rb"(?m)^ *[\[\]] *$", b"", text)
+    def cells(line: bytes) -> bytes:
+        """A sentence, or a tuple with more to it, is one cell whatever commas it has. A header stays."""
+        match = pattern.match(line)
+        if match:
+            return match[1]
+        if not line.strip(b"[] "):
+            return b""
+        return in_quotes(line) if re.search(rb"[(\[{<]|[.!?:] *$", line) else line
+
+    text = b"\n".join(map(cells, text.split(b"\n")))
+    text = re.sub(_EMPHASIS, lambda match: match[1] + in_quotes(match[2]), text)
     python_string = rb"(?m)(^|,) *'((?:[^'\\\n]|\\')*)' *(?=,|$)"
     return re.sub(python_string, lambda match: match[1] + in_quotes(match[2].replace(b"\\'", b"'")), text)
