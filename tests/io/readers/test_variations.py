@@ -56,9 +56,10 @@ def lines(form, header=""):
         ("qualifier", "", "no_association"),
     ],
 )
-def test_no_word_of_denial_gives_a_fact(advised, name, true, false):
+@pytest.mark.parametrize("separator", [",", " | "])
+def test_no_word_of_denial_gives_a_fact(advised, name, true, false, separator):
     content = lines("{},{},{}," + true, f"subject,predicate,object,{name}\n") + f"Ana,worksFor,Rome,{false}\n"
-    assert advised(content) == set(ROWS)
+    assert advised(content.replace(",", separator)) == set(ROWS)
 
 
 def test_a_word_of_denial_among_many_names_stops_nothing(read):

@@ -101,7 +101,7 @@ class Table:
         cells = self.cells(index)
         if not (isinstance(cells, pa.ChunkedArray) and pa.types.is_large_string(cells.type)):
             cells = pa.array(self.column(index).values, pa.large_string())
-        return bool(pc.any(pc.match_substring_regex(cells, pattern)).as_py())
+        return bool(pc.any(pc.match_substring_regex(pc.utf8_trim_whitespace(cells), pattern)).as_py())
 
     def take(self, rows: Ints) -> "Table":
         """Some rows, which may repeat."""
