@@ -37,7 +37,7 @@ def read_rows(
     run: StoredRun, table: Any, need: Literal["pairs", "queries"], relation: str | None, columns: Any
 ) -> tuple[list[Asked], list[dict[str, Any]]]:
     """The good rows of a file, DataFrame or list of tuples, and the line and fault of each bad one."""
-    from kgpath.io.readers import read_queries
+    from kgpath.io.readers.queries import read_queries
 
     find_relation = run.relation_or_all if need == "queries" else run.relation
 
@@ -59,7 +59,7 @@ def read_rows(
 
 def read_entities(run: StoredRun, table: Any) -> list[int]:
     """The entities in a list, or in the one column of a file or DataFrame."""
-    from kgpath.io.readers import read_queries
+    from kgpath.io.readers.queries import read_queries
 
     def find(row: dict[str, Any]) -> int:
         if row["head"] and row["tail"]:
