@@ -1,1 +1,1 @@
-"""The knowledge graph, batched lookups in its edge table, and batched search."""
+"""Facts, their splits and views; the knowledge graph as packed edges; and search along its paths."""

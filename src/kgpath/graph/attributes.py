@@ -38,6 +38,7 @@ class Attributes:
 
     @cached_property
     def has_vector(self) -> Mask | bool:
+        """Which entities have one, `[N]`; or False if there are no vectors."""
         return self.vectors is not None and np.asarray(self.vectors.any(1))
 
     @cached_property
@@ -54,27 +55,30 @@ class Attributes:
         """Those of `ids`, in that order. The id -1 has none."""
         if self.kinds in ([], ["types"]):
             return self
-        texts = self.texts and [self.texts[one] if one >= 0 else "" for one in ids.tolist()]
+        texts = self.texts and [self.texts[entity] if entity >= 0 else "" for entity in ids.tolist()]
         vectors = None if self.vectors is None else self.vectors[ids] * (ids >= 0)[:, None]
         numbers = {name: np.where(ids >= 0, values[ids], np.nan) for name, values in self.numbers.items()}
         return replace(self, texts=texts, vectors=vectors, numbers=numbers)
 
     def over(self, older: "Attributes") -> "Attributes":
         """These, with what they lack taken from `older` ones of the same entities. A new text has no vector yet."""
-        texts, vectors, model = self.texts or older.texts, older.vectors, older.model
+        texts = self.texts or older.texts
+        vectors = older.vectors
         if self.texts and older.texts:
             texts = [new or old for new, old in zip(self.texts, older.texts, strict=True)]
             if vectors is not None:
                 vectors = vectors * np.equal(np.array(texts, object), np.array(older.texts, object))[:, None]
-        if self.vectors is not None and not self.model and not model:
-            lacking = ~self.vectors.any(1, keepdims=True)
-            fits = vectors is not None and vectors.shape == self.vectors.shape
-            vectors = np.where(lacking, vectors, self.vectors) if fits else self.vectors  # type: ignore[arg-type]
-        numbers, spelled = dict(older.numbers), {name.casefold(): name for name in older.numbers}
+        if self.vectors is not None and not self.model and not older.model:
+            if vectors is not None and vectors.shape == self.vectors.shape:
+                vectors = np.where(self.vectors.any(1, keepdims=True), self.vectors, vectors)
+            else:
+                vectors = self.vectors
+        numbers = dict(older.numbers)
+        spellings = {name.casefold(): name for name in older.numbers}
         for given, values in self.numbers.items():
-            name = given if given in older.numbers else spelled.get(given.casefold(), given)
+            name = given if given in older.numbers else spellings.get(given.casefold(), given)
             numbers[name] = np.where(np.isnan(values), numbers.get(name, values), values)
-        return Attributes(texts, vectors, model, numbers, self.dates | older.dates, self.typed or older.typed)
+        return Attributes(texts, vectors, older.model, numbers, self.dates | older.dates, self.typed or older.typed)
 
 
 NO_ATTRIBUTES = Attributes()

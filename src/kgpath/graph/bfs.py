@@ -7,7 +7,7 @@ from torch import Tensor
 
 from kgpath.graph.bfs_tensors import search_with_tensors
 from kgpath.graph.edge_table import EdgeTable
-from kgpath.graph.paths import NO_STEP, Paths
+from kgpath.graph.paths import Paths
 from kgpath.numerics.arrays import Ints
 
 
@@ -25,7 +25,7 @@ def shortest_paths(
     if table.device.type != "cpu":
         return search_with_tensors(table, heads, tails, max_length, hidden_types)
     hidden = torch.full_like(heads, -2) if hidden_types is None else hidden_types
-    found = Paths(heads[:, None].repeat(1, max_length + 1), heads.new_full((len(heads), max_length), NO_STEP))
+    found = Paths.staying(heads, max_length)
     pairs = torch.stack([heads, tails, hidden, torch.randint_like(heads, 1 << 31)], dim=1)
     edges = (column.contiguous() for column in (table.ptr, table.head, table.edge_type, table.tail))
     _search(*(tensor.numpy() for tensor in (*edges, pairs, found.nodes, found.edge_types)))
@@ -40,54 +40,75 @@ def _search(ptr: Ints, heads: Ints, types: Ints, tails: Ints, pairs: Ints, nodes
     a node, so nothing is cleared between pairs, and `via[node]` by which edge.
     """
     size = len(ptr) - 1
-    mark, via, queue = np.zeros(size, np.int32), np.empty(size, np.int64), np.empty((2, size), np.int32)
-    first, last = np.empty(2, np.int64), np.empty(2, np.int64)  # each side's frontier in its queue
-    depth, cost = np.empty(2, np.int64), np.empty(2, np.int64)
+    mark = np.zeros(size, np.int32)
+    via = np.empty(size, np.int64)
+    queue = np.empty((2, size), np.int32)
+    # Of each side: where its frontier starts and stops in its queue, its steps so far, and its frontier's edges.
+    first = np.empty(2, np.int64)
+    last = np.empty(2, np.int64)
+    depth = np.empty(2, np.int64)
+    cost = np.empty(2, np.int64)
     for pair in range(len(pairs)):
-        hidden, luck = pairs[pair, 2], pairs[pair, 3]
+        hidden = pairs[pair, 2]
+        random = pairs[pair, 3]
         if pairs[pair, 0] == pairs[pair, 1]:
             continue
         for side in range(2):
             root = pairs[pair, side]
-            mark[root], queue[side, 0] = 2 * pair + 2 + side, root
-            first[side], last[side], depth[side], cost[side] = 0, 1, 0, ptr[root + 1] - ptr[root]
+            mark[root] = 2 * pair + 2 + side
+            queue[side, 0] = root
+            first[side] = 0
+            last[side] = 1
+            depth[side] = 0
+            cost[side] = ptr[root + 1] - ptr[root]
 
         bridge = -1
         while bridge < 0 and depth[0] + depth[1] < steps.shape[1] and cost[0] and cost[1]:
             side = int(cost[1] < cost[0])
-            ours, width, end = 2 * pair + 2 + side, last[side] - first[side], last[side]
-            for turn in range(luck, luck + width):
+            side_mark = 2 * pair + 2 + side
+            width = last[side] - first[side]
+            end = last[side]
+            for turn in range(random, random + width):
                 node = queue[side, first[side] + turn % width]
-                start, degree = ptr[node], ptr[node + 1] - ptr[node]
+                start = ptr[node]
+                degree = ptr[node + 1] - start
                 if not degree:
                     continue
+                random = (random * 1103515245 + 12345) & 0x7FFFFFFF  # the C standard's example of `rand`
                 # Striding by a prime from a random place visits each edge once, in an order that favours none.
-                luck = (luck * 1103515245 + 12345) & 0x7FFFFFFF
-                place, stride = (luck >> 4) % degree, 2147483647 % degree
+                place = (random >> 4) % degree
+                stride = 2147483647 % degree
                 for _ in range(degree):
-                    place += stride - degree * (place + stride >= degree)
+                    place += stride
+                    if place >= degree:
+                        place -= degree
                     edge = start + place
                     reached = tails[edge]
-                    if mark[reached] == ours:
+                    if mark[reached] == side_mark:
                         continue
                     if depth[side] == 0 and reached == pairs[pair, 1 - side] and types[edge] == hidden ^ side:
                         continue
-                    if mark[reached] == ours ^ 1:
+                    if mark[reached] == side_mark ^ 1:
                         bridge = edge
                         break
-                    mark[reached], via[reached], queue[side, end] = ours, edge, reached
+                    mark[reached] = side_mark
+                    via[reached] = edge
+                    queue[side, end] = reached
                     end += 1
                 if bridge >= 0:
                     break
             if bridge < 0:
-                first[side], last[side], cost[side] = last[side], end, 0
+                first[side] = last[side]
+                last[side] = end
+                cost[side] = 0
                 depth[side] += 1
                 for position in range(first[side], end):
                     cost[side] += ptr[queue[side, position] + 1] - ptr[queue[side, position]]
 
         if bridge >= 0:
             # A bridge found from the tail's side is walked backwards.
-            near, far = (tails[bridge], heads[bridge]) if side else (heads[bridge], tails[bridge])
+            near = tails[bridge] if side else heads[bridge]
+            far = heads[bridge] if side else tails[bridge]
             steps[pair, depth[0]] = types[bridge] ^ side
             _trace(heads, types, via, near, far, depth, nodes[pair], steps[pair])
 
@@ -96,9 +117,11 @@ def _search(ptr: Ints, heads: Ints, types: Ints, tails: Ints, pairs: Ints, nodes
 def _trace(heads: Ints, types: Ints, via: Ints, near: int, far: int, depth: Ints, nodes: Ints, steps: Ints) -> None:
     """Write one path outwards from the two ends of its bridge, and pad it with its tail."""
     for step in range(depth[0], 0, -1):
-        nodes[step], steps[step - 1] = near, types[via[near]]
+        nodes[step] = near
+        steps[step - 1] = types[via[near]]
         near = heads[via[near]]
     for step in range(depth[0] + 1, depth[0] + 1 + depth[1]):
-        nodes[step], steps[step] = far, types[via[far]] ^ 1
+        nodes[step] = far
+        steps[step] = types[via[far]] ^ 1
         far = heads[via[far]]
     nodes[depth[0] + 1 + depth[1] :] = far

@@ -52,15 +52,18 @@ class _Search:
     def __init__(
         self, table: EdgeTable, heads: Tensor, tails: Tensor, max_length: int, hidden_types: Tensor | None
     ) -> None:
-        self.table, self.size, self.max_length = table, table.num_nodes, max_length
+        self.table = table
+        self.size = table.num_nodes
+        self.max_length = max_length
         self.roots = torch.stack([heads, tails], dim=1).flatten()
         self.hidden = None if hidden_types is None else torch.stack([hidden_types, hidden_types ^ 1], 1).flatten()
-        self.found = Paths(heads[:, None].repeat(1, max_length + 1), heads.new_full((len(heads), max_length), NO_STEP))
+        self.found = Paths.staying(heads, max_length)
 
     def grow(self, seen: _Level, depth: int) -> None:
         """Search on from `seen`, whose pairs are known to be more than `depth` steps apart."""
         while len(seen.key) and depth < self.max_length:
-            search, node = seen.key // self.size, seen.key % self.size
+            search = seen.key // self.size
+            node = seen.key % self.size
             work = self.table.degree(node) * seen.frontier
             cost = torch.zeros_like(self.roots).index_add_(0, search, work).view(-1, 2)
             cheapest, side = cost.min(dim=1)
@@ -81,22 +84,26 @@ class _Search:
     def _expand(self, search: Tensor, node: Tensor) -> _Level:
         """The ends of the nodes' edges, unsorted and with repeats."""
         edges, owner = self.table.edges(node)
-        search, parent = search[owner], node[owner]
-        end, edge_type = self.table.tail[edges], self.table.edge_type[edges]
+        search = search[owner]
+        parent = node[owner]
+        end = self.table.tail[edges]
+        edge_type = self.table.edge_type[edges]
         new = _Level(search * self.size + end, parent, edge_type, torch.ones_like(end, dtype=torch.bool))
         if self.hidden is None:
             return new
-        own = (edge_type == self.hidden[search]) & (parent == self.roots[search]) & (end == self.roots[search ^ 1])
-        return new.take(~own)
+        joins_roots = (parent == self.roots[search]) & (end == self.roots[search ^ 1])
+        return new.take(~(joins_roots & (edge_type == self.hidden[search])))
 
     def _record_meetings(self, seen: _Level, new: _Level, length: int) -> Tensor:
         """Write down a path for each pair whose two searches now touch, and return those pairs."""
         search = new.key // self.size
         touching = seen.find(new.key + ((search ^ 1) - search) * self.size)[1].nonzero()[:, 0]
         bridge = new.take(touching[_one_of_each(search[touching] // 2)])
-        search, end = bridge.key // self.size, bridge.key % self.size
+        search = bridge.key // self.size
+        end = bridge.key % self.size
         backwards = search % 2 == 1
-        near_head, near_tail = end.where(backwards, bridge.parent), bridge.parent.where(backwards, end)
+        near_head = end.where(backwards, bridge.parent)
+        near_tail = bridge.parent.where(backwards, end)
 
         # Both halves are traced to their roots. Padded to `length` each, they join with stays between.
         to_head = self._trace(seen, search & ~1, near_head, length - 1)
@@ -114,7 +121,8 @@ class _Search:
 
     def _trace(self, seen: _Level, search: Tensor, node: Tensor, steps: int) -> Paths:
         """The walks from `node` back to the roots of the searches."""
-        nodes, edge_types = [node[:, None]], [node[:, None][:, :0]]
+        nodes = [node[:, None]]
+        edge_types = [node.new_empty(len(node), 0)]
         for _ in range(steps):
             rows = seen.find(search * self.size + node)[0]
             at_root = seen.parent[rows] < 0

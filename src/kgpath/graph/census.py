@@ -9,6 +9,7 @@ from kgpath.numerics.arrays import Ints, Mask
 from kgpath.numerics.kernels import kernel
 
 BUSIEST = 256
+"""So many of a relation's commonest answers are on every shortlist. A round number, on which stored runs depend."""
 
 
 class Census(NamedTuple):
@@ -29,34 +30,44 @@ class Census(NamedTuple):
 
     @classmethod
     def of(cls, spans: Spans, edge_types: int) -> "Census":
-        first, edges = np.zeros(edge_types + 1, np.int64), np.zeros(edge_types, np.int64)
-        heads, busiest = np.empty(len(spans.edge_type), np.uint32), np.full((edge_types, BUSIEST), NOTHING, np.int32)
-        census = cls(first, heads, edges, np.zeros(edge_types, bool), busiest)
-        _count(spans, census, np.zeros((edge_types, BUSIEST), np.uint32), np.zeros((3, edge_types), np.int64))
-        return census
+        stats = cls(
+            first=np.zeros(edge_types + 1, np.int64),
+            heads=np.empty(len(spans.edge_type), np.uint32),
+            edges=np.zeros(edge_types, np.int64),
+            loops=np.zeros(edge_types, bool),
+            busiest=np.full((edge_types, BUSIEST), NOTHING, np.int32),
+        )
+        _count(spans, stats, np.zeros((edge_types, BUSIEST), np.uint32), np.zeros((3, edge_types), np.int64))
+        return stats
 
 
 @kernel
-def _count(spans: Spans, census: Census, sizes: np.ndarray, scratch: Ints) -> None:
-    """`sizes` are those of the busiest so far. `least` is the smallest of them, and `place` says which it is."""
-    listed, least, place = scratch[0], scratch[1], scratch[2]
+def _count(spans: Spans, stats: Census, sizes: np.ndarray, scratch: Ints) -> None:
+    """Fill `stats`. `sizes` `[T, BUSIEST]` holds the numbers of edges of the busiest heads so far."""
+    listed = scratch[0]  # by edge type: its heads so far,
+    least = scratch[1]  # the smallest of its `sizes`,
+    place = scratch[2]  # and which of them that is
     for edge_type in spans.edge_type:
-        census.first[edge_type + 1] += 1
+        stats.first[edge_type + 1] += 1
     for edge_type in range(len(listed)):
-        census.first[edge_type + 1] += census.first[edge_type]
+        stats.first[edge_type + 1] += stats.first[edge_type]
     for head in range(len(spans.first) - 1):
         for span in range(np.int64(spans.first[head]), np.int64(spans.first[head + 1])):
-            own, size = spans.edge_type[span], size_of(spans, span)
-            census.heads[census.first[own] + listed[own]] = head
-            listed[own] += 1
-            census.edges[own] += size
-            census.loops[own] |= find_edge(spans, span, head) != NOTHING
-            if size > least[own]:
-                census.busiest[own, place[own]], sizes[own, place[own]] = head, size
-                if listed[own] < BUSIEST:
-                    place[own] += 1
-                    continue
-                least[own] = size
-                for other in range(BUSIEST):
-                    if sizes[own, other] < least[own]:
-                        least[own], place[own] = sizes[own, other], other
+            span_type = spans.edge_type[span]
+            size = size_of(spans, span)
+            stats.heads[stats.first[span_type] + listed[span_type]] = head
+            listed[span_type] += 1
+            stats.edges[span_type] += size
+            stats.loops[span_type] |= find_edge(spans, span, head) != NOTHING
+            if size <= least[span_type]:
+                continue
+            stats.busiest[span_type, place[span_type]] = head
+            sizes[span_type, place[span_type]] = size
+            if listed[span_type] < BUSIEST:
+                place[span_type] += 1
+                continue
+            least[span_type] = size
+            for other in range(BUSIEST):
+                if sizes[span_type, other] < least[span_type]:
+                    least[span_type] = sizes[span_type, other]
+                    place[span_type] = other

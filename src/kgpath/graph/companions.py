@@ -16,13 +16,13 @@ SAMPLE = 5000
 """The facts of a relation that are counted. That gives a share to within about 0.01."""
 
 _USUALLY = 0.5
-"""The share of one type's edges that must have an edge of the other beside them."""
+"""The share of one type's edges that must have an edge of the other beside them: a simple majority."""
 
 _OFTEN = 0.2
 """The same the other way round. It admits `sonOf` beside `parentOf`, but not `leads` beside `worksFor`."""
 
 _FEWEST_SHARED = 5
-"""Fewer pairs in common may be a coincidence."""
+"""Fewer pairs in common may be a coincidence. A round number, not tuned."""
 
 
 class Companion(NamedTuple):
@@ -42,7 +42,7 @@ class Companion(NamedTuple):
 def companions(graph: KnowledgeGraph, edge_type: int, sample: int | None = SAMPLE) -> tuple[Companion, ...]:
     """The edge type's companions, the commonest first. A mirror has the type `edge_type ^ 1`."""
     pairs = sampled_pairs(graph, edge_type, sample)
-    pairs = pairs[pairs[:, 0] != pairs[:, 1]]
+    pairs = pairs[pairs[:, 0] != pairs[:, 1]]  # a loop is its own mirror
     types, shared = np.unique(graph.between(pairs)[0], return_counts=True)
     implied = shared / max(len(pairs), 1)
     implies = np.minimum(implied * graph.census.edges[edge_type] / graph.census.edges[types], 1)
@@ -54,9 +54,8 @@ def companions(graph: KnowledgeGraph, edge_type: int, sample: int | None = SAMPL
 
 def sampled_pairs(graph: KnowledgeGraph, edge_type: int, sample: int | None = SAMPLE) -> Ints:
     """An even sample of the type's (head, tail) pairs, `[N, 2]`; or with no `sample`, all."""
-    heads = graph.heads_of(edge_type, sample)
-    tails, owner = graph.answers(heads, edge_type)
-    return evenly(np.column_stack([heads[owner], tails]), sample or len(tails))
+    pairs = graph.pairs(edge_type, most_heads=sample)
+    return evenly(pairs, sample or len(pairs))
 
 
 def travel_together(graph: KnowledgeGraph, relation: int, sample: int | None = SAMPLE) -> float:

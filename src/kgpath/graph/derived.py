@@ -11,8 +11,11 @@ from kgpath.graph.knowledge_graph import KnowledgeGraph
 Arguments = ParamSpec("Arguments")
 Table = TypeVar("Table")
 
-_FEWEST_KEPT, _MOST_KEPT, _ROWS_KEPT = 8, 1000, 8_000_000
+_ROWS_KEPT = 8_000_000
 """A table has a row or so for each entity, so a small graph keeps one for every edge type."""
+
+_FEWEST_KEPT = 8  # tables, however large the graph
+_MOST_KEPT = 1000  # and however small
 
 
 def per_graph(

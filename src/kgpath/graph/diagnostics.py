@@ -8,9 +8,10 @@ from kgpath.numerics.arrays import evenly
 from kgpath.support.arguments import argument
 from kgpath.support.messages import notice
 
-_SAMPLE = 2000
-_COVERS = 0.9
-_IS_COVERED = 0.6  # lower, since the relation's held-out facts are missing from the comparison
+# These are round numbers, and decide only whether the warning is given.
+_SAMPLE = 2000  # the facts that are compared
+_COVERS = 0.9  # the share of the relation's facts that a near copy has
+_IS_COVERED = 0.6  # the same the other way round: lower, since the relation's held-out facts are missing
 
 
 def warn_of_near_copies(task: Task) -> None:
@@ -18,14 +19,17 @@ def warn_of_near_copies(task: Task) -> None:
 
     That takes a split of the data's own, since kgpath holds such facts out together.
     """
-    graph, facts = task.graph, task.train.facts
+    graph = task.graph
+    facts = task.train.facts
     if hidden_together(graph, task.relation, task.valid.facts):
         return
-    sample, sizes = evenly(facts, _SAMPLE), graph.census.edges
+    sample = evenly(facts, _SAMPLE)
+    sizes = graph.census.edges
     shared = np.bincount(graph.between(sample)[0], minlength=graph.num_edge_types) * len(facts) / len(sample)
     for edge_type in np.flatnonzero((shared >= _COVERS * len(facts)) & (shared >= _IS_COVERED * sizes)):
         if edge_type >> 1 != task.relation:
-            other, kind = graph.relations[int(edge_type) >> 1], "an inverse" if edge_type & 1 else "a copy"
+            other = graph.relations[int(edge_type) >> 1]
+            kind = "an inverse" if edge_type & 1 else "a copy"
             notice(
                 f"{other!r} is nearly {kind} of {task.name!r}: it holds {shared[edge_type] / len(facts):.0%} of "
                 "its training facts, so the task is trivial. "

@@ -1,13 +1,11 @@
 """Batched lookups in a graph's sorted edges, on any torch device."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
 
-if TYPE_CHECKING:
-    from kgpath.graph.knowledge_graph import KnowledgeGraph
+from kgpath.graph.knowledge_graph import KnowledgeGraph
 
 
 def ranges(starts: Tensor, stops: Tensor) -> tuple[Tensor, Tensor]:
@@ -15,6 +13,13 @@ def ranges(starts: Tensor, stops: Tensor) -> tuple[Tensor, Tensor]:
     sizes = stops - starts
     owner = torch.repeat_interleave(sizes)
     return torch.arange(len(owner), device=owner.device) + (stops - sizes.cumsum(0))[owner], owner
+
+
+def is_among(keys: Tensor, ascending: Tensor) -> Tensor:
+    """Whether each of `keys` `[B]` is one of the `ascending` keys, `[B]`."""
+    if not len(ascending):
+        return torch.zeros_like(keys, dtype=torch.bool)
+    return ascending[torch.searchsorted(ascending, keys).clamp_max(len(ascending) - 1)] == keys
 
 
 def rank_in_run(keys: Tensor) -> Tensor:
@@ -30,13 +35,16 @@ class EdgeTable:
     """
 
     def __init__(self, head: Tensor, edge_type: Tensor, tail: Tensor, num_nodes: int, num_edge_types: int) -> None:
-        self.head, self.edge_type, self.tail = head, edge_type, tail
-        self.num_nodes, self.num_edge_types = num_nodes, num_edge_types
+        self.head = head
+        self.edge_type = edge_type
+        self.tail = tail
+        self.num_nodes = num_nodes
+        self.num_edge_types = num_edge_types
         self.device = head.device
         self.ptr = torch.searchsorted(head, torch.arange(num_nodes + 1, device=self.device))
 
     @classmethod
-    def of(cls, graph: "KnowledgeGraph", device: torch.device | str = "cpu") -> "EdgeTable":
+    def of(cls, graph: KnowledgeGraph, device: torch.device | str = "cpu") -> "EdgeTable":
         """The table of `graph.data`. On a CPU it shares that memory."""
         head, tail = graph.data.edge_index.to(device)
         return cls(head, graph.data.edge_type.to(device), tail, graph.num_entities, graph.num_edge_types)
@@ -47,8 +55,7 @@ class EdgeTable:
 
     @cached_property
     def _key(self) -> Tensor:
-        """Ascending. The extra last one stops a search that runs off the end."""
-        return torch.cat([self._slot * self.num_nodes + self.tail, self.tail.new_tensor([1 << 62])])
+        return self._slot * self.num_nodes + self.tail
 
     def degree(self, nodes: Tensor) -> Tensor:
         """`[B]` to `[B]`."""
@@ -66,7 +73,7 @@ class EdgeTable:
     def has(self, heads: Tensor, edge_types: Tensor, tails: Tensor) -> Tensor:
         """Whether each is an edge, `[B]`. A negative edge type never is."""
         key = (heads * self.num_edge_types + edge_types) * self.num_nodes + tails
-        return (self._key[torch.searchsorted(self._key, key)] == key) & (edge_types >= 0)
+        return is_among(key, self._key) & (edge_types >= 0)
 
     def valid_types(self, nodes: Tensor) -> Tensor:
         """Whether each node has an edge of each type, `[B, edge types]`."""

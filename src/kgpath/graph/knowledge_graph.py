@@ -12,7 +12,7 @@ from kgpath.graph.census import Census
 from kgpath.graph.names import Names
 from kgpath.graph.span_index import index_spans
 from kgpath.graph.spans import NOTHING, Spans
-from kgpath.graph.steering import UNSTEERED, Steering
+from kgpath.graph.steering import BACKWARDS, UNSTEERED, Steering
 from kgpath.numerics.arrays import Floats, Ints, Mask, evenly
 from kgpath.support.stored import Arrays, nest, unnest
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 RelationPath = tuple[int, ...]
 """The edge types that a path follows."""
 
-_TABLES = ("degree", "connected", "answerable", "span_index")
+_STORED_TABLES = ("degree", "connected", "answerable", "span_index")
 
 
 def with_inverses(facts: Ints) -> Ints:
@@ -44,6 +44,7 @@ def pack_paths(paths: Sequence[RelationPath]) -> Ints:
 
 
 def unpack_paths(steps: Ints) -> list[RelationPath]:
+    """The paths that `pack_paths` packed."""
     return [tuple(step for step in row if step >= 0) for row in steps.tolist()]
 
 
@@ -72,15 +73,16 @@ class KnowledgeGraph:
     def to_arrays(self) -> Arrays:
         """The edges, and every table that takes a pass over them."""
         spans = self.spans._asdict() | {"most": np.array(self.spans.most)}
-        return (
-            nest("spans", spans) | nest("census", self.census._asdict()) | {one: getattr(self, one) for one in _TABLES}
-        )
+        tables = {name: getattr(self, name) for name in _STORED_TABLES}
+        return nest("spans", spans) | nest("census", self.census._asdict()) | tables
 
     @classmethod
     def from_arrays(cls, entities: Names, relations: Names, arrays: Arrays, steering: Steering) -> "KnowledgeGraph":
+        """The graph that `to_arrays` gave them. It shares their memory."""
         spans = unnest("spans", arrays)
         graph = cls(entities, relations, Spans(most=int(spans.pop("most")), **spans), steering)
-        vars(graph).update({one: arrays[one] for one in _TABLES}, census=Census(**unnest("census", arrays)))
+        tables = {name: arrays[name] for name in _STORED_TABLES}
+        vars(graph).update(tables, census=Census(**unnest("census", arrays)))
         return graph
 
     def __repr__(self) -> str:
@@ -163,10 +165,12 @@ class KnowledgeGraph:
 
     @cached_property
     def span_index(self) -> Ints:
+        """The table with which kernels find a span in constant time."""
         return index_spans(self.spans, self.num_edge_types)
 
     @cached_property
     def census(self) -> Census:
+        """What the graph has of each edge type."""
         return Census.of(self.spans, self.num_edge_types)
 
     def answers(self, entities: Ints, edge_type: int) -> tuple[Ints, Ints]:
@@ -177,19 +181,24 @@ class KnowledgeGraph:
         """The tails of one entity's edges of one type, ascending."""
         spans = self.spans
         first, last = spans.first[entity : entity + 2].tolist()
-        span = bisect_left(types := spans.edge_type.data, edge_type, first, last)
-        stop = span + (span < last and types[span] == edge_type)
-        return spans.tail[spans.start[span] : spans.start[stop]].astype(np.int64)
+        types = spans.edge_type.data
+        span = bisect_left(types, edge_type, first, last)
+        if span == last or types[span] != edge_type:
+            return np.empty(0, np.int64)
+        return spans.tail[spans.start[span] : spans.start[span + 1]].astype(np.int64)
 
     def times_an_answer(self, entities: Ints, edge_type: int) -> Ints:
+        """How many edges of the type lead to each of the `entities`, `[N]`."""
         return self.spans.sizes(self.spans.find(entities, edge_type ^ 1))
 
     def edges_of(self, entity: int, some: slice = slice(None)) -> Ints:
-        """An entity's edges as (head, edge type, tail), `[N, 3]`."""
-        edges = range(*self.spans.start[self.spans.first[entity : entity + 2]])[some]
+        """An entity's edges, or `some` of them, as (head, edge type, tail), `[N, 3]`."""
+        start, stop = self.spans.start[self.spans.first[entity : entity + 2]]
+        edges = range(start, stop)[some]
         return self.spans.triples(np.arange(edges.start, edges.stop))
 
     def edges_of_relations(self, relations: Sequence[int]) -> Mask:
+        """Which edges are of the relations, in either direction, `[E]`."""
         return np.isin(self.spans.edge_type >> 1, relations).repeat(np.diff(self.spans.start))
 
     def between(self, pairs: Ints) -> tuple[Ints, Ints]:
@@ -210,15 +219,18 @@ class KnowledgeGraph:
 
     def heads_of(self, edge_type: int, most: int | None = None) -> Ints:
         """The entities that have an edge of one type, ascending; or an even sample of them."""
-        heads = self.census.heads[slice(*self.census.first[edge_type : edge_type + 2])]
+        start, stop = self.census.first[edge_type : edge_type + 2]
+        heads = self.census.heads[start:stop]
         return evenly(heads, most or len(heads)).astype(np.int64)
 
-    def pairs(self, edge_type: int) -> Ints:
-        """The (head, tail) of every edge of one type, sorted, `[N, 2]`."""
-        tails, owner = self.answers(heads := self.heads_of(edge_type), edge_type)
+    def pairs(self, edge_type: int, most_heads: int | None = None) -> Ints:
+        """The (head, tail) of every edge of one type, sorted, `[N, 2]`; or those of an even sample of its heads."""
+        heads = self.heads_of(edge_type, most_heads)
+        tails, owner = self.answers(heads, edge_type)
         return np.column_stack([heads[owner], tails])
 
     def keeping(self, edges: Mask) -> "KnowledgeGraph":
+        """The graph of the edges of a mask `[E]`, packed anew."""
         return replace(self, spans=self.spans.keeping(edges))
 
     def without(self, relation: int, keeping: Ints | None = None) -> "KnowledgeGraph":
@@ -246,8 +258,8 @@ class KnowledgeGraph:
 
     @cached_property
     def _facts(self) -> Ints:
-        facts = np.column_stack([self.head, self.edge_type >> 1, self.tail])
-        return facts[self.edge_type % 2 == 0]
+        is_forward = self.edge_type % 2 == 0
+        return np.column_stack([self.head, self.edge_type >> 1, self.tail])[is_forward]
 
     def _find(self, triples: Ints) -> Ints:
         return self.spans.find_edges(self.spans.find(triples[:, 0], triples[:, 1]), triples[:, 2])
@@ -273,7 +285,8 @@ class KnowledgeGraph:
 
     def step_name(self, edge_type: int) -> str:
         """An edge type as text: the relation, with `^-1` when it is walked backwards."""
-        return self.relations[edge_type >> 1] + "^-1" * (edge_type & 1)
+        relation = self.relations[edge_type >> 1]
+        return relation + BACKWARDS if edge_type & 1 else relation
 
     def path_name(self, path: Sequence[int]) -> str:
         """A relation path as text."""

@@ -85,21 +85,24 @@ class Names:
     @property
     def to_encode(self) -> Attributes:
         """Its attributes, in which a display name stands in for a missing text."""
-        own = self.attributes
-        if own.texts is None or self.labels is None:
-            return own
-        return replace(own, texts=[text or label for text, label in zip(own.texts, self.labels, strict=True)])
+        texts = self.attributes.texts
+        if texts is None or self.labels is None:
+            return self.attributes
+        return replace(self.attributes, texts=[text or label for text, label in zip(texts, self.labels, strict=True)])
 
     def take(self, ids: Iterable[int]) -> "Names":
         """The names of `ids`, renumbered in that order."""
         ids = ids if isinstance(ids, range) else list(ids)
-        labels, types = (None if column is None else [column[i] for i in ids] for column in (self.labels, self.types))
+        labels = None if self.labels is None else [self.labels[i] for i in ids]
+        types = None if self.types is None else [self.types[i] for i in ids]
         attributes = self.attributes.take(np.array(ids, np.int64))
         return Names(self.kind, [self.keys[i] for i in ids], labels, types, attributes=attributes)
 
     def extended(self, keys: Sequence[str]) -> "Names":
         """With further names, of which nothing is known, and which no run was trained on."""
-        labels, types = (column and [*column, *[""] * len(keys)] for column in (self.labels, self.types))
+        blanks = [""] * len(keys)
+        labels = self.labels and [*self.labels, *blanks]
+        types = self.types and [*self.types, *blanks]
         ids = np.append(np.arange(len(self)), np.full(len(keys), -1))
         before = ids if self.trained_as is None else np.append(self.trained_as, ids[len(self) :])
         return Names(self.kind, [*self.keys, *keys], labels, types, before, self.attributes.take(ids))

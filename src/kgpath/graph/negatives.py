@@ -5,7 +5,10 @@ import numpy as np
 from kgpath.numerics.arrays import Ints, distinct, no_rows, row_keys, without
 
 PER_HEAD = 10
-_DRAWS = 40
+"""The false pairs of a head, among which link MAP ranks its true ones. A round number, not tuned."""
+
+_DRAWS = 4 * PER_HEAD
+"""The tails drawn for a head. Repeats and true pairs are dropped, so it takes more than are kept. Not tuned."""
 
 
 def draw_negatives(heads: Ints, known: Ints, rng: np.random.Generator) -> Ints:

@@ -20,10 +20,13 @@ class PackedTexts(Sequence[str]):
     """Text `i` is the UTF-8 from `ends[i]` to `ends[i + 1]`. `order` sorts them, if they are to be searched."""
 
     def __init__(self, utf8: np.ndarray, ends: np.ndarray, order: np.ndarray) -> None:
-        self._utf8, self._ends, self._order = utf8, ends, order
+        self._utf8 = utf8
+        self._ends = ends
+        self._order = order
 
     @staticmethod
     def pack(texts: Sequence[str], searched: bool) -> Arrays:
+        """The arguments of `PackedTexts` for the texts."""
         column = pa.array(texts, pa.large_string())
         _, ends, utf8 = column.buffers()
         order = pc.sort_indices(column).to_numpy() if searched else np.empty(0)
@@ -34,15 +37,17 @@ class PackedTexts(Sequence[str]):
         return len(self._ends) - 1
 
     def __getitem__(self, index: Any) -> Any:
-        if isinstance(at := range(len(self))[index], range):
-            return [self[one] for one in at]
-        return self._utf8[self._ends[at] : self._ends[at + 1]].tobytes().decode()
+        chosen = range(len(self))[index]
+        if isinstance(chosen, range):
+            return [self[position] for position in chosen]
+        return self._utf8[self._ends[chosen] : self._ends[chosen + 1]].tobytes().decode()
 
     def __iter__(self) -> Iterator[str]:
         buffers = pa.py_buffer(self._ends), pa.py_buffer(self._utf8)
         return iter(pa.LargeStringArray.from_buffers(len(self), *buffers).to_pylist())
 
     def position(self, text: str) -> int | None:
+        """Where the text is, or None."""
         at = bisect_left(self._order, text, key=self.__getitem__)
         return int(self._order[at]) if at < len(self) and self[self._order[at]] == text else None
 
@@ -53,8 +58,9 @@ class _Ids(Mapping[str, int]):
 
     def __getitem__(self, name: str) -> int:
         for column in self._columns:
-            if isinstance(name, str) and (found := column.position(name)) is not None:
-                return found
+            position = column.position(name) if isinstance(name, str) else None
+            if position is not None:
+                return position
         raise KeyError(name)
 
     def __iter__(self) -> Iterator[str]:
@@ -65,17 +71,21 @@ class _Ids(Mapping[str, int]):
 
 
 def pack_names(names: Names) -> Arrays:
+    """The arrays that `unpack_names` reads."""
     columns = {"keys": names.keys, "labels": names.labels, "types": names.types, "texts": names.attributes.texts}
-    columns |= {"shown": names.shown} if names.labels else {}
-    packed = {name: PackedTexts.pack(own, name in _SEARCHED) for name, own in columns.items() if own is not None}
+    if names.labels:
+        columns["shown"] = names.shown
+    packed = {name: PackedTexts.pack(texts, name in _SEARCHED) for name, texts in columns.items() if texts is not None}
     return nest_all(packed | {"marks": {"blank": names.blank}})
 
 
 def unpack_names(kind: str, arrays: Arrays, attributes: Attributes) -> Names:
     """The `attributes` get their texts from the arrays."""
     groups = unnest_all(arrays)
-    marks, columns = groups.pop("marks"), {name: PackedTexts(**own) for name, own in groups.items()}
-    attributes = replace(attributes, texts=columns["texts"]) if "texts" in columns else attributes
+    marks = groups.pop("marks")
+    columns = {name: PackedTexts(**group) for name, group in groups.items()}
+    if "texts" in columns:
+        attributes = replace(attributes, texts=columns["texts"])
     names = Names(kind, columns["keys"], columns.get("labels"), columns.get("types"), attributes=attributes)
     ids = _Ids(*(columns[name] for name in _SEARCHED if name in columns))
     vars(names).update(marks, shown=columns.get("shown", names.keys), ids=ids)

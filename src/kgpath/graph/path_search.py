@@ -14,10 +14,15 @@ from kgpath.numerics.arrays import Floats, Ints
 from kgpath.numerics.kernels import inlined, inner, kernel, reused
 
 UNLIMITED = 1 << 40
+"""A limit that no graph reaches."""
 
 _LEVELS = 7
+"""Room for paths of six steps at least, so that searches of different depths reuse one scratch memory."""
+
 _LEAST_MASS = np.float32(1e-37)
-_NO_WALKS = np.empty((0, 0), np.int64)
+"""Just above the smallest normal float32. A mass of 0 would mark its entity as not reached."""
+
+_NO_WALKS = np.empty((0, 0), np.int64)  # asks the kernel to trace none
 
 
 class Reached(NamedTuple):
@@ -49,14 +54,16 @@ class _Levels(NamedTuple):
     senders: np.ndarray
 
 
-class _Scratch:
+class _SearchMemory:
     def __init__(self, depth: int, entities: int) -> None:
-        nodes, parents = np.empty((depth, entities + 1), np.uint32), np.empty((depth, entities, 2), np.int32)
-        mass, by_entity = (
-            np.empty((depth, entities), np.float32),
-            (np.zeros(entities, "f4"), np.empty((entities, 2), "i4")),
+        self.levels = _Levels(
+            nodes=np.empty((depth, entities + 1), np.uint32),
+            mass=np.empty((depth, entities), np.float32),
+            parents=np.empty((depth, entities, 2), np.int32),
+            sizes=np.zeros(depth, np.int64),
+            arriving=np.zeros(entities, np.float32),
+            senders=np.empty((entities, 2), np.int32),
         )
-        self.levels = _Levels(nodes, mass, parents, np.zeros(depth, np.int64), *by_entity)
         self.make_room(1 << 18)
 
     def make_room(self, size: int) -> None:
@@ -74,7 +81,9 @@ class PathSearch:
     def __init__(
         self, graph: KnowledgeGraph, paths: Sequence[RelationPath], budget: int = UNLIMITED, widest: int = UNLIMITED
     ) -> None:
-        self.graph, self.paths, self.limits = graph, paths, (budget, widest)
+        self.graph = graph
+        self.paths = paths
+        self.limits = (budget, widest)
         self._trie = _trie(tuple(paths))
         self._levels = max(int(self._trie[:, 0].max(initial=0)) + 1, _LEVELS)
 
@@ -86,17 +95,20 @@ class PathSearch:
         """For each path and an end that it reaches, the entities along one walk."""
         chosen = {path: number for number, path in enumerate(dict.fromkeys(paths))}
         walks = np.empty((len(paths), 2 + self._levels), np.int64)
-        walks[:, 0], walks[:, 1] = [chosen[path] for path in paths], ends
+        walks[:, 0] = [chosen[path] for path in paths]
+        walks[:, 1] = ends
         self._run(_trie.__wrapped__(tuple(self.paths[path] for path in chosen)), query, walks)
         return [walk[2 : 3 + len(self.paths[path])] for path, walk in zip(paths, walks.tolist(), strict=True)]
 
     def _run(self, trie: Ints, query: Query, walks: Ints) -> Reached:
-        graph, scratch = self.graph, reused(_Scratch, self._levels, self.graph.num_entities)
-        table = graph.spans, graph.span_index, graph.passable
+        memory = reused(_SearchMemory, self._levels, self.graph.num_entities)
+        table = self.graph.spans, self.graph.span_index, self.graph.passable
         asked = int(query.entity), int(query.edge_type), int(query.hidden), int(query.companion)
-        while (count := _follow(*table, trie, asked, self.limits, scratch.levels, scratch.out, walks)) < 0:
-            scratch.make_room(4 * len(scratch.out.entity))
-        return Reached._make(column[:count] for column in scratch.out)
+        while True:
+            count = _follow(*table, trie, asked, self.limits, memory.levels, memory.out, walks)
+            if count >= 0:
+                return Reached._make(column[:count] for column in memory.out)
+            memory.make_room(4 * len(memory.out.entity))
 
 
 @lru_cache(maxsize=1024)
@@ -124,24 +136,39 @@ def _follow(
 
     Each row of `walks` names a path and an end, and gets the entities of one walk after those.
     """
-    levels.nodes[0, 0], levels.mass[0, 0], levels.sizes[0], count = query[0], 1.0, 1, 0
+    levels.nodes[0, 0] = query[0]
+    levels.mass[0, 0] = 1.0
+    levels.sizes[0] = 1
+    count = 0
     for row in range(len(trie)):
-        depth, edge_type, path = trie[row, 0], trie[row, 1], trie[row, 2]
+        depth = trie[row, 0]
+        edge_type = trie[row, 1]
+        path = trie[row, 2]
         goes_on = len(walks) > 0 or (row + 1 < len(trie) and trie[row + 1, 0] > depth)
         size = _step(spans, words, passable, query, limits, levels, depth, edge_type, goes_on)
-        nodes, mass, parents = levels.nodes[depth], levels.mass[depth], levels.parents[depth]
+        nodes = levels.nodes[depth]
+        mass = levels.mass[depth]
         for i in range(size):
-            mass[i], levels.arriving[nodes[i]] = levels.arriving[nodes[i]], 0
-        for i in range(size * goes_on):
-            first, last = levels.senders[nodes[i], 0], levels.senders[nodes[i], 1]
-            parents[i, 0], parents[i, 1] = first, last if last != first else -1
+            mass[i] = levels.arriving[nodes[i]]
+            levels.arriving[nodes[i]] = 0
+        if goes_on:
+            parents = levels.parents[depth]
+            for i in range(size):
+                first = levels.senders[nodes[i], 0]
+                last = levels.senders[nodes[i], 1]
+                parents[i, 0] = first
+                parents[i, 1] = last if last != first else -1
         levels.sizes[depth] = size
         if path >= 0:
             if count + size > len(out.entity):
                 return -1
-            entity, of_path, chance = out.entity[count:], out.path[count:], out.chance[count:]
+            entities = out.entity[count:]
+            paths = out.path[count:]
+            chances = out.chance[count:]
             for i in range(size):
-                entity[i], of_path[i], chance[i] = nodes[i], path, np.sqrt(mass[i])
+                entities[i] = nodes[i]
+                paths[i] = path
+                chances[i] = np.sqrt(mass[i])
             count += size
             for walk in walks:
                 if walk[0] == path:
@@ -162,9 +189,16 @@ def _step(
     goes_on: bool,
 ) -> int:
     """List the nodes of level `depth`, and return their number. Only a step that `goes_on` notes their senders."""
-    (origin, asked, hidden, companion), (budget, widest), tails = query, limits, spans.tail
-    sources, parents, reached = levels.nodes[depth - 1], levels.parents[depth - 1], levels.nodes[depth]
-    arriving, senders, before, size = levels.arriving, levels.senders, levels.sizes[depth - 1], np.uint32(0)
+    origin, asked, hidden, companion = query
+    budget, widest = limits
+    tails = spans.tail
+    sources = levels.nodes[depth - 1]
+    parents = levels.parents[depth - 1]
+    reached = levels.nodes[depth]
+    arriving = levels.arriving
+    senders = levels.senders
+    before = levels.sizes[depth - 1]
+    size = np.uint32(0)
     stride = max((before + budget - 1) // budget, 1)
     # The hidden edges leave the origin, and their inverses leave the hidden answer.
     forbidden = hidden if depth == 1 and (edge_type == asked or edge_type == companion) else -1
@@ -187,21 +221,26 @@ def _step(
             if end == origin or end == came_from or end == node:
                 continue
             # No branch asks whether the end is new, since a processor could not foresee that.
-            is_new, reached[size] = arriving[end] == 0, end
+            is_new = arriving[end] == 0
+            reached[size] = end
             size = np.uint32(size + is_new)
             arriving[end] += share
             if goes_on:
-                senders[end, 0], senders[end, 1] = i if is_new else senders[end, 0], i
+                senders[end, 0] = i if is_new else senders[end, 0]
+                senders[end, 1] = i
     return np.int64(size)  # type: ignore[return-value]
 
 
 @inner
 def _trace(levels: _Levels, depth: int, end: int, walk: Ints) -> None:
-    walk[depth], position = end, 0
+    """Write the entities of one walk to `end`, which is on level `depth`."""
+    walk[depth] = end
+    position = 0
     while position + 1 < levels.sizes[depth] and levels.nodes[depth, position] != end:
         position += 1
     for level in range(depth, 0, -1):
-        position, other = levels.parents[level, position, 0], levels.parents[level, position, 1]
+        other = levels.parents[level, position, 1]
+        position = levels.parents[level, position, 0]
         if level < depth and levels.nodes[level - 1, position] == walk[level + 1]:
             position = other
         walk[level - 1] = levels.nodes[level - 1, position]

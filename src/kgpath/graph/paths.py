@@ -23,6 +23,11 @@ class Paths(NamedTuple):
     nodes: Tensor
     edge_types: Tensor
 
+    @classmethod
+    def staying(cls, nodes: Tensor, steps: int) -> "Paths":
+        """Walks that never leave their `nodes` `[B]`."""
+        return cls(nodes[:, None].repeat(1, steps + 1), nodes.new_full((len(nodes), steps), NO_STEP))
+
     @property
     def lengths(self) -> Tensor:
         """The number of moves, `[B]`."""
@@ -43,7 +48,8 @@ class Paths(NamedTuple):
         last_visit = ((self.nodes[:, :, None] == self.nodes[:, None, :]) * positions).amax(2).long()
         edge_types = torch.nn.functional.pad(self.edge_types, (0, 1), value=NO_STEP)
         position = last_visit[:, :1]
-        visited, taken = [position], [edge_types[:, :0]]
+        visited = [position]
+        taken = [edge_types[:, :0]]
         for _ in range(steps):
             taken.append(edge_types.gather(1, position))
             position = last_visit.gather(1, (position + 1).clamp_max(steps))
@@ -51,13 +57,22 @@ class Paths(NamedTuple):
         return Paths(self.nodes.gather(1, torch.cat(visited, 1)), torch.cat(taken, 1))
 
     def vectors(self, table: Tensor) -> Tensor:
-        """The sum of each walk's rows of `table` `[edge types, D]` (DIVINE, equation 4), `[B, D]`."""
-        moved = (self.edge_types != NO_STEP).to(table.dtype)
-        return torch.nn.functional.embedding_bag(
-            self.edge_types.clamp_min(0), table, per_sample_weights=moved, mode="sum"
-        )
+        """The walks' `path_vectors`, `[B, D]`."""
+        return path_vectors(self.edge_types, table)
 
     def frequencies(self) -> Counter[RelationPath]:
         """How often each relation path occurs. Walks that never move are left out."""
         rows = self.edge_types[self.lengths > 0].tolist()
         return Counter(tuple(step for step in row if step != NO_STEP) for row in rows)
+
+
+def path_vectors(edge_types: Tensor, table: Tensor) -> Tensor:
+    """For paths `[B, T]`, the sum of their rows of `table` `[edge types, D]` (DIVINE, equation 4), `[B, D]`."""
+    moved = (edge_types != NO_STEP).to(table.dtype)
+    return torch.nn.functional.embedding_bag(edge_types.clamp_min(0), table, per_sample_weights=moved, mode="sum")
+
+
+def most_frequent(counts: Counter[RelationPath], limit: int) -> Counter[RelationPath]:
+    """The `limit` most frequent paths, in order. Of two that are as frequent, the shorter comes first."""
+    ranked = sorted(counts, key=lambda path: (-counts[path], len(path), path))
+    return Counter({path: counts[path] for path in ranked[:limit]})

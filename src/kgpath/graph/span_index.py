@@ -13,19 +13,23 @@ from kgpath.numerics.kernels import inlined, kernel
 
 def index_spans(spans: Spans, edge_types: int) -> Ints:
     """The words, `[entities, ceil(edge_types / 32)]`."""
-    _fill(spans, words := np.zeros((len(spans.first) - 1, (edge_types + 31) // 32), np.int64))
+    words = np.zeros((len(spans.first) - 1, (edge_types + 31) // 32), np.int64)
+    _fill(spans, words)
     return words
 
 
 @inlined
 def edges_by_type(spans: Spans, words: Ints, node: int, edge_type: int) -> tuple[int, int]:
     """Where a node's edges of one type start and stop."""
-    word, bit = words[node, np.uint32(edge_type >> 5)], 1 << (edge_type & 31)
+    word = words[node, np.uint32(edge_type >> 5)]
+    bit = 1 << (edge_type & 31)
     if not word & bit:
         return 0, 0
-    span, earlier = word >> 32, word & (bit - 1)
-    while earlier:
-        span, earlier = span + 1, earlier & (earlier - 1)
+    span = word >> 32
+    earlier_types = word & (bit - 1)
+    while earlier_types:
+        span += 1
+        earlier_types &= earlier_types - 1
     return np.int64(spans.start[np.uint32(span)]), np.int64(spans.start[np.uint32(span + 1)])  # type: ignore[return-value]
 
 
@@ -34,4 +38,7 @@ def _fill(spans: Spans, words: Ints) -> None:
     for node in range(len(words)):
         for span in range(np.int64(spans.first[node]), np.int64(spans.first[node + 1])):
             edge_type = np.int64(spans.edge_type[span])
-            words[node, edge_type >> 5] = (words[node, edge_type >> 5] or span << 32) | 1 << (edge_type & 31)
+            column = edge_type >> 5
+            if not words[node, column]:
+                words[node, column] = span << 32
+            words[node, column] |= 1 << (edge_type & 31)

@@ -8,8 +8,12 @@ from kgpath.graph.names import Names
 from kgpath.support.errors import InputError
 
 _STEPS = re.compile(r"\s*(?:->|\N{RIGHTWARDS ARROW}|,)\s*")
-_BACKWARDS = "^-1"
+
+BACKWARDS = "^-1"
+"""Follows the name of a relation that is walked from its tail to its head."""
+
 _LONGEST = 6
+"""The most steps of a path to follow. A round number, not tuned."""
 
 
 class Steering(NamedTuple):
@@ -30,7 +34,8 @@ class Steering(NamedTuple):
         cls, entities: Names, relations: Names, avoid: Sequence[str], through: Sequence[str], follow: Sequence[str]
     ) -> "Steering":
         """A path is written as `paths` prints it: `binds -> associatedWith^-1`."""
-        avoided, paths = sorted({relations.find(name) for name in avoid}), [_path(text, relations) for text in follow]
+        avoided = sorted({relations.find(name) for name in avoid})
+        paths = [_path(text, relations) for text in follow]
         if len(avoided) == len(relations):
             raise InputError("Every relation is avoided, so no walk is left. Avoid fewer.")
         for text, path in zip(follow, paths, strict=True):
@@ -39,7 +44,7 @@ class Steering(NamedTuple):
                     f"The path {text!r} is to be followed, but {both[0]!r} is avoided. Drop one of the two."
                 )
         for kind in through:
-            entities.of_type(kind, "through")
+            entities.of_type(kind, "through")  # refuses a type that no entity has
         return cls(tuple(avoided), tuple(sorted(set(through))), tuple(sorted(set(paths))))
 
     @property
@@ -61,10 +66,14 @@ UNSTEERED = Steering()
 
 
 def _path(text: str, relations: Names) -> tuple[int, ...]:
-    steps = [text] if text in relations.ids else text.split(" -> ") if " -> " in text else _STEPS.split(text.strip())
+    """The edge types of a path in words. A relation's name may itself hold a comma or an arrow."""
+    if text in relations.ids:
+        steps = [text]
+    elif " -> " in text:
+        steps = text.split(" -> ")
+    else:
+        steps = _STEPS.split(text.strip())
     if not all(steps) or len(steps) > _LONGEST:
-        raise InputError(
-            f"Cannot read the path {text!r}. Write up to {_LONGEST} relations, as in 'a -> b{_BACKWARDS}'."
-        )
+        raise InputError(f"Cannot read the path {text!r}. Write up to {_LONGEST} relations, as in 'a -> b{BACKWARDS}'.")
     steps = [step.strip() for step in steps]
-    return tuple(2 * relations.find(step.removesuffix(_BACKWARDS)) + step.endswith(_BACKWARDS) for step in steps)
+    return tuple(2 * relations.find(step.removesuffix(BACKWARDS)) + step.endswith(BACKWARDS) for step in steps)

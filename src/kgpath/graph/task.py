@@ -26,6 +26,15 @@ class Split:
     labels: Mask
     given: bool
 
+    def extended(self, other: "Split") -> "Split":
+        """With the rows of `other` after its own."""
+        return Split(
+            facts=np.concatenate([self.facts, other.facts]),
+            pairs=np.concatenate([self.pairs, other.pairs]),
+            labels=np.concatenate([self.labels, other.labels]),
+            given=self.given,
+        )
+
 
 @dataclass(frozen=True)
 class Task:
@@ -38,7 +47,7 @@ class Task:
         refuted: The (head, tail) pairs that the user gave as false, `[N, 2]`.
         facts_for_each_valid: How many of the relation's facts a validation fact stands for.
         tested_shares: The share of each relation's facts that the `validated_graph` lacks for the test's sake.
-        validated: Gives the `validated_graph`, if all relations share one.
+        validated: Gives the `validated_graph`, if the data has a view of it.
     """
 
     relation: int
@@ -60,11 +69,12 @@ class Task:
 
     @property
     def tested_share(self) -> float:
+        """The relation's entry of `tested_shares`."""
         return float(np.broadcast_to(self.tested_shares, len(self.graph.relations))[self.relation])
 
     @cached_property
     def known_false(self) -> Ints:
-        """The `refuted` pairs, and those that the data labels false."""
+        """The `refuted` pairs, and those that the data labels false, unless they are also true, `[N, 2]`."""
         labelled = [split.pairs[~split.labels] for split in (self.train, self.valid) if split.given]
         false = distinct(np.concatenate([self.refuted, *labelled]))
         return without(false, np.concatenate([self.train.facts, self.valid.facts])) if len(false) else false

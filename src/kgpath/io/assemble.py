@@ -1,64 +1,50 @@
 """From facts as they were found to a `Dataset`: disjoint splits, and ids that no row order can change."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kgpath.graph.dataset import TABLES, Dataset
+from kgpath.graph.dataset import SPLITS, TABLES, Dataset, as_fields
+from kgpath.graph.facts import NO_FACTS, Facts, Parts, parts_from_rows
 from kgpath.graph.names import Names
 from kgpath.graph.splits import MIN_FACTS, Splitter
+from kgpath.graph.views import Protocol
 from kgpath.io.source import Source
-from kgpath.numerics.arrays import Ints, among, distinct, no_rows, without
+from kgpath.numerics.arrays import Ints, among, no_rows
 from kgpath.support.errors import InputError
 from kgpath.support.messages import notice
+from kgpath.support.stored import nest
 
 LARGE = 1_000_000
-"""Data with more training facts `is_large`."""
+"""Data with more training facts `is_large`. A round number, which changes no result."""
 
 
 def assemble(name: str, source: Source, seed: int = 0) -> Dataset:
     """Split what has no split, drop what leaks, and number the names."""
-    source = _without_refuted(source)
-    if not len(source.facts):
+    protocol = _protocol_of(source)
+    given = _without_refuted(_given_parts(source, protocol), source)
+    if not len(given["train"]):
         raise InputError(f"{name} holds no facts to train on. Give it rows of head, relation and tail.")
     splitter = Splitter(source.entities, source.relations, seed)
-    if source.test is not None:
-        data = _standard(name, source, source.test, splitter, seed)
-    elif "train" in source.labelled:
-        data = _tasks(name, source, splitter, seed)
+    if protocol == "standard":
+        parts = _standard_split(name, given, splitter)
+    elif protocol == "tasks":
+        parts = _tasks_split(given, splitter)
     else:
-        facts = distinct(source.facts if source.valid is None else np.concatenate([source.facts, source.valid]))
-        part = splitter.by_fact(facts, parts=2)
-        train, test, valid = (facts[part == i] for i in range(3))
-        data = Dataset(name, "drawn", source.entities, source.relations, train, valid, test, no_rows(3), {}, seed)
-    is_large = data.protocol != "tasks" and len(data.train) > LARGE
-    return _renumbered(replace(data, refuted=distinct(source.refuted), is_large=is_large))
-
-
-def _without_refuted(source: Source) -> Source:
-    """The user's word wins: a fact that is given as false is dropped from the true ones, in whichever split."""
-    false = source.refuted
-    is_drawn = source.test is None and "train" not in source.labelled
-    if is_drawn and "valid" in source.labelled:
-        labelled = source.labelled["valid"]
-        false = np.concatenate([false, labelled[labelled[:, 3] == 0, :3]])
-    if not len(false):
-        return source
-    tables = {name: getattr(source, name) for name in ("facts", "valid", "test", "filter_only")}
-    tables = {name: facts for name, facts in tables.items() if facts is not None}
-    dropped = distinct(false[among(false, np.concatenate(list(tables.values())))])
-    if len(dropped):
-        head, relation, tail = dropped[0].tolist()
-        notice(
-            f"Facts that are given as false are dropped from the graph: there are {len(dropped):,}, such as "
-            f"{(source.entities[head], source.relations[relation], source.entities[tail])}."
-        )
-    kept: dict[str, Any] = {name: without(facts, false) for name, facts in tables.items()}
-    labels = {split: rows[~(among(rows[:, :3], false) & (rows[:, 3] == 1))] for split, rows in source.labelled.items()}
-    return replace(source, refuted=false, labelled=labels, **kept)
+        parts = _drawn_split(given, splitter)
+    data = Dataset(
+        name=name,
+        protocol=protocol,
+        entities=source.entities,
+        relations=source.relations,
+        **as_fields(parts | {"refuted": given["refuted"]}),
+        seed=seed,
+        cut_validation=protocol != "standard" or source.valid is None,
+        is_large=protocol != "tasks" and len(parts["train"]) > LARGE,
+    )
+    return _renumbered(data)
 
 
 def prepared_for(data: Dataset, relations: list[int]) -> Dataset:
@@ -67,10 +53,11 @@ def prepared_for(data: Dataset, relations: list[int]) -> Dataset:
     if data.protocol == "tasks" and set(relations) - set(tasks) and np.isin(data.test[:, 1], tasks).all():
         data = _with_other_relations_split(data)
     for relation in relations:
-        name, tested = data.relations[relation], len(data.pairs(relation, "test"))
-        if relation in tasks and not tested:
+        name = data.relations[relation]
+        is_tested = len(data.pairs(relation, "test")) > 0
+        if relation in tasks and not is_tested:
             raise InputError(f"The task {name!r} has no true test pairs. Add its file of test pairs.")
-        if data.protocol != "standard" and not tested:
+        if data.protocol != "standard" and not is_tested:
             raise InputError(
                 f"{name!r} has {len(data.known(relation))} facts, and needs at least {MIN_FACTS} to be "
                 "split and learned. Add facts, or choose a relation that `kgpath stats` marks as learnable."
@@ -80,52 +67,109 @@ def prepared_for(data: Dataset, relations: list[int]) -> Dataset:
     return data
 
 
-def _with_other_relations_split(data: Dataset) -> Dataset:
-    """Entities get new ids. Relations keep theirs, since each keeps some training facts."""
-    part = Splitter(data.entities, data.relations, data.seed).by_fact(data.train, parts=2)
-    part[np.isin(data.train[:, 1], data.task_relations)] = 0
-    test, valid = (np.concatenate([held, data.train[part == i]]) for i, held in ((1, data.test), (2, data.valid)))
-    return _renumbered(replace(data, train=data.train[part == 0], valid=valid, test=test))
+def _protocol_of(source: Source) -> Protocol:
+    if source.test is not None:
+        return "standard"
+    return "tasks" if "train" in source.labelled else "drawn"
 
 
-def _standard(name: str, source: Source, test: Ints, splitter: Splitter, seed: int) -> Dataset:
-    test = distinct(test)
-    train = _drop_overlap(distinct(source.facts), "training", test, "test")
-    if source.valid is None:
-        held = splitter.by_fact(train, parts=1) > 0
-        train, valid = train[~held], train[held]
-        notice(f"{name} has no validation file, so {len(valid):,} training facts are set aside for it.")
-    else:
-        valid = _drop_overlap(distinct(source.valid), "validation", test, "test")
+def _given_parts(source: Source, protocol: Protocol) -> Parts:
+    """The source's facts by part. It may lack "valid" and "test", and the parts may overlap."""
+    arrays = {
+        "train": source.facts,
+        "valid": source.valid,
+        "test": source.test,
+        "withheld": source.filter_only,
+        "refuted": source.refuted,
+        **nest("labelled", source.labelled),
+    }
+    given = parts_from_rows({name: rows for name, rows in arrays.items() if rows is not None})
+    if protocol == "drawn" and "labelled/valid" in given:
+        # The new split has no use for these labels, but what they call false still is.
+        given["refuted"] = Facts.joined(given["refuted"], given["labelled/valid"].with_truth(False))
+    return given
+
+
+def _without_refuted(given: Parts, source: Source) -> Parts:
+    """The user's word wins: a fact that is given as false is dropped from the true ones, in whichever split."""
+    refuted = given["refuted"]
+    if not len(refuted):
+        return given
+    true = Facts.joined(*(given[part] for part in (*SPLITS, "withheld") if part in given))
+    dropped = refuted.take(refuted.among(true)).distinct()
+    if len(dropped):
+        head, relation, tail = dropped.triples[0].tolist()
+        notice(
+            f"Facts that are given as false are dropped from the graph: there are {len(dropped):,}, such as "
+            f"{(source.entities[head], source.relations[relation], source.entities[tail])}."
+        )
+    return {name: facts.without_true(refuted) for name, facts in given.items()}
+
+
+def _drawn_split(given: Parts, splitter: Splitter) -> Parts:
+    """Validation and test facts are cut from all facts."""
+    facts = Facts.joined(given["train"], given["valid"]) if "valid" in given else given["train"]
+    return splitter.by_fact(facts.distinct(), "test", "valid") | {"withheld": NO_FACTS}
+
+
+def _standard_split(name: str, given: Parts, splitter: Splitter) -> Parts:
+    """The data's own split, in which a fact stays in the latest split that has it."""
+    test = given["test"].distinct()
+    train = _drop_overlap(given["train"].distinct(), "training", test, "test")
+    if "valid" in given:
+        valid = _drop_overlap(given["valid"].distinct(), "validation", test, "test")
         train = _drop_overlap(train, "training", valid, "validation")
+    else:
+        cut = splitter.by_fact(train, "valid")
+        train = cut["train"]
+        valid = cut["valid"]
+        notice(f"{name} has no validation file, so {len(valid):,} training facts are set aside for it.")
     if not len(train):
         raise InputError(f"Every training fact of {name} is also held out. Give it splits that differ.")
-    withheld = without(distinct(source.filter_only), np.concatenate([train, valid, test]))
-    names = source.entities, source.relations
-    return Dataset(name, "standard", *names, train, valid, test, withheld, source.labelled, seed, source.valid is None)
+    withheld = given["withheld"].without(Facts.joined(train, valid, test))
+    return given | {"train": train, "valid": valid, "test": test, "withheld": withheld}
 
 
-def _tasks(name: str, source: Source, splitter: Splitter, seed: int) -> Dataset:
-    rows, test_rows = distinct(source.labelled["train"]), source.labelled.get("test", no_rows(4))
-    test = distinct(test_rows[test_rows[:, 3] == 1, :3])
-    positives = _drop_overlap(rows[rows[:, 3] == 1, :3], "training", test, "test")
-    negatives = without(rows[rows[:, 3] == 0, :3], positives)
-    rows = np.concatenate([np.insert(positives, 3, 1, axis=1), np.insert(negatives, 3, 0, axis=1)])
+def _tasks_split(given: Parts, splitter: Splitter) -> Parts:
+    """A task's facts are its true labelled pairs. Validation takes some of its training heads, with all their pairs."""
+    labelled_test = given.get("labelled/test", Facts.from_rows(no_rows(4)))
+    test = labelled_test.with_truth(True).distinct()
+    labelled = given["labelled/train"].distinct()
+    positives = _drop_overlap(labelled.with_truth(True), "training", test, "test")
+    negatives = labelled.with_truth(False).without(positives)
+    labelled = Facts.joined(positives, negatives)
 
-    valid = positives[splitter.by_head(positives)]
-    in_cut = among(rows[:, :2], valid[:, :2])
-    labelled = {"train": rows[~in_cut], "valid": rows[in_cut], "test": test_rows}
+    cut = splitter.by_head(positives, "valid")
+    is_validated = among(labelled.triples[:, :2], cut["valid"].triples[:, :2])
+    graph = given["train"].distinct()
+    is_of_task = np.isin(graph.relation, labelled.relation)
+    return {
+        "train": Facts.joined(graph.take(~is_of_task), cut["train"]),
+        "valid": cut["valid"],
+        "test": test,
+        "withheld": graph.take(is_of_task).without(Facts.joined(positives, test)),
+        "labelled/train": labelled.take(~is_validated),
+        "labelled/valid": labelled.take(is_validated),
+        "labelled/test": labelled_test,
+    }
 
-    facts = distinct(source.facts)
-    of_task = np.isin(facts[:, 1], rows[:, 1])
-    train = np.concatenate([facts[~of_task], without(positives, valid)])
-    withheld = without(facts[of_task], np.concatenate([positives, test]))
-    return Dataset(name, "tasks", source.entities, source.relations, train, valid, test, withheld, labelled, seed)
+
+def _with_other_relations_split(data: Dataset) -> Dataset:
+    """Entities get new ids. Relations keep theirs, since each keeps some training facts."""
+    train = data.parts["train"]
+    cut = Splitter(data.entities, data.relations, data.seed).by_fact(train, "test", "valid")
+    parts = {}
+    for split in ("valid", "test"):
+        held_out = cut[split].take(~np.isin(cut[split].relation, data.task_relations))
+        parts[split] = Facts.joined(data.parts[split], held_out)
+        train = train.without(held_out)
+    return _renumbered(data.with_parts(parts | {"train": train}))
 
 
-def _drop_overlap(facts: Ints, split: str, held_out: Ints, held_out_split: str) -> Ints:
-    kept = without(facts, held_out)
-    if (count := len(facts) - len(kept)) == 1:
+def _drop_overlap(facts: Facts, split: str, held_out: Facts, held_out_split: str) -> Facts:
+    kept = facts.without(held_out)
+    count = len(facts) - len(kept)
+    if count == 1:
         notice(f"1 {held_out_split} fact is also in {split}, and is dropped from {split}.")
     elif count:
         notice(f"{count:,} {held_out_split} facts are also in {split}, and are dropped from {split}.")
@@ -137,25 +181,22 @@ def _renumbered(data: Dataset) -> Dataset:
 
     Training entities come first, so that no test fact can shift an id that a random draw depends on.
     """
-    splits = (data.train, data.valid, data.test)
-    entities, entity_id = _ordered(data.entities, [facts[:, ::2] for facts in splits])
-    relations, relation_id = _ordered(data.relations, [facts[:, 1] for facts in splits])
-
-    def convert(rows: Ints) -> Ints:
-        return np.column_stack([entity_id[rows[:, 0]], relation_id[rows[:, 1]], entity_id[rows[:, 2]], rows[:, 3:]])
-
-    tables = {table: distinct(convert(getattr(data, table))) for table in TABLES}
-    # Repeated test rows stay: the published figures count them.
-    labelled = {split: convert(rows) for split, rows in data.labelled.items()}
-    labelled = {split: rows[np.lexsort(rows.T[::-1])] for split, rows in labelled.items()}
-    return replace(data, entities=entities, relations=relations, labelled=labelled, **tables)  # type: ignore[arg-type]
+    splits = [data.parts[split] for split in SPLITS]
+    entities, entity_ids = _ordered(data.entities, [facts.pairs for facts in splits])
+    relations, relation_ids = _ordered(data.relations, [facts.relation for facts in splits])
+    parts = {}
+    for name, facts in data.parts.items():
+        facts = facts.renumbered(entity_ids=entity_ids, relation_ids=relation_ids)
+        # Repeated labelled pairs stay: the published figures count them.
+        parts[name] = facts.distinct() if name in TABLES else facts.sorted()
+    return replace(data.with_parts(parts), entities=entities, relations=relations)
 
 
 def _ordered(names: Names, uses: list[Ints]) -> tuple[Names, Ints]:
     """The names in their new order, and each old id's new id."""
-    tier = np.full(len(names), len(uses))
-    for level, ids in reversed(list(enumerate(uses))):
-        tier[ids] = level
+    first_use = np.full(len(names), len(uses))
+    for position, ids in reversed(list(enumerate(uses))):
+        first_use[ids] = position
     order = pc.sort_indices(pa.array(names.keys, pa.large_string())).to_numpy().astype(np.int64)
-    order = order[np.argsort(tier[order], kind="stable")]
+    order = order[np.argsort(first_use[order], kind="stable")]
     return names.take(order.tolist()), np.argsort(order)

@@ -5,20 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from kgpath.graph.dataset import SPLITS, Dataset
+from kgpath.graph.dataset import Dataset
+from kgpath.graph.facts import NO_FACTS, Facts
 from kgpath.graph.names import Names
 from kgpath.io.describing import described, read_properties, with_lone
 from kgpath.io.dialect import reading_as
 from kgpath.io.left_out import joined
-from kgpath.io.readers.encoding import Facts, ids_of
+from kgpath.io.readers import encoding
 from kgpath.io.readers.given_facts import read_beside, rejected
 from kgpath.io.report import RefusalError
-from kgpath.io.source import relabel
 from kgpath.io.transfer import SAME_GRAPH, old_ids, with_unknown_relations
-from kgpath.numerics.arrays import Ints, among, distinct, no_rows, without
+from kgpath.numerics.arrays import Ints, among
 from kgpath.support.arguments import as_flags
 from kgpath.support.errors import InputError, quoted
 from kgpath.support.messages import notice
+
+_NO_FALSE_FACTS = replace(NO_FACTS, truth=False)
 
 
 def with_attributes(data: Dataset, text: Any, numbers: Any) -> Dataset:
@@ -39,20 +41,17 @@ def changed(data: Dataset, add: Any, remove: Any) -> Dataset:
     """Each is a file, a DataFrame, a list of triples or None. An added fact is evidence, even if it was held out."""
     if add is None and remove is None:
         return data
-    added = removed = false = no_rows(3)
-    if remove is not None:
-        origin, facts = read_beside(remove, data, data.read_with.get("columns"))
-        removed = _numbered(facts := rejected(facts), data.entities, data.relations)
-        if not (stored := among(removed + 1, data.facts + 1)).all():
-            first = tuple(column[int(stored.argmin())] for column in facts.columns)
-            raise InputError(f"The graph has no fact {first} to remove. Correct it in {origin}, or leave it out.")
-    if add is not None:
-        origin, facts = read_beside(add, data, data.read_with.get("columns"))
-        data = replace(data, entities=_extended(data.entities, facts))
-        added = _numbered(facts, data.entities, data.relations)
-        if facts.refuted is not None:
-            false = _numbered(facts.refuted, data.entities, data.relations)
-    return _applied(data, added, removed, false[(false >= 0).all(1)])
+    removed = NO_FACTS if remove is None else _read_removed(data, remove)
+    if add is None:
+        return _applied(data, NO_FACTS, removed, _NO_FALSE_FACTS)
+    _, given = read_beside(add, data, data.read_with.get("columns"))
+    data = replace(data, entities=_extended(data.entities, given))
+    added = Facts(_numbered(given, data))
+    false = _NO_FALSE_FACTS
+    if given.refuted is not None:
+        triples = _numbered(given.refuted, data)
+        false = Facts(triples[(triples >= 0).all(1)], truth=False)
+    return _applied(data, added, removed, false)
 
 
 def following(data: Dataset, current: Dataset) -> Dataset:
@@ -67,56 +66,74 @@ def following(data: Dataset, current: Dataset) -> Dataset:
     entity_ids = old_ids(current.entities, entities)
     relation_ids = old_ids(current.relations, data.relations)
 
-    def renumbered(facts: Ints) -> Ints:
-        facts = relabel(facts, relation_ids)
-        facts[:, ::2] = entity_ids[facts[:, ::2]]
-        return facts
+    def renumbered(facts: Facts) -> Facts:
+        return facts.renumbered(entity_ids=entity_ids, relation_ids=relation_ids)
 
-    facts = renumbered(current.facts)
-    removed = without(data.facts, facts)
+    before = data.true_facts
+    now = renumbered(current.true_facts)
+    removed = before.without(now)
     # Both ways, or a run that lists a few facts of somebody's file could bring all its others to light.
-    if len(data.facts) - len(removed) <= SAME_GRAPH * max(len(data.facts), len(facts)):
+    if len(before) - len(removed) <= SAME_GRAPH * max(len(before), len(now)):
         raise InputError("It holds another graph now.")
-    false = renumbered(current.refuted)
-    has_all_false = "negatives" in current.read_with or "negatives" not in data.read_with
-    if not has_all_false:
-        false = distinct(np.concatenate([false, data.refuted]))
-    evidence = facts
-    if data.protocol != "drawn":
-        # The data's own held-out facts are never evidence.
-        evidence = renumbered(np.concatenate([current.train, current.valid if current.cut_validation else no_rows(3)]))
-    added = without(evidence, np.concatenate([data.facts, false]))
+
+    false = renumbered(current.parts["refuted"])
     left_out = with_unknown_relations(current, relation_ids)
-    if not has_all_false and data.left_out is not None:
-        left_out = joined(left_out, data.left_out.filter(data.left_out["refuted"]))
-    is_same = np.array_equal(distinct(false), data.refuted) and left_out == data.left_out
-    if is_same and not len(added) and not len(removed):
+    if "negatives" in data.read_with and "negatives" not in current.read_with:
+        # The run's file of false facts was not read again, so they stand.
+        false = Facts.joined(false, data.parts["refuted"])
+        if data.left_out is not None:
+            left_out = joined(left_out, data.left_out.filter(data.left_out["refuted"]))
+    false = false.distinct()
+
+    # The data's own held-out facts are never evidence.
+    evidence = now if data.protocol == "drawn" else renumbered(current.joined(*current.visibility().test.parts))
+    added = evidence.without(Facts.joined(before, false))
+    has_same_false = np.array_equal(false.triples, data.refuted) and left_out == data.left_out
+    if has_same_false and not len(added) and not len(removed):
         return data
-    return _applied(replace(data, entities=entities, left_out=left_out, refuted=no_rows(3)), added, removed, false)
+    data = replace(data.with_parts({"refuted": _NO_FALSE_FACTS}), entities=entities, left_out=left_out)
+    return _applied(data, added, removed, false)
 
 
-def _applied(data: Dataset, added: Ints, removed: Ints, false: Ints) -> Dataset:
+def _applied(data: Dataset, added: Facts, removed: Facts, false: Facts) -> Dataset:
     """The user's latest word wins: a false fact leaves the graph, and an added one stops being false."""
-    added = without(added, false)
-    gone = np.concatenate([added, removed, false])
-    tables = {table: without(getattr(data, table), gone) for table in (*SPLITS, "withheld")}
-    tables["train"] = distinct(np.concatenate([tables["train"], added]))
-    tables["refuted"] = distinct(np.concatenate([without(data.refuted, added), false]))
-    labelled = {split: rows[~among(rows[:, :3], gone)] for split, rows in data.labelled.items()}
-    return replace(data, labelled=labelled, **tables)  # type: ignore[arg-type]
+    added = added.without(false)
+    mentioned = Facts.joined(added, removed, false)
+    parts = {name: facts.without(mentioned) for name, facts in data.parts.items()}
+    parts["train"] = Facts.joined(parts["train"], added).distinct()
+    parts["refuted"] = Facts.joined(data.parts["refuted"].without(added), false).distinct()
+    return data.with_parts(parts)
 
 
-def _numbered(facts: Facts, entities: Names, relations: Names) -> Ints:
-    """An unknown entity is -1, and an unknown relation is refused."""
-    relation = np.array([relations.find(name) for name in facts.relation.values], np.int64)[facts.relation.codes]
-    return np.column_stack([ids_of(facts.head, entities), relation, ids_of(facts.tail, entities)])
+def _read_removed(data: Dataset, remove: Any) -> Facts:
+    """The facts that `remove` lists. One that the graph lacks is refused."""
+    origin, given = read_beside(remove, data, data.read_with.get("columns"))
+    given = rejected(given)
+    triples = _numbered(given, data)
+    is_stored = among(triples + 1, data.facts + 1)  # `among` takes no -1
+    if not is_stored.all():
+        first = tuple(column[int(is_stored.argmin())] for column in given.columns)
+        raise InputError(f"The graph has no fact {first} to remove. Correct it in {origin}, or leave it out.")
+    return Facts(triples)
 
 
-def _extended(entities: Names, facts: Facts) -> Names:
-    """With the entities that only `facts` name, which no run was trained on."""
-    ends = facts.head, facts.tail
-    new = sorted({end[row] for end in ends for row in np.flatnonzero(ids_of(end, entities) < 0).tolist()})
-    if not new:
+def _numbered(given: encoding.Facts, data: Dataset) -> Ints:
+    """Named facts in the data's ids, `[N, 3]`. An unknown entity is -1, and an unknown relation is refused."""
+    relation_ids = np.array([data.relations.find(name) for name in given.relation.values], np.int64)
+    heads = encoding.ids_of(given.head, data.entities)
+    tails = encoding.ids_of(given.tail, data.entities)
+    return np.column_stack([heads, relation_ids[given.relation.codes], tails])
+
+
+def _extended(entities: Names, given: encoding.Facts) -> Names:
+    """With the entities that only the `given` facts name, which no run was trained on."""
+    unknown: set[str] = set()
+    for column in (given.head, given.tail):
+        rows = np.flatnonzero(encoding.ids_of(column, entities) < 0)
+        unknown.update(column[row] for row in rows.tolist())
+    if not unknown:
         return entities
-    notice(f"These entities are new to the graph: {quoted(new[:5])}{' and others' * (len(new) > 5)}.")
+    new = sorted(unknown)
+    others = " and others" if len(new) > 5 else ""
+    notice(f"These entities are new to the graph: {quoted(new[:5])}{others}.")
     return entities.extended(new)

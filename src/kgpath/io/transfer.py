@@ -1,6 +1,7 @@
 """Reading a second graph in the terms of the one that a run was trained on."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,14 +9,14 @@ import numpy as np
 import pyarrow as pa
 
 from kgpath.graph.dataset import SPLITS, TABLES, Dataset
+from kgpath.graph.facts import Facts
 from kgpath.graph.names import Names
 from kgpath.io.addresses import is_address
 from kgpath.io.dialect import dialect
-from kgpath.io.left_out import by_name, false_facts, joined
+from kgpath.io.left_out import by_name, joined
 from kgpath.io.load import load
 from kgpath.io.report import RefusalError
-from kgpath.io.source import relabel
-from kgpath.numerics.arrays import Ints, among, distinct, without
+from kgpath.numerics.arrays import Ints
 from kgpath.support.arguments import argument, as_flags
 from kgpath.support.errors import InputError, quoted
 from kgpath.support.messages import collected_notices, notice
@@ -24,6 +25,7 @@ SAME_GRAPH = 0.5
 """A graph is an earlier one, edited, if it has more than this share of that one's facts: a simple majority."""
 
 _FAR_SMALLER = 0.2
+"""A graph with a smaller share of the run's facts was probably meant to be added, and gets a notice. Not tuned."""
 
 
 def read_like(graph: Any, old: Dataset, columns: str | None = None) -> Dataset:
@@ -57,8 +59,9 @@ def read_like(graph: Any, old: Dataset, columns: str | None = None) -> Dataset:
             message = str(RefusalError(error.cause, remedies, otherwise, is_tried=True))
         if as_flags.get():
             raise InputError(message.replace("--columns", graph_columns())) from None
-        hint = f" Give such options as {graph_columns()}." * isinstance(error, RefusalError)
-        raise InputError(message + hint) from None
+        if isinstance(error, RefusalError):
+            message += f" Give such options as {graph_columns()}."
+        raise InputError(message) from None
 
 
 def _read_alike(graph: Any, inherited: dict[str, Any], options: dict[str, Any]) -> Dataset | None:
@@ -100,80 +103,80 @@ def with_unknown_relations(data: Dataset, relation_ids: Ints) -> pa.Table | None
     """The data's `left_out`, with the facts of the relations whose id in a run is -1."""
     if (relation_ids >= 0).all():
         return data.left_out
-    false = false_facts(data.refuted, data.labelled)
-    dropped = (facts[relation_ids[facts[:, 1]] < 0] for facts in (data.facts, false))
+    tables = (data.true_facts, data.false_facts(*SPLITS))
+    dropped = (facts.triples[relation_ids[facts.relation] < 0] for facts in tables)
     return joined(data.left_out, by_name(data.entities, data.relations, *dropped))
 
 
 def aligned(new: Dataset, old: Dataset) -> Dataset:
     """`new` with the relation ids of `old`, further relations after them, and the old entities' ids and labels."""
-    ids = old_ids(new.relations, old.relations)
-    if (ids < 0).all():
+    known_ids = old_ids(new.relations, old.relations)
+    if (known_ids < 0).all():
         raise InputError(
             f"{new.name} shares no relation with the run, whose relations are named like "
             f"{quoted(old.relations.keys[:3])}. Give a graph with the same relation names."
         )
-    new = replace(new, left_out=with_unknown_relations(new, ids))
-    extra = np.flatnonzero(ids < 0)
-    ids[extra] = len(old.relations) + np.arange(len(extra))
-    keys, shown = [*old.relations.keys], [*old.relations.shown]
-    relations = Names("relation", keys + [new.relations.keys[i] for i in extra.tolist()], shown + [""] * len(extra))
-
-    before = old_ids(new.entities, old.entities)
-    attributes = new.entities.attributes.over(old.entities.attributes.take(before))
-    entities = replace(new.entities, trained_as=before, attributes=attributes)
-    for column in ("labels", "types"):
-        if getattr(entities, column) is None and (values := getattr(old.entities, column)) is not None:
-            entities = replace(entities, **{column: [values[i] if i >= 0 else "" for i in before]})  # type: ignore[arg-type]
-    # A relation that the run never saw is no evidence: it may be the very one that was left out as a giveaway.
-    # Only test facts of the data's own stay, to be counted at chance.
-    seen = np.where(ids < len(old.relations), ids, -1)
-    tables = {split: distinct(relabel(getattr(new, split), seen)) for split in TABLES}
-    if new.protocol == "standard":
-        tables["test"] = distinct(relabel(new.test, ids))
-    if len(extra):
-        notice(f"The run does not know these relations, and ignores them: {quoted(relations.keys[len(keys) :][:10])}.")
+    is_unknown = known_ids < 0
+    unknown = [new.relations.keys[relation] for relation in np.flatnonzero(is_unknown).tolist()]
+    if unknown:
+        notice(f"The run does not know these relations, and ignores them: {quoted(unknown[:10])}.")
     if len(new.facts) < _FAR_SMALLER * len(old.facts):
         notice(
             f"{new.name} has {len(new.facts):,} facts, and takes the place of the run's {len(old.facts):,}. "
             f"To add its facts to those instead, give it as {argument('add')}."
         )
-    # What the user gave as false stays false, and so leaves the new graph.
-    refuted = _in_ids_of(old.refuted, old, new)
-    tables |= {table: without(tables[table], refuted) for table in (*SPLITS, "withheld")}
-    labelled = {split: relabel(rows, ids) for split, rows in new.labelled.items()}
-    labelled = {split: rows[(rows[:, 3] == 0) | ~among(rows[:, :3], refuted)] for split, rows in labelled.items()}
-    # A benchmark's false labels are often drawn at random, so they yield to a stored fact.
-    labels = [
-        _in_ids_of(rows[rows[:, 3] == 0, :3], old, new) for split, rows in old.labelled.items() if split != "test"
-    ]
-    tables["refuted"] = distinct(np.concatenate([tables["refuted"], refuted, *labels]))
-    return replace(new, entities=entities, relations=relations, labelled=labelled, **tables)  # type: ignore[arg-type]
+    all_ids = known_ids.copy()
+    all_ids[is_unknown] = len(old.relations) + np.arange(len(unknown))
+
+    parts = {}
+    for name, facts in new.parts.items():
+        # A relation that the run never saw is no evidence: it may be the very one that was left out as a giveaway.
+        # Only its labelled pairs, and test facts of the data's own, stay to be counted at chance.
+        keeps_unknown = name not in TABLES or (name == "test" and new.protocol == "standard")
+        facts = facts.renumbered(relation_ids=all_ids if keeps_unknown else known_ids)
+        parts[name] = facts.distinct() if name in TABLES else facts
+
+    false = old.false_facts("train", "valid")
+    if len(false):
+        entity_ids = old_ids(old.entities, new.entities)
+        # What the user gave as false stays false, and so leaves the new graph.
+        # A benchmark's false labels are often drawn at random, so they yield to a stored fact.
+        refuted = old.parts["refuted"].renumbered(entity_ids=entity_ids)
+        parts = {name: facts.without_true(refuted) for name, facts in parts.items()}
+        parts["refuted"] = Facts.joined(parts["refuted"], false.renumbered(entity_ids=entity_ids)).distinct()
+    return replace(
+        new.with_parts(parts),
+        entities=_described_like(new.entities, old.entities),
+        relations=Names("relation", [*old.relations.keys, *unknown], [*old.relations.shown] + [""] * len(unknown)),
+        left_out=with_unknown_relations(new, known_ids),
+    )
 
 
-def _in_ids_of(facts: Ints, old: Dataset, new: Dataset) -> Ints:
-    """Those of the `old` data's facts whose ends `new` has, under its entity ids."""
-    facts = facts.copy()
-    if len(facts):
-        facts[:, ::2] = old_ids(old.entities, new.entities)[facts[:, ::2]]
-    return facts[(facts >= 0).all(1)]
+def _described_like(new: Names, old: Names) -> Names:
+    """The `new` entities, with their ids among the `old` and whatever only those know of them."""
+    trained_as = old_ids(new, old)
+
+    def inherited(column: Sequence[str] | None) -> list[str] | None:
+        return None if column is None else [column[entity] if entity >= 0 else "" for entity in trained_as]
+
+    return replace(
+        new,
+        labels=inherited(old.labels) if new.labels is None else new.labels,
+        types=inherited(old.types) if new.types is None else new.types,
+        trained_as=trained_as,
+        attributes=new.attributes.over(old.attributes.take(trained_as)),
+    )
 
 
 def without_learned_tests(new: Dataset, old: Dataset) -> Dataset:
     """Take out of the aligned `new` data's test set the facts that a run on `old` learned from."""
-    before = old_ids(new.entities, old.entities)
-    learned = np.concatenate([old.train, old.valid])
-
-    def was_learned(rows: Ints) -> np.ndarray:
-        facts = np.column_stack([before[rows[:, 0]], rows[:, 1], before[rows[:, 2]]])
-        return among(facts + 1, learned + 1)
-
-    seen = was_learned(new.test)
-    if not seen.any():
+    learned = old.joined("train", "valid").renumbered(entity_ids=old_ids(old.entities, new.entities))
+    test = new.parts["test"]
+    leaked = test.take(test.among(learned))
+    if not len(leaked):
         return new
-    notice(f"{seen.sum():,} test facts of {new.name} are left out, because the run learned from them.")
-    labelled = dict(new.labelled)
-    if "test" in labelled:
-        labelled["test"] = labelled["test"][~was_learned(labelled["test"]) | (labelled["test"][:, 3] == 0)]
-    train = distinct(np.concatenate([new.train, new.test[seen]]))
-    return replace(new, train=train, test=new.test[~seen], labelled=labelled)
+    notice(f"{len(leaked):,} test facts of {new.name} are left out, because the run learned from them.")
+    parts = {"train": Facts.joined(new.parts["train"], leaked).distinct(), "test": test.without(leaked)}
+    if "labelled/test" in new.parts:
+        parts["labelled/test"] = new.parts["labelled/test"].without_true(learned)
+    return new.with_parts(parts)

@@ -27,7 +27,8 @@ from pydantic import ValidationError
 from kgpath.embeddings.embedding import Embedding
 from kgpath.embeddings.settings import MODEL_NAMES
 from kgpath.graph.attributes import NO_ATTRIBUTES, Attributes
-from kgpath.graph.dataset import TABLES, Dataset
+from kgpath.graph.dataset import TABLES, Dataset, as_fields
+from kgpath.graph.facts import parts_from_rows
 from kgpath.graph.names import Names
 from kgpath.numerics.arrays import no_rows
 from kgpath.storage.manifest import Manifest
@@ -36,9 +37,10 @@ from kgpath.storage.relation_model import RelationModel
 from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError
 from kgpath.support.files import atomic, readable, sha256, write_bytes
-from kgpath.support.stored import FORMAT, Arrays, check_format, map_arrays, nest, read_arrays, unnest, write_arrays
+from kgpath.support.stored import FORMAT, Arrays, check_format, map_arrays, read_arrays, write_arrays
 
-MANIFEST, JOURNAL = "run.json", "journal.json"
+MANIFEST = "run.json"
+JOURNAL = "journal.json"
 REPLACED = ".replaced"
 """Marks a run that `overwrite` has set aside, and so tells it from a user's folder of the same name."""
 
@@ -52,11 +54,13 @@ _OWN_FILE = re.compile(
 )
 _OWN_FOLDERS = ("data", "policies", "relations", "embeddings", "predictors", "checkpoints")
 _FILE_BROWSERS = re.compile(r"\.DS_Store|\._.*|desktop\.ini|Thumbs\.db|\.directory", re.IGNORECASE)
-FACTS, _ATTRIBUTES = "data/facts.safetensors", "data/attributes.safetensors"
+FACTS = "data/facts.safetensors"
+_ATTRIBUTES = "data/attributes.safetensors"
 _SOURCES = "data/sources.json"
 _LEFT_OUT = "data/left_out.parquet"
 
 LARGE_BYTES = 16_000_000
+"""A larger file is checked when it is read, and not whenever its run is opened. A round number, not tuned."""
 
 
 class RunFolder:
@@ -67,19 +71,15 @@ class RunFolder:
     """
 
     def __init__(self, path: Path, checksums: dict[str, str]) -> None:
-        self.path, self.checksums = path, checksums
+        self.path = path
+        self.checksums = checksums
 
     @classmethod
     def open(cls, path: Path) -> tuple["RunFolder", Manifest]:
         """A finished run's folder and its manifest, migrated to today's format."""
         file = path / MANIFEST
         if not file.is_file():
-            if is_run(path):
-                old = "".join(f" The run that it replaces is in {one}." for one in set_aside(path)[:1])
-                raise InputError(f"The run {path} is unfinished. Repeat its `kgpath train` command to resume it.{old}")
-            if seeds := sorted(path.glob(f"seed-*/{MANIFEST}")):
-                raise InputError(f"{path} holds a run for each seed. Give one of them, such as {seeds[0].parent}.")
-            raise InputError(f"{path} is not a run: it has no {MANIFEST}. Give a folder that `kgpath train` wrote.")
+            raise _no_manifest(path)
         try:
             with readable(file):
                 manifest = json.loads(file.read_bytes())
@@ -115,6 +115,7 @@ class RunFolder:
         return is_own_file(name) and (self.path / name).is_file() and (self.path / name).stat().st_size > LARGE_BYTES
 
     def checked(self, name: str) -> Path:
+        """The path of a file that is `intact`. Any other is refused."""
         if not self.intact(name):
             raise damaged(self.path / name)
         return self.path / name
@@ -129,7 +130,7 @@ class RunFolder:
     def write_files(self, files: dict[str, bytes]) -> None:
         """Take in what `read_files` gave elsewhere."""
         for name, content in files.items():
-            if not _OWN_FILE.fullmatch(name):
+            if not is_own_file(name):
                 raise ValueError(f"{name!r} is not the name of a run's file")
             write_bytes(self.path / name, content)
             self._written(name)
@@ -139,19 +140,22 @@ class RunFolder:
         write_json(self.path / MANIFEST, content | {"checksum": _checksum(content)})
 
     def write_metrics(self, metrics: dict[str, Any]) -> None:
-        write_json(self.path / "metrics.json", {"format": FORMAT, **metrics})
-        self._written("metrics.json")
+        self._write_json("metrics.json", metrics)
 
     def read_metrics(self) -> dict[str, Any]:
-        metrics = json.loads(self.checked("metrics.json").read_bytes())
-        del metrics["format"]
-        return metrics
+        return self._read_json("metrics.json")
 
     def write_data(self, data: Dataset) -> None:
-        arrays = {table: getattr(data, table) for table in TABLES} | nest("labelled", data.labelled)
-        header = {"protocol": data.protocol, "seed": data.seed, "cut_validation": data.cut_validation}
-        header |= {"is_large": data.is_large}
-        self.write_arrays(FACTS, arrays, name=data.name, read_with=data.read_with, **header)
+        self.write_arrays(
+            FACTS,
+            {name: facts.to_rows() for name, facts in data.parts.items()},
+            name=data.name,
+            read_with=data.read_with,
+            protocol=data.protocol,
+            seed=data.seed,
+            cut_validation=data.cut_validation,
+            is_large=data.is_large,
+        )
         for file, names in (("entities", data.entities), ("relations", data.relations)):
             columns = {"key": names.keys, "label": names.labels, "type": names.types, "text": names.attributes.texts}
             table = {name: pa.array(values, pa.string()) for name, values in columns.items() if values is not None}
@@ -159,26 +163,23 @@ class RunFolder:
         if data.left_out is not None:
             self._write_table(_LEFT_OUT, data.left_out)
         if checksums := {file: data.checksums[file] for file in data.files if file in data.checksums}:
-            write_json(self.path / _SOURCES, {"format": FORMAT, "checksums": checksums})
-            self._written(_SOURCES)
-        if (own := data.entities.attributes).kinds:
-            arrays = {} if own.vectors is None else {"vectors": own.vectors}
-            arrays |= nest("numbers", {str(at): values for at, values in enumerate(own.numbers.values())})
-            about = {"model": own.model, "numbers": list(own.numbers), "dates": sorted(own.dates), "typed": own.typed}
-            self.write_arrays(_ATTRIBUTES, arrays, **about)
+            self._write_json(_SOURCES, {"checksums": checksums})
+        if data.entities.attributes.kinds:
+            self._write_attributes(data.entities.attributes)
 
     def read_data(self) -> Dataset:
         return self.data_of(*read_arrays(self.checked(FACTS)), self._read_names("entity", "entities"))
 
     def data_of(self, arrays: Arrays, header: dict[str, Any], entities: Names) -> Dataset:
-        """From the content of `FACTS`."""
+        """The data whose `FACTS` file has those arrays and that header. It shares their memory."""
         del header["format"]
-        header |= {table: arrays.get(table, no_rows(3)) for table in TABLES} | {"labelled": unnest("labelled", arrays)}
         if _SOURCES in self.checksums:
-            header["checksums"] = json.loads(self.checked(_SOURCES).read_bytes())["checksums"]
+            header["checksums"] = self._read_json(_SOURCES)["checksums"]
         if _LEFT_OUT in self.checksums:
             header["left_out"] = self._read_table(_LEFT_OUT)
-        return Dataset(entities=entities, relations=self._read_names("relation", "relations"), **header)
+        parts = parts_from_rows(dict.fromkeys(TABLES, no_rows(3)) | arrays)
+        relations = self._read_names("relation", "relations")
+        return Dataset(entities=entities, relations=relations, **as_fields(parts), **header)
 
     def has_embedding(self, name: str) -> bool:
         return f"embeddings/{name}.safetensors" in self.checksums
@@ -192,8 +193,9 @@ class RunFolder:
         return Embedding.open(self.checked(f"embeddings/{name}.safetensors"))
 
     def write_policy(self, name: str, weights: Arrays, history: list[dict[str, float]]) -> None:
-        columns = dict.fromkeys(column for row in history for column in row)
-        self._write_table(f"policies/{name}.parquet", pa.table({c: [row.get(c) for row in history] for c in columns}))
+        keys = dict.fromkeys(key for row in history for key in row)
+        columns = {key: [row.get(key) for row in history] for key in keys}
+        self._write_table(f"policies/{name}.parquet", pa.table(columns))
         self.write_arrays(f"policies/{name}.safetensors", weights)
 
     def read_policy(self, name: str) -> Arrays:
@@ -219,16 +221,43 @@ class RunFolder:
     def read_attributes(self, texts: list[str] | None) -> Attributes:
         if _ATTRIBUTES not in self.checksums:
             return NO_ATTRIBUTES
-        arrays, about = read_arrays(self.checked(_ATTRIBUTES))
-        numbers = {name: arrays[f"numbers/{at}"] for at, name in enumerate(about["numbers"])}
+        arrays, header = read_arrays(self.checked(_ATTRIBUTES))
         return Attributes(
-            texts, arrays.get("vectors"), about["model"], numbers, frozenset(about["dates"]), about["typed"]
+            texts=texts,
+            vectors=arrays.get("vectors"),
+            model=header["model"],
+            numbers={name: arrays[f"numbers/{position}"] for position, name in enumerate(header["numbers"])},
+            dates=frozenset(header["dates"]),
+            typed=header["typed"],
+        )
+
+    def _write_attributes(self, attributes: Attributes) -> None:
+        """All but the texts, which are stored with the names."""
+        arrays = {f"numbers/{position}": values for position, values in enumerate(attributes.numbers.values())}
+        if attributes.vectors is not None:
+            arrays["vectors"] = attributes.vectors
+        self.write_arrays(
+            _ATTRIBUTES,
+            arrays,
+            model=attributes.model,
+            numbers=list(attributes.numbers),
+            dates=sorted(attributes.dates),
+            typed=attributes.typed,
         )
 
     def _read_names(self, kind: str, file: str) -> Names:
         columns = self._read_table(f"data/{file}.parquet").to_pydict()
         attributes = self.read_attributes(columns.get("text")) if kind == "entity" else NO_ATTRIBUTES
         return Names(kind, columns["key"], columns.get("label"), columns.get("type"), attributes=attributes)
+
+    def _write_json(self, file: str, content: dict[str, Any]) -> None:
+        write_json(self.path / file, {"format": FORMAT, **content})
+        self._written(file)
+
+    def _read_json(self, file: str) -> dict[str, Any]:
+        content = json.loads(self.checked(file).read_bytes())
+        del content["format"]
+        return content
 
     def _write_table(self, file: str, table: pa.Table) -> None:
         with atomic(self.path / file) as scratch:
@@ -249,16 +278,17 @@ def _checksum(manifest: dict[str, Any]) -> str:
 
 def sort_files(path: Path) -> tuple[list[str], list[str]]:
     """The files under `path` that are named as a run's are, and the user's files, links and folders."""
-    own, foreign = [], []
+    of_run = []
+    foreign = []
     for entry in sorted(path.rglob("*")):
         name = entry.relative_to(path).as_posix()
         if entry.is_symlink() or (entry.is_dir() and name not in _OWN_FOLDERS):
             foreign.append(name)
-        elif _OWN_FILE.fullmatch(name):
-            own.append(name)
+        elif is_own_file(name):
+            of_run.append(name)
         elif not entry.is_dir() and not _FILE_BROWSERS.fullmatch(entry.name):
             foreign.append(name)
-    return own, foreign
+    return of_run, foreign
 
 
 def set_aside(path: Path) -> list[Path]:
@@ -272,11 +302,23 @@ def is_run(path: Path) -> bool:
 
 
 def is_own_file(name: str) -> bool:
+    """Whether kgpath gives that name to a file of a run."""
     return bool(_OWN_FILE.fullmatch(name))
 
 
 def write_json(path: Path, content: Any, indent: int | None = 1) -> None:
     write_bytes(path, json.dumps(content, indent=indent, allow_nan=False).encode())
+
+
+def _no_manifest(path: Path) -> InputError:
+    if is_run(path):
+        message = f"The run {path} is unfinished. Repeat its `kgpath train` command to resume it."
+        if earlier := set_aside(path):
+            message += f" The run that it replaces is in {earlier[0]}."
+        return InputError(message)
+    if seeds := sorted(path.glob(f"seed-*/{MANIFEST}")):
+        return InputError(f"{path} holds a run for each seed. Give one of them, such as {seeds[0].parent}.")
+    return InputError(f"{path} is not a run: it has no {MANIFEST}. Give a folder that `kgpath train` wrote.")
 
 
 def damaged(path: Path) -> InputError:

@@ -1,0 +1,122 @@
+"""Facts as a table of ids."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kgpath.numerics.arrays import Ints, Mask, among, distinct, no_rows
+
+
+@dataclass(frozen=True, eq=False)
+class Facts:
+    """N facts, with the columns head, relation, tail and truth. Each method keeps a row's columns together.
+
+    Attributes:
+        triples: The columns head, relation and tail, `[N, 3]`. The memory may be a mapped file.
+        truth: Whether each fact is true, `[N]`; or one value for all, which takes no memory.
+    """
+
+    triples: Ints
+    truth: Mask | bool = True
+
+    @classmethod
+    def from_rows(cls, rows: Ints, truth: bool = True) -> "Facts":
+        """From rows `[N, 4]` that end in a label of 0 or 1, or from rows `[N, 3]` that all have that `truth`."""
+        if rows.shape[1] == 3:
+            return cls(rows, truth)
+        return cls(rows[:, :3], rows[:, 3] == 1)
+
+    def to_rows(self) -> Ints:
+        """The rows that `from_rows` reads, as a run stores them."""
+        if isinstance(self.truth, bool):
+            return self.triples
+        return np.column_stack([self.triples, self.truth])
+
+    @classmethod
+    def joined(cls, *tables: "Facts") -> "Facts":
+        """The rows of the tables, one table after another."""
+        triples = np.concatenate([table.triples for table in tables])
+        truth = tables[0].truth
+        if isinstance(truth, bool) and all(table.truth is truth for table in tables):
+            return cls(triples, truth)
+        truths = [np.broadcast_to(table.truth, len(table)) for table in tables]
+        return cls(triples, np.concatenate(truths))
+
+    def __len__(self) -> int:
+        return len(self.triples)
+
+    @property
+    def head(self) -> Ints:
+        return self.triples[:, 0]
+
+    @property
+    def relation(self) -> Ints:
+        return self.triples[:, 1]
+
+    @property
+    def tail(self) -> Ints:
+        return self.triples[:, 2]
+
+    @property
+    def pairs(self) -> Ints:
+        """The heads and the tails, `[N, 2]`."""
+        return self.triples[:, ::2]
+
+    def take(self, rows: Mask | Ints) -> "Facts":
+        """The rows of a mask `[N]`, or those at some positions."""
+        return Facts(self.triples[rows], self.truth if isinstance(self.truth, bool) else self.truth[rows])
+
+    def with_truth(self, truth: bool) -> "Facts":
+        """The true facts, or the false ones."""
+        return replace(self.take(np.broadcast_to(self.truth == truth, len(self))), truth=truth)
+
+    def among(self, other: "Facts") -> Mask:
+        """Which facts `other` has too, whatever their truth, `[N]`."""
+        return among(self.triples, other.triples)
+
+    def without(self, other: "Facts") -> "Facts":
+        """The facts that `other` lacks, whatever their truth."""
+        return self.take(~self.among(other))
+
+    def without_true(self, other: "Facts") -> "Facts":
+        """The true facts that `other` lacks, and all false ones."""
+        return self.take(~(self.among(other) & self.truth))
+
+    def distinct(self) -> "Facts":
+        """Each row once, sorted by head, relation, tail and truth."""
+        return Facts.from_rows(distinct(self.to_rows()), self.truth is True)
+
+    def sorted(self) -> "Facts":
+        """In the order of `distinct`, with repeated rows."""
+        return self.take(np.lexsort(self.to_rows().T[::-1]))
+
+    def renumbered(self, *, entity_ids: Ints | None = None, relation_ids: Ints | None = None) -> "Facts":
+        """With each id replaced by its entry in a table of new ids. A fact with an id that becomes -1 is dropped."""
+        triples = np.empty(self.triples.shape, np.int64)
+        for column, new_ids in enumerate((entity_ids, relation_ids, entity_ids)):
+            ids = self.triples[:, column]
+            triples[:, column] = ids if new_ids is None else new_ids[ids]
+        facts = replace(self, triples=triples)
+        if triples.min(initial=0) >= 0:
+            return facts
+        return facts.take(triples.min(axis=1) >= 0)
+
+
+NO_FACTS = Facts(no_rows(3))
+"""The empty table."""
+
+Parts = dict[str, Facts]
+"""A table of facts that is cut into named parts. A run stores each as an array of that name, which can be mapped.
+
+    train, valid, test    The true facts, by split.
+    withheld              True facts in no split. They filter rankings, and their own relation never sees them.
+    refuted               The facts that the user gave as false.
+    labelled/SPLIT        The data's own true and false pairs of a split, if it has any.
+"""
+
+LABELLED = "labelled/"
+
+
+def parts_from_rows(arrays: dict[str, Ints]) -> Parts:
+    """The parts whose rows are the `arrays`. They share that memory."""
+    return {name: Facts.from_rows(rows, truth=name != "refuted") for name, rows in arrays.items()}
