@@ -1,1 +1,1 @@
-"""The policies, one a file."""
+"""The papers' walking agents: a policy a file, their `rewards`, and in `walk` all that they share."""

@@ -10,7 +10,7 @@ from torch_geometric.nn import GATConv
 from kgpath.agents.walk.sampling import pointers
 from kgpath.graph.edge_table import EdgeTable
 
-_ROWS_AT_ONCE = 4096
+_ROWS_AT_ONCE = 4096  # bounds the memory, and changes no result
 
 
 class Attended(NamedTuple):
@@ -82,7 +82,8 @@ class NeighbourAttention(nn.Module):
 
     def __init__(self, table: EdgeTable, vectors: Tensor, size: int, *, uniform: bool = False) -> None:
         super().__init__()
-        self.neighbours, self.vectors = table.neighbours(), vectors
+        self.neighbours = table.neighbours()
+        self.vectors = vectors
         self.conv = LateProjectionGATConv(vectors.shape[1], size)
         if uniform:
             for half in (self.conv.att_src, self.conv.att_dst):

@@ -7,7 +7,7 @@ from pydantic import Field, PositiveInt
 from torch import Tensor
 
 from kgpath.agents.attention import NeighbourAttention
-from kgpath.agents.networks import StepLSTM, feed_forward
+from kgpath.agents.networks import StepLSTM, feed_forward, position_state
 from kgpath.agents.walk.interface import Agent, Context, Observation, Options
 from kgpath.support.settings import Settings
 
@@ -54,18 +54,17 @@ class AttnPath(Agent):
     def __init__(self, context: Context, settings: AttnPathSettings) -> None:
         super().__init__(context, settings)
         self.vectors = context.entity_vectors("transd")
-        place = 2 * self.vectors.shape[1]
-        self.lstm = StepLSTM(place, settings.lstm_size, settings.lstm_layers)
+        position_size = 2 * self.vectors.shape[1]
+        self.lstm = StepLSTM(position_size, settings.lstm_size, settings.lstm_layers)
         self.attention = NeighbourAttention(
             context.table, self.vectors, settings.attention_size, uniform=settings.attention == "uniform"
         )
-        state = place + settings.lstm_size + settings.attention_size
-        self.policy = feed_forward([state, *settings.hidden, context.table.num_edge_types], context.dropout)
+        state_size = position_size + settings.lstm_size + settings.attention_size
+        self.policy = feed_forward([state_size, *settings.hidden, context.table.num_edge_types], context.dropout)
 
     def forward(self, observation: Observation, options: Options, memory: Tensor | None) -> tuple[Tensor, Tensor]:
-        here = self.vectors[observation.node]
-        place = torch.cat([here, self.vectors[observation.target] - here], dim=1)
-        history, memory = self.lstm(place, memory)
+        position = position_state(self.vectors, observation.node, observation.target)
+        history, memory = self.lstm(position, memory)
         nodes, index = observation.node.unique(return_inverse=True)
-        around = self.attention(nodes).summary.index_select(0, index)
-        return self.policy(torch.cat([place, history, around], dim=1)).flatten(), memory
+        neighbourhood = self.attention(nodes).summary.index_select(0, index)
+        return self.policy(torch.cat([position, history, neighbourhood], dim=1)).flatten(), memory

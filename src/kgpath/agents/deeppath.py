@@ -2,11 +2,10 @@
 
 from typing import Any, ClassVar, Literal
 
-import torch
 from pydantic import Field, PositiveInt
 from torch import Tensor
 
-from kgpath.agents.networks import feed_forward
+from kgpath.agents.networks import feed_forward, position_state
 from kgpath.agents.walk.interface import Agent, Context, Observation, Options
 from kgpath.support.settings import Settings
 
@@ -42,5 +41,5 @@ class DeepPath(Agent):
         self.policy = feed_forward(sizes, context.dropout)
 
     def forward(self, observation: Observation, options: Options, memory: Tensor | None) -> tuple[Tensor, None]:
-        here = self.vectors[observation.node]
-        return self.policy(torch.cat([here, self.vectors[observation.target] - here], dim=1)).flatten(), None
+        state = position_state(self.vectors, observation.node, observation.target)
+        return self.policy(state).flatten(), None

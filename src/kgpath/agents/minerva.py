@@ -11,6 +11,7 @@ from kgpath.agents.walk.interface import Agent, Context, Observation, Options
 from kgpath.support.settings import Settings
 
 _DENSE = 50
+"""The mean degree from which a graph counts as dense. A round number, not tuned."""
 
 
 class MinervaSettings(Settings):
@@ -64,8 +65,8 @@ class Minerva(Agent):
         assert options.tail is not None
         here = self._entity(observation.node)
         history, memory = self.lstm(torch.cat([self.relations(observation.last), here], dim=1), memory)
-        wish = self.policy(torch.cat([history, self.relations(observation.query), here], dim=1))
-        for_relation, for_entity = wish.split(self.sizes, dim=1)
+        action_query = self.policy(torch.cat([history, self.relations(observation.query), here], dim=1))
+        for_relation, for_entity = action_query.split(self.sizes, dim=1)
         # Scoring each edge type once is far cheaper than gathering a vector for every option.
         by_type = for_relation @ self.relations.weight.T
         logits = by_type.flatten().index_select(0, options.owner * by_type.shape[1] + options.edge_type)

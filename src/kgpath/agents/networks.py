@@ -7,6 +7,12 @@ import torch
 from torch import Tensor, nn
 
 
+def position_state(vectors: Tensor, nodes: Tensor, targets: Tensor | None) -> Tensor:
+    """DeepPath's state [e ; e_target - e] from the entities' `vectors` `[entities, D]`, `[S, 2 * D]`."""
+    here = vectors[nodes]
+    return torch.cat([here, vectors[targets] - here], dim=1)
+
+
 def feed_forward(sizes: Sequence[int], dropout: float) -> nn.Sequential:
     """Linear layers through `sizes`, with ReLU and dropout between them."""
     layers = [

@@ -10,19 +10,21 @@ from kgpath.numerics.arrays import Floats, Ints, Mask, among
 def labelled_metrics(
     split: Split, known: Ints, unlinked: Mask, link: Floats, fact: Floats, released_fact: Floats | None = None
 ) -> dict[str, float]:
-    """From the pairs' scores, `[N]` each.
+    """Link and fact metrics by name, from the pairs' scores, `[N]` each.
 
     Args:
         known: Every true pair, to find those that are labelled false.
         unlinked: The pairs with an entity that the task's graph lacks. DeepPath's link evaluator drops them, and a
             head that is then left with only false pairs scores 0.
     """
-    heads, labels = split.pairs[:, 0], split.labels
+    heads = split.pairs[:, 0]
+    labels = split.labels
     clean = labels | ~among(split.pairs, known)
     found = _link_metrics("link", Ranking(link, labels, heads)) | _fact_metrics("fact", fact, labels, heads)
     found["link_map_clean"] = Ranking(link[clean], labels[clean], heads[clean]).mean_average_precision()
     if split.given:
-        if labels[kept := ~unlinked].any():
+        kept = ~unlinked
+        if labels[kept].any():
             found |= _link_metrics("released_link", Ranking(link[kept], labels[kept], heads[kept], every_group=True))
         if released_fact is not None:
             found |= _fact_metrics("released_fact", released_fact, labels, heads)

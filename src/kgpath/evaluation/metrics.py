@@ -6,6 +6,7 @@ from scipy.special import gammaln
 from kgpath.numerics.arrays import Floats, Ints, Mask
 
 BINS = 10
+"""Probabilities are compared with the truth in tenths, as is customary for the expected calibration error."""
 
 
 class Ranking:
@@ -19,16 +20,21 @@ class Ranking:
         self._counted = len(np.unique(groups if every_group else groups[labels]))
         kept = np.isin(groups, groups[labels])
         order = np.flatnonzero(kept)[np.lexsort((-scores[kept], groups[kept]))]
-        scores, labels, groups = scores[order], labels[order], groups[order]
+        scores = scores[order]
+        labels = labels[order]
+        groups = groups[order]
         opens_group = np.diff(groups, prepend=groups[:1] - 1) != 0
         opens_tie = opens_group | (scores != np.roll(scores, 1))
-        self._group, tie = opens_group.cumsum() - 1, opens_tie.cumsum() - 1
-        group_start, tie_start = np.flatnonzero(opens_group)[self._group], np.flatnonzero(opens_tie)[tie]
+        self._group = opens_group.cumsum() - 1
+        tie = opens_tie.cumsum() - 1
+        group_start = np.flatnonzero(opens_group)[self._group]
+        tie_start = np.flatnonzero(opens_tie)[tie]
         true_before = labels.cumsum() - labels
 
         self._rank = np.arange(len(order)) - group_start + 1
         self._place_in_tie = np.arange(len(order)) - tie_start
-        self._tie_size, self._true_in_tie = np.bincount(tie)[tie], np.bincount(tie, labels)[tie]
+        self._tie_size = np.bincount(tie)[tie]
+        self._true_in_tie = np.bincount(tie, labels)[tie]
         self._true_above = true_before[tie_start] - true_before[group_start]
         self._true = np.bincount(self._group, labels)
 
@@ -36,7 +42,9 @@ class Ranking:
         return self._counted
 
     def mean_average_precision(self) -> float:
-        size, true = self._tie_size, self._true_in_tie
+        """The mean over the groups of the precision at each true row, averaged over those rows."""
+        size = self._tie_size
+        true = self._true_in_tie
         # If this place holds a true row, the tie's other true rows are spread evenly over its other places.
         found = self._true_above + 1 + self._place_in_tie * (true - 1) / np.maximum(size - 1, 1)
         return float((np.bincount(self._group, true / size * found / self._rank) / self._true).sum() / len(self))
@@ -54,7 +62,8 @@ class Ranking:
         """The chance that each place holds its group's first true row."""
         after = self._tie_size - self._place_in_tie - 1
         possible = (self._true_above == 0) & (self._true_in_tie > 0) & (after >= self._true_in_tie - 1)
-        size, true = self._tie_size[possible], self._true_in_tie[possible]
+        size = self._tie_size[possible]
+        true = self._true_in_tie[possible]
         chance = np.zeros(len(after))
         chance[possible] = np.exp(_log_choose(after[possible], true - 1) - _log_choose(size, true))
         return chance
@@ -79,5 +88,6 @@ def calibration_error(table: Floats) -> float:
 
 def accuracy(table: Floats) -> float:
     """The share of a `reliability` table's rows that are right when 0.5 and above means true."""
-    below, above = table[: BINS // 2].sum(0), table[BINS // 2 :].sum(0)
-    return float((below[0] - below[2] + above[2]) / table[:, 0].sum())
+    rows_below, _, true_below = table[: BINS // 2].sum(0)
+    true_above = table[BINS // 2 :, 2].sum()
+    return float((rows_below - true_below + true_above) / table[:, 0].sum())

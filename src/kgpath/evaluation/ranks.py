@@ -21,9 +21,12 @@ class Ranks:
 
         `known` holds each true answer once, `answers` included.
         """
-        own, others = scores[answers], scores[known]
-        better = [np.count_nonzero(scores > score) - np.count_nonzero(others > score) for score in own]
-        tied = [np.count_nonzero(scores == score) - np.count_nonzero(others == score) for score in own]
+        filtered = scores[known]
+        better = []
+        tied = []
+        for score in scores[answers]:
+            better.append(np.count_nonzero(scores > score) - np.count_nonzero(filtered > score))
+            tied.append(np.count_nonzero(scores == score) - np.count_nonzero(filtered == score))
         return cls(np.array(better), np.array(tied))
 
     @classmethod
@@ -32,9 +35,8 @@ class Ranks:
 
     def reciprocal(self) -> Floats:
         """The mean of 1 / rank over the tied places. A difference of digammas is that harmonic sum."""
-        return (scipy.special.digamma(self.better + self.tied + 2) - scipy.special.digamma(self.better + 1)) / (
-            self.tied + 1
-        )
+        harmonic_sum = scipy.special.digamma(self.better + self.tied + 2) - scipy.special.digamma(self.better + 1)
+        return harmonic_sum / (self.tied + 1)
 
     def hits(self, k: int) -> Floats:
         """The share of the tied places that are among the first `k`."""

@@ -191,10 +191,12 @@ class Dataset:
     def unseen_shares(self, relation: int) -> Floats:
         """The share of each relation's facts that are held out from the answers about one relation, `[relations]`."""
         view = self.visibility(relation).predict
-        seen = self._viewer.graph(view).census.edges[::2]
-        unseen = np.zeros_like(seen)
+        unseen = np.zeros(len(self.relations))
         for part in self._held_out_parts:
-            unseen += np.where(view.shows(part, len(seen)), 0, self.sizes(self.parts[part].triples))
+            unseen += np.where(view.shows(part, len(unseen)), 0, self.sizes(self.parts[part].triples))
+        if not unseen.any():
+            return unseen  # which spares a pass over the graph
+        seen = self._viewer.graph(view).census.edges[::2]
         return unseen / np.maximum(seen + unseen, 1)
 
     def answer_from(self, graph: KnowledgeGraph) -> None:

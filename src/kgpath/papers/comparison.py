@@ -42,20 +42,24 @@ def cells(table: dict[str, Any]) -> Iterator[dict[str, Any]]:
 def comparison(name: str, experiments: ExperimentFolder, data: Sequence[str], seeds: Sequence[int]) -> dict[str, Any]:
     """The table's cells on those data sets. `ours` is the mean over the seeds that have been run, or None."""
     table = yaml.safe_load(FILES[name].read_bytes())
-    asked, result, rows = [cell for cell in cells(table) if cell["data"] in data], cache(experiments.result), []
+    asked = [cell for cell in cells(table) if cell["data"] in data]
     for experiment in {Experiment(cell["data"], cell["method"], seeds[0]) for cell in asked if cell["method"] != GRAPH}:
-        resolve(experiments.chosen(experiment))
-    rates = cache(lambda name: experiments.data(name).graph.selection_and_replacement_rates())
+        resolve(experiments.chosen(experiment))  # refuses wrong settings before any training
+    result_of = cache(experiments.result)
+    rates_of = cache(lambda name: experiments.data(name).graph.selection_and_replacement_rates())
+    rows = []
     for cell in asked:
         if cell["method"] == GRAPH:
-            by_relation = rates(cell["data"])[("msr", "mrr").index(cell["metric"])]
+            selection, replacement = rates_of(cell["data"])
+            rates = {"msr": selection, "mrr": replacement}[cell["metric"]]
             relation = experiments.data(cell["data"]).relations.find(cell["relation"])
-            figures: dict[str, Any] = {"ours": round(float(by_relation[relation]), 4)}
+            figures: dict[str, Any] = {"ours": round(float(rates[relation]), 4)}
         else:
-            results = {seed: result(Experiment(cell["data"], cell["method"], seed)) for seed in seeds}
-            figures = _figures(cell, {seed: one for seed, one in results.items() if one})
-        known = figures["ours"] is not None and cell["published"] is not None
-        rows.append(cell | figures | {"difference": round(figures["ours"] - cell["published"], 4) if known else None})
+            results = {seed: result_of(Experiment(cell["data"], cell["method"], seed)) for seed in seeds}
+            figures = _figures(cell, {seed: result for seed, result in results.items() if result})
+        has_both = figures["ours"] is not None and cell["published"] is not None
+        figures["difference"] = round(figures["ours"] - cell["published"], 4) if has_both else None
+        rows.append(cell | figures)
     if any(row["ours"] is None and row.get("own_form") is not None for row in rows):
         notice(
             f"Some runs in {experiments.folder} were not measured with DeepPath's evaluators. "
@@ -65,21 +69,23 @@ def comparison(name: str, experiments: ExperimentFolder, data: Sequence[str], se
 
 
 def _figures(cell: dict[str, Any], results: dict[int, dict[str, Any]]) -> dict[str, Any]:
-    metric, own_row = cell["metric"], row_of(cell["method"])
+    """A cell's mean and spread over the `results` by seed, and the means of its controls."""
+    metric = cell["metric"]
+    method_row = row_of(cell["method"])
     by_seed = {seed: _rows(result, cell.get("relation")) for seed, result in results.items()}
-    by_seed = {seed: rows for seed, rows in by_seed.items() if metric in rows.get(own_row, {})} or by_seed
+    by_seed = {seed: rows for seed, rows in by_seed.items() if metric in rows.get(method_row, {})} or by_seed
 
     def values(row: str, metric: str) -> list[float]:
         return [rows[row][metric] for rows in by_seed.values() if metric in rows.get(row, {})]
 
-    ours = values(own_row, metric)
+    ours = values(method_row, metric)
     figures: dict[str, Any] = {"ours": round(fmean(ours), 4) if ours else None, "seeds": list(by_seed)}
     figures["spread"] = round(stdev(ours), 4) if len(ours) > 1 else None
     if failed := sorted({name for seed in by_seed for name in results[seed]["failed"]}):
         figures["failed"] = failed
     others = {row: values(row, metric) for row in CONTROLS}
     if metric.startswith(RELEASED):
-        others["own_form"] = values(own_row, metric.removeprefix(RELEASED))
+        others["own_form"] = values(method_row, metric.removeprefix(RELEASED))
     return figures | {key: round(fmean(found), 4) for key, found in others.items() if found}
 
 

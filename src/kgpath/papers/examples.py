@@ -13,9 +13,14 @@ if TYPE_CHECKING:
 
 Example = Callable[[ExperimentFolder, Sequence[str], int], dict[str, Any]]
 
-_TOP = 5
+_TOP = 5  # as many paths as AttnPath's Table 4 lists
 _CAPITAL_OF = "administrative_division_capital_relationship/administrative_division"
-_PATH_TASKS = {"nell-995": ("athletePlaysInLeague",) * 2, "fb15k-237": ("capitalOf", _CAPITAL_OF)}
+# Each data set's task in that table: its name there, and its relation.
+_PATH_TASKS = {
+    "nell-995": ("athletePlaysInLeague", "athletePlaysInLeague"),
+    "fb15k-237": ("capitalOf", _CAPITAL_OF),
+}
+# The shares that the table gives.
 _PUBLISHED_SHARES = {
     ("athletePlaysInLeague", "DeepPath"): (0.285, 0.245, 0.132, 0.024, 0.024),
     ("athletePlaysInLeague", "AttnPath"): (0.700, 0.195, 0.043, 0.034, 0.006),
@@ -41,10 +46,14 @@ _VARIANTS = {
 
 
 def paths(experiments: ExperimentFolder, data: Sequence[str], seed: int) -> dict[str, Any]:
+    """AttnPath's Table 4."""
     rows = []
-    for name, (task, relation) in ((name, task) for name, task in _PATH_TASKS.items() if name in data):
+    for name, (task, relation) in _PATH_TASKS.items():
+        if name not in data:
+            continue
         for label, method in (("DeepPath", "deeppath-transd"), ("AttnPath", "attnpath")):
-            run, section = experiments.run(Experiment(name, method, seed)), {"section": f"{task}: {label}"}
+            section = {"section": f"{task}: {label}"}
+            run = experiments.run(Experiment(name, method, seed))
             if run is None:
                 rows.append(section | {"row": "", "ours": None})
                 continue
@@ -56,10 +65,14 @@ def paths(experiments: ExperimentFolder, data: Sequence[str], seed: int) -> dict
 
 
 def attention(experiments: ExperimentFolder, data: Sequence[str], seed: int) -> dict[str, Any]:
+    """AttnPath's Table 5."""
     rows = []
-    for name, entity, relation, published in (row for row in _ATTENDED if row[0] in data):
+    for name, entity, relation, published in _ATTENDED:
+        if name not in data:
+            continue
         section = {"section": f"{entity} under {relation} (first in the paper: {published})"}
-        if (run := experiments.run(Experiment(name, "attnpath", seed))) is None:
+        run = experiments.run(Experiment(name, "attnpath", seed))
+        if run is None:
             rows.append(section | {"row": "", "ours": None})
             continue
         top = run.attention(entity, relation=relation)[:_TOP]
@@ -68,33 +81,36 @@ def attention(experiments: ExperimentFolder, data: Sequence[str], seed: int) -> 
 
 
 def success(experiments: ExperimentFolder, data: Sequence[str], seed: int) -> dict[str, Any]:
+    """AttnPath's Figure 2."""
     from kgpath.viz import plot_success
 
     runs, trained = _runs(experiments, _VARIANTS, data, seed)
-    rows, figures = [], []
-    for relation in ("athletePlaysInLeague", "organizationHeadquarteredInCity") if runs else ():
+    rows = []
+    figures = []
+    for relation in ("athletePlaysInLeague", "organizationHeadquarteredInCity"):
         for label, run in runs.items():
             total = run and round(run.history(relation=relation)["success_total"].iloc[-1], 4)
             rows.append({"section": relation, "row": label, "ours": total})
         if trained:
-            figures.append(
-                _save(plot_success(trained, relation=relation), experiments, f"attnpath-figure-2-{relation}")
-            )
+            figure = plot_success(trained, relation=relation)
+            figures.append(_save(figure, experiments, f"attnpath-figure-2-{relation}"))
     note = "The share of all training episodes that succeeded. The paper gives curves, and no figures."
     return {"title": "AttnPath, Figure 2: success in training", "note": note, "rows": rows, "figures": figures}
 
 
 def new_paths(experiments: ExperimentFolder, data: Sequence[str], seed: int) -> dict[str, Any]:
+    """DIVINE's Figure 2."""
     from kgpath.viz import plot_divine
 
     methods = {"path-based GAIL": "deeppath-divine", "original GAIL": "deeppath-gail"}
     runs, trained = _runs(experiments, methods, data, seed)
     rows: list[dict[str, Any]] = []
     for label, run in runs.items():
-        by_relation = run.metrics["relations"] if run else {"": {"agent": {}}}
-        rows += [
-            {"section": label, "row": name, "ours": m["agent"].get("new_paths")} for name, m in by_relation.items()
-        ]
+        if run is None:
+            rows.append({"section": label, "row": "", "ours": None})
+            continue
+        for name, metrics in run.metrics["relations"].items():
+            rows.append({"section": label, "row": name, "ours": metrics["agent"].get("new_paths")})
     figures = [_save(plot_divine(trained, relation="worksFor"), experiments, "divine-figure-2")] if trained else []
     note = "Paths that the agent found beyond the demonstrations, on NELL-995. The picture is of worksFor."
     return {"title": "DIVINE, Figure 2: new paths", "note": note, "rows": rows, "figures": figures}

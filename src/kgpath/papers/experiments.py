@@ -25,6 +25,8 @@ from kgpath.support.messages import notice
 from kgpath.support.stored import FORMAT, check_format
 
 _RELATIONS_KEPT = 25
+"""A result file lists its relations only if they are this few: the papers' 12 and 20 tasks, but no whole graph's."""
+
 _BY_RELATION = (
     *("link_map", "link_map_clean", "released_link_map", "fact_map", "released_fact_map"),
     *("success_rate", "new_paths"),
@@ -62,7 +64,8 @@ class ExperimentFolder:
     papers_settings: bool = False
 
     def __post_init__(self) -> None:
-        self.data, self._commit = lru_cache(maxsize=1)(load), _commit()
+        self.data = lru_cache(maxsize=1)(load)
+        self._commit = _commit()
 
     def result(self, experiment: Experiment) -> dict[str, Any] | None:
         """Its metrics and their origin, or None if it has not been run and may not be."""
@@ -77,7 +80,8 @@ class ExperimentFolder:
         try:
             result = json.loads(path.read_bytes())
             check_format(result["format"], path)
-            settings, maker = result["settings"], result["version"]
+            settings = result["settings"]
+            maker = result["version"]
         except (OSError, json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
             raise InputError(f"{path} is damaged. Delete it, and repeat the command to make it again.") from None
         if settings != json.loads(json.dumps(self.chosen(experiment))):
@@ -91,9 +95,11 @@ class ExperimentFolder:
 
     def run(self, experiment: Experiment) -> Run | None:
         """Its whole run, or None if there is none and none may be trained."""
-        path, chosen = self.folder / "runs" / experiment.name, self.chosen(experiment)
+        path = self.folder / "runs" / experiment.name
+        chosen = self.chosen(experiment)
         if path.exists():
-            run, wanted = open_run(path), resolve(chosen).model_dump(mode="json")
+            run = open_run(path)
+            wanted = resolve(chosen).model_dump(mode="json")
             keys = {*stored_run(run).manifest.chosen_settings, *chosen} - {"device"}
             if keys - chosen.keys() or any(setting(run.settings, key) != setting(wanted, key) for key in keys):
                 raise _other_settings(path)
@@ -116,8 +122,8 @@ class ExperimentFolder:
         """Its settings. The agents of all seeds share one set of embeddings."""
         data, method, seed = experiment
         shared = {} if method in BASELINES else {"embeddings.seed": 0}
-        own = papers_settings_of(method, data) if self.papers_settings else METHODS[method]
-        return own | shared | {"seed": seed} | dict(self.settings)
+        of_method = papers_settings_of(method, data) if self.papers_settings else METHODS[method]
+        return of_method | shared | {"seed": seed} | dict(self.settings)
 
     def _result_path(self, experiment: Experiment) -> Path:
         return self.folder / "results" / f"{experiment.name}.json"
@@ -144,7 +150,8 @@ class ExperimentFolder:
     def _baseline(self, experiment: Experiment) -> dict[str, Any]:
         from kgpath.papers.baselines import baseline_metrics
 
-        config, data = resolve(self.chosen(experiment)), self.data(experiment.data)
+        config = resolve(self.chosen(experiment))
+        data = self.data(experiment.data)
         model = cast(ModelName, experiment.method)
         embedding = cached_embedding(model, data, config.embedding_settings, self.device or config.device)
         return baseline_metrics(embedding, data, config.evaluate_on)
@@ -167,6 +174,7 @@ def _commit() -> str | None:
     if (root / ".git").exists():
         with suppress(OSError, subprocess.CalledProcessError):
             git = partial(subprocess.check_output, cwd=root, text=True)
-            edited = git(["git", "status", "--porcelain", "src"])
-            return git(["git", "rev-parse", "--short", "HEAD"]).strip() + "-dirty" * bool(edited)
+            commit = git(["git", "rev-parse", "--short", "HEAD"]).strip()
+            is_edited = git(["git", "status", "--porcelain", "src"])
+            return f"{commit}-dirty" if is_edited else commit
     return None

@@ -44,10 +44,14 @@ def markdown(table: dict[str, Any]) -> str:
 
 
 def _figure(row: dict[str, Any], key: str) -> str:
-    if (value := row.get(key)) is None:
+    value = row.get(key)
+    if value is None:
         return "not run" if key == "ours" else ""
-    digits = 0 if isinstance(value, int) else 1 if row.get("metric") == "new_paths" else 3
-    text = f"{value:{'+' if key == 'difference' else ''}z.{digits}f}"
+    digits = 1 if row.get("metric") == "new_paths" else 3
+    if isinstance(value, int):
+        digits = 0
+    sign = "+" if key == "difference" else ""
+    text = f"{value:{sign}z.{digits}f}"
     if key == "ours" and row.get("spread") is not None:
         return f"{text} ± {row['spread']:.{digits}f} ({len(row['seeds'])} seeds)"
     return text

@@ -21,6 +21,7 @@ UNFORCED_TRAINING = {
 }
 _UNFORCED = {"agent": "attnpath", "walk.force": False, **UNFORCED_TRAINING}
 
+# Where the papers' settings for FB15k-237 differ from those for NELL-995, which the presets hold.
 _PAPERS_ON_FB15K = {
     "attnpath": {"train.dropout": 0.15, "train.action_dropout": 0.15},
     "minerva": {"train.entropy": 0.02},
@@ -50,16 +51,18 @@ METHODS: dict[str, dict[str, Any]] = {
 
 def papers_settings_of(method: str, data: str) -> dict[str, Any]:
     """The method with the presets of `conf/` in place of kgpath's defaults, and the papers' changes for FB15k-237."""
-    own = {key: value for key, value in METHODS[method].items() if key not in UNFORCED_TRAINING}
+    defining = {key: value for key, value in METHODS[method].items() if key not in UNFORCED_TRAINING}
     if method not in _AGENTS:
-        return own
-    agent = own["agent"]
+        return defining
+    agent = defining["agent"]
     preset = {"attnpath": "attnpath-force", "minerva": "minerva-qa" if data.endswith("-qa") else "minerva"}
-    divine = chosen_settings("divine", None) if own.get("reward") == "divine" else {}
+    divine = chosen_settings("divine", None) if defining.get("reward") == "divine" else {}
     by_data = _PAPERS_ON_FB15K.get(agent, {}) if data.startswith("fb15k") else {}
-    return divine | chosen_settings(preset.get(agent, agent), by_data) | own
+    return divine | chosen_settings(preset.get(agent, agent), by_data) | defining
 
 
 def row_of(method: str) -> str:
     """The row of a run's metrics that holds the method's own figures."""
-    return "agent" if method in _AGENTS else "embedding" if method in BASELINES else "reasoner"
+    if method in _AGENTS:
+        return "agent"
+    return "embedding" if method in BASELINES else "reasoner"

@@ -49,46 +49,64 @@ def reproduce(
         settings: Apply to every method, as does the YAML file `config`. The other arguments are `train`'s.
         papers_settings: Train the agents as their papers did, not with kgpath's defaults. Give it an `out` of its own.
     """
+    names = [data] if isinstance(data, str) else list(data or DATA)
+    seeds = [seed] if isinstance(seed, int) else sorted(set(seed))
+    folder = Path(out).expanduser()
+    _check_request(table, names, seeds)
+    chosen = chosen_settings(config, settings)
+    _check_settings(chosen, device)
+    _check_pages(table, folder)
+    with opened_pool(workers, cluster):
+        pass  # so that a wrong address is found before the baselines take their time
+
+    experiments = ExperimentFolder(folder, chosen, train, device, workers, cluster, papers_settings)
+    if table in FILES:
+        made = comparison(table, experiments, names, seeds)
+    else:
+        made = EXAMPLES[table](experiments, names, seeds[0])
+    if not made["rows"]:
+        raise InputError(f"The table {table} does not use {', '.join(names)}. Leave out {argument('data')}.")
+    if not train and all(row["ours"] is None for row in made["rows"]) and (folder / f"{table}.md").exists():
+        raise InputError(f"{folder} has no runs for {table}, so its page is kept. Let it train them.")
+    made = {"format": FORMAT, "command": _command(table, names, seeds, experiments), "settings": chosen, **made}
+    write_json(folder / f"{table}.json", made)
+    write_bytes(folder / f"{table}.md", markdown(made).encode())
+    return made
+
+
+def _check_request(table: str, names: list[str], seeds: list[int]) -> None:
     if table not in TABLES:
         raise InputError(f"Unknown table {table!r}. Choose among {', '.join(TABLES)}.")
-    names, seeds = (
-        [data] if isinstance(data, str) else list(data or DATA),
-        [seed] if isinstance(seed, int) else list(seed),
-    )
-    for name in set(names) - set(DATA):
-        raise InputError(f"The papers do not use {name!r}. Choose among {', '.join(DATA)}.")
+    for name in names:
+        if name not in DATA:
+            raise InputError(f"The papers do not use {name!r}. Choose among {', '.join(DATA)}.")
     if not seeds:
         raise InputError("No seed was given. Give at least one.")
-    chosen = chosen_settings(config, settings)
-    for key in (key for key in chosen if {key, key.partition(".")[0]} & _FIXED_BY_THE_TABLE):
-        raise InputError(f"The table decides {key}. Drop that setting or its preset, or use `kgpath train`.")
+
+
+def _check_settings(chosen: dict[str, Any], device: str | None) -> None:
+    for key in chosen:
+        section = key.partition(".")[0]
+        if key in _FIXED_BY_THE_TABLE or section in _FIXED_BY_THE_TABLE:
+            raise InputError(f"The table decides {key}. Drop that setting or its preset, or use `kgpath train`.")
     resolve(chosen_settings(None, chosen, device=device))
-    for page in (Path(out, table + suffix).expanduser() for suffix in (".md", ".json")):
+
+
+def _check_pages(table: str, folder: Path) -> None:
+    for page in (folder / f"{table}.md", folder / f"{table}.json"):
         if page.is_file() and f"kgpath reproduce {table}".encode() not in page.read_bytes():
             raise InputError(
                 f"{page} was not written by reproduce, and would be lost. Choose another {argument('out')}."
             )
-    with opened_pool(workers, cluster):
-        pass  # so that a wrong address is found before the baselines take their time
 
-    experiments, seeds = (
-        ExperimentFolder(Path(out).expanduser(), chosen, train, device, workers, cluster, papers_settings),
-        sorted({*seeds}),
-    )
-    made = (
-        comparison(table, experiments, names, seeds)
-        if table in FILES
-        else EXAMPLES[table](experiments, names, seeds[0])
-    )
-    if not made["rows"]:
-        raise InputError(f"The table {table} does not use {', '.join(names)}. Leave out {argument('data')}.")
-    words = [word for name in names if set(names) != set(DATA) for word in ("--data", name)]
-    words += [word for number in seeds if seeds != [0] for word in ("--seed", str(number))]
-    words += ["--papers-settings"] * papers_settings
-    if not train and all(row["ours"] is None for row in made["rows"]) and (experiments.folder / f"{table}.md").exists():
-        raise InputError(f"{experiments.folder} has no runs for {table}, so its page is kept. Let it train them.")
-    command = shlex.join(["kgpath", "reproduce", table, *words, *assignments(chosen)])
-    made = {"format": FORMAT, "command": command, "settings": chosen, **made}
-    write_json(experiments.folder / f"{table}.json", made)
-    write_bytes(experiments.folder / f"{table}.md", markdown(made).encode())
-    return made
+
+def _command(table: str, names: list[str], seeds: list[int], experiments: ExperimentFolder) -> str:
+    """The command line that makes the table, without the options that are at their defaults."""
+    words = ["kgpath", "reproduce", table]
+    if set(names) != set(DATA):
+        words += [word for name in names for word in ("--data", name)]
+    if seeds != [0]:
+        words += [word for seed in seeds for word in ("--seed", str(seed))]
+    if experiments.papers_settings:
+        words.append("--papers-settings")
+    return shlex.join([*words, *assignments(experiments.settings)])

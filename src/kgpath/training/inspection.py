@@ -21,7 +21,7 @@ from kgpath.support.errors import InputError
 from kgpath.training.walker import Walker
 
 
-class Neighbour(NamedTuple):
+class AttendedNeighbour(NamedTuple):
     """An entity one step away, the edge types that lead to it, and its share of the attention."""
 
     neighbor: str
@@ -54,7 +54,7 @@ class Step:
     entity: str
     reached: str
     actions: list[Action]
-    attention: list[Neighbour]
+    attention: list[AttendedNeighbour]
 
     @property
     def forced(self) -> bool:
@@ -63,7 +63,7 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Walk:
+class SampledWalk:
     """One sampled walk from `head` in search of `tail`."""
 
     head: str
@@ -77,7 +77,8 @@ class Inspector:
     """One relation's trained agent, with dropout off, on the graph that a user's questions see."""
 
     def __init__(self, stored: StoredRun, relation: int) -> None:
-        data, policy = stored.trained_on, stored.model(relation).policy
+        data = stored.trained_on
+        policy = stored.model(relation).policy
         if stored.config.agent == NO_AGENT:
             raise InputError(f"This run trained no agent, so it has neither attention nor walks. {_remedy()}")
         if policy is None:
@@ -92,7 +93,7 @@ class Inspector:
         self.layer = next((part for part in self.agent.modules() if isinstance(part, NeighbourAttention)), None)
 
     @torch.no_grad()
-    def attention(self, entity: str) -> list[Neighbour]:
+    def attention(self, entity: str) -> list[AttendedNeighbour]:
         """Every neighbour of `entity`, heaviest first."""
         if self.layer is None:
             raise InputError(f"This run's agent, {self.walker.config.agent}, has no attention. {_remedy()}")
@@ -101,10 +102,12 @@ class Inspector:
             return self._neighbours(node, self.layer(torch.tensor([node], device=self.walker.device)))
 
     @torch.no_grad()
-    def walk(self, head: str, tail: str, seed: int = 0) -> Walk:
+    def walk(self, head: str, tail: str, seed: int = 0) -> SampledWalk:
         """Sample one walk. Hooks listen to the loop that training uses, so nothing here is worked out twice."""
-        entities, walker = self.graph.entities, self.walker
-        start, target = entities.find(head), entities.find(tail)
+        walker = self.walker
+        entities = self.graph.entities
+        start = entities.find(head)
+        target = entities.find(tail)
         decisions: list[tuple[Options, torch.Tensor]] = []
         attended: dict[int, Attended] = {}
 
@@ -123,41 +126,51 @@ class Inspector:
             queries = walker.queries(2 * self.relation, np.array([[start, target]]))
             rollout, choices = roll_out(self.agent, walker.environment, queries, walks=1)
 
-        nodes, steps = rollout.walks.nodes[0].tolist(), []
+        nodes = rollout.walks.nodes[0].tolist()
+        edge_types = rollout.walks.edge_types[0].tolist()
+        refused = choices.refused[0].tolist()
+        steps = []
         for number, (options, logits) in enumerate(decisions):
             here, there = nodes[number : number + 2]
-            taken, refused = int(rollout.walks.edge_types[0, number]), int(choices.refused[0, number])
-            actions = self._actions(options, logits, here, (taken, there), refused)
-            around = self._neighbours(here, attended[here]) if here in attended else []
-            steps.append(Step(entities[here], entities[there], actions, around))
+            actions = self._actions(options, logits, here, (edge_types[number], there), refused[number])
+            neighbours = self._neighbours(here, attended[here]) if here in attended else []
+            steps.append(Step(entities[here], entities[there], actions, neighbours))
         relation = self.graph.relations[self.relation]
-        return Walk(entities[start], relation, entities[target], steps, bool(rollout.success))
+        return SampledWalk(entities[start], relation, entities[target], steps, bool(rollout.success))
 
-    def _neighbours(self, node: int, attended: Attended) -> list[Neighbour]:
-        ways = links(self.graph, node)
+    def _neighbours(self, node: int, attended: Attended) -> list[AttendedNeighbour]:
+        relations = links(self.graph, node)
         weights = zip(attended.neighbour.tolist(), attended.weight.tolist(), strict=True)
-        rows = [Neighbour(self.graph.entities[other], ways[other], weight) for other, weight in weights]
+        rows = [AttendedNeighbour(self.graph.entities[other], relations[other], weight) for other, weight in weights]
         return sorted(rows, key=lambda row: (-row.weight, row.neighbor))
 
     def _actions(
         self, options: Options, logits: torch.Tensor, node: int, move: tuple[int, int], refused: int
     ) -> list[Action]:
-        graph, actions = self.graph, []
-        kinds, logits = options.edge_type.tolist(), logits.double()
-        tails = [None] * len(kinds) if options.tail is None else options.tail.tolist()
-        offered = {*graph.edges_of(node)[:, 1].tolist(), graph.num_edge_types}
-        valid = torch.tensor([kind in offered for kind in kinds], device=logits.device)
-        first, again = logits.softmax(0), logits.where(valid, -torch.inf).softmax(0).nan_to_num()
+        """The options at `node`, the likeliest first. `move` is the edge type that was walked, and where it led."""
+        graph = self.graph
+        stay = graph.num_edge_types
+        edge_types = options.edge_type.tolist()
+        offered = {*graph.edges_of(node)[:, 1].tolist(), stay}
+        is_valid = torch.tensor([edge_type in offered for edge_type in edge_types], device=logits.device)
+        logits = logits.double()
+        first_draw = logits.softmax(0).tolist()
+        second_draw = logits.where(is_valid, -torch.inf).softmax(0).nan_to_num().tolist()
+        actions = []
         for option in logits.argsort(descending=True, stable=True).tolist():
-            kind, tail = kinds[option], tails[option]
-            if kind == graph.num_edge_types:
-                name, taken = "stay", move[0] == NO_STEP
-            elif tail is None:
-                name, taken = graph.step_name(kind), kind == move[0]
+            edge_type = edge_types[option]
+            if edge_type == stay:
+                name = "stay"
+                taken = move[0] == NO_STEP
+            elif options.tail is None:
+                name = graph.step_name(edge_type)
+                taken = move[0] == edge_type
             else:
-                name, taken = f"{graph.step_name(kind)} → {graph.entities[tail]}", (kind, tail) == move
-            chances = float(first[option]), float(again[option])
-            actions.append(Action(name, *chances, kind in offered, taken, kind == refused))
+                tail = int(options.tail[option])
+                name = f"{graph.step_name(edge_type)} → {graph.entities[tail]}"
+                taken = move == (edge_type, tail)
+            valid = edge_type in offered
+            actions.append(Action(name, first_draw[option], second_draw[option], valid, taken, edge_type == refused))
         return actions
 
 

@@ -30,8 +30,10 @@ from kgpath.support.errors import NoPathError
 from kgpath.support.messages import notice
 from kgpath.support.stored import Arrays
 
-_BEAMS_AT_ONCE = 3200
+_BEAMS_AT_ONCE = 3200  # bounds the memory, and changes no result
+
 _PROBED_PAIRS = 500
+"""A task is refused if no path joins any of so many training pairs. A round number, not tuned."""
 
 
 class Walker:
@@ -45,7 +47,8 @@ class Walker:
     def __init__(
         self, config: Config, graph: KnowledgeGraph, facts: Ints, embedding: Callable[[ModelName], Embedding]
     ) -> None:
-        self.config, self.agent_class = config, agent_class(config.agent)
+        self.config = config
+        self.agent_class = agent_class(config.agent)
         self.device = choose_device(config.device)
         relations = np.unique(facts[:, 1]).tolist()
         self.name = graph.relations[relations[0]] if len(relations) == 1 else f"{len(relations)} relations"
@@ -95,9 +98,12 @@ class Walker:
 
     def paths(self, agent: Agent, task: Task) -> Counter[RelationPath]:
         """The relation paths that the agent finds between the task's training pairs."""
-        walk, queries = self.config.walk, self.queries(task.edge_type, task.train.facts)
-        # Only an agent that sees the target is scored by its paths, and needs as many for a small relation.
-        walks = walk.path_walks * (max(1, walk.path_pairs // len(queries)) if agent.sees_target else 1)
+        walk = self.config.walk
+        queries = self.queries(task.edge_type, task.train.facts)
+        walks = walk.path_walks
+        if agent.sees_target:
+            # Only such an agent is scored by its paths, and needs as many for a small relation.
+            walks *= max(1, walk.path_pairs // len(queries))
         how = {"action_dropout": walk.path_dropout, "homing": walk.path_homing and agent.chooses == "relations"}
         with self._stage("paths", task.relation):
             return gather_paths(agent, self.environment, queries, walk.path_pairs, walks, **how)
@@ -112,6 +118,7 @@ class Walker:
             return gather_paths(agent, self.environment, queries, self.config.walk.fact_pairs)
 
     def success_rate(self, agent: Agent, edge_type: int, pairs: Ints) -> float:
+        """The share of sampled walks between the `pairs` `[N, 2]` that arrive."""
         with self._stage("success", edge_type):
             return success_rate(agent, self.environment, self.queries(edge_type, pairs))
 
@@ -133,7 +140,7 @@ class Walker:
 
     def rewards(self) -> list[Reward]:
         """The reward for successes, and then that for failures if there is one."""
-        from kgpath.agents.rewards.handmade import MISSES
+        from kgpath.agents.rewards.handmade import MISSES  # it imports PyKEEN, which beam search does without
 
         success = reward_class(self.config.reward, self.agent_class)
         with self._stage("rewards"):

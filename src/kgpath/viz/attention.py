@@ -1,5 +1,7 @@
 """Figures of the attention that an agent, or the flow network, pays to an entity's neighbours."""
 
+from typing import NamedTuple
+
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
@@ -12,16 +14,30 @@ from kgpath.viz.selection import (
     Whose,
     attention_tables,
     check_top,
+    entity_name,
     joined,
     opened,
     relation_name,
     subjects,
 )
-from kgpath.viz.sheet import BLUE, GREY, INK, MARGIN, PALE, SMALL, Sheet
+from kgpath.viz.sheet import BLUE, GREY, INK, MARGIN, PALE, SMALL, Label, Sheet
 
-_THICKEST = 13.0
-_COLUMN = 1.35
+_THICKEST = 13.0  # points, for the edge with most attention
+_EDGE_ENDS = 3.65  # inches from the left, where the edges end and the neighbours' names begin
+_NAMES = 3.2  # inches for the names in a comparison
+_COLUMN = 1.35  # inches for each of its columns
 _SHADES = LinearSegmentedColormap.from_list("attention", ["#f4f8fd", "#17599b"])
+
+
+class _NeighbourRow(NamedTuple):
+    name: Label
+    caption: Label
+    weight: float
+    ink: str
+
+    @property
+    def height(self) -> float:
+        return self.name.height + self.caption.height
 
 
 def plot_attention(run: OneRun, entity: str, *, relation: str | None = None, top: int = 10, of: Whose = None) -> Figure:
@@ -29,26 +45,31 @@ def plot_attention(run: OneRun, entity: str, *, relation: str | None = None, top
     check_top(top)
     run = opened(run)
     table = run.attention(entity, relation=relation, of=of)
-    name = run.data.entities[run.data.entities.find(entity)]
     sheet = Sheet(7.6, f"Attention under {relation_name(run, relation)}", _note(len(table)))
-    rows = [(row.neighbor, ", ".join(row.relations), row.weight, BLUE) for row in table.head(top).itertuples()]
-    if len(rest := table["weight"][top:]):
-        rows.append((f"{len(rest):,} more", f"none over {percent(rest.max())}", rest.sum(), PALE))
 
-    centre = sheet.fold(name, 1.9, bold=True)
-    left, right = MARGIN + centre.width + 0.16, 3.65
-    labels = [(sheet.fold(row[0], 3.0), sheet.fold(row[1], 3.0, SMALL)) for row in rows]
-    height = sum(first.height + second.height + 0.09 for first, second in labels)
+    def row_of(name: str, caption: str, weight: float, ink: str) -> _NeighbourRow:
+        return _NeighbourRow(sheet.fold(name, 3.0), sheet.fold(caption, 3.0, SMALL), weight, ink)
+
+    rows = [row_of(row.neighbor, ", ".join(row.relations), row.weight, BLUE) for row in table.head(top).itertuples()]
+    rest = table["weight"][top:]
+    if len(rest):
+        rows.append(row_of(f"{len(rest):,} more", f"none over {percent(rest.max())}", rest.sum(), PALE))
+
+    centre = sheet.fold(entity_name(run, entity), 1.9, bold=True)
+    left = MARGIN + centre.width + 0.16
+    height = sum(row.height + 0.09 for row in rows)
     tall = max(height, centre.height + 0.25)
-    middle, y = sheet.y + tall / 2 - 0.045, sheet.y + (tall - height) / 2
-    for (_, _, weight, ink), (first, second) in zip(rows, labels, strict=True):
-        level = y + (first.height + second.height) / 2
+    middle = sheet.y + tall / 2 - 0.045
+    y = sheet.y + (tall - height) / 2
+    for row in rows:
+        level = y + row.height / 2
         # On a hub the rest outweigh any one neighbour, and would leave the others hair-thin.
-        thickness = max(_THICKEST * min(weight / rows[0][2], 1), 0.5)
-        sheet.curve((left - 0.02, middle), (right, level), across=True, color=ink, lw=thickness, alpha=0.75)
-        sheet.write(sheet.fold(percent(weight), 1), right + 0.66, level - 0.085, align="right")
-        y = sheet.write(second, right + 0.76, sheet.write(first, right + 0.76, y), GREY) + 0.09
-    sheet.node(centre, left - centre.width / 2 - 0.08, middle - centre.height / 2 - 0.08, INK, "white")
+        thickness = max(_THICKEST * min(row.weight / rows[0].weight, 1), 0.5)
+        sheet.curve((left - 0.02, middle), (_EDGE_ENDS, level), across=True, color=row.ink, lw=thickness, alpha=0.75)
+        sheet.write(sheet.fold(percent(row.weight), 1), _EDGE_ENDS + 0.66, level - 0.085, align="right")
+        y = sheet.write(row.name, _EDGE_ENDS + 0.76, y)
+        y = sheet.write(row.caption, _EDGE_ENDS + 0.76, y, GREY) + 0.09
+    sheet.node(centre, left - centre.width / 2 - 0.08, middle - centre.height / 2 - 0.08, INK)
     sheet.y += tall
     return sheet.finish()
 
@@ -62,14 +83,13 @@ def plot_attention_comparison(
     wide = joined(tables)
     leading = {name for table in tables.values() for name in table["neighbor"][:top]}
     shown = wide[wide.index.isin(leading)]
-    entities = subjects(runs, relation)[0].run.data.entities
     sheet = Sheet(
-        2 * MARGIN + 3.2 + _COLUMN * max(len(tables), 2),
-        f"Attention at {entities[entities.find(entity)]}",
+        2 * MARGIN + _NAMES + _COLUMN * max(len(tables), 2),
+        f"Attention at {entity_name(subjects(runs, relation)[0].run, entity)}",
         f"{len(shown)} of its {len(wide):,} neighbours. A dash marks one that an agent does not see.",
     )
-    pitch = (sheet.inner - 3.2) / len(tables)
-    lefts = MARGIN + 3.2 + pitch * np.arange(len(tables))
+    pitch = (sheet.inner - _NAMES) / len(tables)
+    lefts = MARGIN + _NAMES + pitch * np.arange(len(tables))
     headers = [sheet.fold(label, pitch - 0.08, SMALL) for label in tables]
     sheet.y += max(header.height for header in headers)
     for left, header in zip(lefts, headers, strict=True):
@@ -78,7 +98,7 @@ def plot_attention_comparison(
 
     heaviest = shown.max(axis=None)
     for name, weights in zip(shown.index, shown.to_numpy(), strict=True):
-        label = sheet.fold(name, 3.1)
+        label = sheet.fold(name, _NAMES - 0.1)
         height = label.height + 0.12
         sheet.write(label, MARGIN, sheet.y + 0.06)
         for left, weight in zip(lefts, weights, strict=True):

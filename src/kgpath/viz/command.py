@@ -14,8 +14,11 @@ def training_command(run: Run) -> str:
     words = ["kgpath", "train", "--data", manifest.data.name]
     for option, value in manifest.data.read_with.items():
         flag = f"--{option.replace('_', '-')}"
-        values = value if isinstance(value, list) else [value]
-        words += [flag] if value is True else [word for one in values for word in (flag, one)]
+        if value is True:
+            words.append(flag)
+            continue
+        for item in value if isinstance(value, list) else [value]:
+            words += [flag, item]
     for relation in ["all"] if manifest.all_relations else run.relations:
         words += ["--relation", relation]
     for key in sorted(manifest.chosen_settings, key=lambda key: key not in _OPTIONS):

@@ -11,7 +11,7 @@ from kgpath.support.errors import InputError
 from kgpath.viz.selection import OneRun, Relations, Runs, Subject, opened, subjects, trained
 from kgpath.viz.sheet import BLUE, COLOURS, GREY, MARGIN, PALE, Sheet, colour
 
-_WIDTH = 4.8
+_WIDTH = 4.8  # inches
 _DASHES = ("-", "--", ":", "-.")
 
 
@@ -41,11 +41,11 @@ def plot_divine(runs: Runs, *, relation: Relations = None) -> Figure:
     sheet = Sheet(_WIDTH, "The learned reward")
     _curves(sheet, chosen, histories, "update", {"critic_loss": "Critic loss", "reward": "Mean reward of a walk"})
     counts = [run.metrics["relations"].get(name, {}).get("agent", {}).get("new_paths") for _, run, name in chosen]
-    if most := [count for count in counts if count is not None]:
+    if known := [count for count in counts if count is not None]:
         sheet.paragraph("New paths: found by the agent, and not demonstrated")
         for number, (subject, count) in enumerate(zip(chosen, counts, strict=True)):
             if count is not None:
-                share = count / max(*most, 1)
+                share = count / max(*known, 1)
                 sheet.y = sheet.bar(subject.label, f"{count:,.0f}", share, MARGIN, sheet.y, sheet.inner, colour(number))
     return sheet.finish()
 

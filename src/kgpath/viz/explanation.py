@@ -8,7 +8,8 @@ from kgpath.support.errors import InputError
 from kgpath.viz.selection import check_top
 from kgpath.viz.sheet import BLUE, GREY, INK, MARGIN, PALE, SMALL, Label, Sheet
 
-_LANE, _BEND = 2.4, 0.45
+_LANE = 2.4  # inches across, for each path
+_BEND = 0.45  # inches down, in which a path turns into its lane or out of it
 _EDGE = 0.44
 """The least length of an edge, beyond its label."""
 
@@ -20,18 +21,11 @@ def plot_explanation(explanation: Explanation, *, top: int = 3) -> Figure:
         raise InputError(f"Expected an explanation, and got {type(explanation).__name__}. Make one with run.explain.")
     supporting = [Reason(**walk) for walk in best_walks(explanation.to_dict()) if walk["weight"] > 0]
     paths = supporting[:top]
-    parts = ", ".join(f"{name} {value:+.2f}" for name, value in explanation.parts.items())
-    note = f"Probability {explanation.probability:.1%}. Score {explanation.score:+.2f}: {parts}."
-    if explanation.known:
-        note += " The graph has this fact, so it is scored with its own edge hidden."
-    if len(supporting) > top:
-        note += f" These are the heaviest {top} of {len(supporting)} supporting paths."
-    note += "".join(f" Also, {text}." for text in attributes_text(explanation.to_dict())[:top])
     title = f"{explanation.head} —{explanation.relation}→ {explanation.tail}"
-    sheet = Sheet(2 * MARGIN + _LANE * max(len(paths), 2), title, note)
+    sheet = Sheet(2 * MARGIN + _LANE * max(len(paths), 2), title, _note(explanation, len(supporting), top))
 
     middle = sheet.width / 2
-    start = sheet.node(sheet.fold(explanation.head, sheet.inner - 0.2, bold=True), middle, sheet.y, INK, "white")
+    start = sheet.node(sheet.fold(explanation.head, sheet.inner - 0.2, bold=True), middle, sheet.y, INK)
     lanes = [_labels(sheet, path) for path in paths]
     length = max(map(_least_length, lanes), default=0)
     end = start + length + 2 * _BEND
@@ -45,15 +39,26 @@ def plot_explanation(explanation: Explanation, *, top: int = 3) -> Figure:
     if not paths:
         sheet.curve((middle, start), (middle, end), across=False, color=PALE, ls="--")
         _on_line(sheet, sheet.fold("No path supports this answer.", _LANE, SMALL), middle, start + _BEND - 0.07)
-    sheet.y = sheet.node(sheet.fold(explanation.tail, sheet.inner - 0.2, bold=True), middle, end, BLUE, "white") + 0.12
+    sheet.y = sheet.node(sheet.fold(explanation.tail, sheet.inner - 0.2, bold=True), middle, end, BLUE) + 0.12
 
     for x, path in zip(places, paths, strict=True):
         y = sheet.write(sheet.fold(f"adds {path.weight:+.2f}", _LANE, bold=True), x, sheet.y, align="center")
         counted = f"{path.support:,} of its {path.predicted:,} predictions are known"
         record = counted if path.part == "paths" else f"cited by {path.part}"
-        sheet.write(sheet.fold(record, _LANE - 0.1, SMALL), x, y, GREY, "center")
-    sheet.y += 0.48 * bool(paths)
+        sheet.caption(record, _LANE - 0.1, x, y, align="center")
+    if paths:
+        sheet.y += 0.48
     return sheet.finish()
+
+
+def _note(explanation: Explanation, supporting: int, top: int) -> str:
+    parts = ", ".join(f"{name} {value:+.2f}" for name, value in explanation.parts.items())
+    note = f"Probability {explanation.probability:.1%}. Score {explanation.score:+.2f}: {parts}."
+    if explanation.known:
+        note += " The graph has this fact, so it is scored with its own edge hidden."
+    if supporting > top:
+        note += f" These are the heaviest {top} of {supporting} supporting paths."
+    return note + "".join(f" Also, {text}." for text in attributes_text(explanation.to_dict())[:top])
 
 
 def _labels(sheet: Sheet, path: Reason) -> list[Label]:
@@ -75,13 +80,14 @@ def _lane(sheet: Sheet, path: Reason, labels: list[Label], x: float, y: float, l
         above = y + gap
         below = _on_line(sheet, labels[2 * step], x, above)
         forwards = tail == path.entities[step + 1]
-        level, marker = (below + 0.11, "v") if forwards else (above - 0.11, "^")
-        sheet.axes.plot(x, level, marker=marker, ms=12, color=BLUE, mec="none")
+        level = below + 0.11 if forwards else above - 0.11
+        sheet.axes.plot(x, level, marker="v" if forwards else "^", ms=12, color=BLUE, mec="none")
         y = below + gap
         if step + 1 < len(path.edges):
             y = sheet.node(labels[2 * step + 1], x, y)
 
 
 def _on_line(sheet: Sheet, label: Label, x: float, top: float) -> float:
+    """Set a label in a gap of the line at `x`, and return where it ends."""
     sheet.patch(x - 0.1, top - 0.01, 0.2, label.height + 0.02, "white")
     return sheet.write(label, x, top, GREY, "center")

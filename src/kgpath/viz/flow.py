@@ -10,12 +10,15 @@ from kgpath.api.run import current_run
 from kgpath.viz.selection import OneRun, check_top, opened, relation_name
 from kgpath.viz.sheet import BLUE, GREY, INK, MARGIN, PALE, SMALL, TINT, Sheet
 
-_ACROSS, _LANE, _GUTTER, _DROP = 5, 1.8, 0.55, 0.62
-_THICKEST = 11.0
-_LEAST_STEPS = 3
+_ACROSS = 5  # the most entities in a row
+_LANE = 1.8  # inches across, for each of them
+_GUTTER = 0.55  # inches for the number of the step
+_DROP = 0.62  # inches between two rows
+_THICKEST = 11.0  # points, for an edge that carries all the mass
+_LEAST_STEPS = 3  # shown even if the answers are nearer
+_WALKS = 3  # the most that are drawn to one answer
 _LEAST_SHARE = 0.01
 """Of the best answer's probability, for another answer to be shown."""
-_WALKS = 3
 
 
 def plot_flow(
@@ -28,7 +31,8 @@ def plot_flow(
     """
     check_top(top)
     run = opened(run)
-    edges, name = run.flow(head, tail, relation=relation), relation_name(run, relation)
+    edges = run.flow(head, tail, relation=relation)
+    name = relation_name(run, relation)
     entities = current_run(run).data.entities
     start = entities[entities.find(str(head if tail is None else tail))]
     predicted = run.predict(head, tail, relation=relation, top=top)
@@ -42,14 +46,15 @@ def plot_flow(
         f"and the relation that brought most. The search followed {len(edges):,} edges.",
     )
     middle = MARGIN + _GUTTER + _ACROSS * _LANE / 2
-    sheet.y = sheet.node(sheet.fold(start, sheet.inner - 1, bold=True), middle, sheet.y, INK, "white")
+    sheet.y = sheet.node(sheet.fold(start, sheet.inner - 1, bold=True), middle, sheet.y, INK)
     # Every answer gets its heaviest walk before any gets a second.
     by_place = zip_longest(*(_walks_to(edges, answer) for answer in answers))
     rows, on_walks = _rows(edges, start, [walk for same_place in by_place for walk in same_place if walk])
     above = {start: (middle, sheet.y)}
     for step, names in enumerate(rows[1:], 1):
-        own, level = edges[edges["step"] == step], sheet.y + _DROP
-        shown = own[own["source"].isin(above) & own["target"].isin(names)]
+        level = sheet.y + _DROP
+        followed = edges[edges["step"] == step]
+        shown = followed[followed["source"].isin(above) & followed["target"].isin(names)]
         # Each entity goes below its heaviest source, so that few lines cross.
         parents = shown.drop_duplicates("target").set_index("target")["source"]
         names = sorted(names, key=lambda entity: above[parents[entity]])
@@ -58,11 +63,11 @@ def plot_flow(
             ink = BLUE if (step, source, target) in on_walks else PALE
             width = max(_THICKEST * mass**0.5, 0.6)
             sheet.curve(above[source], (places[target], level), across=False, color=ink, lw=width, alpha=0.7)
-        sheet.write(sheet.fold(f"step {step}", _GUTTER, SMALL), MARGIN, level + 0.09, GREY)
-        above = {
-            entity: (x, _entity(sheet, entity, own[own["target"] == entity], x, level, entity in answers))
-            for entity, x in places.items()
-        }
+        sheet.caption(f"step {step}", _GUTTER, MARGIN, level + 0.09)
+        above = {}
+        for entity, x in places.items():
+            arriving = followed[followed["target"] == entity]
+            above[entity] = x, _entity(sheet, entity, arriving, x, level, entity in answers)
         sheet.y = max(y for _, y in above.values())
     sheet.y += 0.08
     return sheet.finish()
@@ -74,9 +79,10 @@ def _walks_to(edges: pd.DataFrame, answer: str) -> list[list[str]]:
     last = edges[edges["target"] == answer].drop_duplicates(["step", "source"]).nlargest(_WALKS, "mass")
     walks = []
     for step, source in zip(last["step"], last["source"], strict=True):
-        walks.append(walk := [source, answer])
+        walk = [source, answer]
         for earlier in range(step - 1, 0, -1):
             walk.insert(0, feeding[earlier, walk[0]])
+        walks.append(walk)
     return walks
 
 
@@ -96,10 +102,12 @@ def _rows(edges: pd.DataFrame, start: str, walks: list[list[str]]) -> tuple[list
 
 
 def _entity(sheet: Sheet, name: str, arriving: pd.DataFrame, x: float, top: float, is_answer: bool) -> float:
-    """Returns where it ends."""
+    """Draw an entity over the mass of its `arriving` edges, and return where that ends."""
     label = sheet.fold(name, _LANE - 0.3, SMALL + 0.5, bold=is_answer)
-    y = sheet.node(label, x, top, *((BLUE, "white") if is_answer else (TINT, INK)))
-    ways = arriving.groupby("relation")["mass"].sum()
-    way = f"{ways.idxmax()}{' and others' * int(ways.max() < 0.95 * ways.sum())}"
+    y = sheet.node(label, x, top, BLUE if is_answer else TINT)
+    by_relation = arriving.groupby("relation")["mass"].sum()
+    way = by_relation.idxmax()
+    if by_relation.max() < 0.95 * by_relation.sum():
+        way += " and others"
     caption = sheet.fold(f"{percent(arriving['mass'].sum())} by {way}", _LANE - 0.12, SMALL - 0.5)
     return sheet.write(caption, x, y + 0.02, GREY, "center") + 0.03

@@ -25,11 +25,13 @@ from kgpath.viz.attention import plot_attention
 from kgpath.viz.command import training_command
 from kgpath.viz.curves import plot_divine, plot_reliability, plot_success
 from kgpath.viz.explanation import plot_explanation
-from kgpath.viz.selection import OneRun, Relations, example_fact, has_agent, opened, subjects
+from kgpath.viz.selection import OneRun, Relations, example_entity, has_agent, opened, subjects
 from kgpath.viz.sheet import encoded
 
-_RELATIONS_IN_DETAIL = 12
-_PATHS, _PREDICTIONS, _NEIGHBOURS = 8, 5, 10
+_RELATIONS_IN_DETAIL = 12  # unless some are named
+_PATHS = 8  # shown for each of them
+_PREDICTIONS = 5  # likewise
+_NEIGHBOURS = 10  # likewise
 _ROWS = {
     "agent": "the method as its paper scores it",
     "agent_only": "the same without the demonstrations' paths",
@@ -69,7 +71,8 @@ def write_report(
     if stored_run(run).moved and facts is None:
         raise InputError("A report covers the graph that a run was trained on. Give the run itself, not run.on(graph).")
     path = report_path(run, path, overwrite)
-    write_bytes(path, (_run_page(run, relation) if facts is None else _facts_page(run, facts)).encode())
+    page = _run_page(run, relation) if facts is None else _facts_page(run, facts)
+    write_bytes(path, page.encode())
     note_output(path)
     return path
 
@@ -115,7 +118,9 @@ def _facts_page(run: Run, facts: pd.DataFrame) -> str:
 
 
 def _run_page(run: Run, relation: Relations) -> str:
-    names = [subject.relation for subject in subjects(run, relation)][: None if relation else _RELATIONS_IN_DETAIL]
+    names = [subject.relation for subject in subjects(run, relation)]
+    if not relation:
+        names = names[:_RELATIONS_IN_DETAIL]
     learned = run.relations[0] if len(run.relations) == 1 else f"{len(run.relations)} relations"
     return _page(
         "run.html",
@@ -173,7 +178,8 @@ def _predictions(run: Run, relation: str) -> Section:
 
 
 def _listed(run: Run, facts: pd.DataFrame) -> Section:
-    rows, first = facts.to_dict("records"), None
+    rows = facts.to_dict("records")
+    first = None
     if rows:
         explanation = run.explain(rows[0]["head"], rows[0]["tail"], relation=rows[0]["relation"])
         first = {"figure": plot_explanation(explanation), "parts": explanation_html.explanation(explanation.to_dict())}
@@ -181,7 +187,7 @@ def _listed(run: Run, facts: pd.DataFrame) -> Section:
 
 
 def _attention(run: Run, relation: str) -> Section:
-    entity = (example_fact(run, relation) or run.data.entities)[0]
+    entity = example_entity(run, relation)
     table = run.attention(entity, relation=relation)
     return {
         "who": "agent" if has_agent(run, relation) else "flow network",

@@ -21,7 +21,7 @@ Runs = OneRun | Sequence[OneRun] | Mapping[str, OneRun]
 Relations = str | Sequence[str] | None
 Whose = Literal["agent", "flow"] | None
 
-_EXAMPLE_EDGES = 12
+_EXAMPLE_EDGES = 12  # the degree of the ideal example
 
 
 class Subject(NamedTuple):
@@ -33,6 +33,7 @@ class Subject(NamedTuple):
 
 
 def opened(run: OneRun) -> Run:
+    """The run, or the one in a folder."""
     if isinstance(run, str | Path):
         return open_run(run)
     if not isinstance(run, Run):
@@ -43,6 +44,12 @@ def opened(run: OneRun) -> Run:
 def relation_name(run: Run, relation: str | None) -> str:
     """The full name of one of the run's relations."""
     return run.data.relations[stored_run(run).relation(relation)]
+
+
+def entity_name(run: Run, entity: str) -> str:
+    """The full name of an entity of the run's graph."""
+    entities = run.data.entities
+    return entities[entities.find(entity)]
 
 
 def has_agent(run: Run, relation: str | None) -> bool:
@@ -60,11 +67,14 @@ def has_flow(run: Run, relation: str | None) -> bool:
 def subjects(runs: Runs, relation: Relations = None) -> list[Subject]:
     """The runs' relations, or those among them that are named, each with a label that tells it from the rest."""
     if isinstance(runs, Mapping):
-        titles, members = [str(title) for title in runs], [opened(run) for run in runs.values()]
-    else:
-        several = isinstance(runs, Sequence) and not isinstance(runs, str)
-        members = [opened(run) for run in (runs if several else [runs])]  # type: ignore[arg-type, union-attr]
+        members = [opened(run) for run in runs.values()]
+        titles = [str(title) for title in runs]
+    elif isinstance(runs, Sequence) and not isinstance(runs, str):
+        members = [opened(run) for run in runs]
         titles = _titles(members)
+    else:
+        members = [opened(runs)]
+        titles = [""]
     if not members:
         raise InputError("There is no run to show. Give at least one.")
     held = list(dict.fromkeys(name for run in members for name in run.relations))
@@ -115,18 +125,18 @@ def attention_tables(runs: Runs, entity: str, relation: Relations, of: Whose = N
 
 
 def joined(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """Tables of attention as one, with a column of weights for each."""
     wide = Table({label: table.set_index("neighbor")["weight"].astype(float) for label, table in tables.items()})
     return wide.iloc[np.argsort(-wide.max(axis=1).to_numpy(), kind="stable")]
 
 
-def example_fact(run: Run, relation: str) -> tuple[str, str] | None:
-    """A training fact whose head has enough neighbours to be of interest, and few enough to be taken in."""
+def example_entity(run: Run, relation: str) -> str:
+    """The head of a training fact that has enough neighbours to be of interest, and few enough to be taken in."""
     data = run.data
-    pairs = data.pairs(data.relations.find(relation), "train")
-    if not len(pairs):
-        return None
-    head, tail = pairs[np.abs(data.training_graph.degree[pairs[:, 0]] - _EXAMPLE_EDGES).argmin()]
-    return data.entities[head], data.entities[tail]
+    heads = data.pairs(data.relations.find(relation), "train")[:, 0]
+    if not len(heads):
+        return data.entities[0]
+    return data.entities[heads[np.abs(data.training_graph.degree[heads] - _EXAMPLE_EDGES).argmin()]]
 
 
 def check_top(top: int) -> None:
@@ -137,12 +147,14 @@ def check_top(top: int) -> None:
 def _titles(runs: list[Run]) -> list[str]:
     """Nothing if the relations tell the runs apart, else their methods, numbered where those are alike too."""
     relations = [name for run in runs for name in run.relations]
-    rewards = (run.settings["reward"] for run in runs)
-    methods = [
-        run.settings["agent"] + f" with {reward}" * (reward != "default")
-        for run, reward in zip(runs, rewards, strict=True)
-    ]
+    methods = [_method(run) for run in runs]
     if len(set(relations)) == len(relations) and len(set(methods)) <= 1:
         return [""] * len(runs)
     uses = Counter(methods)
-    return [method + f" (run {number + 1})" * (uses[method] > 1) for number, method in enumerate(methods)]
+    return [f"{method} (run {number})" if uses[method] > 1 else method for number, method in enumerate(methods, 1)]
+
+
+def _method(run: Run) -> str:
+    agent = run.settings["agent"]
+    reward = run.settings["reward"]
+    return agent if reward == "default" else f"{agent} with {reward}"

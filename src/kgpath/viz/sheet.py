@@ -19,16 +19,25 @@ from matplotlib.text import Text
 
 from kgpath.support.messages import printable
 
-INK, GREY, PALE, TINT = "#1c2430", "#5d6877", "#c5ccd6", "#e8f0fa"
-BLUE, ORANGE, GREEN, RED = "#2a78c2", "#c96a12", "#25895d", "#c23b3b"
+INK = "#1c2430"
+GREY = "#5d6877"
+PALE = "#c5ccd6"
+TINT = "#e8f0fa"
+BLUE = "#2a78c2"
+ORANGE = "#c96a12"
+GREEN = "#25895d"
+RED = "#c23b3b"
 COLOURS = (BLUE, ORANGE, GREEN, "#8e56b8", RED, "#178f9e", "#8a6d3b", "#c2549b", "#6b7a1e", GREY)
-MARGIN = 0.2
-SIZE, SMALL = 9.5, 8.0
+_FAINT = "#eef1f5"
 
-_DPI = 110
-_LEADING = 1.3
-_PADDING = 0.08
-_LONGEST_TEXT = 400
+MARGIN = 0.2  # inches around the sheet
+SIZE = 9.5  # points, for names
+SMALL = 8.0  # points, for captions
+
+_DPI = 110  # of a PNG
+_LEADING = 1.3  # a line's height over its font's size
+_PADDING = 0.08  # inches between an entity's name and the edge of its box
+_LONGEST_TEXT = 400  # characters, after which a name is cut
 _BREAKS = [re.compile(pattern) for pattern in (r"[^ ]* +|[^ ]+", r"[^_/:.]*[_/:.]+|[^_/:.]+", r".")]
 _WIDER_FONTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "PingFang SC", "Microsoft YaHei", "Arial Unicode MS")
 
@@ -64,11 +73,14 @@ class Sheet:
     """Draws on a figure of a fixed width.
 
     Attributes:
+        inner: Its width between the margins.
         y: How far down the sheet is filled. Callers move it on.
     """
 
     def __init__(self, width: float, title: str, note: str = "") -> None:
-        self.width, self.inner, self.y = width, width - 2 * MARGIN, MARGIN
+        self.width = width
+        self.inner = width - 2 * MARGIN
+        self.y = MARGIN
         self.figure = Picture(dpi=_DPI, facecolor="white")
         self.figure.set_layout_engine("none")
         self.axes = self.figure.add_axes((0, 0, 1, 1))
@@ -111,14 +123,20 @@ class Sheet:
             self.axes.text(x, baseline, line.rstrip(), fontproperties=label.font, color=ink, ha=align, zorder=4)
         return top + label.height
 
+    def caption(self, text: str, room: float, x: float, top: float, ink: str = GREY, align: str = "left") -> float:
+        """Set small text below `top`, folded to `room`, and return where it ends."""
+        return self.write(self.fold(text, room, SMALL), x, top, ink, align)
+
     def paragraph(self, text: str, ink: str = INK, *, size: float = SIZE, bold: bool = False) -> None:
+        """Set text across the sheet, and move `y` on."""
         self.y = self.write(self.fold(text, self.inner, size, bold), MARGIN, self.y, ink) + 0.03
 
-    def node(self, label: Label, x: float, top: float, fill: str = TINT, ink: str = INK) -> float:
+    def node(self, label: Label, x: float, top: float, fill: str = TINT) -> float:
         """An entity's box, centred on `x`. Returns where it ends."""
         corner = x - label.width / 2, top + _PADDING
         style = f"round,pad={_PADDING}"
         self.axes.add_patch(FancyBboxPatch(corner, label.width, label.height, style, fc=fill, ec="none", zorder=3))
+        ink = INK if fill == TINT else "white"
         return self.write(label, x, top + _PADDING, ink, "center") + _PADDING
 
     def patch(self, x: float, top: float, width: float, height: float, fill: Any) -> None:
@@ -129,7 +147,7 @@ class Sheet:
         number = self.fold(value, room, SMALL + 0.5)
         self.write(number, x + room, top, GREY, "right")
         bottom = self.write(self.fold(name, room - number.width - 0.1, SMALL + 0.5), x, top) + 0.015
-        self.patch(x, bottom, room, 0.05, "#eef1f5")
+        self.patch(x, bottom, room, 0.05, _FAINT)
         self.patch(x, bottom, room * share, 0.05, fill)
         return bottom + 0.11
 
@@ -150,7 +168,7 @@ class Sheet:
         axes.tick_params(labelsize=SMALL, color=PALE, labelcolor=GREY)
         axes.spines[["top", "right"]].set_visible(False)
         axes.spines[["left", "bottom"]].set_color(PALE)
-        axes.grid(color="#eef1f5")
+        axes.grid(color=_FAINT)
         axes.set_axisbelow(True)
         return axes
 
@@ -162,6 +180,7 @@ class Sheet:
         self.y += 0.1
 
     def finish(self) -> Figure:
+        """The figure, as tall as what has been drawn."""
         height = self.y + MARGIN / 2
         self.figure.set_size_inches(self.width, height)
         self.axes.set(xlim=(0, self.width), ylim=(height, 0))

@@ -16,7 +16,8 @@ def write_tensorboard(run: OneRun, folder: str | Path, *, relation: Relations = 
         raise InputError(
             "TensorBoard is not installed. Install the extra: pip install 'kgpath[tensorboard]'."
         ) from error
-    run, folder = opened(run), Path(folder).expanduser()
+    run = opened(run)
+    folder = Path(folder).expanduser()
     for _, _, name in trained(subjects(run, relation)):
         history = run.history(relation=name)
         # A name may hold anything, `../` included. The id keeps apart those that differ only in such signs.

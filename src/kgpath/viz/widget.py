@@ -15,10 +15,12 @@ from kgpath.support.messages import printable
 from kgpath.training.inspection import links
 from kgpath.viz.explanation import plot_explanation
 from kgpath.viz.flow import plot_flow
-from kgpath.viz.selection import Subject, example_fact, joined
+from kgpath.viz.selection import Subject, entity_name, example_entity, joined
 from kgpath.viz.sheet import encoded
 
-_MATCHES, _PREDICTIONS, _COMPARED = 8, 5, 6
+_MATCHES = 8  # names that a search suggests
+_PREDICTIONS = 5  # answers that are listed
+_COMPARED = 6  # relations that stand side by side
 _ROW = {"flex_flow": "row wrap", "align_items": "center"}
 _STYLE = """<style>
 .kgpath .widget-html, .kgpath .widget-html-content { line-height: 1.4; min-width: 0; }
@@ -36,12 +38,11 @@ class Explorer(ui.VBox):
     """
 
     def __init__(self, subjects: list[Subject], entity: str | None, top: int) -> None:
-        self.subjects, self.top, self.page = subjects, top, 0
+        self.subjects = subjects
+        self.top = top
+        self.page = 0
         _, run, relation = subjects[0]
-        entities = run.data.entities
-        self.trail = [
-            (example_fact(run, relation) or entities)[0] if entity is None else entities[entities.find(entity)]
-        ]
+        self.trail = [example_entity(run, relation) if entity is None else entity_name(run, entity)]
         self.neighbours: list[dict[str, Any]] = []
         self.answers: list[dict[str, Any]] = []
         self.found: list[str] = []
@@ -51,7 +52,11 @@ class Explorer(ui.VBox):
         self.relation = ui.Dropdown(options=labels, tooltip="The query relation", layout={"flex": "2 1 14em"})
         self.back = _button("Back", self._go_back)
         self.matches = [_name_button(partial(self._pick, number), "auto") for number in range(_MATCHES)]
-        self.message, self.heading, self.position, self.comparison, self.predictions = (ui.HTML() for _ in range(5))
+        self.message = ui.HTML()
+        self.heading = ui.HTML()
+        self.position = ui.HTML()
+        self.comparison = ui.HTML()
+        self.predictions = ui.HTML()
         # Widgets are made once and refilled, since one that is dropped stays alive in the kernel.
         self.rows = [
             ui.HBox(
@@ -64,7 +69,8 @@ class Explorer(ui.VBox):
             )
             for number in range(top)
         ]
-        self.previous, self.next = _button("Previous", partial(self._turn, -1)), _button("Next", partial(self._turn, 1))
+        self.previous = _button("Previous", partial(self._turn, -1))
+        self.next = _button("Next", partial(self._turn, 1))
         self.side = ui.Dropdown(options=[("Predict its tails", "head"), ("Predict its heads", "tail")])
         self.explained = ui.Dropdown(tooltip="The answer to explain", layout={"width": "auto", "max_width": "40em"})
         self.picture = ui.Image(format="png", layout={"max_width": "100%", "align_self": "flex-start"})
@@ -102,9 +108,9 @@ class Explorer(ui.VBox):
         return self.subjects[self.relation.value]
 
     def visit(self, entity: str) -> None:
+        """Go on to an entity."""
         with self._telling():
-            entities = self.subject.run.data.entities
-            self.trail.append(entities[entities.find(entity)])
+            self.trail.append(entity_name(self.subject.run, entity))
             self.search.value = ""
             self._refresh()
 
@@ -114,12 +120,13 @@ class Explorer(ui.VBox):
         self._refresh()
 
     def _pick(self, number: int) -> None:
-        for name in self.found[number : number + 1]:
-            self.visit(name)
+        if number < len(self.found):
+            self.visit(self.found[number])
 
     def _follow(self, number: int) -> None:
-        for row in self.neighbours[self.page * self.top + number :][:1]:
-            self.visit(row["neighbor"])
+        position = self.page * self.top + number
+        if position < len(self.neighbours):
+            self.visit(self.neighbours[position]["neighbor"])
 
     def _turn(self, pages: int) -> None:
         self.page = max(0, min(self.page + pages, (len(self.neighbours) - 1) // self.top))
@@ -131,9 +138,9 @@ class Explorer(ui.VBox):
 
     def _suggest(self) -> None:
         """The shortest names that hold every word typed."""
-        typed, names = self.search.value, self.subject.run.data.entities.shown
+        typed = self.search.value
         words = typed.casefold().split()
-        found = list(names) if words else []
+        found = list(self.subject.run.data.entities.shown) if words else []
         for word in words:
             found = [name for name in found if word in name.casefold()]
         self.found = sorted(found, key=lambda name: (name != typed, len(name), name))[:_MATCHES]
@@ -144,13 +151,15 @@ class Explorer(ui.VBox):
     def _refresh(self) -> None:
         """Only the tab in view is worked out."""
         self.heading.value = html.block(tag("h3", self.trail[-1], style="margin:.4em 0"))
-        self.message.value, self.back.disabled = "", len(self.trail) < 2
+        self.message.value = ""
+        self.back.disabled = len(self.trail) < 2
         with self._telling():
             list(self._views.values())[self.tabs.selected_index or 0]()
 
     def _list_neighbours(self) -> None:
         _, run, relation = self.subject
-        self.neighbours, self.page = [], 0
+        self.neighbours = []
+        self.page = 0
         try:
             self.neighbours = run.attention(self.trail[-1], relation=relation).to_dict("records")
         except InputError:
@@ -163,7 +172,8 @@ class Explorer(ui.VBox):
             self._fill_page()
 
     def _fill_page(self) -> None:
-        first, total = self.page * self.top, len(self.neighbours)
+        first = self.page * self.top
+        total = len(self.neighbours)
         shown = self.neighbours[first : first + self.top]
         for number, row in enumerate(self.rows):
             _show(row, number < len(shown))
@@ -172,12 +182,15 @@ class Explorer(ui.VBox):
             button.description = printable(neighbour["neighbor"])
             ways.value = html.block(html.faint(", ".join(neighbour["relations"])))
             weight.value = html.bar(neighbour["weight"], self.neighbours[0]["weight"]) if "weight" in neighbour else ""
-        self.previous.disabled, self.next.disabled = first == 0, first + self.top >= total
+        self.previous.disabled = first == 0
+        self.next.disabled = first + self.top >= total
         self.position.value = f"{first + 1:,} to {first + len(shown):,} of {total:,}" if total else "No neighbours"
 
     def _predict(self) -> None:
         _, run, relation = self.subject
-        self.answers, self.predictions.value, self.explained.options = [], "", []
+        self.answers = []
+        self.predictions.value = ""
+        self.explained.options = []
         _show(self.explained, False)
         _show(self.picture, False)
         query = {self.side.value: self.trail[-1]}
@@ -195,8 +208,8 @@ class Explorer(ui.VBox):
 
     def _explain(self) -> None:
         if self.answers and self.explained.value is not None:
-            row, run = self.answers[self.explained.value], self.subject.run
-            explanation = run.explain(row["head"], row["tail"], relation=row["relation"])
+            row = self.answers[self.explained.value]
+            explanation = self.subject.run.explain(row["head"], row["tail"], relation=row["relation"])
             self.picture.value = encoded(plot_explanation(explanation), "png")
             _show(self.picture, True)
 
@@ -208,7 +221,8 @@ class Explorer(ui.VBox):
 
     def _compare(self) -> None:
         """A few relations around the chosen one, since a run may hold hundreds."""
-        self.comparison.value, tables = "", {}
+        self.comparison.value = ""
+        tables = {}
         first = max(0, min(self.relation.value, len(self.subjects) - _COMPARED))
         for label, run, relation in self.subjects[first : first + _COMPARED]:
             with self._telling():

@@ -7,11 +7,11 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from kgpath.agents.walk.interface import Context
+from kgpath.agents.walk.interface import Context, Reward
 from kgpath.graph.bfs import shortest_paths
 from kgpath.graph.edge_table import rank_in_run
 from kgpath.graph.knowledge_graph import RelationPath
-from kgpath.graph.paths import NO_STEP, Paths
+from kgpath.graph.paths import NO_STEP, most_frequent, path_vectors
 from kgpath.support.arguments import argument
 from kgpath.support.errors import NoPathError
 from kgpath.support.settings import Settings
@@ -35,13 +35,16 @@ class Demonstrations:
     """
 
     def __init__(self, context: Context, settings: DemonstrationSettings) -> None:
-        self.table = table = context.table
+        table = context.table
+        self.table = table
         queries = context.queries[torch.randperm(len(context.queries), device=table.device)]
         types, order = queries[:, 1].sort(stable=True)
         queries = queries[order[rank_in_run(types) < settings.max_pairs]]
         length = min(settings.max_length, context.max_steps)
         paths = shortest_paths(table, queries[:, 0], queries[:, 2], length, hidden_types=queries[:, 1])
-        self.queries, self.paths = queries[paths.lengths > 0], paths.take(paths.lengths > 0)
+        is_joined = paths.lengths > 0
+        self.queries = queries[is_joined]
+        self.paths = paths.take(is_joined)
         if not len(self.queries):
             raise NoPathError(
                 f"No training pair is joined by a path of up to {length} steps, so there is nothing to imitate. "
@@ -52,15 +55,12 @@ class Demonstrations:
         steps = torch.full((table.num_edge_types, settings.candidates, length), NO_STEP)
         for edge_type in self.queries[:, 1].unique().tolist():
             found = self.paths.take(self.queries[:, 1] == edge_type).frequencies()
-            ranked = sorted(found, key=lambda path: (-found[path], len(path), path))[: settings.candidates]
-            self.counts[edge_type] = Counter({path: found[path] for path in ranked})
-            steps[edge_type, : len(ranked)] = torch.tensor(
-                [[*path] + [NO_STEP] * (length - len(path)) for path in ranked]
-            )
+            self.counts[edge_type] = most_frequent(found, settings.candidates)
+            rows = [[*path] + [NO_STEP] * (length - len(path)) for path in self.counts[edge_type]]
+            steps[edge_type, : len(rows)] = torch.tensor(rows)
         steps = steps.to(table.device)
         self.first_steps = steps[:, :, 0]
-        self.vectors = Paths(steps[:0], steps.flatten(0, 1)).vectors(context.edge_type_vectors())
-        self.vectors = self.vectors.unflatten(0, steps.shape[:2])
+        self.vectors = path_vectors(steps.flatten(0, 1), context.edge_type_vectors()).unflatten(0, steps.shape[:2])
 
     def pick(self, queries: Tensor, size: int, sampling: Sampling) -> Tensor:
         """The ranks of `size` demonstrations for each query, `[Q, size]`. Too few are repeated in turn.
@@ -70,7 +70,8 @@ class Demonstrations:
         those already taken (equation 8). A head that can start none gets the static pick.
         """
         head, edge_type, _ = queries.T
-        first, vectors = self.first_steps[edge_type], self.vectors[edge_type]
+        first = self.first_steps[edge_type]
+        vectors = self.vectors[edge_type]
         left = first != NO_STEP
         available = left.sum(1, keepdim=True)
         start, stop = self.table.span(head[:, None], first.clamp_min(0))
@@ -80,7 +81,8 @@ class Demonstrations:
         preferred = left.clone() if sampling == "static" else startable.where(startable.any(1, keepdim=True), left)
 
         rows = torch.arange(len(queries), device=first.device)
-        taken, total = [], torch.zeros_like(vectors[:, 0])
+        taken = []
+        total = torch.zeros_like(vectors[:, 0])
         for _ in range(size):
             padding = (vectors @ total[:, :, None])[:, :, 0] if sampling == "dynamic" else by_frequency
             next_preferred = by_frequency.where(preferred & left, -torch.inf).argmax(1)
@@ -97,3 +99,26 @@ class Demonstrations:
     def cover(self, queries: Tensor) -> Tensor:
         """Whether each query's relation has any demonstration, `[Q]`."""
         return self.first_steps[queries[:, 1], 0] != NO_STEP
+
+
+class ImitationReward(Reward):
+    """A reward whose discriminator learns to tell the agent's walks from demonstrations."""
+
+    optimizer: torch.optim.Optimizer
+
+    def __init__(self, context: Context, settings: DemonstrationSettings, batch_size: int) -> None:
+        super().__init__(context, settings)
+        self.sampler = Demonstrations(context, settings)
+        self._batch_size = batch_size
+
+    def demonstrations(self, edge_type: int) -> Counter[RelationPath]:
+        return self.sampler.counts.get(edge_type, Counter())
+
+    def _batch_of(self, count: int) -> Tensor:
+        """The positions of a random batch among `count` rows."""
+        return torch.randperm(count, device=self.sampler.table.device)[: self._batch_size]
+
+    def _descend(self, loss: Tensor) -> None:
+        self.optimizer.zero_grad()
+        loss.backward()
+        self.optimizer.step()

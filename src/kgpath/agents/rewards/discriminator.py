@@ -32,5 +32,7 @@ class Discriminator(nn.Module):
         """WGAN-GP's critic loss and its unweighted gradient penalty (equation 9), for `[B, N, D]` each."""
         share = torch.rand(len(expert), 1, 1, device=expert.device)
         between = torch.lerp(generated, expert, share).requires_grad_()
-        (slope,) = torch.autograd.grad(self(between).sum(), between, create_graph=True)
-        return self(generated).mean() - self(expert).mean(), (slope.flatten(1).norm(dim=1) - 1).square().mean()
+        (gradient,) = torch.autograd.grad(self(between).sum(), between, create_graph=True)
+        critic_loss = self(generated).mean() - self(expert).mean()
+        penalty = (gradient.flatten(1).norm(dim=1) - 1).square().mean()
+        return critic_loss, penalty

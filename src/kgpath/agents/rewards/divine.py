@@ -1,17 +1,15 @@
 """DIVINE (Li and Cheng, EMNLP 2019): a reward learned from demonstrations."""
 
-from collections import Counter
 from typing import NamedTuple
 
 import torch
 from pydantic import Field
 from torch import Tensor
 
-from kgpath.agents.rewards.demonstrations import Demonstrations, DemonstrationSettings, Sampling
+from kgpath.agents.rewards.demonstrations import DemonstrationSettings, ImitationReward, Sampling
 from kgpath.agents.rewards.discriminator import Discriminator
-from kgpath.agents.walk.interface import Context, Reward, Rollout
+from kgpath.agents.walk.interface import Context, Rollout
 from kgpath.graph.edge_table import rank_in_run
-from kgpath.graph.knowledge_graph import RelationPath
 
 
 class DivineSettings(DemonstrationSettings):
@@ -46,7 +44,7 @@ def pack(rollout: Rollout, size: int) -> Packing:
     return Packing(order[opens.nonzero() + slots], package[order.argsort()])
 
 
-class Divine(Reward):
+class Divine(ImitationReward):
     """Pays a success by how much more its package looks like the demonstrations than noise does.
 
     R = success * max(D(package) - D(noise), 0)     (equations 10 and 11)
@@ -55,13 +53,13 @@ class Divine(Reward):
     Settings = DivineSettings
 
     def __init__(self, context: Context, settings: DivineSettings) -> None:
-        super().__init__(context, settings)
-        self.settings, self.vectors = settings, context.edge_type_vectors()
-        self.sampler = Demonstrations(context, settings)
+        super().__init__(context, settings, settings.batch_size)
+        self.settings = settings
+        self.vectors = context.edge_type_vectors()
         self.critic = Discriminator(settings.package, self.vectors.shape[1], settings.hidden).to(self.vectors.device)
         self.optimizer = torch.optim.SGD(self.critic.parameters(), lr=settings.lr, weight_decay=settings.l2)
         for _ in range(settings.warm_up):
-            queries = self.sampler.queries[self._some(len(self.sampler.queries))]
+            queries = self.sampler.queries[self._batch_of(len(self.sampler.queries))]
             self._step(self.noise(len(queries)), queries)
 
     def forward(self, rollout: Rollout) -> Tensor:
@@ -78,26 +76,18 @@ class Divine(Reward):
         rows = self.sampler.cover(queries).nonzero()[:, 0]
         if not len(rows):
             return {}
-        rows = rows[self._some(len(rows))]
+        rows = rows[self._batch_of(len(rows))]
         generated = rollout.paths.vectors(self.vectors)[members[rows]]
         # Noise stays among the fakes. Otherwise the walks sink below it, and every reward is zero.
         fakes = torch.cat([generated, self.noise(len(rows))])
         return self._step(fakes, queries[rows].repeat(2, 1))
 
-    def demonstrations(self, edge_type: int) -> Counter[RelationPath]:
-        return self.sampler.counts.get(edge_type, Counter())
-
     def noise(self, count: int) -> Tensor:
         """Packages that are uniform on [0, 1), `[count, N, D]`."""
         return torch.rand(count, self.settings.package, self.vectors.shape[1], device=self.vectors.device)
 
-    def _some(self, count: int) -> Tensor:
-        return torch.randperm(count, device=self.vectors.device)[: self.settings.batch_size]
-
     def _step(self, fakes: Tensor, queries: Tensor) -> dict[str, float]:
         expert = self.sampler.packages(queries, self.settings.package, self.settings.sampling)
         critic_loss, penalty = self.critic.losses(fakes, expert)
-        self.optimizer.zero_grad()
-        (critic_loss + self.settings.penalty * penalty).backward()
-        self.optimizer.step()
+        self._descend(critic_loss + self.settings.penalty * penalty)
         return {"critic_loss": critic_loss.item(), "gradient_penalty": penalty.item()}

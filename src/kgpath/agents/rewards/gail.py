@@ -1,15 +1,13 @@
 """The original GAIL (Ho and Ermon 2016), as DIVINE's section 5.4 compares it: one state and action at a time."""
 
-from collections import Counter
-
 import torch
 from pydantic import Field
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
-from kgpath.agents.rewards.demonstrations import Demonstrations, DemonstrationSettings
-from kgpath.agents.walk.interface import Context, Reward, Rollout
-from kgpath.graph.knowledge_graph import RelationPath
+from kgpath.agents.networks import position_state
+from kgpath.agents.rewards.demonstrations import DemonstrationSettings, ImitationReward
+from kgpath.agents.walk.interface import Context, Rollout
 from kgpath.graph.paths import NO_STEP, Paths
 
 
@@ -20,7 +18,7 @@ class GailSettings(DemonstrationSettings):
     batch_size: int = Field(128, ge=1, description="Walks of each kind in one of its steps.")
 
 
-class Gail(Reward):
+class Gail(ImitationReward):
     """Pays each step of a success -log D(s, a), where D is the chance that the step is the agent's.
 
     The state s is [e ; e_target - e] and the action a is the relation's vector, all from TransE.
@@ -29,10 +27,10 @@ class Gail(Reward):
     Settings = GailSettings
 
     def __init__(self, context: Context, settings: GailSettings) -> None:
-        super().__init__(context, settings)
-        self.settings, self.sampler = settings, Demonstrations(context, settings)
-        self.entities, self.actions = context.entity_vectors("transe"), context.edge_type_vectors()
-        self.actions = self.actions / self.actions.std()  # as large as the state
+        super().__init__(context, settings, settings.batch_size)
+        self.entities = context.entity_vectors("transe")
+        actions = context.edge_type_vectors()
+        self.actions = actions / actions.std()  # as large as the state
         layers = (
             nn.Linear(3 * self.actions.shape[1], settings.hidden),
             nn.ReLU(),
@@ -52,26 +50,19 @@ class Gail(Reward):
         return credit * rollout.active
 
     def learn(self, rollout: Rollout) -> dict[str, float]:
-        own, shown = (
-            torch.randperm(len(rows), device=rows.device)[: self.settings.batch_size]
-            for rows in (rollout.success, self.sampler.queries)
-        )
-        generated = self._logits(rollout.walks.take(own), rollout.queries[rollout.query_index[own], 2])
+        walked = self._batch_of(len(rollout.success))
+        shown = self._batch_of(len(self.sampler.queries))
+        generated = self._logits(rollout.walks.take(walked), rollout.queries[rollout.query_index[walked], 2])
         if not len(generated):
             return {}
         expert = self._logits(self.sampler.paths.take(shown), self.sampler.queries[shown, 2])
         loss = softplus(generated).mean() + softplus(-expert).mean()  # equation 1
-        self.optimizer.zero_grad()
-        loss.backward()
-        self.optimizer.step()
+        self._descend(loss)
         return {"critic_loss": loss.item()}
-
-    def demonstrations(self, edge_type: int) -> Counter[RelationPath]:
-        return self.sampler.counts.get(edge_type, Counter())
 
     def _logits(self, walks: Paths, targets: Tensor) -> Tensor:
         """How expert each move of the walks looks, `[moves]`."""
         row, step = (walks.edge_types != NO_STEP).nonzero().T
-        here = self.entities[walks.nodes[row, step]]
-        features = [here, self.entities[targets[row]] - here, self.actions[walks.edge_types[row, step]]]
-        return self.expertness(torch.cat(features, dim=1))[:, 0]
+        state = position_state(self.entities, walks.nodes[row, step], targets[row])
+        action = self.actions[walks.edge_types[row, step]]
+        return self.expertness(torch.cat([state, action], dim=1))[:, 0]

@@ -11,7 +11,7 @@ from kgpath.agents.walk.interface import Context, Reward, Rollout
 from kgpath.embeddings.scoring import entity_vectors, shared, tail_scorer
 from kgpath.support.settings import Settings
 
-_ENTITIES_AT_ONCE = 8192
+_ENTITIES_AT_ONCE = 8192  # bounds the memory, and changes no result
 
 
 class Arrival(Reward):
@@ -39,7 +39,8 @@ class Quality(Reward):
 
     def __init__(self, context: Context, settings: QualitySettings) -> None:
         super().__init__(context, settings)
-        self.settings, self.vectors = settings, context.edge_type_vectors()
+        self.settings = settings
+        self.vectors = context.edge_type_vectors()
         # The mean of the cosines is a product with the mean of the unit vectors, so no list is kept.
         self.register_buffer("found_sum", torch.zeros_like(self.vectors[0]))
         self.register_buffer("found_count", self.vectors.new_zeros(()))
@@ -80,7 +81,8 @@ class ShapedMiss(Reward):
         (model,) = self.frozen
         trained = model.num_entities
         head, edge_type, _ = rollout.queries.T
-        scores, end = tail_scorer(model, entity_vectors(model, head), edge_type), rollout.walks.nodes[:, -1]
+        scores = tail_scorer(model, entity_vectors(model, head), edge_type)
+        end = rollout.walks.nodes[:, -1]
         blocks = zip(*(table.split(_ENTITIES_AT_ONCE) for table in entity_vectors(model, None)), strict=True)
         total = torch.stack([scores(list(block), shared).logsumexp(1) for block in blocks]).logsumexp(0)
         ends, column = end.clamp_max(trained - 1).unique(return_inverse=True)

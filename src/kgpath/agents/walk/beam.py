@@ -29,24 +29,36 @@ def beam_search(agent: Agent, environment: Environment, queries: Tensor) -> Answ
     that the graph already has.
     """
     agent.eval()
-    settings, size = environment.settings, environment.table.num_nodes
+    settings = environment.settings
     query = torch.arange(len(queries), device=queries.device)
-    nodes, last, memory = queries[:, 0], torch.full_like(query, NO_STEP), None
+    nodes = queries[:, 0]
+    last = torch.full_like(query, NO_STEP)
+    memory = None
     score = torch.zeros(len(query), device=queries.device)
     for step in range(settings.max_steps):
-        final = step == settings.max_steps - 1
-        options, log_probs, memory = policy_step(agent, environment, queries[query], nodes, last, memory, final)
+        is_final = step == settings.max_steps - 1
+        options, log_probs, memory = policy_step(agent, environment, queries[query], nodes, last, memory, is_final)
         assert options.tail is not None
-        score, query, nodes = score[options.owner] + log_probs, query[options.owner], options.tail
-        if not final:
-            order = score.argsort(descending=True, stable=True)
-            query, grouped = query[order].sort(stable=True)
-            within = rank_in_run(query) < settings.beam_width
-            kept, query = order[grouped[within]], query[within]
-            score, nodes, last = score[kept], nodes[kept], options.edge_type[kept]
+        score = score[options.owner] + log_probs
+        query = query[options.owner]
+        nodes = options.tail
+        if not is_final:
+            kept = _best_of_each(query, score, settings.beam_width)
+            query = query[kept]
+            score = score[kept]
+            nodes = nodes[kept]
+            last = options.edge_type[kept]
             memory = None if memory is None else memory[options.owner[kept]]
     # A floor keeps a reached entity above an unreached one where the probability underflows.
     probability = score.exp().clamp_min(torch.finfo(score.dtype).tiny)
     reduce = "sum" if settings.beam_score == "total" else "amax"
+    size = environment.table.num_nodes
     keys, group = (query * size + nodes).unique(return_inverse=True)
     return Answers(keys // size, keys % size, score.new_zeros(len(keys)).scatter_reduce_(0, group, probability, reduce))
+
+
+def _best_of_each(query: Tensor, score: Tensor, width: int) -> Tensor:
+    """The positions of each query's `width` best walks, by query and then by falling score."""
+    by_score = score.argsort(descending=True, stable=True)
+    sorted_query, by_query = query[by_score].sort(stable=True)
+    return by_score[by_query[rank_in_run(sorted_query) < width]]

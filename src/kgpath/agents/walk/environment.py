@@ -9,10 +9,11 @@ from torch import Tensor
 from kgpath.agents.walk.interface import Options
 from kgpath.agents.walk.sampling import draw, draw_from_rows
 from kgpath.agents.walk.settings import WalkSettings
-from kgpath.graph.edge_table import EdgeTable, ranges
+from kgpath.graph.edge_table import EdgeTable, is_among, ranges
 from kgpath.graph.paths import NO_STEP
 
 NO_OPTION = -1
+"""In place of an option's position, where none was chosen."""
 
 
 class Move(NamedTuple):
@@ -35,7 +36,8 @@ class Environment(ABC):
     """Offers options and carries out choices."""
 
     def __init__(self, table: EdgeTable, settings: WalkSettings) -> None:
-        self.table, self.settings = table, settings
+        self.table = table
+        self.settings = settings
 
     @abstractmethod
     def options(self, nodes: Tensor, queries: Tensor, mask_answers: bool) -> Options:
@@ -56,16 +58,22 @@ class RelationEnvironment(Environment):
 
     def move(self, logits: Tensor, options: Options, nodes: Tensor, rows: Tensor) -> Move:
         valid = self.table.valid_types(nodes)
-        logits, offset = logits.view_as(valid), rows * self.table.num_edge_types
-        edge_type = first = draw_from_rows(logits, rows)
+        logits = logits.view_as(valid)
+        first = draw_from_rows(logits, rows)
+        edge_type = first
         accepted = valid[rows, first]
         if self.settings.force:
             # AttnPath's Algorithm 1, line 9: draw again among the valid relations, if there are any.
             among_valid = logits.masked_fill(~valid, torch.finfo(logits.dtype).min)
             edge_type = first.where(accepted, draw_from_rows(among_valid, rows))
         moved = valid[rows, edge_type]
-        option, refused = (offset + edge_type).where(moved, NO_OPTION), (offset + first).where(~accepted, NO_OPTION)
-        return Move(option, refused, edge_type.where(moved, NO_STEP), self.table.random_tail(nodes[rows], edge_type))
+        offset = rows * self.table.num_edge_types
+        return Move(
+            option=(offset + edge_type).where(moved, NO_OPTION),
+            refused=(offset + first).where(~accepted, NO_OPTION),
+            edge_type=edge_type.where(moved, NO_STEP),
+            node=self.table.random_tail(nodes[rows], edge_type),
+        )
 
     def follow(self, edge_type: Tensor, node: Tensor, rows: Tensor) -> Move:
         """The step that a teacher dictates."""
@@ -89,20 +97,17 @@ class EdgeEnvironment(Environment):
     def options(self, nodes: Tensor, queries: Tensor, mask_answers: bool) -> Options:
         """The query's own edge and its inverse are hidden, and with `mask_answers` its other known answers."""
         edges, owner = self.offers.edges(nodes)
-        edge_type, tail = self.offers.edge_type[edges], self.offers.tail[edges]
+        edge_type = self.offers.edge_type[edges]
+        tail = self.offers.tail[edges]
         head, query, target = queries.T
         hidden = (edge_type == query.where(nodes == head, NO_STEP)[owner]) & (tail == target[owner])
         hidden |= (edge_type == (query ^ 1).where(nodes == target, NO_STEP)[owner]) & (tail == head[owner])
         if mask_answers:
             answers, answer_owner = ranges(*self.table.span(head, query))
-            # Sorted as they are, by owner and then tail. The last key stops a search that runs off the end.
-            known = torch.cat(
-                [answer_owner * self.table.num_nodes + self.table.tail[answers], tail.new_tensor([1 << 62])]
-            )
-            keys = owner * self.table.num_nodes + tail
-            hidden |= (
-                (known[torch.searchsorted(known, keys)] == keys) & (tail != target[owner]) & (edge_type != self.stay)
-            )
+            # These keys ascend as they are, by owner and then tail.
+            known = answer_owner * self.table.num_nodes + self.table.tail[answers]
+            is_known = is_among(owner * self.table.num_nodes + tail, known)
+            hidden |= is_known & (tail != target[owner]) & (edge_type != self.stay)
         shown = (~hidden).nonzero()[:, 0]
         return Options(owner[shown], edge_type[shown], tail[shown])
 

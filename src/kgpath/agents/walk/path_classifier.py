@@ -14,6 +14,8 @@ from kgpath.numerics.arrays import Floats, Ints, at_most
 from kgpath.support.stored import Arrays
 
 _TRAINING_HEADS = 1000
+"""The regression learns from the pairs of at most so many heads, each of which costs a search. Not tuned."""
+
 _SCORES = ("link", "fact", "released_fact")
 
 
@@ -25,16 +27,16 @@ def path_features(
     distinct_pairs, copies = np.unique(pairs, axis=0, return_inverse=True)
     row_of = np.full(graph.num_entities, -1)
     entries = [np.empty((2, 0), np.int32)]
-    for query, own in zip(*group_pairs(graph, edge_type, distinct_pairs), strict=True):
+    for query, positions in zip(*group_pairs(graph, edge_type, distinct_pairs), strict=True):
         reached = search.follow(query)
-        row_of[distinct_pairs[own, 1]] = own
+        tails = distinct_pairs[positions, 1]
+        row_of[tails] = positions
         rows = row_of[reached.entity]
         entries.append(np.stack([rows[rows >= 0], reached.path[rows >= 0]]).astype(np.int32))
-        row_of[distinct_pairs[own, 1]] = -1
+        row_of[tails] = -1
     row, path = np.concatenate(entries, axis=1)
-    return scipy.sparse.csr_array((np.ones(len(row)), (row, path)), shape=(len(distinct_pairs), len(paths)))[
-        copies.ravel()
-    ]
+    features = scipy.sparse.csr_array((np.ones(len(row)), (row, path)), shape=(len(distinct_pairs), len(paths)))
+    return features[copies.ravel()]
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,8 +74,8 @@ class PathClassifier:
         scores = np.empty((len(self.weights), len(queries), graph.num_entities), np.float32)
         for row, query in enumerate(queries):
             reached = search.follow(query)
-            for own, weights in zip(scores, self.weights, strict=True):
-                own[row] = np.bincount(reached.entity, weights[reached.path], graph.num_entities)
+            for kind, weights in enumerate(self.weights):
+                scores[kind, row] = np.bincount(reached.entity, weights[reached.path], graph.num_entities)
         return dict(zip(_SCORES, scores, strict=False))
 
     def to_arrays(self) -> Arrays:
@@ -90,7 +92,8 @@ def _regression(task: Task, paths: Sequence[RelationPath], seed: int) -> Floats:
 
     heads = at_most(np.unique(task.train.facts[:, 0]), _TRAINING_HEADS, np.random.default_rng(seed))
     rows = np.isin(task.train.pairs[:, 0], heads)
-    pairs, labels = task.train.pairs[rows], task.train.labels[rows]
+    pairs = task.train.pairs[rows]
+    labels = task.train.labels[rows]
     if not paths or labels.all():
         return np.array([1 / len(path) for path in paths])
     features = path_features(task.background, task.edge_type, paths, pairs)

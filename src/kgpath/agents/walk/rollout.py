@@ -11,11 +11,14 @@ from kgpath.agents.walk.environment import NO_OPTION, Environment, RelationEnvir
 from kgpath.agents.walk.interface import Agent, Observation, Options, Rollout
 from kgpath.agents.walk.sampling import log_softmax
 from kgpath.graph.knowledge_graph import RelationPath
-from kgpath.graph.paths import NO_STEP, Paths
+from kgpath.graph.paths import NO_STEP, Paths, most_frequent
 from kgpath.support.errors import InputError
 
 _WALKS_AT_ONCE = 1024
+"""Bounds the memory while sampling. Another value would draw other, equally likely walks."""
+
 _DROPPED_LOGIT = -30.0
+"""What action dropout adds to an option's logit, which makes it 1e-13 times as likely. Not tuned."""
 
 
 class Choices(NamedTuple):
@@ -74,15 +77,23 @@ def roll_out(
     """
     steps = environment.settings.max_steps if script is None else script.edge_types.shape[1]
     query_index = torch.arange(len(queries), device=queries.device).repeat_interleave(walks)
-    position, target = queries[query_index, 0], queries[query_index, 2]
+    position = queries[query_index, 0]
+    target = queries[query_index, 2]
+    # The walks that are still going, and the situation that each of them is in.
     walking = torch.arange(len(position), device=queries.device)
-    rows = query_index  # the situation of each walk that is still going
-    asked, nodes, last, memory = queries, queries[:, 0], torch.full_like(queries[:, 0], NO_STEP), None
+    rows = query_index
+    # The distinct situations.
+    asked = queries
+    nodes = queries[:, 0]
+    last = torch.full_like(nodes, NO_STEP)
+    memory = None
 
     def column(values: Tensor, fill: float = 0) -> Tensor:
+        """Values of the walks that are still going, spread over all walks."""
         return values.new_full(position.shape, fill).index_copy(0, walking, values)
 
-    visited, record = [position], []
+    visited = [position]
+    record = []
     for step in range(steps):
         mask_answers = step == steps - 1 and not agent.sees_target
         options, log_probs, memory = policy_step(agent, environment, asked, nodes, last, memory, mask_answers)
@@ -115,7 +126,8 @@ def roll_out(
             break
         walking = walking[going]
         parent, last, nodes, rows = _regroup(environment, rows[going], move.edge_type[going], move.node[going])
-        asked, memory = asked[parent], None if memory is None else memory.index_select(0, parent)
+        asked = asked[parent]
+        memory = None if memory is None else memory.index_select(0, parent)
 
     edge_types, active, *choices = (torch.stack(columns, dim=1) for columns in zip(*record, strict=True))
     walked = Paths(torch.stack(visited, dim=1), edge_types)
@@ -133,7 +145,8 @@ def _picked(log_probs: Tensor, option: Tensor) -> Tensor:
 
 def _regroup(environment: Environment, rows: Tensor, edge_type: Tensor, node: Tensor) -> tuple[Tensor, ...]:
     """The distinct (parent situation, edge type, node) after a step, and which of them each walk is in."""
-    types, size = environment.table.num_edge_types + 1, environment.table.num_nodes
+    types = environment.table.num_edge_types + 1
+    size = environment.table.num_nodes
     keys, rows = ((rows * types + edge_type + 1) * size + node).unique(return_inverse=True)
     return keys // size // types, keys // size % types - 1, keys % size, rows
 
@@ -163,5 +176,4 @@ def gather_paths(
     found: Counter[RelationPath] = Counter()
     for rollout in _sample(agent, environment, queries, walks, **how):
         found += rollout.paths.take(rollout.success & (rollout.paths.lengths <= settings.max_path_length)).frequencies()
-    ranked = sorted(found.items(), key=lambda item: (-item[1], len(item[0]), item[0]))
-    return Counter(dict(ranked[: settings.max_paths]))
+    return most_frequent(found, settings.max_paths)

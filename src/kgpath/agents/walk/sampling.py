@@ -21,7 +21,8 @@ def draw(logits: Tensor, owner: Tensor, groups: int, rows: Tensor) -> Tensor:
     """Sample one option from each of the groups in `rows` `[W]`, by inverting the cumulative distribution."""
     ptr = pointers(owner, groups)
     cumulative = torch.nn.functional.pad(log_softmax(logits, owner, groups).exp().double().cumsum(0), (1, 0))
-    first, last = ptr[rows], ptr[rows + 1]
+    first = ptr[rows]
+    last = ptr[rows + 1]
     share = torch.rand(len(rows), dtype=torch.double, device=rows.device)
     points = torch.lerp(cumulative[first], cumulative[last], share)
     return (torch.searchsorted(cumulative, points, right=True) - 1).clamp(first, last - 1)

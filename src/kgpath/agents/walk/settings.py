@@ -7,6 +7,7 @@ from pydantic import Field
 from kgpath.support.settings import Settings
 
 _MAX_RATE = 0.9
+"""The highest dropout rate, also after scaling by difficulty, so that something is left. A round number."""
 
 
 class WalkSettings(Settings):

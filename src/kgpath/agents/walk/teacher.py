@@ -11,6 +11,7 @@ from kgpath.graph.bfs import shortest_paths
 from kgpath.graph.edge_table import ranges, rank_in_run
 
 _MAX_LEG = 6
+"""The most steps that one search takes, to the target or to a detour's entity. A round number, not tuned."""
 
 
 class Teacher:
@@ -18,7 +19,8 @@ class Teacher:
 
     def __init__(self, environment: Environment, queries: Tensor, settings: TrainSettings) -> None:
         table = environment.table
-        self.environment, self.queries = environment, queries
+        self.environment = environment
+        self.queries = queries
         taught = torch.randperm(len(queries), device=table.device)[: settings.teacher_pairs].sort().values
         owner = taught.repeat_interleave(settings.teacher_paths)
         head, _, tail = queries[owner].T
@@ -31,7 +33,8 @@ class Teacher:
         else:
             paths = shortest_paths(table, head, tail, min(_MAX_LEG, environment.settings.max_steps))
         arrived = (paths.nodes[:, -1] == tail) & (paths.lengths > 0)
-        self.paths, self.owner = paths.take(arrived), owner[arrived]
+        self.paths = paths.take(arrived)
+        self.owner = owner[arrived]
 
     def some_queries(self, count: int) -> Tensor:
         """The positions of up to `count` random queries that have paths."""

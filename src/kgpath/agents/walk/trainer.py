@@ -40,7 +40,8 @@ def train_agent(
     saved = checkpoint.restore()
     history: History = saved.get("history", [])
     recent: list[bool] = saved.get("recent", [])
-    done, total = saved.get("updates", 0), settings.teacher_updates + settings.updates
+    done = saved.get("updates", 0)
+    total = settings.teacher_updates + settings.updates
     schedule = _Schedule(len(queries), settings.queries, seed)
 
     agent.train()
@@ -55,15 +56,16 @@ def train_agent(
                 rollout, choices = roll_out(
                     agent, environment, queries[batch], settings.walks, action_dropout=settings.action_dropout
                 )
+                successes = rollout.success.view(len(batch), -1)
                 credit = _credit(rewards, rollout)
                 loss = policy_loss(rollout, choices, credit, settings)
                 if teacher and settings.teacher_after_miss:
-                    missed = batch[~rollout.success.view(len(batch), -1).any(1)]
+                    missed = batch[~successes.any(1)]
                     weight = settings.teacher_after_miss * len(missed) / len(batch)
                     loss = loss + weight * teacher.loss(agent, missed, all_paths=False)
 
                 # Taking each query's first walk last makes the ten latest episodes ten different queries.
-                recent = (recent + rollout.success.view(len(batch), -1).T.flip(0).flatten().tolist())[-10:]
+                recent = (recent + successes.T.flip(0).flatten().tolist())[-10:]
                 learned = {key: value for reward in rewards for key, value in reward.learn(rollout).items()}
                 history.append(_summary(history, rollout, credit, recent) | {"loss": loss.item()} | learned)
 
@@ -146,12 +148,17 @@ class _Schedule:
     """Deals the queries out in full batches, shuffling again when too few are left."""
 
     def __init__(self, count: int, size: int, seed: int) -> None:
-        self.count, self.size, self.seed = count, min(size, count), seed
-        self._epoch, self._order = -1, torch.empty(0)
+        self.count = count
+        self.size = min(size, count)
+        self.seed = seed
+        self._epoch = -1
+        self._order = torch.empty(0)
 
     def batch(self, number: int) -> Tensor:
+        """The positions of the queries of that update."""
         epoch, index = divmod(number, self.count // self.size)
         if epoch != self._epoch:
             generator = torch.Generator().manual_seed(stable_hash(self.seed, "epoch", epoch))
-            self._epoch, self._order = epoch, torch.randperm(self.count, generator=generator)
+            self._epoch = epoch
+            self._order = torch.randperm(self.count, generator=generator)
         return self._order[index * self.size : (index + 1) * self.size]
