@@ -2,7 +2,9 @@
 
 import json
 import re
+import shutil
 from dataclasses import replace
+from pathlib import Path
 from statistics import fmean, stdev
 
 import numpy as np
@@ -27,6 +29,7 @@ from kgpath.papers.methods import BASELINES, METHODS, papers_settings_of
 from kgpath.papers.pipeline import DATA, TABLES
 
 SMALL = TINY | {"train.updates": 2, "train.teacher_updates": 0, "train.teacher_after_miss": 0, "walk.path_walks": 4}
+COMMITTED_RESULTS = Path(__file__).parents[2] / "benchmarks" / "results" / "papers" / "results"
 CELLS = [cell for file in comparison.FILES.values() for cell in comparison.cells(yaml.safe_load(file.read_bytes()))]
 
 
@@ -89,10 +92,12 @@ def test_a_cell_is_the_mean_of_its_runs_and_tables_share_them(tmp_path, training
 
 
 def test_a_result_without_the_released_metrics_is_not_set_beside_the_published_figure(tmp_path, caplog):
-    reproduce("divine-4", tmp_path)
+    shutil.copytree(COMMITTED_RESULTS, tmp_path / "results")
+    assert reproduce("divine-4", tmp_path, settings={}, train=False)["rows"][-1]["ours"] is not None
+    assert "not measured with DeepPath's evaluators" not in caplog.text
     result = tmp_path / "results/nell-995.deeppath-gail.seed0.json"
     result.write_text(result.read_text().replace("released_", "other_"))
-    cell = reproduce("divine-4", tmp_path)["rows"][-1]
+    cell = reproduce("divine-4", tmp_path, settings={}, train=False)["rows"][-1]
     assert (cell["ours"], cell["difference"]) == (None, None)
     assert 0 < cell["own_form"] <= 1
     assert "not measured with DeepPath's evaluators" in caplog.text

@@ -30,8 +30,8 @@ def test_the_weights_are_those_that_the_policy_uses_while_it_is_scored(run, name
     # A question also sees the test facts.
     is_same = run.data.graph.degree == run.data.shared_evidence("test").degree
     compared = [(call, at) for call in trained for at in is_same[call[0].numpy()].nonzero()[0]]
-    assert compared
-    for (nodes, owner, weight), position in compared[:10]:
+    assert len({id(call) for call, _ in compared}) >= 2, "several steps of the walks are compared"
+    for (nodes, owner, weight), position in compared:
         entity = run.data.entities[int(nodes[position])]
         shown = run.attention(entity, relation=names.works)["weight"]
         assert shown.tolist() == pytest.approx(sorted(weight[owner == position].tolist())[::-1], abs=1e-6)
