@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from kgpath.graph.facts import LABELLED, Facts, Parts, parts_from_rows
+from kgpath.graph.facts import LABELLED, Facts, Parts, RelationIndex, parts_from_rows
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.names import Names
 from kgpath.graph.negatives import draw_negatives
@@ -206,6 +206,7 @@ class Dataset:
     def release_graphs(self) -> None:
         """Free the graphs that have been packed. Each is packed again if it is asked for."""
         vars(self).pop("_viewer", None)
+        vars(self).pop("_by_relation", None)
         gc.collect()
 
     def steered(self, avoid: Sequence[str], through: Sequence[str], follow: Sequence[str]) -> "Dataset":
@@ -241,7 +242,15 @@ class Dataset:
 
     def pairs(self, relation: int, *splits: str) -> Ints:
         """The relation's (head, tail) pairs in the named splits, `[N, 2]`."""
-        return self._viewer.pairs(relation, *splits)
+        for split in splits:
+            if split not in self._by_relation:
+                self._by_relation[split] = RelationIndex(self.parts[split], len(self.relations))
+        return np.concatenate([self._by_relation[split].pairs(relation) for split in splits])
+
+    @cached_property
+    def _by_relation(self) -> dict[str, RelationIndex]:
+        """The index of each part that has been asked for."""
+        return {}
 
     def known(self, relation: int) -> Ints:
         """Every pair that is true of the relation, for filtering rankings, `[N, 2]`."""

@@ -102,6 +102,21 @@ class Facts:
         return facts.take(triples.min(axis=1) >= 0)
 
 
+class RelationIndex:
+    """Finds a relation's facts in a table without a pass over it. That takes 4 bytes a fact."""
+
+    def __init__(self, facts: Facts, num_relations: int) -> None:
+        relations = facts.relation.astype(np.min_scalar_type(num_relations))  # for a radix sort
+        self._facts = facts
+        self._order = np.argsort(relations, kind="stable").astype(np.uint32)
+        self._first = relations[self._order].searchsorted(np.arange(num_relations + 1))
+
+    def pairs(self, relation: int) -> Ints:
+        """The relation's (head, tail) pairs, in the table's order, `[N, 2]`."""
+        rows = self._order[self._first[relation] : self._first[relation + 1]]
+        return self._facts.triples.take(rows, axis=0)[:, ::2]
+
+
 NO_FACTS = Facts(no_rows(3))
 """The empty table."""
 

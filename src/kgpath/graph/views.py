@@ -16,7 +16,7 @@ from kgpath.graph.facts import Facts, Parts
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.names import Names
 from kgpath.graph.steering import Steering
-from kgpath.numerics.arrays import Ints, Mask
+from kgpath.numerics.arrays import Mask
 
 Protocol = Literal["standard", "tasks", "drawn"]
 """Where a split comes from: the data's train and test files, its labelled pairs of some relations, or kgpath."""
@@ -82,28 +82,17 @@ def visibility(protocol: Protocol, cut_validation: bool, relation: int | None, i
 
 
 class Viewer:
-    """Gives the pairs and the graphs that views show of some facts. Threads may share it."""
+    """Gives the graphs that views show of some facts. Threads may share it."""
 
     def __init__(self, entities: Names, relations: Names, parts: Parts, steering: Steering) -> None:
         self._entities = entities
         self._relations = relations
         self._parts = parts
         self._steering = steering
-        self._indexes: dict[str, _RelationIndex] = {}
         self._shared_graphs: dict[View, KnowledgeGraph] = {}
         # Keeping every relation's graph would take the graph's memory many times over, so each lasts while it is used.
         self._relation_graphs: WeakValueDictionary[View, KnowledgeGraph] = WeakValueDictionary()
         self._lock = threading.RLock()
-
-    def pairs(self, relation: int, *parts: str) -> Ints:
-        """The relation's (head, tail) pairs in the named parts, `[N, 2]`."""
-        found = []
-        for part in parts:
-            facts = self._parts[part]
-            if part not in self._indexes:
-                self._indexes[part] = _RelationIndex(facts, len(self._relations))
-            found.append(facts.triples.take(self._indexes[part].rows_of(relation), axis=0)[:, ::2])
-        return np.concatenate(found)
 
     def graph(self, view: View) -> KnowledgeGraph:
         """The view's facts as packed edges."""
@@ -122,7 +111,6 @@ class Viewer:
     def steered(self, steering: Steering) -> "Viewer":
         """A viewer of the same facts for other walks. It shares the edges that are packed already."""
         viewer = Viewer(self._entities, self._relations, self._parts, steering)
-        viewer._indexes = self._indexes
         for view, graph in self._shared_graphs.copy().items():
             viewer.adopt(view, replace(graph, steering=steering))
         return viewer
@@ -133,19 +121,8 @@ class Viewer:
             graph = KnowledgeGraph.from_facts(self._entities, self._relations, *tables)
             return replace(graph, steering=self._steering)
         shared = self.graph(View(view.parts))
-        pairs = self.pairs(view.relation, *view.relation_parts)
+        shown = Facts.joined(*(self._parts[part] for part in view.relation_parts))
+        pairs = shown.pairs[shown.relation == view.relation]
         if set(view.relation_parts) <= set(view.parts):
             return shared.without(view.relation, keeping=pairs)  # one pass over the edges, and no sort
         return shared.adding(view.relation, pairs)
-
-
-class _RelationIndex:
-    """Finds a relation's rows in a table without a pass over it. That takes 4 bytes a fact."""
-
-    def __init__(self, facts: Facts, num_relations: int) -> None:
-        relations = facts.relation.astype(np.min_scalar_type(num_relations))  # for a radix sort
-        self._order = np.argsort(relations, kind="stable").astype(np.uint32)
-        self._first = relations[self._order].searchsorted(np.arange(num_relations + 1))
-
-    def rows_of(self, relation: int) -> np.ndarray:
-        return self._order[self._first[relation] : self._first[relation + 1]]
