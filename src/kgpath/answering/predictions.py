@@ -27,21 +27,13 @@ class Predictions(NamedTuple):
     include_known: bool
 
     def rows(self, relation: int | None, head: int | None, tail: int | None) -> list[dict[str, Any]]:
-<<<<<<< ours
         """Those of the head's tails, of the tail's heads, or with neither, of the likeliest missing facts."""
         run = self.run
         entity = head if tail is None else tail
         if entity is None:
             relations = run.answerable if relation is None else [relation]
-            return likeliest_facts(run, relations, Limits(self.top), self.allowed, on_threads(run))
+            return likeliest_facts(run, relations, Limits(self.top), self.allowed, ThreadPool(run))
         asked = "tail" if tail is None else "head"
-=======
-        run, asked = self.run, "tail" if tail is None else "head"
-        if (entity := head if tail is None else tail) is None:
-            return likeliest_facts(
-                run, run.answerable if relation is None else [relation], Limits(self.top), self.allowed, ThreadPool(run)
-            )
->>>>>>> theirs
         if relation is None:
             return explained_rows(run, facts_about(run, entity, asked, self.top, self.allowed, self.include_known))
         ranker = Ranker.of(run, relation)
