@@ -20,6 +20,7 @@ from kgpath.api.run import stored_run
 from kgpath.embeddings.text import DEFAULT_MODEL, encoded
 from kgpath.evaluation.protocol import HeldOut
 from kgpath.evaluation.ranks import Ranks
+from kgpath.graph.facts import Facts
 from kgpath.graph.names import Names
 from kgpath.graph.queries import Queries
 from kgpath.io.assemble import assemble
@@ -36,7 +37,7 @@ def train(data: kgpath.Dataset, *without: str, **settings: object) -> kgpath.Run
 
 def reciprocal_ranks(run: kgpath.Run, data: kgpath.Dataset) -> pd.DataFrame:
     """A row for each test fact and direction, with the `entity` that asks and its `answer`."""
-    stored, whole, rows = stored_run(run), replace(run.data, test=data.test), []
+    stored, whole, rows = stored_run(run), run.data.with_parts({"test": data.parts["test"]}), []
     for relation in stored.answerable:
         forwards, stack = HeldOut.of(whole, relation, "test").lone_last, stored.reasoner(relation)[0]
         for own in (forwards, forwards.backwards):
@@ -50,7 +51,7 @@ def reciprocal_ranks(run: kgpath.Run, data: kgpath.Dataset) -> pd.DataFrame:
 
 
 def with_and_without(data: kgpath.Dataset) -> pd.DataFrame:
-    untested = replace(data, test=data.test[:1])  # so that the facts are ranked only once
+    untested = data.with_parts({"test": Facts(data.test[:1])})  # so that the facts are ranked only once
     plain, described = (reciprocal_ranks(train(untested, *without), data) for without in (ATTRIBUTES, []))
     return plain.rename(columns={"rr": "without"}).assign(**{"with": described["rr"]})
 

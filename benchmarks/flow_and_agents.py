@@ -16,15 +16,15 @@ import torch
 from common import provenance, read, write
 
 import kgpath
+from kgpath.agents.walk.bfs import shortest_paths
+from kgpath.agents.walk.edge_table import EdgeTable
 from kgpath.agents.walk.environment import Environment
+from kgpath.agents.walk.paths import NO_STEP, Paths
 from kgpath.agents.walk.settings import TrainSettings
 from kgpath.agents.walk.teacher import Teacher
 from kgpath.evaluation.ranks import Ranks
-from kgpath.graph.bfs import shortest_paths
 from kgpath.graph.dataset import Dataset
-from kgpath.graph.edge_table import EdgeTable
 from kgpath.graph.knowledge_graph import KnowledgeGraph, with_inverses
-from kgpath.graph.paths import NO_STEP, Paths
 from kgpath.graph.queries import Queries, Query
 from kgpath.members.flow.loss import LEAST_MASS
 from kgpath.members.flow.packing import unpacked

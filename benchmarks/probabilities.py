@@ -62,8 +62,8 @@ def sampled_list(run: kgpath.Run, rng: np.random.Generator) -> pd.DataFrame:
     for relation in stored.answerable:
         ranker, name = Ranker.of(stored, relation), run.data.relations.keys[relation]
         shares[name] = float(ranker.model.missing.share)
-        count = 2 * QUERIES * ranker.graph.census.edges[2 * relation] // ranker.graph.num_edges
-        heads, _ = sample_heads(ranker.graph, ranker.model.gaps[0], count, rng)
+        count = 2 * QUERIES * ranker.graph.type_counts.edges[2 * relation] // ranker.graph.num_edges
+        heads, _ = sample_heads(ranker.graph, ranker.model.cardinality_models[0], count, rng)
         for head, rated in zip(heads, ranker.rate_each(Queries.of(heads, 2 * relation)), strict=True):
             answers = ranker.likeliest(rated, np.ones(len(rated.scored.entities), bool), top=30)
             rows += [(names[head], name, names[answer.entity], expit(answer.log_odds)) for answer in answers]

@@ -112,7 +112,7 @@ def bfs() -> dict:
 
     import kgpath
     from kgpath.agents.rewards.demonstrations import Demonstrations, DemonstrationSettings
-    from kgpath.graph.bfs import shortest_paths
+    from kgpath.agents.walk.bfs import shortest_paths
 
     rows = {}
     for name, relation in (("nell-995", "worksFor"), ("fb15k-237", "nationality")):

@@ -2,7 +2,7 @@
 
 from kgpath.io.attributes import nodes
 from kgpath.io.load import SideTables, read_source
-from kgpath.io.readers import graphs
+from kgpath.io.readers import graphs, queries
 from kgpath.io.reading import Reading
 
 
@@ -13,6 +13,10 @@ def advised_source(data, **options):
 
 def read_graph(data, **options):
     return graphs.read_graph(data, Reading().with_options(**options))
+
+
+def read_queries(table, **options):
+    return queries.read_queries(table, Reading(), **options)
 
 
 def with_names(source, names):

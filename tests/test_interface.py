@@ -19,9 +19,9 @@ from helpers import TINY, TINY_AGENTS, staff
 
 import kgpath
 from kgpath import viz
+from kgpath.agents.walk.edge_table import EdgeTable
 from kgpath.agents.walk.interface import Context, Observation, Options, Rollout
 from kgpath.cli import app, main
-from kgpath.graph.edge_table import EdgeTable
 from kgpath.graph.queries import Queries
 from kgpath.server.app import application
 from kgpath.storage.reviews import Reviews

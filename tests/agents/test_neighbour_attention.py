@@ -6,7 +6,7 @@ from torch_geometric.nn import GATConv
 
 from kgpath.agents.attention import NeighbourAttention
 from kgpath.agents.networks import StepLSTM
-from kgpath.graph.edge_table import EdgeTable
+from kgpath.agents.walk.edge_table import EdgeTable
 
 
 @given(graphs())

@@ -9,7 +9,7 @@ from members_alone import assert_parts_are_the_members
 
 import kgpath
 from kgpath import InputError
-from kgpath.answering.explanation_text import reasons_by_kind
+from kgpath.answering.presentation.plain_text import reasons_by_kind
 from kgpath.graph.names import Names
 from kgpath.io.sample import PLANTED
 

@@ -3,7 +3,7 @@ from helpers import graphs
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kgpath.answering.rule_text import Rule, anyburl, cypher, sparql
+from kgpath.answering.export.rule_text import Rule, anyburl, cypher, sparql
 from kgpath.graph.path_search import PathSearch
 from kgpath.graph.queries import Queries
 

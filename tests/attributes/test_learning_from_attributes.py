@@ -102,7 +102,7 @@ def test_a_new_entity_gets_its_numbers_too_and_needs_no_type():
 def test_shuffled_text_earns_no_weight():
     shuffled = TEXTS.assign(text=np.random.default_rng(0).permutation(TEXTS["text"]))
     run = kgpath.train(FACTS, "keptOn", agent="none", text=shuffled, settings=SETTINGS)
-    assert stored_run(run).stacks.pooled().resting(0) == ["text"]
+    assert stored_run(run).stacks.pooled().idle_members(0) == ["text"]
 
 
 def test_text_has_no_say_about_a_stored_fact(run):

@@ -8,8 +8,8 @@ from helpers import edge_list, graph_of, graphs
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kgpath.graph.census import BUSIEST
 from kgpath.graph.knowledge_graph import KnowledgeGraph
+from kgpath.graph.type_counts import BUSIEST
 
 facts = st.lists(st.tuples(st.integers(0, 8), st.integers(0, 2), st.integers(0, 8)), max_size=30)
 
@@ -36,7 +36,10 @@ def test_lookups_find_what_a_scan_does(graph):
         assert graph.times_an_answer(np.arange(9), edge_type).tolist() == [
             [t for _, t in own].count(e) for e in range(9)
         ]
-        assert (graph.census.edges[edge_type], graph.census.loops[edge_type]) == (len(own), any(h == t for h, t in own))
+        assert (graph.type_counts.edges[edge_type], graph.type_counts.loops[edge_type]) == (
+            len(own),
+            any(h == t for h, t in own),
+        )
 
 
 @given(graphs(), st.randoms())
@@ -48,7 +51,7 @@ def test_some_edges_can_be_kept(graph, random):
 def test_the_census_finds_the_busiest_heads():
     sizes = np.random.default_rng(0).permutation(400) + 1
     graph = graph_of([(head, 0, tail) for head, size in enumerate(sizes) for tail in range(size)])
-    assert set(graph.census.busiest[0]) == set(np.argsort(-sizes)[:BUSIEST])
+    assert set(graph.type_counts.busiest[0]) == set(np.argsort(-sizes)[:BUSIEST])
 
 
 @given(graphs())

@@ -13,7 +13,7 @@ from kgpath.graph.queries import NOTHING, Queries
 from kgpath.graph.task import Split, Task
 from kgpath.probability.calibration import VAGUE_PRIOR, draw_sample, fit_formula, sample_heads
 from kgpath.probability.cardinality import CardinalityModel
-from kgpath.probability.contest import answer_distributions
+from kgpath.probability.distribution import answer_distributions
 from kgpath.probability.missing_share import MissingShare
 from kgpath.stacking.blend import Blend
 from kgpath.stacking.scored import Scored
@@ -55,10 +55,10 @@ def stated_and_true(task, missing, heads):
         Queries.of(heads, 0),
     )
     stated, true, missing = [], [], set(map(tuple, missing.tolist()))
-    for contest in answer_distributions(graph, queries, scorer, cardinality):
-        first = contest.top_answers[:4]
-        stated.append(expit(probability.log_odds(contest.features(first), 0.1)))
-        true.append([(contest.scored.query.entity, tail) in missing for tail in first])
+    for distribution in answer_distributions(graph, queries, scorer, cardinality):
+        first = distribution.top_answers[:4]
+        stated.append(expit(probability.log_odds(distribution.features(first), 0.1)))
+        true.append([(distribution.scored.query.entity, tail) in missing for tail in first])
     return np.array(stated), np.array(true)
 
 
@@ -119,7 +119,7 @@ def test_sampled_heads_stand_for_all(count):
     cardinality = CardinalityModel.fit(graph, 0, (), 3000, seed=0)
     draws = [sample_heads(graph, cardinality, count, np.random.default_rng(seed)) for seed in range(200)]
     assert np.mean([len(heads) for heads, _ in draws]) == pytest.approx(min(count, graph.num_entities), rel=0.05)
-    lacks = np.exp(cardinality.of_all(graph))
+    lacks = np.exp(cardinality.all_log_ratios(graph))
     assert np.mean([lacks[heads] @ weights for heads, weights in draws]) == pytest.approx(lacks.sum(), rel=0.05)
 
 
@@ -128,7 +128,7 @@ def test_the_cardinality_models_ratios_are_as_counted():
     facts = [(person, 1 + (person >= 900), 1200) for person in range(1200)]
     facts += [(person, 0, 1201) for person in range(700)] + [(person, 0, 1202) for person in range(100)]
     graph = graph_of(facts)
-    ratios = np.exp(CardinalityModel.fit(graph, 0, (), 3000, seed=0).of_all(graph))
+    ratios = np.exp(CardinalityModel.fit(graph, 0, (), 3000, seed=0).all_log_ratios(graph))
     assert ratios[[800, 300]] == pytest.approx([600 / 200, 2 * 100 / 600], rel=0.1)
     assert ratios[[0, 1000, 1200]].max() < 0.1
 

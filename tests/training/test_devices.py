@@ -10,14 +10,14 @@ from helpers import QUICK, TINY, TINY_AGENTS, staff
 from scipy.sparse import coo_array, csgraph
 
 import kgpath
+from kgpath.agents.walk.bfs import shortest_paths
+from kgpath.agents.walk.edge_table import EdgeTable
 from kgpath.agents.walk.rollout import roll_out
 from kgpath.agents.walk.trainer import policy_loss
 from kgpath.config.plugins import AGENTS
 from kgpath.config.resolution import resolve
 from kgpath.embeddings.cache import cached_embedding
 from kgpath.embeddings.settings import MODEL_NAMES
-from kgpath.graph.bfs import shortest_paths
-from kgpath.graph.edge_table import EdgeTable
 from kgpath.graph.queries import Queries
 from kgpath.members.flow.rounds import Rounds
 from kgpath.members.flow.settings import FlowSettings

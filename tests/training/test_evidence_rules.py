@@ -1,7 +1,6 @@
 """The rules of evidence, end to end."""
 
 import random
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +9,7 @@ import pytest
 from helpers import TINY, TINY_AGENTS, results, run_files, staff, write_splits
 
 import kgpath
+from kgpath.graph.facts import Facts
 from kgpath.io.assemble import assemble
 from kgpath.io.source import Source
 
@@ -63,8 +63,8 @@ def with_other_test_facts(data, relation):
         rows[own, 2] = np.roll(firms, 1)[np.searchsorted(firms, rows[own, 2])]
         return rows
 
-    labelled = {split: moved(rows) if split == "test" else rows for split, rows in data.labelled.items()}
-    return replace(data, test=moved(data.test), labelled=labelled)
+    tests = data.parts.keys() & {"test", "labelled/test"}
+    return data.with_parts({name: Facts.from_rows(moved(data.parts[name].to_rows())) for name in tests})
 
 
 @pytest.mark.parametrize(("agent", "reward"), [("none", "default"), ("deeppath", "divine")])

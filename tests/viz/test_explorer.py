@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import kgpath
-from kgpath.answering.html import percent
+from kgpath.answering.presentation.plain_text import percent
 
 
 def listed(explorer):

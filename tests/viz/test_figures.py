@@ -9,8 +9,7 @@ from matplotlib.figure import Figure
 
 from kgpath import InputError, viz
 from kgpath.answering.explanation import Reason
-from kgpath.answering.explanation_text import best_walks
-from kgpath.answering.html import percent
+from kgpath.answering.presentation.plain_text import best_walks, percent
 
 
 def labels(figure):

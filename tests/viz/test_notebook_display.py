@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from kgpath.answering.html import percent
+from kgpath.answering.presentation.plain_text import percent
 
 
 def test_a_run_shows_its_metrics_beside_the_controls(run, read_html):

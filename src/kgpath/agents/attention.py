@@ -7,8 +7,8 @@ from torch import Tensor, nn
 from torch.nn.functional import embedding_bag
 from torch_geometric.nn import GATConv
 
+from kgpath.agents.walk.edge_table import EdgeTable
 from kgpath.agents.walk.sampling import pointers
-from kgpath.graph.edge_table import EdgeTable
 
 _ROWS_AT_ONCE = 4096  # bounds the memory, and changes no result
 

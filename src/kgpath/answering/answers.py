@@ -14,8 +14,8 @@ from kgpath.answering.views import folds_of, view_of
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import NOTHING, Queries, Query, group_pairs
 from kgpath.numerics.arrays import Floats, Ints, Mask, places
-from kgpath.probability.calibrated import Calibrated, Rated
-from kgpath.probability.contest import AnswerDistribution
+from kgpath.probability.calibrated import CalibratedStack, RatedQuery
+from kgpath.probability.distribution import AnswerDistribution
 from kgpath.stacking.scored import Scored
 from kgpath.storage.stored_run import StoredRun
 
@@ -32,11 +32,11 @@ _MOST_ADDED = 10_000
 """Up to that many entities that a question is limited to all join a shortlist. A round number."""
 
 
-class Answer(NamedTuple):
+class RatedAnswer(NamedTuple):
     """One answer to a rated query."""
 
     log_odds: float
-    rated: Rated
+    rated: RatedQuery
     entity: int
 
     @property
@@ -52,7 +52,7 @@ class Ranker:
         refuted: The (head, tail) pairs that are known to be false, and are not offered, `[N, 2]`.
     """
 
-    model: Calibrated
+    model: CalibratedStack
     graph: KnowledgeGraph
     edge_type: int
     refuted: Ints
@@ -61,41 +61,41 @@ class Ranker:
     def of(cls, run: StoredRun, relation: int) -> "Ranker":
         return cls(*run.calibrated(relation), 2 * relation, run.refuted(relation))
 
-    def tails(self, head: int, top: int, allowed: Mask | None, include_known: bool = False) -> list[Answer]:
+    def tails(self, head: int, top: int, allowed: Mask | None, include_known: bool = False) -> list[RatedAnswer]:
         """The likeliest tails of one head, among the `allowed` entities or else among all."""
         (rated,) = self.rate_each(Queries.of(head, self.edge_type))
         scored, is_allowed = _limited(rated.scored, allowed)
-        rated = rated._replace(contest=rated.contest._replace(scored=scored))
+        rated = rated._replace(distribution=rated.distribution._replace(scored=scored))
         answers = self.likeliest(rated, is_allowed, top, include_known)
         if include_known:
             known = _among(scored.known, allowed)
             answers += [answer for _, answer in self.judge(np.column_stack([np.full(len(known), head), known]))]
         return likeliest_first(answers, top)
 
-    def heads(self, tail: int, top: int, allowed: Mask | None, include_known: bool = False) -> list[Answer]:
+    def heads(self, tail: int, top: int, allowed: Mask | None, include_known: bool = False) -> list[RatedAnswer]:
         """The likeliest facts with one tail. The best heads by score are each asked for their probability."""
         turned = replace(self, edge_type=self.edge_type ^ 1, refuted=self.refuted[:, ::-1])
         (scored,) = self.model.stack.score_each(self.graph, Queries.of(tail, turned.edge_type))
         scored, is_allowed = _limited(scored, allowed)
-        implying = self.model.gaps[1].implying
-        contest = AnswerDistribution.of(self.graph, scored, implying, log_ratio=0.0)
+        implying = self.model.cardinality_models[1].implying
+        distribution = AnswerDistribution.of(self.graph, scored, implying, log_ratio=0.0)
         count = max(top + _SPARE_HEADS, _FEWEST_HEADS)
-        heads = contest.shortlist(turned.offered(scored, is_allowed, include_known), count)
+        heads = distribution.shortlist(turned.offered(scored, is_allowed, include_known), count)
         if include_known:
             heads = np.append(heads, _among(scored.known, allowed))
         answers = (answer for _, answer in self.judge(np.column_stack([heads, np.full(len(heads), tail)])))
         return likeliest_first(answers, top)
 
-    def likeliest(self, rated: Rated, allowed: Mask, top: int, with_refuted: bool = False) -> list[Answer]:
+    def likeliest(self, rated: RatedQuery, allowed: Mask, top: int, with_refuted: bool = False) -> list[RatedAnswer]:
         """The best new answers among the `allowed` candidates `[C]` of a rated query."""
         entities, log_odds = rated.likeliest(self.offered(rated.scored, allowed, with_refuted), top)
-        return [Answer(odds, rated, entity) for odds, entity in zip(log_odds, entities, strict=True)]
+        return [RatedAnswer(odds, rated, entity) for odds, entity in zip(log_odds, entities, strict=True)]
 
     def offered(self, scored: Scored, allowed: Mask, with_refuted: bool = False) -> Mask:
         """Which of the `allowed` candidates `[C]` may be offered. Under steering, an allowed walk must lead there."""
         entity = scored.query.entity
         barred = self.graph.answers_of(entity, self.edge_type).tolist()
-        if not self.graph.census.loops[self.edge_type]:
+        if not self.graph.type_counts.loops[self.edge_type]:
             barred.append(entity)
         if not with_refuted:
             barred += self.refuted[self.refuted[:, 0] == entity, 1].tolist()
@@ -115,7 +115,7 @@ class Ranker:
     def view(self, fold: int) -> KnowledgeGraph:
         return view_of(self.graph, self.edge_type, self.model.implying, fold)
 
-    def judge(self, pairs: Ints) -> Iterator[tuple[int, Answer]]:
+    def judge(self, pairs: Ints) -> Iterator[tuple[int, RatedAnswer]]:
         """Each (head, tail) pair's position and answer, by query. A stored fact is hidden with its companions."""
         folds = self.folds(pairs)
         for fold in np.unique(folds).tolist():
@@ -125,7 +125,7 @@ class Ranker:
             for rated, asked in zip(self.model.rate_each(graph, queries), positions, strict=True):
                 tails = pairs[rows[asked], 1]
                 for position, tail, log_odds in zip(rows[asked].tolist(), tails, rated.log_odds(tails), strict=True):
-                    yield position, Answer(log_odds, rated, tail)
+                    yield position, RatedAnswer(log_odds, rated, tail)
 
     def score_pairs(self, pairs: Ints) -> tuple[Floats, Mask]:
         """Each pair's log-odds, and whether the graph has it, `[N]` each."""
@@ -144,7 +144,7 @@ class Ranker:
             explained |= zip(positions, self.explain(answers, limit), strict=True)
         return [explained[position] for position in range(len(pairs))]
 
-    def explain(self, answers: Sequence[Answer], limit: int | None = CITED) -> list[Explanation]:
+    def explain(self, answers: Sequence[RatedAnswer], limit: int | None = CITED) -> list[Explanation]:
         """Those of one query are explained together, in one search."""
         by_query = defaultdict(list)
         for position, answer in enumerate(answers):
@@ -156,11 +156,11 @@ class Ranker:
             explained |= zip(positions, explanations, strict=True)
         return [explained[position] for position in range(len(answers))]
 
-    def rate_each(self, queries: Queries) -> Iterator[Rated]:
+    def rate_each(self, queries: Queries) -> Iterator[RatedQuery]:
         return self.model.rate_each(self.graph, queries)
 
 
-def likeliest_first(answers: Iterable[Answer], top: int) -> list[Answer]:
+def likeliest_first(answers: Iterable[RatedAnswer], top: int) -> list[RatedAnswer]:
     """The `top` answers. Tied ones keep their order."""
     return heapq.nlargest(top, answers, key=lambda answer: answer.log_odds)
 

@@ -20,16 +20,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy
 
-from kgpath.answering.answers import Answer, Ranker
+from kgpath.answering.answers import Ranker, RatedAnswer
 from kgpath.answering.rows import prediction_rows
 from kgpath.graph.companions import accompanied, companions
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import Queries
 from kgpath.numerics.arrays import Floats, Ints, highest
 from kgpath.parallel.pool import Pool
-from kgpath.probability.calibrated import Rated
+from kgpath.probability.calibrated import RatedQuery
 from kgpath.probability.constraints import constraints
-from kgpath.probability.relations import fit_of_pairs
+from kgpath.probability.relations import pair_log_rates
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.errors import InputError
 from kgpath.support.messages import progress
@@ -171,12 +171,10 @@ def _by_flow(ranker: Ranker, pairs: Ints) -> Floats:
     queries = Queries.of(pairs[:, 0], ranker.edge_type, pairs[:, 1])
     stack = ranker.model.stack
     network = stack.members["flow"]
-    if stack.settings.shortlists(graph):
-        shares = [network.propose(graph, query).parts_of(np.array([query.hidden])).sum() for query in queries]
-    else:
-        shares = network.score_triples(graph, np.insert(pairs, 1, ranker.edge_type, axis=1)).tolist()
+    proposals = network.propose_each(stack.settings.pool(graph), queries)
+    shares = [proposal.parts_of(tail).sum() for proposal, tail in zip(proposals, pairs[:, 1:], strict=True)]
     log_weights = constraints(graph, ranker.edge_type).log_weight(pairs, hidden=pairs[:, 1])
-    log_ratios = ranker.model.gaps[0].log_ratio(graph, queries)
+    log_ratios = ranker.model.cardinality_models[0].log_ratio(graph, queries)
     doubts = _by_wrong_end(ranker, pairs, shares + log_weights, log_ratios) + _by_company(ranker, pairs)
     return doubts + np.maximum(_fit_if_turned(ranker, pairs), 0)
 
@@ -202,21 +200,23 @@ def _judged(ranker: Ranker, pairs: Ints) -> Floats:
     return factors
 
 
-def _factors(answer: Answer) -> tuple[float, float, float]:
+def _factors(answer: RatedAnswer) -> tuple[float, float, float]:
     """The logs of: the fact's rate; the tail's share times the constraints' weight; the head's ratio of lacking."""
-    contest = answer.rated.contest
+    distribution = answer.rated.distribution
     tail = np.array([answer.entity])
-    (log_share,) = np.minimum(contest.scored.mixed_of(tail) - contest.total, 0) + contest.log_weight(tail)
+    (log_share,) = np.minimum(
+        distribution.scored.mixed_of(tail) - distribution.log_normalizer, 0
+    ) + distribution.log_weight(tail)
     # A probability is how many missing facts are like this one. Its rate is how many stored ones are.
     log_rate = scipy.special.log_expit(answer.log_odds) - scipy.special.logit(answer.rated.share)
-    return log_rate, log_share, contest.log_ratio
+    return log_rate, log_share, distribution.log_ratio
 
 
 def _by_wrong_end(ranker: Ranker, pairs: Ints, log_shares: Floats, log_ratios: Floats) -> Floats:
     """The log of the first two terms' sum, `[N]`."""
     graph = ranker.graph
     edge_type = ranker.edge_type
-    facts_for_each = graph.census.edges[edge_type] / len(graph.connected)
+    facts_for_each = graph.type_counts.edges[edge_type] / len(graph.connected)
     wrong_tail = _log_wrong_tail(graph, edge_type, pairs[:, 1]) - log_shares
     return wrong_tail + np.logaddexp(0, np.log(facts_for_each) - log_ratios)
 
@@ -234,34 +234,34 @@ def _by_company(ranker: Ranker, pairs: Ints) -> Floats:
 
 def _fit_if_turned(ranker: Ranker, pairs: Ints) -> Floats:
     """The log of how much better each pair's entities suit the relation the other way round, `[N]`."""
-    forwards = fit_of_pairs(ranker.graph, ranker.model.gaps, pairs)
-    backwards = fit_of_pairs(ranker.graph, ranker.model.gaps, pairs[:, ::-1])
+    forwards = pair_log_rates(ranker.graph, ranker.model.cardinality_models, pairs)
+    backwards = pair_log_rates(ranker.graph, ranker.model.cardinality_models, pairs[:, ::-1])
     is_stored = ranker.graph.has(np.insert(pairs[:, ::-1], 1, ranker.edge_type, axis=1))
     return np.where(is_stored, np.maximum(backwards - forwards, 0), backwards - forwards)
 
 
 def _log_wrong_tail(graph: KnowledgeGraph, edge_type: int, tails: Ints) -> Floats:
     """The log of the chance that a mistake picks each tail, `[N]`. Half pick among the relation's other tails."""
-    distinct_tails = np.diff(graph.census.first)[edge_type ^ 1]
+    distinct_tails = np.diff(graph.type_counts.first)[edge_type ^ 1]
     is_tail_elsewhere = graph.times_an_answer(tails, edge_type) > 1
     among_tails = is_tail_elsewhere / distinct_tails
     among_all = 1 / len(graph.connected)
     return np.log((among_tails + among_all) / 2)
 
 
-def _verdict(ranker: Ranker, answer: Answer, doubt: float) -> str:
+def _verdict(ranker: Ranker, answer: RatedAnswer, doubt: float) -> str:
     scored = answer.rated.scored
     if answer.log_odds >= _SUPPORTED:
         return "supported" if ranker.reached(scored.parts_of(np.array([answer.entity])))[0] else "unsupported"
-    have_other_facts = (answer.rated.contest.graph.degree[[scored.query.entity, answer.entity]] > 1).all()
+    have_other_facts = (answer.rated.distribution.graph.degree[[scored.query.entity, answer.entity]] > 1).all()
     return "contradicted" if doubt >= _CONTRADICTED and have_other_facts else "unsupported"
 
 
-def _instead(ranker: Ranker, rated: Rated, log_odds: float) -> list[Answer]:
+def _instead(ranker: Ranker, rated: RatedQuery, log_odds: float) -> list[RatedAnswer]:
     """The likelier new answers; and the head's other stored ones, if it should have no more."""
     scored = rated.scored
     answers = ranker.likeliest(rated, np.ones(len(scored.entities), bool), _INSTEAD)
-    if rated.contest.log_ratio < _FULL_HEAD:
+    if rated.distribution.log_ratio < _FULL_HEAD:
         stored_tails = scored.known[:_INSTEAD]
         stored_pairs = np.column_stack([np.full(len(stored_tails), scored.query.entity), stored_tails])
         answers += [answer for _, answer in ranker.judge(stored_pairs)]

@@ -57,7 +57,7 @@ def noted(run: StoredRun, table: pd.DataFrame) -> pd.DataFrame:
 def unjudged(run: StoredRun, relations: Sequence[int], screened_out: int) -> dict[str, int]:
     """Say what an audit of some relations left out. Returns the number of facts, by the reason."""
     _, graph = run.reasoner(relations[0])
-    stored = graph.census.edges[::2]
+    stored = graph.type_counts.edges[::2]
     others = [relation for relation in np.flatnonzero(stored).tolist() if relation not in run.answerable]
     other_names = _listed([run.data.relations[relation] for relation in others])
     is_whole = list(relations) == run.answerable
@@ -81,7 +81,7 @@ def _held_out(run: StoredRun, relation: int) -> int:
     if run.data.answers_use_test_facts(relation):
         return 0
     _, graph = run.reasoner(relation)
-    return len(run.data.known(relation)) - int(graph.census.edges[2 * relation])
+    return len(run.data.known(relation)) - int(graph.type_counts.edges[2 * relation])
 
 
 def warn_of_unused(run: StoredRun, **given: object) -> None:

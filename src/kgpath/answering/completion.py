@@ -13,15 +13,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy
 
-from kgpath.answering.answers import Answer, Ranker
-from kgpath.answering.listing import Listing
+from kgpath.answering.answers import Ranker, RatedAnswer
+from kgpath.answering.listing import ListFilter
 from kgpath.answering.rows import prediction_rows
 from kgpath.graph.queries import Queries
 from kgpath.numerics.arrays import Floats, Ints, Mask
 from kgpath.parallel.pool import Pool
-from kgpath.probability.calibrated import Calibrated, Rated
-from kgpath.probability.contest import implied_answers
-from kgpath.probability.missing_share import FALLBACK
+from kgpath.probability.calibrated import CalibratedStack, RatedQuery
+from kgpath.probability.distribution import implied_answers
+from kgpath.probability.missing_share import FALLBACK_SHARE
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.arguments import argument, check_top
 from kgpath.support.errors import InputError
@@ -114,9 +114,9 @@ def likeliest_facts(
 
 def facts_about(
     run: StoredRun, entity: int, asked: str, top: int, allowed: Mask | None, include_known: bool
-) -> list[Answer]:
+) -> list[RatedAnswer]:
     """The likeliest tails or heads of one entity, over all of the run's relations."""
-    best: list[Answer] = []
+    best: list[RatedAnswer] = []
     named = _named(run, allowed)
     direction = int(asked == "head")  # an inverse's edge type is the odd one
     lacking = {relation: _lacking_of(run, 2 * relation + direction, entity) for relation in run.answerable}
@@ -134,7 +134,7 @@ def facts_about(
 def lacking_answers(run: StoredRun, relation: int) -> Floats:
     """About how many tails each entity lacks at most, `[entities]`."""
     model, graph = run.calibrated(relation)
-    lacking = _lacking(model, model.gaps[0].of_all(graph))
+    lacking = _lacking(model, model.cardinality_models[0].all_log_ratios(graph))
     for companion in model.implying:
         pairs = graph.pairs(companion)
         is_stored = graph.has(np.insert(pairs, 1, 2 * relation, axis=1))
@@ -147,15 +147,15 @@ def _lacking_of(run: StoredRun, edge_type: int, entity: int) -> float:
     model, graph = run.calibrated(edge_type >> 1)
     if not graph.answerable[entity]:
         return 0.0
-    cardinality = model.gaps[edge_type & 1]
+    cardinality = model.cardinality_models[edge_type & 1]
     implied = implied_answers(graph, entity, cardinality.implying, graph.answers_of(entity, edge_type))
     log_ratio = cardinality.log_ratio(graph, Queries.of(entity, edge_type))
     return _lacking(model, log_ratio)[0] + len(implied)
 
 
-def _lacking(model: Calibrated, log_ratio: Floats) -> Floats:
+def _lacking(model: CalibratedStack, log_ratio: Floats) -> Floats:
     """A graph that seems complete is searched like any other, for its least unlikely facts."""
-    share = max(model.missing.share, FALLBACK)
+    share = max(model.missing.share, FALLBACK_SHARE)
     return np.exp(log_ratio.clip(max=_MOST_LOG_RATIO)) * (share / (1 - share))
 
 
@@ -209,7 +209,7 @@ def _search(
     """The facts of some heads that reach the `floor`, for a list of the `listed` relations."""
     ranker = Ranker.of(run, relation)
     allowed = _named(run, among)
-    listing = Listing(run, relation, listed, allowed, limits.mirrors)
+    listing = ListFilter(run, relation, listed, allowed, limits.mirrors)
     most = min(limits.top or len(allowed), limits.per_relation or len(allowed))
     found = [np.empty(0, _FOUND)]
     for rated in ranker.rate_each(Queries.of(heads, ranker.edge_type)):
@@ -224,7 +224,7 @@ def _search(
 
 
 def _above(
-    ranker: Ranker, rated: Rated, listing: Listing, allowed: Mask, floor: float, most: int
+    ranker: Ranker, rated: RatedQuery, listing: ListFilter, allowed: Mask, floor: float, most: int
 ) -> tuple[Ints, Floats]:
     """Up to `most` of a query's answers that reach the `floor` and belong on the list, with their log-odds."""
     scored = rated.scored

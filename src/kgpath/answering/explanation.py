@@ -7,16 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from kgpath.answering import explanation_html
+from kgpath.answering.presentation import explanation_html
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.members.interface import Citation
+from kgpath.members.registry import MEMBERS
 from kgpath.numerics.arrays import Ints
-from kgpath.probability.calibrated import Rated
+from kgpath.probability.calibrated import RatedQuery
 
 _ALWAYS_SHOWN = ("paths", "rules", "popularity", "embedding")
 """The parts that every explanation has, if only as 0."""
 
-_OF_ATTRIBUTES = ("text", "similarity", "alike", "mentions", "mentioned", "numbers", "types")
+_OF_ATTRIBUTES = {part for member in MEMBERS if member.declaration.needs for part in member.parts}
 
 _REASON_FIELDS = ("paths", "rules", "walks", "attributes")
 
@@ -91,10 +92,10 @@ class Explanation:
         return explanation_html.explanation(self.to_dict())
 
 
-def explain(rated: Rated, answers: Ints, limit: int | None = None) -> list[Explanation]:
+def explain(rated: RatedQuery, answers: Ints, limit: int | None = None) -> list[Explanation]:
     """Explain some answers of a rated query. With a `limit`, each keeps that many supporting reasons of a kind."""
     stack = rated.model.stack
-    graph = rated.contest.graph
+    graph = rated.distribution.graph
     query = rated.scored.query
     citations = stack.reasons(graph, query, answers.tolist(), limit)
     scores = rated.log_odds(answers).tolist()

@@ -49,6 +49,6 @@ def _follow(run: StoredRun, relation: int, query: Query) -> tuple[Flow, Knowledg
     network = stack.members.get("flow")
     if not isinstance(network, AttentionFlow):
         raise InputError("This run has no flow network. Train again, and do not leave `flow` out.")
-    if "flow" in stack.resting(query.edge_type):
+    if "flow" in stack.idle_members(query.edge_type):
         notice("The flow network earned no weight for this relation, so its attention does not decide the answers.")
     return network.follow(graph, query)[0], graph

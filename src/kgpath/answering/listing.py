@@ -34,7 +34,7 @@ def twins(run: StoredRun, relation: int) -> list[int]:
     return list(filter(is_implied, run.fitted(relation).implying))
 
 
-class Listing:
+class ListFilter:
     """The rules of one relation's part of a list.
 
     Args:

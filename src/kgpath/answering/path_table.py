@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from kgpath.answering.rule_text import Rule
+from kgpath.answering.export.rule_text import Rule
 from kgpath.graph.knowledge_graph import RelationPath
 from kgpath.members.linear.fitting import Direction, list_paths
 from kgpath.members.linear.reasoner import LinearReasoner

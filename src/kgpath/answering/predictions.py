@@ -8,7 +8,7 @@ import pandas as pd
 from kgpath.answering import tables
 from kgpath.answering.answers import Ranker
 from kgpath.answering.completion import Limits, facts_about, likeliest_facts
-from kgpath.answering.display import PREDICTION_COLUMNS, Table
+from kgpath.answering.presentation.display import PREDICTION_COLUMNS, AnswerTable
 from kgpath.answering.rows import explained_rows
 from kgpath.io.transfer import graph_columns
 from kgpath.numerics.arrays import Mask
@@ -55,7 +55,7 @@ class Predictions(NamedTuple):
             for question in questions
             for row in self.rows(question.relation, question.head, question.tail)
         ]
-        table = Table(answered, columns=[*PREDICTION_COLUMNS, "line"])
+        table = AnswerTable(answered, columns=[*PREDICTION_COLUMNS, "line"])
         table = table.sort_values("line", kind="stable", ignore_index=True)
         table.attrs["skipped"] = faults
         return table

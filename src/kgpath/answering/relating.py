@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from kgpath.answering.answers import Answer, Ranker, likeliest_first
+from kgpath.answering.answers import Ranker, RatedAnswer, likeliest_first
 from kgpath.answering.rows import explained_rows
 from kgpath.numerics.arrays import Ints
-from kgpath.probability.relations import ASKED, fit_of_pairs
+from kgpath.probability.relations import RELATIONS_ASKED, pair_log_rates
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.errors import quoted
 from kgpath.support.messages import notice
@@ -22,17 +22,17 @@ def relations_between(run: StoredRun, first: int, second: int, top: int) -> list
     priority = np.empty((len(relations), len(pairs)))
     for row, relation in enumerate(relations):
         _, graph = run.reasoner(relation)
-        priority[row] = fit_of_pairs(graph, run.fitted(relation).gaps, pairs)
+        priority[row] = pair_log_rates(graph, run.fitted(relation).cardinality_models, pairs)
         priority[row, graph.has(np.insert(pairs, 1, 2 * relation, axis=1))] = np.inf
     stored, new = np.split(np.argsort(-priority.ravel(), kind="stable"), [np.isposinf(priority).sum()])
 
-    def judged(cells: Ints) -> Iterator[Answer]:
+    def judged(cells: Ints) -> Iterator[RatedAnswer]:
         for row, side in zip(*np.unravel_index(cells, priority.shape), strict=True):
             ((_, answer),) = Ranker.of(run, relations[row]).judge(pairs[[side]])
             yield answer
 
     answers = list(judged(stored[:top]))
-    answers += likeliest_first(judged(new[: max(top, ASKED)]), top - len(answers))
+    answers += likeliest_first(judged(new[: max(top, RELATIONS_ASKED)]), top - len(answers))
     return explained_rows(run, likeliest_first(answers, top))
 
 

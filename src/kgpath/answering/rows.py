@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from kgpath.answering.answers import Answer, Ranker
+from kgpath.answering.answers import Ranker, RatedAnswer
 from kgpath.answering.explanation import Explanation
 from kgpath.answering.listing import mirrors, twins
 from kgpath.graph.companions import accompanied
@@ -15,7 +15,7 @@ from kgpath.numerics.arrays import among
 from kgpath.storage.stored_run import StoredRun
 
 
-def explained_rows(run: StoredRun, answers: Sequence[Answer]) -> list[dict[str, Any]]:
+def explained_rows(run: StoredRun, answers: Sequence[RatedAnswer]) -> list[dict[str, Any]]:
     """The rows of answers to any queries, in their order."""
     rows = []
     for relation, group in groupby(answers, key=lambda answer: answer.query.edge_type >> 1):

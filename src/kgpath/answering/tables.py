@@ -51,7 +51,9 @@ def read_rows(
         tail = run.data.entities.find(row["tail"]) if row["tail"] else None
         return Asked(int(row["line"]), find_relation(row["relation"] or relation), head, tail)
 
-    rows = read_queries(pd.DataFrame(table) if isinstance(table, list | tuple) else table, need=need, columns=columns)
+    rows = read_queries(
+        pd.DataFrame(table) if isinstance(table, list | tuple) else table, run.reading, need=need, columns=columns
+    )
     if relation is not None or not (rows["relation"] != "").any():
         find_relation(relation)  # a fault that would spoil every row is raised once
     return _find_each(rows, find)
@@ -68,7 +70,7 @@ def read_entities(run: StoredRun, table: Any) -> list[int]:
 
     if not isinstance(table, str | Path | pd.DataFrame):
         table = pd.DataFrame({"head": [str(name) for name in table]})
-    entities, _ = _find_each(read_queries(table, need="queries"), find)
+    entities, _ = _find_each(read_queries(table, run.reading, need="queries"), find)
     return entities
 
 

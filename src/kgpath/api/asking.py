@@ -10,10 +10,10 @@ from kgpath.answering import caveats, tables
 from kgpath.answering.answers import Ranker
 from kgpath.answering.auditing import doubtful_facts
 from kgpath.answering.completion import Limits, likeliest_facts
-from kgpath.answering.display import AUDIT_COLUMNS, PREDICTION_COLUMNS, Table
 from kgpath.answering.explanation import Explanation
 from kgpath.answering.pools import pack_run
 from kgpath.answering.predictions import candidates
+from kgpath.answering.presentation.display import AUDIT_COLUMNS, PREDICTION_COLUMNS, AnswerTable
 from kgpath.answering.relating import relations_between
 from kgpath.parallel import open_pool
 from kgpath.storage.stored_run import StoredRun
@@ -21,7 +21,7 @@ from kgpath.storage.stored_run import StoredRun
 
 def prediction_table(run: StoredRun, rows: list[dict[str, Any]]) -> pd.DataFrame:
     """Rows of facts as `predict` lists them, with the caveats of their relations."""
-    return caveats.noted(run, Table(rows, columns=PREDICTION_COLUMNS))
+    return caveats.noted(run, AnswerTable(rows, columns=PREDICTION_COLUMNS))
 
 
 def complete(run: StoredRun, names: list[str], limits: Limits, among: Any, cluster: str | None) -> pd.DataFrame:
@@ -38,7 +38,7 @@ def audit(run: StoredRun, names: list[str], top: int, cluster: str | None) -> pd
     relations = run.several(names)
     with open_pool(run, pack_run, cluster=cluster) as pool:
         rows, screened_out = doubtful_facts(run, relations, top, pool)
-    table = caveats.noted(run, Table(rows, columns=AUDIT_COLUMNS))
+    table = caveats.noted(run, AnswerTable(rows, columns=AUDIT_COLUMNS))
     table.attrs["meaning"] = caveats.AUDIT_MEANING
     table.attrs["unjudged"] = caveats.unjudged(run, relations, screened_out)
     return table
@@ -53,7 +53,7 @@ def relate(run: StoredRun, head: str, tail: str, top: int) -> pd.DataFrame:
 def score(run: StoredRun, pairs: Any, relation: str | None, columns: Any) -> pd.DataFrame:
     """The table of `Run.score`."""
     asked, skipped = tables.read_rows(run, pairs, "pairs", relation, columns)
-    table = Table(tables.score_rows(run, asked))
+    table = AnswerTable(tables.score_rows(run, asked))
     table.attrs["skipped"] = skipped
     return caveats.noted(run, table)
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from kgpath.answering import flows
 from kgpath.answering.auditing import audited
-from kgpath.answering.explanation_text import best_walks
+from kgpath.answering.presentation.plain_text import best_walks
 from kgpath.api.presenting import probability_meaning
 from kgpath.api.run import Run, current_run
 from kgpath.graph.knowledge_graph import KnowledgeGraph

@@ -11,6 +11,7 @@ from kgpath.api.run import Run, open_run
 from kgpath.api.training import train
 from kgpath.graph.dataset import Dataset
 from kgpath.io.load import load
+from kgpath.io.reading import TEXT_OPTIONS
 from kgpath.parallel.threads import thread_count
 from kgpath.storage.default_folder import default_folder
 from kgpath.storage.folder import is_run
@@ -55,7 +56,7 @@ def run_for(
     if is_trained(source):
         for name in (*_READING, *_TRAINING):
             # For a run, text and numbers are further evidence.
-            if name in rest and name not in ("text", "numbers"):
+            if name in rest and name not in ("text", "numbers", *TEXT_OPTIONS):
                 raise InputError(
                     f"This run is trained already. Leave out {argument(name)}, or give a graph to train on."
                 )
@@ -65,7 +66,9 @@ def run_for(
     for name in ("among", "add", "remove"):
         if isinstance(rest.get(name), str | Path) and not Path(rest[name]).expanduser().exists():
             raise InputError(f"There is no file {rest[name]}. Check the path of {argument(name)}.")
-    data = load(source, **_take(rest, _READING))
+    reading = _take(rest, _READING)
+    rest |= {name: reading[name] for name in TEXT_OPTIONS if name in reading}
+    data = load(source, **reading)
     training = _take(rest, (*_TRAINING, *_STEERING))
     return _train_reasoner(data, listed(relation), cluster=rest.get("cluster"), **training), rest
 

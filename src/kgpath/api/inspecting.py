@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from kgpath.answering import flows, path_table
-from kgpath.answering.display import ATTENTION_COLUMNS, Table
-from kgpath.answering.rule_text import WRITERS, Rule
+from kgpath.answering.export.rule_text import WRITERS, Rule
+from kgpath.answering.presentation.display import ATTENTION_COLUMNS, AnswerTable
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.arguments import argument, check_top
 from kgpath.support.errors import InputError
@@ -42,7 +42,7 @@ def is_of_flow(run: StoredRun, relation: str | None, of: str | None) -> bool:
 def flow_attention(run: StoredRun, entity: str, relation: str | None) -> pd.DataFrame:
     """The table of `Run.attention`, for the flow network."""
     rows = flows.first_step(run, run.relation(relation), run.data.entities.find(entity))
-    return Table(rows, columns=ATTENTION_COLUMNS)
+    return AnswerTable(rows, columns=ATTENTION_COLUMNS)
 
 
 def flow_edges(run: StoredRun, head: str | None, tail: str | None, relation: str | None) -> pd.DataFrame:
@@ -50,13 +50,13 @@ def flow_edges(run: StoredRun, head: str | None, tail: str | None, relation: str
     if (head is None) == (tail is None):
         raise InputError("The mass flows from one entity. Give either a head or a tail.")
     entity = run.data.entities.find(str(head if tail is None else tail))
-    return Table(flows.edges(run, run.relation(relation), entity, backwards=head is None))
+    return AnswerTable(flows.edges(run, run.relation(relation), entity, backwards=head is None))
 
 
 def paths(run: StoredRun, relation: str | None, top: int | None) -> pd.DataFrame:
     """The table of `Run.paths`."""
     rows = [path_table.path_row(run, rule) for rule in _rules(run, relation, top)]
-    return Table(rows, columns=path_table.COLUMNS)
+    return AnswerTable(rows, columns=path_table.COLUMNS)
 
 
 def rules_text(run: StoredRun, format: str, relation: str | None, top: int | None) -> str:

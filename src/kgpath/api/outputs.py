@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from kgpath.answering import handover
+from kgpath.answering.export import handover
 from kgpath.api.run import Run, stored_run
 from kgpath.graph.dataset import Dataset
 from kgpath.storage.default_folder import default_folder, is_taken

@@ -8,10 +8,11 @@ import pandas as pd
 
 from kgpath.answering import caveats, tables
 from kgpath.answering.auditing import audited
-from kgpath.answering.display import AUDIT_COLUMNS, Table
 from kgpath.answering.predictions import Predictions, candidates, check_question
+from kgpath.answering.presentation.display import AUDIT_COLUMNS, AnswerTable
 from kgpath.api.asking import prediction_table
 from kgpath.api.run import Run, current_run, stored_run
+from kgpath.io.reading import Reading
 from kgpath.support.errors import InputError
 from kgpath.support.messages import collected_notices
 
@@ -43,9 +44,9 @@ def explained_facts(run: Run, facts: Any, relation: str | None = None) -> pd.Dat
     """The facts of a table that `score` takes, as `predict` lists them; or as `audit` does, if it wrote the table."""
     stored = current_run(run)
     asked, _ = tables.read_rows(stored, facts, "pairs", relation, None)
-    if {"verdict", "instead"} <= set(_header(facts)):
+    if {"verdict", "instead"} <= set(_header(facts, stored.reading)):
         ids = pd.DataFrame(asked)[["head", "relation", "tail"]].to_numpy().tolist()
-        return caveats.noted(stored, Table([audited(stored, fact) for fact in ids], columns=AUDIT_COLUMNS))
+        return caveats.noted(stored, AnswerTable([audited(stored, fact) for fact in ids], columns=AUDIT_COLUMNS))
     return prediction_table(stored, tables.explained_pairs(stored, asked))
 
 
@@ -78,9 +79,8 @@ def has_found_paths(run: Run) -> bool:
     return any(stored.model(relation).found for relation in stored.relations)
 
 
-def _header(facts: Any) -> list[str]:
+def _header(facts: Any, reading: Reading) -> list[str]:
     """The names of a table's columns. Facts in any other form have none."""
-    from kgpath.io.dialect import dialect
     from kgpath.io.tables.files import read_table
     from kgpath.io.tables.table import Shape
 
@@ -88,7 +88,7 @@ def _header(facts: Any) -> list[str]:
         return list(facts.columns)
     if isinstance(facts, str | Path) and Path(facts).expanduser().is_file():
         with suppress(InputError), collected_notices():
-            return list(read_table(facts, Shape(lambda row, _: "head" in row, fields=3), dialect()).header or ())
+            return list(read_table(facts, Shape(lambda row, _: "head" in row, fields=3), reading).header or ())
     return []
 
 

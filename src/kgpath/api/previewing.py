@@ -24,7 +24,7 @@ def preview(
         `facts`, each with `head`, `relation` and `tail` as they are shown; the `ignored` columns; how much was
         `dropped`, by reason; and the `options` that give this reading, as flags for a shell.
     """
-    from kgpath.answering import handover
+    from kgpath.answering.export import handover
 
     if isinstance(data, Dataset):
         raise InputError(f"{data.name} is already read. To see how, give its file or its name.")
@@ -76,8 +76,8 @@ def _flags(dataset: Dataset, report: Report) -> str:
 
 
 def _write(dataset: Dataset, path: Path, overwrite: bool) -> None:
-    from kgpath.answering import handover
-    from kgpath.answering.exporting import facts_as_read
+    from kgpath.answering.export import handover
+    from kgpath.answering.export.exporting import facts_as_read
     from kgpath.storage.outputs import check_output
 
     for file in handover.files_of(path):

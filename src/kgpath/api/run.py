@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
-from kgpath.answering import caveats, display
+from kgpath.answering import caveats
 from kgpath.answering.completion import Limits
 from kgpath.answering.explanation import Explanation
 from kgpath.answering.predictions import Predictions, candidates, check_question
+from kgpath.answering.presentation import display
 from kgpath.api import asking, inspecting, saving
 from kgpath.api.evidence import Several, with_changes
 from kgpath.graph.dataset import Dataset
-from kgpath.io.dialect import reading_as
 from kgpath.storage.source_files import SourceFiles
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.arguments import check_top, listed
@@ -78,6 +78,8 @@ class Run:
         text: Any = None,
         numbers: Any = None,
         read_as: Several = None,
+        encoding: str | None = None,
+        separator: str | None = None,
         avoid: Several = None,
         through: Several = None,
         follow: Several = None,
@@ -93,24 +95,21 @@ class Run:
             text: Further texts, as for `load`. An entity that has only a text gets answers too.
             numbers: Further numbers, likewise.
             read_as: How to read those that are in doubt, likewise.
+            encoding: That of these files, and of any that a later question names, likewise.
+            separator: Theirs too.
             avoid: Relations that no walk uses.
             through: Entity types. A walk passes only entities that have one of them.
             follow: Relation paths, written as "a -> b^-1". A walk is along one of them.
         """
         moved = copy.copy(self)
+        if encoding or separator or read_as:
+            reading = self._stored.reading.with_options(encoding=encoding, separator=separator, read_as=read_as)
+            moved._stored = self._stored.with_reading(reading)
         if any(given is not None for given in (graph, add, remove, text, numbers)) or avoid or through or follow:
-            stored = current_run(self) if graph is None else self._stored.on(graph)
-            with reading_as(read_as=read_as):
-                moved._stored = with_changes(
-                    stored,
-                    add=add,
-                    remove=remove,
-                    text=text,
-                    numbers=numbers,
-                    avoid=avoid,
-                    through=through,
-                    follow=follow,
-                )
+            stored = current_run(moved) if graph is None else moved._stored.on(graph)
+            moved._stored = with_changes(
+                stored, add=add, remove=remove, text=text, numbers=numbers, avoid=avoid, through=through, follow=follow
+            )
         return moved
 
     def evaluate(self, *, relation: str | None = None, **evidence: Any) -> dict[str, Any]:
@@ -230,7 +229,7 @@ class Run:
         """
         if inspecting.is_of_flow(self._stored, relation, of):
             return inspecting.flow_attention(self._stored, entity, relation)
-        return display.Table(inspector(self, relation).attention(entity), columns=display.ATTENTION_COLUMNS)
+        return display.AnswerTable(inspector(self, relation).attention(entity), columns=display.ATTENTION_COLUMNS)
 
     def flow(self, head: str | None = None, tail: str | None = None, *, relation: str | None = None) -> pd.DataFrame:
         """Every edge that the flow network follows to find the tails of `head`, or the heads of `tail`.
@@ -279,7 +278,10 @@ def stored_run(run: Run) -> StoredRun:
 
 def current_run(run: Run) -> StoredRun:
     """What answers a run's questions. It follows the source files, unless the run was given other evidence."""
-    return run._stored if run._stored.moved else run._sources.current()
+    if run._stored.moved:
+        return run._stored
+    current = run._sources.current()
+    return current if current.reading is run._stored.reading else current.with_reading(run._stored.reading)
 
 
 def is_temporary(run: Run) -> bool:

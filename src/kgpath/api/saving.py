@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from kgpath.answering import exporting, handover
+from kgpath.answering.export import exporting, handover
 from kgpath.storage.stored_run import StoredRun
 from kgpath.storage.workspace import check_destination, staged
 from kgpath.support.arguments import argument

@@ -34,7 +34,7 @@ def stats(data: Any = None) -> pd.DataFrame:
     table = pd.DataFrame(
         {
             "relation": list(graph.relations.shown),
-            "triples": graph.census.edges[::2],
+            "triples": graph.type_counts.edges[::2],
             "msr": selection_rates,
             "mrr": replacement_rates,
             "connected": np.array(connected),
@@ -48,7 +48,7 @@ def _learnable(data: Dataset) -> list[bool]:
     """For each relation, whether it passes the check that `train` makes."""
     learnable = [False] * len(data.relations)
     # The check may split the data further. The largest relation goes first, so that this is done once.
-    for relation in np.argsort(-data.graph.census.edges[::2]).tolist():
+    for relation in np.argsort(-data.graph.type_counts.edges[::2]).tolist():
         with suppress(InputError):
             data = prepared_for(data, [relation])
             learnable[relation] = True

@@ -13,7 +13,7 @@ from kgpath.api.training import train_what_can_be
 from kgpath.api.training_jobs import TrainingJob, training_cluster
 from kgpath.config.plugins import NO_AGENT
 from kgpath.config.resolution import chosen_settings, flattened, resolve
-from kgpath.config.search_space import Span, search_space
+from kgpath.config.search_space import SearchRange, search_space
 from kgpath.graph.dataset import Dataset
 from kgpath.io.load import load
 from kgpath.numerics.arrays import stable_hash
@@ -162,7 +162,11 @@ def _round(study: "optuna.Study", workers: int) -> tuple[int, int]:
 
 
 def _drawn(
-    earlier: list["optuna.trial.FrozenTrial"], stop: int, space: dict[str, Span], current: dict[str, Any], seed: int
+    earlier: list["optuna.trial.FrozenTrial"],
+    stop: int,
+    space: dict[str, SearchRange],
+    current: dict[str, Any],
+    seed: int,
 ) -> list["optuna.trial.FrozenTrial"]:
     """The `earlier` trials, and new ones up to `stop`.
 

@@ -5,10 +5,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, CallbackParam, Context, Option
+from typer import Argument, Option
 
 import kgpath
-from kgpath.io.dialect import reading_as
 from kgpath.support.errors import InputError
 
 if TYPE_CHECKING:
@@ -42,25 +41,12 @@ Out = Annotated[
 ]
 
 
-def _for_every_file(context: Context, parameter: CallbackParam, value: Any) -> None:
-    """These hold for all that the command reads, so it need not pass them on, and its fields stay None."""
-    context.with_resource(reading_as(**{str(parameter.name): value}))
-
-
 @dataclass(frozen=True)
 class TextFileOptions:
-    """How text files are read."""
+    """How all the text files of a command are read."""
 
-    encoding: Annotated[
-        str | None,
-        Option(
-            callback=_for_every_file, expose_value=False, help="Of files that are not Unicode. Default: Windows-1252."
-        ),
-    ] = None
-    separator: Annotated[
-        str | None,
-        Option(callback=_for_every_file, expose_value=False, help="One character, tab or space. Default: detected."),
-    ] = None
+    encoding: Annotated[str | None, Option(help="Of files that are not Unicode. Default: Windows-1252.")] = None
+    separator: Annotated[str | None, Option(help="One character, tab or space. Default: detected.")] = None
 
 
 @dataclass(frozen=True)
@@ -74,8 +60,6 @@ class AttributeOptions(TextFileOptions):
     read_as: Annotated[
         list[str] | None,
         Option(
-            callback=_for_every_file,
-            expose_value=False,
             metavar="ATTRIBUTE=HOW",
             help="For numbers in doubt: 1.234,5 or 1,234.5; %d/%m/%Y or the like; least, greatest or mean. Repeats.",
         ),
@@ -160,11 +144,14 @@ class EvidenceOptions(AttributeOptions):
         """The arguments of `Run.on` that add to a graph or take from it."""
         return {"add": self.add, "remove": self.remove, "text": self.text, "numbers": self.numbers}
 
+    def text_options(self) -> dict[str, Any]:
+        return {"encoding": self.encoding, "separator": self.separator, "read_as": self.read_as}
+
     def open(self, folder: Path, steering: SteeringOptions | None = None) -> "Run":
         """The run in the folder, with this evidence."""
         run = kgpath.open_run(folder, trust=self.trust)
         walks = steering.arguments() if steering else {}
-        return run.on(self.other_graph(run), **self.changes(), **walks)
+        return run.on(self.other_graph(run), **self.changes(), **self.text_options(), **walks)
 
     def other_graph(self, run: "Run") -> "Dataset | None":
         """That of `--graph`, read as the run's own was unless it has columns of its own."""
@@ -172,9 +159,11 @@ class EvidenceOptions(AttributeOptions):
             if self.graph_columns is not None:
                 raise InputError("--graph-columns describes the file of --graph. Give both, or neither.")
             return None
+        from kgpath.io.reading import Reading
         from kgpath.io.transfer import read_like
 
-        return read_like(self.graph, run.data, self.graph_columns, for_command=True)
+        reading = Reading().with_options(**self.text_options())
+        return read_like(self.graph, run.data, reading, self.graph_columns, for_command=True)
 
 
 def checked_settings(assignments: list[str] | None, preset: str | None, **arguments: Any) -> dict[str, Any]:

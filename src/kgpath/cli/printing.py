@@ -6,16 +6,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from kgpath.answering.explanation_text import (
+from kgpath.answering.presentation.plain_text import (
     attributes_text,
     best_walks,
     fact_text,
     marks,
+    percent,
     reasons_by_kind,
     unsupported_text,
     walk_text,
 )
-from kgpath.answering.html import percent
 from kgpath.support.messages import printable
 
 if TYPE_CHECKING:

@@ -83,7 +83,7 @@ def report(
     as_json: opt.Json = False,
 ) -> None:
     """Write one HTML file with a run's metrics, curves, paths, predictions and attention; or with a list of facts."""
-    opened = kgpath.open_run(run, trust=trust)
+    opened = kgpath.open_run(run, trust=trust).on(encoding=text_files.encoding, separator=text_files.separator)
     from kgpath import viz
     from kgpath.api.presenting import facts_to_report
     from kgpath.viz.report import report_path

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from optuna import Trial
 
 
-class Span(NamedTuple):
+class SearchRange(NamedTuple):
     """The values that are tried for one setting."""
 
     low: float
@@ -25,13 +25,13 @@ class Span(NamedTuple):
         return trial.suggest_float(key, low, high, log=low > 0)
 
 
-_AGENT = {"train.lr": Span(1e-4, 1e-2), "train.entropy": Span(0.002, 0.3)}
+_AGENT = {"train.lr": SearchRange(1e-4, 1e-2), "train.entropy": SearchRange(0.002, 0.3)}
 """Round numbers. A member declares its own."""
 
 
-def search_space(config: Config) -> dict[str, Span]:
+def search_space(config: Config) -> dict[str, SearchRange]:
     """The agent's settings if there is one, and else those of the stack's members."""
     if config.agent != NO_AGENT:
         return _AGENT
     spaces = [member.declaration.search_space for member in chosen_classes(config)]
-    return {key: Span(*bounds) for space in spaces for key, bounds in space.items()}
+    return {key: SearchRange(*bounds) for space in spaces for key, bounds in space.items()}

@@ -45,7 +45,7 @@ def companions(graph: KnowledgeGraph, edge_type: int, sample: int | None = SAMPL
     pairs = pairs[pairs[:, 0] != pairs[:, 1]]  # a loop is its own mirror
     types, shared = np.unique(graph.between(pairs)[0], return_counts=True)
     implied = shared / max(len(pairs), 1)
-    implies = np.minimum(implied * graph.census.edges[edge_type] / graph.census.edges[types], 1)
+    implies = np.minimum(implied * graph.type_counts.edges[edge_type] / graph.type_counts.edges[types], 1)
     is_companion = (np.maximum(implies, implied) >= _USUALLY) & (np.minimum(implies, implied) >= _OFTEN)
     is_companion &= (types != edge_type) & (shared >= _FEWEST_SHARED)
     found = [Companion(int(types[at]), float(implies[at]), float(implied[at])) for at in np.flatnonzero(is_companion)]
@@ -89,7 +89,7 @@ def hidden_together(graph: KnowledgeGraph, relation: int, held_out: Ints) -> flo
 def hidden_together_by_relation(graph: KnowledgeGraph, held_out: Ints) -> Floats:
     """`hidden_together` for every relation, from held-out (head, relation, tail) rows, `[relations]`."""
     shares = np.zeros(len(graph.relations))
-    for relation in np.flatnonzero(graph.census.edges[::2] >= _FEWEST_SHARED).tolist():
+    for relation in np.flatnonzero(graph.type_counts.edges[::2] >= _FEWEST_SHARED).tolist():
         if companions(graph, 2 * relation):
             shares[relation] = hidden_together(graph, relation, held_out[held_out[:, 1] == relation, ::2])
     return shares

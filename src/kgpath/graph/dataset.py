@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from kgpath.graph.facts import LABELLED, Facts, Parts, RelationIndex, parts_from_rows
+from kgpath.graph.facts import LABELLED, NO_FACTS, Facts, Parts, RelationIndex
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.names import Names
 from kgpath.graph.negatives import draw_negatives
@@ -17,7 +17,6 @@ from kgpath.graph.steering import UNSTEERED, Steering
 from kgpath.graph.task import Split, Task
 from kgpath.graph.views import TRAINING, Protocol, Viewer, Visibility, visibility
 from kgpath.numerics.arrays import Floats, Ints, distinct, no_rows, stable_hash, without
-from kgpath.support.stored import nest, unnest
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,12 +27,6 @@ TABLES = (*SPLITS, "withheld", "refuted")
 """The parts that all data has. Their rows are sorted and distinct."""
 
 
-def as_fields(parts: Parts) -> dict[str, Any]:
-    """The arguments of `Dataset` that hold the parts."""
-    arrays = {name: facts.to_rows() for name, facts in parts.items()}
-    return {name: arrays[name] for name in TABLES} | {"labelled": unnest("labelled", arrays)}
-
-
 @dataclass(frozen=True, eq=False)
 class Dataset:
     """A graph's facts by split, and their names. Make one with `kgpath.load`.
@@ -41,8 +34,7 @@ class Dataset:
     Attributes:
         protocol: Where the split comes from. "standard": the data has train and test files.
             "tasks": it labels pairs of some relations. "drawn": kgpath split it.
-        train: Sorted (head, relation, tail) rows, `[N, 3]`, as are `valid`, `test`, `withheld` and `refuted`.
-        labelled: The data's own (head, relation, tail, label) rows, `[N, 4]`, by split.
+        parts: The table of all facts, true and false. `train` and its like give a part's rows, `[N, 3]`.
         seed: Decides the cuts and the false pairs that kgpath draws.
         cut_validation: Whether kgpath cut the validation facts from the training facts.
         read_with: The options that `load` was given.
@@ -57,12 +49,7 @@ class Dataset:
     protocol: Protocol
     entities: Names
     relations: Names
-    train: Ints
-    valid: Ints
-    test: Ints
-    withheld: Ints
-    refuted: Ints
-    labelled: dict[str, Ints]
+    parts: Parts
     seed: int
     cut_validation: bool = True
     read_with: dict[str, Any] = field(default_factory=dict)
@@ -81,14 +68,45 @@ class Dataset:
 
     # The facts.
 
+    @property
+    def train(self) -> Ints:
+        return self.parts["train"].triples
+
+    @property
+    def valid(self) -> Ints:
+        return self.parts["valid"].triples
+
+    @property
+    def test(self) -> Ints:
+        return self.parts["test"].triples
+
+    @property
+    def withheld(self) -> Ints:
+        return self.parts["withheld"].triples
+
+    @property
+    def refuted(self) -> Ints:
+        return self.parts["refuted"].triples
+
     @cached_property
-    def parts(self) -> Parts:
-        """The table of all facts, true and false."""
-        return parts_from_rows({name: getattr(self, name) for name in TABLES} | nest("labelled", self.labelled))
+    def labelled(self) -> dict[str, Ints]:
+        """The data's own (head, relation, tail, label) rows, `[N, 4]`, by split."""
+        names = [name for name in self.parts if name.startswith(LABELLED)]
+        return {name.removeprefix(LABELLED): self.parts[name].to_rows() for name in names}
 
     def with_parts(self, parts: Parts) -> "Dataset":
         """The data with some of its parts replaced."""
-        return replace(self, **as_fields(self.parts | parts))
+        return replace(self, parts=self.parts | parts)
+
+    def without_tests(self) -> "Dataset":
+        """The data without its test facts, and without the entities that only those name, whose ids are the last."""
+        parts = {"train": self.parts["train"], "valid": self.parts["valid"]}
+        count = max(facts.pairs.max(initial=-1) for facts in parts.values()) + 1
+        for name, facts in self.parts.items():
+            if name in ("refuted", "labelled/train", "labelled/valid"):
+                parts[name] = facts.take(facts.pairs.max(1) < count)
+        parts |= {"test": NO_FACTS, "withheld": NO_FACTS}
+        return replace(self, entities=self.entities.take(range(count)), parts=parts)
 
     def joined(self, *parts: str) -> Facts:
         """The facts of the named parts, as a new table."""
@@ -196,7 +214,7 @@ class Dataset:
             unseen += np.where(view.shows(part, len(unseen)), 0, self.sizes(self.parts[part].triples))
         if not unseen.any():
             return unseen  # which spares a pass over the graph
-        seen = self._viewer.graph(view).census.edges[::2]
+        seen = self._viewer.graph(view).type_counts.edges[::2]
         return unseen / np.maximum(seen + unseen, 1)
 
     def answer_from(self, graph: KnowledgeGraph) -> None:

@@ -24,7 +24,7 @@ def warn_of_near_copies(task: Task) -> None:
     if hidden_together(graph, task.relation, task.valid.facts):
         return
     sample = evenly(facts, _SAMPLE)
-    sizes = graph.census.edges
+    sizes = graph.type_counts.edges
     shared = np.bincount(graph.between(sample)[0], minlength=graph.num_edge_types) * len(facts) / len(sample)
     for edge_type in np.flatnonzero((shared >= _COVERS * len(facts)) & (shared >= _IS_COVERED * sizes)):
         if edge_type >> 1 != task.relation:

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from kgpath.graph.census import Census
 from kgpath.graph.names import Names
 from kgpath.graph.span_index import index_spans
 from kgpath.graph.spans import NOTHING, Spans
 from kgpath.graph.steering import BACKWARDS, UNSTEERED, Steering
+from kgpath.graph.type_counts import TypeCounts
 from kgpath.numerics.arrays import Floats, Ints, Mask, evenly
 from kgpath.support.stored import Arrays, nest, unnest
 
@@ -74,7 +74,7 @@ class KnowledgeGraph:
         """The edges, and every table that takes a pass over them."""
         spans = self.spans._asdict() | {"most": np.array(self.spans.most)}
         tables = {name: getattr(self, name) for name in _STORED_TABLES}
-        return nest("spans", spans) | nest("census", self.census._asdict()) | tables
+        return nest("spans", spans) | nest("type_counts", self.type_counts._asdict()) | tables
 
     @classmethod
     def from_arrays(cls, entities: Names, relations: Names, arrays: Arrays, steering: Steering) -> "KnowledgeGraph":
@@ -82,7 +82,7 @@ class KnowledgeGraph:
         spans = unnest("spans", arrays)
         graph = cls(entities, relations, Spans(most=int(spans.pop("most")), **spans), steering)
         tables = {name: arrays[name] for name in _STORED_TABLES}
-        vars(graph).update(tables, census=Census(**unnest("census", arrays)))
+        vars(graph).update(tables, type_counts=TypeCounts(**unnest("type_counts", arrays)))
         return graph
 
     def __repr__(self) -> str:
@@ -169,9 +169,9 @@ class KnowledgeGraph:
         return index_spans(self.spans, self.num_edge_types)
 
     @cached_property
-    def census(self) -> Census:
+    def type_counts(self) -> TypeCounts:
         """What the graph has of each edge type."""
-        return Census.of(self.spans, self.num_edge_types)
+        return TypeCounts.of(self.spans, self.num_edge_types)
 
     def answers(self, entities: Ints, edge_type: int) -> tuple[Ints, Ints]:
         """The tails of the entities' edges of one type, and the position in `entities` that owns each."""
@@ -219,8 +219,8 @@ class KnowledgeGraph:
 
     def heads_of(self, edge_type: int, most: int | None = None) -> Ints:
         """The entities that have an edge of one type, ascending; or an even sample of them."""
-        start, stop = self.census.first[edge_type : edge_type + 2]
-        heads = self.census.heads[start:stop]
+        start, stop = self.type_counts.first[edge_type : edge_type + 2]
+        heads = self.type_counts.heads[start:stop]
         return evenly(heads, most or len(heads)).astype(np.int64)
 
     def pairs(self, edge_type: int, most_heads: int | None = None) -> Ints:

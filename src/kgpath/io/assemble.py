@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kgpath.graph.dataset import SPLITS, TABLES, Dataset, as_fields
+from kgpath.graph.dataset import SPLITS, TABLES, Dataset
 from kgpath.graph.facts import NO_FACTS, Facts, Parts, parts_from_rows
 from kgpath.graph.names import Names
 from kgpath.graph.splits import MIN_FACTS, Splitter
@@ -39,7 +39,7 @@ def assemble(name: str, source: Source, seed: int = 0) -> Dataset:
         protocol=protocol,
         entities=source.entities,
         relations=source.relations,
-        **as_fields(parts | {"refuted": given["refuted"]}),
+        parts=parts | {"refuted": given["refuted"]},
         seed=seed,
         cut_validation=protocol != "standard" or source.valid is None,
         is_large=protocol != "tasks" and len(parts["train"]) > LARGE,

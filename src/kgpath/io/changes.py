@@ -9,10 +9,10 @@ from kgpath.graph.dataset import Dataset
 from kgpath.graph.facts import NO_FACTS, Facts
 from kgpath.graph.names import Names
 from kgpath.io.attributes.describing import read_properties, with_properties, with_unlinked
-from kgpath.io.reading import Reading
 from kgpath.io.left_out import joined
 from kgpath.io.readers.given_facts import read_beside, rejected
 from kgpath.io.readers.named_facts import NamedFacts, ids_of
+from kgpath.io.reading import Reading
 from kgpath.io.remedies import RefusalError
 from kgpath.io.transfer import SAME_GRAPH, old_ids, with_unknown_relations
 from kgpath.numerics.arrays import Ints, among

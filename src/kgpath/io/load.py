@@ -1,7 +1,7 @@
 """`kgpath.load`: one door for names, files, stores and objects."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,7 +10,6 @@ from kgpath.graph.dataset import SPLITS, Dataset
 from kgpath.io.addresses import is_address, without_password
 from kgpath.io.assemble import assemble
 from kgpath.io.benchmarks import BENCHMARKS
-from kgpath.io.dialect import dialect
 from kgpath.io.reading import Reading
 from kgpath.io.remedies import RefusalError, working
 from kgpath.io.report import Report, counted, sentence
@@ -20,7 +19,7 @@ from kgpath.io.source import RDF_TYPE, Source
 from kgpath.support.arguments import argument, listed
 from kgpath.support.cache import checksum
 from kgpath.support.errors import InputError, closest, quoted
-from kgpath.support.files import noted_inputs, stamp
+from kgpath.support.files import stamp
 from kgpath.support.messages import collected_notices, notice
 
 NAMED = {"sample": sample_source, **BENCHMARKS}
@@ -82,11 +81,17 @@ def load(
 
 
 def load_with_report(
-    data: Any = None, *, leave_out: Sequence[str] = (), split_seed: int = 0, sparql: str | bool = False, **options: Any
+    data: Any = None,
+    *,
+    leave_out: Sequence[str] = (),
+    split_seed: int = 0,
+    sparql: str | bool = False,
+    permitted: Collection[Path] | None = None,
+    **options: Any,
 ) -> tuple[Dataset, Report]:
-    """What `load` gives for the same arguments, and how it was read."""
+    """What `load` gives for the same arguments, and how it was read. With `permitted`, no other file is read."""
     tables = SideTables(*(options.pop(name, None) for name in SideTables._fields))
-    reading = dialect().with_options(**options)
+    reading = Reading(permitted=permitted).with_options(**options)
     leave_out = list(map(str, listed(leave_out)))
     if isinstance(data, Dataset):
         is_given = any(options.values()) or any(table is not None for table in tables)
@@ -95,8 +100,7 @@ def load_with_report(
         return data, reading.report
     if data is None:
         data = _default_data()
-    with noted_inputs() as inputs:
-        source = read_source(data, reading, tables, sparql)
+    source = read_source(data, reading, tables, sparql)
     report = reading.report
     if leave_out:
         size = source.size
@@ -108,7 +112,7 @@ def load_with_report(
     # A file that was written while it was read gets no checksum that it could ever match.
     checksums = {
         str(path): checksum(path) if stamp(path) == before else ""
-        for path, before in sorted(inputs.items())
+        for path, before in sorted(reading.inputs.items())
         if path.is_file()
     }
     # The options as a command line would spell them.

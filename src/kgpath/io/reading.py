@@ -1,14 +1,19 @@
 """What the user has said about how to read some files. Every reader is handed it."""
 
 import codecs
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from kgpath.io.remedies import RefusalError, Remedy
 from kgpath.io.report import Report, counted
 from kgpath.io.roles.option import FACT_ROLES, NODE_ROLES, Columns, parse_columns
 from kgpath.support.arguments import argument, listed
 from kgpath.support.errors import InputError
+from kgpath.support.files import Stamp, stamp
+
+TEXT_OPTIONS = ("encoding", "separator", "read_as")
+"""Those that hold for every file, and not only for a graph."""
 
 _SPELLED_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
@@ -19,6 +24,8 @@ class Reading:
 
     Attributes:
         columns: By role.
+        permitted: The only files that may be read, if there is such a list.
+        inputs: The files that have been read, each with its stamp from before that.
         is_partial: Whether the file holds only some facts of a graph, whose first may be unlike the others.
     """
 
@@ -28,6 +35,8 @@ class Reading:
     encoding: str | None = None
     separator: str | None = None
     read_as: tuple[str, ...] = ()
+    permitted: Collection[Path] | None = None
+    inputs: dict[Path, Stamp] = field(default_factory=dict)
     is_partial: bool = False
     report: Report = field(default_factory=Report)
 
@@ -40,7 +49,7 @@ class Reading:
         separator: str | None = None,
         read_as: str | Sequence[str] | None = None,
     ) -> "Reading":
-        """With the options that are given, as a user spells them, and with a new report."""
+        """With the options that are given, as a user spells them, and with nothing read yet."""
         return Reading(
             self.columns if columns is None else parse_columns(columns),
             bool(skip_bad_rows) or self.skip_bad_rows,
@@ -48,6 +57,7 @@ class Reading:
             _checked_encoding(encoding) if encoding else self.encoding,
             self.separator if separator is None else _checked_separator(separator),
             tuple(dict.fromkeys([*self.read_as, *listed(read_as)])),
+            self.permitted,
         )
 
     def with_columns(self, columns: Mapping[str, str]) -> "Reading":
@@ -60,6 +70,15 @@ class Reading:
     @property
     def node_columns(self) -> dict[str, str]:
         return {role: column for role, column in self.columns.items() if role in NODE_ROLES}
+
+    def may_read(self, path: Path) -> bool:
+        return self.permitted is None or path.resolve() in self.permitted
+
+    def note_input(self, path: Path) -> None:
+        """Call it before a file is read."""
+        if not self.may_read(path):
+            raise InputError(f"{path.resolve()} is not among the files that may be read.")
+        self.inputs.setdefault(path.resolve(), stamp(path))
 
     def refuse_or_skip(self, origin: object, count: int, first: str, rows: int = 0) -> None:
         """Deal with `count` bad rows among `rows`. `first` is a clause such as "line 3 has no tail"."""

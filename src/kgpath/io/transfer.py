@@ -12,9 +12,9 @@ from kgpath.graph.dataset import SPLITS, TABLES, Dataset
 from kgpath.graph.facts import Facts
 from kgpath.graph.names import Names
 from kgpath.io.addresses import is_address
-from kgpath.io.dialect import dialect
 from kgpath.io.left_out import by_name, joined
 from kgpath.io.load import load
+from kgpath.io.reading import TEXT_OPTIONS, Reading
 from kgpath.io.remedies import RefusalError
 from kgpath.numerics.arrays import Ints
 from kgpath.support.arguments import argument
@@ -28,7 +28,9 @@ _FAR_SMALLER = 0.2
 """A graph with a smaller share of the run's facts was probably meant to be added, and gets a notice. Not tuned."""
 
 
-def read_like(graph: Any, old: Dataset, columns: str | None = None, *, for_command: bool = False) -> Dataset:
+def read_like(
+    graph: Any, old: Dataset, reading: Reading, columns: str | None = None, *, for_command: bool = False
+) -> Dataset:
     """Read `graph` with the options that `old` was read with, but for `sparql`: only the user names an endpoint.
 
     Its query and its columns apply if they fit, and no columns are given. A refusal `for_command` offers only
@@ -37,9 +39,7 @@ def read_like(graph: Any, old: Dataset, columns: str | None = None, *, for_comma
     if isinstance(graph, Dataset):
         return graph
     options = {"skip_bad_rows": old.read_with.get("skip_bad_rows", False), "split_seed": old.seed}
-    options |= {
-        name: getattr(dialect(), name) or old.read_with.get(name) for name in ("encoding", "separator", "read_as")
-    }
+    options |= {name: getattr(reading, name) or old.read_with.get(name) for name in TEXT_OPTIONS}
     if is_address(graph):
         raise InputError(
             f"{argument('graph')} takes no address. Save its facts with `kgpath preview --out`, and give those."

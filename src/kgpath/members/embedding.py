@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from kgpath.embeddings.embedding import ENTITIES, RELATIONS
 from kgpath.graph.candidates import NO_ENTITIES, CandidatePool, Proposal
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import Queries
@@ -78,7 +79,6 @@ class TransE(EmbeddingPredictor):
         may_idle=True,
         search_space={"embeddings.entity_lr": (0.03, 0.5)},
     )
-    _TABLES = ("entity_representations.0._embeddings.weight", "relation_representations.0._embeddings.weight")
 
     def fit(self, data: TrainingData) -> None:
         self.load_arrays(data.embedding("transe").weights)
@@ -98,10 +98,10 @@ class TransE(EmbeddingPredictor):
         return np.negative(distance, out=distance)
 
     def to_arrays(self) -> Arrays:
-        return dict(zip(self._TABLES, (self.entities, self.edge_types), strict=True))
+        return dict(zip((ENTITIES, RELATIONS), (self.entities, self.edge_types), strict=True))
 
     def load_arrays(self, arrays: Arrays) -> None:
-        self.entities, self.edge_types = (arrays[name] for name in self._TABLES)
+        self.entities, self.edge_types = (arrays[name] for name in (ENTITIES, RELATIONS))
         self.squares = np.einsum("nd,nd->n", self.entities, self.entities)
 
 

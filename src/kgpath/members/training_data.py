@@ -1,6 +1,6 @@
 """All that a model for several relations may learn from."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from kgpath.embeddings.settings import EmbeddingSettings, ModelName
 from kgpath.graph.dataset import Dataset
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.task import Task
-from kgpath.numerics.arrays import Ints, no_rows, stable_hash
+from kgpath.numerics.arrays import Ints, stable_hash
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,16 +41,7 @@ class TrainingData:
         checkpoint: Path | None = None,
     ) -> "TrainingData":
         """`data` without its test facts, and without the entities that only those name, whose ids are the last."""
-        count = max(facts[:, ::2].max(initial=-1) for facts in (data.train, data.valid)) + 1
-        labelled = {
-            split: rows[rows[:, [0, 2]].max(1) < count] for split, rows in data.labelled.items() if split != "test"
-        }
-        entities = data.entities.take(range(count))
-        refuted = data.refuted[data.refuted[:, ::2].max(1) < count]
-        seen = replace(
-            data, entities=entities, test=no_rows(3), withheld=no_rows(3), labelled=labelled, refuted=refuted
-        )
-        return cls(seen, embeddings, seed, device, checkpoint)
+        return cls(data.without_tests(), embeddings, seed, device, checkpoint)
 
     @property
     def graph(self) -> KnowledgeGraph:
@@ -99,7 +90,7 @@ class TrainingData:
     @cached_property
     def _sampled(self) -> list[int]:
         """Drawn in proportion to their validation facts, since those show which relations are asked about."""
-        supply = self.graph.census.edges[::2]
+        supply = self.graph.type_counts.edges[::2]
         demand = np.bincount(self.valid[:, 1], minlength=len(self.graph.relations))
         if not demand[supply > 0].any():
             demand = supply

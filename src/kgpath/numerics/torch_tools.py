@@ -109,3 +109,10 @@ def checkpoint_of(path: Path | None, module: nn.Module, optimizer: torch.optim.O
         optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
 
     return Checkpoint(path, state, load)
+
+
+def ranges(starts: torch.Tensor, stops: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """Every position in the ranges `[starts, stops)`, and the range that each belongs to."""
+    sizes = stops - starts
+    owner = torch.repeat_interleave(sizes)
+    return torch.arange(len(owner), device=owner.device) + (stops - sizes.cumsum(0))[owner], owner

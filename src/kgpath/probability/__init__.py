@@ -2,7 +2,7 @@
 
 Start with `formula`. The other modules supply its inputs, or fit it:
 
-    contest        a query's softmax over its new answers, and the formula's features
+    distribution        a query's softmax over its new answers, and the formula's features
     cardinality         how many answers a query still lacks
     constraints         the weight of a fact that breaks what its relation nearly always obeys
     patterns            rules that nearly always hold, whose exceptions give the

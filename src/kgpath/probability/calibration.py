@@ -26,7 +26,7 @@ from kgpath.graph.task import Task
 from kgpath.members.losses import Prior, Problem, fit_linear, pooled_prior
 from kgpath.numerics.arrays import Floats, Ints, at_most, distinct
 from kgpath.probability.cardinality import CardinalityModel
-from kgpath.probability.contest import answer_distributions
+from kgpath.probability.distribution import answer_distributions
 from kgpath.probability.formula import EXCLUSION_FEATURES, RATE_FEATURES, Features, Formula
 from kgpath.probability.missing_share import MissingShare
 from kgpath.stacking.scored import Scored, Scorer
@@ -128,7 +128,7 @@ class SampleBuilder:
         """`missing` and `stored` are shares of the relation's true facts."""
         features = Features(*map(np.concatenate, zip(*self._features, strict=True)))
         found, exposure, refuted = np.concatenate(self._roles).T
-        answers_of_a_head = graph.census.edges[edge_type] / np.diff(graph.census.first)[edge_type]
+        answers_of_a_head = graph.type_counts.edges[edge_type] / np.diff(graph.type_counts.first)[edge_type]
         offset = np.array([np.log(missing / stored), -2 * np.log(answers_of_a_head)])
         entities = len(graph.connected)
         return CalibrationSample(features, found, exposure, refuted, offset, missing, self._stands_for, ranks, entities)
@@ -162,20 +162,20 @@ def draw_sample(
 
     ranks = []
     queries, positions = group_pairs(graph, task.edge_type, facts)
-    for contest, rows in zip(answer_distributions(graph, queries, scorer, cardinality), positions, strict=True):
+    for distribution, rows in zip(answer_distributions(graph, queries, scorer, cardinality), positions, strict=True):
         answers = facts[rows, 1]
-        ranks += [_rank(graph, contest.scored, answer) for answer in answers]
-        builder.add(contest.features(np.intersect1d(answers, contest.top_answers)), found=1)
+        ranks += [_rank(graph, distribution.scored, answer) for answer in answers]
+        builder.add(distribution.features(np.intersect1d(answers, distribution.top_answers)), found=1)
 
     count = _HEADS_FOR_A_FACT * len(facts) + _FURTHER_HEADS if len(facts) else 0
     heads, weights = sample_heads(graph, cardinality, count, rng)
     queries = Queries.of(heads, task.edge_type)
-    for contest, weight in zip(answer_distributions(graph, queries, scorer, cardinality), weights, strict=True):
-        builder.add(contest.features(contest.top_answers), absent=weight)
+    for distribution, weight in zip(answer_distributions(graph, queries, scorer, cardinality), weights, strict=True):
+        builder.add(distribution.features(distribution.top_answers), absent=weight)
 
     queries, positions = group_pairs(graph, task.edge_type, false)
-    for contest, rows in zip(answer_distributions(graph, queries, scorer, cardinality), positions, strict=True):
-        builder.add(contest.features(false[rows, 1]), refuted=len(task.known_false) / len(false))
+    for distribution, rows in zip(answer_distributions(graph, queries, scorer, cardinality), positions, strict=True):
+        builder.add(distribution.features(false[rows, 1]), refuted=len(task.known_false) / len(false))
     return builder.build(graph, task.edge_type, missing.unimplied_share, 1 - missing.share, np.array(ranks))
 
 
@@ -197,7 +197,7 @@ def sample_heads(
     """
     if not count:
         return graph.connected[:0], np.empty(0)
-    ratio = np.exp(cardinality.of_all(graph)[graph.connected].clip(-20, 5), dtype=np.float64)
+    ratio = np.exp(cardinality.all_log_ratios(graph)[graph.connected].clip(-20, 5), dtype=np.float64)
     size = 0.6 * ratio / ratio.sum() + 0.4 * np.sqrt(ratio) / np.sqrt(ratio).sum()
     inclusion = (count * size).clip(max=1)
     # What those that are sure to be drawn leave over goes to the others.

@@ -92,7 +92,7 @@ class CardinalityModel:
             log_ratios[row] = np.log(_STORED_FOR_A_MISSING * len(answers) / _NEIGHBOURS + 1e-3)
         return log_ratios
 
-    def of_all(self, graph: KnowledgeGraph) -> Floats:
+    def all_log_ratios(self, graph: KnowledgeGraph) -> Floats:
         """Every entity's `log_ratio`, and minus infinity for one without an edge, `[entities]`."""
         return _cached_log_ratios(graph, self)
 

@@ -16,9 +16,9 @@ from kgpath.graph.task import Task
 from kgpath.numerics.arrays import Ints, Mask, at_most, distinct
 from kgpath.probability.calibration import VAGUE_PRIOR, SampleBuilder, fit_formula
 from kgpath.probability.cardinality import CardinalityModel
-from kgpath.probability.contest import answer_distributions
+from kgpath.probability.distribution import answer_distributions
 from kgpath.probability.formula import Formula
-from kgpath.probability.missing_share import FALLBACK
+from kgpath.probability.missing_share import FALLBACK_SHARE
 from kgpath.stacking.stack import Stack
 
 _FOLDS = 5
@@ -47,14 +47,14 @@ def fit_cold_start(stack: Stack, task: Task, cardinality: CardinalityModel) -> F
         asked = facts[in_fold[facts[:, 0]] & (graph.degree[facts[:, 1]] > 0)]
         checked += len(asked)
         distributions = answer_distributions(graph, Queries.of(asked[:, 0], edge_type), scorer, cardinality)
-        for contest, answer in zip(distributions, asked[:, 1:], strict=True):
-            builder.add(contest.features(np.intersect1d(answer, contest.top_answers)), found=1)
+        for distribution, answer in zip(distributions, asked[:, 1:], strict=True):
+            builder.add(distribution.features(np.intersect1d(answer, distribution.top_answers)), found=1)
         for heads, weight in _stratified_heads(whole, edge_type, in_fold, rng):
-            for contest in answer_distributions(graph, Queries.of(heads, edge_type), scorer, cardinality):
-                builder.add(contest.features(contest.top_answers), absent=weight)
+            for distribution in answer_distributions(graph, Queries.of(heads, edge_type), scorer, cardinality):
+                builder.add(distribution.features(distribution.top_answers), absent=weight)
 
     # The cardinality model gives such an entity the ratio that it would have if the fallback's share were missing.
-    sample = builder.build(whole, edge_type, FALLBACK, 1 - FALLBACK, ranks=np.ones(checked))
+    sample = builder.build(whole, edge_type, FALLBACK_SHARE, 1 - FALLBACK_SHARE, ranks=np.ones(checked))
     return fit_formula(sample, VAGUE_PRIOR)
 
 

@@ -20,7 +20,7 @@ from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.numerics.arrays import Floats
 from kgpath.probability.patterns import COMPANION, Z_SCORE, Pattern, Tally, tally
 
-FALLBACK = 0.1
+FALLBACK_SHARE = 0.1
 """What is assumed to be missing where no pattern tells. It is a convention, and no estimate."""
 
 _NEARLY_ALWAYS = 0.85
@@ -75,7 +75,7 @@ def estimate_missing(
     The `patterns` are its own and those of the graph's largest relations. A `setting` overrules them.
     """
     held_out = np.broadcast_to(held_out, len(graph.relations))
-    edges = graph.census.edges
+    edges = graph.type_counts.edges
     surest = _surest_tallies(graph, patterns, held_out)
     background = _background_rate(list(surest.values()))
     highest_trusted = 1 - _NEARLY_ALWAYS * (1 - background)
@@ -96,8 +96,8 @@ def estimate_missing(
 
     if setting is not None:
         missing = MissingShare(setting, "setting")
-    elif share is None and bare_share <= FALLBACK:
-        missing = MissingShare(FALLBACK, "fallback")
+    elif share is None and bare_share <= FALLBACK_SHARE:
+        missing = MissingShare(FALLBACK_SHARE, "fallback")
     else:
         missing = MissingShare(max(share or 0.0, bare_share), "patterns")
     sure = tuple(
@@ -127,7 +127,7 @@ def _surest_tallies(graph: KnowledgeGraph, patterns: Sequence[Pattern], held_out
     for pattern in patterns:
         counted = _without_held_out(graph, pattern, held_out)
         # A companion that is always there has gone missing with its fact, and shows nothing.
-        if counted.is_informative and (pattern.form != COMPANION or counted.rate > FALLBACK):
+        if counted.is_informative and (pattern.form != COMPANION or counted.rate > FALLBACK_SHARE):
             tallies[pattern.relation].append(counted)
     return {relation: min(found, key=Tally.upper_bound) for relation, found in tallies.items()}
 
@@ -152,7 +152,7 @@ def _share_by_patterns(
     if len(trusted) < 2 or not len(enough):
         if counted is not None:
             return counted.rate
-        return background if background > FALLBACK else None
+        return background if background > FALLBACK_SHARE else None
 
     agreeing = _agreeing(trusted.values(), trusted[surest_first[enough[0]]])
     common = _summed(agreeing).rate

@@ -93,7 +93,7 @@ class Tally(NamedTuple):
 
 def graph_patterns(graph: KnowledgeGraph) -> tuple[Pattern, ...]:
     """The surest patterns of the largest relations."""
-    sizes = graph.census.edges[::2]
+    sizes = graph.type_counts.edges[::2]
     largest = [relation for relation in highest(sizes.astype(float), _LARGEST_RELATIONS).tolist() if sizes[relation]]
     found = side_by_side(*(partial(surest_patterns, graph, relation) for relation in largest))
     return tuple(pattern for patterns in found for pattern in patterns)

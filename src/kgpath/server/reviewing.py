@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
 
-from kgpath.answering.downloads import Download, downloaded_table
+from kgpath.answering.export.downloads import Download, downloaded_table
 from kgpath.api.browsing import browsers
 from kgpath.api.run import Run, stored_run
 from kgpath.io.export import table_bytes

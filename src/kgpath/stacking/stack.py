@@ -130,7 +130,7 @@ class Stack(Proposer, PerRelation):
             return self._ranking.by_edge_type[edge_type]
         return self._ranking.pooled.blend
 
-    def resting(self, edge_type: int) -> list[str]:
+    def idle_members(self, edge_type: int) -> list[str]:
         """The members that have no weight for the edge type, and are not asked about it."""
         return self._idle(self.blend(edge_type).mixing)
 

@@ -27,12 +27,11 @@ from pydantic import ValidationError
 from kgpath.embeddings.embedding import Embedding
 from kgpath.embeddings.settings import MODEL_NAMES
 from kgpath.graph.attributes import NO_ATTRIBUTES, Attributes
-from kgpath.graph.dataset import TABLES, Dataset, as_fields
+from kgpath.graph.dataset import Dataset
 from kgpath.graph.facts import parts_from_rows
 from kgpath.graph.names import Names
-from kgpath.numerics.arrays import no_rows
 from kgpath.storage.manifest import Manifest
-from kgpath.storage.migrations import migrated_manifest
+from kgpath.storage.migrations import migrated_facts, migrated_manifest
 from kgpath.storage.relation_model import RelationModel
 from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError
@@ -172,14 +171,14 @@ class RunFolder:
 
     def data_of(self, arrays: Arrays, header: dict[str, Any], entities: Names) -> Dataset:
         """The data whose `FACTS` file has those arrays and that header. It shares their memory."""
-        del header["format"]
+        arrays, header = migrated_facts(arrays, header)
         if _SOURCES in self.checksums:
             header["checksums"] = self._read_json(_SOURCES)["checksums"]
         if _LEFT_OUT in self.checksums:
             header["left_out"] = self._read_table(_LEFT_OUT)
-        parts = parts_from_rows(dict.fromkeys(TABLES, no_rows(3)) | arrays)
+        parts = parts_from_rows(arrays)
         relations = self._read_names("relation", "relations")
-        return Dataset(entities=entities, relations=relations, **as_fields(parts), **header)
+        return Dataset(entities=entities, relations=relations, parts=parts, **header)
 
     def has_embedding(self, name: str) -> bool:
         return f"embeddings/{name}.safetensors" in self.checksums

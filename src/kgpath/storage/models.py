@@ -14,7 +14,7 @@ from kgpath.graph.dataset import Dataset
 from kgpath.graph.steering import UNSTEERED, Steering
 from kgpath.graph.task import Task
 from kgpath.numerics.arrays import stable_hash
-from kgpath.probability.calibrated import Calibrated, Pooled
+from kgpath.probability.calibrated import CalibratedStack, PooledCalibration
 from kgpath.probability.calibration import VAGUE_PRIOR
 from kgpath.probability.cold_start import fit_cold_start
 from kgpath.probability.formula import Formula
@@ -46,28 +46,28 @@ class Models:
         self._data = data
         self._announced = set[str]()
         self.stack: Callable[[int], Stack] = cache(lambda relation: stacks.adapted(read_model(relation)))
-        self.calibrated: Callable[[int, Steering], Calibrated] = lru_cache(_MODELS_KEPT)(self._calibrated)
+        self.calibrated: Callable[[int, Steering], CalibratedStack] = lru_cache(_MODELS_KEPT)(self._calibrated)
 
-    def _calibrated(self, relation: int, steering: Steering) -> Calibrated:
+    def _calibrated(self, relation: int, steering: Steering) -> CalibratedStack:
         stack = self.stack(relation)
 
         def task() -> Task:
             return self._data.with_steering(steering).task(relation, drawn=False)
 
         def fit_all() -> Arrays:
-            return Calibrated.fit(stack, task(), self._pooled, seed=0).to_arrays()
+            return CalibratedStack.fit(stack, task(), self._pooled, seed=0).to_arrays()
 
         arrays = self._read_model(relation).calibration
         if steering != self._data.steering:
             arrays = self._cached(fit_all, "these walks", relation, steering)
         elif not arrays:
             arrays = self._cached(fit_all, "this run, from its validation facts", relation, steering)
-        model = Calibrated.from_arrays(stack, arrays)
+        model = CalibratedStack.from_arrays(stack, arrays)
 
         @cache
         def cold_start(side: int) -> Formula:
             def fit() -> Arrays:
-                return fit_cold_start(stack, task(), model.gaps[side]).to_arrays()
+                return fit_cold_start(stack, task(), model.cardinality_models[side]).to_arrays()
 
             return Formula.from_arrays(self._cached(fit, "entities without a fact", relation, steering, side))
 
@@ -89,6 +89,6 @@ class Models:
         return announce_and_fit()
 
     @cached_property
-    def _pooled(self) -> Pooled:
+    def _pooled(self) -> PooledCalibration:
         """What relations had in common under other walks is no guide, so the prior is the vague one."""
-        return Pooled(VAGUE_PRIOR, graph_patterns(replace(self._data.training_graph, steering=UNSTEERED)))
+        return PooledCalibration(VAGUE_PRIOR, graph_patterns(replace(self._data.training_graph, steering=UNSTEERED)))

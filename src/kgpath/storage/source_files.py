@@ -11,14 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from kgpath.graph.dataset import Dataset
-from kgpath.io.load import NAMED, load
+from kgpath.io.load import NAMED, load_with_report
 from kgpath.numerics.arrays import without
 from kgpath.storage.folder import MANIFEST
 from kgpath.storage.stored_run import SIDE_FILES, StoredRun
 from kgpath.support.arguments import argument
 from kgpath.support.cache import checksum
 from kgpath.support.errors import InputError
-from kgpath.support.files import Stamp, reading_only, stamp
+from kgpath.support.files import Stamp, stamp
 from kgpath.support.messages import are_collected, collected_notices, notice
 
 _MOST_BYTES_REREAD = 64 << 20
@@ -99,7 +99,6 @@ class SourceFiles:
     def _followed(self) -> Dataset | None:
         """The run's data with the files' changes, if they can be read at little cost."""
         from kgpath.io.changes import following
-        from kgpath.io.tables.content import is_archive
 
         origin = self._run.manifest.data
         sizes = {file: file.stat().st_size for file in self._files if stamp(file)}
@@ -119,9 +118,7 @@ class SourceFiles:
         options["negatives"] = readable_sides.get("negatives")
         if "node_" in str(options.get("columns")):
             options["names"] = readable_sides.get("names")  # some of the columns are its own
-        # An archive's members are read from a scratch folder.
-        with reading_only(None if is_archive(graph) else self._files):
-            current = load(graph, split_seed=origin.split_seed, **options)
+        current, _ = load_with_report(graph, split_seed=origin.split_seed, permitted=self._files, **options)
         return following(self._run.data, current)
 
     def _located(self, typed: str | None) -> Path | None:

@@ -15,9 +15,11 @@ from kgpath.embeddings.text import encoded
 from kgpath.graph.dataset import Dataset
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.names import Names
+from kgpath.io.load import SideTables
+from kgpath.io.reading import Reading
 from kgpath.io.transfer import aligned, read_like
 from kgpath.numerics.arrays import Ints
-from kgpath.probability.calibrated import Calibrated
+from kgpath.probability.calibrated import CalibratedStack
 from kgpath.stacking.stack import Stack
 from kgpath.storage.folder import RunFolder, too_new
 from kgpath.storage.graph_index import open_data
@@ -27,7 +29,7 @@ from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError, quoted
 from kgpath.support.messages import are_collected, notice
 
-SIDE_FILES = ("names", "negatives", "text", "numbers")
+SIDE_FILES = SideTables._fields
 """The options of `load` that name a further file."""
 
 _GRAPHS_KEPT = 4
@@ -42,6 +44,7 @@ class StoredRun:
 
     Attributes:
         trusted: Whether the modules that it names may be imported, and its query repeated.
+        reading: How the files that come with a question are read.
         data: The graph that is reasoned over.
         trained_on: The run's own data. It is `data` unless the run was `moved` to another graph.
         relations: The ids of the run's relations.
@@ -59,6 +62,7 @@ class StoredRun:
         # This machine may have no GPU.
         self.config = config.model_copy(update={"device": "auto"}) if config.device == "cuda" else config
         self.trusted = trusted
+        self.reading = Reading()
         self.relations = self.manifest.relations
         self.embedding = cache(self.folder.read_embedding)
         self.model = cache(self.folder.read_model)
@@ -111,8 +115,13 @@ class StoredRun:
 
     def on(self, graph: Any) -> "StoredRun":
         """The same models on another graph."""
-        data = aligned(read_like(graph, self.trained_on), self.trained_on)
+        data = aligned(read_like(graph, self.trained_on, self.reading), self.trained_on)
         return self.working_on(replace(data, steering=self.data.steering))
+
+    def with_reading(self, reading: Reading) -> "StoredRun":
+        changed = copy.copy(self)
+        changed.reading = reading
+        return changed
 
     def working_on(self, data: Dataset, *, is_encoded: bool = False) -> "StoredRun":
         """The same models on data that has the ids of their relations."""
@@ -158,16 +167,16 @@ class StoredRun:
         self._require_reasoner(relation)
         return self._models.stack(relation), self._evidence(relation)
 
-    def fitted(self, relation: int) -> Calibrated:
+    def fitted(self, relation: int) -> CalibratedStack:
         """The relation's model, with probabilities for the walks that are allowed now."""
         self._require_reasoner(relation)
         return self._models.calibrated(relation, self.data.steering)
 
-    def calibrated(self, relation: int) -> tuple[Calibrated, KnowledgeGraph]:
+    def calibrated(self, relation: int) -> tuple[CalibratedStack, KnowledgeGraph]:
         """The same once it knows how much its graph lacks, and that graph."""
         graph = self._evidence(relation)
         if relation not in self._asked:
-            self._asked[relation] = self.fitted(relation).asked_of(graph, self.data.unseen_shares(relation))
+            self._asked[relation] = self.fitted(relation).for_graph(graph, self.data.unseen_shares(relation))
         return self._asked[relation], graph
 
     def refuted(self, relation: int, splits: tuple[str, ...] = ("train", "valid")) -> Ints:
@@ -211,5 +220,5 @@ class StoredRun:
     def _work_on(self, data: Dataset) -> None:
         self.data = data
         self._refuted = cache(data.known_false)
-        self._asked: dict[int, Calibrated] = {}
+        self._asked: dict[int, CalibratedStack] = {}
         self._evidence = lru_cache(_GRAPHS_KEPT)(partial(data.evidence, purpose="predict"))

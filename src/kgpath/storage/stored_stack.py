@@ -6,7 +6,7 @@ from functools import cached_property
 from kgpath.config.members import Member
 from kgpath.members.interface import Predictor
 from kgpath.members.settings import ReasonerSettings
-from kgpath.probability.calibrated import Calibrated, Pooled
+from kgpath.probability.calibrated import CalibratedStack, PooledCalibration
 from kgpath.stacking.stack import STACK, Stack
 from kgpath.storage.folder import RunFolder
 from kgpath.storage.relation_model import RelationModel
@@ -33,8 +33,8 @@ class StoredStack:
         stack.load_arrays(self.folder.read_arrays(POOLED_FILE))
         return stack
 
-    def pooled_calibration(self) -> Pooled:
-        return Pooled.from_arrays(self.folder.read_arrays(CALIBRATION_FILE))
+    def pooled_calibration(self) -> PooledCalibration:
+        return PooledCalibration.from_arrays(self.folder.read_arrays(CALIBRATION_FILE))
 
     def adapted(self, model: RelationModel) -> Stack:
         """As it was adapted to one relation."""
@@ -42,9 +42,9 @@ class StoredStack:
         stack.load_arrays(model.reasoner)
         return stack
 
-    def calibrated(self, model: RelationModel) -> Calibrated:
+    def calibrated(self, model: RelationModel) -> CalibratedStack:
         """One relation's stack, with its stored probabilities."""
-        return Calibrated.from_arrays(self.adapted(model), model.calibration)
+        return CalibratedStack.from_arrays(self.adapted(model), model.calibration)
 
     @cached_property
     def _predictors(self) -> dict[str, Predictor]:

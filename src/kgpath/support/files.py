@@ -5,20 +5,15 @@ import hashlib
 import os
 import stat
 import uuid
-from collections.abc import Collection, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
-from contextvars import ContextVar
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
 
-from kgpath.support.context import holding
 from kgpath.support.errors import InputError, WriteError
 
 Stamp = tuple[int, ...]
-
-_inputs: ContextVar[dict[Path, Stamp] | None] = ContextVar("inputs", default=None)
-_permitted: ContextVar[Collection[Path] | None] = ContextVar("permitted", default=None)
 
 _READING_REMEDIES: dict[int | None, str] = {
     **dict.fromkeys((errno.EACCES, errno.EPERM), "Check its permissions."),
@@ -51,27 +46,6 @@ def stamp(path: Path) -> Stamp:
     except (OSError, ValueError):
         return ()
     return (status.st_size, status.st_mtime_ns, status.st_ctime_ns) if stat.S_ISREG(status.st_mode) else ()
-
-
-def note_input(path: Path) -> None:
-    """Call it before a user's file is read."""
-    path = path.resolve()
-    permitted = _permitted.get()
-    if permitted is not None and path not in permitted:
-        raise InputError(f"{path} is not among the files that may be read.")
-    inputs = _inputs.get()
-    if inputs is not None:
-        inputs.setdefault(path, stamp(path))
-
-
-def noted_inputs() -> AbstractContextManager[dict[Path, Stamp]]:
-    """The files that a block reads, each with its stamp from before it was read."""
-    return holding(_inputs, {})
-
-
-def reading_only(files: Collection[Path] | None) -> AbstractContextManager[Collection[Path] | None]:
-    """For a block in which readers may open no other file. None allows all."""
-    return holding(_permitted, files)
 
 
 @contextmanager

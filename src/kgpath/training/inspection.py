@@ -9,10 +9,10 @@ import torch
 
 from kgpath.agents.attention import Attended, NeighbourAttention
 from kgpath.agents.walk.interface import Options
+from kgpath.agents.walk.paths import NO_STEP
 from kgpath.agents.walk.rollout import roll_out
 from kgpath.config.plugins import NO_AGENT
 from kgpath.graph.knowledge_graph import KnowledgeGraph
-from kgpath.graph.paths import NO_STEP
 from kgpath.numerics.torch_tools import TORCH_STATE, seeded
 from kgpath.storage.relation_model import policy_facts
 from kgpath.storage.stored_run import StoredRun

@@ -10,8 +10,8 @@ from kgpath.graph.dataset import Dataset
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import group_pairs
 from kgpath.numerics.arrays import Floats, Ints, Mask, among, at_most
-from kgpath.probability.calibrated import Calibrated
-from kgpath.probability.relations import ASKED, fit_of_pairs
+from kgpath.probability.calibrated import CalibratedStack
+from kgpath.probability.relations import RELATIONS_ASKED, pair_log_rates
 
 SAMPLE = 300
 """The most held-out facts that are ranked. A budget, not tuned."""
@@ -21,7 +21,7 @@ _ASKED_FIRST = 1e4
 
 
 def relation_mrr(
-    data: Dataset, split: Literal["test", "valid"], models: Mapping[int, Calibrated], sample: int = SAMPLE
+    data: Dataset, split: Literal["test", "valid"], models: Mapping[int, CalibratedStack], sample: int = SAMPLE
 ) -> dict[str, float]:
     """By row. The pair's other true relations are passed over, and a relation without a model comes last."""
     facts = getattr(data, split)
@@ -37,7 +37,7 @@ def relation_mrr(
     is_open = ~is_true | (np.arange(len(data.relations)) == answers)
     scores = {
         "reasoner": _scores(graph, models, pairs, is_open),
-        "popularity": np.tile(graph.census.edges[::2], (len(facts), 1)).astype(float),
+        "popularity": np.tile(graph.type_counts.edges[::2], (len(facts), 1)).astype(float),
         "chance": np.zeros(is_true.shape),
     }
 
@@ -59,12 +59,12 @@ def _true_relations(graph: KnowledgeGraph, held_out: Ints, pairs: Ints) -> Mask:
     return is_true
 
 
-def _scores(graph: KnowledgeGraph, models: Mapping[int, Calibrated], pairs: Ints, is_open: Mask) -> Floats:
+def _scores(graph: KnowledgeGraph, models: Mapping[int, CalibratedStack], pairs: Ints, is_open: Mask) -> Floats:
     """`[pairs, relations]`. Of those that are open for a pair, the few that fit it best are asked."""
     scores = np.full(is_open.shape, -_ASKED_FIRST)
     for relation, model in models.items():
-        scores[:, relation] = fit_of_pairs(graph, model.gaps, pairs).clip(-_ASKED_FIRST / 2)
-    best = np.argsort(-np.where(is_open, scores, -np.inf), axis=1, kind="stable")[:, :ASKED]
+        scores[:, relation] = pair_log_rates(graph, model.cardinality_models, pairs).clip(-_ASKED_FIRST / 2)
+    best = np.argsort(-np.where(is_open, scores, -np.inf), axis=1, kind="stable")[:, :RELATIONS_ASKED]
     for relation, model in models.items():
         rows = np.flatnonzero((best == relation).any(1))
         queries, positions = group_pairs(graph, 2 * relation, pairs[rows])

@@ -9,7 +9,7 @@ from kgpath.evaluation.metrics import reliability
 from kgpath.evaluation.protocol import HeldOut
 from kgpath.graph.dataset import Dataset
 from kgpath.numerics.arrays import Floats, no_rows
-from kgpath.probability.calibrated import Calibrated, sample_of
+from kgpath.probability.calibrated import CalibratedStack, calibration_sample
 
 # Budgets of held-out facts, not tuned.
 _OF_ALL_RELATIONS = 1500  # shared out by each relation's number of held-out facts
@@ -17,7 +17,7 @@ _FEWEST = 5  # for one relation
 _MOST = 100  # likewise
 
 
-def reliability_of(model: Calibrated, held_out: HeldOut, data: Dataset, split: str) -> Floats:
+def reliability_of(model: CalibratedStack, held_out: HeldOut, data: Dataset, split: str) -> Floats:
     """A `reliability` table: the candidates of each probability, beside the missing facts that look like them.
 
     The held-out facts stand for the missing ones, as the validation facts did in `probability.calibration`.
@@ -27,10 +27,10 @@ def reliability_of(model: Calibrated, held_out: HeldOut, data: Dataset, split: s
     if split == "test":
         task = replace(task, facts_for_each_valid=1 + data.facts_for_each(relation, split), tested_shares=0.0)
         task = replace(task, validated=task.validated and (lambda: data.graph))
-    missing = model.asked_of(task.validated_graph, task.tested_shares).missing
+    missing = model.for_graph(task.validated_graph, task.tested_shares).missing
     share = len(task.valid.facts) * _OF_ALL_RELATIONS // len(getattr(data, split))
     budget = min(max(_FEWEST, share), _MOST, model.stack.settings.validation_facts)
-    sample = sample_of(model.stack, task, model.gaps[0], missing, budget, seed=0)
+    sample = calibration_sample(model.stack, task, model.cardinality_models[0], missing, budget, seed=0)
     probability = expit(model.probability.log_odds(sample.features, sample.missing))
     table = reliability(probability, np.zeros(len(probability)), sample.exposure)
     table[:, 2] = reliability(probability, sample.found)[:, 2]

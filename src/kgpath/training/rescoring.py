@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from kgpath.io.transfer import without_learned_tests
-from kgpath.probability.calibrated import Calibrated
+from kgpath.probability.calibrated import CalibratedStack
 from kgpath.storage.relation_model import RelationModel
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.errors import InputError
@@ -17,7 +17,7 @@ def rescore(run: StoredRun, relations: list[int], every_test_fact: bool) -> dict
     """The relations' metrics. With `every_test_fact`, the relations that the run lacks count at chance."""
     run.require_trust("predictor")
 
-    def calibrated(model: RelationModel) -> Calibrated:
+    def calibrated(model: RelationModel) -> CalibratedStack:
         return run.fitted(model.relation)
 
     if run.moved:

@@ -34,7 +34,7 @@ from kgpath.members.interface import Predictor
 from kgpath.members.popularity import Popularity
 from kgpath.numerics.arrays import Floats
 from kgpath.parallel.threads import side_by_side
-from kgpath.probability.calibrated import Calibrated
+from kgpath.probability.calibrated import CalibratedStack
 from kgpath.stacking.joining import ask_each
 from kgpath.stacking.stack import REASONER
 from kgpath.storage.relation_model import RelationModel, policy_facts
@@ -68,7 +68,7 @@ class Evaluator:
         config: Config,
         data: Dataset,
         stacks: StoredStack,
-        calibrated: Callable[[RelationModel], Calibrated],
+        calibrated: Callable[[RelationModel], CalibratedStack],
         embedding: Callable[[ModelName], Embedding],
         policy: Callable[[str], Arrays] | None,
         *,
@@ -129,7 +129,7 @@ class Evaluator:
         for rankings in self._alone({"popularity": Popularity(Settings())}, graph, queries):
             yield {**rankings, "chance": ALL_TIED}
 
-    def _stack_rows(self, model: Calibrated, held_out: HeldOut, whole: HeldOut) -> Rows:
+    def _stack_rows(self, model: CalibratedStack, held_out: HeldOut, whole: HeldOut) -> Rows:
         held_out = held_out.lone_last
         reliability_by_facts = partial(reliability_of, model, whole, self.data, self.config.evaluate_on)
         rows = _reasoner_rows(model, held_out, reliability_by_facts)
@@ -176,7 +176,7 @@ class Evaluator:
         return self._walking[name]
 
 
-def _reasoner_rows(model: Calibrated, held_out: HeldOut, reliability_by_facts: Callable[[], Floats]) -> Rows:
+def _reasoner_rows(model: CalibratedStack, held_out: HeldOut, reliability_by_facts: Callable[[], Floats]) -> Rows:
     """The stack's row, with the reliability of its probabilities, and each member's."""
     split = held_out.split
     ranker = model.stack

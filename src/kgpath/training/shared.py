@@ -11,7 +11,7 @@ from kgpath.graph.dataset import Dataset
 from kgpath.graph.queries import Queries
 from kgpath.members.training_data import TrainingData
 from kgpath.numerics.arrays import stable_hash
-from kgpath.probability.calibrated import Pooled
+from kgpath.probability.calibrated import PooledCalibration
 from kgpath.stacking.stack import STACK, Stack
 from kgpath.storage.stored_stack import CALIBRATION_FILE, POOLED_FILE, StoredStack
 from kgpath.storage.workspace import Workspace
@@ -39,7 +39,7 @@ def train_shared(config: Config, dataset: Dataset, workspace: Workspace, stored:
         stack.fit(data)
         workspace.folder.write_arrays(POOLED_FILE, stack.to_arrays())
         tasks = data.sample_tasks(config.reasoner.pooled_relations)
-        pooled = Pooled.fit(stack, data.graph, tasks, stable_hash(data.seed, "calibration"))
+        pooled = PooledCalibration.fit(stack, data.graph, tasks, stable_hash(data.seed, "calibration"))
         workspace.folder.write_arrays(CALIBRATION_FILE, pooled.to_arrays())
         workspace.finish_stage(STAGE_PREFIX + STACK)
     if dataset.is_large:

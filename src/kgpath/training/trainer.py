@@ -20,7 +20,7 @@ from kgpath.graph.task import Task
 from kgpath.members.linear.reasoner import LinearReasoner
 from kgpath.numerics.arrays import stable_hash
 from kgpath.parallel.threads import side_by_side
-from kgpath.probability.calibrated import Calibrated
+from kgpath.probability.calibrated import CalibratedStack
 from kgpath.stacking.stack import Stack
 from kgpath.storage.relation_model import SHARED, RelationModel, policy_facts
 from kgpath.storage.stored_stack import StoredStack
@@ -155,7 +155,7 @@ class Trainer:
             model.found["search"] = linear.listed
             if not (linear.rankers[task.edge_type].rules.paths or self.config.reasoner.without or self.many):
                 notice(f"No path joins the training pairs of {task.name!r}, so no path will support its answers.")
-        model.calibration = Calibrated.fit(stack, task, self.stacks.pooled_calibration(), seed).to_arrays()
+        model.calibration = CalibratedStack.fit(stack, task, self.stacks.pooled_calibration(), seed).to_arrays()
         if task.train.given and self.config.evaluate_on == "test":
             stack = stack.refitted(self.data.uncut_task(task.relation), seed)
         model.reasoner = stack.to_arrays()

@@ -10,6 +10,8 @@ import numpy as np
 import torch
 
 from kgpath.agents.walk.beam import beam_search
+from kgpath.agents.walk.bfs import shortest_paths
+from kgpath.agents.walk.edge_table import EdgeTable
 from kgpath.agents.walk.environment import ENVIRONMENTS, EdgeEnvironment
 from kgpath.agents.walk.interface import Agent, Context, Reward
 from kgpath.agents.walk.rollout import gather_paths, success_rate
@@ -18,8 +20,6 @@ from kgpath.config.plugins import agent_class, reward_class
 from kgpath.config.settings import Config
 from kgpath.embeddings.embedding import Embedding
 from kgpath.embeddings.settings import ModelName
-from kgpath.graph.bfs import shortest_paths
-from kgpath.graph.edge_table import EdgeTable
 from kgpath.graph.knowledge_graph import KnowledgeGraph, RelationPath
 from kgpath.graph.queries import Queries
 from kgpath.graph.task import Task

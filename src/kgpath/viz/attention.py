@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
-from kgpath.answering.html import percent
+from kgpath.answering.presentation.plain_text import percent
 from kgpath.viz.selection import (
     OneRun,
     Relations,

@@ -3,7 +3,7 @@
 from matplotlib.figure import Figure
 
 from kgpath.answering.explanation import Explanation, Reason
-from kgpath.answering.explanation_text import attributes_text, best_walks
+from kgpath.answering.presentation.plain_text import attributes_text, best_walks
 from kgpath.support.errors import InputError
 from kgpath.viz.selection import check_top
 from kgpath.viz.sheet import BLUE, GREY, INK, MARGIN, PALE, SMALL, Label, Sheet

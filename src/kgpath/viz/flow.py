@@ -5,7 +5,7 @@ from itertools import zip_longest
 import pandas as pd
 from matplotlib.figure import Figure
 
-from kgpath.answering.html import percent
+from kgpath.answering.presentation.plain_text import percent
 from kgpath.api.run import current_run
 from kgpath.viz.selection import OneRun, check_top, opened, relation_name
 from kgpath.viz.sheet import BLUE, GREY, INK, MARGIN, PALE, SMALL, TINT, Sheet

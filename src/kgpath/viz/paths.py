@@ -2,7 +2,7 @@
 
 from matplotlib.figure import Figure
 
-from kgpath.answering.html import percent
+from kgpath.answering.presentation.plain_text import percent
 from kgpath.viz.selection import Relations, Runs, check_top, subjects, trained
 from kgpath.viz.sheet import GREY, MARGIN, SMALL, Sheet, colour
 

@@ -10,8 +10,8 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader
 from matplotlib.figure import Figure
 
-from kgpath.answering import display, explanation_html, html
-from kgpath.answering.html import tag
+from kgpath.answering.presentation import display, explanation_html, html
+from kgpath.answering.presentation.html import tag
 from kgpath.api.outputs import check_file
 from kgpath.api.presenting import explained_facts, probability_meaning
 from kgpath.api.run import Run, stored_run

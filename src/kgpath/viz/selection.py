@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from kgpath.answering import flows
-from kgpath.answering.display import Table
+from kgpath.answering.presentation.display import AnswerTable
 from kgpath.api.run import Run, open_run, stored_run
 from kgpath.graph.names import Names
 from kgpath.support.arguments import argument
@@ -126,7 +126,7 @@ def attention_tables(runs: Runs, entity: str, relation: Relations, of: Whose = N
 
 def joined(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     """Tables of attention as one, with a column of weights for each."""
-    wide = Table({label: table.set_index("neighbor")["weight"].astype(float) for label, table in tables.items()})
+    wide = AnswerTable({label: table.set_index("neighbor")["weight"].astype(float) for label, table in tables.items()})
     return wide.iloc[np.argsort(-wide.max(axis=1).to_numpy(), kind="stable")]
 
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from matplotlib.figure import Figure
 
-from kgpath.answering.html import percent
+from kgpath.answering.presentation.plain_text import percent
 from kgpath.api.run import inspector
 from kgpath.viz.selection import OneRun, check_top, opened
 from kgpath.viz.sheet import BLUE, GREEN, GREY, INK, MARGIN, ORANGE, PALE, RED, SMALL, TINT, Sheet

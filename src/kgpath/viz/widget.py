@@ -8,8 +8,8 @@ from typing import Any
 import ipywidgets as ui
 import pandas as pd
 
-from kgpath.answering import display, html
-from kgpath.answering.html import tag
+from kgpath.answering.presentation import display, html
+from kgpath.answering.presentation.html import tag
 from kgpath.support.errors import InputError
 from kgpath.support.messages import printable
 from kgpath.training.inspection import links

@@ -7,13 +7,13 @@ from torch.nn.functional import cosine_similarity
 from kgpath.agents.rewards.demonstrations import Demonstrations, DemonstrationSettings
 from kgpath.agents.rewards.divine import Divine, DivineSettings, pack
 from kgpath.agents.rewards.handmade import Quality, QualitySettings, ShapedMiss
+from kgpath.agents.walk.edge_table import EdgeTable
 from kgpath.agents.walk.interface import Context, Rollout
+from kgpath.agents.walk.paths import NO_STEP, Paths
 from kgpath.agents.walk.rollout import roll_out
 from kgpath.config.resolution import resolve
 from kgpath.embeddings.cache import cached_embedding
 from kgpath.embeddings.embedding import Embedding
-from kgpath.graph.edge_table import EdgeTable
-from kgpath.graph.paths import NO_STEP, Paths
 from kgpath.io.sample import PLANTED
 from kgpath.support.errors import NoPathError
 from kgpath.training.walker import Walker

@@ -7,14 +7,14 @@ from hypothesis import given
 
 import kgpath
 from kgpath.agents.walk.beam import beam_search
+from kgpath.agents.walk.edge_table import EdgeTable
 from kgpath.agents.walk.environment import ENVIRONMENTS
+from kgpath.agents.walk.paths import NO_STEP
 from kgpath.agents.walk.rollout import roll_out
 from kgpath.agents.walk.sampling import draw, draw_from_rows, log_softmax
 from kgpath.agents.walk.settings import TrainSettings, WalkSettings
 from kgpath.agents.walk.teacher import Teacher
 from kgpath.agents.walk.trainer import policy_loss
-from kgpath.graph.edge_table import EdgeTable
-from kgpath.graph.paths import NO_STEP
 
 
 class Fixed(kgpath.Agent):

@@ -1,8 +1,7 @@
 import pandas as pd
 import pytest
-from sources import read_graph, with_names
+from sources import read_graph, read_queries, with_names
 
-from kgpath.io.readers.queries import read_queries
 from kgpath.support.errors import InputError
 
 

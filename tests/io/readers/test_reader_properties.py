@@ -8,10 +8,9 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sources import read_graph, with_names
+from sources import read_graph, read_queries, with_names
 
 from kgpath.io.assemble import assemble
-from kgpath.io.readers.queries import read_queries
 from kgpath.io.tables import delimited
 from kgpath.support.errors import InputError
 

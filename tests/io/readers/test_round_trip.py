@@ -6,7 +6,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import kgpath
-from kgpath.answering import exporting, handover
+from kgpath.answering.export import exporting, handover
 from kgpath.io.cypher import merge_statement
 from kgpath.io.export import write_table
 from kgpath.io.tables.column import clean

@@ -21,7 +21,7 @@ from kgpath.members.flow.shards import Shards
 from kgpath.members.flow.tables import LearnedTables
 from kgpath.members.flow.tensor_search import TensorSearch, TensorSpans, dense_scores
 from kgpath.members.flow.trace import FIRST_STEP, Budget
-from kgpath.members.flow.weights import Weights, initial_weights, joined
+from kgpath.members.flow.weights import Weights, initial_weights, summed_parts
 
 budgets = st.fixed_dictionaries(
     {
@@ -35,7 +35,7 @@ budgets = st.fixed_dictionaries(
 def network(graph, depth=3, **settings):
     """With noise in every weight, so that none of the tables that start at zero goes untested."""
     rng, predictor = np.random.default_rng(0), AttentionFlow(FlowSettings(answer_search=1, **settings))
-    tables = joined(*initial_weights(graph.num_edge_types, depth, 32, seed=0))
+    tables = summed_parts(*initial_weights(graph.num_edge_types, depth, 32, seed=0))
     predictor.weights = Weights(*(table + rng.normal(0, 0.1, table.shape).astype("f4") for table in tables))
     return predictor
 
@@ -108,12 +108,14 @@ def test_they_agree_with_hubs_loops_lone_entities_and_thousands_of_relations(bud
 @pytest.mark.parametrize("depth", [1, 3])
 def test_training_starts_from_the_weights_of_the_untrained_control(depth):
     tables = unpacked(LearnedTables(6, depth, 8, seed=0)())
-    for table, expected in zip(tables, joined(*initial_weights(6, depth, 8, seed=0)), strict=True):
+    for table, expected in zip(tables, summed_parts(*initial_weights(6, depth, 8, seed=0)), strict=True):
         np.testing.assert_array_equal(table.detach().numpy(), expected, strict=True)
 
 
 def test_the_weights_grow_in_step_with_the_relations():
-    small, large = (sum(table.size for table in joined(*initial_weights(count, 3, 32, 0))) for count in (600, 6000))
+    small, large = (
+        sum(table.size for table in summed_parts(*initial_weights(count, 3, 32, 0))) for count in (600, 6000)
+    )
     assert large < 10 * small
 
 

@@ -7,11 +7,11 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
+from kgpath.agents.walk.bfs import shortest_paths
+from kgpath.agents.walk.edge_table import rank_in_run
 from kgpath.agents.walk.interface import Context, Reward
-from kgpath.graph.bfs import shortest_paths
-from kgpath.graph.edge_table import rank_in_run
+from kgpath.agents.walk.paths import NO_STEP, most_frequent, path_vectors
 from kgpath.graph.knowledge_graph import RelationPath
-from kgpath.graph.paths import NO_STEP, most_frequent, path_vectors
 from kgpath.support.arguments import argument
 from kgpath.support.errors import NoPathError
 from kgpath.support.settings import Settings

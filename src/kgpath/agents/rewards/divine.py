@@ -8,8 +8,8 @@ from torch import Tensor
 
 from kgpath.agents.rewards.demonstrations import DemonstrationSettings, ImitationReward, Sampling
 from kgpath.agents.rewards.discriminator import Discriminator
+from kgpath.agents.walk.edge_table import rank_in_run
 from kgpath.agents.walk.interface import Context, Rollout
-from kgpath.graph.edge_table import rank_in_run
 
 
 class DivineSettings(DemonstrationSettings):

@@ -8,7 +8,7 @@ from torch.nn.functional import softplus
 from kgpath.agents.networks import position_state
 from kgpath.agents.rewards.demonstrations import DemonstrationSettings, ImitationReward
 from kgpath.agents.walk.interface import Context, Rollout
-from kgpath.graph.paths import NO_STEP, Paths
+from kgpath.agents.walk.paths import NO_STEP, Paths
 
 
 class GailSettings(DemonstrationSettings):

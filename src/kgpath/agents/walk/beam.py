@@ -5,11 +5,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from kgpath.agents.walk.edge_table import rank_in_run
 from kgpath.agents.walk.environment import Environment
 from kgpath.agents.walk.interface import Agent
+from kgpath.agents.walk.paths import NO_STEP
 from kgpath.agents.walk.rollout import policy_step
-from kgpath.graph.edge_table import rank_in_run
-from kgpath.graph.paths import NO_STEP
 
 
 class Answers(NamedTuple):

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from kgpath.agents.walk.edge_table import EdgeTable, is_among
 from kgpath.agents.walk.interface import Options
+from kgpath.agents.walk.paths import NO_STEP
 from kgpath.agents.walk.sampling import draw, draw_from_rows
 from kgpath.agents.walk.settings import WalkSettings
-from kgpath.graph.edge_table import EdgeTable, is_among, ranges
-from kgpath.graph.paths import NO_STEP
+from kgpath.numerics.torch_tools import ranges
 
 NO_OPTION = -1
 """In place of an option's position, where none was chosen."""

@@ -10,11 +10,11 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import torch
 from torch import Tensor, nn
 
+from kgpath.agents.walk.edge_table import EdgeTable
+from kgpath.agents.walk.paths import Paths
 from kgpath.embeddings.embedding import Embedding
 from kgpath.embeddings.settings import ModelName
-from kgpath.graph.edge_table import EdgeTable
 from kgpath.graph.knowledge_graph import RelationPath
-from kgpath.graph.paths import Paths
 from kgpath.support.settings import Settings
 
 

@@ -9,9 +9,9 @@ from torch import Tensor
 
 from kgpath.agents.walk.environment import NO_OPTION, Environment, RelationEnvironment
 from kgpath.agents.walk.interface import Agent, Observation, Options, Rollout
+from kgpath.agents.walk.paths import NO_STEP, Paths, most_frequent
 from kgpath.agents.walk.sampling import log_softmax
 from kgpath.graph.knowledge_graph import RelationPath
-from kgpath.graph.paths import NO_STEP, Paths, most_frequent
 from kgpath.support.errors import InputError
 
 _WALKS_AT_ONCE = 1024

@@ -3,12 +3,13 @@
 import torch
 from torch import Tensor
 
+from kgpath.agents.walk.bfs import shortest_paths
+from kgpath.agents.walk.edge_table import rank_in_run
 from kgpath.agents.walk.environment import Environment
 from kgpath.agents.walk.interface import Agent
 from kgpath.agents.walk.rollout import roll_out
 from kgpath.agents.walk.settings import TrainSettings
-from kgpath.graph.bfs import shortest_paths
-from kgpath.graph.edge_table import ranges, rank_in_run
+from kgpath.numerics.torch_tools import ranges
 
 _MAX_LEG = 6
 """The most steps that one search takes, to the target or to a detour's entity. A round number, not tuned."""

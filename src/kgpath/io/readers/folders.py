@@ -21,7 +21,6 @@ from kgpath.io.tables.content import is_archive, parsing, stem_of, suffix_of, un
 from kgpath.io.tables.files import TABLE_SUFFIXES, read_table
 from kgpath.io.tables.table import Table
 from kgpath.support.errors import InputError, quoted
-from kgpath.support.files import note_input
 from kgpath.support.messages import notice
 
 
@@ -29,8 +28,8 @@ def read_path(path: Path, reading: Reading) -> Source:
     """The graph of a file, a folder or an archive, with any names that lie beside the facts."""
     with parsing(path, "a folder"):
         if is_archive(path):
-            with unpacked(path) as inside:
-                return read_path(inside, reading)
+            with unpacked(path, reading) as inside:
+                return read_path(inside, replace(reading, permitted=None))
         files = file_names.data_files(path) if path.is_dir() else []
         folders = file_names.data_folders(path) if path.is_dir() else []
         if not files and len(folders) == 1:
@@ -47,7 +46,8 @@ def read_path(path: Path, reading: Reading) -> Source:
             if names is not None:
                 source = replace(source, **{kind: names})  # type: ignore[arg-type]
                 used.add(file)
-    for file in filter(_is_permitted, node_files):
+    # A run that follows its files does without a nodes file that has joined them since.
+    for file in filter(reading.may_read, node_files):
         source = _with_nodes(source, file, reading)
     unused = [file for file in files + folders if file not in used and file not in node_files]
     if unused:
@@ -78,15 +78,6 @@ def read_file(path: Path, reading: Reading) -> NamedFacts:
         notice(f"{path} is read in DeepPath's order: head, tail, relation.")
         reading = reading.with_columns({"head": "1", "relation": "3", "tail": "2", **reading.columns})
     return read_format(path, reading)
-
-
-def _is_permitted(file: Path) -> bool:
-    """A run that follows its files does without a nodes file that has joined them since."""
-    try:
-        note_input(file)
-    except InputError:
-        return False
-    return True
 
 
 def _with_nodes(source: Source, nodes: Path | Table, reading: Reading) -> Source:

@@ -54,7 +54,7 @@ SUFFIXES = (*TABLE_SUFFIXES, *(suffix for known in FORMATS for suffix in known.s
 
 def read_format(path: Path, reading: Reading) -> NamedFacts:
     """A file's facts. Whatever fits no other format is a table."""
-    content = read_bytes(path)
+    content = read_bytes(path, reading)
     read = next((known.read for known in FORMATS if known.fits(path, content)), None)
     # A query sees the variables of SPARQL results, as it does an endpoint's.
     if read is sparql.read_results or (read and reading.sql is None):

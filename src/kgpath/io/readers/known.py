@@ -55,7 +55,7 @@ def known_folder(folder: Path, files: Mapping[str, Path], reading: Reading) -> t
         vertices: Fields = [{}]
         needed = layout.get("tables", {})
         if "script" in layout and (folder / layout["script"]).is_file():
-            script = read_bytes(folder / layout["script"]).decode(errors="replace")
+            script = read_bytes(folder / layout["script"], reading).decode(errors="replace")
             edges = [match.groupdict() for match in re.finditer(layout["edges"], script)]
             vertices = [match.groupdict() for match in re.finditer(layout["vertices"], script)]
             needed = {fields["table"].lower(): [] for fields in [*edges, *vertices]}

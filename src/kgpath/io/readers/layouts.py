@@ -44,7 +44,7 @@ def read_openke(files: dict[str, Path], reading: Reading) -> Parts:
 
 def _matches(path: Path, pattern: str, form: str, reading: Reading, is_counted: bool = False) -> dict[int, tuple]:
     """The groups of `pattern` in each line, by its number. If `is_counted`, a first line may give their count."""
-    lines = numbered_lines(path, utf8(path, read_bytes(path), reading.encoding))
+    lines = numbered_lines(path, utf8(path, read_bytes(path, reading), reading.encoding))
     if is_counted and lines and re.fullmatch(_ID, lines[min(lines)].strip()):
         promised = int(lines.pop(min(lines)))
         if promised != len(lines):

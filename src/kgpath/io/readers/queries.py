@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from kgpath.io.dialect import dialect
 from kgpath.io.readers import rdf
 from kgpath.io.readers.folders import facts_file, read_file
+from kgpath.io.reading import Reading
 from kgpath.io.roles import headers
 from kgpath.io.roles.option import ENDS, IN_ORDER, ROLES, Roles, parse_columns
 from kgpath.io.roles.words import word
@@ -23,10 +23,9 @@ Need = Literal["pairs", "queries"]
 
 
 def read_queries(
-    source: str | Path | pd.DataFrame, *, need: Need, columns: str | Sequence[str] | None = None
+    source: str | Path | pd.DataFrame, reading: Reading, *, need: Need, columns: str | Sequence[str] | None = None
 ) -> pd.DataFrame:
     """A table of `head`, `relation`, `tail` and `line`. A field that is absent or malformed is ""."""
-    reading = dialect()
     if isinstance(source, str | Path):
         source = facts_file(Path(source).expanduser())
         if suffix_of(source) in (*rdf.SUFFIXES, ".cypher"):

@@ -12,9 +12,10 @@ from pathlib import Path
 from typing import IO, Any
 
 from kgpath.io import limits
+from kgpath.io.reading import Reading
 from kgpath.io.remedies import RefusalError
 from kgpath.support.errors import InputError
-from kgpath.support.files import note_input, write_bytes
+from kgpath.support.files import write_bytes
 from kgpath.support.messages import collected_notices, notice
 
 _CHUNK = 2**20
@@ -60,9 +61,9 @@ def parsing(origin: object, kind: str) -> Iterator[None]:
         ) from error
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path, reading: Reading) -> bytes:
     """The whole file. Compression is recognised by content, since downloads are often misnamed."""
-    note_input(path)
+    reading.note_input(path)
     with parsing(path, "a compressed file"), path.open("rb") as file:
         limits.FILE_BYTES.check(path, path.stat().st_size)
         # A pipe has no size and cannot be read twice.
@@ -81,7 +82,7 @@ def is_archive(path: Path) -> bool:
 
 
 @contextmanager
-def unpacked(path: Path) -> Iterator[Path]:
+def unpacked(path: Path, reading: Reading) -> Iterator[Path]:
     """The archive's only file or folder, or else all of it, in a temporary place that messages do not name."""
     import fsspec
 
@@ -89,7 +90,7 @@ def unpacked(path: Path) -> Iterator[Path]:
         inside = Path(scratch)
         with parsing(path, "an archive"):
             kind = "zip" if path.suffix.lower() == ".zip" else "tar"
-            archive = fsspec.filesystem(kind, fo=io.BytesIO(read_bytes(path)), skip_instance_cache=True)
+            archive = fsspec.filesystem(kind, fo=io.BytesIO(read_bytes(path, reading)), skip_instance_cache=True)
             members = archive.find("", detail=True)
             limits.FILE_BYTES.check(path, sum(member["size"] for member in members.values()))
             for name in members:

@@ -33,7 +33,7 @@ def read_table(source: str | Path | pd.DataFrame, shape: Shape, reading: Reading
     if isinstance(source, pd.DataFrame):
         return frame_table(source)
     path = Path(source).expanduser()
-    content = read_bytes(path)
+    content = read_bytes(path, reading)
     if not is_workbook(content):
         return parse_table(path, content, shape, reading)
     sheets = read_sheets(str(path), content)
@@ -97,7 +97,7 @@ def _with_header_of_another_file(path: Path, table: Table, shape: Shape, reading
     other = header_file(path)
     stem = without_part(path.stem)
     if other:
-        line = read_bytes(other)
+        line = read_bytes(other, reading)
     elif stem == path.stem:
         return table
     else:

@@ -18,7 +18,7 @@ from kgpath.members.flow.settings import FlowSettings
 from kgpath.members.flow.signatures import fill_signatures
 from kgpath.members.flow.trace import Budget, Trace
 from kgpath.members.flow.walks import Flow
-from kgpath.members.flow.weights import Weights, for_edge_types, initial_weights, joined
+from kgpath.members.flow.weights import Weights, for_edge_types, initial_weights, summed_parts
 from kgpath.members.interface import Citation, Proposer
 from kgpath.members.training_data import TrainingData
 from kgpath.numerics.arrays import Floats, Ints, stable_hash
@@ -81,7 +81,7 @@ class AttentionFlow(Proposer):
     def untrained(self) -> Self:
         depth, edge_types, width = self.weights.relation.shape
         control = type(self)(self.settings)
-        control.weights = joined(*initial_weights(edge_types, depth, width, self.seed))
+        control.weights = summed_parts(*initial_weights(edge_types, depth, width, self.seed))
         control.seed = self.seed
         return control
 

@@ -51,7 +51,7 @@ class Rounds:
     @property
     def epoch(self) -> int:
         """The number of edges that are asked for while each is hidden once."""
-        return round(2 * (self._chance * self.graph.census.edges[::2]).sum())
+        return round(2 * (self._chance * self.graph.type_counts.edges[::2]).sum())
 
     @cached_property
     def validation(self) -> QueryBatch:
@@ -152,7 +152,7 @@ def _draw_visible(spans: Spans, together: Floats, seed: int, share: float, visib
 def _chance_of_asking(data: TrainingData) -> Floats:
     """For each relation, that a hidden fact is asked for. It is 1 for those with half the validation facts or more."""
     count = len(data.graph.relations)
-    supply = data.graph.census.edges[::2]
+    supply = data.graph.type_counts.edges[::2]
     demand = np.bincount(data.valid[:, 1], minlength=count)
     validated = data.valid[supply[data.valid[:, 1]] > 0, 1]
     if not len(validated):

@@ -30,7 +30,7 @@ class FlowSettings(Settings):
     memory: float = Field(2.0, gt=0, description="Epochs over which a relation's own weights decay by a factor of e.")
     guidance: float = Field(0.1, ge=0, description="Weight of the loss on the mass that reaches the answer.")
     hidden_share: float = Field(0.1, gt=0, le=0.5, description="The share of facts that a round hides and asks for.")
-    negatives: int = Field(32, ge=1, description="Rivals from which a query's gradient is drawn.")
+    negatives: int = Field(32, ge=1, description="Negatives from which a query's gradient is drawn.")
 
     def queries(self, edges: int) -> int:
         """The most training queries if an epoch asks for that many facts and inverses."""

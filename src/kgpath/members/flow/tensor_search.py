@@ -19,7 +19,6 @@ from torch import Tensor
 from torch.nn.functional import layer_norm
 from torch_geometric.utils import cumsum, scatter, softmax
 
-from kgpath.graph.edge_table import ranges
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.spans import NOTHING, Spans
 from kgpath.members.flow.batch import NO_SCORE, BatchScores, QueryBatch
@@ -27,6 +26,7 @@ from kgpath.members.flow.packing import PackedWeights, unpacked
 from kgpath.members.flow.search import EPSILON, LEVEL_SHIFT, LOG_MASS_SCALE, TOP_BITS
 from kgpath.members.flow.trace import FIRST_STEP, LEVELS, Budget
 from kgpath.members.flow.weights import INVERSE, Weights
+from kgpath.numerics.torch_tools import ranges
 
 
 class TensorSpans(NamedTuple):

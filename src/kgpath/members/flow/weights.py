@@ -117,7 +117,7 @@ def initial_weights(edge_types: int, depth: int, width: int, seed: int) -> tuple
     return shared, by_type
 
 
-def joined(shared: Arrays, by_type: Arrays) -> Weights[np.ndarray]:
+def summed_parts(shared: Arrays, by_type: Arrays) -> Weights[np.ndarray]:
     """The tables, as the sums of their two parts."""
     return Weights(*(shared[name] + by_type.get(name, 0) for name in Weights._fields))
 

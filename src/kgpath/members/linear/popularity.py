@@ -36,7 +36,7 @@ class PopularityFeatures:
         self._spans = graph.spans
         self._floor = floor
         self._answer_kind = int(edge_type) ^ 1
-        self._kind_sizes = np.diff(graph.census.first)
+        self._kind_sizes = np.diff(graph.type_counts.first)
         answers = graph.heads_of(self._answer_kind, _SAMPLED_ANSWERS if sampled else None)
         scaled_up = self._count_kinds(answers) * self._kind_sizes[self._answer_kind] / max(len(answers), 1)
         self._answers_by_kind = np.minimum(scaled_up, self._kind_sizes)

@@ -6,9 +6,9 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from kgpath.answering.exporting import fact_table, with_descriptions
-from kgpath.graph.dataset import Dataset
-from kgpath.io.left_out import ROLES, SCHEMA, false_facts
+from kgpath.answering.export.exporting import fact_table, with_descriptions
+from kgpath.graph.dataset import SPLITS, Dataset
+from kgpath.io.left_out import ROLES, SCHEMA
 from kgpath.storage.reviews import Decision
 from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError, quoted
@@ -26,7 +26,7 @@ def downloaded_table(data: Dataset, decisions: Sequence[Decision], which: Downlo
     _check_whole(data, which)
     left_out = (SCHEMA.empty_table() if data.left_out is None else data.left_out).to_pandas()
     stored = pd.concat([fact_table(data, data.facts), left_out.loc[~left_out["refuted"], ROLES]])
-    false = pd.concat([fact_table(data, false_facts(data.refuted, data.labelled)), left_out[left_out["refuted"]]])
+    false = pd.concat([fact_table(data, data.false_facts(*SPLITS).triples), left_out[left_out["refuted"]]])
     decided = pd.DataFrame(decisions, columns=list(Decision._fields))
     # The first row of a fact counts, so a decision takes the place of what the data says.
     table = pd.concat([decided, stored.assign(verdict="stored"), false.assign(verdict="rejected")])

@@ -6,13 +6,7 @@ import torch
 from torch import Tensor
 
 from kgpath.graph.knowledge_graph import KnowledgeGraph
-
-
-def ranges(starts: Tensor, stops: Tensor) -> tuple[Tensor, Tensor]:
-    """Every position in the ranges `[starts, stops)`, and the range that each belongs to."""
-    sizes = stops - starts
-    owner = torch.repeat_interleave(sizes)
-    return torch.arange(len(owner), device=owner.device) + (stops - sizes.cumsum(0))[owner], owner
+from kgpath.numerics.torch_tools import ranges
 
 
 def is_among(keys: Tensor, ascending: Tensor) -> Tensor:

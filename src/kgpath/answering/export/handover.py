@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from kgpath.answering.explanation_text import Row, attributes_text, best_walks, fact_text, walk_text
-from kgpath.answering.exporting import names_by_role
+from kgpath.answering.export.exporting import names_by_role
+from kgpath.answering.presentation.plain_text import Row, attributes_text, best_walks, fact_text, walk_text
 from kgpath.graph.dataset import Dataset
 from kgpath.io import export
 from kgpath.io.cypher import merge_statement

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from kgpath.answering.explanation_text import (
+from kgpath.answering.presentation.html import Markup, block, faint, table, tag
+from kgpath.answering.presentation.plain_text import (
     Row,
     attributes_text,
     best_walks,
@@ -12,7 +13,6 @@ from kgpath.answering.explanation_text import (
     steps_of,
     unsupported_text,
 )
-from kgpath.answering.html import Markup, block, faint, table, tag
 
 _REASONS_SHOWN = 5
 """Of each kind. The rest are summed up in one row."""

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch_geometric.data import Data
 
-from kgpath.graph.edge_table import EdgeTable
-from kgpath.graph.paths import NO_STEP, Paths
+from kgpath.agents.walk.edge_table import EdgeTable
+from kgpath.agents.walk.paths import NO_STEP, Paths
 
 batches = st.lists(st.integers(0, 8), min_size=1, max_size=12)
 

@@ -12,7 +12,7 @@ BUSIEST = 256
 """So many of a relation's commonest answers are on every shortlist. A round number, on which stored runs depend."""
 
 
-class Census(NamedTuple):
+class TypeCounts(NamedTuple):
     """For T edge types.
 
     Attributes:
@@ -29,7 +29,7 @@ class Census(NamedTuple):
     busiest: np.ndarray
 
     @classmethod
-    def of(cls, spans: Spans, edge_types: int) -> "Census":
+    def of(cls, spans: Spans, edge_types: int) -> "TypeCounts":
         stats = cls(
             first=np.zeros(edge_types + 1, np.int64),
             heads=np.empty(len(spans.edge_type), np.uint32),
@@ -42,7 +42,7 @@ class Census(NamedTuple):
 
 
 @kernel
-def _count(spans: Spans, stats: Census, sizes: np.ndarray, scratch: Ints) -> None:
+def _count(spans: Spans, stats: TypeCounts, sizes: np.ndarray, scratch: Ints) -> None:
     """Fill `stats`. `sizes` `[T, BUSIEST]` holds the numbers of edges of the busiest heads so far."""
     listed = scratch[0]  # by edge type: its heads so far,
     least = scratch[1]  # the smallest of its `sizes`,

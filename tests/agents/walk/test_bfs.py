@@ -8,8 +8,8 @@ from helpers import edge_list, graph_of, graphs
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kgpath.graph import bfs, bfs_tensors
-from kgpath.graph.edge_table import EdgeTable
+from kgpath.agents.walk import bfs, bfs_tensors
+from kgpath.agents.walk.edge_table import EdgeTable
 
 both_searches = pytest.mark.parametrize("search", [bfs.shortest_paths, bfs_tensors.search_with_tensors])
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import pandas as pd
 
-from kgpath.answering.explanation_html import audit_entry, prediction_entry
-from kgpath.answering.explanation_text import Row
-from kgpath.answering.html import Markup, bar, block, faint, table, tag
+from kgpath.answering.presentation.explanation_html import audit_entry, prediction_entry
+from kgpath.answering.presentation.html import Markup, bar, block, faint, table, tag
+from kgpath.answering.presentation.plain_text import Row
 
 PREDICTION_COLUMNS = [
     *("head", "relation", "tail", "score", "probability", "known", "held_out", "supported"),
@@ -61,15 +61,15 @@ def attention(rows: Sequence[Row]) -> Markup:
 _LOOKS = {tuple(PREDICTION_COLUMNS): predictions, tuple(AUDIT_COLUMNS): audit, tuple(ATTENTION_COLUMNS): attention}
 
 
-class Table(pd.DataFrame):
+class AnswerTable(pd.DataFrame):
     """A DataFrame whose names a notebook shows as they are.
 
     Predictions, audits and attention have a look of their own, until the user adds or drops a column.
     """
 
     @property
-    def _constructor(self) -> type["Table"]:
-        return Table
+    def _constructor(self) -> type["AnswerTable"]:
+        return AnswerTable
 
     def _repr_html_(self) -> str | None:
         look = _LOOKS.get(tuple(column for column in self.columns if column != "line"))

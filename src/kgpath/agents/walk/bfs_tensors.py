@@ -5,8 +5,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from kgpath.graph.edge_table import EdgeTable
-from kgpath.graph.paths import NO_STEP, Paths
+from kgpath.agents.walk.edge_table import EdgeTable
+from kgpath.agents.walk.paths import NO_STEP, Paths
 
 EDGES_AT_ONCE = 500_000
 """A batch whose next level would list more edges is halved, down to a single pair."""

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from typing import Any
 
-from kgpath.answering.explanation_text import percent
+from kgpath.answering.presentation.plain_text import percent
 from kgpath.support.messages import printable
 
 _CELL = "padding:.25em .5em;vertical-align:top;white-space:normal;max-width:none;text-align:"

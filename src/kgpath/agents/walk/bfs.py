@@ -5,9 +5,9 @@ import torch
 from numba import njit
 from torch import Tensor
 
-from kgpath.graph.bfs_tensors import search_with_tensors
-from kgpath.graph.edge_table import EdgeTable
-from kgpath.graph.paths import Paths
+from kgpath.agents.walk.bfs_tensors import search_with_tensors
+from kgpath.agents.walk.edge_table import EdgeTable
+from kgpath.agents.walk.paths import Paths
 from kgpath.numerics.arrays import Ints
 
 

@@ -38,7 +38,7 @@ class AnswerDistribution(NamedTuple):
         log_ratio: The cardinality model's, for the query.
         top_answers: The T new answers with the highest scores, highest first, `[T]`.
         top_log_weights: The logs of their constraints' weights, `[T]`.
-        total: The log of the sum over all new answers b of c_b * exp(x_b).
+        log_normalizer: The log of the sum over all new answers b of c_b * exp(x_b).
     """
 
     graph: KnowledgeGraph
@@ -47,7 +47,7 @@ class AnswerDistribution(NamedTuple):
     log_ratio: float
     top_answers: Ints
     top_log_weights: Floats
-    total: float
+    log_normalizer: float
 
     @classmethod
     def of(
@@ -60,11 +60,11 @@ class AnswerDistribution(NamedTuple):
         top = top[stands_for[top] > 0]
         top_answers = scored.entities[top]
         log_weights = _log_weights(graph, scored, top_answers)
-        total = scored.context[1]  # the stack's, which holds unless some c_b changes
+        log_normalizer = scored.context[1]  # the stack's, which holds unless some c_b changes
         if len(implied) or log_weights.any():
             stands_for[top] *= np.exp(log_weights - log_weights.max(initial=-np.inf))
-            total = scored.candidates._replace(stands_for=stands_for).competition(scored.mixed)
-        return cls(graph, scored, implied, log_ratio, top_answers, log_weights, total)
+            log_normalizer = scored.candidates._replace(stands_for=stands_for).competition(scored.mixed)
+        return cls(graph, scored, implied, log_ratio, top_answers, log_weights, log_normalizer)
 
     def shortlist(self, allowed: Mask, top: int) -> Ints:
         """Of the `allowed` candidates `[C]`: the `top` new answers by score, those by weight, and all implied ones."""
@@ -84,13 +84,13 @@ class AnswerDistribution(NamedTuple):
         softmax_log_odds = self._softmax_log_odds(answers, log_weight)
         known = len(scored.known) + len(self.implied)
         best_parts = scored.blend.mixing * scored.parts_of(self.top_answers[:1]).sum(1)
-        best_log_s = min(best_parts.sum() - self.total, 0)
+        best_log_s = min(best_parts.sum() - self.log_normalizer, 0)
         # A softmax cannot tell a sure answer from the least bad one. What walks and rules add to it can.
         evidence = np.log1p(max(best_parts[scored.is_cited].sum(), 0))
 
         rate = np.empty((len(answers), len(RATE_FEATURES)))
         rate[:, 0] = -np.logaddexp(0, -softmax_log_odds)
-        rate[:, 1:] = 1, self.log_ratio, self.total, known > 0, np.log1p(known), best_log_s, evidence
+        rate[:, 1:] = 1, self.log_ratio, self.log_normalizer, known > 0, np.log1p(known), best_log_s, evidence
         exclusion = np.empty((len(answers), len(EXCLUSION_FEATURES)))
         exclusion[:] = 1, np.log1p(known)
         return Features(rate, exclusion, softmax_log_odds, log_weight)
@@ -106,7 +106,7 @@ class AnswerDistribution(NamedTuple):
         is_top = (answers[:, None] == self.top_answers).any(1)
         log_c = np.where(is_top, log_weight - self.top_log_weights.max(initial=-np.inf), 0)
         log_c[self.graph.degree[answers] == 0] = -np.inf  # it has no part in the normalizer
-        log_term = self.scored.mixed_of(answers).astype(np.float64) - self.total
+        log_term = self.scored.mixed_of(answers).astype(np.float64) - self.log_normalizer
         remainder = -np.expm1(np.minimum(log_term + log_c, 0))
         return log_term - np.log(np.maximum(remainder, _LEAST_REMAINDER))
 
