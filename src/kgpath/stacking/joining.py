@@ -54,9 +54,9 @@ class PartLayout:
 
         if pool.graph.entities.attributes.vectors is None:
             return Proposal(proposed_by(proposals), parts_of)
-        return Proposal(proposed_by(proposals), self._typical_if_lone(pool, parts_of))
+        return Proposal(proposed_by(proposals), self._typical_if_cold_start(pool, parts_of))
 
-    def _typical_if_lone(self, pool: CandidatePool, parts_of: PartsOf) -> PartsOf:
+    def _typical_if_cold_start(self, pool: CandidatePool, parts_of: PartsOf) -> PartsOf:
         """An entity that has only a text gets a typical entity's parts from the members that read no attributes.
 
         To have no edge says nothing of an entity. Where a split has made it so, it would give held-out facts away.
@@ -65,11 +65,11 @@ class PartLayout:
 
         def filled_parts_of(entities: Ints) -> Floats:
             parts = parts_of(entities)
-            lone = np.flatnonzero(graph.degree[entities] == 0)
-            if len(lone):
+            cold_start = np.flatnonzero(graph.degree[entities] == 0)
+            if len(cold_start):
                 sample = graph.connected[:: 1 + len(graph.connected) // _TYPICAL_OF]
                 typical = parts[:, sample] if pool.is_every(entities) else parts_of(sample)
-                parts[np.ix_(self._needs_edges, lone)] = np.median(typical[self._needs_edges], axis=1, keepdims=True)
+                parts[np.ix_(self._needs_edges, cold_start)] = np.median(typical[self._needs_edges], axis=1, keepdims=True)
             return parts
 
         return filled_parts_of
