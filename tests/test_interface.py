@@ -101,6 +101,7 @@ def printed(folder):
         "tune": ["--data=staff.csv", "--trials=1", "--out=best.yaml", "--set=reasoner.without=[flow, embedding]"],
         "reproduce": ["divine-4", "--no-train"],
     }
+    assert set(commands) == set(FLAGS) - {"serve", "report"}
     documents = {}
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)

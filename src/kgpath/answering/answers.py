@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kgpath.answering.explanation import Explanation, explain
-from kgpath.answering.views import folds_of, view_of
+from kgpath.answering.folds import folds_of, view_of
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import NOTHING, Queries, Query, group_pairs
 from kgpath.numerics.arrays import Floats, Ints, Mask, places

@@ -88,7 +88,7 @@ def train(
         Option(metavar="module:Class", help="Add your own predictor, or a PyKEEN model, to the reasoner. Repeats."),
     ] = None,
     without: Annotated[
-        list[str] | None, Option(metavar="PART", help="Leave out a member or a source of evidence. Repeats.")
+        list[str] | None, Option(metavar="NAME", help="Leave out a member or a source of evidence. Repeats.")
     ] = None,
     out: Annotated[Path | None, Option(metavar="RUN", help="The run's folder. Default: a new one under runs/.")] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a finished run.")] = False,

@@ -203,7 +203,7 @@ def print_scores(table: "pd.DataFrame") -> None:
     print_table([*shown, ""], rows)
 
 
-def print_neighbours(headers: list[str], rows: list[list], top: int | None) -> None:
+def print_attention(headers: list[str], rows: list[list], top: int | None) -> None:
     """The `top` rows of attention weights."""
     if not rows:
         print_line("It has no neighbours that can be attended to.")

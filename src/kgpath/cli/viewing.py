@@ -45,7 +45,7 @@ def attention(
         printing.print_json(rows[:top])
     else:
         lines = [[row["neighbor"], ", ".join(row["relations"]), row["weight"]] for row in rows]
-        printing.print_neighbours(["neighbour", "relations", "weight"], lines, top)
+        printing.print_attention(["neighbour", "relations", "weight"], lines, top)
 
 
 def _compare_attention(
@@ -61,7 +61,7 @@ def _compare_attention(
     table = joined(tables)
     lines = [[name, *weights.values()] for name, weights in zip(table.index, printing.records(table), strict=True)]
     headers = printing.print_legend(tables)
-    printing.print_neighbours(["neighbour", *headers], lines, top)
+    printing.print_attention(["neighbour", *headers], lines, top)
 
 
 def report(

@@ -1,4 +1,4 @@
-"""Which facts may be seen, and when. No other file decides that.
+"""Which facts may be seen, and when. No other file decides that for a whole split.
 
 A `View` only names parts of the facts, and copies nothing. But kernels read packed edges, so a `Viewer` packs a view
 when its graph is first asked for, and gives all who ask the same graph. Steering hides further facts from walks alone:

@@ -14,16 +14,17 @@ from kgpath.numerics.arrays import Floats, Ints
 from kgpath.probability.cardinality import CardinalityModel
 
 RELATIONS_ASKED = 8
-"""The fewest relations that are asked about a pair. A round number."""
+"""The fewest that are asked about a pair, counting a relation once for each direction. A round number."""
 
 
 def pair_log_rates(graph: KnowledgeGraph, models: Sequence[CardinalityModel], pairs: Ints) -> Floats:
     """The log rate at which a relation would lack each pair `[N, 2]` if its heads and tails met at random, `[N]`.
 
-    That is ratio(head) * ratio(tail) / facts, since over all entities a relation's ratios add up to about its facts.
+    An entity's ratio is the number of answers that it lacks, up to a factor for the share that is missing. Over all
+    entities those add up to about the relation's facts, so the rate is ratio(head) * ratio(tail) / facts.
     """
-    for_tails, for_heads = models
-    of_heads = for_tails.log_ratio(graph, Queries.of(pairs[:, 0], for_tails.edge_type))
-    of_tails = for_heads.log_ratio(graph, Queries.of(pairs[:, 1], for_heads.edge_type))
-    log_rates = of_heads + of_tails - np.log(max(graph.type_counts.edges[for_tails.edge_type], 1))
+    forwards, backwards = models
+    head_ratios = forwards.log_ratio(graph, Queries.of(pairs[:, 0], forwards.edge_type))
+    tail_ratios = backwards.log_ratio(graph, Queries.of(pairs[:, 1], backwards.edge_type))
+    log_rates = head_ratios + tail_ratios - np.log(max(graph.type_counts.edges[forwards.edge_type], 1))
     return np.where(graph.degree[pairs].all(1), log_rates, -np.inf)

@@ -69,7 +69,9 @@ class PartLayout:
             if len(cold_start):
                 sample = graph.connected[:: 1 + len(graph.connected) // _TYPICAL_OF]
                 typical = parts[:, sample] if pool.is_every(entities) else parts_of(sample)
-                parts[np.ix_(self._needs_edges, cold_start)] = np.median(typical[self._needs_edges], axis=1, keepdims=True)
+                parts[np.ix_(self._needs_edges, cold_start)] = np.median(
+                    typical[self._needs_edges], axis=1, keepdims=True
+                )
             return parts
 
         return filled_parts_of

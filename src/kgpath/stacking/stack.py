@@ -60,7 +60,8 @@ class Stack(Proposer, PerRelation):
 
     Members have seen the training facts, so their weights come from validation facts. `fit` pools those over
     relations, and `adapted` moves each edge type away from the pooled weights as far as its own facts warrant.
-    Its parts are the members', before they are weighed. Its scores are the log-odds of a `Blend`.
+    Its parts are the members', before they are weighed, so they do not add up to its scores. Those are the log-odds
+    of a `Blend`, which holds the weights: its `mixing` ranks, and its `scale` is what a part adds to the log-odds.
 
     Attributes:
         is_cited: Which parts are 0 unless there is a walk or a rule to cite, `[P]`.
@@ -88,8 +89,8 @@ class Stack(Proposer, PerRelation):
         self._ranking = _Blends({}, for_ranking)
         pairs = [pairs for task in tasks if task.valid.given for pairs in Validation.of_pairs(task, budget, seed)]
         if pairs:
-            given = None if any(task.train.given for task in tasks) else for_ranking.blend
-            _, for_pairs = self._with_members_for_pairs()._fit_blend(pairs, None, given)
+            fixed_mixing = None if any(task.train.given for task in tasks) else for_ranking.blend
+            _, for_pairs = self._with_members_for_pairs()._fit_blend(pairs, None, fixed_mixing)
             self._pairs = _Blends({}, for_pairs)
 
     def adapted(self, task: Task, agent_paths: Sequence[RelationPath], seed: int) -> Self:
@@ -100,15 +101,16 @@ class Stack(Proposer, PerRelation):
         def fit_ranking(backwards: bool) -> Blend:
             return stack._fit_blend([Validation.of_facts(task, backwards, budget, seed)], self._ranking.pooled)[0]
 
-        def fit_pairs(given: Blend | None) -> Blend:
+        def fit_pairs(fixed_mixing: Blend | None) -> Blend:
             pairs = Validation.of_pairs(task, None, seed)
-            return stack._with_members_for_pairs()._fit_blend(pairs, self._pairs.pooled, given)[0]
+            return stack._with_members_for_pairs()._fit_blend(pairs, self._pairs.pooled, fixed_mixing)[0]
 
         for_tails, for_heads = side_by_side(partial(fit_ranking, False), partial(fit_ranking, True))
         stack._ranking = _Blends({task.edge_type: for_tails, task.edge_type + 1: for_heads})
         stack._pairs = _Blends({})
         if task.valid.given:
             # Without labelled training pairs the members only know how to rank, so they are mixed as for that.
+            # `side_by_side` gives the fit one BLAS thread, so that its sums do not depend on the machine's cores.
             (for_pairs,) = side_by_side(partial(fit_pairs, None if task.train.given else for_tails))
             stack._pairs = _Blends({task.edge_type: for_pairs})
         return stack
@@ -218,12 +220,12 @@ class Stack(Proposer, PerRelation):
         return blend if unseen or query.hidden == NOTHING else blend.for_stored_facts()
 
     def _fit_blend(
-        self, sets: list[Validation], prior: BlendPrior | None, given: Blend | None = None
+        self, sets: list[Validation], prior: BlendPrior | None, fixed_mixing: Blend | None = None
     ) -> tuple[Blend, BlendPrior]:
         """See `fit_blend`. A member that is idle at the start is not asked."""
         idle: list[str] = []
-        if given:
-            idle = self._idle(given.mixing)
+        if fixed_mixing:
+            idle = self._idle(fixed_mixing.mixing)
         elif prior:
             idle = self._idle(prior.mixing.mean)
 
@@ -237,7 +239,7 @@ class Stack(Proposer, PerRelation):
             least_weights |= member.declaration.least_weights
         least = np.array([least_weights.get(part, 0.0) for part in self.parts])
         remembering = self._layout.mask([name for name, member in self.members.items() if member.remembers_facts])
-        return fit_blend(scorer, Parts(least, remembering), sets, prior, self.settings.prior_facts, given)
+        return fit_blend(scorer, Parts(least, remembering), sets, prior, self.settings.prior_facts, fixed_mixing)
 
     def _without_useless(self, pooled: BlendPrior) -> BlendPrior:
         """Take all weight from a member that earns next to none, so that no relation pays for asking it."""

@@ -2,10 +2,11 @@
 
 import re
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from kgpath.io.report import Report
+from kgpath.io.report import Report, counted
 from kgpath.io.source import Source
 from kgpath.numerics.arrays import Ints, distinct, no_rows, without
 from kgpath.support.messages import notice
@@ -14,33 +15,26 @@ _MARKS = "inv|inverse|rev|reverse"
 _PATTERNS = (rf"(.+)[_ .-](?:{_MARKS})", r"(.+)(?:\^-1|⁻¹)", rf"(?:{_MARKS})[_ .-](.+)", "_(.+)")
 
 
+class _Pairs(NamedTuple):
+    """One relation's (head, tail) pairs in each kind of file, `[N, 2]` each."""
+
+    train: Ints
+    evidence: Ints
+    held_out: Ints
+
+
 def fold_inverses(source: Source, evidence: Ints, report: Report) -> Source:
-    """Turn exact inverses into the facts they mirror, and add `evidence` to the training facts.
+    """The source with exact inverses turned into the facts that they mirror. No held-out fact reaches training so.
 
-    Neither brings a held-out fact into training.
+    Args:
+        evidence: Further training facts, as MINERVA's `graph.txt` has them. They join here, since an inverse among
+            them may be a held-out fact.
     """
+    target = _fold_targets(source, evidence)
     keys = source.relations.keys
-    target = np.arange(len(keys))
-    folded: list[str] = []
-    kept: list[str] = []
-    if suspects := _suspects(source):
-        tables = [_by_relation(rows, len(keys)) for rows in (source.facts, evidence, _held_out(source))]
-        for inverse, base in suspects:
-            if target[base] == base and target[inverse] == inverse:
-                mirrors = _mirrors([pairs[base] for pairs in tables], [pairs[inverse][:, ::-1] for pairs in tables])
-                if mirrors:
-                    folded.append(f"{keys[inverse]!r} and {keys[base]!r}")
-                    target[inverse] = base
-                else:
-                    kept.append(f"{keys[inverse]!r} and {keys[base]!r}")
-    if folded:
-        notice(f"Inverses folded: {len(folded):,} (such as {folded[0]}, which mirror each other exactly).")
-    if kept:
-        notice(f"{kept[0]} do not mirror each other exactly, so both stay.")
-    if not folded and not len(evidence):
-        return source
-
     stays = target == np.arange(len(keys))
+    if stays.all() and not len(evidence):
+        return source
     new_id = (stays.cumsum() - 1)[target]
 
     def convert(rows: Ints) -> Ints:
@@ -48,7 +42,7 @@ def fold_inverses(source: Source, evidence: Ints, report: Report) -> Source:
         return np.column_stack([ends[:, 0], new_id[rows[:, 1]], ends[:, 1], rows[:, 3:]])
 
     is_forward = stays[source.facts[:, 1]]
-    if folded:
+    if not stays.all():
         report.dropped["inverses"] += int(np.sum(~is_forward))
     added = without(convert(np.concatenate([source.facts[~is_forward], evidence])), convert(_held_out(source)))
     valid, test = (None if rows is None else distinct(convert(rows)) for rows in (source.valid, source.test))
@@ -60,6 +54,33 @@ def fold_inverses(source: Source, evidence: Ints, report: Report) -> Source:
         test=test,
         labelled={split: convert(rows) for split, rows in source.labelled.items()},
     )
+
+
+def _fold_targets(source: Source, evidence: Ints) -> Ints:
+    """For each relation, the one that it is folded into, or itself."""
+    keys = source.relations.keys
+    target = np.arange(len(keys))
+    suspects = _suspects(source)
+    if not suspects:
+        return target
+    tables = (_by_relation(rows, len(keys)) for rows in (source.facts, evidence, _held_out(source)))
+    pairs = list(map(_Pairs, *tables))
+    folded = []
+    kept = []
+    for inverse, base in suspects:
+        if target[base] != base or target[inverse] != inverse:
+            continue
+        if _mirrors(pairs[base], _Pairs(*(rows[:, ::-1] for rows in pairs[inverse]))):
+            folded.append(f"{keys[inverse]!r} and {keys[base]!r}")
+            target[inverse] = base
+        else:
+            kept.append(f"{keys[inverse]!r} and {keys[base]!r}")
+    if folded:
+        notice(f"Inverses folded: {len(folded):,} (such as {folded[0]}, which mirror each other exactly).")
+    if kept:
+        others = f" The same goes for {counted(len(kept) - 1, 'more pair')}." if len(kept) > 1 else ""
+        notice(f"{kept[0]} do not mirror each other exactly, so both stay.{others}")
+    return target
 
 
 def _held_out(source: Source) -> Ints:
@@ -80,16 +101,16 @@ def _by_relation(facts: Ints, count: int) -> list[Ints]:
     return np.split(facts[np.argsort(facts[:, 1]), ::2], sizes.cumsum()[:-1])
 
 
-def _mirrors(forward: list[Ints], backward: list[Ints]) -> bool:
-    """Whether two relations have the same pairs. Each comes as its training, evidence and held-out pairs.
+def _mirrors(first: _Pairs, second: _Pairs) -> bool:
+    """Whether two relations have the same pairs.
 
-    Data sets often add inverses to the training facts or to the evidence only, so those count alone too.
+    Data sets often add inverses to all but the held-out facts, or to the evidence only, so those count alone too.
     """
-    held_out = np.concatenate([forward[2], backward[2]])
-    for tables, ignored in ((slice(3), no_rows(2)), (slice(2), held_out), (slice(1, 2), held_out)):
-        pairs, reversed_pairs = (
-            distinct(without(np.concatenate(side[tables]), ignored)) for side in (forward, backward)
-        )
-        if len(pairs) and np.array_equal(pairs, reversed_pairs):
-            return True
-    return False
+    held_out = np.concatenate([first.held_out, second.held_out])
+
+    def versions(pairs: _Pairs) -> list[Ints]:
+        learned = np.concatenate([pairs.train, pairs.evidence])
+        return [np.concatenate(pairs), without(learned, held_out), without(pairs.evidence, held_out)]
+
+    compared = zip(versions(first), versions(second), strict=True)
+    return any(len(pairs) and np.array_equal(distinct(pairs), distinct(others)) for pairs, others in compared)
