@@ -62,14 +62,14 @@ def fit_blend(
     sets: Sequence[Validation],
     prior: BlendPrior | None,
     worth: float,
-    given: Blend | None = None,
+    fixed_mixing: Blend | None = None,
 ) -> tuple[Blend, BlendPrior]:
     """Fit the weights that suit all of `sets`.
 
     Args:
         prior: What they are shrunk toward. Without it, next to nothing is known.
         worth: How many facts the prior that is returned counts as, where none was given.
-        given: A blend whose mixing is kept.
+        fixed_mixing: A blend whose mixing is kept.
 
     Returns:
         The blend, and the same as a prior for further fits.
@@ -81,9 +81,9 @@ def fit_blend(
         return before._replace(mean=weights) if prior else pooled_prior(problems, weights, before, worth)
 
     stored_mixing = None
-    if given:
-        mixing = start.mixing._replace(mean=given.mixing)
-        stored_mixing = given.stored_mixing
+    if fixed_mixing:
+        mixing = start.mixing._replace(mean=fixed_mixing.mixing)
+        stored_mixing = fixed_mixing.stored_mixing
     else:
         problem_of = _ranking_problem if sets[0].labels is None else _pairs_problem
         problems = [problem_of(scorer, start.blend, held_out) for held_out in sets]
