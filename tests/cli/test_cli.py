@@ -44,9 +44,20 @@ def test_help_imports_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
 
 
+ASKING = """
+import contextlib, sys
+from kgpath.cli import main
+for command, *arguments in (["predict", "--head=Ada Brook"], ["complete", "--top=1"], ["audit", "--top=1"]):
+    with contextlib.suppress(SystemExit):
+        main([command, sys.argv[1], *arguments])
+print("torch" in sys.modules)
+"""
+
+
 def test_answering_needs_no_torch(sample_run):
-    code = "import sys, kgpath; kgpath.open_run(sys.argv[1]).predict('Ada Brook'); print('torch' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", code, sample_run.path], text=True).strip() == "False"
+    printed = subprocess.check_output([sys.executable, "-c", ASKING, sample_run.path], text=True)
+    assert "Ada Brook -worksFor->" in printed
+    assert printed.endswith("False\n")
 
 
 def test_stats(kgpath, monkeypatch):

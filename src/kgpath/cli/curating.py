@@ -39,7 +39,7 @@ class QuickTrainingOptions:
             "save": self.save,
             "seed": opt.one_seed(self.seed),
             "config": self.config,
-            "settings": opt.checked_settings(self.assignments, self.config) or None,
+            "settings": opt.checked_settings(self.assignments, self.config, agent="none") or None,
             "text_model": self.text_model,
         }
 
