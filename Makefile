@@ -8,8 +8,9 @@ demo: .venv/ready
 	KGPATH_OFFLINE=1 $(BIN)/kgpath train --data sample --relation worksFor --out runs/demo --overwrite
 	$(BIN)/kgpath predict runs/demo --top 3
 
+# Each of pytest's workers keeps to one core, or their threads would fight.
 test: .venv/ready
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	OMP_NUM_THREADS=1 LOKY_MAX_CPU_COUNT=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/ready
 	$(BIN)/ruff check .

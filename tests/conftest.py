@@ -17,7 +17,9 @@ settings.load_profile("seeded")
 def _own_cache(tmp_path_factory):
     """No test reads the user's cache or default data, and none downloads unless it says so."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("KGPATH_CACHE", str(tmp_path_factory.mktemp("cache")))
+        own_folder = tmp_path_factory.getbasetemp()
+        folder_of_all_workers = own_folder.parent if "PYTEST_XDIST_WORKER" in os.environ else own_folder
+        patch.setenv("KGPATH_CACHE", str(folder_of_all_workers / "cache"))
         patch.setenv("KGPATH_OFFLINE", "1")
         patch.delenv("KGPATH_DATA", raising=False)
         if data_dir := os.environ.get("KGPATH_DATA_DIR"):

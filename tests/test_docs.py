@@ -108,10 +108,10 @@ def test_the_exploring_page_works(follow):
 
 
 def shown_but_not_printed(page, printed):
-    """The lines of the page's output that differ in more than their figures."""
+    """The lines of the page's output that differ in more than figures, and the verdicts that those decide."""
 
     def outline(text):
-        return re.sub(r"[<\d.,%]*\d[%]?", "0", " ".join(text.split()))
+        return re.sub(r"[<\d.,%]*\d[%]?", "0", " ".join(text.split())).replace("contradicted", "unsupported")
 
     blocks = re.findall(r"^```text\n(.*?)^```", (ROOT / page).read_text("utf-8"), re.M | re.S)
     assert blocks

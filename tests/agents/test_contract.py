@@ -36,9 +36,9 @@ def train(sample, agent, reward, **more):
 
 @pytest.mark.parametrize("reward", ["default", "divine", "gail"])
 @pytest.mark.parametrize("agent", AGENTS)
-def test_each_pairing_learns(sample, agent, reward):
+def test_each_pairing_learns(planted, agent, reward):
     # ConvE's shaping is off as well, so that the reward under test is the only guide to the target.
-    run = train(sample, agent, reward, **{"train.miss": "none"})
+    run = train(planted, agent, reward, **{"train.miss": "none"})
     rows = run.metrics["overall"]
     # Without memory, forced steps or its teacher, DeepPath learns only the short rules: from 0.05 to about 0.2.
     assert rows["agent"]["success_rate"] > rows["untrained"]["success_rate"] + (0.1 if agent == "deeppath" else 0.2)

@@ -101,7 +101,8 @@ def test_a_relation_without_a_false_pair_counts_in_no_mean_of_pairs():
 
 
 def test_an_answer_without_a_path_says_so(sample_run):
-    why = sample_run.explain("Avaria", "Badge 3" if "Badge 3" in sample_run.data.entities.ids else "Belmark")
+    with_an_island = sample_run.on(add=[("Nobody", "livesIn", "Nowhere")])
+    why = with_an_island.explain("Avaria", "Nowhere")
     assert (why.supported, why.parts["paths"]) == (False, 0)
     assert why.probability < 0.01
 
@@ -157,9 +158,9 @@ def test_evaluate_repeats_the_results(sample_run):
 def test_probabilities_are_calibrated_on_test_facts(sample_run):
     bins = sample_run.metrics["reliability"]
     assert sample_run.metrics["overall"]["reasoner"]["ece"] < 0.02
-    # The last bin alone has about 15 facts, so its share of true ones is rough. Those from 80% have about 30.
-    assert bins[-1]["probability"] == pytest.approx(bins[-1]["true"], abs=0.15)
-    likely = pd.DataFrame(bins).query("probability >= 0.8")
+    # One bin has too few facts to tell anything. `test_known_truth.py` checks the highest on larger graphs.
+    likely = pd.DataFrame(bins).query("probability >= 0.5")
+    assert likely["pairs"].sum() > 25
     stated, true = np.average(likely[["probability", "true"]], axis=0, weights=likely["pairs"])
     assert stated == pytest.approx(true, abs=0.1)
 

@@ -46,7 +46,7 @@ def test_arguments_beat_settings_which_beat_a_file_which_beats_the_agents_defaul
         ({"trian.updates": 1}, "Unknown setting 'trian.updates'. The closest are 'train.updates'"),
         ({"policy.hiden": 1}, "Unknown setting 'policy.hiden'. The closest are 'policy.hidden'"),
         ({"rewards.package": 1}, "Unknown setting 'rewards.package'"),
-        ({"rewards.lr": 1}, "Another `reward` has other settings."),
+        ({"rewards.lr": 1}, "Another `reward=` has other settings."),
         ({"train.dropout": 1.5}, "train.dropout cannot be 1.5"),
         ({"train.lr": float("nan")}, "train.lr cannot be nan"),
         ({"flow.wdth": 8}, "Unknown setting 'flow.wdth'. The closest are 'flow.width'"),

@@ -9,6 +9,7 @@ import pytest
 
 import kgpath
 from kgpath.io import limits
+from kgpath.io.reading import Reading
 from kgpath.io.transfer import read_like
 
 TABLE = "who,how,whom,score\n007,r,7,0.9\nNA,s,a; b,0.1\n"
@@ -61,10 +62,10 @@ def test_a_query_over_data_keeps_a_folders_split(write, tmp_path):
 
 def test_another_graph_is_read_with_the_stored_query_if_it_fits(write):
     old = kgpath.load(write(TABLE), sql=QUERY)
-    assert len(read_like(write(TABLE + "x,r,y,1\n", "new.csv"), old).facts) == 2
-    assert len(read_like(write("a,r,b\n", "plain.csv"), old).facts) == 1
+    assert len(read_like(write(TABLE + "x,r,y,1\n", "new.csv"), old, Reading()).facts) == 2
+    assert len(read_like(write("a,r,b\n", "plain.csv"), old, Reading()).facts) == 1
     with pytest.raises(kgpath.InputError, match="That is the run's query"):
-        read_like(write(TABLE + "x,r,y,high\n", "new.csv"), old)
+        read_like(write(TABLE + "x,r,y,high\n", "new.csv"), old, Reading())
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,7 @@ import kgpath
 from kgpath.cli import main
 from kgpath.io import limits
 from kgpath.io.readers import endpoint
+from kgpath.io.reading import Reading
 from kgpath.io.transfer import read_like
 
 CHAIN = {(f"http://e/{i}", "http://e/next", f"http://e/{i + 1}") for i in range(25)}
@@ -160,7 +161,7 @@ def test_only_the_user_has_an_endpoint_asked(store, faulty):
     url = faulty(lambda reply, query, ask: asked.append(query))
     for attempt in (
         lambda: kgpath.load(url),
-        lambda: read_like(url, old),
+        lambda: read_like(url, old, Reading()),
         lambda: kgpath.load(url, sparql="CLEAR ALL"),
     ):
         with pytest.raises(kgpath.InputError, match=r"--sparql|no address"):
