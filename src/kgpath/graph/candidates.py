@@ -61,12 +61,13 @@ class Candidates(NamedTuple):
 
     def competition(self, scores: Floats) -> float:
         """log(sum(exp(score))) over all new answers, or 0 if there is none. `scores` are `[C]`."""
-        terms = np.where(self.stands_for > 0, scores, -np.inf)
+        terms = scores.copy()
+        terms[self.stands_for == 0] = -np.inf
         top = terms.max(initial=-np.inf)
         if not np.isfinite(top):
             return 0.0
         terms -= top
-        np.maximum(terms, _LEAST_EXPONENT, out=terms)
+        terms.clip(_LEAST_EXPONENT, 0, out=terms)
         np.exp(terms, out=terms)
         terms *= self.stands_for
         return float(top + np.log(terms.sum()))

@@ -100,20 +100,23 @@ def fit_linear(
     floor: Floats | None = None,
     zeros: Mask | None = None,
     steps: int = 60,
+    tolerance: float = 1e-6,
 ) -> Floats:
     """The weights `[W]` that minimise the sum of `loss(features @ w)` and `(w - mean)' precision (w - mean) / 2`.
 
-    No weight goes below its `floor`, and with a floor, the `zeros` are held at 0.
+    No weight goes below its `floor`, and with a floor, the `zeros` are held at 0. It stops after that many
+    `steps`, or at one that gains less than the share `tolerance`.
     """
+    total_loss = _total_loss(problems)
 
     def objective(weights: Floats) -> tuple[float, Floats]:
-        value, gradient = _total_loss(problems, weights)
+        value, gradient = total_loss(weights)
         prior_gradient = prior.gradient(weights)
         return float(value + prior_gradient @ (weights - prior.mean) / 2), gradient + prior_gradient
 
     held = np.zeros(len(prior.mean), bool) if zeros is None else zeros
     bounds = None if floor is None else scipy.optimize.Bounds(np.where(held, 0, floor), np.where(held, 0, np.inf))
-    options = {"maxiter": steps, "ftol": 1e-6}
+    options = {"maxiter": steps, "ftol": tolerance}
     result = scipy.optimize.minimize(objective, prior.mean, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
     return result.x.astype(np.float32)
 
@@ -125,22 +128,29 @@ def pooled_prior(problems: Sequence[Problem], weights: Floats, vague: Prior, wor
     """
     size = sum(problem.size for problem in problems)
     steps = np.diag(1e-2 / np.sqrt(vague.precision))
-    gradients_above = np.array([_total_loss(problems, weights + step)[1] for step in steps])
-    gradients_below = np.array([_total_loss(problems, weights - step)[1] for step in steps])
+    total_loss = _total_loss(problems)
+    gradients_above = np.array([total_loss(weights + step)[1] for step in steps])
+    gradients_below = np.array([total_loss(weights - step)[1] for step in steps])
     curvature = (gradients_above - gradients_below) / (2 * steps.diagonal()[:, None])
     values, vectors = np.linalg.eigh((curvature + curvature.T) / 2)
     information = vectors * values.clip(0) @ vectors.T  # differences leave errors that could make it indefinite
     return Prior(weights, information * min(worth / max(size, 1), 1) + np.diag(vague.precision))
 
 
-def _total_loss(problems: Sequence[Problem], weights: Floats) -> tuple[float, Floats]:
-    """The problems' summed loss, and its gradient with respect to the weights."""
-    total = 0.0
-    gradient = np.zeros(len(weights))
-    for features, loss, _ in problems:
-        if features.shape[0]:
+def _total_loss(problems: Sequence[Problem]) -> Loss:
+    """The problems' summed loss, as a function of the weights."""
+    problems = [problem for problem in problems if problem.features.shape[0]]
+    # Transposing a small sparse matrix costs as much as multiplying by it, so it is done once.
+    transposes = [problem.features.T for problem in problems]
+
+    def total_loss(weights: Floats) -> tuple[float, Floats]:
+        total = 0.0
+        gradient = np.zeros(len(weights))
+        for (features, loss, _), transposed in zip(problems, transposes, strict=True):
             scores = features @ weights.astype(features.dtype)
             value, score_gradient = loss(scores.astype(np.float64))
             total += value
-            gradient += score_gradient.astype(features.dtype) @ features
-    return total, gradient
+            gradient += transposed @ score_gradient.astype(features.dtype)
+        return total, gradient
+
+    return total_loss

@@ -38,6 +38,9 @@ _COUNT_PRECISION = 0.05
 _TYPE_PRECISION = 1.0
 """The same for an edge type's weight, on which few queries may bear. A round number."""
 
+_TOLERANCE = 1e-5
+"""Of the fit. On NELL-995 and FB15k-237, a tenth of it takes a third longer and lowers the loss by under 0.1%."""
+
 _MOST_TYPES = 512
 """The edge types with the largest weights that are kept, to bound the size of a run. A round number."""
 
@@ -76,7 +79,8 @@ class CardinalityModel:
         is_fact = queries[:, 1] != NOTHING
         problem = Problem(features, logistic_loss(is_fact, sample_weights), len(queries))
         precision = np.repeat([_COUNT_PRECISION, _TYPE_PRECISION], [_COUNTS, 2 * len(other_types)])
-        weights = fit_linear([problem], Prior(np.zeros(len(precision)), precision), steps=150)
+        prior = Prior(np.zeros(len(precision)), precision)
+        weights = fit_linear([problem], prior, steps=150, tolerance=_TOLERANCE)
 
         type_weights = weights[_COUNTS:].reshape(2, -1)
         kept = np.sort(np.argsort(-np.abs(type_weights).max(0), kind="stable")[:_MOST_TYPES])
