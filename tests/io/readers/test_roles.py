@@ -121,6 +121,8 @@ def test_a_sentence_negates_nothing(read):
     [
         *(f"h | r | t\n{rule}\na | r | b\nb | s | c\n" for rule in (":-- | :-: | --:", "-|-|-", "=== | === | ===")),
         "+---+---+---+\n| h | r | t |\n+===+===+===+\n| a | r | b |\n+---+---+---+\n| b | s | c |\n+---+---+---+\n",
+        "┌───┬───┬───┐\n│ h │ r │ t │\n├───┼───┼───┤\n│ a │ r │ b │\n│ b │ s │ c │\n└───┴───┴───┘\n",
+        "shape: (2, 3)\n┌──┐\n│ h ┆ r ┆ t │\n│ str ┆ str ┆ str │\n╞══╡\n│ a ┆ r ┆ b │\n│ b ┆ s ┆ c │\n└──┘\n",
         " h | r | t\n---+---+---\n a | r | b\n b | s | c\n(2 rows)\n",
         "Here are the facts:\n\n1. (a, r, b)\n2. (b, s, c)\n",
         "[\n  ('a', 'r', 'b'),\n  ('b', 's', \"c\"),\n]\n",

@@ -4,6 +4,7 @@ import json
 import random
 import re
 
+import duckdb
 import pytest
 from sources import shown
 
@@ -152,6 +153,35 @@ def test_a_negation_inside_an_object_counts(advised):
     rows = [{"source": "a", "type": "r", "target": tail, "about": {"is": {"negated": tail == "c"}}} for tail in "bc"]
     for document in (rows, [{"text": "So it is.", "triples": rows}], {"nodes": [], "edges": rows}):
         assert advised(json.dumps(document), "graph.json") == {("a", "r", "b")}
+
+
+@pytest.mark.parametrize("key", ["qualifiers", "about"])
+@pytest.mark.parametrize(
+    ("denying", "affirming"),
+    [
+        ({"qualifier": "NOT"}, {"qualifier": "often"}),
+        ({"negated": True}, {"negated": False}),
+        ({"name": "negated", "value": True}, {"name": "negated", "value": False}),
+    ],
+)
+def test_a_negation_in_a_list_of_objects_counts(advised, key, denying, affirming):
+    said = {"b": affirming, "c": denying}
+    rows = [{"head": "a", "relation": "r", "tail": tail, key: [said[tail]]} for tail in said]
+    assert advised(json.dumps(rows), "graph.json") == {("a", "r", "b")}
+
+
+def test_a_table_that_duckdb_printed_is_read_only_if_it_is_whole(read):
+    def printed(rows):
+        return str(duckdb.sql(f"SELECT 'a ' || i AS head, 'r' AS relation, 'b' AS tail FROM range({rows}) t(i)"))
+
+    assert read(printed(12), "graph.txt") == {(f"a {i}", "r", "b") for i in range(12)}
+    with pytest.raises(kgpath.InputError, match="leaves out rows"):
+        read(printed(100), "graph.txt")
+
+
+def test_numbers_that_do_not_count_the_rows_belong_to_the_names(read):
+    facts = [("1. FC Köln", "in", "Köln"), ("1. FC Union", "in", "Berlin"), ("2. Liga", "below", "Bundesliga")]
+    assert read("".join(",".join(fact) + "\n" for fact in facts)) == set(facts)
 
 
 def test_undirected_rows_of_gephi_hold_both_ways(write):

@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +13,7 @@ from kgpath.io.remedies import RefusalError, Remedy
 from kgpath.io.report import Report, counted
 from kgpath.io.roles.option import NO_COLUMN, Roles, columns_option
 from kgpath.io.roles.words import MAYBE_VERDICT_NAMES, VERDICT_NAMES, VERDICTS, word
-from kgpath.io.tables.column import Column
+from kgpath.io.tables.column import Column, is_list
 from kgpath.io.tables.table import Table
 from kgpath.numerics.arrays import Mask
 from kgpath.support.errors import InputError
@@ -47,6 +49,7 @@ _BITS = {"", "0", "1", "0.0", "1.0"}
 
 def label_column(table: Table, roles: Roles, given: Mapping[str, str]) -> int | None:
     """The column without a role that holds verdicts, if that is certain. One that only may is refused."""
+    table = _with_listed_objects_as_text(table)
     is_final = "head" in given
     label = None
     for index in range(table.width):
@@ -76,11 +79,13 @@ def label_column(table: Table, roles: Roles, given: Mapping[str, str]) -> int | 
 
 def negating_columns(table: Table, roles: Roles) -> list[int]:
     """The columns without a role that negate some rows, as their headers say."""
+    table = _with_listed_objects_as_text(table)
     return [index for index in range(table.width) if index not in roles.values() and _negates(table, index)]
 
 
 def false_rows(table: Table, index: int, head: int, report: Report) -> Mask:
     """The rows that a column of verdicts, of negations or of qualifiers marks false."""
+    table = _with_listed_objects_as_text(table)
     name = _word(table, index)
     is_plain = _negates(table, index) if name in _NEGATED_NAMES else holds_verdicts(table, index)
     denial = "" if is_plain else _denial(table, index)
@@ -113,6 +118,31 @@ def holds_verdicts(table: Table, index: int) -> bool:
         return not others and any(column.values)
     is_rare = 2 * column.equals(*others).sum() < np.count_nonzero(~column.equals(""))
     return is_rare and not any(other.lstrip("-").replace(".", "").isdecimal() for other in others)
+
+
+def _with_listed_objects_as_text(table: Table) -> Table:
+    """In which a cell such as `[{"qualifier": "NOT"}]` lists what its objects say, which a name's text leaves out."""
+    if table.separator:
+        return table
+
+    def cells(index: int) -> Any:
+        if not table.is_nested(index):
+            return table.cells(index)
+        return [list(_said_in(cell)) if is_list(cell) else cell for cell in table.cells(index)]
+
+    return replace(table, cells=cells)
+
+
+def _said_in(cell: Any) -> Iterator[Any]:
+    """The values within a cell, and the keys of those that are true. A pair whose `value` is false says nothing."""
+    if is_list(cell):
+        for item in cell:
+            yield from _said_in(item)
+    elif not isinstance(cell, dict):
+        yield cell
+    elif cell.get("value") is not False:
+        for key, value in cell.items():
+            yield from _said_in(key if value is True else value)
 
 
 def _doubt(table: Table, index: int, roles: Roles, given: Mapping[str, str], is_likely: bool) -> RefusalError:

@@ -16,11 +16,12 @@ from pyarrow import csv as arrow_csv
 from kgpath.io import limits
 from kgpath.io.remedies import RefusalError, Remedy
 from kgpath.io.tables.column import clean
+from kgpath.io.tables.drawn import is_drawn, with_plain_lines, without_rules
 from kgpath.io.tables.grid import Block, Grid
 from kgpath.io.tables.quotes import with_standard_quotes
 from kgpath.io.tables.table import TOP, Shape
-from kgpath.io.tables.text import count_lines
-from kgpath.io.tables.typed_lists import is_drawn, without_list_marks, without_rules
+from kgpath.io.tables.text import SAMPLE_BYTES, count_lines
+from kgpath.io.tables.typed_lists import without_list_marks
 from kgpath.numerics.arrays import Ints
 from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError, quoted
@@ -41,6 +42,7 @@ def read_delimited(origin: str, text: bytes, suffix: str, shape: Shape, given_se
         text = text[declaration.end() - 1 :]
     if text.startswith(b"!gaf-version"):
         text = re.sub(rb"(?m)^!.*", b"", text)  # GO's comments may outnumber the rows that are searched
+    text = with_plain_lines(origin, text)
     text = without_list_marks(origin, text)
     if declaration and declaration[1] in text:
         separator = declaration[1].decode()
@@ -54,7 +56,7 @@ def read_delimited(origin: str, text: bytes, suffix: str, shape: Shape, given_se
     elif separator == " ":
         notice(f"{origin} is read as separated by spaces.")
         text = _with_single_spaces(text)
-    elif separator == "\t" and re.search(rb'(?m)(^|\t)"[^"\t\n]*"(\t|$)', text[: 1 << 16]):
+    elif separator == "\t" and re.search(rb'(?m)(^|\t)"[^"\t\n]*"(\t|$)', text[:SAMPLE_BYTES]):
         notice(f"Quotes around whole fields of {origin} are not read as part of the names.")
     top = _top_rows(text, separator)
     sizes = Counter(map(len, top))

@@ -13,6 +13,9 @@ from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError
 from kgpath.support.messages import notice
 
+SAMPLE_BYTES = 1 << 16
+"""The start of a text that shows how it is written. Some hundred lines of ordinary length fit into it."""
+
 _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp850", "cp932", "cp949"),

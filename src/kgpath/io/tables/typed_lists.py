@@ -1,4 +1,4 @@
-"""Facts as people and language models type them: as tuples, with arrows or keys, or in a drawn table.
+"""Facts as people and language models type them: as tuples, or with arrows or keys.
 
 Text is tidied so that every line keeps its number.
 """
@@ -6,6 +6,7 @@ Text is tidied so that every line keeps its number.
 import re
 from collections import Counter
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -13,13 +14,7 @@ import pyarrow as pa
 from kgpath.io.tables.arrows import HAS_ARROW, without_arrows
 from kgpath.io.tables.quotes import in_quotes
 from kgpath.io.tables.table import LISTED_COLUMNS, TOP, Shape, Table
-from kgpath.support.errors import InputError
-
-_SAMPLE_BYTES = 1 << 16
-"""The start of a text that shows how it is written. `TOP` lines of ordinary length fit into it."""
-
-_RULE = rb"(?=[^\n]*[-=])(?=[^\n]*[|+])[-=:|+ ]+"
-"""The line under the header of a table from Markdown, psql or MySQL."""
+from kgpath.io.tables.text import SAMPLE_BYTES
 
 _BULLET = "[-*]|\N{BULLET}".encode()
 _TUPLE = rb"(?m)^ *(?:(?:\w+ )?\d+[.):]|%b)?[ *`]*\(((?:[^\(\)\n]|\([^\(\)\n]*\))+)\)[*`,;. ]*$" % _BULLET
@@ -45,7 +40,7 @@ def without_list_marks(origin: str, text: bytes) -> bytes:
     # In a table, an arrow or a colon is part of a name, as in a chemical reaction. So is the number of `1. FC Köln`.
     is_table = _fits_most_lines(_ROW, text)
     marks = [match[1] for match in map(_MARK.match, _top_lines(text)) if match]
-    is_list = not is_table or (len(marks) > 1 and set(marks) != {b"1."})
+    is_list = not is_table or _are_list_marks(marks)
     if is_list and _fits_most_lines(_MARK, text):
         text = _MARK.sub(b"", text)
     if not is_table and _fits_most_lines(HAS_ARROW, text):
@@ -75,22 +70,11 @@ def with_keys_as_header(table: Table, shape: Shape) -> Table:
     return replace(table, header=keys, cells=columns.__getitem__, faults=faults)
 
 
-def is_drawn(text: bytes) -> bool:
-    """Whether a row of cells has a rule under it."""
-    return bool(re.search(rb"(?m)^[^|\n]*\|.*\n%b\n" % _RULE, text[:_SAMPLE_BYTES]))
-
-
-def without_rules(origin: str, text: bytes) -> tuple[bytes, int]:
-    """A drawn table without its rules, emphasis and psql's count of rows; and the line of its header, or 0."""
-    headings = list(re.finditer(rb"(?m)^([^|\n]*\|.*)\n(%b)$" % _RULE, text))
-    if not headings:
-        return text, 0
-    # A rule that starts with a corner may also be a border, or stand between rows.
-    if len({heading[1] for heading in headings if not heading[2].startswith(b"+")}) > 1:
-        raise InputError(f"{origin} holds several tables with different headers. Keep only that of the facts.")
-    header_line = text.count(b"\n", 0, headings[0].start()) + 1
-    text = re.sub(rb"(?m)(^|\|) *(\*\*?|`)([^|\n]+)\2 *(?=\||$)", rb"\1\3", text)
-    return re.sub(rb"(?m)^(%b|\(\d+ rows?\))$" % _RULE, b"", text), header_line
+def _are_list_marks(marks: list[bytes]) -> bool:
+    """Whether they are bullets, or numbers that mostly count up."""
+    numbers = [int(mark[:-1]) for mark in marks if mark[:-1].isdigit()]
+    steps_up = sum(after == before + 1 for before, after in pairwise(numbers))
+    return len(marks) > 1 and 2 * steps_up >= len(numbers)
 
 
 def _key_of(cell: str) -> str:
@@ -126,7 +110,7 @@ def _one_record_a_line(text: bytes) -> bytes:
 
 
 def _top_lines(text: bytes) -> list[bytes]:
-    return [line for line in text[:_SAMPLE_BYTES].split(b"\n") if line.strip(b"[] ")][:TOP]
+    return [line for line in text[:SAMPLE_BYTES].split(b"\n") if line.strip(b"[] ")][:TOP]
 
 
 def _fits_most_lines(pattern: re.Pattern[bytes], text: bytes) -> bool:
