@@ -15,6 +15,18 @@ from kgpath.config.resolution import resolve
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+SMALL_BUDGETS = {
+    "reasoner.queries": 100,
+    "reasoner.max_length": 3,
+    "reasoner.max_paths": 40,
+    "reasoner.candidates": 32,
+    "reasoner.pooled_relations": 3,
+    "reasoner.validation_facts": 20,
+    "reasoner.gap_entities": 300,
+    "scored_facts": 20,
+    "text.width": 8,
+    "text.model": "ngrams",
+}
 
 
 def test_the_settings_page_is_current():
@@ -35,13 +47,7 @@ def follow(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", "examples")
 
     def shrunk(chosen, **named):
-        return resolve(
-            chosen
-            | TINY
-            | TINY_AGENTS[chosen.get("agent", "attnpath")]
-            | {"reasoner.queries": 100, "text.width": 8, "text.model": "ngrams"},
-            **named,
-        )
+        return resolve(chosen | TINY | TINY_AGENTS[chosen.get("agent", "attnpath")] | SMALL_BUDGETS, **named)
 
     monkeypatch.setattr(pretraining, "resolve", shrunk)
     monkeypatch.setattr(training, "resolve", shrunk)
