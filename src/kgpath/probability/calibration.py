@@ -27,7 +27,7 @@ from kgpath.members.losses import Prior, Problem, fit_linear, pooled_prior
 from kgpath.numerics.arrays import Floats, Ints, at_most, distinct
 from kgpath.probability.cardinality import CardinalityModel
 from kgpath.probability.distribution import answer_distributions
-from kgpath.probability.formula import EXCLUSION_FEATURES, RATE_FEATURES, Features, Formula
+from kgpath.probability.formula import EXCLUSION_FEATURES, RATE_FEATURES, Features, Formula, log_odds_of_rate
 from kgpath.probability.missing_share import MissingShare
 from kgpath.stacking.scored import Scored, Scorer
 
@@ -92,7 +92,8 @@ class CalibrationSample(NamedTuple):
 
         def loss(scores: Floats) -> tuple[float, Floats]:
             log_rate, log_exclusion = scores.reshape(2, -1) + self.offset[:, None]
-            log_terms = np.stack([-log_rate, log_exclusion - self.features.softmax_log_odds])
+            by_rate, d_by_rate = log_odds_of_rate(log_rate)
+            log_terms = np.stack([-by_rate, log_exclusion - self.features.softmax_log_odds])
             log_odds = -np.logaddexp(*log_terms)
             log_p = scipy.special.log_expit(log_odds) + self.features.log_weight
             p = np.exp(log_p)
@@ -102,6 +103,7 @@ class CalibrationSample(NamedTuple):
             d_log_odds = d_log_p * scipy.special.expit(-log_odds)
             # Each score acts through its term's share of the odds against.
             d_scores = d_log_odds * np.exp(log_terms + log_odds) * [[1], [-1]]
+            d_scores[0] *= d_by_rate
             return float(value), d_scores.ravel()
 
         design = scipy.linalg.block_diag(self.features.rate, self.features.exclusion)

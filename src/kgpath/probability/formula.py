@@ -2,10 +2,11 @@
 
 A fact is always judged from its head. With s its probability in the softmax over the head's new answers,
 
-    odds against = 1 / rate  +  exclusion * (1 - s) / s  +  1 / (n + 1)
+    odds against = 1 / odds  +  exclusion * (1 - s) / s  +  1 / (n + 1)
     probability  = weight / (1 + odds against)
 
-    log rate      = w . RATE_FEATURES + log(missing share / that of the graph on which w was fitted)
+    odds          = rate * sqrt(1 + rate) * missing share / that of the graph on which w was fitted
+    log rate      = w . RATE_FEATURES
     log exclusion = v . EXCLUSION_FEATURES
 
 The three terms are three ways of being false: nothing like the fact is missing; another answer takes its place; or
@@ -33,6 +34,10 @@ RATE_FEATURES = (
     "log(1 + what walks and rules add to the best answer)",
 )
 EXCLUSION_FEATURES = ("intercept", "log(1 + answers)")
+
+_BEND = 0.5
+"""The power of 1 + rate in the odds. Unlikely facts are the most, and set the weights. With 0, the likely ones of
+codex-s were stated up to 0.13 too low. Of 0, 0.5, 1 and 2, this left the smallest gaps on six graphs."""
 
 _SHARPENING = 5
 """It takes 80% of a sure pattern's probability to 99.9% of it, and leaves half of it at half. A round number."""
@@ -81,12 +86,13 @@ class Formula:
             by_patterns: For a fact that a sure pattern predicts, the probability that this gives it, and else 0, `[M]`.
         """
         log_rate = (features.rate * self.weights[: len(RATE_FEATURES)]).sum(1)
+        by_rate, _ = log_odds_of_rate(log_rate)
         log_exclusion = (features.exclusion * self.weights[len(RATE_FEATURES) :]).sum(1)
         log_displaced = log_exclusion - features.softmax_log_odds
         shift = np.log(missing_share / self.fitted_missing)
-        log_against = np.logaddexp(-log_rate - shift, log_displaced)
+        log_against = np.logaddexp(-by_rate - shift, log_displaced)
         if by_patterns is not None:
-            as_fitted = scipy.special.expit(-np.logaddexp(-log_rate, log_displaced))
+            as_fitted = scipy.special.expit(-np.logaddexp(-by_rate, log_displaced))
             log_against = np.minimum(log_against, -_raised_to_patterns(as_fitted, by_patterns, shift))
         log_against = np.logaddexp(log_against, -np.log1p(self.checked))
         return weighted_log_odds(-log_against, features.log_weight)
@@ -99,6 +105,11 @@ class Formula:
         return cls(
             arrays["weights"], float(arrays["fitted_missing"]), int(arrays["checked"]), bool(arrays["beats_chance"])
         )
+
+
+def log_odds_of_rate(log_rate: Floats) -> tuple[Floats, Floats]:
+    """log(rate * sqrt(1 + rate)) and its derivative with respect to the log rate, `[M]` each."""
+    return log_rate + _BEND * np.logaddexp(0, log_rate), 1 + _BEND * scipy.special.expit(log_rate)
 
 
 def _raised_to_patterns(as_fitted: Floats, by_patterns: Floats, shift: float) -> Floats:
