@@ -83,7 +83,7 @@ def fitted_to(draw):
 def test_the_first_answers_are_right_as_often_as_their_probabilities_say(draw):
     _, stated, true = fitted_to(draw)
     assert stated.sum() == pytest.approx(true.sum(), rel=0.15)
-    for low, high, within in ((0, 0.03, 0.04), (0.03, 0.1, 0.04), (0.1, 0.3, 0.06), (0.3, 0.7, 0.15), (0.7, 1, 0.15)):
+    for low, high, within in ((0, 0.03, 0.04), (0.03, 0.1, 0.04), (0.1, 0.3, 0.06), (0.3, 0.7, 0.1), (0.7, 1, 0.1)):
         rows = (stated > low) & (stated <= high)
         assert rows.sum() > 30
         assert stated[rows].mean() == pytest.approx(true[rows].mean(), abs=within)

@@ -127,6 +127,7 @@ def test_a_sentence_negates_nothing(read):
         "Here are the facts:\n\n1. (a, r, b)\n2. (b, s, c)\n",
         "[\n  ('a', 'r', 'b'),\n  ('b', 's', \"c\"),\n]\n",
         "1. a, r, b\n2. b, s, c\n",
+        "1. a, r, b\n3.\N{NO-BREAK SPACE}b, s, c\n",
         "- [a, r, b]\n- [b, s, c]\n",
         "<a; r; b>\n<b; s; c>\n",
     ],

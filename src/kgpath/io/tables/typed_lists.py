@@ -23,7 +23,7 @@ _TUPLES = [re.compile(_TUPLE.replace(rb"\(", left).replace(rb"\)", right)) for l
 """A line such as `1. (a, r, b),`, as language models and Python write a fact."""
 
 _EMPHASIS = r"(?m)(^|,) *(?:\*+|`|“)([^*`,\n]+?)(?:\*+|`|”) *(?=,|$)".encode()
-_MARK = re.compile(rb"(?m)^ *(\d+[.)]|%b) (?=[^\t\n]+$)" % _BULLET)
+_MARK = re.compile(rb"(?m)^ *(\d+[.)]|%b)(?: |\xc2\xa0)(?=[^\t\n]+$)" % _BULLET)
 _ROW = re.compile(rb"[^\t]*\t|[^,]*,[^,]*,|[^;]*;[^;]*;|[^|>]*\|[^|]*\|")
 _KEY = r"""(?i)^[*']*(?P<key>[^\W\d][\w ]{0,30}?)[*']*(?::\** |= ?)"""
 """As in `Subject: Ana`. A prefix such as `wd:` has no space after it."""
@@ -71,10 +71,11 @@ def with_keys_as_header(table: Table, shape: Shape) -> Table:
 
 
 def _are_list_marks(marks: list[bytes]) -> bool:
-    """Whether they are bullets, or numbers that mostly count up."""
+    """Whether they are bullets, or numbers that never stand still and mostly rise."""
     numbers = [int(mark[:-1]) for mark in marks if mark[:-1].isdigit()]
-    steps_up = sum(after == before + 1 for before, after in pairwise(numbers))
-    return len(marks) > 1 and 2 * steps_up >= len(numbers)
+    steps = [after - before for before, after in pairwise(numbers)]
+    rises = sum(step > 0 for step in steps)
+    return len(marks) > 1 and 0 not in steps and 2 * rises >= len(steps)
 
 
 def _key_of(cell: str) -> str:
