@@ -78,7 +78,8 @@ def test_every_input_gives_its_expected_counts(kgpath):
             assert stats == "" if refused else [str(stats[key]) for key in counts] == [row[key] for key in counts]
 
 
-def test_pretrain_then_train_then_evaluate(kgpath):
+def test_pretrain_then_train_then_evaluate(kgpath, tmp_path, monkeypatch):
+    monkeypatch.setenv("KGPATH_CACHE", str(tmp_path / "cache"))
     assert list(kgpath("pretrain", "--data=staff.csv", *SETTINGS, "--json")["models"]) == ["transe", "transd", "conve"]
     agent = [f"--set={key}={value}" for key, value in TINY_AGENTS["attnpath"].items()]
     metrics = kgpath("train", "--data=staff.csv", "--relation=works_for", *SETTINGS, *agent, "--out=run", "--json")

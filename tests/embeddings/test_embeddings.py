@@ -129,7 +129,8 @@ def test_the_cache_is_keyed_by_facts_and_settings(caplog):
     assert len({cache_path("transe", *other) for other in others}) == 3
 
 
-def test_a_damaged_entry_is_trained_again():
+def test_a_damaged_entry_is_trained_again(tmp_path, monkeypatch):
+    monkeypatch.setenv("KGPATH_CACHE", str(tmp_path))
     data = kgpath.load(staff())
     before, path = cached_embedding("transd", data, SMALL, "cpu"), cache_path("transd", data, SMALL)
     path.write_bytes(path.read_bytes()[:-9])
