@@ -64,6 +64,16 @@ def test_reversed_facts_lead_the_audit_and_a_longer_list_begins_with_a_shorter(c
     assert f"not judged: {others:,} of relations that the run has not learned" in caplog.text
 
 
+def test_a_fact_without_a_mirror_is_not_taken_for_reversed_where_mirrors_are_common():
+    rng = np.random.default_rng(1)
+    people = [f"person{number}" for number in rng.permutation(1200)]
+    couples = list(zip(people[::2], people[1::2], strict=True))
+    facts = [(person, "livesIn", f"city{rng.integers(10)}") for person in people]
+    facts += [(first, "spouse", second) for first, second in couples]
+    facts += [(second, "spouse", first) for first, second in couples[:250]]
+    assert "contradicted" not in set(trained(facts, "spouse").audit(top=20)["verdict"])
+
+
 def test_an_airport_that_has_its_continent_gets_no_other():
     facts = worlds.air_routes(np.random.default_rng(1), airports=300)
     assert trained(facts, "contains").complete(top=5)["probability"].max() < 0.1

@@ -22,7 +22,8 @@ import scipy
 
 from kgpath.answering.answers import Ranker, RatedAnswer
 from kgpath.answering.rows import prediction_rows
-from kgpath.graph.companions import accompanied, companions
+from kgpath.graph.companions import accompanied, companions, sampled_pairs
+from kgpath.graph.derived import counted_once
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import Queries
 from kgpath.numerics.arrays import Floats, Ints, highest
@@ -46,6 +47,9 @@ _FULL_HEAD = -1
 _TURNED_FIT = -2
 """A fact is judged the other way round too, if the log of its ends' fit falls by no more than this. That spares a
 search wherever heads and tails are of different kinds."""
+
+_OFTEN_MIRRORED = 0.1
+"""A relation with a higher share of mirrored facts has no wrong way round. Mistakes alone would mirror fewer."""
 
 _MOST_USUAL = 0.9
 """A companion counts as no more usual than this, so that its absence alone contradicts no fact."""
@@ -183,9 +187,8 @@ def _doubts_given(ranker: Ranker, pairs: Ints, factors: Floats) -> Floats:
     """The doubts of stored pairs `[N, 2]`, from their `_factors` `[N, 3]`."""
     log_rates, log_shares, log_ratios = factors.T
     turned = np.full(len(pairs), -np.inf)
-    if ranker.edge_type ^ 1 not in ranker.model.implying:
-        is_asked = (_fit_if_turned(ranker, pairs) > _TURNED_FIT) & (log_rates < 0)
-        turned[is_asked] = _judged(ranker, pairs[is_asked, ::-1])[:, 0]
+    is_asked = (_fit_if_turned(ranker, pairs) > _TURNED_FIT) & (log_rates < 0)
+    turned[is_asked] = _judged(ranker, pairs[is_asked, ::-1])[:, 0]
     turned -= log_rates
     total = np.logaddexp(_by_wrong_end(ranker, pairs, log_shares, log_ratios), turned)
     log_mean = total - np.log(3)  # of the three kinds of mistake
@@ -234,10 +237,19 @@ def _by_company(ranker: Ranker, pairs: Ints) -> Floats:
 
 def _fit_if_turned(ranker: Ranker, pairs: Ints) -> Floats:
     """The log of how much better each pair's entities suit the relation the other way round, `[N]`."""
+    if _goes_both_ways(ranker.graph, ranker.edge_type):
+        return np.full(len(pairs), -np.inf)
     forwards = pair_log_rates(ranker.graph, ranker.model.cardinality_models, pairs)
     backwards = pair_log_rates(ranker.graph, ranker.model.cardinality_models, pairs[:, ::-1])
     is_stored = ranker.graph.has(np.insert(pairs[:, ::-1], 1, ranker.edge_type, axis=1))
     return np.where(is_stored, np.maximum(backwards - forwards, 0), backwards - forwards)
+
+
+@counted_once
+def _goes_both_ways(graph: KnowledgeGraph, edge_type: int) -> bool:
+    """Whether the relation often has mirrors. A fact then speaks for its own reversal, which is no sign of a fault."""
+    mirrors = np.insert(sampled_pairs(graph, edge_type)[:, ::-1], 1, edge_type, axis=1)  # a loop is its own
+    return bool(graph.has(mirrors).mean() > _OFTEN_MIRRORED)
 
 
 def _log_wrong_tail(graph: KnowledgeGraph, edge_type: int, tails: Ints) -> Floats:
