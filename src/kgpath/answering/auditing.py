@@ -26,7 +26,7 @@ from kgpath.graph.companions import accompanied, companions, sampled_pairs
 from kgpath.graph.derived import counted_once
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import Queries
-from kgpath.numerics.arrays import Floats, Ints, highest
+from kgpath.numerics.arrays import Floats, Ints, Mask, highest
 from kgpath.parallel.pool import Pool
 from kgpath.probability.calibrated import RatedQuery
 from kgpath.probability.constraints import constraints
@@ -241,15 +241,19 @@ def _fit_if_turned(ranker: Ranker, pairs: Ints) -> Floats:
         return np.full(len(pairs), -np.inf)
     forwards = pair_log_rates(ranker.graph, ranker.model.cardinality_models, pairs)
     backwards = pair_log_rates(ranker.graph, ranker.model.cardinality_models, pairs[:, ::-1])
-    is_stored = ranker.graph.has(np.insert(pairs[:, ::-1], 1, ranker.edge_type, axis=1))
+    is_stored = _has_mirror(ranker.graph, ranker.edge_type, pairs)
     return np.where(is_stored, np.maximum(backwards - forwards, 0), backwards - forwards)
 
 
 @counted_once
 def _goes_both_ways(graph: KnowledgeGraph, edge_type: int) -> bool:
     """Whether the relation often has mirrors. A fact then speaks for its own reversal, which is no sign of a fault."""
-    mirrors = np.insert(sampled_pairs(graph, edge_type)[:, ::-1], 1, edge_type, axis=1)  # a loop is its own
-    return bool(graph.has(mirrors).mean() > _OFTEN_MIRRORED)
+    return bool(_has_mirror(graph, edge_type, sampled_pairs(graph, edge_type)).mean() > _OFTEN_MIRRORED)
+
+
+def _has_mirror(graph: KnowledgeGraph, edge_type: int, pairs: Ints) -> Mask:
+    """Which pairs `[N, 2]` are stored the other way round too, `[N]`. A loop is its own mirror."""
+    return graph.has(np.insert(pairs[:, ::-1], 1, edge_type, axis=1))
 
 
 def _log_wrong_tail(graph: KnowledgeGraph, edge_type: int, tails: Ints) -> Floats:
