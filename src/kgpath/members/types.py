@@ -45,6 +45,8 @@ class Types(Proposer):
     declaration = Declaration("types", needs="types")
     parts = ("types",)
     reads_attributes = True
+    learns_from_facts = False
+    serves_new_relations = True
 
     def fit(self, data: TrainingData) -> None:
         """There is nothing to learn."""

@@ -59,9 +59,22 @@ class AttentionFlow(Proposer):
     cited_parts = ("flow",)
     weights: Weights[np.ndarray]
 
+    @property
+    def learns_from_facts(self) -> bool:  # type: ignore[override]
+        return self.settings.epochs > 0
+
+    @property
+    def serves_new_relations(self) -> bool:  # type: ignore[override]
+        return self.settings.epochs == 0
+
     def fit(self, data: TrainingData) -> None:
         """The result is cached, so that runs for single relations of one graph share it."""
         from kgpath.members.flow.training import train_network, trains_on_gpu
+
+        if not self.settings.epochs:
+            self.weights = summed_parts(*initial_weights(data.graph.num_edge_types, 4, self.settings.width, data.seed))
+            self.seed = data.seed
+            return
 
         def train(path: Path) -> None:
             notice(f"Training the flow network on {len(data.facts):,} facts. The result is cached.")

@@ -22,7 +22,7 @@ class FlowSettings(Settings):
     edges: int = Field(2048, ge=1, le=10**6, description="Edges that a layer follows.")
     networks: int = Field(1, ge=1, le=16, description="How many are trained, from different seeds, and averaged.")
     answer_search: int = Field(1, ge=1, le=16, description="How many times more of both an answer gets.")
-    epochs: float = Field(4.0, gt=0, description="Training queries, for each fact and inverse that is asked for.")
+    epochs: float = Field(4.0, ge=0, description="Training queries, for each fact and inverse. 0 trains nothing.")
     min_queries: int = Field(40_000, ge=1, description="Small graphs get more epochs, up to 40, to reach this many.")
     max_queries: int = Field(700_000, ge=1, description="Large graphs get fewer, to stop here.")
     batch_size: int = Field(64, ge=1, description="Queries in a step.")

@@ -1,0 +1,13 @@
+# The shipped network as it is: answers in seconds, on any graph, with nothing trained by gradient.
+agent: none
+device: cpu
+reasoner:
+  without: [linear, embedding, text, numbers]
+  validation_facts: 20
+  gap_entities: 300
+  pooled_queries: 16
+  shortlist_above: 20000
+flow:
+  epochs: 0
+  frontier: 64
+  edges: 1024
