@@ -37,14 +37,18 @@ def _encode(rows: Iterable[Sequence], entities: Names, relations: Names) -> Ints
     return np.array(ids, dtype=np.int64)
 
 
-def _openke(folder: str) -> tuple[Names, Names, list[Ints]]:
-    def names(kind: str) -> Names:
-        rows = _triples(_file(f"{folder}/{kind}2id.txt"))[1:]
-        return Names(kind, [name for name, _ in sorted(rows, key=lambda row: int(row[1]))])
+def _numbered_names(kind: str, path: str) -> Names:
+    """The names of a file that has their count, and then a name and its id on each line."""
+    rows = _triples(_file(path))[1:]
+    return Names(kind, [name for name, _ in sorted(rows, key=lambda row: int(row[1]))])
 
+
+def _openke(folder: str) -> tuple[Names, Names, list[Ints]]:
+    entities = _numbered_names("entity", f"{folder}/entity2id.txt")
+    relations = _numbered_names("relation", f"{folder}/relation2id.txt")
     files = (_file(f"{folder}/{split}2id.txt") for split in SPLITS)
     splits = [np.loadtxt(file, dtype=np.int64, skiprows=1)[:, [0, 2, 1]] for file in files]
-    return names("entity"), names("relation"), splits
+    return entities, relations, splits
 
 
 def _nell() -> tuple[Names, Names, list[Ints]]:
@@ -122,6 +126,14 @@ def _codex() -> Source:
     return replace(source, labelled=labelled)
 
 
+def _reverb() -> Source:
+    entities = _numbered_names("entity", "reverb45k/ent2id.txt")
+    relations = _numbered_names("relation", "reverb45k/rel2id.txt")
+    files = (_file(f"reverb45k/{split}_trip.txt") for split in SPLITS)
+    train, valid, test = (np.loadtxt(file, dtype=np.int64, skiprows=1) for file in files)
+    return Source(entities, relations, train, valid, test)
+
+
 def _described(read: Callable[[], Source], text: str, numbers: str | None = None) -> Source:
     from kgpath.io.attributes.describing import read_properties
 
@@ -143,6 +155,8 @@ def _inside_pykeen(name: str) -> Source:
     return _text_splits(folder / f"{split}.txt" for split in SPLITS)
 
 
+_INGRAM = ("ingram-nl-0", "ingram-nl-50", "ingram-wk-25", "ingram-wk-75", "ingram-fb-100")
+
 BENCHMARKS: dict[str, Callable[[], Source]] = {
     **{name: partial(_inside_pykeen, name) for name in ("umls", "kinships", "nations")},
     "nell-995": _nell_tasks,
@@ -150,7 +164,8 @@ BENCHMARKS: dict[str, Callable[[], Source]] = {
     "fb15k-237": _freebase_tasks,
     "fb15k-237-qa": _freebase_qa,
     "codex-s": _codex,
-    **{name: partial(_published, name) for name in ("wn18rr", "fb237-v1", "fb237-v1-ind")},
+    **{name: partial(_published, name) for name in ("wn18rr", "fb237-v1", "fb237-v1-ind", *_INGRAM)},
+    "reverb45k": _reverb,
     "wn18rr-text": partial(_described, partial(_published, "wn18rr"), "wn18rr/entity2text.txt"),
     "fb15k-237-qa-text": partial(_described, _freebase_qa, "fb15k-237/entity2wikidata.json", "fb15k-237/numbers.txt"),
 }
