@@ -75,7 +75,7 @@ def chosen_classes(config: Config, attributes: Sequence[str] = ()) -> list[type[
 def name_of(spec: str) -> str:
     """A user's predictor is named after its class, in lower case."""
     name = spec.rpartition(":")[2].lower()
-    if name in _TAKEN or name.endswith("_untrained"):
+    if name in _TAKEN or name.endswith(("_untrained", "_pretrained")):
         raise InputError(f"The predictor {spec} would be called {name!r}, a name that kgpath uses. Rename the class.")
     return name
 

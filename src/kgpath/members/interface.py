@@ -126,6 +126,11 @@ class Predictor(ABC):
         """Itself with the weights that it started from, if that makes sense. It gets a row as a control."""
         return None
 
+    def controls(self) -> dict[str, "Predictor"]:
+        """The predictors that it is to be compared with, by key. Each gets the row `<member>_<key>`."""
+        untrained = self.untrained()
+        return {} if untrained is None else {"untrained": untrained}
+
     def to_arrays(self) -> Arrays:
         """All that was learned. By default, that is the attributes that are NumPy arrays."""
         return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}

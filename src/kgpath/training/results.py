@@ -105,18 +105,23 @@ class Evaluator:
         return relation_mrr(self.data, self.config.evaluate_on, calibrated)
 
     @cached_property
-    def _untrained(self) -> dict[str, Predictor]:
-        """The controls of those members that have one, by their rows."""
-        controls = {name: member.untrained() for name, member in self.stacks.unweighted().members.items()}
-        return {f"{name}_untrained": control for name, control in controls.items() if control is not None}
+    def _controls_by_member(self) -> dict[str, dict[str, Predictor]]:
+        """Each member's controls, by their rows."""
+        controls = {}
+        for name, member in self.stacks.unweighted().members.items():
+            controls[name] = {f"{name}_{key}": control for key, control in member.controls().items()}
+        return controls
+
+    @cached_property
+    def _member_controls(self) -> dict[str, Predictor]:
+        """All members' controls, by their rows."""
+        return {row: control for rows in self._controls_by_member.values() for row, control in rows.items()}
 
     @cached_property
     def _member_rows(self) -> list[str]:
         rows = []
         for member in self.stacks.members:
-            rows.append(member.name)
-            if f"{member.name}_untrained" in self._untrained:
-                rows.append(f"{member.name}_untrained")
+            rows += [member.name, *self._controls_by_member.get(member.name, ())]
         return rows
 
     def _alone(self, by_row: Mapping[str, Predictor], graph: KnowledgeGraph, queries: Queries) -> Iterator[Rankings]:
@@ -133,8 +138,8 @@ class Evaluator:
         held_out = held_out.lone_last
         reliability_by_facts = partial(reliability_of, model, whole, self.data, self.config.evaluate_on)
         rows = _reasoner_rows(model, held_out, reliability_by_facts)
-        if self._untrained:
-            rows |= _both_ways(held_out, partial(self._alone, self._untrained))
+        if self._member_controls:
+            rows |= _both_ways(held_out, partial(self._alone, self._member_controls))
         return {row: rows[row] for row in [REASONER, *self._member_rows]}
 
     def _agents_at_chance(self, held_out: HeldOut) -> dict[str, Metrics]:
