@@ -14,7 +14,7 @@ from kgpath.graph.task import Task
 from kgpath.members.losses import Prior
 from kgpath.numerics.arrays import Floats, Ints, Mask, highest, stable_hash
 from kgpath.parallel.threads import side_by_side
-from kgpath.probability.calibration import CalibrationSample, draw_sample, fit_formula, fit_prior
+from kgpath.probability.calibration import CalibrationSample, draw_sample, fit_formula, fit_prior, pooled_formula
 from kgpath.probability.cardinality import CardinalityModel, is_cold_start
 from kgpath.probability.distribution import AnswerDistribution, answer_distributions
 from kgpath.probability.formula import Features, Formula, weighted_log_odds
@@ -50,7 +50,7 @@ class PooledCalibration(NamedTuple):
             cardinality = _fit_cardinality(stack, task, missing, seed, side=0)
             return calibration_sample(stack, task, cardinality, missing, stack.settings.pooled_queries, seed)
 
-        samples = side_by_side(*(partial(sample, task) for task in tasks))
+        samples = side_by_side(*(partial(sample, task) for task in tasks if len(task.valid.facts)))
         (prior,) = side_by_side(partial(fit_prior, samples))  # for its single BLAS thread
         return cls(prior, patterns)
 
@@ -91,6 +91,14 @@ class CalibratedStack:
 
         (formula,) = side_by_side(fit)  # for its single BLAS thread
         return cls(stack, tuple(models), formula, patterns, MissingShare(formula.fitted_missing, "patterns"))
+
+    @classmethod
+    def pooled(cls, stack: Stack, graph: KnowledgeGraph, relation: int, pooled: PooledCalibration) -> "CalibratedStack":
+        """The model of a relation that has no fit of its own, for the `graph` that is asked."""
+        missing = estimate_missing(graph, relation, pooled.patterns, setting=stack.settings.missing_share)
+        models = tuple(CardinalityModel.unfitted(graph, 2 * relation + side) for side in (0, 1))
+        formula = pooled_formula(graph, 2 * relation, pooled.prior, missing.share)
+        return cls(stack, models, formula, pooled.patterns, missing)
 
     @property
     def implying(self) -> tuple[int, ...]:

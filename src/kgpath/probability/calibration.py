@@ -227,3 +227,14 @@ def fit_formula(sample: CalibrationSample, prior: Prior) -> Formula:
     intercepts = [RATE_FEATURES.index("intercept"), len(RATE_FEATURES) + EXCLUSION_FEATURES.index("intercept")]
     weights[intercepts] += sample.offset
     return Formula(weights, sample.missing, len(sample.ranks), sample.beats_chance)
+
+
+def pooled_formula(graph: KnowledgeGraph, edge_type: int, prior: Prior, missing: float) -> Formula:
+    """The formula that has the prior's own weights, in a graph that lacks the share `missing`."""
+    facts = max(int(graph.type_counts.edges[edge_type]), 1)
+    heads = max(len(graph.heads_of(edge_type)), 1)
+    missing = max(missing, 1e-6)
+    weights = prior.mean.copy()
+    weights[RATE_FEATURES.index("intercept")] += scipy.special.logit(missing)
+    weights[len(RATE_FEATURES) + EXCLUSION_FEATURES.index("intercept")] -= 2 * np.log(facts / heads)
+    return Formula(weights, missing, facts, True)

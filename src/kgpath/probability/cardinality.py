@@ -86,6 +86,13 @@ class CardinalityModel:
         kept = np.sort(np.argsort(-np.abs(type_weights).max(0), kind="stable")[:_MOST_TYPES])
         return cls(edge_type, implying, weights[:_COUNTS], other_types[kept], type_weights[:, kept])
 
+    @classmethod
+    def unfitted(cls, graph: KnowledgeGraph, edge_type: int) -> "CardinalityModel":
+        """The model in which every entity lacks as many answers."""
+        count_weights = np.zeros(_COUNTS)
+        count_weights[0] = np.log(max(graph.type_counts.edges[edge_type], 1) / len(graph.connected))
+        return cls(edge_type, (), count_weights, np.empty(0, np.int64), np.empty((2, 0)))
+
     def log_ratio(self, graph: KnowledgeGraph, queries: Queries) -> Floats:
         """log ratio(x) of each query, `[B]`."""
         log_ratios = self._regressed(graph, queries.entity, queries.hidden)
