@@ -1,0 +1,1 @@
+"""Pretraining the one network that answers on any graph."""
