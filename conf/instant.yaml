@@ -1,6 +1,7 @@
 # The shipped network as it is: answers in seconds, on any graph, with nothing trained by gradient.
 agent: none
 device: cpu
+own_fit: 200
 reasoner:
   without: [linear, embedding, text, numbers]
   validation_facts: 20

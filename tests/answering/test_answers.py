@@ -190,8 +190,7 @@ def test_the_agents_long_paths_join_the_reasoner(planted):
 
 
 def test_a_run_of_several_relations_asks_which():
-    run = kgpath.train(staff(), "all", agent="none", settings=TINY)
-    assert run.relations == ["likes", "memberOf", "worksFor"]
+    run = kgpath.train(staff(), ["likes", "memberOf", "worksFor"], agent="none", settings=TINY)
     with pytest.raises(InputError, match="Choose one with `relation=`"):
         run.predict("person 1")
     with pytest.raises(InputError, match="has not learned 'teamOf'"):

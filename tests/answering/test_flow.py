@@ -21,7 +21,7 @@ def run():
 
 
 def test_without_a_relation_all_are_learned_with_no_agent_and_no_unused_embedding(run):
-    assert run.relations == ["likes", "memberOf", "worksFor"]
+    assert run.relations == ["likes", "memberOf", "teamOf", "worksFor"]
     assert list(run.metrics["overall"]) == [*REASONER_ROWS, "popularity", "chance"]
     assert {file.parent.name for file in run.path.glob("*/*")} == {"data", "predictors", "relations"}
 

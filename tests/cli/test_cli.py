@@ -143,7 +143,7 @@ def test_display_names_and_types_are_shown_and_accepted(kgpath):
         ("stats --data wn18rr", "KGPATH_OFFLINE"),
         ("pretrain --data staff.csv --model rotate", "Choose among transe"),
         ("train --data staff.csv --relation worksFro", "closest are 'worksFor'"),
-        ("train --data staff.csv --relation teamOf", "needs at least 20"),
+        ("train --data staff.csv --relation teamOf --set reasoner.enabled=false", "needs 16 training facts"),
         ("train --data staff.csv --relation worksFor --set train.updates=0", "train.updates cannot be 0"),
         ("train --data staff.csv --relation worksFor --set train.updates", "KEY=VALUE"),
         ("train --data staff.csv --relation worksFor --config nope", "The presets are attnpath-force"),

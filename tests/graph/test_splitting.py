@@ -95,12 +95,6 @@ def test_a_benchmark_is_cut_by_head_and_learns_from_no_true_negative():
     assert prepared_for(split, [other]).fingerprint == split.fingerprint
 
 
-def test_too_few_facts_gives_the_number_needed():
-    data = kgpath.load(staff())
-    with pytest.raises(kgpath.InputError, match="'teamOf' has 8 facts, and needs at least 20"):
-        prepared_for(data, [data.relations.find("teamOf")])
-
-
 @pytest.mark.parametrize(
     ("columns", "kind"), [(["head", "relation", "tail"], "a copy"), (["tail", "relation", "head"], "an inverse")]
 )
@@ -125,7 +119,7 @@ def test_a_near_copy_is_reported_and_can_be_left_out(columns, kind, caplog, tmp_
 def test_stats_tell_what_can_be_learned():
     lonely = pd.DataFrame([(f"x{i}", "lonely", f"y{i}") for i in range(30)], columns=["head", "relation", "tail"])
     table = kgpath.stats(pd.concat([staff(), lonely])).set_index("relation")
-    assert table["learnable"][["worksFor", "teamOf", "lonely"]].tolist() == [True, False, True]
+    assert table["learnable"][["worksFor", "teamOf", "lonely"]].tolist() == [True, True, True]
     assert table["connected"][["worksFor", "lonely"]].tolist() == [1, 0]
 
 

@@ -13,6 +13,7 @@ from kgpath.stacking.blending import Parts, fit_blend
 from kgpath.stacking.scored import Scored
 from kgpath.stacking.validation import Validation
 
+NONE = np.zeros(3, bool)
 SIZE = 600
 GRAPH = graph_of([(entity, 1, (entity + 1) % SIZE) for entity in range(SIZE)])
 PARTS = np.random.default_rng(0).normal(size=(SIZE, 3, SIZE)).astype(np.float32)
@@ -30,7 +31,7 @@ def facts(weights, heads):
 
 
 def fitted(sets, prior=None, units=1):
-    return fit_blend(partial(scorer, units=units), Parts(np.zeros(3), np.zeros(3, bool)), sets, prior, worth=30)[1]
+    return fit_blend(partial(scorer, units=units), Parts(np.zeros(3), NONE, NONE), sets, prior, worth=30)[1]
 
 
 def test_the_score_in_a_worked_example():
@@ -62,7 +63,9 @@ def test_a_relation_leaves_the_pooled_weights_as_far_as_its_facts_warrant():
 
 
 def test_a_stored_fact_is_mixed_without_the_parts_that_remember():
-    blend, _ = fit_blend(scorer, Parts(np.zeros(3), np.arange(3) == 1), [facts([2, 1, 0], np.arange(SIZE))], None, 30)
+    blend, _ = fit_blend(
+        scorer, Parts(np.zeros(3), np.arange(3) == 1, NONE), [facts([2, 1, 0], np.arange(SIZE))], None, 30
+    )
     assert blend.mixing == pytest.approx([2, 1, 0], abs=0.25)
     assert blend.for_stored_facts().mixing == pytest.approx([2, 0, 0], abs=0.25)
     assert blend.for_stored_facts().mixing[1] == 0

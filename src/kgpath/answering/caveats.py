@@ -30,9 +30,7 @@ def meaning(run: StoredRun, relations: Sequence[int]) -> str:
     setting = run.config.reasoner.missing_share
     if setting is not None:
         return f"{start}, if the graph lacks {100 * setting:.3g}% of all true facts."
-    estimates = {
-        relation: run.calibrated(relation)[0].missing for relation in relations if run.model(relation).reasoner
-    }
+    estimates = {relation: run.calibrated(relation)[0].missing for relation in relations if run.has_reasoner(relation)}
     by_share = defaultdict(list)
     for relation in sorted(estimates, key=lambda relation: -estimates[relation].share):
         missing = estimates[relation]
@@ -58,7 +56,7 @@ def unjudged(run: StoredRun, relations: Sequence[int], screened_out: int) -> dic
     """Say what an audit of some relations left out. Returns the number of facts, by the reason."""
     _, graph = run.reasoner(relations[0])
     stored = graph.type_counts.edges[::2]
-    others = [relation for relation in np.flatnonzero(stored).tolist() if relation not in run.answerable]
+    others = [relation for relation in np.flatnonzero(stored).tolist() if not run.has_reasoner(relation)]
     other_names = _listed([run.data.relations[relation] for relation in others])
     is_whole = list(relations) == run.answerable
     counts = {
@@ -101,7 +99,7 @@ def warn(run: StoredRun, relations: Iterable[int]) -> None:
     unchecked = []
     unlearned = []
     for relation in run.to_warn_of(relations):
-        if not run.model(relation).reasoner:
+        if not run.model(relation).reasoner:  # a thin relation has no validation facts to bear anything out
             continue
         formula = run.fitted(relation).probability
         if formula.checked < _ENOUGH_FACTS:

@@ -14,7 +14,7 @@ from kgpath.support.messages import notice
 
 def serves(run: StoredRun, relation: int) -> bool:
     """Whether the run answers for the relation with a flow network."""
-    return bool(run.model(relation).reasoner) and any(member.name == "flow" for member in run.manifest.members)
+    return run.has_reasoner(relation) and any(member.name == "flow" for member in run.manifest.members)
 
 
 def is_default_attention(run: StoredRun, relation: int) -> bool:

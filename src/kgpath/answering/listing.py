@@ -28,8 +28,7 @@ def twins(run: StoredRun, relation: int) -> list[int]:
 
     def is_implied(edge_type: int) -> bool:
         other = edge_type >> 1
-        is_learned = other in run.relations and bool(run.model(other).reasoner)
-        return is_learned and 2 * relation + (edge_type & 1) in run.fitted(other).implying
+        return run.has_reasoner(other) and 2 * relation + (edge_type & 1) in run.fitted(other).implying
 
     return list(filter(is_implied, run.fitted(relation).implying))
 

@@ -39,7 +39,7 @@ def ranked_rules(run: StoredRun, relation: int, top: int | None) -> list[Rule]:
         linear.load_arrays(arrays)
         remember(linear.rankers[2 * relation].rules)
     paths = list(dict.fromkeys(path for found in model.found.values() for path in found))
-    if model.reasoner and not model.found:
+    if run.has_reasoner(relation) and not model.found:
         remember(_mined(run, relation, settings))
         paths = list(counted)
     paths = sorted(paths, key=order)[:top]

@@ -10,8 +10,6 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from kgpath.answering import caveats
 from kgpath.api.failures import check_finished
 from kgpath.api.run import Run, stored_run
@@ -21,7 +19,6 @@ from kgpath.config.resolution import chosen_settings, resolve
 from kgpath.config.settings import Config
 from kgpath.embeddings.text import encoded
 from kgpath.graph.dataset import Dataset
-from kgpath.graph.splits import MIN_FACTS
 from kgpath.graph.steering import UNSTEERED
 from kgpath.io.assemble import prepared_for
 from kgpath.io.load import load
@@ -35,7 +32,7 @@ from kgpath.support.errors import FailedRelationsError, InputError
 from kgpath.support.messages import notice
 from kgpath.training.dispatch import learn_all
 from kgpath.training.results import summarise
-from kgpath.training.trainer import Trainer
+from kgpath.training.trainer import Trainer, fitted_alone
 
 _PACKAGES = (
     "kgpath",
@@ -192,11 +189,12 @@ def _plan(data: Dataset, names: list[str], chosen: dict[str, Any], config: Confi
 
     learns_all = names == ["all"]
     if learns_all:
-        relations = _all_relations(data)
+        relations = data.targets()
     else:
         relations = _named_relations(data, names)
         data = prepared_for(data, relations)
 
+    _check_thin(config, data, relations)
     walks_blind = config.agent != NO_AGENT and not agent_class(config.agent).sees_target
     shares_policy = learns_all and walks_blind and data.protocol == "standard"
     if shares_policy:
@@ -237,8 +235,9 @@ def _finished_run(folder: Path, manifest: Manifest) -> Run | None:
 def _learn(plan: _Plan, workspace: Workspace, workers: int, cluster: str | None, can_resume: bool) -> dict[str, Any]:
     """Train the relations, and return the run's metrics."""
     relations = plan.manifest.relations
+    fitted = fitted_alone(plan.config, plan.data, relations)
     trainer = Trainer(plan.config, plan.data, workspace, shared=plan.shares_policy, many=len(relations) > 1)
-    failed = learn_all(trainer, relations, workers=workers, cluster=cluster, can_resume=can_resume)
+    failed = learn_all(trainer, fitted, workers=workers, cluster=cluster, can_resume=can_resume)
     results = {trainer.data.relations[relation]: trainer.results(relation) for relation in relations}
     if not any(results.values()):
         notice(f"There are no {trainer.config.evaluate_on} facts to score this run on, so it has no metrics.")
@@ -278,15 +277,16 @@ def _named_relations(data: Dataset, names: list[str]) -> list[int]:
     return sorted({data.relations.find(name) for name in names})
 
 
-def _all_relations(data: Dataset) -> list[int]:
-    """Those that can be learned, and those whose test facts must count though they cannot."""
-    relations = data.targets()
-    if not relations:
-        raise InputError(f"No relation of {data.name} has the {MIN_FACTS} facts needed to learn it. Add facts.")
-    too_small = len(data.relations) - len(relations)
-    if data.protocol == "drawn" and too_small:
-        notice(f"Relations with fewer than {MIN_FACTS} facts serve as evidence only: there are {too_small}.")
-    return np.union1d(relations, data.test[:, 1]).tolist()
+def _check_thin(config: Config, data: Dataset, relations: list[int]) -> None:
+    """Say which relations get no agent, and refuse a run that would then hold nothing."""
+    thin = len(relations) - len(fitted_alone(config, data, relations))
+    if config.agent == NO_AGENT or not thin:
+        return
+    needed = f"An agent needs {config.own_fit} training facts of a relation (the setting own_fit)"
+    if thin == len(relations) and not config.reasoner.enabled:
+        raise InputError(f"{needed}. Add facts, or set reasoner.enabled=true: the reasoner needs only one.")
+    if data.protocol != "standard":
+        notice(f"{needed}, so {thin:,} of the {len(relations):,} get none.")
 
 
 def _versions() -> dict[str, str]:

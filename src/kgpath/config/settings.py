@@ -44,6 +44,9 @@ class _FixedSections(Settings):
     scored_facts: int | None = Field(
         None, ge=1, description="The most held-out facts of a relation that are scored. If unset, all are."
     )
+    own_fit: int = Field(
+        16, ge=1, description="Training facts from which a relation is fitted by itself. Thinner ones share weights."
+    )
     embeddings: EmbeddingSettings = EmbeddingSettings()
     walk: WalkSettings = WalkSettings()
     train: TrainSettings = TrainSettings()

@@ -21,7 +21,7 @@ _USUALLY = 0.5
 _OFTEN = 0.2
 """The same the other way round. It admits `sonOf` beside `parentOf`, but not `leads` beside `worksFor`."""
 
-_FEWEST_SHARED = 5
+FEWEST_SHARED = 5
 """Fewer pairs in common may be a coincidence. A round number, not tuned."""
 
 
@@ -47,7 +47,7 @@ def companions(graph: KnowledgeGraph, edge_type: int, sample: int | None = SAMPL
     implied = shared / max(len(pairs), 1)
     implies = np.minimum(implied * graph.type_counts.edges[edge_type] / graph.type_counts.edges[types], 1)
     is_companion = (np.maximum(implies, implied) >= _USUALLY) & (np.minimum(implies, implied) >= _OFTEN)
-    is_companion &= (types != edge_type) & (shared >= _FEWEST_SHARED)
+    is_companion &= (types != edge_type) & (shared >= FEWEST_SHARED)
     found = [Companion(int(types[at]), float(implies[at]), float(implied[at])) for at in np.flatnonzero(is_companion)]
     return tuple(sorted(found, key=lambda companion: -companion.implied))
 
@@ -89,7 +89,7 @@ def hidden_together(graph: KnowledgeGraph, relation: int, held_out: Ints) -> flo
 def hidden_together_by_relation(graph: KnowledgeGraph, held_out: Ints) -> Floats:
     """`hidden_together` for every relation, from held-out (head, relation, tail) rows, `[relations]`."""
     shares = np.zeros(len(graph.relations))
-    for relation in np.flatnonzero(graph.type_counts.edges[::2] >= _FEWEST_SHARED).tolist():
+    for relation in np.flatnonzero(graph.type_counts.edges[::2] >= FEWEST_SHARED).tolist():
         if companions(graph, 2 * relation):
             shares[relation] = hidden_together(graph, relation, held_out[held_out[:, 1] == relation, ::2])
     return shares

@@ -16,7 +16,7 @@ from kgpath.graph.negatives import draw_negatives
 from kgpath.graph.steering import UNSTEERED, Steering
 from kgpath.graph.task import Split, Task
 from kgpath.graph.views import TRAINING, Protocol, Viewer, Visibility, visibility
-from kgpath.numerics.arrays import Floats, Ints, distinct, no_rows, stable_hash, without
+from kgpath.numerics.arrays import Floats, Ints, Mask, distinct, no_rows, stable_hash, without
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -255,8 +255,13 @@ class Dataset:
         """The relations that `all` stands for."""
         if self.protocol == "tasks":
             return self.task_relations
-        facts = self.train if self.protocol == "standard" else self.test
-        return np.flatnonzero(self.sizes(facts)).tolist()
+        return np.flatnonzero(self.sizes(self.train, self.valid, self.test)).tolist()
+
+    def thin(self, own_fit: int) -> Mask:
+        """Which relations have fewer training facts than that, and are no benchmark's task, `[relations]`."""
+        is_thin = self.sizes(self.train) < own_fit
+        is_thin[self.task_relations] = False
+        return is_thin
 
     def pairs(self, relation: int, *splits: str) -> Ints:
         """The relation's (head, tail) pairs in the named splits, `[N, 2]`."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kgpath.graph.companions import travel_together
+from kgpath.graph.companions import FEWEST_SHARED, travel_together
 from kgpath.graph.facts import Facts, Parts
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.names import Names
@@ -14,8 +14,8 @@ HELD_OUT = 0.1
 MAX_HELD_OUT = 2000
 """The most pairs in that share. Each is ranked against every entity, so a large graph's test would take hours."""
 
-MIN_FACTS = 20
-"""A relation with fewer facts is not split, and so cannot be a target. That many give each held-out split two."""
+_CUT_ALONE = 20
+"""That many facts give each held-out split two. Relations with fewer are cut together, as if they were one."""
 
 _COUNTED_FACTS = 300_000
 """Of more, a sample shows which relations travel together. It keeps that count under a second."""
@@ -55,7 +55,10 @@ class Splitter:
         sizes = np.bincount(facts.relation, minlength=len(self._relations))
         sample = facts.take(draw < _COUNTED_FACTS / len(facts))
         is_joined = draw < self._travel_together(sample, sizes)[facts.relation]
-        numbers = _cut(facts.relation, np.where(is_joined, pair_ticket, fact_ticket), splits)
+        ticket = np.where(is_joined, pair_ticket, fact_ticket)
+        is_thin = sizes[facts.relation] < _CUT_ALONE
+        numbers = _cut(np.where(is_thin, len(sizes), facts.relation), ticket, splits)
+        numbers[_highest_of_each(facts.relation, ticket, np.flatnonzero(is_thin))] = 0
 
         # Each relation has cut its own tickets, and may have cut at another place than its companion.
         tickets = pair_ticket[is_joined]
@@ -66,16 +69,23 @@ class Splitter:
         return numbers
 
     def _travel_together(self, facts: Facts, sizes: Ints) -> Floats:
-        """For each relation that is large enough to split, `[relations]`. A sample by id would follow the rows."""
+        """For each relation that could have a companion, `[relations]`. A sample by id would follow the rows."""
         graph = KnowledgeGraph.from_facts(self._entities, self._relations, facts.triples)
         shares = np.zeros(len(sizes))
-        for relation in np.flatnonzero(sizes >= MIN_FACTS).tolist():
+        for relation in np.flatnonzero(sizes >= FEWEST_SHARED).tolist():
             shares[relation] = travel_together(graph, relation, sample=None)
         return shares
 
 
 def _named(facts: Facts, numbers: Ints, held_out: tuple[str, ...]) -> Parts:
     return {split: facts.take(numbers == number) for number, split in enumerate(("train", *held_out))}
+
+
+def _highest_of_each(relation: Ints, ticket: np.ndarray, rows: Ints) -> Ints:
+    """Those of the `rows` that have their relation's highest ticket. They stay in training, so that it has a fact."""
+    highest = np.zeros(relation.max(initial=0) + 1, ticket.dtype)
+    np.maximum.at(highest, relation[rows], ticket[rows])
+    return rows[ticket[rows] == highest[relation[rows]]]
 
 
 def _cut(relation: Ints, ticket: np.ndarray, splits: int) -> Ints:
@@ -86,7 +96,7 @@ def _cut(relation: Ints, ticket: np.ndarray, splits: int) -> Ints:
         tickets = ticket[rows]
         ordered = np.sort(tickets)
         distinct = np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]])
-        if len(rows) >= MIN_FACTS and len(distinct) > splits:
+        if len(rows) >= _CUT_ALONE and len(distinct) > splits:
             size = np.clip(round(HELD_OUT * len(distinct)), 1, MAX_HELD_OUT)
             last_tickets = distinct[size - 1 :: size][:splits]
             number = last_tickets.searchsorted(tickets) + 1

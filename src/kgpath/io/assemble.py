@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from kgpath.graph.dataset import SPLITS, TABLES, Dataset
 from kgpath.graph.facts import NO_FACTS, Facts, Parts, parts_from_rows
 from kgpath.graph.names import Names
-from kgpath.graph.splits import MIN_FACTS, Splitter
+from kgpath.graph.splits import Splitter
 from kgpath.graph.views import Protocol
 from kgpath.io.source import Source
 from kgpath.numerics.arrays import Ints, among, no_rows
@@ -54,15 +54,9 @@ def prepared_for(data: Dataset, relations: list[int]) -> Dataset:
         data = _with_other_relations_split(data)
     for relation in relations:
         name = data.relations[relation]
-        is_tested = len(data.pairs(relation, "test")) > 0
-        if relation in tasks and not is_tested:
+        if relation in tasks and not len(data.pairs(relation, "test")):
             raise InputError(f"The task {name!r} has no true test pairs. Add its file of test pairs.")
-        if data.protocol != "standard" and not is_tested:
-            raise InputError(
-                f"{name!r} has {len(data.known(relation))} facts, and needs at least {MIN_FACTS} to be "
-                "split and learned. Add facts, or choose a relation that `kgpath stats` marks as learnable."
-            )
-        if not len(data.pairs(relation, "train")):
+        if not len(data.pairs(relation, "train")) and not data.answers_use_test_facts(relation):
             raise InputError(f"{name!r} has no training facts. Add some, or choose another relation.")
     return data
 

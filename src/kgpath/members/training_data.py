@@ -12,7 +12,7 @@ from kgpath.embeddings.settings import EmbeddingSettings, ModelName
 from kgpath.graph.dataset import Dataset
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.task import Task
-from kgpath.numerics.arrays import Ints, stable_hash
+from kgpath.numerics.arrays import Ints, Mask, stable_hash
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +30,7 @@ class TrainingData:
     seed: int
     device: str
     checkpoint: Path | None
+    _own_fit: int = 1
 
     @classmethod
     def of(
@@ -39,9 +40,13 @@ class TrainingData:
         seed: int = 0,
         device: str = "cpu",
         checkpoint: Path | None = None,
+        own_fit: int = 1,
     ) -> "TrainingData":
-        """`data` without its test facts, and without the entities that only those name, whose ids are the last."""
-        return cls(data.without_tests(), embeddings, seed, device, checkpoint)
+        """`data` without its test facts, and without the entities that only those name, whose ids are the last.
+
+        A relation with fewer training facts than `own_fit` is thin.
+        """
+        return cls(data.without_tests(), embeddings, seed, device, checkpoint, own_fit)
 
     @property
     def graph(self) -> KnowledgeGraph:
@@ -84,17 +89,36 @@ class TrainingData:
         return cached_embedding(name, self._seen, self._embeddings, self.device)
 
     def sample_tasks(self, count: int) -> list[Task]:
-        """Up to `count` relations that stand for all, on the training graph. Every call gives the same ones."""
-        return [self._seen.task(relation, self.graph, drawn=False) for relation in self._sampled[:count]]
+        """Up to `count` relations that stand for all, on the training graph. Every call gives the same ones.
+
+        Thin relations are among them only if there is no other.
+        """
+        relations = self._drawn(~self._is_thin)
+        if not len(relations):
+            relations = self._drawn(self._is_thin)
+        return self._tasks(relations[:count])
+
+    def thin_tasks(self, facts: int) -> list[Task]:
+        """Thin relations that stand for all those, with about that many validation facts together."""
+        valid_sizes = self._seen.sizes(self.valid)
+        relations = self._drawn(self._is_thin & (valid_sizes > 0))
+        facts_before = valid_sizes[relations].cumsum() - valid_sizes[relations]
+        return self._tasks(relations[facts_before < facts])
 
     @cached_property
-    def _sampled(self) -> list[int]:
-        """Drawn in proportion to their validation facts, since those show which relations are asked about."""
-        supply = self.graph.type_counts.edges[::2]
-        demand = np.bincount(self.valid[:, 1], minlength=len(self.graph.relations))
+    def _is_thin(self) -> Mask:
+        return self._seen.thin(self._own_fit)
+
+    def _tasks(self, relations: Ints) -> list[Task]:
+        return [self._seen.task(relation, self.graph, drawn=False) for relation in relations.tolist()]
+
+    def _drawn(self, among: Mask) -> Ints:
+        """Those relations, drawn in proportion to their validation facts, which show what is asked about."""
+        supply = self.graph.type_counts.edges[::2] * among
+        demand = self._seen.sizes(self.valid)
         if not demand[supply > 0].any():
             demand = supply
         relations = np.flatnonzero((supply > 0) & (demand > 0))
         rng = np.random.default_rng(stable_hash(self.seed, "pooled relations"))
         waiting_times = rng.exponential(size=len(relations)) / demand[relations]
-        return relations[np.argsort(waiting_times)].tolist()
+        return relations[np.argsort(waiting_times)]

@@ -22,6 +22,7 @@ _PROBES = 8  # the queries of each set that show that span
 _STEPS = 200  # of the optimizer
 _LEAST_SHARPNESS = 0.1  # it stays positive, so that calibrating never changes a ranking
 _MIXING_PRECISION = 4.0  # of the first prior, for a part that is on the scale of logits
+_GENERAL_PRECISION = 40.0  # the same where a member serves any relation: about 15 validation facts then outweigh it
 _CALIBRATION_PRECISION = 4, 0.2, 4, 0.5, 1  # likewise, for the sharpness and each of `CONTEXT`
 
 BlendScorer = Callable[[KnowledgeGraph, Queries, Blend], Iterator[Scored]]
@@ -29,10 +30,17 @@ BlendScorer = Callable[[KnowledgeGraph, Queries, Blend], Iterator[Scored]]
 
 
 class Parts(NamedTuple):
-    """Each part's least weight, and whether its member remembers facts, `[P]` each."""
+    """What is known of P parts before any validation fact, `[P]` each.
+
+    Attributes:
+        least: The least weight.
+        remembering: Whether its member remembers facts.
+        general: Whether its member serves any relation. Its scores are then log-odds as they stand.
+    """
 
     least: Floats
     remembering: Mask
+    general: Mask
 
 
 class BlendPrior(NamedTuple):
@@ -74,10 +82,10 @@ def fit_blend(
     Returns:
         The blend, and the same as a prior for further fits.
     """
-    start = prior or _vague_prior(scorer, len(parts.least), sets)
+    is_labelled = any(held_out.labels is not None for held_out in sets)
+    start = prior or _vague_prior(scorer, parts, sets, is_labelled)
 
-    def fitted(problems: list[Problem], before: Prior, floor: Floats) -> Prior:
-        weights = fit_linear(problems, before, floor=floor, steps=_STEPS)
+    def fitted(problems: list[Problem], before: Prior, weights: Floats) -> Prior:
         return before._replace(mean=weights) if prior else pooled_prior(problems, weights, before, worth)
 
     stored_mixing = None
@@ -85,32 +93,42 @@ def fit_blend(
         mixing = start.mixing._replace(mean=fixed_mixing.mixing)
         stored_mixing = fixed_mixing.stored_mixing
     else:
-        problem_of = _ranking_problem if sets[0].labels is None else _pairs_problem
+        problem_of = _pairs_problem if is_labelled else _ranking_problem
         problems = [problem_of(scorer, start.blend, held_out) for held_out in sets]
-        mixing = fitted(problems, start.mixing, parts.least)
+        belief = start.mixing if prior or is_labelled else _general_alone(start.mixing, parts.general)
+        mixing = fitted(problems, start.mixing, fit_linear(problems, belief, floor=parts.least, steps=_STEPS))
         if mixing.mean[parts.remembering].any() and not parts.remembering.all():
-            stored_mixing = fit_linear(problems, start.mixing, floor=parts.least, zeros=parts.remembering, steps=_STEPS)
+            stored_mixing = fit_linear(problems, belief, floor=parts.least, zeros=parts.remembering, steps=_STEPS)
     found = start._replace(mixing=mixing)
-    if sets[0].labels is not None:
+    if is_labelled:
         floor = np.array([_LEAST_SHARPNESS, *[-np.inf] * len(CONTEXT)])
         problems = [_calibration_problem(scorer, found.blend, held_out) for held_out in sets]
-        found = found._replace(calibration=fitted(problems, start.calibration, floor))
+        weights = fit_linear(problems, start.calibration, floor=floor, steps=_STEPS)
+        found = found._replace(calibration=fitted(problems, start.calibration, weights))
     return replace(found.blend, stored_mixing=stored_mixing), found
 
 
-def _vague_prior(scorer: BlendScorer, parts: int, sets: Sequence[Validation]) -> BlendPrior:
+def _general_alone(vague: Prior, general: Mask) -> Prior:
+    """The belief that the `general` parts suffice, or the `vague` one if there are none."""
+    if not general.any():
+        return vague
+    return Prior(general.astype(float), vague.precision * (_GENERAL_PRECISION / _MIXING_PRECISION))
+
+
+def _vague_prior(scorer: BlendScorer, parts: Parts, sets: Sequence[Validation], is_labelled: bool) -> BlendPrior:
     """Each part counts once, and an answer's odds are its share of the softmax; or for labelled pairs, its own.
 
     A part whose scores span far more or less than logits do is first brought to their range.
     """
-    plain_sum = Blend(np.ones(parts, np.float32), np.zeros(1 + len(CONTEXT)))
+    count = len(parts.least)
+    plain_sum = Blend(np.ones(count, np.float32), np.zeros(1 + len(CONTEXT)))
     spans = []
-    for held_out in sets:
+    for held_out in () if parts.general.all() else sets:
         probes = Queries.of(np.unique(held_out.pairs[:, 0])[:_PROBES], held_out.edge_type)
         spans += [np.ptp(scored.parts, axis=1) for scored in scorer(held_out.graph, probes, plain_sum)]
-    span = np.max(spans, axis=0) if spans else np.zeros(parts)
-    unit = np.divide(span.clip(*_LOGIT_RANGE), span, out=np.ones(parts), where=span > 0)
-    by_competition = -1 if sets[0].labels is None else 0
+    span = np.max(spans, axis=0) if spans else np.zeros(count)
+    unit = np.divide(span.clip(*_LOGIT_RANGE), span, out=np.ones(count), where=(span > 0) & ~parts.general)
+    by_competition = 0 if is_labelled else -1
     calibration = Prior(np.array([1.0, 0, by_competition, 0, 0]), np.array(_CALIBRATION_PRECISION))
     return BlendPrior(Prior(unit, _MIXING_PRECISION / unit**2), calibration)
 

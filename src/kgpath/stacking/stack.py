@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, Self
 
@@ -32,27 +33,40 @@ REASONER = "reasoner"
 _VALIDATION_FACTS = 300
 """The most that fit one edge type's weights. A budget, not tuned."""
 
+_THIN_SAMPLES = 4
+"""The thin relations together get the validation facts of that many pooled ones. A budget, not tuned."""
+
 _LEAST_GAIN = 0.002
 """What a member that may idle must add to the log likelihood of a validation fact. No tuning is on record."""
 
 
 class _Blends(NamedTuple):
-    """The stack's weights for one purpose: those of each edge type, and the pooled ones that they are shrunk toward."""
+    """The stack's weights for one purpose.
+
+    Attributes:
+        pooled: Those that each edge type's own are shrunk toward.
+        thin: Those of the relations that have none of their own.
+    """
 
     by_edge_type: dict[int, Blend]
     pooled: BlendPrior | None = None
+    thin: Blend | None = None
 
     def to_arrays(self, parts: Sequence[str]) -> Arrays:
         groups = {str(edge_type): blend.to_arrays(parts) for edge_type, blend in self.by_edge_type.items()}
         if self.pooled:
             groups["pooled"] = self.pooled.to_arrays()
+        if self.thin:
+            groups["thin"] = self.thin.to_arrays(parts)
         return nest_all(groups)
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, parts: Sequence[str]) -> "_Blends":
         groups = unnest_all(arrays)
         pooled = BlendPrior.from_arrays(groups.pop("pooled")) if "pooled" in groups else None
-        return cls({int(edge_type): Blend.from_arrays(group, parts) for edge_type, group in groups.items()}, pooled)
+        thin = Blend.from_arrays(groups.pop("thin"), parts) if "thin" in groups else None
+        by_edge_type = {int(edge_type): Blend.from_arrays(group, parts) for edge_type, group in groups.items()}
+        return cls(by_edge_type, pooled, thin)
 
 
 class Stack(Proposer, PerRelation):
@@ -60,6 +74,7 @@ class Stack(Proposer, PerRelation):
 
     Members have seen the training facts, so their weights come from validation facts. `fit` pools those over
     relations, and `adapted` moves each edge type away from the pooled weights as far as its own facts warrant.
+    Thin relations share one further set of weights, since the members that learn a relation know little of them.
     Its parts are the members', before they are weighed, so they do not add up to its scores. Those are the log-odds
     of a `Blend`, which holds the weights: its `mixing` ranks, and its `scale` is what a part adds to the log-odds.
 
@@ -76,6 +91,7 @@ class Stack(Proposer, PerRelation):
         self.parts = self._layout.parts
         self.cited_parts = tuple(part for member in members.values() for part in member.cited_parts)
         self.is_cited = np.isin(self.parts, self.cited_parts)
+        self._general = self._layout.mask([name for name, member in members.items() if member.serves_new_relations])
         self._ranking = _Blends({})
         self._pairs = _Blends({})
 
@@ -84,14 +100,22 @@ class Stack(Proposer, PerRelation):
         budget = self.settings.pooled_queries
         seed = stable_hash(data.seed, STACK)
         facts = [Validation.of_facts(task, backwards, budget, seed) for task in tasks for backwards in (False, True)]
-        _, for_ranking = self._fit_blend(facts, None)
+        blend, for_ranking = self._fit_blend(facts, None)
         for_ranking = self._without_useless(for_ranking)
-        self._ranking = _Blends({}, for_ranking)
+        thin = blend if self._general.all() else self._fit_thin(data, for_ranking, seed)
+        self._ranking = _Blends({}, for_ranking, thin)
         pairs = [pairs for task in tasks if task.valid.given for pairs in Validation.of_pairs(task, budget, seed)]
         if pairs:
             fixed_mixing = None if any(task.train.given for task in tasks) else for_ranking.blend
-            _, for_pairs = self._with_members_for_pairs()._fit_blend(pairs, None, fixed_mixing)
-            self._pairs = _Blends({}, for_pairs)
+            thin, for_pairs = self._with_members_for_pairs()._fit_blend(pairs, None, fixed_mixing)
+            self._pairs = _Blends({}, for_pairs, thin)
+
+    def for_thin_relations(self) -> Self:
+        """A copy that serves every relation to which it was not adapted."""
+        stack = copy.copy(self)
+        stack._ranking = _Blends({}, thin=self._ranking.thin)
+        stack._pairs = _Blends({}, thin=self._pairs.thin)
+        return stack
 
     def adapted(self, task: Task, agent_paths: Sequence[RelationPath], seed: int) -> Self:
         members = {name: member.adapted(task, agent_paths, seed) for name, member in self._per_relation().items()}
@@ -119,18 +143,19 @@ class Stack(Proposer, PerRelation):
         return self._with({name: member.refitted(task, seed) for name, member in self._per_relation().items()})
 
     def for_pairs(self) -> Self:
-        if not self._pairs.by_edge_type:
+        if not (self._pairs.by_edge_type or self._pairs.thin):
             return self
         stack = self._with_members_for_pairs()
-        stack._ranking = _Blends(self._ranking.by_edge_type | self._pairs.by_edge_type)
+        stack._ranking = _Blends(self._ranking.by_edge_type | self._pairs.by_edge_type, thin=self._pairs.thin)
         stack._pairs = _Blends({})
         return stack
 
     def blend(self, edge_type: int) -> Blend:
-        """The edge type's own weights, or else the pooled ones."""
-        if edge_type in self._ranking.by_edge_type or self._ranking.pooled is None:
-            return self._ranking.by_edge_type[edge_type]
-        return self._ranking.pooled.blend
+        """The edge type's own weights, or else those that it shares."""
+        by_edge_type, pooled, thin = self._ranking
+        if pooled:
+            return pooled.blend
+        return thin or by_edge_type[edge_type]
 
     def idle_members(self, edge_type: int) -> list[str]:
         """The members that have no weight for the edge type, and are not asked about it."""
@@ -239,7 +264,21 @@ class Stack(Proposer, PerRelation):
             least_weights |= member.declaration.least_weights
         least = np.array([least_weights.get(part, 0.0) for part in self.parts])
         remembering = self._layout.mask([name for name, member in self.members.items() if member.remembers_facts])
-        return fit_blend(scorer, Parts(least, remembering), sets, prior, self.settings.prior_facts, fixed_mixing)
+        # Counts of types alone would rank poorly, so they are believed only beside a member that walks.
+        general = self._general & (self._general & self.is_cited).any()
+        parts = Parts(least, remembering, general)
+        return fit_blend(scorer, parts, sets, prior, self.settings.prior_facts, fixed_mixing)
+
+    def _fit_thin(self, data: TrainingData, pooled: BlendPrior, seed: int) -> Blend:
+        """The weights of the thin relations. They start from the members that serve any, or else from the `pooled`."""
+        budget = self.settings.pooled_queries
+        tasks = data.thin_tasks(_THIN_SAMPLES * budget)
+        facts = [Validation.of_facts(task, backwards, budget, seed) for task in tasks for backwards in (False, True)]
+        if not (self._general & self.is_cited).any():
+            return self._fit_blend(facts, pooled)[0]
+        blend, fitted = self._fit_blend(facts, None)
+        mixing = self._without_useless(fitted).blend.mixing
+        return replace(blend, mixing=mixing)
 
     def _without_useless(self, pooled: BlendPrior) -> BlendPrior:
         """Take all weight from a member that earns next to none, so that no relation pays for asking it."""

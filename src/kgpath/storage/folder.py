@@ -9,7 +9,7 @@ data/attributes.safetensors                            the numbers and the vecto
 embeddings/MODEL.safetensors
 policies/NAME.safetensors, policies/NAME.parquet       weights and training history
 predictors/NAME.safetensors                            what a member learned for all relations
-relations/ID.safetensors                               paths, classifiers and the relation's own weights
+relations/ID.safetensors                               paths, classifiers and the relation's own weights, unless thin
 """
 
 import glob
@@ -208,7 +208,11 @@ class RunFolder:
         self.write_arrays(f"relations/{model.relation}.safetensors", arrays, **header)
 
     def read_model(self, relation: int) -> RelationModel:
-        return RelationModel.from_stored(*read_arrays(self.checked(f"relations/{relation}.safetensors")))
+        """The model of one of the run's relations. One without a file is thin."""
+        file = f"relations/{relation}.safetensors"
+        if file not in self.checksums:
+            return RelationModel(relation, is_thin=True)
+        return RelationModel.from_stored(*read_arrays(self.checked(file)))
 
     def read_arrays(self, file: str) -> Arrays:
         return read_arrays(self.checked(file))[0]

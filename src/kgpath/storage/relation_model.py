@@ -29,6 +29,7 @@ class RelationModel:
         classifiers: For an agent that sees the target, the scorer of each row of the results.
         reasoner: The arrays of the stack as it was adapted to the relation, if it was.
         calibration: Those that turn its scores into probabilities. If it is empty, `models` fits them.
+        is_thin: Whether it has too few facts for a fit, and so for a file. What all thin relations share answers it.
     """
 
     relation: int
@@ -37,6 +38,7 @@ class RelationModel:
     classifiers: dict[str, PathClassifier] = field(default_factory=dict)
     reasoner: Arrays = field(default_factory=dict)
     calibration: Arrays = field(default_factory=dict)
+    is_thin: bool = False
 
     def to_stored(self) -> tuple[Arrays, dict]:
         """Arrays, and a header for JSON."""

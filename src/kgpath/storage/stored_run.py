@@ -64,6 +64,7 @@ class StoredRun:
         self.trusted = trusted
         self.reading = Reading()
         self.relations = self.manifest.relations
+        self._held = frozenset(self.relations)
         self.embedding = cache(self.folder.read_embedding)
         self.model = cache(self.folder.read_model)
         self.stacks = StoredStack(self.folder, self.manifest.members, config.reasoner)
@@ -73,6 +74,7 @@ class StoredRun:
         self._warned = set[int]()
         failed = self.folder.read_metrics().get("failed", {})
         self.failed: dict[int, str] = {self.trained_on.relations.ids[name]: why for name, why in failed.items()}
+        self._answerable: list[int] | None = None
         self._work_on(self.trained_on)
 
     @property
@@ -90,12 +92,21 @@ class StoredRun:
     @property
     def answerable(self) -> list[int]:
         """The relations that have a reasoner. If none has, asking for the first says why."""
-        return [relation for relation in self.learned() if self.model(relation).reasoner] or self.relations[:1]
+        self._warn_of_failed()
+        if self._answerable is None:
+            self._answerable = [relation for relation in self.relations if self.has_reasoner(relation)]
+        return self._answerable or self.relations[:1]
+
+    def has_reasoner(self, relation: int) -> bool:
+        """Whether the run can answer for a relation of its graph."""
+        if relation not in self._held:
+            return False
+        model = self.model(relation)
+        return self.stacks.serves(model, self._evidence(relation)) if model.is_thin else bool(model.reasoner)
 
     def learned(self) -> list[int]:
         """Its relations without those that failed, which are named."""
-        for relation in self.to_warn_of(self.failed):
-            notice(f"{self.data.relations[relation]!r} is left out, since its training failed: {self.failed[relation]}")
+        self._warn_of_failed()
         return [relation for relation in self.relations if relation not in self.failed]
 
     def to_warn_of(self, relations: Iterable[int]) -> list[int]:
@@ -145,7 +156,7 @@ class StoredRun:
             return self.relations[0]
         # Among all of the graph's, or the name of one that was not learned could be taken for one that was.
         relation = self.data.relations.find(name)
-        if relation not in self.relations:
+        if relation not in self._held:
             raise InputError(
                 f"This run has not learned {self.data.relations[relation]!r}. Train it, or choose among {listed}."
             )
@@ -170,13 +181,15 @@ class StoredRun:
     def fitted(self, relation: int) -> CalibratedStack:
         """The relation's model, with probabilities for the walks that are allowed now."""
         self._require_reasoner(relation)
+        if self.model(relation).is_thin:
+            return self.calibrated(relation)[0]
         return self._models.calibrated(relation, self.data.steering)
 
     def calibrated(self, relation: int) -> tuple[CalibratedStack, KnowledgeGraph]:
         """The same once it knows how much its graph lacks, and that graph."""
         graph = self._evidence(relation)
         if relation not in self._asked:
-            self._asked[relation] = self.fitted(relation).for_graph(graph, self.data.unseen_shares(relation))
+            self._asked[relation] = self._for_graph(relation, graph)
         return self._asked[relation], graph
 
     def refuted(self, relation: int, splits: tuple[str, ...] = ("train", "valid")) -> Ints:
@@ -193,9 +206,20 @@ class StoredRun:
                 f"If you trust that module, open the run with {argument('trust', True)}."
             )
 
+    def _for_graph(self, relation: int, graph: KnowledgeGraph) -> CalibratedStack:
+        self._require_reasoner(relation)
+        model = self.model(relation)
+        if model.is_thin:
+            return self.stacks.calibrated(model, graph)
+        return self.fitted(relation).for_graph(graph, self.data.unseen_shares(relation))
+
+    def _warn_of_failed(self) -> None:
+        for relation in self.to_warn_of(self.failed):
+            notice(f"{self.data.relations[relation]!r} is left out, since its training failed: {self.failed[relation]}")
+
     def _require_reasoner(self, relation: int) -> None:
         self.require_learned(relation)
-        if not self.model(relation).reasoner:
+        if not self.has_reasoner(relation):
             raise InputError(
                 f"This run has no reasoner for {self.data.relations[relation]!r}, so it cannot answer. "
                 "Train with reasoner.enabled=true, on data that has training facts of the relation."
@@ -220,5 +244,6 @@ class StoredRun:
     def _work_on(self, data: Dataset) -> None:
         self.data = data
         self._refuted = cache(data.known_false)
+        self._answerable = None
         self._asked: dict[int, CalibratedStack] = {}
         self._evidence = lru_cache(_GRAPHS_KEPT)(partial(data.evidence, purpose="predict"))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from kgpath.config.members import Member
+from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.members.interface import Predictor
 from kgpath.members.settings import ReasonerSettings
 from kgpath.probability.calibrated import CalibratedStack, PooledCalibration
@@ -33,18 +34,34 @@ class StoredStack:
         stack.load_arrays(self.folder.read_arrays(POOLED_FILE))
         return stack
 
+    @cached_property
     def pooled_calibration(self) -> PooledCalibration:
         return PooledCalibration.from_arrays(self.folder.read_arrays(CALIBRATION_FILE))
 
+    def serves(self, model: RelationModel, graph: KnowledgeGraph) -> bool:
+        """Whether the relation has a reasoner. A thin one needs a fact in the graph."""
+        if model.is_thin:
+            return bool(self.members and graph.type_counts.edges[2 * model.relation])
+        return bool(model.reasoner)
+
     def adapted(self, model: RelationModel) -> Stack:
-        """As it was adapted to one relation."""
+        """As it answers for one relation."""
+        if model.is_thin:
+            return self._thin
         stack = self.unweighted()
         stack.load_arrays(model.reasoner)
         return stack
 
-    def calibrated(self, model: RelationModel) -> CalibratedStack:
-        """One relation's stack, with its stored probabilities."""
-        return CalibratedStack.from_arrays(self.adapted(model), model.calibration)
+    def calibrated(self, model: RelationModel, graph: KnowledgeGraph) -> CalibratedStack:
+        """One relation's stack with its stored probabilities; or if it is thin, with the pooled ones for the graph."""
+        stack = self.adapted(model)
+        if model.is_thin:
+            return CalibratedStack.pooled(stack, graph, model.relation, self.pooled_calibration)
+        return CalibratedStack.from_arrays(stack, model.calibration)
+
+    @cached_property
+    def _thin(self) -> Stack:
+        return self.pooled().for_thin_relations()
 
     @cached_property
     def _predictors(self) -> dict[str, Predictor]:

@@ -42,7 +42,7 @@ def learn_all(
                     notice(f"{names[relation]!r} failed: {failure}")
             bar.update()
 
-    if len(failures) == len(relations):
+    if failures and len(failures) == len(relations):
         raise failures[min(failures)]
     _stop_if_worth_repeating(trainer, failures, can_resume)
     for relation in failures:
@@ -73,7 +73,7 @@ def _stop_if_worth_repeating(trainer: Trainer, failures: dict[int, Exception], c
 
 def _learn_here(trainer: Trainer, relations: list[int]) -> _Outcomes:
     """One at a time, since torch has one random state. Each has all the threads."""
-    if trainer.many:
+    if trainer.many or not relations:
         trainer.prepare_reasoner()  # now, so that no relation is blamed for a fault in it
     for relation in relations:
         try:

@@ -1,6 +1,6 @@
 """Relation MRR: how high a held-out fact's relation ranks among all that could join its head to its tail."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 import numpy as np
@@ -16,17 +16,27 @@ from kgpath.probability.relations import RELATIONS_ASKED, pair_log_rates
 SAMPLE = 300
 """The most held-out facts that are ranked. A budget, not tuned."""
 
+RELATIONS_RANKED = 500
+"""Of more relations, only the largest are ranked, and the others come last. A budget, not tuned."""
+
 _ASKED_FIRST = 1e4
 """Added to the log-odds of a relation that was asked, which puts it before those that fit too badly to be."""
 
 
 def relation_mrr(
-    data: Dataset, split: Literal["test", "valid"], models: Mapping[int, CalibratedStack], sample: int = SAMPLE
+    data: Dataset,
+    split: Literal["test", "valid"],
+    models: Mapping[int, CalibratedStack],
+    relations: Sequence[int] = (),
+    sample: int = SAMPLE,
 ) -> dict[str, float]:
-    """By row. The pair's other true relations are passed over, and a relation without a model comes last."""
+    """By row. The pair's other true relations are passed over, and a relation without a model comes last.
+
+    Where kgpath made the split, the facts are those of the `relations`, by default the ones with a model.
+    """
     facts = getattr(data, split)
     if data.protocol != "standard":
-        facts = facts[np.isin(facts[:, 1], list(models))]
+        facts = facts[np.isin(facts[:, 1], relations or list(models))]
     facts = at_most(facts, sample, np.random.default_rng(0))
     if len(models) < 2 or not len(facts):
         return {}

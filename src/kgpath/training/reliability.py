@@ -13,7 +13,7 @@ from kgpath.probability.calibrated import CalibratedStack, calibration_sample
 
 # Budgets of held-out facts, not tuned.
 _OF_ALL_RELATIONS = 1500  # shared out by each relation's number of held-out facts
-_FEWEST = 5  # for one relation
+FEWEST_FACTS = 5  # for one relation. A thin one with fewer is passed over, since any table takes 30 searches
 _MOST = 100  # likewise
 
 
@@ -29,7 +29,7 @@ def reliability_of(model: CalibratedStack, held_out: HeldOut, data: Dataset, spl
         task = replace(task, validated=task.validated and (lambda: data.graph))
     missing = model.for_graph(task.validated_graph, task.tested_shares).missing
     share = len(task.valid.facts) * _OF_ALL_RELATIONS // len(getattr(data, split))
-    budget = min(max(_FEWEST, share), _MOST, model.stack.settings.validation_facts)
+    budget = min(max(FEWEST_FACTS, share), _MOST, model.stack.settings.validation_facts)
     sample = calibration_sample(model.stack, task, model.cardinality_models[0], missing, budget, seed=0)
     probability = expit(model.probability.log_odds(sample.features, sample.missing))
     table = reliability(probability, np.zeros(len(probability)), sample.exposure)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.io.transfer import without_learned_tests
 from kgpath.probability.calibrated import CalibratedStack
 from kgpath.storage.relation_model import RelationModel
@@ -17,8 +18,8 @@ def rescore(run: StoredRun, relations: list[int], every_test_fact: bool) -> dict
     """The relations' metrics. With `every_test_fact`, the relations that the run lacks count at chance."""
     run.require_trust("predictor")
 
-    def calibrated(model: RelationModel) -> CalibratedStack:
-        return run.fitted(model.relation)
+    def calibrated(model: RelationModel, graph: KnowledgeGraph) -> CalibratedStack:
+        return run.stacks.calibrated(model, graph) if model.is_thin else run.fitted(model.relation)
 
     if run.moved:
         data = without_learned_tests(run.data, run.trained_on)
@@ -31,13 +32,14 @@ def rescore(run: StoredRun, relations: list[int], every_test_fact: bool) -> dict
         evaluator = Evaluator(run.config, data, run.stacks, calibrated, run.embedding, run.folder.read_policy)
     if every_test_fact:
         relations = np.union1d(relations, data.test[:, 1]).tolist()
+    held = set(run.relations)
     results = {}
     with progress("relations", len(relations)) as bar:
         for relation in relations:
-            model = run.model(relation) if relation in run.relations else RelationModel(relation)
+            model = run.model(relation) if relation in held else RelationModel(relation)
             results[data.relations[relation]] = evaluator.rows(model)
             bar.update()
     if not any(results.values()):
         raise InputError(f"{data.name} has no held-out facts of the run's relations. Give a graph that has.")
-    models = [run.model(relation) for relation in relations if relation in run.relations]
+    models = [run.model(relation) for relation in relations if relation in held]
     return summarise(results, evaluator.relation_mrr(models))

@@ -32,17 +32,17 @@ from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import Queries
 from kgpath.members.interface import Predictor
 from kgpath.members.popularity import Popularity
-from kgpath.numerics.arrays import Floats
+from kgpath.numerics.arrays import Floats, Mask, highest, no_rows
 from kgpath.parallel.threads import side_by_side
 from kgpath.probability.calibrated import CalibratedStack
 from kgpath.stacking.joining import ask_each
-from kgpath.stacking.stack import REASONER
+from kgpath.stacking.stack import REASONER, Stack
 from kgpath.storage.relation_model import RelationModel, policy_facts
 from kgpath.storage.stored_stack import StoredStack
 from kgpath.support.settings import Settings
 from kgpath.support.stored import Arrays
-from kgpath.training.relation_ranking import relation_mrr
-from kgpath.training.reliability import reliability_of
+from kgpath.training.relation_ranking import RELATIONS_RANKED, relation_mrr
+from kgpath.training.reliability import FEWEST_FACTS, reliability_of
 
 if TYPE_CHECKING:
     from kgpath.agents.walk.interface import Agent
@@ -58,7 +58,7 @@ class Evaluator:
     """Scores models on the held-out facts of `data`.
 
     Args:
-        calibrated: Gives the stack of a relation's model, with its probabilities.
+        calibrated: Gives the stack of a relation's model, with its probabilities for a graph.
         policy: Gives a stored policy's weights. It is None on a graph other than the run's own, where
             policies do not apply and only their paths do.
     """
@@ -68,7 +68,7 @@ class Evaluator:
         config: Config,
         data: Dataset,
         stacks: StoredStack,
-        calibrated: Callable[[RelationModel], CalibratedStack],
+        calibrated: Callable[[RelationModel, KnowledgeGraph], CalibratedStack],
         embedding: Callable[[ModelName], Embedding],
         policy: Callable[[str], Arrays] | None,
         *,
@@ -85,13 +85,15 @@ class Evaluator:
 
     def rows(self, model: RelationModel) -> Rows:
         """The results of one relation. Whatever has no model counts at chance."""
+        if not self._is_held_out[model.relation]:
+            return {}
         whole = HeldOut.of(self.data, model.relation, self.config.evaluate_on)
         held_out = whole.sampled(self.config.scored_facts)
         if not len(held_out.split.pairs):
             return {}
         rows = _both_ways(held_out, self._controls)
-        if model.reasoner:
-            rows = self._stack_rows(self.calibrated(model), held_out, whole) | rows
+        if self.stacks.serves(model, held_out.graph):
+            rows = self._stack_rows(model, held_out, whole) | rows
         elif self.stacks.members:
             rows = dict.fromkeys([REASONER, *self._member_rows], rows["chance"]) | rows
         if self.with_agent and len(held_out.split.facts):
@@ -101,8 +103,18 @@ class Evaluator:
 
     def relation_mrr(self, models: Iterable[RelationModel]) -> dict[str, float]:
         """By row. It is empty unless several relations have probabilities."""
-        calibrated = {model.relation: self.calibrated(model) for model in models if model.reasoner}
-        return relation_mrr(self.data, self.config.evaluate_on, calibrated)
+        graph = self.data.shared_evidence(self.config.evaluate_on)
+        served = [model for model in models if self.stacks.serves(model, graph)]
+        sizes = graph.type_counts.edges[[2 * model.relation for model in served]]
+        largest = [served[at] for at in sorted(highest(sizes.astype(float), RELATIONS_RANKED))]
+        calibrated = {model.relation: self.calibrated(model, graph) for model in largest}
+        return relation_mrr(self.data, self.config.evaluate_on, calibrated, [model.relation for model in served])
+
+    @cached_property
+    def _is_held_out(self) -> Mask:
+        """Which relations have a fact or a labelled pair to be scored on, `[relations]`."""
+        split = self.config.evaluate_on
+        return self.data.sizes(getattr(self.data, split), self.data.labelled.get(split, no_rows(4))) > 0
 
     @cached_property
     def _controls_by_member(self) -> dict[str, dict[str, Predictor]]:
@@ -134,10 +146,14 @@ class Evaluator:
         for rankings in self._alone({"popularity": Popularity(Settings())}, graph, queries):
             yield {**rankings, "chance": ALL_TIED}
 
-    def _stack_rows(self, model: CalibratedStack, held_out: HeldOut, whole: HeldOut) -> Rows:
+    def _stack_rows(self, model: RelationModel, held_out: HeldOut, whole: HeldOut) -> Rows:
+        def reliability_by_facts() -> Floats | None:
+            if model.is_thin and len(whole.split.facts) < FEWEST_FACTS:
+                return None
+            return reliability_of(self.calibrated(model, whole.graph), whole, self.data, self.config.evaluate_on)
+
         held_out = held_out.lone_last
-        reliability_by_facts = partial(reliability_of, model, whole, self.data, self.config.evaluate_on)
-        rows = _reasoner_rows(model, held_out, reliability_by_facts)
+        rows = _reasoner_rows(self.stacks.adapted(model), held_out, reliability_by_facts)
         if self._member_controls:
             rows |= _both_ways(held_out, partial(self._alone, self._member_controls))
         return {row: rows[row] for row in [REASONER, *self._member_rows]}
@@ -181,13 +197,12 @@ class Evaluator:
         return self._walking[name]
 
 
-def _reasoner_rows(model: CalibratedStack, held_out: HeldOut, reliability_by_facts: Callable[[], Floats]) -> Rows:
+def _reasoner_rows(ranker: Stack, held_out: HeldOut, reliability_by_facts: Callable[[], Floats | None]) -> Rows:
     """The stack's row, with the reliability of its probabilities, and each member's."""
     split = held_out.split
-    ranker = model.stack
     classifier = ranker.for_pairs()
 
-    def forwards() -> tuple[dict[str, Scores], Floats]:
+    def forwards() -> tuple[dict[str, Scores], Floats | None]:
         if classifier is ranker:
             scores = score_rankings(held_out, ranker.score_members)
         else:

@@ -23,7 +23,7 @@ STAGE_PREFIX = "predictor "
 
 def train_shared(config: Config, dataset: Dataset, workspace: Workspace, stored: StoredStack) -> None:
     """Fit and store whatever the workspace lacks."""
-    data = TrainingData.of(dataset, config.embedding_settings, config.seed, config.device)
+    data = TrainingData.of(dataset, config.embedding_settings, config.seed, config.device, own_fit=config.own_fit)
     # The user's own come first, so that a fault in one costs no wait.
     for member in sorted(stored.members, key=lambda member: member.name not in config.predictors):
         if member.file and STAGE_PREFIX + member.name not in workspace.done:

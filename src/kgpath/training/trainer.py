@@ -47,6 +47,16 @@ def policy_stage(name: str) -> str:
     return f"policy {name}"
 
 
+def fitted_alone(config: Config, data: Dataset, relations: list[int]) -> list[int]:
+    """Those of the relations that get a stage of their own. The others are thin.
+
+    Where the data brings its own test facts, an agent is measured on all of them, as in the papers.
+    """
+    walks_for_all = config.agent != NO_AGENT and data.protocol == "standard"
+    is_thin = data.thin(1 if walks_for_all else config.own_fit)
+    return [relation for relation in relations if not is_thin[relation]]
+
+
 class _Policy(NamedTuple):
     name: str
     walker: "Walker"
@@ -85,9 +95,9 @@ class Trainer:
 
     def prepare_agents(self, relations: list[int]) -> None:
         """Make what the relations' agents share: the embeddings, and the policy if there is only one."""
-        first = next((relation for relation in relations if len(self.data.pairs(relation, "train"))), None)
-        if first is None or self.config.agent == NO_AGENT:
+        if self.config.agent == NO_AGENT:
             return
+        first = relations[0]
         if self.shared:
             with suppress(NoPathError):
                 self._shared_policy = self._train_policy(self.data.task(first))
@@ -99,11 +109,8 @@ class Trainer:
                 walker.rewards()
 
     def learn(self, relation: int) -> None:
-        """Fit, store and score one relation. Without training facts, it gets no model."""
-        if len(self.data.pairs(relation, "train")):
-            self._finish(self._fit(self.data.task(relation, drawn=self.config.agent != NO_AGENT)))
-        else:
-            self.give_up(relation)
+        """Fit, store and score one relation."""
+        self._finish(self._fit(self.data.task(relation, drawn=self.config.agent != NO_AGENT)))
 
     def give_up(self, relation: int) -> None:
         """Leave a relation without a model, to count at chance."""
@@ -113,6 +120,9 @@ class Trainer:
         return relation_stage(relation) in self.workspace.done
 
     def results(self, relation: int) -> Rows:
+        """Those that its stage recorded. A thin relation has no stage, and is scored now."""
+        if not self.has_learned(relation):
+            return self.evaluator.rows(RelationModel(relation, is_thin=True))
         return {row: Result.from_json(saved) for row, saved in self.workspace.done[relation_stage(relation)].items()}
 
     def _finish(self, model: RelationModel) -> None:
@@ -155,7 +165,7 @@ class Trainer:
             model.found["search"] = linear.listed
             if not (linear.rankers[task.edge_type].rules.paths or self.config.reasoner.without or self.many):
                 notice(f"No path joins the training pairs of {task.name!r}, so no path will support its answers.")
-        model.calibration = CalibratedStack.fit(stack, task, self.stacks.pooled_calibration(), seed).to_arrays()
+        model.calibration = CalibratedStack.fit(stack, task, self.stacks.pooled_calibration, seed).to_arrays()
         if task.train.given and self.config.evaluate_on == "test":
             stack = stack.refitted(self.data.uncut_task(task.relation), seed)
         model.reasoner = stack.to_arrays()

@@ -1,0 +1,84 @@
+"""Every relation is answered, however few its facts."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import TINY, staff
+
+import kgpath
+from kgpath.api.run import stored_run
+
+COLUMNS = ["head", "relation", "tail"]
+FIVE_FACTS = [
+    ("ann", "parentOf", "bob"),
+    ("ann", "parentOf", "cat"),
+    ("bob", "siblingOf", "cat"),
+    ("ann", "livesIn", "york"),
+    ("bob", "livesIn", "york"),
+]
+
+
+def with_one_fact():
+    return pd.concat([staff(), pd.DataFrame([("person 0", "founded", "firm 0")], columns=COLUMNS)])
+
+
+def long_tail(relations=60):
+    """Each relation joins three people to their firms."""
+    rows = [(f"person {i % 40}", f"says {i // 3}", f"firm {i % 4}") for i in range(3 * relations)]
+    return pd.concat([staff(), pd.DataFrame(rows, columns=COLUMNS)])
+
+
+def train(facts, config, **options):
+    settings = {} if config == "instant" else TINY
+    return kgpath.train(facts, config=config, settings=settings, **options)
+
+
+@pytest.mark.parametrize("config", ["instant", "fast", "quick", None])
+def test_a_relation_of_one_fact_is_answered(config):
+    run = train(with_one_fact(), config)
+    assert {"founded", "teamOf", "worksFor"} <= set(run.relations)
+    assert len(run.predict("person 1", relation="founded", top=3)) == 3
+    assert len(run.predict(tail="firm 1", relation="founded", top=3)) == 3
+    assert 0 < run.explain("person 1", "firm 1", relation="founded").probability < 1
+    assert set(run.complete(relation="founded")["relation"]) == {"founded"}
+    audit = run.audit(top=1000)
+    assert len(audit) == len(run.data.facts)
+    assert not any(audit.attrs["unjudged"].values())
+    assert not (run.path / "relations" / f"{run.data.relations.find('founded')}.safetensors").exists()
+
+
+@pytest.mark.parametrize("config", ["instant", "quick", None])
+@pytest.mark.parametrize("count", [1, 5])
+def test_a_graph_without_validation_facts_is_answered(config, count):
+    run = train(pd.DataFrame(FIVE_FACTS[:count], columns=COLUMNS), config)
+    assert not len(run.data.valid)
+    assert run.complete()["probability"].between(0, 1).all()
+    assert len(run.audit()) == count
+    stack, _ = stored_run(run).reasoner(0)
+    weights = dict(zip(stack.parts, stack.blend(0).mixing, strict=True))
+    assert weights["flow"] == pytest.approx(1)
+
+
+def test_thin_relations_are_held_out_together_and_keep_a_fact():
+    data = kgpath.load(long_tail())
+    is_thin = data.sizes(data.facts) < 20
+    assert data.sizes(data.train).all()
+    for split in (data.valid, data.test):
+        assert 0.05 < is_thin[split[:, 1]].sum() / is_thin[data.facts[:, 1]].sum() < 0.11
+    shuffled = kgpath.load(long_tail().sample(frac=1, random_state=0))
+    assert np.array_equal(shuffled.test, data.test)
+
+
+def test_thin_relations_are_scored_and_scored_again_alike():
+    run = train(long_tail(), "quick")
+    assert any(name.startswith("says") for name in run.metrics["relations"])
+    assert run.evaluate()["overall"] == run.metrics["overall"]
+    assert len(list(run.path.glob("relations/*"))) == 3
+
+
+def test_a_thin_relation_that_is_named_gets_the_reasoner_and_no_agent(caplog):
+    run = kgpath.train(staff(), "teamOf", settings=TINY)
+    assert "An agent needs 16 training facts" in caplog.text
+    assert len(run.predict("team 0", top=2)) == 2
+    with pytest.raises(kgpath.InputError, match="the reasoner needs only one"):
+        kgpath.train(staff(), "teamOf", settings={"reasoner.enabled": False})
