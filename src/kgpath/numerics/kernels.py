@@ -11,23 +11,30 @@ from typing import Any, TypeVar
 
 from numba import njit
 from numba.core import event
+from numba.extending import is_jitted
 
+from kgpath.numerics.linking import linked
 from kgpath.support.messages import notice
 
 Scratch = TypeVar("Scratch")
 
-_compiled = partial(njit, nogil=True, error_model="numpy", _nrt=False)
+# Numba would also wrap each function for callers in C, of which there are none.
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
-inner: Callable[..., Any] = _compiled(no_cpython_wrapper=True)
+inner: Callable[..., Any] = partial(linked, **_OPTIONS, forceinline=False)
 """Compiles a function that only kernels call."""
 
-inlined: Callable[..., Any] = _compiled(no_cpython_wrapper=True, forceinline=True)
+inlined: Callable[..., Any] = partial(linked, **_OPTIONS, forceinline=True)
 """And for a small one."""
 
 _kept = threading.local()
 
 _SOURCE_ROOT = Path(__file__).parents[2]  # the folder that holds the package
-_IMPORT = re.compile(r"^from (kgpath[\w.]*) import", re.MULTILINE)
+_IMPORT = re.compile(r"^import (kgpath[\w.]*)", re.MULTILINE)
+_IMPORT_FROM = re.compile(r"^from (kgpath[\w.]*) import (\([^)]*|.*)", re.MULTILINE)
+
+_KEPT = "Compiling kgpath's kernels for this machine. That takes some seconds, and is done once."
+_NOT_KEPT = "Compiling kgpath's kernels, as every command must until NUMBA_CACHE_DIR names a writable folder."
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -37,7 +44,13 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     constants of other files too. It names a cache file after the function, so the name gets a hash of them all.
     """
     function.__qualname__ += f"_{_source_hash(function.__module__)}"
-    return _compiled(cache=True)(function)
+    compiled = njit(**_OPTIONS)(function)
+    if is_jitted(compiled):  # not under NUMBA_DISABLE_JIT
+        try:
+            compiled.enable_caching()
+        except RuntimeError:  # Numba can write neither to the package nor to the user's cache folder
+            _CompilationNotice.text = _NOT_KEPT
+    return compiled
 
 
 @cache
@@ -49,15 +62,35 @@ def _source_hash(module: str) -> str:
         name = waiting.pop()
         if name not in sources:
             sources[name] = _source(name)
-            waiting += _IMPORT.findall(sources[name])
+            waiting += _imports(name)
     return hashlib.sha256(repr(sorted(sources.items())).encode()).hexdigest()[:12]
 
 
 @cache
+def _imports(module: str) -> list[str]:
+    """The modules of kgpath that this one imports at its top level."""
+    source = _source(module)
+    imported = _IMPORT.findall(source)
+    for origin, names in _IMPORT_FROM.findall(source):
+        imported.append(origin)
+        if _path(origin).is_dir():
+            members = [f"{origin}.{name}" for name in re.findall(r"\w+", names)]
+            imported += [member for member in members if _file(member).is_file()]
+    return imported
+
+
+@cache
 def _source(module: str) -> str:
-    path = _SOURCE_ROOT.joinpath(*module.split("."))
-    file = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
-    return file.read_text(encoding="utf-8")
+    return _file(module).read_text(encoding="utf-8")
+
+
+def _file(module: str) -> Path:
+    path = _path(module)
+    return path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
+
+
+def _path(module: str) -> Path:
+    return _SOURCE_ROOT.joinpath(*module.split("."))
 
 
 def reused(make: Callable[..., Scratch], *sizes: Hashable) -> Scratch:
@@ -89,12 +122,13 @@ def recalled(kind: str, search: Callable[[], Scratch], model: object, graph: obj
 class _CompilationNotice(event.Listener):
     """Numba reports a compilation only where its cache has failed it."""
 
+    text = _KEPT
     has_spoken = False
 
     def on_start(self, started: event.Event) -> None:
         if not self.has_spoken and started.data["dispatcher"].py_func.__module__.startswith("kgpath."):
             self.has_spoken = True
-            notice("Compiling kgpath's kernels for this machine. Each is compiled once, in about a minute for all.")
+            notice(self.text)
 
     def on_end(self, _: event.Event) -> None:
         pass
