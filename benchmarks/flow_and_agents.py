@@ -26,12 +26,14 @@ from kgpath.evaluation.ranks import Ranks
 from kgpath.graph.dataset import Dataset
 from kgpath.graph.knowledge_graph import KnowledgeGraph, with_inverses
 from kgpath.graph.queries import Queries, Query
+from kgpath.members.flow.computed import Computed
 from kgpath.members.flow.loss import LEAST_MASS
 from kgpath.members.flow.packing import unpacked
 from kgpath.members.flow.predictor import AttentionFlow
 from kgpath.members.flow.rounds import Rounds
 from kgpath.members.flow.settings import FlowSettings
-from kgpath.members.flow.tensor_search import TensorSpans, dense_scores
+from kgpath.members.flow.tensor_search import dense_scores
+from kgpath.members.flow.tensor_tables import TensorSpans
 from kgpath.members.flow.trainer import NetworkTrainer
 
 RELATIONS = ("athletePlaysSport", "athleteHomeStadium", "athletePlaysForTeam")
@@ -51,7 +53,7 @@ class FlowTeacher(Teacher):
         settings: TrainSettings,
     ) -> None:
         self.environment, self.queries = environment, queries
-        depth, rows = len(network.weights.transform), []
+        depth, rows = network.model.depth, []
         for position in torch.randperm(len(queries))[: settings.teacher_pairs].sort().values.tolist():
             head, edge_type, tail = queries[position].tolist()
             followed, _ = network.follow(graph, Query(head, edge_type))
@@ -90,7 +92,8 @@ def imitate(trainer: NetworkTrainer) -> None:
         entity, asked, answer = map(torch.from_numpy, (batch.entity, batch.edge_type, batch.answers[:, 0].copy()))
         shown = shortest_paths(table, entity, answer, DEPTH, hidden_types=asked)
         weights = unpacked(trainer.tables())
-        mass = dense_scores(weights, TensorSpans.of(graph, table.device), budget, entity, asked).mass
+        computed = Computed.zero(DEPTH, trainer.settings.width, len(entity))
+        mass = dense_scores(weights, computed, TensorSpans.of(graph, table.device), budget, entity, asked).mass
         loss = -(mass.gather(1, shown.nodes[:, 1:])[shown.edge_types != NO_STEP] + LEAST_MASS).log().mean()
         trainer.optimizer.descend(loss, trainer.settings.lr)
 
@@ -98,7 +101,7 @@ def imitate(trainer: NetworkTrainer) -> None:
 def validation_figures(trainer: NetworkTrainer, data: Dataset) -> tuple[float, float]:
     """MRR, and the share of answers that the mass reaches."""
     network, graph, ranks, reached = AttentionFlow(trainer.settings), trainer.data.graph, [], []
-    network.weights, valid = trainer.weights(), with_inverses(data.valid)
+    network.model, valid = trainer.model(), with_inverses(data.valid)
     for entity, edge_type, answer in valid.tolist():
         by_flow, by_signature = network.score_parts(graph, Queries.of(entity, edge_type))[:, 0]
         known = np.union1d(graph.answers_of(entity, edge_type), valid[(valid[:, :2] == (entity, edge_type)).all(1), 2])

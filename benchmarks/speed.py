@@ -67,25 +67,27 @@ def flow() -> dict:
                 taken[cores] += seconds(partial(trainer.step, graph, batch, 0.001))
     asked = sum(len(batch.entity) for batch in batches[:100])
     figures = {"query_ms": round(1000 * taken[1] / asked, 2), "times_faster_on_2_cores": round(taken[1] / taken[2], 2)}
-    return figures | forward_pass(graph, trainer.weights(), trainer.budget, batches[:20])
+    return figures | forward_pass(graph, trainer.model(), trainer.budget, batches[:20])
 
 
-def forward_pass(graph, weights, budget, batches) -> dict:
+def forward_pass(graph, model, budget, batches) -> dict:
     """What a search does in its time, beside the rate of one large matrix product on the same core."""
     import numpy as np
     from threadpoolctl import threadpool_limits
 
-    from kgpath.members.flow.search import Network, score_reached
-    from kgpath.members.flow.trace import Trace
+    from kgpath.graph.queries import Query
+    from kgpath.members.flow.computed import Computed
+    from kgpath.members.flow.scoring import QuerySearch
+    from kgpath.members.flow.search import Network
 
-    net = Network.of(graph.spans, graph.passable, weights, budget)
-    width = weights.degree.shape[1]
-    trace = Trace.empty(net.spans, net.w, budget)
-    out = [np.empty(graph.num_entities, kind) for kind in ("i8", "f4")]
-    queries = [(int(a), int(b), -1) for batch in batches for a, b in zip(batch.entity, batch.edge_type, strict=True)]
+    net = Network.of(graph.spans, graph.passable, model.weights, budget)
+    width = model.width
+    search = partial(QuerySearch, graph, net, computed=Computed.zero(model.depth, width, queries=1))
+    queries = [Query(a, b) for batch in batches for a, b in zip(batch.entity, batch.edge_type, strict=True)]
     rows = []
     for query in queries:
-        reached = score_reached(net, trace, query, *out)
+        found = search(query)
+        trace, reached = found.trace, len(found.reached)
         senders = int(trace.senders_by_layer[-1])
         options = trace.options[: trace.senders[senders]["first_option"]]
         arrivals = int(trace.arrivals_by_step[-1])
@@ -93,7 +95,7 @@ def forward_pass(graph, weights, budget, batches) -> dict:
         flop = width * (2 * width * (senders + reached) + 4 * len(options) + edges + 8 * arrivals)
         rows.append((edges, flop, 4 * width * arrivals))
     edges, flop, state_bytes = np.mean(rows, axis=0)
-    taken = seconds(lambda: [score_reached(net, trace, query, *out) for query in queries]) / len(queries)
+    taken = seconds(lambda: [len(search(query).reached) for query in queries]) / len(queries)
     with threadpool_limits(1):
         square = np.ones((1024, 1024), "f4")
         peak = 2 * 1024**3 / min(seconds(lambda: square @ square) for _ in range(5))

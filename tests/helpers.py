@@ -23,7 +23,7 @@ ATTNPATH = QUICK | {"train.updates": 40, "policy.hidden": [128], "policy.lstm_si
 TINY = {"embeddings.dim": 8, "embeddings.min_steps": 10, "embeddings.epochs": 1, "embeddings.negatives": 8}
 TINY_FLOW = {"flow.max_queries": 300, "flow.depths": 3, "flow.frontier": 16, "flow.edges": 128}
 TINY |= TINY_FLOW
-REASONER_ROWS = ["reasoner", "linear", "flow", "flow_untrained", "embedding"]
+REASONER_ROWS = ["reasoner", "linear", "flow", "flow_pretrained", "flow_untrained", "embedding"]
 TINY_AGENTS = {
     "none": {},
     "attnpath": {"policy.hidden": [16], "policy.lstm_size": 8, "policy.attention_size": 8, "train.updates": 4},

@@ -91,13 +91,13 @@ def test_the_tensor_search_trains_as_the_fused_one_does(sample, device):
     rounds = Rounds(data, FlowSettings(frontier=16, edges=64))
     fused = NetworkTrainer(data, rounds, 2)
     in_tensors = NetworkTrainer(data, rounds, 2, in_tensors=True)
-    untrained_loss = fused.validation_loss()
+    untrained_loss = fused.validation_losses().mean()
     for trainer in (fused, in_tensors):
         trainer.fit(2000, "flow", may_stop=False)
-    expected = fused.validation_loss()
+    expected = fused.validation_losses().mean()
     fused.tables.load_state_dict(in_tensors.tables.state_dict())
     assert expected < 0.75 * untrained_loss
-    assert fused.validation_loss() == pytest.approx(expected, rel=0.05)
+    assert fused.validation_losses().mean() == pytest.approx(expected, rel=0.05)
 
 
 @pytest.mark.parametrize(("device", "model"), all_on_cuda_and_first_on_cpu([(name,) for name in MODEL_NAMES]))

@@ -11,15 +11,18 @@ from hypothesis import strategies as st
 from scipy.special import logsumexp
 
 from kgpath.graph.queries import Queries, Query
+from kgpath.members.flow.computing import compute
 from kgpath.members.flow.fused_search import FusedSearch
 from kgpath.members.flow.loss import flow_loss
+from kgpath.members.flow.model import FlowModel, shipped_model
 from kgpath.members.flow.packing import PackedWeights, packed, unpacked
 from kgpath.members.flow.predictor import AttentionFlow
 from kgpath.members.flow.rounds import as_queries
 from kgpath.members.flow.settings import FlowSettings
 from kgpath.members.flow.shards import Shards
 from kgpath.members.flow.tables import LearnedTables
-from kgpath.members.flow.tensor_search import TensorSearch, TensorSpans, dense_scores
+from kgpath.members.flow.tensor_search import TensorSearch, dense_scores
+from kgpath.members.flow.tensor_tables import TensorSpans
 from kgpath.members.flow.trace import FIRST_STEP, Budget
 from kgpath.members.flow.weights import Weights, initial_weights, summed_parts
 
@@ -32,16 +35,27 @@ budgets = st.fixed_dictionaries(
 )
 
 
-def network(graph, depth=3, **settings):
+tables = st.sampled_from(["learned", "computed too"])
+
+
+def network(graph, depth=3, tables="learned", **settings):
     """With noise in every weight, so that none of the tables that start at zero goes untested."""
     rng, predictor = np.random.default_rng(0), AttentionFlow(FlowSettings(answer_search=1, **settings))
-    tables = summed_parts(*initial_weights(graph.num_edge_types, depth, 32, seed=0))
-    predictor.weights = Weights(*(table + rng.normal(0, 0.1, table.shape).astype("f4") for table in tables))
+    shipped = shipped_model()
+    encoder, depth = (None, depth) if tables == "learned" else (shipped.encoder, shipped.depth)
+    initial = summed_parts(*initial_weights(graph.num_edge_types, depth, 32, seed=0))
+    weights = Weights(*(table + rng.normal(0, 0.1, table.shape).astype("f4") for table in initial))
+    predictor.model = FlowModel(weights, encoder)
     return predictor
 
 
 def tensors(predictor):
-    return PackedWeights(*(torch.tensor(stack, requires_grad=True) for stack in packed(predictor.weights._asdict())))
+    stacks = packed(predictor.model.weights._asdict())
+    return PackedWeights(*(torch.tensor(stack, requires_grad=True) for stack in stacks))
+
+
+def computed_for(graph, predictor, batch):
+    return compute(graph, predictor.model, Queries.of(batch.entity, batch.edge_type))
 
 
 def awkward_graph():
@@ -61,13 +75,15 @@ def some_triples(graph, count=12):
 def assert_scores_agree(graph, predictor):
     entity, edge_type, _ = some_triples(graph).T
     spans, budget = TensorSpans.of(graph, "cpu"), Budget.of(predictor.settings)
-    expected = dense_scores(unpacked(tensors(predictor)), spans, budget, torch.tensor(entity), torch.tensor(edge_type))
+    computed = compute(graph, predictor.model, Queries.of(entity, edge_type))
+    asked = torch.tensor(entity), torch.tensor(edge_type)
+    expected = dense_scores(unpacked(tensors(predictor)), computed, spans, budget, *asked)
     parts = predictor.score_parts(graph, Queries.of(entity, edge_type))
     by_flow, by_signature = (part.detach().numpy() for part in expected[:2])
     for row, query in enumerate(zip(entity, edge_type, strict=True)):
         if len(negatives := np.setdiff1d(graph.connected, graph.answers_of(*query))):
             by_signature[row] -= logsumexp((by_flow + by_signature)[row, negatives])
-    np.testing.assert_allclose(parts, [by_flow, by_signature], atol=2e-4)
+    np.testing.assert_allclose(parts, [by_flow, by_signature], atol=2e-4, rtol=1e-4)
 
 
 def searches(graph, predictor, negatives=10**7):
@@ -78,7 +94,7 @@ def searches(graph, predictor, negatives=10**7):
 
 def loss_and_gradient(search, graph, predictor, batch, guidance):
     weights = tensors(predictor)
-    loss = flow_loss(search(weights, graph, batch), batch, guidance)
+    loss = flow_loss(search(weights, graph, batch, computed_for(graph, predictor, batch)), batch, guidance)
     return loss.item(), unpacked(PackedWeights(*torch.autograd.grad(loss, weights)))
 
 
@@ -92,22 +108,23 @@ def assert_gradients_agree(graph, predictor):
         np.testing.assert_allclose(table, expected, atol=1e-4 * (1 + expected.abs().max().item()), err_msg=name)
 
 
-@given(graphs(), budgets, st.integers(1, 4))
-def test_scores_and_gradients_agree_on_small_graphs(graph, budget, depth):
-    assert_scores_agree(graph, network(graph, depth, **budget))
-    assert_gradients_agree(graph, network(graph, depth, **budget))
+@given(graphs(), budgets, st.integers(1, 4), tables)
+def test_scores_and_gradients_agree_on_small_graphs(graph, budget, depth, tables):
+    assert_scores_agree(graph, network(graph, depth, tables, **budget))
+    assert_gradients_agree(graph, network(graph, depth, tables, **budget))
 
 
 @pytest.mark.parametrize("budget", [{"frontier": 8, "edges": 40}, {"frontier": 64, "edges": 2048}])
-def test_they_agree_with_hubs_loops_lone_entities_and_thousands_of_relations(budget):
+@pytest.mark.parametrize("tables", ["learned", "computed too"])
+def test_they_agree_with_hubs_loops_lone_entities_and_thousands_of_relations(budget, tables):
     graph = awkward_graph()
-    assert_scores_agree(graph, network(graph, **budget))
-    assert_gradients_agree(graph, network(graph, **budget))
+    assert_scores_agree(graph, network(graph, tables=tables, **budget))
+    assert_gradients_agree(graph, network(graph, tables=tables, **budget))
 
 
 @pytest.mark.parametrize("depth", [1, 3])
 def test_training_starts_from_the_weights_of_the_untrained_control(depth):
-    tables = unpacked(LearnedTables(6, depth, 8, seed=0)())
+    tables = unpacked(LearnedTables(*initial_weights(6, depth, 8, seed=0))())
     for table, expected in zip(tables, summed_parts(*initial_weights(6, depth, 8, seed=0)), strict=True):
         np.testing.assert_array_equal(table.detach().numpy(), expected, strict=True)
 
@@ -148,10 +165,11 @@ def test_the_gradient_of_any_loss_reaches_whatever_computed_the_tables():
     graph = awkward_graph()
     predictor = network(graph, frontier=8, edges=40)
     batch = as_queries(some_triples(graph), np.random.default_rng(0))
+    computed = computed_for(graph, predictor, batch)
     gradients = []
     for search in searches(graph, predictor):
         mixing = torch.eye(32, requires_grad=True)
-        scores = search(PackedWeights(*(stack @ mixing for stack in tensors(predictor))), graph, batch)
+        scores = search(PackedWeights(*(stack @ mixing for stack in tensors(predictor))), graph, batch, computed)
         loss = scores.answers[:, 0].square() + scores.negatives.logsumexp(1) + scores.mass[:, 0]
         gradients.append(torch.autograd.grad(loss.mean(), mixing))
     torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-3)
@@ -162,22 +180,22 @@ def test_a_search_whose_traces_are_overwritten_refuses_its_gradient():
     predictor = network(graph)
     fused, _ = searches(graph, predictor)
     batch = as_queries(np.array([[0, 0, 2]]), np.random.default_rng(0))
-    earlier = fused(tensors(predictor), graph, batch)
-    fused(tensors(predictor), graph, batch)
+    earlier = fused(tensors(predictor), graph, batch, computed_for(graph, predictor, batch))
+    fused(tensors(predictor), graph, batch, computed_for(graph, predictor, batch))
     with pytest.raises(RuntimeError, match="overwritten"):
         flow_loss(earlier, batch).backward()
 
 
-@given(graphs(), budgets)
-def test_hiding_an_edge_is_as_if_the_graph_lacked_it(graph, budget):
-    predictor, edges = network(graph, **budget), edge_list(graph)
+@given(graphs(), budgets, tables)
+def test_hiding_an_edge_is_as_if_the_graph_lacked_it(graph, budget, tables):
+    predictor, edges = network(graph, tables=tables, **budget), edge_list(graph)
     for head, edge_type, tail in edges[::5]:
         pair = (head, edge_type, tail), (tail, edge_type ^ 1, head)
         smaller = graph_of([(h, t // 2, e) for h, t, e in edges if t % 2 == 0 and (h, t, e) not in pair], 9, 3)
         np.testing.assert_allclose(
             predictor.score_parts(graph, Queries.of(head, edge_type, tail)),
             predictor.score_parts(smaller, Queries.of(head, edge_type)),
-            atol=1e-5,
+            atol=1e-4,
         )
 
 
@@ -190,11 +208,11 @@ def test_a_search_keeps_to_its_budget_and_makes_no_mass():
     assert all(1 >= before >= after for before, after in pairwise(np.bincount(followed.step, followed.mass)[1:]))
 
 
-@given(graphs(max_facts=40), budgets, st.permutations(range(9)))
-def test_the_order_of_the_names_changes_no_score(graph, budget, order):
+@given(graphs(max_facts=40), budgets, st.permutations(range(9)), tables)
+def test_the_order_of_the_names_changes_no_score(graph, budget, order, tables):
     order, facts = np.array(order), np.array([edge for edge in edge_list(graph) if edge[1] % 2 == 0])
     renamed = graph_of(np.column_stack([order[facts[:, 0]], facts[:, 1] // 2, order[facts[:, 2]]]), 9, 3)
-    predictor, every = network(graph, **budget), np.arange(9)
+    predictor, every = network(graph, tables=tables, **budget), np.arange(9)
     before, after = (
         predictor.score_parts(named, Queries.of(ids, 0))[0] for named, ids in ((graph, every), (renamed, order))
     )
@@ -231,7 +249,7 @@ def test_a_graph_may_have_relations_that_the_network_never_saw():
 
 def test_a_weight_that_is_not_a_number_moves_no_mass():
     graph = graph_of([(0, 0, 1), (1, 0, 2)])
-    (predictor := network(graph)).weights.key[:] = np.nan
+    (predictor := network(graph)).model.weights.key[:] = np.nan
     assert len(predictor.follow(graph, Query(0, 0))[0].mass) == 0
 
 

@@ -5,6 +5,7 @@ from helpers import edge_list, write_splits
 
 import kgpath
 from kgpath.members.flow.data_parallel import has_helpers
+from kgpath.members.flow.model import shipped_model
 from kgpath.members.flow.optimizer import ClippedAdamW
 from kgpath.members.flow.rounds import Rounds
 from kgpath.members.flow.schedule import RateSchedule
@@ -12,12 +13,13 @@ from kgpath.members.flow.settings import FlowSettings
 from kgpath.members.flow.tables import LearnedTables
 from kgpath.members.flow.trainer import NetworkTrainer
 from kgpath.members.flow.training import train_network
+from kgpath.members.flow.weights import initial_weights
 from kgpath.numerics.checkpoint import Checkpoint
 from kgpath.numerics.torch_tools import threads
 from kgpath.parallel.threads import limited_to
 from kgpath.support.stored import write_arrays
 
-SHORT = FlowSettings(depths=3, epochs=0.01, min_queries=800)
+SHORT = FlowSettings(pretrained=False, depths=3, epochs=0.01, min_queries=800)
 
 
 def training_data(source, **options):
@@ -37,7 +39,7 @@ def split(tmp_path, train, valid):
 def test_the_weights_do_not_depend_on_the_number_of_threads(sample):
     def trained(count):
         with limited_to(count), threads(count):
-            return train_network(training_data(sample), SHORT)
+            return train_network(training_data(sample), SHORT).weights
 
     for table, expected in zip(trained(1), trained(3), strict=True):
         np.testing.assert_array_equal(table, expected)
@@ -57,7 +59,7 @@ def test_interrupted_training_resumes_and_ends_the_same(sample, tmp_path, monkey
     monkeypatch.setattr(Checkpoint, "INTERVAL_SECONDS", 0)
     with pytest.raises(KeyboardInterrupt):
         train_network(data, SHORT)
-    for table, expected in zip(train_network(data, SHORT), whole, strict=True):
+    for table, expected in zip(train_network(data, SHORT).weights, whole.weights, strict=True):
         np.testing.assert_array_equal(table, expected)
     assert len(steps) < 9 + 8
 
@@ -65,8 +67,8 @@ def test_interrupted_training_resumes_and_ends_the_same(sample, tmp_path, monkey
 @pytest.mark.parametrize(("steps", "depth"), [(2, 2), (5, 5)])
 def test_validation_facts_choose_the_depth(tmp_path, steps, depth):
     links, far = chains(steps)
-    settings = FlowSettings(depths=(2, 5), min_queries=6000)
-    assert len(train_network(split(tmp_path, links + far[20:], far[:20]), settings).transform) == depth
+    settings = FlowSettings(pretrained=False, depths=(2, 5), min_queries=6000)
+    assert train_network(split(tmp_path, links + far[20:], far[:20]), settings).depth == depth
 
 
 def test_the_rate_falls_early_once_the_validation_loss_stops_falling():
@@ -81,7 +83,7 @@ def test_the_rate_falls_early_once_the_validation_loss_stops_falling():
 
 
 def test_the_optimizer_steps_as_torchs_class_does_after_clipping():
-    ours, theirs = (LearnedTables(6, 2, 8, seed=0) for _ in range(2))
+    ours, theirs = (LearnedTables(*initial_weights(6, 2, 8, seed=0)) for _ in range(2))
     decays = {"common": 0.0, "shared_rows": 0.02, "type_rows": 0.3}
     optimizer = ClippedAdamW(ours, decays)
     groups = [{"params": [theirs.get_parameter(name)], "weight_decay": decay} for name, decay in decays.items()]
@@ -151,4 +153,30 @@ def test_too_high_a_rate_is_named(sample):
 
 def test_validation_facts_about_unknown_entities_decide_nothing(tmp_path):
     data = split(tmp_path, chains(2)[0], [(f"new {i}", "r0", "0.1") for i in range(9)])
-    assert len(train_network(data, FlowSettings(depths=(1, 2, 3), min_queries=100, epochs=0.1)).transform) == 2
+    settings = FlowSettings(depths=(1, 2, 3), min_queries=100, epochs=0.1)
+    assert train_network(data, settings) is shipped_model()
+    assert train_network(data, settings.model_copy(update={"pretrained": False})).depth == 2
+
+
+def test_the_shipped_network_is_kept_where_a_brief_training_cannot_beat_it(sample):
+    model = train_network(training_data(sample), SHORT.model_copy(update={"pretrained": True}))
+    assert model.encoder is shipped_model().encoder
+
+
+def test_training_from_nothing_wins_where_the_shipped_network_is_too_shallow(tmp_path):
+    links, far = chains(shipped_model().depth + 1)
+    settings = FlowSettings(depths=shipped_model().depth + 1, min_queries=6000)
+    assert train_network(split(tmp_path, links + far[20:], far[:20]), settings).encoder is None
+
+
+def test_training_adds_to_the_shipped_network_what_its_counts_cannot_tell(tmp_path):
+    """Four steps lead to two ends, and only the name of the third tells which is meant."""
+    links, far = chains(4)
+    forks = [(f"{i}.2", "fork", f"{i}.3b") for i in range(120)] + [(f"{i}.3b", "r3", f"{i}.4b") for i in range(120)]
+    decoys = [(f"{i}.4b", "far", f"{i}.9") for i in range(120)]
+    data = split(tmp_path, links + forks + decoys + far[20:], far[:20])
+    trainer = NetworkTrainer(data, Rounds(data, SHORT), shipped_model())
+    before = trainer.validation_losses().mean()
+    trainer.fit(3000, "tuning", may_stop=False)
+    assert trainer.validation_losses().mean() < before / 2
+    assert trainer.model().encoder is shipped_model().encoder

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
     from kgpath.graph.knowledge_graph import KnowledgeGraph
+    from kgpath.members.flow.computed import Computed
     from kgpath.members.flow.packing import PackedWeights
 
 ANSWERS = 4
@@ -50,6 +51,8 @@ class BatchScores(NamedTuple):
 
 
 class Search(Protocol):
-    """From the network's tables to scores, differentiably. The tables may come from any torch computation."""
+    """From the network's tables to scores, differentiably in `weights`, which may come from any torch computation."""
 
-    def __call__(self, weights: "PackedWeights[Tensor]", graph: "KnowledgeGraph", batch: QueryBatch) -> BatchScores: ...
+    def __call__(
+        self, weights: "PackedWeights[Tensor]", graph: "KnowledgeGraph", batch: QueryBatch, computed: "Computed"
+    ) -> BatchScores: ...

@@ -12,9 +12,8 @@ import numpy as np
 import torch.distributed as dist
 
 from kgpath.graph.spans import Spans
-from kgpath.members.flow.batch import QueryBatch
 from kgpath.members.flow.packing import PackedWeights
-from kgpath.members.flow.shards import Shards, ShardScores
+from kgpath.members.flow.shards import ShardQueries, Shards, ShardScores
 from kgpath.members.flow.trace import Budget
 from kgpath.support.errors import WorkerError
 from kgpath.support.messages import notice
@@ -63,7 +62,7 @@ class DistributedShards(Shards):
         _send("start", (known, budget, negatives))
 
     def forward(
-        self, weights: PackedWeights[np.ndarray], spans: Spans, passable: np.ndarray, batches: list[QueryBatch]
+        self, weights: PackedWeights[np.ndarray], spans: Spans, passable: np.ndarray, batches: list[ShardQueries]
     ) -> list[ShardScores]:
         if spans is not self._sent_spans:
             _send("graph", (spans, passable))

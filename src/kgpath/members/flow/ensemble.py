@@ -26,9 +26,11 @@ class FlowEnsemble(AttentionFlow):
     others: Sequence[AttentionFlow] = ()
 
     def fit(self, data: TrainingData) -> None:
-        """The others take the depth that the first has chosen."""
+        """The others take the depth that the first has chosen. If it is the shipped network, there are none."""
         super().fit(data)
-        settings = self.settings.model_copy(update={"depths": (len(self.weights.transform),)})
+        if not self.learns_from_facts:
+            return
+        settings = self.settings.model_copy(update={"depths": (self.model.depth,)})
         self.others = [AttentionFlow(settings) for _ in range(self.settings.networks - 1)]
         for number, network in enumerate(self.others):
             checkpoint = data.checkpoint and data.checkpoint.with_stem(f"{data.checkpoint.stem}_{number}")

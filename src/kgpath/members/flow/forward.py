@@ -10,6 +10,7 @@ import numpy as np
 
 from kgpath.graph.spans import NOTHING, Spans, find_span
 from kgpath.members.flow.batch import ANSWERS, NO_SCORE, QueryBatch
+from kgpath.members.flow.computed import Computed, Lookup, begin_query, end_query
 from kgpath.members.flow.hiding import hide
 from kgpath.members.flow.search import Network, forget_arrivals, prior_of, readout, search, signature
 from kgpath.members.flow.tape import Tape, has_room, keep_trace, trace_of
@@ -46,6 +47,8 @@ def batch_forward(
     net: Network,
     known: Spans,
     batch: QueryBatch,
+    computed: Computed,
+    lookup: Lookup,
     negatives: int,
     pool: NegativePool,
     tape: Tape,
@@ -61,19 +64,19 @@ def batch_forward(
         if not has_room(trace, tape.most):
             return False
         entity = batch.entity[row]
-        asked = batch.edge_type[row]
-        hidden = hide(net.spans, entity, asked, NOTHING)
+        asked = begin_query(computed, row, batch.edge_type[row], lookup)
+        hidden = hide(net.spans, entity, asked.edge_type, NOTHING)
         keep_trace(tape, row, trace, search(net, trace, entity, asked, hidden))
         prior = prior_of(net, entity, asked, hidden)
 
-        known_span = find_span(known, entity, asked)
+        known_span = find_span(known, entity, asked.edge_type)
         _mark_answers(known, known_span, batch.answers[row], pool.is_answer, True)
         count, log_stride = _fill_pool(trace, batch.draws[row, 0], pool)
         _mark_answers(known, known_span, batch.answers[row], pool.is_answer, False)
         for index in range(count):
             arrival = trace.latest[pool.entities[index]]
             added = log_stride if arrival == NOWHERE else readout(net.w, trace, asked, arrival)
-            pool.scores[index] = dot(prior, signature(net, hidden, pool.entities[index])) + added
+            pool.scores[index] = dot(prior, signature(net, asked, hidden, pool.entities[index])) + added
         candidates = tape.candidates[row]
         _draw_negatives(pool, count, negatives, batch.draws[row, 1], candidates[ANSWERS:], scores[row, ANSWERS:])
 
@@ -83,11 +86,12 @@ def batch_forward(
             if answer != NOTHING:
                 arrival = trace.latest[answer]
                 added = np.float32(0) if arrival == NOWHERE else readout(net.w, trace, asked, arrival)
-                scores[row, column] = dot(prior, signature(net, hidden, answer)) + added
+                scores[row, column] = dot(prior, signature(net, asked, hidden, answer)) + added
                 mass[row, column] = _total_mass(trace, arrival)
         for candidate in candidates:
             candidate.arrival = NOWHERE if candidate.entity == NOTHING else trace.latest[candidate.entity]
         forget_arrivals(trace)
+        end_query(computed, row, lookup)
     return True
 
 

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.members.flow.batch import ANSWERS, BatchScores, QueryBatch
+from kgpath.members.flow.computed import Computed
 from kgpath.members.flow.packing import PackedWeights
 from kgpath.members.flow.shards import Shards
 
@@ -25,21 +26,29 @@ class FusedSearch:
         self.shard_count = shard_count
         self.calls = 0
 
-    def __call__(self, weights: PackedWeights[Tensor], graph: KnowledgeGraph, batch: QueryBatch) -> BatchScores:
+    def __call__(
+        self, weights: PackedWeights[Tensor], graph: KnowledgeGraph, batch: QueryBatch, computed: Computed
+    ) -> BatchScores:
         self.calls += 1
-        return BatchScores(*_SearchFunction.apply(self, graph, batch, *weights))
+        return BatchScores(*_SearchFunction.apply(self, graph, batch, computed, *weights))
 
 
 class _SearchFunction(torch.autograd.Function):
     @staticmethod
     def forward(
-        context: Any, search: FusedSearch, graph: KnowledgeGraph, batch: QueryBatch, by_type: Tensor, common: Tensor
+        context: Any,
+        search: FusedSearch,
+        graph: KnowledgeGraph,
+        batch: QueryBatch,
+        computed: Computed,
+        by_type: Tensor,
+        common: Tensor,
     ) -> tuple[Tensor, ...]:
         context.search = search
         context.call = search.calls
         weights = PackedWeights(by_type.detach().numpy(), common.detach().numpy())
         context.rows = np.array_split(np.arange(len(batch.entity)), search.shard_count)
-        batches = [batch.take(rows) for rows in context.rows]
+        batches = [(batch.take(rows), computed.take(rows)) for rows in context.rows]
         by_shard = search.shards.forward(weights, graph.spans, graph.passable, batches)
         scores, mass = map(np.concatenate, zip(*by_shard, strict=True))
         return tuple(map(torch.from_numpy, (scores[:, :ANSWERS], scores[:, ANSWERS:], mass)))
@@ -51,7 +60,7 @@ class _SearchFunction(torch.autograd.Function):
         d_scores = np.concatenate([d_answers.numpy(), d_negatives.numpy()], axis=1)
         by_shard = [(d_scores[rows], d_mass.numpy()[rows]) for rows in context.rows]
         d_by_type, d_common = zip(*context.search.shards.backward(by_shard), strict=True)
-        return None, None, None, _sum_in_order(d_by_type), _sum_in_order(d_common)
+        return None, None, None, None, _sum_in_order(d_by_type), _sum_in_order(d_common)
 
 
 def _sum_in_order(arrays: Sequence[np.ndarray]) -> Tensor:

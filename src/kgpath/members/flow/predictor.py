@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Self
 
 import numpy as np
 
@@ -13,24 +12,28 @@ from kgpath.graph.derived import per_graph
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import NOTHING, Queries, Query
 from kgpath.members.declaration import Declaration
-from kgpath.members.flow.search import Network, score_reached, score_signatures
+from kgpath.members.flow.computing import compute, counted_for
+from kgpath.members.flow.counts.rule_walks import RuleWalk, surest_walks
+from kgpath.members.flow.model import SHIPPED_FILE, FlowModel, shipped_model
+from kgpath.members.flow.scoring import QuerySearch
+from kgpath.members.flow.search import Network
 from kgpath.members.flow.settings import FlowSettings
 from kgpath.members.flow.signatures import fill_signatures
-from kgpath.members.flow.trace import Budget, Trace
-from kgpath.members.flow.walks import Flow
-from kgpath.members.flow.weights import Weights, for_edge_types, initial_weights, summed_parts
-from kgpath.members.interface import Citation, Proposer
+from kgpath.members.flow.trace import Budget
+from kgpath.members.flow.walks import Flow, FlowWalk
+from kgpath.members.flow.weights import for_edge_types, initial_weights, summed_parts
+from kgpath.members.interface import Citation, Predictor, Proposer
 from kgpath.members.training_data import TrainingData
 from kgpath.numerics.arrays import Floats, Ints, stable_hash
 from kgpath.numerics.kernels import recalled
 from kgpath.numerics.simd import rows
 from kgpath.parallel.threads import side_by_side, thread_count
 from kgpath.support.cache import cached
-from kgpath.support.files import cache_dir
+from kgpath.support.files import cache_dir, sha256
 from kgpath.support.messages import notice
 from kgpath.support.stored import Arrays, read_arrays, write_arrays
 
-_RECIPE = 3
+_RECIPE = 4
 """Raise it when training changes, so that networks cached before are not taken for its results."""
 
 _CITED_WALKS = 5
@@ -41,7 +44,7 @@ _QUERIES_FOR_A_THREAD = 8
 
 
 class AttentionFlow(Proposer):
-    """One network for all relations. It names no entity, so it applies to any graph with the same relations."""
+    """One network for all relations. It names no entity, so it applies to any graph."""
 
     declaration = Declaration(
         "flow",
@@ -57,46 +60,43 @@ class AttentionFlow(Proposer):
     Settings = FlowSettings
     parts = ("flow", "signature")
     cited_parts = ("flow",)
-    weights: Weights[np.ndarray]
+    serves_new_relations = True
+    model: FlowModel
 
     @property
     def learns_from_facts(self) -> bool:  # type: ignore[override]
-        return self.settings.epochs > 0
-
-    @property
-    def serves_new_relations(self) -> bool:  # type: ignore[override]
-        return self.settings.epochs == 0
+        return self.model.learned_types > 0
 
     def fit(self, data: TrainingData) -> None:
         """The result is cached, so that runs for single relations of one graph share it."""
-        from kgpath.members.flow.training import train_network, trains_on_gpu
-
+        self.seed = data.seed
+        self.edge_types = data.graph.num_edge_types
         if not self.settings.epochs:
-            self.weights = summed_parts(*initial_weights(data.graph.num_edge_types, 4, self.settings.width, data.seed))
-            self.seed = data.seed
+            self.model = shipped_model()
             return
+        from kgpath.members.flow.training import train_network, trains_on_gpu
 
         def train(path: Path) -> None:
             notice(f"Training the flow network on {len(data.facts):,} facts. The result is cached.")
-            self.weights = train_network(data, self.settings)
-            self.seed = data.seed
+            self.model = train_network(data, self.settings)
             write_arrays(path, self.to_arrays())
 
         # How widely an answer searches, and how many others join in, has no bearing on training.
         settings = self.settings.model_dump(exclude={"answer_search", "networks"})
-        key = _RECIPE, data.fingerprint, trains_on_gpu(data), settings
+        key = _RECIPE, sha256(SHIPPED_FILE), data.fingerprint, trains_on_gpu(data), settings
         cached(
             cache_dir() / "flow" / f"{stable_hash(*key):x}.safetensors",
             lambda path: self.load_arrays(read_arrays(path)[0]),
             train,
         )
 
-    def untrained(self) -> Self:
-        depth, edge_types, width = self.weights.relation.shape
-        control = type(self)(self.settings)
-        control.weights = summed_parts(*initial_weights(edge_types, depth, width, self.seed))
-        control.seed = self.seed
-        return control
+    def untrained(self) -> "AttentionFlow":
+        """It has random tables, and computes none."""
+        parts = initial_weights(self.edge_types, self.model.depth, self.model.width, self.seed)
+        return self._with(FlowModel(summed_parts(*parts)))
+
+    def controls(self) -> dict[str, Predictor]:
+        return {"pretrained": self._with(shipped_model()), "untrained": self.untrained()}
 
     def propose_each(self, pool: CandidatePool, queries: Queries) -> Iterator[Proposal]:
         """It proposes what the mass reaches. The parts add up to the log of an entity's share among the new answers."""
@@ -115,83 +115,94 @@ class AttentionFlow(Proposer):
 
     def follow(self, graph: KnowledgeGraph, query: Query) -> tuple[Flow, Callable[[Ints], Floats]]:
         """Where one query's mass goes, and what that adds to any entities' scores."""
-        reached, added, trace = self._search(graph, query)
-        return Flow.of(trace, graph.walkable.spans), lambda asked: (reached == asked[:, None]) @ added
+        search = self._search(graph, query)
+        flow = Flow.of(search.trace, graph.walkable.spans)
+        return flow, lambda asked: (search.reached == asked[:, None]) @ search.added
 
     def signatures(self, graph: KnowledgeGraph) -> Floats:
-        """What kinds of edges each entity has, as the network sees them, `[entities, D]`."""
-        net = _network(graph, self)
-        table = np.empty((graph.num_entities, self.weights.degree.shape[1]), np.float32)
+        """What kinds of edges each entity has, as the network sees them, `[entities, D]`.
+
+        Computed tables see them anew for each query, so there each edge type stands for a random vector.
+        """
+        model = self.untrained().model if self.model.encoder else self.model
+        net = _network(graph, model, self._budget)
+        table = np.empty((graph.num_entities, model.width), np.float32)
         fill_signatures(net.spans, net.w, rows(table))
         return table
 
     def reasons(
         self, graph: KnowledgeGraph, query: Query, answers: Sequence[int], limit: int | None
     ) -> list[list[Citation]]:
-        """The part `flow` is shared out among an answer's heaviest walks by the mass that each carried."""
+        """The part `flow` is shared out among an answer's heaviest walks by the mass that each carried.
+
+        If none carried any, it goes to the walks of the surest rules, by their confidences.
+        """
         if graph.steering.follow:
             return [[] for _ in answers]
         flow, added = self.follow(graph, query)
+        model = self._model_for(query)
         citations = []
         totals = added(np.array(answers)).tolist()
-        for walks, total in zip(flow.heaviest_walks(answers, _CITED_WALKS), totals, strict=True):
-            unit = total / (sum(walk.mass for walk in walks) or 1)
-            citations.append([Citation(walk.entities, walk.edge_types, walk.mass * unit, "flow") for walk in walks])
+        for answer, heaviest, total in zip(answers, flow.heaviest_walks(answers, _CITED_WALKS), totals, strict=True):
+            walks: Sequence[FlowWalk | RuleWalk] = heaviest
+            if total and not walks and model.encoder:
+                walks = surest_walks(graph, counted_for(graph, model, query).rules, query, answer, _CITED_WALKS)
+            unit = total / (sum(weight for _, _, weight in walks) or 1)
+            citations.append([Citation(entities, steps, weight * unit, "flow") for entities, steps, weight in walks])
         return citations
 
     def to_arrays(self) -> Arrays:
-        return self.weights._asdict() | {"seed": np.array(self.seed)}
+        return self.model.to_arrays() | {"seed": np.array(self.seed), "edge_types": np.array(self.edge_types)}
 
     def load_arrays(self, arrays: Arrays) -> None:
-        self.weights = Weights(*(arrays[name] for name in Weights._fields))
+        self.model = FlowModel.from_arrays(arrays)
         self.seed = int(arrays["seed"])
+        self.edge_types = int(arrays.get("edge_types", self.model.learned_types))
+
+    def _with(self, model: FlowModel) -> "AttentionFlow":
+        control = AttentionFlow(self.settings)
+        vars(control).update(model=model, seed=self.seed, edge_types=self.edge_types)
+        return control
+
+    @property
+    def _budget(self) -> Budget:
+        return Budget.of(self.settings, self.settings.answer_search)
 
     def _propose(self, pool: CandidatePool, query: Query) -> Proposal:
         graph = pool.graph
-        reached, added, _ = self._search(graph, query)
-        candidates = pool.candidates(query, reached, _filtered(graph, query))
+        search = self._search(graph, query)
+        candidates = pool.candidates(query, search.reached, _filtered(graph, query))
         parts = np.zeros((2, len(candidates.entities)), np.float32)
-        parts[0, pool.positions(candidates.entities, reached)] = added
-        self._score_signatures(graph, query, candidates.entities, out=parts[1])
+        parts[0, pool.positions(candidates.entities, search.reached)] = search.added
+        parts[1] = search.signature_scores(candidates.entities)
         log_total = candidates.competition(parts[0] + parts[1])
         parts[1] -= log_total
 
         def unreached_parts(entities: Ints) -> Floats:
             parts = np.zeros((2, len(entities)), np.float32)
-            self._score_signatures(graph, query, entities, out=parts[1])
-            parts[1] -= log_total
+            parts[1] = search.signature_scores(entities) - log_total
             return parts
 
-        return Proposal(reached, pool.lookup(candidates.entities, parts, unreached_parts))
+        return Proposal(search.reached, pool.lookup(candidates.entities, parts, unreached_parts))
 
-    def _score_signatures(self, graph: KnowledgeGraph, query: Query, entities: Ints, out: Floats) -> None:
-        score_signatures(_network(graph, self), _asked(query), np.ascontiguousarray(entities, np.int64), out)
+    def _model_for(self, query: Query) -> FlowModel:
+        """A network that was trained from nothing leaves a relation that it never saw to the shipped one."""
+        can_answer = self.model.encoder or query.edge_type < self.model.learned_types
+        return self.model if can_answer else shipped_model()
 
-    def _search(self, graph: KnowledgeGraph, query: Query) -> tuple[Ints, Floats, Trace]:
-        """The entities that the mass reaches, what it adds to each, and its trace."""
+    def _search(self, graph: KnowledgeGraph, query: Query) -> QuerySearch:
+        model = self._model_for(query)
 
-        def search() -> tuple[Ints, Floats, Trace]:
-            net = _network(graph, self)
-            trace = Trace.empty(net.spans, net.w, net.budget, reuse=True)
-            reached = np.empty(len(trace.arrivals), np.int64)
-            added = np.empty(len(trace.arrivals), np.float32)
-            count = score_reached(net, trace, _asked(query), reached, added)
-            if graph.steering.follow:  # the mass cannot be held to whole paths
-                count = 0
-            return reached[:count], added[:count], trace
+        def search() -> QuerySearch:
+            return QuerySearch(graph, _network(graph, model, self._budget), query, compute(graph, model, [query]))
 
         return recalled("flow", search, self, graph, query)
 
 
-def _asked(query: Query) -> tuple[int, int, int]:
-    return int(query.entity), int(query.edge_type), int(query.hidden)
-
-
 @per_graph
-def _network(graph: KnowledgeGraph, predictor: AttentionFlow) -> Network:
-    weights = for_edge_types(predictor.weights, graph.num_edge_types)
-    settings = predictor.settings
-    return Network.of(graph.walkable.spans, graph.passable, weights, Budget.of(settings, settings.answer_search))
+def _network(graph: KnowledgeGraph, model: FlowModel, budget: Budget) -> Network:
+    weights = for_edge_types(model.weights, graph.num_edge_types)
+    return Network.of(graph.walkable.spans, graph.passable, weights, budget)
 
 
 def _filtered(graph: KnowledgeGraph, query: Query) -> Ints:

@@ -73,12 +73,12 @@ class Rounds:
             visible &= ~graph.edges_of_relations(graph.steering.avoid)
         is_asked = rng.random(len(queries.entity)) < self._chance[queries.edge_type >> 1]
         order = rng.permutation(np.flatnonzero(is_asked))
-        return TrainingRound(graph.keeping(visible), self.in_batches(queries, order))
+        return TrainingRound(graph.keeping(visible), [queries.take(rows) for rows in self.batch_rows(order)])
 
-    def in_batches(self, queries: QueryBatch, order: Ints) -> list[QueryBatch]:
-        """The queries at the positions `order`, in equal batches of about the settings' size."""
+    def batch_rows(self, order: Ints) -> list[Ints]:
+        """The positions `order`, in equal batches of about the settings' size."""
         count = max(1, round(len(order) / self.settings.batch_size))
-        return [queries.take(rows) for rows in np.array_split(order, count) if len(rows)]
+        return [rows for rows in np.array_split(order, count) if len(rows)]
 
 
 def as_queries(triples: Ints, rng: np.random.Generator) -> QueryBatch:

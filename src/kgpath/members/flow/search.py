@@ -5,11 +5,25 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kgpath.graph.spans import Spans
-from kgpath.members.flow.hiding import Hidden, hide, log_of, visible_size
-from kgpath.members.flow.signatures import fill_signatures, signature_of
+from kgpath.members.flow.computed import (
+    ENTRY,
+    FILM,
+    FOCUS,
+    HIDDEN_SHIFT,
+    KEY,
+    ORIGIN,
+    PER_LAYER,
+    PRIOR,
+    PRIOR_BY_ENTITY,
+    RELATION,
+    Asked,
+    seen_from,
+)
+from kgpath.members.flow.hiding import Hidden, log_of, visible_size
+from kgpath.members.flow.signatures import clue_vector, computed_signature, fill_signatures, signature_of
 from kgpath.members.flow.trace import FIRST_STEP, LEVELS, NOWHERE, START, Budget, Trace, aligned
 from kgpath.members.flow.weights import INVERSE, Weights, for_kernels
-from kgpath.numerics.kernels import inlined, inner, kernel
+from kgpath.numerics.kernels import inlined, inner
 from kgpath.numerics.simd import copy, dot, maximum, mean
 
 # Stored networks depend on the next four constants, and on those of `trace.py`. Changing one takes a new format.
@@ -54,13 +68,46 @@ class Network(NamedTuple):
 
 
 @inlined
-def signature(net: Network, hidden: Hidden, entity: int) -> Any:
-    return signature_of(net.spans, hidden, net.w, net.signatures, entity)
+def signature_of_edges(net: Network, asked: Asked, hidden: Hidden, entity: int) -> Any:
+    learned = signature_of(net.spans, hidden, net.w, net.signatures, entity)
+    if len(asked.by_row) == 1:  # nothing is computed
+        return learned
+    return learned + computed_signature(net.spans, hidden, asked, np.int64(entity))
+
+
+@inlined
+def signature(net: Network, asked: Asked, hidden: Hidden, entity: int) -> Any:
+    return signature_of_edges(net, asked, hidden, entity) + clue_vector(asked, entity)
+
+
+@inlined
+def entry_of(w: Weights, asked: Asked) -> Any:
+    return w.entry[asked.edge_type] + asked.own[ENTRY]
+
+
+@inlined
+def film_of(w: Weights, layer: int, asked: Asked) -> Any:
+    return w.film[layer, asked.edge_type] + asked.own[FILM + PER_LAYER * layer]
+
+
+@inlined
+def focus_of(w: Weights, layer: int, asked: Asked) -> Any:
+    return w.focus[layer, asked.edge_type] + asked.own[FOCUS + PER_LAYER * layer]
+
+
+@inlined
+def hidden_shift_of(w: Weights, asked: Asked) -> Any:
+    return w.hidden_shift[asked.edge_type] + asked.own[HIDDEN_SHIFT]
+
+
+@inlined
+def prior_by_entity_of(w: Weights, asked: Asked) -> Any:
+    return w.prior_by_entity[asked.edge_type] + asked.own[PRIOR_BY_ENTITY]
 
 
 @inner
-def search(net: Network, trace: Trace, entity: int, asked: int, hidden: Hidden) -> int:
-    """Let one unit of mass flow from `entity`, for a query of the edge type `asked`, and fill the trace.
+def search(net: Network, trace: Trace, entity: int, asked: Asked, hidden: Hidden) -> int:
+    """Let one unit of mass flow from `entity`, and fill the trace.
 
     Returns the number of edges that it followed. Call `forget_arrivals` before the next search.
     """
@@ -73,7 +120,8 @@ def search(net: Network, trace: Trace, entity: int, asked: int, hidden: Hidden) 
     trace.latest[entity] = START
     trace.arrivals_by_step[0] = START
     trace.arrivals_by_step[1] = START + 1
-    trace.state[START] = signature(net, hidden, entity) * w.entry[asked] + w.start[asked]
+    start = w.start[asked.edge_type] + asked.own[ORIGIN]
+    trace.state[START] = signature(net, asked, hidden, entity) * entry_of(w, asked) + start
     trace.senders[0].first_option = 0
     edges = 0
     for layer in range(len(w.transform)):
@@ -134,25 +182,27 @@ def _choose_senders(net: Network, trace: Trace, layer: int) -> None:
 
 
 @inlined
-def sent(w: Weights, trace: Trace, layer: int, asked: int, sender: int) -> Any:
+def sent(w: Weights, trace: Trace, layer: int, asked: Asked, sender: int) -> Any:
     """x, from which a sender's attention and messages are made."""
-    return maximum(trace.normed[sender], 0) * w.film[layer, asked]
+    return maximum(trace.normed[sender], 0) * film_of(w, layer, asked)
 
 
 @inlined
-def key_of(w: Weights, layer: int, asked: int, edge_type: int, log_size: float) -> Any:
-    key = w.key[layer, edge_type] + w.size_key[layer] * log_size
-    return key + w.kin_key[layer, edge_type ^ asked] if edge_type ^ asked <= INVERSE else key
+def key_of(w: Weights, layer: int, asked: Asked, edge_type: int, log_size: float) -> Any:
+    key = w.key[layer, edge_type] + seen_from(asked, edge_type, KEY + PER_LAYER * layer) + w.size_key[layer] * log_size
+    kinship = edge_type ^ asked.edge_type
+    return key + w.kin_key[layer, kinship] if kinship <= INVERSE else key
 
 
 @inlined
-def relation_of(w: Weights, layer: int, asked: int, edge_type: int) -> Any:
-    relation = copy(w.relation[layer, edge_type])
-    return relation + w.kin_relation[layer, edge_type ^ asked] if edge_type ^ asked <= INVERSE else relation
+def relation_of(w: Weights, layer: int, asked: Asked, edge_type: int) -> Any:
+    relation = w.relation[layer, edge_type] + seen_from(asked, edge_type, RELATION + PER_LAYER * layer)
+    kinship = edge_type ^ asked.edge_type
+    return relation + w.kin_relation[layer, kinship] if kinship <= INVERSE else relation
 
 
 @inner
-def _attend(net: Network, trace: Trace, layer: int, asked: int, hidden: Hidden) -> None:
+def _attend(net: Network, trace: Trace, layer: int, asked: Asked, hidden: Hidden) -> None:
     """Share out each sender's mass among its spans."""
     spans = net.spans
     w = net.w
@@ -164,7 +214,7 @@ def _attend(net: Network, trace: Trace, layer: int, asked: int, hidden: Hidden) 
         scale = 1 / np.sqrt(mean(centred * centred) + EPSILON)
         trace.senders[sender].scale = scale
         trace.normed[sender] = centred * scale
-        probe = sent(w, trace, layer, asked, sender) + w.focus[layer, asked]
+        probe = sent(w, trace, layer, asked, sender) + focus_of(w, layer, asked)
 
         entity = trace.arrivals[source].entity
         top = np.float32(0)
@@ -204,7 +254,7 @@ def weight_of(mass: float) -> float:
 
 
 @inner
-def _send(net: Network, trace: Trace, layer: int, asked: int, hidden: Hidden, edges: int) -> int:
+def _send(net: Network, trace: Trace, layer: int, asked: Asked, hidden: Hidden, edges: int) -> int:
     """Follow the edges that carry most mass. Returns the number of edges that the search has followed."""
     spans = net.spans
     w = net.w
@@ -254,7 +304,7 @@ def _send(net: Network, trace: Trace, layer: int, asked: int, hidden: Hidden, ed
 
 
 @inner
-def _receive(net: Network, trace: Trace, layer: int, asked: int, hidden: Hidden) -> None:
+def _receive(net: Network, trace: Trace, layer: int, asked: Asked, hidden: Hidden) -> None:
     """Add what arrived to each entity's state."""
     w = net.w
     for index in range(trace.arrivals_by_step[layer + 1], trace.arrivals_by_step[layer + 2]):
@@ -263,7 +313,7 @@ def _receive(net: Network, trace: Trace, layer: int, asked: int, hidden: Hidden)
         arrival.log_mass = 1 + LOG_MASS_SCALE * np.log(arrival.mass)
         arrival.log_count = log_of(arrival.count)
         if arrival.previous == NOWHERE:
-            state = signature(net, hidden, arrival.entity) * w.entry[asked]
+            state = signature(net, asked, hidden, arrival.entity) * entry_of(w, asked)
         else:
             state = copy(trace.state[arrival.previous])
         state += trace.state[index] * (np.float32(1) / arrival.weight)
@@ -272,40 +322,13 @@ def _receive(net: Network, trace: Trace, layer: int, asked: int, hidden: Hidden)
 
 
 @inlined
-def readout(w: Weights, trace: Trace, asked: int, arrival: int) -> float:
+def readout(w: Weights, trace: Trace, asked: Asked, arrival: int) -> float:
     """What the flow adds to the score of an entity whose last arrival this is."""
-    return dot(maximum(trace.state[arrival] @ w.hidden[0] + w.hidden_shift[asked], 0), w.output[0])
+    return dot(maximum(trace.state[arrival] @ w.hidden[0] + hidden_shift_of(w, asked), 0), w.output[0])
 
 
 @inlined
-def prior_of(net: Network, entity: int, asked: int, hidden: Hidden) -> Any:
+def prior_of(net: Network, entity: int, asked: Asked, hidden: Hidden) -> Any:
     """The vector that scores every entity's signature."""
-    return net.w.prior[asked] + signature(net, hidden, entity) * net.w.prior_by_entity[asked]
-
-
-@kernel
-def score_reached(net: Network, trace: Trace, query: tuple[int, int, int], reached: np.ndarray, out: np.ndarray) -> int:
-    """Search for (entity, edge type, hidden answer). List the entities that the mass reaches, and what it adds.
-
-    Returns their number.
-    """
-    entity, asked, answer = query
-    search(net, trace, entity, asked, hide(net.spans, entity, asked, answer))
-    count = 0
-    for arrival in range(START, trace.arrivals_by_step[-1]):
-        if trace.latest[trace.arrivals[arrival].entity] == arrival:
-            reached[count] = trace.arrivals[arrival].entity
-            out[count] = readout(net.w, trace, asked, arrival)
-            count += 1
-    forget_arrivals(trace)
-    return count
-
-
-@kernel
-def score_signatures(net: Network, query: tuple[int, int, int], entities: np.ndarray, out: np.ndarray) -> None:
-    """Write the part of each entity's score that needs no search."""
-    entity, asked, answer = query
-    hidden = hide(net.spans, entity, asked, answer)
-    prior = prior_of(net, entity, asked, hidden)
-    for row in range(len(entities)):
-        out[row] = dot(prior, signature(net, hidden, entities[row]))
+    by_entity = signature(net, asked, hidden, entity) * prior_by_entity_of(net.w, asked)
+    return net.w.prior[asked.edge_type] + asked.own[PRIOR] + by_entity

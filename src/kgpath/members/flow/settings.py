@@ -14,6 +14,7 @@ class FlowSettings(Settings):
     """The attention-flow network."""
 
     attention: Literal["learned", "uniform"] = Field("learned", description="Uniform attention is a control.")
+    pretrained: bool = Field(True, description="Start from the shipped network, if validation facts favour that.")
     width: int = Field(32, ge=8, le=128, multiple_of=8, description="Size of a state. Each width is compiled once.")
     depths: Annotated[tuple[Annotated[int, Field(ge=1, le=12)], ...], ONE_OR_MORE] = Field(
         (3, 4, 6, 8), min_length=1, description="Numbers of layers to try. Validation facts choose one."
@@ -22,7 +23,9 @@ class FlowSettings(Settings):
     edges: int = Field(2048, ge=1, le=10**6, description="Edges that a layer follows.")
     networks: int = Field(1, ge=1, le=16, description="How many are trained, from different seeds, and averaged.")
     answer_search: int = Field(1, ge=1, le=16, description="How many times more of both an answer gets.")
-    epochs: float = Field(4.0, ge=0, description="Training queries, for each fact and inverse. 0 trains nothing.")
+    epochs: float = Field(
+        4.0, ge=0, description="Training queries, for each fact and inverse. 0 keeps the shipped network."
+    )
     min_queries: int = Field(40_000, ge=1, description="Small graphs get more epochs, up to 40, to reach this many.")
     max_queries: int = Field(700_000, ge=1, description="Large graphs get fewer, to stop here.")
     batch_size: int = Field(64, ge=1, description="Queries in a step.")

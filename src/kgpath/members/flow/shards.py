@@ -7,6 +7,7 @@ import numpy as np
 from kgpath.graph.spans import Spans
 from kgpath.members.flow.backward import TraceGradient, batch_backward
 from kgpath.members.flow.batch import ANSWERS, QueryBatch
+from kgpath.members.flow.computed import Computed, Lookup
 from kgpath.members.flow.forward import NegativePool, batch_forward
 from kgpath.members.flow.packing import PackedWeights, unpacked
 from kgpath.members.flow.search import Network
@@ -15,6 +16,8 @@ from kgpath.members.flow.tape import Tape
 from kgpath.members.flow.trace import Budget, Trace, TraceSizes
 from kgpath.members.flow.weights import for_kernels
 from kgpath.parallel.threads import side_by_side
+
+ShardQueries = tuple[QueryBatch, Computed]
 
 ShardScores = tuple[np.ndarray, np.ndarray]
 """The scores `[B, ANSWERS + K]` and the mass `[B, ANSWERS]` of a shard's queries, or their gradients."""
@@ -31,7 +34,7 @@ class Shards:
         self._net: Network | None = None
 
     def forward(
-        self, weights: PackedWeights[np.ndarray], spans: Spans, passable: np.ndarray, batches: list[QueryBatch]
+        self, weights: PackedWeights[np.ndarray], spans: Spans, passable: np.ndarray, batches: list[ShardQueries]
     ) -> list[ShardScores]:
         if self._net is None:
             # Copying new weights into the same memory is faster than making the kernels' views of them.
@@ -43,7 +46,7 @@ class Shards:
         net = self._net._replace(spans=spans, passable=passable)
         fill_signatures(spans, net.w, net.signatures)
         pairs = zip(self._shards, batches, strict=True)
-        return side_by_side(*(partial(shard.forward, net, batch) for shard, batch in pairs))
+        return side_by_side(*(partial(shard.forward, net, *batch) for shard, batch in pairs))
 
     def backward(self, gradients: list[ShardScores]) -> list[PackedWeights[np.ndarray]]:
         """Each shard's gradient of the weights, which is valid until the next call."""
@@ -62,18 +65,20 @@ class _Shard:
         self._row = self._d_weights.degree.dtype
         self._most = TraceSizes.largest(known, len(self._d_weights.transform), budget)
         self._pool = NegativePool.empty(self._most)
+        self._lookup = Lookup.empty(len(self._d_weights.signature), self._most.entities)
         self._d_trace = TraceGradient.empty(self._most, self._row)
         self._room = self._most
         self._memory = Trace.sized(self._room, self._row)
 
-    def forward(self, net: Network, batch: QueryBatch) -> ShardScores:
+    def forward(self, net: Network, batch: QueryBatch, computed: Computed) -> ShardScores:
+        asked = batch, computed.for_kernels(), self._lookup
         queries = len(batch.entity)
         scores = np.zeros((queries, ANSWERS + min(self._negatives, self._most.entities)), np.float32)
         mass = np.zeros((queries, ANSWERS), np.float32)
         while True:
             tape = Tape.empty(self._memory, self._most, *scores.shape)
-            if batch_forward(net, self._known, batch, self._negatives, self._pool, tape, scores, mass):
-                self._last_forward = net, batch, tape
+            if batch_forward(net, self._known, *asked, self._negatives, self._pool, tape, scores, mass):
+                self._last_forward = net, *asked, tape
                 return scores, mass
             self._room = self._room.doubled()
             self._memory = Trace.sized(self._room, self._row)

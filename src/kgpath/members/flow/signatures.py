@@ -1,6 +1,7 @@
 """An entity's signature says what kinds of edges it has: s = sum_r w_r S[r] / |w| + log(1 + degree) D / 3.
 
-Here w_r = 1 + log(the size of its span of type r).
+Here w_r = 1 + log(the size of its span of type r). Computed tables have an S of their own for each query. They also
+add a vector for the entity's number of edges of the type asked for, one for that of its inverse, and one for each clue.
 """
 
 from typing import Any
@@ -8,13 +9,18 @@ from typing import Any
 import numpy as np
 
 from kgpath.graph.spans import NOTHING, Spans
+from kgpath.members.flow.computed import BY_CLUE, BY_SIZE, SIGNATURE, Asked, seen_from
+from kgpath.members.flow.counts.clues import CLUES
 from kgpath.members.flow.hiding import Hidden, hide, log_of, visible_size
-from kgpath.members.flow.weights import Weights
+from kgpath.members.flow.weights import INVERSE, Weights
 from kgpath.numerics.kernels import inlined, inner, kernel
 from kgpath.numerics.simd import copy, zeros_like
 
 _LEAST_SQUARES = np.float32(1e-12)
 """Spares an entity without edges a division by 0."""
+
+MANY_SPANS = np.float32(16)
+"""Beyond so many spans a computed signature stops growing, or a hub's would swamp all else. A round number."""
 
 _DEGREE_DIVISOR = np.float32(3)
 """Brings a log degree near 1. A round number, not tuned. Stored networks depend on it."""
@@ -48,6 +54,37 @@ def signature_of(spans: Spans, hidden: Hidden, w: Weights, signatures: np.ndarra
     if entity == hidden.head or entity == hidden.tail or not len(signatures):
         return _signature(spans, hidden, w, np.int64(entity))
     return copy(signatures[entity])
+
+
+@inner
+def computed_signature(spans: Spans, hidden: Hidden, asked: Asked, entity: int) -> Any:
+    """What the computed tables add for the entity's edges."""
+    total = zeros_like(asked.own[0])
+    by_size = zeros_like(total)
+    weights = np.float32(0)
+    squares = _LEAST_SQUARES
+    for span in range(spans.first[entity], spans.first[entity + 1]):
+        size, log_size = visible_size(spans, hidden, span)
+        if size:
+            edge_type = spans.edge_type[span]
+            weight = np.float32(1) + log_size
+            total += seen_from(asked, edge_type, SIGNATURE) * weight
+            weights += weight
+            squares += weight * weight
+            if edge_type ^ asked.edge_type <= INVERSE:
+                by_size += asked.own[BY_SIZE + (edge_type ^ asked.edge_type)] * weight
+    return total * (np.float32(1) / np.sqrt(squares + weights * weights / MANY_SPANS)) + by_size
+
+
+@inlined
+def clue_vector(asked: Asked, entity: int) -> Any:
+    """What its clues add."""
+    total = zeros_like(asked.own[0])
+    place = np.int64(asked.lookup.clue_of[entity]) - 1
+    if place >= 0:
+        for clue in range(CLUES):
+            total += asked.own[BY_CLUE + clue] * asked.clues[place, clue]
+    return total
 
 
 @inner

@@ -4,15 +4,15 @@ import torch
 from torch import Tensor, nn
 
 from kgpath.members.flow.packing import PackedWeights, packed, packed_by_type
-from kgpath.members.flow.weights import initial_weights
+from kgpath.support.stored import Arrays
 
 
 class LearnedTables(nn.Module):
     """A table by edge type is a row that all types share plus one for each, so a rare relation learns from the rest."""
 
-    def __init__(self, edge_types: int, depth: int, width: int, seed: int) -> None:
+    def __init__(self, shared: Arrays, by_type: Arrays) -> None:
+        """They start from these two parts, as `initial_weights` gives them."""
         super().__init__()
-        shared, by_type = initial_weights(edge_types, depth, width, seed)
         shared_rows, common = packed(shared)
         self.common = nn.Parameter(torch.from_numpy(common))
         self.shared_rows = nn.Parameter(torch.from_numpy(shared_rows))

@@ -8,12 +8,12 @@ For a query (h, q), every entity that has been reached has a state z, and h star
     z        += the mean of x * R[r], weighted by mass^(1/4), and a linear map of log mass and log count
 
 An entity's score is its signature's, s . P[q], plus a small network of z if it was reached.
+Each table is the sum of a learned part and of one that is computed for the query.
 """
 
 from functools import lru_cache, partial
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import layer_norm
@@ -22,27 +22,13 @@ from torch_geometric.utils import cumsum, scatter, softmax
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.spans import NOTHING, Spans
 from kgpath.members.flow.batch import NO_SCORE, BatchScores, QueryBatch
+from kgpath.members.flow.computed import Computed
 from kgpath.members.flow.packing import PackedWeights, unpacked
 from kgpath.members.flow.search import EPSILON, LEVEL_SHIFT, LOG_MASS_SCALE, TOP_BITS
+from kgpath.members.flow.tensor_tables import QueryTables, TensorSpans, pick
 from kgpath.members.flow.trace import FIRST_STEP, LEVELS, Budget
-from kgpath.members.flow.weights import INVERSE, Weights
+from kgpath.members.flow.weights import Weights
 from kgpath.numerics.torch_tools import ranges
-
-
-class TensorSpans(NamedTuple):
-    """`Spans` on a device."""
-
-    first: Tensor
-    start: Tensor
-    edge_type: Tensor
-    tail: Tensor
-    passable: Tensor
-
-    @classmethod
-    def of(cls, graph: KnowledgeGraph, device: torch.device) -> "TensorSpans":
-        spans = graph.spans
-        columns = spans.first, spans.start, spans.edge_type, spans.tail, graph.passable
-        return cls(*(torch.from_numpy(column.astype(np.int64)).to(device) for column in columns))
 
 
 class DenseScores(NamedTuple):
@@ -51,6 +37,14 @@ class DenseScores(NamedTuple):
     by_flow: Tensor
     by_signature: Tensor
     mass: Tensor
+
+    def of_answers(self, answers: Tensor, is_no_negative: Tensor) -> BatchScores:
+        """For `QueryBatch.answers`. The negatives are all other entities but those of a mask `[B, entities]`."""
+        scores = self.by_flow + self.by_signature
+        # The first answer stands in for the padding.
+        answers = torch.where(answers == NOTHING, answers[:, :1], answers)
+        negatives = scores.masked_fill(is_no_negative.scatter(1, answers, True), NO_SCORE)
+        return BatchScores(scores.gather(1, answers), negatives, self.mass.gather(1, answers))
 
 
 class TensorSearch:
@@ -63,25 +57,27 @@ class TensorSearch:
         # Training alternates between a round's graph and the whole one.
         self._spans_of = lru_cache(2)(partial(TensorSpans.of, device=device))
 
-    def __call__(self, weights: PackedWeights[Tensor], graph: KnowledgeGraph, batch: QueryBatch) -> BatchScores:
+    def __call__(
+        self, weights: PackedWeights[Tensor], graph: KnowledgeGraph, batch: QueryBatch, computed: Computed
+    ) -> BatchScores:
         entity, asked, answers = map(self._on_device, (batch.entity, batch.edge_type, batch.answers))
         known_answer, known_row = map(self._on_device, self._known.answers(batch.entity, batch.edge_type))
-        dense = dense_scores(unpacked(weights), self._spans_of(graph), self._budget, entity, asked)
-        scores = dense.by_flow + dense.by_signature
-        # The first answer stands in for the padding.
-        answers = torch.where(answers == NOTHING, answers[:, :1], answers)
-        negatives = scores.scatter(1, answers, NO_SCORE)
-        negatives[known_row, known_answer] = NO_SCORE
-        return BatchScores(scores.gather(1, answers), negatives, dense.mass.gather(1, answers))
+        dense = dense_scores(unpacked(weights), computed, self._spans_of(graph), self._budget, entity, asked)
+        is_known = torch.zeros_like(dense.mass, dtype=torch.bool)
+        is_known[known_row, known_answer] = True
+        return dense.of_answers(answers, is_known)
 
 
-def dense_scores(w: Weights[Tensor], graph: TensorSpans, budget: Budget, entity: Tensor, asked: Tensor) -> DenseScores:
+def dense_scores(
+    w: Weights[Tensor], computed: Computed, graph: TensorSpans, budget: Budget, entity: Tensor, asked: Tensor
+) -> DenseScores:
     """Answer B queries (entity, asked, ?). A *node* is an entity in one query, `query * entities + entity`."""
-    signature = _signatures(w, graph)
-    entities = len(signature)
+    tables = QueryTables(w, computed, graph, asked)
+    entities = tables.entities
     arrived = torch.arange(len(entity), device=entity.device)  # the rows of `reached` and `state` that just got mass
     reached = arrived * entities + entity
-    state = signature[entity] * w.entry[asked] + w.start[asked]
+    signature = tables.signature(reached)
+    state = signature * tables.entry + tables.start
     mass = torch.ones_like(state[:, 0])
     total_mass = state.new_zeros(len(entity) * entities)
 
@@ -92,55 +88,38 @@ def dense_scores(w: Weights[Tensor], graph: TensorSpans, budget: Budget, entity:
         senders = arrived[is_sender]
         query = reached[senders] // entities
         source = reached[senders] % entities
-        mixed = state[senders] @ w.transform[layer] + w.shift[layer]
-        x = layer_norm(mixed, mixed.shape[1:], eps=EPSILON).relu() * w.film[layer, asked[query]]
+        mixed = pick(state, senders) @ w.transform[layer] + w.shift[layer]
+        x = layer_norm(mixed, mixed.shape[1:], eps=EPSILON).relu() * pick(tables.film[layer], query)
 
         span, sender = ranges(graph.first[source], graph.first[source + 1])
         edge_type = graph.edge_type[span]
         size = graph.start[span + 1] - graph.start[span]
-        q = asked[query[sender]]
-        key = _by_type(w.key[layer], w.kin_key[layer], edge_type, q) + w.size_key[layer] * size.log()[:, None]
-        logit = ((x[sender] + w.focus[layer, q]) * key).sum(1)
+        key = tables.key(layer, query[sender], edge_type) + w.size_key[layer] * size.log()[:, None]
+        logit = (pick(x + pick(tables.focus[layer], query), sender) * key).sum(1)
         if budget.uniform:
             logit = torch.zeros_like(logit)
         stop = torch.arange(len(senders), device=span.device)
         attention = softmax(torch.cat([logit, logit.new_zeros(len(stop))]), torch.cat([sender, stop]))[: len(span)]
-        edge_mass = mass[is_sender][sender] * attention / size
+        edge_mass = pick(mass[is_sender], sender) * attention / size
 
         taken = _within_budget(query[sender], edge_mass, size, budget.edges * (1 if layer else FIRST_STEP))
         edge, option = ranges(graph.start[span], graph.start[span] + taken)
-        message = x[sender] * _by_type(w.relation[layer], w.kin_relation[layer], edge_type, q)
+        message = pick(x, sender) * tables.relation(layer, query[sender], edge_type)
         nodes, target = (query[sender][option] * entities + graph.tail[edge]).unique(return_inverse=True)
-        mass, update = _receive(w, layer, message[option], edge_mass[option], target)
+        mass, update = _receive(w, layer, pick(message, option), pick(edge_mass, option), target)
 
-        new = nodes[~torch.isin(nodes, reached)]
+        new = nodes[~torch.isin(nodes, reached, assume_unique=True)]
         reached, order = torch.cat([reached, new]).sort()
-        state = torch.cat([state, signature[new % entities] * w.entry[asked[new // entities]]])[order]
+        state = pick(torch.cat([state, tables.signature(new) * pick(tables.entry, new // entities)]), order)
         arrived = torch.searchsorted(reached, nodes)
         state = state.index_add(0, arrived, update)
         total_mass = total_mass.index_add(0, nodes, mass)
 
-    readout = (state @ w.hidden[0] + w.hidden_shift[asked[reached // entities]]).relu() @ w.output[0]
-    by_signature = (w.prior[asked] + signature[entity] * w.prior_by_entity[asked]) @ signature.T
-    by_flow = torch.zeros_like(total_mass).index_add(0, reached, readout)
-    return DenseScores(by_flow.view_as(by_signature), by_signature, total_mass.view_as(by_signature))
-
-
-def _signatures(w: Weights[Tensor], graph: TensorSpans) -> Tensor:
-    """As `signatures.py` defines them, `[entities, D]`."""
-    entities = len(graph.first) - 1
-    size = graph.start.diff()
-    head = torch.repeat_interleave(graph.first.diff())
-    weight = 1 + size.log()
-    weight = weight / scatter(weight**2, head, dim_size=entities).sqrt()[head]
-    bag = scatter(w.signature[graph.edge_type] * weight[:, None], head, dim_size=entities)
-    return bag + w.degree * scatter(size, head, dim_size=entities).log1p()[:, None] / 3
-
-
-def _by_type(table: Tensor, kin: Tensor, edge_type: Tensor, asked: Tensor) -> Tensor:
-    """Each span's row of `table`, plus a row of `kin` if its type is the query's or the inverse."""
-    kinship = edge_type ^ asked
-    return table[edge_type] + torch.where((kinship <= INVERSE)[:, None], kin[kinship.clamp(max=INVERSE)], 0)
+    readout = (state @ w.hidden[0] + pick(tables.hidden_shift, reached // entities)).relu() @ w.output[0]
+    prior = tables.prior + signature * tables.prior_by_entity
+    by_signature = tables.scores_by_edges(prior)
+    by_flow = tables.scores_by_clues(prior).index_add(0, reached, readout)
+    return DenseScores(by_flow.view(by_signature.shape), by_signature, total_mass.view(by_signature.shape))
 
 
 def _receive(w: Weights[Tensor], layer: int, message: Tensor, mass: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:

@@ -9,26 +9,34 @@ import numpy as np
 import torch
 
 from kgpath.graph.knowledge_graph import KnowledgeGraph
+from kgpath.graph.queries import Queries
 from kgpath.graph.spans import NOTHING
-from kgpath.members.flow.batch import QueryBatch, Search
+from kgpath.members.flow.batch import BatchScores, QueryBatch, Search
+from kgpath.members.flow.computing import compute
 from kgpath.members.flow.data_parallel import DistributedShards, has_helpers
 from kgpath.members.flow.fused_search import FusedSearch
 from kgpath.members.flow.loss import flow_loss
+from kgpath.members.flow.model import FlowModel
 from kgpath.members.flow.optimizer import ClippedAdamW
-from kgpath.members.flow.packing import unpacked
+from kgpath.members.flow.packing import PackedWeights, unpacked
 from kgpath.members.flow.rounds import Rounds
 from kgpath.members.flow.schedule import RateSchedule
 from kgpath.members.flow.shards import Shards
 from kgpath.members.flow.tables import LearnedTables
 from kgpath.members.flow.trace import Budget
-from kgpath.members.flow.weights import Weights
+from kgpath.members.flow.weights import Weights, initial_weights, parts_of, summed_parts
 from kgpath.members.training_data import TrainingData
+from kgpath.numerics.arrays import Floats
 from kgpath.numerics.checkpoint import Checkpoint
+from kgpath.numerics.softmax import softmax_losses
 from kgpath.numerics.torch_tools import choose_device, threads, to_arrays
 from kgpath.support.messages import progress
 
 _FULL_DEPTH = 3
 """A deeper network trains with narrower layers in proportion, so that it costs no more than the shallowest default."""
+
+_TUNING_RATE = 0.3
+"""A pretrained network learns at this share of `flow.lr`. Chosen on validation facts."""
 
 _SHARED_DECAY = 0.02
 """The weight decay of what all edge types share. A round number, not tuned."""
@@ -49,17 +57,25 @@ class NetworkTrainer:
     Torch works on one thread, since the number of its threads decides the order of its sums.
 
     Args:
+        start: The depth of a network that starts from nothing, or a pretrained one, whose encoder stays as it is.
         in_tensors: Whether to search in tensors on the data's device, and not with the fused kernels on the CPU.
     """
 
-    def __init__(self, data: TrainingData, rounds: Rounds, depth: int, in_tensors: bool = False) -> None:
+    def __init__(self, data: TrainingData, rounds: Rounds, start: int | FlowModel, in_tensors: bool = False) -> None:
         settings = rounds.settings
         self.data = data
         self.rounds = rounds
         self.settings = settings
-        self.budget = Budget.of(settings, min(1, _FULL_DEPTH / depth))
+        if isinstance(start, FlowModel):
+            parts = parts_of(start.weights, data.graph.num_edge_types)
+            self.lr = _TUNING_RATE * settings.lr
+        else:
+            parts = initial_weights(data.graph.num_edge_types, start, settings.width, data.seed)
+            self.lr = settings.lr
+        self._start = start if isinstance(start, FlowModel) else FlowModel(summed_parts(*parts))
+        self.budget = Budget.of(settings, min(1, _FULL_DEPTH / self._start.depth))
         self.search = self._tensor_search() if in_tensors else self._fused_search()
-        self.tables = LearnedTables(data.graph.num_edge_types, depth, settings.width, data.seed)
+        self.tables = LearnedTables(*parts)
         self.tables.to(choose_device(data.device) if in_tensors else "cpu")
         # A small graph is seen many times over, and so needs more decay in each step.
         memory_steps = settings.memory * data.graph.num_edges / settings.batch_size
@@ -67,9 +83,9 @@ class NetworkTrainer:
         decays = {"common": _SHARED_DECAY, "shared_rows": _SHARED_DECAY, "type_rows": type_decay}
         self.optimizer = ClippedAdamW(self.tables, decays)
 
-    def weights(self) -> Weights[np.ndarray]:
-        """A copy of the tables as they are now."""
-        return Weights(**to_arrays(unpacked(self.tables())._asdict()))
+    def model(self) -> FlowModel:
+        """A copy of the network as it is now."""
+        return FlowModel(Weights(**to_arrays(unpacked(self.tables())._asdict())), self._start.encoder)
 
     @threads(1)
     def fit(self, queries: int, label: str, checkpoint_path: Path | None = None, may_stop: bool = True) -> None:
@@ -79,30 +95,35 @@ class NetworkTrainer:
         schedule = RateSchedule(**saved["schedule"]) if saved else RateSchedule(peak_end=math.ceil(queries / 2))
         with progress(label, queries, schedule.seen) as bar:
             for graph, batch in self._batches(schedule):
-                self.step(graph, batch, self.settings.lr * schedule.rate)
+                self.step(graph, batch, self.lr * schedule.rate)
                 schedule.seen += len(batch.entity)
                 if may_stop and schedule.check_is_due and len(self.rounds.validation.entity):
-                    schedule.record(self.validation_loss())
+                    schedule.record(self.validation_losses().mean())
                 checkpoint.save_if_due(schedule=asdict(schedule))
                 bar.total = max(2 * schedule.peak_end, schedule.seen)
                 bar.update(len(batch.entity))
 
     @torch.enable_grad()
     def step(self, graph: KnowledgeGraph, batch: QueryBatch, rate: float) -> None:
-        scores = self.search(self.tables(), graph, batch)
+        scores = self._scores(self.tables(), graph, batch)
         loss = flow_loss(scores, batch, self.settings.guidance) / len(batch.entity)
         self.optimizer.descend(loss, rate)
 
     @torch.no_grad()
     @threads(1)
-    def validation_loss(self) -> float:
-        """The mean softmax loss of a validation answer."""
+    def validation_losses(self) -> Floats:
+        """The softmax loss of each validation answer."""
         queries = self.rounds.validation
         weights = self.tables()
-        total = 0.0
-        for batch in self.rounds.in_batches(queries, np.arange(len(queries.entity))):
-            total += flow_loss(self.search(weights, self.data.graph.walkable, batch), batch).item()
-        return total / np.count_nonzero(queries.answers != NOTHING)
+        losses = np.zeros(queries.answers.shape)
+        for rows in self.rounds.batch_rows(np.argsort(queries.edge_type, kind="stable")):
+            scores = self._scores(weights, self.data.graph.walkable, queries.take(rows))
+            losses[rows] = softmax_losses(scores.answers, scores.negatives).cpu().numpy()
+        return losses[queries.answers != NOTHING]
+
+    def _scores(self, weights: PackedWeights[torch.Tensor], graph: KnowledgeGraph, batch: QueryBatch) -> BatchScores:
+        computed = compute(graph, self._start, Queries.of(batch.entity, batch.edge_type))
+        return self.search(weights, graph, batch, computed)
 
     def _fused_search(self) -> Search:
         shards_class = DistributedShards if has_helpers() else Shards

@@ -15,7 +15,7 @@ INVERSE = 1
 
 
 class Weights(NamedTuple, Generic[Table]):
-    """For T edge types, L layers and width D. No table has a row for an entity.
+    """The learned tables, for T edge types, L layers and width D. No table has a row for an entity.
 
     Attributes:
         signature: What an entity's span of each type adds to its signature, `[T, D]`.
@@ -117,6 +117,13 @@ def initial_weights(edge_types: int, depth: int, width: int, seed: int) -> tuple
     return shared, by_type
 
 
+def parts_of(weights: Weights[np.ndarray], edge_types: int) -> tuple[Arrays, Arrays]:
+    """The same two parts, for tables that have no row for any edge type. Such rows start at zero."""
+    by_type = for_edge_types(weights, edge_types)._asdict()
+    names = [name for name, layout in LAYOUTS._asdict().items() if "T" in layout.axes]
+    return for_edge_types(weights, 1)._asdict(), {name: by_type[name] for name in names}
+
+
 def summed_parts(shared: Arrays, by_type: Arrays) -> Weights[np.ndarray]:
     """The tables, as the sums of their two parts."""
     return Weights(*(shared[name] + by_type.get(name, 0) for name in Weights._fields))
@@ -124,9 +131,15 @@ def summed_parts(shared: Arrays, by_type: Arrays) -> Weights[np.ndarray]:
 
 def for_edge_types(weights: Weights[np.ndarray], count: int) -> Weights[np.ndarray]:
     """With zeros for any further edge types, since kernels check no bounds."""
-    extra = max(0, count - len(weights.signature))
+    known = len(weights.signature)
+    if count <= known:
+        return weights
     padded = []
     for table, layout in zip(weights, LAYOUTS, strict=True):
-        padding = [(0, extra if axis == "T" else 0) for axis in layout.axes]
-        padded.append(np.pad(table, padding))
+        if "T" not in layout.axes:
+            padded.append(table)
+            continue
+        # Not `np.pad`, since zeros that are never written take no memory.
+        padded.append(np.zeros((*table.shape[:-2], count, table.shape[-1]), np.float32))
+        padded[-1][..., :known, :] = table
     return Weights(*padded)
