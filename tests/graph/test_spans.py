@@ -9,6 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kgpath.graph.knowledge_graph import KnowledgeGraph
+from kgpath.graph.path_search import UNLIMITED, PathSearch
+from kgpath.graph.queries import Query
 from kgpath.graph.type_counts import BUSIEST
 
 facts = st.lists(st.tuples(st.integers(0, 8), st.integers(0, 2), st.integers(0, 8)), max_size=30)
@@ -51,7 +53,17 @@ def test_some_edges_can_be_kept(graph, random):
 def test_the_census_finds_the_busiest_heads():
     sizes = np.random.default_rng(0).permutation(400) + 1
     graph = graph_of([(head, 0, tail) for head, size in enumerate(sizes) for tail in range(size)])
-    assert set(graph.type_counts.busiest[0]) == set(np.argsort(-sizes)[:BUSIEST])
+    assert set(graph.type_counts.busiest_heads(0)) == set(np.argsort(-sizes)[:BUSIEST])
+
+
+def test_tables_grow_with_the_facts_and_not_with_the_relations():
+    count = 3000
+    graph = graph_of([(relation, relation, relation + 1) for relation in range(count)])
+    assert sum(table.nbytes for table in graph.to_arrays().values()) < 500 * count
+    assert graph.type_counts.busiest_heads(2 * 7).tolist() == [7]
+    for first in (3, count - 2):  # within the index, and past it
+        search = PathSearch(graph, [(2 * first, 2 * first + 2), (2 * first + 2,)], 100, UNLIMITED)
+        assert search.follow(Query(first, 0)).entity.tolist() == [first + 2]
 
 
 @given(graphs())

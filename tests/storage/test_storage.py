@@ -14,6 +14,7 @@ from kgpath import InputError
 from kgpath.numerics.checkpoint import Checkpoint
 from kgpath.storage.default_folder import default_folder
 from kgpath.storage.folder import _checksum
+from kgpath.storage.workspace import Workspace
 from kgpath.support import files
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -99,6 +100,20 @@ def test_any_damaged_file_of_an_unfinished_run_is_made_again(whole, tmp_path, mo
         file = shutil.copytree(tmp_path / "run.partial", tmp_path / f"{number}.partial") / name
         file.write_bytes(file.read_bytes()[:-20])
         assert run_files(train(tmp_path / str(number))) == run_files(whole)
+
+
+def test_a_stage_adds_a_line_to_the_journal_and_a_torn_one_is_dropped(tmp_path):
+    workspace = Workspace(tmp_path / "run", "job")
+    journal = tmp_path / "run" / "journal.json"
+    sizes = []
+    for number in range(4):
+        workspace.folder.write_arrays(f"relations/{number}.safetensors", {})
+        workspace.finish_stage(f"relation {number}")
+        sizes.append(journal.stat().st_size)
+    assert sizes[3] - sizes[2] == sizes[1] - sizes[0]
+    journal.write_bytes(journal.read_bytes()[:-5])
+    Workspace(tmp_path / "run", "job").finish_stage("other")
+    assert list(Workspace(tmp_path / "run", "job").done) == ["relation 0", "relation 1", "relation 2", "other"]
 
 
 def test_any_truncated_or_missing_file_of_a_run_is_named(whole, tmp_path):

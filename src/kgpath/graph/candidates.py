@@ -195,10 +195,10 @@ def _has_edge(graph: KnowledgeGraph) -> Floats:
 
 def _commonest(graph: KnowledgeGraph, query: Query) -> Ints:
     """The edge type's commonest answers, without one that is an answer only through the hidden edge."""
-    answers = graph.type_counts.busiest[query.edge_type ^ 1].astype(np.int64)
+    answers = graph.type_counts.busiest_heads(query.edge_type ^ 1)
     if query.hidden != NOTHING and len(graph.answers_of(query.hidden, query.edge_type ^ 1)) == 1:
         answers = answers[answers != query.hidden]
-    return answers[answers != NOTHING]
+    return answers
 
 
 @kernel

@@ -309,8 +309,8 @@ def is_own_file(name: str) -> bool:
     return bool(_OWN_FILE.fullmatch(name))
 
 
-def write_json(path: Path, content: Any, indent: int | None = 1) -> None:
-    write_bytes(path, json.dumps(content, indent=indent, allow_nan=False).encode())
+def write_json(path: Path, content: Any) -> None:
+    write_bytes(path, json.dumps(content, indent=1, allow_nan=False).encode())
 
 
 def _no_manifest(path: Path) -> InputError:

@@ -1,6 +1,7 @@
 """Where a run grows until it is whole, so that an interrupted one resumes and a finished one is never harmed."""
 
 import json
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -10,10 +11,10 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from kgpath.storage.folder import JOURNAL, MANIFEST, REPLACED, RunFolder, set_aside, sort_files, write_json
+from kgpath.storage.folder import JOURNAL, MANIFEST, REPLACED, RunFolder, set_aside, sort_files
 from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError
-from kgpath.support.files import writing
+from kgpath.support.files import write_bytes, writing
 from kgpath.support.messages import notice
 from kgpath.support.stored import FORMAT
 
@@ -58,12 +59,22 @@ def partial_of(out: Path) -> Path:
 def unfinished_graph(out: Path) -> str | None:
     """The `graph` of the workspace in which the run `out` grows, if that can be read."""
     with suppress(OSError, ValueError, KeyError, TypeError):
-        return json.loads((partial_of(out) / JOURNAL).read_bytes())["graph"]
+        return _read_journal(partial_of(out) / JOURNAL)["graph"]
     return None
 
 
+def _read_journal(path: Path) -> dict[str, Any]:
+    """Its first line, with the files and stages of the later ones. A line that was cut short has no end."""
+    first, *later = path.read_bytes().split(b"\n")
+    journal = json.loads(first)
+    for entry in map(json.loads, later[:-1]):
+        journal["files"] |= entry["files"]
+        journal["done"] |= entry["done"]
+    return journal
+
+
 class Workspace:
-    """The folder `OUT.partial`, with a journal of the stages that are done.
+    """The folder `OUT.partial`, with a journal that gains a line for each stage that is done.
 
     Attributes:
         job: A fingerprint of the work, which only the same work may resume.
@@ -79,26 +90,32 @@ class Workspace:
         if path.exists():
             self._resume(overwrite)
         path.mkdir(exist_ok=True)
-        self._save()
+        self._journalled = dict(self.folder.checksums)
+        journal = {"format": FORMAT, "job": job, "graph": graph, "files": self._journalled, "done": self.done}
+        write_bytes(path / JOURNAL, _line(journal))
 
     def checkpoint_path(self, name: str) -> Path:
         return self.folder.path / "checkpoints" / f"{name}.safetensors"
 
     def finish_stage(self, name: str, result: Any = None) -> None:
-        self.done[name] = result
-        self._save()
+        self._record({name: result})
         shutil.rmtree(self.folder.path / "checkpoints", ignore_errors=True)
 
     def adopt(self, files: dict[str, bytes], stages: dict[str, Any]) -> None:
         """Take in stages that were done in another workspace, with their files."""
         self.folder.write_files(files)
-        self.done |= stages
-        self._save()
+        self._record(stages)
 
-    def _save(self) -> None:
-        files = self.folder.checksums
-        journal = {"format": FORMAT, "job": self.job, "graph": self.graph, "files": files, "done": self.done}
-        write_json(self.folder.path / JOURNAL, journal, indent=None)  # it is written after every stage
+    def _record(self, stages: dict[str, Any]) -> None:
+        """Append the stages, and the files that were written since the last ones."""
+        files = dict(self.folder.checksums.items() - self._journalled.items())
+        path = self.folder.path / JOURNAL
+        with writing(path), path.open("ab") as journal:
+            journal.write(_line({"files": files, "done": stages}))
+            journal.flush()
+            os.fsync(journal.fileno())
+        self._journalled |= files
+        self.done |= stages
 
     def _resume(self, overwrite: bool) -> None:
         path = self.folder.path
@@ -109,7 +126,7 @@ class Workspace:
             )
         others_work = False
         with suppress(OSError, ValueError, KeyError, TypeError):
-            journal = json.loads((path / JOURNAL).read_bytes())
+            journal = _read_journal(path / JOURNAL)
             folder = RunFolder(path, dict(journal["files"]))
             if journal["job"] == self.job and all(map(folder.intact, folder.checksums)):
                 notice(f"Resuming the unfinished run in {path}.")
@@ -125,6 +142,10 @@ class Workspace:
             )
         notice(f"{path} was begun with other data or settings, or is damaged, so training starts again.")
         shutil.rmtree(path)
+
+
+def _line(entry: dict[str, Any]) -> bytes:
+    return json.dumps(entry, allow_nan=False).encode() + b"\n"
 
 
 @contextmanager
