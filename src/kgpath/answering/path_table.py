@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from kgpath.answering.export.rule_text import Rule
+from kgpath.graph.dataset import Dataset
 from kgpath.graph.knowledge_graph import RelationPath
 from kgpath.members.linear.fitting import Direction, list_paths
 from kgpath.members.linear.reasoner import LinearReasoner
@@ -44,7 +45,7 @@ def ranked_rules(run: StoredRun, relation: int, top: int | None) -> list[Rule]:
         paths = list(counted)
     paths = sorted(paths, key=order)[:top]
     if uncounted := [path for path in paths if path not in counted]:
-        graph = run.trained_on.evidence(relation, "train")
+        graph = _data(run, relation).evidence(relation, "train")
         heads = at_most(graph.heads_of(2 * relation), settings.queries, np.random.default_rng(0))
         remember(PathRules.counted(graph, 2 * relation, uncounted, heads, settings.step_limits(graph)))
     return [counted[path] for path in sorted(paths, key=order)]
@@ -53,7 +54,7 @@ def ranked_rules(run: StoredRun, relation: int, top: int | None) -> list[Rule]:
 def path_row(run: StoredRun, rule: Rule) -> list[Any]:
     """A row of `COLUMNS`. The frequency is of the agent's successful walks."""
     found = run.model(rule.relation).found
-    graph = run.trained_on.training_graph
+    graph = _data(run, rule.relation).training_graph
     walked = found.get("agent", Counter())
     return [
         graph.relations[rule.relation],
@@ -68,13 +69,18 @@ def path_row(run: StoredRun, rule: Rule) -> list[Any]:
     ]
 
 
+def _data(run: StoredRun, relation: int) -> Dataset:
+    """That in which the relation's paths are counted: the run's own, unless the relation is new to it."""
+    return run.data if run.model(relation).is_new else run.trained_on
+
+
 def _confidence(rule: Rule, settings: LinearSettings) -> float:
     return float(confidence(np.array(rule.correct), np.array(rule.predicted), settings.unseen))
 
 
 def _mined(run: StoredRun, relation: int, settings: LinearSettings) -> PathRules:
     """The paths that the linear member would have listed and counted, for a run that has neither it nor an agent."""
-    task = run.trained_on.task(relation, drawn=False)
+    task = _data(run, relation).task(relation, drawn=False)
     seed = stable_hash(run.config.seed, task.graph.relations.keys[relation])
     return Direction(task, False, settings, seed).choose_rules(list_paths(task, settings, seed), [])
 

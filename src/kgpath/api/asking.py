@@ -69,6 +69,16 @@ def explain(run: StoredRun, head_name: str, relation_name: str | None, tail_name
     return ranker.explain_pairs(np.array([[head, tail]]), limit=None)[0]
 
 
+def results(run: StoredRun) -> dict[str, Any]:
+    """The metrics that the run holds. If it was saved without any, they are measured."""
+    stored = run.folder.read_metrics()
+    if "overall" in stored:
+        return stored
+    from kgpath.training.rescoring import rescore
+
+    return stored | rescore(run, run.relations, run.manifest.all_relations, may_be_empty=True)
+
+
 def evaluate(run: StoredRun, name: str | None) -> dict[str, Any]:
     """The `seconds` that it took, and the metrics of the relation of that `name`, or else of all."""
     from kgpath.training.rescoring import rescore

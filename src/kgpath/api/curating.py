@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from kgpath.api.default_preset import offer_training, preset_for
 from kgpath.api.run import Run, open_run
 from kgpath.api.training import train
 from kgpath.graph.dataset import Dataset
@@ -48,8 +49,8 @@ def run_for(
     """The run that `source` is or gives, and the options that are left for asking it.
 
     A graph is anything that `load` takes, with `load`'s options. It is trained on with `config`, by default
-    "quick", and with `settings`, `seed`, `device` and `workers`. The run is saved in the folder `save`, by default a
-    new one under `runs/`. A run's folder is opened with `trust`.
+    a preset that suits its size, and with `settings`, `seed`, `device` and `workers`. The run is saved in the folder
+    `save`, by default a new one under `runs/`. A run's folder is opened with `trust`.
     """
     rest = {name: value for name, value in options.items() if value is not None}
     trust = rest.pop("trust", False)
@@ -70,6 +71,9 @@ def run_for(
     rest |= {name: reading[name] for name in TEXT_OPTIONS if name in reading}
     data = load(source, **reading)
     training = _take(rest, (*_TRAINING, *_STEERING))
+    if "config" not in training:
+        training["config"] = preset_for(data, training)
+        offer_training(data, training["config"], is_typed=isinstance(source, str | Path))
     return _train_reasoner(data, listed(relation), cluster=rest.get("cluster"), **training), rest
 
 
@@ -87,8 +91,7 @@ def _train_reasoner(
     data: Dataset, relations: list[str], cluster: str | None, save: str | Path | None = None, **options: Any
 ) -> Run:
     out = Path(save or default_folder(data))
-    notice(f"Training on {data.name}. The run will be saved in {out}: give that folder next time.")
-    options.setdefault("config", "quick")
-    if cluster is None and len(data.facts) in _FACTS_FOR_WORKERS:
+    notice(f"The run of {data.name} will be saved in {out}: give that folder next time.")
+    if cluster is None and options["config"] != "instant" and len(data.facts) in _FACTS_FOR_WORKERS:
         options.setdefault("workers", min(thread_count(), _WORKERS))
-    return train(data, relations or None, agent="none", out=out, cluster=cluster, **options)
+    return train(data, relations or None, agent="none", out=out, cluster=cluster, _is_scored=False, **options)

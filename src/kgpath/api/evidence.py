@@ -18,7 +18,8 @@ def with_changes(
     if any(change is not None for change in (add, remove, text, numbers)):
         from kgpath.io.changes import changed, with_attributes  # the readers are slow to import
 
-        data = with_attributes(changed(data, add, remove, run.reading), text, numbers, run.reading)
+        data = changed(data, add, remove, run.reading, run.admits)
+        data = with_attributes(data, text, numbers, run.reading)
     moved = run.working_on(data.steered(listed(avoid), listed(through), listed(follow)))
     caveats.warn_of_unused(run, text=text, numbers=numbers)
     return moved

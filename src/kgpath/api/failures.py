@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 
-from kgpath.api.run import Run, is_temporary
+from kgpath.api.run import Run, is_temporary, stored_run
 from kgpath.support.arguments import argument
 from kgpath.support.errors import FailedRelationsError, quoted
 
 
 def check_finished(runs: Sequence[Run]) -> None:
     """Raise an error that carries all the runs, if one of them lacks a relation."""
-    reports = [_report(run) for run in runs if run.metrics.get("failed")]
+    reports = [_report(run) for run in runs if stored_run(run).failed]
     if reports:
         raise FailedRelationsError("\n".join(reports), runs)
 
@@ -27,4 +27,6 @@ def _report(run: Run) -> str:
             f"The run is saved in {run.path}, and answers only for the other relations. "
             f"Once the cause is mended, train again with {argument('overwrite', True)}."
         )
-    return f"{reasons(run.metrics['failed'])}\n{kept}"
+    stored = stored_run(run)
+    failed = {stored.trained_on.relations[relation]: why for relation, why in stored.failed.items()}
+    return f"{reasons(failed)}\n{kept}"

@@ -6,7 +6,7 @@ from typing import Any
 from kgpath.graph.dataset import Dataset
 from kgpath.io.load import load_with_report
 from kgpath.io.report import Report
-from kgpath.support.arguments import flag
+from kgpath.support.arguments import flags
 from kgpath.support.errors import InputError
 
 
@@ -68,11 +68,7 @@ def _flags(dataset: Dataset, report: Report) -> str:
         given = parse_columns(options.get("columns"))
         roles |= report.nodes[0] if len(report.nodes) == 1 else {}
         options["columns"] = ",".join(f"{role}={column}" for role, column in (roles | given).items())
-    flags = []
-    for option, given in options.items():
-        values = given if isinstance(given, list) else [given]
-        flags += [flag(option, value) for value in values]
-    return " ".join(flags)
+    return " ".join(flags(options))
 
 
 def _write(dataset: Dataset, path: Path, overwrite: bool) -> None:

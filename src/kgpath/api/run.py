@@ -1,6 +1,7 @@
 """A trained run: its results, its paths and its answers."""
 
 import copy
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -33,7 +34,6 @@ class Run:
 
     Attributes:
         path: Its folder.
-        metrics: The results, as `kgpath train --json` prints them.
     """
 
     def __init__(self, path: str | Path, *, trust: bool = False, _scratch: object = None) -> None:
@@ -42,8 +42,7 @@ class Run:
         self._stored = StoredRun(self.path, trust)
         self._sources = SourceFiles(self._stored)
         self._inspectors = inspecting.inspectors(self._stored)
-        self.metrics: dict[str, Any] = {"data": self.data.name, "run": str(self.path)}
-        self.metrics |= self._stored.folder.read_metrics()
+        self._results = cache(partial(asking.results, self._stored))
 
     def __repr__(self) -> str:
         config = self._stored.config
@@ -53,6 +52,11 @@ class Run:
 
     def _repr_html_(self) -> str:
         return display.run(repr(self), self.metrics["overall"])
+
+    @property
+    def metrics(self) -> dict[str, Any]:
+        """The results, as `kgpath train --json` prints them. A run that `complete` or `audit` made is scored now."""
+        return {"data": self._stored.trained_on.name, "run": str(self.path)} | self._results()
 
     @property
     def data(self) -> Dataset:
@@ -89,8 +93,8 @@ class Run:
         Its `metrics` stay those of the graph that it was trained on. `evaluate()` scores it on the new one.
 
         Args:
-            graph: Another graph with the same relations, new entities included.
-            add: Facts to add, as a file, a DataFrame or a list of triples. They may name new entities.
+            graph: Another graph. It may have new entities, and new relations, which the flow network answers for.
+            add: Facts to add, as a file, a DataFrame or a list of triples. They may be new in the same ways.
             remove: Facts to take out, likewise.
             text: Further texts, as for `load`. An entity that has only a text gets answers too.
             numbers: Further numbers, likewise.
@@ -257,7 +261,6 @@ class Run:
         saving.copy_run(self._stored, destination, overwrite)
         if is_temporary(self):
             self.path = destination
-            self.metrics = self.metrics | {"run": str(destination)}
 
     def _on(self, evidence: dict[str, Any]) -> StoredRun:
         return current_run(self.on(**evidence))

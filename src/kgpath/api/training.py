@@ -29,7 +29,7 @@ from kgpath.storage.manifest import DataOrigin, Manifest
 from kgpath.storage.workspace import Workspace, check_destination, staged
 from kgpath.support.arguments import argument, listed
 from kgpath.support.errors import FailedRelationsError, InputError
-from kgpath.support.messages import notice
+from kgpath.support.messages import notice, progress
 from kgpath.training.dispatch import learn_all
 from kgpath.training.results import summarise
 from kgpath.training.trainer import Trainer, fitted_alone
@@ -86,6 +86,7 @@ def train(
     workers: int = 1,
     cluster: str | None = None,
     _reuse: bool = False,
+    _is_scored: bool = True,
 ) -> Run:
     """Train an agent and the reasoner, and score them on the held-out facts.
 
@@ -149,7 +150,7 @@ def train(
         check_destination(destination, overwrite)
 
     with staged(destination, plan.manifest.job, overwrite, plan.links_fingerprint) as workspace:
-        metrics = _learn(plan, workspace, workers, cluster, can_resume=scratch is None)
+        metrics = _learn(plan, workspace, workers, cluster, can_resume=scratch is None, is_scored=_is_scored)
         if plan.data.is_large:
             plan.data.release_graphs()  # writing the facts and their index needs that memory
         workspace.folder.write_data(plan.data)
@@ -232,20 +233,32 @@ def _finished_run(folder: Path, manifest: Manifest) -> Run | None:
     return run if stored_run(run).manifest.job == manifest.job else None
 
 
-def _learn(plan: _Plan, workspace: Workspace, workers: int, cluster: str | None, can_resume: bool) -> dict[str, Any]:
-    """Train the relations, and return the run's metrics."""
+def _learn(
+    plan: _Plan, workspace: Workspace, workers: int, cluster: str | None, *, can_resume: bool, is_scored: bool
+) -> dict[str, Any]:
+    """Train the relations, and return the run's metrics: those that `failed`, and if it `is_scored` its results."""
     relations = plan.manifest.relations
     fitted = fitted_alone(plan.config, plan.data, relations)
-    trainer = Trainer(plan.config, plan.data, workspace, shared=plan.shares_policy, many=len(relations) > 1)
+    many = len(relations) > 1
+    trainer = Trainer(plan.config, plan.data, workspace, shared=plan.shares_policy, many=many, is_scored=is_scored)
     failed = learn_all(trainer, fitted, workers=workers, cluster=cluster, can_resume=can_resume)
-    results = {trainer.data.relations[relation]: trainer.results(relation) for relation in relations}
-    if not any(results.values()):
-        notice(f"There are no {trainer.config.evaluate_on} facts to score this run on, so it has no metrics.")
-    relation_mrr = trainer.evaluator.relation_mrr(map(workspace.folder.read_model, relations))
-    metrics = summarise(results, relation_mrr)
+    metrics = _scored(trainer, relations) if is_scored else {}
     if failed:
         metrics["failed"] = failed
     return metrics
+
+
+def _scored(trainer: Trainer, relations: list[int]) -> dict[str, Any]:
+    """The results of the relations, which are learned."""
+    results = {}
+    with progress("scoring", len(relations)) as bar:
+        for relation in relations:
+            results[trainer.data.relations[relation]] = trainer.results(relation)
+            bar.update()
+    if not any(results.values()):
+        notice(f"There are no {trainer.config.evaluate_on} facts to score this run on, so it has no metrics.")
+    relation_mrr = trainer.evaluator.relation_mrr(map(trainer.folder.read_model, relations))
+    return summarise(results, relation_mrr)
 
 
 def _with_vectors(data: Dataset, config: Config, model_is_chosen: bool, are_used: bool) -> Dataset:

@@ -27,9 +27,10 @@ class QuickTrainingOptions:
         Path | None, Option(metavar="RUN", help="Where a graph's run goes. Default: a new folder under runs/.")
     ] = None
     seed: opt.Seed = None
-    config: Annotated[str | None, Option(metavar="NAME_OR_FILE", help="For training on a graph. Default: quick.")] = (
-        None
-    )
+    config: Annotated[
+        str | None,
+        Option(metavar="NAME_OR_FILE", help="For training on a graph. Default: instant, unless it is large."),
+    ] = None
     assignments: opt.Assignments = None
     text_model: opt.TextModel = None
 

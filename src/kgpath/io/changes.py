@@ -1,6 +1,7 @@
 """A few facts added to a graph, or taken out of it."""
 
 from dataclasses import replace
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,18 @@ from kgpath.io.readers.given_facts import read_beside, rejected
 from kgpath.io.readers.named_facts import NamedFacts, ids_of
 from kgpath.io.reading import Reading
 from kgpath.io.remedies import RefusalError
-from kgpath.io.transfer import SAME_GRAPH, old_ids, with_unknown_relations
+from kgpath.io.transfer import SAME_GRAPH, Admits, old_ids, with_new_relations, with_unknown_relations
 from kgpath.numerics.arrays import Ints, among
 from kgpath.support.errors import InputError, quoted
 from kgpath.support.messages import notice
 
 _NO_FALSE_FACTS = replace(NO_FACTS, truth=False)
+
+_SLIP = 0.85
+"""The similarity of a new relation's name to a known one's that earns a notice: one wrong letter in seven."""
+
+_SLIPS_CHECKED = 10
+"""Each takes a pass over the known names."""
 
 
 def with_attributes(data: Dataset, text: Any, numbers: Any, reading: Reading) -> Dataset:
@@ -37,7 +44,7 @@ def with_attributes(data: Dataset, text: Any, numbers: Any, reading: Reading) ->
         raise RefusalError(error.cause, remedies, error.otherwise, is_tried=True) from None
 
 
-def changed(data: Dataset, add: Any, remove: Any, reading: Reading) -> Dataset:
+def changed(data: Dataset, add: Any, remove: Any, reading: Reading, admits: Admits) -> Dataset:
     """Each is a file, a DataFrame, a list of triples or None. An added fact is evidence, even if it was held out."""
     if add is None and remove is None:
         return data
@@ -45,7 +52,8 @@ def changed(data: Dataset, add: Any, remove: Any, reading: Reading) -> Dataset:
     if add is None:
         return _applied(data, NO_FACTS, removed, _NO_FALSE_FACTS)
     _, given = read_beside(add, data.relations, reading.with_options(data.read_with.get("columns")))
-    data = replace(data, entities=_extended(data.entities, given))
+    relations = _extended_relations(data.relations, given, admits)
+    data = replace(data, entities=_extended(data.entities, given), relations=relations)
     added = Facts(_numbered(given, data))
     false = _NO_FALSE_FACTS
     if given.refuted is not None:
@@ -54,7 +62,7 @@ def changed(data: Dataset, add: Any, remove: Any, reading: Reading) -> Dataset:
     return _applied(data, added, removed, false)
 
 
-def following(data: Dataset, current: Dataset) -> Dataset:
+def following(data: Dataset, current: Dataset, admits: Admits) -> Dataset:
     """`data` with the facts that its files have gained and lost, or itself if there are none.
 
     `current` is what those files hold now. It is refused if it is another graph.
@@ -64,7 +72,8 @@ def following(data: Dataset, current: Dataset) -> Dataset:
     if len(new_entities):
         entities = entities.extended([current.entities.keys[entity] for entity in new_entities.tolist()])
     entity_ids = old_ids(current.entities, entities)
-    relation_ids = old_ids(current.relations, data.relations)
+    relations = with_new_relations(data.relations, current.relations, admits)
+    relation_ids = old_ids(current.relations, relations)
 
     def renumbered(facts: Facts) -> Facts:
         return facts.renumbered(entity_ids=entity_ids, relation_ids=relation_ids)
@@ -91,7 +100,8 @@ def following(data: Dataset, current: Dataset) -> Dataset:
     has_same_false = np.array_equal(false.triples, data.refuted) and left_out == data.left_out
     if has_same_false and not len(added) and not len(removed):
         return data
-    data = replace(data.with_parts({"refuted": _NO_FALSE_FACTS}), entities=entities, left_out=left_out)
+    data = data.with_parts({"refuted": _NO_FALSE_FACTS})
+    data = replace(data, entities=entities, relations=relations, left_out=left_out)
     return _applied(data, added, removed, false)
 
 
@@ -123,6 +133,17 @@ def _numbered(given: NamedFacts, data: Dataset) -> Ints:
     heads = ids_of(given.head, data.entities)
     tails = ids_of(given.tail, data.entities)
     return np.column_stack([heads, relation_ids[given.relation.codes], tails])
+
+
+def _extended_relations(relations: Names, given: NamedFacts, admits: Admits) -> Names:
+    """With the admitted relations that only the `given` facts name. A name that may be a slip is pointed out."""
+    rows = np.flatnonzero(ids_of(given.relation, relations) < 0)
+    unknown = sorted({given.relation[row] for row in rows.tolist()})
+    extended = with_new_relations(relations, Names("relation", unknown), admits)
+    for name in extended.keys[len(relations) :][:_SLIPS_CHECKED]:
+        for similar in get_close_matches(name, relations.shown, n=1, cutoff=_SLIP):
+            notice(f"{name!r} is much like {similar!r}. If they are one relation, correct its name.")
+    return extended
 
 
 def _extended(entities: Names, given: NamedFacts) -> Names:

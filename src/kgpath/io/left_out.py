@@ -1,11 +1,13 @@
 """Facts that the user gave and that are not in the graph. They are kept by name, so that a download lacks none."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from kgpath.graph.names import Names
+from kgpath.graph.spelling import local_names, normalized
 from kgpath.numerics.arrays import Ints
 
 ROLES = ["head", "relation", "tail"]
@@ -31,6 +33,20 @@ def joined(earlier: pa.Table | None, further: pa.Table) -> pa.Table:
     table = further if earlier is None else pa.concat_tables([earlier, further])
     table = table.group_by(ROLES).aggregate([("refuted", "any")]).rename_columns({"refuted_any": "refuted"})
     return table.select(SCHEMA.names).sort_by([(role, "ascending") for role in ROLES])
+
+
+def spells_left_out(table: pa.Table | None, typed: Sequence[str]) -> Callable[[str], bool]:
+    """Tells whether a name spells a relation that was left out: one that was `typed`, or that of a fact in `table`."""
+    keys = [] if table is None else table.filter(pc.invert(table["refuted"]))["relation"].unique().to_pylist()
+    in_full = {normalized(name) for name in (*typed, *keys)}
+    without_namespace = {normalized(local) for key in keys for local in local_names(key)}
+
+    def is_left_out(name: str) -> bool:
+        return normalized(name) in without_namespace or not in_full.isdisjoint(
+            map(normalized, (name, *local_names(name)))
+        )
+
+    return is_left_out
 
 
 def false_facts(refuted: Ints, labelled: dict[str, Ints]) -> Ints:

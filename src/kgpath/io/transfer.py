@@ -1,7 +1,7 @@
 """Reading a second graph in the terms of the one that a run was trained on."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -26,6 +26,17 @@ SAME_GRAPH = 0.5
 
 _FAR_SMALLER = 0.2
 """A graph with a smaller share of the run's facts was probably meant to be added, and gets a notice. Not tuned."""
+
+
+Admits = Callable[[str], bool]
+"""Tells whether a run takes a relation of that name, which it was not trained on."""
+
+_NAMED = 10
+"""The relations that a message names."""
+
+
+def admits_none(_: str) -> bool:
+    return False
 
 
 def read_like(
@@ -111,9 +122,25 @@ def with_unknown_relations(data: Dataset, relation_ids: Ints) -> pa.Table | None
     return joined(data.left_out, by_name(data.entities, data.relations, *dropped))
 
 
-def aligned(new: Dataset, old: Dataset) -> Dataset:
+def with_new_relations(old: Names, new: Names, admits: Admits) -> Names:
+    """The `old` relations, and after them those of the `new` that are admitted."""
+    unknown = np.flatnonzero(old_ids(new, old) < 0).tolist()
+    admitted = [relation for relation in unknown if admits(new.keys[relation])]
+    if not admitted:
+        return old
+    others = " and others" if len(admitted) > _NAMED else ""
+    notice(f"These relations are new to the run: {quoted(new[relation] for relation in admitted[:_NAMED])}{others}.")
+    keys = [*old.keys, *(new.keys[relation] for relation in admitted)]
+    if old.labels is None and new.labels is None:
+        return Names("relation", keys)
+    labels = [new.labels[relation] if new.labels else "" for relation in admitted]
+    return Names("relation", keys, [*(old.labels or [""] * len(old)), *labels])
+
+
+def aligned(new: Dataset, old: Dataset, admits: Admits = admits_none) -> Dataset:
     """`new` with the relation ids of `old`, further relations after them, and the old entities' ids and labels."""
-    known_ids = old_ids(new.relations, old.relations)
+    relations = with_new_relations(old.relations, new.relations, admits)
+    known_ids = old_ids(new.relations, relations)
     if (known_ids < 0).all():
         raise InputError(
             f"{new.name} shares no relation with the run, whose relations are named like "
@@ -122,18 +149,18 @@ def aligned(new: Dataset, old: Dataset) -> Dataset:
     is_unknown = known_ids < 0
     unknown = [new.relations.keys[relation] for relation in np.flatnonzero(is_unknown).tolist()]
     if unknown:
-        notice(f"The run does not know these relations, and ignores them: {quoted(unknown[:10])}.")
+        notice(f"The run does not know these relations, and ignores them: {quoted(unknown[:_NAMED])}.")
     if len(new.facts) < _FAR_SMALLER * len(old.facts):
         notice(
             f"{new.name} has {len(new.facts):,} facts, and takes the place of the run's {len(old.facts):,}. "
             f"To add its facts to those instead, give it as {argument('add')}."
         )
     all_ids = known_ids.copy()
-    all_ids[is_unknown] = len(old.relations) + np.arange(len(unknown))
+    all_ids[is_unknown] = len(relations) + np.arange(len(unknown))
 
     parts = {}
     for name, facts in new.parts.items():
-        # A relation that the run never saw is no evidence: it may be the very one that was left out as a giveaway.
+        # A relation that the run does not admit is no evidence: it may be the very one that was left out as a giveaway.
         # Only its labelled pairs, and test facts of the data's own, stay to be counted at chance.
         keeps_unknown = name not in TABLES or (name == "test" and new.protocol == "standard")
         facts = facts.renumbered(relation_ids=all_ids if keeps_unknown else known_ids)
@@ -150,7 +177,7 @@ def aligned(new: Dataset, old: Dataset) -> Dataset:
     return replace(
         new.with_parts(parts),
         entities=_described_like(new.entities, old.entities),
-        relations=Names("relation", [*old.relations.keys, *unknown], [*old.relations.shown] + [""] * len(unknown)),
+        relations=Names("relation", [*relations.keys, *unknown], [*relations.shown] + [""] * len(unknown)),
         left_out=with_unknown_relations(new, known_ids),
     )
 

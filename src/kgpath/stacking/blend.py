@@ -30,6 +30,11 @@ class Blend:
     calibration: Floats
     stored_mixing: Floats | None = None
 
+    @classmethod
+    def plain_sum(cls, parts: int) -> "Blend":
+        """The blend for ranking in which each of that many parts counts once."""
+        return cls(np.ones(parts, np.float32), np.array([1, 0, -1, 0, 0], np.float32))
+
     def for_stored_facts(self) -> "Blend":
         return self if self.stored_mixing is None else Blend(self.stored_mixing, self.calibration)
 

@@ -121,7 +121,7 @@ def _vague_prior(scorer: BlendScorer, parts: Parts, sets: Sequence[Validation], 
     A part whose scores span far more or less than logits do is first brought to their range.
     """
     count = len(parts.least)
-    plain_sum = Blend(np.ones(count, np.float32), np.zeros(1 + len(CONTEXT)))
+    plain_sum = Blend.plain_sum(count)
     spans = []
     for held_out in () if parts.general.all() else sets:
         probes = Queries.of(np.unique(held_out.pairs[:, 0])[:_PROBES], held_out.edge_type)

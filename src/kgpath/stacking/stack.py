@@ -117,6 +117,15 @@ class Stack(Proposer, PerRelation):
         stack._pairs = _Blends({}, thin=self._pairs.thin)
         return stack
 
+    def for_new_relations(self) -> "Stack":
+        """The members that serve a relation which they were not trained on."""
+        if self._general.all():
+            return self.for_thin_relations()
+        members = {name: member for name, member in self.members.items() if member.serves_new_relations}
+        stack = Stack(self.settings, members)
+        stack._ranking = _Blends({}, thin=Blend.plain_sum(len(stack.parts)))
+        return stack
+
     def adapted(self, task: Task, agent_paths: Sequence[RelationPath], seed: int) -> Self:
         members = {name: member.adapted(task, agent_paths, seed) for name, member in self._per_relation().items()}
         stack = self._with(members)

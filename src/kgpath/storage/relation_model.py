@@ -30,6 +30,7 @@ class RelationModel:
         reasoner: The arrays of the stack as it was adapted to the relation, if it was.
         calibration: Those that turn its scores into probabilities. If it is empty, `models` fits them.
         is_thin: Whether it has too few facts for a fit, and so for a file. What all thin relations share answers it.
+        is_new: Whether the run was not trained on it at all. It is then thin too.
     """
 
     relation: int
@@ -39,6 +40,7 @@ class RelationModel:
     reasoner: Arrays = field(default_factory=dict)
     calibration: Arrays = field(default_factory=dict)
     is_thin: bool = False
+    is_new: bool = False
 
     def to_stored(self) -> tuple[Arrays, dict]:
         """Arrays, and a header for JSON."""

@@ -79,9 +79,10 @@ class SourceFiles:
         removed = len(without(run.data.facts, data.facts))
         # Its new entities have no text, so none needs encoding.
         moved = run.working_on(data, is_encoded=True)
+        purpose = "learn from them" if run.serves_new_relations else "learn from them, or to use a new relation"
         return moved, (
             f"{news} The answers use its facts as they are now: {added:,} added and {removed:,} removed. "
-            "Train again to learn from them, or to use a new relation."
+            f"Train again to {purpose}."
         )
 
     def _has_changed(self, file: Path) -> bool:
@@ -119,7 +120,7 @@ class SourceFiles:
         if "node_" in str(options.get("columns")):
             options["names"] = readable_sides.get("names")  # some of the columns are its own
         current, _ = load_with_report(graph, split_seed=origin.split_seed, permitted=self._files, **options)
-        return following(self._run.data, current)
+        return following(self._run.data, current, self._run.admits)
 
     def _located(self, typed: str | None) -> Path | None:
         """The listed file that a path meant when it was typed, perhaps in another working folder."""

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cache, lru_cache, partial
+from functools import cache, cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from kgpath.embeddings.text import encoded
 from kgpath.graph.dataset import Dataset
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.names import Names
+from kgpath.io.left_out import spells_left_out
 from kgpath.io.load import SideTables
 from kgpath.io.reading import Reading
 from kgpath.io.transfer import aligned, read_like
@@ -24,6 +25,7 @@ from kgpath.stacking.stack import Stack
 from kgpath.storage.folder import RunFolder, too_new
 from kgpath.storage.graph_index import open_data
 from kgpath.storage.models import Models
+from kgpath.storage.relation_model import RelationModel
 from kgpath.storage.stored_stack import StoredStack
 from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError, quoted
@@ -47,10 +49,9 @@ class StoredRun:
         reading: How the files that come with a question are read.
         data: The graph that is reasoned over.
         trained_on: The run's own data. It is `data` unless the run was `moved` to another graph.
-        relations: The ids of the run's relations.
+        relations: The ids of the run's relations. In a run of all, they include any that the `data` brings.
         failed: Why some of those could not be learned, by their ids.
         embedding: Gives one of the agent's embeddings by its name.
-        model: Gives what it has learned about a relation.
     """
 
     def __init__(self, path: Path, trusted: bool) -> None:
@@ -63,14 +64,12 @@ class StoredRun:
         self.config = config.model_copy(update={"device": "auto"}) if config.device == "cuda" else config
         self.trusted = trusted
         self.reading = Reading()
-        self.relations = self.manifest.relations
-        self._held = frozenset(self.relations)
         self.embedding = cache(self.folder.read_embedding)
-        self.model = cache(self.folder.read_model)
+        self._read_model = cache(self.folder.read_model)
         self.stacks = StoredStack(self.folder, self.manifest.members, config.reasoner)
         self.trained_on = open_data(self.folder, config.reasoner)
         self._models = Models(self.stacks, self.model, self.trained_on)
-        self._names = self.trained_on.relations.take(self.relations)
+        self._is_left_out = spells_left_out(self.trained_on.left_out, self.trained_on.read_with.get("leave_out", ()))
         self._warned = set[int]()
         failed = self.folder.read_metrics().get("failed", {})
         self.failed: dict[int, str] = {self.trained_on.relations.ids[name]: why for name, why in failed.items()}
@@ -96,6 +95,27 @@ class StoredRun:
         if self._answerable is None:
             self._answerable = [relation for relation in self.relations if self.has_reasoner(relation)]
         return self._answerable or self.relations[:1]
+
+    @cached_property
+    def serves_new_relations(self) -> bool:
+        """Whether a member walks along relations that it was not trained on, and none of the user's would trip."""
+        members = self.manifest.members
+        foreign = [member.name for member in members if is_foreign(member.predictor)]
+        if foreign and not self.trusted:
+            return False
+        predictors = self.stacks.unweighted().members
+        walks = any(member.serves_new_relations and member.cited_parts for member in predictors.values())
+        return walks and all(predictors[name].serves_new_relations for name in foreign)
+
+    def admits(self, name: str) -> bool:
+        """Whether further evidence may bring a relation of that name. One that was left out stays out."""
+        return self.serves_new_relations and not self._is_left_out(name)
+
+    def model(self, relation: int) -> RelationModel:
+        """What it has learned about a relation of its graph."""
+        if relation >= len(self.trained_on.relations):
+            return RelationModel(relation, is_thin=True, is_new=True)
+        return self._read_model(relation)
 
     def has_reasoner(self, relation: int) -> bool:
         """Whether the run can answer for a relation of its graph."""
@@ -126,7 +146,7 @@ class StoredRun:
 
     def on(self, graph: Any) -> "StoredRun":
         """The same models on another graph."""
-        data = aligned(read_like(graph, self.trained_on, self.reading), self.trained_on)
+        data = aligned(read_like(graph, self.trained_on, self.reading), self.trained_on, self.admits)
         return self.working_on(replace(data, steering=self.data.steering))
 
     def with_reading(self, reading: Reading) -> "StoredRun":
@@ -144,14 +164,12 @@ class StoredRun:
 
     def relation(self, name: str | None) -> int:
         """The id of one of the run's relations. The name may be left out if there is only one."""
-        names = self._names
-        listed = quoted(names.shown[:_RELATIONS_NAMED])
-        if len(names) > _RELATIONS_NAMED:
+        count = len(self.relations)
+        listed = quoted(self.data.relations[relation] for relation in self.relations[:_RELATIONS_NAMED])
+        if count > _RELATIONS_NAMED:
             listed += " and others"
-        if name is None and len(names) > 1:
-            raise InputError(
-                f"This run holds {len(names)} relations. Choose one with {argument('relation')}: {listed}."
-            )
+        if name is None and count > 1:
+            raise InputError(f"This run holds {count:,} relations. Choose one with {argument('relation')}: {listed}.")
         if name is None:
             return self.relations[0]
         # Among all of the graph's, or the name of one that was not learned could be taken for one that was.
@@ -247,3 +265,7 @@ class StoredRun:
         self._answerable = None
         self._asked: dict[int, CalibratedStack] = {}
         self._evidence = lru_cache(_GRAPHS_KEPT)(partial(data.evidence, purpose="predict"))
+        further = range(len(self.trained_on.relations), len(data.relations))
+        new = [relation for relation in further if self._evidence(relation).type_counts.edges[2 * relation]]
+        self.relations = self.manifest.relations + (new if self.manifest.all_relations else [])
+        self._held = frozenset(self.manifest.relations + new)

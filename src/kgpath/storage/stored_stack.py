@@ -47,7 +47,7 @@ class StoredStack:
     def adapted(self, model: RelationModel) -> Stack:
         """As it answers for one relation."""
         if model.is_thin:
-            return self._thin
+            return self._new if model.is_new else self._thin
         stack = self.unweighted()
         stack.load_arrays(model.reasoner)
         return stack
@@ -58,6 +58,10 @@ class StoredStack:
         if model.is_thin:
             return CalibratedStack.pooled(stack, graph, model.relation, self.pooled_calibration)
         return CalibratedStack.from_arrays(stack, model.calibration)
+
+    @cached_property
+    def _new(self) -> Stack:
+        return self.pooled().for_new_relations()
 
     @cached_property
     def _thin(self) -> Stack:

@@ -3,7 +3,7 @@
 import ast
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from kgpath.support.errors import InputError
 
@@ -23,6 +23,12 @@ def flag(name: str, value: str | bool | None = None) -> str:
     """The same for a shell: `--agent none`, `--overwrite` or `--out`."""
     option = "--" + name.replace("_", "-")
     return f"{option} {shlex.quote(value)}" if isinstance(value, str) else option
+
+
+def flags(options: Mapping[str, str | bool | list[str]]) -> list[str]:
+    """A `flag` for each option, and for each item of one that is a list."""
+    by_name = {name: value if isinstance(value, list) else [value] for name, value in options.items()}
+    return [flag(name, value) for name, values in by_name.items() for value in values]
 
 
 def with_flags(message: str) -> str:

@@ -37,15 +37,16 @@ def pack_trainer(trainer: Trainer) -> Unpack[Trainer]:
         if name == policy_stage(SHARED) or name.startswith(STAGE_PREFIX)
     }
     settings = trainer.config.model_dump(mode="json")
-    return partial(_unpack_trainer, settings, files, stages, shared=trainer.shared, many=trainer.many)
+    options = {"shared": trainer.shared, "many": trainer.many, "is_scored": trainer.is_scored}
+    return partial(_unpack_trainer, settings, files, stages, options)
 
 
 def _unpack_trainer(
-    settings: dict[str, Any], files: dict[str, bytes], stages: dict[str, Any], home: Path, *, shared: bool, many: bool
+    settings: dict[str, Any], files: dict[str, bytes], stages: dict[str, Any], options: dict[str, bool], home: Path
 ) -> Trainer:
     workspace = Workspace(home / "run", job="worker")
     workspace.adopt(files, stages)
-    return Trainer(Config.model_validate(settings), workspace.folder.read_data(), workspace, shared=shared, many=many)
+    return Trainer(Config.model_validate(settings), workspace.folder.read_data(), workspace, **options)
 
 
 def learn_relation(relation: int, senders_files: Collection[str], trainer: Trainer) -> LearnedRelation | Exception:

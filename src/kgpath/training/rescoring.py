@@ -14,7 +14,9 @@ from kgpath.support.messages import progress
 from kgpath.training.results import Evaluator, summarise
 
 
-def rescore(run: StoredRun, relations: list[int], every_test_fact: bool) -> dict[str, Any]:
+def rescore(
+    run: StoredRun, relations: list[int], every_test_fact: bool, *, may_be_empty: bool = False
+) -> dict[str, Any]:
     """The relations' metrics. With `every_test_fact`, the relations that the run lacks count at chance."""
     run.require_trust("predictor")
 
@@ -39,7 +41,7 @@ def rescore(run: StoredRun, relations: list[int], every_test_fact: bool) -> dict
             model = run.model(relation) if relation in held else RelationModel(relation)
             results[data.relations[relation]] = evaluator.rows(model)
             bar.update()
-    if not any(results.values()):
+    if not any(results.values()) and not may_be_empty:
         raise InputError(f"{data.name} has no held-out facts of the run's relations. Give a graph that has.")
     models = [run.model(relation) for relation in relations if relation in held]
     return summarise(results, evaluator.relation_mrr(models))

@@ -92,10 +92,10 @@ class Evaluator:
         if not len(held_out.split.pairs):
             return {}
         rows = _both_ways(held_out, self._controls)
-        if self.stacks.serves(model, held_out.graph):
-            rows = self._stack_rows(model, held_out, whole) | rows
-        elif self.stacks.members:
+        if self.stacks.members:
             rows = dict.fromkeys([REASONER, *self._member_rows], rows["chance"]) | rows
+        if self.stacks.serves(model, held_out.graph):
+            rows |= self._stack_rows(model, held_out, whole)
         if self.with_agent and len(held_out.split.facts):
             by_row = self._agents_at_chance(held_out) if model.policy is None else self._agent_metrics(model, held_out)
             rows |= {row: Result(found) for row, found in by_row.items()}
@@ -125,11 +125,6 @@ class Evaluator:
         return controls
 
     @cached_property
-    def _member_controls(self) -> dict[str, Predictor]:
-        """All members' controls, by their rows."""
-        return {row: control for rows in self._controls_by_member.values() for row, control in rows.items()}
-
-    @cached_property
     def _member_rows(self) -> list[str]:
         rows = []
         for member in self.stacks.members:
@@ -153,10 +148,12 @@ class Evaluator:
             return reliability_of(self.calibrated(model, whole.graph), whole, self.data, self.config.evaluate_on)
 
         held_out = held_out.lone_last
-        rows = _reasoner_rows(self.stacks.adapted(model), held_out, reliability_by_facts)
-        if self._member_controls:
-            rows |= _both_ways(held_out, partial(self._alone, self._member_controls))
-        return {row: rows[row] for row in [REASONER, *self._member_rows]}
+        stack = self.stacks.adapted(model)
+        rows = _reasoner_rows(stack, held_out, reliability_by_facts)
+        controls = {row: control for name in stack.members for row, control in self._controls_by_member[name].items()}
+        if controls:
+            rows |= _both_ways(held_out, partial(self._alone, controls))
+        return rows
 
     def _agents_at_chance(self, held_out: HeldOut) -> dict[str, Metrics]:
         guess = metrics(held_out, score(held_out, chance)["chance"])

@@ -71,9 +71,12 @@ class Trainer:
     Args:
         shared: Whether one policy serves all relations.
         many: Whether there are several relations. One in which no agent can walk then gets only a notice.
+        is_scored: Whether a relation's stage scores it too.
     """
 
-    def __init__(self, config: Config, data: Dataset, workspace: Workspace, *, shared: bool, many: bool) -> None:
+    def __init__(
+        self, config: Config, data: Dataset, workspace: Workspace, *, shared: bool, many: bool, is_scored: bool = True
+    ) -> None:
         data = config.reasoner.steer(data)
         self.config = config
         self.data = data
@@ -81,6 +84,7 @@ class Trainer:
         self.folder = workspace.folder
         self.shared = shared
         self.many = many
+        self.is_scored = is_scored
         self.embedding = cache(self._embedding)
         self.stacks = StoredStack(self.folder, members_of(config, data.entities.attributes.kinds), config.reasoner)
         self.evaluator = Evaluator(
@@ -120,14 +124,17 @@ class Trainer:
         return relation_stage(relation) in self.workspace.done
 
     def results(self, relation: int) -> Rows:
-        """Those that its stage recorded. A thin relation has no stage, and is scored now."""
-        if not self.has_learned(relation):
-            return self.evaluator.rows(RelationModel(relation, is_thin=True))
-        return {row: Result.from_json(saved) for row, saved in self.workspace.done[relation_stage(relation)].items()}
+        """Those that its stage recorded. If there are none, as for a thin relation, it is scored now."""
+        recorded = self.workspace.done.get(relation_stage(relation))
+        if recorded is None:
+            return self.evaluator.rows(self.folder.read_model(relation))
+        return {row: Result.from_json(saved) for row, saved in recorded.items()}
 
     def _finish(self, model: RelationModel) -> None:
         self.folder.write_model(model)
-        rows = {row: result.to_json() for row, result in self.evaluator.rows(model).items()}
+        rows = None
+        if self.is_scored:
+            rows = {row: result.to_json() for row, result in self.evaluator.rows(model).items()}
         self.workspace.finish_stage(relation_stage(model.relation), rows)
 
     def _embedding(self, name: ModelName) -> Embedding:
