@@ -75,12 +75,11 @@ def test_a_random_graph_gets_no_confident_figure_and_says_so(caplog):
     assert run.complete(top=5)["probability"].max() < 0.05
 
 
-def test_disjoint_pairs_score_no_better_than_chance(caplog):
+def test_disjoint_pairs_score_no_better_than_chance():
     run = kgpath.train(table([(f"a{i}", "pairs", f"b{i}") for i in range(100)]), settings=SMALL)
     overall = run.metrics["overall"]
     assert max(row["mrr"] for row in overall.values()) == overall["chance"]["mrr"]
-    assert "Too few validation facts" in caplog.text
-    assert (run.predict("a1")["probability"] < 0.5).all()
+    assert (run.predict("a1")["probability"] < 0.1).all()
 
 
 def test_a_smaller_missing_share_lowers_the_probabilities():

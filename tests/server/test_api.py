@@ -7,8 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import httpx
+import numpy as np
 import pytest
-from curated import LINEAR, triples
+from curated import LINEAR, table, triples
 from fastapi.testclient import TestClient
 from helpers import staff
 
@@ -150,10 +151,12 @@ def test_an_unsaved_run_is_not_served_since_its_decisions_would_go_with_it():
         kgpath.serve(kgpath.train(staff(30), "worksFor", agent="none", **LINEAR))
 
 
-def test_every_request_is_warned_of_rough_probabilities(connect):
-    with connect(kgpath.train(staff(30), "worksFor", agent="none", **LINEAR)) as client:
+def test_every_request_is_warned_of_a_relation_that_ranks_by_chance(connect):
+    pairs = np.random.default_rng(0).integers(100, size=(600, 2))
+    facts = table([(f"person {head}", "likes", f"person {tail}") for head, tail in pairs])
+    with connect(kgpath.train(facts, agent="none", **LINEAR)) as client:
         answers = [client.get("/api/predict", params={"head": "person 1", "include_known": True}) for _ in range(2)]
-    assert all("Too few validation facts" in one.headers["Kgpath-Notices"] for one in answers)
+    assert all("Nothing was learned" in one.headers["Kgpath-Notices"] for one in answers)
 
 
 def test_a_reviewer_overrules_another_only_knowingly(client):

@@ -7,13 +7,11 @@ import numpy as np
 import pandas as pd
 
 from kgpath.graph.dataset import SPLITS
+from kgpath.probability.calibrated import FEWEST_CHECKS
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.arguments import argument
 from kgpath.support.errors import quoted
 from kgpath.support.messages import notice
-
-_ENOUGH_FACTS = 10
-"""With fewer validation facts, Laplace's rule alone keeps every probability at about 90% or less."""
 
 _RELATIONS_NAMED = 3
 """In a message."""
@@ -101,15 +99,15 @@ def warn(run: StoredRun, relations: Iterable[int]) -> None:
     for relation in run.to_warn_of(relations):
         if not run.model(relation).reasoner:  # a thin relation has no validation facts to bear anything out
             continue
-        formula = run.fitted(relation).probability
-        if formula.checked < _ENOUGH_FACTS:
+        model = run.fitted(relation)
+        if model.is_unchecked:
             unchecked.append(run.data.relations[relation])
-        elif not formula.beats_chance:
+        elif model.is_at_chance:
             unlearned.append(run.data.relations[relation])
     if unchecked:
         notice(
             f"Too few validation facts could check the probabilities of {_listed(unchecked)}. So they are rough, "
-            f"and kept low. A check takes {_ENOUGH_FACTS} such facts, so about {10 * _ENOUGH_FACTS} of the relation."
+            f"and kept low. A check takes {FEWEST_CHECKS} such facts, so about {10 * FEWEST_CHECKS} of the relation."
         )
     if unlearned:
         notice(f"Nothing was learned about {_listed(unlearned)}: validation facts rank no better than by chance.")

@@ -9,6 +9,9 @@ Start with `formula`. The other modules supply its inputs, or fit it:
     missing_share       share of true facts that the graph lacks
     calibration         the fit, from positive and unlabelled facts
     cold_start          the same for entities that have a text and no edge
+    shipped             what stands in for the formula and the cardinality model where validation facts are few
+    peers, rules        its counted inputs
+    perceptron          its function of them
     calibrated          all of that for one relation: what the rest of kgpath asks
     relations           which relations are worth asking about a pair of entities
 """

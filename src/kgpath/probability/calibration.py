@@ -13,7 +13,7 @@ A fact whose companion is stored is sure, and needs no formula. So a relation wi
 training graph, which lacks its validation facts together with theirs.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -25,8 +25,8 @@ from kgpath.graph.queries import Queries, group_pairs
 from kgpath.graph.task import Task
 from kgpath.members.losses import Prior, Problem, fit_linear, pooled_prior
 from kgpath.numerics.arrays import Floats, Ints, at_most, distinct
-from kgpath.probability.cardinality import CardinalityModel
-from kgpath.probability.distribution import answer_distributions
+from kgpath.probability.cardinality import Cardinality
+from kgpath.probability.distribution import AnswerDistribution, answer_distributions
 from kgpath.probability.formula import EXCLUSION_FEATURES, RATE_FEATURES, Features, Formula, log_odds_of_rate
 from kgpath.probability.missing_share import MissingShare
 from kgpath.stacking.scored import Scored, Scorer
@@ -51,6 +51,9 @@ _FURTHER_HEADS = 30
 
 _STEPS = 300
 """The optimizer's limit. A round number."""
+
+Describer = Callable[[AnswerDistribution, Ints], Features]
+"""Gives the features of some answers of a query."""
 
 
 class CalibrationSample(NamedTuple):
@@ -115,7 +118,7 @@ class SampleBuilder:
 
     def __init__(self, stands_for: float) -> None:
         self._stands_for = stands_for
-        self._features = [Features.empty()]
+        self._features: list[Features] = []
         self._roles = [np.empty((0, 3))]
 
     def add(self, features: Features, *, found: float = 0, absent: float = 0, refuted: float = 0) -> None:
@@ -128,7 +131,7 @@ class SampleBuilder:
         self, graph: KnowledgeGraph, edge_type: int, missing: float, stored: float, ranks: Floats
     ) -> CalibrationSample:
         """`missing` and `stored` are shares of the relation's true facts."""
-        features = Features(*map(np.concatenate, zip(*self._features, strict=True)))
+        features = Features(*map(np.concatenate, zip(*self._features or [Features.empty()], strict=True)))
         found, exposure, refuted = np.concatenate(self._roles).T
         answers_of_a_head = graph.type_counts.edges[edge_type] / np.diff(graph.type_counts.first)[edge_type]
         offset = np.array([np.log(missing / stored), -2 * np.log(answers_of_a_head)])
@@ -139,10 +142,11 @@ class SampleBuilder:
 def draw_sample(
     task: Task,
     scorer: Scorer,
-    cardinality: CardinalityModel,
+    cardinality: Cardinality,
     missing: MissingShare,
     budget: int,
     rng: np.random.Generator,
+    describe: Describer = AnswerDistribution.features,
 ) -> CalibrationSample:
     """From up to `budget` validation facts, in a graph that is `missing` that much besides its held-out facts."""
     graph = task.validated_graph
@@ -167,17 +171,17 @@ def draw_sample(
     for distribution, rows in zip(answer_distributions(graph, queries, scorer, cardinality), positions, strict=True):
         answers = facts[rows, 1]
         ranks += [_rank(graph, distribution.scored, answer) for answer in answers]
-        builder.add(distribution.features(np.intersect1d(answers, distribution.top_answers)), found=1)
+        builder.add(describe(distribution, np.intersect1d(answers, distribution.top_answers)), found=1)
 
     count = _HEADS_FOR_A_FACT * len(facts) + _FURTHER_HEADS if len(facts) else 0
     heads, weights = sample_heads(graph, cardinality, count, rng)
     queries = Queries.of(heads, task.edge_type)
     for distribution, weight in zip(answer_distributions(graph, queries, scorer, cardinality), weights, strict=True):
-        builder.add(distribution.features(distribution.top_answers), absent=weight)
+        builder.add(describe(distribution, distribution.top_answers), absent=weight)
 
     queries, positions = group_pairs(graph, task.edge_type, false)
     for distribution, rows in zip(answer_distributions(graph, queries, scorer, cardinality), positions, strict=True):
-        builder.add(distribution.features(false[rows, 1]), refuted=len(task.known_false) / len(false))
+        builder.add(describe(distribution, false[rows, 1]), refuted=len(task.known_false) / len(false))
     return builder.build(graph, task.edge_type, missing.unimplied_share, 1 - missing.share, np.array(ranks))
 
 
@@ -191,7 +195,7 @@ def _rank(graph: KnowledgeGraph, scored: Scored, answer: int) -> float:
 
 
 def sample_heads(
-    graph: KnowledgeGraph, cardinality: CardinalityModel, count: int, rng: np.random.Generator
+    graph: KnowledgeGraph, cardinality: Cardinality, count: int, rng: np.random.Generator
 ) -> tuple[Ints, Floats]:
     """About `count` entities, and their Horvitz-Thompson weights, by systematic sampling in proportion to size.
 
@@ -227,14 +231,3 @@ def fit_formula(sample: CalibrationSample, prior: Prior) -> Formula:
     intercepts = [RATE_FEATURES.index("intercept"), len(RATE_FEATURES) + EXCLUSION_FEATURES.index("intercept")]
     weights[intercepts] += sample.offset
     return Formula(weights, sample.missing, len(sample.ranks), sample.beats_chance)
-
-
-def pooled_formula(graph: KnowledgeGraph, edge_type: int, prior: Prior, missing: float) -> Formula:
-    """The formula that has the prior's own weights, in a graph that lacks the share `missing`."""
-    facts = max(int(graph.type_counts.edges[edge_type]), 1)
-    heads = max(len(graph.heads_of(edge_type)), 1)
-    missing = max(missing, 1e-6)
-    weights = prior.mean.copy()
-    weights[RATE_FEATURES.index("intercept")] += scipy.special.logit(missing)
-    weights[len(RATE_FEATURES) + EXCLUSION_FEATURES.index("intercept")] -= 2 * np.log(facts / heads)
-    return Formula(weights, missing, facts, True)

@@ -11,6 +11,7 @@ The features are a few counts, and a column for each other edge type that the en
 companions. So an edge that implies an answer counts as that answer, and as nothing else.
 """
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
@@ -52,18 +53,49 @@ _STORED_FOR_A_MISSING = 9
 
 
 @dataclass(frozen=True, eq=False)
-class CardinalityModel:
-    """The regression of one edge type.
+class Cardinality(ABC):
+    """A model of one edge type's ratio.
 
     Attributes:
         implying: The types of the companions that would always have an edge of this type beside them.
+    """
+
+    edge_type: int
+    implying: tuple[int, ...]
+
+    def log_ratio(self, graph: KnowledgeGraph, queries: Queries) -> Floats:
+        """log ratio(x) of each query, `[B]`."""
+        log_ratios = self._regressed(graph, queries.entity, queries.hidden)
+        for row in np.flatnonzero(is_cold_start(graph, queries.entity)):
+            # It lacks all the answers that entities of like text have.
+            neighbours = _nearest_by_text(graph, int(queries.entity[row]))
+            answers, _ = graph.answers(neighbours, self.edge_type)
+            log_ratios[row] = np.log(_STORED_FOR_A_MISSING * len(answers) / _NEIGHBOURS + 1e-3)
+        return log_ratios
+
+    def all_log_ratios(self, graph: KnowledgeGraph) -> Floats:
+        """Every entity's `log_ratio`, and minus infinity for one without an edge, `[entities]`."""
+        return _cached_log_ratios(graph, self)
+
+    def likely_heads(self, graph: KnowledgeGraph) -> tuple[Ints, Floats]:
+        """The entities that may lack an answer, ascending, and their `log_ratio`, `[N]` each."""
+        return graph.connected, self.all_log_ratios(graph)[graph.connected]
+
+    @abstractmethod
+    def _regressed(self, graph: KnowledgeGraph, entities: Ints, hidden: Ints) -> Floats:
+        """log ratio(x) of N entities that have an edge, `[N]`."""
+
+
+@dataclass(frozen=True, eq=False)
+class CardinalityModel(Cardinality):
+    """The regression that is fitted to one edge type.
+
+    Attributes:
         count_weights: `[COUNTS]`.
         other_types: The K edge types that have weights, ascending.
         type_weights: Theirs, for an entity without an answer and for an entity with some, `[2, K]`.
     """
 
-    edge_type: int
-    implying: tuple[int, ...]
     count_weights: Floats
     other_types: Ints
     type_weights: Floats
@@ -85,27 +117,6 @@ class CardinalityModel:
         type_weights = weights[_COUNTS:].reshape(2, -1)
         kept = np.sort(np.argsort(-np.abs(type_weights).max(0), kind="stable")[:_MOST_TYPES])
         return cls(edge_type, implying, weights[:_COUNTS], other_types[kept], type_weights[:, kept])
-
-    @classmethod
-    def unfitted(cls, graph: KnowledgeGraph, edge_type: int) -> "CardinalityModel":
-        """The model in which every entity lacks as many answers."""
-        count_weights = np.zeros(_COUNTS)
-        count_weights[0] = np.log(max(graph.type_counts.edges[edge_type], 1) / len(graph.connected))
-        return cls(edge_type, (), count_weights, np.empty(0, np.int64), np.empty((2, 0)))
-
-    def log_ratio(self, graph: KnowledgeGraph, queries: Queries) -> Floats:
-        """log ratio(x) of each query, `[B]`."""
-        log_ratios = self._regressed(graph, queries.entity, queries.hidden)
-        for row in np.flatnonzero(is_cold_start(graph, queries.entity)):
-            # It lacks all the answers that entities of like text have.
-            neighbours = _nearest_by_text(graph, int(queries.entity[row]))
-            answers, _ = graph.answers(neighbours, self.edge_type)
-            log_ratios[row] = np.log(_STORED_FOR_A_MISSING * len(answers) / _NEIGHBOURS + 1e-3)
-        return log_ratios
-
-    def all_log_ratios(self, graph: KnowledgeGraph) -> Floats:
-        """Every entity's `log_ratio`, and minus infinity for one without an edge, `[entities]`."""
-        return _cached_log_ratios(graph, self)
 
     def _regressed(self, graph: KnowledgeGraph, entities: Ints, hidden: Ints) -> Floats:
         type_weights = np.zeros((2, graph.num_edge_types))
@@ -183,7 +194,7 @@ def _for_kernel(edge_type: int, implying: tuple[int, ...], entities: Ints, hidde
 
 
 @per_graph
-def _cached_log_ratios(graph: KnowledgeGraph, model: CardinalityModel) -> Floats:
+def _cached_log_ratios(graph: KnowledgeGraph, model: Cardinality) -> Floats:
     log_ratios = np.full(graph.num_entities, -np.inf, np.float32)
     log_ratios[graph.connected] = model._regressed(graph, graph.connected, np.full(len(graph.connected), NOTHING))
     return log_ratios

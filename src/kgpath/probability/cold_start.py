@@ -15,7 +15,7 @@ from kgpath.graph.queries import Queries
 from kgpath.graph.task import Task
 from kgpath.numerics.arrays import Ints, Mask, at_most, distinct
 from kgpath.probability.calibration import VAGUE_PRIOR, SampleBuilder, fit_formula
-from kgpath.probability.cardinality import CardinalityModel
+from kgpath.probability.cardinality import Cardinality
 from kgpath.probability.distribution import answer_distributions
 from kgpath.probability.formula import Formula
 from kgpath.probability.missing_share import FALLBACK_SHARE
@@ -31,7 +31,7 @@ _MOST_HEADS = 100
 """Of each stratum in a fold."""
 
 
-def fit_cold_start(stack: Stack, task: Task, cardinality: CardinalityModel) -> Formula:
+def fit_cold_start(stack: Stack, task: Task, cardinality: Cardinality) -> Formula:
     """The formula for a cold-start entity's answers of the model's edge type, whatever else the graph lacks."""
     whole = task.validated_graph
     edge_type = cardinality.edge_type

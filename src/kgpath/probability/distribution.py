@@ -17,7 +17,7 @@ import numpy as np
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import Queries
 from kgpath.numerics.arrays import Floats, Ints, Mask, highest, places
-from kgpath.probability.cardinality import CardinalityModel
+from kgpath.probability.cardinality import Cardinality
 from kgpath.probability.constraints import constraints
 from kgpath.probability.formula import EXCLUSION_FEATURES, RATE_FEATURES, Features
 from kgpath.stacking.scored import Scored, Scorer
@@ -81,7 +81,7 @@ class AnswerDistribution(NamedTuple):
         """The formula's inputs for any N answers."""
         scored = self.scored
         log_weight = self.log_weight(answers)
-        softmax_log_odds = self._softmax_log_odds(answers, log_weight)
+        softmax_log_odds = self.softmax_log_odds(answers, log_weight)
         known = len(scored.known) + len(self.implied)
         best_parts = scored.blend.mixing * scored.parts_of(self.top_answers[:1]).sum(1)
         best_log_s = min(best_parts.sum() - self.log_normalizer, 0)
@@ -101,7 +101,7 @@ class AnswerDistribution(NamedTuple):
             return self.top_log_weights
         return _log_weights(self.graph, self.scored, answers)
 
-    def _softmax_log_odds(self, answers: Ints, log_weight: Floats) -> Floats:
+    def softmax_log_odds(self, answers: Ints, log_weight: Floats) -> Floats:
         """log(s / (1 - s)), `[N]`: an answer's term over the normalizer, from which its own part is taken out."""
         is_top = (answers[:, None] == self.top_answers).any(1)
         log_c = np.where(is_top, log_weight - self.top_log_weights.max(initial=-np.inf), 0)
@@ -112,7 +112,7 @@ class AnswerDistribution(NamedTuple):
 
 
 def answer_distributions(
-    graph: KnowledgeGraph, queries: Queries, scorer: Scorer, cardinality: CardinalityModel
+    graph: KnowledgeGraph, queries: Queries, scorer: Scorer, cardinality: Cardinality
 ) -> Iterator[AnswerDistribution]:
     """Each query's in turn."""
     for scored, log_ratio in zip(scorer(graph, queries), cardinality.log_ratio(graph, queries), strict=True):

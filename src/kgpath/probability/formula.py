@@ -47,7 +47,7 @@ class Features(NamedTuple):
     """The formula's inputs for M facts.
 
     Attributes:
-        rate: `[M, RATE_FEATURES]`.
+        rate: `[M, RATE_FEATURES]`, or the inputs of a `ShippedFormula`.
         exclusion: `[M, EXCLUSION_FEATURES]`.
         softmax_log_odds: log(s / (1 - s)), `[M]`.
         log_weight: The log of the constraints' weight, `[M]`.
@@ -93,7 +93,7 @@ class Formula:
         log_against = np.logaddexp(-by_rate - shift, log_displaced)
         if by_patterns is not None:
             as_fitted = scipy.special.expit(-np.logaddexp(-by_rate, log_displaced))
-            log_against = np.minimum(log_against, -_raised_to_patterns(as_fitted, by_patterns, shift))
+            log_against = np.minimum(log_against, -raised_to_patterns(as_fitted, by_patterns, shift))
         log_against = np.logaddexp(log_against, -np.log1p(self.checked))
         return weighted_log_odds(-log_against, features.log_weight)
 
@@ -112,7 +112,7 @@ def log_odds_of_rate(log_rate: Floats) -> tuple[Floats, Floats]:
     return log_rate + _BEND * np.logaddexp(0, log_rate), 1 + _BEND * scipy.special.expit(log_rate)
 
 
-def _raised_to_patterns(as_fitted: Floats, by_patterns: Floats, shift: float) -> Floats:
+def raised_to_patterns(as_fitted: Floats, by_patterns: Floats, shift: float) -> Floats:
     """logit(q * sigmoid(5 * logit(p / q) + shift)), for the formula's probability p and the patterns' q, `[M]`.
 
     A few hundred validation facts cannot tell 90% from 100%, though in a graph that lacks little, the first means 60%

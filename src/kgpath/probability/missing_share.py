@@ -16,6 +16,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from kgpath.graph.companions import companions
+from kgpath.graph.derived import counted_once
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.numerics.arrays import Floats
 from kgpath.probability.patterns import COMPANION, Z_SCORE, Pattern, Tally, tally
@@ -76,19 +78,15 @@ def estimate_missing(
     """
     held_out = np.broadcast_to(held_out, len(graph.relations))
     edges = graph.type_counts.edges
-    surest = _surest_tallies(graph, patterns, held_out)
-    background = _background_rate(list(surest.values()))
+    shares = tuple(held_out[[pattern.edge_type >> 1 for pattern in patterns]].tolist())
+    trusted, sizes, background = _survey(graph, tuple(patterns), shares)
     highest_trusted = 1 - _NEARLY_ALWAYS * (1 - background)
-    trusted = {other: counted for other, counted in surest.items() if counted.rate <= highest_trusted}
-    sizes = {pattern.relation: int(edges[2 * pattern.relation]) for pattern in patterns}
     share = _share_by_patterns(relation, trusted, sizes, background)
 
     forwards = [pattern for pattern in patterns if pattern.edge_type == 2 * relation]
-    companions = {pattern.steps[0]: tally(graph, pattern) for pattern in forwards if pattern.form == COMPANION}
+    by_step = {pattern.steps[0]: tally(graph, pattern) for pattern in forwards if pattern.form == COMPANION}
     implying = {
-        step: counted
-        for step, counted in companions.items()
-        if counted.is_informative and counted.rate <= highest_trusted
+        step: counted for step, counted in by_step.items() if counted.is_informative and counted.rate <= highest_trusted
     }
     # The companions that lack their fact, for each stored one. So many at least are missing.
     coverage = min(sum(edges[step] for step in implying) / max(edges[2 * relation], 1), 1)
@@ -103,9 +101,33 @@ def estimate_missing(
     sure = tuple(
         pattern
         for pattern in forwards
-        if pattern.form != COMPANION and _is_sure(_without_held_out(graph, pattern, held_out), missing.share)
+        if pattern.form != COMPANION and _is_sure(_without_held_out(graph, pattern, held_out[relation]), missing.share)
     )
     return missing._replace(implying=tuple(implying), implied_share=bare_share * (1 - missing.share), sure=sure)
+
+
+def usual_companions(graph: KnowledgeGraph, relation: int, missing_share: float) -> tuple[int, ...]:
+    """The types of the companions that nearly always have the relation's fact beside them, however few they are."""
+    least = _NEARLY_ALWAYS * (1 - max(missing_share, FALLBACK_SHARE))
+    return tuple(companion.edge_type for companion in companions(graph, 2 * relation) if companion.implies >= least)
+
+
+@counted_once
+def _survey(
+    graph: KnowledgeGraph, patterns: tuple[Pattern, ...], held_out: tuple[float, ...]
+) -> tuple[dict[int, Tally], dict[int, int], float]:
+    """What is the same whichever relation is asked about, given the share that is `held_out` for each pattern.
+
+    Returns:
+        The tallies of the relations that have a trusted pattern, the facts of all that have any pattern, and the
+        exception rate on which they agree.
+    """
+    surest = _surest_tallies(graph, patterns, held_out)
+    background = _background_rate(list(surest.values()))
+    highest_trusted = 1 - _NEARLY_ALWAYS * (1 - background)
+    trusted = {other: counted for other, counted in surest.items() if counted.rate <= highest_trusted}
+    sizes = {pattern.relation: int(graph.type_counts.edges[2 * pattern.relation]) for pattern in patterns}
+    return trusted, sizes, background
 
 
 def _is_sure(counted: Tally, missing_share: float) -> bool:
@@ -114,18 +136,18 @@ def _is_sure(counted: Tally, missing_share: float) -> bool:
     return counted.is_informative and counted.rate <= missing_share + Z_SCORE * standard_error
 
 
-def _without_held_out(graph: KnowledgeGraph, pattern: Pattern, held_out: Floats) -> Tally:
+def _without_held_out(graph: KnowledgeGraph, pattern: Pattern, held_out: float) -> Tally:
     """The pattern's tally, less the exceptions that held-out facts account for. Companions are held out together."""
     counted = tally(graph, pattern)
-    share = 0.0 if pattern.form == COMPANION else held_out[pattern.relation]
+    share = 0.0 if pattern.form == COMPANION else held_out
     return Tally(counted.cases * (1 - share), max(counted.exceptions - counted.cases * share, 0))
 
 
-def _surest_tallies(graph: KnowledgeGraph, patterns: Sequence[Pattern], held_out: Floats) -> dict[int, Tally]:
+def _surest_tallies(graph: KnowledgeGraph, patterns: Sequence[Pattern], held_out: Sequence[float]) -> dict[int, Tally]:
     """The tally of each relation's surest pattern."""
     tallies = defaultdict(list)
-    for pattern in patterns:
-        counted = _without_held_out(graph, pattern, held_out)
+    for pattern, share in zip(patterns, held_out, strict=True):
+        counted = _without_held_out(graph, pattern, share)
         # A companion that is always there has gone missing with its fact, and shows nothing.
         if counted.is_informative and (pattern.form != COMPANION or counted.rate > FALLBACK_SHARE):
             tallies[pattern.relation].append(counted)

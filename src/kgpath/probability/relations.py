@@ -11,13 +11,13 @@ import numpy as np
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import Queries
 from kgpath.numerics.arrays import Floats, Ints
-from kgpath.probability.cardinality import CardinalityModel
+from kgpath.probability.cardinality import Cardinality
 
 RELATIONS_ASKED = 8
 """The fewest that are asked about a pair, counting a relation once for each direction. A round number."""
 
 
-def pair_log_rates(graph: KnowledgeGraph, models: Sequence[CardinalityModel], pairs: Ints) -> Floats:
+def pair_log_rates(graph: KnowledgeGraph, models: Sequence[Cardinality], pairs: Ints) -> Floats:
     """The log rate at which a relation would lack each pair `[N, 2]` if its heads and tails met at random, `[N]`.
 
     An entity's ratio is the number of answers that it lacks, up to a factor for the share that is missing. Over all

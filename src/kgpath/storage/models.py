@@ -15,10 +15,9 @@ from kgpath.graph.steering import UNSTEERED, Steering
 from kgpath.graph.task import Task
 from kgpath.numerics.arrays import stable_hash
 from kgpath.probability.calibrated import CalibratedStack, PooledCalibration
-from kgpath.probability.calibration import VAGUE_PRIOR
 from kgpath.probability.cold_start import fit_cold_start
 from kgpath.probability.formula import Formula
-from kgpath.probability.patterns import graph_patterns
+from kgpath.probability.shipped import shipped_weights
 from kgpath.stacking.stack import Stack
 from kgpath.storage.relation_model import RelationModel
 from kgpath.storage.stored_stack import StoredStack
@@ -54,15 +53,19 @@ class Models:
         def task() -> Task:
             return self._data.with_steering(steering).task(relation, drawn=False)
 
-        def fit_all() -> Arrays:
-            return CalibratedStack.fit(stack, task(), self._pooled, seed=0).to_arrays()
-
         arrays = self._read_model(relation).calibration
+        # A run of format 1 or 2 stores no probabilities, and the shipped ones would reorder its answers.
+        fit_model = CalibratedStack.fit if arrays else CalibratedStack.fit_own
+        shipped = self._stacks.pooled_calibration.shipped if arrays else shipped_weights()
+
+        def fit_all() -> Arrays:
+            return fit_model(stack, task(), self._pooled, seed=0).to_arrays()
+
         if steering != self._data.steering:
             arrays = self._cached(fit_all, "these walks", relation, steering)
         elif not arrays:
             arrays = self._cached(fit_all, "this run, from its validation facts", relation, steering)
-        model = CalibratedStack.from_arrays(stack, arrays)
+        model = CalibratedStack.from_arrays(stack, arrays, shipped)
 
         @cache
         def cold_start(side: int) -> Formula:
@@ -91,4 +94,4 @@ class Models:
     @cached_property
     def _pooled(self) -> PooledCalibration:
         """What relations had in common under other walks is no guide, so the prior is the vague one."""
-        return PooledCalibration(VAGUE_PRIOR, graph_patterns(replace(self._data.training_graph, steering=UNSTEERED)))
+        return PooledCalibration.vague(replace(self._data.training_graph, steering=UNSTEERED))

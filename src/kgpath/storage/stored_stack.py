@@ -57,7 +57,7 @@ class StoredStack:
         stack = self.adapted(model)
         if model.is_thin:
             return CalibratedStack.pooled(stack, graph, model.relation, self.pooled_calibration)
-        return CalibratedStack.from_arrays(stack, model.calibration)
+        return CalibratedStack.from_arrays(stack, model.calibration, self.pooled_calibration.shipped)
 
     @cached_property
     def _new(self) -> Stack:

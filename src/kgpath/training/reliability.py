@@ -9,7 +9,7 @@ from kgpath.evaluation.metrics import reliability
 from kgpath.evaluation.protocol import HeldOut
 from kgpath.graph.dataset import Dataset
 from kgpath.numerics.arrays import Floats, no_rows
-from kgpath.probability.calibrated import CalibratedStack, calibration_sample
+from kgpath.probability.calibrated import CalibratedStack
 
 # Budgets of held-out facts, not tuned.
 _OF_ALL_RELATIONS = 1500  # shared out by each relation's number of held-out facts
@@ -27,11 +27,10 @@ def reliability_of(model: CalibratedStack, held_out: HeldOut, data: Dataset, spl
     if split == "test":
         task = replace(task, facts_for_each_valid=1 + data.facts_for_each(relation, split), tested_shares=0.0)
         task = replace(task, validated=task.validated and (lambda: data.graph))
-    missing = model.for_graph(task.validated_graph, task.tested_shares).missing
     share = len(task.valid.facts) * _OF_ALL_RELATIONS // len(getattr(data, split))
     budget = min(max(FEWEST_FACTS, share), _MOST, model.stack.settings.validation_facts)
-    sample = calibration_sample(model.stack, task, model.cardinality_models[0], missing, budget, seed=0)
-    probability = expit(model.probability.log_odds(sample.features, sample.missing))
+    sample, log_odds = model.check(task, budget, seed=0)
+    probability = expit(log_odds)
     table = reliability(probability, np.zeros(len(probability)), sample.exposure)
     table[:, 2] = reliability(probability, sample.found)[:, 2]
     return table * sample.stands_for

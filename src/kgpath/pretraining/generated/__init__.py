@@ -2,6 +2,7 @@
 
 A generator draws its own size and parameters, and returns distinct facts `[N, 3]` (head, relation, tail) without loops.
 Ids are dense from 0 and shuffled, so they say nothing. The constants are wide guesses, not tuned on any score.
+With `is_whole`, no true fact is left out and no wrong one is added.
 """
 
 from collections.abc import Callable

@@ -9,7 +9,7 @@ from kgpath.numerics.arrays import Ints
 from kgpath.pretraining.generated import relations as rel
 
 
-def family(rng: Generator) -> Ints:
+def family(rng: Generator, is_whole: bool = False) -> Ints:
     """Return the facts of one or several family trees."""
     size = rel.small_size(rng)
     parent, couples, sex = pedigree(rng, max(20, size // 2))
@@ -51,7 +51,7 @@ def family(rng: Generator) -> Ints:
     for relation in distant:
         if rng.random() < 0.7:
             optional += named(relation)
-    relations = rel.recorded(rng, core, optional, inverses=0)  # the inverses are among the relations above
+    relations = rel.recorded(rng, core, optional, is_whole, inverses=0)  # the inverses are among the relations above
     return rel.numbered(rng, rel.cut(relations, len(sex), size))
 
 

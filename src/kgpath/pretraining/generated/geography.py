@@ -7,7 +7,7 @@ from kgpath.numerics.arrays import Floats, Ints
 from kgpath.pretraining.generated import relations as rel
 
 
-def geography(rng: Generator) -> Ints:
+def geography(rng: Generator, is_whole: bool = False) -> Ints:
     """Return the facts of one map."""
     size = rel.small_size(rng)
     towns = np.arange(np.clip(size // 3, 20, 600))
@@ -27,7 +27,7 @@ def geography(rng: Generator) -> Ints:
     twinned = rel.symmetric(rng, rng.integers(len(towns), size=(len(towns) // 4, 2)))
 
     optional = [*links, *about_areas, *_lines(entities, east, north), twinned]
-    relations = rel.recorded(rng, [*inside, always_stored], optional)
+    relations = rel.recorded(rng, [*inside, always_stored], optional, is_whole)
     return rel.numbered(rng, rel.cut(relations, len(towns), size))
 
 

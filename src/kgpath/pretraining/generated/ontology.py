@@ -7,7 +7,7 @@ from kgpath.numerics.arrays import Ints, Mask
 from kgpath.pretraining.generated import relations as rel
 
 
-def ontology(rng: Generator) -> Ints:
+def ontology(rng: Generator, is_whole: bool = False) -> Ints:
     """Return the facts of one ontology of 80 to 220 classes."""
     taxonomy = Taxonomy(rng, rel.log_uniform(rng, 80, 220))
     size = rel.log_uniform(rng, 1_500, 10_000)
@@ -22,7 +22,7 @@ def ontology(rng: Generator) -> Ints:
         elif rng.random() < inverses:
             relations.append(rel.inverse(relation))
         relations.append(relation)
-    stored = [rel.sample(rng, relation, completeness) for relation in relations]
+    stored = [rel.sample(rng, relation, 1 if is_whole else completeness) for relation in relations]
     return rel.numbered(rng, [rel.either_way(rng, relation) for relation in stored])
 
 

@@ -7,7 +7,7 @@ from kgpath.numerics.arrays import Ints
 from kgpath.pretraining.generated import relations as rel
 
 
-def organisation(rng: Generator) -> Ints:
+def organisation(rng: Generator, is_whole: bool = False) -> Ints:
     """Return the facts of one organisation."""
     size = rel.small_size(rng)
     people = np.arange(max(20, size // 2))
@@ -71,7 +71,7 @@ def organisation(rng: Generator) -> Ints:
         rel.symmetric(rng, peer_of),
     ]
     optional += [owns, needs, serves, manages, has_skill, has_contact, reviewed_by, depends_on, mentors]
-    relations = rel.recorded(rng, core, optional)
+    relations = rel.recorded(rng, core, optional, is_whole)
     return rel.numbered(rng, rel.cut(relations, len(people), size))
 
 

@@ -99,10 +99,13 @@ def symmetric(rng: Generator, relation: Ints) -> Ints:
     return relation[order[relation[:, 0]] < order[relation[:, 1]]]
 
 
-def recorded(rng: Generator, core: list[Ints], optional: list[Ints], inverses: float | None = None) -> list[Ints]:
+def recorded(
+    rng: Generator, core: list[Ints], optional: list[Ints], is_whole: bool, inverses: float | None = None
+) -> list[Ints]:
     """Return the `core` relations and some `optional` ones as a graph might store them: with gaps and wrong tails.
 
     A share `inverses` of those that are not symmetric stand beside their inverse. By default that share is drawn.
+    A graph that `is_whole` has no gaps and no wrong tails.
     """
     if inverses is None:
         inverses = rng.choice([0, 0.2, 0.7])
@@ -119,7 +122,7 @@ def recorded(rng: Generator, core: list[Ints], optional: list[Ints], inverses: f
             versions.append(inverse(truth))
         for version in versions:
             heads, tails = sample(rng, version, rng.uniform(least_complete, 1)).T
-            relations.append(union(pairs(heads, noisy(rng, tails, errors))))
+            relations.append(version if is_whole else union(pairs(heads, noisy(rng, tails, errors))))
     return relations
 
 

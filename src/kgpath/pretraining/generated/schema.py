@@ -24,14 +24,14 @@ class Style:
     makers: dict[Maker, float]
 
 
-def schema(rng: Generator) -> Ints:
+def schema(rng: Generator, is_whole: bool = False) -> Ints:
     """Return the facts of a graph in one of the three styles."""
     style = (PLAIN, EXTRACTED, CURATED)[rng.choice(3, p=[0.4, 0.3, 0.3])]
-    relations = [rel.either_way(rng, relation) for relation in styled(rng, style)]
+    relations = [rel.either_way(rng, relation) for relation in styled(rng, style, is_whole)]
     return rel.numbered(rng, relations)
 
 
-def styled(rng: Generator, style: Style) -> list[Ints]:
+def styled(rng: Generator, style: Style, is_whole: bool = False) -> list[Ints]:
     """Return up to `MAX_RELATIONS` relations whose sizes have a long tail."""
     size = rel.log_uniform(rng, *style.facts)
     most = min(MAX_RELATIONS, size // 5)
@@ -54,6 +54,8 @@ def styled(rng: Generator, style: Style) -> list[Ints]:
         maker(graph, budget)
         if len(graph.relations) == made:  # it came out empty
             graph.many_to_one(budget)
+    if is_whole:
+        return graph.relations[:MAX_RELATIONS]
     return graph.corrupted(style.duplicates * rng.random())[:MAX_RELATIONS]
 
 

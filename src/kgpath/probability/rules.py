@@ -1,0 +1,272 @@
+"""How well the short paths that lead to an answer predict the relation's other facts. Nothing depends on a name.
+
+A *rule* is a path of up to three steps that joins some of the relation's stored pairs. Of the pairs that it joins, the
+stored ones are its *hits* and the others its *misses*. Both are counted in all, and apart for the pairs whose head, or
+whose tail, has another answer: a rule that holds for whoever lacks an employer may never give a second one.
+
+The fact that is judged is left out of the counts, whether it is stored or not.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kgpath.graph.companions import sampled_pairs
+from kgpath.graph.derived import counted_once, per_graph
+from kgpath.graph.knowledge_graph import KnowledgeGraph
+from kgpath.graph.path_mining import mine_paths
+from kgpath.graph.queries import Query
+from kgpath.graph.spans import NOTHING, Spans, find_span
+from kgpath.numerics.arrays import Floats, Ints, Mask, evenly, highest
+from kgpath.numerics.kernels import inlined, kernel, reused
+
+# Budgets of work, in round numbers.
+_RULES_UP_TO = {1: 6, 2: 16, 3: 16}  # the commonest that are kept, of those with up to so many steps
+_MINED_PAIRS = 32
+_MINING_BUDGET = 500  # walks on a level
+_HEADS = 256  # from which a rule is counted
+_OTHER_STARTS = 64  # likewise, of the entities that have no answer
+_STEPS = 512  # along one rule from one entity
+_ENDS = 128  # likewise
+_LARGEST_RELATIONS = 12  # that stand for the graph's
+
+_LONGEST = max(_RULES_UP_TO)
+
+_SMOOTHING = 2
+"""Misses that are added to a rule's own, so that a rule of two cases is not the surest. As in Laplace's rule."""
+
+_STRONG = 0.6
+"""The smoothed confidence of a rule that may always hold: three hits and no miss, or nine and four."""
+
+RULE_FEATURES = 22
+"""The number of columns that `Predictions.features` gives."""
+
+
+class _Rules(NamedTuple):
+    """One edge type's R rules.
+
+    Attributes:
+        steps: Padded with `NOTHING`, `[R, LONGEST]`.
+        counts: By whether the head has another answer, whether the tail has, and miss or hit, `[R, 2, 2, 2]`.
+        heads_hit: The heads that have a hit, `[R]`.
+        facts: The stored facts that could have been hits.
+    """
+
+    steps: Ints
+    counts: np.ndarray
+    heads_hit: np.ndarray
+    facts: int
+
+
+class Predictions(NamedTuple):
+    """The P pairs that the rules predict for one query: each one's rule and end, and whether that is known, `[P]`."""
+
+    graph: KnowledgeGraph
+    query: Query
+    rules: _Rules
+    rule: Ints
+    end: Ints
+    is_known: Mask
+    has_answer: bool
+
+    @classmethod
+    def of(cls, graph: KnowledgeGraph, query: Query, known: Ints) -> "Predictions":
+        rules = _rules(graph, query.edge_type)
+        starts = np.full(len(rules.steps), query.entity)
+        rule, end = _follow(graph, rules.steps, starts, (query.edge_type, query.hidden))
+        is_known = np.append(known, NOTHING)[known.searchsorted(end)] == end
+        return cls(graph, query, rules, rule, end, is_known, len(known) > 0)
+
+    def surest(self, count: int) -> Ints:
+        """Up to `count` new answers, which the surest rules predict."""
+        misses, hits = self.rules.counts.sum((1, 2)).T
+        confidence = _confidence(hits, misses)[self.rule[~self.is_known]]
+        ends = self.end[~self.is_known][np.argsort(-confidence, kind="stable")]
+        _, first = np.unique(ends, return_index=True)
+        return ends[np.sort(first)[:count]]
+
+    def features(self, answers: Ints) -> Floats:
+        """What the rules say of any N new answers, `[N, RULE_FEATURES]`. Counts are given as the log of 1 plus them."""
+        rules = self.rules
+        count = len(rules.steps)
+        features = np.zeros((len(answers), RULE_FEATURES))
+        if not count:
+            return features
+        rows, predictions = (answers[:, None] == self.end).nonzero()
+        fires = np.zeros((len(answers), count), bool)
+        fires[rows, self.rule[predictions]] = True
+        is_stored = answers == self.query.hidden
+        head_state = int(self.has_answer)
+        tail_states = (self.graph.times_an_answer(answers, self.query.edge_type) > is_stored).astype(np.int64)
+
+        # Misses and hits of the other pairs: all, those with a like head, and those with a like tail, [N, 3, R, 2].
+        counts = np.empty((len(answers), 3, count, 2))
+        counts[:, 0] = rules.counts.sum((1, 2))
+        counts[:, 1] = rules.counts[:, head_state].sum(1)
+        counts[:, 2] = rules.counts.sum(1).swapaxes(0, 1)[tail_states]
+        every = np.arange(len(answers))
+        counts[every, :, :, is_stored.astype(np.int64)] -= fires[:, None]
+        np.maximum(counts, 0, out=counts)
+        hits = counts[:, 0, :, 1]
+        fires &= hits > 0
+        confidence = _confidence(counts[..., 1], counts[..., 0])
+        coverage = hits / np.maximum(rules.facts - is_stored, 1)[:, None]
+
+        fired_confidence = confidence * fires[:, None]
+        surest = fired_confidence.argmax(2)
+        best = surest[:, 0]
+        own_hits = np.bincount(self.rule[self.is_known], minlength=count)[best]
+        own_misses = np.bincount(self.rule, minlength=count)[best] - own_hits - 1
+        features[:, :6] = counts[every[:, None], np.arange(3), surest].reshape(-1, 6)
+        features[:, 6:10] = counts[every, 1:, best].reshape(-1, 4)
+        features[:, 10] = own_hits
+        features[:, 11] = own_misses
+        features[:, 12] = rules.heads_hit[best] - (is_stored | (own_hits > 0))
+        features[:, 13] = (rules.steps[best] != NOTHING).sum(1)
+        features[:, 14] = coverage[every, best]
+        features[:, 15] = fired_confidence[:, 0].sum(1)
+        features[:, 16] = (fired_confidence[:, 0] >= _STRONG).sum(1)
+        features[:, 17] = (coverage * fires).max(1)
+        features[~fires.any(1)] = 0
+        # A rule that covers most facts and does not lead here speaks against the answer.
+        features[:, 18] = (coverage * ~fires).max(1)
+        features[:, 19] = (coverage * confidence[:, 0] * ~fires).max(1)
+        features[:, 20] = (coverage * confidence[:, 0]).max(1)
+        features[:, 21] = (hits > 0).sum(1)
+        return np.log1p(np.maximum(features, 0))
+
+
+@counted_once
+def regularity(graph: KnowledgeGraph) -> Floats:
+    """How regular the largest relations are, `[3]`.
+
+    Those are the logs of the hits of each one's strong rule, and of its misses for each hit; and the share of their
+    facts that each one's best rule accounts for. Few misses show that little is missing, and a low share that the
+    graph is random.
+    """
+    sizes = graph.type_counts.edges[::2]
+    largest = highest(sizes.astype(float), _LARGEST_RELATIONS)
+    strong = np.zeros(2)
+    explained = 0.0
+    for relation in largest[sizes[largest] > 0].tolist():
+        rules = _rules(graph, 2 * relation)
+        if len(rules.steps):
+            counts = rules.counts.sum((1, 2))
+            confidence = _confidence(counts[:, 1], counts[:, 0])
+            strong += counts[confidence.argmax()] * (confidence.max() >= _STRONG)
+            explained += sizes[relation] * (confidence * counts[:, 1]).max() / rules.facts
+    misses, hits = strong
+    return np.array([np.log1p(hits), np.log((misses + 0.5) / (hits + 5)), explained / max(sizes[largest].sum(), 1)])
+
+
+def _confidence(hits: Floats, misses: Floats) -> Floats:
+    return hits / (hits + misses + _SMOOTHING)
+
+
+@per_graph
+def _rules(graph: KnowledgeGraph, edge_type: int) -> _Rules:
+    steps = _mined(graph, edge_type)
+    heads = graph.heads_of(edge_type, _HEADS)
+    facts = int(graph.times_an_answer(heads, edge_type ^ 1).sum())
+    if not len(steps):
+        return _Rules(steps, np.empty((0, 2, 2, 2)), np.empty(0), facts)
+
+    # All that can take a rule's first step are starts: the heads, and a sample that stands for the others.
+    heads_stand_for = len(graph.heads_of(edge_type)) / len(heads)
+    samples = {}
+    for step in set(steps[:, 0].tolist()):
+        holders = graph.type_counts.first[step + 1] - graph.type_counts.first[step]
+        sample = graph.heads_of(step, _HEADS + _OTHER_STARTS)
+        others = sample[graph.times_an_answer(sample, edge_type ^ 1) == 0]
+        kept = evenly(others, _OTHER_STARTS)
+        stands_for = holders / len(sample) * len(others) / max(len(kept), 1) / heads_stand_for
+        samples[step] = np.append(heads, kept), np.repeat([1, stands_for], [len(heads), len(kept)])
+    starts, weights = map(np.concatenate, zip(*(samples[step] for step in steps[:, 0].tolist()), strict=True))
+    rule_of = np.arange(len(steps)).repeat([len(samples[step][0]) for step in steps[:, 0].tolist()])
+
+    search, ends = _follow(graph, steps[rule_of], starts, (edge_type, NOTHING))
+    answers = graph.spans.find(starts, edge_type)
+    is_hit = graph.spans.find_edges(answers[search], ends) != NOTHING
+    head_states = graph.spans.sizes(answers)[search] > is_hit
+    tail_states = graph.times_an_answer(ends, edge_type) > is_hit
+    cells = 8 * rule_of[search] + 4 * head_states + 2 * tail_states + is_hit
+    counts = np.bincount(cells, weights[search], 8 * len(steps)).reshape(-1, 2, 2, 2)
+    has_hit = np.bincount(search[is_hit], minlength=len(starts)) > 0
+    return _Rules(steps, counts, np.bincount(rule_of, has_hit), facts)
+
+
+def _mined(graph: KnowledgeGraph, edge_type: int) -> Ints:
+    """The commonest paths that the steering allows, shortest first, `[R, LONGEST]`."""
+    pairs = sampled_pairs(graph, edge_type, _MINED_PAIRS)
+    paths: dict[tuple[int, ...], int] = {}
+    for length, limit in _RULES_UP_TO.items():
+        paths |= mine_paths(graph, edge_type, pairs, max_length=length, budget=_MINING_BUDGET, limit=limit, seed=0)
+    allowed = [path for path in paths if graph.steering.allows(path, edge_type)]
+    padded = [path + (NOTHING,) * (_LONGEST - len(path)) for path in sorted(allowed, key=len)]
+    return np.array(padded, np.int64).reshape(-1, _LONGEST)
+
+
+def _follow(graph: KnowledgeGraph, steps: Ints, starts: Ints, hidden: tuple[int, int]) -> tuple[Ints, Ints]:
+    """Follow each row of `steps` from its start, but not along the `hidden` (edge type, answer).
+
+    Returns:
+        For each distinct end of each search, the search's row and that end.
+    """
+    found = np.empty((2, _ENDS * len(starts)), np.int64)
+    is_found = reused(_no_entities, graph.num_entities)
+    edge = int(hidden[0]), int(hidden[1])
+    count = _walk(graph.walkable.spans, graph.passable, steps, starts, edge, is_found, found)
+    return found[0, :count], found[1, :count]
+
+
+def _no_entities(count: int) -> Mask:
+    return np.zeros(count, bool)
+
+
+@inlined
+def _step(spans: Spans, entity: int, edge_type: int) -> tuple[int, int]:
+    """Where the entity's edges of the type start and stop. The step `NOTHING` is taken once, and leads nowhere."""
+    if edge_type == NOTHING:
+        return NOTHING, 0
+    span = find_span(spans, entity, edge_type)
+    if span == NOTHING:
+        return 0, 0
+    return np.int64(spans.start[span]), np.int64(spans.start[span + 1])  # type: ignore[return-value]
+
+
+@kernel
+def _walk(
+    spans: Spans, passable: Mask, steps: Ints, starts: Ints, hidden: tuple[int, int], is_found: Mask, found: Ints
+) -> int:
+    """Fill `found` `[2, N]` as `_follow` returns it, and return N. No walk passes an entity twice."""
+    count = 0
+    for search in range(len(starts)):
+        start = starts[search]
+        before = count
+        work = 0
+        low, high = _step(spans, start, steps[search, 0])
+        for first_edge in range(low, min(high, low + _STEPS)):
+            first = np.int64(spans.tail[first_edge])
+            if first == start or (steps[search, 0] == hidden[0] and first == hidden[1]):
+                continue
+            second_low, second_high = _step(spans, first, steps[search, 1])
+            for second_edge in range(second_low, min(second_high, second_low + _STEPS - work)):
+                second = first if second_edge == NOTHING else np.int64(spans.tail[second_edge])
+                if second_edge != NOTHING and (second == start or second == first or not passable[first]):
+                    continue
+                work += 1
+                third_low, third_high = _step(spans, second, steps[search, 2])
+                for third_edge in range(third_low, min(third_high, third_low + _STEPS - work)):
+                    end = second if third_edge == NOTHING else np.int64(spans.tail[third_edge])
+                    if third_edge != NOTHING:
+                        work += 1
+                        if end == start or end == first or end == second or not passable[second]:
+                            continue
+                    if not is_found[end] and count - before < _ENDS:
+                        is_found[end] = True
+                        found[0, count] = search
+                        found[1, count] = end
+                        count += 1
+        for position in range(before, count):
+            is_found[found[1, position]] = False
+    return count
