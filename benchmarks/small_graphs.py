@@ -1,6 +1,6 @@
 """Lists and probabilities on graphs of 60 to 150 facts, for docs/methods/probabilities.md.
 
-    python benchmarks/small_graphs.py [--graphs 40] [--config instant]
+    python benchmarks/small_graphs.py [--graphs 60] [--config instant]
 
 Each graph of `small_worlds` lacks 3 to 10 of its facts, and kgpath is told neither which nor how many. It reports:
 
@@ -12,6 +12,7 @@ Each graph of `small_worlds` lacks 3 to 10 of its facts, and kgpath is told neit
 """
 
 import argparse
+import json
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -109,13 +110,13 @@ def main() -> None:
     for world in WORLDS:
         trials = [trial(world, rng, arguments.config) for _ in range(arguments.graphs)]
         figures[world.__name__] = summary(trials) | {"judged": judged_share(trials[:AUDITED_GRAPHS])}
-        print(world.__name__, figures[world.__name__])
+        print(world.__name__, json.dumps(figures[world.__name__]))
         every_trial += trials
     figures["all"] = summary(every_trial)
     lists = [trial(small_worlds.random, rng, arguments.config).listed for _ in range(arguments.graphs)]
     figures["random"] = {"highest": round(pd.concat(lists)["probability"].max(), 3)}
-    print("all", figures["all"])
-    print("random", figures["random"])
+    print("all", json.dumps(figures["all"]))
+    print("random", json.dumps(figures["random"]))
     write("small-graphs", figures)
 
 

@@ -56,11 +56,11 @@ from kgpath.support.stored import write_arrays
 
 EPISODES = 1500
 
-_SMALL = 50, 250
-_LARGE = 250, 10_000
+_SMALL = 40, 200
+_LARGE = 200, 10_000
 """The facts of a small graph, and of a large one."""
 
-_SMALL_SHARE = 0.55
+_SMALL_SHARE = 0.75
 """Of the episodes."""
 
 _ASSUMED_SHARES = 0.02, 0.2
@@ -73,12 +73,13 @@ _TOGETHER = 0.3
 """The share of episodes in which all facts that join a pair are hidden together."""
 
 _RELATIONS = 10  # of an episode, at most
-_LACKING_HEADS = 10  # of a relation, at most, that are asked
+_LACKING_HEADS = 6  # of a relation, at most, that are asked
 _OTHER_HEADS = 6  # likewise, of those that lack nothing
 _ENTITIES = 10  # likewise, of each stratum for the cardinality model
 _OTHER_ANSWERS = 2  # of a query, drawn at random, so that any answer can be judged
 _LEAST_KEPT = 0.05  # the chance of a false answer to be kept
-_FULL_WEIGHT = 60  # facts of a relation. A larger one counts for no more
+_HEAVIEST = 300  # the weight that thinning gives a row, at most
+_FULL_WEIGHT = 30  # facts of a relation. A larger one counts for no more
 
 _SHARPNESS = 0.6, 1.6
 """What the network's scores are multiplied by. On other graphs than these it is less sure, or a stack weighs it."""
@@ -86,7 +87,7 @@ _SHARPNESS = 0.6, 1.6
 _MEMBERS = 4
 _BATCH = 512
 _LEARNING_RATE = 6e-3
-_WEIGHT_DECAY = 0.05
+_WEIGHT_DECAY = 0.1
 
 
 class _Episode(NamedTuple):
@@ -139,7 +140,7 @@ def fit_calibration(
                 yield from _fact_examples(drawn.pop(), network, cardinality, rng)  # its tables are freed with it
                 bar.update()
 
-    facts = _fit(_Examples.joined(fact_examples()), _logistic_loss, width=48, epochs=10, seed=seed)
+    facts = _fit(_Examples.joined(fact_examples()), _logistic_loss, width=48, epochs=6, seed=seed)
     weights = ShippedWeights(cardinality, facts)
     write_arrays(path, weights.to_arrays(), seed=seed, episodes=episodes)
     return weights
@@ -179,12 +180,12 @@ def _drawn_facts(real_graphs: Sequence[Ints], sizes: tuple[int, int], rng: np.ra
         partial(geography, is_whole=True): 1,
         partial(ontology, is_whole=True): 0 if is_small else 1,
         _small_schema if is_small else partial(schema, is_whole=True): 5,
-        unstructured: 1,
+        unstructured: 2.5 if is_small else 1,
         partial(_real, real_graphs, sizes): (1 if is_small else 4) * bool(real_graphs),
     }
     source = list(odds)[int(rng.choice(len(odds), p=np.array(list(odds.values())) / sum(odds.values())))]
     facts = source(rng)
-    while not sizes[0] <= len(facts) <= 1.5 * sizes[1]:
+    while not sizes[0] <= len(facts) <= 1.25 * sizes[1]:
         facts = source(rng)
 
     is_turned = (rng.random(facts[:, 1].max() + 1) < 0.25)[facts[:, 1]]
@@ -280,11 +281,10 @@ def _fact_examples(
             answers = np.union1d(judged_answers(distribution), others)
             features = fact_features(distribution, answers, of_graph)
             is_hidden = np.isin(answers, hidden[hidden[:, 0] == head, 1])
-            rows, stands_for = _thinned(distribution, answers, is_hidden, rng)
+            rows, row_weights = _thinned(distribution, answers, is_hidden, weight * episode.weight(edge_type), rng)
             for is_assumed in (False, True)[: 1 + may_be_assumed]:
                 of_share = share_features(np.full(len(rows), stated_share), np.full(len(rows), is_assumed))
                 inputs = np.hstack([features.rate[rows], of_share], dtype=np.float32)
-                row_weights = stands_for * weight * episode.weight(edge_type)
                 yield _Examples(inputs, is_hidden[rows], row_weights, features.log_weight[rows])
 
 
@@ -311,16 +311,16 @@ def _asked_heads(
 
 
 def _thinned(
-    distribution: AnswerDistribution, answers: Ints, is_hidden: Mask, rng: np.random.Generator
+    distribution: AnswerDistribution, answers: Ints, is_hidden: Mask, weight: float, rng: np.random.Generator
 ) -> tuple[Ints, Floats]:
-    """The rows that are kept, and how many each stands for. Most false answers are so plain that a few will do."""
+    """The rows that are kept, and their weights, for a query of that `weight`. Most false answers are plainly so."""
     scored = distribution.scored
     log_shares = (scored.mixed_of(answers) - distribution.log_normalizer).clip(max=0)
     is_predicted = np.isin(answers, Predictions.of(distribution.graph, scored.query, scored.known).surest(2))
-    ratios = np.exp(distribution.log_ratio + log_shares)
-    chances = np.where(is_hidden, 1, np.clip(np.sqrt(ratios) + is_predicted / 2, _LEAST_KEPT, 1))
+    ratios = weight * np.exp(distribution.log_ratio + log_shares)
+    chances = np.where(is_hidden, 1, np.clip(np.sqrt(ratios) + is_predicted / 2 + weight / _HEAVIEST, _LEAST_KEPT, 1))
     rows = np.flatnonzero(rng.random(len(chances)) < chances)
-    return rows, 1 / chances[rows]
+    return rows, weight / chances[rows]
 
 
 Loss = Callable[[torch.Tensor, torch.Tensor, torch.Tensor], torch.Tensor]

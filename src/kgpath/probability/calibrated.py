@@ -52,6 +52,10 @@ from kgpath.support.stored import Arrays, nest, nest_all, unnest, unnest_all
 _FEWEST_VALIDATION_FACTS = 25
 """With fewer, a relation gets the shipped probabilities."""
 
+_FACTS_FOR_PATTERNS = 1000
+"""In a smaller graph, loose patterns agree by chance on a share that is far too high. The shipped weights then judge
+for themselves how much is missing. A round number."""
+
 FEWEST_CHECKS = 10
 """It gets them too if fewer of those can be asked for. Laplace's rule would keep its own at about 90% or less."""
 
@@ -157,11 +161,12 @@ class CalibratedStack:
         held_out: Floats | float = 0.0,
     ) -> "CalibratedStack":
         """The model of a relation that has no fit of its own, for the `graph` that is asked. See `for_graph`."""
-        missing = estimate_missing(graph, relation, pooled.patterns, held_out, stack.settings.missing_share)
+        patterns = pooled.patterns if graph.num_edges >= 2 * _FACTS_FOR_PATTERNS else ()
+        missing = estimate_missing(graph, relation, patterns, held_out, stack.settings.missing_share)
         implying = usual_companions(graph, relation, missing.share)
         models = _shipped_cardinalities(pooled.shipped, relation, implying)
         formula = _shipped_formula(pooled.shipped, graph, relation, held_out)
-        return cls(stack, models, formula, pooled.patterns, missing)
+        return cls(stack, models, formula, patterns, missing)
 
     @property
     def relation(self) -> int:
