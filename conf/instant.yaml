@@ -1,7 +1,8 @@
 # The shipped network as it is: answers in seconds, on any graph, with nothing trained by gradient.
 agent: none
 device: cpu
-own_fit: 200
+own_fit: null
+patience: 200
 reasoner:
   without: [linear, embedding, text, numbers]
   validation_facts: 20

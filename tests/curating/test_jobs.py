@@ -9,15 +9,18 @@ from curated import LINEAR, WRONG, firms, table, triples
 from frozen_runs import FROZEN
 
 import kgpath
-from kgpath.answering import auditing, completion
+from kgpath.answering import auditing
+from kgpath.api.run import stored_run
 from kgpath.cli import main
 from kgpath.parallel.threads import limited_to
 
 
 @pytest.fixture
-def _pruned(monkeypatch):
+def _pruned(firms_run, monkeypatch):
     """`complete` asks only the queries that could make the list, as it does in a large graph."""
-    monkeypatch.setattr(completion, "_FREE_QUERIES", 0)
+    monkeypatch.setattr(
+        stored_run(firms_run), "config", stored_run(firms_run).config.model_copy(update={"patience": 200})
+    )
 
 
 def test_complete_lists_the_missing_facts_first_with_their_paths(firms_run):

@@ -1,13 +1,12 @@
 """The likeliest missing facts of a whole graph.
 
-Every entity is rated by how many answers it seems to lack for each relation, which costs next to nothing. Queries
-are then asked from the most promising down, until none is left that could make the list.
+Queries are asked from the most promising down, in rounds, until a long run of them has added next to nothing to the
+list. Of very many relations the largest are searched first, and the next ones only while that still pays.
 """
 
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from functools import partial
-from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,39 +14,34 @@ import scipy
 
 from kgpath.answering.answers import Ranker, RatedAnswer
 from kgpath.answering.listing import ListFilter
+from kgpath.answering.promise import HOPELESS, best_first, lacking_answers, promising_queries, relations_near
 from kgpath.answering.rows import prediction_rows
 from kgpath.graph.queries import Queries
 from kgpath.numerics.arrays import Floats, Ints, Mask
-from kgpath.parallel.pool import Pool
-from kgpath.probability.calibrated import CalibratedStack, RatedQuery
-from kgpath.probability.distribution import implied_answers
-from kgpath.probability.missing_share import FALLBACK_SHARE
+from kgpath.parallel.pool import Job, Pool
+from kgpath.probability.calibrated import RatedQuery
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.arguments import argument, check_top
 from kgpath.support.errors import InputError
-from kgpath.support.messages import progress
+from kgpath.support.messages import notice, progress
 
 _LISTED = 100
 """Facts on a list that nothing else limits."""
 
-_BLOCK = 128
-"""The queries of one job."""
+# Budgets of work, in round numbers.
+_BLOCK = 64  # the queries of one job
+_RELATIONS_AT_ONCE = 1000
+_ROUNDS_OF_PATIENCE = 4  # the floor is raised after each
+_FACTS_FOR_A_QUERY = 25  # a larger graph gets more patience than the setting
+_ASKED_OF_A_RELATION = 64  # where a list limits each relation's facts: that many,
+_ASKED_FOR_A_FACT = 16  # and that many more for each
 
-_BLOCKS_IN_A_ROUND = 8
-"""At least that many are searched before the floor is raised. Both are round numbers, not tuned."""
+_NEXT_TO_NOTHING = 0.005
+"""The share of a full list's summed probabilities that is not worth searching on for."""
 
 _SLACK = 30
-"""A query is asked if the answers that it seems to lack, times this, reach the least probability on the list.
+"""A query is asked only if the answers that it seems to lack, times this, reach the least probability on the list.
 A round number, not tuned."""
-
-_FREE_QUERIES = 5000
-"""That many are asked however little they promise, so that a small graph is searched in full. Not tuned."""
-
-_HOPELESS = 1e-4
-"""Lacking answers below which nothing is asked. A round number, not tuned."""
-
-_MOST_LOG_RATIO = 20
-"""It only keeps the exponential finite."""
 
 _FOUND = np.dtype([("log_odds", "f8"), ("relation", "i8"), ("head", "i8"), ("tail", "i8")])
 
@@ -74,42 +68,98 @@ class Limits(NamedTuple):
         return cls(top, per_relation, min_probability, mirrors)
 
 
-class _HeadBlock(NamedTuple):
-    """Heads to ask for one relation, `[N]`, and the tails that each seems to lack, `[N]`, most first."""
-
-    relation: int
-    heads: Ints
-    lacking: Floats
-
-
 def likeliest_facts(
     run: StoredRun, relations: Sequence[int], limits: Limits, allowed: Mask | None, pool: Pool[StoredRun]
 ) -> list[dict[str, Any]]:
     """Rows as `predict` gives them. Each tail is `allowed`, and some path or rule leads to it."""
-    named = _named(run)
-    by_relation = [_blocks(run, relation, named) for relation in relations]
-    queue = heapq.merge(*by_relation, key=lambda block: -block.lacking[0])
-    found = np.empty(0, _FOUND)
-    asked = 0
-    round_size = max(pool.size, _BLOCKS_IN_A_ROUND)
-    with progress("searching", _FREE_QUERIES) as bar:
-        while blocks := list(islice(queue, round_size)):
-            if asked >= _FREE_QUERIES and blocks[0].lacking[0] < _least_lacking(_floor(found, limits)):
-                break
-            searches = []
-            for relation, heads, lacking in blocks:
-                floor = _floor(found, limits, relation)
-                if asked >= _FREE_QUERIES:
-                    heads = heads[lacking >= _least_lacking(floor)]
-                searches.append(partial(_search, relation, relations, heads, allowed, floor, limits))
-                asked += len(heads)
-            found = _best(np.concatenate([found, *pool.in_order(searches)]), limits)
-            if not bar.disable:
-                least = _least_lacking(_floor(found, limits))
-                promising = sum(np.count_nonzero(lacking_answers(run, relation) >= least) for relation in relations)
-                bar.total = max(asked, promising)
-                bar.update(asked - bar.n)
-    return _explained(found, pool)
+    sizes = run.reasoner(relations[0])[1].type_counts.edges[::2]
+    largest_first = sorted(relations, key=lambda relation: -sizes[relation])
+    search = _Search(run, frozenset(relations), limits, allowed, pool)
+    for start in range(0, len(relations), _RELATIONS_AT_ONCE):
+        searched = largest_first[start : start + _RELATIONS_AT_ONCE]
+        left = largest_first[start + _RELATIONS_AT_ONCE :]
+        worth_before = search.worth
+        search.ask(searched, patience=max(run.config.patience, sizes[searched].sum() // _FACTS_FOR_A_QUERY))
+        if left and search.has_settled_since(worth_before):
+            notice(
+                f"{len(left):,} relations of up to {sizes[left[0]]:,} facts were not searched, since the last larger "
+                f"ones added next to nothing. Name any with {argument('relation')}."
+            )
+            break
+    return _explained(search.found, pool)
+
+
+class _Search:
+    """A list of the `listed` relations, as it grows.
+
+    Attributes:
+        found: Its facts, likeliest first.
+    """
+
+    def __init__(
+        self, run: StoredRun, listed: Container[int], limits: Limits, allowed: Mask | None, pool: Pool[StoredRun]
+    ) -> None:
+        self._run = run
+        self._listed = listed
+        self._limits = limits
+        self._allowed = allowed
+        self._pool = pool
+        self.found = np.empty(0, _FOUND)
+
+    @property
+    def worth(self) -> float:
+        """How many of its facts are expected to be true."""
+        return float(scipy.special.expit(self.found["log_odds"]).sum())
+
+    def has_settled_since(self, worth_before: float) -> bool:
+        """Whether a full list has gained next to nothing; or one that ends at a probability, nothing at all."""
+        if len(self.found) == self._limits.top:
+            return self.worth - worth_before <= _NEXT_TO_NOTHING * self.worth
+        return self._limits.min_probability > 0 and self.worth == worth_before
+
+    def ask(self, relations: Sequence[int], patience: int) -> None:
+        """Search some relations, until the list has settled over `patience` queries, or the later half of all."""
+        queue = self._queue(relations)
+        # After each round, the queries so far and the list's worth.
+        asked = [0]
+        worths = [self.worth]
+        with progress("searching", 2 * patience) as bar:
+            while len(queue):
+                window = max(patience, asked[-1] // 2)
+                window_start = np.searchsorted(asked, asked[-1] - window, "right") - 1
+                if window_start >= 0 and self.has_settled_since(worths[window_start]):
+                    break
+                queries, queue = np.split(queue, [-(-window // _ROUNDS_OF_PATIENCE)])
+                found = self._pool.in_order(list(self._jobs(queries)))
+                self.found = _best(np.concatenate([self.found, *found]), self._limits)
+                asked.append(asked[-1] + len(queries))
+                worths.append(self.worth)
+                if asked[-1] >= patience:
+                    queue = queue[queue["lacking"] >= _least_lacking(_floor(self.found, self._limits))]
+                bar.total = max(bar.total, asked[-1] + min(window, len(queue)))
+                bar.update(len(queries))
+
+    def _queue(self, relations: Sequence[int]) -> np.ndarray:
+        """The relations' queries, the most promising first."""
+        named = _named(self._run)
+        per_relation = self._limits.per_relation
+        most = None
+        if per_relation and len(relations) > 1:
+            most = _ASKED_OF_A_RELATION + _ASKED_FOR_A_FACT * per_relation
+        queues = []
+        with progress("relations", len(relations)) as bar:
+            for relation in relations:
+                queues.append(promising_queries(self._run, relation, named)[:most])
+                bar.update()
+        return best_first(np.concatenate(queues))
+
+    def _jobs(self, queries: np.ndarray) -> Iterator[Job[StoredRun, np.ndarray]]:
+        """Each asks some of the queries, which are of one relation."""
+        for relation in np.unique(queries["relation"]).tolist():
+            heads = queries["head"][queries["relation"] == relation].astype(np.int64)
+            floor = _floor(self.found, self._limits, relation)
+            for block in np.split(heads, range(_BLOCK, len(heads), _BLOCK)):
+                yield partial(_search, relation, self._listed, block, self._allowed, floor, self._limits)
 
 
 def facts_about(
@@ -119,7 +169,8 @@ def facts_about(
     best: list[RatedAnswer] = []
     named = _named(run, allowed)
     direction = int(asked == "head")  # an inverse's edge type is the odd one
-    lacking = {relation: _lacking_of(run, 2 * relation + direction, entity) for relation in run.answerable}
+    relations = relations_near(run, [entity])
+    lacking = {relation: lacking_answers(run, 2 * relation + direction, entity) for relation in relations}
     for relation in sorted(lacking, key=lambda relation: -lacking[relation]):
         ranker = Ranker.of(run, relation)
         floor = best[-1].log_odds if len(best) == top else -np.inf
@@ -131,34 +182,6 @@ def facts_about(
     return best
 
 
-def lacking_answers(run: StoredRun, relation: int) -> Floats:
-    """About how many tails each entity lacks at most, `[entities]`."""
-    model, graph = run.calibrated(relation)
-    lacking = _lacking(model, model.cardinality_models[0].all_log_ratios(graph))
-    for companion in model.implying:
-        pairs = graph.pairs(companion)
-        is_stored = graph.has(np.insert(pairs, 1, 2 * relation, axis=1))
-        lacking[pairs[~is_stored, 0]] += 1
-    return lacking
-
-
-def _lacking_of(run: StoredRun, edge_type: int, entity: int) -> float:
-    """The same for one entity, which may have only a text, and for heads too."""
-    model, graph = run.calibrated(edge_type >> 1)
-    if not graph.answerable[entity]:
-        return 0.0
-    cardinality = model.cardinality_models[edge_type & 1]
-    implied = implied_answers(graph, entity, cardinality.implying, graph.answers_of(entity, edge_type))
-    log_ratio = cardinality.log_ratio(graph, Queries.of(entity, edge_type))
-    return _lacking(model, log_ratio)[0] + len(implied)
-
-
-def _lacking(model: CalibratedStack, log_ratio: Floats) -> Floats:
-    """A graph that seems complete is searched like any other, for its least unlikely facts."""
-    share = max(model.missing.share, FALLBACK_SHARE)
-    return np.exp(log_ratio.clip(max=_MOST_LOG_RATIO)) * (share / (1 - share))
-
-
 def _named(run: StoredRun, allowed: Mask | None = None) -> Mask:
     """The allowed entities that are not RDF's blank nodes, about which no fact can be added from outside their file."""
     named = ~run.data.entities.blank
@@ -167,18 +190,7 @@ def _named(run: StoredRun, allowed: Mask | None = None) -> Mask:
 
 def _least_lacking(floor: float) -> float:
     """The answers that a query must seem to lack, if a fact needs the log-odds `floor` to be listed."""
-    return max(scipy.special.expit(floor) / _SLACK, _HOPELESS)
-
-
-def _blocks(run: StoredRun, relation: int, named: Mask) -> Iterator[_HeadBlock]:
-    lacking = lacking_answers(run, relation)
-    heads = np.flatnonzero(named & (lacking > 0))
-    heads = heads[np.argsort(-lacking[heads], kind="stable")]
-    heads = heads[: max(_FREE_QUERIES, np.count_nonzero(lacking >= _HOPELESS))].copy()
-    lacking = lacking[heads]
-    # No `yield`, which would keep every relation's array of all entities alive.
-    starts = range(0, len(heads), _BLOCK)
-    return (_HeadBlock(relation, heads[at : at + _BLOCK], lacking[at : at + _BLOCK]) for at in starts)
+    return max(scipy.special.expit(floor) / _SLACK, HOPELESS)
 
 
 def _floor(found: np.ndarray, limits: Limits, relation: int | None = None) -> float:
@@ -204,7 +216,7 @@ def _best(found: np.ndarray, limits: Limits) -> np.ndarray:
 
 
 def _search(
-    relation: int, listed: Sequence[int], heads: Ints, among: Mask | None, floor: float, limits: Limits, run: StoredRun
+    relation: int, listed: Container[int], heads: Ints, among: Mask | None, floor: float, limits: Limits, run: StoredRun
 ) -> np.ndarray:
     """The facts of some heads that reach the `floor`, for a list of the `listed` relations."""
     ranker = Ranker.of(run, relation)

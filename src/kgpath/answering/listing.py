@@ -1,6 +1,6 @@
 """Which new facts belong on a list of the missing ones."""
 
-from collections.abc import Sequence
+from collections.abc import Container
 
 import numpy as np
 
@@ -42,7 +42,9 @@ class ListFilter:
         with_mirrors: Whether to list facts that mirror a stored one.
     """
 
-    def __init__(self, run: StoredRun, relation: int, listed: Sequence[int], allowed: Mask, with_mirrors: bool) -> None:
+    def __init__(
+        self, run: StoredRun, relation: int, listed: Container[int], allowed: Mask, with_mirrors: bool
+    ) -> None:
         self._run = run
         self._relation = relation
         _, self._graph = run.reasoner(relation)

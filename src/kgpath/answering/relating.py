@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from kgpath.answering.answers import Ranker, RatedAnswer, likeliest_first
+from kgpath.answering.promise import relations_near
 from kgpath.answering.rows import explained_rows
 from kgpath.numerics.arrays import Ints
 from kgpath.probability.relations import RELATIONS_ASKED, pair_log_rates
@@ -17,7 +18,7 @@ from kgpath.support.messages import notice
 def relations_between(run: StoredRun, first: int, second: int, top: int) -> list[dict[str, Any]]:
     """Rows as `predict` gives them, likeliest first. A fact may point either way. Stored ones are chosen first."""
     pairs = np.unique([(first, second), (second, first)], axis=0)
-    relations = run.answerable
+    relations = relations_near(run, [first, second])
     _note_unlearned(run, first, second)
     priority = np.empty((len(relations), len(pairs)))
     for row, relation in enumerate(relations):

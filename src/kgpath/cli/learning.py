@@ -31,7 +31,7 @@ def preview(data: opt.Data = None, *, reading: opt.ReadingOptions, output: Outpu
 
 
 def stats(data: opt.Data = None, *, reading: opt.ReadingOptions, as_json: opt.Json = False) -> None:
-    """Count a graph, and show which relations can be learned."""
+    """Count a graph, and show how well paths join each relation's facts."""
     dataset = reading.load(data)
     rows = printing.records(kgpath.stats(dataset))
     counts = {"entities": len(dataset.entities), "relations": len(dataset.relations), "triples": len(dataset.facts)}

@@ -44,8 +44,11 @@ class _FixedSections(Settings):
     scored_facts: int | None = Field(
         None, ge=1, description="The most held-out facts of a relation that are scored. If unset, all are."
     )
-    own_fit: int = Field(
-        16, ge=1, description="Training facts from which a relation is fitted by itself. Thinner ones share weights."
+    own_fit: int | None = Field(
+        16, ge=1, description="Training facts from which a relation is fitted by itself. If unset, none is."
+    )
+    patience: int = Field(
+        5000, ge=1, description="Queries that may add next to nothing to a list before `complete` stops searching."
     )
     embeddings: EmbeddingSettings = EmbeddingSettings()
     walk: WalkSettings = WalkSettings()

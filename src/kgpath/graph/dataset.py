@@ -15,7 +15,7 @@ from kgpath.graph.names import Names
 from kgpath.graph.negatives import draw_negatives
 from kgpath.graph.steering import UNSTEERED, Steering
 from kgpath.graph.task import Split, Task
-from kgpath.graph.views import TRAINING, Protocol, Viewer, Visibility, visibility
+from kgpath.graph.views import TRAINING, Protocol, View, Viewer, Visibility, visibility
 from kgpath.numerics.arrays import Floats, Ints, Mask, distinct, no_rows, stable_hash, without
 
 if TYPE_CHECKING:
@@ -209,6 +209,15 @@ class Dataset:
     def unseen_shares(self, relation: int) -> Floats:
         """The share of each relation's facts that are held out from the answers about one relation, `[relations]`."""
         view = self.visibility(relation).predict
+        if view not in self._unseen_by_view:
+            self._unseen_by_view[view] = self._unseen_shares(view)
+        return self._unseen_by_view[view]
+
+    @cached_property
+    def _unseen_by_view(self) -> dict[View, Floats]:
+        return {}
+
+    def _unseen_shares(self, view: View) -> Floats:
         unseen = np.zeros(len(self.relations))
         for part in self._held_out_parts:
             unseen += np.where(view.shows(part, len(unseen)), 0, self.sizes(self.parts[part].triples))
@@ -257,9 +266,9 @@ class Dataset:
             return self.task_relations
         return np.flatnonzero(self.sizes(self.train, self.valid, self.test)).tolist()
 
-    def thin(self, own_fit: int) -> Mask:
-        """Which relations have fewer training facts than that, and are no benchmark's task, `[relations]`."""
-        is_thin = self.sizes(self.train) < own_fit
+    def thin(self, own_fit: int | None) -> Mask:
+        """Which relations have fewer training facts than that, or with None all, `[relations]`. No task is thin."""
+        is_thin = self.sizes(self.train) < (own_fit or np.inf)
         is_thin[self.task_relations] = False
         return is_thin
 

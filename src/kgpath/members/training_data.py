@@ -30,7 +30,7 @@ class TrainingData:
     seed: int
     device: str
     checkpoint: Path | None
-    _own_fit: int = 1
+    _own_fit: int | None = 1
 
     @classmethod
     def of(
@@ -40,7 +40,7 @@ class TrainingData:
         seed: int = 0,
         device: str = "cpu",
         checkpoint: Path | None = None,
-        own_fit: int = 1,
+        own_fit: int | None = 1,
     ) -> "TrainingData":
         """`data` without its test facts, and without the entities that only those name, whose ids are the last.
 

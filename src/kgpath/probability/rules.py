@@ -28,6 +28,8 @@ _HEADS = 256  # from which a rule is counted
 _OTHER_STARTS = 64  # likewise, of the entities that have no answer
 _STEPS = 512  # along one rule from one entity
 _ENDS = 128  # likewise
+_SUREST_FOLLOWED = 12  # from many heads at once
+_STARTS_AT_ONCE = 4096  # which only bounds the memory
 _LARGEST_RELATIONS = 12  # that stand for the graph's
 
 _LONGEST = max(_RULES_UP_TO)
@@ -134,6 +136,24 @@ class Predictions(NamedTuple):
         features[:, 20] = (coverage * confidence[:, 0]).max(1)
         features[:, 21] = (hits > 0).sum(1)
         return np.log1p(np.maximum(features, 0))
+
+
+def best_confidences(graph: KnowledgeGraph, edge_type: int, heads: Ints) -> Floats:
+    """For each of N heads, the confidence of the surest rule that gives it a new answer, or else 0, `[N]`."""
+    rules = _rules(graph, edge_type)
+    misses, hits = rules.counts.sum((1, 2)).T
+    confidences = _confidence(hits, misses)
+    best = np.zeros(len(heads))
+    for rule in highest(confidences, _SUREST_FOLLOWED).tolist():
+        steps = rules.steps[rule]
+        can_start = graph.spans.find(heads, steps[0]) != NOTHING
+        open_rows = np.flatnonzero(can_start & (best == 0))
+        for rows in np.split(open_rows, range(_STARTS_AT_ONCE, len(open_rows), _STARTS_AT_ONCE)):
+            search, ends = _follow(graph, np.tile(steps, (len(rows), 1)), heads[rows], (edge_type, NOTHING))
+            answers = graph.spans.find(heads[rows], edge_type)
+            is_new = graph.spans.find_edges(answers[search], ends) == NOTHING
+            best[rows[search[is_new]]] = confidences[rule]
+    return best
 
 
 @counted_once

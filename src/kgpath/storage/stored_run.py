@@ -227,9 +227,10 @@ class StoredRun:
     def _for_graph(self, relation: int, graph: KnowledgeGraph) -> CalibratedStack:
         self._require_reasoner(relation)
         model = self.model(relation)
+        held_out = self.data.unseen_shares(relation)
         if model.is_thin:
-            return self.stacks.calibrated(model, graph)
-        return self.fitted(relation).for_graph(graph, self.data.unseen_shares(relation))
+            return self.stacks.calibrated(model, graph, held_out)
+        return self.fitted(relation).for_graph(graph, held_out)
 
     def _warn_of_failed(self) -> None:
         for relation in self.to_warn_of(self.failed):

@@ -7,6 +7,7 @@ from kgpath.config.members import Member
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.members.interface import Predictor
 from kgpath.members.settings import ReasonerSettings
+from kgpath.numerics.arrays import Floats
 from kgpath.probability.calibrated import CalibratedStack, PooledCalibration
 from kgpath.stacking.stack import STACK, Stack
 from kgpath.storage.folder import RunFolder
@@ -52,11 +53,13 @@ class StoredStack:
         stack.load_arrays(model.reasoner)
         return stack
 
-    def calibrated(self, model: RelationModel, graph: KnowledgeGraph) -> CalibratedStack:
+    def calibrated(
+        self, model: RelationModel, graph: KnowledgeGraph, held_out: Floats | float = 0.0
+    ) -> CalibratedStack:
         """One relation's stack with its stored probabilities; or if it is thin, with the pooled ones for the graph."""
         stack = self.adapted(model)
         if model.is_thin:
-            return CalibratedStack.pooled(stack, graph, model.relation, self.pooled_calibration)
+            return CalibratedStack.pooled(stack, graph, model.relation, self.pooled_calibration, held_out)
         return CalibratedStack.from_arrays(stack, model.calibration, self.pooled_calibration.shipped)
 
     @cached_property
