@@ -3,9 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from curated import firms, triples
 from helpers import TINY, staff
 
 import kgpath
+from kgpath.answering import completion, promise
+from kgpath.answering.answers import Ranker
 from kgpath.api.run import stored_run
 
 COLUMNS = ["head", "relation", "tail"]
@@ -57,6 +60,40 @@ def test_a_graph_without_validation_facts_is_answered(config, count):
     stack, _ = stored_run(run).reasoner(0)
     weights = dict(zip(stack.parts, stack.blend(0).mixing, strict=True))
     assert weights["flow"] == pytest.approx(1)
+
+
+def test_an_audit_finds_the_mistake_and_does_not_contradict_a_lone_fact():
+    facts = with_one_fact().query("relation != 'likes'").reset_index(drop=True)
+    facts.loc[(facts["head"] == "person 5") & (facts["relation"] == "worksFor"), "tail"] = "firm 2"
+    facts.loc[len(facts)] = "person 3", "mentors", "person 8"
+    audit = train(facts, "instant").audit(top=len(facts))
+    assert (audit["head"][0], audit["verdict"][0]) == ("person 5", "contradicted")
+    lone = audit[audit["relation"].isin(["founded", "mentors"])]
+    assert lone[["verdict", "doubt"]].to_numpy().tolist() == [["unsupported", 0]] * 2
+
+
+def test_a_search_stops_once_the_list_has_settled(monkeypatch):
+    facts, missing = firms()
+    run = train(facts, "instant")
+    asked = []
+    rate_each = Ranker.rate_each
+    monkeypatch.setattr(Ranker, "rate_each", lambda self, queries: asked.extend(queries) or rate_each(self, queries))
+    assert set(triples(run.complete(top=10))) <= set(missing)
+    assert len(asked) < 400 < len(run.data.entities)
+
+
+def test_of_very_many_relations_only_those_that_pay_are_touched(monkeypatch, caplog):
+    facts, missing = firms(200)
+    lone = pd.DataFrame([(f"person {i}", f"says {i}", f"thing {i}") for i in range(100)], columns=COLUMNS)
+    run = train(pd.concat([facts, lone]), "instant")
+    monkeypatch.setattr(completion, "_RELATIONS_AT_ONCE", 20)
+    monkeypatch.setattr(promise, "_RELATIONS_NEAR", 10)
+    assert set(triples(run.complete(top=5))) <= set(missing)
+    assert "smallest relations were not searched" in caplog.text
+    assert "says 99" in set(run.relate("person 99", "thing 99")["relation"])
+    assert "says 98" in set(run.predict("person 98", relation="all", include_known=True, top=500)["relation"])
+    assert len(stored_run(run)._asked) < 60
+    assert len(run.complete(top=1000, per_relation=1)["relation"].unique()) > 40
 
 
 def test_thin_relations_are_held_out_together_and_keep_a_fact():

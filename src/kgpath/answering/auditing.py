@@ -8,7 +8,8 @@ does. It sets each factor of the fact's probability against a mistake that would
     a wrong head    that, times the relation's facts for each entity, over the head's ratio of lacking a tail
     turned round    the probability of the reversed fact, over that of the fact
 
-The doubt is the log of their mean. A fact that lacks its usual companion is in more doubt.
+The doubt is the log of their mean. A fact that lacks its usual companion is in more doubt. A relation of n facts may
+be unlike what they suggest, so with the chance 1 / n^2 the graph explains a fact as well as a mistake does.
 
 The thresholds here are round numbers that no search has tuned.
 """
@@ -192,7 +193,18 @@ def _doubts_given(ranker: Ranker, pairs: Ints, factors: Floats) -> Floats:
     turned -= log_rates
     total = np.logaddexp(_by_wrong_end(ranker, pairs, log_shares, log_ratios), turned)
     log_mean = total - np.log(3)  # of the three kinds of mistake
-    return log_mean + _by_company(ranker, pairs)
+    return _tempered(log_mean + _by_company(ranker, pairs), ranker.graph.type_counts.edges[ranker.edge_type])
+
+
+def _tempered(doubts: Floats, facts: int) -> Floats:
+    """The doubts in a relation of that many facts, `[N]`. None is above 2 log(facts), so a lone fact has none.
+
+    Of the powers 1 to 3, the square found planted mistakes best in generated graphs of 60 to 150 facts.
+    """
+    if facts <= 1:
+        return np.zeros(len(doubts))
+    unknown = 1 / float(facts) ** 2
+    return -np.logaddexp(np.log(unknown), np.log1p(-unknown) - doubts)
 
 
 def _judged(ranker: Ranker, pairs: Ints) -> Floats:

@@ -115,4 +115,4 @@ def warn(run: StoredRun, relations: Iterable[int]) -> None:
 
 def _listed(names: list[str], join: Callable[[list[str]], str] = quoted) -> str:
     more = len(names) - _RELATIONS_NAMED
-    return join(names[:_RELATIONS_NAMED]) + (f" and {more} more relations" if more > 0 else "")
+    return join(names[:_RELATIONS_NAMED]) + f" and {more:,} more relations" if more > 1 else join(names)

@@ -82,8 +82,8 @@ def likeliest_facts(
         search.ask(searched, patience=max(run.config.patience, sizes[searched].sum() // _FACTS_FOR_A_QUERY))
         if left and search.has_settled_since(worth_before):
             notice(
-                f"{len(left):,} relations of up to {sizes[left[0]]:,} facts were not searched, since the last larger "
-                f"ones added next to nothing. Name any with {argument('relation')}."
+                f"The {len(left):,} smallest relations were not searched, since the next larger ones added next to "
+                f"nothing. Name any with {argument('relation')}."
             )
             break
     return _explained(search.found, pool)

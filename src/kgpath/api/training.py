@@ -46,6 +46,9 @@ _PACKAGES = (
     "scikit-learn",
 )
 
+_ENOUGH_SCORED = 30
+"""With fewer held-out facts, the standard error of an MRR is about 0.1 or more."""
+
 
 class _Plan(NamedTuple):
     """What is to be trained, once all input is checked.
@@ -255,8 +258,12 @@ def _scored(trainer: Trainer, relations: list[int]) -> dict[str, Any]:
         for relation in relations:
             results[trainer.data.relations[relation]] = trainer.results(relation)
             bar.update()
+    split = trainer.config.evaluate_on
+    count = sum(rows["chance"].queries for rows in results.values() if rows)
     if not any(results.values()):
-        notice(f"There are no {trainer.config.evaluate_on} facts to score this run on, so it has no metrics.")
+        notice(f"There are no {split} facts to score this run on, so it has no metrics.")
+    elif count < _ENOUGH_SCORED:
+        notice(f"The metrics are rough, since the number of {split} facts is only {count}.")
     relation_mrr = trainer.evaluator.relation_mrr(map(trainer.folder.read_model, relations))
     return summarise(results, relation_mrr)
 

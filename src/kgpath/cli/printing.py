@@ -40,6 +40,9 @@ _RELATIONS_LISTED = 25
 _UNLIMITED_WIDTH = 10_000
 """So that redirected output is never folded."""
 
+_WORTH_OFFERING = 0.01
+"""The probability below which an audit prints no fact in place of a stored one."""
+
 _INDENT = " " * 10  # of a reason, under its fact
 
 
@@ -185,10 +188,12 @@ def print_predictions(predictions: "pd.DataFrame") -> None:
 
 
 def print_audit(doubtful: "pd.DataFrame") -> None:
-    """Each fact with the first that is believed instead, and the best reason for that."""
+    """Each fact with the first that is believed instead, unless that is unlikely too, and the best reason for it."""
     for row in records(doubtful):
         _print_fact(row, [row["verdict"]])
         for instead in row["instead"][:1]:
+            if instead["probability"] < _WORTH_OFFERING:
+                continue
             notes = ", ".join([percent(instead["probability"]), *marks(instead)])
             print_line(f"{_INDENT}instead: {instead['tail']} ({notes})")
             walks = best_walks(instead)
@@ -225,7 +230,7 @@ def print_explanation(explanation: dict[str, Any], top: int) -> None:
     print_line(fact_text(explanation) + note)
     print_line(f"probability {percent(explanation['probability'])}, score {explanation['score']:+.2f} (log-odds)")
     print_line()
-    print_table(["part", "adds"], explanation["parts"].items())
+    print_table(["part", "adds"], ((part, adds) for part, adds in explanation["parts"].items() if adds))
     if not explanation["supported"]:
         print_heading("No path supports this answer.")
     for heading, reasons in reasons_by_kind(explanation).items():
