@@ -165,7 +165,7 @@ def test_changes_that_make_no_sense_are_refused_and_a_small_graph_gets_a_notice(
     with pytest.raises(kgpath.InputError, match=r"no fact \('person 0', 'worksFor', 'firm 9'\) to remove"):
         firms_run.on(remove=[("person 0", "worksFor", "firm 9")])
     with pytest.raises(kgpath.InputError, match="Unknown relation 'owns'"):
-        firms_run.on(add=[("person 0", "owns", "firm 9")])
+        firms_run.on(remove=[("person 0", "owns", "firm 9")])
     firms_run.on(firms()[0][:50])
     assert "has 50 facts, and takes the place of the run's" in caplog.text
 

@@ -22,7 +22,7 @@ def with_facts(facts):
 def run(request):
     if request.param == "instant":
         return kgpath.train(staff(), config="instant")
-    return kgpath.train(staff(), settings=TINY | {"flow.epochs": 0})
+    return kgpath.train(staff(), settings=TINY)
 
 
 @pytest.mark.parametrize("option", ["add", "graph"])
@@ -33,7 +33,7 @@ def test_a_new_relation_is_evidence_and_can_be_asked_about(run, option, caplog):
     assert moved.relations == [*run.relations, "paidBy"]
     assert "paidBy" in set(moved.flow("newcomer", relation="worksFor")["relation"])
     assert len(moved.predict("newcomer", relation="worksFor")) == 10
-    assert len(moved.predict("person 20", relation="paidBy", top=2)) == 2
+    assert moved.predict("person 21", relation="paidBy")["tail"][0] == "firm 1"
     assert moved.explain("person 20", "firm 0", relation="paidBy").to_dict()["supported"]
     assert len(moved.audit(relation="paidBy")) == len(facts)
     assert set(moved.complete(relation="paidBy")["relation"]) == {"paidBy"}
@@ -46,7 +46,7 @@ def test_a_graph_of_other_relations_altogether_is_answered_and_scored(run):
     moved = run.on(other)
     assert moved.complete(top=20)["relation"].str.startswith("other").all()
     rows = moved.evaluate()["relations"]["other worksFor"]
-    assert rows["reasoner"]["mrr"] == rows["flow"]["mrr"] != rows["chance"]["mrr"]
+    assert rows["reasoner"]["mrr"] > 0.5 > rows["popularity"]["mrr"]
 
 
 def test_a_run_of_one_relation_still_needs_no_name():
@@ -74,7 +74,7 @@ def test_a_relation_that_was_left_out_stays_out(tmp_path):
 
 
 @pytest.mark.parametrize("format", ["format-1", "format-2"])
-def test_a_run_whose_network_has_a_table_for_each_relation_takes_no_new_one(format):
+def test_a_run_of_an_earlier_format_takes_no_new_relation(format):
     run = kgpath.open_run(FROZEN / format / "negatives-no-agent")
     first, second = run.data.entities.keys[:2]
     with pytest.raises(InputError, match="Unknown relation 'paidBy'"):

@@ -110,6 +110,10 @@ class Stack(Proposer, PerRelation):
             thin, for_pairs = self._with_members_for_pairs()._fit_blend(pairs, None, fixed_mixing)
             self._pairs = _Blends({}, for_pairs, thin)
 
+    @property
+    def has_thin_weights(self) -> bool:
+        return self._ranking.thin is not None
+
     def for_thin_relations(self) -> Self:
         """A copy that serves every relation to which it was not adapted."""
         stack = copy.copy(self)

@@ -101,7 +101,7 @@ class StoredRun:
         """Whether a member walks along relations that it was not trained on, and none of the user's would trip."""
         members = self.manifest.members
         foreign = [member.name for member in members if is_foreign(member.predictor)]
-        if foreign and not self.trusted:
+        if (foreign and not self.trusted) or not self.stacks.has_thin_weights:
             return False
         predictors = self.stacks.unweighted().members
         walks = any(member.serves_new_relations and member.cited_parts for member in predictors.values())

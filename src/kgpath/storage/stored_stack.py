@@ -39,6 +39,11 @@ class StoredStack:
     def pooled_calibration(self) -> PooledCalibration:
         return PooledCalibration.from_arrays(self.folder.read_arrays(CALIBRATION_FILE))
 
+    @property
+    def has_thin_weights(self) -> bool:
+        """Whether it could answer for a relation without a fit. A run of an earlier format cannot."""
+        return POOLED_FILE in self.folder.checksums and self._thin.has_thin_weights
+
     def serves(self, model: RelationModel, graph: KnowledgeGraph) -> bool:
         """Whether the relation has a reasoner. A thin one needs a fact in the graph."""
         if model.is_thin:
