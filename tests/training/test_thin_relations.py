@@ -62,6 +62,12 @@ def test_a_graph_without_validation_facts_is_answered(config, count):
     assert weights["flow"] == pytest.approx(1)
 
 
+def test_a_few_validation_facts_leave_the_shipped_network_as_it_is():
+    run = train(staff(), "instant")
+    assert len(run.data.valid)
+    assert stored_run(run).reasoner(0)[0].blend(0).mixing.tolist() == [1, 1]
+
+
 def test_an_audit_finds_the_mistake_and_does_not_contradict_a_lone_fact():
     facts = with_one_fact().query("relation != 'likes'").reset_index(drop=True)
     facts.loc[(facts["head"] == "person 5") & (facts["relation"] == "worksFor"), "tail"] = "firm 2"

@@ -100,6 +100,8 @@ class Stack(Proposer, PerRelation):
         budget = self.settings.pooled_queries
         seed = stable_hash(data.seed, STACK)
         facts = [Validation.of_facts(task, backwards, budget, seed) for task in tasks for backwards in (False, True)]
+        if self._general.all() and len(data.valid) < self.settings.prior_facts:
+            facts = []  # so few would only add noise to scores that are log-odds already
         blend, for_ranking = self._fit_blend(facts, None)
         for_ranking = self._without_useless(for_ranking)
         thin = blend if self._general.all() else self._fit_thin(data, for_ranking, seed)
