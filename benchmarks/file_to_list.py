@@ -3,13 +3,12 @@
     python benchmarks/file_to_list.py [GRAPH ...]
 
 It times the whole command, once its kernels are compiled. `first_run.py` times that on a new installation. Unless the
-graph has too many relations, it also compares the list with that of a search which never stops early:
+graph has too many relations, it also compares the list with that of a search with a hundred times the patience:
 
     same            of that list's 100 facts, how many are on this one
     worth           this list's summed probabilities, as a share of that one's
 """
 
-import os
 import shlex
 import sys
 import tempfile
@@ -39,34 +38,34 @@ def source_of(name: str, folder: Path) -> str:
     return str(file)
 
 
-def compared(rows: list[dict], source: str, folder: Path) -> dict:
+def compared(rows: list[dict], source: str, save: Path) -> dict:
     """The `same` and `worth` of a list."""
-    whole = kgpath.complete(source, settings={"patience": 10**9}, save=folder / "whole")
+    whole = kgpath.complete(source, settings={"patience": 20_000}, save=save)
     listed = {(row["head"], row["relation"], row["tail"]) for row in rows}
     same = listed.intersection(zip(whole["head"], whole["relation"], whole["tail"], strict=True))
     worth = sum(row["probability"] for row in rows) / whole["probability"].sum()
-    return {"same": len(same), "worth": round(worth, 3)}
-
-
-def figures_of(name: str, folder: Path) -> dict:
-    source = source_of(name, folder)
-    data = kgpath.load(source)
-    figures = provenance() | {"facts": len(data.facts), "relations": len(data.relations)}
-    cost, rows = measure(shlex.join(["complete", source]), folder, KGPATH_CACHE=os.fspath(folder / "cache"))
-    if len(data.relations) > MOST_RELATIONS_COMPARED:
-        return figures | cost
-    return figures | cost | compared(rows, source, folder)
+    return {"same": len(same), "worth": round(float(worth), 3)}
 
 
 def main() -> None:
     results = read("file-to-list")
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
         measure(shlex.join(["complete", str(STAFF)]), folder)  # so that the kernels are compiled
-    for name in sys.argv[1:] or GRAPHS:
-        with tempfile.TemporaryDirectory() as folder:
-            results[name] = figures_of(name, Path(folder))
-        print(name, results[name])
-        write("file-to-list", results)
+        sources = {name: source_of(name, folder) for name in sys.argv[1:] or GRAPHS}
+        lists = {}
+        # All are timed first, since a command's peak memory is at least that of this process.
+        for name, source in sources.items():
+            results[name] = provenance()
+            cost, lists[name] = measure(shlex.join(["complete", source]), folder, KGPATH_CACHE=str(folder / "cache"))
+            results[name] |= cost
+        for name, source in sources.items():
+            data = kgpath.load(source)
+            results[name] |= {"facts": len(data.facts), "relations": len(data.relations)}
+            if len(data.relations) <= MOST_RELATIONS_COMPARED:
+                results[name] |= compared(lists[name], source, folder / name)
+            print(name, results[name])
+    write("file-to-list", results)
 
 
 if __name__ == "__main__":
