@@ -65,6 +65,19 @@ def migrated_facts(arrays: Arrays, header: dict[str, Any]) -> tuple[Arrays, dict
     return arrays, header
 
 
+def migrated_member(predictor: str, arrays: Arrays, header: dict[str, Any]) -> Arrays:
+    """The arrays of a member's file in today's format. `predictor` is its key in the manifest."""
+    if header["format"] > 2 or predictor not in ("flow", "flows"):
+        return arrays
+    migrated = dict(arrays)
+    for name in arrays:
+        if name.endswith("signature"):  # each network of an ensemble has one
+            network = name.removesuffix("signature")
+            migrated[f"{network}edge_types"] = np.array(len(arrays[name]))
+            migrated[f"{network}linked_shift"] = np.array(0.0)
+    return migrated
+
+
 def migrated_relation(arrays: Arrays, header: dict[str, Any]) -> Arrays:
     """One relation's arrays in today's format. Earlier probabilities were wrong, and `models` fits others."""
     if header["format"] == 1:

@@ -11,6 +11,8 @@ from kgpath.numerics.arrays import Floats
 from kgpath.probability.calibrated import CalibratedStack, PooledCalibration
 from kgpath.stacking.stack import STACK, Stack
 from kgpath.storage.folder import RunFolder
+from kgpath.support.stored import read_arrays
+from kgpath.storage.migrations import migrated_member
 from kgpath.storage.relation_model import RelationModel
 
 POOLED_FILE = f"predictors/{STACK}.safetensors"
@@ -80,5 +82,6 @@ class StoredStack:
         predictors = {member.name: member.build() for member in self.members}
         for member in self.members:
             if member.file is not None:
-                predictors[member.name].load_arrays(self.folder.read_arrays(member.file))
+                arrays, header = read_arrays(self.folder.checked(member.file))
+                predictors[member.name].load_arrays(migrated_member(member.predictor, arrays, header))
         return predictors

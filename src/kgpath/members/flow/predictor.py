@@ -14,6 +14,7 @@ from kgpath.graph.queries import NOTHING, Queries, Query
 from kgpath.members.declaration import Declaration
 from kgpath.members.flow.computing import compute, counted_for
 from kgpath.members.flow.counts.rule_walks import RuleWalk, surest_walks
+from kgpath.members.flow.linked_pairs import linked_log_ratio
 from kgpath.members.flow.model import SHIPPED_FILE, FlowModel, shipped_model
 from kgpath.members.flow.scoring import QuerySearch
 from kgpath.members.flow.search import Network
@@ -44,7 +45,13 @@ _QUERIES_FOR_A_THREAD = 8
 
 
 class AttentionFlow(Proposer):
-    """One network for all relations. It names no entity, so it applies to any graph."""
+    """One network for all relations. It names no entity, so it applies to any graph.
+
+    Attributes:
+        edge_types: The number that the training graph has.
+        linked_shift: Added to the score of an entity that has a fact with the query's. Training teaches a network
+            what this is for, so only the shipped one has any.
+    """
 
     declaration = Declaration(
         "flow",
@@ -62,18 +69,23 @@ class AttentionFlow(Proposer):
     cited_parts = ("flow",)
     serves_new_relations = True
     model: FlowModel
+    edge_types: int
+    linked_shift = 0.0
 
     @property
     def learns_from_facts(self) -> bool:  # type: ignore[override]
         return self.model.learned_types > 0
 
     def fit(self, data: TrainingData) -> None:
-        """The result is cached, so that runs for single relations of one graph share it."""
         self.seed = data.seed
         self.edge_types = data.graph.num_edge_types
-        if not self.settings.epochs:
-            self.model = shipped_model()
-            return
+        self.model = shipped_model()
+        if self.settings.epochs:
+            self._train(data)
+        self.linked_shift = 0.0 if self.learns_from_facts else linked_log_ratio(data)
+
+    def _train(self, data: TrainingData) -> None:
+        """The result is cached, so that runs for single relations of one graph share it."""
         from kgpath.members.flow.training import train_network, trains_on_gpu
 
         def train(path: Path) -> None:
@@ -152,12 +164,14 @@ class AttentionFlow(Proposer):
         return citations
 
     def to_arrays(self) -> Arrays:
-        return self.model.to_arrays() | {"seed": np.array(self.seed), "edge_types": np.array(self.edge_types)}
+        numbers = {"seed": self.seed, "edge_types": self.edge_types, "linked_shift": self.linked_shift}
+        return self.model.to_arrays() | {name: np.array(number) for name, number in numbers.items()}
 
     def load_arrays(self, arrays: Arrays) -> None:
         self.model = FlowModel.from_arrays(arrays)
         self.seed = int(arrays["seed"])
-        self.edge_types = int(arrays.get("edge_types", self.model.learned_types))
+        self.edge_types = int(arrays["edge_types"])
+        self.linked_shift = float(arrays["linked_shift"])
 
     def _with(self, model: FlowModel) -> "AttentionFlow":
         control = AttentionFlow(self.settings)
@@ -194,7 +208,10 @@ class AttentionFlow(Proposer):
         model = self._model_for(query)
 
         def search() -> QuerySearch:
-            return QuerySearch(graph, _network(graph, model, self._budget), query, compute(graph, model, [query]))
+            found = QuerySearch(graph, _network(graph, model, self._budget), query, compute(graph, model, [query]))
+            if self.linked_shift:
+                found.added[np.isin(found.reached, _linked(graph, query), kind="table")] += self.linked_shift
+            return found
 
         return recalled("flow", search, self, graph, query)
 
@@ -203,6 +220,12 @@ class AttentionFlow(Proposer):
 def _network(graph: KnowledgeGraph, model: FlowModel, budget: Budget) -> Network:
     weights = for_edge_types(model.weights, graph.num_edge_types)
     return Network.of(graph.walkable.spans, graph.passable, weights, budget)
+
+
+def _linked(graph: KnowledgeGraph, query: Query) -> Ints:
+    """The entities that have a fact of another kind with the query's."""
+    edges = graph.edges_of(query.entity)
+    return edges[edges[:, 1] != query.edge_type, 2]
 
 
 def _filtered(graph: KnowledgeGraph, query: Query) -> Ints:

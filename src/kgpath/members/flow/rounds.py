@@ -9,16 +9,11 @@ from kgpath.graph.companions import hidden_together_by_relation
 from kgpath.graph.knowledge_graph import KnowledgeGraph, with_inverses
 from kgpath.graph.spans import NOTHING, Spans
 from kgpath.members.flow.batch import ANSWERS, QueryBatch
+from kgpath.members.flow.linked_pairs import linked_log_ratio
 from kgpath.members.flow.settings import FlowSettings
 from kgpath.members.training_data import TrainingData
-from kgpath.numerics.arrays import Floats, Ints, Mask, at_most, evenly, stable_hash
+from kgpath.numerics.arrays import Floats, Ints, Mask, at_most, stable_hash
 from kgpath.numerics.kernels import inlined, kernel
-
-_KEPT_APART = 0.1
-"""Validation facts count as kept apart if their pairs have other facts below this share of the usual. Not tuned."""
-
-_SAMPLED_EDGES = 5000
-"""From how many edges those shares are estimated. A round number, not tuned."""
 
 _BY_DEMAND = 0.75
 """How far relations are asked in the proportions of the validation facts, not of the training facts. A round number."""
@@ -100,20 +95,9 @@ def _hidden_with_pair(data: TrainingData) -> Floats:
     Facts are hidden as the validation facts are: with their companions. If the data's own split leaves no training
     fact on a validation fact's pair, as that of FB15k-237 does, they are hidden with every fact of theirs.
     """
-    graph = data.graph
-    valid = evenly(with_inverses(data.valid), _SAMPLED_EDGES)
-    edges = graph.spans.triples(np.unique(np.linspace(0, graph.num_edges - 1, _SAMPLED_EDGES, dtype=np.int64)))
-
-    def linked_share(triples: Ints) -> float:
-        """The share of them whose pair has another fact in the graph."""
-        edge_type, pair = graph.between(triples[:, ::2])
-        is_loop = triples[pair, 0] == triples[pair, 2]
-        is_itself = (edge_type == triples[pair, 1]) | (is_loop & (edge_type == triples[pair, 1] ^ 1))
-        return len(np.unique(pair[~is_itself])) / len(triples)
-
-    if data.has_own_validation and len(valid) and linked_share(valid) < _KEPT_APART * linked_share(edges):
-        return np.ones(len(graph.relations))
-    return hidden_together_by_relation(graph, data.valid)
+    if linked_log_ratio(data):
+        return np.ones(len(data.graph.relations))
+    return hidden_together_by_relation(data.graph, data.valid)
 
 
 @inlined
