@@ -1,6 +1,6 @@
-"""What one step of pretraining learns from: several graphs side by side, each with some facts hidden and asked for."""
+"""What pretraining learns from: one graph after another, each with some facts hidden and asked for."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +11,10 @@ from kgpath.graph.queries import Query
 from kgpath.graph.spans import NOTHING, Spans
 from kgpath.members.flow.batch import QueryBatch
 from kgpath.members.flow.computed import Computed
-from kgpath.members.flow.counts.clues import Clues, clues_for
-from kgpath.members.flow.counts.profile import Profile, profile_of
+from kgpath.members.flow.counts.clues import clues_for
+from kgpath.members.flow.counts.profile import profile_of
 from kgpath.members.flow.rounds import as_queries
 from kgpath.numerics.arrays import Floats, Ints, at_most, no_rows
-from kgpath.pretraining.corpus import renumbered
 from kgpath.pretraining.generated import GENERATORS
 from kgpath.pretraining.variation import RealGraph, reworded
 
@@ -40,45 +39,22 @@ _KEPT_SHARES = (1, 1, 1, 0.8, 0.6, 0.35)
 _HIDDEN_SHARES = (0.04, 0.3)
 
 _TYPES_ASKED = 20
-_QUERIES_OF_A_DRAW = 3
+_QUERIES_OF_A_DRAW = 5
 """An episode draws so many hidden edges, and for each asks so many queries of its type."""
 
 
 class Episode(NamedTuple):
-    """One graph, its B queries of Q edge types, and what is counted for them.
+    """One graph, B queries of Q edge types for facts that it lacks, and what is counted for them.
 
     Attributes:
-        facts: Those that are seen, `[N, 3]`.
-        known: Every true answer of a query, as (query, entity) rows. None of them is a negative.
-        profiles: `[Q]`.
-        asked: Each query's profile, `[B]`.
-        clues: `[B]`.
-    """
-
-    facts: Ints
-    entities: int
-    relations: int
-    queries: QueryBatch
-    known: Ints
-    profiles: list[Profile]
-    asked: Ints
-    clues: list[Clues]
-
-
-class Step(NamedTuple):
-    """Episodes as one graph, in which each has entities and relations of its own.
-
-    Attributes:
-        own_entities: Where the entities of each query's episode start and stop, `[B, 2]`.
-        features: Those of all profiles, `[P, FEATURES]`, with their `summary` `[Q, SUMMARY]`.
+        known: All true facts. None of them is a negative.
+        features: Those of all Q profiles, `[P, FEATURES]`, with their `summary` `[Q, SUMMARY]`.
         computed: Without its vectors.
     """
 
-    spans: Spans
-    edge_types: int
+    graph: KnowledgeGraph
+    known: Spans
     queries: QueryBatch
-    known: Ints
-    own_entities: Ints
     features: Floats
     summary: Floats
     computed: Computed
@@ -110,14 +86,19 @@ class Curriculum:
 
 def episode_of(facts: Ints, rng: np.random.Generator, kept_share: float, hidden_share: float) -> Episode | None:
     """Thin the graph, hide a share of what is left, and ask for some of that. None if nothing can be asked."""
-    facts = renumbered(facts)
-    entities = int(facts[:, ::2].max()) + 1
-    relations = int(facts[:, 1].max()) + 1
     draw = rng.random(len(facts)) / kept_share
-    seen = facts[(hidden_share <= draw) & (draw < 1)]
-    graph = KnowledgeGraph.from_facts(_unnamed("entity", entities), _unnamed("relation", relations), seen)
-    hidden = with_inverses(facts[draw < hidden_share])
-    hidden = hidden[graph.degree[hidden[:, ::2]].all(1) & (graph.type_counts.edges[hidden[:, 1]] > 0)]
+    is_seen = (hidden_share <= draw) & (draw < 1)
+    if not is_seen.any():
+        return None
+    # What the seen facts do not name cannot be asked for, and gets no id.
+    entities, entity_id = _ids(facts[is_seen, ::2], facts[:, ::2].max() + 1)
+    relations, relation_id = _ids(facts[is_seen, 1], facts[:, 1].max() + 1)
+    facts = np.column_stack([entity_id[facts[:, 0]], relation_id[facts[:, 1]], entity_id[facts[:, 2]]])
+    has_ids = (facts != NOTHING).all(1)
+    graph = KnowledgeGraph.from_facts(
+        Names("entity", [""] * entities), Names("relation", [""] * relations), facts[is_seen]
+    )
+    hidden = with_inverses(facts[has_ids & (draw < hidden_share)])
     if not len(hidden):
         return None
 
@@ -134,39 +115,18 @@ def episode_of(facts: Ints, rng: np.random.Generator, kept_share: float, hidden_
         clues_for(graph, profiles[which].rules, Query(entity, edge_type))
         for which, entity, edge_type in zip(asked, queries.entity, queries.edge_type, strict=True)
     ]
-    answers, query = Spans.of([facts], entities, 2 * relations).answers(queries.entity, queries.edge_type)
-    return Episode(seen, entities, relations, queries, np.column_stack([query, answers]), profiles, asked, clues)
-
-
-def side_by_side(episodes: Sequence[Episode]) -> Step:
-    """All of them as one step."""
-    facts, queries, known, own_entities, edge_types, asked, clues = [], [], [], [], [], [], []
-    entities = 0
-    relations = 0
-    for episode in episodes:
-        entity, edge_type, answers, draws = episode.queries
-        answers = np.where(answers == NOTHING, NOTHING, answers + entities)
-        facts.append(episode.facts + np.array([entities, relations, entities]))
-        queries.append((entity + entities, edge_type + 2 * relations, answers, draws))
-        known.append(episode.known + np.array([len(asked), entities]))
-        own_entities += [(entities, entities + episode.entities)] * len(entity)
-        asked += list(episode.asked + len(edge_types))
-        edge_types += [profile.rules.edge_types + 2 * relations for profile in episode.profiles]
-        clues += [Clues(of_query.entities + entities, of_query.values) for of_query in episode.clues]
-        entities += episode.entities
-        relations += episode.relations
-    profiles = [profile for episode in episodes for profile in episode.profiles]
-    return Step(
-        spans=Spans.of(facts, entities, 2 * relations),
-        edge_types=2 * relations,
-        queries=QueryBatch(*map(np.concatenate, zip(*queries, strict=True))),
-        known=np.concatenate(known),
-        own_entities=np.array(own_entities),
+    return Episode(
+        graph,
+        known=Spans.of([facts[has_ids]], entities, 2 * relations),
+        queries=queries,
         features=np.concatenate([profile.features for profile in profiles]),
         summary=np.stack([profile.summary for profile in profiles]),
-        computed=Computed.laid_out(edge_types, asked, clues),
+        computed=Computed.laid_out([profile.rules.edge_types for profile in profiles], asked, clues),
     )
 
 
-def _unnamed(kind: str, count: int) -> Names:
-    return Names(kind, [""] * count)
+def _ids(used: Ints, count: int) -> tuple[int, Ints]:
+    """How many of `count` old ids are `used`, and each one's new id or `NOTHING`."""
+    is_used = np.zeros(count, bool)
+    is_used[used] = True
+    return int(is_used.sum()), np.where(is_used, is_used.cumsum() - 1, NOTHING)

@@ -1,6 +1,5 @@
 """The network that is pretrained, as torch parameters: the encoder, and the tables that all edge types share."""
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -20,19 +19,21 @@ from kgpath.members.flow.computed import (
 from kgpath.members.flow.counts.profile import FEATURES, SUMMARY
 from kgpath.members.flow.counts.rules import OWN_ROW
 from kgpath.members.flow.encoder import Encoder, encode
+from kgpath.members.flow.fused_search import FusedSearch
 from kgpath.members.flow.model import FlowModel
-from kgpath.members.flow.tensor_search import dense_scores
-from kgpath.members.flow.tensor_tables import TensorSpans
+from kgpath.members.flow.packing import PackedWeights, packed, unpacked
+from kgpath.members.flow.shards import Shards
 from kgpath.members.flow.trace import Budget
-from kgpath.members.flow.weights import LAYOUTS, Weights, initial_weights
+from kgpath.members.flow.weights import LAYOUTS, Weights, for_edge_types, initial_weights
 from kgpath.numerics.torch_tools import to_arrays
-from kgpath.pretraining.episodes import Step
+from kgpath.pretraining.episodes import Episode
 
-DEPTH = 4
+DEPTH = 5
 WIDTH = 32
 _ROW_WIDTH = 64
 _INNER_WIDTH = 128
 _BLOCKS = 2
+_NEGATIVES = 32
 
 
 class PretrainedNetwork(nn.Module):
@@ -41,12 +42,13 @@ class PretrainedNetwork(nn.Module):
     def __init__(self, seed: int) -> None:
         super().__init__()
         shared, _ = initial_weights(0, DEPTH, WIDTH, seed)
-        common = {name: shared[name] for name, layout in LAYOUTS._asdict().items() if "T" not in layout.axes}
-        self.common = nn.ParameterDict({name: torch.from_numpy(table) for name, table in common.items()})
+        by_type, common = packed(shared)
+        self._tables_by_type = len(by_type)
+        self.common = nn.Parameter(torch.from_numpy(common))
 
         own_gain, row_gain = _gains()
-        self.own_gain = nn.Buffer(own_gain, persistent=False)
-        self.row_gain = nn.Buffer(row_gain, persistent=False)
+        self._own_gain = own_gain.repeat_interleave(WIDTH)
+        self._row_gain = row_gain.repeat_interleave(WIDTH)
         own_shift = torch.zeros(len(own_gain), WIDTH)
         own_shift[ENTRY] = LAYOUTS.entry.mean
         own_shift[FILM::PER_LAYER] = LAYOUTS.film.mean
@@ -69,52 +71,35 @@ class PretrainedNetwork(nn.Module):
             to_row=matrix(_ROW_WIDTH, len(row_gain) * WIDTH),
             row_shift=torch.zeros(len(row_gain), WIDTH),
         )
-        self.encoder = nn.ParameterDict(encoder._asdict())
+        # Muon takes matrices only.
+        self._shapes = {name: table.shape for name, table in encoder._asdict().items()}
+        matrices = {name: table.view(-1, table.shape[-1]) for name, table in encoder._asdict().items()}
+        self.encoder = nn.ParameterDict(matrices)
 
-    def forward(self, step: Step, budget: Budget) -> BatchScores:
-        """The scores of the step's queries. A query's negatives are the other entities of its episode."""
-        device = self.own_gain.device
-
-        def on_device(array: np.ndarray) -> Tensor:
-            return torch.as_tensor(array).to(device)
-
-        first_row = on_device(step.computed.first_row)
+    def forward(self, episode: Episode, budget: Budget) -> BatchScores:
+        """The scores of the episode's queries."""
+        first_row = torch.from_numpy(episode.computed.first_row)
         owner = torch.repeat_interleave(first_row.diff())
-        inverse = torch.arange(len(owner), device=device) ^ 1
-        inputs = on_device(step.features), on_device(step.summary), owner, first_row[:-1] + OWN_ROW, inverse
-        own, by_row = encode(self._scaled_encoder(), *inputs)
-
-        first, start, edge_type, tail = (on_device(column).long() for column in step.spans[:4])
-        graph = TensorSpans(first, start, edge_type, tail, passable=torch.ones_like(first[1:]))
-        entity, asked, answers = map(on_device, step.queries[:3])
-        computed = step.computed._replace(own=own, by_row=by_row)
-        dense = dense_scores(self._weights(step.edge_types), computed, graph, budget, entity, asked)
-
-        lowest, beyond = on_device(step.own_entities).T[..., None]
-        every = torch.arange(len(first) - 1, device=device)
-        is_no_negative = (every < lowest) | (every >= beyond) | (first.diff() == 0)
-        is_no_negative[tuple(on_device(step.known).T)] = True
-        return dense.of_answers(answers, is_no_negative)
+        inverse = torch.arange(len(owner)) ^ 1
+        counts = torch.from_numpy(episode.features), torch.from_numpy(episode.summary)
+        own, by_row = encode(self._scaled_encoder(), *counts, owner, first_row[:-1] + OWN_ROW, inverse)
+        computed = episode.computed._replace(own=own, by_row=by_row)
+        search = FusedSearch(Shards(episode.known, budget, _NEGATIVES), shard_count=1)
+        return search(self._weights(episode.graph.num_edge_types), episode.graph, episode.queries, computed)
 
     def model(self) -> FlowModel:
         """A copy of it, as it is shipped."""
-        weights = Weights(**to_arrays(self._weights(edge_types=0)._asdict()))
-        return FlowModel(weights, Encoder(**to_arrays(self._scaled_encoder()._asdict())))
+        weights = Weights(**to_arrays(unpacked(self._weights(edge_types=1))._asdict()))
+        return FlowModel(for_edge_types(weights, 0), Encoder(**to_arrays(self._scaled_encoder()._asdict())))
 
-    def _weights(self, edge_types: int) -> Weights[Tensor]:
+    def _weights(self, edge_types: int) -> PackedWeights[Tensor]:
         """The learned tables, in which every edge type's rows are zero."""
-        sizes = {"T": edge_types, "L": DEPTH, "D": WIDTH}
-        zeros = {
-            name: self.own_gain.new_zeros([sizes[axis] for axis in layout.axes])
-            for name, layout in LAYOUTS._asdict().items()
-            if name not in self.common
-        }
-        return Weights(**self.common, **zeros)
+        return PackedWeights(torch.zeros(self._tables_by_type, edge_types, WIDTH), self.common)
 
     def _scaled_encoder(self) -> Encoder[Tensor]:
-        encoder: Encoder[Tensor] = Encoder(**self.encoder)
-        to_own = encoder.to_own * self.own_gain.repeat_interleave(WIDTH)
-        to_row = encoder.to_row * self.row_gain.repeat_interleave(WIDTH)
+        encoder: Encoder[Tensor] = Encoder(*(self.encoder[name].view(shape) for name, shape in self._shapes.items()))
+        to_own = encoder.to_own * self._own_gain
+        to_row = encoder.to_row * self._row_gain
         return encoder._replace(to_own=to_own, to_row=to_row)
 
 

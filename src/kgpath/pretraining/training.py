@@ -1,33 +1,32 @@
 """The loop that pretrains the network. A step depends on its number and the seed alone, so it can resume at any."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
 import torch
-from torch.utils.data import DataLoader, Dataset
 
 from kgpath.graph.spans import NOTHING
 from kgpath.members.flow.loss import flow_loss
 from kgpath.members.flow.model import FlowModel
 from kgpath.members.flow.trace import Budget
 from kgpath.numerics.arrays import Ints, stable_hash
-from kgpath.numerics.torch_tools import checkpoint_of, choose_device
-from kgpath.pretraining.episodes import Curriculum, Step, episode_of, side_by_side
+from kgpath.numerics.torch_tools import checkpoint_of, denormals_flushed, threads
+from kgpath.pretraining.episodes import Curriculum, Episode, episode_of
 from kgpath.pretraining.network import PretrainedNetwork
 from kgpath.support.messages import notice, progress
 
-_BUDGETS = (Budget(32, 512, False), Budget(64, 1024, False), Budget(64, 1024, False), Budget(160, 2048, False))
-"""Steps take turns with these, so that the network serves a narrow search and a wide one."""
+_BUDGETS = (Budget(64, 1024, False), Budget(32, 512, False), Budget(64, 1024, False), Budget(160, 2048, False))
+"""Episodes take turns with these, so that the network serves a narrow search and a wide one."""
 
+# Round numbers, not tuned.
 _GUIDANCE = 0.1
-_WARM_UP_STEPS = 100
+_WARM_UP_STEPS = 50
 _MOST_NORM = 2.0
+_USUAL_QUERIES = 80
 _CHECKS = 10
-_CHECK_EPISODES = 24
+_CHECK_EPISODES = 16
 _CHECK_HIDDEN_SHARE = 0.15
 
 
@@ -36,12 +35,12 @@ class Recipe:
     """How the shipped network was made.
 
     Attributes:
-        episodes: In a step. Each has about 55 queries.
+        episodes: In a step.
     """
 
-    steps: int = 6000
-    episodes: int = 12
-    lr: float = 0.004
+    steps: int = 9000
+    episodes: int = 4
+    lr: float = 0.003
     weight_decay: float = 0.05
     seed: int = 0
 
@@ -50,60 +49,46 @@ class Recipe:
         return self.lr * min((step + 1) / _WARM_UP_STEPS, 1, 1.5 * (1 - step / self.steps))
 
 
-class _Steps(Dataset):
-    def __init__(self, curriculum: Curriculum, recipe: Recipe) -> None:
-        self._curriculum = curriculum
-        self._recipe = recipe
-
-    def __getitem__(self, number: int) -> Step:
-        rng = np.random.default_rng(stable_hash(self._recipe.seed, "pretraining", number))
-        return side_by_side([self._curriculum.episode(rng) for _ in range(self._recipe.episodes)])
-
-
+@threads(1)
+@denormals_flushed()
 def pretrain_network(
-    graphs: Mapping[str, Ints], held_out: Mapping[str, Ints], recipe: Recipe, device: str, checkpoint_path: Path | None
+    graphs: Mapping[str, Ints], held_out: Mapping[str, Ints], recipe: Recipe, checkpoint_path: Path | None = None
 ) -> FlowModel:
-    """Learn from parts of `graphs` and from generated ones. It reports its MRR on the `held_out` as it goes."""
-    checks = {name: _check_of(facts) for name, facts in held_out.items()}
-    network = PretrainedNetwork(recipe.seed).to(choose_device(device))
-    optimizer = torch.optim.AdamW(network.parameters(), betas=(0.9, 0.98), weight_decay=recipe.weight_decay, fused=True)
+    """Learn from parts of `graphs` and from generated ones. It reports its loss on the `held_out` as it goes."""
+    curriculum = Curriculum(graphs)
+    checks = {name: _check_episodes(facts) for name, facts in held_out.items()}
+    network = PretrainedNetwork(recipe.seed)
+    optimizer = torch.optim.Muon(network.parameters(), weight_decay=recipe.weight_decay, adjust_lr_fn="match_rms_adamw")
     checkpoint = checkpoint_of(checkpoint_path, network, optimizer)
     done = checkpoint.restore().get("steps", 0)
-    numbers = range(done, recipe.steps)
-    # Other processes count, which takes longer than a step does on a GPU.
-    workers = (os.cpu_count() or 1) - 1
-    steps = DataLoader(
-        _Steps(Curriculum(graphs), recipe), sampler=numbers, num_workers=workers, collate_fn=itemgetter(0)
-    )
     with progress("pretraining", recipe.steps, done) as bar:
-        for number, step in zip(numbers, steps, strict=True):
-            scores = network(step, _BUDGETS[number % len(_BUDGETS)])
-            loss = flow_loss(scores, step.queries, _GUIDANCE) / len(step.queries.entity)
+        for step in range(done, recipe.steps):
+            rng = np.random.default_rng(stable_hash(recipe.seed, "pretraining", step))
             optimizer.zero_grad()
-            loss.backward()
+            for _ in range(recipe.episodes):
+                episode = curriculum.episode(rng)
+                scores = network(episode, _BUDGETS[rng.integers(len(_BUDGETS))])
+                loss = flow_loss(scores, episode.queries, _GUIDANCE) / (_USUAL_QUERIES * recipe.episodes)
+                loss.backward()
             torch.nn.utils.clip_grad_norm_(network.parameters(), _MOST_NORM, error_if_nonfinite=True)
-            optimizer.param_groups[0]["lr"] = recipe.rate(number)
+            optimizer.param_groups[0]["lr"] = recipe.rate(step)
             optimizer.step()
-            checkpoint.save_if_due(steps=number + 1)
+            checkpoint.save_if_due(steps=step + 1)
             bar.update()
-            if (number + 1) * _CHECKS % recipe.steps < _CHECKS:
-                figures = ", ".join(f"{name} {reciprocal_rank(network, check):.3f}" for name, check in checks.items())
-                notice(f"Held-out MRR after {number + 1:,} steps: {figures}.")
+            if (step + 1) * _CHECKS % recipe.steps < _CHECKS:
+                losses = ", ".join(f"{name} {mean_loss(network, episodes):.3f}" for name, episodes in checks.items())
+                notice(f"Loss on held-out graphs after {step + 1:,} steps: {losses}.")
     return network.model()
 
 
-def _check_of(facts: Ints) -> Step:
+def _check_episodes(facts: Ints) -> list[Episode]:
     rng = np.random.default_rng(0)
     episodes = (episode_of(facts, rng, 1, _CHECK_HIDDEN_SHARE) for _ in range(_CHECK_EPISODES))
-    return side_by_side([episode for episode in episodes if episode is not None])
+    return [episode for episode in episodes if episode is not None]
 
 
 @torch.no_grad()
-def reciprocal_rank(network: PretrainedNetwork, step: Step) -> float:
-    """Its mean over the step's hidden answers. A tie counts half."""
-    scores = network(step, _BUDGETS[1])
-    ranks = []
-    for answer in scores.answers.T:
-        ranks.append(1 + ((scores.negatives - answer[:, None]).sign() + 1).sum(1) / 2)
-    is_answer = torch.as_tensor(step.queries.answers != NOTHING)
-    return torch.stack(ranks, 1).cpu()[is_answer].reciprocal().mean().item()
+def mean_loss(network: PretrainedNetwork, episodes: list[Episode]) -> float:
+    """The softmax loss of a hidden answer."""
+    total = sum(flow_loss(network(episode, _BUDGETS[0]), episode.queries).item() for episode in episodes)
+    return total / sum(np.count_nonzero(episode.queries.answers != NOTHING) for episode in episodes)

@@ -11,9 +11,9 @@ from kgpath.numerics.arrays import Floats
 from kgpath.probability.calibrated import CalibratedStack, PooledCalibration
 from kgpath.stacking.stack import STACK, Stack
 from kgpath.storage.folder import RunFolder
-from kgpath.support.stored import read_arrays
 from kgpath.storage.migrations import migrated_member
 from kgpath.storage.relation_model import RelationModel
+from kgpath.support.stored import read_arrays
 
 POOLED_FILE = f"predictors/{STACK}.safetensors"
 CALIBRATION_FILE = "predictors/calibration.safetensors"

@@ -175,6 +175,20 @@ def test_the_gradient_of_any_loss_reaches_whatever_computed_the_tables():
     torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-3)
 
 
+@given(graphs(), budgets)
+def test_the_gradients_of_the_computed_tables_agree(graph, budget):
+    predictor = network(graph, tables="computed too", **budget)
+    batch = as_queries(some_triples(graph), np.random.default_rng(0))
+    computed = computed_for(graph, predictor, batch)
+    own, by_row = (torch.tensor(vectors, requires_grad=True) for vectors in computed[:2])
+    gradients = []
+    for search in searches(graph, predictor):
+        scores = search(tensors(predictor), graph, batch, computed._replace(own=own, by_row=by_row))
+        gradients.append(torch.autograd.grad(flow_loss(scores, batch, 0.3), [own, by_row]))
+    for found, expected in zip(*gradients, strict=True):
+        np.testing.assert_allclose(found, expected, atol=1e-4 * (1 + expected.abs().max().item()))
+
+
 def test_a_search_whose_traces_are_overwritten_refuses_its_gradient():
     graph = graph_of([(0, 0, 1), (1, 0, 2)])
     predictor = network(graph)

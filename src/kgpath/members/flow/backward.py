@@ -1,6 +1,7 @@
 """The fused search's backward pass. It visits only the arrivals that the scores depend on, which are a few hundred.
 
-`d_x` is the loss's gradient with respect to x, and `d_w` holds those of the learned tables. The computed ones get none.
+`d_x` is the loss's gradient with respect to x, and `d` holds those of the tables. A table is a sum, so its learned
+part and its computed part get the same.
 """
 
 from typing import Any, NamedTuple
@@ -9,7 +10,23 @@ import numpy as np
 
 from kgpath.graph.spans import NOTHING
 from kgpath.members.flow.batch import ANSWERS, QueryBatch
-from kgpath.members.flow.computed import Asked, Computed, Lookup, begin_query, end_query
+from kgpath.members.flow.computed import (
+    ENTRY,
+    FILM,
+    FOCUS,
+    HIDDEN_SHIFT,
+    KEY,
+    ORIGIN,
+    PER_LAYER,
+    PRIOR,
+    PRIOR_BY_ENTITY,
+    RELATION,
+    Asked,
+    Computed,
+    Lookup,
+    begin_query,
+    end_query,
+)
 from kgpath.members.flow.hiding import Hidden, hide
 from kgpath.members.flow.search import (
     LOG_MASS_SCALE,
@@ -26,7 +43,7 @@ from kgpath.members.flow.search import (
     signature,
     weight_of,
 )
-from kgpath.members.flow.signatures import signature_backward
+from kgpath.members.flow.signatures import computed_signature_backward, signature_backward
 from kgpath.members.flow.tape import Tape, trace_of
 from kgpath.members.flow.trace import NOWHERE, START, Trace, TraceSizes, aligned
 from kgpath.members.flow.weights import INVERSE, Weights
@@ -58,6 +75,13 @@ class TraceGradient(NamedTuple):
         )
 
 
+class Gradient(NamedTuple):
+    """With respect to the learned tables, and to one query's computed ones."""
+
+    w: Weights
+    asked: Asked
+
+
 @kernel
 def batch_backward(
     net: Network,
@@ -69,13 +93,19 @@ def batch_backward(
     d_mass: np.ndarray,
     d_trace: TraceGradient,
     d_w: Weights,
+    d_computed: Computed,
+    d_lookup: Lookup,
 ) -> None:
-    """Add to `d_w` what follows from the gradients of `batch_forward`'s results."""
+    """Add to `d_w` and `d_computed` what follows from the gradients of `batch_forward`'s results.
+
+    Where no gradient of `computed` is wanted, `d_computed` is a `Computed.zero`, which takes all and is thrown away.
+    """
     # The last traces are the likeliest to be still in the processor's cache.
     for row in range(len(batch.entity) - 1, -1, -1):
         trace = trace_of(tape, row)
         entity = batch.entity[row]
         asked = begin_query(computed, row, batch.edge_type[row], lookup)
+        d = Gradient(d_w, begin_query(d_computed, row, asked.edge_type, d_lookup))
         hidden = hide(net.spans, entity, asked.edge_type, NOTHING)
         prior = prior_of(net, entity, asked, hidden)
         d_prior = zeros_like(prior)
@@ -85,16 +115,38 @@ def batch_backward(
                 continue
             d_score = d_scores[row, column]
             d_prior += signature(net, asked, hidden, candidate.entity) * d_score
-            signature_backward(net.spans, hidden, candidate.entity, prior * d_score, d_w)
+            _signature_backward(net, hidden, candidate.entity, prior * d_score, d)
             if candidate.arrival != NOWHERE:
-                _readout_backward(net.w, trace, d_trace, asked, candidate.arrival, d_score, d_w)
+                _readout_backward(net.w, trace, d_trace, asked, candidate.arrival, d_score, d)
             if column < ANSWERS:
                 _total_mass_backward(trace, d_trace, candidate.arrival, d_mass[row, column])
-        d_w.prior[asked.edge_type] += d_prior
-        d_w.prior_by_entity[asked.edge_type] += d_prior * signature(net, asked, hidden, entity)
-        signature_backward(net.spans, hidden, entity, d_prior * prior_by_entity_of(net.w, asked), d_w)
-        _search_backward(net, trace, d_trace, asked, hidden, d_w)
+        _add_to_own(d, d.w.prior, PRIOR, d_prior)
+        _add_to_own(d, d.w.prior_by_entity, PRIOR_BY_ENTITY, d_prior * signature(net, asked, hidden, entity))
+        _signature_backward(net, hidden, entity, d_prior * prior_by_entity_of(net.w, asked), d)
+        _search_backward(net, trace, d_trace, asked, hidden, d)
         end_query(computed, row, lookup)
+        end_query(d_computed, row, d_lookup)
+
+
+@inlined
+def _add_to_own(d: Gradient, d_learned: np.ndarray, vector: int, gradient: Any) -> None:
+    """To a vector of the query's edge type."""
+    d_learned[d.asked.edge_type] += gradient
+    d.asked.own[vector] += gradient
+
+
+@inlined
+def _add_to_row(d: Gradient, d_learned: np.ndarray, vector: int, edge_type: int, gradient: Any) -> None:
+    """To a vector of any edge type."""
+    d_learned[edge_type] += gradient
+    d.asked.by_row[d.asked.lookup.row_of[edge_type], vector] += gradient
+
+
+@inlined
+def _signature_backward(net: Network, hidden: Hidden, entity: int, d_signature: Any, d: Gradient) -> None:
+    signature_backward(net.spans, hidden, entity, d_signature, d.w)
+    if len(d.asked.by_row) > 1:
+        computed_signature_backward(net.spans, hidden, entity, d_signature, d.asked)
 
 
 @inlined
@@ -110,13 +162,13 @@ def _add_to_arrival(d_trace: TraceGradient, arrival: int, d_state: Any, d_log_ma
 
 @inner
 def _readout_backward(
-    w: Weights, trace: Trace, d_trace: TraceGradient, asked: Asked, arrival: int, d_score: float, d_w: Weights
+    w: Weights, trace: Trace, d_trace: TraceGradient, asked: Asked, arrival: int, d_score: float, d: Gradient
 ) -> None:
     hidden = trace.state[arrival] @ w.hidden[0] + hidden_shift_of(w, asked)
     d_hidden = where_above(hidden, 0, w.output[0] * d_score, 0)
-    d_w.output[0] += maximum(hidden, 0) * d_score
-    d_w.hidden_shift[asked.edge_type] += d_hidden
-    add_outer(d_w.hidden[0], trace.state[arrival], d_hidden)
+    d.w.output[0] += maximum(hidden, 0) * d_score
+    _add_to_own(d, d.w.hidden_shift, HIDDEN_SHIFT, d_hidden)
+    add_outer(d.w.hidden[0], trace.state[arrival], d_hidden)
     _add_to_arrival(d_trace, arrival, w.hidden[0] @ d_hidden, np.float32(0))
 
 
@@ -129,29 +181,29 @@ def _total_mass_backward(trace: Trace, d_trace: TraceGradient, arrival: int, d_m
 
 @inner
 def _search_backward(
-    net: Network, trace: Trace, d_trace: TraceGradient, asked: Asked, hidden: Hidden, d_w: Weights
+    net: Network, trace: Trace, d_trace: TraceGradient, asked: Asked, hidden: Hidden, d: Gradient
 ) -> None:
     """Carry the gradients of states and masses back through the layers, to the tables."""
     for layer in range(len(net.w.transform) - 1, -1, -1):
-        _receive_backward(net, trace, d_trace, layer, asked, hidden, d_w)
+        _receive_backward(net, trace, d_trace, layer, asked, hidden, d)
         for sender in range(trace.senders_by_layer[layer], trace.senders_by_layer[layer + 1]):
-            _sender_backward(net, trace, d_trace, layer, asked, np.int64(sender), d_w)
+            _sender_backward(net, trace, d_trace, layer, asked, np.int64(sender), d)
     if d_trace.needed[START]:
-        d_w.start[asked.edge_type] += d_trace.state[START]
-        _entry_backward(net, trace.arrivals[START].entity, asked, hidden, copy(d_trace.state[START]), d_w)
+        _add_to_own(d, d.w.start, ORIGIN, copy(d_trace.state[START]))
+        _entry_backward(net, trace.arrivals[START].entity, asked, hidden, copy(d_trace.state[START]), d)
     for arrival in range(trace.arrivals_by_step[-1]):
         d_trace.needed[arrival] = False
 
 
 @inner
-def _entry_backward(net: Network, entity: int, asked: Asked, hidden: Hidden, d_state: Any, d_w: Weights) -> None:
-    d_w.entry[asked.edge_type] += d_state * signature(net, asked, hidden, entity)
-    signature_backward(net.spans, hidden, np.int64(entity), d_state * entry_of(net.w, asked), d_w)
+def _entry_backward(net: Network, entity: int, asked: Asked, hidden: Hidden, d_state: Any, d: Gradient) -> None:
+    _add_to_own(d, d.w.entry, ENTRY, d_state * signature(net, asked, hidden, entity))
+    _signature_backward(net, hidden, np.int64(entity), d_state * entry_of(net.w, asked), d)
 
 
 @inner
 def _receive_backward(
-    net: Network, trace: Trace, d_trace: TraceGradient, layer: int, asked: Asked, hidden: Hidden, d_w: Weights
+    net: Network, trace: Trace, d_trace: TraceGradient, layer: int, asked: Asked, hidden: Hidden, d: Gradient
 ) -> None:
     for index in range(trace.arrivals_by_step[layer + 1], trace.arrivals_by_step[layer + 2]):
         if not d_trace.needed[index]:
@@ -159,18 +211,18 @@ def _receive_backward(
         arrival = trace.arrivals[index]
         d_state = copy(d_trace.state[index])
         if arrival.previous == NOWHERE:
-            _entry_backward(net, arrival.entity, asked, hidden, d_state, d_w)
+            _entry_backward(net, arrival.entity, asked, hidden, d_state, d)
         else:
             _add_to_arrival(d_trace, arrival.previous, d_state, np.float32(0))
-        d_w.by_mass[layer] += d_state * arrival.log_mass
-        d_w.by_count[layer] += d_state * arrival.log_count
-        d_w.arrived[layer] += d_state
+        d.w.by_mass[layer] += d_state * arrival.log_mass
+        d.w.by_count[layer] += d_state * arrival.log_count
+        d.w.arrived[layer] += d_state
         d_trace.log_mass[index] += LOG_MASS_SCALE * dot(d_state, net.w.by_mass[layer])
 
 
 @inner
 def _sender_backward(
-    net: Network, trace: Trace, d_trace: TraceGradient, layer: int, asked: Asked, sender: int, d_w: Weights
+    net: Network, trace: Trace, d_trace: TraceGradient, layer: int, asked: Asked, sender: int, d: Gradient
 ) -> None:
     """Through one sender's messages, then its attention, and then its layer normalisation."""
     w = net.w
@@ -197,9 +249,9 @@ def _sender_backward(
             edge_type = net.spans.edge_type[option.span]
             d_x += d_message * relation_of(w, layer, asked, edge_type)
             d_log_mass += d_trace.option[index]
-            d_w.relation[layer, edge_type] += d_message * x
+            _add_to_row(d, d.w.relation[layer], RELATION + PER_LAYER * layer, edge_type, d_message * x)
             if edge_type ^ asked.edge_type <= INVERSE:
-                d_w.kin_relation[layer, edge_type ^ asked.edge_type] += d_message * x
+                d.w.kin_relation[layer, edge_type ^ asked.edge_type] += d_message * x
     if not sender_is_needed:
         return
 
@@ -213,18 +265,18 @@ def _sender_backward(
             d_logit = d_trace.option[index] - option.attention * d_log_mass
             d_probe += key_of(w, layer, asked, edge_type, option.log_size) * d_logit
             d_size_logit += option.log_size * d_logit
-            d_w.key[layer, edge_type] += probe * d_logit
+            _add_to_row(d, d.w.key[layer], KEY + PER_LAYER * layer, edge_type, probe * d_logit)
             if edge_type ^ asked.edge_type <= INVERSE:
-                d_w.kin_key[layer, edge_type ^ asked.edge_type] += probe * d_logit
-        d_w.size_key[layer] += probe * d_size_logit
-        d_w.focus[layer, asked.edge_type] += d_probe
+                d.w.kin_key[layer, edge_type ^ asked.edge_type] += probe * d_logit
+        d.w.size_key[layer] += probe * d_size_logit
+        _add_to_own(d, d.w.focus[layer], FOCUS + PER_LAYER * layer, d_probe)
         d_x += d_probe
 
     normed = trace.normed[sender]
     source = trace.senders[sender].arrival
-    d_w.film[layer, asked.edge_type] += d_x * maximum(normed, 0)
+    _add_to_own(d, d.w.film[layer], FILM + PER_LAYER * layer, d_x * maximum(normed, 0))
     d_normed = where_above(normed, 0, d_x * film_of(w, layer, asked), 0)
     d_mixed = (d_normed - mean(d_normed) - normed * mean(d_normed * normed)) * trace.senders[sender].scale
-    d_w.shift[layer] += d_mixed
-    add_outer(d_w.transform[layer], trace.state[source], d_mixed)
+    d.w.shift[layer] += d_mixed
+    add_outer(d.w.transform[layer], trace.state[source], d_mixed)
     _add_to_arrival(d_trace, source, w.transform[layer] @ d_mixed, d_log_mass)

@@ -51,7 +51,7 @@ class BatchScores(NamedTuple):
 
 
 class Search(Protocol):
-    """From the network's tables to scores, differentiably in `weights`, which may come from any torch computation."""
+    """From the network's tables to scores, differentiably. The tables may come from any torch computation."""
 
     def __call__(
         self, weights: "PackedWeights[Tensor]", graph: "KnowledgeGraph", batch: QueryBatch, computed: "Computed"

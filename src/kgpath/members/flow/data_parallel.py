@@ -13,7 +13,7 @@ import torch.distributed as dist
 
 from kgpath.graph.spans import Spans
 from kgpath.members.flow.packing import PackedWeights
-from kgpath.members.flow.shards import ShardQueries, Shards, ShardScores
+from kgpath.members.flow.shards import ShardGradient, ShardQueries, Shards, ShardScores
 from kgpath.members.flow.trace import Budget
 from kgpath.support.errors import WorkerError
 from kgpath.support.messages import notice
@@ -70,7 +70,7 @@ class DistributedShards(Shards):
         _send("forward", (weights, batches))
         return _gather(super().forward(weights, spans, passable, _share_of(batches)), len(batches))
 
-    def backward(self, gradients: list[ShardScores]) -> list[PackedWeights[np.ndarray]]:
+    def backward(self, gradients: list[ShardScores]) -> list[ShardGradient]:
         _send("backward", gradients)
         return _gather(super().backward(_share_of(gradients)), len(gradients))
 

@@ -30,26 +30,23 @@ class FusedSearch:
         self, weights: PackedWeights[Tensor], graph: KnowledgeGraph, batch: QueryBatch, computed: Computed
     ) -> BatchScores:
         self.calls += 1
-        return BatchScores(*_SearchFunction.apply(self, graph, batch, computed, *weights))
+        tables = *weights, torch.as_tensor(computed.own), torch.as_tensor(computed.by_row)
+        return BatchScores(*_SearchFunction.apply(self, graph, batch, computed, *tables))
 
 
 class _SearchFunction(torch.autograd.Function):
     @staticmethod
     def forward(
-        context: Any,
-        search: FusedSearch,
-        graph: KnowledgeGraph,
-        batch: QueryBatch,
-        computed: Computed,
-        by_type: Tensor,
-        common: Tensor,
+        context: Any, search: FusedSearch, graph: KnowledgeGraph, batch: QueryBatch, computed: Computed, *tables: Tensor
     ) -> tuple[Tensor, ...]:
         context.search = search
         context.call = search.calls
-        weights = PackedWeights(by_type.detach().numpy(), common.detach().numpy())
         context.rows = np.array_split(np.arange(len(batch.entity)), search.shard_count)
-        batches = [(batch.take(rows), computed.take(rows)) for rows in context.rows]
-        by_shard = search.shards.forward(weights, graph.spans, graph.passable, batches)
+        by_type, common, own, by_row = (table.detach().numpy() for table in tables)
+        computed = computed._replace(own=own, by_row=by_row)
+        is_trained = any(context.needs_input_grad[-2:])
+        batches = [(batch.take(rows), computed.take(rows), is_trained) for rows in context.rows]
+        by_shard = search.shards.forward(PackedWeights(by_type, common), graph.spans, graph.passable, batches)
         scores, mass = map(np.concatenate, zip(*by_shard, strict=True))
         return tuple(map(torch.from_numpy, (scores[:, :ANSWERS], scores[:, ANSWERS:], mass)))
 
@@ -59,8 +56,9 @@ class _SearchFunction(torch.autograd.Function):
             raise RuntimeError("A later search has overwritten this one's traces. Call backward before the next.")
         d_scores = np.concatenate([d_answers.numpy(), d_negatives.numpy()], axis=1)
         by_shard = [(d_scores[rows], d_mass.numpy()[rows]) for rows in context.rows]
-        d_by_type, d_common = zip(*context.search.shards.backward(by_shard), strict=True)
-        return None, None, None, None, _sum_in_order(d_by_type), _sum_in_order(d_common)
+        by_table = zip(*context.search.shards.backward(by_shard), strict=True)
+        pairs = zip(by_table, context.needs_input_grad[-4:], strict=True)
+        return None, None, None, None, *(_sum_in_order(arrays) if is_needed else None for arrays, is_needed in pairs)
 
 
 def _sum_in_order(arrays: Sequence[np.ndarray]) -> Tensor:

@@ -17,7 +17,11 @@ from kgpath.members.flow.trace import Budget, Trace, TraceSizes
 from kgpath.members.flow.weights import for_kernels
 from kgpath.parallel.threads import side_by_side
 
-ShardQueries = tuple[QueryBatch, Computed]
+ShardQueries = tuple[QueryBatch, Computed, bool]
+"""A shard's queries, what is computed for them, and whether the gradient of that is wanted."""
+
+ShardGradient = tuple[np.ndarray, ...]
+"""That of the two `PackedWeights`, and then of `Computed.own` and `Computed.by_row`."""
 
 ShardScores = tuple[np.ndarray, np.ndarray]
 """The scores `[B, ANSWERS + K]` and the mass `[B, ANSWERS]` of a shard's queries, or their gradients."""
@@ -48,8 +52,8 @@ class Shards:
         pairs = zip(self._shards, batches, strict=True)
         return side_by_side(*(partial(shard.forward, net, *batch) for shard, batch in pairs))
 
-    def backward(self, gradients: list[ShardScores]) -> list[PackedWeights[np.ndarray]]:
-        """Each shard's gradient of the weights, which is valid until the next call."""
+    def backward(self, gradients: list[ShardScores]) -> list[ShardGradient]:
+        """Each shard's gradient, which is valid until the next call."""
         pairs = zip(self._shards, gradients, strict=True)
         return side_by_side(*(partial(shard.backward, *gradient) for shard, gradient in pairs))
 
@@ -66,13 +70,15 @@ class _Shard:
         self._most = TraceSizes.largest(known, len(self._d_weights.transform), budget)
         self._pool = NegativePool.empty(self._most)
         self._lookup = Lookup.empty(len(self._d_weights.signature), self._most.entities)
+        self._d_lookup = Lookup.empty(len(self._d_weights.signature), self._most.entities)
         self._d_trace = TraceGradient.empty(self._most, self._row)
         self._room = self._most
         self._memory = Trace.sized(self._room, self._row)
 
-    def forward(self, net: Network, batch: QueryBatch, computed: Computed) -> ShardScores:
+    def forward(self, net: Network, batch: QueryBatch, computed: Computed, is_trained: bool) -> ShardScores:
         asked = batch, computed.for_kernels(), self._lookup
         queries = len(batch.entity)
+        self._trained = computed if is_trained else Computed.zero(self._most.depth, computed.own.shape[2], queries)
         scores = np.zeros((queries, ANSWERS + min(self._negatives, self._most.entities)), np.float32)
         mass = np.zeros((queries, ANSWERS), np.float32)
         while True:
@@ -83,11 +89,15 @@ class _Shard:
             self._room = self._room.doubled()
             self._memory = Trace.sized(self._room, self._row)
 
-    def backward(self, d_scores: np.ndarray, d_mass: np.ndarray) -> PackedWeights[np.ndarray]:
+    def backward(self, d_scores: np.ndarray, d_mass: np.ndarray) -> ShardGradient:
         for tables in self._gradient:
             tables.fill(0)
-        batch_backward(*self._last_forward, d_scores, d_mass, self._d_trace, self._d_weights)
-        return self._gradient
+        d_own = np.zeros_like(self._trained.own)
+        d_by_row = np.zeros_like(self._trained.by_row)
+        d_computed = self._trained._replace(own=d_own, by_row=d_by_row).for_kernels()
+        d_tables = self._d_weights, d_computed, self._d_lookup
+        batch_backward(*self._last_forward, d_scores, d_mass, self._d_trace, *d_tables)
+        return *self._gradient, d_own, d_by_row
 
 
 def _zeros_like(weights: PackedWeights[np.ndarray]) -> PackedWeights[np.ndarray]:

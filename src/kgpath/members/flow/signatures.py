@@ -105,3 +105,30 @@ def signature_backward(spans: Spans, hidden: Hidden, entity: int, d_signature: A
         size, log_size = visible_size(spans, hidden, span)
         if size:
             d_w.signature[spans.edge_type[span]] += d_total * (np.float32(1) + log_size)
+
+
+@inner
+def computed_signature_backward(spans: Spans, hidden: Hidden, entity: int, d_signature: Any, d_asked: Asked) -> None:
+    """Likewise for the computed tables, clues included. `d_asked` has their gradients in place of their vectors."""
+    entity_spans = range(spans.first[entity], spans.first[entity + 1])
+    weights = np.float32(0)
+    squares = _LEAST_SQUARES
+    for span in entity_spans:
+        size, log_size = visible_size(spans, hidden, span)
+        if size:
+            weight = np.float32(1) + log_size
+            weights += weight
+            squares += weight * weight
+    d_total = d_signature * (np.float32(1) / np.sqrt(squares + weights * weights / MANY_SPANS))
+    for span in entity_spans:
+        size, log_size = visible_size(spans, hidden, span)
+        if size:
+            edge_type = spans.edge_type[span]
+            weight = np.float32(1) + log_size
+            d_asked.by_row[d_asked.lookup.row_of[edge_type], SIGNATURE] += d_total * weight
+            if edge_type ^ d_asked.edge_type <= INVERSE:
+                d_asked.own[BY_SIZE + (edge_type ^ d_asked.edge_type)] += d_signature * weight
+    place = np.int64(d_asked.lookup.clue_of[entity]) - 1
+    if place >= 0:
+        for clue in range(CLUES):
+            d_asked.own[BY_CLUE + clue] += d_signature * d_asked.clues[place, clue]

@@ -38,14 +38,6 @@ class DenseScores(NamedTuple):
     by_signature: Tensor
     mass: Tensor
 
-    def of_answers(self, answers: Tensor, is_no_negative: Tensor) -> BatchScores:
-        """For `QueryBatch.answers`. The negatives are all other entities but those of a mask `[B, entities]`."""
-        scores = self.by_flow + self.by_signature
-        # The first answer stands in for the padding.
-        answers = torch.where(answers == NOTHING, answers[:, :1], answers)
-        negatives = scores.masked_fill(is_no_negative.scatter(1, answers, True), NO_SCORE)
-        return BatchScores(scores.gather(1, answers), negatives, self.mass.gather(1, answers))
-
 
 class TensorSearch:
     """A `Search` on any device. Its negatives are all entities but the answers among the `known` facts."""
@@ -63,9 +55,12 @@ class TensorSearch:
         entity, asked, answers = map(self._on_device, (batch.entity, batch.edge_type, batch.answers))
         known_answer, known_row = map(self._on_device, self._known.answers(batch.entity, batch.edge_type))
         dense = dense_scores(unpacked(weights), computed, self._spans_of(graph), self._budget, entity, asked)
-        is_known = torch.zeros_like(dense.mass, dtype=torch.bool)
-        is_known[known_row, known_answer] = True
-        return dense.of_answers(answers, is_known)
+        scores = dense.by_flow + dense.by_signature
+        # The first answer stands in for the padding.
+        answers = torch.where(answers == NOTHING, answers[:, :1], answers)
+        negatives = scores.scatter(1, answers, NO_SCORE)
+        negatives[known_row, known_answer] = NO_SCORE
+        return BatchScores(scores.gather(1, answers), negatives, dense.mass.gather(1, answers))
 
 
 def dense_scores(

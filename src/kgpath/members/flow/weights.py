@@ -130,16 +130,15 @@ def summed_parts(shared: Arrays, by_type: Arrays) -> Weights[np.ndarray]:
 
 
 def for_edge_types(weights: Weights[np.ndarray], count: int) -> Weights[np.ndarray]:
-    """With zeros for any further edge types, since kernels check no bounds."""
-    known = len(weights.signature)
-    if count <= known:
+    """With rows for exactly that many edge types. Further ones get zeros, since kernels check no bounds."""
+    if count == len(weights.signature):
         return weights
-    padded = []
-    for table, layout in zip(weights, LAYOUTS, strict=True):
-        if "T" not in layout.axes:
-            padded.append(table)
-            continue
-        # Not `np.pad`, since zeros that are never written take no memory.
-        padded.append(np.zeros((*table.shape[:-2], count, table.shape[-1]), np.float32))
-        padded[-1][..., :known, :] = table
-    return Weights(*padded)
+    kept = min(count, len(weights.signature))
+    tables = weights._asdict()
+    for name, layout in LAYOUTS._asdict().items():
+        if "T" in layout.axes:
+            # Not `np.pad`, since zeros that are never written take no memory.
+            resized = np.zeros((*tables[name].shape[:-2], count, tables[name].shape[-1]), np.float32)
+            resized[..., :kept, :] = tables[name][..., :kept, :]
+            tables[name] = resized
+    return Weights(**tables)
