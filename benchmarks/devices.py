@@ -10,6 +10,7 @@ from speed_agents import train, walker_for
 import kgpath
 from kgpath.embeddings.settings import EmbeddingSettings
 from kgpath.embeddings.training import train_embedding
+from kgpath.members.flow.model import FlowModel, shipped_model
 from kgpath.members.flow.rounds import Rounds
 from kgpath.members.flow.settings import FlowSettings
 from kgpath.members.flow.trainer import NetworkTrainer
@@ -21,11 +22,11 @@ STEPS = 20  # that are timed
 WARM_UP = 3  # steps before those
 
 
-def flow(data: kgpath.Dataset, device: str, **settings: int) -> float:
-    """Training queries a second, with four layers."""
+def flow(data: kgpath.Dataset, device: str, start: int | FlowModel = 4, **settings: int) -> float:
+    """Training queries a second, by default from nothing and with four layers."""
     training = kgpath.TrainingData.of(data, EmbeddingSettings(), device=device)
     rounds = Rounds(training, FlowSettings(**settings))
-    trainer = NetworkTrainer(training, rounds, 4, in_tensors=device == "cuda")
+    trainer = NetworkTrainer(training, rounds, start, in_tensors=device == "cuda")
     graph, batches = rounds[0]
     with threads(1):
         taken = [seconds(partial(trainer.step, graph, batch, 0.003)) for batch in batches[: WARM_UP + STEPS]]
@@ -55,6 +56,7 @@ def agent(data: kgpath.Dataset, device: str, name: str) -> float:
 STAGES = {
     "flow": flow,
     "flow, batches of 512": partial(flow, batch_size=512),
+    "flow, from the shipped network": partial(flow, start=shipped_model()),
     **{model: partial(embedding, model=model) for model in ("complex", "transe", "conve")},
     **{name: partial(agent, name=name) for name in ("attnpath", "deeppath", "minerva")},
 }

@@ -19,6 +19,7 @@ from kgpath.config.resolution import resolve
 from kgpath.embeddings.cache import cached_embedding
 from kgpath.embeddings.settings import MODEL_NAMES
 from kgpath.graph.queries import Queries
+from kgpath.members.flow.model import shipped_model
 from kgpath.members.flow.rounds import Rounds
 from kgpath.members.flow.settings import FlowSettings
 from kgpath.members.flow.trainer import NetworkTrainer
@@ -98,6 +99,17 @@ def test_the_tensor_search_trains_as_the_fused_one_does(sample, device):
     fused.tables.load_state_dict(in_tensors.tables.state_dict())
     assert expected < 0.75 * untrained_loss
     assert fused.validation_losses().mean() == pytest.approx(expected, rel=0.05)
+
+
+@on_each_device
+def test_both_searches_give_the_shipped_network_the_same_losses(sample, device):
+    data = kgpath.TrainingData.of(sample, None, device=device)
+    rounds = Rounds(data, FlowSettings(frontier=16, edges=64))
+    fused, in_tensors = (NetworkTrainer(data, rounds, shipped_model(), in_tensors) for in_tensors in (False, True))
+    assert in_tensors.validation_losses().mean() == pytest.approx(fused.validation_losses().mean(), rel=0.01)
+    in_tensors.fit(500, "flow", may_stop=False)
+    fused.tables.load_state_dict(in_tensors.tables.state_dict())
+    assert in_tensors.validation_losses().mean() == pytest.approx(fused.validation_losses().mean(), rel=0.01)
 
 
 @pytest.mark.parametrize(("device", "model"), all_on_cuda_and_first_on_cpu([(name,) for name in MODEL_NAMES]))

@@ -41,6 +41,8 @@ _FORMAT_1_CONSTANTS = {
 }
 """The linear model's settings that were constants in the code."""
 
+_FLOW_PREDICTORS = ("flow", "flows")
+
 _FORMAT_1_PARTS = ("paths", "rules", "popularity", "embedding")
 
 _FORMAT_1_COMMON_WEIGHTS = 24
@@ -55,6 +57,9 @@ def migrated_manifest(manifest: dict[str, Any], read_data_header: Callable[[], d
     if version <= 2 and "reasoner.missing_share" not in manifest["chosen_settings"]:
         # A tenth was assumed, unless the user chose a share. Now it is estimated.
         manifest["settings"]["reasoner"]["missing_share"] = None
+    for member in manifest["members"] if version <= 2 else ():
+        if member["predictor"] in _FLOW_PREDICTORS:
+            member["settings"]["pretrained"] = False
     return manifest
 
 
@@ -67,7 +72,7 @@ def migrated_facts(arrays: Arrays, header: dict[str, Any]) -> tuple[Arrays, dict
 
 def migrated_member(predictor: str, arrays: Arrays, header: dict[str, Any]) -> Arrays:
     """The arrays of a member's file in today's format. `predictor` is its key in the manifest."""
-    if header["format"] > 2 or predictor not in ("flow", "flows"):
+    if header["format"] > 2 or predictor not in _FLOW_PREDICTORS:
         return arrays
     migrated = dict(arrays)
     for name in arrays:
