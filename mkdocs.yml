@@ -71,6 +71,7 @@ nav:
   - Evidence:
       - evaluation.md
       - results.md
+      - model-card.md
       - performance.md
 
 not_in_nav: /repository/

@@ -21,6 +21,7 @@ AGENT_ALONE = "--set reasoner.enabled=false"
 AGENTS = ("attnpath", "deeppath", "minerva")
 SOURCES = ("linear", "flow", "embedding")
 WHOLE_GRAPHS = ("nell-995", "fb15k-237", "nell-995-qa", "fb15k-237-qa", "wn18rr", "codex-s")
+INGRAM = ("ingram-nl-0", "ingram-nl-50", "ingram-wk-25", "ingram-wk-75", "ingram-fb-100")
 BOTH_SPLITS = "fb237-v1-ind-valid-and-test"
 
 # An experiment is one command, or a training and then the command that is reported.
@@ -37,6 +38,11 @@ EXPERIMENTS = {
     "minerva-umls": [f"train --data umls --relation all --agent minerva {AGENT_ALONE}"],
     **{f"cold-{data}": [f"train --data {data}"] for data in WHOLE_GRAPHS},
     **{f"default-{data}": [f"train --data {data}"] for data in ("fb15k-237-qa", "wn18rr", "nell-995-qa")},
+    **{f"default-{data}": [f"train --data {data}"] for data in (*INGRAM, "umls")},
+    **{
+        f"instant-{data}": [f"train --data {data} --config instant"]
+        for data in (*INGRAM, "umls", "nell-995-qa", "fb15k-237-qa")
+    },
     **{f"thorough-{data}": [f"train --data {data} --config thorough"] for data in WHOLE_GRAPHS},
     "cold-fb237-v1-ind": ["train --data fb237-v1", f"evaluate run --graph {BOTH_SPLITS}"],
     "thorough-fb237-v1-ind": ["train --data fb237-v1 --config thorough", f"evaluate run --graph {BOTH_SPLITS}"],

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import TINY, TINY_AGENTS
+from helpers import TINY, TINY_AGENTS, staff
 
 import kgpath
 from kgpath.config.resolution import chosen_settings, resolve
@@ -33,7 +33,7 @@ def test_an_install_from_git_has_every_committed_file(tmp_path):
     assert [name for name in committed if not (tmp_path / "kgpath" / name.removeprefix("src/kgpath/")).is_file()] == []
 
 
-def test_an_installed_copy_trains_with_a_named_preset(tmp_path):
+def test_an_installed_copy_trains_with_a_named_preset_and_answers_offline(tmp_path):
     python("-m", "pip", "wheel", *OFFLINE, "--wheel-dir", tmp_path, ROOT)
     (wheel,) = tmp_path.glob("*.whl")
     install(wheel, tmp_path / "site")
@@ -52,3 +52,6 @@ def test_an_installed_copy_trains_with_a_named_preset(tmp_path):
     for asset in ("server/page/main.js", "viz/templates/run.html"):
         assert (tmp_path / "site" / "kgpath" / asset).is_file()
     assert "not run" in python("-m", "kgpath", "reproduce", "overall", "--no-train", **outside)
+    staff(people=16).drop(index=9).to_csv(tmp_path / "team.csv", index=False)
+    best = json.loads(python("-m", "kgpath", "complete", "team.csv", "--top=1", "--json", **outside))[0]
+    assert (best["head"], best["relation"], best["tail"]) == ("person 0", "worksFor", "firm 0")

@@ -109,7 +109,7 @@ def episode_of(facts: Ints, rng: np.random.Generator, kept_share: float, hidden_
         for edge_type, count in zip(edge_types, draws, strict=True)
     ]
     queries = queries.take(np.concatenate(by_type))
-    asked = edge_types.searchsorted(queries.edge_type)
+    asked = edge_types.searchsorted(queries.edge_type).tolist()
     profiles = [profile_of(graph, edge_type, no_rows(3)) for edge_type in edge_types.tolist()]
     clues = [
         clues_for(graph, profiles[which].rules, Query(entity, edge_type))

@@ -27,6 +27,8 @@ SIGNATURE, KEY, RELATION = range(3)
 
 PER_LAYER = 2
 
+_POOLED_TYPES = np.zeros(OWN_ROW, np.int64)
+
 
 class TypeTables(NamedTuple):
     """What is computed for one edge type q, with P rows for the types that meet it.
@@ -66,6 +68,11 @@ class Computed(NamedTuple):
     @classmethod
     def of(cls, tables: Sequence[TypeTables], asked: Sequence[int], clues: Sequence[Clues]) -> "Computed":
         """Query number `i` has `tables[asked[i]]` and `clues[i]`."""
+        if len(asked) == 1:  # answers are worked out one by one, and copying would take as long as the search
+            (own, by_row, edge_types), (entities, values) = tables[0], clues[0]
+            row_types = np.concatenate([_POOLED_TYPES, edge_types])
+            parts = np.array([[0, 0, len(entities)]])
+            return cls(own[None], by_row, row_types, np.array([0, len(by_row)]), entities, values, parts)
         own = np.stack([table.own for table in tables])
         by_row = np.concatenate([table.by_row for table in tables])
         return cls.laid_out([table.edge_types for table in tables], asked, clues)._replace(own=own, by_row=by_row)
@@ -73,12 +80,11 @@ class Computed(NamedTuple):
     @classmethod
     def laid_out(cls, edge_types: Sequence[Ints], asked: Sequence[int], clues: Sequence[Clues]) -> "Computed":
         """The same without the vectors, given each type's `TypeTables.edge_types`."""
-        pooled = np.zeros(OWN_ROW, np.int64)
         first_clue = np.cumsum([0, *(len(of_query.entities) for of_query in clues)])
         return cls(
             own=None,
             by_row=None,
-            row_types=np.concatenate([part for types in edge_types for part in (pooled, types)]),
+            row_types=np.concatenate([part for types in edge_types for part in (_POOLED_TYPES, types)]),
             first_row=np.cumsum([0, *(OWN_ROW + len(types) for types in edge_types)]),
             clued=np.concatenate([of_query.entities for of_query in clues]),
             clues=np.concatenate([of_query.values for of_query in clues]),

@@ -27,7 +27,7 @@ def compute(graph: KnowledgeGraph, model: FlowModel, queries: Iterable[Query]) -
     if model.encoder is None:
         return Computed.zero(model.depth, model.width, len(list(queries)))
     places: dict[tuple[int, int], int] = {}
-    tables = []
+    tables: list[TypeTables] = []
     asked = []
     clues = []
     for query in queries:

@@ -59,9 +59,11 @@ class QueryTables:
     """
 
     def __init__(self, w: Weights[Tensor], computed: Computed, graph: TensorSpans, asked: Tensor) -> None:
-        computed = Computed(*(torch.as_tensor(field, device=asked.device) for field in computed))
-        which, first_clue, last_clue = computed.parts.T
-        own = pick(computed.own, which).transpose(0, 1)
+        own, by_row, row_types, first_row, clued, clues, parts = (
+            torch.as_tensor(field, device=asked.device) for field in computed
+        )
+        which, first_clue, last_clue = parts.T
+        own = pick(own, which).transpose(0, 1)
         self.start = w.start[asked] + own[ORIGIN]
         self.entry = w.entry[asked] + own[ENTRY]
         self.hidden_shift = w.hidden_shift[asked] + own[HIDDEN_SHIFT]
@@ -75,8 +77,8 @@ class QueryTables:
         self._graph = graph
         self._asked = asked
         self._by_size = own[BY_SIZE:BY_CLUE]
-        self._by_row = computed.by_row.transpose(0, 1).contiguous().unbind()
-        self._row_of = _rows_by_type(computed, len(w.signature))[which]
+        self._by_row = by_row.transpose(0, 1).contiguous().unbind()
+        self._row_of = _rows_by_type(row_types, first_row, len(w.signature))[which]
 
         size = graph.start.diff()
         head = torch.repeat_interleave(graph.first.diff())
@@ -90,8 +92,8 @@ class QueryTables:
 
         places, self._clue_query = ranges(first_clue, last_clue)
         self._by_clue = own[BY_CLUE:FILM].transpose(0, 1)
-        self._clued = self._clue_query * self.entities + computed.clued[places]
-        self._clues = torch.cat([computed.clues[places], computed.clues.new_zeros(1, FILM - BY_CLUE)])
+        self._clued = self._clue_query * self.entities + clued[places]
+        self._clues = torch.cat([clues[places], clues.new_zeros(1, FILM - BY_CLUE)])
         self._place_of = asked.new_full([len(asked) * self.entities], len(places))  # that of the zeros
         self._place_of[self._clued] = torch.arange(len(places), device=asked.device)
 
@@ -152,10 +154,9 @@ class QueryTables:
         return pick(learned, edge_type) + pick(self._by_row[vector], self._row_of[query, edge_type]) + is_kin @ kin
 
 
-def _rows_by_type(computed: Computed, edge_types: int) -> Tensor:
+def _rows_by_type(row_types: Tensor, first_row: Tensor, edge_types: int) -> Tensor:
     """The row that each of the Q types has for each of all T, `[Q, T]`."""
-    first_row: Tensor = computed.first_row  # type: ignore[assignment]
     row_of = first_row[:-1, None].repeat(1, edge_types)
     rows, owner = ranges((first_row[:-1] + OWN_ROW).minimum(first_row[1:]), first_row[1:])
-    row_of[owner, computed.row_types[rows]] = rows
+    row_of[owner, row_types[rows]] = rows
     return row_of

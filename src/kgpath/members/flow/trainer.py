@@ -36,7 +36,7 @@ _FULL_DEPTH = 3
 """A deeper network trains with narrower layers in proportion, so that it costs no more than the shallowest default."""
 
 _TUNING_RATE = 0.3
-"""A pretrained network learns at this share of `flow.lr`. Chosen on validation facts."""
+"""A pretrained network learns at this share of `flow.lr`. On three small graphs, a tenth validated as well."""
 
 _SHARED_DECAY = 0.02
 """The weight decay of what all edge types share. A round number, not tuned."""

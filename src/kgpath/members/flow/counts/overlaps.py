@@ -7,7 +7,7 @@ import numpy as np
 from kgpath.graph.spans import find_span
 from kgpath.members.flow.counts.visible import VisibleGraph, visible_edges
 from kgpath.numerics.arrays import Floats, Ints, Mask
-from kgpath.numerics.kernels import inner, kernel, reused
+from kgpath.numerics.kernels import inlined, inner, kernel, reused
 
 # The shipped network was trained with the next constants. They are round numbers that bound the work.
 _DIRECT_HEADS = 512
@@ -61,22 +61,36 @@ def count_overlaps(graph: VisibleGraph, asked: int) -> Overlaps:
     """Those of the relations that meet the edge type `asked` most."""
     tally = reused(_Tally.empty, len(graph.hidden_heads))
     met = tally.met[: _tally_overlaps(graph, asked, tally)]
-    edge_types = (2 * met[:, None] + [asked & 1, ~asked & 1]).ravel()
-    counts = tally.counts[edge_types]
-    tally.counts[edge_types] = 0
-    tally.is_met[met] = False
-
-    heads = graph.head_counts(edge_types)
-    room = min(_FEWEST_RELATIONS + _RELATIONS_PER_ENTITY * heads[:2].sum(), _MOST_RELATIONS)
-    if len(met) <= room:
-        return Overlaps(edge_types, counts)
-    shared = counts[..., DIRECT] + _INDIRECT_WEIGHT * counts[..., INDIRECT]
-    cosines = shared / np.sqrt((heads[:, None] + 1) * (heads[:2] + 1))
-    closeness = cosines.reshape(len(met), -1).sum(1).astype(np.float32)
-    closeness[0] = np.inf
+    closeness = np.empty(len(met), np.float32)
+    _measure_closeness(graph, asked, met, tally, closeness)
+    ends = graph.head_counts(np.array([asked, asked ^ 1])).sum()
+    room = min(_FEWEST_RELATIONS + _RELATIONS_PER_ENTITY * ends, _MOST_RELATIONS)
     # Those that tie for the last place all stay out, since only their names could choose among them.
-    is_kept = np.repeat(closeness > np.sort(closeness)[-room - 1], 2)
-    return Overlaps(edge_types[is_kept], counts[is_kept])
+    kept = met if len(met) <= room else met[closeness > np.sort(closeness)[-room - 1]]
+    edge_types = np.ravel(2 * kept[:, None] + np.array([asked & 1, ~asked & 1]))
+    overlaps = Overlaps(edge_types, tally.counts[edge_types])
+    tally.counts.reshape(len(tally.met), -1)[met] = 0
+    tally.is_met[met] = False
+    return overlaps
+
+
+@inlined
+def _head_count(graph: VisibleGraph, edge_type: int) -> int:
+    return graph.first[edge_type + 1] - graph.first[edge_type] - graph.hidden_heads[edge_type]
+
+
+@kernel
+def _measure_closeness(graph: VisibleGraph, asked: int, met: Ints, tally: _Tally, out: Floats) -> None:
+    """For each relation, the sum of the cosines between the entities at its two ends and at those of `asked`."""
+    for position, relation in enumerate(met):
+        total = 0.0
+        for edge_type in range(2 * relation, 2 * relation + 2):
+            for side in range(2):
+                counts = tally.counts[edge_type, side]
+                sizes = (_head_count(graph, edge_type) + 1) * (_head_count(graph, asked ^ side) + 1)
+                total += (counts[DIRECT] + _INDIRECT_WEIGHT * counts[INDIRECT]) / np.sqrt(sizes)
+        out[position] = total
+    out[0] = np.inf
 
 
 @kernel

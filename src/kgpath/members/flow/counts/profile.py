@@ -50,7 +50,7 @@ def profile_of(graph: KnowledgeGraph, asked: int, hidden_facts: Ints) -> Profile
     edges = graph.type_counts.edges[edge_types]
     edges[:2] -= len(hidden_facts)
     ends, lost = np.unique(hidden_facts[:, ::2], return_counts=True)
-    entities = max(1, len(graph.connected) - np.count_nonzero(graph.degree[ends] == lost))
+    entities = max(1, len(graph.connected) - int((graph.degree[ends] == lost).sum()))
 
     rules = Rules(edge_types, confidence(counts.one_step), confidence(counts.two_steps))
     rows = np.arange(len(rules.one_step))

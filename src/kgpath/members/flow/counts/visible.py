@@ -53,6 +53,12 @@ def hiding(graph: KnowledgeGraph, facts: Ints) -> Iterator[VisibleGraph]:
     """The graph without some of its (head, relation, tail) facts `[N, 3]`, for this thread and this block."""
     spans = graph.spans
     is_hidden, hidden_edges, hidden_heads = reused(_unmarked, len(spans.tail), len(spans.start), graph.num_edge_types)
+    visible = VisibleGraph(
+        spans, graph.type_counts.first, graph.type_counts.heads, is_hidden, hidden_edges, hidden_heads
+    )
+    if not len(facts):
+        yield visible
+        return
     head, edge_type, tail = with_inverses(facts).T
     owners = spans.find(head, edge_type)
     edges = spans.find_edges(owners, tail)
@@ -61,8 +67,7 @@ def hiding(graph: KnowledgeGraph, facts: Ints) -> Iterator[VisibleGraph]:
         np.add.at(hidden_edges, owners, 1)
         emptied = np.unique(owners[hidden_edges[owners] == spans.sizes(owners)])
         np.add.at(hidden_heads, spans.edge_type[emptied], 1)
-        counts = graph.type_counts
-        yield VisibleGraph(spans, counts.first, counts.heads, is_hidden, hidden_edges, hidden_heads)
+        yield visible
     finally:
         is_hidden[edges] = False
         hidden_edges[owners] = 0
