@@ -80,6 +80,13 @@ def test_a_cut_keeps_a_whole_chain_of_attributes():
     np.testing.assert_array_equal(rel.cut([inside], members=1, size=4)[0], inside)
 
 
+def test_a_whole_graph_has_no_gap():
+    chain = rel.pairs(np.arange(100), np.arange(1, 101))
+    assert {len(rel.recorded(np.random.default_rng(seed), [chain], [], is_whole=True)[0]) for seed in range(40)} == {
+        100
+    }
+
+
 def test_some_graphs_are_complete_and_some_have_gaps():
     chain = rel.pairs(np.arange(200), np.arange(1, 201))
     sizes = [len(rel.recorded(np.random.default_rng(seed), [chain], [])[0]) for seed in range(40)]

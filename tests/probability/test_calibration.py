@@ -14,6 +14,7 @@ from kgpath.graph.task import Split, Task
 from kgpath.probability.calibration import VAGUE_PRIOR, draw_sample, fit_formula, sample_heads
 from kgpath.probability.cardinality import CardinalityModel
 from kgpath.probability.distribution import answer_distributions
+from kgpath.probability.formula import RATE_FEATURES, Features, Formula
 from kgpath.probability.missing_share import MissingShare
 from kgpath.stacking.blend import Blend
 from kgpath.stacking.scored import Scored
@@ -102,6 +103,15 @@ def test_false_facts_lower_the_probability_of_those_like_them():
     heads = missing[1::2, 0]
     after, _ = stated_and_true(task_of(one_answer_each(), rejected)[0], missing, heads)
     assert after[:, 0].mean() < before[heads, 0].mean() - 0.1
+
+
+@pytest.mark.parametrize(("rate", "odds"), [(0.001, 0.001), (3, 6), (99, 990)])
+def test_the_odds_are_a_low_rate_and_bend_above_a_high_one(rate, odds):
+    weights = np.zeros(len(VAGUE_PRIOR.mean))
+    weights[RATE_FEATURES.index("intercept")] = np.log(rate)
+    unrivalled = Features(np.ones((1, len(RATE_FEATURES))), np.ones((1, 2)), np.array([50.0]), np.zeros(1))
+    formula = Formula(weights, fitted_missing=0.1, checked=10**9, beats_chance=True)
+    assert np.exp(formula.log_odds(unrivalled, 0.1)) == pytest.approx([odds], rel=1e-3)
 
 
 def test_the_gradient_is_that_of_the_loss():

@@ -50,7 +50,7 @@ from kgpath.stacking.stack import Stack
 from kgpath.support.stored import Arrays, nest, nest_all, unnest, unnest_all
 
 _FEWEST_VALIDATION_FACTS = 25
-"""With fewer, a relation gets the shipped probabilities."""
+"""With fewer, a relation gets the shipped probabilities. A round number, for a formula of ten weights."""
 
 _FACTS_FOR_PATTERNS = 1000
 """In a smaller graph, loose patterns agree by chance on a share that is far too high. The shipped weights then judge

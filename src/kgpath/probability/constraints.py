@@ -25,8 +25,9 @@ import numpy as np
 from kgpath.graph.companions import sampled_pairs
 from kgpath.graph.derived import counted_once, per_graph
 from kgpath.graph.knowledge_graph import KnowledgeGraph
+from kgpath.graph.queries import Query
 from kgpath.graph.spans import NOTHING, Spans, find_edge, find_span, size_of
-from kgpath.numerics.arrays import Floats, Ints, stable_hash
+from kgpath.numerics.arrays import Floats, Ints, Mask, stable_hash
 from kgpath.numerics.kernels import inlined, inner, kernel
 
 _LENIENCE = 30
@@ -109,6 +110,33 @@ class Constraints:
 
 
 constraints = counted_once(Constraints)
+
+
+def log_weight_of_sharing(graph: KnowledgeGraph, query: Query, answers: Ints) -> Floats:
+    """The log weight of one more trait, for N answers, `[N]`: another relation joins the pair in the same direction.
+
+    Only the shipped probabilities use it, since it would reorder the answers of runs that are stored.
+    """
+    stored, shared = _sharing(graph, query.edge_type)
+    is_stored = answers == query.hidden
+    weights = _LENIENCE * (np.maximum(shared - is_stored, 0) + 0.5) / (stored - is_stored + 1)
+    if weights.min(initial=1) >= 1:
+        return np.zeros(len(answers))
+    pairs = np.column_stack([np.full(len(answers), query.entity), answers])
+    return np.where(_is_shared(graph, query.edge_type, pairs), np.log(np.minimum(weights, 1)), 0)
+
+
+@counted_once
+def _sharing(graph: KnowledgeGraph, edge_type: int) -> tuple[int, int]:
+    """How many stored facts were looked at, and how many of them share their pair."""
+    stored = sampled_pairs(graph, edge_type)
+    return len(stored), int(_is_shared(graph, edge_type, stored).sum())
+
+
+def _is_shared(graph: KnowledgeGraph, edge_type: int, pairs: Ints) -> Mask:
+    types, rows = graph.between(pairs)
+    is_other = (types != edge_type) & (types & 1 == edge_type & 1)
+    return np.bincount(rows[is_other], minlength=len(pairs)) > 0
 
 
 def _log_weights(reached: Floats) -> Floats:

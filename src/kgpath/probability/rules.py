@@ -40,6 +40,9 @@ _SMOOTHING = 2
 _STRONG = 0.6
 """The smoothed confidence of a rule that may always hold: three hits and no miss, or nine and four."""
 
+_DEFINING = 0.8
+"""A strong rule all but defines a relation if its hits are this share both of its pairs and of the facts."""
+
 RULE_FEATURES = 22
 """The number of columns that `Predictions.features` gives."""
 
@@ -158,25 +161,35 @@ def best_confidences(graph: KnowledgeGraph, edge_type: int, heads: Ints) -> Floa
 
 @counted_once
 def regularity(graph: KnowledgeGraph) -> Floats:
-    """How regular the largest relations are, `[3]`.
+    """How regular the largest relations are, `[7]`. Few misses show that little is missing.
 
-    Those are the logs of the hits of each one's strong rule, and of its misses for each hit; and the share of their
-    facts that each one's best rule accounts for. Few misses show that little is missing, and a low share that the
-    graph is random.
+    First come the logs of the hits and of the miss rate: of each relation's surest rule if that is strong, and again
+    of the rule that accounts for most of its facts if that all but defines it. Then come the shares of the facts
+    whose relation has such a rule, for either, and the share that rules account for. In a random graph those are low.
     """
     sizes = graph.type_counts.edges[::2]
     largest = highest(sizes.astype(float), _LARGEST_RELATIONS)
-    strong = np.zeros(2)
-    explained = 0.0
+    tallies = np.zeros((2, 2))
+    facts = np.zeros(3)
     for relation in largest[sizes[largest] > 0].tolist():
         rules = _rules(graph, 2 * relation)
-        if len(rules.steps):
-            counts = rules.counts.sum((1, 2))
-            confidence = _confidence(counts[:, 1], counts[:, 0])
-            strong += counts[confidence.argmax()] * (confidence.max() >= _STRONG)
-            explained += sizes[relation] * (confidence * counts[:, 1]).max() / rules.facts
-    misses, hits = strong
-    return np.array([np.log1p(hits), np.log((misses + 0.5) / (hits + 5)), explained / max(sizes[largest].sum(), 1)])
+        if not len(rules.steps):
+            continue
+        counts = rules.counts.sum((1, 2))
+        misses, hits = counts.T
+        confidence = _confidence(hits, misses)
+        accounted = confidence * hits / rules.facts
+        best = accounted.argmax()
+        is_strong = confidence.max() >= _STRONG
+        is_defined = confidence[best] >= _STRONG and hits[best] >= _DEFINING * max(
+            hits[best] + misses[best], rules.facts
+        )
+        tallies[0] += is_strong * counts[confidence.argmax()]
+        tallies[1] += is_defined * counts[best]
+        facts += sizes[relation] * np.array([is_strong, is_defined, accounted[best]])
+    misses, hits = tallies.T
+    # Without any hit, the miss rate is the tenth that is assumed.
+    return np.concatenate([np.log1p(hits), np.log((misses + 0.5) / (hits + 5)), facts / max(sizes[largest].sum(), 1)])
 
 
 def _confidence(hits: Floats, misses: Floats) -> Floats:

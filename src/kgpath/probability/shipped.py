@@ -22,6 +22,7 @@ from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import NOTHING
 from kgpath.numerics.arrays import Floats, Ints
 from kgpath.probability.cardinality import Cardinality
+from kgpath.probability.constraints import log_weight_of_sharing
 from kgpath.probability.distribution import AnswerDistribution
 from kgpath.probability.formula import Features, raised_to_patterns, weighted_log_odds
 from kgpath.probability.peers import likely_heads, peer_features
@@ -32,7 +33,7 @@ from kgpath.support.stored import Arrays, nest_all, read_arrays, unnest
 
 SHIPPED_FILE = Path(__file__).with_name("shipped.safetensors")
 
-FEATURES_VERSION = 1
+FEATURES_VERSION = 2
 """Raise it when an input changes, so that weights that were fitted to the former inputs are refused."""
 
 FITTED_SHARES = 0.01, 0.45
@@ -145,6 +146,7 @@ def fact_features(distribution: AnswerDistribution, answers: Ints, of_graph: Flo
     head, edge_type, hidden, _ = scored.query
     log_weight = distribution.log_weight(answers)
     softmax_log_odds = distribution.softmax_log_odds(answers, log_weight)
+    log_weight = np.minimum(log_weight, log_weight_of_sharing(graph, scored.query, answers))
     log_shares = -np.logaddexp(0, -softmax_log_odds)
     best_log_share = min(scored.mixed_of(distribution.top_answers[:1]).sum() - distribution.log_normalizer, 0)
 

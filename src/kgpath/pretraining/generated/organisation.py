@@ -45,12 +45,13 @@ def organisation(rng: Generator, is_whole: bool = False) -> Ints:
     client = entities.new(rel.skewed(rng, 2 + len(teams), len(project)))
     serves = rel.pairs(project, client)
 
-    works_on = _mostly(rng, rel.compose(member_of, owns))
-    manages = _mostly(rng, rel.pairs(leader[owner], project))
-    has_skill = _mostly(rng, rel.compose(works_on, needs))
-    has_contact = _mostly(rng, rel.compose(works_on, serves))
-    reviewed_by = _mostly(rng, rel.compose(reports_to, reports_to))
-    depends_on = _mostly(rng, rel.compose(rel.inverse(owns), rel.sample(rng, owns, 0.4)))
+    exactness = rng.random() if is_whole else 0
+    works_on = _mostly(rng, exactness, rel.compose(member_of, owns))
+    manages = _mostly(rng, exactness, rel.pairs(leader[owner], project))
+    has_skill = _mostly(rng, exactness, rel.compose(works_on, needs))
+    has_contact = _mostly(rng, exactness, rel.compose(works_on, serves))
+    reviewed_by = _mostly(rng, exactness, rel.compose(reports_to, reports_to))
+    depends_on = _mostly(rng, exactness, rel.compose(rel.inverse(owns), rel.sample(rng, owns, 0.4)))
     mentors = rel.sample(rng, rel.sharing(member_of), rng.uniform(0.05, 0.3))
     collaborates = rel.sample(rng, rel.sharing(works_on), rng.uniform(0.1, 1))
     peer_of = rel.sharing(member_of if rng.random() < 0.5 else reports_to)
@@ -75,7 +76,12 @@ def organisation(rng: Generator, is_whole: bool = False) -> Ints:
     return rel.numbered(rng, rel.cut(relations, len(people), size))
 
 
-def _mostly(rng: Generator, conclusions: Ints) -> Ints:
-    """Return what a rule of random confidence leaves of its conclusions, with some tails that it did not give."""
+def _mostly(rng: Generator, exactness: float, conclusions: Ints) -> Ints:
+    """Return what a rule of random confidence leaves of its conclusions, with some tails that it did not give.
+
+    With the chance `exactness`, the rule always holds.
+    """
+    if exactness and rng.random() < exactness:
+        return conclusions
     heads, tails = rel.sample(rng, conclusions, rng.uniform(0.4, 1.2)).T
     return rel.union(rel.pairs(heads, rel.noisy(rng, tails, 0.3)))

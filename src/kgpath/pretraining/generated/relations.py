@@ -100,7 +100,7 @@ def symmetric(rng: Generator, relation: Ints) -> Ints:
 
 
 def recorded(
-    rng: Generator, core: list[Ints], optional: list[Ints], is_whole: bool, inverses: float | None = None
+    rng: Generator, core: list[Ints], optional: list[Ints], is_whole: bool = False, inverses: float | None = None
 ) -> list[Ints]:
     """Return the `core` relations and some `optional` ones as a graph might store them: with gaps and wrong tails.
 

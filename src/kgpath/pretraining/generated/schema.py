@@ -38,6 +38,8 @@ def styled(rng: Generator, style: Style, is_whole: bool = False) -> list[Ints]:
     count = max(rel.log_uniform(rng, 3, most), rel.log_uniform(rng, 3, most))  # the greater of two, to favour many
     entities = max(20, int(2 * size / rng.uniform(*style.degree)))
     graph = Schema(rng, entities, count)
+    if is_whole:
+        graph.exactness = np.sqrt(rng.random())
     shares = rel.zipf(count, rng.uniform(0.6, 1.7)) * rng.lognormal(0, 0.5, count)
     shares /= shares.sum()
     makers = list(style.makers)
@@ -79,6 +81,7 @@ class Schema:
         self.relations: list[Ints] = []
         self.touching: list[list[Ints]] = [[] for _ in range(types + 1)]  # by the type of the heads; attributes last
         self.size = 0
+        self.exactness = 0.0  # how often a derived relation is its rule's whole body, as in a curated graph
 
     def add(self, relation: Ints) -> None:
         """Keep a relation, unless it is empty."""
@@ -208,6 +211,9 @@ class Schema:
     def _conclude(self, body: Ints, budget: int) -> None:
         """Add the head of a rule: some pairs of its body, and some others between the same entities."""
         rng = self.rng
+        if self.exactness and len(body) <= 5 * budget and rng.random() < self.exactness:
+            self.add(body)
+            return
         confidence = min(1, rng.uniform(0.2, 1.3))
         share = budget / max(1, confidence * len(body))
         if share < 1:  # it holds only for some heads, or for some tails

@@ -1,0 +1,95 @@
+"""The counted inputs of the shipped probabilities, against counts by hand."""
+
+import numpy as np
+import pytest
+from helpers import all_walks, edge_list, graph_of, graphs
+from hypothesis import given
+
+from kgpath.graph.queries import NOTHING, Queries, Query
+from kgpath.probability.constraints import log_weight_of_sharing
+from kgpath.probability.peers import likely_heads, peer_features
+from kgpath.probability.rules import Predictions, regularity
+from kgpath.probability.shipped import ShippedCardinality, ShippedWeights, shipped_weights
+from kgpath.support.errors import InputError
+
+WORKS_FOR, MEMBER_OF, TEAM_OF, RETIRED_IN = range(4)
+
+
+def firm(lacking=(0,)):
+    """Ten members of two teams work for their team's firm, but for those `lacking`. Four more have retired."""
+    facts = [(person, MEMBER_OF, 20 + person % 2) for person in range(10)]
+    facts += [(person, WORKS_FOR, 22 + person % 2) for person in range(10) if person not in lacking]
+    facts += [(20, TEAM_OF, 22), (21, TEAM_OF, 23)]
+    return graph_of(facts + [(person, RETIRED_IN, 24) for person in range(10, 14)])
+
+
+def peer_counts(graph, entity, hidden=NOTHING):
+    return np.expm1(peer_features(graph, 2 * WORKS_FOR, np.array([entity]), hidden)[0]).round()
+
+
+def rule_features(graph, head, tail, hidden=NOTHING):
+    query = Query(head, 2 * WORKS_FOR, hidden)
+    return np.expm1(Predictions.of(graph, query, query.known_answers(graph)).features(np.array([tail]))[0])
+
+
+def test_peers_are_counted_by_whether_they_have_fewer_answers_as_many_or_more():
+    for_more, against_more, of_its_kind, everyone = peer_counts(firm(), 0)[:16].reshape(4, 4).tolist()
+    assert for_more == of_its_kind == [0, 0, 9, 9]
+    assert against_more == [0, 0, 4, 4]  # its own team
+    assert everyone == [0, 9, 9, 9]
+    assert peer_counts(firm(), 1)[8:12].tolist() == [1, 8, 0, 0]
+    assert peer_counts(firm(), 10)[:4].tolist() == [0, 3, 0, 0]
+
+
+def test_a_rule_is_counted_without_the_fact_that_is_judged():
+    assert rule_features(firm(), 0, 22)[:2] == pytest.approx([0, 9])
+    assert rule_features(firm(lacking=(0, 1)), 0, 22)[:2] == pytest.approx([1, 8])
+    assert not rule_features(firm(), 0, 23)[:18].any()
+
+
+def test_a_hidden_fact_is_counted_as_an_absent_one():
+    whole = firm(lacking=())
+    assert peer_counts(whole, 0, hidden=22).tolist() == peer_counts(firm(), 0).tolist()
+    assert rule_features(whole, 0, 22, hidden=22)[:15] == pytest.approx(rule_features(firm(), 0, 22)[:15])
+
+
+@given(graph=graphs())
+def test_rules_predict_the_ends_of_their_walks(graph):
+    for head, tail in graph.pairs(0)[:3].tolist():
+        query = Query(head, 0, tail)
+        predictions = Predictions.of(graph, query, query.known_answers(graph))
+        edges = [edge for edge in edge_list(graph) if edge not in ((head, 0, tail), (tail, 1, head))]
+        for rule, steps in enumerate(predictions.rules.steps):
+            walks = all_walks(edges, head, steps[steps != NOTHING].tolist())
+            ends = {walk[-1] for walk in walks if len(set(walk)) == len(walk)}
+            assert sorted(predictions.end[predictions.rule == rule]) == sorted(ends)
+
+
+def test_exceptions_to_sure_rules_show_in_the_regularity():
+    miss_rates = [regularity(firm(lacking))[2] for lacking in ((), (0,), (0, 1))]
+    assert miss_rates == sorted(set(miss_rates))
+
+
+def test_a_member_lacks_an_employer_and_no_one_else_does():
+    cardinality = ShippedCardinality(2 * WORKS_FOR, (), shipped_weights().cardinality)
+    member, *others = np.exp(cardinality.log_ratio(firm(), Queries.of([0, 1, 10, 20, 22], 2 * WORKS_FOR)))
+    assert member > 2
+    assert max(others) < 0.2
+
+
+def test_the_heads_that_are_worth_asking_follow_the_relation_and_not_the_graph():
+    facts = [(entity, 1, 5000) for entity in range(5000)] + [(entity, 2, 5001) for entity in range(6)]
+    graph = graph_of([*facts, (0, 0, 5002), (1, 0, 5002)])
+    assert likely_heads(graph, 0).tolist() == list(range(6))
+
+
+def test_a_pair_that_another_relation_joins_is_unlikely_where_none_shares_its_pair():
+    graph = graph_of([(0, 0, tail) for tail in range(1, 300)] + [(0, 1, 300), (301, 1, 0)])
+    weights = np.exp(log_weight_of_sharing(graph, Query(0, 0), np.array([300, 301])))
+    assert weights == pytest.approx([0.05, 1])
+
+
+def test_weights_for_other_inputs_are_refused():
+    arrays = shipped_weights().to_arrays()
+    with pytest.raises(InputError, match="another version"):
+        ShippedWeights.from_arrays(arrays | {"version": arrays["version"] + 1})
