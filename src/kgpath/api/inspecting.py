@@ -12,6 +12,7 @@ from kgpath.answering.presentation.display import ATTENTION_COLUMNS, AnswerTable
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.arguments import argument, check_top
 from kgpath.support.errors import InputError
+from kgpath.support.messages import progress
 
 if TYPE_CHECKING:
     from kgpath.training.inspection import Inspector
@@ -91,4 +92,10 @@ def _learned(run: StoredRun, name: str | None) -> list[int]:
 
 def _rules(run: StoredRun, name: str | None, top: int | None) -> list[Rule]:
     check_top(top, "paths")
-    return [rule for relation in _learned(run, name) for rule in path_table.ranked_rules(run, relation, top)]
+    relations = _learned(run, name)
+    rules = []
+    with progress("relations", len(relations)) as bar:
+        for relation in relations:
+            rules += path_table.ranked_rules(run, relation, top)
+            bar.update()
+    return rules
