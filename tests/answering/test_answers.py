@@ -146,7 +146,7 @@ def test_a_run_is_scored_on_a_graph_of_other_entities(planted, sample_run):
 def test_facts_that_a_run_learned_from_are_not_test_facts_of_another_graph(sample_run, caplog):
     sample_run.evaluate(graph=kgpath.load("sample", split_seed=1))
     assert "left out, because the run learned from them" in caplog.text
-    with pytest.raises(InputError, match="shares no relation"):
+    with pytest.raises(InputError, match="no held-out facts of the run's relations"):
         sample_run.evaluate(graph="nations")
 
 

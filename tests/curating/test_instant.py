@@ -86,6 +86,8 @@ def test_the_preset_follows_the_size_and_the_options(monkeypatch):
     data = kgpath.load(staff())
     assert default_preset.preset_for(data, {"follow": []}) == "instant"
     assert default_preset.preset_for(data, {"follow": ["memberOf -> teamOf"]}) == "quick"
+    assert default_preset.preset_for(data, {"settings": {"reasoner.missing_share": 0.2}}) == "instant"
+    assert default_preset.preset_for(data, {"settings": {"flow": {"epochs": 2}}}) == "quick"
     monkeypatch.setattr(default_preset, "_MOST_FOR_INSTANT", 100)
     assert default_preset.preset_for(data, {}) == "quick"
     monkeypatch.setattr(default_preset, "LARGE", 110)

@@ -79,3 +79,5 @@ def test_a_run_of_an_earlier_format_takes_no_new_relation(format):
     first, second = run.data.entities.keys[:2]
     with pytest.raises(InputError, match="Unknown relation 'paidBy'"):
         run.on(add=[(first, "paidBy", second)])
+    with pytest.raises(InputError, match="shares no relation"):
+        run.on("nations")

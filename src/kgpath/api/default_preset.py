@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Mapping
 from typing import Any
 
+from kgpath.config.resolution import flattened
 from kgpath.graph.dataset import Dataset
 from kgpath.io.assemble import LARGE
 from kgpath.support.arguments import argument, flags
@@ -15,6 +16,9 @@ _MOST_FOR_INSTANT = 100_000
 _NEED_TRAINING = ("text", "numbers", "text_model", "follow")
 """The options that only a trained member can honour."""
 
+_OF_TRAINED_MEMBERS = ("reasoner.without", "reasoner.follow", "predictor", "flow.", "embeddings.", "text.")
+"""How the settings begin that choose such members, or say how they are trained."""
+
 # What `kgpath train` takes on two cores: a line through the times of `benchmarks/accuracy.py`, good to a factor of two.
 _LEAST_SECONDS = 45
 _SECONDS_FOR_A_FACT = 0.004
@@ -25,6 +29,7 @@ def preset_for(data: Dataset, options: Mapping[str, Any]) -> str:
     if len(data.facts) > LARGE and not any(name in options for name in ("text", "text_model")):
         return "large"
     needs_training = any(options.get(name) or name in data.read_with for name in _NEED_TRAINING)
+    needs_training |= any(key.startswith(_OF_TRAINED_MEMBERS) for key in flattened(options.get("settings", {})))
     return "quick" if needs_training or len(data.facts) > _MOST_FOR_INSTANT else "instant"
 
 
