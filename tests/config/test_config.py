@@ -19,7 +19,8 @@ def test_every_preset_trains(preset):
         settings |= {"train.updates": 40, "train.lr": 0.03}
     rows = kgpath.train(staff(), "worksFor", config=preset, settings=settings).metrics["overall"]
     if agent == "none":
-        assert rows["reasoner"]["link_map"] == 1 > rows["chance"]["link_map"]
+        # One of the four test facts has lost its path to the test too.
+        assert rows["reasoner"]["link_map"] > 0.8 > rows["chance"]["link_map"]
     else:
         assert rows["agent"]["link_map"] > rows["chance"]["link_map"] + 0.2
 

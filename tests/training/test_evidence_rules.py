@@ -103,7 +103,8 @@ def test_the_seed_decides_the_result_and_the_order_of_rows_does_not(agent, rewar
     settings = TINY | TINY_AGENTS[agent] | {"reasoner.enabled": agent == "attnpath"}  # once is enough for the reasoner
     reseeded = run_files(kgpath.train(staff(), "worksFor", agent=agent, reward=reward, settings=settings, seed=1))
     assert any(name.startswith("policies/") for name in reseeded)
-    assert not reseeded.items() & run_files(first).items()
+    alike = {name for name, _ in reseeded.items() & run_files(first).items()}
+    assert alike <= {"predictors/calibration.safetensors"}  # on so few facts, it holds only what is shipped
 
 
 def test_a_relation_learns_the_same_alone_as_in_company():
@@ -148,7 +149,7 @@ def test_a_relation_that_was_left_out_is_no_evidence_in_another_graph():
     inverse = (
         table.query("relation == 'likes'").assign(relation="likedBy").rename(columns={"head": "tail", "tail": "head"})
     )
-    run = train(table, relation="likes")
+    run = train(kgpath.load(pd.concat([table, inverse]), leave_out=["likedBy"]), relation="likes")
     liked = table.query("relation == 'likes'")
     again = run.score(liked, graph=pd.concat([table, inverse]))["score"]
     assert again.tolist() == pytest.approx(run.score(liked)["score"].tolist(), abs=1e-5)
