@@ -28,6 +28,7 @@ from kgpath.viz.selection import OneRun, Relations, example_entity, has_agent, o
 from kgpath.viz.sheet import encoded
 
 _RELATIONS_IN_DETAIL = 12  # unless some are named
+_RELATIONS_IN_TABLES = 300  # of metrics, which keeps the page small
 _PATHS = 8  # shown for each of them
 _PREDICTIONS = 5  # likewise
 _NEIGHBOURS = 10  # likewise
@@ -38,7 +39,8 @@ _ROWS = {
     "reasoner": "what predictions use",
     "linear": "its paths, rules and popularity alone",
     "flow": "its attention-flow network alone",
-    "flow_untrained": "that network with its initial weights",
+    "flow_pretrained": "the network that comes with kgpath, as it comes",
+    "flow_untrained": "a network with random weights",
     "embedding": "its embedding alone",
     "text": "the entities' texts alone",
     "text_untrained": "that model with its initial weights",
@@ -62,7 +64,7 @@ def write_report(
 ) -> Path:
     """Write the report to `path`, by default `report.html` in the run, and return where it is.
 
-    The metrics cover every relation. The rest covers those named in `relation`, or else the first twelve.
+    The metrics cover every relation. The rest covers those named in `relation`, or else the twelve largest.
     With `facts`, a table from `predict`, `complete`, `relate` or `audit`, the report is of those instead.
     `overwrite` is as for `Run.write`.
     """
@@ -117,9 +119,10 @@ def _facts_page(run: Run, facts: pd.DataFrame) -> str:
 
 
 def _run_page(run: Run, relation: Relations) -> str:
-    names = [subject.relation for subject in subjects(run, relation)]
-    if not relation:
-        names = names[:_RELATIONS_IN_DETAIL]
+    if relation:
+        names = [subject.relation for subject in subjects(run, relation)]
+    else:
+        names = _largest(run, run.relations, _RELATIONS_IN_DETAIL)
     learned = run.relations[0] if len(run.relations) == 1 else f"{len(run.relations)} relations"
     return _page(
         "run.html",
@@ -127,11 +130,20 @@ def _run_page(run: Run, relation: Relations) -> str:
         title=f"{learned} of {run.data.name}",
         rows=_ROWS,
         charts=_charts(run, names),
+        tabled=_largest(run, list(run.metrics["relations"]), _RELATIONS_IN_TABLES),
         covered=len(names),
         details=_details(run, names),
         command=training_command(run),
         is_named=run.data.name.lower() in NAMED,
     )
+
+
+def _largest(run: Run, names: list[str], count: int) -> list[str]:
+    """So many of the named relations, those with most training facts, in their order."""
+    data = run.data
+    sizes = dict(zip(data.relations.shown, data.sizes(data.train).tolist(), strict=True))
+    kept = set(sorted(names, key=lambda name: -sizes[name])[:count])
+    return [name for name in names if name in kept]
 
 
 def _charts(run: Run, names: list[str]) -> dict[str, Figure]:

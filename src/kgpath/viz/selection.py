@@ -78,17 +78,20 @@ def subjects(runs: Runs, relation: Relations = None) -> list[Subject]:
     if not members:
         raise InputError("There is no run to show. Give at least one.")
     held = list(dict.fromkeys(name for run in members for name in run.relations))
-    asked = [relation] if isinstance(relation, str) else relation or held
-    if len(members) == 1:
+    asked = [relation] if isinstance(relation, str) else relation or ()
+    if not asked:
+        wanted = held
+    elif len(members) == 1:
         wanted = [relation_name(members[0], name) for name in asked]
     else:
         wanted = [held[Names("relation", held).find(name)] for name in asked]
 
+    relations_by_run = [set(run.relations) for run in members]
     chosen = [
         (title, run, name)
         for name in dict.fromkeys(wanted)
-        for title, run in zip(titles, members, strict=True)
-        if name in run.relations
+        for title, run, relations in zip(titles, members, relations_by_run, strict=True)
+        if name in relations
     ]
     if len(set(wanted)) == 1:
         return [Subject(title or name, run, name) for title, run, name in chosen]
