@@ -15,6 +15,7 @@ import pandas as pd
 from helpers import TINY, TINY_AGENTS, write_splits
 
 import kgpath
+from kgpath.config.resolution import chosen_settings
 from kgpath.support.stored import FORMAT
 
 FROZEN = Path(__file__).resolve().with_name("fixtures") / "runs"
@@ -28,6 +29,7 @@ RECIPES = {
     "negatives-no-agent": ("negatives", "all", "none", "default", {"reasoner.step_budget": 3}),
     "no-embedding": ("odd.csv", "worksFor", "none", "default", {"reasoner.without": ["embedding", "named_rules"]}),
     "shortlisted": ("split", "all", "none", "default", {"reasoner.shortlist_above": 0}),
+    "instant": ("split", "all", "none", "default", chosen_settings("instant", {})),
     "described": ("described", "worksFor", "none", "default", {"text.model": "ngrams", "text.width": 8}),
     "no-reasoner": ("split", "worksFor", "minerva", "divine", DIVINE | {"reasoner.enabled": False}),
 }

@@ -12,6 +12,7 @@ from kgpath.members.flow.settings import FlowSettings
 from kgpath.members.training_data import TrainingData
 from kgpath.numerics.arrays import Floats
 from kgpath.numerics.devices import on_gpu
+from kgpath.support.messages import notice
 
 if TYPE_CHECKING:
     from kgpath.members.flow.trainer import NetworkTrainer
@@ -65,7 +66,11 @@ def train_network(data: TrainingData, settings: FlowSettings) -> FlowModel:
         if _clearly_lower(tuned_losses, best_losses):
             best = tuned.model()
             best_losses = tuned_losses
-    return fresh.model() if _clearly_lower(fresh_losses, best_losses) else best
+    if _clearly_lower(fresh_losses, best_losses):
+        return fresh.model()
+    kept = "after a short training" if best.learned_types else "as it is"
+    notice(f"Validation facts favour the shipped network, {kept}, over one trained from nothing.")
+    return best
 
 
 def _share_of(queries: int, share: float) -> int:
