@@ -21,7 +21,13 @@ QUICK = {
 }
 ATTNPATH = QUICK | {"train.updates": 40, "policy.hidden": [128], "policy.lstm_size": 32, "train.lr": 0.003}
 TINY = {"embeddings.dim": 8, "embeddings.min_steps": 10, "embeddings.epochs": 1, "embeddings.negatives": 8}
-TINY_FLOW = {"flow.max_queries": 300, "flow.depths": 3, "flow.frontier": 16, "flow.edges": 128, "flow.pretrained": False}
+TINY_FLOW = {
+    "flow.max_queries": 300,
+    "flow.depths": 3,
+    "flow.frontier": 16,
+    "flow.edges": 128,
+    "flow.pretrained": False,
+}
 TINY |= TINY_FLOW
 REASONER_ROWS = ["reasoner", "linear", "flow", "flow_pretrained", "flow_untrained", "embedding"]
 TINY_AGENTS = {

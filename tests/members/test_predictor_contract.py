@@ -20,6 +20,8 @@ from kgpath.evaluation.protocol import HeldOut, chance, metrics, score
 from kgpath.graph.candidates import CandidatePool
 from kgpath.graph.queries import Queries, Query
 from kgpath.io.transfer import aligned
+from kgpath.members.flow.predictor import AttentionFlow
+from kgpath.members.flow.settings import FlowSettings
 from kgpath.members.interface import PerRelation
 from kgpath.members.popularity import Popularity
 from kgpath.members.registry import MEMBERS
@@ -31,7 +33,7 @@ PYKEEN = {
     "ConvE": {"embedding_dim": 16, "output_channels": 4, "loss": "crossentropy", "epochs": 15},
     "RGCN": {"embedding_dim": 8, "num_layers": 1, "epochs": 15},
 }
-PREDICTORS = [*map(stored_name, MEMBERS), "popularity", "peers", *map(str.lower, PYKEEN), "stack"]
+PREDICTORS = [*map(stored_name, MEMBERS), "shipped flow", "popularity", "peers", *map(str.lower, PYKEEN), "stack"]
 SETTINGS = TINY | {
     "agent": "none",
     "embeddings.min_steps": 150,
@@ -79,6 +81,7 @@ def trained(data, task, tmp_path_factory):
     folder = tmp_path_factory.mktemp("examples")
     write_examples(folder)
     twins = {"popularity": (Popularity(None), Popularity(None))}
+    twins["shipped flow"] = AttentionFlow(FlowSettings(epochs=0)), AttentionFlow(FlowSettings(epochs=0))
     with chdir(folder):
         for variant in VARIANTS:
             config = resolve(SETTINGS | variant)

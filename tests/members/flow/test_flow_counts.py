@@ -4,10 +4,11 @@ from collections import Counter, defaultdict
 
 import numpy as np
 import pytest
-from helpers import edge_list, graph_of, graphs
+from helpers import edge_list, graph_of, graphs, write_splits
 from hypothesis import given
 from hypothesis import strategies as st
 
+import kgpath
 from kgpath.graph.queries import Queries, Query
 from kgpath.members.flow.counts import clues
 from kgpath.members.flow.counts.overlaps import DIRECT, count_overlaps
@@ -15,9 +16,10 @@ from kgpath.members.flow.counts.profile import profile_of
 from kgpath.members.flow.counts.rule_walks import surest_walks
 from kgpath.members.flow.counts.rules import ANALOGY, OWN_ROW, TWO_STEPS
 from kgpath.members.flow.counts.visible import facts_in_fold, fold_of, hiding
-from kgpath.members.flow.model import shipped_model
+from kgpath.members.flow.model import FlowModel, shipped_model
 from kgpath.members.flow.predictor import AttentionFlow
 from kgpath.members.flow.settings import FlowSettings
+from kgpath.members.flow.weights import initial_weights, summed_parts
 from kgpath.numerics.arrays import no_rows
 
 edge_types = st.integers(0, 5)
@@ -149,3 +151,31 @@ def test_the_shipped_network_finds_the_rule_of_a_graph_that_it_never_saw():
     queries, expected = Queries.of(np.arange(8), 4), 110 + np.arange(8)
     assert (predictor.score_queries(graph, queries).argmax(1) == expected).all()
     assert (predictor.untrained().score_queries(graph, queries).argmax(1) == expected).mean() < 0.5
+
+
+@pytest.mark.parametrize("pairs_apart", [True, False])
+def test_the_shipped_network_shuns_linked_pairs_only_if_the_validation_facts_do(tmp_path, pairs_apart):
+    both = [(f"a{i}", relation, f"b{i % 7}") for i in range(100) for relation in ("visits", "likes")]
+    valid = [(f"a{i}", "likes", f"b{(i + 1) % 7}") for i in range(40)] if pairs_apart else both[1:80:2]
+    train = [fact for fact in both[:-1] if fact not in valid]
+    data = kgpath.load(write_splits(tmp_path / "graph", train=train, valid=valid[1:], test=valid[:1]))
+    predictor = shipped()
+    predictor.fit(kgpath.TrainingData.of(data, None))
+    query = Queries.of(data.entities.find("a99"), 2 * data.relations.find("likes"))
+    fitted, plain = (
+        network.score_parts(data.training_graph, query)[0, 0]
+        for network in (predictor, predictor.controls()["pretrained"])
+    )
+    expected = np.zeros(len(plain))
+    expected[data.entities.find("b1")] = -np.log(1 + 78 * 198 / 199) if pairs_apart else 0
+    np.testing.assert_allclose(fitted - plain, expected, atol=1e-3)
+
+
+def test_a_network_trained_from_nothing_leaves_a_new_relation_to_the_shipped_one():
+    graph = graph_of([(person, relation, 20 + person % 3) for person in range(20) for relation in (0, 1)][:-1])
+    trained = shipped()
+    trained.model = FlowModel(summed_parts(*initial_weights(2, 3, 32, seed=0)))
+    old, new = trained.score_queries(graph, Queries.of(19, [0, 2]))
+    expected_old, expected_new = shipped().score_queries(graph, Queries.of(19, [0, 2]))
+    np.testing.assert_array_equal(new, expected_new)
+    assert not np.allclose(old, expected_old, atol=0.1)
