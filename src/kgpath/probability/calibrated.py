@@ -52,6 +52,9 @@ from kgpath.support.stored import Arrays, nest, nest_all, unnest, unnest_all
 _FEWEST_VALIDATION_FACTS = 25
 """With fewer, a relation gets the shipped probabilities. A round number, for a formula of ten weights."""
 
+_MOST_DEPENDENT = 6
+"""So 150 validation facts always suffice. The 90 of UMLS's largest relation gave it half again the facts it lacks."""
+
 _FACTS_FOR_PATTERNS = 1000
 """In a smaller graph, loose patterns agree by chance on a share that is far too high. The shipped weights then judge
 for themselves how much is missing. A round number."""
@@ -345,7 +348,10 @@ def calibration_sample(
 
 
 def _has_enough_facts(stack: Stack, task: Task) -> bool:
-    return min(len(task.valid.facts), stack.settings.validation_facts) >= _FEWEST_VALIDATION_FACTS
+    """Whether the relation's validation facts can fit a formula. One head's answers are no independent checks."""
+    answers_of_a_head = task.graph.type_counts.edges[task.edge_type] / max(len(task.graph.heads_of(task.edge_type)), 1)
+    independent_facts = len(task.valid.facts) / np.clip(answers_of_a_head, 1, _MOST_DEPENDENT)
+    return min(independent_facts, stack.settings.validation_facts) >= _FEWEST_VALIDATION_FACTS
 
 
 def _shipped_cardinalities(
