@@ -74,6 +74,7 @@ def test_an_audit_finds_the_mistake_and_does_not_contradict_a_lone_fact():
     facts.loc[len(facts)] = "person 3", "mentors", "person 8"
     audit = train(facts, "instant").audit(top=len(facts))
     assert (audit["head"][0], audit["instead"][0][0]["tail"]) == ("person 5", "firm 1")
+    assert audit["verdict"][0] == "contradicted"
     lone = audit[audit["relation"].isin(["founded", "mentors"])]
     assert lone[["verdict", "doubt"]].to_numpy().tolist() == [["unsupported", 0]] * 2
 

@@ -32,6 +32,7 @@ from kgpath.parallel.pool import Pool
 from kgpath.probability.calibrated import RatedQuery
 from kgpath.probability.constraints import constraints
 from kgpath.probability.relations import pair_log_rates
+from kgpath.probability.shipped import ShippedFormula
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.errors import InputError
 from kgpath.support.messages import progress
@@ -224,6 +225,9 @@ def _factors(answer: RatedAnswer) -> tuple[float, float, float]:
     ) + distribution.log_weight(tail)
     # A probability is how many missing facts are like this one. Its rate is how many stored ones are.
     log_rate = scipy.special.log_expit(answer.log_odds) - scipy.special.logit(answer.rated.share)
+    if isinstance(answer.rated.model.probability, ShippedFormula):
+        # It weighs rules that the softmax does not, so the share that it implies counts as much as the softmax's.
+        log_share = (log_share + min(log_rate - distribution.log_ratio, 0)) / 2
     return log_rate, log_share, distribution.log_ratio
 
 
