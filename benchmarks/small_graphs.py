@@ -1,6 +1,6 @@
 """Lists and probabilities on graphs of 60 to 150 facts, for docs/methods/probabilities.md.
 
-    python benchmarks/small_graphs.py [--graphs 60] [--config instant]
+    python benchmarks/small_graphs.py [--graphs 120] [--config instant]
 
 Each graph of `small_worlds` lacks 3 to 10 of its facts, and kgpath is told neither which nor how many. It reports:
 
@@ -100,7 +100,7 @@ def judged_share(trials: list[Trial]) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--graphs", type=int, default=60, help="of each world")
+    parser.add_argument("--graphs", type=int, default=120, help="of each world")
     parser.add_argument("--config", default="instant")
     parser.add_argument("--seed", type=int, default=5, help="decides the graphs; 0 to 4 served to choose the method")
     arguments = parser.parse_args()

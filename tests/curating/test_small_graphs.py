@@ -38,6 +38,14 @@ def test_nothing_in_a_random_graph_is_above_a_tenth():
     assert all((trial.listed["probability"] < 0.1).all() for trial in trials(small_worlds.random))
 
 
+def test_rivals_for_a_heads_one_answer_share_a_probability_of_one():
+    for trial in trials(small_worlds.team):
+        for head, relation, _ in trial.hidden:
+            if relation in ("memberOf", "sitsIn", "reportsTo"):
+                listed = trial.listed[(trial.listed["head"] == head) & (trial.listed["relation"] == relation)]
+                assert listed["probability"].sum() < 1.001
+
+
 def test_a_stated_missing_share_moves_the_probabilities():
     trial = trials(small_worlds.team)[0]
     totals = []

@@ -9,7 +9,7 @@ from kgpath.graph.queries import NOTHING, Queries, Query
 from kgpath.probability.constraints import log_weight_of_sharing
 from kgpath.probability.peers import likely_heads, peer_features
 from kgpath.probability.rules import Predictions, regularity
-from kgpath.probability.shipped import ShippedCardinality, ShippedWeights, shipped_weights
+from kgpath.probability.shipped import ShippedCardinality, ShippedWeights, cardinality_features, shipped_weights
 from kgpath.support.errors import InputError
 
 WORKS_FOR, MEMBER_OF, TEAM_OF, RETIRED_IN = range(4)
@@ -51,6 +51,21 @@ def test_a_hidden_fact_is_counted_as_an_absent_one():
     whole = firm(lacking=())
     assert peer_counts(whole, 0, hidden=22).tolist() == peer_counts(firm(), 0).tolist()
     assert rule_features(whole, 0, 22, hidden=22)[:15] == pytest.approx(rule_features(firm(), 0, 22)[:15])
+
+
+@pytest.mark.parametrize(
+    "likes", [[(0, 1), (0, 3), (2, 1), (2, 3)], [(0, 1), (1, 0)], [(0, 1), (1, 0), (2, 3), (3, 2), (4, 1)]]
+)
+def test_a_hidden_fact_is_no_step_toward_its_relations_other_facts(likes):
+    others = [(person, 1, 6 + person // 3) for person in range(6)]
+    stored, absent = (graph_of([*others, *((head, 0, tail) for head, tail in pairs)]) for pairs in (likes, likes[1:]))
+    counted = []
+    for graph, hidden in ((stored, 1), (absent, NOTHING)):
+        query = Query(0, 0, hidden)
+        by_rules = Predictions.of(graph, query, query.known_answers(graph)).features(np.array([1]))
+        of_head = cardinality_features(graph, 0, np.array([0]), np.array([hidden]))
+        counted.append(np.append(by_rules, of_head[0, :-1]))  # all but the graph's mean degree
+    assert counted[0] == pytest.approx(counted[1])
 
 
 @given(graph=graphs())

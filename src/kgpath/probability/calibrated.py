@@ -27,6 +27,7 @@ from kgpath.probability.distribution import AnswerDistribution, answer_distribut
 from kgpath.probability.formula import Features, Formula, weighted_log_odds
 from kgpath.probability.missing_share import FALLBACK_SHARE, MissingShare, estimate_missing, usual_companions
 from kgpath.probability.patterns import (
+    ONE_ANSWER,
     PATH,
     Pattern,
     graph_patterns,
@@ -269,8 +270,7 @@ class RatedQuery(NamedTuple):
         if isinstance(formula, Formula):
             log_odds = self._by_own_formula(formula, answers)
         else:
-            blocks = np.split(answers, range(ROWS_AT_ONCE, len(answers), ROWS_AT_ONCE))
-            log_odds = np.concatenate([self._by_shipped_formula(formula, block) for block in blocks])
+            log_odds = self._by_shipped_formula(formula, answers)
         is_cold = is_cold_start(graph, answers)
         if cold_start and is_cold.any():
             log_odds[is_cold] = self._log_odds_from_tails(answers[is_cold])
@@ -297,7 +297,27 @@ class RatedQuery(NamedTuple):
         return np.where(np.isin(answers, self.distribution.implied), if_implied, log_odds)
 
     def _by_shipped_formula(self, formula: ShippedFormula, answers: Ints) -> Floats:
-        """The log-odds of N answers, `[N]`."""
+        """The log-odds of N answers, `[N]`. Rivals for a head's one answer share a probability of 1 at most."""
+        rivals = judged_answers(self.distribution) if self._lacks_its_one_answer() else answers[:0]
+        judged, positions = np.unique(np.append(answers, rivals), return_inverse=True)
+        blocks = np.split(judged, range(ROWS_AT_ONCE, len(judged), ROWS_AT_ONCE))
+        log_odds = np.concatenate([self._each_by_itself(formula, block) for block in blocks])[positions]
+        total = scipy.special.expit(log_odds[len(answers) :]).sum()
+        log_odds = log_odds[: len(answers)]
+        return weighted_log_odds(log_odds, np.full(len(answers), -np.log(total))) if total > 1 else log_odds
+
+    def _lacks_its_one_answer(self) -> bool:
+        """Whether the query has no answer, in a relation whose heads have about one. A hidden fact does not count."""
+        if len(self.scored.known):
+            return False
+        counts = self.distribution.graph.type_counts
+        query = self.scored.query
+        is_hidden = query.hidden != NOTHING
+        heads = counts.first[query.edge_type + 1] - counts.first[query.edge_type] - is_hidden
+        return bool(counts.edges[query.edge_type] - is_hidden <= ONE_ANSWER * heads)
+
+    def _each_by_itself(self, formula: ShippedFormula, answers: Ints) -> Floats:
+        """The log-odds of N answers, whatever their rivals get, `[N]`."""
         features = formula.features(self.distribution, answers)
         is_assumed = self.model.missing.source == "fallback" and self.scored.query.hidden == NOTHING
         return formula.log_odds(features, self.share, self._by_patterns(answers, features), is_assumed=is_assumed)

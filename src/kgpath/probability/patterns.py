@@ -50,7 +50,7 @@ _MINED_PAIRS = 48
 _MINING_BUDGET = 500  # walks on a level
 _LONGEST_PATH = 3  # steps
 
-_ONE_ANSWER = 1.1
+ONE_ANSWER = 1.1
 """A relation gives at most one answer if the entities that have any average no more than this. A round number."""
 
 _LARGEST_RELATIONS = 16
@@ -145,7 +145,7 @@ def _paths(graph: KnowledgeGraph, edge_type: int) -> Iterator[Pattern]:
 def _required(graph: KnowledgeGraph, edge_type: int) -> Iterator[Pattern]:
     """An entity with several answers would rarely lack them all, whatever the graph lacks."""
     heads = graph.heads_of(edge_type, _CASES_TO_CHOOSE)
-    if not len(heads) or graph.times_an_answer(heads, edge_type ^ 1).mean() > _ONE_ANSWER:
+    if not len(heads) or graph.times_an_answer(heads, edge_type ^ 1).mean() > ONE_ANSWER:
         return
     spans, _ = graph.spans.owned(heads)
     types, counts = np.unique(graph.spans.edge_type[spans], return_counts=True)

@@ -82,7 +82,7 @@ def peer_features(graph: KnowledgeGraph, edge_type: int, entities: Ints, hidden:
     counts = np.zeros((len(entities), PEER_FEATURES))
     tables = _entities(graph), _traits(graph, edge_type), _LEVEL_STARTS
     _count_peers(graph.spans, *tables, int(edge_type), queries, np.empty(4), counts)
-    return np.log1p(counts)
+    return np.log1p(np.maximum(counts, 0))
 
 
 def likely_heads(graph: KnowledgeGraph, edge_type: int) -> Ints:
@@ -148,6 +148,18 @@ def _key(edge_type: Ints, value: Ints | int, entities: int) -> Ints:
 _compiled_key = inlined(_key)
 
 
+@inlined
+def _level(level_starts: Ints, answers: int) -> int:
+    return lower_bound(level_starts, 0, len(level_starts), answers + 1)
+
+
+@inlined
+def _add_peers(peers: int, level: int, known_level: int, out: Floats) -> None:
+    """Add to a group's counts `[4]` some `peers` whose answers have that level."""
+    out[_FEWER if level < known_level else _SAME if level == known_level else _MORE] += peers
+    out[_NEXT] += peers * (level == known_level + 1)
+
+
 @inner
 def _count_group(traits: _Traits, key: int, holders: int, levels: tuple[int, int], out: Floats) -> int:
     """Fill `out` `[4]` with the counts of a trait's other `holders`, and return how many of them have an answer.
@@ -166,8 +178,7 @@ def _count_group(traits: _Traits, key: int, holders: int, levels: tuple[int, int
             answered += peers
         else:
             peers = max(holders - 1 - answered, 0)
-        out[_FEWER if level < known else _SAME if level == known else _MORE] += peers
-        out[_NEXT] += peers * (level == known + 1)
+        _add_peers(peers, level, known, out)
     return answered
 
 
@@ -190,12 +201,17 @@ def _count_peers(
         answers = find_span(spans, entity, edge_type)
         stored = 0 if answers == NOTHING else size_of(spans, answers)
         known = stored - (find_edge(spans, answers, queries[row, 1]) != NOTHING)
-        stored_level = 0
-        known_level = 0
-        for level_start in level_starts:
-            stored_level += stored >= level_start
-            known_level += known >= level_start
-        levels = stored_level, known_level
+        known_level = _level(level_starts, known)
+        levels = _level(level_starts, stored), known_level
+        # Without its only edge back, the hidden answer is no peer by that edge type, and is of another kind.
+        hidden = queries[row, 1]
+        changes = known < stored and hidden != entity and size_of(spans, find_span(spans, hidden, edge_type ^ 1)) == 1
+        hidden_level = 0
+        hidden_kind = 0
+        if changes:
+            its_answers = find_span(spans, hidden, edge_type)
+            hidden_level = _level(level_starts, 0 if its_answers == NOTHING else size_of(spans, its_answers))
+            hidden_kind = entities.kinds[hidden] - (entities.codes[edge_type] if hidden_level else 0)
         start, stop = edges_of(spans, entity)
         counts[_ANSWERS] = known
         counts[_HAS_ANSWER] = known > 0
@@ -212,6 +228,9 @@ def _count_peers(
                 value = np.int64(spans.tail[spans.start[span]]) if is_value else NOTHING
                 holders = size_of(spans, find_span(spans, value, other ^ 1)) if is_value else entities.holders[other]
                 answered = _count_group(traits, _compiled_key(other, value, count), holders, levels, group)
+                if changes and other == edge_type ^ 1 and not is_value:
+                    _add_peers(-1, hidden_level, known_level, group)
+                    answered -= hidden_level > 0
                 counts[_STRANGE_TYPES] += not is_value and answered == 0
                 # Smoothing keeps a few peers from being the surest either way. A tie goes to the larger group.
                 cases = group[_SAME] + group[_MORE] + 2
@@ -231,4 +250,7 @@ def _count_peers(
         for whole_kind in (kind, kind + entities.codes[edge_type]):
             holders += lower_bound(kinds, 0, len(kinds), whole_kind + 1) - lower_bound(kinds, 0, len(kinds), whole_kind)
         _count_group(traits, -1 - kind, holders, levels, counts[_KIND:])
+        if changes:
+            is_alike = hidden_kind - entities.codes[edge_type ^ 1] == kind
+            _add_peers(int(is_alike) - int(hidden_kind == kind), hidden_level, known_level, counts[_KIND:])
         _count_group(traits, _EVERY_ENTITY, len(kinds), levels, counts[_ALL:])

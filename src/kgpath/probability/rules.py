@@ -4,7 +4,8 @@ A *rule* is a path of up to three steps that joins some of the relation's stored
 stored ones are its *hits* and the others its *misses*. Both are counted in all, and apart for the pairs whose head, or
 whose tail, has another answer: a rule that holds for whoever lacks an employer may never give a second one.
 
-The fact that is judged is left out of the counts, whether it is stored or not.
+The fact that is judged is left out of the counts, whether it is stored or not. A stored one is hidden with its fold, as
+the flow network hides it: no walk takes those facts, and they are neither hits nor misses.
 """
 
 from typing import NamedTuple
@@ -16,8 +17,9 @@ from kgpath.graph.derived import counted_once, per_graph
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.path_mining import mine_paths
 from kgpath.graph.queries import Query
-from kgpath.graph.spans import NOTHING, Spans, find_span
-from kgpath.numerics.arrays import Floats, Ints, Mask, evenly, highest
+from kgpath.graph.spans import NOTHING, Spans, find_span, lower_bound
+from kgpath.members.flow.counts.visible import facts_in_fold, fold_of
+from kgpath.numerics.arrays import Floats, Ints, Mask, among, evenly, highest, no_rows
 from kgpath.numerics.kernels import inlined, kernel, reused
 
 # Budgets of work, in round numbers.
@@ -76,9 +78,11 @@ class Predictions(NamedTuple):
 
     @classmethod
     def of(cls, graph: KnowledgeGraph, query: Query, known: Ints) -> "Predictions":
-        rules = _rules(graph, query.edge_type)
+        fold = fold_of(graph, query)
+        rules = _rules(graph, query.edge_type, fold)
+        hidden = no_rows(2) if fold == NOTHING else np.array([[query.entity, query.hidden]])
         starts = np.full(len(rules.steps), query.entity)
-        rule, end = _follow(graph, rules.steps, starts, (query.edge_type, query.hidden))
+        rule, end = _follow(graph, rules.steps, starts, query.edge_type, hidden)
         is_known = np.append(known, NOTHING)[known.searchsorted(end)] == end
         return cls(graph, query, rules, rule, end, is_known, len(known) > 0)
 
@@ -110,12 +114,12 @@ class Predictions(NamedTuple):
         counts[:, 1] = rules.counts[:, head_state].sum(1)
         counts[:, 2] = rules.counts.sum(1).swapaxes(0, 1)[tail_states]
         every = np.arange(len(answers))
-        counts[every, :, :, is_stored.astype(np.int64)] -= fires[:, None]
+        counts[..., 0] -= (fires & ~is_stored[:, None])[:, None]
         np.maximum(counts, 0, out=counts)
         hits = counts[:, 0, :, 1]
         fires &= hits > 0
         confidence = _confidence(counts[..., 1], counts[..., 0])
-        coverage = hits / np.maximum(rules.facts - is_stored, 1)[:, None]
+        coverage = hits / max(rules.facts, 1)
 
         fired_confidence = confidence * fires[:, None]
         surest = fired_confidence.argmax(2)
@@ -126,7 +130,7 @@ class Predictions(NamedTuple):
         features[:, 6:10] = counts[every, 1:, best].reshape(-1, 4)
         features[:, 10] = own_hits
         features[:, 11] = own_misses
-        features[:, 12] = rules.heads_hit[best] - (is_stored | (own_hits > 0))
+        features[:, 12] = rules.heads_hit[best] - (own_hits > 0)
         features[:, 13] = (rules.steps[best] != NOTHING).sum(1)
         features[:, 14] = coverage[every, best]
         features[:, 15] = fired_confidence[:, 0].sum(1)
@@ -143,7 +147,7 @@ class Predictions(NamedTuple):
 
 def best_confidences(graph: KnowledgeGraph, edge_type: int, heads: Ints) -> Floats:
     """For each of N heads, the confidence of the surest rule that gives it a new answer, or else 0, `[N]`."""
-    rules = _rules(graph, edge_type)
+    rules = _rules(graph, edge_type, NOTHING)
     misses, hits = rules.counts.sum((1, 2)).T
     confidences = _confidence(hits, misses)
     best = np.zeros(len(heads))
@@ -152,7 +156,7 @@ def best_confidences(graph: KnowledgeGraph, edge_type: int, heads: Ints) -> Floa
         can_start = graph.spans.find(heads, steps[0]) != NOTHING
         open_rows = np.flatnonzero(can_start & (best == 0))
         for rows in np.split(open_rows, range(_STARTS_AT_ONCE, len(open_rows), _STARTS_AT_ONCE)):
-            search, ends = _follow(graph, np.tile(steps, (len(rows), 1)), heads[rows], (edge_type, NOTHING))
+            search, ends = _follow(graph, np.tile(steps, (len(rows), 1)), heads[rows], edge_type, no_rows(2))
             answers = graph.spans.find(heads[rows], edge_type)
             is_new = graph.spans.find_edges(answers[search], ends) == NOTHING
             best[rows[search[is_new]]] = confidences[rule]
@@ -172,7 +176,7 @@ def regularity(graph: KnowledgeGraph) -> Floats:
     tallies = np.zeros((2, 2))
     facts = np.zeros(3)
     for relation in largest[sizes[largest] > 0].tolist():
-        rules = _rules(graph, 2 * relation)
+        rules = _rules(graph, 2 * relation, NOTHING)
         if not len(rules.steps):
             continue
         counts = rules.counts.sum((1, 2))
@@ -197,10 +201,12 @@ def _confidence(hits: Floats, misses: Floats) -> Floats:
 
 
 @per_graph
-def _rules(graph: KnowledgeGraph, edge_type: int) -> _Rules:
-    steps = _mined(graph, edge_type)
+def _rules(graph: KnowledgeGraph, edge_type: int, fold: int) -> _Rules:
+    """As counted without one `fold` of the relation's facts, or with `NOTHING` in the whole graph."""
+    hidden = facts_in_fold(graph, edge_type >> 1, fold)[:, :: -2 if edge_type & 1 else 2]
+    steps = _mined(graph, edge_type, hidden)
     heads = graph.heads_of(edge_type, _HEADS)
-    facts = int(graph.times_an_answer(heads, edge_type ^ 1).sum())
+    facts = int(_visible_answers(graph, heads, edge_type, hidden[:, 0]).sum())
     if not len(steps):
         return _Rules(steps, np.empty((0, 2, 2, 2)), np.empty(0), facts)
 
@@ -217,20 +223,35 @@ def _rules(graph: KnowledgeGraph, edge_type: int) -> _Rules:
     starts, weights = map(np.concatenate, zip(*(samples[step] for step in steps[:, 0].tolist()), strict=True))
     rule_of = np.arange(len(steps)).repeat([len(samples[step][0]) for step in steps[:, 0].tolist()])
 
-    search, ends = _follow(graph, steps[rule_of], starts, (edge_type, NOTHING))
+    search, ends = _follow(graph, steps[rule_of], starts, edge_type, hidden)
+    if len(hidden):
+        is_counted = ~among(np.column_stack([starts[search], ends]), hidden)
+        search = search[is_counted]
+        ends = ends[is_counted]
     answers = graph.spans.find(starts, edge_type)
     is_hit = graph.spans.find_edges(answers[search], ends) != NOTHING
-    head_states = graph.spans.sizes(answers)[search] > is_hit
-    tail_states = graph.times_an_answer(ends, edge_type) > is_hit
+    head_states = _visible_answers(graph, starts, edge_type, hidden[:, 0])[search] > is_hit
+    tail_states = _visible_answers(graph, ends, edge_type ^ 1, hidden[:, 1]) > is_hit
     cells = 8 * rule_of[search] + 4 * head_states + 2 * tail_states + is_hit
     counts = np.bincount(cells, weights[search], 8 * len(steps)).reshape(-1, 2, 2, 2)
     has_hit = np.bincount(search[is_hit], minlength=len(starts)) > 0
     return _Rules(steps, counts, np.bincount(rule_of, has_hit), facts)
 
 
-def _mined(graph: KnowledgeGraph, edge_type: int) -> Ints:
+def _visible_answers(graph: KnowledgeGraph, entities: Ints, edge_type: int, hidden_from: Ints) -> Ints:
+    """How many answers each of N entities has, less one for each time that it is in `hidden_from`, `[N]`."""
+    answers = graph.times_an_answer(entities, edge_type ^ 1)
+    if not len(hidden_from):
+        return answers
+    hidden_from = np.sort(hidden_from)
+    return answers - hidden_from.searchsorted(entities, "right") + hidden_from.searchsorted(entities)
+
+
+def _mined(graph: KnowledgeGraph, edge_type: int, hidden: Ints) -> Ints:
     """The commonest paths that the steering allows, shortest first, `[R, LONGEST]`."""
     pairs = sampled_pairs(graph, edge_type, _MINED_PAIRS)
+    if len(hidden):
+        pairs = pairs[~among(pairs, hidden)]
     paths: dict[tuple[int, ...], int] = {}
     for length, limit in _RULES_UP_TO.items():
         paths |= mine_paths(graph, edge_type, pairs, max_length=length, budget=_MINING_BUDGET, limit=limit, seed=0)
@@ -239,16 +260,16 @@ def _mined(graph: KnowledgeGraph, edge_type: int) -> Ints:
     return np.array(padded, np.int64).reshape(-1, _LONGEST)
 
 
-def _follow(graph: KnowledgeGraph, steps: Ints, starts: Ints, hidden: tuple[int, int]) -> tuple[Ints, Ints]:
-    """Follow each row of `steps` from its start, but not along the `hidden` (edge type, answer).
+def _follow(graph: KnowledgeGraph, steps: Ints, starts: Ints, edge_type: int, hidden: Ints) -> tuple[Ints, Ints]:
+    """Follow each row of `steps` from its start, but along none of the edge type's `hidden` pairs `[H, 2]`.
 
     Returns:
         For each distinct end of each search, the search's row and that end.
     """
     found = np.empty((2, _ENDS * len(starts)), np.int64)
     is_found = reused(_no_entities, graph.num_entities)
-    edge = int(hidden[0]), int(hidden[1])
-    count = _walk(graph.walkable.spans, graph.passable, steps, starts, edge, is_found, found)
+    edges = int(edge_type), graph.num_entities, np.sort(hidden[:, 0] * graph.num_entities + hidden[:, 1])
+    count = _walk(graph.walkable.spans, graph.passable, steps, starts, edges, is_found, found)
     return found[0, :count], found[1, :count]
 
 
@@ -267,10 +288,19 @@ def _step(spans: Spans, entity: int, edge_type: int) -> tuple[int, int]:
     return np.int64(spans.start[span]), np.int64(spans.start[span + 1])  # type: ignore[return-value]
 
 
+@inlined
+def _is_hidden(hidden: tuple, start: int, step: int, end: int) -> bool:
+    """Whether the step is along a hidden pair, either way. `hidden` has their type, the entities and their keys."""
+    edge_type, entities, keys = hidden
+    if step >> 1 != edge_type >> 1:
+        return False
+    key = start * entities + end if step == edge_type else end * entities + start
+    position = lower_bound(keys, 0, len(keys), key)
+    return position < len(keys) and keys[position] == key
+
+
 @kernel
-def _walk(
-    spans: Spans, passable: Mask, steps: Ints, starts: Ints, hidden: tuple[int, int], is_found: Mask, found: Ints
-) -> int:
+def _walk(spans: Spans, passable: Mask, steps: Ints, starts: Ints, hidden: tuple, is_found: Mask, found: Ints) -> int:
     """Fill `found` `[2, N]` as `_follow` returns it, and return N. No walk passes an entity twice."""
     count = 0
     for search in range(len(starts)):
@@ -280,12 +310,14 @@ def _walk(
         low, high = _step(spans, start, steps[search, 0])
         for first_edge in range(low, min(high, low + _STEPS)):
             first = np.int64(spans.tail[first_edge])
-            if first == start or (steps[search, 0] == hidden[0] and first == hidden[1]):
+            if first == start or _is_hidden(hidden, start, steps[search, 0], first):
                 continue
             second_low, second_high = _step(spans, first, steps[search, 1])
             for second_edge in range(second_low, min(second_high, second_low + _STEPS - work)):
                 second = first if second_edge == NOTHING else np.int64(spans.tail[second_edge])
                 if second_edge != NOTHING and (second == start or second == first or not passable[first]):
+                    continue
+                if _is_hidden(hidden, first, steps[search, 1], second):
                     continue
                 work += 1
                 third_low, third_high = _step(spans, second, steps[search, 2])
@@ -294,6 +326,8 @@ def _walk(
                     if third_edge != NOTHING:
                         work += 1
                         if end == start or end == first or end == second or not passable[second]:
+                            continue
+                        if _is_hidden(hidden, second, steps[search, 2], end):
                             continue
                     if not is_found[end] and count - before < _ENDS:
                         is_found[end] = True

@@ -136,7 +136,7 @@ def judged_answers(distribution: AnswerDistribution) -> Ints:
 def cardinality_features(graph: KnowledgeGraph, edge_type: int, entities: Ints, hidden: Ints) -> Floats:
     """The inputs for N queries, `[N, K]`."""
     peers = peer_features(graph, edge_type, entities, hidden)
-    return _columns(peers, _sizes(graph, edge_type))
+    return _columns(peers, _sizes(graph, edge_type, entities, hidden))
 
 
 def fact_features(distribution: AnswerDistribution, answers: Ints, of_graph: Floats) -> Features:
@@ -169,7 +169,7 @@ def fact_features(distribution: AnswerDistribution, answers: Ints, of_graph: Flo
         peer_features(graph, edge_type ^ 1, answers, np.where(answers == hidden, head, NOTHING)),
         peer_features(graph, edge_type, np.array([head]), hidden)[0],
         np.array([best_log_share, distribution.log_ratio, len(distribution.implied) > 0]),
-        _sizes(graph, edge_type),
+        _sizes(graph, edge_type, np.array([head]), np.array([hidden]))[0],
         of_graph,
     )
     return Features(inputs, inputs[:, :0], softmax_log_odds, log_weight)
@@ -180,13 +180,20 @@ def share_features(shares: Floats, is_assumed: np.ndarray) -> Floats:
     return np.column_stack([is_assumed, np.where(is_assumed, 0, np.log(10 * shares))])
 
 
-def _sizes(graph: KnowledgeGraph, edge_type: int) -> Floats:
-    """The logs of the edge type's facts, heads and tails, and of the graph's entities and their mean degree, `[5]`."""
+def _sizes(graph: KnowledgeGraph, edge_type: int, entities: Ints, hidden: Ints) -> Floats:
+    """For N queries, the logs of the type's facts, heads and tails, of all entities and their mean degree, `[N, 5]`."""
     first = graph.type_counts.first
     heads = first[edge_type + 1] - first[edge_type]
     tails = first[(edge_type ^ 1) + 1] - first[edge_type ^ 1]
-    entities = len(graph.connected)
-    return np.log1p([graph.type_counts.edges[edge_type], heads, tails, entities, graph.num_edges / entities])
+    connected = len(graph.connected)
+    sizes = np.empty((len(entities), 5))
+    sizes[:] = graph.type_counts.edges[edge_type], heads, tails, connected, graph.num_edges / connected
+    rows = np.flatnonzero(hidden != NOTHING)
+    if len(rows):
+        sizes[rows, 0] -= 1
+        sizes[rows, 1] -= graph.times_an_answer(entities[rows], edge_type ^ 1) == 1
+        sizes[rows, 2] -= graph.times_an_answer(hidden[rows], edge_type) == 1
+    return np.log1p(np.maximum(sizes, 0))
 
 
 def _occurrences(values: Ints, ascending: Ints) -> Ints:
