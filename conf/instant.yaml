@@ -11,5 +11,5 @@ reasoner:
   shortlist_above: 20000
 flow:
   epochs: 0
-  frontier: 64
-  edges: 1024
+  frontier: 192
+  edges: 3072
