@@ -82,6 +82,14 @@ def test_it_says_what_a_longer_training_would_cost(command):
     assert "longer training" not in command("audit staff.csv --config instant").err
 
 
+def test_it_refuses_to_follow_paths_and_says_what_would():
+    remedy = "config='quick'"
+    with pytest.raises(kgpath.InputError, match=remedy):
+        kgpath.train(staff(), config="instant", follow="memberOf -> teamOf")
+    with pytest.raises(kgpath.InputError, match=remedy):
+        kgpath.train(staff(), config="instant").on(follow="memberOf -> teamOf")
+
+
 def test_the_preset_follows_the_size_and_the_options(monkeypatch):
     data = kgpath.load(staff())
     assert default_preset.preset_for(data, {"follow": []}) == "instant"

@@ -55,6 +55,15 @@ def test_a_run_of_one_relation_still_needs_no_name():
     assert set(moved.predict("person 20", relation="paidBy")["relation"]) == {"paidBy"}
 
 
+def test_a_new_relation_is_avoided_by_its_name_in_a_further_graph(run):
+    steered = run.on(add=PAID_BY, avoid="paidBy")
+    moved = steered.on(with_facts([*PAID_BY, ("person 1", "admires", "firm 2")]))
+    walked = set(moved.flow("person 1", relation="worksFor")["relation"])
+    assert "admires" in walked
+    assert "paidBy" not in walked
+    assert not steered.on(staff()).data.steering.restricts
+
+
 def test_a_likely_slip_is_pointed_out(run, caplog):
     run.on(add=[("person 1", "worksFro", "firm 2")])
     assert "'worksFro' is much like 'worksFor'" in caplog.text

@@ -9,7 +9,7 @@ from contextlib import closing
 import httpx
 import numpy as np
 import pytest
-from curated import LINEAR, table, triples
+from curated import LINEAR, firms, table, triples
 from fastapi.testclient import TestClient
 from helpers import staff
 
@@ -217,3 +217,15 @@ def test_many_clients_get_their_own_answers_and_their_decisions_survive_a_kill(s
         process.kill()
     assert answers == [triples(served_run.predict(person, relation="worksFor", top=1))[0] for person in people]
     assert {one[:3] for one in Decisions(Reviews(tmp_path / "r.db"), served_run.data).standing()} == set(answers)
+
+
+def test_an_instant_run_is_served_down_to_a_relation_of_one_fact(connect):
+    facts = firms(40)[0].reset_index(drop=True)
+    facts.loc[len(facts)] = "person 1", "founded", "firm 1"
+    run = kgpath.train(facts, config="instant")
+    fact = {"head": "person 1", "relation": "founded", "tail": "firm 1"}
+    with connect(run) as client:
+        assert client.get("/api/page/fact", params=fact).json()["verdict"] == "unsupported"
+        for route in ("complete", "audit"):
+            rows = client.get(f"/api/{route}", params={"relation": "founded"}).json()
+            assert {row["relation"] for row in rows} == {"founded"}

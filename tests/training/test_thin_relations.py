@@ -55,11 +55,19 @@ def test_a_relation_of_one_fact_is_answered(config):
 def test_a_graph_without_validation_facts_is_answered(config, count):
     run = train(pd.DataFrame(FIVE_FACTS[:count], columns=COLUMNS), config)
     assert not len(run.data.valid)
-    assert run.complete()["probability"].between(0, 1).all()
+    listed = run.complete()
+    assert listed["probability"].between(0, 1).all()
+    assert config != "instant" or listed["supported"].all()
     assert len(run.audit()) == count
     stack, _ = stored_run(run).reasoner(0)
     weights = dict(zip(stack.parts, stack.blend(0).mixing, strict=True))
     assert weights["flow"] == pytest.approx(1)
+
+
+def test_a_relation_whose_last_fact_is_removed_asks_for_one():
+    run = train(with_one_fact(), "instant").on(remove=[("person 0", "founded", "firm 0")])
+    with pytest.raises(kgpath.InputError, match="'founded' has no fact that may serve as evidence"):
+        run.predict("person 1", relation="founded")
 
 
 def test_a_few_validation_facts_leave_the_shipped_network_as_it_is():

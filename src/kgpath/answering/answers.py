@@ -108,6 +108,11 @@ class Ranker:
         is_cited = self.model.stack.is_cited
         return np.logical_or(parts[is_cited].any(0), not is_cited.any())
 
+    def supported(self, parts: Floats) -> Mask:
+        """The same, but the walks or rules must speak for the entity, and not against it."""
+        is_cited = self.model.stack.is_cited
+        return np.logical_or((parts[is_cited] > 0).any(0), not is_cited.any())
+
     def folds(self, pairs: Ints) -> Ints:
         """For each (head, tail) pair `[N, 2]`, the number of the graph that it is judged in."""
         return folds_of(self.graph, self.edge_type, self.model.implying, pairs)

@@ -240,7 +240,7 @@ def _above(
 ) -> tuple[Ints, Floats]:
     """Up to `most` of a query's answers that reach the `floor` and belong on the list, with their log-odds."""
     scored = rated.scored
-    allowed = scored.select(allowed) & ranker.reached(scored.parts) & (scored.candidates.stands_for > 0)
+    allowed = scored.select(allowed) & ranker.supported(scored.parts) & (scored.candidates.stands_for > 0)
     allowed = ranker.offered(scored, allowed)
     count = 4  # most queries have no more to list, and each answer costs a check
     while True:

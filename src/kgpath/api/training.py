@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from kgpath.answering import caveats
 from kgpath.api.failures import check_finished
 from kgpath.api.run import Run, stored_run
-from kgpath.config.members import members_of
+from kgpath.config.members import can_follow, members_of
 from kgpath.config.plugins import NO_AGENT, agent_class
 from kgpath.config.resolution import chosen_settings, resolve
 from kgpath.config.settings import Config
@@ -205,6 +205,11 @@ def _plan(data: Dataset, names: list[str], chosen: dict[str, Any], config: Confi
         config = resolve(chosen, shared_on=data.training_graph)
 
     members = members_of(config, data.entities.attributes.kinds)
+    if config.reasoner.enabled and config.reasoner.follow and not can_follow(members):
+        raise InputError(
+            f"{argument('follow')} needs the linear member, which these settings leave out. "
+            f"Choose a preset that has it, such as {argument('config', 'quick')}."
+        )
     if config.reasoner.enabled and not members:
         raise InputError("reasoner.without leaves the reasoner no member. Keep one, or set reasoner.enabled=false.")
     uses_text = any(member.name == "text" for member in members)

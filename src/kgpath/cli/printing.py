@@ -232,7 +232,8 @@ def print_explanation(explanation: dict[str, Any], top: int) -> None:
     print_line()
     print_table(["part", "adds"], ((part, adds) for part, adds in explanation["parts"].items() if adds))
     if not explanation["supported"]:
-        print_heading("No path supports this answer.")
+        against = " Those below count against it." if best_walks(explanation) else ""
+        print_heading(f"No path supports this answer.{against}")
     for heading, reasons in reasons_by_kind(explanation).items():
         if reasons:
             _print_reasons(heading, reasons, top)

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from kgpath.config.plugins import predictor_class, stored_name
+from kgpath.config.plugins import is_foreign, predictor_class, stored_name
 from kgpath.config.settings import Config
 from kgpath.members.interface import Predictor
 from kgpath.members.registry import MEMBERS
@@ -70,6 +70,11 @@ def chosen_classes(config: Config, attributes: Sequence[str] = ()) -> list[type[
         return declared.when(config.reasoner, _settings_of(member, config))
 
     return [member for member in MEMBERS if is_chosen(member)]
+
+
+def can_follow(members: Sequence[Member]) -> bool:
+    """Whether one of them may hold its walks to given paths: the linear member, or one of the user's."""
+    return any(member.name == "linear" or is_foreign(member.predictor) for member in members)
 
 
 def name_of(spec: str) -> str:

@@ -51,6 +51,12 @@ class Steering(NamedTuple):
     def restricts(self) -> bool:
         return any(self)
 
+    def renamed(self, old: Names, new: Names) -> "Steering":
+        """The same for the relations of another graph. One that is avoided may be gone, but none that is followed."""
+        avoid = sorted(new.ids[old.keys[relation]] for relation in self.avoid if old.keys[relation] in new.ids)
+        follow = [tuple(2 * new.find(old.keys[step >> 1]) + (step & 1) for step in path) for path in self.follow]
+        return Steering(tuple(avoid), self.through, tuple(sorted(follow)))
+
     def followed(self, edge_type: int) -> list[tuple[int, ...]]:
         """The paths of `follow`, from the entity that a query of the edge type starts at."""
         return [tuple(step ^ 1 for step in path[::-1]) if edge_type & 1 else path for path in self.follow]

@@ -147,7 +147,8 @@ class StoredRun:
     def on(self, graph: Any) -> "StoredRun":
         """The same models on another graph."""
         data = aligned(read_like(graph, self.trained_on, self.reading), self.trained_on, self.admits)
-        return self.working_on(replace(data, steering=self.data.steering))
+        steering = self.data.steering.renamed(self.data.relations, data.relations)
+        return self.working_on(replace(data, steering=steering))
 
     def with_reading(self, reading: Reading) -> "StoredRun":
         changed = copy.copy(self)
@@ -238,6 +239,11 @@ class StoredRun:
 
     def _require_reasoner(self, relation: int) -> None:
         self.require_learned(relation)
+        if self.manifest.members and self.model(relation).is_thin and not self.has_reasoner(relation):
+            raise InputError(
+                f"{self.data.relations[relation]!r} has no fact that may serve as evidence, so the run cannot answer "
+                f"for it. Give at least one with {argument('add')}."
+            )
         if not self.has_reasoner(relation):
             raise InputError(
                 f"This run has no reasoner for {self.data.relations[relation]!r}, so it cannot answer. "
