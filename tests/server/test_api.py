@@ -152,7 +152,7 @@ def test_an_unsaved_run_is_not_served_since_its_decisions_would_go_with_it():
 
 
 def test_every_request_is_warned_of_a_relation_that_ranks_by_chance(connect):
-    pairs = np.random.default_rng(0).integers(100, size=(600, 2))
+    pairs = np.random.default_rng(0).integers(400, size=(1200, 2))
     facts = table([(f"person {head}", "likes", f"person {tail}") for head, tail in pairs])
     with connect(kgpath.train(facts, agent="none", **LINEAR)) as client:
         answers = [client.get("/api/predict", params={"head": "person 1", "include_known": True}) for _ in range(2)]
