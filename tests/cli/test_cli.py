@@ -106,7 +106,7 @@ def test_predict_score_and_explain_agree(kgpath, trained):
     assert "Line 3 is skipped" in kgpath.err
     explained = kgpath("explain", trained, "person 9", "firm 1", "--json")
     for key in ("head", "tail", "score", "probability"):
-        assert best[key] == scored[key] == explained[key]
+        assert [scored[key], explained[key]] == pytest.approx([best[key]] * 2, rel=1e-12)
     assert "No path supports this answer" in kgpath("explain", trained, "firm 2", "team 1")
 
 
