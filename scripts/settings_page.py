@@ -29,8 +29,8 @@ Outside the sections there are `agent`, `reward`, `predictor`, `seed`, `device`,
 | --- | --- | --- |
 | `evaluate_on` | `test` | The facts that the metrics are of. Choose `valid` for tuning. |
 | `scored_facts` | all | The most held-out facts of a relation that are scored. |
-| `own_fit` | `16`; instant `null` | Training facts from which a relation is fitted by itself. The others are [thin](glossary.md). |
-| `patience` | `5000`; instant `200` | Queries that may add next to nothing to a list before `complete` stops searching. |
+| `own_fit` | `16`; instant `null` | A relation with fewer training facts is [thin](glossary.md). |
+| `patience` | `5000`; instant `200` | `complete` stops after so many queries that add next to nothing. |
 """
 
 
