@@ -105,8 +105,9 @@ def test_predict_score_and_explain_agree(kgpath, trained):
     (scored,) = kgpath("score", trained, "pairs.csv", "--json")
     assert "Line 3 is skipped" in kgpath.err
     explained = kgpath("explain", trained, "person 9", "firm 1", "--json")
-    for key in ("head", "tail", "score", "probability"):
-        assert [scored[key], explained[key]] == pytest.approx([best[key]] * 2, rel=1e-12)
+    for key in ("head", "tail", "score"):
+        assert best[key] == scored[key] == explained[key]
+    assert [scored["probability"], explained["probability"]] == pytest.approx([best["probability"]] * 2, rel=1e-12)
     assert "No path supports this answer" in kgpath("explain", trained, "firm 2", "team 1")
 
 
