@@ -14,8 +14,9 @@ from kgpath.answering.folds import folds_of, view_of
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import NOTHING, Queries, Query, group_pairs
 from kgpath.numerics.arrays import Floats, Ints, Mask, places
-from kgpath.probability.calibrated import CalibratedStack, RatedQuery
+from kgpath.probability.calibrated import CalibratedStack
 from kgpath.probability.distribution import AnswerDistribution
+from kgpath.probability.rated_query import RatedQuery
 from kgpath.stacking.scored import Scored
 from kgpath.storage.stored_run import StoredRun
 

@@ -29,8 +29,8 @@ from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import Queries
 from kgpath.numerics.arrays import Floats, Ints, Mask, highest
 from kgpath.parallel.pool import Pool
-from kgpath.probability.calibrated import RatedQuery
 from kgpath.probability.constraints import constraints
+from kgpath.probability.rated_query import RatedQuery
 from kgpath.probability.relations import pair_log_rates
 from kgpath.probability.shipped import ShippedFormula
 from kgpath.storage.stored_run import StoredRun

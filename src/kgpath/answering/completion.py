@@ -19,7 +19,7 @@ from kgpath.answering.rows import prediction_rows
 from kgpath.graph.queries import Queries
 from kgpath.numerics.arrays import Floats, Ints, Mask
 from kgpath.parallel.pool import Job, Pool
-from kgpath.probability.calibrated import RatedQuery
+from kgpath.probability.rated_query import RatedQuery
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.arguments import argument, check_top
 from kgpath.support.errors import InputError

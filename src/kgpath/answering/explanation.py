@@ -12,7 +12,7 @@ from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.members.interface import Citation
 from kgpath.members.registry import MEMBERS
 from kgpath.numerics.arrays import Ints
-from kgpath.probability.calibrated import RatedQuery
+from kgpath.probability.rated_query import RatedQuery
 
 _ALWAYS_SHOWN = ("paths", "rules", "popularity", "embedding")
 """The parts that every explanation has, if only as 0."""
