@@ -87,21 +87,29 @@ def clue_vector(asked: Asked, entity: int) -> Any:
     return total
 
 
-@inner
-def signature_backward(spans: Spans, hidden: Hidden, entity: int, d_signature: Any, d_w: Weights) -> None:
-    """Add to the tables' gradients `d_w` what follows from the gradient of one signature."""
-    entity_spans = range(spans.first[entity], spans.first[entity + 1])
+@inlined
+def _span_totals(spans: Spans, hidden: Hidden, entity: int) -> tuple[int, np.float32, np.float32]:
+    """The entity's degree, the sum of its spans' weights w_r, and the sum of their squares."""
     degree = 0
+    weights = np.float32(0)
     squares = _LEAST_SQUARES
-    for span in entity_spans:
+    for span in range(spans.first[entity], spans.first[entity + 1]):
         size, log_size = visible_size(spans, hidden, span)
         if size:
             weight = np.float32(1) + log_size
             degree += size
+            weights += weight
             squares += weight * weight
+    return degree, weights, squares
+
+
+@inner
+def signature_backward(spans: Spans, hidden: Hidden, entity: int, d_signature: Any, d_w: Weights) -> None:
+    """Add to the tables' gradients `d_w` what follows from the gradient of one signature."""
+    degree, _, squares = _span_totals(spans, hidden, entity)
     d_w.degree[0] += d_signature * (log_of(1 + degree) / _DEGREE_DIVISOR)
     d_total = d_signature * (np.float32(1) / np.sqrt(squares))
-    for span in entity_spans:
+    for span in range(spans.first[entity], spans.first[entity + 1]):
         size, log_size = visible_size(spans, hidden, span)
         if size:
             d_w.signature[spans.edge_type[span]] += d_total * (np.float32(1) + log_size)
@@ -110,17 +118,9 @@ def signature_backward(spans: Spans, hidden: Hidden, entity: int, d_signature: A
 @inner
 def computed_signature_backward(spans: Spans, hidden: Hidden, entity: int, d_signature: Any, d_asked: Asked) -> None:
     """Likewise for the computed tables, clues included. `d_asked` has their gradients in place of their vectors."""
-    entity_spans = range(spans.first[entity], spans.first[entity + 1])
-    weights = np.float32(0)
-    squares = _LEAST_SQUARES
-    for span in entity_spans:
-        size, log_size = visible_size(spans, hidden, span)
-        if size:
-            weight = np.float32(1) + log_size
-            weights += weight
-            squares += weight * weight
+    _, weights, squares = _span_totals(spans, hidden, entity)
     d_total = d_signature * (np.float32(1) / np.sqrt(squares + weights * weights / MANY_SPANS))
-    for span in entity_spans:
+    for span in range(spans.first[entity], spans.first[entity + 1]):
         size, log_size = visible_size(spans, hidden, span)
         if size:
             edge_type = spans.edge_type[span]
