@@ -54,8 +54,6 @@ class Predictor(ABC):
         remembers_facts: Whether a fact scores higher for having been trained on, even with its edge hidden. Such a
             predictor has no say about stored facts.
         reads_attributes: Whether its score means something for an entity that has no edge.
-        learns_from_facts: False if its weights owe nothing to the graph's facts. Any stored fact, hidden in turn,
-            can then check it as a validation fact would.
         serves_new_relations: Whether it can walk along a relation that it was not trained on, and answer for one.
         has_learned: False if `fit` found nothing to learn. One that `may_idle` then gets no weight.
     """
@@ -66,7 +64,6 @@ class Predictor(ABC):
     cited_parts: tuple[str, ...] = ()
     remembers_facts: ClassVar[bool] = False
     reads_attributes: ClassVar[bool] = False
-    learns_from_facts: bool = True
     serves_new_relations: bool = False
     has_learned: bool = True
 

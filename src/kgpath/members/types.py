@@ -45,7 +45,6 @@ class Types(Proposer):
     declaration = Declaration("types", needs="types")
     parts = ("types",)
     reads_attributes = True
-    learns_from_facts = False
     serves_new_relations = True
 
     def fit(self, data: TrainingData) -> None:

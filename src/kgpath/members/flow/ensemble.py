@@ -28,7 +28,7 @@ class FlowEnsemble(AttentionFlow):
     def fit(self, data: TrainingData) -> None:
         """The others take the depth that the first has chosen. If it is the shipped network, there are none."""
         super().fit(data)
-        if not self.learns_from_facts:
+        if not self.model.learned_types:
             return
         settings = self.settings.model_copy(update={"depths": (self.model.depth,)})
         self.others = [AttentionFlow(settings) for _ in range(self.settings.networks - 1)]

@@ -72,17 +72,13 @@ class AttentionFlow(Proposer):
     edge_types: int
     linked_shift = 0.0
 
-    @property
-    def learns_from_facts(self) -> bool:  # type: ignore[override]
-        return self.model.learned_types > 0
-
     def fit(self, data: TrainingData) -> None:
         self.seed = data.seed
         self.edge_types = data.graph.num_edge_types
         self.model = shipped_model()
         if self.settings.epochs:
             self._train(data)
-        self.linked_shift = 0.0 if self.learns_from_facts else linked_log_ratio(data)
+        self.linked_shift = 0.0 if self.model.learned_types else linked_log_ratio(data)
 
     def _train(self, data: TrainingData) -> None:
         """The result is cached, so that runs for single relations of one graph share it."""

@@ -27,7 +27,7 @@ _TUNING_SHARE = 1 / 8
 """The shipped network trains on this share of them. A round number, not tuned."""
 
 _MOST_GAIN_BY_TUNING = 0.3
-"""It is not trained at all if its validation loss is further behind than this."""
+"""It is not trained at all if its validation loss is further behind than this. A round number, not tuned."""
 
 _DEEPER_BY = 0.01
 """The validation loss that a further depth must save. A round number, not tuned."""
