@@ -1,0 +1,66 @@
+"""One rule about a relation's facts, as a value."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Literal, get_args
+
+Kind = Literal[
+    "one_tail",
+    "one_head",
+    "head_type",
+    "tail_type",
+    "symmetric",
+    "inverse_of",
+    "acyclic",
+    "asymmetric",
+    "irreflexive",
+    "disjoint_with",
+]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+
+MIRRORING: tuple[Kind, ...] = ("symmetric", "inverse_of")
+"""The kinds that ask for another fact. What breaks one is more often a missing fact than a wrong one."""
+
+
+@dataclass(frozen=True, order=True)
+class Constraint:
+    """It names relations and types by their keys, so it holds in any graph that has those.
+
+        kind            a fact (head, relation, tail) breaks it if
+        one_tail        its head has more than `most` tails
+        one_head        its tail has more than `most` heads
+        head_type       its head has none of the `types`
+        tail_type       its tail has none of the `types`
+        symmetric       (tail, relation, head) is missing
+        inverse_of      (tail, other, head) is missing; and the same for a fact of `other`
+        acyclic         the relation leads from its tail back to its head
+        asymmetric      (tail, relation, head) is a fact too, as it is of a loop
+        irreflexive     its head is its tail
+        disjoint_with   (head, other, tail) is a fact too, which then breaks it as well
+
+    Attributes:
+        heads: If there are any, only facts whose head has one of these types are counted and checked.
+        tails: The same for the tail. So `one_tail` with the `tails` ("Country",) allows one country.
+        allows_untyped: Whether an entity of unknown type passes for one of the `types`.
+        broader: Types that leave it unknown whether an entity has one of the `types`, such as their superclasses.
+    """
+
+    relation: str
+    kind: Kind
+    other: str = ""
+    types: tuple[str, ...] = ()
+    heads: tuple[str, ...] = ()
+    tails: tuple[str, ...] = ()
+    most: int = 1
+    allows_untyped: bool = False
+    broader: tuple[str, ...] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        """What `from_json` reads."""
+        return {name: list(value) if isinstance(value, tuple) else value for name, value in asdict(self).items()}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Constraint":
+        fields: dict[str, Any] = {
+            name: tuple(value) if isinstance(value, list) else value for name, value in stored.items()
+        }
+        return cls(**fields)
