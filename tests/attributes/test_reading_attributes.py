@@ -9,6 +9,7 @@ import torch
 from torch_geometric.data import Data, HeteroData
 
 import kgpath
+from kgpath.graph.strings import attribute_names
 from kgpath.io.attributes.quantities import read_quantities
 
 FACTS = pd.DataFrame([("ana", "knows", "ben"), ("ben", "knows", "cy")], columns=["head", "relation", "tail"])
@@ -24,8 +25,9 @@ def write(tmp_path):
 
 
 def filled(data):
-    """The attributes that have a value, by entity and name."""
-    cells = ((key, name, value) for key, row in data.attributes.iterrows() for name, value in row.items())
+    """The attributes that are evidence and have a value, by entity and name."""
+    evidence = data.attributes.drop(columns=attribute_names(data.entities.attributes.strings))
+    cells = ((key, name, value) for key, row in evidence.iterrows() for name, value in row.items())
     return {(key, name): value for key, name, value in cells if value == value and value != ""}
 
 

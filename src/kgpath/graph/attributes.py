@@ -1,4 +1,4 @@
-"""What is known of entities besides their links: text, numbers and types."""
+"""What is known of entities besides their links: text, numbers, types and other strings."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -6,7 +6,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 
+from kgpath.graph.strings import NO_STRINGS, laid_over, taken
 from kgpath.numerics.arrays import Floats, Ints, Mask
 
 
@@ -21,6 +23,7 @@ class Attributes:
         numbers: By the attribute's name, `[N]` each, with NaN where there is none. A date is a year with a fraction.
         dates: The names of the numbers that are dates.
         typed: Whether the entities' types are evidence.
+        strings: All else, as in `graph.strings`. They are no evidence, and only select answers.
     """
 
     texts: Sequence[str] | None = None
@@ -29,6 +32,7 @@ class Attributes:
     numbers: Mapping[str, Floats] = field(default_factory=dict)
     dates: frozenset[str] = frozenset()
     typed: bool = False
+    strings: pa.Table = field(default_factory=lambda: NO_STRINGS)
 
     @property
     def kinds(self) -> list[str]:
@@ -43,7 +47,7 @@ class Attributes:
 
     @cached_property
     def fingerprint(self) -> str:
-        """A hash of all of it, or "" if there is nothing."""
+        """A hash of all that is evidence, or "" if nothing is."""
         digest = hashlib.sha256(repr((self.model, sorted(self.numbers), sorted(self.dates), self.typed)).encode())
         digest.update("\0".join(self.texts or ()).encode())
         given = [] if self.model or self.vectors is None else [self.vectors]
@@ -53,12 +57,12 @@ class Attributes:
 
     def take(self, ids: Ints) -> "Attributes":
         """Those of `ids`, in that order. The id -1 has none."""
-        if self.kinds in ([], ["types"]):
+        if self.kinds in ([], ["types"]) and not len(self.strings):
             return self
         texts = self.texts and [self.texts[entity] if entity >= 0 else "" for entity in ids.tolist()]
         vectors = None if self.vectors is None else self.vectors[ids] * (ids >= 0)[:, None]
         numbers = {name: np.where(ids >= 0, values[ids], np.nan) for name, values in self.numbers.items()}
-        return replace(self, texts=texts, vectors=vectors, numbers=numbers)
+        return replace(self, texts=texts, vectors=vectors, numbers=numbers, strings=taken(self.strings, ids))
 
     def over(self, older: "Attributes") -> "Attributes":
         """These, with what they lack taken from `older` ones of the same entities. A new text has no vector yet."""
@@ -78,7 +82,9 @@ class Attributes:
         for given, values in self.numbers.items():
             name = given if given in older.numbers else spellings.get(given.casefold(), given)
             numbers[name] = np.where(np.isnan(values), numbers.get(name, values), values)
-        return Attributes(texts, vectors, older.model, numbers, self.dates | older.dates, self.typed or older.typed)
+        dates = self.dates | older.dates
+        strings = laid_over(self.strings, older.strings)
+        return Attributes(texts, vectors, older.model, numbers, dates, self.typed or older.typed, strings)
 
 
 NO_ATTRIBUTES = Attributes()

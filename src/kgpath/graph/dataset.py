@@ -142,12 +142,18 @@ class Dataset:
 
     @property
     def attributes(self) -> "pd.DataFrame":
-        """A row for each entity, by its id, with any `text` and `type`, and a column for each number."""
+        """A row for each entity, by its id, with any `text` and `type`, and a column for each number or string.
+
+        Several strings are joined by "|", as types are.
+        """
         import pandas as pd
 
         attributes = self.entities.attributes
         words = {"text": attributes.texts, "type": self.entities.types}
         columns = {**attributes.numbers} | {name: column for name, column in words.items() if column is not None}
+        for name, rows in attributes.strings.to_pandas().groupby("attribute"):
+            joined = rows.groupby("entity")["value"].agg("|".join)
+            columns.setdefault(name, joined.reindex(range(len(self.entities)), fill_value="").tolist())
         return pd.DataFrame(columns, index=pd.Index(self.entities.keys, name="id"))
 
     @cached_property

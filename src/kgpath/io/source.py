@@ -31,7 +31,7 @@ class Property(NamedTuple):
     """
 
     origin: str
-    kind: Literal["text", "description", "number", "vector"]
+    kind: Literal["text", "description", "number", "string", "vector"]
     name: str
     keys: Sequence[str]
     values: Any

@@ -6,6 +6,7 @@ data/facts.safetensors, data/entities.parquet, data/relations.parquet
 data/sources.json                                      the checksums of the files that the data was read from
 data/left_out.parquet                                  the facts that were given and are not in the graph
 data/attributes.safetensors                            the numbers and the vectors of entities, if they have any
+data/strings.parquet                                   their other attributes, such as a country
 embeddings/MODEL.safetensors
 policies/NAME.safetensors, policies/NAME.parquet       weights and training history
 predictors/NAME.safetensors                            what a member learned for all relations
@@ -30,6 +31,7 @@ from kgpath.graph.attributes import NO_ATTRIBUTES, Attributes
 from kgpath.graph.dataset import Dataset
 from kgpath.graph.facts import parts_from_rows
 from kgpath.graph.names import Names
+from kgpath.graph.strings import NO_STRINGS
 from kgpath.storage.manifest import Manifest
 from kgpath.storage.migrations import migrated_facts, migrated_manifest
 from kgpath.storage.relation_model import RelationModel
@@ -45,7 +47,7 @@ REPLACED = ".replaced"
 
 _OWN_FILE = re.compile(
     r"(run|metrics|journal)\.json|report\.html|data/((facts|attributes)\.safetensors|(entities|relations)\.parquet)"
-    r"|data/(sources\.json|left_out\.parquet)"
+    r"|data/(sources\.json|left_out\.parquet|strings\.parquet)"
     r"|(policies|relations)/(\d+|all)\.(safetensors|parquet)"
     rf"|embeddings/({'|'.join(MODEL_NAMES)})\.safetensors"
     r"|(predictors|checkpoints)/\w+\.safetensors"
@@ -55,6 +57,7 @@ _OWN_FOLDERS = ("data", "policies", "relations", "embeddings", "predictors", "ch
 _FILE_BROWSERS = re.compile(r"\.DS_Store|\._.*|desktop\.ini|Thumbs\.db|\.directory", re.IGNORECASE)
 FACTS = "data/facts.safetensors"
 _ATTRIBUTES = "data/attributes.safetensors"
+_STRINGS = "data/strings.parquet"
 _SOURCES = "data/sources.json"
 _LEFT_OUT = "data/left_out.parquet"
 
@@ -165,6 +168,8 @@ class RunFolder:
             self._write_json(_SOURCES, {"checksums": checksums})
         if data.entities.attributes.kinds:
             self._write_attributes(data.entities.attributes)
+        if len(data.entities.attributes.strings):
+            self._write_table(_STRINGS, data.entities.attributes.strings)
 
     def read_data(self) -> Dataset:
         return self.data_of(*read_arrays(self.checked(FACTS)), self._read_names("entity", "entities"))
@@ -222,8 +227,9 @@ class RunFolder:
         self._written(file)
 
     def read_attributes(self, texts: list[str] | None) -> Attributes:
+        strings = self._read_table(_STRINGS).replace_schema_metadata() if _STRINGS in self.checksums else NO_STRINGS
         if _ATTRIBUTES not in self.checksums:
-            return NO_ATTRIBUTES
+            return Attributes(strings=strings)
         arrays, header = read_arrays(self.checked(_ATTRIBUTES))
         return Attributes(
             texts=texts,
@@ -232,6 +238,7 @@ class RunFolder:
             numbers={name: arrays[f"numbers/{position}"] for position, name in enumerate(header["numbers"])},
             dates=frozenset(header["dates"]),
             typed=header["typed"],
+            strings=strings,
         )
 
     def _write_attributes(self, attributes: Attributes) -> None:

@@ -108,11 +108,11 @@ def test_truncated_binary_files(read, workbook):
             read(content[:-30], name)
 
 
-def test_turtle(write, caplog):
+def test_turtle(write):
     source = read_graph(write(TURTLE, "graph.ttl"))
     assert len(source.facts) == 5
     assert source.entities.of_type("Person") == [source.entities.shown.index("Ana")]
-    assert "Left out 1 statement" in caplog.text
+    assert {(given.name, given.kind) for given in source.properties} == {("age", "number"), ("nick", "string")}
 
 
 def test_anonymous_nodes_get_the_same_names_in_any_order(read):

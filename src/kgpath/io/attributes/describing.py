@@ -4,12 +4,15 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from kgpath.graph.attributes import Attributes
 from kgpath.graph.names import Names
+from kgpath.graph.strings import NO_STRINGS, SCHEMA, in_order
 from kgpath.io.attributes.number_columns import number_columns
 from kgpath.io.attributes.properties import read_numbers, read_text
 from kgpath.io.naming import with_entries
@@ -72,7 +75,8 @@ def with_properties(entities: Names, properties: Sequence[Property], reading: Re
     numbers, dates = number_columns(entities, [given for given in properties if given.kind == "number"], reading)
     vectors = next((_vectors(entities, given) for given in properties if given.kind == "vector"), None)
     texts = _texts(entities, [given for given in properties if given.kind in _TEXT_KINDS])
-    attributes = Attributes(texts, vectors, numbers=numbers, dates=dates)
+    strings = _strings(entities, [given for given in properties if given.kind == "string"])
+    attributes = Attributes(texts, vectors, numbers=numbers, dates=dates, strings=strings)
     return replace(entities, attributes=attributes.over(entities.attributes))
 
 
@@ -95,6 +99,20 @@ def _after_name(name: str, text: str) -> str:
     short = re.split("[,(]", name)[0].strip().casefold()
     is_named = text.casefold().startswith(short) and not text[len(short) : len(short) + 1].isalnum()
     return text if is_named or not short else f"{name}: {text}"
+
+
+def _strings(entities: Names, properties: list[Property]) -> pa.Table:
+    """As in `graph.strings`. Only an empty cell has no value, since `NA` may be Namibia."""
+    if not properties:
+        return NO_STRINGS
+    tables = []
+    for _, same_keys in groupby(properties, key=lambda attribute: attribute.keys):
+        columns = list(same_keys)
+        ids = columns[0].ids(entities)
+        for column in columns:
+            table = pa.table([[column.name] * len(ids), ids, column.values], schema=SCHEMA)
+            tables.append(table.filter((ids >= 0) & np.fromiter(map(bool, column.values), bool, len(ids))))
+    return in_order(pa.concat_tables(tables))
 
 
 def _vectors(entities: Names, attribute: Property) -> Floats:

@@ -62,8 +62,10 @@ def with_names(source: Source, names: str | Path | pd.DataFrame | Table, reading
     notice(f"{table.origin} describes {entity_count:,} of the {len(source.entities):,} entities{also}.")
 
     keys = [entity or key for entity, key in zip(entities[id_column], ids, strict=True)]
-    taken = [index for indexes in roles.values() for index in indexes if word(table.heading(index)) not in TEXT_NAMES]
-    properties = [*source.properties, *node_properties(table, keys, taken, reading)]
+    taken = [index for index in used.values() if word(table.heading(index)) not in TEXT_NAMES]
+    # A second column of ids, names or types is no measure, whatever it holds.
+    spare = [index for indexes in roles.values() for index in indexes]
+    properties = [*source.properties, *node_properties(table, keys, taken, reading, spare)]
     if isinstance(names, Path) and names.name.lower().startswith("entity2text"):
         properties.append(Property(table.origin, "description", "text", keys, labels))
     rows = list(zip(entities[id_column], zip(keys, labels, map(_types, kinds), strict=True), strict=True))
@@ -131,6 +133,7 @@ def _fullest_first(table: Table, columns: list[int]) -> list[int]:
 def _has_more_than_names(table: Table, roles: NodeRoles, reading: Reading) -> bool:
     """Whether its other columns are attributes. A lone description still serves as the display name."""
     found = node_properties(table, [], [index for indexes in roles.values() for index in indexes], reading)
+    found = [column for column in found if column.kind != "string"]
     return len(found) > 1 or (len(data_columns(table, 1)) == 2 and [column.kind for column in found] == ["number"])
 
 

@@ -53,7 +53,8 @@ def read_numbers(source: Any, entities: Container[str], reading: Reading) -> lis
             f"Cannot tell the attributes among the columns of {table.origin}: {table.listing()}. "
             "Give it a header, or rows of entity, attribute and value."
         )
-    found = [column for column in node_properties(table, keys, [key], reading) if column.kind == "number"]
+    properties = node_properties(table, keys, [key], reading)
+    found = [column for column in properties if column.kind == "number"]
     if not found:
         raise InputError(
             f"No column of {table.origin} holds numbers or dates: its first row is {quoted(table.row(0)[:10])}. "
@@ -63,21 +64,30 @@ def read_numbers(source: Any, entities: Container[str], reading: Reading) -> lis
     unused = [table.header[index] for index in others if words[index] not in used]
     if unused:
         notice(f"These columns of {table.origin} are codes, or hold no plain numbers or dates: {quoted(unused[:10])}.")
-    return found
+    return found + [column for column in properties if column.kind == "string"]
 
 
-def node_properties(table: Table, keys: Sequence[str], taken: Collection[int], reading: Reading) -> list[Property]:
-    """The columns of a nodes table that hold descriptions, or mostly numbers or dates."""
+def node_properties(
+    table: Table, keys: Sequence[str], taken: Collection[int], reading: Reading, codes: Collection[int] = ()
+) -> list[Property]:
+    """The columns of a nodes table that are not `taken`: descriptions, mostly numbers or dates, or else strings.
+
+    Args:
+        codes: Columns whose digits are no numbers, besides those whose name says so.
+    """
     found = []
     for index, heading in enumerate(table.header or ()):
         name = re.sub(r"(?<=.):\w+(\(\w+\))?$", "", heading)  # Neo4j's and Gremlin's types
-        if index in taken or not name or is_code(name):
+        if index in taken or not name:
             continue
         column = table.column(index)
+        may_measure = index not in codes and not is_code(name)
         if word(name) in TEXT_NAMES:
             found.append(Property(table.origin, "description", name, keys, column.tolist()))
-        elif is_quantity(name, column.values) or rules_for(name, reading.read_as):
+        elif may_measure and (is_quantity(name, column.values) or rules_for(name, reading.read_as)):
             found.append(_numbers(table, name, keys, column.tolist(), table.lines.tolist()))
+        else:
+            found.append(Property(table.origin, "string", name, keys, column.tolist()))
     return found
 
 

@@ -126,7 +126,7 @@ def statement_facts(
             properties.append(found)
         else:
             left_out += len(rows)
-    text = f"Left out {counted(left_out, 'statement')} of {origin} whose object is another literal or a triple."
+    text = f"Left out {counted(left_out, 'statement')} of {origin} that are about OWL itself, or about a triple."
     report.drop("literals", left_out, text)
     best_labels = {renamed.get(key, key): min(choices)[2] for key, choices in labels.items()}
     triples = [(renamed.get(head, head), relation, renamed.get(tail, tail)) for head, relation, tail in triples]
@@ -170,14 +170,15 @@ def term_text(term: Any) -> str:
 
 
 def _property(origin: str, name: str, rows: list[Any]) -> Property | None:
-    """From (subject, whether it is in another language than English, literal), if they are descriptions or numbers."""
+    """From (subject, whether it is in another language than English, literal), if there is any."""
     if not rows:
         return None
     english = {key for key, foreign, _ in rows if not foreign}
     keys, _, values = zip(*(row for row in rows if not row[1] or row[0] not in english), strict=True)
     if word(name) in TEXT_NAMES or name == "IAO_0000115":  # OBO's definition
         return Property(origin, "description", name, keys, values)
-    return Property(origin, "number", name, keys, values) if not is_code(name) and is_quantity(name, values) else None
+    is_number = not is_code(name) and is_quantity(name, values)
+    return Property(origin, "number" if is_number else "string", name, keys, values)
 
 
 def needs_pyoxigraph(work: str) -> None:
