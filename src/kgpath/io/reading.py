@@ -4,6 +4,7 @@ import codecs
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from kgpath.io.remedies import RefusalError, Remedy
 from kgpath.io.report import Report, counted
@@ -90,6 +91,18 @@ class Reading:
         if rows and count > 2 and 2 * count > rows:
             raise InputError(f"{cause} That is most of them, so check its columns and its {argument('separator')}.")
         raise RefusalError(f"{cause} Correct it.", [Remedy("If such rows can be spared", {"skip_bad_rows": True})])
+
+
+def tables_in(given: Any) -> list[Any]:
+    """An argument that takes one table or several, as a list. A list of rows is one table."""
+
+    def is_row(item: Any) -> bool:
+        is_flat = isinstance(item, list | tuple) and not any(isinstance(cell, list | tuple | dict) for cell in item)
+        return is_flat or isinstance(item, dict)
+
+    if not isinstance(given, list | tuple):
+        return [] if given is None else [given]
+    return [given] if given and given[0] is not None and is_row(given[0]) and len(given[0]) else list(given)
 
 
 def _checked_separator(separator: str) -> str:

@@ -50,6 +50,19 @@ _N3_TOKEN = re.compile(rb'("""(?:\\.|[^\\])*?"""|"(?:\\.|[^"\\\n])*"|<[^<>\s]*>|
 
 def read_rdf(path: Path, content: bytes, reading: Reading) -> NamedFacts:
     """The facts that a file asserts."""
+    text = _rdf_text(path, content, reading)
+    written = {label.decode() for label in re.findall(rb"_:[0-9a-f]+", text)}
+    return statement_facts(str(path), _asserted_statements(path, text, reading), reading.report, written)
+
+
+def read_statements(path: Path, content: bytes, reading: Reading) -> list[Triple]:
+    """Each statement of a file as it stands, with resources by their keys and literals as text."""
+    statements = _asserted_statements(path, _rdf_text(path, content, reading), reading)
+    return [(term_text(head), term_text(relation), term_text(tail)) for head, relation, tail, *_ in statements]
+
+
+def _rdf_text(path: Path, content: bytes, reading: Reading) -> bytes:
+    """What the parser is given."""
     needs_pyoxigraph(f"Reading {path}")
     # The text is UTF-8 by now, whatever its XML declaration says.
     text = re.sub(rb"\A\s*<\?xml [^>]*>", b'<?xml version="1.0"?>', utf8(path, content, reading.encoding))
@@ -63,13 +76,15 @@ def read_rdf(path: Path, content: bytes, reading: Reading) -> NamedFacts:
         )
     if suffix_of(path) == ".ru":
         text = re.sub(rb"(?is)\A\s*INSERT DATA \{(.*)\}\s*\Z", rb"\1", text)
-    statements = _statements(path, text, reading)
     if suffix_of(path) == ".n3":
         # The parser gives no variables, so they become blank nodes. Only rules use them.
         text = _N3_TOKEN.sub(lambda token: token[1] or b"_:variable-" + token[2], text)
-        statements = _asserted(path, list(_statements(path, text, reading)), reading.report)
-    written = {label.decode() for label in re.findall(rb"_:[0-9a-f]+", text)}
-    return statement_facts(str(path), statements, reading.report, written)
+    return text
+
+
+def _asserted_statements(path: Path, text: bytes, reading: Reading) -> Iterator[Any]:
+    statements = _statements(path, text, reading)
+    return _asserted(path, list(statements), reading.report) if suffix_of(path) == ".n3" else statements
 
 
 def _asserted(path: Path, quads: list[Any], report: Report) -> Iterator[Any]:

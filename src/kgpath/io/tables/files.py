@@ -25,6 +25,7 @@ from kgpath.support.formulas import unguarded
 
 _JSON = (".json", ".jsonl", ".ndjson", ".cyjs")
 _JSON_START = rb'\s*((\[\s*)?\{\s*"[^"\t\n]*" *:[^\t]*?(\n|\Z)|\[\[+"[^\t\n]*\]\]\s*\Z)'
+_EXPORTED = ({"head", "relation", "tail"}, {"first_id", "second_id"})
 TABLE_SUFFIXES = (".tsv", ".csv", ".txt", ".tab", ".sif", ".md", ".xlsx", ".parquet", *_JSON)
 
 
@@ -33,7 +34,11 @@ def read_table(source: str | Path | pd.DataFrame, shape: Shape, reading: Reading
     if isinstance(source, pd.DataFrame):
         return frame_table(source)
     path = Path(source).expanduser()
-    content = read_bytes(path, reading)
+    return content_table(path, read_bytes(path, reading), shape, reading)
+
+
+def content_table(path: Path, content: bytes, shape: Shape, reading: Reading) -> Table:
+    """The one table of a file that has been read."""
     if not is_workbook(content):
         return parse_table(path, content, shape, reading)
     sheets = read_sheets(str(path), content)
@@ -72,7 +77,7 @@ def parse_table(path: Path, content: bytes, shape: Shape, reading: Reading) -> T
         table = _with_header_of_another_file(path, table, shape, reading)
     if table.header is None:
         return with_keys_as_header(table, shape)
-    is_like_export = {"head", "relation", "tail"} <= set(table.header) or table.header[:1] == ["id"]
+    is_like_export = any(names <= set(table.header) for names in _EXPORTED) or table.header[:1] == ["id"]
     is_guarded = is_like_export and pc.match_substring_regex(as_array(text), r"'[^\pL\pN]*[-=+@]")[0].as_py()
     return _without_guards(table) if is_guarded else table
 
