@@ -24,7 +24,7 @@ from kgpath.agents.walk.interface import Context, Observation, Options, Rollout
 from kgpath.cli import app, main
 from kgpath.graph.queries import Queries
 from kgpath.server.app import application
-from kgpath.storage.reviews import Reviews
+from kgpath.storage.review_file import Reviews
 
 ROOT = Path(__file__).parents[1]
 ALL_PAGES = "\n".join(page.read_text("utf-8") for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))])

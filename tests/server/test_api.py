@@ -17,7 +17,8 @@ import kgpath
 from kgpath.cli import main
 from kgpath.server import schemas
 from kgpath.server.app import application
-from kgpath.storage.reviews import VERSION, Decisions, Reviews
+from kgpath.storage.review_file import VERSION, Reviews
+from kgpath.storage.reviews import Decisions
 
 FACT = {"head": "person 8", "relation": "worksFor", "tail": "firm 4"}
 

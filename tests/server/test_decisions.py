@@ -14,8 +14,9 @@ from helpers import staff
 
 import kgpath
 from kgpath.server.app import application
-from kgpath.storage import reviews
-from kgpath.storage.reviews import Decisions, Reviews
+from kgpath.storage import review_file
+from kgpath.storage.review_file import Reviews
+from kgpath.storage.reviews import Decisions
 
 NEW = ("person 1", "worksFor", "firm 2")
 WRONG = ("person 2", "worksFor", "firm 2")
@@ -97,7 +98,7 @@ def test_a_file_of_version_1_opens_whole_and_only_for_its_graph(version_1):
     ]
     with closing(sqlite3.connect(version_1)) as database:
         assert database.execute("SELECT count(*) FROM decisions").fetchone() == (4,)
-        assert database.execute("PRAGMA user_version").fetchone() == (reviews.VERSION,)
+        assert database.execute("PRAGMA user_version").fetchone() == (review_file.VERSION,)
 
 
 def test_two_graphs_in_a_file_of_version_1_get_their_own_decisions(version_1, connect):
@@ -190,7 +191,7 @@ def test_an_odd_name_gets_a_short_refusal_from_every_route(connect, name):
 
 
 def test_a_locked_or_damaged_file_gets_its_own_remedy(version_1, monkeypatch):
-    monkeypatch.setattr(reviews, "_WAIT_SECONDS", 0)
+    monkeypatch.setattr(review_file, "_WAIT_SECONDS", 0)
     with closing(sqlite3.connect(version_1)) as other:
         other.execute("BEGIN EXCLUSIVE")
         with pytest.raises(kgpath.InputError, match="Another program holds it"):

@@ -9,7 +9,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 from kgpath.api.run import Run, current_run, is_temporary, open_run
-from kgpath.storage.reviews import Decisions, OverruledError, Reviews
+from kgpath.storage.review_file import Reviews
+from kgpath.storage.reviews import Decisions, OverruledError, default_reviews
 from kgpath.support.arguments import argument, listed
 from kgpath.support.errors import InputError, WriteError
 from kgpath.support.messages import collected_notices, notice
@@ -75,7 +76,7 @@ def serve(
             f"Cannot listen on {host}, port {port}: {error}. Choose another {argument('port')} or {argument('host')}."
         ) from error
     with listening:
-        decisions = Reviews(Path(reviews or f"{run.path.resolve()}.reviews.sqlite"))
+        decisions = Reviews(Path(reviews or default_reviews(run.path)))
         app = application(run, decisions, host=host, token=token, names=listed(allow_host))
         _warm_up(run)
         gc.freeze()  # or every sweep of a request's rows would go through the libraries and the run as well

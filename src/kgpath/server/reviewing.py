@@ -13,7 +13,8 @@ from kgpath.io.export import table_bytes
 from kgpath.server import schemas
 from kgpath.server.work import Threads
 from kgpath.storage.folder import MANIFEST
-from kgpath.storage.reviews import Decisions, Reviews
+from kgpath.storage.review_file import Reviews
+from kgpath.storage.reviews import Decisions
 from kgpath.viz import plot_explanation, plot_flow
 from kgpath.viz.sheet import encoded
 

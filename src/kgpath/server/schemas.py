@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from kgpath.storage.reviews import Verdict
+from kgpath.storage.pair_decisions import Verdict
 
 MOST_ROWS = 1000
 """The highest `top`, and the most pairs to score."""

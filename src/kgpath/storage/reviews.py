@@ -1,62 +1,18 @@
-"""Reviewers' decisions, in an SQLite file. Each belongs to the graph that it was made on, and so outlives a run."""
+"""Reviewers' decisions. Each belongs to the graph that it was made on, and so outlives a run."""
 
 import json
 import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Hashable
+from functools import partial
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from kgpath.graph.dataset import Dataset
 from kgpath.io.transfer import SAME_GRAPH
-from kgpath.storage.folder import is_run
+from kgpath.storage.pair_decisions import Pair, PairDecision, Verdict, check_chains
+from kgpath.storage.review_file import FIRST_WITH_PAIRS, Reviews
 from kgpath.storage.same_graph import Fact, ReviewedGraph
-from kgpath.support.arguments import argument
-from kgpath.support.errors import InputError, WriteError
-from kgpath.support.files import writing
-
-_APPLICATION = 0x6B677061
-"""The letters "kgpa", which mark the file as kgpath's."""
-
-_WAIT_SECONDS = 30
-"""For another program to let go of the file."""
-
-# What makes each version of the file from the one before. A new file goes through them all.
-_MIGRATIONS = (
-    (
-        # Every decision is kept, and the last one on a fact counts. One without a verdict takes that back.
-        """CREATE TABLE decisions (
-    number INTEGER PRIMARY KEY,
-    head TEXT NOT NULL,
-    relation TEXT NOT NULL,
-    tail TEXT NOT NULL,
-    verdict TEXT CHECK (verdict IN ('accepted', 'rejected')),
-    time TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP
-)""",
-        "CREATE INDEX by_fact ON decisions (head, relation, tail)",
-        f"PRAGMA application_id = {_APPLICATION}",
-    ),
-    (
-        "CREATE TABLE graphs (number INTEGER PRIMARY KEY, sample TEXT NOT NULL UNIQUE)",
-        # The decisions of version 1 have none.
-        "ALTER TABLE decisions ADD COLUMN graph INTEGER REFERENCES graphs",
-    ),
-)
-VERSION = len(_MIGRATIONS)
-
-_LOCKED = "Another program holds it. Close that one, or let it commit, and try again."
-_REMEDIES = {
-    sqlite3.SQLITE_BUSY: _LOCKED,
-    sqlite3.SQLITE_LOCKED: _LOCKED,
-    sqlite3.SQLITE_CORRUPT: "It is damaged. Restore it from a copy, or rescue its rows with sqlite3's `.recover`.",
-    sqlite3.SQLITE_READONLY: "Allow writing to it and to its folder, or give a copy elsewhere as {reviews}.",
-    sqlite3.SQLITE_FULL: "Free some space on its disk, and try again.",
-    sqlite3.SQLITE_CANTOPEN: "Check that it is a file, in a folder that you may write to, or choose another {reviews}.",
-    sqlite3.SQLITE_IOERR: "Check its disk and your quota, or give a copy on a local disk as {reviews}.",
-}
-_OTHERWISE = "Restore it from a copy, or choose another {reviews}."
-
-Verdict = Literal["accepted", "rejected"]
+from kgpath.support.errors import InputError
 
 
 class Decision(NamedTuple):
@@ -70,57 +26,24 @@ class Decision(NamedTuple):
 
 
 class OverruledError(InputError):
-    """Someone else has decided on the fact since it was shown."""
+    """Someone else has decided on the fact or the pair since it was shown."""
 
 
-class Reviews:
-    """The file, which may hold the decisions of several graphs. Threads and processes may share it."""
+def default_reviews(run_folder: Path) -> Path:
+    """Where a run's decisions are kept unless the user chooses. The file need not exist."""
+    return Path(f"{run_folder.resolve()}.reviews.sqlite")
 
-    def __init__(self, path: Path) -> None:
-        path = path.expanduser().resolve()
-        self.path = path
-        if run := next(filter(is_run, path.parents), None):
-            raise InputError(f"{path} would be lost with the run {run}. Choose a {argument('reviews')} outside it.")
-        with writing(path):
-            path.parent.mkdir(parents=True, exist_ok=True)
-        with self.transaction() as database:
-            (application,) = database.execute("PRAGMA application_id").fetchone()
-            (version,) = database.execute("PRAGMA user_version").fetchone()
-            if not database.execute("SELECT 1 FROM sqlite_master").fetchone():
-                version = 0
-            elif application != _APPLICATION:
-                raise self._foreign()
-            elif version > VERSION:
-                raise InputError(f"{path} is from a later kgpath. Upgrade kgpath.")
-            for statements in _MIGRATIONS[version:]:
-                for statement in (*statements, f"PRAGMA user_version = {VERSION}"):
-                    database.execute(statement)
 
-    @contextmanager
-    def transaction(self, kind: str = "IMMEDIATE") -> Iterator[sqlite3.Connection]:
-        try:
-            with closing(sqlite3.connect(self.path, _WAIT_SECONDS, isolation_level=None)) as database:
-                database.execute(f"BEGIN {kind}")
-                yield database
-                database.execute("COMMIT")
-        except sqlite3.DatabaseError as error:
-            # The low byte of an extended code is its primary one.
-            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-            if code == sqlite3.SQLITE_NOTADB:
-                raise self._foreign() from error
-            remedy = _REMEDIES.get(code, _OTHERWISE).format(reviews=argument("reviews"))
-            raise WriteError(f"Cannot use {self.path}: {error}. {remedy}") from error
-
-    def _foreign(self) -> InputError:
-        return InputError(
-            f"{self.path} is no file of reviews, and is left as it is. Choose another {argument('reviews')}."
-        )
+def decided_pairs(path: Path, data: Dataset) -> list[PairDecision]:
+    """`Decisions.on_pairs` of a file, which is neither made nor changed."""
+    reviews = Reviews(path, read_only=True)
+    return Decisions(reviews, data).on_pairs() if reviews.version >= FIRST_WITH_PAIRS else []
 
 
 class Decisions:
     """Those of a file that belong to one graph.
 
-    A decision does if the graph has most of the facts of the one that it was made on, and has its three names.
+    A decision does if the graph has most of the facts of the one that it was made on, and has the names in it.
     Version 1 recorded no graph. Its decisions belong to a graph that has the names of most of them.
     """
 
@@ -133,9 +56,7 @@ class Decisions:
         """It is on disk when this returns. It is refused unless the fact's verdict is the one that it `replaces`."""
         with self._reviews.transaction() as database:
             standing = self._verdict(database, fact)
-            if standing not in (replaces, verdict):
-                done = f"{standing} this fact" if standing else "taken back the decision on this fact"
-                raise OverruledError(f"Someone else has just {done}. Decide again to overrule them.")
+            _check_unchanged("fact", standing, (replaces, verdict))
             if standing != verdict:
                 row = *fact, verdict, self._number(database)
                 database.execute("INSERT INTO decisions (head, relation, tail, verdict, graph) VALUES (?,?,?,?,?)", row)
@@ -152,11 +73,35 @@ class Decisions:
                 last.setdefault(decision[:3], decision)
         return [decision for decision in last.values() if decision.verdict]
 
+    def decide_pair(self, pair: Pair, verdict: Verdict | None, replaces: Verdict | None) -> None:
+        """As `decide`. It is also refused if accepted pairs would then join a rejected one."""
+        with self._reviews.transaction() as database:
+            standing = _last_on_each(self._belonging_pairs(database))
+            before = next((other for other in standing if other.pair.identity == pair.identity), None)
+            _check_unchanged("pair", before.verdict if before else None, (replaces, verdict))
+            if verdict:
+                check_chains(pair, verdict, standing, partial(self._graph.name_of, of=pair.of))
+            is_repeated = before[:5] == (*pair, verdict) if before else verdict is None
+            if not is_repeated:
+                columns = "first, second, kind, inverse, verdict, graph"
+                row = *pair, verdict, self._number(database)
+                database.execute(f"INSERT INTO pairs ({columns}) VALUES (?,?,?,?,?,?)", row)
+
+    def standing_pairs(self) -> list[PairDecision]:
+        """The latest first, by the keys that they were made with."""
+        with self._reviews.transaction("DEFERRED") as database:
+            return _last_on_each(self._belonging_pairs(database))
+
+    def on_pairs(self) -> list[PairDecision]:
+        """The same by this graph's keys, without the pairs that it has merged."""
+        return self.standing_pairs()
+
     def count_of_others(self) -> int:
         """How many of the file's decisions do not belong to this graph."""
         with self._reviews.transaction("DEFERRED") as database:
-            (total,) = database.execute("SELECT count(*) FROM decisions").fetchone()
-            return total - len(self._belonging(database))
+            counting = "SELECT (SELECT count(*) FROM decisions) + (SELECT count(*) FROM pairs)"
+            (total,) = database.execute(counting).fetchone()
+            return total - len(self._belonging(database)) - len(self._belonging_pairs(database))
 
     def claim_since(self, trained: float) -> None:
         """Record this graph for the decisions of version 1 that have its names, and came after its run was `trained`.
@@ -185,6 +130,15 @@ class Decisions:
             if self._is_same(database, graph) and self._graph.has_names((head, relation, tail))
         ]
 
+    def _belonging_pairs(self, database: sqlite3.Connection) -> list[PairDecision]:
+        """The latest first, with those that take another back."""
+        query = "SELECT graph, first, second, kind, inverse, verdict, time FROM pairs ORDER BY number DESC"
+        return [
+            PairDecision(first, second, of, bool(inverse), verdict, time)
+            for graph, first, second, of, inverse, verdict, time in database.execute(query).fetchall()
+            if self._is_same(database, graph) and self._graph.has_pair(Pair(first, second, of))
+        ]
+
     def _is_same(self, database: sqlite3.Connection, graph: int | None) -> bool:
         """Whether the file's graph of that number is this one."""
         if graph in self._continues:
@@ -205,3 +159,17 @@ class Decisions:
         sample = [json.dumps(self._graph.sample)]
         database.execute("INSERT OR IGNORE INTO graphs (sample) VALUES (?)", sample)
         return database.execute("SELECT number FROM graphs WHERE sample = ?", sample).fetchone()[0]
+
+
+def _check_unchanged(what: str, standing: Verdict | None, expected: tuple[Verdict | None, ...]) -> None:
+    if standing not in expected:
+        done = f"{standing} this {what}" if standing else f"taken back the decision on this {what}"
+        raise OverruledError(f"Someone else has just {done}. Decide again to overrule them.")
+
+
+def _last_on_each(latest_first: list[PairDecision]) -> list[PairDecision]:
+    """Those that stand."""
+    last: dict[Hashable, PairDecision] = {}
+    for decision in latest_first:
+        last.setdefault(decision.pair.identity, decision)
+    return [decision for decision in last.values() if decision.verdict]

@@ -10,6 +10,7 @@ from kgpath.graph.names import Names
 from kgpath.io.left_out import ROLES
 from kgpath.io.transfer import SAME_GRAPH
 from kgpath.numerics.arrays import Ints, Mask, among
+from kgpath.storage.pair_decisions import Of, Pair
 
 Fact = tuple[str, str, str]
 """The keys of a head, a relation and a tail, as the data spells them."""
@@ -53,6 +54,19 @@ class ReviewedGraph:
             _id_of(key, names) >= 0 or key in self._left_out_names
             for key, names in zip(fact, names_by_role, strict=True)
         )
+
+    def has_pair(self, pair: Pair) -> bool:
+        """Whether it has both of the pair's entities, or relations."""
+        names = self._names(pair.of)
+        return all(_id_of(key, names) >= 0 for key in (pair.first, pair.second))
+
+    def name_of(self, key: str, of: Of) -> str:
+        """The display name, or the key if it has none."""
+        names = self._names(of)
+        return names[names.ids[key]] if key in names.ids else key
+
+    def _names(self, of: Of) -> Names:
+        return self._data.entities if of == "entities" else self._data.relations
 
     @cached_property
     def _left_out(self) -> set[Fact]:

@@ -1,0 +1,107 @@
+"""Decisions on duplicates: how they are kept, and which are refused."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import networkx as nx
+import pytest
+from helpers import staff
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import kgpath
+from kgpath.storage.pair_decisions import Pair, PairDecision, check_chains
+from kgpath.storage.review_file import Reviews
+from kgpath.storage.reviews import Decisions, OverruledError, decided_pairs
+
+PAIR = Pair("person 1", "person 2")
+
+
+@pytest.fixture(scope="module")
+def data():
+    return kgpath.load(staff())
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "r.db"
+
+
+def verdicts(decisions):
+    return {decision.pair: decision.verdict for decision in decisions}
+
+
+def test_the_last_decision_on_a_pair_counts_in_either_order(path, data):
+    decisions = Decisions(Reviews(path), data)
+    turned = Pair("person 2", "person 1")
+    inverses = Pair("worksFor", "likes", "relations", inverse=True)
+    decisions.decide_pair(PAIR, "accepted", None)
+    decisions.decide_pair(inverses, "accepted", None)
+    with pytest.raises(OverruledError, match="has just accepted this pair"):
+        decisions.decide_pair(turned, "rejected", None)
+    decisions.decide_pair(turned, "rejected", "accepted")
+    assert verdicts(decided_pairs(path, data)) == {turned: "rejected", inverses: "accepted"}
+    decisions.decide_pair(PAIR, None, "rejected")
+    assert verdicts(decided_pairs(path, data)) == {inverses: "accepted"}
+
+
+def test_another_graph_gets_no_pair(path, data):
+    Decisions(Reviews(path), data).decide_pair(PAIR, "accepted", None)
+    other = kgpath.load(staff().replace(r"^(team|firm)", r"other \1", regex=True))
+    assert decided_pairs(path, other) == []
+    assert Decisions(Reviews(path), other).count_of_others() == 1
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_older_file_keeps_its_decisions_and_is_upgraded_only_to_be_written(path, data, version):
+    with closing(sqlite3.connect(path)) as database:
+        database.executescript(Path(__file__).with_name(f"reviews-version-{version}.sql").read_text())
+    before = path.read_bytes()
+    assert decided_pairs(path, data) == []
+    assert path.read_bytes() == before
+    decisions = Decisions(Reviews(path), data)
+    decisions.decide_pair(PAIR, "accepted", None)
+    assert decisions.standing()[-1] == ("person 1", "worksFor", "firm 2", "accepted", "2020-01-01 10:00:00")
+    assert verdicts(decided_pairs(path, data)) == {PAIR: "accepted"}
+
+
+def test_reading_makes_no_file(path, data):
+    with pytest.raises(kgpath.InputError, match="There is no file"):
+        decided_pairs(path, data)
+    assert not path.exists()
+
+
+def can_be_merged(standing):
+    """By the components of a graph that has each relation twice, once for either direction."""
+    graph = nx.Graph()
+    graph.add_nodes_from((key, is_turned) for key in "abcde" for is_turned in (False, True))
+    for first, second, _, inverse, verdict, _ in standing:
+        if verdict == "accepted":
+            graph.add_edges_from(((first, is_turned), (second, is_turned != inverse)) for is_turned in (False, True))
+    apart = [((key, False), (key, True)) for key in "abcde"]
+    for first, second, _, _, verdict, _ in standing:
+        if verdict == "rejected":
+            apart += [((first, False), (second, is_turned)) for is_turned in (False, True)]
+    return not any(nx.has_path(graph, *ends) for ends in apart)
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(
+    st.lists(
+        st.tuples(st.permutations("abcde"), st.booleans(), st.sampled_from(["accepted", "accepted", "rejected"])),
+        min_size=6,
+        max_size=12,
+    )
+)
+def test_a_decision_is_refused_just_if_the_decisions_could_not_be_merged(steps):
+    standing = {}
+    for keys, inverse, verdict in steps:
+        pair = Pair(keys[0], keys[1], "relations", inverse)
+        after = standing | {pair.identity: PairDecision(*pair, verdict, "")}
+        if can_be_merged(after.values()):
+            check_chains(pair, verdict, standing.values(), str)
+            standing = after
+        else:
+            with pytest.raises(kgpath.InputError, match=" = "):
+                check_chains(pair, verdict, standing.values(), str)
