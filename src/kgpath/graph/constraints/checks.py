@@ -51,26 +51,25 @@ def check(graph: KnowledgeGraph, constraint: Constraint) -> Checked:
 
 def applies(graph: KnowledgeGraph, constraint: Constraint) -> bool:
     """Whether the graph has the constraint's relations."""
-    return all(key in graph.relations.ids for key in (constraint.relation, constraint.other) if key)
+    return all(key in graph.relations.ids for key in constraint.relations)
 
 
 def in_scope(graph: KnowledgeGraph, constraint: Constraint, pairs: Ints) -> Mask:
-    """Which (head, tail) pairs `[N, 2]` have the types that the constraint is limited to, `[N]`."""
+    """Which (head, tail) pairs `[N, 2]` have the types that the constraint applies to, `[N]`."""
     is_inside = np.ones(len(pairs), bool)
     for end, types in enumerate((constraint.heads, constraint.tails)):
         if types:
             is_inside &= entity_types(graph).having(types)[pairs[:, end]]
+    if constraint.allows_untyped:
+        is_unknown = entity_types(graph).having_only(constraint.broader)
+        is_inside &= ~is_unknown[pairs[:, int(constraint.kind == "tail_type")]]
     return is_inside
 
 
 def has_wrong_type(graph: KnowledgeGraph, constraint: Constraint, pairs: Ints) -> Mask:
-    """Which pairs `[N, 2]` break a `head_type` or a `tail_type`, `[N]`."""
+    """Which pairs `[N, 2]` in its scope break a `head_type` or a `tail_type`, `[N]`."""
     entities = pairs[:, int(constraint.kind == "tail_type")]
-    types = entity_types(graph)
-    is_wrong = ~types.having(constraint.types)[entities]
-    if constraint.allows_untyped:
-        is_wrong &= ~types.having_only(constraint.broader)[entities]
-    return is_wrong
+    return ~entity_types(graph).having(constraint.types)[entities]
 
 
 def _are_broken(graph: KnowledgeGraph, constraint: Constraint, pairs: Ints, stored: Ints) -> Mask:
@@ -89,17 +88,16 @@ def _are_broken(graph: KnowledgeGraph, constraint: Constraint, pairs: Ints, stor
         case "irreflexive":
             return pairs[:, 0] == pairs[:, 1]
         case _:
-            return _on_cycles(pairs, stored)
+            return np.equal(*components(stored, pairs).T)
 
 
-def _on_cycles(pairs: Ints, stored: Ints) -> Mask:
-    """Which `pairs` lie on a cycle of the `stored` ones: those within a strongly connected component."""
+def components(stored: Ints, asked: Ints) -> Ints:
+    """The strongly connected component of each `asked` end of the `stored` pairs. A cycle lies within one."""
     entities = np.unique(stored)
     heads, tails = entities.searchsorted(stored).T
     links = scipy.sparse.csr_array((np.ones(len(stored), bool), (heads, tails)), shape=(len(entities), len(entities)))
     _, component = scipy.sparse.csgraph.connected_components(links, connection="strong")
-    components = component[entities.searchsorted(pairs)]
-    return components[:, 0] == components[:, 1]
+    return component[entities.searchsorted(asked)]
 
 
 def _facts(pairs: Ints, relation: int) -> Ints:

@@ -40,7 +40,7 @@ class Constraint:
     Attributes:
         heads: If there are any, only facts whose head has one of these types are counted and checked.
         tails: The same for the tail. So `one_tail` with the `tails` ("Country",) allows one country.
-        allows_untyped: Whether an entity of unknown type passes for one of the `types`.
+        allows_untyped: Whether a `head_type` or `tail_type` lets an entity of unknown type pass.
         broader: Types that leave it unknown whether an entity has one of the `types`, such as their superclasses.
     """
 
@@ -53,6 +53,11 @@ class Constraint:
     most: int = 1
     allows_untyped: bool = False
     broader: tuple[str, ...] = ()
+
+    @property
+    def relations(self) -> tuple[str, ...]:
+        """The keys of the one or two relations that it names."""
+        return (self.relation, self.other) if self.other else (self.relation,)
 
     def to_json(self) -> dict[str, Any]:
         """What `from_json` reads."""

@@ -1,21 +1,25 @@
 """Which entities have which types, as SHACL sees it.
 
-In a graph with `rdf:type`, a type is a class, its key is that entity's, and `rdfs:subClassOf` passes its members up.
-Any other type is a name that the entities were given, and is its own key.
+In a graph with `rdf:type`, a type is a class and has that entity's key. In any other it is a name that the entities
+were given. Either way, `rdfs:subClassOf` passes a type's members up.
 """
-
-from collections.abc import Iterable
 
 import numpy as np
 import scipy
 
 from kgpath.graph.derived import counted_once
 from kgpath.graph.knowledge_graph import KnowledgeGraph
-from kgpath.graph.spelling import local_names
-from kgpath.numerics.arrays import Ints, Mask, no_rows
+from kgpath.numerics.arrays import Ints, Mask
 
 RDF_TYPE = "http://www.w3.org/1999/02/22-rdf-syntax-ns#type"
 SUBCLASS_OF = "http://www.w3.org/2000/01/rdf-schema#subClassOf"
+
+UNIVERSAL = (
+    "http://www.w3.org/2000/01/rdf-schema#Resource",
+    "http://www.w3.org/2002/07/owl#NamedIndividual",
+    "http://www.w3.org/2002/07/owl#Thing",
+)
+"""Classes that say nothing about what an entity is."""
 
 
 class EntityTypes:
@@ -24,23 +28,28 @@ class EntityTypes:
     Attributes:
         keys: Each type's key, sorted.
         members: Whether each entity has each type, a subclass's members included, sparse `[N, T]`.
-        is_typed: Whether each entity has any, `[N]`.
+        sizes: Each type's number of members, `[T]`.
+        is_telling: Whether each type says something of its members, as one that all typed entities have does not.
     """
 
     def __init__(self, graph: KnowledgeGraph) -> None:
-        keys = graph.entities.keys
-        instances = _pairs_of(graph, RDF_TYPE)
-        subclasses = _pairs_of(graph, SUBCLASS_OF) if len(instances) else no_rows(2)
-        classes = np.union1d(instances[:, 1], subclasses).tolist()
-        stated = [(entity, keys[kind]) for entity, kind in instances.tolist()] + _named_types(graph, classes)
-        self.keys = sorted({key for _, key in stated} | {keys[kind] for kind in classes})
+        stated = _stated_types(graph)
+        subclasses = [(graph.entities.keys[below], above) for below, above in _tails_by_key(graph, SUBCLASS_OF)]
+        self.keys = sorted({key for _, key in stated}.union(*subclasses))
         self._columns = {key: column for column, key in enumerate(self.keys)}
-
-        self._stated = _matrix([(entity, self._columns[key]) for entity, key in stated], len(keys), len(self.keys))
-        steps = [(self._columns[keys[below]], self._columns[keys[above]]) for below, above in subclasses.tolist()]
-        self.members = _passed_up(self._stated, _matrix(steps, len(self.keys), len(self.keys)))
-        self.is_typed: Mask = np.diff(self._stated.indptr) > 0
+        count = len(self.keys)
+        self._stated = _matrix([(entity, self._columns[key]) for entity, key in stated], graph.num_entities, count)
+        steps = [(self._columns[below], self._columns[above]) for below, above in subclasses]
+        self.members = _passed_up(self._stated, _matrix(steps, count, count))
         self._having: dict[tuple[str, ...], Mask] = {}
+        self._having_only: dict[tuple[str, ...], Mask] = {}
+        self.sizes: Ints = self.members.sum(0)
+        self.is_telling: Mask = ~self._chosen(UNIVERSAL) & (self.sizes < (~self.having_only(UNIVERSAL)).sum())
+
+    def stated_pairs(self) -> list[tuple[int, str]]:
+        """Each entity's id with the key of each type that it is stated to have."""
+        entities, columns = self._stated.nonzero()
+        return [(entity, self.keys[column]) for entity, column in zip(entities.tolist(), columns, strict=True)]
 
     def having(self, keys: tuple[str, ...]) -> Mask:
         """Which entities have one of the types, `[N]`."""
@@ -50,9 +59,11 @@ class EntityTypes:
 
     def having_only(self, keys: tuple[str, ...]) -> Mask:
         """Which entities are stated to have no other type than these, if any, `[N]`."""
-        return ~(self._stated @ ~self._chosen(keys)) if keys else ~self.is_typed
+        if keys not in self._having_only:
+            self._having_only[keys] = ~(self._stated @ ~self._chosen(keys))
+        return self._having_only[keys]
 
-    def _chosen(self, keys: Iterable[str]) -> Mask:
+    def _chosen(self, keys: tuple[str, ...]) -> Mask:
         is_chosen = np.zeros(len(self.keys), bool)
         is_chosen[[self._columns[key] for key in keys if key in self._columns]] = True
         return is_chosen
@@ -61,23 +72,20 @@ class EntityTypes:
 entity_types = counted_once(EntityTypes)
 
 
-def _pairs_of(graph: KnowledgeGraph, relation: str) -> Ints:
-    ids = graph.relations.ids
-    return graph.pairs(2 * ids[relation]) if relation in ids else no_rows(2)
+def _stated_types(graph: KnowledgeGraph) -> list[tuple[int, str]]:
+    """The names that the RDF reader gives entities are left aside, since they restate facts that may be held out."""
+    if RDF_TYPE in graph.relations.keys:
+        return _tails_by_key(graph, RDF_TYPE)
+    types = graph.entities.types or ()
+    return [(entity, name) for entity, names in enumerate(types) for name in names.split("|") if name]
 
 
-def _named_types(graph: KnowledgeGraph, classes: list[int]) -> list[tuple[int, str]]:
-    """Each entity with each of its type names, but for those that the RDF reader made from one of the `classes`."""
-    entities = graph.entities
-    of_classes = {name for kind in classes for name in (entities.keys[kind], *local_names(entities.keys[kind]))}
-    if entities.labels is not None:
-        of_classes |= {name for kind in classes for name in entities.labels[kind].split("|")}
-    return [
-        (entity, name)
-        for entity, names in enumerate(entities.types or ())
-        for name in names.split("|")
-        if name and name not in of_classes
-    ]
+def _tails_by_key(graph: KnowledgeGraph, relation: str) -> list[tuple[int, str]]:
+    """The id of the head and the key of the tail of each of a relation's facts."""
+    if relation not in graph.relations.keys:
+        return []
+    pairs = graph.pairs(2 * graph.relations.ids[relation])
+    return [(head, graph.entities.keys[tail]) for head, tail in pairs.tolist()]
 
 
 def _matrix(cells: list[tuple[int, int]], rows: int, columns: int) -> "scipy.sparse.csr_array":

@@ -25,7 +25,7 @@ class Guard:
         self._by_relation: dict[int, list[Constraint]] = defaultdict(list)
         for constraint in constraints:
             if applies(graph, constraint):
-                for key in {constraint.relation, constraint.other} - {""}:
+                for key in constraint.relations:
                     self._by_relation[graph.relations.ids[key]].append(constraint)
         self._changed: dict[int, dict[int, Ints]] = defaultdict(dict)  # by edge type and entity: its answers now
 
