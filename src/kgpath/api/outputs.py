@@ -12,9 +12,9 @@ from kgpath.storage.outputs import check_output, note_output
 from kgpath.support.files import write_bytes
 
 
-def check_table(path: Path, inputs: Iterable[object], *, of_facts: bool) -> None:
+def check_table(path: Path, inputs: Iterable[object], *, of_facts: bool, of_pairs: bool = False) -> None:
     """Refuse an unknown format, and a file that is a run's or one of the `inputs`. A run's folder is no input."""
-    handover.check_path(path, of_facts)
+    handover.check_path(path, of_facts, of_pairs)
     files = [given for given in inputs if isinstance(given, str | Path) and not is_run(Path(given))]
     for file in handover.files_of(path):
         check_output(file, files)

@@ -25,6 +25,8 @@ def preview(
         `dropped`, by reason; and the `options` that give this reading, as flags for a shell.
     """
     from kgpath.answering.export import handover
+    from kgpath.answering.export.exporting import facts_as_read
+    from kgpath.api.saving import write_table_of
 
     if isinstance(data, Dataset):
         raise InputError(f"{data.name} is already read. To see how, give its file or its name.")
@@ -33,7 +35,7 @@ def preview(
         handover.check_path(path)
     dataset, report = load_with_report(data, **options)
     if path:
-        _write(dataset, path, overwrite)
+        write_table_of(dataset, facts_as_read(dataset), path, overwrite)
     return {
         "entities": len(dataset.entities),
         "relations": len(dataset.relations),
@@ -69,14 +71,3 @@ def _flags(dataset: Dataset, report: Report) -> str:
         roles |= report.nodes[0] if len(report.nodes) == 1 else {}
         options["columns"] = ",".join(f"{role}={column}" for role, column in (roles | given).items())
     return " ".join(flags(options))
-
-
-def _write(dataset: Dataset, path: Path, overwrite: bool) -> None:
-    from kgpath.answering.export import handover
-    from kgpath.answering.export.exporting import facts_as_read
-    from kgpath.storage.outputs import check_output
-
-    for file in handover.files_of(path):
-        check_output(file, inputs=dataset.files)
-    handover.check_files(path, (), overwrite, "out")
-    handover.write(facts_as_read(dataset), path, dataset)

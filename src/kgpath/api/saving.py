@@ -6,6 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from kgpath.answering.export import exporting, handover
+from kgpath.graph.dataset import Dataset
+from kgpath.storage.outputs import check_output
 from kgpath.storage.stored_run import StoredRun
 from kgpath.storage.workspace import check_destination, staged
 from kgpath.support.arguments import argument
@@ -17,6 +19,14 @@ def write_table(run: StoredRun, table: pd.DataFrame, path: Path, overwrite: bool
     """In the format that the suffix names, but never over the run or its data."""
     handover.check_files(path, run.sources, overwrite, "path")
     handover.write(table, path, run.data)
+
+
+def write_table_of(data: Dataset, table: pd.DataFrame, path: Path, overwrite: bool, option: str = "out") -> None:
+    """The same for a graph that has no run. The user gave the path as `option`."""
+    for file in handover.files_of(path):
+        check_output(file, inputs=data.files, option=option)
+    handover.check_files(path, (), overwrite, option)
+    handover.write(table, path, data)
 
 
 def export(run: StoredRun, vectors: str | Path | None, splits: str | Path | None, overwrite: bool) -> list[Path]:

@@ -24,6 +24,9 @@ _SHEET_ROWS = 1 << 20
 _CELL_CHARACTERS = 32_767
 """The most that Excel keeps."""
 
+_NAMES = ("head", "relation", "tail", "id", "first_id", "second_id")
+"""The columns whose cells must not be cut short."""
+
 _WIDEST = 100
 """Characters in a sheet's widest column, which about fills a screen."""
 
@@ -74,7 +77,7 @@ def workbook(frame: pd.DataFrame) -> bytes:
             value = _dumps(value) if isinstance(value, list | dict) else value
             if isinstance(value, str):
                 value = _NOT_XML.sub(lambda match: f"_x{ord(match[0]):04X}_", value)
-                if len(value) > _CELL_CHARACTERS and frame.columns[column - 1] in ("head", "relation", "tail", "id"):
+                if len(value) > _CELL_CHARACTERS and frame.columns[column - 1] in _NAMES:
                     raise InputError(f"A cell holds {_CELL_CHARACTERS:,} characters, and a name has more. Write .csv.")
             cell = sheet.cell(number, column, value)
             cell.alignment = wrapped

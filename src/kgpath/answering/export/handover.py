@@ -1,4 +1,4 @@
-"""A table of facts in the forms that other tools take: a workbook, RDF, Neo4j's import files, or updates."""
+"""A table of facts or of duplicates in the forms that other tools take: a workbook, RDF, Neo4j's import files, or updates."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -25,10 +25,10 @@ _RDF = (".nt", ".ttl", _UPDATE)
 SUFFIXES = (*export.SUFFIXES, WORKBOOK, *_RDF, NEO4J, _CYPHER)
 
 
-def check_path(path: Path, of_facts: bool = True) -> None:
+def check_path(path: Path, of_facts: bool = True, of_pairs: bool = False) -> None:
     """Refuse a path that `write` could not write, before the table is computed."""
     suffix = path.suffix.lower()
-    suffixes = SUFFIXES if of_facts else (*export.SUFFIXES, WORKBOOK)
+    suffixes = SUFFIXES if of_facts else (*export.SUFFIXES, WORKBOOK, *(_RDF if of_pairs else ()))
     if suffix not in suffixes:
         raise InputError(f"Cannot tell the format of {path}. End its name in one of {', '.join(suffixes)}.")
     if suffix != NEO4J and path.is_dir():
@@ -55,12 +55,15 @@ def check_files(path: Path, trained_on: Sequence[str], overwrite: bool, option: 
 
 def write(table: pd.DataFrame, path: Path, data: Dataset) -> None:
     """In the format that the suffix names."""
-    check_path(path, set(ROLES) <= set(table.columns))
+    of_pairs = {"first", "second"} <= set(table.columns)
+    check_path(path, set(ROLES) <= set(table.columns) and not of_pairs, of_pairs)
     suffix = path.suffix.lower()
-    if suffix == WORKBOOK:
+    if of_pairs:
+        _write_pairs(table, path, data)
+    elif suffix == WORKBOOK:
         write_bytes(path, export.workbook(_readable(table)))
     elif suffix in _RDF:
-        write_bytes(path, _rdf(_assertable(table, path), data, suffix))
+        write_bytes(path, _rdf(_keys(_assertable(table, path), data), suffix))
     elif suffix == _CYPHER:
         facts = dict.fromkeys(_keys(_assertable(table, path), data))
         write_bytes(path, "".join(f"{merge_statement(*fact)}\n" for fact in facts).encode())
@@ -71,6 +74,18 @@ def write(table: pd.DataFrame, path: Path, data: Dataset) -> None:
         export.write_table(table, path)
     for file in files_of(path):
         note_output(file)
+
+
+def _write_pairs(table: pd.DataFrame, path: Path, data: Dataset) -> None:
+    from kgpath.answering.export.pairs import owl_statements, with_reasons_as_text  # the readers are slow to import
+
+    suffix = path.suffix.lower()
+    if suffix in _RDF:
+        write_bytes(path, _rdf(owl_statements(table, data, path), suffix))
+    elif suffix == WORKBOOK:
+        write_bytes(path, export.workbook(with_reasons_as_text(table, "\n")))
+    else:
+        export.write_table(with_reasons_as_text(table, "; ") if suffix in (".csv", ".tsv") else table, path)
 
 
 def _readable(table: pd.DataFrame) -> pd.DataFrame:
@@ -108,12 +123,12 @@ def _assertable(table: pd.DataFrame, path: Path) -> pd.DataFrame:
     return table[~table["refuted"]]
 
 
-def _rdf(table: pd.DataFrame, data: Dataset, suffix: str) -> bytes:
+def _rdf(facts: list[tuple[str, str, str]], suffix: str) -> bytes:
     from pyoxigraph import BlankNode, RdfFormat, Triple, serialize
 
     from kgpath.io.readers.rdf import as_term
 
-    facts = list(dict.fromkeys(_keys(table, data)))
+    facts = list(dict.fromkeys(facts))
     triples = [
         Triple(as_term(head), as_term(relation, may_be_blank=False), as_term(tail)) for head, relation, tail in facts
     ]

@@ -8,7 +8,7 @@ import numpy as np
 
 from kgpath.graph.names import Names
 from kgpath.io.tables.column import Column
-from kgpath.numerics.arrays import Ints, Mask
+from kgpath.numerics.arrays import Ints, Mask, among
 
 
 class End(NamedTuple):
@@ -81,6 +81,12 @@ class Pairs:
 
     def take(self, rows: Mask) -> "Pairs":
         return Pairs(self.ids[rows], self.is_accepted[rows], self.is_inverse[rows], self.unknown)
+
+    def standing(self) -> "Pairs":
+        """Without the rejections of pairs that are accepted in the other direction: they rejected only one."""
+        unordered = np.sort(self.ids, axis=1)
+        opposite = np.column_stack([unordered, ~self.is_inverse])[self.is_accepted]
+        return self.take(self.is_accepted | ~among(np.column_stack([unordered, self.is_inverse]), opposite))
 
     def known_to(self, names: Names) -> "Pairs":
         """Those whose names the graph has."""
