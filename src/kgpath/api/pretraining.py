@@ -23,10 +23,12 @@ def pretrain(
     device: str | None = None,
     config: str | Path | None = None,
     settings: Mapping[str, Any] | None = None,
+    **options: Any,
 ) -> pd.DataFrame:
     """Train and cache embeddings, and return each model's validation MRR, training time and file.
 
-    `models` are among "transe", "transd", "conve", "transh", "transr" and "complex". The other arguments are `train`'s.
+    `models` are among "transe", "transd", "conve", "transh", "transr" and "complex". The `options` are `load`'s,
+    and the other arguments `train`'s.
     """
     names = [name.lower() for name in listed(models)]
     for name in names:
@@ -34,7 +36,7 @@ def pretrain(
             raise InputError(f"Unknown model {name!r}. Choose among {', '.join(MODEL_NAMES)}.")
     resolved = resolve(chosen_settings(config, settings, seed=seed, device=device))
     check_device(resolved)
-    dataset = load(data)
+    dataset = load(data, **options)
     from kgpath.embeddings.training import validation_mrr
 
     rows = []

@@ -35,7 +35,8 @@ def train_seeds(
     home = None if out is None else Path(out).expanduser()
     if home and (is_run(home) or home.is_file()):
         raise InputError(f"{out} is taken, and cannot hold a run for each seed. Choose another {argument('out')}.")
-    dataset = load(data, **{name: options.pop(name, None) for name in ("negatives", "text", "numbers")})
+    reading = ("negatives", "text", "numbers", "merge", "constraints")
+    dataset = load(data, **{name: options.pop(name, None) for name in reading})
     folders = {seed: home / f"seed-{seed}" if home else None for seed in seeds}
     reuse = not options.get("overwrite")
     options["relation"] = relation

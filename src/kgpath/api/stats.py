@@ -17,13 +17,13 @@ _SAMPLED_PAIRS = 50
 """Facts of a relation from which `connected` is estimated. A round number, not tuned."""
 
 
-def stats(data: Any = None) -> pd.DataFrame:
-    """One row a relation, over the distinct facts of all splits.
+def stats(data: Any = None, **options: Any) -> pd.DataFrame:
+    """One row a relation, over the distinct facts of all splits. The `options` are those of `load`.
 
     The columns are `relation`, `triples`, `msr`, `mrr`, `connected` (the share of a sample of its facts that
     another short path joins) and `learnable` (whether `train` takes it).
     """
-    dataset = load(data)
+    dataset = load(data, **options)
     graph = dataset.graph
     rng = np.random.default_rng(0)
     connected = []

@@ -79,6 +79,8 @@ def train(
     negatives: Any = None,
     text: Any = None,
     numbers: Any = None,
+    merge: Any = None,
+    constraints: str | Path | None = None,
     text_model: str | Path | None = None,
     seed: int | None = None,
     device: str | None = None,
@@ -104,6 +106,7 @@ def train(
         through: Entity types. A walk passes only entities that have one of them.
         follow: Relation paths, written as "a -> b^-1". A walk is along one of them.
         negatives: Facts that are known to be false, as for `load`. So too the entities' `text` and `numbers`.
+        merge: Pairs of entities, or of relations, that are one, as for `load`. So too the declared `constraints`.
         text_model: What encodes the texts: a sentence-transformers model's name or folder, or "ngrams".
         device: "auto" (the default), "cpu" or "cuda".
         config: A preset's name, or a YAML file.
@@ -144,7 +147,8 @@ def train(
         check_destination(destination, overwrite)
     check_pool(workers, cluster)
 
-    plan = _plan(load(data, negatives=negatives, text=text, numbers=numbers), listed(relation), chosen, resolved)
+    dataset = load(data, negatives=negatives, text=text, numbers=numbers, merge=merge, constraints=constraints)
+    plan = _plan(dataset, listed(relation), chosen, resolved)
     if _reuse:
         if finished := _finished_run(destination, plan.manifest):
             notice(f"{destination} is trained already.")
@@ -299,7 +303,7 @@ def _named_relations(data: Dataset, names: list[str]) -> list[int]:
                 f"{name!r} is left out of the data, so it cannot be learned. Drop it from {argument('leave_out')}. "
                 f"To keep it out of the walks alone, give it as {argument('avoid')}."
             )
-    return sorted({data.relations.find(name) for name in names})
+    return sorted({data.relations.find_directed(name) >> 1 for name in names})
 
 
 def _check_thin(config: Config, data: Dataset, relations: list[int]) -> None:

@@ -67,7 +67,20 @@ class AttributeOptions(TextFileOptions):
 
 
 @dataclass(frozen=True)
-class ReadingOptions(AttributeOptions):
+class CleaningOptions(AttributeOptions):
+    """What the user has decided about a graph, which likewise comes with it or is further evidence."""
+
+    merge: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE", help="Pairs of entities, or of relations, that are one. The first is kept. Repeats."),
+    ] = None
+    constraints: Annotated[
+        Path | None, Option(metavar="FILE", help="SHACL shapes or OWL characteristics that the graph must obey.")
+    ] = None
+
+
+@dataclass(frozen=True)
+class ReadingOptions(CleaningOptions):
     """Those of `kgpath.load`, under the same names."""
 
     columns: Annotated[
@@ -94,7 +107,7 @@ class ReadingOptions(AttributeOptions):
 
     @property
     def files(self) -> list[Path | None]:
-        return [self.names, self.negatives, self.text, self.numbers]
+        return [self.names, self.negatives, self.text, self.numbers, self.constraints, *(self.merge or ())]
 
     def arguments(self) -> dict[str, Any]:
         """Those that were given, as `load` takes them."""

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from kgpath.graph.constraints.constraint import Constraint
 from kgpath.graph.facts import LABELLED, NO_FACTS, Facts, Parts, RelationIndex
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.names import Names
@@ -43,6 +44,7 @@ class Dataset:
         left_out: The true and the false facts that were given and are not in the graph, as in `io.left_out`.
         steering: The walks that may count as evidence in its graphs.
         is_large: Whether its graphs take so much memory that training frees them as soon as it can.
+        constraints: Those that the user declared. Nothing learns from them.
     """
 
     name: str
@@ -58,6 +60,7 @@ class Dataset:
     left_out: "pa.Table | None" = None
     steering: Steering = UNSTEERED
     is_large: bool = False
+    constraints: tuple[Constraint, ...] = ()
 
     def __repr__(self) -> str:
         return f"Dataset({self.name!r}, {self.graph!r})"

@@ -101,6 +101,14 @@ class Facts:
             return facts
         return facts.take(triples.min(axis=1) >= 0)
 
+    def translated(self, entities: Ints, relations: Ints) -> "Facts":
+        """The same for tables of directed ids, as `Names` has them. The facts of an inverse are turned round."""
+        is_turned = relations[self.relation] & 1 == 1
+        facts = self
+        if is_turned.any():
+            facts = replace(self, triples=np.where(is_turned[:, None], self.triples[:, ::-1], self.triples))
+        return facts.renumbered(entity_ids=entities >> 1, relation_ids=relations >> 1)
+
 
 class RelationIndex:
     """Finds a relation's facts in a table without a pass over it. That takes 4 bytes a fact."""

@@ -10,10 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kgpath.graph.attributes import Attributes
+from kgpath.graph.merged_names import MergedNames
 from kgpath.graph.names import Names
 from kgpath.support.stored import Arrays, nest_all, unnest_all
 
-_SEARCHED = ("keys", "shown")
+_SEARCHED = ("keys", "shown", "aliases")
 
 
 class PackedTexts(Sequence[str]):
@@ -53,40 +54,55 @@ class PackedTexts(Sequence[str]):
 
 
 class _Ids(Mapping[str, int]):
-    def __init__(self, *columns: PackedTexts) -> None:
+    """The id of each text of some columns, which is its position unless the column comes with ids."""
+
+    def __init__(self, *columns: tuple[PackedTexts, np.ndarray | None]) -> None:
         self._columns = columns
 
     def __getitem__(self, name: str) -> int:
-        for column in self._columns:
+        for column, ids in self._columns:
             position = column.position(name) if isinstance(name, str) else None
             if position is not None:
-                return position
+                return position if ids is None else int(ids[position])
         raise KeyError(name)
 
     def __iter__(self) -> Iterator[str]:
-        return iter({name: None for column in self._columns for name in column})
+        return iter({name: None for column, _ in self._columns for name in column})
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
 
 
 def pack_names(names: Names) -> Arrays:
-    """The arrays that `unpack_names` reads."""
+    """The arrays that `unpack_names` reads, of entities."""
     columns = {"keys": names.keys, "labels": names.labels, "types": names.types, "texts": names.attributes.texts}
     if names.labels:
         columns["shown"] = names.shown
+    merged = names.merged
+    columns |= {"aliases": list(names.aliases), "merged_keys": merged.keys, "merged_labels": merged.labels}
+    numbers = {
+        "blank": names.blank,
+        "alias_ids": np.fromiter(names.aliases.values(), np.int64),
+        "merged_into": merged.into,
+        "apart": names.apart,
+    }
     packed = {name: PackedTexts.pack(texts, name in _SEARCHED) for name, texts in columns.items() if texts is not None}
-    return nest_all(packed | {"marks": {"blank": names.blank}})
+    return nest_all(packed | {"numbers": numbers})
 
 
 def unpack_names(kind: str, arrays: Arrays, attributes: Attributes) -> Names:
     """The `attributes` get their texts from the arrays."""
     groups = unnest_all(arrays)
-    marks = groups.pop("marks")
+    numbers = groups.pop("numbers")
     columns = {name: PackedTexts(**group) for name, group in groups.items()}
     if "texts" in columns:
         attributes = replace(attributes, texts=columns["texts"])
+    into = numbers["merged_into"]
+    merged = MergedNames(columns["merged_keys"], columns["merged_labels"], into, np.zeros(len(into), bool))
     names = Names(kind, columns["keys"], columns.get("labels"), columns.get("types"), attributes=attributes)
-    ids = _Ids(*(columns[name] for name in _SEARCHED if name in columns))
-    vars(names).update(marks, shown=columns.get("shown", names.keys), ids=ids)
+    names = replace(names, merged=merged, apart=numbers["apart"])
+    aliases = (columns["aliases"], numbers["alias_ids"])
+    ids = _Ids(*((columns[name], None) for name in ("keys", "shown") if name in columns), aliases)
+    shown = columns.get("shown", names.keys)
+    vars(names).update(blank=numbers["blank"], shown=shown, ids=ids, aliases=_Ids(aliases))
     return names

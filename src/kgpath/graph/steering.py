@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from kgpath.graph.names import Names
 from kgpath.support.errors import InputError
 
@@ -34,7 +36,7 @@ class Steering(NamedTuple):
         cls, entities: Names, relations: Names, avoid: Sequence[str], through: Sequence[str], follow: Sequence[str]
     ) -> "Steering":
         """A path is written as `paths` prints it: `binds -> associatedWith^-1`."""
-        avoided = sorted({relations.find(name) for name in avoid})
+        avoided = sorted({relations.find_directed(name) >> 1 for name in avoid})
         paths = [_path(text, relations) for text in follow]
         if len(avoided) == len(relations):
             raise InputError("Every relation is avoided, so no walk is left. Avoid fewer.")
@@ -53,9 +55,9 @@ class Steering(NamedTuple):
 
     def renamed(self, old: Names, new: Names) -> "Steering":
         """The same for the relations of another graph. One that is avoided may be gone, but none that is followed."""
-        avoid = sorted(new.ids[old.keys[relation]] for relation in self.avoid if old.keys[relation] in new.ids)
-        follow = [tuple(2 * new.find(old.keys[step >> 1]) + (step & 1) for step in path) for path in self.follow]
-        return Steering(tuple(avoid), self.through, tuple(sorted(follow)))
+        avoid = new.directed_ids(old.keys[relation] for relation in self.avoid)
+        follow = {tuple(new.find_directed(old.keys[step >> 1]) ^ (step & 1) for step in path) for path in self.follow}
+        return Steering(tuple(np.unique(avoid[avoid >= 0] >> 1).tolist()), self.through, tuple(sorted(follow)))
 
     def followed(self, edge_type: int) -> list[tuple[int, ...]]:
         """The paths of `follow`, from the entity that a query of the edge type starts at."""
@@ -73,7 +75,7 @@ UNSTEERED = Steering()
 
 def _path(text: str, relations: Names) -> tuple[int, ...]:
     """The edge types of a path in words. A relation's name may itself hold a comma or an arrow."""
-    if text in relations.ids:
+    if text in relations.ids or text in relations.inverses:
         steps = [text]
     elif " -> " in text:
         steps = text.split(" -> ")
@@ -82,4 +84,4 @@ def _path(text: str, relations: Names) -> tuple[int, ...]:
     if not all(steps) or len(steps) > _LONGEST:
         raise InputError(f"Cannot read the path {text!r}. Write up to {_LONGEST} relations, as in 'a -> b{BACKWARDS}'.")
     steps = [step.strip() for step in steps]
-    return tuple(2 * relations.find(step.removesuffix(BACKWARDS)) + step.endswith(BACKWARDS) for step in steps)
+    return tuple(relations.find_directed(step.removesuffix(BACKWARDS)) ^ step.endswith(BACKWARDS) for step in steps)

@@ -1,5 +1,6 @@
 """From facts as they were found to a `Dataset`: disjoint splits, and ids that no row order can change."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -14,8 +15,7 @@ from kgpath.graph.views import Protocol
 from kgpath.io.source import Source
 from kgpath.numerics.arrays import Ints, among, no_rows
 from kgpath.support.errors import InputError
-from kgpath.support.messages import notice
-from kgpath.support.stored import nest
+from kgpath.support.messages import collected_notices, notice
 
 LARGE = 1_000_000
 """Data with more training facts `is_large`. A round number, which changes no result."""
@@ -23,8 +23,8 @@ LARGE = 1_000_000
 
 def assemble(name: str, source: Source, seed: int = 0) -> Dataset:
     """Split what has no split, drop what leaks, and number the names."""
-    protocol = _protocol_of(source)
-    given = _without_refuted(_given_parts(source, protocol), source)
+    protocol = protocol_of(source)
+    given = _without_refuted(_given_parts(source, protocol), source.entities, source.relations)
     if not len(given["train"]):
         raise InputError(f"{name} holds no facts to train on. Give it rows of head, relation and tail.")
     splitter = Splitter(source.entities, source.relations, seed)
@@ -61,7 +61,32 @@ def prepared_for(data: Dataset, relations: list[int]) -> Dataset:
     return data
 
 
-def _protocol_of(source: Source) -> Protocol:
+def as_source(data: Dataset) -> Source:
+    """The data without the cuts that kgpath made, so that `assemble` gives it again."""
+    source = Source(data.entities, data.relations, data.facts, refuted=data.refuted, left_out=data.left_out)
+    labelled = dict(data.labelled)
+    if data.protocol == "tasks":
+        labelled["train"] = np.concatenate([labelled["train"], labelled.pop("valid")])
+    if data.protocol != "standard":
+        return replace(source, labelled=labelled)
+    facts = data.joined("train", "valid").triples if data.cut_validation else data.train
+    valid = None if data.cut_validation else data.valid
+    return replace(source, facts=facts, valid=valid, test=data.test, filter_only=data.withheld, labelled=labelled)
+
+
+def without_conflicts(data: Dataset) -> Dataset:
+    """The data once its facts have changed: none is both true and false, and each is only in its latest split."""
+    parts = _without_refuted(data.parts, data.entities, data.relations)
+    # Where kgpath made the split, answers use all facts, and it is nothing to the user which split has one.
+    with collected_notices() if data.protocol == "drawn" else nullcontext():
+        valid = _drop_overlap(parts["valid"], "validation", parts["test"], "test")
+        train = _drop_overlap(parts["train"], "training", parts["test"], "test")
+        train = _drop_overlap(train, "training", valid, "validation")
+    withheld = parts["withheld"].without(Facts.joined(train, valid, parts["test"]))
+    return data.with_parts(parts | {"train": train, "valid": valid, "withheld": withheld})
+
+
+def protocol_of(source: Source) -> Protocol:
     if source.test is not None:
         return "standard"
     return "tasks" if "train" in source.labelled else "drawn"
@@ -69,22 +94,14 @@ def _protocol_of(source: Source) -> Protocol:
 
 def _given_parts(source: Source, protocol: Protocol) -> Parts:
     """The source's facts by part. It may lack "valid" and "test", and the parts may overlap."""
-    arrays = {
-        "train": source.facts,
-        "valid": source.valid,
-        "test": source.test,
-        "withheld": source.filter_only,
-        "refuted": source.refuted,
-        **nest("labelled", source.labelled),
-    }
-    given = parts_from_rows({name: rows for name, rows in arrays.items() if rows is not None})
+    given = parts_from_rows(source.tables)
     if protocol == "drawn" and "labelled/valid" in given:
         # The new split has no use for these labels, but what they call false still is.
         given["refuted"] = Facts.joined(given["refuted"], given["labelled/valid"].with_truth(False))
     return given
 
 
-def _without_refuted(given: Parts, source: Source) -> Parts:
+def _without_refuted(given: Parts, entities: Names, relations: Names) -> Parts:
     """The user's word wins: a fact that is given as false is dropped from the true ones, in whichever split."""
     refuted = given["refuted"]
     if not len(refuted):
@@ -95,7 +112,7 @@ def _without_refuted(given: Parts, source: Source) -> Parts:
         head, relation, tail = dropped.triples[0].tolist()
         notice(
             f"Facts that are given as false are dropped from the graph: there are {len(dropped):,}, such as "
-            f"{(source.entities[head], source.relations[relation], source.entities[tail])}."
+            f"{(entities[head], relations[relation], entities[tail])}."
         )
     return {name: facts.without_true(refuted) for name, facts in given.items()}
 

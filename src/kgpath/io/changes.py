@@ -1,5 +1,6 @@
 """A few facts added to a graph, or taken out of it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any
@@ -10,17 +11,20 @@ from kgpath.graph.dataset import Dataset
 from kgpath.graph.facts import NO_FACTS, Facts
 from kgpath.graph.names import Names
 from kgpath.io.attributes.describing import read_properties, with_properties, with_unlinked
-from kgpath.io.left_out import joined
+from kgpath.io.merging.graphs import merged_evidence
+from kgpath.io.pairs import read_pairs
 from kgpath.io.readers.given_facts import read_beside, rejected
 from kgpath.io.readers.named_facts import NamedFacts, ids_of
-from kgpath.io.reading import Reading
+from kgpath.io.reading import Reading, tables_in
 from kgpath.io.remedies import RefusalError
-from kgpath.io.transfer import SAME_GRAPH, Admits, old_ids, with_new_relations, with_unknown_relations
+from kgpath.io.report import counted, sentence
+from kgpath.io.transfer import Admits, with_new_relations
 from kgpath.numerics.arrays import Ints, among
+from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError, quoted
 from kgpath.support.messages import notice
 
-_NO_FALSE_FACTS = replace(NO_FACTS, truth=False)
+NO_FALSE_FACTS = replace(NO_FACTS, truth=False)
 
 _SLIP = 0.85
 """The similarity of a new relation's name to a known one's that earns a notice: one wrong letter in seven."""
@@ -44,68 +48,32 @@ def with_attributes(data: Dataset, text: Any, numbers: Any, reading: Reading) ->
         raise RefusalError(error.cause, remedies, error.otherwise, is_tried=True) from None
 
 
-def changed(data: Dataset, add: Any, remove: Any, reading: Reading, admits: Admits) -> Dataset:
-    """Each is a file, a DataFrame, a list of triples or None. An added fact is evidence, even if it was held out."""
-    if add is None and remove is None:
-        return data
-    removed = NO_FACTS if remove is None else _read_removed(data, remove, reading)
-    if add is None:
-        return _applied(data, NO_FACTS, removed, _NO_FALSE_FACTS)
-    _, given = read_beside(add, data.relations, reading.with_options(data.read_with.get("columns")))
-    relations = _extended_relations(data.relations, given, admits)
-    data = replace(data, entities=_extended(data.entities, given), relations=relations)
-    added = Facts(_numbered(given, data))
-    false = _NO_FALSE_FACTS
-    if given.refuted is not None:
-        triples = _numbered(given.refuted, data)
-        false = Facts(triples[(triples >= 0).all(1)], truth=False)
-    return _applied(data, added, removed, false)
+def changed(
+    data: Dataset, add: Any, remove: Any, merge: Any, reading: Reading, admits: Admits, learned: Sequence[int]
+) -> Dataset:
+    """`add` and `remove` are each a file, a DataFrame, a list of triples or None, and `merge` is as for `load`.
 
-
-def following(data: Dataset, current: Dataset, admits: Admits) -> Dataset:
-    """`data` with the facts that its files have gained and lost, or itself if there are none.
-
-    `current` is what those files hold now. It is refused if it is another graph.
+    An added fact is evidence, even if it was held out. The pairs may name what is added, and the facts what is merged.
     """
-    entities = data.entities
-    new_entities = np.flatnonzero(old_ids(current.entities, entities) < 0)
-    if len(new_entities):
-        entities = entities.extended([current.entities.keys[entity] for entity in new_entities.tolist()])
-    entity_ids = old_ids(current.entities, entities)
-    relations = with_new_relations(data.relations, current.relations, admits)
-    relation_ids = old_ids(current.relations, relations)
-
-    def renumbered(facts: Facts) -> Facts:
-        return facts.renumbered(entity_ids=entity_ids, relation_ids=relation_ids)
-
-    before = data.true_facts
-    now = renumbered(current.true_facts)
-    removed = before.without(now)
-    # Both ways, or a run that lists a few facts of somebody's file could bring all its others to light.
-    if len(before) - len(removed) <= SAME_GRAPH * max(len(before), len(now)):
-        raise InputError("It holds another graph now.")
-
-    false = renumbered(current.parts["refuted"])
-    left_out = with_unknown_relations(current, relation_ids)
-    if "negatives" in data.read_with and "negatives" not in current.read_with:
-        # The run's file of false facts was not read again, so they stand.
-        false = Facts.joined(false, data.parts["refuted"])
-        if data.left_out is not None:
-            left_out = joined(left_out, data.left_out.filter(data.left_out["refuted"]))
-    false = false.distinct()
-
-    # The data's own held-out facts are never evidence.
-    evidence = now if data.protocol == "drawn" else renumbered(current.joined(*current.visibility().test.parts))
-    added = evidence.without(Facts.joined(before, false))
-    has_same_false = np.array_equal(false.triples, data.refuted) and left_out == data.left_out
-    if has_same_false and not len(added) and not len(removed):
-        return data
-    data = data.with_parts({"refuted": _NO_FALSE_FACTS})
-    data = replace(data, entities=entities, relations=relations, left_out=left_out)
-    return _applied(data, added, removed, false)
+    given = None
+    if add is not None:
+        _, given = read_beside(add, data.relations, reading.with_options(data.read_with.get("columns")))
+        relations = _extended_relations(data.relations, given, admits)
+        data = replace(data, entities=_extended(data.entities, given), relations=relations)
+    if tables_in(merge):
+        data = _merged(data, merge, reading.with_options(), learned)
+    removed = NO_FACTS if remove is None else _read_removed(data, remove, reading)
+    if given is None:
+        return data if remove is None else applied(data, NO_FACTS, removed, NO_FALSE_FACTS)
+    added = Facts(_numbered(_without_merged_loops(given, data.entities), data))
+    false = NO_FALSE_FACTS
+    if given.refuted is not None:
+        triples = _numbered(_without_merged_loops(given.refuted, data.entities), data)
+        false = Facts(triples[(triples >= 0).all(1)], truth=False)
+    return applied(data, added, removed, false)
 
 
-def _applied(data: Dataset, added: Facts, removed: Facts, false: Facts) -> Dataset:
+def applied(data: Dataset, added: Facts, removed: Facts, false: Facts) -> Dataset:
     """The user's latest word wins: a false fact leaves the graph, and an added one stops being false."""
     added = added.without(false)
     mentioned = Facts.joined(added, removed, false)
@@ -115,10 +83,35 @@ def _applied(data: Dataset, added: Facts, removed: Facts, false: Facts) -> Datas
     return data.with_parts(parts)
 
 
+def _merged(data: Dataset, merge: Any, reading: Reading, learned: Sequence[int]) -> Dataset:
+    """Its `files` gain those of the pairs, so that no result is written over them."""
+    merged = merged_evidence(data, read_pairs(merge, data, reading, with_unknown=True), learned)
+    if len(merged.relations.vacated) > len(data.relations.vacated):
+        notice(f"The run learned those relations apart. To learn them as one, train with {argument('merge')}.")
+    return replace(merged, files=(*data.files, *map(str, reading.inputs)))
+
+
+def _without_merged_loops(given: NamedFacts, entities: Names) -> NamedFacts:
+    """Without the facts between two names of one entity, as the graph itself is."""
+    if not entities.merged:
+        return given
+    heads = ids_of(given.head, entities)
+    rows = np.flatnonzero((heads >= 0) & (heads == ids_of(given.tail, entities))).tolist()
+    loops = [
+        row
+        for row in rows
+        if given.head[row] != given.tail[row] and not entities.aliases.keys().isdisjoint(given[row][::2])
+    ]
+    for row in loops[:1]:
+        count = counted(len(loops), "given fact")
+        notice(f"Ignored {count} between entities that are now one, such as {sentence(given[row])}.")
+    return given.take(~np.isin(np.arange(len(given)), loops))
+
+
 def _read_removed(data: Dataset, remove: Any, reading: Reading) -> Facts:
     """The facts that `remove` lists. One that the graph lacks is refused."""
     origin, given = read_beside(remove, data.relations, reading.with_options(data.read_with.get("columns")))
-    given = rejected(given)
+    given = _without_merged_loops(rejected(given), data.entities)
     triples = _numbered(given, data)
     is_stored = among(triples + 1, data.facts + 1)  # `among` takes no -1
     if not is_stored.all():
@@ -129,16 +122,16 @@ def _read_removed(data: Dataset, remove: Any, reading: Reading) -> Facts:
 
 def _numbered(given: NamedFacts, data: Dataset) -> Ints:
     """Named facts in the data's ids, `[N, 3]`. An unknown entity is -1, and an unknown relation is refused."""
-    relation_ids = np.array([data.relations.find(name) for name in given.relation.values], np.int64)
-    heads = ids_of(given.head, data.entities)
-    tails = ids_of(given.tail, data.entities)
-    return np.column_stack([heads, relation_ids[given.relation.codes], tails])
+    directed_ids = np.array([data.relations.find_directed(name) for name in given.relation.values], np.int64)
+    directed = directed_ids[given.relation.codes]
+    triples = np.column_stack([ids_of(given.head, data.entities), directed >> 1, ids_of(given.tail, data.entities)])
+    return np.where((directed & 1)[:, None], triples[:, ::-1], triples)
 
 
 def _extended_relations(relations: Names, given: NamedFacts, admits: Admits) -> Names:
     """With the admitted relations that only the `given` facts name. A name that may be a slip is pointed out."""
     rows = np.flatnonzero(ids_of(given.relation, relations) < 0)
-    unknown = sorted({given.relation[row] for row in rows.tolist()})
+    unknown = sorted({given.relation[row] for row in rows.tolist()} - relations.inverses)
     extended = with_new_relations(relations, Names("relation", unknown), admits)
     for name in extended.keys[len(relations) :][:_SLIPS_CHECKED]:
         for similar in get_close_matches(name, relations.shown, n=1, cutoff=_SLIP):

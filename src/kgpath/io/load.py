@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from kgpath.graph.dataset import SPLITS, Dataset
+from kgpath.graph.names import Names
 from kgpath.io.addresses import is_address, without_password
 from kgpath.io.assemble import assemble
 from kgpath.io.benchmarks import BENCHMARKS
-from kgpath.io.reading import Reading
+from kgpath.io.reading import Reading, tables_in
 from kgpath.io.remedies import RefusalError, working
 from kgpath.io.report import Report, counted, sentence
 from kgpath.io.roles.option import NO_COLUMN, NODE_ROLES, ROLES, columns_text
@@ -50,6 +51,8 @@ def load(
     sql: str | None = None,
     sparql: str | bool = False,
     read_as: str | Sequence[str] = (),
+    merge: Any = None,
+    constraints: str | Path | None = None,
 ) -> Dataset:
     """Read a graph, and split it unless it brings its own split. `preview` shows how it is read.
 
@@ -72,6 +75,9 @@ def load(
         sparql: True to read all facts of the endpoint `data`, or a SELECT query for some.
         read_as: For attributes that can be read in several ways, texts such as "price=1.234,5", "born=%d/%m/%Y" or
             "height=greatest".
+        merge: Pairs of entities, or of relations, that are one: a file or DataFrame as `duplicates` gives it, a list
+            of (first, second), or a list of those. The first of a pair is kept, and the second's name finds it.
+        constraints: A file of SHACL shapes or OWL characteristics that the graph must obey.
 
     Returns:
         The graph's facts by split, with the names and attributes of its entities.
@@ -86,6 +92,8 @@ def load_with_report(
     leave_out: Sequence[str] = (),
     split_seed: int = 0,
     sparql: str | bool = False,
+    merge: Any = None,
+    constraints: str | Path | None = None,
     permitted: Collection[Path] | None = None,
     **options: Any,
 ) -> tuple[Dataset, Report]:
@@ -97,24 +105,25 @@ def load_with_report(
         is_given = any(options.values()) or any(table is not None for table in tables)
         if is_given or leave_out or sparql or split_seed not in (0, data.seed):
             raise InputError(f"{data.name} is already read and split. Give these options with its file or its name.")
-        return data, reading.report
+        return _amended(data, merge, constraints, reading), reading.report
     if data is None:
         data = _default_data()
     source = read_source(data, reading, tables, sparql)
     report = reading.report
+    if tables_in(merge):
+        from kgpath.io.merging.graphs import merged_source
+        from kgpath.io.pairs import read_pairs
+
+        source = merged_source(source, read_pairs(merge, source, reading, with_unknown=True), report)
     if leave_out:
         size = source.size
-        source = source.without([source.relations.find(relation) for relation in leave_out])
+        relations = [source.relations.find_directed(relation) >> 1 for relation in leave_out]
+        leave_out += _other_keys(source.relations, relations, leave_out)
+        source = source.without(relations)
         report.dropped["left out"] += size - source.size
     name = _name(data)
     for fact in report.first_facts(source)[:1]:
         notice(f"The first fact of {name} is read as {sentence(fact)}.")
-    # A file that was written while it was read gets no checksum that it could ever match.
-    checksums = {
-        str(path): checksum(path) if stamp(path) == before else ""
-        for path, before in sorted(reading.inputs.items())
-        if path.is_file()
-    }
     # The options as a command line would spell them.
     read_with = {
         "columns": columns_text(options.get("columns")),
@@ -126,17 +135,56 @@ def load_with_report(
         "encoding": reading.encoding,
         "separator": reading.separator,
         "read_as": list(reading.read_as),
+        "merge": list(map(_name, tables_in(merge))),
     }
     dataset = replace(
         assemble(name, source, split_seed),
         left_out=source.left_out,
         read_with={option: value for option, value in read_with.items() if value},
-        files=tuple(sorted(checksums)),
-        checksums=checksums,
     )
+    dataset = _with_inputs(_with_constraints(dataset, constraints, reading), reading)
     kept = sum(len(getattr(dataset, table)) for table in (*SPLITS, "withheld"))
     report.dropped["also held out, or given as false"] += max(source.size - kept, 0)
     return dataset, report
+
+
+def _amended(data: Dataset, merge: Any, constraints: str | Path | None, reading: Reading) -> Dataset:
+    """Data that is read already, as if it had been read with these too."""
+    if not tables_in(merge) and constraints is None:
+        return data
+    reading = reading.with_options(encoding=data.read_with.get("encoding"), separator=data.read_with.get("separator"))
+    if tables_in(merge):
+        from kgpath.io.merging.graphs import merged_dataset
+        from kgpath.io.pairs import read_pairs
+
+        data = merged_dataset(data, read_pairs(merge, data, reading, with_unknown=True), reading.report)
+        names = [*data.read_with.get("merge", ()), *map(_name, tables_in(merge))]
+        data = replace(data, read_with=data.read_with | {"merge": names})
+    return _with_inputs(_with_constraints(data, constraints, reading), reading)
+
+
+def _with_constraints(data: Dataset, file: str | Path | None, reading: Reading) -> Dataset:
+    if file is None:
+        return data
+    from kgpath.io.merging.constraints import declared_in
+
+    constraints = declared_in(file, data.entities, data.relations, reading)
+    return replace(data, constraints=constraints, read_with=data.read_with | {"constraints": _name(file)})
+
+
+def _with_inputs(data: Dataset, reading: Reading) -> Dataset:
+    """With the files that have been read. One that was written meanwhile gets no checksum that it could ever match."""
+    checksums = data.checksums | {
+        str(path): checksum(path) if stamp(path) == before else ""
+        for path, before in sorted(reading.inputs.items())
+        if path.is_file()
+    }
+    return replace(data, files=tuple(sorted({*data.files, *checksums})), checksums=checksums)
+
+
+def _other_keys(relations: Names, left_out: list[int], typed: list[str]) -> list[str]:
+    """The keys that were merged into relations that are left out. They must stay out of further evidence too."""
+    return [key for key, _, relation, _ in relations.merged if relation in left_out and key not in typed]
 
 
 def read_source(data: Any, reading: Reading, tables: SideTables, sparql: str | bool = False) -> Source:

@@ -10,6 +10,7 @@ import pyarrow as pa
 from kgpath.graph.names import Names
 from kgpath.io.left_out import by_name, false_facts, joined
 from kgpath.numerics.arrays import Ints, no_rows
+from kgpath.support.stored import nest, unnest
 
 RDF_TYPE = "http://www.w3.org/1999/02/22-rdf-syntax-ns#type"
 
@@ -82,6 +83,31 @@ class Source:
         """The number of true facts in all splits."""
         return sum(len(rows) for rows in (self.facts, self.valid, self.test) if rows is not None)
 
+    @property
+    def tables(self) -> dict[str, Ints]:
+        """Its facts under the names of a `Dataset`'s parts. It may lack "valid" and "test", and they may overlap."""
+        tables = {
+            "train": self.facts,
+            "valid": self.valid,
+            "test": self.test,
+            "withheld": self.filter_only,
+            "refuted": self.refuted,
+            **nest("labelled", self.labelled),
+        }
+        return {name: rows for name, rows in tables.items() if rows is not None}
+
+    def with_tables(self, tables: dict[str, Ints]) -> "Source":
+        """With other `tables`."""
+        return replace(
+            self,
+            facts=tables["train"],
+            valid=tables.get("valid"),
+            test=tables.get("test"),
+            filter_only=tables["withheld"],
+            refuted=tables["refuted"],
+            labelled=unnest("labelled", tables),
+        )
+
     def without(self, relations: list[int]) -> "Source":
         """The same data with some relations in `left_out`, and nowhere else."""
         true = np.concatenate([rows for rows in (self.facts, self.valid, self.test) if rows is not None])
@@ -91,12 +117,8 @@ class Source:
         kept = np.setdiff1d(np.arange(len(self.relations)), relations)
         new_ids = np.full(len(self.relations), -1)
         new_ids[kept] = np.arange(len(kept))
-        valid, test = (None if rows is None else relabel(rows, new_ids) for rows in (self.valid, self.test))
-        facts, filter_only, refuted = (relabel(rows, new_ids) for rows in (self.facts, self.filter_only, self.refuted))
-        labelled = {split: relabel(rows, new_ids) for split, rows in self.labelled.items()}
-        tables = {"facts": facts, "valid": valid, "test": test, "filter_only": filter_only, "refuted": refuted}
-        names = self.relations.take(kept.tolist())
-        return replace(self, relations=names, labelled=labelled, left_out=left_out, **tables)  # type: ignore[arg-type]
+        source = self.with_tables({name: relabel(rows, new_ids) for name, rows in self.tables.items()})
+        return replace(source, relations=self.relations.take(kept.tolist()), left_out=left_out)
 
 
 def relabel(rows: Ints, new_ids: Ints) -> Ints:

@@ -14,8 +14,10 @@ from kgpath.graph.names import Names
 from kgpath.io.addresses import is_address
 from kgpath.io.left_out import by_name, joined
 from kgpath.io.load import load
+from kgpath.io.merging.constraints import reworded
 from kgpath.io.reading import TEXT_OPTIONS, Reading
 from kgpath.io.remedies import RefusalError
+from kgpath.io.report import Report
 from kgpath.numerics.arrays import Ints
 from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError, quoted
@@ -108,9 +110,14 @@ def graph_columns() -> str:
 
 
 def old_ids(new: Names, old: Names) -> Ints:
-    """The id that each of the `new` names had among the `old`, or -1."""
-    index = {key: i for i, key in enumerate(old.keys)}
-    return np.array([index.get(key, -1) for key in new.keys], dtype=np.int64)
+    """The id that each of the `new` names had among the `old`, or that it was merged into there, or -1."""
+    return old.directed_ids(new.keys) >> 1
+
+
+def in_terms_of(facts: Facts, own: Dataset, other: Dataset) -> Facts:
+    """Facts of the `own` data with the ids of the `other`, without those that it has no names for."""
+    entities = other.entities.directed_ids(own.entities.keys)
+    return facts.translated(entities, other.relations.directed_ids(own.relations.keys))
 
 
 def with_unknown_relations(data: Dataset, relation_ids: Ints) -> pa.Table | None:
@@ -132,15 +139,19 @@ def with_new_relations(old: Names, new: Names, admits: Admits) -> Names:
     notice(f"These relations are new to the run: {quoted(new[relation] for relation in admitted[:_NAMED])}{others}.")
     keys = [*old.keys, *(new.keys[relation] for relation in admitted)]
     if old.labels is None and new.labels is None:
-        return Names("relation", keys)
+        return replace(old, keys=keys)
     labels = [new.labels[relation] if new.labels else "" for relation in admitted]
-    return Names("relation", keys, [*(old.labels or [""] * len(old)), *labels])
+    return replace(old, keys=keys, labels=[*(old.labels or [""] * len(old)), *labels])
 
 
-def aligned(new: Dataset, old: Dataset, admits: Admits = admits_none) -> Dataset:
-    """`new` with the relation ids of `old`, further relations after them, and the old entities' ids and labels."""
+def aligned(new: Dataset, old: Dataset, admits: Admits = admits_none, learned: Sequence[int] = ()) -> Dataset:
+    """`new` with the relation ids of `old`, further relations after them, and the old entities' ids and labels.
+
+    What either has merged is merged. Of such relations, one that the run has `learned` is kept.
+    """
+    new, old = _merged_alike(new, old, learned)
     relations = with_new_relations(old.relations, new.relations, admits)
-    known_ids = old_ids(new.relations, relations)
+    known_ids = relations.directed_ids(new.relations.keys)
     if (known_ids < 0).all():
         raise InputError(
             f"{new.name} shares no relation with the run, whose relations are named like "
@@ -156,14 +167,15 @@ def aligned(new: Dataset, old: Dataset, admits: Admits = admits_none) -> Dataset
             f"To add its facts to those instead, give it as {argument('add')}."
         )
     all_ids = known_ids.copy()
-    all_ids[is_unknown] = len(relations) + np.arange(len(unknown))
+    all_ids[is_unknown] = 2 * (len(relations) + np.arange(len(unknown)))
+    same_entities = 2 * np.arange(len(new.entities))
 
     parts = {}
     for name, facts in new.parts.items():
         # A relation that the run does not admit is no evidence: it may be the very one that was left out as a giveaway.
         # Only its labelled pairs, and test facts of the data's own, stay to be counted at chance.
         keeps_unknown = name not in TABLES or (name == "test" and new.protocol == "standard")
-        facts = facts.renumbered(relation_ids=all_ids if keeps_unknown else known_ids)
+        facts = facts.translated(same_entities, all_ids if keeps_unknown else known_ids)
         parts[name] = facts.distinct() if name in TABLES else facts
 
     false = old.false_facts("train", "valid")
@@ -174,17 +186,47 @@ def aligned(new: Dataset, old: Dataset, admits: Admits = admits_none) -> Dataset
         refuted = old.parts["refuted"].renumbered(entity_ids=entity_ids)
         parts = {name: facts.without_true(refuted) for name, facts in parts.items()}
         parts["refuted"] = Facts.joined(parts["refuted"], false.renumbered(entity_ids=entity_ids)).distinct()
+    entities = _described_like(new.entities, old.entities)
+    relations = replace(relations, keys=[*relations.keys, *unknown], labels=[*relations.shown] + [""] * len(unknown))
     return replace(
         new.with_parts(parts),
-        entities=_described_like(new.entities, old.entities),
-        relations=Names("relation", [*relations.keys, *unknown], [*relations.shown] + [""] * len(unknown)),
+        entities=entities,
+        relations=relations,
         left_out=with_unknown_relations(new, known_ids),
+        constraints=reworded(new.constraints or old.constraints, entities, relations),
     )
+
+
+def has_decisions(data: Dataset) -> bool:
+    """Whether any of its names are merged, or kept apart."""
+    return any(len(names.merged) or len(names.apart) for names in (data.entities, data.relations))
+
+
+def _merged_alike(new: Dataset, old: Dataset, learned: Sequence[int]) -> tuple[Dataset, Dataset]:
+    """`new` with all that `old` has merged, and `old` with the relations that `new` has."""
+    if not has_decisions(new) and not has_decisions(old):
+        return new, old
+    from kgpath.io.merging.graphs import decided_in, merged_dataset, merged_evidence  # the readers are slow to import
+
+    new = merged_dataset(new, decided_in(old, new, "the run's pairs"), Report())
+    pairs = decided_in(new, old, f"the pairs of {new.name}")
+    # The old entities must keep the ids that they were trained with.
+    pairs = pairs._replace(entities=pairs.entities.take(np.zeros(len(pairs.entities), bool)))
+    with collected_notices():
+        return new, merged_evidence(old, pairs, learned)
 
 
 def _described_like(new: Names, old: Names) -> Names:
     """The `new` entities, with their ids among the `old` and whatever only those know of them."""
     trained_as = old_ids(new, old)
+    merged = new.merged
+    if merged:
+        labels = dict(zip(old.merged.keys, old.merged.labels, strict=True))
+        merged = replace(merged, labels=[label or labels.get(key, "") for key, label, _, _ in merged])
+        # One that is new under the name that it kept may have been trained under another.
+        earlier = old.directed_ids(merged.keys) >> 1
+        is_found = (earlier >= 0) & (trained_as[merged.into] < 0)
+        trained_as[merged.into[is_found]] = earlier[is_found]
 
     def inherited(column: Sequence[str] | None) -> list[str] | None:
         return None if column is None else [column[entity] if entity >= 0 else "" for entity in trained_as]
@@ -194,13 +236,14 @@ def _described_like(new: Names, old: Names) -> Names:
         labels=inherited(old.labels) if new.labels is None else new.labels,
         types=inherited(old.types) if new.types is None else new.types,
         trained_as=trained_as,
+        merged=merged,
         attributes=new.attributes.over(old.attributes.take(trained_as)),
     )
 
 
 def without_learned_tests(new: Dataset, old: Dataset) -> Dataset:
     """Take out of the aligned `new` data's test set the facts that a run on `old` learned from."""
-    learned = old.joined("train", "valid").renumbered(entity_ids=old_ids(old.entities, new.entities))
+    learned = in_terms_of(old.joined("train", "valid"), old, new)
     test = new.parts["test"]
     leaked = test.take(test.among(learned))
     if not len(leaked):

@@ -4,6 +4,8 @@ run.json                      the manifest: format, settings, members, versions,
 metrics.json
 data/facts.safetensors, data/entities.parquet, data/relations.parquet
 data/sources.json                                      the checksums of the files that the data was read from
+data/merged.parquet, data/apart.parquet                the names that were merged away, and the rejected pairs
+data/constraints.json                                  those that were declared
 data/left_out.parquet                                  the facts that were given and are not in the graph
 data/attributes.safetensors                            the numbers and the vectors of entities, if they have any
 data/strings.parquet                                   their other attributes, such as a country
@@ -28,12 +30,14 @@ from pydantic import ValidationError
 from kgpath.embeddings.embedding import Embedding
 from kgpath.embeddings.settings import MODEL_NAMES
 from kgpath.graph.attributes import NO_ATTRIBUTES, Attributes
+from kgpath.graph.constraints.constraint import Constraint
 from kgpath.graph.dataset import Dataset
 from kgpath.graph.facts import parts_from_rows
 from kgpath.graph.names import Names
 from kgpath.graph.strings import NO_STRINGS
 from kgpath.storage.manifest import Manifest
 from kgpath.storage.migrations import migrated_facts, migrated_manifest
+from kgpath.storage.pair_tables import PAIR_TABLES, pair_tables, with_pairs
 from kgpath.storage.relation_model import RelationModel
 from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError
@@ -47,7 +51,7 @@ REPLACED = ".replaced"
 
 _OWN_FILE = re.compile(
     r"(run|metrics|journal)\.json|report\.html|data/((facts|attributes)\.safetensors|(entities|relations)\.parquet)"
-    r"|data/(sources\.json|left_out\.parquet|strings\.parquet)"
+    r"|data/((sources|constraints)\.json|(left_out|strings|merged|apart)\.parquet)"
     r"|(policies|relations)/(\d+|all)\.(safetensors|parquet)"
     rf"|embeddings/({'|'.join(MODEL_NAMES)})\.safetensors"
     r"|(predictors|checkpoints)/\w+\.safetensors"
@@ -59,6 +63,7 @@ FACTS = "data/facts.safetensors"
 _ATTRIBUTES = "data/attributes.safetensors"
 _STRINGS = "data/strings.parquet"
 _SOURCES = "data/sources.json"
+_CONSTRAINTS = "data/constraints.json"
 _LEFT_OUT = "data/left_out.parquet"
 
 LARGE_BYTES = 16_000_000
@@ -164,6 +169,10 @@ class RunFolder:
             self._write_table(f"data/{file}.parquet", pa.table(table))
         if data.left_out is not None:
             self._write_table(_LEFT_OUT, data.left_out)
+        for name, table in pair_tables(data).items():
+            self._write_table(f"data/{name}.parquet", table)
+        if data.constraints:
+            self._write_json(_CONSTRAINTS, {"constraints": [constraint.to_json() for constraint in data.constraints]})
         if checksums := {file: data.checksums[file] for file in data.files if file in data.checksums}:
             self._write_json(_SOURCES, {"checksums": checksums})
         if data.entities.attributes.kinds:
@@ -181,6 +190,8 @@ class RunFolder:
             header["checksums"] = self._read_json(_SOURCES)["checksums"]
         if _LEFT_OUT in self.checksums:
             header["left_out"] = self._read_table(_LEFT_OUT)
+        if _CONSTRAINTS in self.checksums:
+            header["constraints"] = tuple(map(Constraint.from_json, self._read_json(_CONSTRAINTS)["constraints"]))
         parts = parts_from_rows(arrays)
         relations = self._read_names("relation", "relations")
         return Dataset(entities=entities, relations=relations, parts=parts, **header)
@@ -258,7 +269,11 @@ class RunFolder:
     def _read_names(self, kind: str, file: str) -> Names:
         columns = self._read_table(f"data/{file}.parquet").to_pydict()
         attributes = self.read_attributes(columns.get("text")) if kind == "entity" else NO_ATTRIBUTES
-        return Names(kind, columns["key"], columns.get("label"), columns.get("type"), attributes=attributes)
+        names = Names(kind, columns["key"], columns.get("label"), columns.get("type"), attributes=attributes)
+        files = {name: f"data/{name}.parquet" for name in PAIR_TABLES}
+        return with_pairs(
+            names, {name: self._read_table(file) for name, file in files.items() if file in self.checksums}
+        )
 
     def _write_json(self, file: str, content: dict[str, Any]) -> None:
         write_json(self.path / file, {"format": FORMAT, **content})

@@ -19,7 +19,7 @@ from kgpath.support.files import cache_dir
 from kgpath.support.messages import notice
 from kgpath.support.stored import map_arrays, nest, unnest, write_arrays
 
-_RECIPE = 3
+_RECIPE = 4
 """Raise it when the arrays of a graph or of its names change."""
 
 

@@ -8,11 +8,12 @@ import os
 import threading
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from kgpath.graph.dataset import Dataset
 from kgpath.io.load import NAMED, load_with_report
-from kgpath.numerics.arrays import without
+from kgpath.io.reading import Reading
+from kgpath.io.report import Report
 from kgpath.storage.folder import MANIFEST
 from kgpath.storage.stored_run import SIDE_FILES, StoredRun
 from kgpath.support.arguments import argument
@@ -20,6 +21,9 @@ from kgpath.support.cache import checksum
 from kgpath.support.errors import InputError
 from kgpath.support.files import Stamp, stamp
 from kgpath.support.messages import are_collected, collected_notices, notice
+
+if TYPE_CHECKING:
+    from kgpath.io.following import Followed
 
 _MOST_BYTES_REREAD = 64 << 20
 """About two million facts as text, which add some seconds to a command."""
@@ -64,26 +68,12 @@ class SourceFiles:
         if not changed:
             return run, ""
         news = f"{changed[0]} has changed since the run was trained."
-        data = None
         with suppress(InputError), collected_notices():
-            data = self._followed()
-        if data is None:
-            return run, (
-                f"{news} The answers are of the graph as it was. Train again, or give it as {argument('graph')}."
-            )
-        if data is run.data:
-            if not run.data.checksums:  # then only its time is known to have changed
-                return run, ""
-            return run, f"{news} Its facts are the same. Train again to use any other change."
-        added = len(without(data.facts, run.data.facts))
-        removed = len(without(run.data.facts, data.facts))
-        # Its new entities have no text, so none needs encoding.
-        moved = run.working_on(data, is_encoded=True)
-        purpose = "learn from them" if run.serves_new_relations else "learn from them, or to use a new relation"
-        return moved, (
-            f"{news} The answers use its facts as they are now: {added:,} added and {removed:,} removed. "
-            f"Train again to {purpose}."
-        )
+            followed = self._followed(changed)
+            # New entities have no text, so only merged ones can need encoding.
+            moved = run.working_on(followed.data, is_encoded="pairs" not in followed.also) if followed else run
+            return moved, _told(news, run, followed)
+        return run, _told(news, run, None)
 
     def _has_changed(self, file: Path) -> bool:
         """A file that is gone has not. In a run without checksums, one that is newer than the run may have."""
@@ -97,14 +87,15 @@ class SourceFiles:
             return checksum(file) != recorded
         return False
 
-    def _followed(self) -> Dataset | None:
+    def _followed(self, changed: list[Path]) -> "Followed | None":
         """The run's data with the files' changes, if they can be read at little cost."""
-        from kgpath.io.changes import following
+        from kgpath.io.following import following
 
         origin = self._run.manifest.data
         sizes = {file: file.stat().st_size for file in self._files if stamp(file)}
         sides = {option: self._located(origin.read_with.get(option)) for option in SIDE_FILES}
-        graph_files = [file for file in self._files if file not in sides.values()]
+        pair_files = [self._located(typed) for typed in origin.read_with.get("merge", ())]
+        graph_files = [file for file in self._files if file not in (*sides.values(), *pair_files)]
         if "sparql" in origin.read_with or origin.name.lower() in NAMED:
             return None
         if "sql" in origin.read_with and not self._run.trusted:  # a query is code
@@ -117,13 +108,46 @@ class SourceFiles:
         options: dict[str, Any] = {key: origin.read_with[key] for key in _READING_OPTIONS if key in origin.read_with}
         readable_sides = {option: file for option, file in sides.items() if file and sizes.get(file)}
         options["negatives"] = readable_sides.get("negatives")
-        if "node_" in str(options.get("columns")):
-            options["names"] = readable_sides.get("names")  # some of the columns are its own
+        has_pair_files = bool(pair_files) and all(file in sizes for file in pair_files)
+        if not has_pair_files and not set(pair_files).isdisjoint(changed):
+            return None
+        if "node_" in str(options.get("columns")) or has_pair_files:
+            options["names"] = readable_sides.get("names")  # some of the columns are its own, or the pairs use it
         current, _ = load_with_report(graph, split_seed=origin.split_seed, permitted=self._files, **options)
-        return following(self._run.data, current, self._run.admits)
+        if pair_files:
+            current = self._merged(current, pair_files if has_pair_files else None)
+        current, _ = load_with_report(current, constraints=readable_sides.get("constraints"), permitted=self._files)
+        return following(self._run.data, current, self._run.admits, self._run.manifest.relations)
+
+    def _merged(self, current: Dataset, files: list[Path | None] | None) -> Dataset:
+        """By the files of pairs, which need no longer match it. Without them, by the pairs that the run holds."""
+        from kgpath.io.merging.graphs import decided_in, merged_dataset
+        from kgpath.io.pairs import read_pairs
+
+        if files is None:
+            return merged_dataset(current, decided_in(self._run.data, current, "the run's pairs"), Report())
+        options = current.read_with
+        reading = Reading(encoding=options.get("encoding"), separator=options.get("separator"), permitted=self._files)
+        pairs = read_pairs(files, current, reading, with_unknown=True, must_match=False)
+        return merged_dataset(current, pairs, Report())
 
     def _located(self, typed: str | None) -> Path | None:
         """The listed file that a path meant when it was typed, perhaps in another working folder."""
         parts = tuple(part for part in Path(typed or "").parts if part not in ("..", "~"))
         found = [file for file in self._files if parts and file.parts[-len(parts) :] == parts]
         return min(found, key=lambda file: len(file.parts), default=None)
+
+
+def _told(news: str, run: StoredRun, followed: "Followed | None") -> str:
+    """The `news` of a changed file, and what the answers make of it."""
+    if followed is None:
+        return f"{news} The answers are of the graph as it was. Train again, or give it as {argument('graph')}."
+    if followed.data is run.data:
+        # Without checksums, only its time is known to have changed.
+        return f"{news} Its facts are the same. Train again to use any other change." if run.data.checksums else ""
+    purpose = "learn from them" if run.serves_new_relations else "learn from them, or to use a new relation"
+    also = f" They follow its {' and '.join(followed.also)} too." if followed.also else ""
+    return (
+        f"{news} The answers use its facts as they are now: {followed.added:,} added and {followed.removed:,} removed."
+        f"{also} Train again to {purpose}."
+    )

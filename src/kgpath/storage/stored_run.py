@@ -31,8 +31,8 @@ from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError, quoted
 from kgpath.support.messages import are_collected, notice
 
-SIDE_FILES = SideTables._fields
-"""The options of `load` that name a further file."""
+SIDE_FILES = (*SideTables._fields, "constraints")
+"""The options of `load` that name one further file. `merge` names several."""
 
 _GRAPHS_KEPT = 4
 """Where each relation has a graph of its own, that many stay in memory."""
@@ -85,8 +85,8 @@ class StoredRun:
         """The files that its data was read from; and their paths as typed, if they have moved or are unknown."""
         origin = self.manifest.data
         is_found = bool(origin.files) and all(Path(file).exists() for file in origin.files)
-        typed = [] if is_found else [origin.name, *map(origin.read_with.get, SIDE_FILES)]
-        return [*origin.files, *filter(None, typed), *self.data.files]
+        typed = [origin.name, *map(origin.read_with.get, SIDE_FILES), *origin.read_with.get("merge", ())]
+        return [*origin.files, *filter(None, [] if is_found else typed), *self.data.files]
 
     @property
     def answerable(self) -> list[int]:
@@ -146,7 +146,8 @@ class StoredRun:
 
     def on(self, graph: Any) -> "StoredRun":
         """The same models on another graph."""
-        data = aligned(read_like(graph, self.trained_on, self.reading), self.trained_on, self.admits)
+        data = read_like(graph, self.trained_on, self.reading)
+        data = aligned(data, self.trained_on, self.admits, self.manifest.relations)
         steering = self.data.steering.renamed(self.data.relations, data.relations)
         return self.working_on(replace(data, steering=steering))
 
@@ -187,7 +188,7 @@ class StoredRun:
 
     def several(self, names: Sequence[str]) -> list[int]:
         """The ids of some of its relations. With no name, or "all", they are all that can answer."""
-        found = {self.relation_or_all(name) for name in names}
+        found = {self.relation_or_all(self.data.relations.oriented(name, None, None)[0]) for name in names}
         if None in found or not found:
             return self.answerable
         return sorted(relation for relation in found if relation is not None)
@@ -274,5 +275,6 @@ class StoredRun:
         self._evidence = lru_cache(_GRAPHS_KEPT)(partial(data.evidence, purpose="predict"))
         further = range(len(self.trained_on.relations), len(data.relations))
         new = [relation for relation in further if self._evidence(relation).type_counts.edges[2 * relation]]
-        self.relations = self.manifest.relations + (new if self.manifest.all_relations else [])
-        self._held = frozenset(self.manifest.relations + new)
+        learned = [relation for relation in self.manifest.relations if relation not in data.relations.vacated]
+        self.relations = learned + (new if self.manifest.all_relations else [])
+        self._held = frozenset(learned + new)

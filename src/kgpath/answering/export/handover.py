@@ -1,4 +1,4 @@
-"""A table of facts or of duplicates in the forms that other tools take: a workbook, RDF, Neo4j's import files, or updates."""
+"""Facts or duplicates in the forms that other tools take: a workbook, RDF, Neo4j's import files, or updates."""
 
 from collections.abc import Sequence
 from pathlib import Path

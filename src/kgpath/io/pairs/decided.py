@@ -100,9 +100,11 @@ class DecidedPairs(NamedTuple):
     Attributes:
         origin: The tables, for messages.
         unlikely: How many accepted rows have a probability under a half.
+        is_requested: Whether the user has just given them, and so is told even if they change nothing.
     """
 
     entities: Pairs
     relations: Pairs
     origin: str
     unlikely: int = 0
+    is_requested: bool = True

@@ -37,7 +37,9 @@ def read_beside(table: Any, relations: Names, reading: Reading) -> tuple[str, Na
             origin, facts = _read_given(table, reading.with_columns(given))
             is_by_position = all(given[role].isdecimal() for role in ROLES if role in given)
             is_overruled = is_by_position and (recognise(facts.header) or {}).keys() >= set(ROLES)
-            if not is_overruled and any(name in relations.ids for name in facts.relation.values):
+            if not is_overruled and any(
+                name in relations.ids or name in relations.inverses for name in facts.relation.values
+            ):
                 return origin, facts
     return _read_given(table, reading)
 

@@ -1,0 +1,96 @@
+"""From accepted pairs to groups, each with the one name that it keeps. No order of the pairs changes either."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy.sparse import coo_array, csgraph
+
+from kgpath.graph.names import Names
+from kgpath.io.pairs.decided import Pairs
+from kgpath.numerics.arrays import Ints, Mask, distinct
+from kgpath.support.errors import InputError, quoted
+
+_LONGEST_CHAIN = 12
+"""The names of a chain that a message shows."""
+
+
+def merge_targets(names: Names, pairs: Pairs, origin: str, is_preferred: Mask) -> Ints:
+    """The directed id of the name that each is merged into, or its own, `[names + unknown]`.
+
+    Args:
+        is_preferred: The names that are kept before any other, `[names]`.
+    """
+    pairs = pairs.standing()
+    accepted = pairs.take(pairs.is_accepted)
+    size = len(names) + len(pairs.unknown)
+    # A name has a node for each of its directions, and an inverse pair links them crosswise.
+    links = 2 * accepted.ids + np.outer(accepted.is_inverse, [0, 1])
+    links = np.concatenate([links, links ^ 1])
+    graph = coo_array((np.ones(len(links), bool), tuple(links.T)), shape=(2 * size, 2 * size)).tocsr()
+    _, components = csgraph.connected_components(graph, directed=False)
+    forward, backward = components.reshape(-1, 2).T
+    groups = np.minimum(forward, backward)
+
+    def chain(start: int, end: int) -> str:
+        return _chain_text(graph, start, end, [*names.shown, *pairs.unknown])
+
+    for name in np.flatnonzero(forward == backward)[:1].tolist():
+        raise InputError(
+            f"By {origin}, a relation would be its own inverse: {chain(2 * name, 2 * name + 1)}. Correct or reject "
+            "one of these pairs. If the relations are symmetric, either direction does, so mark none as inverse."
+        )
+    rejections = {
+        "which is a rejected pair. Reject a pair of that chain too, or accept theirs": pairs.ids[~pairs.is_accepted],
+        "which was rejected when the graph was read. Reject a pair of that chain, or change the earlier file": (
+            names.apart
+        ),
+    }
+    for remedy, rejected in rejections.items():
+        joined = distinct(rejected[groups[rejected[:, 0]] == groups[rejected[:, 1]]])
+        for first, second in joined[:1].tolist():
+            if first == second:
+                raise InputError(
+                    f"A pair that {origin} rejects is one {names.kind} already, "
+                    f"{quoted([[*names.shown, *pairs.unknown][first]])}. "
+                    "Delete that row, or take the pair out of the file that merged it."
+                )
+            end = 2 * second + int(forward[first] != forward[second])
+            others = f" So it is with {len(joined) - 1:,} more." if len(joined) > 1 else ""
+            raise InputError(f"By {origin}, {chain(2 * first, end)}. That joins the two ends, {remedy}.{others}")
+
+    kept = _kept(names, accepted, groups, is_preferred)
+    return 2 * kept + (forward != forward[kept])
+
+
+def key_ranks(names: Names, ids: Ints) -> Ints:
+    """The place of each of the `ids` in the alphabetical order of their keys."""
+    keys = pa.array(names.keys, pa.large_string()).take(ids)
+    return np.argsort(pc.sort_indices(keys).to_numpy())
+
+
+def _kept(names: Names, accepted: Pairs, groups: Ints, is_preferred: Mask) -> Ints:
+    """The id that each name's group keeps: one of the graph's that is never second, and then most often first.
+
+    The facts have no say, or a test fact could choose the name by which the others are split.
+    """
+    pairs = distinct(accepted.ids[accepted.ids[:, 0] != accepted.ids[:, 1]])
+    times_first, times_second = (np.bincount(side, minlength=len(groups))[: len(names)] for side in pairs.T)
+    paired = np.flatnonzero(times_first + times_second)
+    criteria = (key_ranks(names, paired), -times_first[paired], times_second[paired] > 0, ~is_preferred[paired])
+    best_first = paired[np.lexsort(criteria)]
+    found, first = np.unique(groups[best_first], return_index=True)
+    by_group = np.full(2 * len(groups), -1)
+    by_group[found] = best_first[first]
+    return np.where(by_group[groups] < 0, np.arange(len(groups)), by_group[groups])
+
+
+def _chain_text(graph: coo_array, start: int, end: int, shown: list[str]) -> str:
+    """A shortest chain between two directed ids, as in "'a' = 'b' = the inverse of 'c'"."""
+    _, following = csgraph.breadth_first_order(graph, end, directed=False)
+    nodes = [start]
+    while nodes[-1] != end:
+        nodes.append(int(following[nodes[-1]]))
+    words = ["the inverse of " * (node & 1) + quoted([shown[node >> 1]]) for node in nodes]
+    if len(words) > _LONGEST_CHAIN:
+        words[_LONGEST_CHAIN - 2 : -1] = [f"({len(words) - _LONGEST_CHAIN + 1:,} more)"]
+    return " = ".join(words)

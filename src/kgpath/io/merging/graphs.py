@@ -1,0 +1,102 @@
+"""Merging in a whole graph: as it is read, once it is split, or under a run that is trained."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from kgpath.graph.dataset import Dataset
+from kgpath.graph.facts import parts_from_rows
+from kgpath.graph.names import Names
+from kgpath.graph.steering import UNSTEERED
+from kgpath.io.assemble import as_source, assemble, protocol_of, without_conflicts
+from kgpath.io.merging.constraints import reworded
+from kgpath.io.merging.facts import merged_parts
+from kgpath.io.merging.names import Merging, merged_names
+from kgpath.io.pairs.decided import DecidedPairs, Pairs
+from kgpath.io.report import Report, counted
+from kgpath.io.source import Source
+from kgpath.support.messages import notice
+
+
+def merged_source(source: Source, pairs: DecidedPairs, report: Report) -> Source:
+    """The source with the pairs merged. `assemble` then splits it, and drops what leaks or is false."""
+    entities = merged_names(source.entities, pairs.entities, pairs.origin)
+    relations = merged_names(source.relations, pairs.relations, pairs.origin)
+    merged = replace(source, entities=entities.names, relations=relations.names)
+    if not _tell(entities, relations, pairs):
+        return merged
+    before = source.entities, source.relations
+    directed_ids = entities.directed_ids, relations.directed_ids
+    parts = merged_parts(parts_from_rows(source.tables), protocol_of(source), before, directed_ids, report)
+    return merged.with_tables({name: facts.to_rows() for name, facts in parts.items()})
+
+
+def merged_dataset(data: Dataset, pairs: DecidedPairs, report: Report) -> Dataset:
+    """The data as if the pairs had been merged when it was read, so that what kgpath split is split again."""
+    source = merged_source(as_source(data), pairs, report)
+    if len(source.entities) == len(data.entities) and len(source.relations) == len(data.relations):
+        merged = replace(data, entities=source.entities, relations=source.relations)
+    else:
+        split = assemble(data.name, source, data.seed)
+        merged = replace(
+            data, entities=split.entities, relations=split.relations, parts=split.parts, steering=UNSTEERED
+        )
+    return replace(merged, constraints=reworded(data.constraints, merged.entities, merged.relations))
+
+
+def merged_evidence(data: Dataset, pairs: DecidedPairs, learned: Sequence[int]) -> Dataset:
+    """A run's graph with the pairs merged. Relations keep their ids, and facts their side of the split.
+
+    Args:
+        learned: The relations that the run has models of. Such a one is kept before one that it has none of.
+    """
+    known = data.entities
+    if known.trained_as is None and len(pairs.entities):
+        known = replace(known, trained_as=np.arange(len(known)))
+    entities = merged_names(known, pairs.entities, pairs.origin)
+    relations = merged_names(data.relations, pairs.relations, pairs.origin, preferred=learned, keeps_ids=True)
+    merged = replace(
+        data,
+        entities=entities.names,
+        relations=relations.names,
+        steering=data.steering.renamed(data.relations, relations.names),
+        constraints=reworded(data.constraints, entities.names, relations.names),
+    )
+    if not _tell(entities, relations, pairs):
+        return merged
+    before = data.entities, data.relations
+    directed_ids = entities.directed_ids, relations.directed_ids
+    parts = merged_parts(data.parts, data.protocol, before, directed_ids, Report())
+    return without_conflicts(merged.with_parts(parts))
+
+
+def decided_in(other: Dataset, data: Dataset, origin: str) -> DecidedPairs:
+    """The pairs that `other` has merged or keeps apart, with the ids of `data`."""
+    entities = _decided_in(other.entities, data.entities)
+    return DecidedPairs(entities, _decided_in(other.relations, data.relations), origin, is_requested=False)
+
+
+def _decided_in(other: Names, names: Names) -> Pairs:
+    merged = other.merged
+    keys = [key for key, _, i, _ in merged for key in (other.keys[i], key)]
+    keys += [other.keys[i] for i in other.apart.ravel().tolist()]
+    directed_ids = names.directed_ids(keys) if keys else np.empty(0, np.int64)
+    unknown: dict[str, int] = {}
+    for place in np.flatnonzero(directed_ids < 0).tolist():
+        directed_ids[place] = 2 * unknown.setdefault(keys[place], len(names) + len(unknown))
+    is_accepted = np.arange(len(keys) // 2) < len(merged)
+    is_inverse = np.append(merged.is_inverse, np.zeros(len(other.apart), bool))
+    return Pairs.of(directed_ids.reshape(-1, 2), is_accepted, is_inverse, list(unknown))
+
+
+def _tell(entities: Merging, relations: Merging, pairs: DecidedPairs) -> bool:
+    """Say what was merged. Returns whether anything was."""
+    summaries = [merging.summary for merging in (entities, relations) if merging.summary]
+    if summaries:
+        notice(f"By {pairs.origin}, merged {'; and '.join(summaries)}.")
+        if pairs.unlikely:
+            notice(f"That includes {counted(pairs.unlikely, 'pair')} listed as less likely than 50%.")
+    elif pairs.is_requested:
+        notice(f"By {pairs.origin}, nothing is merged.")
+    return bool(summaries)
