@@ -2,7 +2,6 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from kgpath.answering import tables
@@ -30,6 +29,8 @@ class Predictions(NamedTuple):
         """Those of the head's tails, of the tail's heads, or with neither, of the likeliest missing facts."""
         run = self.run
         entity = head if tail is None else tail
+        if self.allowed is not None and not self.allowed.any():
+            return []
         if entity is None:
             relations = run.answerable if relation is None else [relation]
             return likeliest_facts(run, relations, Limits(self.top), self.allowed, ThreadPool(run))
@@ -73,16 +74,3 @@ def check_question(head: str | None, tail: str | None, queries: Any, columns: An
             f"{argument('columns')} describes the table of {argument('queries')}, which is not given. "
             f"For that of {argument('graph')}, use {graph_columns()}."
         )
-
-
-def candidates(run: StoredRun, kind: str | None, among: Any) -> Mask | None:
-    """The entities that have the type `kind` and are listed in `among`, as far as those are given. None is all."""
-    if kind is None and among is None:
-        return None
-    entities = run.data.entities
-    allowed = np.full(len(entities), kind is None)
-    if kind is not None:
-        allowed[entities.of_type(kind)] = True
-    if among is not None:
-        allowed &= np.isin(np.arange(len(entities)), tables.read_entities(run, among))
-    return allowed

@@ -76,6 +76,8 @@ def read_entities(run: StoredRun, table: Any) -> list[int]:
 
 def score_rows(run: StoredRun, rows: list[Asked]) -> pd.DataFrame:
     """A table of `SCORE_COLUMNS`, in the order of the rows, with a `pair_score` where the data labels pairs."""
+    if not rows:
+        return pd.DataFrame(columns=SCORE_COLUMNS)
     table = pd.concat([_scored(run, relation, group) for relation, group in pd.DataFrame(rows).groupby("relation")])
     return table.sort_values("line", kind="stable", ignore_index=True)
 

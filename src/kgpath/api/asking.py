@@ -11,8 +11,8 @@ from kgpath.answering.answers import Ranker
 from kgpath.answering.auditing import doubtful_facts
 from kgpath.answering.completion import Limits, likeliest_facts
 from kgpath.answering.explanation import Explanation
+from kgpath.answering.filtering import Where, allowed_entities
 from kgpath.answering.pools import pack_run
-from kgpath.answering.predictions import candidates
 from kgpath.answering.presentation.display import AUDIT_COLUMNS, PREDICTION_COLUMNS, AnswerTable
 from kgpath.answering.relating import relations_between
 from kgpath.parallel import open_pool
@@ -24,20 +24,25 @@ def prediction_table(run: StoredRun, rows: list[dict[str, Any]]) -> pd.DataFrame
     return caveats.noted(run, AnswerTable(rows, columns=PREDICTION_COLUMNS))
 
 
-def complete(run: StoredRun, names: list[str], limits: Limits, among: Any, cluster: str | None) -> pd.DataFrame:
+def complete(
+    run: StoredRun, names: list[str], limits: Limits, among: Any, where: Where, cluster: str | None
+) -> pd.DataFrame:
     """The table of `Run.complete`, for the relations of those `names`."""
     relations = run.several(names)
-    allowed = candidates(run, None, among)
+    allowed = allowed_entities(run, among=among, where=where)
+    if allowed is not None and not allowed.any():
+        return prediction_table(run, [])
     with open_pool(run, pack_run, cluster=cluster) as pool:
         rows = likeliest_facts(run, relations, limits, allowed, pool)
     return prediction_table(run, rows)
 
 
-def audit(run: StoredRun, names: list[str], top: int, cluster: str | None) -> pd.DataFrame:
+def audit(run: StoredRun, names: list[str], top: int, where: Where, cluster: str | None) -> pd.DataFrame:
     """The table of `Run.audit`, for the relations of those `names`."""
     relations = run.several(names)
+    allowed = allowed_entities(run, where=where)
     with open_pool(run, pack_run, cluster=cluster) as pool:
-        rows, screened_out = doubtful_facts(run, relations, top, pool)
+        rows, screened_out = doubtful_facts(run, relations, top, pool, allowed)
     table = caveats.noted(run, AnswerTable(rows, columns=AUDIT_COLUMNS))
     table.attrs["meaning"] = caveats.AUDIT_MEANING
     table.attrs["unjudged"] = caveats.unjudged(run, relations, screened_out)
@@ -50,9 +55,12 @@ def relate(run: StoredRun, head: str, tail: str, top: int) -> pd.DataFrame:
     return prediction_table(run, relations_between(run, entities.find(head), entities.find(tail), top))
 
 
-def score(run: StoredRun, pairs: Any, relation: str | None, columns: Any) -> pd.DataFrame:
+def score(run: StoredRun, pairs: Any, relation: str | None, columns: Any, where: Where) -> pd.DataFrame:
     """The table of `Run.score`."""
     asked, skipped = tables.read_rows(run, pairs, "pairs", relation, columns)
+    allowed = allowed_entities(run, where=where)
+    if allowed is not None:
+        asked = [row for row in asked if allowed[row.tail]]
     table = AnswerTable(tables.score_rows(run, asked))
     table.attrs["skipped"] = skipped
     return caveats.noted(run, table)

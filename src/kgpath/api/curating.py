@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from kgpath.answering.filtering import satisfying
 from kgpath.api.default_preset import offer_training, preset_for
 from kgpath.api.run import Run, open_run
 from kgpath.api.training import train
@@ -18,7 +19,7 @@ from kgpath.storage.default_folder import default_folder
 from kgpath.storage.folder import is_run
 from kgpath.support.arguments import argument, listed
 from kgpath.support.errors import InputError
-from kgpath.support.messages import notice
+from kgpath.support.messages import collected_notices, notice
 
 _READING = tuple(inspect.signature(load).parameters)[1:]  # all but the data
 _TRAINING = ("config", "settings", "text_model", "seed", "device", "workers", "save")
@@ -70,6 +71,9 @@ def run_for(
     reading = _take(rest, _READING)
     rest |= {name: reading[name] for name in TEXT_OPTIONS if name in reading}
     data = load(source, **reading)
+    if "where" in rest and "add" not in rest:
+        with collected_notices():
+            satisfying(data, rest["where"])  # so that a slip in it costs no training
     training = _take(rest, (*_TRAINING, *_STEERING))
     if "config" not in training:
         training["config"] = preset_for(data, training)

@@ -8,7 +8,8 @@ import pandas as pd
 
 from kgpath.answering import caveats, tables
 from kgpath.answering.auditing import audited
-from kgpath.answering.predictions import Predictions, candidates, check_question
+from kgpath.answering.filtering import Where, allowed_entities
+from kgpath.answering.predictions import Predictions, check_question
 from kgpath.answering.presentation.display import AUDIT_COLUMNS, AnswerTable
 from kgpath.api.asking import prediction_table
 from kgpath.api.run import Run, current_run, stored_run
@@ -30,12 +31,14 @@ def predicted_rows(
     type: str | None,
     include_known: bool,
     among: Any,
+    where: Where,
     **evidence: Any,
 ) -> list[dict[str, Any]]:
     """The rows of `predict` without a DataFrame, which costs as much as a search."""
     check_question(head, tail, None, None, include_known)
     stored = current_run(run.on(**evidence))
-    rows = Predictions(stored, top, candidates(stored, type, among), include_known).named(relation, head, tail)
+    allowed = allowed_entities(stored, kind=type, among=among, where=where)
+    rows = Predictions(stored, top, allowed, include_known).named(relation, head, tail)
     caveats.warn(stored, [stored.data.relations.ids[row["relation"]] for row in rows])
     return rows
 

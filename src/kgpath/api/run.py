@@ -10,7 +10,8 @@ import pandas as pd
 from kgpath.answering import caveats
 from kgpath.answering.completion import Limits
 from kgpath.answering.explanation import Explanation
-from kgpath.answering.predictions import Predictions, candidates, check_question
+from kgpath.answering.filtering import Where, allowed_entities
+from kgpath.answering.predictions import Predictions, check_question
 from kgpath.answering.presentation import display
 from kgpath.api import asking, inspecting, saving
 from kgpath.api.evidence import Several, with_changes
@@ -133,6 +134,7 @@ class Run:
         queries: Any = None,
         columns: Any = None,
         among: Any = None,
+        where: Where = None,
         **evidence: Any,
     ) -> pd.DataFrame:
         """The `top` new tails of `head`, or heads of `tail`, or with neither the likeliest missing facts.
@@ -145,11 +147,14 @@ class Run:
             queries: A file or DataFrame of many queries, read with `columns`. Each answer then has its
                 query's `line`, and `attrs["skipped"]` lists the rows that could not be answered.
             among: Keeps the answers that a file or a list names.
+            where: Keeps the answers whose attributes satisfy a condition in DuckDB's SQL, such as
+                "country = 'ES' AND runways >= 2". Like `type` and `among`, it changes no probability.
         """
         check_question(head, tail, queries, columns, include_known)
         check_top(top, "answers")
         stored = self._on(evidence)
-        predictions = Predictions(stored, top, candidates(stored, type, among), include_known)
+        allowed = allowed_entities(stored, kind=type, among=among, where=where)
+        predictions = Predictions(stored, top, allowed, include_known)
         if queries is not None:
             return caveats.noted(stored, predictions.for_table(queries, relation, columns))
         return asking.prediction_table(stored, predictions.named(relation, head, tail))
@@ -163,6 +168,7 @@ class Run:
         per_relation: int | None = None,
         mirrors: bool = True,
         among: Any = None,
+        where: Where = None,
         cluster: str | None = None,
         **evidence: Any,
     ) -> pd.DataFrame:
@@ -173,32 +179,43 @@ class Run:
             per_relation: The most facts of one relation.
             mirrors: Whether to list facts that only say what a stored one says the other way round.
             among: Keeps the facts whose tail a file or a list names.
+            where: Keeps the facts whose tail satisfies a condition, as for `predict`.
             cluster: The address of a Dask scheduler whose workers share the search.
         """
         limits = Limits.checked(top, per_relation, min_probability, mirrors)
-        return asking.complete(self._on(evidence), listed(relation), limits, among, cluster)
+        return asking.complete(self._on(evidence), listed(relation), limits, among, where, cluster)
 
     def audit(
-        self, *, top: int = 100, relation: Several = None, cluster: str | None = None, **evidence: Any
+        self,
+        *,
+        top: int = 100,
+        relation: Several = None,
+        where: Where = None,
+        cluster: str | None = None,
+        **evidence: Any,
     ) -> pd.DataFrame:
         """The stored facts that the rest of the graph speaks against, each with what it would believe `instead`.
 
-        `attrs["unjudged"]` counts the facts that were not judged in full, by the reason.
+        `attrs["unjudged"]` counts the facts that were not judged in full, by the reason. `where` keeps the facts whose
+        tail satisfies a condition, as for `predict`.
         """
         check_top(top, "facts")
-        return asking.audit(self._on(evidence), listed(relation), top, cluster)
+        return asking.audit(self._on(evidence), listed(relation), top, where, cluster)
 
     def relate(self, head: str, tail: str, *, top: int = 5, **evidence: Any) -> pd.DataFrame:
         """The facts that could join two entities, either way round, as `predict` lists them."""
         check_top(top, "relations")
         return asking.relate(self._on(evidence), head, tail, top)
 
-    def score(self, pairs: Any, *, relation: str | None = None, columns: Any = None, **evidence: Any) -> pd.DataFrame:
+    def score(
+        self, pairs: Any, *, relation: str | None = None, columns: Any = None, where: Where = None, **evidence: Any
+    ) -> pd.DataFrame:
         """The score and probability of each (head, tail) in a file, a DataFrame or a list.
 
-        `attrs["skipped"]` lists the rows that could not be scored.
+        `attrs["skipped"]` lists the rows that could not be scored. `where` keeps the pairs whose tail satisfies a
+        condition, as for `predict`.
         """
-        return asking.score(self._on(evidence), pairs, relation, columns)
+        return asking.score(self._on(evidence), pairs, relation, columns, where)
 
     def explain(self, head: str, tail: str, *, relation: str | None = None, **evidence: Any) -> Explanation:
         """Take a fact's score apart."""

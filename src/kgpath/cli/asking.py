@@ -12,6 +12,10 @@ from kgpath.cli.output import OutputOptions
 from kgpath.support.errors import InputError
 
 TableColumns = Annotated[str | None, Option("--columns", help="The table's columns, by name or position.")]
+Where = Annotated[
+    str | None,
+    Option(metavar="EXPRESSION", help="Keep only answers whose attributes satisfy this SQL, as in \"country = 'ES'\"."),
+]
 
 _PATHS_PRINTED = 20
 """For each relation, where the table is for a reader."""
@@ -27,6 +31,7 @@ def predict(
     top: Annotated[int, Option(min=1, help="Answers for each query.")] = 10,
     among: opt.Among = None,
     kind: Annotated[str | None, Option("--type", metavar="KIND", help="Keep only answers of this entity type.")] = None,
+    where: Where = None,
     include_known: Annotated[bool, Option("--include-known", help="Rank the graph's own answers too.")] = False,
     *,
     steering: opt.SteeringOptions,
@@ -47,6 +52,7 @@ def predict(
         queries=queries,
         columns=columns,
         among=among,
+        where=where,
     )
     output.send(opened, table, printing.print_predictions)
 
@@ -79,6 +85,7 @@ def score(
     pairs: Annotated[Path, Argument(help="A table of head and tail, or of head, relation and tail.")],
     columns: TableColumns = None,
     relation: opt.Relation = None,
+    where: Where = None,
     *,
     steering: opt.SteeringOptions,
     evidence: opt.EvidenceOptions,
@@ -88,7 +95,7 @@ def score(
     output.check([pairs, *evidence.files])
     opened = evidence.open(run, steering)
     output.check_against(opened)
-    output.send(opened, opened.score(pairs, relation=relation, columns=columns), printing.print_scores)
+    output.send(opened, opened.score(pairs, relation=relation, columns=columns, where=where), printing.print_scores)
 
 
 def paths(

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from kgpath.cli import options as opt
 from kgpath.cli import printing
+from kgpath.cli.asking import Where
 from kgpath.cli.output import OutputOptions
 
 if TYPE_CHECKING:
@@ -53,6 +54,7 @@ def complete(
     per_relation: Annotated[int | None, Option(min=1, help="The most facts of one relation.")] = None,
     no_mirrors: Annotated[bool, Option("--no-mirrors", help="Leave out facts that mirror a stored one.")] = False,
     among: opt.Among = None,
+    where: Where = None,
     cluster: opt.Cluster = None,
     *,
     steering: opt.SteeringOptions,
@@ -63,9 +65,8 @@ def complete(
 ) -> None:
     """List the likeliest missing facts of a whole graph, with the paths behind them."""
     output.check([source, among, *evidence.files, *reading.files])
-    run = _run_for(
-        source, relation, evidence, reading, training, output, among=among, cluster=cluster, **steering.arguments()
-    )
+    asking = {"among": among, "where": where, "cluster": cluster}
+    run = _run_for(source, relation, evidence, reading, training, output, **asking, **steering.arguments())
     table = run.complete(
         top=top,
         min_probability=min_probability,
@@ -73,6 +74,7 @@ def complete(
         per_relation=per_relation,
         mirrors=not no_mirrors,
         among=among,
+        where=where,
         cluster=cluster,
     )
     output.send(run, table, printing.print_predictions)
@@ -82,6 +84,7 @@ def audit(
     source: RunOrGraph,
     top: Annotated[int, Option(min=1, help="Facts to list.")] = 100,
     relation: Relations = None,
+    where: Where = None,
     cluster: opt.Cluster = None,
     *,
     evidence: opt.EvidenceOptions,
@@ -91,8 +94,8 @@ def audit(
 ) -> None:
     """List the stored facts that the rest of the graph speaks against, and what it would believe instead."""
     output.check([source, *evidence.files, *reading.files])
-    run = _run_for(source, relation, evidence, reading, training, output, cluster=cluster)
-    output.send(run, run.audit(top=top, relation=relation, cluster=cluster), printing.print_audit)
+    run = _run_for(source, relation, evidence, reading, training, output, where=where, cluster=cluster)
+    output.send(run, run.audit(top=top, relation=relation, where=where, cluster=cluster), printing.print_audit)
 
 
 def relate(
@@ -127,7 +130,7 @@ def _run_for(
         output.check_against(None)  # its run comes too late to be waited for
     options = reading.arguments() | training.arguments() | evidence.changes() | asking | {"trust": evidence.trust}
     run, rest = run_for(source, relation, options)
-    further_evidence = {name: value for name, value in rest.items() if name not in ("among", "cluster")}
+    further_evidence = {name: value for name, value in rest.items() if name not in ("among", "where", "cluster")}
     run = run.on(evidence.other_graph(run), **further_evidence)
     output.check_against(run)
     return run

@@ -24,7 +24,7 @@ def routes(run: Run, threads: Threads) -> APIRouter:
     @router.get("/predict", response_model=list[schemas.PredictionRow])
     async def predict(asked: Annotated[schemas.PredictArguments, Query()]) -> Response:
         """Rank new answers. With no head and no tail, list the likeliest missing facts."""
-        work = partial(predicted_rows, run, **asked.model_dump(exclude={"among"}), among=asked.among or None)
+        work = partial(predicted_rows, run, **asked.for_run("among"), among=asked.among or None)
         if asked.head is None and asked.tail is None:
             return await listed("predict", asked, work)
         return await threads.answer(work)
@@ -49,17 +49,17 @@ def routes(run: Run, threads: Threads) -> APIRouter:
         """Score pairs. Each answer has its pair's `line`, from 1, and a pair with an unknown name is left out."""
         asked = asked if isinstance(asked, schemas.ScoreArguments) else schemas.ScoreArguments(pairs=asked)
         table = pd.DataFrame(map(_as_triple, asked.pairs), columns=["head", "relation", "tail"])
-        return await threads.answer(partial(run.score, table, **asked.model_dump(exclude={"pairs"})))
+        return await threads.answer(partial(run.score, table, **asked.for_run("pairs")))
 
     @router.get("/complete", response_model=list[schemas.PredictionRow])
     async def complete(asked: Annotated[schemas.CompleteArguments, Query()]) -> Response:
         """The likeliest missing facts of the whole graph. The first call may take minutes."""
-        return await listed("complete", asked, partial(run.complete, **asked.model_dump()))
+        return await listed("complete", asked, partial(run.complete, **asked.for_run()))
 
     @router.get("/audit", response_model=list[schemas.AuditRow])
     async def audit(asked: Annotated[schemas.ListArguments, Query()]) -> Response:
         """The stored facts in most doubt. The first call may take minutes."""
-        return await listed("audit", asked, partial(run.audit, **asked.model_dump()))
+        return await listed("audit", asked, partial(run.audit, **asked.for_run()))
 
     return router
 

@@ -4,10 +4,14 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
+from kgpath.answering.filtering import Untrusted
 from kgpath.storage.pair_decisions import Verdict
 
 MOST_ROWS = 1000
 """The highest `top`, and the most pairs to score."""
+
+_LONGEST_CONDITION = 4000
+"""Characters. It leaves room for a list of some hundred codes."""
 
 
 def _unicode(text: str) -> str:
@@ -32,13 +36,22 @@ class RouteArguments(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
+class WhereArguments(RouteArguments):
+    where: Name | None = Field(None, max_length=_LONGEST_CONDITION, description="SQL on the answers' attributes.")
+
+    def for_run(self, *left_out: str) -> dict[str, Any]:
+        """As a `Run` takes them."""
+        where = None if self.where is None else Untrusted(self.where)
+        return self.model_dump(exclude=set(left_out)) | {"where": where}
+
+
 class SteeringArguments(RouteArguments):
     avoid: Names = []
     through: Names = []
     follow: Names = []
 
 
-class PredictArguments(SteeringArguments):
+class PredictArguments(SteeringArguments, WhereArguments):
     head: str | None = None
     tail: str | None = None
     relation: str | None = None
@@ -67,7 +80,7 @@ class AttentionArguments(RouteArguments):
     top: Top | None = None
 
 
-class ListArguments(RouteArguments):
+class ListArguments(WhereArguments):
     relation: str | None = None
     top: Top = 100
 
@@ -85,7 +98,7 @@ class Pair(BaseModel):
 Pairs = Annotated[list[Pair | tuple[Name, Name] | tuple[Name, Name, Name]], Field(min_length=1, max_length=MOST_ROWS)]
 
 
-class ScoreArguments(SteeringArguments):
+class ScoreArguments(SteeringArguments, WhereArguments):
     pairs: Pairs
     relation: Name | None = None
 

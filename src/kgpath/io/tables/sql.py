@@ -45,7 +45,7 @@ def run_query(origin: str, query: str, tables: Mapping[str, Table]) -> Table:
     import duckdb
 
     try:
-        with _sandbox(origin) as connection:
+        with sandbox(origin) as connection:
             for name, table in tables.items():
                 _register(connection, name, table)
             statements = connection.extract_statements(query)
@@ -55,15 +55,20 @@ def run_query(origin: str, query: str, tables: Mapping[str, Table]) -> Table:
             _check_size(f"The result of the query over {origin}", result)
             return _result_table(origin, result)
     except (duckdb.Error, OSError, pa.ArrowException) as error:
-        reason = " ".join(str(error).split("\n\n")[0].split())[:400].rstrip(".")
+        reason = reason_of(error)
         listing = "; ".join(f"{name} ({', '.join(column_names(table)[:20])})" for name, table in tables.items())
         raise InputError(
             f"The query over {origin} failed: {reason}. It sees only these tables, whose cells are text: {listing}."
         ) from None
 
 
+def reason_of(error: Exception) -> str:
+    """DuckDB's message as one short line, without its copy of the query."""
+    return " ".join(str(error).split("\n\n")[0].split())[:400].rstrip(".")
+
+
 @contextmanager
-def _sandbox(origin: str) -> Iterator[Any]:
+def sandbox(origin: str) -> Iterator[Any]:
     """A connection that can open no file, address or extension, and that is stopped at the limit of time."""
     import duckdb
 
