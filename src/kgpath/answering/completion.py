@@ -149,7 +149,7 @@ class _Search:
         queues = []
         with progress("relations", len(relations)) as bar:
             for relation in relations:
-                queues.append(promising_queries(self._run, relation, named)[:most])
+                queues.append(promising_queries(self._run, relation, named, self._allowed)[:most])
                 bar.update()
         return best_first(np.concatenate(queues))
 

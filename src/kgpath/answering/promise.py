@@ -41,18 +41,21 @@ _RELATIONS_NEAR = 500
 QUERY = np.dtype([("promise", "f4"), ("lacking", "f4"), ("relation", "i4"), ("head", "i4")])
 
 
-def promising_queries(run: StoredRun, relation: int, named: Mask) -> np.ndarray:
-    """Rows of `QUERY` for the relation's heads that are `named` and may lack a tail, the most promising first."""
+def promising_queries(run: StoredRun, relation: int, named: Mask, allowed: Mask | None = None) -> np.ndarray:
+    """Rows of `QUERY` for the relation's heads that are `named` and may lack a tail, the most promising first.
+
+    Only the `allowed` tails count towards a promise, or a search for few would end before it met them.
+    """
     model, graph = run.calibrated(relation)
     heads, log_ratios = model.cardinality_models[0].likely_heads(graph)
     lacking = _lacking(model, log_ratios)
-    implied = _heads_with_implied_tails(graph, relation, model.implying)
+    implied = _heads_with_implied_tails(graph, relation, model.implying, allowed)
     is_kept = named[heads] & ~np.isin(heads, implied)
     count = min(max(int((lacking >= HOPELESS).sum()), _ALWAYS_RATED), _MOST_RATED)
     kept = np.flatnonzero(is_kept)[highest(lacking[is_kept], count)]
     heads = heads[kept]
     lacking = lacking[kept]
-    confidences = best_confidences(graph, 2 * relation, heads)
+    confidences = best_confidences(graph, 2 * relation, heads, allowed)
     promise = np.sqrt(np.minimum(lacking, 1)) * (confidences + _WITHOUT_A_RULE)
 
     implied = implied[named[implied]]
@@ -99,9 +102,11 @@ def relations_near(run: StoredRun, entities: Sequence[int]) -> list[int]:
     return np.sort(relations[np.lexsort(-keys[::-1])[:_RELATIONS_NEAR]]).tolist()
 
 
-def _heads_with_implied_tails(graph: KnowledgeGraph, relation: int, implying: tuple[int, ...]) -> Ints:
+def _heads_with_implied_tails(graph: KnowledgeGraph, relation: int, implying: tuple[int, ...], allowed: Mask | None) -> Ints:
     """The entities that have an edge of an `implying` type without the relation's beside it, ascending."""
     pairs = np.concatenate([np.empty((0, 2), np.int64), *map(graph.pairs, implying)])
+    if allowed is not None:
+        pairs = pairs[allowed[pairs[:, 1]]]
     is_stored = graph.has(np.insert(pairs, 1, 2 * relation, axis=1))
     return np.unique(pairs[~is_stored, 0])
 

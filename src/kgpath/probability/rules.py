@@ -145,8 +145,8 @@ class Predictions(NamedTuple):
         return np.log1p(np.maximum(features, 0))
 
 
-def best_confidences(graph: KnowledgeGraph, edge_type: int, heads: Ints) -> Floats:
-    """For each of N heads, the confidence of the surest rule that gives it a new answer, or else 0, `[N]`."""
+def best_confidences(graph: KnowledgeGraph, edge_type: int, heads: Ints, allowed: Mask | None = None) -> Floats:
+    """For each of N heads, the confidence of the surest rule that gives it a new `allowed` answer, or else 0, `[N]`."""
     rules = _rules(graph, edge_type, NOTHING)
     misses, hits = rules.counts.sum((1, 2)).T
     confidences = _confidence(hits, misses)
@@ -159,6 +159,8 @@ def best_confidences(graph: KnowledgeGraph, edge_type: int, heads: Ints) -> Floa
             search, ends = _follow(graph, np.tile(steps, (len(rows), 1)), heads[rows], edge_type, no_rows(2))
             answers = graph.spans.find(heads[rows], edge_type)
             is_new = graph.spans.find_edges(answers[search], ends) == NOTHING
+            if allowed is not None:
+                is_new &= allowed[ends]
             best[rows[search[is_new]]] = confidences[rule]
     return best
 

@@ -39,7 +39,7 @@ def parsed(connection: Any, expression: str) -> Node:
 
 def as_sql(connection: Any, tree: Node) -> str:
     document = json.dumps(_query_with(connection, tree))
-    return connection.execute("SELECT json_deserialize_sql(?)", [document]).fetchone()[0].removeprefix(_START)
+    return connection.execute("SELECT json_deserialize_sql(?)", [document]).fetchall()[0][0].removeprefix(_START)
 
 
 def nodes(part: Any) -> Iterator[Node]:
@@ -110,7 +110,7 @@ def _is_year(node: Node) -> bool:
 
 
 def _document(connection: Any, expression: str) -> Node:
-    return json.loads(connection.execute("SELECT json_serialize_sql(?)", [_START + expression]).fetchone()[0])
+    return json.loads(connection.execute("SELECT json_serialize_sql(?)", [_START + expression]).fetchall()[0][0])
 
 
 def _query_with(connection: Any, tree: Node) -> Node:
