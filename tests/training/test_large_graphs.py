@@ -84,6 +84,14 @@ def test_a_fact_has_one_probability_on_the_shortlist_or_off_it(run):
     np.testing.assert_allclose(run.score(listed[["head", "tail"]])["score"], listed["score"], atol=1e-5)
 
 
+def test_a_condition_finds_its_answers_off_the_shortlist(run, monkeypatch):
+    monkeypatch.setattr("kgpath.answering.answers._ALWAYS_ADDED", 0)
+    far = [f"person {i}" for i in range(1000, 1100)]
+    listed = run.predict("person 10", where="id LIKE 'person 10__'", top=90)
+    scores = run.score([("person 10", person) for person in far])["score"]
+    np.testing.assert_allclose(listed["score"], scores.sort_values(ascending=False)[:90], atol=1e-5)
+
+
 def test_it_completes_and_audits(run):
     listed = run.complete(top=30)
     assert all(int(h.split()[1]) % 400 == int(t.split()[1]) for h, t in listed[["head_id", "tail_id"]].to_numpy())

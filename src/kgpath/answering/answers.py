@@ -29,8 +29,12 @@ _FEWEST_HEADS = 20
 _SPARE_HEADS = 10
 """That many more than are listed are asked, since probabilities order heads otherwise than scores. A round number."""
 
-_MOST_ADDED = 10_000
+_ALWAYS_ADDED = 10_000
 """Up to that many entities that a question is limited to all join a shortlist. A round number."""
+
+_BEST_SHORTLISTED = 64
+"""A shortlist is trusted to hold that many of a query's best answers. A round number, a quarter of the commonest
+answers that it always has."""
 
 
 class RatedAnswer(NamedTuple):
@@ -65,7 +69,7 @@ class Ranker:
     def tails(self, head: int, top: int, allowed: Mask | None, include_known: bool = False) -> list[RatedAnswer]:
         """The likeliest tails of one head, among the `allowed` entities or else among all."""
         (rated,) = self.rate_each(Queries.of(head, self.edge_type))
-        scored, is_allowed = _limited(rated.scored, allowed)
+        scored, is_allowed = _limited(rated.scored, allowed, top)
         rated = rated._replace(distribution=rated.distribution._replace(scored=scored))
         answers = self.likeliest(rated, is_allowed, top, include_known)
         if include_known:
@@ -77,7 +81,7 @@ class Ranker:
         """The likeliest facts with one tail. The best heads by score are each asked for their probability."""
         turned = replace(self, edge_type=self.edge_type ^ 1, refuted=self.refuted[:, ::-1])
         (scored,) = self.model.stack.score_each(self.graph, Queries.of(tail, turned.edge_type))
-        scored, is_allowed = _limited(scored, allowed)
+        scored, is_allowed = _limited(scored, allowed, top)
         implying = self.model.cardinality_models[1].implying
         distribution = AnswerDistribution.of(self.graph, scored, implying, log_ratio=0.0)
         count = max(top + _SPARE_HEADS, _FEWEST_HEADS)
@@ -171,12 +175,14 @@ def likeliest_first(answers: Iterable[RatedAnswer], top: int) -> list[RatedAnswe
     return heapq.nlargest(top, answers, key=lambda answer: answer.log_odds)
 
 
-def _limited(scored: Scored, allowed: Mask | None) -> tuple[Scored, Mask]:
-    """The query's candidates, and which of them are allowed."""
+def _limited(scored: Scored, allowed: Mask | None, top: int) -> tuple[Scored, Mask]:
+    """The query's candidates, and which of them are allowed. They have the `top` allowed answers."""
     if allowed is None:
         return scored, np.ones(len(scored.entities), bool)
-    if len(allowed) > len(scored.entities) and np.count_nonzero(allowed) <= _MOST_ADDED:
-        scored = scored.widened(np.flatnonzero(allowed))
+    if len(allowed) > len(scored.entities):  # a large graph's shortlist
+        best = scored.best_new(scored.candidates.stands_for > 0, _BEST_SHORTLISTED)
+        if np.count_nonzero(allowed) <= _ALWAYS_ADDED or np.count_nonzero(allowed[best]) < top:
+            scored = scored.widened(np.flatnonzero(allowed))
     return scored, scored.select(allowed)
 
 

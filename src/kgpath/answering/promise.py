@@ -102,7 +102,9 @@ def relations_near(run: StoredRun, entities: Sequence[int]) -> list[int]:
     return np.sort(relations[np.lexsort(-keys[::-1])[:_RELATIONS_NEAR]]).tolist()
 
 
-def _heads_with_implied_tails(graph: KnowledgeGraph, relation: int, implying: tuple[int, ...], allowed: Mask | None) -> Ints:
+def _heads_with_implied_tails(
+    graph: KnowledgeGraph, relation: int, implying: tuple[int, ...], allowed: Mask | None
+) -> Ints:
     """The entities that have an edge of an `implying` type without the relation's beside it, ascending."""
     pairs = np.concatenate([np.empty((0, 2), np.int64), *map(graph.pairs, implying)])
     if allowed is not None:

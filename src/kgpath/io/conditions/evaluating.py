@@ -136,15 +136,17 @@ def _refusal(error: Exception, tree: Node, tester: _Tester, known: Sequence[str]
     blamed = [name for name in unknown if f'"{name.split(".")[0]}"' in str(error)]
     if blamed:
         as_text = blamed[0].strip(_QUOTES).replace("'", "''")[:80]
-        is_value = names.index(blamed[0]) > 0 or as_text != blamed[0]
+        is_value = blamed[0] in syntax.names_compared_with(tree)
         advice = f"If that is a value, put it in plain single quotes: '{as_text}'. " if is_value else ""
         return InputError(
             f"{argument('where')} names {quoted(blamed[:1])}, which is no attribute or relation. "
             f"{advice}{_listing(known, blamed[0])}"
         )
+    reason = reason_of(error).partition(" Candidate ")[0].partition(" Error: ")[2].rstrip(".")
     kinds = [f"{name!r} {_kind_of(name, tester.columns[name])}." for name in tester.read_by(tree)]
-    reason = reason_of(error).partition(" Candidate ")[0].rstrip(".")
-    return InputError(f"{argument('where')} failed: {reason}. {' '.join(kinds) or _listing(known)}")
+    is_of_kinds = kinds and re.search("Conversion Error|cast", str(error))
+    advice = " ".join(kinds) if is_of_kinds else f"It takes a condition in DuckDB's SQL, such as {syntax.EXAMPLE}."
+    return InputError(f"{argument('where')} failed: {reason}{'' if reason.endswith('?') else '.'} {advice}")
 
 
 def _kind_of(name: str, rows: pa.Table) -> str:

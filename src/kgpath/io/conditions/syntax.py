@@ -58,6 +58,12 @@ def column_name(node: Node) -> str:
     return ".".join(node["column_names"]) if node["class"] == "COLUMN_REF" else node.get("schema", "")
 
 
+def names_compared_with(tree: Node) -> list[str]:
+    """The names that stand where a value usually does: after an operator, or as a function's further argument."""
+    by_node = [_compared(node) or [term["expression"] for term in node.get("arguments", ())] for node in nodes(tree)]
+    return [column_name(operand) for operands in by_node for operand in operands[1:]]
+
+
 def texts_in(tree: Node) -> list[str]:
     """Its constants that are text."""
     literals = [node["literal"] for node in nodes(tree) if node["class"] == "CONSTANT"]
