@@ -79,9 +79,13 @@ class Audit(NamedTuple):
     screened_out: int
 
 
-def doubtful_facts(run: StoredRun, relations: Sequence[int], top: int, pool: Pool[StoredRun]) -> Audit:
-    """The `top` facts in most doubt."""
+def doubtful_facts(
+    run: StoredRun, relations: Sequence[int], top: int, pool: Pool[StoredRun], allowed: Mask | None = None
+) -> Audit:
+    """The `top` facts in most doubt, of those whose tail is `allowed`."""
     facts = np.concatenate([_stored_facts(run, relation) for relation in relations])
+    if allowed is not None:
+        facts = facts[allowed[facts[:, 2]]]
     count = len(facts)
     limit = max(_JUDGED_IN_FULL, _JUDGED_FOR_EACH_LISTED * top)
     if count > limit and "flow" in run.reasoner(relations[0])[0].members:

@@ -43,6 +43,7 @@ class Predictions(NamedTuple):
 
     def named(self, relation: str | None, head: str | None, tail: str | None) -> list[dict[str, Any]]:
         """The same by names."""
+        relation, head, tail = self.run.data.relations.oriented(relation, head, tail)
         ends = (None if name is None else self.run.data.entities.find(name) for name in (head, tail))
         return self.rows(self.run.relation_or_all(relation), *ends)
 

@@ -40,6 +40,7 @@ def read_rows(
     from kgpath.io.readers.queries import read_queries
 
     find_relation = run.relation_or_all if need == "queries" else run.relation
+    oriented = run.data.relations.oriented
 
     def find(row: dict[str, Any]) -> Asked:
         given = bool(row["head"]) + bool(row["tail"])
@@ -49,13 +50,14 @@ def read_rows(
             raise InputError("It needs either a head or a tail, with the other empty or `?`.")
         head = run.data.entities.find(row["head"]) if row["head"] else None
         tail = run.data.entities.find(row["tail"]) if row["tail"] else None
-        return Asked(int(row["line"]), find_relation(row["relation"] or relation), head, tail)
+        name, head, tail = oriented(row["relation"] or relation, head, tail)
+        return Asked(int(row["line"]), find_relation(name), head, tail)
 
     rows = read_queries(
         pd.DataFrame(table) if isinstance(table, list | tuple) else table, run.reading, need=need, columns=columns
     )
     if relation is not None or not (rows["relation"] != "").any():
-        find_relation(relation)  # a fault that would spoil every row is raised once
+        find_relation(oriented(relation, None, None)[0])  # a fault that would spoil every row is raised once
     return _find_each(rows, find)
 
 

@@ -68,6 +68,7 @@ def score(run: StoredRun, pairs: Any, relation: str | None, columns: Any, where:
 
 def explain(run: StoredRun, head_name: str, relation_name: str | None, tail_name: str) -> Explanation:
     """A fact's score with all of its reasons."""
+    relation_name, head_name, tail_name = run.data.relations.oriented(relation_name, head_name, tail_name)
     head = run.data.entities.find(head_name)
     tail = run.data.entities.find(tail_name)
     relation = run.relation(relation_name)
@@ -92,7 +93,7 @@ def evaluate(run: StoredRun, name: str | None) -> dict[str, Any]:
     from kgpath.training.rescoring import rescore
 
     started = time.monotonic()
-    relations = run.relations if name is None else [run.relation(name)]
+    relations = run.relations if name is None else [run.relation(run.data.relations.oriented(name, None, None)[0])]
     metrics = rescore(run, relations, name is None and run.manifest.all_relations)
     names = run.trained_on.relations
     failed = {names[relation]: why for relation, why in run.failed.items() if names[relation] in metrics["relations"]}

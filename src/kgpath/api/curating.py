@@ -57,8 +57,8 @@ def run_for(
     trust = rest.pop("trust", False)
     if is_trained(source):
         for name in (*_READING, *_TRAINING):
-            # For a run, text and numbers are further evidence.
-            if name in rest and name not in ("text", "numbers", *TEXT_OPTIONS):
+            # For a run, these are further evidence.
+            if name in rest and name not in ("text", "numbers", "merge", "constraints", *TEXT_OPTIONS):
                 raise InputError(
                     f"This run is trained already. Leave out {argument(name)}, or give a graph to train on."
                 )

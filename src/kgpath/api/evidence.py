@@ -25,8 +25,8 @@ def with_changes(
     avoid: Several,
     through: Several,
     follow: Several,
-    merge: Any = None,
-    constraints: str | Path | None = None,
+    merge: Any,
+    constraints: str | Path | None,
 ) -> StoredRun:
     """The same models, on the run's graph with that further evidence, and with only those walks."""
     if follow and not can_follow(run.manifest.members):

@@ -50,6 +50,7 @@ def flow_edges(run: StoredRun, head: str | None, tail: str | None, relation: str
     """The table of `Run.flow`."""
     if (head is None) == (tail is None):
         raise InputError("The mass flows from one entity. Give either a head or a tail.")
+    relation, head, tail = run.data.relations.oriented(relation, head, tail)
     entity = run.data.entities.find(str(head if tail is None else tail))
     return AnswerTable(flows.edges(run, run.relation(relation), entity, backwards=head is None))
 

@@ -80,6 +80,8 @@ class Run:
         *,
         add: Any = None,
         remove: Any = None,
+        merge: Any = None,
+        constraints: str | Path | None = None,
         text: Any = None,
         numbers: Any = None,
         read_as: Several = None,
@@ -97,6 +99,8 @@ class Run:
             graph: Another graph. It may have new entities, and new relations, which the flow network answers for.
             add: Facts to add, as a file, a DataFrame or a list of triples. They may be new in the same ways.
             remove: Facts to take out, likewise.
+            merge: Pairs of entities, or of relations, that are one, as for `load`.
+            constraints: A file of constraints, as for `load`. They take the place of the run's.
             text: Further texts, as for `load`. An entity that has only a text gets answers too.
             numbers: Further numbers, likewise.
             read_as: How to read those that are in doubt, likewise.
@@ -110,11 +114,17 @@ class Run:
         if encoding or separator or read_as:
             reading = self._stored.reading.with_options(encoding=encoding, separator=separator, read_as=read_as)
             moved._stored = self._stored.with_reading(reading)
-        if any(given is not None for given in (graph, add, remove, text, numbers)) or avoid or through or follow:
+        changes = {
+            "add": add,
+            "remove": remove,
+            "merge": merge,
+            "constraints": constraints,
+            "text": text,
+            "numbers": numbers,
+        }
+        if any(given is not None for given in (graph, *changes.values())) or avoid or through or follow:
             stored = current_run(moved) if graph is None else moved._stored.on(graph)
-            moved._stored = with_changes(
-                stored, add=add, remove=remove, text=text, numbers=numbers, avoid=avoid, through=through, follow=follow
-            )
+            moved._stored = with_changes(stored, **changes, avoid=avoid, through=through, follow=follow)
         return moved
 
     def evaluate(self, *, relation: str | None = None, **evidence: Any) -> dict[str, Any]:

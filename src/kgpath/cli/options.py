@@ -138,7 +138,7 @@ class SteeringOptions:
 
 
 @dataclass(frozen=True)
-class EvidenceOptions(AttributeOptions):
+class EvidenceOptions(CleaningOptions):
     """Opening a run, and giving it other evidence as `Run.on` does."""
 
     graph: Annotated[str | None, Option(help="Another graph to apply the run to, given as for --data.")] = None
@@ -151,11 +151,12 @@ class EvidenceOptions(AttributeOptions):
 
     @property
     def files(self) -> list[Path | str | None]:
-        return [self.graph, self.add, self.remove, self.text, self.numbers]
+        return [self.graph, self.add, self.remove, self.text, self.numbers, self.constraints, *(self.merge or ())]
 
     def changes(self) -> dict[str, Any]:
         """The arguments of `Run.on` that add to a graph or take from it."""
-        return {"add": self.add, "remove": self.remove, "text": self.text, "numbers": self.numbers}
+        names = ("add", "remove", "merge", "constraints", "text", "numbers")
+        return {name: getattr(self, name) for name in names}
 
     def text_options(self) -> dict[str, Any]:
         return {"encoding": self.encoding, "separator": self.separator, "read_as": self.read_as}
