@@ -1,5 +1,6 @@
 """A constraint as a plain sentence."""
 
+from kgpath.graph.constraints.checks import Checked
 from kgpath.graph.constraints.constraint import Constraint
 from kgpath.graph.constraints.entity_types import RDF_TYPE
 from kgpath.graph.knowledge_graph import KnowledgeGraph
@@ -34,6 +35,16 @@ def sentence(constraint: Constraint, graph: KnowledgeGraph) -> str:
         "disjoint_with": f"no fact{scope} is also one of {other}",
     }
     return f"{_relation_name(constraint.relation, graph)}: {clauses[constraint.kind]}."
+
+
+def tally(checked: Checked) -> str:
+    """How many facts break it, as a sentence."""
+    broken = len(checked.violations)
+    if not checked.support:
+        return "It applies to no fact."
+    if not broken:
+        return f"All {checked.support:,} facts obey." if checked.support > 1 else "Its one fact obeys."
+    return f"{broken:,} of {checked.support:,} facts {'breaks' if broken == 1 else 'break'} it."
 
 
 def type_name(key: str, graph: KnowledgeGraph) -> str:
