@@ -42,16 +42,27 @@ class Guard:
 
     def would_break(self, relation: int, pairs: Ints) -> Iterator[tuple[Constraint, Mask]]:
         """Constraints, each with which of the pairs `[N, 2]` would break it, `[N]`. One may come more than once."""
-        for edge_type, is_brought in self._brought(relation, pairs).items():
+        for edge_type, is_brought in self.brought(relation, pairs).items():
             brought = pairs[:, ::-1] if edge_type & 1 else pairs
             for constraint in self._by_relation.get(edge_type >> 1, ()):
                 if constraint.kind not in MIRRORING:
                     yield constraint, is_brought & self._breaks(constraint, edge_type >> 1, brought)
 
+    def admitted(self, facts: Ints) -> Mask:
+        """Which new facts `[N, 3]` can be added together, `[N]`. Each obeys by itself. Of rivals, the first stays."""
+        is_admitted = np.ones(len(facts), bool)
+        guard = self.without(())
+        for row in self._contested(facts).tolist():
+            head, relation, tail = facts[row].tolist()
+            is_admitted[row] = not guard.forbids(relation, np.array([[head, tail]]))[0]
+            if is_admitted[row]:
+                guard.add((head, relation, tail))
+        return is_admitted
+
     def add(self, fact: Fact) -> None:
         """Take a fact for stored, with those that it brings."""
         head, relation, tail = fact
-        for edge_type, is_brought in self._brought(relation, np.array([[head, tail]])).items():
+        for edge_type, is_brought in self.brought(relation, np.array([[head, tail]])).items():
             if is_brought[0]:
                 self._set(head, edge_type, tail, is_stored=True)
 
@@ -64,7 +75,7 @@ class Guard:
             guard._set(head, 2 * relation, tail, is_stored=False)
         return guard
 
-    def _brought(self, relation: int, pairs: Ints) -> dict[int, Mask]:
+    def brought(self, relation: int, pairs: Ints) -> dict[int, Mask]:
         """The edge types that must join a pair once the relation does, each with the pairs of which that is so."""
         brought = {2 * relation: np.ones(len(pairs), bool)}
         waiting = [2 * relation]
@@ -82,6 +93,31 @@ class Guard:
                     brought[mirror] = before | is_asked
                     waiting.append(mirror)
         return brought
+
+    def _contested(self, facts: Ints) -> Ints:
+        """The rows of the facts `[N, 3]` that could break a constraint with another of them, ascending."""
+        claims = defaultdict(list)  # by constraint: rows, each with a number that the facts of a conflict share
+        for relation in set(facts[:, 1].tolist()) & self._by_relation.keys():
+            rows = np.flatnonzero(facts[:, 1] == relation)
+            for edge_type in self.brought(relation, facts[rows, ::2]):
+                heads, tails = facts[rows, ::-2].T if edge_type & 1 else facts[rows, ::2].T
+                pairs = np.minimum(heads, tails) * self._graph.num_entities + np.maximum(heads, tails)
+                shared = {
+                    "one_tail": heads,
+                    "one_head": tails,
+                    "asymmetric": pairs,
+                    "disjoint_with": pairs,
+                    "acyclic": np.zeros_like(heads),
+                }
+                for constraint in self._by_relation[edge_type >> 1]:
+                    if constraint.kind in shared:
+                        claims[constraint].append(np.column_stack([rows, shared[constraint.kind]]))
+        contested = [np.empty(0, np.int64)]
+        for parts in claims.values():
+            rows, numbers = np.concatenate(parts).T
+            _, group, sizes = np.unique(numbers, return_inverse=True, return_counts=True)
+            contested.append(rows[sizes[group] > 1])
+        return np.unique(np.concatenate(contested))
 
     def _partner(self, constraint: Constraint, relation: int) -> int:
         """The constraint's other relation than this one, if it has two."""

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from kgpath.graph.constraints.constraint import Constraint
-from kgpath.graph.constraints.renaming import renamed
 from kgpath.graph.names import Names
 from kgpath.io.readers.rdf import read_statements
 from kgpath.io.reading import Reading
@@ -48,9 +47,7 @@ def read_constraints(path: str | Path, entities: Names, relations: Names, readin
     return tuple(constraints)
 
 
-def _document(path: object, reading: Reading) -> Document:
-    if not isinstance(path, str | Path):
-        raise InputError(f"{argument('constraints')} takes the path of one SHACL or OWL file.")
+def _document(path: str | Path, reading: Reading) -> Document:
     file = Path(path).expanduser()
     if not file.exists() or file.is_dir():
         raise InputError(f"There is no file {path}. Check the path of {argument('constraints')}.")
@@ -71,7 +68,6 @@ class _Matcher:
         self._document = document
         self._hierarchy = hierarchy
         self._entities = entities
-        self._relations = relations
         self._relation_terms = Terms.of_relations(relations)
         self._type_terms = Terms.of_types(entities, relations)
         self._unknown_relations: set[str] = set()
@@ -94,14 +90,17 @@ class _Matcher:
             types=types,
             heads=heads,
             tails=tails,
-            broader=tuple(filter(None, map(self._type_terms.find, constraint.broader))),
+            broader=tuple(sorted(self._found(constraint.broader))),
         )
-        kept = renamed(in_keys, self._entities, self._relations)
-        if kept is None:
-            self._document.skip(f"{constraint.kind} between relations that were merged or are one", constraint.relation)
-        elif kept.other and not (kept.heads or kept.tails):
-            return replace(kept, relation=min(kept.relations), other=max(kept.relations))  # as it is mined
-        return kept
+        if not in_keys.other:
+            return in_keys
+        if in_keys.other != in_keys.relation:
+            first, second = in_keys.relations if heads or tails else sorted(in_keys.relations)  # as it is mined
+            return replace(in_keys, relation=first, other=second)
+        if in_keys.kind == "inverse_of":
+            return replace(in_keys, kind="symmetric", other="")
+        self._document.skip("that a relation is disjoint with itself", constraint.relation)
+        return None
 
     def remarks(self) -> list[str]:
         """What the user should know of the terms."""
@@ -122,11 +121,14 @@ class _Matcher:
         """The keys of some classes, and of those that the file puts below them."""
         keys: set[str] = set()
         for term in terms:
-            found = set(filter(None, map(self._type_terms.find, self._hierarchy.below([term]))))
+            found = self._found(self._hierarchy.below([term]))
             if not found:
                 self._unknown_types.add(term)
             keys |= found
         return tuple(sorted(keys))
+
+    def _found(self, terms: Iterable[str]) -> set[str]:
+        return set(filter(None, map(self._type_terms.find, terms)))
 
 
 def _note_untyped(constraints: Collection[Constraint], entities: Names) -> None:

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 from kgpath.graph.constraints.constraint import Constraint
 from kgpath.graph.constraints.entity_types import RDF_TYPE
 from kgpath.io.shapes.document import SH, Document, is_blank
-from kgpath.support.errors import InputError
+from kgpath.support.errors import InputError, quoted
 
 NO_LOOP = "SELECT $this WHERE { $this $PATH $this }"
 """SHACL's core cannot forbid a loop. This query is recognised by its text, and none is ever run."""
@@ -190,9 +190,8 @@ class _Reader:
         if part not in ("sh:maxCount", "sh:qualifiedMaxCount"):
             return None
         if not re.fullmatch(r"\+?[0-9]{1,9}", value):
-            raise InputError(
-                f"In {self._document.origin}, {part} of {path.relation!r} is {value!r}. Write a whole number, such as 1."
-            )
+            cause = f"In {self._document.origin}, {part} of {quoted([path.relation])} is {quoted([value])}."
+            raise InputError(f"{cause} Write a whole number, such as 1.")
         count = Constraint(path.relation, "one_head" if path.is_inverse else "one_tail", most=int(value))
         if part == "sh:maxCount":
             return count

@@ -104,6 +104,10 @@ class _Turtle:
                 return [f"sh:path [ sh:oneOrMorePath {backwards} ]", f"sh:disjoint {relation}"]
             case "irreflexive":
                 return [path, f'sh:sparql [ sh:select "{NO_LOOP}" ]']
+            case _ if is_from_tail:  # sh:disjoint cannot look backwards
+                first, second = (as_term(key, may_be_blank=False) for key in constraint.relations)
+                query = f"SELECT $this ?value WHERE {{ ?value {first} $this ; {second} $this }}"
+                return [path, f'sh:sparql [ sh:select "{query}" ]']
             case _:
                 return [path, f"sh:disjoint {other}"]
 
