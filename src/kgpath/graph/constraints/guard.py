@@ -42,11 +42,19 @@ class Guard:
 
     def would_break(self, relation: int, pairs: Ints) -> Iterator[tuple[Constraint, Mask]]:
         """Constraints, each with which of the pairs `[N, 2]` would break it, `[N]`. One may come more than once."""
-        for edge_type, is_brought in self.brought(relation, pairs).items():
-            brought = pairs[:, ::-1] if edge_type & 1 else pairs
+        brought = self.brought(relation, pairs)
+        for edge_type, is_brought in brought.items():
+            facts = pairs[:, ::-1] if edge_type & 1 else pairs
             for constraint in self._by_relation.get(edge_type >> 1, ()):
-                if constraint.kind not in MIRRORING:
-                    yield constraint, is_brought & self._breaks(constraint, edge_type >> 1, brought)
+                if constraint.kind in MIRRORING:
+                    continue
+                is_broken = self._breaks(constraint, edge_type >> 1, facts)
+                # Constraints may contradict each other, so that a fact brings just what it forbids.
+                if constraint.kind in ("asymmetric", "acyclic", "disjoint_with"):
+                    direction = edge_type & 1 if constraint.other else 1 - (edge_type & 1)
+                    clashing = 2 * self._partner(constraint, edge_type >> 1) + direction
+                    is_broken |= brought.get(clashing, False) & in_scope(self._graph, constraint, facts)
+                yield constraint, is_brought & is_broken
 
     def admitted(self, facts: Ints) -> Mask:
         """Which new facts `[N, 3]` can be added together, `[N]`. Each obeys by itself. Of rivals, the first stays."""
