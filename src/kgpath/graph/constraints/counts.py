@@ -8,7 +8,7 @@ import numpy as np
 from kgpath.graph.constraints.checks import Checked, check, in_scope
 from kgpath.graph.constraints.constraint import Constraint
 from kgpath.graph.constraints.entity_types import entity_types
-from kgpath.graph.constraints.evidence import FEWEST_FACTS, NEARLY_ALWAYS, is_shown, significance
+from kgpath.graph.constraints.evidence import FEWEST_FACTS, NEARLY_ALWAYS, beats_chance, is_shown, significance
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.numerics.arrays import Ints, highest
 
@@ -21,10 +21,8 @@ def mined_counts(graph: KnowledgeGraph, relation: int, end: int) -> list[Checked
     whole = Constraint(graph.relations.keys[relation], "one_head" if end else "one_tail")
     pairs = graph.pairs(2 * relation)
     checked = check(graph, whole)
-    if checked.holds >= NEARLY_ALWAYS and not _fails_for_a_type(graph, relation, checked, end):
-        by_chance = _broken_by_chance(graph, whole, pairs, end)
-        if is_shown(checked, significance(graph), by_chance):
-            return [checked]
+    if _is_count(graph, checked, pairs, significance(graph)) and not _fails_for_a_type(graph, relation, checked, end):
+        return [checked]
 
     narrower = list(_narrower(graph, whole, pairs, end))
     is_covered = np.zeros(len(pairs), bool)
@@ -36,11 +34,16 @@ def mined_counts(graph: KnowledgeGraph, relation: int, end: int) -> list[Checked
         if not has_choice or is_new.sum() < max(FEWEST_FACTS, (1 - NEARLY_ALWAYS) * is_inside.sum()):
             continue
         checked = check(graph, constraint)
-        by_chance = _broken_by_chance(graph, constraint, pairs, end)
-        if is_shown(checked, significance(graph) / len(narrower), by_chance):
+        if _is_count(graph, checked, pairs, significance(graph) / len(narrower)):
             found.append(checked)
             is_covered |= is_inside
     return found
+
+
+def _is_count(graph: KnowledgeGraph, checked: Checked, pairs: Ints, level: float) -> bool:
+    return is_shown(checked, level) and beats_chance(
+        checked, level, _broken_by_chance(graph, checked.constraint, pairs)
+    )
 
 
 def _fails_for_a_type(graph: KnowledgeGraph, relation: int, checked: Checked, end: int) -> bool:
@@ -74,15 +77,16 @@ def _common_types(graph: KnowledgeGraph, entities: Ints) -> list[str]:
     if not types.keys:
         return []
     counts = types.members[entities].sum(0)
-    telling = np.flatnonzero((counts >= FEWEST_FACTS) & (counts < len(entities)))
+    telling = np.flatnonzero(types.is_telling & (counts >= FEWEST_FACTS) & (counts < len(entities)))
     return [types.keys[column] for column in telling[highest(counts[telling], _TYPES_TRIED)]]
 
 
-def _broken_by_chance(graph: KnowledgeGraph, constraint: Constraint, pairs: Ints, end: int) -> float:
+def _broken_by_chance(graph: KnowledgeGraph, constraint: Constraint, pairs: Ints) -> float:
     """The share of its facts that chance would make break it, of the relation's `pairs` `[N, 2]`.
 
     A few facts among many entities seldom meet at one, nor do answers of a rare type, and neither is a constraint.
     """
+    end = int(constraint.kind == "one_head")
     counted = pairs[in_scope(graph, constraint, pairs), end]
     any_answer = replace(constraint, heads=()) if end else replace(constraint, tails=())
     if any_answer == constraint:

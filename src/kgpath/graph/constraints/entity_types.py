@@ -44,7 +44,10 @@ class EntityTypes:
         self._having: dict[tuple[str, ...], Mask] = {}
         self._having_only: dict[tuple[str, ...], Mask] = {}
         self.sizes: Ints = self.members.sum(0)
-        self.is_telling: Mask = ~self._chosen(UNIVERSAL) & (self.sizes < (~self.having_only(UNIVERSAL)).sum())
+        blank = (key for key in self.keys if key.startswith("_:"))  # no shape could name these
+        self.is_telling: Mask = ~self._chosen((*UNIVERSAL, *blank)) & (
+            self.sizes < (~self.having_only(UNIVERSAL)).sum()
+        )
 
     def stated_pairs(self) -> list[tuple[int, str]]:
         """Each entity's id with the key of each type that it is stated to have."""

@@ -31,13 +31,18 @@ def significance(graph: KnowledgeGraph) -> float:
     return min(_SIGNIFICANCE, 1 / max(tested, 1))
 
 
-def is_shown(checked: Checked, level: float, by_chance: float = 1.0) -> bool:
-    """Whether it nearly always holds, and its counts rule out chance at that `level` of significance.
+def is_shown(checked: Checked, level: float) -> bool:
+    """Whether it nearly always holds, and its counts rule out at that `level` that it is often broken."""
+    broken = len(checked.violations)
+    return checked.holds >= NEARLY_ALWAYS and bool(scipy.special.bdtr(broken, checked.support, OFTEN) <= level)
 
-    Args:
-        by_chance: The share of the facts that would break it if they were shuffled, where that may be small.
+
+def beats_chance(checked: Checked, level: float, by_chance: float) -> bool:
+    """Whether it is broken far less than the share `by_chance` of its facts, which shuffling them would give.
+
+    Such facts break it in twos, each of which is one coincidence.
     """
     broken = len(checked.violations)
-    if checked.holds < NEARLY_ALWAYS or broken > _OF_CHANCE * by_chance * checked.support:
+    if broken > _OF_CHANCE * by_chance * checked.support:
         return False
-    return bool(scipy.special.bdtr(broken, checked.support, min(by_chance, OFTEN)) <= level)
+    return bool(scipy.special.bdtr((broken + 1) // 2, checked.support // 2, min(by_chance, 1)) <= level)

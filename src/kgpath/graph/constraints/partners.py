@@ -5,7 +5,7 @@ import numpy as np
 from kgpath.graph.companions import companions
 from kgpath.graph.constraints.checks import Checked, check
 from kgpath.graph.constraints.constraint import Constraint, Kind
-from kgpath.graph.constraints.evidence import FEWEST_FACTS, is_shown, significance
+from kgpath.graph.constraints.evidence import FEWEST_FACTS, beats_chance, is_shown, significance
 from kgpath.graph.derived import counted_once
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.numerics.arrays import Floats, ranges
@@ -28,9 +28,7 @@ def mined_partners(graph: KnowledgeGraph) -> list[Checked]:
         shared = _shared_by_chance(graph, relation)
         for other in np.flatnonzero(is_large & (shared >= -np.log(pair_level))).tolist():
             checked = check(graph, _between(graph, "disjoint_with", relation, other))
-            # A shared pair is a fact of each relation, and the two are one coincidence.
-            halved = Checked(checked.constraint, checked.support // 2, checked.violations[::2])
-            if is_shown(halved, pair_level, by_chance=shared[other] / halved.support):
+            if is_shown(checked, level) and beats_chance(checked, pair_level, 2 * shared[other] / checked.support):
                 found[checked.constraint] = checked
     return list(found.values())
 
