@@ -4,6 +4,7 @@ import heapq
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
@@ -11,6 +12,8 @@ import numpy as np
 
 from kgpath.answering.explanation import Explanation, explain
 from kgpath.answering.folds import folds_of, view_of
+from kgpath.graph.constraints.constraint import Constraint
+from kgpath.graph.constraints.guard import Guard
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import NOTHING, Queries, Query, group_pairs
 from kgpath.numerics.arrays import Floats, Ints, Mask, places
@@ -55,16 +58,23 @@ class Ranker:
 
     Attributes:
         refuted: The (head, tail) pairs that are known to be false, and are not offered, `[N, 2]`.
+        declared: The constraints that no offered fact breaks.
     """
 
     model: CalibratedStack
     graph: KnowledgeGraph
     edge_type: int
     refuted: Ints
+    declared: tuple[Constraint, ...] = ()
 
     @classmethod
     def of(cls, run: StoredRun, relation: int) -> "Ranker":
-        return cls(*run.calibrated(relation), 2 * relation, run.refuted(relation))
+        return cls(*run.calibrated(relation), 2 * relation, run.refuted(relation), run.data.constraints)
+
+    @cached_property
+    def guard(self) -> Guard:
+        """Holds new facts to the `declared` constraints."""
+        return Guard(self.graph, self.declared)
 
     def tails(self, head: int, top: int, allowed: Mask | None, include_known: bool = False) -> list[RatedAnswer]:
         """The likeliest tails of one head, among the `allowed` entities or else among all."""
@@ -106,7 +116,19 @@ class Ranker:
             barred += self.refuted[self.refuted[:, 0] == entity, 1].tolist()
         kept = allowed & scored.select(self.graph.answerable)
         kept[places(scored.entities, np.array(barred, np.int64))] = False
+        if self.guard.concerns(self.edge_type >> 1):
+            kept[kept] = ~self._are_forbidden(scored.query, scored.entities[kept])
         return kept & self.reached(scored.parts) if self.graph.steering.restricts else kept
+
+    def _are_forbidden(self, query: Query, answers: Ints) -> Mask:
+        """Which of N answers would break a declared constraint, in place of the query's hidden one if any, `[N]`."""
+        relation = self.edge_type >> 1
+        pairs = np.column_stack([np.full(len(answers) + 1, query.entity), np.append(query.hidden, answers)])
+        if self.edge_type & 1:
+            pairs = pairs[:, ::-1]
+        head, tail = pairs[0].tolist()
+        hidden = [] if query.hidden == NOTHING else [(head, relation, tail)]
+        return self.guard.without(hidden).forbids(relation, pairs[1:])
 
     def reached(self, parts: Floats) -> Mask:
         """Whether some walk or rule bears on each entity of `parts` `[P, N]`; or on all, if the stack cites none."""

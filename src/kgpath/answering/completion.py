@@ -16,6 +16,7 @@ from kgpath.answering.answers import Ranker, RatedAnswer
 from kgpath.answering.listing import ListFilter
 from kgpath.answering.promise import HOPELESS, best_first, lacking_answers, promising_queries, relations_near
 from kgpath.answering.rows import prediction_rows
+from kgpath.graph.constraints.guard import Guard
 from kgpath.graph.queries import Queries
 from kgpath.numerics.arrays import Floats, Ints, Mask
 from kgpath.parallel.pool import Job, Pool
@@ -104,6 +105,7 @@ class _Search:
         self._limits = limits
         self._allowed = allowed
         self._pool = pool
+        self._guard = Guard(run.data.graph, run.data.constraints) if run.data.constraints else None
         self.found = np.empty(0, _FOUND)
 
     @property
@@ -131,7 +133,7 @@ class _Search:
                     break
                 queries, queue = np.split(queue, [-(-window // _ROUNDS_OF_PATIENCE)])
                 found = self._pool.in_order(list(self._jobs(queries)))
-                self.found = _best(np.concatenate([self.found, *found]), self._limits)
+                self.found = _best(np.concatenate([self.found, *found]), self._limits, self._guard)
                 asked.append(asked[-1] + len(queries))
                 worths.append(self.worth)
                 if asked[-1] >= patience:
@@ -204,9 +206,11 @@ def _floor(found: np.ndarray, limits: Limits, relation: int | None = None) -> fl
     return float(max(floors))
 
 
-def _best(found: np.ndarray, limits: Limits) -> np.ndarray:
-    """The facts that the limits leave, likeliest first."""
+def _best(found: np.ndarray, limits: Limits, guard: Guard | None) -> np.ndarray:
+    """The facts that the limits leave, likeliest first. Of those that break a constraint together, the likelier."""
     found = found[np.lexsort((found["tail"], found["head"], found["relation"], -found["log_odds"]))]
+    if guard:
+        found = found[guard.admitted(np.column_stack([found["head"], found["relation"], found["tail"]]))]
     if limits.per_relation:
         order = np.argsort(found["relation"], kind="stable")
         relations = found["relation"][order]

@@ -5,6 +5,7 @@ from collections.abc import Container
 import numpy as np
 
 from kgpath.graph.companions import accompanied, companions
+from kgpath.graph.constraints.guard import Guard
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.numerics.arrays import Ints, Mask, among
 from kgpath.probability.constraints import constraints
@@ -49,6 +50,7 @@ class ListFilter:
         self._relation = relation
         _, self._graph = run.reasoner(relation)
         self._whole = self._graph if run.data.answers_use_test_facts(relation) else run.data.graph
+        self._guard = Guard(self._whole, run.data.constraints)
         self._allowed = allowed
         self._with_mirrors = with_mirrors
         self._twins = [twin for twin in twins(run, relation) if twin >> 1 in listed and twin >> 1 <= relation]
@@ -69,11 +71,13 @@ class ListFilter:
         edge_type = 2 * self._relation
         before = constraints(self._graph, edge_type).log_weight(pairs)
         after = constraints(self._whole, edge_type).log_weight(pairs)
-        return self._whole.has(np.insert(pairs, 1, edge_type, axis=1)) | (after - before < _RULED_OUT)
+        is_ruled_out = (after - before < _RULED_OUT) | self._guard.forbids(self._relation, pairs)
+        return self._whole.has(np.insert(pairs, 1, edge_type, axis=1)) | is_ruled_out
 
     def _gives_way(self, pairs: Ints, twin: int) -> Mask:
         """Whether the pair is listed as its twin instead. To keep the likelier of the two would overstate it."""
         other = pairs[:, ::-1] if twin & 1 else pairs
         comes_first = (twin >> 1 < self._relation) | (other[:, 0] < pairs[:, 0])
         is_stored = self._whole.has(np.insert(pairs, 1, twin, axis=1))
-        return comes_first & self._allowed[other[:, 1]] & ~is_stored & ~among(other, self._run.refuted(twin >> 1))
+        is_barred = among(other, self._run.refuted(twin >> 1)) | self._guard.forbids(twin >> 1, other)
+        return comes_first & self._allowed[other[:, 1]] & ~is_stored & ~is_barred

@@ -8,6 +8,7 @@ import numpy as np
 from kgpath.answering.answers import Ranker, RatedAnswer, likeliest_first
 from kgpath.answering.promise import relations_near
 from kgpath.answering.rows import explained_rows
+from kgpath.graph.constraints.guard import Guard
 from kgpath.numerics.arrays import Ints
 from kgpath.probability.relations import RELATIONS_ASKED, pair_log_rates
 from kgpath.storage.stored_run import StoredRun
@@ -21,11 +22,14 @@ def relations_between(run: StoredRun, first: int, second: int, top: int) -> list
     relations = relations_near(run, [first, second])
     _note_unlearned(run, first, second)
     priority = np.empty((len(relations), len(pairs)))
+    is_forbidden = np.empty(priority.shape, bool)
     for row, relation in enumerate(relations):
         _, graph = run.reasoner(relation)
         priority[row] = pair_log_rates(graph, run.fitted(relation).cardinality_models, pairs)
         priority[row, graph.has(np.insert(pairs, 1, 2 * relation, axis=1))] = np.inf
+        is_forbidden[row] = Guard(graph, run.data.constraints).forbids(relation, pairs)
     stored, new = np.split(np.argsort(-priority.ravel(), kind="stable"), [np.isposinf(priority).sum()])
+    new = new[~is_forbidden.ravel()[new]]
 
     def judged(cells: Ints) -> Iterator[RatedAnswer]:
         for row, side in zip(*np.unravel_index(cells, priority.shape), strict=True):

@@ -10,6 +10,7 @@ from kgpath.answering.answers import Ranker, RatedAnswer
 from kgpath.answering.explanation import Explanation
 from kgpath.answering.listing import mirrors, twins
 from kgpath.graph.companions import accompanied
+from kgpath.graph.constraints.guard import Guard
 from kgpath.graph.dataset import SPLITS
 from kgpath.numerics.arrays import among
 from kgpath.storage.stored_run import StoredRun
@@ -36,7 +37,13 @@ def prediction_rows(run: StoredRun, relation: int, explanations: list[Explanatio
     is_held_out = among(pairs, data.pairs(relation, "valid", "test", "withheld"))
     is_refuted = among(pairs, run.refuted(relation, SPLITS))
     is_mirror = mirrors(graph, relation, pairs)
-    lacks_twin = {graph.step_name(twin): ~accompanied(graph, pairs, (twin,)) for twin in twins(run, relation)}
+    brought = Guard(graph, data.constraints).brought(relation, pairs)
+    brought |= dict.fromkeys(twins(run, relation), np.ones(len(pairs), bool))
+    lacks_twin = {
+        graph.step_name(twin): is_brought & ~accompanied(graph, pairs, (twin,))
+        for twin, is_brought in brought.items()
+        if twin != 2 * relation
+    }
     rows = []
     for row, (explanation, (head, tail)) in enumerate(zip(explanations, pairs.tolist(), strict=True)):
         marks = {
