@@ -9,9 +9,8 @@ import pytest
 import rdflib
 from hypothesis import given, settings
 from rdflib.namespace import SH
-from ruled import EVERY_FORM, company, facts_of, typed_graphs
+from ruled import EVERY_FORM, facts_of, typed_graphs
 
-import kgpath
 from kgpath.graph.constraints.checks import check
 from kgpath.graph.constraints.constraint import Constraint
 from kgpath.graph.constraints.entity_types import entity_types

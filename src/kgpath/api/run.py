@@ -14,6 +14,7 @@ from kgpath.answering.filtering import Where, allowed_entities
 from kgpath.answering.predictions import Predictions, check_question
 from kgpath.answering.presentation import display
 from kgpath.api import asking, inspecting, saving
+from kgpath.api.constraint_table import constraints_of
 from kgpath.api.evidence import Several, with_changes
 from kgpath.graph.dataset import Dataset
 from kgpath.storage.source_files import SourceFiles
@@ -211,6 +212,13 @@ class Run:
         """
         check_top(top, "facts")
         return asking.audit(self._on(evidence), listed(relation), top, where, cluster)
+
+    def constraints(
+        self, *, relation: Several = None, out: str | Path | None = None, overwrite: bool = False, **evidence: Any
+    ) -> pd.DataFrame:
+        """What its graph nearly always obeys or is declared to, as `kgpath.constraints` lists and writes it."""
+        stored = self._on(evidence)
+        return constraints_of(stored.data, relation, out, overwrite, stored.sources)
 
     def relate(self, head: str, tail: str, *, top: int = 5, **evidence: Any) -> pd.DataFrame:
         """The facts that could join two entities, either way round, as `predict` lists them."""

@@ -29,7 +29,7 @@ def constraints(
     reading: opt.ReadingOptions,
 ) -> None:
     """List what a graph nearly always obeys, with the facts that break it. Nothing is trained."""
-    from kgpath.api.constraining import checked_out
+    from kgpath.api.constraint_table import checked_out
     from kgpath.api.curating import is_trained, run_for
     from kgpath.storage.outputs import check_output
 

@@ -51,4 +51,5 @@ def _shared_by_chance(graph: KnowledgeGraph, relation: int) -> Floats:
     is_other = (edge_types & 1 == 0) & (edge_types != 2 * relation)
     edges, span = ranges(*graph.spans.bounds(spans[is_other]))
     rates = head_facts[head[is_other]][span] * tail_facts[graph.spans.tail[edges]] / len(pairs)
-    return np.bincount(edge_types[is_other][span] >> 1, -np.expm1(-rates), len(graph.relations))
+    others = edge_types[is_other][span] >> 1
+    return np.bincount(others, -np.expm1(-rates), len(graph.relations)).astype(np.float64)

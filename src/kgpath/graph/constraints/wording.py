@@ -52,7 +52,7 @@ def type_name(key: str, graph: KnowledgeGraph) -> str:
     entities = graph.entities
     if RDF_TYPE not in graph.relations.ids or key not in entities.ids:
         return key
-    label = entities.labels and entities.labels[entities.ids[key]]
+    label = entities.labels[entities.ids[key]] if entities.labels else ""
     return label or next(iter(local_names(key)), key)
 
 

@@ -75,7 +75,7 @@ def shacl_constraints(document: Document) -> Iterator[Constraint]:
             reached.add(shape)
     used = {value for subject in document.subjects for values in document.about(subject).values() for value in values}
     for shape in set(document.subjects) - reached - used:
-        is_shape = document.is_a(shape, "sh:NodeShape", "sh:PropertyShape") or _parts(document, shape)
+        is_shape = document.is_a(shape, "sh:NodeShape", "sh:PropertyShape") or bool(_parts(document, shape))
         if is_shape and not document.is_set(shape, "sh:deactivated"):
             document.skip("a shape without a target", shape)
 
