@@ -150,7 +150,7 @@ def train(
     dataset = load(data, negatives=negatives, text=text, numbers=numbers, merge=merge, constraints=constraints)
     plan = _plan(dataset, listed(relation), chosen, resolved)
     if _reuse:
-        if finished := _finished_run(destination, plan.manifest):
+        if finished := _finished_run(destination, plan):
             notice(f"{destination} is trained already.")
             check_finished([finished])
             return finished
@@ -237,12 +237,13 @@ def _plan(data: Dataset, names: list[str], chosen: dict[str, Any], config: Confi
     return _Plan(config, data, manifest, shares_policy, links_fingerprint)
 
 
-def _finished_run(folder: Path, manifest: Manifest) -> Run | None:
+def _finished_run(folder: Path, plan: _Plan) -> Run | None:
     """The run in the folder, if it has the same data and settings."""
     if not (folder / MANIFEST).is_file():
         return None
     run = Run(folder, trust=True)
-    return run if stored_run(run).manifest.job == manifest.job else None
+    is_same = stored_run(run).manifest.job == plan.manifest.job and run.data.constraints == plan.data.constraints
+    return run if is_same else None
 
 
 def _learn(

@@ -84,3 +84,12 @@ def test_names_stay_text_in_cypher():
     assert merge_statement("a'}) DELETE h //\\", "r`]->(t)\\u0060", "b\nc") == (
         r"MERGE (h {id: 'a\'}) DELETE h //\\'}) MERGE (t {id: 'b\u000Ac'}) MERGE (h)-[:`r``]->(t)\u005Cu0060`]->(t);"
     )
+
+
+@pytest.mark.parametrize("suffix", [".nt", ".ttl"])
+def test_types_in_rdf_stay_types(tmp_path, named, suffix):
+    names = pd.DataFrame({"id": ["ann", "tea"], "type": ["a/b|tea", "http://e/Drink"]})
+    kgpath.preview(frame([("ann", "likes", "tea")]), names=names, out=tmp_path / f"facts{suffix}")
+    assert "<http://e/Drink>" in (tmp_path / f"facts{suffix}").read_text()
+    data = kgpath.load(tmp_path / f"facts{suffix}")
+    assert (named(data), data.entities.types) == ({("ann", "likes", "tea")}, ["a/b|tea", "http://e/Drink"])

@@ -11,6 +11,7 @@ from kgpath.graph.dataset import Dataset
 from kgpath.io import export
 from kgpath.io.cypher import merge_statement
 from kgpath.io.left_out import ROLES
+from kgpath.io.source import RDF_TYPE
 from kgpath.storage.outputs import check_output, check_replaceable, note_output
 from kgpath.support.errors import InputError
 from kgpath.support.files import write_bytes
@@ -63,7 +64,8 @@ def write(table: pd.DataFrame, path: Path, data: Dataset) -> None:
     elif suffix == WORKBOOK:
         write_bytes(path, export.workbook(_readable(table)))
     elif suffix in _RDF:
-        write_bytes(path, _rdf(_keys(_assertable(table, path), data), suffix))
+        facts = _keys(_assertable(table, path), data)
+        write_bytes(path, _rdf(facts + _type_statements(facts, data) if "head_type" in table else facts, suffix))
     elif suffix == _CYPHER:
         facts = dict.fromkeys(_keys(_assertable(table, path), data))
         write_bytes(path, "".join(f"{merge_statement(*fact)}\n" for fact in facts).encode())
@@ -113,6 +115,18 @@ def _keys(table: pd.DataFrame, data: Dataset) -> list[tuple[str, str, str]]:
         else:
             columns.append([names.keys[names.find(name)] for name in table[role]])
     return list(zip(*columns, strict=True))
+
+
+def _type_statements(facts: list[tuple[str, str, str]], data: Dataset) -> list[tuple[str, str, str]]:
+    """The types that no fact gives, which SHACL needs. Each is marked, so that it is read back as no entity."""
+    from kgpath.graph.constraints.entity_types import entity_types
+    from kgpath.io.readers.rdf import GIVEN_TYPE
+
+    named = {key for fact in facts for key in fact[::2]}
+    classes = {tail for _, relation, tail in facts if relation == RDF_TYPE}
+    pairs = ((data.entities.keys[entity], kind) for entity, kind in entity_types(data.graph).stated_pairs())
+    statements = sorted((key, RDF_TYPE, kind) for key, kind in pairs if key in named)
+    return statements + [(kind, RDF_TYPE, GIVEN_TYPE) for kind in sorted({kind for *_, kind in statements} - classes)]
 
 
 def _assertable(table: pd.DataFrame, path: Path) -> pd.DataFrame:

@@ -16,6 +16,7 @@ from kgpath.io.merging.names import Merging, merged_names
 from kgpath.io.pairs.decided import DecidedPairs, Pairs
 from kgpath.io.report import Report, counted
 from kgpath.io.source import Source
+from kgpath.numerics.arrays import Ints
 from kgpath.support.messages import notice
 
 
@@ -29,7 +30,10 @@ def merged_source(source: Source, pairs: DecidedPairs, report: Report) -> Source
     before = source.entities, source.relations
     directed_ids = entities.directed_ids, relations.directed_ids
     parts = merged_parts(parts_from_rows(source.tables), protocol_of(source), before, directed_ids, report)
-    return merged.with_tables({name: facts.to_rows() for name, facts in parts.items()})
+    merged = merged.with_tables({name: facts.to_rows() for name, facts in parts.items()})
+    # A relation such as `alsoCalled` may have had nothing but facts between twins.
+    emptied = np.setdiff1d(relations.directed_ids[_used_relations(source)] >> 1, _used_relations(merged))
+    return replace(merged.without(emptied.tolist()), left_out=source.left_out) if len(emptied) else merged
 
 
 def merged_dataset(data: Dataset, pairs: DecidedPairs, report: Report) -> Dataset:
@@ -75,6 +79,10 @@ def decided_in(other: Dataset, data: Dataset, origin: str) -> DecidedPairs:
     """The pairs that `other` has merged or keeps apart, with the ids of `data`."""
     entities = _decided_in(other.entities, data.entities)
     return DecidedPairs(entities, _decided_in(other.relations, data.relations), origin, is_requested=False)
+
+
+def _used_relations(source: Source) -> Ints:
+    return np.flatnonzero(np.bincount(np.concatenate([rows[:, 1] for rows in source.tables.values()])))
 
 
 def _decided_in(other: Names, names: Names) -> Pairs:

@@ -43,6 +43,9 @@ _BASE = "kgpath:///"
 _OWN_NAMES = "urn:kgpath:"
 """A name that is no IRI is written after this, percent-encoded."""
 
+GIVEN_TYPE = "urn:kgpath-terms:GivenType"
+"""The class of the types that kgpath writes from a table of nodes. Having one is no fact of the graph."""
+
 _NUMERIC = re.compile(r".*XMLSchema#(decimal|double|float)")
 _IMPLIES = "http://www.w3.org/2000/10/swap/log#implies"
 _N3_TOKEN = re.compile(rb'("""(?:\\.|[^\\])*?"""|"(?:\\.|[^"\\\n])*"|<[^<>\s]*>|#[^\n]*)|\?(\w+)', re.DOTALL)
@@ -156,10 +159,14 @@ def _is_foreign(literal: Any) -> bool:
 
 def _labelled(triples: list[Triple], labels: dict[str, str]) -> NamedFacts:
     """The facts, with display names and with the types that `rdf:type` gives."""
+    given = {head for head, relation, tail in triples if tail == GIVEN_TYPE and relation == RDF_TYPE}
     types = defaultdict(list)
     for head, relation, tail in triples:
-        if relation == RDF_TYPE:
-            types[head].append(labels.get(tail) or local_name(tail))
+        if relation == RDF_TYPE and tail != GIVEN_TYPE:
+            types[head].append(tail if tail in given else labels.get(tail) or local_name(tail))
+    if given:
+        given.add(GIVEN_TYPE)
+        triples = [triple for triple in triples if triple[1] != RDF_TYPE or triple[2] not in given]
 
     def entities(column: Column) -> Column:
         kinds = ["|".join(types.get(key, ())) for key in column.values]

@@ -43,7 +43,7 @@ def read_delimited(origin: str, text: bytes, suffix: str, shape: Shape, given_se
     if text.startswith(b"!gaf-version"):
         text = re.sub(rb"(?m)^!.*", b"", text)  # GO's comments may outnumber the rows that are searched
     text = with_plain_lines(origin, text)
-    text = without_list_marks(origin, text)
+    text = without_list_marks(origin, text, shape.fields)
     if declaration and declaration[1] in text:
         separator = declaration[1].decode()
     elif given_separator and given_separator.encode() in text:

@@ -25,11 +25,12 @@ _TUPLES = [re.compile(_TUPLE.replace(rb"\(", left).replace(rb"\)", right)) for l
 _EMPHASIS = r"(?m)(^|,) *(?:\*+|`|“)([^*`,\n]+?)(?:\*+|`|”) *(?=,|$)".encode()
 _MARK = re.compile(rb"(?m)^ *(\d+[.)]|%b)(?: |\xc2\xa0)(?=[^\t\n]+$)" % _BULLET)
 _ROW = re.compile(rb"[^\t]*\t|[^,]*,[^,]*,|[^;]*;[^;]*;|[^|>]*\|[^|]*\|")
+_SHORT_ROW = re.compile(rb"[^\t,;|]*[\t,;|]")
 _KEY = r"""(?i)^[*']*(?P<key>[^\W\d][\w ]{0,30}?)[*']*(?::\** |= ?)"""
 """As in `Subject: Ana`. A prefix such as `wd:` has no space after it."""
 
 
-def without_list_marks(origin: str, text: bytes) -> bytes:
+def without_list_marks(origin: str, text: bytes, fields: int) -> bytes:
     """A typed list without its numbers, bullets, brackets and arrows, and with Python's quotes as those of CSV."""
     single_line = re.fullmatch(rb"\s*\[?(\([^(),\n]*,[^()\n]*\), *\([^\n]*\))[\],.]?\s*", text)
     if single_line:
@@ -38,7 +39,7 @@ def without_list_marks(origin: str, text: bytes) -> bytes:
         if _fits_most_lines(pattern, text):
             return _without_brackets(pattern, text)
     # In a table, an arrow or a colon is part of a name, as in a chemical reaction. So is the number of `1. FC Köln`.
-    is_table = _fits_most_lines(_ROW, text)
+    is_table = _fits_most_lines(_ROW if fields > 2 else _SHORT_ROW, text)
     marks = [match[1] for match in map(_MARK.match, _top_lines(text)) if match]
     is_list = not is_table or _are_list_marks(marks)
     if is_list and _fits_most_lines(_MARK, text):
