@@ -70,7 +70,6 @@ def decisions(source, data):
         ("first,second,of,inverse\na,c,entities,False\nr,s,relations,True\n", ["a = c", "r =^ s"]),
         ("first,second,first_id,second_id\nParis,Paris,b,d\nAnn,Annie,,c\n", ["b = d", "a = c"]),
         ("first,second\n", []),
-        ("", []),
     ],
 )
 def test_tables_as_people_type_them(read, text, expected):
@@ -93,6 +92,8 @@ def test_tables_as_people_type_them(read, text, expected):
         ("first\na\nc\n", "needs two columns"),
         ("Ann,Paris\n", "line 1 of .* 'Paris' is ambiguous"),
         ("first,second,first_id,second_id\nAnnie,Ann,a,c\n", "'Annie' is another entity than the id beside it, 'a'"),
+        ("", "is empty"),
+        ("head,tail\na,b\n", "looks like facts"),
         ("a,r\n", "pairs an entity with a relation"),
         ("first,second,inverse\na,c,true\n", "only relations can be"),
         ("x,y\nv,w\n", "No row of .* names two entities or two relations"),

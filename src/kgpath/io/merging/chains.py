@@ -62,10 +62,10 @@ def merge_targets(names: Names, pairs: Pairs, origin: str, is_preferred: Mask) -
     return 2 * kept + (forward != forward[kept])
 
 
-def key_ranks(names: Names, ids: Ints) -> Ints:
-    """The place of each of the `ids` in the alphabetical order of their keys."""
-    keys = pa.array(names.keys, pa.large_string()).take(ids)
-    return np.argsort(pc.sort_indices(keys).to_numpy())
+def in_order_of_keys(names: Names, ids: Ints) -> Ints:
+    """The `ids`, sorted by their keys."""
+    keys = pa.array([names.keys[i] for i in ids.tolist()], pa.large_string())
+    return ids[pc.sort_indices(keys).to_numpy()]
 
 
 def _kept(names: Names, accepted: Pairs, groups: Ints, is_preferred: Mask) -> Ints:
@@ -76,11 +76,16 @@ def _kept(names: Names, accepted: Pairs, groups: Ints, is_preferred: Mask) -> In
     pairs = distinct(accepted.ids[accepted.ids[:, 0] != accepted.ids[:, 1]])
     times_first, times_second = (np.bincount(side, minlength=len(groups))[: len(names)] for side in pairs.T)
     paired = np.flatnonzero(times_first + times_second)
-    criteria = (key_ranks(names, paired), -times_first[paired], times_second[paired] > 0, ~is_preferred[paired])
-    best_first = paired[np.lexsort(criteria)]
-    found, first = np.unique(groups[best_first], return_index=True)
+    # Lower is better. Only a tie needs the keys, which are slow to sort.
+    cost = (2 * ~is_preferred[paired] + (times_second[paired] > 0)) * (len(pairs) + 1) - times_first[paired]
+    least = np.full(2 * len(groups), cost.max(initial=0))
+    np.minimum.at(least, groups[paired], cost)
+    best = paired[cost == least[groups[paired]]]
+    is_tied = np.bincount(groups[best])[groups[best]] > 1
+    best = np.append(best[~is_tied], in_order_of_keys(names, best[is_tied]))
+    found, first = np.unique(groups[best], return_index=True)
     by_group = np.full(2 * len(groups), -1)
-    by_group[found] = best_first[first]
+    by_group[found] = best[first]
     return np.where(by_group[groups] < 0, np.arange(len(groups)), by_group[groups])
 
 

@@ -13,7 +13,7 @@ from kgpath.graph.attributes import Attributes
 from kgpath.graph.merged_names import MergedNames
 from kgpath.graph.names import Names
 from kgpath.graph.strings import in_order
-from kgpath.io.merging.chains import key_ranks, merge_targets
+from kgpath.io.merging.chains import in_order_of_keys, merge_targets
 from kgpath.io.pairs.decided import Pairs
 from kgpath.io.report import counted
 from kgpath.numerics.arrays import Ints, Mask, distinct
@@ -85,8 +85,8 @@ def merged_names(
     places[kept] = np.arange(len(kept))
     # A group of names that the graph lacks gets a negative id.
     directed_ids = 2 * places[targets >> 1] + (targets & 1)
-    others = np.flatnonzero(is_merged)
-    groups = _Groups(kept, others[np.argsort(key_ranks(names, others))], directed_ids[: len(names)] >> 1)
+    others = in_order_of_keys(names, np.flatnonzero(is_merged))
+    groups = _Groups(kept, others, directed_ids[: len(names)] >> 1)
 
     apart = directed_ids[np.concatenate([names.apart, pairs.ids[~pairs.is_accepted]])] >> 1
     apart = apart[(apart >= 0).all(1) & (apart[:, 0] != apart[:, 1])]

@@ -11,6 +11,7 @@ from kgpath.io.tables.column import Column
 from kgpath.io.tables.table import TOO_LONG, Shape, Table
 from kgpath.numerics.arrays import Ints, Mask
 from kgpath.support.errors import InputError, quoted
+from kgpath.support.messages import notice
 
 _KEPT = (
     *("first", "keep", "kept", "canonical", "canonicalname", "preferred", "preferredname", "master", "main"),
@@ -26,7 +27,8 @@ _VERDICT_NAMES = (
     *("decision", "decided", "accept", "accepted", "approve", "approved", "confirmed", "status", "ok", "review"),
     *("merge", "same", "issame", "match", "ismatch", "duplicate", "isduplicate"),
 )
-_KNOWN = {*_KEPT, *_MERGED, *_EITHER, *_VERDICT_NAMES}
+_OF_FACTS = ({"head", "tail"}, {"subject", "object"})
+_KNOWN = {*_KEPT, *_MERGED, *_EITHER, *_VERDICT_NAMES}.union(*_OF_FACTS)
 
 # A spreadsheet saves its truth values in the user's language.
 _TRUE = ("y", "t", "wahr", "vrai", "verdadero", "vero", "waar", "ja", "oui")
@@ -102,6 +104,11 @@ def table_pairs(table: Table) -> NamedPairs:
 def _roles(table: Table) -> dict[str, int]:
     """The position of each column that has a meaning. One that may have another is refused."""
     words = {index: word(table.heading(index)) for index in range(table.width)}
+    if any(names <= set(words.values()) for names in _OF_FACTS):
+        raise InputError(
+            f"{table.origin} looks like facts: {table.listing()}. "
+            "If they are pairs to merge, head their columns first and second."
+        )
     exact = ("first", "second", "firstid", "secondid", "probability", "inverse", "of", "for", "against")
     roles = {name: index for index, name in words.items() if name in exact}
     others = [index for index in words if index not in roles.values() and _holds_data(table, index)]
@@ -119,20 +126,25 @@ def _roles(table: Table) -> dict[str, int]:
         raise InputError(f"Several columns of {table.origin} may say which rows to merge: {names}. Keep one.")
     if verdicts:
         roles["verdict"] = (filled or verdicts)[0]
-    for index in others:
-        if index in verdicts:
-            continue
-        if not table.header:
-            raise InputError(f"{table.origin} has more than two columns: {table.listing()}. {_HEADER}")
-        if not is_measure(words[index]) and _holds_marks(table.column(index)):
-            called = repr(table.heading(index)) if words[index] else f"column {index + 1}"
-            raise InputError(
-                f"In {table.origin}, {called} may say which rows to merge. "
-                "If it does, give it the header `verdict` and the words accepted and rejected. If not, delete it."
-            )
+    _check_ignored(table, [index for index in others if index not in verdicts])
     roles.pop("for", None)
     roles.pop("against", None)
     return roles
+
+
+def _check_ignored(table: Table, columns: list[int]) -> None:
+    """Refuse a column without a role that may hold verdicts, and name the others."""
+    if columns and not table.header:
+        raise InputError(f"{table.origin} has more than two columns: {table.listing()}. {_HEADER}")
+    called = {index: repr(table.heading(index)) if table.heading(index) else f"column {index + 1}" for index in columns}
+    for index in columns:
+        if not is_measure(table.heading(index)) and _holds_marks(table.column(index)):
+            raise InputError(
+                f"In {table.origin}, {called[index]} may say which rows to merge. "
+                "If it does, give it the header `verdict` and the words accepted and rejected. If not, delete it."
+            )
+    if columns:
+        notice(f"These columns of {table.origin} have no say in what is merged: {', '.join(called.values())}.")
 
 
 def _ends(table: Table, columns: list[int]) -> tuple[int, int]:

@@ -1,6 +1,7 @@
 """From pairs by name to pairs of a graph's ids."""
 
 from dataclasses import replace
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -100,18 +101,20 @@ class _Collector:
 def _found_in_both(pairs: NamedPairs, entities: Names, relations: Names) -> tuple[_Found, _Found]:
     """A name is tried in other spellings only if it has no id, and is not exactly an entity or a relation."""
     ends = (pairs.first, pairs.second)
+    lacks_id = np.column_stack([end.ids.equals("") for end in ends])
     exact = []
     for names in (entities, relations):
-        columns = [np.where(end.ids.equals(""), _ids(end.names, names), _ids(end.ids, names)) for end in ends]
-        exact.append(np.column_stack(columns))
-    is_typed = np.column_stack([end.ids.equals("") for end in ends]) & (exact[0] < 0) & (exact[1] < 0)
+        ids = np.column_stack([_ids(end.ids, names) for end in ends])
+        if lacks_id.any():
+            ids = np.where(lacks_id, np.column_stack([_ids(end.names, names) for end in ends]), ids)
+        exact.append(ids)
+    is_typed = lacks_id & (exact[0] < 0) & (exact[1] < 0)
     return _respelled(pairs, entities, exact[0], is_typed), _respelled(pairs, relations, exact[1], is_typed)
 
 
 def _ids(column: Column, names: Names) -> Ints:
     """The directed id of each row's exact name, or `_UNKNOWN`."""
-    known = names.ids
-    ids = np.array([known.get(value, -1) for value in column.values], np.int64)
+    ids = np.fromiter(map(names.ids.get, column.values, repeat(-1)), np.int64, len(column.values))
     directed = np.where(ids < 0, _UNKNOWN, 2 * ids)
     if names.inverses:
         for place, value in enumerate(column.values):
@@ -171,7 +174,7 @@ def _check_names(pairs: NamedPairs, end: End, names: Names, ids: Ints, is_respel
         notice(f"Taking {end.names[row]!r} in {pairs.place(row)} to mean {names[ids[row] >> 1]!r}.{others}")
 
     has_both = is_used & (ids >= 0) & ~end.ids.equals("") & ~end.names.equals("")
-    if not has_both.any():
+    if not has_both.any() or (end.names.values == end.ids.values and np.array_equal(end.names.codes, end.ids.codes)):
         return
     edited = []
     for row in np.flatnonzero(has_both & (_ids(end.names, names) != ids)).tolist():

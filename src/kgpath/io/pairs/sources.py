@@ -14,7 +14,7 @@ from kgpath.io.readers.owl import OWL
 from kgpath.io.reading import Reading
 from kgpath.io.report import Triple, counted
 from kgpath.io.tables.column import Column
-from kgpath.io.tables.content import read_bytes
+from kgpath.io.tables.content import read_bytes, suffix_of
 from kgpath.io.tables.files import content_table
 from kgpath.io.tables.frames import frame_table, records_table
 from kgpath.io.tables.table import Shape
@@ -42,6 +42,8 @@ def named_pairs(source: Any, shape: Shape, reading: Reading) -> NamedPairs:
     content = read_bytes(path, reading)
     if any(known.read is rdf.read_rdf and known.fits(path, content) for known in FORMATS):
         return _statement_pairs(str(path), rdf.read_statements(path, content, reading))
+    if not content.strip() and suffix_of(path) != ".jsonl":  # any other table without rows still has its header
+        raise InputError(f"{path} is empty. Give it rows of first and second, or leave it out.")
     return table_pairs(content_table(path, content, shape, reading))
 
 
