@@ -9,6 +9,7 @@ from curated import LINEAR, table, triples
 from helpers import staff, write_splits
 
 import kgpath
+from kgpath.api.run import current_run
 from kgpath.cli import main
 from kgpath.support.errors import InputError
 
@@ -37,7 +38,7 @@ MESSY = [messy(*fact) for fact in CLEAN]
 
 
 def facts_of(run):
-    data = kgpath.api.run.current_run(run).data
+    data = current_run(run).data
     return {(data.entities[h], data.relations[r], data.entities[t]) for h, r, t in data.facts.tolist()}
 
 
@@ -124,6 +125,10 @@ def test_a_run_follows_its_graph_and_its_pairs(tmp_path, monkeypatch, caplog):
     table([*MESSY, ("Firm Three", "employs", "P. 39")]).to_csv("graph.csv", index=False)
     assert facts_of(run) == {*CLEAN, MISSING}
 
+    Path("pairs.csv").write_text("first,second,verdict\nfirm 3,Firm Three,perhaps\n")
+    assert len(facts_of(run)) == len(CLEAN)
+    assert "graph as it was" in caplog.text
+
     # Without the file, the pairs that the run was trained with stand.
     Path("pairs.csv").unlink()
     assert ("Firm Three", "employs", "person 39") in facts_of(run)
@@ -141,3 +146,19 @@ def test_the_command_line(unmerged, tmp_path, monkeypatch, capsys):
     with pytest.raises(SystemExit, match="2"):
         main(["complete", str(unmerged.path), *merge, "--out=entities.csv", "--overwrite"])
     assert "is also an input" in capsys.readouterr().err
+
+
+def test_constraints_stay_with_a_run_and_follow_their_file(tmp_path):
+    def declare(name, kind):
+        (tmp_path / name).write_text(f"<urn:kgpath:employs> a <http://www.w3.org/2002/07/owl#{kind}Property> .")
+        return tmp_path / name
+
+    def kinds(run):
+        return [(constraint.relation, constraint.kind) for constraint in current_run(run).data.constraints]
+
+    run = kgpath.open_run(trained(tmp_path, "worksFor", constraints=declare("own.ttl", "InverseFunctional")).path)
+    assert kinds(run) == kinds(run.on(table(MESSY))) == kinds(run.on(add=[MISSING])) == [("employs", "one_head")]
+    assert kinds(run.on(merge=PAIRS)) == [("worksFor", "one_tail")]
+    assert kinds(run.on(merge=PAIRS, constraints=declare("other.ttl", "Functional"))) == [("worksFor", "one_head")]
+    declare("own.ttl", "Asymmetric")
+    assert kinds(run) == [("employs", "asymmetric")]

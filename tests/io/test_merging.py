@@ -11,7 +11,9 @@ from hypothesis import strategies as st
 import kgpath
 from kgpath.graph.constraints.constraint import Constraint
 from kgpath.graph.packed_names import pack_names, unpack_names
+from kgpath.io.assemble import assemble
 from kgpath.io.merging.constraints import reworded
+from kgpath.io.source import Source
 from kgpath.support.errors import InputError
 
 ENTITIES = list("abcdefg")
@@ -57,7 +59,7 @@ def test_merging_is_renaming_in_any_order_of_rows(facts, of_entities, of_relatio
     groups = {name: reached(name, rows) for name in [*ENTITIES, *RELATIONS, "hub", "gone"]}
     is_own_inverse = any((name, True) in group for name, group in groups.items())
     if is_own_inverse or any(second in dict(groups[first]) for first, second, _, accepted in rows if not accepted):
-        with pytest.raises(InputError, match="its own inverse" if is_own_inverse and not of_entities else "By the"):
+        with pytest.raises(InputError, match="its own inverse|would join a rejected pair"):
             kgpath.load(table(facts), merge=pair_table(rows))
         return
 
@@ -88,9 +90,9 @@ def test_merging_is_renaming_in_any_order_of_rows(facts, of_entities, of_relatio
 
 def test_refusals_show_the_chain():
     rows = [("a", "b", False, True), ("gone", "b", False, True), ("gone", "c", False, True), ("a", "c", False, False)]
-    with pytest.raises(InputError, match="'a' = 'b' = 'gone' = 'c'.*rejected pair"):
+    with pytest.raises(InputError, match="rejected pair: 'a' = 'b' = 'gone' = 'c'"):
         kgpath.load(table(EVERY_NAME), merge=[pair_table(rows[:2]), pair_table(rows[2:])])
-    with pytest.raises(InputError, match="'a' = 'c'.*rejected when the graph was read"):
+    with pytest.raises(InputError, match="rejected when the graph was read: 'a' = 'c'"):
         kgpath.load(kgpath.load(table(EVERY_NAME), merge=pair_table(rows[3:])), merge=[("c", "a")])
     rows = [("p", "q", False, True), ("q", "r", False, True), ("p", "r", True, True)]
     with pytest.raises(InputError, match="its own inverse: 'p' = .* = the inverse of 'p'"):
@@ -185,3 +187,17 @@ def test_a_relation_is_left_out_under_all_its_names():
 def test_constraints_follow_their_relations(declared, expected):
     data = kgpath.load(table(EVERY_NAME), merge=pair_table([("p", "q", True, True), ("p", "r", False, True)]))
     assert list(reworded((declared,), data.entities, data.relations)) == expected
+
+
+def test_tasks_are_split_after_merging():
+    graph = kgpath.load(staff())
+    works_for = graph.facts[graph.facts[:, 1] == graph.relations.find("worksFor")]
+    rows = np.column_stack([works_for, np.ones(len(works_for), np.int64)])
+    source = Source(graph.entities, graph.relations, graph.facts, labelled={"train": rows[:30], "test": rows[30:]})
+    tested = rows[30]
+    twin = rows[:30][rows[:30, 2] == tested[2]][0]
+    pairs = [(graph.entities[tested[0]], graph.entities[twin[0]])]
+    data = kgpath.load(assemble("tasks", source), merge=pairs)
+    learned = np.concatenate([data.labelled["train"], data.labelled["valid"]])
+    assert (data.protocol, len(learned), len(data.test)) == ("tasks", 29, 10)
+    assert named(data, data.test).isdisjoint(named(data, learned) | named(data, data.train))

@@ -1,5 +1,6 @@
 """The names that were merged into others, and still find those."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -34,6 +35,21 @@ class MergedNames:
     def directed_ids(self) -> Ints:
         """Twice the id that each is part of, plus 1 for an inverse, as edge types are numbered, `[N]`."""
         return 2 * self.into + self.is_inverse
+
+    def aliases(self, keys: Sequence[str], labels: Sequence[str] | None) -> dict[str, int]:
+        """The directed id of each former name that has one meaning, given the present `keys` and `labels`."""
+        by_key = dict(zip(self.keys, self.directed_ids.tolist(), strict=True))
+        if not by_key or labels is None:
+            return by_key
+        meanings = defaultdict(set)
+        for key, label, i, is_inverse in self:
+            if label:
+                meanings[label].add(2 * i + is_inverse)
+                # Twins with one label were shown with their keys.
+                meanings[f"{label} ({key})"].add(2 * i + is_inverse)
+                meanings[f"{labels[i]} ({keys[i]})"].add(2 * i)
+        taken = {name for own in zip(keys, labels, strict=True) if own[0] not in by_key for name in own}
+        return {name: min(ids) for name, ids in meanings.items() if len(ids) == 1 and name not in taken} | by_key
 
     def take(self, rows: Ints) -> "MergedNames":
         keys = np.array(list(self.keys), object)[rows].tolist()

@@ -107,17 +107,7 @@ class Names:
 
     @cached_property
     def _directed_aliases(self) -> dict[str, int]:
-        by_key = dict(zip(self.merged.keys, self.merged.directed_ids.tolist(), strict=True))
-        if not by_key or self.labels is None:
-            return by_key
-        meanings = defaultdict(set)
-        for key, label, i, is_inverse in self.merged:
-            if label:
-                meanings[label].add(2 * i + is_inverse)
-                meanings[f"{label} ({key})"].add(2 * i + is_inverse)
-                meanings[f"{self.labels[i]} ({self.keys[i]})"].add(2 * i)
-        taken = {name for own in zip(self.keys, self.labels, strict=True) if own[0] not in by_key for name in own}
-        return {name: min(ids) for name, ids in meanings.items() if len(ids) == 1 and name not in taken} | by_key
+        return self.merged.aliases(self.keys, self.labels)
 
     @cached_property
     def vacated(self) -> dict[int, int]:

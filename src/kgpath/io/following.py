@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +12,9 @@ from kgpath.graph.facts import Facts
 from kgpath.graph.names import Names
 from kgpath.io.changes import NO_FALSE_FACTS, applied
 from kgpath.io.left_out import joined
-from kgpath.io.merging.constraints import reworded
+from kgpath.io.merging.constraints import declared_in
 from kgpath.io.merging.graphs import decided_in, merged_evidence
+from kgpath.io.reading import Reading
 from kgpath.io.transfer import SAME_GRAPH, Admits, has_decisions, old_ids, with_new_relations, with_unknown_relations
 from kgpath.numerics.arrays import no_rows
 from kgpath.support.errors import InputError
@@ -32,7 +34,7 @@ class Followed(NamedTuple):
 
 
 def following(data: Dataset, current: Dataset, admits: Admits, learned: Sequence[int]) -> Followed:
-    """`data` with the facts, the pairs and the constraints that its files have gained and lost, or itself if none.
+    """`data` with the facts and the pairs that its files have gained and lost, or itself if none.
 
     `current` is what those files hold now. It is refused if it is another graph.
     """
@@ -64,17 +66,20 @@ def following(data: Dataset, current: Dataset, admits: Admits, learned: Sequence
     evidence = now if data.protocol == "drawn" else renumbered(current.joined(*current.visibility().test.parts))
     added = evidence.without(Facts.joined(before, false))
     has_same_false = np.array_equal(false.triples, data.refuted) and left_out == data.left_out
-    if "constraints" in current.read_with:
-        data = replace(data, constraints=reworded(current.constraints, data.entities, data.relations))
-    has_changed = {
-        "pairs": _decisions(data) != _decisions(original),
-        "constraints": data.constraints != original.constraints,
-    }
-    also = [name for name, differs in has_changed.items() if differs]
+    also = ["pairs"] if _decisions(data) != _decisions(original) else []
     if has_same_false and not len(added) and not len(removed) and not also:
         return Followed(original, 0, 0, [])
     data = applied(replace(data.with_parts({"refuted": NO_FALSE_FACTS}), left_out=left_out), added, removed, false)
     return Followed(data, len(added), len(before) + len(added) - len(data.facts), also)
+
+
+def with_constraints_of(file: Path, followed: Followed, reading: Reading) -> Followed:
+    """With the constraints that the file declares now."""
+    data = followed.data
+    constraints = declared_in(file, data.entities, data.relations, reading)
+    if constraints == data.constraints:
+        return followed
+    return followed._replace(data=replace(data, constraints=constraints), also=[*followed.also, "constraints"])
 
 
 def _with_names_of(current: Dataset, data: Dataset, admits: Admits, learned: Sequence[int]) -> Dataset:

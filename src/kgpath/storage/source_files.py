@@ -10,10 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from kgpath.graph.dataset import Dataset
 from kgpath.io.load import NAMED, load_with_report
 from kgpath.io.reading import Reading
-from kgpath.io.report import Report
 from kgpath.storage.folder import MANIFEST
 from kgpath.storage.stored_run import SIDE_FILES, StoredRun
 from kgpath.support.arguments import argument
@@ -70,10 +68,19 @@ class SourceFiles:
         news = f"{changed[0]} has changed since the run was trained."
         with suppress(InputError), collected_notices():
             followed = self._followed(changed)
-            # New entities have no text, so only merged ones can need encoding.
-            moved = run.working_on(followed.data, is_encoded="pairs" not in followed.also) if followed else run
-            return moved, _told(news, run, followed)
-        return run, _told(news, run, None)
+            if followed:
+                # New entities have no text, so only merged ones can need encoding.
+                moved = run.working_on(followed.data, is_encoded="pairs" not in followed.also)
+                return moved, _told(news, run, followed)
+        remedy = f"Train again, or give it as {argument(self._option_for(changed[0]))}."
+        return run, f"{news} The answers are of the graph as it was. {remedy}"
+
+    def _option_for(self, file: Path) -> str:
+        """The argument of `Run.on` that takes one of the files."""
+        options = self._run.manifest.data.read_with
+        if file in map(self._located, options.get("merge", ())):
+            return "merge"
+        return "constraints" if file == self._located(options.get("constraints")) else "graph"
 
     def _has_changed(self, file: Path) -> bool:
         """A file that is gone has not. In a run without checksums, one that is newer than the run may have."""
@@ -89,7 +96,9 @@ class SourceFiles:
 
     def _followed(self, changed: list[Path]) -> "Followed | None":
         """The run's data with the files' changes, if they can be read at little cost."""
-        from kgpath.io.following import following
+        from kgpath.io.following import following, with_constraints_of
+        from kgpath.io.merging.graphs import decided_in, merged_dataset
+        from kgpath.io.pairs import read_pairs
 
         origin = self._run.manifest.data
         sizes = {file: file.stat().st_size for file in self._files if stamp(file)}
@@ -108,28 +117,27 @@ class SourceFiles:
         options: dict[str, Any] = {key: origin.read_with[key] for key in _READING_OPTIONS if key in origin.read_with}
         readable_sides = {option: file for option, file in sides.items() if file and sizes.get(file)}
         options["negatives"] = readable_sides.get("negatives")
-        has_pair_files = bool(pair_files) and all(file in sizes for file in pair_files)
-        if not has_pair_files and not set(pair_files).isdisjoint(changed):
+        # The pairs may go by display names.
+        has_names = "names" not in origin.read_with or "names" in readable_sides
+        has_pair_files = bool(pair_files) and has_names and all(file in sizes for file in pair_files)
+        has_other_pairs = not set(pair_files).isdisjoint(changed)
+        if has_other_pairs and not has_pair_files:
             return None
         if "node_" in str(options.get("columns")) or has_pair_files:
-            options["names"] = readable_sides.get("names")  # some of the columns are its own, or the pairs use it
+            options["names"] = readable_sides.get("names")  # some of the columns may be its own
         current, _ = load_with_report(graph, split_seed=origin.split_seed, permitted=self._files, **options)
-        if pair_files:
-            current = self._merged(current, pair_files if has_pair_files else None)
-        current, _ = load_with_report(current, constraints=readable_sides.get("constraints"), permitted=self._files)
-        return following(self._run.data, current, self._run.admits, self._run.manifest.relations)
 
-    def _merged(self, current: Dataset, files: list[Path | None] | None) -> Dataset:
-        """By the files of pairs, which need no longer match it. Without them, by the pairs that the run holds."""
-        from kgpath.io.merging.graphs import decided_in, merged_dataset
-        from kgpath.io.pairs import read_pairs
-
-        if files is None:
-            return merged_dataset(current, decided_in(self._run.data, current, "the run's pairs"), Report())
-        options = current.read_with
+        data = self._run.data
         reading = Reading(encoding=options.get("encoding"), separator=options.get("separator"), permitted=self._files)
-        pairs = read_pairs(files, current, reading, with_unknown=True, must_match=False)
-        return merged_dataset(current, pairs, Report())
+        if has_pair_files:
+            pairs = read_pairs(pair_files, current, reading, with_unknown=True, must_match=has_other_pairs)
+            current = merged_dataset(current, pairs, reading.report)
+        elif pair_files:
+            current = merged_dataset(current, decided_in(data, current, "the run's pairs"), reading.report)
+        followed = following(data, current, self._run.admits, self._run.manifest.relations)
+        if "constraints" in readable_sides:
+            return with_constraints_of(readable_sides["constraints"], followed, reading)
+        return followed
 
     def _located(self, typed: str | None) -> Path | None:
         """The listed file that a path meant when it was typed, perhaps in another working folder."""
@@ -138,10 +146,8 @@ class SourceFiles:
         return min(found, key=lambda file: len(file.parts), default=None)
 
 
-def _told(news: str, run: StoredRun, followed: "Followed | None") -> str:
+def _told(news: str, run: StoredRun, followed: "Followed") -> str:
     """The `news` of a changed file, and what the answers make of it."""
-    if followed is None:
-        return f"{news} The answers are of the graph as it was. Train again, or give it as {argument('graph')}."
     if followed.data is run.data:
         # Without checksums, only its time is known to have changed.
         return f"{news} Its facts are the same. Train again to use any other change." if run.data.checksums else ""

@@ -7,6 +7,7 @@ from scipy.sparse import coo_array, csgraph
 
 from kgpath.graph.names import Names
 from kgpath.io.pairs.decided import Pairs
+from kgpath.io.report import counted
 from kgpath.numerics.arrays import Ints, Mask, distinct
 from kgpath.support.errors import InputError, quoted
 
@@ -31,32 +32,30 @@ def merge_targets(names: Names, pairs: Pairs, origin: str, is_preferred: Mask) -
     forward, backward = components.reshape(-1, 2).T
     groups = np.minimum(forward, backward)
 
-    def chain(start: int, end: int) -> str:
-        return _chain_text(graph, start, end, [*names.shown, *pairs.unknown])
-
     for name in np.flatnonzero(forward == backward)[:1].tolist():
+        chain = _chain_text(graph, 2 * name, 2 * name + 1, [*names.shown, *pairs.unknown])
         raise InputError(
-            f"By {origin}, a relation would be its own inverse: {chain(2 * name, 2 * name + 1)}. Correct or reject "
-            "one of these pairs. If the relations are symmetric, either direction does, so mark none as inverse."
+            f"Merging by {origin} would make a relation its own inverse: {chain}. Correct or reject one of these "
+            "pairs. If the relations are symmetric, either direction does, so mark none as inverse."
         )
-    rejections = {
-        "which is a rejected pair. Reject a pair of that chain too, or accept theirs": pairs.ids[~pairs.is_accepted],
-        "which was rejected when the graph was read. Reject a pair of that chain, or change the earlier file": (
-            names.apart
-        ),
-    }
-    for remedy, rejected in rejections.items():
+    rejections = (
+        (pairs.ids[~pairs.is_accepted], "a rejected pair", "accept its ends as a pair"),
+        (names.apart, "a pair that was rejected when the graph was read", "change the file that rejected it"),
+    )
+    for rejected, which, remedy in rejections:
         joined = distinct(rejected[groups[rejected[:, 0]] == groups[rejected[:, 1]]])
         for first, second in joined[:1].tolist():
+            end = 2 * second + int(forward[first] != forward[second])
+            chain = _chain_text(graph, 2 * first, end, [*names.shown, *pairs.unknown])
             if first == second:
                 raise InputError(
-                    f"A pair that {origin} rejects is one {names.kind} already, "
-                    f"{quoted([[*names.shown, *pairs.unknown][first]])}. "
+                    f"A pair that {origin} rejects is one {names.kind} already, {chain}. "
                     "Delete that row, or take the pair out of the file that merged it."
                 )
-            end = 2 * second + int(forward[first] != forward[second])
-            others = f" So it is with {len(joined) - 1:,} more." if len(joined) > 1 else ""
-            raise InputError(f"By {origin}, {chain(2 * first, end)}. That joins the two ends, {remedy}.{others}")
+            others = f" It would join {counted(len(joined), 'such pair')} in all." if len(joined) > 1 else ""
+            raise InputError(
+                f"Merging by {origin} would join {which}: {chain}. Reject a link of that chain, or {remedy}.{others}"
+            )
 
     kept = _kept(names, accepted, groups, is_preferred)
     return 2 * kept + (forward != forward[kept])
