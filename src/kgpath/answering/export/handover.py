@@ -67,7 +67,7 @@ def write(table: pd.DataFrame, path: Path, data: Dataset) -> None:
         facts = _keys(_assertable(table, path), data)
         write_bytes(path, _rdf(facts + _type_statements(facts, data) if "head_type" in table else facts, suffix))
     elif suffix == _CYPHER:
-        facts = dict.fromkeys(_keys(_assertable(table, path), data))
+        facts = list(dict.fromkeys(_keys(_assertable(table, path), data)))
         write_bytes(path, "".join(f"{merge_statement(*fact)}\n" for fact in facts).encode())
     elif suffix == NEO4J:
         for file, part in zip(files_of(path), _neo4j(_assertable(table, path), data), strict=True):
