@@ -11,6 +11,7 @@ from helpers import staff, write_splits
 import kgpath
 from kgpath.api.run import current_run
 from kgpath.cli import main
+from kgpath.graph.packed_names import PackedTexts
 from kgpath.support.errors import InputError
 
 MISSING = ("person 39", "worksFor", "firm 3")
@@ -162,3 +163,14 @@ def test_constraints_stay_with_a_run_and_follow_their_file(tmp_path):
     assert kinds(run.on(merge=PAIRS, constraints=declare("other.ttl", "Functional"))) == [("worksFor", "one_head")]
     declare("own.ttl", "Asymmetric")
     assert kinds(run) == [("employs", "asymmetric")]
+
+
+def test_the_index_of_a_large_run_keeps_its_pairs(merged, monkeypatch):
+    monkeypatch.setattr("kgpath.storage.folder.LARGE_BYTES", 0)
+    run = kgpath.open_run(merged.path)
+    assert isinstance(run.data.entities.keys, PackedTexts)
+    assert triples(run.predict(tail="P. 39", relation="employs", top=1)) == [MISSING]
+    further = run.on(merge=[("person 3", "P. 39")], add=[("P. 39", "likes", "team 0")])
+    assert ("person 3", "likes", "team 0") in facts_of(further)
+    assert len(further.data.entities.apart) == 1
+    assert facts_of(run.on(table(MESSY))) == set(CLEAN)

@@ -207,3 +207,8 @@ def test_no_input_and_no_reviewed_file_is_written_over(tmp_path):
             write_table_of(data, pairs, tmp_path / name, overwrite=True)
     with pytest.raises(InputError, match="exists already"):
         write_table_of(data, pairs, tmp_path / "reviewed.csv", overwrite=False)
+
+
+def test_a_display_name_may_be_the_id_of_another():
+    data = kgpath.load(table(FACTS), names=pd.DataFrame({"id": ["a"], "name": ["e"]}))
+    assert decisions([{"first": "e", "second": "c", "first_id": "a", "second_id": "c"}], data) == ["a = c"]

@@ -180,7 +180,8 @@ def _check_names(pairs: NamedPairs, end: End, names: Names, ids: Ints, is_respel
     for row in np.flatnonzero(has_both & (_ids(end.names, names) != ids)).tolist():
         name = end.names[row]
         matches = names.matches(name)
-        if ids[row] in matches or name.endswith(f" ({end.ids[row]})"):
+        is_own_label = names.labels is not None and names.labels[ids[row] >> 1] == name
+        if is_own_label or ids[row] in matches or name.endswith(f" ({end.ids[row]})"):
             continue
         if matches:
             raise InputError(
