@@ -13,8 +13,10 @@ if TYPE_CHECKING:
     from kgpath.agents.walk.interface import Reward as Reward
     from kgpath.answering.explanation import Explanation as Explanation
     from kgpath.api.comparing import compare as compare
+    from kgpath.api.constraining import constraints as constraints
     from kgpath.api.curating import audit as audit
     from kgpath.api.curating import complete as complete
+    from kgpath.api.matching import duplicates as duplicates
     from kgpath.api.pretraining import pretrain as pretrain
     from kgpath.api.previewing import preview as preview
     from kgpath.api.run import Run as Run
@@ -45,6 +47,8 @@ _HOMES = {
     "open_run": "api.run",
     "complete": "api.curating",
     "audit": "api.curating",
+    "duplicates": "api.matching",
+    "constraints": "api.constraining",
     "compare": "api.comparing",
     "tune": "api.tuning",
     "explore": "viz.explorer",

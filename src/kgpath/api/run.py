@@ -15,8 +15,10 @@ from kgpath.answering.predictions import Predictions, check_question
 from kgpath.answering.presentation import display
 from kgpath.api import asking, inspecting, saving
 from kgpath.api.constraint_table import constraints_of
+from kgpath.api.duplicate_table import duplicates_of
 from kgpath.api.evidence import Several, with_changes
 from kgpath.graph.dataset import Dataset
+from kgpath.storage.reviews import default_reviews
 from kgpath.storage.source_files import SourceFiles
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.arguments import check_top, listed
@@ -212,6 +214,22 @@ class Run:
         """
         check_top(top, "facts")
         return asking.audit(self._on(evidence), listed(relation), top, where, cluster)
+
+    def duplicates(
+        self,
+        *,
+        of: str = "entities",
+        top: int | None = None,
+        min_probability: float | None = None,
+        reviews: Any = None,
+        text_model: str | None = None,
+        **evidence: Any,
+    ) -> pd.DataFrame:
+        """The pairs of "entities" or "relations" that are probably one, as `kgpath.duplicates` lists them."""
+        stored = self._on(evidence)
+        if reviews is None and default_reviews(self.path).is_file():
+            reviews = default_reviews(self.path)
+        return duplicates_of(stored.data, of, top, min_probability, reviews, text_model, stored.reading)
 
     def constraints(
         self, *, relation: Several = None, out: str | Path | None = None, overwrite: bool = False, **evidence: Any

@@ -72,6 +72,13 @@ class AttentionFlow(Proposer):
     edge_types: int
     linked_shift = 0.0
 
+    @classmethod
+    def shipped(cls) -> "AttentionFlow":
+        """The network that comes with kgpath. It answers on any graph without being fitted."""
+        network = cls(FlowSettings(epochs=0))
+        network.model = shipped_model()
+        return network
+
     def fit(self, data: TrainingData) -> None:
         self.seed = data.seed
         self.edge_types = data.graph.num_edge_types

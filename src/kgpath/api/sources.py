@@ -1,0 +1,23 @@
+"""The source of a command that trains nothing: a run or a graph."""
+
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+from kgpath.api.curating import is_trained, run_for
+from kgpath.api.run import Run
+from kgpath.graph.dataset import Dataset
+from kgpath.io.load import load
+from kgpath.support.arguments import argument
+from kgpath.support.errors import InputError
+
+
+def graph_or_run(source: Any, options: Mapping[str, Any]) -> Dataset | Run:
+    """A run with the `options` of `Run.on`, or a graph that is read with those of `load`."""
+    if is_trained(source):
+        run, evidence = run_for(source, None, options)
+        return run.on(**evidence)
+    given = {name: value for name, value in options.items() if value is not None and value is not False}
+    if stray := given.keys() - inspect.signature(load).parameters.keys():
+        raise InputError(f"{argument(min(stray))} does not apply to a graph. Leave it out, or give a run.")
+    return load(source, **given)

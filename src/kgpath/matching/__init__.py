@@ -1,0 +1,1 @@
+"""Finding the entities, or the relations, that are one thing under two names."""

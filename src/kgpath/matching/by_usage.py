@@ -1,0 +1,110 @@
+"""What two relations' facts say of whether they are one."""
+
+import numpy as np
+from scipy.sparse import csr_array, vstack
+
+from kgpath.graph.knowledge_graph import KnowledgeGraph
+from kgpath.matching.comparison import Comparison
+from kgpath.matching.records import Records
+from kgpath.matching.rows import binary, cosines, dots, one_hot
+from kgpath.matching.twin_scale import TwinScale
+from kgpath.numerics.arrays import Floats, Ints, Mask
+
+_WELL_KNOWN = 20
+"""With this many facts each, how two relations are used can show that they are one, whatever their names."""
+
+_FEW_FACTS = 3
+"""So few may all be facts of another relation by chance."""
+
+_END_NAMES = ("heads", "tails")
+
+
+class UsageComparer:
+    """Compares the R records of relations, whose facts have the (head, tail) `ends`, `[F, 2]`.
+
+    Its tables have a row for each record, and then one for each record turned round.
+    """
+
+    def __init__(self, graph: KnowledgeGraph, records: Records, ends: Ints) -> None:
+        self._each_type = one_hot(np.arange(graph.num_edge_types), graph.num_edge_types)
+        self._edge_types = binary(one_hot(graph.head, graph.num_entities).T @ self._each_type[graph.edge_type])
+        self._records = records
+        self._sizes = np.tile(records.sizes, 2)
+        heads, tails = (records.counts(entities, graph.num_entities) for entities in ends.T)
+        self._ends = vstack([heads, tails], format="csr"), vstack([tails, heads], format="csr")
+        distinct, links = np.unique(np.concatenate([ends, ends[:, ::-1]]), axis=0, return_inverse=True)
+        both_ways = [records.counts(of_facts, len(distinct)) for of_facts in np.split(links, 2)]
+        self._links = vstack(both_ways, format="csr")
+
+    def keys(self) -> list[csr_array]:
+        """For blocking, in either direction: the pairs of entities that each record joins, and those entities."""
+        count = len(self._records.words)
+        return [table[:count] + table[count:] for table in (self._links, self._ends[0])]
+
+    def are_well_known(self, pairs: Ints) -> Mask:
+        return self._sizes[pairs].min(1) >= _WELL_KNOWN
+
+    def comparisons(self, pairs: Ints, is_turned: Mask) -> list[Comparison]:
+        """Of pairs `[N, 2]`, whose second may be turned round."""
+        scale = TwinScale(self._records, pairs)
+        rows = pairs + np.outer(is_turned, [0, len(self._records.words)])
+        sizes = self._sizes[rows]
+        repeated = dots(self._links, self._links, rows)
+        share_of_both = repeated / (sizes.sum(1) - repeated + 1)
+        share_of_smaller = repeated / (sizes.min(1) + _FEW_FACTS)
+        common_ends = [cosines(table, self._records.count, rows) for table in self._ends]
+        at_one_end = scale.overlap(np.max(common_ends, axis=0) ** 2)
+        at_both_ends = scale.overlap(np.min(common_ends, axis=0) ** 2)
+        conflicts = np.max([self._conflicts(table, rows, repeated) for table in self._ends], axis=0)
+        differences = np.array([self._difference(table, rows, pairs) for table in self._ends])
+
+        def repeats(row: int) -> str:
+            how = ", the other way round" if is_turned[row] else ""
+            return f"{share_of_both[row]:.0%} of their facts join the same two entities{how}"
+
+        def kinds(row: int) -> str:
+            return f"their {_END_NAMES[differences[:, row].argmax()]} are entities of different kinds"
+
+        return [
+            Comparison(share_of_both**2, 16, repeats),
+            Comparison(at_one_end, 1.5, lambda row: "they have entities in common"),
+            Comparison(at_both_ends, 1.5, lambda row: "they have both heads and tails in common"),
+            Comparison(scale.lack(at_one_end), -2, lambda row: "they concern different entities"),
+            Comparison(
+                share_of_smaller**2 * (1 - sizes.min(1) / sizes.max(1).clip(1)),
+                -6,
+                lambda row: "one seems to be a special case of the other",
+            ),
+            Comparison(conflicts, -2, lambda row: "each gives an entity one answer, and not always the same"),
+            Comparison(np.log(differences.max(0).clip(1)), -3, kinds),
+        ]
+
+    def _conflicts(self, ends: csr_array, rows: Ints, repeated: Floats) -> Floats:
+        """How many entities both relations give an answer, and not the same, as far as each gives only one, `[N]`."""
+        has_end = binary(ends)
+        singleness = np.diff(ends.indptr) / (self._sizes + 1)
+        both = dots(has_end, has_end, rows)
+        return (both - repeated).clip(0) / (both + 1) * np.log1p(both) * singleness[rows].prod(1) ** 4
+
+    def _difference(self, ends: csr_array, rows: Ints, pairs: Ints) -> Floats:
+        """How far the entities at one end differ in their other edge types, where chance gives about 1, `[N]`.
+
+        It is the squared distance between the two relations' mean profiles, over that of two samples of one relation.
+        """
+        counts = np.diff(ends.indptr).clip(1)
+        means = csr_array(binary(ends) @ self._edge_types / counts[:, None])
+        squares = means.power(2).sum(1)[rows]
+        totals = means.sum(1)[rows]
+        distance = squares.sum(1) - 2 * dots(means, means, rows)
+        variances = totals - squares
+        # The two relations' own edge types would tell any two apart.
+        first, second = self._records.origin[pairs].T
+        for relations, is_counted in ((first, first != second), (second, np.ones(len(pairs), bool))):
+            for edge_types in (2 * relations, 2 * relations + 1):
+                shares = [dots(means, self._each_type, np.column_stack([at, edge_types])) for at in rows.T]
+                distance -= is_counted * (shares[0] - shares[1]) ** 2
+                variances -= np.column_stack([is_counted * share * (1 - share) for share in shares])
+        sizes = counts[rows]
+        # As if two more entities were wholly unlike, or a few alike ones would make any difference seem large.
+        pooled = ((variances * sizes).sum(1) + totals.sum(1)) / sizes.sum(1)
+        return distance / (pooled * (1 / sizes).sum(1)).clip(1e-9)

@@ -1,0 +1,45 @@
+"""The entities that are probably one."""
+
+import numpy as np
+
+from kgpath.graph.knowledge_graph import KnowledgeGraph
+from kgpath.matching.blocking import Rule
+from kgpath.matching.by_attributes import AttributeComparer
+from kgpath.matching.by_belief import belief_comparisons
+from kgpath.matching.by_facts import FactComparer
+from kgpath.matching.by_meaning import Meanings, TextModel
+from kgpath.matching.candidates import candidates
+from kgpath.matching.decisions import Decided
+from kgpath.matching.matches import Matches
+from kgpath.matching.records import owned_facts, with_twins
+from kgpath.matching.rows import binary
+from kgpath.matching.words import is_worded, spoken_names, words_of
+
+_AMONG_NAMELESS = 0.01
+"""The most duplicates that are expected for each entity that has only a code for a name. A round number."""
+
+
+def entity_matches(graph: KnowledgeGraph, decided: Decided, text_model: TextModel | None, seed: int) -> Matches:
+    """The pairs of entities that are worth a look, weighed."""
+    rng = np.random.default_rng(seed)
+    names = list(map(words_of, spoken_names(graph.entities)))
+    lots = rng.random(graph.num_entities)  # by neighbour, so that two hubs keep their facts about the same ones
+    facts = owned_facts(graph.head, graph.num_entities, lots[graph.tail])
+    records = with_twins(names, facts, graph.tail, rng)
+    neighbours = binary(records.counts(graph.tail, graph.num_entities))
+    attributes = AttributeComparer(graph.entities, records, rng)
+    meanings = Meanings.of(names, graph.degree, text_model)
+
+    rules = [Rule.sharing(neighbours), Rule.sharing(attributes.values)]
+    pairs, levels, is_twin, by_names = candidates(records, rules, meanings, decided.pairs)
+    by_facts = FactComparer(graph, records, neighbours, pairs).comparisons()
+    comparisons = [*by_names, *by_facts, *attributes.comparisons(pairs)]
+    matches = Matches.weighed(pairs, levels, np.zeros(len(pairs), bool), is_twin, comparisons, decided, rng)
+
+    is_proven = attributes.share_a_key(matches.pairs)
+    allowance = 1 + _AMONG_NAMELESS * sum(not is_worded(name) for name in names)
+    if meanings:
+        matches = matches.adding(meanings.comparisons(matches.pairs, matches.levels))
+    matches = matches.limited(is_proven, allowance)
+    matches = matches.adding(belief_comparisons(graph, matches.pairs, matches.log_odds, rng))
+    return matches.limited(is_proven, allowance).taught(decided)
