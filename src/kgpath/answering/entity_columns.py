@@ -40,21 +40,35 @@ def entity_columns(graph: KnowledgeGraph) -> Iterator[EntityColumn]:
         yield EntityColumn(name, "attribute", partial(_dates if name in attributes.dates else _numbers, values))
     for name in attribute_names(attributes.strings):
         yield EntityColumn(name, "attribute", partial(values_of, attributes.strings, name))
-    yield EntityColumn("id", "id", partial(_texts, entities.keys))
-    yield EntityColumn("name", "display name", lambda: _texts(_display_names(entities)))
+    yield EntityColumn("id", "id", partial(_own_names, entities, by_id=True))
+    yield EntityColumn("name", "display name", partial(_own_names, entities, by_id=False))
     if entities.types is not None and any(entities.types):
         yield EntityColumn("type", "type", partial(_types, entities.types))
     if attributes.texts is not None:
         yield EntityColumn("text", "text", partial(_texts, attributes.texts))
+    yield from _relation_columns(graph)
 
-    # A relation has the names of an entity's tails, and turned round those of its heads.
-    relations = _display_names(graph.relations)
-    for edge_type, name in enumerate(name + suffix for name in relations for suffix in ("", "^-1")):
-        yield EntityColumn(name, "relation", partial(_answers, graph, edge_type, by_id=False), edge_type % 2 == 0)
-    for relation, (name, key) in enumerate(zip(relations, graph.relations.keys, strict=True)):
-        yield EntityColumn(f"{name}_id", "relation", partial(_answers, graph, 2 * relation, by_id=True), False)
-        if key != name:
-            yield EntityColumn(key, "relation", partial(_answers, graph, 2 * relation, by_id=False), False)
+
+def _relation_columns(graph: KnowledgeGraph) -> Iterator[EntityColumn]:
+    """A relation has the names of an entity's tails, with `_id` their ids, and with `^-1` the names of its heads."""
+    relations = graph.relations
+    present = [at for at in range(len(relations)) if at not in relations.vacated]
+    edge_types = {relations[at]: 2 * at for at in present} | {relations.keys[at]: 2 * at for at in present}
+    edge_types |= {alias: 2 * at + (alias in relations.inverses) for alias, at in relations.aliases.items()}
+    for name, edge_type in edge_types.items():
+        is_listed = name == relations[edge_type >> 1]
+        yield EntityColumn(name, "relation", partial(_answers, graph, edge_type, by_id=False), is_listed)
+    for name, edge_type in edge_types.items():
+        yield EntityColumn(f"{name}_id", "relation", partial(_answers, graph, edge_type, by_id=True), False)
+        yield EntityColumn(f"{name}^-1", "relation", partial(_answers, graph, edge_type ^ 1, by_id=False), False)
+
+
+def _own_names(entities: Names, *, by_id: bool) -> pa.Table:
+    """With those that were merged into each."""
+    merged = entities.merged
+    former = [key if by_id else label or key for key, label, _, _ in merged]
+    names = [*(entities.keys if by_id else _display_names(entities)), *former]
+    return _filled(np.append(np.arange(len(entities)), merged.into), _array(names))
 
 
 def _display_names(names: Names) -> Sequence[str]:

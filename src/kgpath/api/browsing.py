@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache, partial
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,15 @@ from kgpath.answering.auditing import audited
 from kgpath.answering.presentation.plain_text import best_walks
 from kgpath.api.presenting import probability_meaning
 from kgpath.api.run import Run, current_run
+from kgpath.api.side_by_side import entity_facts, relation_facts
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.names import without_accents
+from kgpath.io.export import records
 from kgpath.io.left_out import ROLES
+from kgpath.storage.pair_decisions import Of, Pair
 from kgpath.storage.reviews import Decision
 from kgpath.storage.stored_run import StoredRun
-from kgpath.support.errors import InputError
+from kgpath.support.errors import InputError, quoted
 
 _AS_TYPED = str.maketrans("łøđı\N{RIGHT SINGLE QUOTATION MARK}", "lodi'")
 
@@ -79,18 +83,38 @@ class Browser:
         """With its attributes, and `top` of its stored facts after the first `skip`."""
         at = self._entities.find(name)
         graph = self._graph
-        attributes = self._entities.attributes
         facts = [graph.fact_names(*edge) for edge in graph.edges_of(at, slice(skip, skip + top)).tolist()]
-        numbers = {key: float(values[at]) for key, values in attributes.numbers.items() if not np.isnan(values[at])}
-        return self._about(at) | {
-            "text": attributes.texts[at] if attributes.texts else "",
-            "numbers": numbers,
+        return self._described([at])[0] | {
             "degree": int(graph.degree[at]),
             "facts": [dict(zip(ROLES, fact, strict=True)) for fact in facts],
         }
 
+    def duplicates(self, of: Of, top: int, reviews: Path) -> list[dict[str, Any]]:
+        """The rows of `Run.duplicates`, each with `of` and with its two `sides`, as `entity` gives them."""
+        rows = records(self.run.duplicates(of=of, top=top, reviews=reviews))
+        names = self._entities if of == "entities" else self.data.relations
+        pairs = [(names.ids[row["first_id"]], names.ids[row["second_id"]]) for row in rows]
+        ends = [at for pair in pairs for at in pair]
+        if of == "entities":
+            about = dict(zip(ends, self._described(ends), strict=True))
+        else:
+            about = {at: {"id": names.keys[at], "name": names[at]} for at in ends}
+
+        def side(at: int, other: int, inverse: bool) -> dict[str, Any]:
+            if of == "entities":
+                return about[at] | entity_facts(self._graph, at, other)
+            return about[at] | relation_facts(self._graph, at, other, inverse)
+
+        sided = []
+        for row, (first, second) in zip(rows, pairs, strict=True):
+            inverse = bool(row.get("inverse"))
+            sides = [side(first, second, inverse), side(second, first, inverse)]
+            sided.append(row | {"of": of, "inverse": inverse, "sides": sides})
+        return sided
+
     def fact(self, head: str, relation: str, tail: str, top: int) -> dict[str, Any]:
         """Its explanation, and its `top` walks with the mass that the flow network sends along each step."""
+        head, relation, tail = self.ids(head, relation, tail)
         explained = self.run.explain(head, tail, relation=relation).to_dict()
         mass = None
         if flows.serves(self._stored, self._stored.relation(relation)) and not explained["known"]:
@@ -102,18 +126,36 @@ class Browser:
             if walk["weight"] > 0
         ]
         verdict = self._verdict(head, relation, tail) if explained["known"] else {}
-        ids = dict(zip(("head_id", "relation_id", "tail_id"), self.ids(head, relation, tail), strict=True))
+        ids = dict(zip(("head_id", "relation_id", "tail_id"), (head, relation, tail), strict=True))
         return explained | ids | {"paths": [], "walks": walks, "rules": explained["rules"][:top]} | verdict
 
     def ids(self, head: str, relation: str, tail: str) -> tuple[str, str, str]:
         """The ids in the data of a fact that is given by any of its names."""
         entities = self._entities
         relations = self.data.relations
+        name, head, tail = relations.oriented(relation, head, tail)
         return (
             entities.keys[entities.find(head)],
-            relations.keys[relations.find(relation)],
+            relations.keys[relations.find(str(name))],
             entities.keys[entities.find(tail)],
         )
+
+    def pair(self, first: str, second: str, of: Of, inverse: bool) -> Pair:
+        """By its keys, from any of their names. A key that was merged away stays, so that the merge can be undone."""
+        names = self._entities if of == "entities" else self.data.relations
+        if inverse and of == "entities":
+            raise InputError("Only relations can be each other's inverse. Leave out `inverse`, or give `of`.")
+        keys = []
+        for name in (first, second):
+            if name in names.aliases and name in names.merged.keys:
+                keys.append(name)
+            else:
+                directed = names.find_directed(name)
+                keys.append(names.keys[directed >> 1])
+                inverse ^= bool(directed & 1)
+        if keys[0] == keys[1]:
+            raise InputError(f"Both are {quoted(keys[:1])}. Give two different {of}.")
+        return Pair(keys[0], keys[1], of, inverse)
 
     def named(self, decisions: Sequence[Decision]) -> list[dict[str, Any]]:
         """With display names, where this run has the fact's names at all."""
@@ -144,7 +186,28 @@ class Browser:
     @cached_property
     def _searched(self) -> list[str]:
         pairs = zip(self._entities.shown, self._entities.keys, strict=True)
-        return [_plain(name if name == key else f"{name}\n{key}") for name, key in pairs]
+        searched = [_plain(name if name == key else f"{name}\n{key}") for name, key in pairs]
+        for key, label, at, _ in self._entities.merged:
+            searched[at] += _plain(f"\n{label}\n{key}")
+        return searched
+
+    def _described(self, ids: Sequence[int]) -> list[dict[str, Any]]:
+        """Each entity's names and attributes."""
+        attributes = self._entities.attributes.take(np.array(ids, np.int64))
+        described: list[dict[str, Any]] = [
+            {
+                **self._about(entity),
+                "text": attributes.texts[at] if attributes.texts else "",
+                "numbers": {
+                    key: float(column[at]) for key, column in attributes.numbers.items() if not np.isnan(column[at])
+                },
+                "strings": [],
+            }
+            for at, entity in enumerate(ids)
+        ]
+        for row in attributes.strings.to_pylist():
+            described[row["entity"]]["strings"].append([row["attribute"], row["value"]])
+        return described
 
     def _about(self, at: int) -> dict[str, str]:
         entities = self._entities

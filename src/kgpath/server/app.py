@@ -100,9 +100,9 @@ def application(
     app.add_middleware(Guard, host=host, names=names, token=token)
     for kind in (InputError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, _as_error)
-    app.include_router(asking.routes(run, threads))
+    app.include_router(asking.routes(run, reviews, threads))
     app.include_router(reviewing.decision_routes(run, reviews))
-    app.include_router(reviewing.browsing_routes(run, threads))
+    app.include_router(reviewing.browsing_routes(run, reviews, threads))
     files = {file.name: file for file in _PAGE.iterdir() if file.suffix in _TYPES}
 
     @app.get("/healthz")

@@ -1,6 +1,6 @@
 """The routes that are commands: each takes a command's arguments, and gives its JSON."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import partial
 from typing import Annotated, Any
 
@@ -11,15 +11,16 @@ from kgpath.api.presenting import predicted_rows
 from kgpath.api.run import Run, current_run
 from kgpath.server import schemas
 from kgpath.server.work import Threads
+from kgpath.storage.review_file import Reviews
 
 
-def routes(run: Run, threads: Threads) -> APIRouter:
+def routes(run: Run, reviews: Reviews, threads: Threads) -> APIRouter:
     router = APIRouter(prefix="/api", tags=["commands"], responses=schemas.ERRORS)
 
-    async def listed(command: str, asked: schemas.RouteArguments, work: Callable[[], Any]) -> Response:
+    async def listed(key: Hashable, asked: schemas.RouteArguments, work: Callable[[], Any]) -> Response:
         """A list is kept for as long as the run's source files stay as they are."""
         stored = await threads.result(partial(current_run, run))
-        return await threads.listed((command, asked.model_dump_json(), stored), work)
+        return await threads.listed((key, asked.model_dump_json(), stored), work)
 
     @router.get("/predict", response_model=list[schemas.PredictionRow])
     async def predict(asked: Annotated[schemas.PredictArguments, Query()]) -> Response:
@@ -60,6 +61,13 @@ def routes(run: Run, threads: Threads) -> APIRouter:
     async def audit(asked: Annotated[schemas.ListArguments, Query()]) -> Response:
         """The stored facts in most doubt. The first call may take minutes."""
         return await listed("audit", asked, partial(run.audit, **asked.for_run()))
+
+    @router.get("/duplicates", response_model=list[schemas.DuplicateRow])
+    async def duplicates(asked: Annotated[schemas.DuplicatesArguments, Query()]) -> Response:
+        """The pairs that are probably one. It learns from the decisions so far. A call may take minutes."""
+        decided = await threads.result(reviews.count_on_pairs)
+        work = partial(run.duplicates, **asked.model_dump(), reviews=reviews.path)
+        return await listed(("duplicates", decided), asked, work)
 
     return router
 

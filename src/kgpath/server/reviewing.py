@@ -2,7 +2,7 @@
 
 import threading
 from functools import lru_cache, partial
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
 
@@ -13,6 +13,7 @@ from kgpath.io.export import table_bytes
 from kgpath.server import schemas
 from kgpath.server.work import Threads
 from kgpath.storage.folder import MANIFEST
+from kgpath.storage.pair_decisions import Of
 from kgpath.storage.review_file import Reviews
 from kgpath.storage.reviews import Decisions
 from kgpath.viz import plot_explanation, plot_flow
@@ -25,7 +26,7 @@ _DRAWING = threading.Lock()
 """Matplotlib's fonts are shared by all figures."""
 
 
-def browsing_routes(run: Run, threads: Threads) -> APIRouter:
+def browsing_routes(run: Run, reviews: Reviews, threads: Threads) -> APIRouter:
     """They serve the page alone, and may change with it."""
     router = APIRouter(prefix="/api/page", include_in_schema=False)
     browser = browsers(run)
@@ -41,6 +42,12 @@ def browsing_routes(run: Run, threads: Threads) -> APIRouter:
     @router.get("/entity")
     async def entity(name: str, top: schemas.Top = 50, skip: Annotated[int, Query(ge=0)] = 0) -> Response:
         return await threads.answer(lambda: browser().entity(name, top, skip))
+
+    @router.get("/duplicates")
+    async def duplicates(of: Of = "entities", top: schemas.Top = 100, ranked: int = 0) -> Response:
+        """The list stays as it is, whatever is decided, until it is asked for with another `ranked`."""
+        current = await threads.result(browser)
+        return await threads.listed((current, of, top, ranked), partial(current.duplicates, of, top, reviews.path))
 
     @router.get("/fact")
     async def fact(asked: Annotated[schemas.FactArguments, Query()]) -> Response:
@@ -79,11 +86,27 @@ def decision_routes(run: Run, reviews: Reviews) -> APIRouter:
         decisions.decide(fact if decisions.verdict(fact) else browser().ids(*fact), asked.decision, asked.replaces)
         return {"decision": asked.decision}
 
+    @router.get("/pairs")
+    def standing_pairs() -> list[dict[str, Any]]:
+        """The pairs of duplicates that are accepted or rejected, the latest first."""
+        decisions = decisions_on(browser().data)
+        return [
+            decisions.named(decision.pair) | {"decision": decision.verdict, "time": decision.time}
+            for decision in decisions.standing_pairs()
+        ]
+
+    @router.post("/pairs")
+    def decide_pair(asked: schemas.PairDecisionArguments) -> dict[str, str | None]:
+        """As for a fact. The status is 400 if accepted pairs would then join a rejected one."""
+        pair = browser().pair(asked.first, asked.second, asked.of, asked.inverse)
+        decisions_on(browser().data).decide_pair(pair, asked.decision, asked.replaces)
+        return {"decision": asked.decision}
+
     @router.get("/{which}.{kind}")
     def download(which: Download, kind: Literal["jsonl", "xlsx", "csv"]) -> Response:
-        """`graph` is the run's facts with the accepted ones, and without the rejected ones."""
+        """`graph` is the run's facts with the accepted ones, and without the rejected ones. `merges` is for --merge."""
         data = browser().data
-        content = table_bytes(downloaded_table(data, decisions_on(data).standing(), which), f".{kind}")
+        content = table_bytes(downloaded_table(data, decisions_on(data), which), f".{kind}")
         headers = {"Content-Disposition": f'attachment; filename="{which}.{kind}"'}
         return Response(content, media_type="application/octet-stream", headers=headers)
 

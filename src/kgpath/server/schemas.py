@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from kgpath.answering.filtering import Untrusted
-from kgpath.storage.pair_decisions import Verdict
+from kgpath.storage.pair_decisions import Of, Verdict
 
 MOST_ROWS = 1000
 """The highest `top`, and the most pairs to score."""
@@ -89,6 +89,12 @@ class CompleteArguments(ListArguments):
     mirrors: bool = True
 
 
+class DuplicatesArguments(RouteArguments):
+    of: Of = "entities"
+    top: Top = 100
+    min_probability: float | None = Field(None, ge=0, le=1)
+
+
 class Pair(BaseModel):
     head: Name
     tail: Name
@@ -112,6 +118,15 @@ class FactArguments(RouteArguments):
 class DecisionArguments(FactArguments):
     decision: Verdict | None = Field(description="Null takes a decision back.")
     replaces: Verdict | None = Field(None, description="The decision that the reviewer saw on the fact, if any.")
+
+
+class PairDecisionArguments(RouteArguments):
+    first: Name = Field(description="The one to keep.")
+    second: Name
+    of: Of = "entities"
+    inverse: bool = Field(False, description="Whether one relation is the other turned round.")
+    decision: Verdict | None = Field(description="Accepted means that they are one. Null takes a decision back.")
+    replaces: Verdict | None = Field(None, description="The decision that the reviewer saw on the pair, if any.")
 
 
 class JsonRow(BaseModel):
@@ -160,6 +175,17 @@ class AuditRow(ScoreRow):
     verdict: Literal["contradicted", "unsupported", "supported"]
     doubt: float
     instead: list[PredictionRow]
+
+
+class DuplicateRow(JsonRow):
+    first: str
+    second: str
+    first_id: str
+    second_id: str
+    probability: float
+    for_: list[str] = Field(alias="for")
+    against: list[str]
+    inverse: bool | None = Field(None, description="Only of relations.")
 
 
 class AttentionRow(JsonRow):

@@ -22,7 +22,7 @@ _NOTICES_SENT = 5  # proxies refuse long headers
 _NOTICE_LENGTH = 300  # characters
 
 _LISTS_KEPT = 32
-"""Answers of `complete` and `audit` that stay in memory."""
+"""Lists of a whole graph that stay in memory."""
 
 _GAP = " ... "
 

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, NamedTuple
 
+import scipy
+
 from kgpath.support.errors import InputError
 
 Verdict = Literal["accepted", "rejected"]
@@ -71,6 +73,14 @@ def check_chains(pair: Pair, verdict: Verdict, standing: Iterable[PairDecision],
                 f"That would join {name_of(start)!r} and {name_of(end)!r}, which were found to be different: "
                 f"{_text(keys, name_of)}. Take back that decision, or another on the way."
             )
+
+
+def beyond(pairs: Sequence[Pair], joined: Sequence[tuple[str, str]]) -> list[Pair]:
+    """Those of the pairs that join more than the `joined` keys and the pairs before them do."""
+    groups = scipy.cluster.hierarchy.DisjointSet(key for keys in (*pairs, *joined) for key in keys[:2])
+    for first, second in joined:
+        groups.merge(first, second)
+    return [pair for pair in pairs if groups.merge(pair.first, pair.second)]
 
 
 class _Chain(NamedTuple):

@@ -109,6 +109,11 @@ class Reviews:
             remedy = _REMEDIES.get(code, _OTHERWISE).format(reviews=argument("reviews"))
             raise WriteError(f"Cannot use {self.path}: {error}. {remedy}") from error
 
+    def count_on_pairs(self) -> int:
+        """How many decisions on pairs it has ever been given, for any graph."""
+        with self.transaction("DEFERRED") as database:
+            return database.execute("SELECT count(*) FROM pairs").fetchone()[0]
+
     def _version(self, database: sqlite3.Connection) -> int:
         """0 for an empty file."""
         (application,) = database.execute("PRAGMA application_id").fetchone()

@@ -3,13 +3,12 @@
 import json
 import sqlite3
 from collections.abc import Hashable
-from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from kgpath.graph.dataset import Dataset
 from kgpath.io.transfer import SAME_GRAPH
-from kgpath.storage.pair_decisions import Pair, PairDecision, Verdict, check_chains
+from kgpath.storage.pair_decisions import Pair, PairDecision, Verdict, beyond, check_chains
 from kgpath.storage.review_file import FIRST_WITH_PAIRS, Reviews
 from kgpath.storage.same_graph import Fact, ReviewedGraph
 from kgpath.support.errors import InputError
@@ -43,8 +42,9 @@ def decided_pairs(path: Path, data: Dataset) -> list[PairDecision]:
 class Decisions:
     """Those of a file that belong to one graph.
 
-    A decision does if the graph has most of the facts of the one that it was made on, and has the names in it.
-    Version 1 recorded no graph. Its decisions belong to a graph that has the names of most of them.
+    A decision does if the graph has most of the facts of the one that it was made on, and has the names in it,
+    if only as names that were merged into others. Version 1 recorded no graph. Its decisions belong
+    to a graph that has the names of most of them.
     """
 
     def __init__(self, reviews: Reviews, data: Dataset) -> None:
@@ -76,11 +76,11 @@ class Decisions:
     def decide_pair(self, pair: Pair, verdict: Verdict | None, replaces: Verdict | None) -> None:
         """As `decide`. It is also refused if accepted pairs would then join a rejected one."""
         with self._reviews.transaction() as database:
-            standing = _last_on_each(self._belonging_pairs(database))
-            before = next((other for other in standing if other.pair.identity == pair.identity), None)
+            history = self._belonging_pairs(database)
+            before = next((other for other in _last_on_each(history) if other.pair.identity == pair.identity), None)
             _check_unchanged("pair", before.verdict if before else None, (replaces, verdict))
             if verdict:
-                check_chains(pair, verdict, standing, partial(self._graph.name_of, of=pair.of))
+                check_chains(pair, verdict, self._with_given(history), self._graph.keys[pair.of].name_of)
             is_repeated = before[:5] == (*pair, verdict) if before else verdict is None
             if not is_repeated:
                 columns = "first, second, kind, inverse, verdict, graph"
@@ -94,7 +94,22 @@ class Decisions:
 
     def on_pairs(self) -> list[PairDecision]:
         """The same by this graph's keys, without the pairs that it has merged."""
-        return self.standing_pairs()
+        current = [
+            PairDecision(*self._graph.current_pair(decision.pair), decision.verdict, decision.time)
+            for decision in self.standing_pairs()
+        ]
+        return _last_on_each([decision for decision in current if decision.first != decision.second])
+
+    def merges(self) -> list[PairDecision]:
+        """All that a merge file should say: what the graph's own merge files did, and the decisions, latest last."""
+        with self._reviews.transaction("DEFERRED") as database:
+            return self._with_given(self._belonging_pairs(database))
+
+    def named(self, pair: Pair) -> dict[str, Any]:
+        """A pair in the columns of `duplicates`, with `of`."""
+        name_of = self._graph.keys[pair.of].name_of
+        names = {"first": name_of(pair.first), "second": name_of(pair.second)}
+        return names | {"first_id": pair.first, "second_id": pair.second, "of": pair.of, "inverse": pair.inverse}
 
     def count_of_others(self) -> int:
         """How many of the file's decisions do not belong to this graph."""
@@ -118,14 +133,19 @@ class Decisions:
                     database.execute("UPDATE decisions SET graph = ? WHERE number = ?", [graph, number])
 
     def _verdict(self, database: sqlite3.Connection, fact: Fact) -> Verdict | None:
-        decisions = self._belonging(database, "WHERE (head, relation, tail) = (?, ?, ?)", fact)
-        return decisions[0].verdict if decisions else None
+        fact = self._graph.current(fact)
+        entities = self._graph.keys["entities"]
+        # It may have been decided under a name that is merged away, and with an inverse relation from its tail.
+        ends = json.dumps([key for end in fact[::2] for key in (end, *entities.former(end))])
+        near = "WHERE head IN (SELECT value FROM json_each(:ends)) AND tail IN (SELECT value FROM json_each(:ends))"
+        decisions = self._belonging(database, near, {"ends": ends})
+        return next((decision.verdict for decision in decisions if decision[:3] == fact), None)
 
-    def _belonging(self, database: sqlite3.Connection, where: str = "", values: tuple = ()) -> list[Decision]:
-        """The latest first, with those that take another back."""
+    def _belonging(self, database: sqlite3.Connection, where: str = "", values: Any = ()) -> list[Decision]:
+        """The latest first, with those that take another back. Their keys are those of this graph."""
         query = f"SELECT graph, head, relation, tail, verdict, time FROM decisions {where} ORDER BY number DESC"
         return [
-            Decision(head, relation, tail, verdict, time)
+            Decision(*self._graph.current((head, relation, tail)), verdict, time)
             for graph, head, relation, tail, verdict, time in database.execute(query, values).fetchall()
             if self._is_same(database, graph) and self._graph.has_names((head, relation, tail))
         ]
@@ -138,6 +158,27 @@ class Decisions:
             for graph, first, second, of, inverse, verdict, time in database.execute(query).fetchall()
             if self._is_same(database, graph) and self._graph.has_pair(Pair(first, second, of))
         ]
+
+    def _with_given(self, history: list[PairDecision]) -> list[PairDecision]:
+        """The pairs that the graph was given as merged or apart, and then the standing decisions, the latest last.
+
+        What it was given may have come from these decisions. That is left to them, so that it can be taken back.
+        """
+        standing = _last_on_each(history)
+        overruled = {decision.pair.identity for decision in standing}
+        decided = {self._graph.current_pair(decision.pair).identity for decision in history}
+        given = []
+        for of, keys in self._graph.keys.items():
+            applied = [
+                (decision.first, decision.second)
+                for decision in history
+                if (decision.of, decision.verdict) == (of, "accepted")
+                and keys.current(decision.first)[0] == keys.current(decision.second)[0]
+            ]
+            merges = [pair for pair in beyond(keys.merges, applied) if pair.identity not in overruled]
+            given += [PairDecision(*pair, "accepted", "") for pair in merges]
+            given += [PairDecision(*pair, "rejected", "") for pair in keys.apart if pair.identity not in decided]
+        return given + standing[::-1]
 
     def _is_same(self, database: sqlite3.Connection, graph: int | None) -> bool:
         """Whether the file's graph of that number is this one."""

@@ -1,6 +1,5 @@
 """A reviewed graph as tables that can take the place of the files that it was read from."""
 
-from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
@@ -9,25 +8,30 @@ import pandas as pd
 from kgpath.answering.export.exporting import fact_table, with_descriptions
 from kgpath.graph.dataset import SPLITS, Dataset
 from kgpath.io.left_out import ROLES, SCHEMA
-from kgpath.storage.reviews import Decision
+from kgpath.storage.reviews import Decision, Decisions
 from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError, quoted
 
-Download = Literal["accepted", "rejected", "graph", "text", "numbers"]
+Download = Literal["accepted", "rejected", "graph", "text", "numbers", "merges"]
+
+_MERGE_COLUMNS = ["first", "second", "first_id", "second_id", "of", "inverse", "verdict"]
 
 
-def downloaded_table(data: Dataset, decisions: Sequence[Decision], which: Download) -> pd.DataFrame:
-    """The "accepted" facts; all "rejected" ones, the data's false facts included; the "graph"; or its attributes.
+def downloaded_table(data: Dataset, decisions: Decisions, which: Download) -> pd.DataFrame:
+    """The "accepted" facts; all "rejected" ones, false facts included; the "graph"; its attributes; or the "merges".
 
     The first two say which facts the graph has `stored`, which tells additions from deletions.
     """
     if which in ("text", "numbers"):
         return _attributes(data, which)
+    if which == "merges":
+        rows = [decisions.named(decision.pair) | {"verdict": decision.verdict} for decision in decisions.merges()]
+        return pd.DataFrame(rows, columns=_MERGE_COLUMNS)
     _check_whole(data, which)
     left_out = (SCHEMA.empty_table() if data.left_out is None else data.left_out).to_pandas()
     stored = pd.concat([fact_table(data, data.facts), left_out.loc[~left_out["refuted"], ROLES]])
     false = pd.concat([fact_table(data, data.false_facts(*SPLITS).triples), left_out[left_out["refuted"]]])
-    decided = pd.DataFrame(decisions, columns=list(Decision._fields))
+    decided = pd.DataFrame(decisions.standing(), columns=list(Decision._fields))
     # The first row of a fact counts, so a decision takes the place of what the data says.
     table = pd.concat([decided, stored.assign(verdict="stored"), false.assign(verdict="rejected")])
     table = table.drop_duplicates(ROLES)

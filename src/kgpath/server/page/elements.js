@@ -14,6 +14,9 @@ export function element(tag, attributes = {}, ...content) {
 
 export const address = (view, values = {}) => `#/${view}?${query(values)}`;
 export const note = (...content) => element("p", { class: "note" }, content);
+export const mark = (text) => element("span", { class: "mark" }, text);
+export const reason = (content) => element("div", { class: "reason" }, content);
+export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}`;
 export const entityLink = (name) => element("a", { href: address("entity", { name }) }, name);
 export const factAddress = ({ head, relation, tail }) => address("fact", { head, relation, tail });
 
@@ -22,7 +25,7 @@ export function percent(share) {
   return `${(100 * share).toFixed(share < 0.01 ? 2 : 1)}%`;
 }
 
-function step(relation, forwards, attention) {
+export function step(relation, forwards, attention) {
   const meter = attention != null && element("meter", { value: attention, "aria-label": "attention" });
   const arrow = forwards ? `—${relation}→` : `←${relation}—`;
   return element("span", { class: "step" }, arrow, meter && [meter, percent(attention)]);
@@ -30,6 +33,13 @@ function step(relation, forwards, attention) {
 
 export function factLine({ head, relation, tail }) {
   return [entityLink(head), step(relation, true), entityLink(tail)];
+}
+
+/** An entity's id if it differs from its name, its types and its attributes. */
+export function description({ id, name, type, text, numbers = {}, strings = [] }) {
+  const rounded = Object.entries(numbers).map(([key, value]) => [key, Number(value.toFixed(2))]);
+  const attributes = [...rounded, ...strings].map(([key, value]) => `${key}: ${value}`);
+  return [id !== name && id, type, text, ...attributes].filter(Boolean).join(" · ");
 }
 
 /** A walk through its entities, with each arrow the way its fact points. */

@@ -2,7 +2,9 @@
 
 import { file, get } from "./api.js";
 import { factRow, keyHelp, refresh, resume } from "./decisions.js";
-import { address, element, entityLink, factAddress, factLine, list, loading, note, percent, walkLine } from "./elements.js";
+import { address, count, description, element, entityLink, factAddress, factLine } from "./elements.js";
+import { list, loading, mark, note, percent, walkLine } from "./elements.js";
+import { pairRow } from "./pairs.js";
 
 const PAGE = 50;
 const MOST = 1000;
@@ -11,7 +13,6 @@ const LIKELY = 0.01;
 const title = (text) => element("h1", {}, text);
 const section = (text) => element("h2", {}, text);
 const withId = (fact, run) => ({ relation_id: run.relations[fact.relation], ...fact });
-const count = (number, noun) => `${number.toLocaleString("en")} ${noun}`;
 
 function bestReasons(fact) {
   const [walk] = [...fact.paths, ...fact.walks].sort((a, b) => b.weight - a.weight);
@@ -32,7 +33,7 @@ function facts(found, run, reasons, ifEmpty) {
 export function search({ text = "" }, run) {
   const results = element("div");
   const field = element("input", { type: "search", value: text, autofocus: true, autocomplete: "off" });
-  const row = ({ name, type }) => element("li", {}, entityLink(name), type && element("span", { class: "mark" }, type));
+  const row = ({ name, type }) => element("li", {}, entityLink(name), type && mark(type));
   async function found(typed) {
     if (!typed.trim()) return note("Type any part of a name.");
     return list((await get("page/search", { text: typed })).map(row), "No entity has that in its name.");
@@ -59,7 +60,6 @@ export async function entity({ name = "", skip = 0 }, run) {
   const about = await get("page/entity", { name, skip, top: PAGE });
   const from = Number(skip);
   const turn = (to, text) => to >= 0 && to < about.degree && element("a", { href: address("entity", { name, skip: to }) }, text);
-  const numbers = Object.entries(about.numbers).map(([key, value]) => `${key}: ${Number(value.toFixed(2))}`);
   const stored = about.facts.map((fact) =>
     element("li", {}, factLine(fact), " ", fact.relation in run.relations && element("a", { class: "note", href: factAddress(fact) }, "check")),
   );
@@ -71,7 +71,7 @@ export async function entity({ name = "", skip = 0 }, run) {
     });
   return [
     title(about.name),
-    note([about.id !== about.name && about.id, about.type, about.text, ...numbers].filter(Boolean).join(" · ")),
+    note(description(about)),
     section("Likeliest missing facts"),
     note(run.meaning),
     missing("head", 5),
@@ -83,10 +83,10 @@ export async function entity({ name = "", skip = 0 }, run) {
   ];
 }
 
-function drawing(kind, values, description) {
+function drawing(kind, values, alt) {
   return loading("the drawing", async () => {
     const onload = (event) => URL.revokeObjectURL(event.target.src);
-    const image = element("img", { src: await file(`page/drawing/${kind}`, values), alt: description, onload });
+    const image = element("img", { src: await file(`page/drawing/${kind}`, values), alt, onload });
     return element("div", { class: "drawing", tabindex: "0" }, image);
   });
 }
@@ -94,7 +94,7 @@ function drawing(kind, values, description) {
 export async function fact({ head, relation, tail }, run) {
   const values = { head, relation, tail };
   const why = await get("page/fact", values);
-  const weighed = (reason, line) => element("li", {}, line, element("span", { class: "mark" }, `adds ${reason.weight.toFixed(2)}`));
+  const weighed = (reason, line) => element("li", {}, line, mark(`adds ${reason.weight.toFixed(2)}`));
   const others = [...why.attributes, ...why.rules].filter((reason) => reason.weight > 0);
   const attends = why.walks.some((walk) => walk.attention);
   const rivals = (why.instead ?? []).filter((rival, at) => !at || rival.probability >= LIKELY);
@@ -120,37 +120,47 @@ export async function fact({ head, relation, tail }, run) {
   ];
 }
 
-function filters(view, values, run) {
-  const option = (name, text) => element("option", { value: name, selected: name === (values.relation ?? "") }, text);
-  const number = (name, text, initial) =>
-    element("label", {}, text, element("input", { name, type: "number", min: 0, max: 100, step: "any", value: values[name] ?? initial }));
+/** A form whose values become the view's address. */
+function choices(view, ...fields) {
   function onsubmit(event) {
     event.preventDefault();
     location.hash = address(view, Object.fromEntries(new FormData(event.target)));
   }
+  return element("form", { onsubmit }, fields, element("button", {}, "Show"));
+}
+
+/** A link to a longer list, if there may be one. */
+function more(view, values, found, top) {
+  const href = address(view, { ...values, top: MOST });
+  return found.length >= top && top < MOST && element("a", { href }, `Look at the first ${MOST.toLocaleString("en")}`);
+}
+
+function filters(view, values, run) {
+  const option = (name, text) => element("option", { value: name, selected: name === (values.relation ?? "") }, text);
+  const number = (name, text, initial) =>
+    element("label", {}, text, element("input", { name, type: "number", min: 0, max: 100, step: "any", value: values[name] ?? initial }));
+  const where = element("input", { name: "where", value: values.where, placeholder: "name LIKE 'A%'", spellcheck: "false" });
   const mirrors = [element("option", { value: "" }, "listed"), element("option", { value: "false", selected: values.mirrors === "false" }, "left out")];
   const options = [option("", "all"), Object.keys(run.relations).map((name) => option(name, name))];
-  return element(
-    "form",
-    { onsubmit },
+  return choices(
+    view,
     element("label", {}, "Relation", element("select", { name: "relation" }, options)),
     number("least", "From %", 0),
     number("most", "To %", 100),
     view === "missing" && element("label", {}, "Mirrors", element("select", { name: "mirrors" }, mirrors)),
-    element("button", {}, "Show"),
+    element("label", {}, "Tails where", where),
   );
 }
 
 function wholeGraph(view, route, values, run, reasons, arranged = (found) => found) {
-  const { relation, mirrors, least = 0, most = 100, top = 100 } = values;
+  const { relation, mirrors, where, least = 0, most = 100, top = 100 } = values;
   const content = loading("the list, which can take minutes for a large graph", async () => {
-    const found = await get(route, { relation, mirrors, top });
+    const found = await get(route, { relation, mirrors, where, top });
     const kept = arranged(found).filter(({ probability }) => 100 * probability >= least && 100 * probability <= most);
-    const more = found.length >= top && top < MOST && element("a", { href: address(view, { ...values, top: MOST }) }, `Look at the first ${MOST.toLocaleString("en")}`);
     const ifEmpty = found.length ? "None of them is to be shown." : "There is none.";
     const [notices, rows] = facts(Object.assign(kept, { notices: found.notices }), run, reasons, ifEmpty);
     resume([...rows.querySelectorAll(".fact")]);
-    return [note(`Showing ${kept.length} of the first ${found.length}. `, more), notices, rows];
+    return [note(`Showing ${kept.length} of the first ${found.length}. `, more(view, values, found, top)), notices, rows];
   });
   return [filters(view, values, run), keyHelp(), content];
 }
@@ -163,6 +173,32 @@ export function doubtful(values, run) {
   const meaning = note("The graph has these, but the rest of it contradicts them or lends them no support. Accept one to keep it, or reject it.");
   const inDoubt = (found) => found.filter((fact) => fact.verdict !== "supported");
   return [title("Doubtful facts"), meaning, wholeGraph("doubtful", "audit", values, run, instead, inDoubt)];
+}
+
+export function duplicates(values) {
+  const { of = "entities", top = 100, ranked } = values;
+  const content = loading("the pairs, which can take minutes for a large graph", async () => {
+    const found = await get("page/duplicates", { of, top, ranked });
+    const rows = found.map(pairRow);
+    resume(rows);
+    // The server keeps a list until `ranked` changes, so that no pair moves while it is reviewed.
+    const again = element("a", { href: address("duplicates", { ...values, ranked: Date.now() }) }, "Rank again, learning from the decisions");
+    const links = note(again, "\u2003", more("duplicates", values, found, top));
+    return [links, found.notices.map((text) => note(text)), list(rows, "There is none.")];
+  });
+  const kinds = ["entities", "relations"].map((kind) => element("option", { selected: kind === of }, kind));
+  return [
+    title("Duplicates"),
+    note("Each pair may be one thing under two names. Merging keeps the first name."),
+    choices("duplicates", element("label", {}, "Of", element("select", { name: "of" }, kinds))),
+    keyHelp({ a: "same", r: "different", u: "undo" }),
+    content,
+  ];
+}
+
+function latest(decided, row, ifEmpty) {
+  const cut = decided.length > MOST && note(`These are the latest ${MOST} of ${decided.length}.`);
+  return [cut, list(decided.slice(0, MOST).map((one) => row(one)), ifEmpty)];
 }
 
 export async function decisions(values, run) {
@@ -178,14 +214,16 @@ export async function decisions(values, run) {
     return element("button", { onclick: () => problem.replaceChildren(loading("the file", saved)) }, text);
   }
   const buttons = [download("accepted", "Accepted facts"), download("rejected", "Rejected facts"), download("graph", "Reviewed graph")];
+  if (decided.pairs.length) buttons.push(download("merges", "Merges"));
   if (run.text) buttons.push(download("text", "Texts"));
   if (run.numbers) buttons.push(download("numbers", "Numbers"));
+  const merge = decided.pairs.length ? "--merge merges.xlsx " : "";
   return [
     title("Decisions"),
-    note("To learn from them: kgpath train --data graph.xlsx --negatives rejected.xlsx --out RUN --overwrite"),
+    note(`To learn from them: kgpath train --data graph.xlsx --negatives rejected.xlsx ${merge}--out RUN --overwrite`),
     element("div", { class: "buttons" }, element("label", {}, "Download as", kind), buttons),
     problem,
-    decided.length > MOST && note(`These are the latest ${MOST} of ${decided.length}.`),
-    list(decided.slice(0, MOST).map((one) => factRow(one)), "Nothing is decided yet."),
+    decided.pairs.length > 0 && [section("Duplicates"), latest(decided.pairs, pairRow), section("Facts")],
+    latest(decided.facts, factRow, "No fact is decided yet."),
   ];
 }
