@@ -84,6 +84,12 @@ def test_a_relation_is_a_column_of_its_tails(run):
     assert keys(run.on(avoid="teamOf").data, "teamOf = 'Norte'") == {"team 0", "team 4"}
 
 
+def test_merged_names_still_serve(run):
+    merged = run.on(merge=pd.DataFrame({"first": ["firm 0", "worksFor"], "second": ["firm 3", "likes"]})).data
+    assert keys(merged, "id = 'firm 3' AND name = 'Norte' AND name LIKE 'O%'") == {"firm 0"}
+    assert keys(merged, "likes = 'Norte'") == keys(merged, "worksFor = 'Norte'") > {"person 3", "person 4"}
+
+
 def test_it_sees_no_test_fact(tmp_path):
     train = [("a", "in", "x"), ("b", "in", "y"), ("c", "near", "a")]
     data = kgpath.load(write_splits(tmp_path, train=train, valid=[("a", "near", "b")], test=[("c", "in", "x")]))

@@ -53,6 +53,8 @@ def printed(capsys, *arguments):
         ("attention", schemas.AttentionRow, {"entity": "person 8"}, {"relation": "worksFor", "top": 1}),
         ("complete", schemas.PredictionRow, {}, {"relation": "worksFor", "top": 4}),
         ("audit", schemas.AuditRow, {}, {"relation": "worksFor", "top": 2}),
+        ("complete", schemas.PredictionRow, {}, {"relation": "worksFor", "top": 2, "where": "basedIn = 'city 1'"}),
+        ("constraints", schemas.ConstraintRow, {}, {"relation": "worksFor"}),
     ],
 )
 def test_a_route_gives_what_its_command_prints(client, served_run, capsys, route, schema, positional, options):
@@ -61,6 +63,18 @@ def test_a_route_gives_what_its_command_prints(client, served_run, capsys, route
     assert client.get(f"/api/{route}", params=positional | options).json() == expected
     schema.model_validate(expected[0] if isinstance(expected, list) else expected)
     assert f"/api/{route}" in client.get("/openapi.json").json()["paths"]
+
+
+def test_every_route_takes_a_condition_as_a_visitors(client, monkeypatch):
+    def refuse(*_):
+        raise kgpath.InputError("confined")
+
+    monkeypatch.setattr("kgpath.parallel.confined.confined", refuse)
+    where = {"where": "name = 'firm 1'"}
+    answers = [client.get(f"/api/{route}", params=where) for route in ("predict", "complete", "audit")]
+    answers.append(client.post("/api/score", json={"pairs": [FACT], **where}))
+    assert [answer.json() for answer in answers] == [{"error": "confined"}] * 4
+    assert client.get("/api/predict", params={"where": "x" * 5000}).status_code == 422
 
 
 def test_the_attention_along_a_walk_is_the_mass_on_its_own_edges(client, served_run):

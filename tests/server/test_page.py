@@ -114,11 +114,12 @@ def test_a_second_reviewer_is_told_and_a_failure_is_not_shown_as_saved(visit):
     second.locator(".fact").first.get_by_text("Accept").dispatch_event("click")
     expect(second.get_by_role("status")).to_contain_text("Someone else has just rejected")
     assert decisions(second)[0] == "rejected"
-    first.route("**/api/decisions?", lambda route: route.abort())
+    # Not `route`: the browser applies a new one some time after the call returns, so a quick request can pass it.
+    first.evaluate("() => { window.working = fetch; window.fetch = () => Promise.reject(new TypeError()); }")
     first.keyboard.press("u")
     expect(first.get_by_role("status")).to_contain_text("Not saved")
     assert decisions(first)[0] == "rejected"
-    first.unroute_all()
+    first.evaluate("() => { window.fetch = working; }")
     first.keyboard.press("u")
     expect(first.get_by_role("status")).to_contain_text("is undecided")
 

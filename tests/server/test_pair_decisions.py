@@ -5,12 +5,16 @@ from contextlib import closing
 from pathlib import Path
 
 import networkx as nx
+import pandas as pd
 import pytest
+from curated import LINEAR, table
+from fastapi.testclient import TestClient
 from helpers import staff
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import kgpath
+from kgpath.server.app import application
 from kgpath.storage.pair_decisions import Pair, PairDecision, check_chains
 from kgpath.storage.review_file import Reviews
 from kgpath.storage.reviews import Decisions, OverruledError, decided_pairs
@@ -70,6 +74,63 @@ def test_reading_makes_no_file(path, data):
     with pytest.raises(kgpath.InputError, match="There is no file"):
         decided_pairs(path, data)
     assert not path.exists()
+
+
+def test_decisions_on_facts_follow_their_names_into_a_merged_graph(path):
+    facts = pd.concat([staff(), table([(f"firm {i % 4}", "employs", f"person {i}") for i in range(20)])])
+    decisions = Decisions(Reviews(path), kgpath.load(facts))
+    decisions.decide(("firm 3", "employs", "person 2"), "accepted", None)
+    decisions.decide(("person 1", "likes", "person 2"), "accepted", None)
+    decisions.decide_pair(PAIR, "accepted", None)
+    decisions.decide_pair(Pair("person 3", "person 2"), "rejected", None)
+    merge = pd.DataFrame(
+        {"first": ["person 1", "worksFor"], "second": ["person 2", "employs"], "inverse": [False, True]}
+    )
+    merged = Decisions(Reviews(path), kgpath.load(facts, merge=merge))
+    fact = ("person 1", "worksFor", "firm 3")
+    assert [decision[:4] for decision in merged.standing()] == [(*fact, "accepted")]
+    assert verdicts(merged.on_pairs()) == {Pair("person 3", "person 1"): "rejected"}
+    with pytest.raises(OverruledError):
+        merged.decide(fact, "rejected", None)
+    merged.decide(fact, None, "accepted")
+    assert merged.standing() == []
+
+
+def test_the_download_is_a_merge_file_that_keeps_what_the_run_has_merged(path, tmp_path):
+    def serve(merge):
+        run = kgpath.train(kgpath.load(staff(), merge=merge), "worksFor", agent="none", **LINEAR)
+        return TestClient(application(run, Reviews(path)), "http://localhost")
+
+    def decide(first, second, decision, **more):
+        body = {"first": first, "second": second, "decision": decision, **more}
+        return client.post("/api/decisions/pairs", json=body)
+
+    def downloaded(kind="csv"):
+        file = tmp_path / f"merges.{kind}"
+        file.write_bytes(client.get(f"/api/decisions/{file.name}").raise_for_status().content)
+        return file
+
+    def aliases(file):
+        data = kgpath.load(staff(), merge=file)
+        return {key: names[kept] for names in (data.entities, data.relations) for key, kept in names.aliases.items()}
+
+    own = {"first": ["person 0", "person 8"], "second": ["person 8", "person 9"], "verdict": ["accepted", "rejected"]}
+    client = serve(pd.DataFrame(own))
+    assert decide("person 9", "person 1", "accepted").is_success
+    refusal = decide("person 0", "person 1", "accepted")
+    assert refusal.status_code == 400
+    assert "'person 0' = 'person 1' = 'person 9'" in refusal.json()["error"]
+    assert decide("likes", "worksFor", "rejected", of="relations").is_success
+    assert decide("person 1", "Person 1", "accepted").status_code == 400
+    assert decide("person 1", "person 2", "accepted", inverse=True).status_code == 400
+    for kind in ("xlsx", "jsonl", "csv"):
+        assert aliases(downloaded(kind)) == {"person 8": "person 0", "person 1": "person 9"}
+
+    # Once the download is applied, a decision can still be taken back.
+    client = serve(downloaded())
+    assert [pair["second"] for pair in client.get("/api/decisions/pairs").json()] == ["worksFor", "person 1"]
+    assert decide("person 9", "person 1", None, replaces="accepted").is_success
+    assert aliases(downloaded()) == {"person 8": "person 0"}
 
 
 def can_be_merged(standing):

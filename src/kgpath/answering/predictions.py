@@ -7,6 +7,7 @@ import pandas as pd
 from kgpath.answering import tables
 from kgpath.answering.answers import Ranker
 from kgpath.answering.completion import Limits, facts_about, likeliest_facts
+from kgpath.answering.obeying import warn_if_forbidden
 from kgpath.answering.presentation.display import PREDICTION_COLUMNS, AnswerTable
 from kgpath.answering.rows import explained_rows
 from kgpath.io.transfer import graph_columns
@@ -44,8 +45,12 @@ class Predictions(NamedTuple):
     def named(self, relation: str | None, head: str | None, tail: str | None) -> list[dict[str, Any]]:
         """The same by names."""
         relation, head, tail = self.run.data.relations.oriented(relation, head, tail)
-        ends = (None if name is None else self.run.data.entities.find(name) for name in (head, tail))
-        return self.rows(self.run.relation_or_all(relation), *ends)
+        relation_id = self.run.relation_or_all(relation)
+        head_id, tail_id = (None if name is None else self.run.data.entities.find(name) for name in (head, tail))
+        rows = self.rows(relation_id, head_id, tail_id)
+        if not rows and relation_id is not None and (head_id, tail_id) != (None, None):
+            warn_if_forbidden(self.run, head_id, relation_id, tail_id)
+        return rows
 
     def for_table(self, queries: Any, relation: str | None, columns: Any) -> pd.DataFrame:
         """The answers to a table of queries, each with its query's `line`."""

@@ -12,6 +12,7 @@ from kgpath.answering.auditing import doubtful_facts
 from kgpath.answering.completion import Limits, likeliest_facts
 from kgpath.answering.explanation import Explanation
 from kgpath.answering.filtering import Where, allowed_entities
+from kgpath.answering.obeying import warn_if_forbidden
 from kgpath.answering.pools import pack_run
 from kgpath.answering.presentation.display import AUDIT_COLUMNS, PREDICTION_COLUMNS, AnswerTable
 from kgpath.answering.relating import relations_between
@@ -75,6 +76,7 @@ def explain(run: StoredRun, head_name: str, relation_name: str | None, tail_name
     ranker = Ranker.of(run, relation)
     caveats.warn(run, [relation])
     caveats.warn_if_refuted(run, head, relation, tail)
+    warn_if_forbidden(run, head, relation, tail)
     return ranker.explain_pairs(np.array([[head, tail]]), limit=None)[0]
 
 

@@ -69,6 +69,11 @@ def routes(run: Run, reviews: Reviews, threads: Threads) -> APIRouter:
         work = partial(run.duplicates, **asked.model_dump(), reviews=reviews.path)
         return await listed(("duplicates", decided), asked, work)
 
+    @router.get("/constraints", response_model=list[schemas.ConstraintRow])
+    async def constraints(asked: Annotated[schemas.ConstraintsArguments, Query()]) -> Response:
+        """What the graph nearly always obeys, or is declared to, with the facts that break it."""
+        return await listed("constraints", asked, partial(run.constraints, **asked.model_dump()))
+
     return router
 
 

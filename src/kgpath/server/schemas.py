@@ -95,6 +95,10 @@ class DuplicatesArguments(RouteArguments):
     min_probability: float | None = Field(None, ge=0, le=1)
 
 
+class ConstraintsArguments(RouteArguments):
+    relation: str | None = None
+
+
 class Pair(BaseModel):
     head: Name
     tail: Name
@@ -186,6 +190,14 @@ class DuplicateRow(JsonRow):
     for_: list[str] = Field(alias="for")
     against: list[str]
     inverse: bool | None = Field(None, description="Only of relations.")
+
+
+class ConstraintRow(JsonRow):
+    relation: str
+    kind: str
+    holds: float
+    support: int
+    violations: list[dict[str, Any]]
 
 
 class AttentionRow(JsonRow):
