@@ -22,7 +22,7 @@ from kgpath.support.messages import notice
 if TYPE_CHECKING:
     from kgpath.io.conditions.evaluating import Outcome
 
-# What a visitor's condition may take. An honest one on a million entities takes a small part of each.
+# What a visitor's condition may take. An honest one on a million entities takes under two seconds of CPU.
 _VISITORS_SECONDS = 10
 _VISITORS_BYTES = 1 << 30
 _BYTES_FOR_A_BYTE = 10  # more, for each of the columns that it reads

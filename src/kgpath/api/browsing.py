@@ -92,25 +92,8 @@ class Browser:
     def duplicates(self, of: Of, top: int, reviews: Path) -> list[dict[str, Any]]:
         """The rows of `Run.duplicates`, each with `of` and with its two `sides`, as `entity` gives them."""
         rows = records(self.run.duplicates(of=of, top=top, reviews=reviews))
-        names = self._entities if of == "entities" else self.data.relations
-        pairs = [(names.ids[row["first_id"]], names.ids[row["second_id"]]) for row in rows]
-        ends = [at for pair in pairs for at in pair]
-        if of == "entities":
-            about = dict(zip(ends, self._described(ends), strict=True))
-        else:
-            about = {at: {"id": names.keys[at], "name": names[at]} for at in ends}
-
-        def side(at: int, other: int, inverse: bool) -> dict[str, Any]:
-            if of == "entities":
-                return about[at] | entity_facts(self._graph, at, other)
-            return about[at] | relation_facts(self._graph, at, other, inverse)
-
-        sided = []
-        for row, (first, second) in zip(rows, pairs, strict=True):
-            inverse = bool(row.get("inverse"))
-            sides = [side(first, second, inverse), side(second, first, inverse)]
-            sided.append(row | {"of": of, "inverse": inverse, "sides": sides})
-        return sided
+        sides = self._entity_sides(rows) if of == "entities" else list(map(self._relation_sides, rows))
+        return [{"inverse": False, **row, "of": of, "sides": both} for row, both in zip(rows, sides, strict=True)]
 
     def fact(self, head: str, relation: str, tail: str, top: int) -> dict[str, Any]:
         """Its explanation, and its `top` walks with the mass that the flow network sends along each step."""
@@ -190,6 +173,23 @@ class Browser:
         for key, label, at, _ in self._entities.merged:
             searched[at] += _plain(f"\n{label}\n{key}")
         return searched
+
+    def _entity_sides(self, rows: Sequence[dict[str, Any]]) -> list[list[dict[str, Any]]]:
+        pairs = [(self._entities.ids[row["first_id"]], self._entities.ids[row["second_id"]]) for row in rows]
+        ids = [at for pair in pairs for at in pair]
+        described = dict(zip(ids, self._described(ids), strict=True))
+        return [
+            [described[at] | entity_facts(self._graph, at, other) for at, other in (pair, pair[::-1])] for pair in pairs
+        ]
+
+    def _relation_sides(self, row: dict[str, Any]) -> list[dict[str, Any]]:
+        relations = self.data.relations
+        first = 2 * relations.ids[row["first_id"]]
+        second = 2 * relations.ids[row["second_id"]] + bool(row["inverse"])
+        return [
+            {"id": row["first_id"], "name": row["first"], **relation_facts(self._graph, first, second)},
+            {"id": row["second_id"], "name": row["second"], **relation_facts(self._graph, second, first)},
+        ]
 
     def _described(self, ids: Sequence[int]) -> list[dict[str, Any]]:
         """Each entity's names and attributes."""

@@ -33,15 +33,15 @@ def entity_facts(graph: KnowledgeGraph, entity: int, other: int) -> dict[str, An
     return {"degree": len(edges), "facts": _rows(graph, edges[shown], is_shared[shown])}
 
 
-def relation_facts(graph: KnowledgeGraph, relation: int, other: int, inverse: bool) -> dict[str, Any]:
-    """The same for a relation. Up to half of the facts are those that the other has too, perhaps as its `inverse`."""
-    pairs = graph.pairs(2 * relation, _MOST_HEADS)
-    is_shared = graph.has(np.insert(pairs, 1, 2 * other + inverse, axis=1))
+def relation_facts(graph: KnowledgeGraph, edge_type: int, other: int) -> dict[str, Any]:
+    """The same for a relation, as one of two edge types. Up to half of the facts are those that the other has too."""
+    pairs = graph.pairs(edge_type, _MOST_HEADS)
+    is_shared = graph.has(np.insert(pairs, 1, other, axis=1))
     shared = np.flatnonzero(is_shared)
     half = _FACTS_SHOWN // 2
     shown = np.concatenate([shared[:half], np.flatnonzero(~is_shared), shared[half:]])[:_FACTS_SHOWN]
-    edges = np.insert(pairs[shown], 1, 2 * relation, axis=1)
-    return {"degree": int(graph.type_counts.edges[2 * relation]), "facts": _rows(graph, edges, is_shared[shown])}
+    edges = np.insert(pairs[shown], 1, edge_type, axis=1)
+    return {"degree": int(graph.type_counts.edges[edge_type]), "facts": _rows(graph, edges, is_shared[shown])}
 
 
 def _rows(graph: KnowledgeGraph, edges: Ints, is_shared: Mask) -> list[dict[str, Any]]:

@@ -17,7 +17,7 @@ export const note = (...content) => element("p", { class: "note" }, content);
 export const mark = (text) => element("span", { class: "mark" }, text);
 export const reason = (content) => element("div", { class: "reason" }, content);
 export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}`;
-export const entityLink = (name) => element("a", { href: address("entity", { name }) }, name);
+export const entityLink = (name, id = name) => element("a", { href: address("entity", { name: id }) }, name);
 export const factAddress = ({ head, relation, tail }) => address("fact", { head, relation, tail });
 
 export function percent(share) {

@@ -11,7 +11,7 @@ function sideFact(fact, side, of) {
 }
 
 function column(side, { of, inverse }, isSecond) {
-  const name = of === "entities" ? entityLink(side.name) : side.name;
+  const name = of === "entities" ? entityLink(side.name, side.id) : side.name;
   const hidden = side.degree - side.facts.length;
   const about = description(side);
   return element(
