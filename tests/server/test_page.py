@@ -48,7 +48,7 @@ def visit(browser, address):
 
 
 def decisions(page):
-    return page.locator(".fact").evaluate_all("rows => rows.slice(0, 3).map(row => row.dataset.decision)")
+    return page.locator("[data-key]").evaluate_all("rows => rows.slice(0, 3).map(row => row.dataset.decision)")
 
 
 def test_from_a_search_to_a_facts_paths_and_on_with_names_that_stay_text(visit, odd):
@@ -83,6 +83,26 @@ def test_a_list_is_reviewed_by_keyboard_and_downloaded(visit):
     with page.expect_download() as download:
         page.get_by_role("button", name="Rejected facts").click()
     assert list(json.loads(download.value.path().read_text()).values()) == [*rejected, False]
+
+
+def test_duplicates_are_reviewed_by_keyboard_and_downloaded(visit):
+    page = visit("duplicates?top=3")
+    expect(page.locator(".pair").first).to_be_focused()
+    names = page.locator(".side-name").all_text_contents()
+    expect(page.locator(".pair").first.locator(".sides .step").first).to_be_visible()
+    page.keyboard.type("arru")
+    expect(page.get_by_role("status")).to_contain_text("are undecided")
+    assert decisions(page) == ["accepted", "rejected", ""]
+    page.get_by_role("link", name="Decisions", exact=True).click()
+    expect(page.locator(".side-name")).to_have_text([*names[2:4], *names[:2]])
+    page.get_by_label("Download as").select_option("jsonl")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Merges").click()
+    rows = map(json.loads, download.value.path().read_text().splitlines())
+    assert [(row["first"], row["second"], row["verdict"]) for row in rows] == [
+        (*names[:2], "accepted"),
+        (*names[2:4], "rejected"),
+    ]
 
 
 def test_a_reviewer_who_opens_a_fact_comes_back_to_it(visit):

@@ -14,6 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import kgpath
+from kgpath.server import schemas
 from kgpath.server.app import application
 from kgpath.storage.pair_decisions import Pair, PairDecision, check_chains
 from kgpath.storage.review_file import Reviews
@@ -131,6 +132,34 @@ def test_the_download_is_a_merge_file_that_keeps_what_the_run_has_merged(path, t
     assert [pair["second"] for pair in client.get("/api/decisions/pairs").json()] == ["worksFor", "person 1"]
     assert decide("person 9", "person 1", None, replaces="accepted").is_success
     assert aliases(downloaded()) == {"person 8": "person 0"}
+
+
+def test_the_lists_learn_from_decisions_and_the_pages_only_when_asked(path, monkeypatch):
+    monkeypatch.setattr("kgpath.answering.duplicates.is_installed", lambda: False)
+    facts = staff(names=["Ana Lopez", "Bruno Diaz", "Carla Ruiz", *(f"P{i}" for i in range(5)), "Ana Lopes"])
+    names = pd.DataFrame({"id": ["Ana Lopez"], "type": ["Person"], "country": ["ES"]})
+    run = kgpath.train(kgpath.load(facts, names=names), "worksFor", agent="none", **LINEAR)
+    client = TestClient(application(run, Reviews(path)), "http://localhost")
+
+    def twins(route):
+        rows = client.get(f"/api/{route}").raise_for_status().json()
+        return [row for row in rows if {row["first"], row["second"]} == {"Ana Lopez", "Ana Lopes"}]
+
+    with client:
+        (listed,) = twins("duplicates")
+        assert schemas.DuplicateRow.model_validate(listed).probability < 1
+        (shown,) = twins("page/duplicates")
+        (side,) = [side for side in shown["sides"] if side["name"] == "Ana Lopez"]
+        assert side["strings"] == [["country", "ES"]]
+        assert {fact["relation"]: fact["shared"] for fact in side["facts"]} == {
+            "memberOf": True,
+            "worksFor": True,
+            "likes": False,
+        }
+        client.post("/api/decisions/pairs", json={"first": "Ana Lopez", "second": "Ana Lopes", "decision": "accepted"})
+        assert twins("duplicates")[0]["probability"] == 1
+        assert twins("page/duplicates") == [shown]
+        assert twins("page/duplicates?ranked=1") == []
 
 
 def can_be_merged(standing):

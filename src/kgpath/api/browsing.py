@@ -21,7 +21,7 @@ from kgpath.graph.names import without_accents
 from kgpath.io.export import records
 from kgpath.io.left_out import ROLES
 from kgpath.storage.pair_decisions import Of, Pair
-from kgpath.storage.reviews import Decision
+from kgpath.storage.reviews import Decision, decided_pairs
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.errors import InputError, quoted
 
@@ -90,8 +90,10 @@ class Browser:
         }
 
     def duplicates(self, of: Of, top: int, reviews: Path) -> list[dict[str, Any]]:
-        """The rows of `Run.duplicates`, each with `of` and with its two `sides`, as `entity` gives them."""
-        rows = records(self.run.duplicates(of=of, top=top, reviews=reviews))
+        """The undecided rows of `Run.duplicates`, each with `of` and with its two `sides`, as `entity` gives them."""
+        accepted = {pair.pair.identity for pair in decided_pairs(reviews, self.data) if pair.verdict == "accepted"}
+        listed = records(self.run.duplicates(of=of, top=top + len(accepted), reviews=reviews))
+        rows = [row for row in listed if Pair(row["first_id"], row["second_id"], of).identity not in accepted][:top]
         sides = self._entity_sides(rows) if of == "entities" else list(map(self._relation_sides, rows))
         return [{"inverse": False, **row, "of": of, "sides": both} for row, both in zip(rows, sides, strict=True)]
 
