@@ -60,6 +60,7 @@ def slow_violations(graph, constraint, facts):
         return not is_unknown and not types[entity] & set(constraint.types)
 
     stored = {(h, t) for h, r, t in facts if r == relation}
+    links = nx.DiGraph(stored)
     inside = {pair for pair in stored if is_inside(*pair)}
     breaks = {
         "one_tail": lambda h, t: sum(pair[0] == h for pair in inside) > constraint.most,
@@ -69,7 +70,7 @@ def slow_violations(graph, constraint, facts):
         "symmetric": lambda h, t: (t, h) not in stored,
         "asymmetric": lambda h, t: (t, h) in stored,
         "irreflexive": lambda h, t: h == t,
-        "acyclic": lambda h, t: nx.has_path(nx.DiGraph(stored), t, h),
+        "acyclic": lambda h, t: nx.has_path(links, t, h),
         "inverse_of": lambda h, t: (t, other, h) not in facts,
         "disjoint_with": lambda h, t: (h, other, t) in facts,
     }[constraint.kind]

@@ -9,11 +9,13 @@ import pytest
 import rdflib
 from hypothesis import given, settings
 from rdflib.namespace import SH
-from ruled import EVERY_FORM, facts_of, typed_graphs
+from ruled import EVERY_FORM, FAULTS, company, facts_of, typed_graphs
 
+import kgpath
 from kgpath.graph.constraints.checks import check
 from kgpath.graph.constraints.constraint import Constraint
 from kgpath.graph.constraints.entity_types import entity_types
+from kgpath.graph.constraints.mining import mined
 from kgpath.graph.constraints.wording import sentence, tally
 from kgpath.graph.names import Names
 from kgpath.io.readers.rdf import as_term
@@ -107,3 +109,15 @@ def test_any_names_are_read_back_as_they_were_written(tmp_path_factory, names, g
     path.write_text(shapes_text(graph, found), encoding="utf-8")
     assert list(read_constraints(path, graph.entities, graph.relations, Reading())) == sorted(forms)
     assert len(rdflib.Graph().parse(path)) > len(forms)
+
+
+def test_a_user_can_validate_a_table_with_the_two_files_that_kgpath_writes(tmp_path):
+    facts = company()
+    facts.loc[facts["head"] == "person 9", "head_type"] = ""
+    facts.loc[facts["tail"] == "person 9", "tail_type"] = ""
+    kgpath.preview(facts, out=tmp_path / "graph.ttl")
+    kgpath.constraints(facts, out=tmp_path / "shapes.ttl")
+    graph = kgpath.load(facts).graph
+    results = reported(rdflib.Graph().parse(tmp_path / "graph.ttl"), (tmp_path / "shapes.ttl").read_text())
+    assert len(results) == len(FAULTS)
+    assert_same(graph, mined(graph), results)

@@ -12,7 +12,7 @@ from kgpath.answering.listing import mirrors, twins
 from kgpath.graph.companions import accompanied
 from kgpath.graph.constraints.guard import Guard
 from kgpath.graph.dataset import SPLITS
-from kgpath.numerics.arrays import among
+from kgpath.numerics.arrays import Ints, Mask, among
 from kgpath.storage.stored_run import StoredRun
 
 
@@ -37,13 +37,7 @@ def prediction_rows(run: StoredRun, relation: int, explanations: list[Explanatio
     is_held_out = among(pairs, data.pairs(relation, "valid", "test", "withheld"))
     is_refuted = among(pairs, run.refuted(relation, SPLITS))
     is_mirror = mirrors(graph, relation, pairs)
-    brought = Guard(graph, data.constraints).brought(relation, pairs)
-    brought |= dict.fromkeys(twins(run, relation), np.ones(len(pairs), bool))
-    lacks_twin = {
-        graph.step_name(twin): is_brought & ~accompanied(graph, pairs, (twin,))
-        for twin, is_brought in brought.items()
-        if twin != 2 * relation
-    }
+    lacks_twin = _missing_with(run, relation, pairs)
     rows = []
     for row, (explanation, (head, tail)) in enumerate(zip(explanations, pairs.tolist(), strict=True)):
         marks = {
@@ -55,3 +49,16 @@ def prediction_rows(run: StoredRun, relation: int, explanations: list[Explanatio
         ids = {"head_id": data.entities.keys[head], "tail_id": data.entities.keys[tail]}
         rows.append(explanation.to_dict() | ids | marks)
     return rows
+
+
+def _missing_with(run: StoredRun, relation: int, pairs: Ints) -> dict[str, Mask]:
+    """The steps that go with the relation, by habit or by declaration, each with the pairs `[N, 2]` that lack it."""
+    _, graph = run.reasoner(relation)
+    guard = Guard(graph, run.data.constraints)
+    going_with = {}
+    for twin in twins(run, relation):
+        going_with[twin] = ~guard.forbids(twin >> 1, pairs[:, ::-1] if twin & 1 else pairs)
+    for edge_type, is_brought in guard.brought(relation, pairs).items():
+        if edge_type != 2 * relation:
+            going_with[edge_type] = going_with.get(edge_type, False) | is_brought
+    return {graph.step_name(twin): goes & ~accompanied(graph, pairs, (twin,)) for twin, goes in going_with.items()}

@@ -6,6 +6,7 @@ Only what means exactly a `Constraint` is taken. A shape is a conjunction, so to
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from typing import Literal, NamedTuple
 
 from kgpath.graph.constraints.constraint import Constraint
@@ -93,6 +94,7 @@ class _Reader:
         self._document = document
         self._targets = targets
         self._seen: set[str] = set()
+        self._alternatives = cache(self._read_alternatives)  # many lists may share one shape
 
     def shape(self, shape: str, depth: int = 0) -> Iterator[Constraint]:
         """The constraints of a node shape or a property shape, and of those that it includes."""
@@ -208,7 +210,7 @@ class _Reader:
         test = self._alternatives(part, value, _DEEPEST)
         return test if test and test.types else None
 
-    def _alternatives(self, part: str, value: str, depth: int) -> _TypeTest | None:
+    def _read_alternatives(self, part: str, value: str, depth: int) -> _TypeTest | None:
         document = self._document
         if part == "sh:class":
             return None if is_blank(value) else _TypeTest((value,))
