@@ -1,5 +1,6 @@
 """No listed fact breaks what is declared, with the stored facts or with the others of its list."""
 
+import numpy as np
 import pandas as pd
 import pytest
 from curated import table, triples
@@ -14,7 +15,7 @@ OWL = """\
 @prefix sh: <http://www.w3.org/ns/shacl#> .
 @prefix : <http://example.org/> .
 :bornIn a owl:FunctionalProperty .
-:likes owl:propertyDisjointWith :dislikes .
+:paidBy owl:propertyDisjointWith :worksFor .
 :marriedTo a owl:FunctionalProperty, owl:SymmetricProperty .
 :knows a owl:SymmetricProperty .
 [] sh:targetSubjectsOf :likes ; sh:path :likes ; sh:maxCount 4 .
@@ -28,10 +29,11 @@ def runs(tmp_path_factory):
     """A run of a graph that lacks a fifth of its facts, and the same with declared constraints."""
     folder = tmp_path_factory.mktemp("obeying")
     (folder / "owl.ttl").write_text(OWL)
-    facts = company(60).sample(frac=0.8, random_state=0)
-    facts = pd.concat([facts, table([(f"person {n}", "knows", f"person {n // 2}") for n in range(1, 40)])]).fillna(
-        "Person"
-    )
+    facts = company(60)
+    facts = pd.concat([facts, facts[facts["relation"] == "worksFor"].assign(relation="paidBy")])
+    is_kept = (np.random.default_rng(0).random(len(facts)) < 0.8) | (facts["relation"] == "reportsTo")
+    acquainted = table([(f"person {number}", "knows", f"person {number // 2}") for number in range(1, 40)])
+    facts = pd.concat([facts[is_kept], acquainted]).fillna("Person")
     free = kgpath.train(facts, config="instant", out=folder / "run", _is_scored=False)
     return free, free.on(constraints=folder / "owl.ttl")
 
@@ -76,9 +78,8 @@ def test_predict_lists_just_the_answers_that_break_nothing(runs, question):
 
 def test_relate_offers_no_forbidden_fact_and_still_shows_a_stored_one(runs):
     free, bound = runs
-    person, _, city = next(
-        fact for fact in triples(company(60).sample(frac=0.8, random_state=0)) if fact[1] == "bornIn"
-    )
+    graph = free.data.graph
+    person, city = (graph.entities[entity] for entity in graph.pairs(2 * graph.relations.ids["bornIn"])[0])
     assert (person, "bornIn", "city 59") in triples(free.relate(person, "city 59", top=20))
     assert (person, "bornIn", "city 59") not in triples(bound.relate(person, "city 59", top=20))
     assert (person, "bornIn", city) in triples(bound.relate(person, city))
