@@ -60,9 +60,17 @@ class Guard:
         """Which new facts `[N, 3]` can be added together, `[N]`. Each obeys by itself. Of rivals, the first stays."""
         is_admitted = np.ones(len(facts), bool)
         guard = self.without(())
-        for row in self._contested(facts).tolist():
+        contested = self._contested(facts).tolist()
+        by_query = defaultdict(list)
+        for row in contested:
+            by_query[tuple(facts[row, :2])].append(row)
+        for row in contested:
+            if not is_admitted[row]:
+                continue
             head, relation, tail = facts[row].tolist()
-            is_admitted[row] = not guard.forbids(relation, np.array([[head, tail]]))[0]
+            # A head's later answers are checked with it, since they mostly fall together.
+            rows = [later for later in by_query[head, relation] if later >= row]
+            is_admitted[rows] &= ~guard.forbids(relation, facts[rows, ::2])
             if is_admitted[row]:
                 guard.add((head, relation, tail))
         return is_admitted

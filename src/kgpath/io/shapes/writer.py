@@ -38,7 +38,7 @@ def shapes_text(graph: KnowledgeGraph, found: Sequence[Checked]) -> str:
     for checked in found:
         constraint = checked.constraint
         relation = re.sub(r"[^A-Za-z0-9]+", "_", graph.relations[graph.relations.ids[constraint.relation]])
-        name = f"{relation[-_LONGEST_NAME:]}-{constraint.kind}"
+        name = f"{relation[-_LONGEST_NAME:].strip('_') or 'relation'}-{constraint.kind}"
         uses[name] += 1
         number = f"-{uses[name]}" if uses[name] > 1 else ""
         comment = printable(f"{sentence(constraint, graph)} {tally(checked)}")
