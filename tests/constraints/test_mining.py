@@ -132,3 +132,11 @@ def test_in_rdf_the_narrowest_class_that_covers_the_facts_is_mined():
     assert found["head_type"].constraint.types == ("urn:x:Person",)
     assert found["tail_type"].constraint.types == ("urn:x:Firm",)
     assert found["head_type"].holds == 1
+    assert not {"head_type", "tail_type"} & kinds(graph, RDF_TYPE)
+
+
+@pytest.mark.parametrize(("heads", "expected"), [(range(300, 312), ("firm", "person")), (range(312, 324), ("person",))])
+def test_a_rare_type_is_allowed_if_all_of_its_entities_have_the_relation(heads, expected):
+    graph = graph_of([(head, 0, 400) for head in (*range(300), *heads)])
+    graph = with_types(graph, lambda entity: "person" if entity < 300 else "firm" if entity < 312 else "city")
+    assert [found.constraint.types for found in mined(graph) if found.constraint.kind == "head_type"] == [expected]

@@ -4,7 +4,7 @@ import numpy as np
 
 from kgpath.graph.constraints.checks import Checked, check
 from kgpath.graph.constraints.constraint import Constraint
-from kgpath.graph.constraints.entity_types import UNIVERSAL, EntityTypes, entity_types
+from kgpath.graph.constraints.entity_types import RDF_TYPE, SUBCLASS_OF, UNIVERSAL, EntityTypes, entity_types
 from kgpath.graph.constraints.evidence import FEWEST_FACTS, NEARLY_ALWAYS, is_shown, significance
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.numerics.arrays import Ints
@@ -15,12 +15,15 @@ _MOST_TYPES = 4
 _NEARLY_AS_MANY = 0.95
 """A narrower type is chosen over a wider one if it covers that share of its facts. A round number."""
 
+_MINORITY = 0.05
+"""The share of a relation's facts that mistakes are not expected to give one small type. A round number."""
+
 
 def mined_types(graph: KnowledgeGraph, relation: int, end: int) -> list[Checked]:
     """The few types that nearly all heads (`end` 0) or tails (1) have, if there are such."""
     types = entity_types(graph)
-    if not types.keys:
-        return []
+    if not types.keys or graph.relations.keys[relation] in (RDF_TYPE, SUBCLASS_OF):
+        return []  # those two say what the types are
     broader = tuple(key for key in UNIVERSAL if key in types.keys)
     is_typed = ~types.having_only(broader)
     entities = graph.pairs(2 * relation)[:, end]
@@ -46,9 +49,10 @@ def _covering(types: EntityTypes, entities: Ints) -> tuple[str, ...]:
     while len(left) and len(chosen) < _MOST_TYPES:
         facts = np.where(types.is_telling, types.members[left].sum(0), 0)
         if len(left) <= (1 - NEARLY_ALWAYS) * len(entities):
-            # The rest are exceptions, unless nearly all of a type are among them again and again, as continents may be.
+            # The rest are exceptions, unless nearly all of a type are among them: many, or few with many facts.
             members = types.members[np.unique(left)].sum(0)
-            facts[(members < NEARLY_ALWAYS * types.sizes) | (facts < np.maximum(2 * members, FEWEST_FACTS))] = 0
+            is_many = (members >= FEWEST_FACTS) | (facts >= max(_MINORITY * len(entities), FEWEST_FACTS))
+            facts[(members < NEARLY_ALWAYS * types.sizes) | ~is_many] = 0
         if not facts.any():
             break
         best = np.flatnonzero(facts >= _NEARLY_AS_MANY * facts.max())
