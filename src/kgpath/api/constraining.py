@@ -1,6 +1,5 @@
 """`kgpath.constraints`."""
 
-import inspect
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -8,10 +7,9 @@ from typing import Any
 import pandas as pd
 
 from kgpath.api.constraint_table import checked_out, constraints_of
-from kgpath.api.curating import is_trained, run_for
-from kgpath.io.load import load
-from kgpath.support.arguments import argument
-from kgpath.support.errors import InputError
+from kgpath.api.run import Run
+from kgpath.api.sources import graph_or_run
+from kgpath.storage.outputs import check_output
 
 
 def constraints(
@@ -36,11 +34,9 @@ def constraints(
         the `other` relation, the allowed `types`, or the `most` answers. `head_types` and `tail_types` limit the
         facts that it applies to. It may be `declared`, and its `sentence` says all that in words.
     """
-    checked_out(out)
-    if is_trained(source):
-        run, evidence = run_for(source, None, options)
-        return run.constraints(relation=relation, out=out, overwrite=overwrite, **evidence)
-    given = {name: value for name, value in options.items() if value is not None and value is not False}
-    if stray := given.keys() - inspect.signature(load).parameters.keys():
-        raise InputError(f"{argument(min(stray))} does not apply to a graph. Leave it out, or give a run.")
-    return constraints_of(load(source, **given), relation, out, overwrite)
+    if path := checked_out(out):
+        check_output(path, inputs=options.values())
+    found = graph_or_run(source, options)
+    if isinstance(found, Run):
+        return found.constraints(relation=relation, out=out, overwrite=overwrite)
+    return constraints_of(found, relation, out, overwrite)

@@ -4,12 +4,13 @@ from itertools import groupby
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Option
 
 import kgpath
 from kgpath.answering.presentation.plain_text import fact_text
 from kgpath.cli import options as opt
 from kgpath.cli.curating import Relations
+from kgpath.cli.matching import UntrainedSource, source_and_options
 from kgpath.cli.printing import print_json, print_line, records
 
 _FACTS_SHOWN = 6
@@ -17,7 +18,7 @@ _FACTS_SHOWN = 6
 
 
 def constraints(
-    source: Annotated[str, Argument(metavar="RUN_OR_GRAPH", help="A run; or a graph, as for --data.")],
+    source: UntrainedSource,
     relation: Relations = None,
     out: Annotated[
         Path | None, Option(help="Write .ttl for SHACL shapes; or .csv, .tsv, .xlsx, .json, .jsonl or .parquet.")
@@ -29,21 +30,8 @@ def constraints(
     reading: opt.ReadingOptions,
 ) -> None:
     """List what a graph nearly always obeys, with the facts that break it. Nothing is trained."""
-    from kgpath.api.constraint_table import checked_out
-    from kgpath.api.curating import is_trained, run_for
-    from kgpath.storage.outputs import check_output
-
-    if path := checked_out(out):
-        check_output(path, [*evidence.files, *reading.files])
-    options = reading.arguments() | evidence.changes() | {"trust": evidence.trust}
-    if is_trained(source):
-        run, options = run_for(source, None, options)
-        table = run.constraints(
-            relation=relation, out=out, overwrite=overwrite, graph=evidence.other_graph(run), **options
-        )
-    else:
-        options |= {"graph": evidence.graph, "graph_columns": evidence.graph_columns}
-        table = kgpath.constraints(source, relation=relation, out=out, overwrite=overwrite, **options)
+    found, options = source_and_options(source, evidence, reading)
+    table = kgpath.constraints(found, relation=relation, out=out, overwrite=overwrite, **options)
     if as_json:
         print_json(records(table))
     elif not out:
