@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from described import library
 from helpers import TINY, TINY_AGENTS, staff
+from ruled import company
 
 import kgpath
 from kgpath.api import pretraining, training
@@ -128,6 +129,12 @@ def test_the_curators_tutorial_prints_what_it_shows(follow, capsys):
     staff().to_excel("graph.xlsx", index=False)
     staff().head(1).assign(tail="firm 2", stored=False).to_excel("rejected.xlsx", index=False)
     follow(page := "docs/tutorials/complete-and-audit.md", full_size=True)
+    assert shown_but_not_printed(page, capsys.readouterr().out) == []
+
+
+def test_the_constraints_page_prints_what_it_shows(follow, capsys):
+    company().to_csv("company.csv", index=False)
+    follow(page := "docs/constraints.md")
     assert shown_but_not_printed(page, capsys.readouterr().out) == []
 
 
