@@ -98,8 +98,14 @@ def test_the_attributes_page_works(follow, capsys):
     for name, table in zip(("books", "blurbs", "dates"), library(), strict=True):
         table.to_csv(f"{name}.csv", index=False)
     Path("new_blurbs.csv").write_text("a new book,notes on the cello sonata\n")
+    airports = ["LIS", "MAD", "PMI", "SVQ", "CDG", "FRA", "FCO"]
+    routes = [f"{start},route,{end}" for start in airports for end in airports[1:] if start not in (end, "LIS")]
+    Path("flights.csv").write_text("\n".join(["head,relation,tail", *routes, "LIS,route,MAD"]))
+    Path("airports.csv").write_text("id,name,country,runways\nMAD,,ES,4\nPMI,Palma,ES,2\nSVQ,,ES,1\nCDG,,FR,4\n")
     follow("docs/attributes.md")
-    assert "a new book -keptOn-> shelf 1" in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert "a new book -keptOn-> shelf 1" in printed
+    assert re.findall(r"%  LIS -route-> (\w+)", printed) == ["Palma"]
 
 
 def test_the_experiments_page_works(follow, capsys):
