@@ -1,7 +1,6 @@
 """The figures of docs/results.md on a curator's jobs: python benchmarks/curation.py JOB DATA [--config PRESET]
 
 complete    holds out a tenth of DATA's facts, and checks the first 1,000 that `complete` lists from the rest
-audit       gives 1% of DATA's facts a wrong tail of the right type, and checks what `audit` makes of them
 trained     times `complete`, `audit` and `relate` on the run DATA, and ranks relations for its test facts
 """
 
@@ -15,20 +14,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from common import measure, provenance, read, seconds, write
-from sklearn.metrics import roc_auc_score
 
 import kgpath
-from kgpath.answering.auditing import doubts_by_stack
 from kgpath.api.run import stored_run
-from kgpath.embeddings.settings import EmbeddingSettings
 from kgpath.evaluation.metrics import calibration_error, reliability
-from kgpath.members.embedding import ComplEx
 from kgpath.numerics.arrays import among, at_most
-from kgpath.parallel.threads import ThreadPool
 from kgpath.training.relation_ranking import relation_mrr
-
-SAMPLE = 10_000
-"""The sound facts that stand for all in an AUC."""
 
 
 def named(data: kgpath.Dataset, facts: np.ndarray) -> pd.DataFrame:
@@ -61,49 +52,6 @@ def complete(name: str, config: str, seed: int, folder: Path) -> dict:
     }
 
 
-def corrupted(facts: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """The facts, and those of them that were given another of their relation's tails."""
-    true, facts, planted = set(map(tuple, facts.tolist())), facts.copy(), []
-    tails = {relation: np.unique(facts[facts[:, 1] == relation, 2]) for relation in np.unique(facts[:, 1])}
-    for row in rng.permutation(len(facts)):
-        head, relation, _ = facts[row].tolist()
-        if (wrong := (head, relation, int(rng.choice(tails[relation])))) not in true and wrong[2] != head:
-            true.add(wrong)
-            facts[row] = wrong
-            planted.append(wrong)
-        if len(planted) == len(facts) // 100:
-            break
-    return facts, np.array(planted)
-
-
-def audit(name: str, config: str, seed: int, folder: Path) -> dict:
-    source, rng = kgpath.load(name), np.random.default_rng(seed)
-    facts, planted = corrupted(source.facts, rng)
-    run = kgpath.train(named(source, facts), config=config, out=folder / "run")
-    data, stored, first = run.data, stored_run(run), run.audit(top=100)
-    planted = numbered(data, named(source, planted))
-    judged = data.facts[np.isin(data.facts[:, 1], stored.answerable)]
-    is_wrong = among(judged, planted)
-    rows = np.sort(np.concatenate([np.flatnonzero(is_wrong), at_most(np.flatnonzero(~is_wrong), SAMPLE, rng)]))
-    rows = rows[np.argsort(judged[rows, 1], kind="stable")]
-    doubts = doubts_by_stack(judged[rows], ThreadPool(stored))
-    by_probability = -run.score(named(data, judged[rows]))["score"]
-
-    # It trains on four fifths of the facts, the planted ones among them.
-    embedding = ComplEx(kgpath.Settings())
-    embedding.fit(kgpath.TrainingData.of(data, EmbeddingSettings(seed=0)))
-    by_embedding = -embedding.score_triples(data.graph, judged * [1, 2, 1])
-    return {
-        "facts": len(judged),
-        "planted": int(is_wrong.sum()),
-        "planted_in_first_100": int(among(numbered(data, first), planted).sum()),
-        "auc": roc_auc_score(is_wrong[rows], doubts),
-        "auc_by_probability": roc_auc_score(is_wrong[rows], by_probability),
-        "embedding_planted_in_first_100": int(is_wrong[np.argsort(-by_embedding)[:100]].sum()),
-        "embedding_auc": roc_auc_score(is_wrong, by_embedding),
-    }
-
-
 def trained(path: str, _config: str, seed: int, folder: Path) -> dict:
     costs = {job: measure(f"{job} {Path(path).resolve()} --top 1000", folder)[0] for job in ("complete", "audit")}
     run = kgpath.open_run(path)
@@ -119,7 +67,7 @@ def trained(path: str, _config: str, seed: int, folder: Path) -> dict:
 
 
 def main() -> None:
-    jobs = {job.__name__: job for job in (complete, audit, trained)}
+    jobs = {job.__name__: job for job in (complete, trained)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("job", choices=jobs)
     parser.add_argument("data", nargs="+")

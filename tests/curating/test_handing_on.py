@@ -119,7 +119,9 @@ def test_a_report_covers_a_query_or_a_list_and_keeps_the_marks(tmp_path, capsys)
         page = (tmp_path / "page.html").read_text("utf-8")
         assert "<b>firm 0</b></span> (held out)" in page
         assert "A probability is the chance" in page
-    assert "(contradicted)" in viz.write_report(run, tmp_path / "audit.html", facts=run.audit(top=2)).read_text("utf-8")
+    assert "(contradicted: " in viz.write_report(run, tmp_path / "audit.html", facts=run.audit(top=2)).read_text(
+        "utf-8"
+    )
 
 
 def test_export_writes_named_vectors_and_splits_that_read_back(firms_run, odd_run, tmp_path):
@@ -216,7 +218,7 @@ def test_a_report_of_an_audits_file_has_its_verdicts(odd_run, tmp_path, capsys, 
     audit = odd_run.audit(top=3)
     odd_run.write(audit, path := tmp_path / f"audit{suffix}")
     expected = viz.write_report(odd_run, tmp_path / "expected.html", facts=audit).read_text("utf-8")
-    assert "(contradicted)" in expected
+    assert "(contradicted: " in expected
     assert "instead " in expected
     assert command(capsys, "report", odd_run.path, "--facts", path, "--out", tmp_path / "page.html")[0] == 0
     assert (tmp_path / "page.html").read_text("utf-8") == expected

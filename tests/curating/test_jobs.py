@@ -9,7 +9,7 @@ from curated import LINEAR, WRONG, firms, table, triples
 from frozen_runs import FROZEN
 
 import kgpath
-from kgpath.answering import auditing
+from kgpath.answering.auditing import listing
 from kgpath.api.run import stored_run
 from kgpath.cli import main
 from kgpath.parallel.threads import limited_to
@@ -101,11 +101,11 @@ def test_audit_tells_contradicted_from_unsupported_and_supported(firms_run):
         "contradicted",
         "supported",
     ]
-    assert [(one["tail"], one["known"]) for one in rows[added[1]]["instead"][:1]] == [("city 0", True)]
+    assert (rows[added[1]]["breaks"], rows[added[1]]["instead"]) == (["one_tail"], [])
 
 
 def test_screening_by_the_network_keeps_the_wrong_facts(firms_run, monkeypatch):
-    monkeypatch.setattr(auditing, "_JUDGED_IN_FULL", 100)
+    monkeypatch.setattr(listing, "_JUDGED_IN_FULL", 100)
     assert set(triples(firms_run.audit(top=2))) == set(WRONG)
 
 
@@ -152,7 +152,8 @@ def test_one_command_goes_from_a_file_to_a_list(tmp_path, monkeypatch, capsys):
     printed = run("complete", "my firms.csv", "--top=5", "--json", "--set=reasoner.without=[flow, embedding]")
     assert all((row["head"], row["relation"], row["tail"]) in missing for row in json.loads(printed.out))
     assert str(Path("runs", "my-firms")) in printed.err
-    assert "person 2 -worksFor-> firm 7  (contradicted)\n          instead: firm 1" in run("audit", "runs/my-firms").out
+    audited = run("audit", "runs/my-firms").out
+    assert "firm 7  (contradicted: wrong tail)\n          instead: person 2 -worksFor-> firm 1" in audited
     assert "A probability is the chance" in run("relate", "runs/my-firms", "person 1", "firm 0").out
     assert "Leave out --seed" in run("complete", "runs/my-firms", "--seed=3", status=2).err
     assert "also an input" in run("audit", "my firms.csv", "--out=my firms.csv", status=2).err

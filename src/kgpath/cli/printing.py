@@ -9,11 +9,14 @@ from typing import TYPE_CHECKING, Any
 from kgpath.answering.presentation.plain_text import (
     attributes_text,
     best_walks,
+    breaches_text,
     fact_text,
     marks,
     percent,
     reasons_by_kind,
+    remedy_text,
     unsupported_text,
+    verdict_text,
     walk_text,
 )
 from kgpath.support.messages import printable
@@ -39,9 +42,6 @@ _RELATIONS_LISTED = 25
 
 _UNLIMITED_WIDTH = 10_000
 """So that redirected output is never folded."""
-
-_WORTH_OFFERING = 0.01
-"""The probability below which an audit prints no fact in place of a stored one."""
 
 _INDENT = " " * 10  # of a reason, under its fact
 
@@ -188,18 +188,22 @@ def print_predictions(predictions: "pd.DataFrame") -> None:
 
 
 def print_audit(doubtful: "pd.DataFrame") -> None:
-    """Each fact with the first that is believed instead, unless that is unlikely too, and the best reason for it."""
+    """Each fact with its fault; and its likeliest repair with the best reason for that, or else the remedy."""
     for row in records(doubtful):
-        _print_fact(row, [row["verdict"]])
-        for instead in row["instead"][:1]:
-            if instead["probability"] < _WORTH_OFFERING:
-                continue
-            notes = ", ".join([percent(instead["probability"]), *marks(instead)])
-            print_line(f"{_INDENT}instead: {instead['tail']} ({notes})")
-            walks = best_walks(instead)
-            print_line(_INDENT + (walk_text(walks[0]) if walks else unsupported_text(instead)))
+        _print_fact(row, [verdict_text(row)])
+        for text in [*breaches_text(row), *_repair_lines(row)]:
+            print_line(_INDENT + text)
     if doubtful.empty:
         print_line("There is no stored fact to judge.")
+
+
+def _repair_lines(row: Mapping[str, Any]) -> list[str]:
+    if not row["instead"]:
+        return [remedy_text(row)] if remedy_text(row) else []
+    repair = row["instead"][0]
+    notes = ", ".join([percent(repair["probability"]), *marks(repair)])
+    walks = best_walks(repair)
+    return [f"instead: {fact_text(repair)} ({notes})", walk_text(walks[0]) if walks else unsupported_text(repair)]
 
 
 def print_scores(table: "pd.DataFrame") -> None:

@@ -14,7 +14,7 @@ PREDICTION_COLUMNS = [
     *("paths", "rules", "parts", "head_id", "tail_id", "walks", "mirror", "refuted", "attributes", "also"),
 ]
 AUDIT_COLUMNS = [
-    *("head", "relation", "tail", "probability", "verdict", "instead"),
+    *("head", "relation", "tail", "probability", "verdict", "fault", "breaks", "instead"),
     *("score", "doubt", "head_id", "tail_id"),
 ]
 ATTENTION_COLUMNS = ["neighbor", "relations", "weight"]

@@ -7,11 +7,14 @@ from kgpath.answering.presentation.plain_text import (
     Row,
     attributes_text,
     best_walks,
+    breaches_text,
     marks,
     percent,
     reasons_by_kind,
+    remedy_text,
     steps_of,
     unsupported_text,
+    verdict_text,
 )
 
 _REASONS_SHOWN = 5
@@ -39,12 +42,14 @@ def prediction_entry(row: Row) -> Markup:
 
 
 def audit_entry(row: Row) -> Markup:
-    """A doubtful fact, with the first that is believed instead and its best path."""
-    lines = []
+    """A doubtful fact with its fault; and its likeliest repair with the best path for that, or else the remedy."""
+    lines: list[str] = [faint(text) for text in breaches_text(row)]
     for other in row["instead"][:1]:
         walks = map(_walk, best_walks(other)[:1])
         lines.append(tag("div", faint("instead "), percent(other["probability"]), " ", _fact(other), *walks))
-    return _entry(row, [row["verdict"]], lines)
+    if not row["instead"] and remedy_text(row):
+        lines.append(faint(remedy_text(row)))
+    return _entry(row, [verdict_text(row)], lines)
 
 
 def _entry(row: Row, notes: Sequence[str], lines: Sequence[str]) -> Markup:

@@ -7,6 +7,26 @@ Row = Mapping[str, Any]
 
 _MARKS = {"known": "known", "held_out": "held out", "mirror": "mirrors a stored fact", "refuted": "known to be false"}
 
+_FAULTS = {
+    "wrong_tail": "wrong tail",
+    "wrong_head": "wrong head",
+    "reversed": "turned round",
+    "wrong_relation": "wrong relation",
+    "one_tail": "one tail too many",
+    "one_head": "one head too many",
+    "head_type": "head of the wrong type",
+    "tail_type": "tail of the wrong type",
+    "symmetric": "its mirror is missing",
+    "inverse_of": "its inverse is missing",
+    "acyclic": "closes a cycle",
+    "asymmetric": "stored both ways",
+    "irreflexive": "joins an entity to itself",
+    "disjoint_with": "excluded by another relation",
+}
+
+_COMPLETED_BY = {"symmetric": "mirror", "inverse_of": "inverse"}
+"""The faults that one more fact would mend."""
+
 
 def percent(share: float) -> str:
     """A share, with enough digits to tell a hub's neighbours apart."""
@@ -29,6 +49,34 @@ def marks(row: Row) -> list[str]:
     for step in row.get("also", ()):
         found.append("both ways" if step == f"{row['relation']}^-1" else f"also {step}")
     return found
+
+
+def fault_text(row: Row) -> str:
+    """An audited fact's fault, in words."""
+    return _FAULTS[row["fault"]]
+
+
+def verdict_text(row: Row) -> str:
+    """An audited fact's verdict, with its fault unless it is supported."""
+    if row["verdict"] == "supported":
+        return "supported"
+    return f"{row['verdict']}{':' if row['verdict'] == 'contradicted' else '; if false:'} {fault_text(row)}"
+
+
+def breaches_text(row: Row) -> list[str]:
+    """A line for the constraints that an audited fact breaks, if its fault does not name them all."""
+    others = [_FAULTS[kind] for kind in row["breaks"] if kind != row["fault"]]
+    return [f"against the relation's constraints: {'; '.join(others)}"] if others else []
+
+
+def remedy_text(row: Row) -> str:
+    """What to do about an audited fact that has nothing `instead`. It is empty for a supported one."""
+    if row["verdict"] == "supported":
+        return ""
+    if row["fault"] in _COMPLETED_BY:
+        return f"add its {_COMPLETED_BY[row['fault']]}, or remove it"
+    action = "remove it" if row["verdict"] == "contradicted" else "if false, remove it"
+    return f"{action}: no new fact is likely in its place"
 
 
 def steps_of(walk: Row) -> Iterator[tuple[str, bool, str]]:

@@ -1,0 +1,169 @@
+"""The rows of an audit: which facts are judged, in what order they come, and their verdicts."""
+
+import heapq
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy
+
+from kgpath.answering.answers import Ranker, RatedAnswer
+from kgpath.answering.auditing.breaches import Broken, broken_constraints, violations_of
+from kgpath.answering.auditing.conflicts import LOG_PRIOR_ODDS, MOST_NEIGHBOURS, SUSPECT
+from kgpath.answering.auditing.findings import Finding, findings_of
+from kgpath.answering.auditing.judges import Judge, groups_of, judges_without
+from kgpath.answering.auditing.repairs import repairs_of
+from kgpath.answering.auditing.rewrites import Rewrites
+from kgpath.answering.auditing.screening import rough_doubts
+from kgpath.graph.constraints.constraint import MIRRORING
+from kgpath.numerics.arrays import Floats, Ints, Mask, among, distinct, highest, no_rows
+from kgpath.parallel.pool import Pool
+from kgpath.parallel.threads import ThreadPool
+from kgpath.storage.stored_run import StoredRun
+from kgpath.support.messages import progress
+
+_CONTRADICTED = np.log(2) - LOG_PRIOR_ODDS
+"""The doubt of a fact that is twice as likely wrong as right. Even odds contradict twice the true facts of wn18rr."""
+
+_SURE_REPAIR = 0.9
+"""The probability of a repair that contradicts an unlikely fact by itself. A round number."""
+
+_SUPPORTED = scipy.special.logit(0.05)
+"""The log-odds that a supported fact has at least."""
+
+_JUDGED_IN_FULL = 10_000
+"""Of more facts than this, the flow network alone picks those that the whole stack looks at."""
+
+_JUDGED_FOR_EACH_LISTED = 10
+"""A long list raises that number."""
+
+
+class Audit(NamedTuple):
+    """The rows of `Run.audit`, and the number of facts that only the flow network looked at."""
+
+    rows: list[dict[str, Any]]
+    screened_out: int
+
+
+def doubtful_facts(
+    run: StoredRun, relations: Sequence[int], top: int, pool: Pool[StoredRun], allowed: Mask | None = None
+) -> Audit:
+    """The `top` facts in most doubt, among those whose tail is `allowed`. Any that break a declared constraint lead."""
+    facts = np.concatenate([_stored_facts(run, relation) for relation in relations])
+    is_wanted = np.ones(len(facts), bool) if allowed is None else allowed[facts[:, 2]]
+    if not is_wanted.any():
+        return Audit([], 0)
+    constraints = broken_constraints(run, relations)
+    rewrites = Rewrites.of(run, facts)
+    is_judged = np.ones(len(facts), bool)
+    limit = max(_JUDGED_IN_FULL, _JUDGED_FOR_EACH_LISTED * top)
+    if len(facts) > limit and "flow" in run.reasoner(relations[0])[0].members:
+        doubts = rough_doubts(run, facts, rewrites, pool)
+        is_judged = _break_constraints(facts, doubts, constraints, limit)
+        is_judged[highest(doubts, limit)] = True
+        is_judged[np.flatnonzero(is_wanted)[highest(doubts[is_wanted], _JUDGED_FOR_EACH_LISTED * top)]] = True
+    judged = np.flatnonzero(is_judged)
+    findings = findings_of(run, facts[judged], rewrites.of_rows(judged), constraints, pool)
+    wanted = [findings[row] for row in np.flatnonzero(is_wanted[judged])]
+    listed = heapq.nlargest(top, wanted, key=lambda finding: finding.priority)
+    return Audit(_rows(run, listed, pool), int((is_wanted & ~is_judged).sum()))
+
+
+def audited(run: StoredRun, fact: Sequence[int]) -> dict[str, Any]:
+    """The row of one stored (head, relation, tail)."""
+    return audited_each(run, [fact])[0]
+
+
+def audited_each(run: StoredRun, facts: Sequence[Sequence[int]]) -> list[dict[str, Any]]:
+    """The rows of some facts, in their order. One that is in doubt is weighed against the facts beside it."""
+    pool = ThreadPool(run)
+
+    def judged(some: Ints) -> dict[tuple[int, ...], Finding]:
+        constraints = broken_constraints(run, np.unique(some[:, 1]).tolist())
+        return {finding.fact: finding for finding in findings_of(run, some, Rewrites.of(run, some), constraints, pool)}
+
+    asked = distinct(np.array(facts, np.int64))
+    findings = judged(asked)
+    suspects = [finding.fact for finding in findings.values() if finding.doubt > SUSPECT or finding.breaches]
+    if suspects:
+        findings = judged(distinct(np.concatenate([asked, _facts_beside(run, np.array(suspects))])))
+    return _rows(run, [findings[tuple(fact)] for fact in facts], pool)
+
+
+def _stored_facts(run: StoredRun, relation: int) -> Ints:
+    ranker = Judge.of(run, relation).ranker
+    return np.insert(ranker.graph.pairs(ranker.edge_type), 1, relation, axis=1)
+
+
+def _facts_beside(run: StoredRun, facts: Ints) -> Ints:
+    """Those at the ends of some facts `[N, 3]` that may conflict with them and that the run can judge, `[M, 3]`."""
+    _, graph = run.reasoner(int(facts[0, 1]))
+    ends = [end for end in np.unique(facts[:, ::2]).tolist() if graph.degree[end] <= MOST_NEIGHBOURS]
+    edges = np.concatenate([no_rows(3), *map(graph.edges_of, ends)])
+    beside = np.where(edges[:, [1]] & 1, edges[:, ::-1], edges) >> [0, 1, 0]
+    return beside[np.isin(beside[:, 1], run.answerable)]
+
+
+def _break_constraints(facts: Ints, doubts: Floats, constraints: Sequence[Broken], limit: int) -> Mask:
+    """Which facts `[N, 3]` break a declared constraint, or are among the first `limit` that break a mined one."""
+    mined = [broken for broken in constraints if broken.checked.constraint.kind not in MIRRORING]
+    rows = np.flatnonzero(among(facts, violations_of(mined)))
+    breaks = among(facts, violations_of([broken for broken in constraints if broken.is_declared]))
+    breaks[rows[highest(doubts[rows], limit)]] = True
+    return breaks
+
+
+def _rows(run: StoredRun, findings: list[Finding], pool: Pool[StoredRun]) -> list[dict[str, Any]]:
+    groups = groups_of(run, np.array([finding.fact for finding in findings]))
+    jobs = [partial(_rows_of_group, [findings[position] for position in group]) for group in groups]
+    rows: dict[int, dict[str, Any]] = {}
+    with progress("explaining", len(findings)) as bar:
+        for group, of_group in zip(groups, pool.in_order(jobs), strict=True):
+            rows |= zip(group.tolist(), of_group, strict=True)
+            bar.update(len(group))
+    return [rows[position] for position in range(len(findings))]
+
+
+def _rows_of_group(findings: list[Finding], run: StoredRun) -> list[dict[str, Any]]:
+    judge_without = judges_without(run, np.array([finding.fact for finding in findings]))
+    entities = run.data.entities
+    rows = []
+    for finding in findings:
+        head, relation, tail = finding.fact
+        ranker = Ranker.of(run, relation)
+        ((_, answer),) = ranker.judge(np.array([[head, tail]]))
+        is_supported = _is_supported(ranker, answer, finding)
+        instead = [] if is_supported else repairs_of(run, finding, answer, judge_without)
+        row = {
+            "head": entities[head],
+            "relation": run.data.relations[relation],
+            "tail": entities[tail],
+            "probability": float(scipy.special.expit(answer.log_odds)),
+            "verdict": "supported" if is_supported else _verdict(answer, finding, instead),
+            "fault": finding.fault,
+            "breaks": list(dict.fromkeys(breach.kind for breach in finding.breaches)),
+            "instead": instead,
+            "score": float(answer.log_odds),
+            "doubt": finding.doubt,
+            "head_id": entities.keys[head],
+            "tail_id": entities.keys[tail],
+        }
+        rows.append(row)
+    return rows
+
+
+def _is_supported(ranker: Ranker, answer: RatedAnswer, finding: Finding) -> bool:
+    if finding.declared or finding.doubt >= _CONTRADICTED or answer.log_odds < _SUPPORTED:
+        return False
+    return bool(ranker.reached(answer.rated.scored.parts_of(np.array([answer.entity])))[0])
+
+
+def _verdict(answer: RatedAnswer, finding: Finding, instead: list[dict[str, Any]]) -> str:
+    """Of a fact that is not supported."""
+    if finding.declared:
+        return "contradicted"
+    has_sure_repair = bool(instead) and instead[0]["probability"] >= _SURE_REPAIR
+    is_doubted = finding.doubt >= _CONTRADICTED or (has_sure_repair and answer.log_odds < _SUPPORTED)
+    have_other_facts = (answer.rated.distribution.graph.degree[list(finding.fact[::2])] > 1).all()
+    return "contradicted" if is_doubted and have_other_facts else "unsupported"
