@@ -16,14 +16,12 @@ from kgpath.matching.entities import entity_matches
 from kgpath.matching.matches import Match
 from kgpath.matching.relations import relation_matches
 from kgpath.numerics.arrays import Floats, Ints
-from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError
 from kgpath.support.messages import notice
 
 COLUMNS = ["first", "second", "first_id", "second_id", "probability", "for", "against"]
 
 _PROBABLE = 0.5
-_USUAL_TOP = 100
 
 _FEW = 5
 """A graph without duplicates has unlikely pairs that add up to about that many."""
@@ -36,9 +34,8 @@ _NAMES_ENCODED_ON_REQUEST = 100_000
 def duplicate_table(
     data: Dataset, of: str, top: int | None, min_probability: float | None, decided: Decided, text_model: str | None
 ) -> AnswerTable:
-    """The likeliest pairs. With neither limit, those are the first 100 of the pairs that are likelier than not."""
+    """The likeliest pairs. With neither limit, those are all that are likelier than not."""
     if top is None and min_probability is None:
-        top = _USUAL_TOP
         min_probability = _PROBABLE
     graph = data.evidence(None, "predict")
     find = entity_matches if of == "entities" else relation_matches
@@ -72,9 +69,9 @@ def _meaning(listed: list[Match], expected: float) -> str:
     among_listed = sum(match.probability for match in listed)
     meaning = "A probability is the chance that the two are one."
     if listed:
-        meaning += f" About {among_listed:,.0f} of {counted(len(listed), 'listed pair')} should be right."
+        meaning += f" The list has {counted(len(listed), 'pair')}, and should be right in about {among_listed:,.0f}."
     if expected - among_listed >= _FEW:
-        meaning += f" Some {expected - among_listed:,.0f} more may be among the pairs that {argument('top')} adds."
+        meaning += f" Some {expected - among_listed:,.0f} more may be among the less likely pairs."
     return meaning
 
 

@@ -32,7 +32,7 @@ def duplicates(
     Args:
         source: A run, with the `options` of `Run.on`; or a graph, with those of `load`.
         of: "entities" or "relations".
-        top: The most pairs. With neither this nor `min_probability`, it lists up to 100 that are likelier than not.
+        top: The most pairs. With neither this nor `min_probability`, it lists all that are likelier than not.
         reviews: Decisions to learn from: the review page's file, or a table of pairs with a `verdict`.
             For a run, the default is the page's file beside it.
         text_model: A sentence-transformers model for what names mean, or "ngrams" to compare only their spelling.

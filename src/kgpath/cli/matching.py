@@ -11,6 +11,8 @@ from kgpath.cli import options as opt
 from kgpath.cli.printing import print_heading, print_json, print_line, records
 from kgpath.support.messages import notice
 
+_PAIRS_SHOWN = 100
+
 _REASONS_SHOWN = 3
 """For a pair, and as many against it. The files and the JSON have all."""
 
@@ -20,9 +22,7 @@ UntrainedSource = Annotated[str, Argument(metavar="RUN_OR_GRAPH", help="A run; o
 def duplicates(
     source: UntrainedSource,
     of: Annotated[str, Option(metavar="entities|relations", help="What to compare.")] = "entities",
-    top: Annotated[
-        int | None, Option(min=1, help="Pairs to list. Default: up to 100 that are likelier than not.")
-    ] = None,
+    top: Annotated[int | None, Option(min=1, help="Pairs to list. Default: all that are likelier than not.")] = None,
     min_probability: Annotated[float | None, Option(min=0, max=1, help="List no pair that is less likely.")] = None,
     reviews: Annotated[
         Path | None,
@@ -56,7 +56,7 @@ def duplicates(
     if out or as_json:
         notice(table.attrs["meaning"])
     else:
-        print_duplicates(records(table))
+        print_duplicates(records(table), top or _PAIRS_SHOWN)
         print_heading(table.attrs["meaning"])
 
 
@@ -73,16 +73,18 @@ def source_and_options(
     return run, options | {"graph": evidence.other_graph(run)}
 
 
-def print_duplicates(rows: list[dict[str, Any]]) -> None:
-    """Each pair, with its strongest reasons."""
+def print_duplicates(rows: list[dict[str, Any]], most: int) -> None:
+    """The first pairs, each with its strongest reasons."""
     if not rows:
         print_line("No pair is likely enough to list.")
-    for row in rows:
+    for row in rows[:most]:
         second = f"{row['second']}^-1" if row.get("inverse") else row["second"]
         print_line(f"{percent(row['probability']):>7}  {row['first']} = {second}")
         for side in ("for", "against"):
             if row[side]:
                 print_line(f"           {side}: {'; '.join(row[side][:_REASONS_SHOWN])}")
+    if len(rows) > most:
+        print_line(f"and {len(rows) - most:,} more, which --out writes and --top shows")
 
 
 COMMANDS = (duplicates,)

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from kgpath.matching.records import Records
-from kgpath.matching.rows import binary, dots, term_table, uses
+from kgpath.matching.rows import binary, dots, one_hot, term_table, uses
 from kgpath.matching.variants import short_forms
 from kgpath.matching.words import SHORT_WORD, Words
 from kgpath.numerics.arrays import Ints, Mask, distinct
@@ -46,6 +46,11 @@ def spelling_rules(records: Records) -> Iterator[Rule]:
     """Names that one slip of the hand parts, and names that share the stem of a word."""
     yield Rule.sharing(term_table(map(_without_one_letter, records.words)))
     yield Rule.sharing(records.stems)
+
+
+def all_pairs_rule(records: Records) -> Rule:
+    """One key for all, which only a small graph can afford."""
+    return Rule.sharing(one_hot(np.zeros(len(records.words), np.int64), 1))
 
 
 def blocked(records: Records, rules: Iterable[Rule]) -> tuple[Ints, Mask]:

@@ -59,7 +59,7 @@ def name_comparisons(records: Records, short_forms: Rule, pairs: Ints, levels: I
     has_other_marks = _differ(map(marks, words), pairs)
     has_other_words = _differ((tuple(word for word in name if not is_mark(word)) for name in words), pairs)
     is_marked_apart = has_other_marks & ((levels != Likeness.UNLIKE) | ~has_other_words)
-    shared_words = cosines(records.stems, records.count, pairs) * (np.isin(levels, FAINT) & ~has_other_marks)
+    shared_words = cosines(records.stems, records.count, pairs) ** 2 * (np.isin(levels, FAINT) & ~has_other_marks)
 
     def differing(row: int) -> list[str]:
         first, second = pairs[row]

@@ -7,7 +7,7 @@ from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.matching.comparison import Comparison
 from kgpath.matching.records import Records
 from kgpath.matching.rows import binary, cosines, dots, one_hot
-from kgpath.matching.twin_scale import TwinScale
+from kgpath.matching.twin_scale import TYPICAL, TwinScale
 from kgpath.numerics.arrays import Floats, Ints, Mask
 
 _WELL_KNOWN = 20
@@ -15,6 +15,8 @@ _WELL_KNOWN = 20
 
 _FEW_FACTS = 3
 """So few may all be facts of another relation by chance."""
+
+_STRICTNESS = 4
 
 _END_NAMES = ("heads", "tails")
 
@@ -52,24 +54,31 @@ class UsageComparer:
         repeated = dots(self._links, self._links, rows)
         share_of_both = repeated / (sizes.sum(1) - repeated + 1)
         share_of_smaller = repeated / (sizes.min(1) + _FEW_FACTS)
-        common_ends = [cosines(table, self._records.count, rows) for table in self._ends]
-        at_one_end = scale.overlap(np.max(common_ends, axis=0) ** 2)
-        at_both_ends = scale.overlap(np.min(common_ends, axis=0) ** 2)
-        conflicts = np.max([self._conflicts(table, rows, repeated) for table in self._ends], axis=0)
+        common_ends = np.array([cosines(table, self._records.count, rows) for table in self._ends])
+        singleness = np.array([self._singleness(table, rows) for table in self._ends])
+        overlaps = np.array([scale.overlap(common**2) for common in common_ends])
+        # Where an entity has one answer, it has it under one name. So at that end, twins have no entity in common.
+        fits = np.maximum(overlaps, TYPICAL * singleness.prod(2) * (common_ends == 0))
+        conflicts = (singleness.max(2) * [self._other_answers(table, rows, repeated) for table in self._ends]).max(0)
         differences = np.array([self._difference(table, rows, pairs) for table in self._ends])
 
         def repeats(row: int) -> str:
             how = ", the other way round" if is_turned[row] else ""
             return f"{share_of_both[row]:.0%} of their facts join the same two entities{how}"
 
+        def both_ends(row: int) -> str:
+            if common_ends[:, row].all():
+                return "they have both heads and tails in common"
+            return "each gives an entity one answer, and no entity has one of both"
+
         def kinds(row: int) -> str:
             return f"their {_END_NAMES[differences[:, row].argmax()]} are entities of different kinds"
 
         return [
             Comparison(share_of_both**2, 16, repeats),
-            Comparison(at_one_end, 1.5, lambda row: "they have entities in common"),
-            Comparison(at_both_ends, 1.5, lambda row: "they have both heads and tails in common"),
-            Comparison(scale.lack(at_one_end), -2, lambda row: "they concern different entities"),
+            Comparison(overlaps.max(0), 1.5, lambda row: "they have entities in common"),
+            Comparison(fits.min(0), 1.5, both_ends),
+            Comparison(scale.lack(fits.max(0)), -2, lambda row: "they concern different entities"),
             Comparison(
                 share_of_smaller**2 * (1 - sizes.min(1) / sizes.max(1).clip(1)),
                 -6,
@@ -79,12 +88,16 @@ class UsageComparer:
             Comparison(np.log(differences.max(0).clip(1)), -3, kinds),
         ]
 
-    def _conflicts(self, ends: csr_array, rows: Ints, repeated: Floats) -> Floats:
-        """How many entities both relations give an answer, and not the same, as far as each gives only one, `[N]`."""
+    def _singleness(self, ends: csr_array, rows: Ints) -> Floats:
+        """Near 1 if a relation gives each entity at that end one answer, and near 0 if many have two, `[N, 2]`."""
+        distinct_share = np.diff(ends.indptr) / (self._sizes + 1)
+        return distinct_share[rows] ** _STRICTNESS
+
+    def _other_answers(self, ends: csr_array, rows: Ints, repeated: Floats) -> Floats:
+        """Of the entities that have both relations, the share with different answers, times the log of their number."""
         has_end = binary(ends)
-        singleness = np.diff(ends.indptr) / (self._sizes + 1)
-        both = dots(has_end, has_end, rows)
-        return (both - repeated).clip(0) / (both + 1) * np.log1p(both) * singleness[rows].prod(1) ** 4
+        with_both = dots(has_end, has_end, rows)
+        return (with_both - repeated).clip(0) / (with_both + 1) * np.log1p(with_both)
 
     def _difference(self, ends: csr_array, rows: Ints, pairs: Ints) -> Floats:
         """How far the entities at one end differ in their other edge types, where chance gives about 1, `[N]`.

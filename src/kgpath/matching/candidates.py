@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kgpath.matching.blocking import Rule, blocked, short_form_rule, spelling_rules
+from kgpath.matching.blocking import Rule, all_pairs_rule, blocked, short_form_rule, spelling_rules
 from kgpath.matching.by_meaning import Meanings
 from kgpath.matching.by_names import likenesses, name_comparisons
 from kgpath.matching.comparison import Comparison
@@ -26,7 +26,7 @@ class Candidates(NamedTuple):
 def candidates(records: Records, rules: Iterable[Rule], meanings: Meanings | None, given: Ints) -> Candidates:
     """The `given` pairs `[N, 2]`, and those that their names or any of the further `rules` bring together."""
     short_forms = short_form_rule(records)
-    found, finds_twins = blocked(records, [short_forms, *spelling_rules(records), *rules])
+    found, finds_twins = blocked(records, [short_forms, *spelling_rules(records), all_pairs_rule(records), *rules])
     synonyms = meanings.synonyms() if meanings else no_rows(2)
     own = distinct(np.concatenate([found, synonyms, np.sort(given, axis=1)]))
     pairs = records.shorter_first(np.concatenate([own, records.twins[finds_twins]]))

@@ -26,6 +26,9 @@ _WEIGHT_SPREAD = 0.3
 _WEIGHT_RANGE = (0.25, 2.5)
 """In multiples of the expected weight. Twins never conflict and real duplicates may, so twins must not decide alone."""
 
+_FEWEST_DUPLICATES = 0.5
+"""In a group. The likeliest number is often none, and then a lone duplicate would be missed however clear it is."""
+
 _FITTED = 30_000
 """The likeliest pairs that are fitted, and the size of a sample that stands for the rest."""
 
@@ -61,7 +64,7 @@ def learned_from_twins(own: Evidence, twins: Evidence, expected: Weights, rng: n
     values = np.concatenate([own.values[rows], twins.values]).astype(np.float64)
     is_twin = np.arange(len(groups)) >= len(rows)
     counts = np.append(counts, np.ones(len(twins.groups)))
-    # The parameters are each group's log k, which is free, and then the intercepts and the weights.
+    # The parameters are each group's log k, and then the intercepts and the weights.
     centre = np.concatenate([np.log1p(planted), *expected])
     precision = np.zeros(len(centre))
     precision[group_count : 2 * group_count] = _INTERCEPT_SPREAD**-2
@@ -81,8 +84,10 @@ def learned_from_twins(own: Evidence, twins: Evidence, expected: Weights, rng: n
         distance = parameters - centre
         return loss + precision @ distance**2 / 2, gradient + precision * distance
 
-    bounds = [(None, None)] * (2 * group_count) + [
-        sorted(weight * np.array(_WEIGHT_RANGE)) for weight in expected.comparisons
+    bounds = [
+        *((None, most) for most in np.log((planted + 1) / _FEWEST_DUPLICATES)),
+        *((None, None) for _ in expected.intercepts),
+        *(sorted(weight * np.array(_WEIGHT_RANGE)) for weight in expected.comparisons),
     ]
     fitted = minimize(loss_and_gradient, centre, jac=True, bounds=bounds, options={"maxcor": 40}).x
     return Weights(*np.split(fitted[group_count:], [group_count]))

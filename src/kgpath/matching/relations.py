@@ -43,4 +43,5 @@ def relation_matches(graph: KnowledgeGraph, decided: Decided, text_model: TextMo
 
 def _repeated(comparison: Comparison, count: int) -> Comparison:
     """For `count` pairs, and then for the same pairs again."""
-    return Comparison(np.tile(comparison.values, 2), comparison.weight, lambda row: comparison.reason(row % count))
+    values = np.tile(comparison.values.astype(np.float32), 2)
+    return Comparison(values, comparison.weight, lambda row: comparison.reason(row % count))

@@ -8,7 +8,8 @@ from kgpath.numerics.arrays import Floats, Ints
 _FEWEST_TWINS = 10
 """With fewer twins of one size, those of all sizes say what is typical."""
 
-_TYPICAL = np.tanh(1)
+TYPICAL = np.tanh(1)
+"""The overlap of typical twins."""
 
 
 class TwinScale:
@@ -23,7 +24,7 @@ class TwinScale:
         self._sizes = np.log2(records.sizes[pairs].min(1).clip(1)).astype(np.int64)
 
     def overlap(self, overlaps: Floats) -> Floats:
-        """Overlaps `[N]` on a scale from 0 to 1, on which the median of the twins that have any is 0.76."""
+        """Overlaps `[N]` on a scale from 0 to 1, on which the median of the twins that have any is `TYPICAL`."""
         has_any = self._is_twin & (overlaps > 0)
         of_twins = overlaps[has_any]
         sizes = self._sizes[has_any]
@@ -34,7 +35,7 @@ class TwinScale:
 
     def lack(self, scaled: Floats) -> Floats:
         """How far an `overlap` falls short of the typical one, times the log of how seldom twins' does, `[N]`."""
-        shortfalls = (1 - scaled / _TYPICAL).clip(0)
+        shortfalls = (1 - scaled / TYPICAL).clip(0)
         twins = np.bincount(self._sizes, self._is_twin)
         usual = (np.bincount(self._sizes, shortfalls * self._is_twin) + 1) / (twins + 1)
         return (shortfalls * -np.log(usual)[self._sizes]).astype(np.float32)
