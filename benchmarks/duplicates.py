@@ -170,7 +170,7 @@ def relations(folder: Path, seed: int) -> dict:
 
 
 def million(folder: Path, seed: int) -> dict:
-    """Names are two or three of 200,000 made-up words, of Zipf's frequencies. Facts stay within groups, but for hubs."""
+    """Names are two or three of 200,000 made-up words, by Zipf's law. Facts stay within groups, or lead to hubs."""
     rng = np.random.default_rng(seed)
     count = 1_000_000
     syllables = np.array(

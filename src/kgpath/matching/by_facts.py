@@ -57,12 +57,15 @@ class FactComparer:
 
     def comparisons(self) -> list[Comparison]:
         scale = TwinScale(self._records, self._pairs)
-        common = scale.overlap(self._common_neighbours())
-        similar_names = scale.overlap(self._cosines(self._neighbours @ self._records.stems[: self._count]))
-        linked, close = map(scale.overlap, self._longer_paths())
-        similar_relations = scale.overlap(self._cosines(self._edge_types @ self._relation_words()))
-        nearness = np.max([common, similar_names, linked, close], axis=0)
         are_linked = dots(self._neighbours, one_hot(self._records.origin, self._count), self._pairs)
+        # A link makes each a neighbour of the other, which would pass for much else in common.
+        is_unlinked = are_linked == 0
+        common = scale.overlap(self._common_neighbours())
+        neighbours_names = self._neighbours @ self._records.stems[: self._count]
+        similar_names = scale.overlap(self._cosines(neighbours_names) * is_unlinked)
+        linked, close = (scale.overlap(paths * is_unlinked) for paths in self._longer_paths())
+        similar_relations = scale.overlap(self._cosines(self._edge_types @ self._relation_words()))
+        nearness = np.max([common, similar_names, linked, close, are_linked], axis=0)
         return [
             Comparison(common, 1, self._name_common_neighbours),
             Comparison(similar_names * (1 - common), 1, lambda row: "their neighbours have similar names"),

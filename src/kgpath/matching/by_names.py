@@ -13,7 +13,7 @@ from kgpath.matching.words import FAINT, RESPELLED, SHORTENED, Likeness, is_mark
 from kgpath.numerics.arrays import Floats, Ints, Mask
 
 LIKENESSES = {
-    Likeness.SAME: (2, "the names are the same, but for case, spacing or punctuation"),
+    Likeness.SAME: (2, "the names are the same, but for case, accents or punctuation"),
     Likeness.REORDERED: (1, "the names have the same words in another order"),
     Likeness.END: (0, "one name is the end of the other"),
     Likeness.BEGINNING: (-1, "one name is the beginning of the other"),

@@ -59,7 +59,7 @@ class UsageComparer:
         overlaps = np.array([scale.overlap(common**2) for common in common_ends])
         # Where an entity has one answer, it has it under one name. So at that end, twins have no entity in common.
         fits = np.maximum(overlaps, TYPICAL * singleness.prod(2) * (common_ends == 0))
-        conflicts = (singleness.max(2) * [self._other_answers(table, rows, repeated) for table in self._ends]).max(0)
+        conflicts = singleness.max(2) * [self._other_answers(table, rows, repeated) for table in self._ends]
         differences = np.array([self._difference(table, rows, pairs) for table in self._ends])
 
         def repeats(row: int) -> str:
@@ -69,7 +69,10 @@ class UsageComparer:
         def both_ends(row: int) -> str:
             if common_ends[:, row].all():
                 return "they have both heads and tails in common"
-            return "each gives an entity one answer, and no entity has one of both"
+            return f"their {_END_NAMES[common_ends[:, row].argmin()]} have one such fact each, and none has both"
+
+        def conflict(row: int) -> str:
+            return f"some {_END_NAMES[conflicts[:, row].argmax()]} have both, each time with another entity"
 
         def kinds(row: int) -> str:
             return f"their {_END_NAMES[differences[:, row].argmax()]} are entities of different kinds"
@@ -84,7 +87,7 @@ class UsageComparer:
                 -6,
                 lambda row: "one seems to be a special case of the other",
             ),
-            Comparison(conflicts, -2, lambda row: "each gives an entity one answer, and not always the same"),
+            Comparison(conflicts.max(0), -2, conflict),
             Comparison(np.log(differences.max(0).clip(1)), -3, kinds),
         ]
 

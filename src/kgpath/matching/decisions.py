@@ -10,8 +10,8 @@ from scipy.special import expit
 
 from kgpath.numerics.arrays import Floats, Ints, Mask, among, no_rows
 
-_SHIFT_SPREAD = 1.0
-_SCALE_SPREAD = 0.4
+_SHIFT_SPREAD = 0.5
+_SCALE_SPREAD = 0.2
 """How far decisions are expected to move an intercept, and what share of its weight a comparison. Round numbers."""
 
 

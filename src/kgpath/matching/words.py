@@ -133,7 +133,7 @@ def likeness(short: Words, long: Words) -> Likeness:
     slips = OSA.distance(short_letters, long_letters, score_cutoff=2)
     if slips == 1 and len(long_letters) > SHORT_WORD:
         return Likeness.MISSPELLED
-    if len(short) == len(long) and all(map(_is_form_of, short, long)):
+    if _differ_in_endings(short, long):
         return Likeness.OTHER_ENDING
     if _abbreviates(short, long):
         return Likeness.ABBREVIATED
@@ -142,8 +142,15 @@ def likeness(short: Words, long: Words) -> Likeness:
     return Likeness.UNLIKE if set(short).isdisjoint(long) else Likeness.SHARED_WORDS
 
 
+def _differ_in_endings(short: Words, long: Words) -> bool:
+    """As "works at" and "is working at" do. The long name may have further short words."""
+    lacking = [word for word in short if word not in long]
+    further = [word for word in long if word not in short and len(word) > SHORT_WORD]
+    return len(lacking) == len(further) and all(map(_is_form_of, lacking, further))
+
+
 def _is_form_of(word: str, other: str) -> bool:
-    return word == other or Prefix.similarity(word, other) >= max(_STEM, len(word) - _ENDING, len(other) - _ENDING)
+    return Prefix.similarity(word, other) >= max(_STEM, len(word) - _ENDING, len(other) - _ENDING)
 
 
 def _abbreviates(short: Words, long: Words) -> bool:
