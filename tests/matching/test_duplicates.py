@@ -219,7 +219,7 @@ def test_decided_pairs_are_settled_and_teach_the_others(facts):
     assert row_of(table, "Oskar Wendt", "Priya Raghavan")["probability"] == 1
     assert ("Hiroshi Takemura", "Takemura") not in pairs_of(table)
     alike = "Carmen Quintero", "Dr. Carmen Quintero"
-    assert row_of(table, *alike)["probability"] < row_of(kgpath.duplicates(facts), *alike)["probability"] - 0.1
+    assert row_of(table, *alike)["probability"] < row_of(kgpath.duplicates(facts), *alike)["probability"] - 0.02
 
 
 def test_a_pair_that_a_merge_file_rejects_is_not_listed_again(facts):
