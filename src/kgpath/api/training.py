@@ -203,9 +203,8 @@ def _plan(data: Dataset, names: list[str], chosen: dict[str, Any], config: Confi
         data = prepared_for(data, relations)
 
     _check_thin(config, data, relations)
-    walks_blind = config.agent != NO_AGENT and not agent_class(config.agent).sees_target
-    shares_policy = learns_all and walks_blind and data.protocol == "standard"
-    if shares_policy:
+    is_policy_shared = shares_policy(config, data, learns_all)
+    if is_policy_shared:
         config = resolve(chosen, shared_on=data.training_graph)
 
     members = members_of(config, data.entities.attributes.kinds)
@@ -217,7 +216,7 @@ def _plan(data: Dataset, names: list[str], chosen: dict[str, Any], config: Confi
     if config.reasoner.enabled and not members:
         raise InputError("reasoner.without leaves the reasoner no member. Keep one, or set reasoner.enabled=false.")
     uses_text = any(member.name == "text" for member in members)
-    data = _with_vectors(data, config, model_is_chosen="text.model" in chosen, are_used=uses_text)
+    data = with_vectors(data, config, model_is_chosen="text.model" in chosen, are_used=uses_text)
 
     manifest = Manifest(
         settings=config.model_dump(mode="json"),
@@ -232,9 +231,15 @@ def _plan(data: Dataset, names: list[str], chosen: dict[str, Any], config: Confi
         relations=relations,
         all_relations=learns_all,
         members=members,
-        versions=_versions(),
+        versions=package_versions(),
     )
-    return _Plan(config, data, manifest, shares_policy, links_fingerprint)
+    return _Plan(config, data, manifest, is_policy_shared, links_fingerprint)
+
+
+def shares_policy(config: Config, data: Dataset, learns_all: bool) -> bool:
+    """Whether one policy serves all relations."""
+    walks_blind = config.agent != NO_AGENT and not agent_class(config.agent).sees_target
+    return learns_all and walks_blind and data.protocol == "standard"
 
 
 def _finished_run(folder: Path, plan: _Plan) -> Run | None:
@@ -255,13 +260,13 @@ def _learn(
     many = len(relations) > 1
     trainer = Trainer(plan.config, plan.data, workspace, shared=plan.shares_policy, many=many, is_scored=is_scored)
     failed = learn_all(trainer, fitted, workers=workers, cluster=cluster, can_resume=can_resume)
-    metrics = _scored(trainer, relations) if is_scored else {}
+    metrics = scored(trainer, relations) if is_scored else {}
     if failed:
         metrics["failed"] = failed
     return metrics
 
 
-def _scored(trainer: Trainer, relations: list[int]) -> dict[str, Any]:
+def scored(trainer: Trainer, relations: list[int]) -> dict[str, Any]:
     """The results of the relations, which are learned."""
     results = {}
     with progress("scoring", len(relations)) as bar:
@@ -278,7 +283,7 @@ def _scored(trainer: Trainer, relations: list[int]) -> dict[str, Any]:
     return summarise(results, relation_mrr)
 
 
-def _with_vectors(data: Dataset, config: Config, model_is_chosen: bool, are_used: bool) -> Dataset:
+def with_vectors(data: Dataset, config: Config, model_is_chosen: bool, are_used: bool) -> Dataset:
     """Every text is encoded now, and by itself, so that the run can answer without the model."""
     attributes = data.entities.attributes
     if model_is_chosen and attributes.texts is None:
@@ -321,7 +326,8 @@ def _check_thin(config: Config, data: Dataset, relations: list[int]) -> None:
         notice(f"{needed}, so {thin:,} of the {len(relations):,} get none.")
 
 
-def _versions() -> dict[str, str]:
+def package_versions() -> dict[str, str]:
+    """Those of Python and of the packages that a result may depend on."""
     versions = {"python": platform.python_version()}
     for package in _PACKAGES:
         with suppress(metadata.PackageNotFoundError):

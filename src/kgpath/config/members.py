@@ -14,7 +14,7 @@ from kgpath.support.settings import Settings
 
 _TAKEN = {
     *("agent", "agent_only", "untrained", "reasoner", "popularity", "chance"),
-    *("baseline", "stack", "calibration", "all"),
+    *("baseline", "stack", "calibration", "drift", "all"),
     *(member.declaration.name for member in MEMBERS),
     *(part for member in MEMBERS for part in member.parts),
 }
@@ -58,6 +58,13 @@ def members_of(config: Config, attributes: Sequence[str] = ()) -> list[Member]:
         for member in chosen_classes(config, attributes)
     ]
     return members + [_member(name_of(spec), spec, config.predictors[name_of(spec)]) for spec in config.predictor]
+
+
+def carried_members(members: Sequence[Member], attributes: Sequence[str]) -> list[Member]:
+    """A run's `members` for its next run, but for any that need another kind of attribute than those given."""
+    needs = {member.declaration.name: member.declaration.needs for member in MEMBERS if member.declaration.needs}
+    kept = [member for member in members if member.name not in needs or needs[member.name] in attributes]
+    return [_member(member.name, member.predictor, member.settings) for member in kept]
 
 
 def chosen_classes(config: Config, attributes: Sequence[str] = ()) -> list[type[Predictor]]:

@@ -8,7 +8,7 @@ import torch
 from pykeen.models import ComplEx, ERModel, TransR
 from pykeen.training import TrainingLoop
 from pykeen.triples import CoreTriplesFactory
-from torch import Tensor
+from torch import Tensor, nn
 from torch.utils.data import DataLoader, IterableDataset
 
 from kgpath.embeddings.optimizer import RowAdagradWithAdam
@@ -20,6 +20,9 @@ from kgpath.numerics.torch_tools import reseed
 
 ROUNDS = 10
 """PyKEEN's epochs. Each is a tenth of the steps whatever the graph's size, and can end in a checkpoint."""
+
+_LAST_RATE = 0.5
+"""The share of their first values to which the learning rates fall. A round number, not tuned."""
 
 _TRANSR_RUN = 64
 """How many edges in a row of a TransR batch share their relation. A round number, not tuned."""
@@ -41,6 +44,9 @@ class SharedNegativesLoop(TrainingLoop[EdgeBatch]):
 
     Half the negatives are uniform and half follow the frequency of tails. The learning rates fall
     to about half over the rounds.
+
+    Attributes:
+        taught: The edges that batches are made of. Negatives always come from all.
     """
 
     optimizer: RowAdagradWithAdam
@@ -54,6 +60,7 @@ class SharedNegativesLoop(TrainingLoop[EdgeBatch]):
         # PyKEEN rebuilds an optimizer that has no state yet, and cannot rebuild this one.
         self.optimizer.state[next(model.parameters())] = {}
         self.edges = edges
+        self.taught = edges
         self.settings = settings
         # Frequent tails are drawn as negatives more often. Correcting half of that did best on validation facts.
         self.sampling_bias = 0.5 * (edges[:, 2].bincount() / len(edges) + 1 / model.num_entities).log()
@@ -62,10 +69,39 @@ class SharedNegativesLoop(TrainingLoop[EdgeBatch]):
     def train_round(self, number: int, **options: Any) -> None:
         """Run round `number`, counted from 0. Its result depends on the weights and the seed alone."""
         reseed("embeddings", self.settings.seed, number)
-        self.optimizer.scale_rates(1 - 0.5 * number / ROUNDS)
+        self.optimizer.scale_rates(1 - (1 - _LAST_RATE) * number / ROUNDS)
         self._epoch = number
         size = self.settings.batch_size
         self.train(self.factory, number + 1, size, continue_training=True, use_tqdm=False, **options)
+
+    def train_on(self, taught: Tensor, added: Tensor, steps_before: int) -> None:
+        """Teach some edges, after a training of `steps_before` steps on all but the `added` ones."""
+        self.optimizer.scale_rates(_LAST_RATE)
+        self._estimate_sums(added, steps_before)
+        self.taught = taught
+        for _ in range(ROUNDS):
+            for batch in self.batches():
+                self.optimizer.zero_grad()
+                self._process_batch(batch).backward()
+                self.optimizer.step()
+                self.model.post_parameter_update()
+
+    def _estimate_sums(self, added: Tensor, steps_before: int) -> None:
+        """Adagrad's sums are not stored, and without them every row would take a beginner's long steps.
+
+        So each is estimated from one batch's gradients, and from how often the earlier training met the row.
+        """
+        assert isinstance(self.model, ERModel)
+        probe = next(self.batches())
+        self._process_batch(probe).backward()
+        for column, tables in enumerate((self.model.entity_representations, self.model.relation_representations)):
+            for table in nn.ModuleList(tables).parameters():
+                if table.grad is None or not table.grad.is_sparse:
+                    continue
+                edges = self.edges[:, column].bincount(minlength=len(table))
+                edges -= added[:, column].bincount(minlength=len(table))
+                squares_of_a_step = table.grad._values().square().mean(1).sum()
+                self.optimizer.resume(table, steps_before * squares_of_a_step * edges / len(self.edges))
 
     def batches(self) -> Iterator[EdgeBatch]:
         """One round's batches."""
@@ -76,15 +112,15 @@ class SharedNegativesLoop(TrainingLoop[EdgeBatch]):
             waiting = waiting or list(self._shuffled().split(self.settings.batch_size))
             uniform = torch.randint(self.model.num_entities, (half,), device=device)
             frequent = self.edges[torch.randint(len(self.edges), (half,), device=device), 2]
-            yield EdgeBatch(self.edges[waiting.pop()], torch.cat([uniform, frequent]))
+            yield EdgeBatch(self.taught[waiting.pop()], torch.cat([uniform, frequent]))
 
     def _shuffled(self) -> Tensor:
-        """The edges' positions in a random order, cut to whole batches where there is more than one."""
-        order = torch.randperm(len(self.edges), device=self.edges.device)
+        """The taught edges' positions in a random order, cut to whole batches where there is more than one."""
+        order = torch.randperm(len(self.taught), device=self.edges.device)
         order = order[len(order) % min(self.settings.batch_size, len(order)) :]
         if isinstance(self.model, TransR):
             # TransR pays for every distinct relation in a batch, so its batches hold a few long runs.
-            runs = order[self.edges[order, 1].argsort(stable=True)].split(_TRANSR_RUN)
+            runs = order[self.taught[order, 1].argsort(stable=True)].split(_TRANSR_RUN)
             order = torch.cat([runs[i] for i in torch.randperm(len(runs))])
         return order
 

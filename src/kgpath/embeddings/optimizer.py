@@ -21,6 +21,10 @@ class RowAdagradWithAdam(torch.optim.Adam):
         self.param_groups[0]["lr"] = factor * self._initial_lr
         self.sparse_lr = factor * self._initial_sparse_lr
 
+    def resume(self, table: nn.Parameter, squares: torch.Tensor) -> None:
+        """Take it that each row of a sparse table has had gradients whose mean squares add up to those, `[rows]`."""
+        self.state[table] = {"squares": squares, "step": table.new_zeros(())}
+
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         for table in self.param_groups[0]["params"]:

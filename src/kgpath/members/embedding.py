@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator
 from functools import partial
+from typing import Self
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from kgpath.embeddings.embedding import ENTITIES, RELATIONS
 from kgpath.graph.candidates import NO_ENTITIES, CandidatePool, Proposal
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import Queries
+from kgpath.members.change import Change
 from kgpath.members.declaration import Declaration
 from kgpath.members.interface import Proposer
 from kgpath.members.training_data import TrainingData
@@ -83,6 +85,9 @@ class TransE(EmbeddingPredictor):
     def fit(self, data: TrainingData) -> None:
         self.load_arrays(data.embedding("transe").weights)
 
+    def fit_from(self, earlier: Self, data: TrainingData, change: Change) -> None:
+        self.load_arrays(data.embedding_from("transe", earlier.to_arrays(), change).weights)
+
     @property
     def num_entities(self) -> int:
         return len(self.entities)
@@ -118,6 +123,11 @@ class ComplEx(EmbeddingPredictor):
 
     def fit(self, data: TrainingData) -> None:
         embedding = data.embedding("complex")
+        self.entities = embedding.entities
+        self.edge_types = embedding.edge_types
+
+    def fit_from(self, earlier: Self, data: TrainingData, change: Change) -> None:
+        embedding = data.embedding_from("complex", {ENTITIES: earlier.entities, RELATIONS: earlier.edge_types}, change)
         self.entities = embedding.entities
         self.edge_types = embedding.edge_types
 

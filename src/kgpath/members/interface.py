@@ -10,6 +10,7 @@ from kgpath.graph.candidates import NO_ENTITIES, CandidatePool, Proposal
 from kgpath.graph.knowledge_graph import KnowledgeGraph, RelationPath
 from kgpath.graph.queries import Queries, Query, group_triples
 from kgpath.graph.task import Task
+from kgpath.members.change import Change
 from kgpath.members.declaration import Declaration
 from kgpath.members.training_data import TrainingData
 from kgpath.numerics.arrays import Floats, Ints
@@ -73,6 +74,13 @@ class Predictor(ABC):
     @abstractmethod
     def fit(self, data: TrainingData) -> None:
         """Learn from the training facts, once for all relations."""
+
+    def fit_from(self, earlier: Self, data: TrainingData, change: Change) -> None:
+        """In place of `fit` when a run is updated: take over what still holds of the `earlier` one, and learn the rest.
+
+        By default nothing is taken over, since entities have other ids now.
+        """
+        self.fit(data)
 
     @abstractmethod
     def score_queries(self, graph: KnowledgeGraph, queries: Queries) -> Floats:
@@ -170,6 +178,10 @@ class PerRelation(Predictor):
     @abstractmethod
     def for_pairs(self) -> Self:
         """The variant that tells true pairs from the data's labelled false ones, or itself if there is none."""
+
+    def recounted(self, graph: KnowledgeGraph) -> Self | None:
+        """A copy with the same weights for a graph that has changed a little, or None if it must be adapted anew."""
+        return None
 
 
 def check_shape(name: str, parts: Floats, shape: tuple[int, ...]) -> None:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from itertools import product
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import scipy
@@ -11,6 +11,7 @@ import scipy
 from kgpath.graph.attributes import Attributes
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import Queries, Query
+from kgpath.members.change import Change
 from kgpath.members.declaration import Declaration
 from kgpath.members.interface import Citation, Predictor
 from kgpath.members.losses import Prior, Problem, fit_linear, logistic_loss
@@ -68,7 +69,14 @@ class Numbers(Predictor):
 
     def fit(self, data: TrainingData) -> None:
         self.comparisons = []
-        for relation in np.unique(data.facts[:, 1]).tolist():
+        self._add_comparisons(data, np.unique(data.facts[:, 1]))
+
+    def fit_from(self, earlier: Self, data: TrainingData, change: Change) -> None:
+        self.comparisons = [kept for kept in earlier.comparisons if not change.is_stale[kept.relation]]
+        self._add_comparisons(data, np.intersect1d(data.facts[:, 1], np.flatnonzero(change.is_stale)))
+
+    def _add_comparisons(self, data: TrainingData, relations: Ints) -> None:
+        for relation in relations.tolist():
             rng = np.random.default_rng(stable_hash(data.seed, "numbers", relation))
             facts = at_most(data.graph.pairs(2 * relation), _MOST_FACTS, rng)
             negatives = [np.column_stack([facts[:, 0], rng.permutation(facts[:, 1])]) for _ in range(_NEGATIVES)]

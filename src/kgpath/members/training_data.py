@@ -12,7 +12,9 @@ from kgpath.embeddings.settings import EmbeddingSettings, ModelName
 from kgpath.graph.dataset import Dataset
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.task import Task
+from kgpath.members.change import Change
 from kgpath.numerics.arrays import Ints, Mask, stable_hash
+from kgpath.support.stored import Arrays
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +89,14 @@ class TrainingData:
     def embedding(self, name: ModelName) -> Embedding:
         """A model that is pretrained on the training facts."""
         return cached_embedding(name, self._seen, self._embeddings, self.device)
+
+    def embedding_from(self, name: ModelName, weights: Arrays, change: Change) -> Embedding:
+        """The model that had those `weights` before the `change`, once it has learned the added facts."""
+        from kgpath.embeddings.further_training import train_further
+
+        relations = len(self._seen.relations)
+        earlier = Embedding(name, self._embeddings, weights, seconds=0.0)
+        return train_further(earlier, change.old_ids, self.facts, change.added, relations, self.device)
 
     def sample_tasks(self, count: int) -> list[Task]:
         """Up to `count` relations that stand for all, on the training graph. Every call gives the same ones.

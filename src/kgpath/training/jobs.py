@@ -37,12 +37,17 @@ def pack_trainer(trainer: Trainer) -> Unpack[Trainer]:
         if name == policy_stage(SHARED) or name.startswith(STAGE_PREFIX)
     }
     settings = trainer.config.model_dump(mode="json")
-    options = {"shared": trainer.shared, "many": trainer.many, "is_scored": trainer.is_scored}
+    options = {
+        "shared": trainer.shared,
+        "many": trainer.many,
+        "is_scored": trainer.is_scored,
+        "members": trainer.stacks.members,
+    }
     return partial(_unpack_trainer, settings, files, stages, options)
 
 
 def _unpack_trainer(
-    settings: dict[str, Any], files: dict[str, bytes], stages: dict[str, Any], options: dict[str, bool], home: Path
+    settings: dict[str, Any], files: dict[str, bytes], stages: dict[str, Any], options: dict[str, Any], home: Path
 ) -> Trainer:
     workspace = Workspace(home / "run", job="worker")
     workspace.adopt(files, stages)

@@ -1,7 +1,9 @@
 """The stage that all relations share: each member of the stack, and then the pooled weights and probabilities."""
 
 import gc
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +11,8 @@ from kgpath.config.members import Member
 from kgpath.config.settings import Config
 from kgpath.graph.dataset import Dataset
 from kgpath.graph.queries import Queries
+from kgpath.members.change import Change
+from kgpath.members.interface import Predictor
 from kgpath.members.training_data import TrainingData
 from kgpath.numerics.arrays import stable_hash
 from kgpath.probability.calibrated import PooledCalibration
@@ -21,14 +25,27 @@ from kgpath.support.stored import Arrays
 STAGE_PREFIX = "predictor "
 
 
-def train_shared(config: Config, dataset: Dataset, workspace: Workspace, stored: StoredStack) -> None:
+class Earlier(NamedTuple):
+    """The members of the run that is being updated, by name, and how its graph has changed."""
+
+    members: Mapping[str, Predictor]
+    change: Change
+
+
+def train_shared(
+    config: Config, dataset: Dataset, workspace: Workspace, stored: StoredStack, earlier: Earlier | None = None
+) -> None:
     """Fit and store whatever the workspace lacks."""
     data = TrainingData.of(dataset, config.embedding_settings, config.seed, config.device, own_fit=config.own_fit)
     # The user's own come first, so that a fault in one costs no wait.
     for member in sorted(stored.members, key=lambda member: member.name not in config.predictors):
         if member.file and STAGE_PREFIX + member.name not in workspace.done:
             predictor = member.build()
-            predictor.fit(replace(data, checkpoint=workspace.checkpoint_path(member.name)))
+            resumable = replace(data, checkpoint=workspace.checkpoint_path(member.name))
+            if earlier is None:
+                predictor.fit(resumable)
+            else:
+                predictor.fit_from(earlier.members[member.name], resumable, earlier.change)
             arrays = predictor.to_arrays()
             if member.name in config.predictors:
                 _check(member, arrays, config, data)

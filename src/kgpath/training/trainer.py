@@ -1,12 +1,13 @@
 """Learning a run's relations one after another, into a workspace."""
 
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from kgpath.agents.walk.path_classifier import PathClassifier
-from kgpath.config.members import members_of
+from kgpath.config.members import Member, members_of
 from kgpath.config.plugins import NO_AGENT
 from kgpath.config.settings import Config
 from kgpath.embeddings.cache import cached_embedding
@@ -72,11 +73,22 @@ class Trainer:
         shared: Whether one policy serves all relations.
         many: Whether there are several relations. One in which no agent can walk then gets only a notice.
         is_scored: Whether a relation's stage scores it too.
+        members: Those of the stack, if they are not the ones that a new run gets.
     """
 
     def __init__(
-        self, config: Config, data: Dataset, workspace: Workspace, *, shared: bool, many: bool, is_scored: bool = True
+        self,
+        config: Config,
+        data: Dataset,
+        workspace: Workspace,
+        *,
+        shared: bool,
+        many: bool,
+        is_scored: bool = True,
+        members: Sequence[Member] | None = None,
     ) -> None:
+        if members is None:
+            members = members_of(config, data.entities.attributes.kinds)
         data = config.reasoner.steer(data)
         self.config = config
         self.data = data
@@ -86,7 +98,7 @@ class Trainer:
         self.many = many
         self.is_scored = is_scored
         self.embedding = cache(self._embedding)
-        self.stacks = StoredStack(self.folder, members_of(config, data.entities.attributes.kinds), config.reasoner)
+        self.stacks = StoredStack(self.folder, members, config.reasoner)
         self.evaluator = Evaluator(
             config, data, self.stacks, self.stacks.calibrated, self.embedding, self.folder.read_policy
         )

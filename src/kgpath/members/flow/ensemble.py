@@ -8,6 +8,7 @@ import numpy as np
 from kgpath.graph.candidates import CandidatePool, Proposal
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import Queries, Query
+from kgpath.members.change import Change
 from kgpath.members.flow.predictor import AttentionFlow
 from kgpath.members.interface import Citation
 from kgpath.members.training_data import TrainingData
@@ -33,8 +34,14 @@ class FlowEnsemble(AttentionFlow):
         settings = self.settings.model_copy(update={"depths": (self.model.depth,)})
         self.others = [AttentionFlow(settings) for _ in range(self.settings.networks - 1)]
         for number, network in enumerate(self.others):
-            checkpoint = data.checkpoint and data.checkpoint.with_stem(f"{data.checkpoint.stem}_{number}")
-            network.fit(replace(data, seed=stable_hash(data.seed, number), checkpoint=checkpoint))
+            network.fit(_for_other(data, number))
+
+    def fit_from(self, earlier: AttentionFlow, data: TrainingData, change: Change) -> None:
+        assert isinstance(earlier, FlowEnsemble)
+        super().fit_from(earlier, data, change)
+        self.others = [AttentionFlow(self.settings) for _ in earlier.others]
+        for number, network in enumerate(self.others):
+            network.fit_from(earlier.others[number], _for_other(data, number), change)
 
     def propose_each(self, pool: CandidatePool, queries: Queries) -> Iterator[Proposal]:
         by_network = [super().propose_each(pool, queries)]
@@ -61,6 +68,12 @@ class FlowEnsemble(AttentionFlow):
                 network = AttentionFlow(self.settings)
                 network.load_arrays(stored)
                 self.others.append(network)
+
+
+def _for_other(data: TrainingData, number: int) -> TrainingData:
+    """With the seed and the checkpoint of that further network."""
+    checkpoint = data.checkpoint and data.checkpoint.with_stem(f"{data.checkpoint.stem}_{number}")
+    return replace(data, seed=stable_hash(data.seed, number), checkpoint=checkpoint)
 
 
 def _mean(proposals: Sequence[Proposal]) -> Proposal:

@@ -11,6 +11,7 @@ from kgpath.graph.candidates import CandidatePool, Proposal
 from kgpath.graph.derived import per_graph
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import NOTHING, Queries, Query
+from kgpath.members.change import Change
 from kgpath.members.declaration import Declaration
 from kgpath.members.flow.computing import compute, counted_for
 from kgpath.members.flow.counts.rule_walks import RuleWalk, surest_walks
@@ -85,6 +86,17 @@ class AttentionFlow(Proposer):
         self.model = shipped_model()
         if self.settings.epochs:
             self._train(data)
+        self.linked_shift = 0.0 if self.model.learned_types else linked_log_ratio(data)
+
+    def fit_from(self, earlier: "AttentionFlow", data: TrainingData, change: Change) -> None:
+        """The shipped network stays as it is: all that it knows of a graph, it counts there."""
+        self.seed = earlier.seed
+        self.edge_types = data.graph.num_edge_types
+        self.model = earlier.model
+        if self.model.learned_types and change.share:
+            from kgpath.members.flow.further_training import train_further
+
+            self.model = train_further(self.model, data, self.settings, change)
         self.linked_shift = 0.0 if self.model.learned_types else linked_log_ratio(data)
 
     def _train(self, data: TrainingData) -> None:

@@ -33,15 +33,21 @@ class TrainingRound(NamedTuple):
 
 
 class Rounds:
-    """A round depends on its number and the seed alone, so training can resume at any."""
+    """A round depends on its number and the seed alone, so training can resume at any.
 
-    def __init__(self, data: TrainingData, settings: FlowSettings) -> None:
+    Args:
+        emphasis: How much more often than usual each relation is asked for, `[relations]`.
+    """
+
+    def __init__(self, data: TrainingData, settings: FlowSettings, emphasis: Floats | None = None) -> None:
         self.graph = data.graph
         self.settings = settings
         self.seed = data.seed
         self._valid = data.valid
         self._together = _hidden_with_pair(data)
         self._chance = _chance_of_asking(data)
+        if emphasis is not None:
+            self._chance *= emphasis / emphasis.max()
 
     @property
     def epoch(self) -> int:

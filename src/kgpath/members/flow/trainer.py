@@ -111,9 +111,10 @@ class NetworkTrainer:
 
     @torch.no_grad()
     @threads(1)
-    def validation_losses(self) -> Floats:
-        """The softmax loss of each validation answer."""
+    def validation_losses(self, first_type: int = 0) -> Floats:
+        """The softmax loss of each validation answer, of the edge types from `first_type` on."""
         queries = self.rounds.validation
+        queries = queries.take(np.flatnonzero(queries.edge_type >= first_type))
         weights = self.tables()
         losses = np.zeros(queries.answers.shape)
         for rows in self.rounds.batch_rows(np.argsort(queries.edge_type, kind="stable")):

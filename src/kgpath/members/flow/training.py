@@ -63,10 +63,10 @@ def train_network(data: TrainingData, settings: FlowSettings) -> FlowModel:
     if best_losses.mean() < fresh_losses.mean() + _MOST_GAIN_BY_TUNING:
         tuned.fit(_share_of(queries, _TUNING_SHARE), "flow, from the shipped network", may_stop=False)
         tuned_losses = tuned.validation_losses()
-        if _clearly_lower(tuned_losses, best_losses):
+        if clearly_lower(tuned_losses, best_losses):
             best = tuned.model()
             best_losses = tuned_losses
-    if _clearly_lower(fresh_losses, best_losses):
+    if clearly_lower(fresh_losses, best_losses):
         return fresh.model()
     kept = "after a short training" if best.learned_types else "as it is"
     notice(f"Validation facts favour the shipped network, {kept}, over one trained from nothing.")
@@ -77,7 +77,7 @@ def _share_of(queries: int, share: float) -> int:
     return min(queries, max(round(share * queries), _FEWEST_TRIAL_QUERIES))
 
 
-def _clearly_lower(losses: Floats, others: Floats) -> bool:
+def clearly_lower(losses: Floats, others: Floats) -> bool:
     """Whether the mean loss on the same answers is lower by more than a standard error."""
     gains = others - losses
     return len(gains) > 1 and bool(gains.mean() > gains.std(ddof=1) / np.sqrt(len(gains)))

@@ -118,10 +118,16 @@ def initial_weights(edge_types: int, depth: int, width: int, seed: int) -> tuple
 
 
 def parts_of(weights: Weights[np.ndarray], edge_types: int) -> tuple[Arrays, Arrays]:
-    """The same two parts, for tables that have no row for any edge type. Such rows start at zero."""
-    by_type = for_edge_types(weights, edge_types)._asdict()
-    names = [name for name, layout in LAYOUTS._asdict().items() if "T" in layout.axes]
-    return for_edge_types(weights, 1)._asdict(), {name: by_type[name] for name in names}
+    """The same two parts of given tables. Edge types share the mean row, and one without a row has only that."""
+    shared = weights._asdict()
+    deviations = {}
+    for name, layout in LAYOUTS._asdict().items():
+        if "T" in layout.axes:
+            table = shared[name]
+            shared[name] = table.sum(-2, keepdims=True) / max(table.shape[-2], 1)
+            deviations[name] = table - shared[name]
+    by_type = for_edge_types(weights._replace(**deviations), edge_types)._asdict()
+    return shared, {name: by_type[name] for name in deviations}
 
 
 def summed_parts(shared: Arrays, by_type: Arrays) -> Weights[np.ndarray]:

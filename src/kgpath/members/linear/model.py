@@ -53,6 +53,15 @@ class LinearModel:
         new_weights = np.zeros(2 * len(new), np.float32)
         return LinearModel(rules, np.concatenate([self.weights[:COMMON_WEIGHTS], kept_weights, new_weights]))
 
+    def recounted(
+        self, graph: KnowledgeGraph, edge_type: int, entities: Ints, limits: tuple[int, int]
+    ) -> "LinearModel":
+        """With its paths counted from those `entities` of the graph. One that now predicts no fact is dropped."""
+        rules = PathRules.counted(graph, edge_type, self.rules.paths, entities, limits)
+        kept = np.flatnonzero(rules.correct)
+        kept_weights = self.slot_weights[PLACES + kept].ravel()
+        return LinearModel(rules.take(kept), np.concatenate([self.weights[:COMMON_WEIGHTS], kept_weights]))
+
     def propose(self, pool: CandidatePool, query: Query, evidence: Evidence, popularity: PopularityPart) -> Proposal:
         """The entities that a path or a rule reaches. The proposal outlives the `evidence`."""
 

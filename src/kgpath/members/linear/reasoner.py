@@ -13,6 +13,7 @@ from kgpath.graph.derived import per_graph
 from kgpath.graph.knowledge_graph import KnowledgeGraph, RelationPath
 from kgpath.graph.queries import Queries, Query
 from kgpath.graph.task import Task
+from kgpath.members.change import Change
 from kgpath.members.declaration import Declaration
 from kgpath.members.interface import Citation, PerRelation, Proposer
 from kgpath.members.linear.citations import cite
@@ -24,7 +25,7 @@ from kgpath.members.linear.popularity import PopularityPart
 from kgpath.members.linear.rules import PathRules
 from kgpath.members.linear.settings import LinearSettings
 from kgpath.members.training_data import TrainingData
-from kgpath.numerics.arrays import Floats, stable_hash
+from kgpath.numerics.arrays import Floats, stable_hash, stable_hashes
 from kgpath.parallel.threads import side_by_side
 from kgpath.support.stored import Arrays, nest, nest_all, unnest, unnest_all
 
@@ -86,6 +87,12 @@ class LinearReasoner(Proposer, PerRelation):
         (self.common,) = side_by_side(partial(fit_common_weights, examples, small.l2))
         side_by_side(*(partial(self._fit_models, training) for training in training_sets))
 
+    def fit_from(self, earlier: Self, data: TrainingData, change: Change) -> None:
+        if change.is_all_stale:
+            self.fit(data)
+        else:
+            self.load_arrays(earlier.recounted(data.graph).to_arrays())
+
     def adapted(self, task: Task, agent_paths: Sequence[RelationPath], seed: int) -> Self:
         settings = self.settings
         adapted = type(self)(settings)
@@ -109,6 +116,16 @@ class LinearReasoner(Proposer, PerRelation):
         refitted = copy.copy(self)
         refitted.classifiers = {task.edge_type: self._classifier(rules, examples)}
         return refitted
+
+    def recounted(self, graph: KnowledgeGraph) -> Self:
+        """The entities that are counted from are drawn by their names, so counts move only as the facts do."""
+        recounted = copy.copy(self)
+        recounted.rankers = {}
+        for edge_type, model in self.rankers.items():
+            heads = graph.heads_of(edge_type)
+            sample = np.sort(heads[np.argsort(_tickets(graph)[heads])[: self.settings.queries]])
+            recounted.rankers[edge_type] = model.recounted(graph, edge_type, sample, self.settings.step_limits(graph))
+        return recounted
 
     def for_pairs(self) -> Self:
         if not self.classifiers:
@@ -168,6 +185,12 @@ class LinearReasoner(Proposer, PerRelation):
     def _classifier(self, rules: PathRules, examples: Examples) -> LinearModel:
         weights = fit_weights(examples.classification(), self.common, _CLASSIFIER_L2 * self.settings.l2)
         return LinearModel(rules, weights)
+
+
+@per_graph
+def _tickets(graph: KnowledgeGraph) -> np.ndarray:
+    """A hash of each entity's key, `[entities]`."""
+    return stable_hashes(0, graph.entities.keys)
 
 
 @per_graph

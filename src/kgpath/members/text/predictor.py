@@ -1,5 +1,6 @@
 """The member `text`."""
 
+import math
 import threading
 from collections.abc import Sequence
 from typing import NamedTuple, Self
@@ -12,6 +13,7 @@ from kgpath.graph.attributes import Attributes
 from kgpath.graph.derived import per_graph
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import Queries, Query
+from kgpath.members.change import Change
 from kgpath.members.declaration import Declaration
 from kgpath.members.interface import Citation, Predictor
 from kgpath.members.text import towers
@@ -27,6 +29,7 @@ from kgpath.support.stored import Arrays, nest, unnest
 _SHARPNESS = 10.0  # a neighbour's vote is exp(sharpness * (cosine - 1))
 _LEAST_VOTE = 0.002  # below which votes count for little
 _TYPICAL_OF = 1024  # the entities whose mean key is a typical one's
+_FURTHER_RATE = 0.3  # trained towers learn on at this share of `text.lr`
 
 
 class _Tables(NamedTuple):
@@ -88,6 +91,32 @@ class Text(Predictor):
         else:
             notice("Entities that read alike have no facts alike, or too few to tell. So their texts get no weight.")
         self.typical = towers.keys(self.weights, self._standardised(known[:_TYPICAL_OF])).mean(0)
+
+    def fit_from(self, earlier: Self, data: TrainingData, change: Change) -> None:
+        """The towers train on for the share of their steps that the facts have changed by."""
+        from kgpath.members.text.training import train_towers
+
+        attributes = data.graph.entities.attributes
+        assert attributes.vectors is not None
+        if change.is_all_stale or attributes.vectors.shape[1] != len(earlier.centre):
+            self.fit(data)
+            return
+        self.load_arrays(earlier.to_arrays())
+        self.weights = self._initial_weights(data.graph.num_edge_types)
+        for name, table in earlier.weights.items():
+            self.weights[name][: len(table)] = table  # a new relation's rows stay as they start
+        if not (self.has_learned and change.share):
+            return
+        settings = self.settings
+        shortened = {
+            "epochs": change.share * settings.epochs,
+            "min_steps": math.ceil(change.share * settings.min_steps),
+            "max_steps": math.ceil(change.share * settings.max_steps),
+            "lr": _FURTHER_RATE * settings.lr,
+        }
+        self.weights = train_towers(
+            self.weights, self._vectors_of(attributes), data, settings.model_copy(update=shortened)
+        )
 
     def untrained(self) -> Self:
         control = type(self)(self.settings)

@@ -1,0 +1,62 @@
+"""Teaching a trained model the facts that its graph has gained, while it keeps the others."""
+
+import math
+import time
+
+import numpy as np
+import torch
+from pykeen.models import ERModel
+
+from kgpath.embeddings.embedding import Embedding
+from kgpath.embeddings.loop import SharedNegativesLoop
+from kgpath.embeddings.models import build_model
+from kgpath.graph.knowledge_graph import with_inverses
+from kgpath.numerics.arrays import Ints, at_most
+from kgpath.numerics.torch_tools import choose_device, old_objects_frozen, seeded, to_arrays, to_tensors
+
+_PASSES = 0.25
+"""An added fact is seen this share of the times that a full training would see it."""
+
+_REHEARSED = 1
+"""For each added fact, that many of all facts are taught too, so that the model does not drift from them."""
+
+
+def train_further(
+    earlier: Embedding, old_ids: Ints, facts: Ints, added: Ints, relations: int, device: str
+) -> Embedding:
+    """The model of all the `facts` `[N, 3]`, of which those `added` are new to the `earlier` one.
+
+    Args:
+        old_ids: The id that each entity had, or -1, `[entities]`.
+    """
+    started = time.monotonic()
+    settings = earlier.settings
+    edges = torch.from_numpy(with_inverses(facts)).to(choose_device(device))
+    rows = old_ids[: int(edges[:, 0].max()) + 1]
+    rows = np.where(rows < len(earlier.entities), rows, -1)
+    with seeded("embeddings", settings.seed), torch.enable_grad(), old_objects_frozen():
+        model = build_model(earlier.name, len(rows), relations, settings)
+        _take_over(model, earlier, rows)
+        model = model.to(edges.device)
+        if len(added):
+            rehearsed = at_most(facts, _REHEARSED * len(added), np.random.default_rng(len(facts)))
+            taught = with_inverses(np.concatenate([added, rehearsed]))
+            full_steps = settings.steps(len(edges))
+            passes = _PASSES * full_steps * min(settings.batch_size, len(edges)) / len(edges)
+            steps = math.ceil(passes * max(len(taught) / settings.batch_size, 1))
+            loop = SharedNegativesLoop(model, edges, steps, settings)
+            loop.train_on(edges.new_tensor(taught), edges.new_tensor(with_inverses(added)), full_steps)
+    return Embedding(earlier.name, settings, to_arrays(model.state_dict()), time.monotonic() - started)
+
+
+def _take_over(model: ERModel, earlier: Embedding, rows: Ints) -> None:
+    """Give the model the earlier weights. New entities, whose `rows` are -1, and new relations stay as they start."""
+    weights = to_arrays(model.state_dict())
+    for name, table in earlier.weights.items():
+        if name.startswith("entity_representations"):
+            weights[name][rows >= 0] = table[rows[rows >= 0]]
+        elif name.startswith("relation_representations"):
+            weights[name][: len(table)] = table
+        else:
+            weights[name] = table
+    model.load_state_dict(to_tensors(weights))
