@@ -15,8 +15,8 @@ from functools import partial
 import numpy as np
 
 from kgpath.answering.auditing.beliefs import belief_in
-from kgpath.answering.auditing.judges import by_relation, judges_without
-from kgpath.answering.auditing.mistakes import REVERSED, Mistakes, mistakes_behind
+from kgpath.answering.auditing.judges import by_relation, judges_without, relation_sizes
+from kgpath.answering.auditing.mistakes import REVERSED, Mistakes, mistakes_behind, tempered
 from kgpath.graph.companions import accompanied
 from kgpath.graph.queries import NOTHING
 from kgpath.numerics.arrays import Floats, Ints
@@ -39,7 +39,8 @@ _JOBS = 4
 
 def reconciled(run: StoredRun, facts: Ints, mistakes: Mistakes, pool: Pool[StoredRun]) -> Floats:
     """The doubts of stored facts `[N, 3]`, once those that conflict have been weighed against each other, `[N]`."""
-    doubts = mistakes.doubts
+    sizes = relation_sizes(run, facts)
+    doubts = tempered(mistakes.doubts, sizes)
     culprit_of = _culprits(run, facts, doubts)
     suspects = np.flatnonzero(culprit_of != NOTHING)
     if not len(suspects):
@@ -51,7 +52,7 @@ def reconciled(run: StoredRun, facts: Ints, mistakes: Mistakes, pool: Pool[Store
     alone = doubts.copy()
     with progress("reconciling", len(suspects)) as bar:
         for rows, found in zip(blocks, pool.in_order(jobs), strict=True):
-            alone[rows] = np.minimum(found, doubts[rows])
+            alone[rows] = np.minimum(tempered(found, sizes[rows]), doubts[rows])
             bar.update(len(rows))
     return weighed_together(doubts, alone, culprit_of)
 

@@ -10,7 +10,7 @@ from kgpath.answering.auditing.beliefs import belief_in
 from kgpath.answering.auditing.breaches import Breach, Broken, breaches_by_fact
 from kgpath.answering.auditing.conflicts import reconciled
 from kgpath.answering.auditing.judges import Judge, blocks_of
-from kgpath.answering.auditing.mistakes import MISTAKES, REVERSED, Mistakes, mistakes_behind, tempered
+from kgpath.answering.auditing.mistakes import MISTAKES, REVERSED, Mistakes, mistakes_behind
 from kgpath.answering.auditing.rewrites import Rewrites, add_rewrites
 from kgpath.graph.constraints.constraint import MIRRORING
 from kgpath.graph.constraints.guard import Fact
@@ -78,8 +78,6 @@ def findings_of(
     doubts = reconciled(run, facts, mistakes, pool)
     for row, of_fact in breaches.items():
         doubts[row] = np.logaddexp(doubts[row], max(breach.doubt for breach in of_fact))
-    _, graph = run.reasoner(int(facts[0, 1]))
-    doubts = tempered(doubts, graph.type_counts.edges[2 * facts[:, 1]])
 
     likeliest = mistakes.likeliest.tolist()
     are_added = mistakes.are_added.tolist()

@@ -66,6 +66,12 @@ def without_facts(graph: KnowledgeGraph, facts: Ints) -> KnowledgeGraph:
     return graph.lacking(with_inverses(facts))
 
 
+def relation_sizes(run: StoredRun, facts: Ints) -> Ints:
+    """How many facts the relation of each fact `[N, 3]` has, `[N]`."""
+    _, graph = run.reasoner(int(facts[0, 1]))
+    return graph.type_counts.edges[2 * facts[:, 1]]
+
+
 def by_relation(facts: Ints) -> Iterator[tuple[int, Ints]]:
     """Each relation of the facts `[N, 3]`, ascending, with the positions of its facts."""
     order = np.argsort(facts[:, 1], kind="stable")

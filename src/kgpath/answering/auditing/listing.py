@@ -12,7 +12,7 @@ from kgpath.answering.answers import Ranker, RatedAnswer
 from kgpath.answering.auditing.breaches import Broken, broken_constraints, violations_of
 from kgpath.answering.auditing.conflicts import LOG_PRIOR_ODDS, MOST_NEIGHBOURS, SUSPECT
 from kgpath.answering.auditing.findings import Finding, findings_of
-from kgpath.answering.auditing.judges import Judge, groups_of, judges_without
+from kgpath.answering.auditing.judges import Judge, groups_of, judges_without, relation_sizes
 from kgpath.answering.auditing.repairs import repairs_of
 from kgpath.answering.auditing.rewrites import Rewrites
 from kgpath.answering.auditing.screening import rough_doubts
@@ -40,7 +40,7 @@ _JUDGED_FOR_EACH_LISTED = 10
 
 
 class Audit(NamedTuple):
-    """The rows of `Run.audit`, and the number of facts that only the flow network looked at."""
+    """The rows of `Run.audit`, and the number of facts that were not judged in full."""
 
     rows: list[dict[str, Any]]
     screened_out: int
@@ -55,9 +55,17 @@ def doubtful_facts(
     if not is_wanted.any():
         return Audit([], 0)
     constraints = broken_constraints(run, relations)
+    wanted_count = int(is_wanted.sum())
+    limit = max(_JUDGED_IN_FULL, _JUDGED_FOR_EACH_LISTED * top)
+    if len(facts) > limit:
+        # A relation's only fact is in no doubt, and a graph from text has thousands. No list can hold more than `top`.
+        is_lone = relation_sizes(run, facts) == 1
+        is_kept = ~is_lone | among(facts, violations_of(constraints))
+        is_kept[np.flatnonzero(is_lone & is_wanted)[:top]] = True
+        facts = facts[is_kept]
+        is_wanted = is_wanted[is_kept]
     rewrites = Rewrites.of(run, facts)
     is_judged = np.ones(len(facts), bool)
-    limit = max(_JUDGED_IN_FULL, _JUDGED_FOR_EACH_LISTED * top)
     if len(facts) > limit and "flow" in run.reasoner(relations[0])[0].members:
         doubts = rough_doubts(run, facts, rewrites, pool)
         is_judged = _break_constraints(facts, doubts, constraints, limit)
@@ -67,7 +75,7 @@ def doubtful_facts(
     findings = findings_of(run, facts[judged], rewrites.of_rows(judged), constraints, pool)
     wanted = [findings[row] for row in np.flatnonzero(is_wanted[judged])]
     listed = heapq.nlargest(top, wanted, key=lambda finding: finding.priority)
-    return Audit(_rows(run, listed, pool), int((is_wanted & ~is_judged).sum()))
+    return Audit(_rows(run, listed, pool), wanted_count - len(wanted))
 
 
 def audited(run: StoredRun, fact: Sequence[int]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from kgpath.answering.auditing.beliefs import rough_belief_in
-from kgpath.answering.auditing.judges import Judge, blocks_of
+from kgpath.answering.auditing.judges import Judge, blocks_of, relation_sizes
 from kgpath.answering.auditing.mistakes import mistakes_behind, tempered
 from kgpath.answering.auditing.rewrites import Rewrites
 from kgpath.numerics.arrays import Floats, Ints
@@ -26,8 +26,7 @@ def rough_doubts(run: StoredRun, facts: Ints, rewrites: Rewrites, pool: Pool[Sto
         for rows, found in zip(blocks, pool.in_order(jobs), strict=True):
             doubts[rows] = found
             bar.update(len(rows))
-    _, graph = run.reasoner(int(facts[0, 1]))
-    return tempered(doubts, graph.type_counts.edges[2 * facts[:, 1]])
+    return tempered(doubts, relation_sizes(run, facts))
 
 
 def _of_block(facts: Ints, rewrites: Rewrites, run: StoredRun) -> Floats:
