@@ -80,6 +80,11 @@ def test_a_mistake_is_named_and_repaired(rows, wrong):
     assert rows[wrong]["verdict"] == "contradicted"
 
 
+def test_a_repair_is_no_mirror_of_the_fact_that_it_repairs(rows):
+    assert not rows["team 5", "memberOf", "person 25"]["instead"][0]["mirror"]
+    assert rows["person 8", "spouse", "person 71"]["instead"][0]["mirror"]
+
+
 def test_the_faults_come_first_and_no_true_fact_is_contradicted(listed):
     planted = {*REPLACED, *ADDED}
     assert len(planted & set(triples(listed[: len(planted)]))) >= len(planted) - 1

@@ -230,7 +230,9 @@ def test_a_pair_that_a_merge_file_rejects_is_not_listed_again(facts):
 def test_a_run_learns_from_the_review_pages_file(tmp_path):
     run = kgpath.train(EXTRACTED, config="instant", out=tmp_path / "run", _is_scored=False)
     assert run.duplicates().equals(kgpath.duplicates(EXTRACTED))
-    Decisions(Reviews(default_reviews(run.path)), run.data).decide_pair(Pair("astronomy", "Astronomy"), "rejected", None)
+    Decisions(Reviews(default_reviews(run.path)), run.data).decide_pair(
+        Pair("astronomy", "Astronomy"), "rejected", None
+    )
     assert set(TWINS.items()) - set(pairs_of(kgpath.duplicates(run.path))) == {("astronomy", "Astronomy")}
 
 

@@ -58,10 +58,7 @@ def doubtful_facts(
     wanted_count = int(is_wanted.sum())
     limit = max(_JUDGED_IN_FULL, _JUDGED_FOR_EACH_LISTED * top)
     if len(facts) > limit:
-        # A relation's only fact is in no doubt, and a graph from text has thousands. No list can hold more than `top`.
-        is_lone = relation_sizes(run, facts) == 1
-        is_kept = ~is_lone | among(facts, violations_of(constraints))
-        is_kept[np.flatnonzero(is_lone & is_wanted)[:top]] = True
+        is_kept = _may_be_listed(run, facts, is_wanted, constraints, top)
         facts = facts[is_kept]
         is_wanted = is_wanted[is_kept]
     rewrites = Rewrites.of(run, facts)
@@ -111,6 +108,14 @@ def _facts_beside(run: StoredRun, facts: Ints) -> Ints:
     edges = np.concatenate([no_rows(3), *map(graph.edges_of, ends)])
     beside = np.where(edges[:, [1]] & 1, edges[:, ::-1], edges) >> [0, 1, 0]
     return beside[np.isin(beside[:, 1], run.answerable)]
+
+
+def _may_be_listed(run: StoredRun, facts: Ints, is_wanted: Mask, constraints: Sequence[Broken], top: int) -> Mask:
+    """A relation's only fact is in no doubt, and a graph from text has thousands. A list needs at most `top`."""
+    is_lone = relation_sizes(run, facts) == 1
+    is_kept = ~is_lone | among(facts, violations_of(constraints))
+    is_kept[np.flatnonzero(is_lone & is_wanted)[:top]] = True
+    return is_kept
 
 
 def _break_constraints(facts: Ints, doubts: Floats, constraints: Sequence[Broken], limit: int) -> Mask:
@@ -172,6 +177,8 @@ def _verdict(answer: RatedAnswer, finding: Finding, instead: list[dict[str, Any]
     if finding.declared:
         return "contradicted"
     has_sure_repair = bool(instead) and instead[0]["probability"] >= _SURE_REPAIR
-    is_doubted = finding.doubt >= _CONTRADICTED or (has_sure_repair and answer.log_odds < _SUPPORTED)
+    # A fact that is unlikely only beside a culprit has been relieved of its doubt.
+    is_unlikely = answer.log_odds < _SUPPORTED and finding.doubt > 0
+    is_doubted = finding.doubt >= _CONTRADICTED or (has_sure_repair and is_unlikely)
     have_other_facts = (answer.rated.distribution.graph.degree[list(finding.fact[::2])] > 1).all()
     return "contradicted" if is_doubted and have_other_facts else "unsupported"

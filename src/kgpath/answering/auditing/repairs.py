@@ -10,6 +10,7 @@ from kgpath.answering.answers import Ranker, RatedAnswer, likeliest_first
 from kgpath.answering.auditing.findings import Finding
 from kgpath.answering.auditing.judges import Judge
 from kgpath.answering.auditing.mistakes import WRONG_HEAD, WRONG_TAIL
+from kgpath.answering.listing import mirrors
 from kgpath.answering.rows import prediction_rows
 from kgpath.graph.constraints.guard import Guard
 from kgpath.graph.queries import Queries
@@ -48,7 +49,13 @@ def repairs_of(
         answers = [answer for _, answer in ranker.judge(pairs[_may_replace(run, finding, relation, pairs)])]
     if finding.mistake in (WRONG_TAIL, WRONG_HEAD):
         answers = _standing_out(answers, judged)
-    return prediction_rows(run, relation, ranker.explain(likeliest_first(answers, len(answers))))
+    answers = likeliest_first(answers, len(answers))
+    rows = prediction_rows(run, relation, ranker.explain(answers))
+    for row, answer in zip(rows, answers, strict=True):
+        if row["mirror"]:  # perhaps only of the fact that it repairs
+            pair = np.array([[answer.query.entity, answer.entity]])
+            row["mirror"] = bool(mirrors(judge_without(relation).ranker.graph, relation, pair)[0])
+    return rows
 
 
 def _standing_out(answers: list[RatedAnswer], judged: RatedAnswer) -> list[RatedAnswer]:
