@@ -15,10 +15,10 @@ from kgpath.numerics.arrays import Ints, at_most
 from kgpath.numerics.torch_tools import choose_device, old_objects_frozen, seeded, to_arrays, to_tensors
 
 _PASSES = 0.25
-"""An added fact is seen this share of the times that a full training would see it."""
+"""An added fact is seen this share as often as in a full training. On validation facts, twice that gained nothing."""
 
 _REHEARSED = 1
-"""For each added fact, that many of all facts are taught too, so that the model does not drift from them."""
+"""For each added fact, that many of all facts are taught too, so that the model keeps them. A round number."""
 
 
 def train_further(

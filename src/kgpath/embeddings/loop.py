@@ -24,6 +24,9 @@ ROUNDS = 10
 _LAST_RATE = 0.5
 """The share of their first values to which the learning rates fall. A round number, not tuned."""
 
+_SETTLED_STEP = 0.1
+"""In a further training, a trained row steps this share as far as it last did. With 1, codex-s's MRR falls by 0.05."""
+
 _TRANSR_RUN = 64
 """How many edges in a row of a TransR batch share their relation. A round number, not tuned."""
 
@@ -101,7 +104,8 @@ class SharedNegativesLoop(TrainingLoop[EdgeBatch]):
                 edges = self.edges[:, column].bincount(minlength=len(table))
                 edges -= added[:, column].bincount(minlength=len(table))
                 squares_of_a_step = table.grad._values().square().mean(1).sum()
-                self.optimizer.resume(table, steps_before * squares_of_a_step * edges / len(self.edges))
+                squares = steps_before * squares_of_a_step * edges / len(self.edges)
+                self.optimizer.resume(table, squares / _SETTLED_STEP**2)
 
     def batches(self) -> Iterator[EdgeBatch]:
         """One round's batches."""
