@@ -117,7 +117,11 @@ def test_a_reviewer_who_opens_a_fact_comes_back_to_it(visit):
 def test_a_doubtful_fact_shows_what_would_replace_it(visit):
     page = visit("doubtful?relation=worksFor")
     row = page.locator(".fact").first
-    rival, probability = re.fullmatch(r"Instead: (.*) \((.*)\)", row.locator(".reason").first.text_content()).groups()
+    expect(row.locator(".mark").first).to_have_text("contradicted: wrong tail")
+    repair = row.locator(".reason", has_text="Instead")
+    probability = re.fullmatch(r"Instead: person 2 —worksFor→ firm 1 \((.*)\)", repair.text_content())[1]
+    rival = repair.locator("b").text_content()
+    assert rival == "firm 1"
     assert "supported" not in page.locator(".mark").all_text_contents()
     row.get_by_text("Why").click()
     expect(page.locator("main")).to_contain_text("Likelier in its place")

@@ -12,7 +12,7 @@ import numpy as np
 
 from kgpath.answering import flows
 from kgpath.answering.auditing import audited
-from kgpath.answering.presentation.plain_text import best_walks
+from kgpath.answering.presentation.plain_text import best_walks, breaches_text, remedy_text, verdict_text
 from kgpath.api.presenting import probability_meaning
 from kgpath.api.run import Run, current_run
 from kgpath.api.side_by_side import entity_facts, relation_facts
@@ -42,6 +42,12 @@ def _mass_along(walk: Mapping[str, Any], mass: dict[tuple[int, str, str, str], f
             relation += "^-1"
         masses.append(mass.get((step, relation, source, target), 0.0))
     return masses
+
+
+def _in_words(row: Mapping[str, Any]) -> dict[str, Any]:
+    """What the terminal says of an audited fact: its verdict with its fault, and any lines but that of a repair."""
+    remedy = "" if row["instead"] else remedy_text(row)
+    return {"finding": verdict_text(row), "remarks": list(filter(None, [*breaches_text(row), remedy]))}
 
 
 def browsers(run: Run) -> Callable[[], "Browser"]:
@@ -88,6 +94,10 @@ class Browser:
             "degree": int(graph.degree[at]),
             "facts": [dict(zip(ROLES, fact, strict=True)) for fact in facts],
         }
+
+    def doubtful(self, **arguments: Any) -> list[dict[str, Any]]:
+        """The rows of `Run.audit`, with their findings in words."""
+        return [row | _in_words(row) for row in records(self.run.audit(**arguments))]
 
     def duplicates(self, of: Of, top: int, reviews: Path) -> list[dict[str, Any]]:
         """The undecided rows of `Run.duplicates`, each with `of` and with its two `sides`, as `entity` gives them."""
@@ -159,7 +169,7 @@ class Browser:
         fact = [self._entities.find(head), self._stored.relation(relation), self._entities.find(tail)]
         with suppress(InputError):
             row = audited(self._stored, fact)
-            return {"verdict": row["verdict"], "instead": row["instead"]}
+            return {"verdict": row["verdict"], "instead": row["instead"]} | _in_words(row)
         return {}
 
     @property

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from kgpath.answering import caveats, tables
-from kgpath.answering.auditing import audited
+from kgpath.answering.auditing import audited_each
 from kgpath.answering.filtering import Where, allowed_entities
 from kgpath.answering.predictions import Predictions, check_question
 from kgpath.answering.presentation.display import AUDIT_COLUMNS, AnswerTable
@@ -49,7 +49,7 @@ def explained_facts(run: Run, facts: Any, relation: str | None = None) -> pd.Dat
     asked, _ = tables.read_rows(stored, facts, "pairs", relation, None)
     if {"verdict", "instead"} <= set(_header(facts, stored.reading)):
         ids = pd.DataFrame(asked)[["head", "relation", "tail"]].to_numpy().tolist()
-        return caveats.noted(stored, AnswerTable([audited(stored, fact) for fact in ids], columns=AUDIT_COLUMNS))
+        return caveats.noted(stored, AnswerTable(audited_each(stored, ids), columns=AUDIT_COLUMNS))
     return prediction_table(stored, tables.explained_pairs(stored, asked))
 
 

@@ -207,7 +207,7 @@ class Run:
         cluster: str | None = None,
         **evidence: Any,
     ) -> pd.DataFrame:
-        """The stored facts that the rest of the graph speaks against, each with what it would believe `instead`.
+        """The stored facts that the rest of the graph speaks against, each with its `fault` and a repair `instead`.
 
         `attrs["unjudged"]` counts the facts that were not judged in full, by the reason. `where` keeps the facts whose
         tail satisfies a condition, as for `predict`.

@@ -177,6 +177,8 @@ class PredictionRow(ExplanationRow):
 
 class AuditRow(ScoreRow):
     verdict: Literal["contradicted", "unsupported", "supported"]
+    fault: str
+    breaks: list[str]
     doubt: float
     instead: list[PredictionRow]
 

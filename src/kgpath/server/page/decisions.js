@@ -122,8 +122,8 @@ export function decisionRow(kind, subject, probability, content, link) {
 /** A fact with its marks and some lines of reasons. */
 export function factRow(fact, reasons = [], opens = true) {
   const also = (fact.also ?? []).map((step) => (step === `${fact.relation}^-1` ? "both ways" : `also ${step}`));
-  const marks = [fact.verdict, ...Object.keys(MARKS).map((key) => fact[key] && MARKS[key]), ...also].filter(Boolean);
-  const content = [element("div", {}, factLine(fact), marks.map(mark)), reasons.map(reason)];
+  const marks = [fact.finding, ...Object.keys(MARKS).map((key) => fact[key] && MARKS[key]), ...also].filter(Boolean);
+  const content = [element("div", {}, factLine(fact), marks.map(mark)), [...(fact.remarks ?? []), ...reasons].map(reason)];
   const why = opens && element("a", { class: "why", href: factAddress(fact) }, "Why");
   return decisionRow("fact", factSubject(fact), fact.probability, content, why);
 }

@@ -20,9 +20,13 @@ function bestReasons(fact) {
   return [walk ? walkLine(walk) : "No path supports this.", ...said];
 }
 
-/** It is no link: that fact's own view would count the doubtful one against it. */
+/** The likeliest repair, with what it changes in bold. It is no link: its own view would count the doubtful fact against it. */
 function instead(fact) {
-  return fact.instead.slice(0, 1).flatMap((rival) => [`Instead: ${rival.tail} (${percent(rival.probability)})`, ...bestReasons(rival)]);
+  const [repair] = fact.instead;
+  if (!repair) return [];
+  const part = (role) => (repair[role] === fact[role] ? repair[role] : element("b", {}, repair[role]));
+  const line = ["Instead: ", part("head"), " —", part("relation"), "→ ", part("tail"), ` (${percent(repair.probability)})`];
+  return [line, ...bestReasons(repair)];
 }
 
 function facts(found, run, reasons, ifEmpty) {
@@ -172,7 +176,7 @@ export function missing(values, run) {
 export function doubtful(values, run) {
   const meaning = note("The graph has these, but the rest of it contradicts them or lends them no support. Accept one to keep it, or reject it.");
   const inDoubt = (found) => found.filter((fact) => fact.verdict !== "supported");
-  return [title("Doubtful facts"), meaning, wholeGraph("doubtful", "audit", values, run, instead, inDoubt)];
+  return [title("Doubtful facts"), meaning, wholeGraph("doubtful", "page/doubtful", values, run, instead, inDoubt)];
 }
 
 export function duplicates(values) {
