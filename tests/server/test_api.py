@@ -71,9 +71,9 @@ def test_every_route_takes_a_condition_as_a_visitors(client, monkeypatch):
 
     monkeypatch.setattr("kgpath.parallel.confined.confined", refuse)
     where = {"where": "name = 'firm 1'"}
-    answers = [client.get(f"/api/{route}", params=where) for route in ("predict", "complete", "audit")]
+    answers = [client.get(f"/api/{route}", params=where) for route in ("predict", "complete", "audit", "page/doubtful")]
     answers.append(client.post("/api/score", json={"pairs": [FACT], **where}))
-    assert [answer.json() for answer in answers] == [{"error": "confined"}] * 4
+    assert [answer.json() for answer in answers] == [{"error": "confined"}] * 5
     assert client.get("/api/predict", params={"where": "x" * 5000}).status_code == 422
 
 

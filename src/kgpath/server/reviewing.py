@@ -43,6 +43,11 @@ def browsing_routes(run: Run, reviews: Reviews, threads: Threads) -> APIRouter:
     async def entity(name: str, top: schemas.Top = 50, skip: Annotated[int, Query(ge=0)] = 0) -> Response:
         return await threads.answer(lambda: browser().entity(name, top, skip))
 
+    @router.get("/doubtful")
+    async def doubtful(asked: Annotated[schemas.ListArguments, Query()]) -> Response:
+        current = await threads.result(browser)
+        return await threads.listed((current, asked.model_dump_json()), partial(current.doubtful, **asked.for_run()))
+
     @router.get("/duplicates")
     async def duplicates(of: Of = "entities", top: schemas.Top = 100, ranked: int = 0) -> Response:
         """The list stays as it is, whatever is decided, until it is asked for with another `ranked`."""
