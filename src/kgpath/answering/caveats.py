@@ -8,6 +8,7 @@ import pandas as pd
 
 from kgpath.graph.dataset import SPLITS
 from kgpath.probability.calibrated import FEWEST_CHECKS
+from kgpath.probability.correction import Correction
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.arguments import argument
 from kgpath.support.errors import quoted
@@ -25,7 +26,10 @@ AUDIT_MEANING = "A probability is the chance that the fact would be true, if it 
 def meaning(run: StoredRun, relations: Sequence[int]) -> str:
     """One line for the foot of a list, with how much the graph is taken to lack of the `relations`."""
     start = "A probability is the chance that a missing fact is true"
+    correction = run.reviewed.correction
     setting = run.config.reasoner.missing_share
+    if setting is not None and correction:
+        return f"{start}. {_corrected(correction)} Before that, the graph was said to lack {100 * setting:.3g}%."
     if setting is not None:
         return f"{start}, if the graph lacks {100 * setting:.3g}% of all true facts."
     estimates = {relation: run.calibrated(relation)[0].missing for relation in relations if run.has_reasoner(relation)}
@@ -37,7 +41,22 @@ def meaning(run: StoredRun, relations: Sequence[int]) -> str:
     shares = [f"{share} of {_listed(names, ', '.join)}" for share, names in by_share.items()]
     if len(shares) > _SHARES_NAMED:
         shares[_SHARES_NAMED:] = ["and less of the others"]
-    return f"{start}. The graph seems to lack {'; '.join(shares)}." if shares else f"{start}."
+    sentences = [f"{start}.", _corrected(correction)] if correction else [f"{start}."]
+    if shares:
+        lacks = "Before that, the graph seemed to lack" if correction else "The graph seems to lack"
+        sentences.append(f"{lacks} {'; '.join(shares)}.")
+    return " ".join(sentences)
+
+
+def _corrected(correction: Correction) -> str:
+    """What the correction rests on."""
+    count = correction.decisions
+    said = (
+        f"It is corrected by {count:,} decision{'s' * (count > 1)}, with {len(correction.labels.accepted):,} accepted"
+    )
+    if not correction.one_sided:
+        return f"{said}."
+    return f"{said}; {correction.one_sided:,} had little weight, since only one kind of verdict seems to be recorded."
 
 
 def noted(run: StoredRun, table: pd.DataFrame) -> pd.DataFrame:

@@ -73,6 +73,19 @@ def likeliest_facts(
     run: StoredRun, relations: Sequence[int], limits: Limits, allowed: Mask | None, pool: Pool[StoredRun]
 ) -> list[dict[str, Any]]:
     """Rows as `predict` gives them. Each tail is `allowed`, and some path or rule leads to it."""
+    return _explained(_found(run, relations, limits, allowed, pool), pool)
+
+
+def listed_facts(run: StoredRun, relations: Sequence[int], limits: Limits, pool: Pool[StoredRun]) -> Ints:
+    """The same list as ids alone, `[N, 3]`, which spares explaining it."""
+    found = _found(run, relations, limits, None, pool)
+    return np.column_stack([found["head"], found["relation"], found["tail"]])
+
+
+def _found(
+    run: StoredRun, relations: Sequence[int], limits: Limits, allowed: Mask | None, pool: Pool[StoredRun]
+) -> np.ndarray:
+    """Rows of `_FOUND`, likeliest first."""
     sizes = run.reasoner(relations[0])[1].type_counts.edges[::2]
     largest_first = sorted(relations, key=lambda relation: -sizes[relation])
     search = _Search(run, frozenset(relations), limits, allowed, pool)
@@ -87,7 +100,7 @@ def likeliest_facts(
                 f"nothing. Name any with {argument('relation')}."
             )
             break
-    return _explained(search.found, pool)
+    return search.found
 
 
 class _Search:

@@ -10,6 +10,7 @@ The form was chosen by how soon it finds the list that asking everything gives, 
 from collections.abc import Sequence
 
 import numpy as np
+import scipy
 
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import Queries
@@ -57,6 +58,8 @@ def promising_queries(run: StoredRun, relation: int, named: Mask, allowed: Mask 
     lacking = lacking[kept]
     confidences = best_confidences(graph, 2 * relation, heads, allowed)
     promise = np.sqrt(np.minimum(lacking, 1)) * (confidences + _WITHOUT_A_RULE)
+    if model.correction:
+        promise = scipy.special.expit(model.correction(scipy.special.logit(promise / (1 + _WITHOUT_A_RULE))))
 
     implied = implied[named[implied]]
     sure = np.ones(len(implied))
@@ -116,4 +119,5 @@ def _heads_with_implied_tails(
 def _lacking(model: CalibratedStack, log_ratio: Floats) -> Floats:
     """A graph that seems complete is searched like any other, for its least unlikely facts."""
     share = max(model.missing.share, FALLBACK_SHARE)
-    return np.exp(log_ratio.clip(max=_MOST_LOG_RATIO)) * (share / (1 - share))
+    gain = model.correction.most_gain if model.correction else 1.0
+    return np.exp(log_ratio.clip(max=_MOST_LOG_RATIO)) * (gain * share / (1 - share))

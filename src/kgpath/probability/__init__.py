@@ -12,6 +12,9 @@ Start with `formula`. The other modules supply its inputs, or fit it:
     shipped             what stands in for the formula and the cardinality model where validation facts are few
     peers, rules        its counted inputs
     perceptron          its function of them
+    correction          what reviewers' decisions add to any formula's log-odds
+    labels              those decisions, with the probabilities that they were made on
+    correction_fit      the fit of the one to the other
     rated_query         one query's answers, each by the formula that applies to it
     calibrated          all of that for one relation: what the rest of kgpath asks
     relations           which relations are worth asking about a pair of entities

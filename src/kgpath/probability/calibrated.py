@@ -22,6 +22,7 @@ from kgpath.probability.calibration import (
     fit_prior,
 )
 from kgpath.probability.cardinality import Cardinality, CardinalityModel
+from kgpath.probability.correction import Curve
 from kgpath.probability.distribution import AnswerDistribution, answer_distributions
 from kgpath.probability.formula import Formula
 from kgpath.probability.missing_share import FALLBACK_SHARE, MissingShare, estimate_missing, usual_companions
@@ -116,6 +117,7 @@ class CalibratedStack:
         patterns: Those that tell how much a graph lacks: the relation's own, and those of the largest ones.
         missing: What the graph that is asked lacks. Until `for_graph` says, it is as when the model was fitted.
         cold_start: Gives the formula for a head (0) or a tail (1) that has only a text. A run's metrics do without.
+        correction: What reviewers' decisions have taught the run, if any. They do without that too.
     """
 
     stack: Stack
@@ -124,6 +126,7 @@ class CalibratedStack:
     patterns: tuple[Pattern, ...]
     missing: MissingShare
     cold_start: Callable[[int], Formula] | None = None
+    correction: Curve | None = None
 
     @classmethod
     def fit(cls, stack: Stack, task: Task, pooled: PooledCalibration, seed: int) -> "CalibratedStack":

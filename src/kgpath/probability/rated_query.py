@@ -8,6 +8,7 @@ import scipy
 from kgpath.graph.queries import NOTHING, Queries
 from kgpath.numerics.arrays import Floats, Ints, Mask, highest, places
 from kgpath.probability.cardinality import is_cold_start
+from kgpath.probability.correction import Curve
 from kgpath.probability.distribution import AnswerDistribution
 from kgpath.probability.formula import Features, Formula, weighted_log_odds
 from kgpath.probability.missing_share import FALLBACK_SHARE
@@ -55,11 +56,9 @@ class RatedQuery(NamedTuple):
         if cold_start and is_cold_start(graph, query.entity):
             return cold_start(query.edge_type & 1).log_odds(self.distribution.features(answers), FALLBACK_SHARE)
 
-        formula = self.model.probability
-        if isinstance(formula, Formula):
-            log_odds = self._by_own_formula(formula, answers)
-        else:
-            log_odds = self._by_shipped_formula(formula, answers)
+        # Decisions on missing facts say nothing of a stored one, which is judged at a missing share of its own.
+        correction = self.model.correction if query.hidden == NOTHING else None
+        log_odds = self._corrected(correction, answers) if correction else self._by_formula(answers)
         is_cold = is_cold_start(graph, answers)
         if cold_start and is_cold.any():
             log_odds[is_cold] = self._log_odds_from_tails(answers[is_cold])
@@ -76,6 +75,21 @@ class RatedQuery(NamedTuple):
         best = highest(log_odds, top)
         return answers[best], log_odds[best]
 
+    def _by_formula(self, answers: Ints) -> Floats:
+        formula = self.model.probability
+        if isinstance(formula, Formula):
+            return self._by_own_formula(formula, answers)
+        return self._by_shipped_formula(formula, answers)
+
+    def _corrected(self, correction: Curve, answers: Ints) -> Floats:
+        """The log-odds of N answers, `[N]`. It lifts no fact above its constraints' weight, and no rivals above 1."""
+        judged = np.append(answers, self._rivals())
+        plain = self._by_formula(judged)
+        weights = np.exp(self.distribution.log_weight(judged))
+        log_odds = np.minimum(correction(plain), np.maximum(scipy.special.logit(weights), plain))
+        most = max(scipy.special.expit(plain[len(answers) :]).sum(), 1)
+        return _shared(log_odds, len(answers), most)
+
     def _by_own_formula(self, formula: Formula, answers: Ints) -> Floats:
         """The log-odds of N answers, `[N]`. One whose companion is stored needs no formula."""
         features = self.distribution.features(answers)
@@ -87,13 +101,17 @@ class RatedQuery(NamedTuple):
 
     def _by_shipped_formula(self, formula: ShippedFormula, answers: Ints) -> Floats:
         """The log-odds of N answers, `[N]`. Rivals for a head's one answer share a probability of 1 at most."""
-        rivals = judged_answers(self.distribution) if self._lacks_its_one_answer() else answers[:0]
-        judged, positions = np.unique(np.append(answers, rivals), return_inverse=True)
+        judged, positions = np.unique(np.append(answers, self._rivals()), return_inverse=True)
         blocks = np.split(judged, range(ROWS_AT_ONCE, len(judged), ROWS_AT_ONCE))
         log_odds = np.concatenate([self._each_by_itself(formula, block) for block in blocks])[positions]
-        total = scipy.special.expit(log_odds[len(answers) :]).sum()
-        log_odds = log_odds[: len(answers)]
-        return weighted_log_odds(log_odds, np.full(len(answers), -np.log(total))) if total > 1 else log_odds
+        return _shared(log_odds, len(answers))
+
+    def _rivals(self) -> Ints:
+        """The likely answers of a query that lacks its one answer; and else none."""
+        distribution = self.distribution
+        if not self._lacks_its_one_answer():
+            return distribution.top_answers[:0]
+        return distribution.top_answers if isinstance(self.model.probability, Formula) else judged_answers(distribution)
 
     def _lacks_its_one_answer(self) -> bool:
         """Whether the query has no answer, in a relation whose heads have about one. A hidden fact does not count."""
@@ -140,3 +158,9 @@ class RatedQuery(NamedTuple):
         stored = self.distribution.graph.type_counts.edges[self.scored.query.edge_type]
         by_share = missing.share / max(missing.implied_share, 1e-12)
         return scipy.special.logit(min(by_share, (stored + 1) / (stored + 2)))
+
+
+def _shared(log_odds: Floats, count: int, most: float = 1.0) -> Floats:
+    """The first `count` log-odds, lowered if the probabilities of the rivals after them add up to more than `most`."""
+    excess = scipy.special.expit(log_odds[count:]).sum() / most
+    return weighted_log_odds(log_odds[:count], np.full(count, -np.log(excess))) if excess > 1 else log_odds[:count]

@@ -26,6 +26,7 @@ from kgpath.storage.folder import RunFolder, too_new
 from kgpath.storage.graph_index import open_data
 from kgpath.storage.models import Models
 from kgpath.storage.relation_model import RelationModel
+from kgpath.storage.stored_correction import AppliedCorrection
 from kgpath.storage.stored_stack import StoredStack
 from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError, quoted
@@ -52,6 +53,7 @@ class StoredRun:
         relations: The ids of the run's relations. In a run of all, they include any that the `data` brings.
         failed: Why some of those could not be learned, by their ids.
         embedding: Gives one of the agent's embeddings by its name.
+        reviewed: What reviewers' decisions do to its probabilities.
     """
 
     def __init__(self, path: Path, trusted: bool) -> None:
@@ -209,7 +211,8 @@ class StoredRun:
         """The same once it knows how much its graph lacks, and that graph."""
         graph = self._evidence(relation)
         if relation not in self._asked:
-            self._asked[relation] = self._for_graph(relation, graph)
+            model = self._for_graph(relation, self.reviewed.unreviewed(graph))
+            self._asked[relation] = self.reviewed.corrected(model)
         return self._asked[relation], graph
 
     def refuted(self, relation: int, splits: tuple[str, ...] = ("train", "valid")) -> Ints:
@@ -270,6 +273,7 @@ class StoredRun:
     def _work_on(self, data: Dataset) -> None:
         self.data = data
         self._refuted = cache(data.known_false)
+        self.reviewed = AppliedCorrection(self.folder, self.trained_on, data)
         self._answerable = None
         self._asked: dict[int, CalibratedStack] = {}
         self._evidence = lru_cache(_GRAPHS_KEPT)(partial(data.evidence, purpose="predict"))

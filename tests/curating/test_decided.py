@@ -1,0 +1,206 @@
+"""What decisions on listed facts do to the answers of the run that takes them in."""
+
+from dataclasses import replace
+from itertools import count
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from curated import firms, table, triples
+from scipy.special import expit
+
+import kgpath
+from kgpath.answering.answers import Ranker
+from kgpath.answering.decided import correction_after
+from kgpath.answering.promise import promising_queries
+from kgpath.api.run import stored_run
+from kgpath.probability.correction import KNOTS, Curve
+from kgpath.probability.labels import ACCEPTED, PASSED_OVER, REJECTED
+from kgpath.storage.stored_correction import CORRECTION_FILE
+
+FACTS, MISSING = firms(200)
+FOLDERS = count()
+
+
+def updated(run, verdicts):
+    keys = run.data.entities.keys, run.data.relations.keys, run.data.entities.keys
+
+    def named(facts):
+        return {tuple(names[at] for names, at in zip(keys, fact, strict=True)) for fact in facts}
+
+    standing = dict.fromkeys(named(run.data.facts), True) | dict.fromkeys(named(run.data.refuted), False) | verdicts
+    false = [fact for fact in standing if standing[fact] is False]
+    data = kgpath.load(table([fact for fact in standing if standing[fact]]), negatives=table(false) if false else None)
+    settings = SETTINGS if run.settings["reasoner"]["missing_share"] else {}
+    out = run.path.with_name(f"run{next(FOLDERS)}")
+    new = stored_run(kgpath.train(data, config="instant", settings=settings, out=out, _is_scored=False))
+    if correction := correction_after(
+        stored_run(run), new.data, [fact for fact in verdicts if verdicts[fact] is not None]
+    ):
+        new.folder.write_arrays(CORRECTION_FILE, correction.to_arrays())
+        new.folder.write_manifest(new.manifest)
+    return kgpath.open_run(out)
+
+
+SETTINGS = {"reasoner.missing_share": 0.002}
+
+
+def correction_of(run):
+    return stored_run(run).reviewed.correction
+
+
+def with_curve(run, curve):
+    """The ranker of `worksFor` with that correction."""
+    ranker = Ranker.of(stored_run(run), run.data.relations.ids["worksFor"])
+    return replace(ranker, model=replace(ranker.model, correction=curve))
+
+
+def truthful(facts):
+    return {fact: fact in MISSING for fact in facts}
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    """It is told that the graph lacks far less than it does."""
+    out = tmp_path_factory.mktemp("decided") / "run"
+    return kgpath.train(FACTS, config="instant", settings=SETTINGS, out=out, _is_scored=False)
+
+
+@pytest.fixture(scope="module")
+def listed(run):
+    return run.complete(top=40)
+
+
+@pytest.fixture(scope="module")
+def verdicts(listed):
+    return truthful(triples(listed[:25]))
+
+
+@pytest.fixture(scope="module")
+def reviewed(run, verdicts):
+    return updated(run, verdicts)
+
+
+def test_labels_are_the_decided_facts_with_the_probabilities_that_were_listed(reviewed, listed, verdicts):
+    labels = correction_of(reviewed).labels
+    entities = reviewed.data.entities.keys
+    facts = [(entities[head], reviewed.data.relations.keys[of], entities[tail]) for head, of, tail in labels.facts]
+    assert dict(zip(facts, labels.outcomes == ACCEPTED, strict=True)) == verdicts
+    scores = dict(zip(triples(listed), listed["score"], strict=True))
+    assert labels.log_odds == pytest.approx([scores[fact] for fact in facts], abs=1e-4)
+    assert labels.is_on_list.all()
+
+
+def test_the_next_facts_come_nearer_to_the_truth(reviewed, listed):
+    later = listed[25:]
+    truth = np.mean([fact in MISSING for fact in triples(later)])
+    corrected = reviewed.score(triples(later))["probability"].mean()
+    assert abs(corrected - truth) < abs(later["probability"].mean() - truth) / 2
+
+
+def test_every_question_gives_a_fact_the_same_probability(reviewed):
+    listed = reviewed.complete(top=3, relation="worksFor")
+    head, relation, tail = triples(listed)[-1]
+    asked = [
+        reviewed.predict(head, relation=relation),
+        reviewed.predict(head, relation="all"),
+        reviewed.predict(tail=tail, relation=relation),
+        reviewed.relate(head, tail),
+        reviewed.score([(head, relation, tail)]),
+    ]
+    said = [rows["probability"].iloc[triples(rows).index((head, relation, tail))] for rows in asked]
+    said.append(reviewed.explain(head, tail, relation=relation).probability)
+    assert said == pytest.approx([listed["probability"].iloc[-1]] * len(said), abs=1e-5)
+
+
+def test_a_least_probability_is_one_of_the_corrected_ones(reviewed):
+    every = reviewed.complete(top=30)
+    assert every["probability"].min() < 0.5 < every["probability"].max()
+    assert triples(reviewed.complete(min_probability=0.5)) == triples(every[every["probability"] >= 0.5])
+
+
+def test_no_correction_lifts_rivals_for_one_answer_above_one_or_a_fact_above_its_constraints(run):
+    """This person is in two teams, of different firms. The other has an employer, and nobody has two."""
+    torn = run.on(add=[("torn", "memberOf", "team 1"), ("torn", "memberOf", "team 2")])
+    ranker = with_curve(torn, Curve(np.full(len(KNOTS), 12.0)))
+    rivals, second = (ranker.tails(torn.data.entities.ids[name], 5, None) for name in ("torn", "person 0"))
+    assert 0.5 < sum(expit(answer.log_odds) for answer in rivals) <= 1 + 1e-6
+    assert expit(second[0].log_odds) < 0.5
+
+
+def test_a_search_allows_for_what_a_correction_adds(reviewed):
+    """Or a list that ends at some probability would stop short."""
+    stored = stored_run(reviewed)
+    relation = reviewed.data.relations.ids["worksFor"]
+    named = np.ones(len(reviewed.data.entities), bool)
+    corrected = promising_queries(stored, relation, named)
+    model, graph = stored.calibrated(relation)
+    plain = promising_queries(
+        SimpleNamespace(calibrated=lambda _: (replace(model, correction=None), graph)), relation, named
+    )
+    assert corrected["lacking"].max() > 2 * plain["lacking"].max()
+    assert np.median(corrected["promise"]) > 2 * np.median(plain["promise"])
+
+
+def test_the_line_under_a_list_says_what_it_rests_on(run, reviewed, verdicts):
+    assert "decision" not in run.complete(top=1).attrs["meaning"]
+    said = f"It is corrected by 25 decisions, with {sum(verdicts.values())} accepted."
+    assert said in reviewed.complete(top=1).attrs["meaning"]
+
+
+def test_decisions_on_stored_facts_are_no_labels(run):
+    stored = triples(FACTS)
+    assert correction_of(updated(run, {stored[50]: True, stored[60]: False})) is None
+
+
+def test_facts_that_nothing_offered_are_no_labels(run):
+    assert correction_of(updated(run, {("city 1", "worksFor", "year 3"): True})) is None
+
+
+def test_stored_facts_are_judged_as_without_the_correction(reviewed):
+    plain, lifted = (with_curve(reviewed, curve) for curve in (None, Curve(np.full(len(KNOTS), 3.0))))
+    pairs = plain.graph.pairs(plain.edge_type)[:5]
+    assert (lifted.score_pairs(pairs)[0] == plain.score_pairs(pairs)[0]).all()
+
+
+def test_accepted_facts_still_count_as_missing(tmp_path):
+    """They are the exceptions of the surest rules, so the graph would seem complete to a count that had them."""
+    run = kgpath.train(firms(400)[0], config="instant", out=tmp_path / "run", _is_scored=False)
+    listed = run.complete(top=8, relation="worksFor")
+    accepted = dict.fromkeys(triples(listed), True)
+    before = listed.attrs["missing_share"]["worksFor"]
+
+    def share(run):
+        return run.predict("person 0", relation="worksFor").attrs["missing_share"]["worksFor"]
+
+    assert share(run.on(add=list(accepted))) != pytest.approx(before, abs=0.002)
+    assert share(updated(run, accepted)) == pytest.approx(before, abs=0.002)
+
+
+def test_the_facts_that_a_reviewer_passed_over_are_found(run, listed):
+    facts = triples(listed[:20])
+    labels = correction_of(updated(run, dict.fromkeys(facts[1::2], True))).labels
+    assert labels.outcomes.tolist() == [PASSED_OVER, ACCEPTED] * 10
+
+
+def test_a_later_round_adds_its_own_decisions_and_follows_changed_ones(reviewed, verdicts):
+    accepted = [fact for fact in verdicts if verdicts[fact]]
+    later = truthful(triples(reviewed.complete(top=5)))
+    again = updated(reviewed, verdicts | later | {accepted[0]: False, accepted[1]: None})
+    before = correction_of(reviewed).labels
+    after = correction_of(again).labels
+    assert after.decisions == 25 + 5 - 1
+    first = after.take(after.rounds == 0)
+    assert (first.log_odds == before.log_odds).all()
+    assert sorted(first.outcomes[first.outcomes != before.outcomes]) == [REJECTED, PASSED_OVER]
+
+
+def test_the_same_decisions_again_change_nothing(reviewed, verdicts):
+    again = correction_after(stored_run(reviewed), reviewed.data, verdicts).to_arrays()
+    before = correction_of(reviewed).to_arrays()
+    assert all(np.array_equal(again[name], before[name]) for name in before)
+
+
+def test_a_correction_follows_its_graph_and_no_other(reviewed):
+    assert correction_of(reviewed.on(FACTS[5:]))
+    assert correction_of(reviewed.on(FACTS.replace(r"^(person|team) ", r"other \1 ", regex=True))) is None
