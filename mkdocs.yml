@@ -39,12 +39,16 @@ nav:
   - index.md
   - Tutorials:
       - tutorials/complete-and-audit.md
+      - tutorials/clean-an-extracted-graph.md
       - tutorials/explore-attention.md
       - tutorials/reproduce-and-extend.md
       - glossary.md
   - Guides:
       - own-data.md
       - curating.md
+      - duplicates.md
+      - merging.md
+      - constraints.md
       - serving.md
       - attributes.md
       - exploring.md
@@ -63,6 +67,7 @@ nav:
       - methods/reasoner.md
       - methods/flow.md
       - methods/probabilities.md
+      - methods/audit.md
       - methods/attnpath.md
       - methods/divine.md
       - methods/deeppath.md

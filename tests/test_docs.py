@@ -144,6 +144,12 @@ def test_the_constraints_page_prints_what_it_shows(follow, capsys):
     assert shown_but_not_printed(page, capsys.readouterr().out) == []
 
 
+@pytest.mark.parametrize("page", ["docs/tutorials/clean-an-extracted-graph.md", "docs/duplicates.md"])
+def test_the_pages_on_duplicates_print_what_they_show(follow, capsys, page):
+    follow(page, full_size=True)
+    assert shown_but_not_printed(page, capsys.readouterr().out) == []
+
+
 def test_the_attention_tutorial_works(follow, capsys):
     follow("docs/tutorials/explore-attention.md")
     assert "'flow_untrained': " in capsys.readouterr().out

@@ -95,6 +95,8 @@ def printed(folder):
         "attention": ["run", "person 1", "--relation=all"],
         "complete": ["run", "--remove=absent.csv", "--top=3"],
         "audit": ["run", "--add=wrong.csv", "--top=3"],
+        "duplicates": ["run", "--top=3", "--text-model=ngrams"],
+        "constraints": ["run"],
         "relate": ["run", "person 1", "firm 1"],
         "compare": ["run"],
         "export": ["run", "--splits=splits"],
