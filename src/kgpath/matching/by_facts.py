@@ -68,7 +68,7 @@ class FactComparer:
         nearness = np.max([common, similar_names, linked, close, are_linked], axis=0)
         return [
             Comparison(common, 1, self._name_common_neighbours),
-            Comparison(similar_names * (1 - common), 1, lambda row: "their neighbours have similar names"),
+            Comparison(similar_names, 1, lambda row: "their neighbours have the same or similar names"),
             Comparison(linked, 1, lambda row: "neighbours of one have facts with neighbours of the other"),
             Comparison(close, 1, lambda row: "their neighbours have neighbours in common"),
             Comparison(similar_relations, 1, lambda row: "they have the same kinds of facts"),
