@@ -132,7 +132,7 @@ def test_a_shared_code_joins_unlike_names(clean):
     facts = split(clean, "Greta Lindgren", "Margit Ek")
     people = sorted(set(facts["head"][facts.relation == "studies"]) | {"Greta Lindgren", "Margit Ek"})
     codes = [f"{name.replace('Margit Ek', 'Greta Lindgren').replace(' ', '.')}@example.org" for name in people]
-    table = kgpath.duplicates(facts, names=pd.DataFrame({"id": people, "name": people, "email": codes}), top=1)
+    table = kgpath.duplicates(facts, names=pd.DataFrame({"id": people, "name": people, "email": codes}))
     assert "both have the same email" in row_of(table, "Greta Lindgren", "Margit Ek")["for"]
 
 

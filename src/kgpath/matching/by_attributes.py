@@ -60,7 +60,8 @@ class AttributeComparer:
         if entities.types:
             yield self._types(pairs)
         if self._attributes:
-            yield self._same_values(pairs)
+            yield self._same_values(pairs, self._is_key, 10)
+            yield self._same_values(pairs, ~self._is_key, 3)
         if attributes.dates:
             yield self._far_apart(pairs, sorted(attributes.dates), -2)
         if numbers := sorted(attributes.numbers.keys() - attributes.dates):
@@ -89,17 +90,18 @@ class AttributeComparer:
             lambda row: f"their types differ: {' and '.join(types[entity] for entity in originals[row])}",
         )
 
-    def _same_values(self, pairs: Ints) -> Comparison:
-        """A value counts in full if no third entity has it, as with a code or an address."""
+    def _same_values(self, pairs: Ints, is_counted: Mask, weight: float) -> Comparison:
+        """Of the values that are counted, `[values]`. One counts the less, the more other entities have it."""
         users = uses(self.values, self._records.count)
-        of_twins = dots(weighted(self.values, 1 / users.clip(1)), self.values, pairs)
-        of_own = dots(weighted(self.values, 1 / (users - 1).clip(1)), self.values, pairs)
+        of_twins = dots(weighted(self.values, is_counted / users.clip(1)), self.values, pairs)
+        of_own = dots(weighted(self.values, is_counted / (users - 1).clip(1)), self.values, pairs)
 
         def reason(row: int) -> str:
-            common = sorted(common_columns(self.values, *pairs[row]), key=users.__getitem__)
-            return f"both have the same {some_of(dict.fromkeys(self._attributes[value] for value in common))}"
+            common = common_columns(self.values, *pairs[row])
+            rarest_first = sorted(common[is_counted[common]], key=users.__getitem__)
+            return f"both have the same {some_of(dict.fromkeys(self._attributes[value] for value in rarest_first))}"
 
-        return Comparison(np.tanh(np.where(pairs[:, 0] < self._records.count, of_own, of_twins)), 3, reason)
+        return Comparison(np.tanh(np.where(pairs[:, 0] < self._records.count, of_own, of_twins)), weight, reason)
 
     def _far_apart(self, pairs: Ints, names: list[str], weight: float) -> Comparison:
         """The share of the attributes that both have in which they disagree."""
