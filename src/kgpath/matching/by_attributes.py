@@ -20,8 +20,11 @@ _KEPT = 0.6
 _SAME_NUMBER = 0.05
 """Sources differ. Numbers agree within this share of their size, or of the attribute's spread."""
 
-_KEY_LIKE = 0.8
+_KEY_LIKE = 0.9
 """The share of an attribute's values that are distinct, if it identifies entities. A round number."""
+
+_KEY_WEIGHT = 10
+"""About the log of the number of pairs in which one shares a key by mistake. A round number."""
 
 _SAME_DATE = 1.0
 """In years. One source may give only the year."""
@@ -44,14 +47,19 @@ class AttributeComparer:
         ones = np.ones(len(table), np.float32)
         shape = len(entities), max(len(self._attributes), 1)
         self.values = self._inherited(csr_array((ones, (table["entity"].to_numpy(), columns)), shape))
+        self._users = uses(self.values, records.count)
         distinct_share = table.groupby("attribute")["value"].nunique() / table.groupby("attribute").size()
         keys = set(distinct_share.index[distinct_share >= _KEY_LIKE]) - entities.attributes.numbers.keys()
         self._is_key = np.array([attribute in keys for attribute in self._attributes] or [False])
 
-    def share_a_key(self, pairs: Ints) -> Mask:
-        """Which pairs `[N, 2]` have the same code or address, of a kind that is nearly always unique, `[N]`."""
-        is_theirs_alone = self._is_key & (uses(self.values, self._records.count) == 2)
-        return dots(weighted(self.values, is_theirs_alone), self.values, pairs) > 0
+    def same_key(self, pairs: Ints) -> Comparison:
+        """Which pairs `[N, 2]` alone have some code or address, of a kind that is nearly always unique."""
+        is_theirs_alone = self._is_key & (self._users == 2)
+        return Comparison(
+            dots(weighted(self.values, is_theirs_alone), self.values, pairs) > 0,
+            _KEY_WEIGHT,
+            lambda row: self._name_common_values(pairs[row], is_theirs_alone),
+        )
 
     def comparisons(self, pairs: Ints) -> Iterator[Comparison]:
         """Those that the entities have anything for, of pairs `[N, 2]`."""
@@ -60,8 +68,7 @@ class AttributeComparer:
         if entities.types:
             yield self._types(pairs)
         if self._attributes:
-            yield self._same_values(pairs, self._is_key, 10)
-            yield self._same_values(pairs, ~self._is_key, 3)
+            yield self._same_values(pairs)
         if attributes.dates:
             yield self._far_apart(pairs, sorted(attributes.dates), -2)
         if numbers := sorted(attributes.numbers.keys() - attributes.dates):
@@ -90,18 +97,18 @@ class AttributeComparer:
             lambda row: f"their types differ: {' and '.join(types[entity] for entity in originals[row])}",
         )
 
-    def _same_values(self, pairs: Ints, is_counted: Mask, weight: float) -> Comparison:
-        """Of the values that are counted, `[values]`. One counts the less, the more other entities have it."""
-        users = uses(self.values, self._records.count)
-        of_twins = dots(weighted(self.values, is_counted / users.clip(1)), self.values, pairs)
-        of_own = dots(weighted(self.values, is_counted / (users - 1).clip(1)), self.values, pairs)
+    def _same_values(self, pairs: Ints) -> Comparison:
+        """A value counts the less, the more other entities have it. Twins are one of its users, and not two."""
+        is_counted = ~self._is_key
+        of_twins = dots(weighted(self.values, is_counted / self._users.clip(1)), self.values, pairs)
+        of_own = dots(weighted(self.values, is_counted / (self._users - 1).clip(1)), self.values, pairs)
+        shares = np.where(pairs[:, 0] < self._records.count, of_own, of_twins)
+        return Comparison(np.tanh(shares), 3, lambda row: self._name_common_values(pairs[row], is_counted))
 
-        def reason(row: int) -> str:
-            common = common_columns(self.values, *pairs[row])
-            rarest_first = sorted(common[is_counted[common]], key=users.__getitem__)
-            return f"both have the same {some_of(dict.fromkeys(self._attributes[value] for value in rarest_first))}"
-
-        return Comparison(np.tanh(np.where(pairs[:, 0] < self._records.count, of_own, of_twins)), weight, reason)
+    def _name_common_values(self, pair: Ints, is_counted: Mask) -> str:
+        common = common_columns(self.values, *pair)
+        rarest_first = sorted(common[is_counted[common]], key=self._users.__getitem__)
+        return f"both have the same {some_of(dict.fromkeys(self._attributes[value] for value in rarest_first))}"
 
     def _far_apart(self, pairs: Ints, names: list[str], weight: float) -> Comparison:
         """The share of the attributes that both have in which they disagree."""

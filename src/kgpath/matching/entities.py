@@ -34,9 +34,12 @@ def entity_matches(graph: KnowledgeGraph, decided: Decided, text_model: TextMode
     pairs, levels, is_twin, by_names = candidates(records, rules, meanings, decided.pairs)
     by_facts = FactComparer(graph, records, neighbours, pairs).comparisons()
     comparisons = [*by_names, *by_facts, *attributes.comparisons(pairs)]
-    matches = Matches.weighed(pairs, levels, np.zeros(len(pairs), bool), is_twin, comparisons, decided, rng)
+    wanted = np.concatenate([decided.pairs, pairs[attributes.same_key(pairs).values > 0]])
+    matches = Matches.weighed(pairs, levels, np.zeros(len(pairs), bool), is_twin, comparisons, wanted, rng)
 
-    is_proven = attributes.share_a_key(matches.pairs)
+    same_key = attributes.same_key(matches.pairs)
+    matches = matches.adding([same_key])
+    is_proven = same_key.values > 0
     allowance = 1 + _AMONG_NAMELESS * sum(not is_worded(name) for name in names)
     if meanings:
         matches = matches.adding(meanings.comparisons(matches.pairs, matches.levels))

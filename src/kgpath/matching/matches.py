@@ -98,10 +98,10 @@ class Matches:
         is_inverse: Mask,
         is_twin: Mask,
         comparisons: Sequence[Comparison],
-        decided: Decided,
+        wanted: Ints,
         rng: np.random.Generator,
     ) -> "Matches":
-        """The own pairs that are likely or `decided`, with the weights that the twins among the pairs teach.
+        """The own pairs that are likely or `wanted`, with the weights that the twins among the pairs teach.
 
         Things with alike names are often related, so common facts say less of them. They get weights of their own.
         """
@@ -120,7 +120,7 @@ class Matches:
             values[family] *= weights.comparisons
         matches = cls(pairs, levels, is_inverse, intercepts, values, [comparison.reason for comparison in comparisons])
         log_odds = np.where(is_twin, -np.inf, matches.log_odds)
-        is_kept = (log_odds > _KEPT_ABOVE) | matches._are(decided.pairs)
+        is_kept = (log_odds > _KEPT_ABOVE) | matches._are(wanted)
         is_kept[highest(log_odds, _FEWEST_KEPT)] = True
         return matches.take(np.flatnonzero(is_kept & ~is_twin))
 

@@ -34,7 +34,7 @@ def relation_matches(graph: KnowledgeGraph, decided: Decided, text_model: TextMo
     is_twin = found.is_twin[rows]
     by_names = [_repeated(comparison, len(found.pairs)) for comparison in found.comparisons]
     comparisons = [*by_names, *usage.comparisons(pairs, is_inverse & ~is_twin)]
-    matches = Matches.weighed(pairs, found.levels[rows], is_inverse, is_twin, comparisons, decided, rng)
+    matches = Matches.weighed(pairs, found.levels[rows], is_inverse, is_twin, comparisons, decided.pairs, rng)
 
     if meanings:
         matches = matches.adding(meanings.comparisons(matches.pairs, matches.levels))
