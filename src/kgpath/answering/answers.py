@@ -57,7 +57,7 @@ class Ranker:
     """A relation's model, asked about the facts of one graph. A fact is always judged from its head.
 
     Attributes:
-        refuted: The (head, tail) pairs that are known to be false, and are not offered, `[N, 2]`.
+        refuted: The (head, tail) pairs that are known to be false or were removed, and are not offered, `[N, 2]`.
         declared: The constraints that no offered fact breaks.
     """
 
@@ -69,7 +69,7 @@ class Ranker:
 
     @classmethod
     def of(cls, run: StoredRun, relation: int) -> "Ranker":
-        return cls(*run.calibrated(relation), 2 * relation, run.refuted(relation), run.data.constraints)
+        return cls(*run.calibrated(relation), 2 * relation, run.barred(relation), run.data.constraints)
 
     @cached_property
     def guard(self) -> Guard:

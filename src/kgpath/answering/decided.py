@@ -15,12 +15,12 @@ from kgpath.answering.answers import Ranker
 from kgpath.answering.completion import Limits, listed_facts
 from kgpath.answering.pools import pack_run
 from kgpath.graph.dataset import Dataset
+from kgpath.graph.ledger import Fact
 from kgpath.numerics.arrays import Floats, Ints, Mask, among, distinct, without
 from kgpath.parallel import open_pool
 from kgpath.probability.correction import Correction
 from kgpath.probability.correction_fit import fit_correction
 from kgpath.probability.labels import ACCEPTED, PASSED_OVER, REJECTED, Labels
-from kgpath.storage.same_graph import Fact
 from kgpath.storage.stored_correction import ids_in, read_correction, translated
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.messages import collected_notices

@@ -79,5 +79,5 @@ class ListFilter:
         other = pairs[:, ::-1] if twin & 1 else pairs
         comes_first = (twin >> 1 < self._relation) | (other[:, 0] < pairs[:, 0])
         is_stored = self._whole.has(np.insert(pairs, 1, twin, axis=1))
-        is_barred = among(other, self._run.refuted(twin >> 1)) | self._guard.forbids(twin >> 1, other)
+        is_barred = among(other, self._run.barred(twin >> 1)) | self._guard.forbids(twin >> 1, other)
         return comes_first & self._allowed[other[:, 1]] & ~is_stored & ~is_barred

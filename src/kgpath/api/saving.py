@@ -1,6 +1,5 @@
 """What `Run` writes: its tables, its parts for other programs, and copies of itself."""
 
-import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -53,9 +52,5 @@ def copy_run(run: StoredRun, destination: Path, overwrite: bool) -> None:
         raise InputError("A run is saved with the graph it was trained on. Save the run itself, not run.on(graph).")
     check_destination(destination, overwrite)
     with staged(destination, "copy", overwrite) as workspace, writing(destination):
-        copy = workspace.folder
-        for name, checksum in run.folder.checksums.items():
-            (copy.path / name).parent.mkdir(exist_ok=True)
-            shutil.copyfile(run.folder.checked(name), copy.path / name)
-            copy.checksums[name] = checksum
-        copy.write_manifest(run.manifest)
+        workspace.folder.copy_files(run.folder, run.folder.checksums)
+        workspace.folder.write_manifest(run.manifest)

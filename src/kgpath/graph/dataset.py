@@ -12,6 +12,7 @@ import numpy as np
 from kgpath.graph.constraints.constraint import Constraint
 from kgpath.graph.facts import LABELLED, NO_FACTS, Facts, Parts, RelationIndex
 from kgpath.graph.knowledge_graph import KnowledgeGraph
+from kgpath.graph.ledger import FormerFact, Ledger, ids_by_key, rows_of
 from kgpath.graph.names import Names
 from kgpath.graph.negatives import draw_negatives
 from kgpath.graph.steering import UNSTEERED, Steering
@@ -45,6 +46,7 @@ class Dataset:
         steering: The walks that may count as evidence in its graphs.
         is_large: Whether its graphs take so much memory that training frees them as soon as it can.
         constraints: Those that the user declared. Nothing learns from them.
+        ledger: What updates have changed, and the facts that it has lost. The `parts` have those changes already.
     """
 
     name: str
@@ -61,6 +63,7 @@ class Dataset:
     steering: Steering = UNSTEERED
     is_large: bool = False
     constraints: tuple[Constraint, ...] = ()
+    ledger: Ledger = field(default_factory=Ledger)
 
     def __repr__(self) -> str:
         return f"Dataset({self.name!r}, {self.graph!r})"
@@ -305,6 +308,17 @@ class Dataset:
             false.append(labelled.with_truth(False).pairs)
         pairs = distinct(np.concatenate(false))
         return without(pairs, self.known(relation)) if len(pairs) else pairs
+
+    def removed(self, relation: int) -> Ints:
+        """The relation's pairs that the graph has lost, and that are not to be offered again, `[N, 2]`."""
+        pairs = self._removed.pairs(relation)
+        return without(pairs, self.known(relation)) if len(pairs) else pairs
+
+    @cached_property
+    def _removed(self) -> RelationIndex:
+        barred = [fact for fact in rows_of(FormerFact, self.ledger.former) if fact.is_barred]
+        triples = ids_by_key(barred, self.entities, self.relations)
+        return RelationIndex(Facts(triples[(triples >= 0).all(1)]), len(self.relations))
 
     def split(self, relation: int, split: str, drawn: bool = True) -> Split:
         """One split of a relation. Where the data gives no false pairs, some are `drawn`."""

@@ -116,6 +116,11 @@ class Names:
             return {}
         return {i: self._directed_aliases[key] for i, key in enumerate(self.keys) if key in self._directed_aliases}
 
+    @cached_property
+    def kept_keys(self) -> dict[str, tuple[str, bool]]:
+        """For each key that was merged away, the one that was kept, and whether it is that one's inverse."""
+        return {key: (self.keys[i], is_inverse) for key, _, i, is_inverse in self.merged}
+
     def directed_ids(self, keys: Iterable[str]) -> Ints:
         """That of each key, which may have been merged away, or -1 for an unknown one. A display name is no key."""
         by_key = dict(zip(self.keys, range(0, 2 * len(self), 2), strict=True))

@@ -1,12 +1,14 @@
 """Seeded cuts that depend on names alone, never on ids or the order of rows."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from kgpath.graph.companions import FEWEST_SHARED, travel_together
 from kgpath.graph.facts import Facts, Parts
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.names import Names
-from kgpath.numerics.arrays import Floats, Ints, stable_hashes
+from kgpath.numerics.arrays import Floats, Ints, Mask, stable_hashes
 
 HELD_OUT = 0.1
 """The share of a relation that goes to validation, and again to test: the customary 80/10/10."""
@@ -38,14 +40,32 @@ class Splitter:
 
         A fact shares its ticket with its companions, such as its mirror, as often as they travel together.
         """
-        return _named(facts, self._split_numbers(facts, len(held_out)), held_out)
+        numbers, is_joined, pair_ticket = self._drawn(facts, len(held_out))
+        return _named(
+            facts, _together(numbers, pair_ticket, is_joined, is_joined, range(len(held_out), 0, -1)), held_out
+        )
+
+    def continued(self, facts: Facts, splits: int, kept: Ints, is_for_training: Mask) -> Ints:
+        """For each fact 0 (training) or 1 to `splits` (held out), `[N]`. A new one goes where its companions are.
+
+        Args:
+            kept: The number that a fact has already, and keeps, or -1, `[N]`.
+            is_for_training: The facts that are held out only with a companion, `[N]`.
+        """
+        numbers, is_joined, pair_ticket = self._drawn(facts, splits)
+        is_kept = kept >= 0
+        numbers = np.where(is_for_training, 0, numbers)
+        numbers = _together(numbers, pair_ticket, is_joined & ~is_kept, is_joined, range(splits, 0, -1))
+        numbers = np.where(is_kept, kept, numbers)
+        numbers = _together(numbers, pair_ticket, is_joined & is_kept, is_joined, (0, *range(splits, 0, -1)))
+        return np.where(is_kept, kept, numbers)
 
     def by_head(self, facts: Facts, *held_out: str) -> Parts:
         """The same, but each relation holds out some of its heads with all their facts."""
         return _named(facts, _cut(facts.relation, self._hash[facts.head], len(held_out)), held_out)
 
-    def _split_numbers(self, facts: Facts, splits: int) -> Ints:
-        """For each fact 0 (training) or 1 to `splits` (held out), `[N]`."""
+    def _drawn(self, facts: Facts, splits: int) -> tuple[Ints, Mask, np.ndarray]:
+        """Each fact's number as its relation alone would cut it; whether it has its pair's ticket; and that, `[N]`."""
         head = self._hash[facts.head]
         tail = self._hash[facts.tail]
         # Multiplying by odd numbers mixes the bits, and gives the same product in either order.
@@ -59,14 +79,7 @@ class Splitter:
         is_thin = sizes[facts.relation] < _CUT_ALONE
         numbers = _cut(np.where(is_thin, len(sizes), facts.relation), ticket, splits)
         numbers[_highest_of_each(facts.relation, ticket, np.flatnonzero(is_thin))] = 0
-
-        # Each relation has cut its own tickets, and may have cut at another place than its companion.
-        tickets = pair_ticket[is_joined]
-        joined_numbers = numbers[is_joined]
-        for number in range(splits, 0, -1):
-            joined_numbers[np.isin(tickets, tickets[numbers[is_joined] == number])] = number
-        numbers[is_joined] = joined_numbers
-        return numbers
+        return numbers, is_joined, pair_ticket
 
     def _travel_together(self, facts: Facts, sizes: Ints) -> Floats:
         """For each relation that could have a companion, `[relations]`. A sample by id would follow the rows."""
@@ -75,6 +88,18 @@ class Splitter:
         for relation in np.flatnonzero(sizes >= FEWEST_SHARED).tolist():
             shares[relation] = travel_together(graph, relation, sample=None)
         return shares
+
+
+def _together(numbers: Ints, ticket: np.ndarray, leads: Mask, follows: Mask, order: Iterable[int]) -> Ints:
+    """The numbers once each row that `follows` has that of one that `leads` with its ticket, the last in `order`.
+
+    Each relation has cut its own tickets, and may have cut at another place than its companion.
+    """
+    followed = numbers.copy()
+    rows = np.flatnonzero(follows)
+    for number in order:
+        followed[rows[np.isin(ticket[rows], ticket[leads & (numbers == number)])]] = number
+    return followed
 
 
 def _named(facts: Facts, numbers: Ints, held_out: tuple[str, ...]) -> Parts:
@@ -89,7 +114,7 @@ def _highest_of_each(relation: Ints, ticket: np.ndarray, rows: Ints) -> Ints:
 
 
 def _cut(relation: Ints, ticket: np.ndarray, splits: int) -> Ints:
-    """Number the rows as `_split_numbers` does. Each split gets `HELD_OUT` of a relation's tickets, lowest first."""
+    """Number the rows as `continued` does. Each split gets `HELD_OUT` of a relation's tickets, lowest first."""
     numbers = np.zeros(len(relation), dtype=np.int64)
     order = np.argsort(relation.astype(np.min_scalar_type(relation.max(initial=0))), kind="stable")  # a radix sort
     for rows in np.split(order, np.flatnonzero(np.diff(relation[order])) + 1):

@@ -192,15 +192,19 @@ def _renumbered(data: Dataset) -> Dataset:
 
     Training entities come first, so that no test fact can shift an id that a random draw depends on.
     """
-    splits = [data.parts[split] for split in SPLITS]
-    entities, entity_ids = _ordered(data.entities, [facts.pairs for facts in splits])
-    relations, relation_ids = _ordered(data.relations, [facts.relation for facts in splits])
+    relations, relation_ids = _ordered(data.relations, [data.parts[split].relation for split in SPLITS])
+    return replace(with_ordered_entities(data, relation_ids), relations=relations)
+
+
+def with_ordered_entities(data: Dataset, relation_ids: Ints | None = None) -> Dataset:
+    """The data with its entities numbered as `assemble` does, its facts' relations by a table, and its rows sorted."""
+    entities, entity_ids = _ordered(data.entities, [data.parts[split].pairs for split in SPLITS])
     parts = {}
     for name, facts in data.parts.items():
         facts = facts.renumbered(entity_ids=entity_ids, relation_ids=relation_ids)
         # Repeated labelled pairs stay: the published figures count them.
         parts[name] = facts.distinct() if name in TABLES else facts.sorted()
-    return replace(data.with_parts(parts), entities=entities, relations=relations)
+    return replace(data.with_parts(parts), entities=entities)
 
 
 def _ordered(names: Names, uses: list[Ints]) -> tuple[Names, Ints]:

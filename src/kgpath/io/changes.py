@@ -58,17 +58,16 @@ def changed(
     given = None
     if add is not None:
         _, given = read_beside(add, data.relations, reading.with_options(data.read_with.get("columns")))
-        relations = _extended_relations(data.relations, given, admits)
-        data = replace(data, entities=_extended(data.entities, given), relations=relations)
+        data = extended_for(data, given, admits)
     if tables_in(merge):
         data = _merged(data, merge, reading.with_options(), learned)
     removed = NO_FACTS if remove is None else _read_removed(data, remove, reading)
     if given is None:
         return data if remove is None else applied(data, NO_FACTS, removed, NO_FALSE_FACTS)
-    added = Facts(_numbered(_without_merged_loops(given, data.entities), data))
+    added = Facts(numbered(without_merged_loops(given, data.entities), data))
     false = NO_FALSE_FACTS
     if given.refuted is not None:
-        triples = _numbered(_without_merged_loops(given.refuted, data.entities), data)
+        triples = numbered(without_merged_loops(given.refuted, data.entities), data)
         false = Facts(triples[(triples >= 0).all(1)], truth=False)
     return applied(data, added, removed, false)
 
@@ -83,6 +82,12 @@ def applied(data: Dataset, added: Facts, removed: Facts, false: Facts) -> Datase
     return data.with_parts(parts)
 
 
+def extended_for(data: Dataset, given: NamedFacts, admits: Admits) -> Dataset:
+    """With the entities and the admitted relations that only the `given` facts name."""
+    relations = _extended_relations(data.relations, given, admits)
+    return replace(data, entities=_extended(data.entities, given), relations=relations)
+
+
 def _merged(data: Dataset, merge: Any, reading: Reading, learned: Sequence[int]) -> Dataset:
     """Its `files` gain those of the pairs, so that no result is written over them."""
     merged = merged_evidence(data, read_pairs(merge, data, reading, with_unknown=True), learned)
@@ -91,7 +96,7 @@ def _merged(data: Dataset, merge: Any, reading: Reading, learned: Sequence[int])
     return replace(merged, files=(*data.files, *map(str, reading.inputs)))
 
 
-def _without_merged_loops(given: NamedFacts, entities: Names) -> NamedFacts:
+def without_merged_loops(given: NamedFacts, entities: Names) -> NamedFacts:
     """Without the facts between two names of one entity, as the graph itself is."""
     if not entities.merged:
         return given
@@ -111,8 +116,8 @@ def _without_merged_loops(given: NamedFacts, entities: Names) -> NamedFacts:
 def _read_removed(data: Dataset, remove: Any, reading: Reading) -> Facts:
     """The facts that `remove` lists. One that the graph lacks is refused."""
     origin, given = read_beside(remove, data.relations, reading.with_options(data.read_with.get("columns")))
-    given = _without_merged_loops(rejected(given), data.entities)
-    triples = _numbered(given, data)
+    given = without_merged_loops(rejected(given), data.entities)
+    triples = numbered(given, data)
     is_stored = among(triples + 1, data.facts + 1)  # `among` takes no -1
     if not is_stored.all():
         first = given[int(is_stored.argmin())]
@@ -120,7 +125,7 @@ def _read_removed(data: Dataset, remove: Any, reading: Reading) -> Facts:
     return Facts(triples)
 
 
-def _numbered(given: NamedFacts, data: Dataset) -> Ints:
+def numbered(given: NamedFacts, data: Dataset) -> Ints:
     """Named facts in the data's ids, `[N, 3]`. An unknown entity is -1, and an unknown relation is refused."""
     directed_ids = np.array([data.relations.find_directed(name) for name in given.relation.values], np.int64)
     directed = directed_ids[given.relation.codes]

@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from kgpath.graph.dataset import Dataset
 from kgpath.graph.facts import Facts
+from kgpath.graph.ledger import FormerFact, keys_by_id, table_of
 from kgpath.graph.names import Names
 from kgpath.io.changes import NO_FALSE_FACTS, applied
 from kgpath.io.left_out import joined
@@ -69,6 +71,7 @@ def following(data: Dataset, current: Dataset, admits: Admits, learned: Sequence
     also = ["pairs"] if _decisions(data) != _decisions(original) else []
     if has_same_false and not len(added) and not len(removed) and not also:
         return Followed(original, 0, 0, [])
+    data = _with_former(data, removed)
     data = applied(replace(data.with_parts({"refuted": NO_FALSE_FACTS}), left_out=left_out), added, removed, false)
     return Followed(data, len(added), len(before) + len(added) - len(data.facts), also)
 
@@ -80,6 +83,13 @@ def with_constraints_of(file: Path, followed: Followed, reading: Reading) -> Fol
     if constraints == data.constraints:
         return followed
     return followed._replace(data=replace(data, constraints=constraints), also=[*followed.also, "constraints"])
+
+
+def _with_former(data: Dataset, removed: Facts) -> Dataset:
+    """With the `removed` facts barred from its lists. Nothing that is followed is stored, so they need no split."""
+    rows = [FormerFact(*fact, "", True) for fact in keys_by_id(removed.triples, data.entities, data.relations)]
+    former = pa.concat_tables([data.ledger.former, table_of(FormerFact, rows)])
+    return replace(data, ledger=replace(data.ledger, former=former))
 
 
 def _with_names_of(current: Dataset, data: Dataset, admits: Admits, learned: Sequence[int]) -> Dataset:

@@ -142,7 +142,7 @@ def load_with_report(
         left_out=source.left_out,
         read_with={option: value for option, value in read_with.items() if value},
     )
-    dataset = _with_inputs(_with_constraints(dataset, constraints, reading), reading)
+    dataset = with_inputs(_with_constraints(dataset, constraints, reading), reading)
     kept = sum(len(getattr(dataset, table)) for table in (*SPLITS, "withheld"))
     report.dropped["also held out, or given as false"] += max(source.size - kept, 0)
     return dataset, report
@@ -160,7 +160,7 @@ def _amended(data: Dataset, merge: Any, constraints: str | Path | None, reading:
         data = merged_dataset(data, read_pairs(merge, data, reading, with_unknown=True), reading.report)
         names = [*data.read_with.get("merge", ()), *map(_name, tables_in(merge))]
         data = replace(data, read_with=data.read_with | {"merge": names})
-    return _with_inputs(_with_constraints(data, constraints, reading), reading)
+    return with_inputs(_with_constraints(data, constraints, reading), reading)
 
 
 def _with_constraints(data: Dataset, file: str | Path | None, reading: Reading) -> Dataset:
@@ -172,7 +172,7 @@ def _with_constraints(data: Dataset, file: str | Path | None, reading: Reading) 
     return replace(data, constraints=constraints, read_with=data.read_with | {"constraints": _name(file)})
 
 
-def _with_inputs(data: Dataset, reading: Reading) -> Dataset:
+def with_inputs(data: Dataset, reading: Reading) -> Dataset:
     """With the files that have been read. One that was written meanwhile gets no checksum that it could ever match."""
     checksums = data.checksums | {
         str(path): checksum(path) if stamp(path) == before else ""

@@ -19,6 +19,10 @@ TEXT_OPTIONS = ("encoding", "separator", "read_as")
 _SPELLED_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
+class UnlistedError(InputError):
+    """A file is not among those that are `permitted`."""
+
+
 @dataclass(frozen=True)
 class Reading:
     """The arguments of `load` that say how a file is read, and the report that is written meanwhile.
@@ -78,7 +82,7 @@ class Reading:
     def note_input(self, path: Path) -> None:
         """Call it before a file is read."""
         if not self.may_read(path):
-            raise InputError(f"{path.resolve()} is not among the files that may be read.")
+            raise UnlistedError(f"{path.resolve()} is not among the files that may be read.")
         self.inputs.setdefault(path.resolve(), stamp(path))
 
     def refuse_or_skip(self, origin: object, count: int, first: str, rows: int = 0) -> None:

@@ -59,7 +59,7 @@ def read_like(
         )
     inherited: dict[str, Any] = {name: old.read_with[name] for name in ("sql", "columns") if name in old.read_with}
     if inherited and columns is None:
-        data = _read_alike(graph, inherited, options)
+        data = read_alike(graph, inherited, options, graph_columns())
         if data is not None:
             return data
     try:
@@ -80,8 +80,8 @@ def read_like(
         raise InputError(message) from None
 
 
-def _read_alike(graph: Any, inherited: dict[str, Any], options: dict[str, Any]) -> Dataset | None:
-    """The graph by a run's query and columns, or None if they do not fit it."""
+def read_alike(graph: Any, inherited: dict[str, Any], options: dict[str, Any], remedy: str) -> Dataset | None:
+    """The graph by a run's query and columns, or None if they do not fit it. `remedy` names the option for others."""
     # The run's nodes file may not come with the other graph.
     parts = inherited.get("columns", "").split(",")
     of_facts = ",".join(part for part in parts if not part.strip().startswith("node_")) or None
@@ -93,12 +93,12 @@ def _read_alike(graph: Any, inherited: dict[str, Any], options: dict[str, Any]) 
             reason = error.cause if isinstance(error, RefusalError) else str(error)
             continue
         described = " and ".join(f"{name}, {value}" for name, value in inherited.items())
-        for text in [*notices, f"Read {data.name} with the run's {described}. Choose others with {graph_columns()}."]:
+        for text in [*notices, f"Read {data.name} with the run's {described}. Choose others with {remedy}."]:
             notice(text)
         return data
     # Only a file of other columns may be read without the query, which could be a filter.
     if "sql" in inherited and "Binder Error" not in reason and "Catalog Error" not in reason:
-        raise InputError(f"{reason} That is the run's query. To read the graph without it, give {graph_columns()}.")
+        raise InputError(f"{reason} That is the run's query. To read the graph without it, give {remedy}.")
     if "sql" in inherited:
         notice("The run's query does not fit the columns of this graph, which is read without it.")
     return None
@@ -112,6 +112,16 @@ def graph_columns() -> str:
 def old_ids(new: Names, old: Names) -> Ints:
     """The id that each of the `new` names had among the `old`, or that it was merged into there, or -1."""
     return old.directed_ids(new.keys) >> 1
+
+
+def trained_ids(new: Names, old: Names) -> Ints:
+    """The same, but one that is new under the name that it kept may have been trained under another."""
+    ids = old_ids(new, old)
+    if new.merged:
+        earlier = old.directed_ids(new.merged.keys) >> 1
+        is_found = (earlier >= 0) & (ids[new.merged.into] < 0)
+        ids[new.merged.into[is_found]] = earlier[is_found]
+    return ids
 
 
 def in_terms_of(facts: Facts, own: Dataset, other: Dataset) -> Facts:
@@ -218,15 +228,11 @@ def _merged_alike(new: Dataset, old: Dataset, learned: Sequence[int]) -> tuple[D
 
 def _described_like(new: Names, old: Names) -> Names:
     """The `new` entities, with their ids among the `old` and whatever only those know of them."""
-    trained_as = old_ids(new, old)
+    trained_as = trained_ids(new, old)
     merged = new.merged
     if merged:
         labels = dict(zip(old.merged.keys, old.merged.labels, strict=True))
         merged = replace(merged, labels=[label or labels.get(key, "") for key, label, _, _ in merged])
-        # One that is new under the name that it kept may have been trained under another.
-        earlier = old.directed_ids(merged.keys) >> 1
-        is_found = (earlier >= 0) & (trained_as[merged.into] < 0)
-        trained_as[merged.into[is_found]] = earlier[is_found]
 
     def inherited(column: Sequence[str] | None) -> list[str] | None:
         return None if column is None else [column[entity] if entity >= 0 else "" for entity in trained_as]

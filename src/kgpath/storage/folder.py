@@ -2,11 +2,13 @@
 
 run.json                      the manifest: format, settings, members, versions, checksums
 metrics.json
+updates.json                  what each update changed
 data/facts.safetensors, data/entities.parquet, data/relations.parquet
 data/sources.json                                      the checksums of the files that the data was read from
 data/merged.parquet, data/apart.parquet                the names that were merged away, and the rejected pairs
 data/constraints.json                                  those that were declared
 data/left_out.parquet                                  the facts that were given and are not in the graph
+data/edits.parquet, data/pairs.parquet, data/former.parquet        the `Ledger` of a run that was updated
 data/attributes.safetensors                            the numbers and the vectors of entities, if they have any
 data/strings.parquet                                   their other attributes, such as a country
 embeddings/MODEL.safetensors
@@ -18,8 +20,13 @@ relations/ID.safetensors                               paths, classifiers and th
 import glob
 import hashlib
 import json
+import os
 import re
+import shutil
+import tempfile
 from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +40,7 @@ from kgpath.graph.attributes import NO_ATTRIBUTES, Attributes
 from kgpath.graph.constraints.constraint import Constraint
 from kgpath.graph.dataset import Dataset
 from kgpath.graph.facts import parts_from_rows
+from kgpath.graph.ledger import Ledger
 from kgpath.graph.names import Names
 from kgpath.graph.strings import NO_STRINGS
 from kgpath.storage.manifest import Manifest
@@ -41,7 +49,7 @@ from kgpath.storage.pair_tables import PAIR_TABLES, pair_tables, with_pairs
 from kgpath.storage.relation_model import RelationModel
 from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError
-from kgpath.support.files import atomic, readable, sha256, write_bytes
+from kgpath.support.files import atomic, readable, sha256, write_bytes, writing
 from kgpath.support.stored import FORMAT, Arrays, check_format, map_arrays, read_arrays, write_arrays
 
 MANIFEST = "run.json"
@@ -50,8 +58,8 @@ REPLACED = ".replaced"
 """Marks a run that `overwrite` has set aside, and so tells it from a user's folder of the same name."""
 
 _OWN_FILE = re.compile(
-    r"(run|metrics|journal)\.json|report\.html|data/((facts|attributes)\.safetensors|(entities|relations)\.parquet)"
-    r"|data/((sources|constraints)\.json|(left_out|strings|merged|apart)\.parquet)"
+    r"(run|metrics|updates|journal)\.json|report\.html|data/((facts|attributes)\.safetensors|(entities|relations)\.parquet)"
+    r"|data/((sources|constraints)\.json|(left_out|strings|merged|apart|edits|pairs|former)\.parquet)"
     r"|(policies|relations)/(\d+|all)\.(safetensors|parquet)"
     rf"|embeddings/({'|'.join(MODEL_NAMES)})\.safetensors"
     r"|(predictors|checkpoints)/\w+\.safetensors"
@@ -65,6 +73,8 @@ _STRINGS = "data/strings.parquet"
 _SOURCES = "data/sources.json"
 _CONSTRAINTS = "data/constraints.json"
 _LEFT_OUT = "data/left_out.parquet"
+_LEDGER = {table.name: f"data/{table.name}.parquet" for table in fields(Ledger)}
+_UPDATES = "updates.json"
 
 LARGE_BYTES = 16_000_000
 """A larger file is checked when it is read, and not whenever its run is opened. A round number, not tuned."""
@@ -80,20 +90,26 @@ class RunFolder:
     def __init__(self, path: Path, checksums: dict[str, str]) -> None:
         self.path = path
         self.checksums = checksums
+        self._opened: bytes | None = None  # the manifest of a finished run
+        self._held: tempfile.TemporaryDirectory | None = None
 
     @classmethod
     def open(cls, path: Path) -> tuple["RunFolder", Manifest]:
         """A finished run's folder and its manifest, migrated to today's format."""
         file = path / MANIFEST
         if not file.is_file():
+            finish_swap(path)
+        if not file.is_file():
             raise _no_manifest(path)
         try:
             with readable(file):
-                manifest = json.loads(file.read_bytes())
+                content = file.read_bytes()
+            manifest = json.loads(content)
             check_format(manifest["format"], file)
             if manifest.pop("checksum") != _checksum(manifest):
                 raise damaged(file)
             folder = cls(path.resolve(), dict(manifest.pop("files")))
+            folder._opened = content
         except InputError:
             raise
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
@@ -107,9 +123,34 @@ class RunFolder:
         except ValidationError:
             raise too_new(path, manifest.get("versions", {})) from None
 
+    @property
+    def is_replaced(self) -> bool:
+        """Whether another run has taken the place of the one that was opened."""
+        try:
+            return self._opened is not None and (self.path / MANIFEST).read_bytes() != self._opened
+        except OSError:
+            return bool(set_aside(self.path))
+
+    def hold(self) -> None:
+        """Keep the files for as long as this lives, whatever becomes of the folder. They are linked, or else copied."""
+        if self._held:
+            return
+        held = tempfile.TemporaryDirectory(prefix="kgpath-")
+        for name in filter(is_own_file, self.checksums):
+            kept = Path(held.name, name)
+            with writing(kept), suppress(FileNotFoundError):  # which is reported when it is read
+                kept.parent.mkdir(exist_ok=True)
+                try:
+                    os.link(self.path / name, kept)
+                except OSError:
+                    shutil.copyfile(self.path / name, kept)
+        if self.is_replaced:
+            raise self._replaced()
+        self._held = held
+
     def intact(self, name: str) -> bool:
         """Whether the file is as it was written. A name that leads out of the folder never is."""
-        path = self.path / name
+        path = self._place(name)
         inside = not Path(name).is_absolute() and ".." not in Path(name).parts
         try:
             with readable(path):
@@ -124,15 +165,15 @@ class RunFolder:
     def checked(self, name: str) -> Path:
         """The path of a file that is `intact`. Any other is refused."""
         if not self.intact(name):
-            raise damaged(self.path / name)
-        return self.path / name
+            raise self._replaced() if self.is_replaced and not self._held else damaged(self.path / name)
+        return self._place(name)
 
     def read_files(self, names: Iterable[str]) -> dict[str, bytes]:
         return {name: self.checked(name).read_bytes() for name in names}
 
     def read_whole(self) -> dict[str, bytes]:
         """Every file of a finished run."""
-        return self.read_files(self.checksums) | {MANIFEST: (self.path / MANIFEST).read_bytes()}
+        return self.read_files(self.checksums) | {MANIFEST: self._opened or (self.path / MANIFEST).read_bytes()}
 
     def write_files(self, files: dict[str, bytes]) -> None:
         """Take in what `read_files` gave elsewhere."""
@@ -141,6 +182,13 @@ class RunFolder:
                 raise ValueError(f"{name!r} is not the name of a run's file")
             write_bytes(self.path / name, content)
             self._written(name)
+
+    def copy_files(self, other: "RunFolder", names: Iterable[str]) -> None:
+        """Take in some files of another run, each of which is checked."""
+        for name in names:
+            with atomic(self.path / name) as scratch:
+                shutil.copyfile(other.checked(name), scratch)
+            self.checksums[name] = other.checksums[name]
 
     def write_manifest(self, manifest: Manifest) -> None:
         content = {"format": FORMAT, **manifest.model_dump(mode="json"), "files": dict(sorted(self.checksums.items()))}
@@ -151,6 +199,13 @@ class RunFolder:
 
     def read_metrics(self) -> dict[str, Any]:
         return self._read_json("metrics.json")
+
+    def write_updates(self, updates: list[dict[str, Any]]) -> None:
+        self._write_json(_UPDATES, {"updates": updates})
+
+    def read_updates(self) -> list[dict[str, Any]]:
+        """What each update changed, the latest last."""
+        return self._read_json(_UPDATES)["updates"] if _UPDATES in self.checksums else []
 
     def write_data(self, data: Dataset) -> None:
         self.write_arrays(
@@ -171,6 +226,9 @@ class RunFolder:
             self._write_table(_LEFT_OUT, data.left_out)
         for name, table in pair_tables(data).items():
             self._write_table(f"data/{name}.parquet", table)
+        for name, file in _LEDGER.items():
+            if len(getattr(data.ledger, name)):
+                self._write_table(file, getattr(data.ledger, name))
         if data.constraints:
             self._write_json(_CONSTRAINTS, {"constraints": [constraint.to_json() for constraint in data.constraints]})
         if checksums := {file: data.checksums[file] for file in data.files if file in data.checksums}:
@@ -192,6 +250,8 @@ class RunFolder:
             header["left_out"] = self._read_table(_LEFT_OUT)
         if _CONSTRAINTS in self.checksums:
             header["constraints"] = tuple(map(Constraint.from_json, self._read_json(_CONSTRAINTS)["constraints"]))
+        tables = {name: self._read_table(file) for name, file in _LEDGER.items() if file in self.checksums}
+        header["ledger"] = Ledger(**tables)
         parts = parts_from_rows(arrays)
         relations = self._read_names("relation", "relations")
         return Dataset(entities=entities, relations=relations, parts=parts, **header)
@@ -275,6 +335,13 @@ class RunFolder:
             names, {name: self._read_table(file) for name, file in files.items() if file in self.checksums}
         )
 
+    def _place(self, name: str) -> Path:
+        """Where a file is read from."""
+        return Path(self._held.name, name) if self._held and is_own_file(name) else self.path / name
+
+    def _replaced(self) -> InputError:
+        return InputError(f"The run {self.path} has been replaced since it was opened. Open it again.")
+
     def _write_json(self, file: str, content: dict[str, Any]) -> None:
         write_json(self.path / file, {"format": FORMAT, **content})
         self._written(file)
@@ -321,6 +388,15 @@ def set_aside(path: Path) -> list[Path]:
     return sorted(mark.parent for mark in path.parent.glob(f"{glob.escape(path.name)}.replaced*/{REPLACED}"))
 
 
+def finish_swap(path: Path) -> None:
+    """Give a whole run its place, if the one before has made way for it. The writer may have been killed just then."""
+    path = path.resolve()
+    partial = Path(f"{path}.partial")
+    if not path.exists() and (partial / MANIFEST).is_file() and set_aside(path):
+        with suppress(OSError):  # another process was first, or this one may not write
+            partial.rename(path)
+
+
 def is_run(path: Path) -> bool:
     """Whether the path is meant as a run, if perhaps an unfinished one."""
     return any((path / name).is_file() for name in (MANIFEST, JOURNAL)) or Path(f"{path}.partial").is_dir()
@@ -337,7 +413,7 @@ def write_json(path: Path, content: Any) -> None:
 
 def _no_manifest(path: Path) -> InputError:
     if is_run(path):
-        message = f"The run {path} is unfinished. Repeat its `kgpath train` command to resume it."
+        message = f"The run {path} is unfinished. Repeat its command to resume it."
         if earlier := set_aside(path):
             message += f" The run that it replaces is in {earlier[0]}."
         return InputError(message)

@@ -4,6 +4,7 @@ import hashlib
 from typing import Any
 
 from kgpath.config.members import Member
+from kgpath.graph.dataset import Dataset
 from kgpath.support.settings import Settings
 
 
@@ -20,6 +21,13 @@ class DataOrigin(Settings):
     read_with: dict[str, Any]
     split_seed: int
     files: list[str]
+
+    @classmethod
+    def of(cls, data: Dataset) -> "DataOrigin":
+        files = list(data.files)
+        return cls(
+            name=data.name, fingerprint=data.fingerprint, read_with=data.read_with, split_seed=data.seed, files=files
+        )
 
 
 class Manifest(Settings):

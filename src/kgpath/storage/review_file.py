@@ -109,6 +109,13 @@ class Reviews:
             remedy = _REMEDIES.get(code, _OTHERWISE).format(reviews=argument("reviews"))
             raise WriteError(f"Cannot use {self.path}: {error}. {remedy}") from error
 
+    def copied(self, path: Path) -> "Reviews":
+        """A new file at `path`, of today's version, with all that this one has at one moment."""
+        with self.transaction("DEFERRED") as database, closing(sqlite3.connect(path)) as copy:
+            self._version(database)  # the first read takes the lock, and waits for it
+            database.backup(copy)
+        return Reviews(path)
+
     def count_on_pairs(self) -> int:
         """How many decisions on pairs it has ever been given, for any graph."""
         with self.transaction("DEFERRED") as database:

@@ -2,16 +2,19 @@
 
 import json
 import sqlite3
+import tempfile
 from collections.abc import Hashable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from kgpath.graph.dataset import Dataset
+from kgpath.graph.ledger import Fact
 from kgpath.io.transfer import SAME_GRAPH
 from kgpath.storage.pair_decisions import Pair, PairDecision, Verdict, beyond, check_chains
 from kgpath.storage.review_file import FIRST_WITH_PAIRS, Reviews
-from kgpath.storage.same_graph import Fact, ReviewedGraph
+from kgpath.storage.same_graph import ReviewedGraph
 from kgpath.support.errors import InputError
+from kgpath.support.messages import notice
 
 
 class Decision(NamedTuple):
@@ -37,6 +40,27 @@ def decided_pairs(path: Path, data: Dataset) -> list[PairDecision]:
     """`Decisions.on_pairs` of a file, which is neither made nor changed."""
     reviews = Reviews(path, read_only=True)
     return Decisions(reviews, data).on_pairs() if reviews.version >= FIRST_WITH_PAIRS else []
+
+
+class LastWords(NamedTuple):
+    """The last decision on each fact and on each pair, oldest first. One that was taken back has no verdict."""
+
+    on_facts: list[Decision]
+    on_pairs: list[PairDecision]
+
+
+def last_words(path: Path, data: Dataset, trained: float) -> LastWords:
+    """Those of a file at one moment. It is not changed, even if it is of an earlier version.
+
+    Args:
+        trained: When the graph's run was made, in seconds since 1970.
+    """
+    with tempfile.TemporaryDirectory(prefix="kgpath-") as folder:
+        decisions = Decisions(Reviews(path, read_only=True).copied(Path(folder, "reviews.sqlite")), data)
+        decisions.claim_since(trained)
+        if others := decisions.count_of_others():
+            notice(f"Of the decisions in {path}, {others:,} are about another graph, or names that it no longer has.")
+        return decisions.last_words()
 
 
 class Decisions:
@@ -68,10 +92,11 @@ class Decisions:
     def standing(self) -> list[Decision]:
         """The latest first."""
         with self._reviews.transaction("DEFERRED") as database:
-            last: dict[Fact, Decision] = {}
-            for decision in self._belonging(database):
-                last.setdefault(decision[:3], decision)
-        return [decision for decision in last.values() if decision.verdict]
+            return [decision for decision in self._last_on_facts(database) if decision.verdict]
+
+    def last_words(self) -> LastWords:
+        with self._reviews.transaction("DEFERRED") as database:
+            return LastWords(self._last_on_facts(database)[::-1], _last_on_pairs(self._belonging_pairs(database))[::-1])
 
     def decide_pair(self, pair: Pair, verdict: Verdict | None, replaces: Verdict | None) -> None:
         """As `decide`. It is also refused if accepted pairs would then join a rejected one."""
@@ -140,6 +165,13 @@ class Decisions:
         near = "WHERE head IN (SELECT value FROM json_each(:ends)) AND tail IN (SELECT value FROM json_each(:ends))"
         decisions = self._belonging(database, near, {"ends": ends})
         return next((decision.verdict for decision in decisions if decision[:3] == fact), None)
+
+    def _last_on_facts(self, database: sqlite3.Connection) -> list[Decision]:
+        """The latest first, with those that take another back."""
+        last: dict[Fact, Decision] = {}
+        for decision in self._belonging(database):
+            last.setdefault(decision[:3], decision)
+        return list(last.values())
 
     def _belonging(self, database: sqlite3.Connection, where: str = "", values: Any = ()) -> list[Decision]:
         """The latest first, with those that take another back. Their keys are those of this graph."""
@@ -210,7 +242,12 @@ def _check_unchanged(what: str, standing: Verdict | None, expected: tuple[Verdic
 
 def _last_on_each(latest_first: list[PairDecision]) -> list[PairDecision]:
     """Those that stand."""
+    return [decision for decision in _last_on_pairs(latest_first) if decision.verdict]
+
+
+def _last_on_pairs(latest_first: list[PairDecision]) -> list[PairDecision]:
+    """The same, with those that take another back."""
     last: dict[Hashable, PairDecision] = {}
     for decision in latest_first:
         last.setdefault(decision.pair.identity, decision)
-    return [decision for decision in last.values() if decision.verdict]
+    return list(last.values())

@@ -7,14 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from kgpath.graph.dataset import Dataset
+from kgpath.graph.ledger import Fact
 from kgpath.graph.names import Names
 from kgpath.io.left_out import ROLES
 from kgpath.io.transfer import SAME_GRAPH
 from kgpath.numerics.arrays import Ints, Mask, among
 from kgpath.storage.pair_decisions import Of, Pair
-
-Fact = tuple[str, str, str]
-"""The keys of a head, a relation and a tail, as the data spells them."""
 
 _SAMPLED_FACTS = 256
 """They tell the share of facts that another graph has too, with a standard error of at most 0.03."""

@@ -4,16 +4,17 @@ A run may come from anywhere, so its paths are not trusted: only the regular, lo
 and nothing of them is used or shown unless they still hold the run's graph.
 """
 
-import os
 import threading
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from kgpath.graph.ledger import Edit, rows_of
 from kgpath.io.load import NAMED, load_with_report
 from kgpath.io.reading import Reading
 from kgpath.storage.folder import MANIFEST
-from kgpath.storage.stored_run import SIDE_FILES, StoredRun
+from kgpath.storage.origin import READING_OPTIONS, ListedFiles, has_content
+from kgpath.storage.stored_run import StoredRun
 from kgpath.support.arguments import argument
 from kgpath.support.cache import checksum
 from kgpath.support.errors import InputError
@@ -26,17 +27,14 @@ if TYPE_CHECKING:
 _MOST_BYTES_REREAD = 64 << 20
 """About two million facts as text, which add some seconds to a command."""
 
-_READING_OPTIONS = ("columns", "skip_bad_rows", "encoding", "separator", "sql", "read_as")
-"""`sparql` is not among them: a run never makes kgpath ask an endpoint."""
-
 
 class SourceFiles:
     """Those of one run. While they stay as they are, a question costs one `stat` of each. Threads may share it."""
 
     def __init__(self, run: StoredRun) -> None:
         self._run = run
-        # Windows signs in to whatever machine a network path names.
-        self._files = [file for file in map(Path, run.manifest.data.files) if not file.drive.startswith("\\\\")]
+        self._listed = ListedFiles(run.manifest.data)
+        self._files = self._listed.all
         self._lock = threading.Lock()
         self._stamps: list[Stamp] | None = None
         self._current = run
@@ -72,20 +70,18 @@ class SourceFiles:
                 # New entities have no text, so only merged ones can need encoding.
                 moved = run.working_on(followed.data, is_encoded="pairs" not in followed.also)
                 return moved, _told(news, run, followed)
-        remedy = f"Train again, or give it as {argument(self._option_for(changed[0]))}."
+        remedy = f"Run `kgpath update`, or give it as {argument(self._option_for(changed[0]))}."
         return run, f"{news} The answers are of the graph as it was. {remedy}"
 
     def _option_for(self, file: Path) -> str:
         """The argument of `Run.on` that takes one of the files."""
-        options = self._run.manifest.data.read_with
-        if file in map(self._located, options.get("merge", ())):
+        if file in self._listed.pairs:
             return "merge"
-        return "constraints" if file == self._located(options.get("constraints")) else "graph"
+        return "constraints" if file == self._listed.sides["constraints"] else "graph"
 
     def _has_changed(self, file: Path) -> bool:
         """A file that is gone has not. In a run without checksums, one that is newer than the run may have."""
-        # The system's own pseudo-files have no size, and reading one may never end.
-        if not stamp(file) or not file.stat().st_size:
+        if not has_content(file):
             return False
         recorded = self._run.data.checksums.get(str(file))
         with suppress(OSError):
@@ -97,14 +93,14 @@ class SourceFiles:
     def _followed(self, changed: list[Path]) -> "Followed | None":
         """The run's data with the files' changes, if they can be read at little cost."""
         from kgpath.io.following import following, with_constraints_of
-        from kgpath.io.merging.graphs import decided_in, merged_dataset
-        from kgpath.io.pairs import read_pairs
+        from kgpath.io.updating.edits import edited, with_names_for
+        from kgpath.io.updating.pairs import merged_by, pairs_of, read_pair_edits
 
         origin = self._run.manifest.data
         sizes = {file: file.stat().st_size for file in self._files if stamp(file)}
-        sides = {option: self._located(origin.read_with.get(option)) for option in SIDE_FILES}
-        pair_files = [self._located(typed) for typed in origin.read_with.get("merge", ())]
-        graph_files = [file for file in self._files if file not in (*sides.values(), *pair_files)]
+        sides = self._listed.sides
+        pair_files = self._listed.pairs
+        graph_files = self._listed.of_graph
         if "sparql" in origin.read_with or origin.name.lower() in NAMED:
             return None
         if "sql" in origin.read_with and not self._run.trusted:  # a query is code
@@ -113,8 +109,7 @@ class SourceFiles:
             return None
         if self._run.data.is_large or sum(sizes.values()) > _MOST_BYTES_REREAD:
             return None
-        graph = self._located(origin.name) or Path(os.path.commonpath(graph_files))
-        options: dict[str, Any] = {key: origin.read_with[key] for key in _READING_OPTIONS if key in origin.read_with}
+        options: dict[str, Any] = {key: origin.read_with[key] for key in READING_OPTIONS if key in origin.read_with}
         readable_sides = {option: file for option, file in sides.items() if file and sizes.get(file)}
         options["negatives"] = readable_sides.get("negatives")
         # The pairs may go by display names.
@@ -125,35 +120,35 @@ class SourceFiles:
             return None
         if "node_" in str(options.get("columns")) or has_pair_files:
             options["names"] = readable_sides.get("names")  # some of the columns may be its own
-        current, _ = load_with_report(graph, split_seed=origin.split_seed, permitted=self._files, **options)
+        current, _ = load_with_report(
+            self._listed.graph, split_seed=origin.split_seed, permitted=self._files, **options
+        )
 
         data = self._run.data
         reading = Reading(encoding=options.get("encoding"), separator=options.get("separator"), permitted=self._files)
+        pairs = pairs_of(data)
         if has_pair_files:
-            pairs = read_pairs(pair_files, current, reading, with_unknown=True, must_match=has_other_pairs)
-            current = merged_dataset(current, pairs, reading.report)
-        elif pair_files:
-            current = merged_dataset(current, decided_in(data, current, "the run's pairs"), reading.report)
+            later = [pair for pair in pairs if pair.by != "source"]
+            pairs = read_pair_edits(pair_files, current, reading, "source", must_match=has_other_pairs) + later
+        # What updates have added to the files, or taken from them, still holds.
+        edits = rows_of(Edit, data.ledger.edits)
+        current = edited(merged_by(with_names_for(current, edits), pairs), edits)
         followed = following(data, current, self._run.admits, self._run.manifest.relations)
         if "constraints" in readable_sides:
             return with_constraints_of(readable_sides["constraints"], followed, reading)
         return followed
-
-    def _located(self, typed: str | None) -> Path | None:
-        """The listed file that a path meant when it was typed, perhaps in another working folder."""
-        parts = tuple(part for part in Path(typed or "").parts if part not in ("..", "~"))
-        found = [file for file in self._files if parts and file.parts[-len(parts) :] == parts]
-        return min(found, key=lambda file: len(file.parts), default=None)
 
 
 def _told(news: str, run: StoredRun, followed: "Followed") -> str:
     """The `news` of a changed file, and what the answers make of it."""
     if followed.data is run.data:
         # Without checksums, only its time is known to have changed.
-        return f"{news} Its facts are the same. Train again to use any other change." if run.data.checksums else ""
+        return (
+            f"{news} Its facts are the same. Run `kgpath update` to use any other change." if run.data.checksums else ""
+        )
     purpose = "learn from them" if run.serves_new_relations else "learn from them, or to use a new relation"
     also = f" They follow its {' and '.join(followed.also)} too." if followed.also else ""
     return (
         f"{news} The answers use its facts as they are now: {followed.added:,} added and {followed.removed:,} removed."
-        f"{also} Train again to {purpose}."
+        f"{also} Run `kgpath update` to {purpose}."
     )

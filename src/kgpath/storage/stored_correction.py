@@ -8,11 +8,12 @@ import numpy as np
 
 from kgpath.graph.dataset import Dataset
 from kgpath.graph.knowledge_graph import KnowledgeGraph
+from kgpath.graph.ledger import Fact
 from kgpath.numerics.arrays import Ints
 from kgpath.probability.calibrated import CalibratedStack
 from kgpath.probability.correction import Correction
 from kgpath.storage.folder import RunFolder
-from kgpath.storage.same_graph import Fact, ReviewedGraph, continues
+from kgpath.storage.same_graph import ReviewedGraph, continues
 
 CORRECTION_FILE = "predictors/correction.safetensors"
 

@@ -7,6 +7,7 @@ from functools import cache, cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pydantic import ValidationError
 
 from kgpath.config.plugins import is_foreign
@@ -16,7 +17,6 @@ from kgpath.graph.dataset import Dataset
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.names import Names
 from kgpath.io.left_out import spells_left_out
-from kgpath.io.load import SideTables
 from kgpath.io.reading import Reading
 from kgpath.io.transfer import aligned, read_like
 from kgpath.numerics.arrays import Ints
@@ -25,15 +25,13 @@ from kgpath.stacking.stack import Stack
 from kgpath.storage.folder import RunFolder, too_new
 from kgpath.storage.graph_index import open_data
 from kgpath.storage.models import Models
+from kgpath.storage.origin import SIDE_FILES
 from kgpath.storage.relation_model import RelationModel
 from kgpath.storage.stored_correction import AppliedCorrection
 from kgpath.storage.stored_stack import StoredStack
 from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError, quoted
 from kgpath.support.messages import are_collected, notice
-
-SIDE_FILES = (*SideTables._fields, "constraints")
-"""The options of `load` that name one further file. `merge` names several."""
 
 _GRAPHS_KEPT = 4
 """Where each relation has a graph of its own, that many stay in memory."""
@@ -219,6 +217,10 @@ class StoredRun:
         """The relation's pairs that are known to be false. Only the labels of `splits` count."""
         return self._refuted(relation, *splits)
 
+    def barred(self, relation: int) -> Ints:
+        """The relation's pairs that are not offered: the `refuted` ones, and those that were removed, `[N, 2]`."""
+        return np.concatenate([self.refuted(relation), self._removed(relation)])
+
     def require_trust(self, kind: str) -> None:
         """Call it before the class of the "agent" or of a "predictor" is loaded."""
         names = [self.config.agent] if kind == "agent" else [member.predictor for member in self.manifest.members]
@@ -274,6 +276,7 @@ class StoredRun:
         self.data = data
         self._refuted = cache(data.known_false)
         self.reviewed = AppliedCorrection(self.folder, self.trained_on, data)
+        self._removed = cache(data.removed)
         self._answerable = None
         self._asked: dict[int, CalibratedStack] = {}
         self._evidence = lru_cache(_GRAPHS_KEPT)(partial(data.evidence, purpose="predict"))

@@ -11,17 +11,21 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from kgpath.storage.folder import JOURNAL, MANIFEST, REPLACED, RunFolder, set_aside, sort_files
+from kgpath.storage.folder import JOURNAL, MANIFEST, REPLACED, RunFolder, finish_swap, set_aside, sort_files
 from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError
 from kgpath.support.files import write_bytes, writing
 from kgpath.support.messages import notice
 from kgpath.support.stored import FORMAT
 
+UPDATE = "update "
+"""Begins the job of an update. Its work is short, and stale once the source has changed again, so none is guarded."""
+
 
 def check_destination(out: Path, overwrite: bool) -> None:
     """Refuse a destination that holds anything but a run that may be replaced."""
     with writing(out):
+        finish_swap(out)
         run_files, foreign = sort_files(out)
         # Told by its files and not by its manifest, so that a damaged run can be replaced.
         is_run = any(file.endswith(".safetensors") for file in run_files)
@@ -125,7 +129,7 @@ class Workspace:
                 f"{path} is in the way, and is not an unfinished run. Move it, or choose another {argument('out')}."
             )
         others_work = False
-        with suppress(OSError, ValueError, KeyError, TypeError):
+        with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
             journal = _read_journal(path / JOURNAL)
             folder = RunFolder(path, dict(journal["files"]))
             if journal["job"] == self.job and all(map(folder.intact, folder.checksums)):
@@ -133,7 +137,7 @@ class Workspace:
                 self.done = dict(journal["done"])
                 self.folder = folder
                 return
-            others_work = journal["job"] != self.job and bool(journal["done"])
+            others_work = journal["job"] != self.job and bool(journal["done"]) and not journal["job"].startswith(UPDATE)
         if others_work and not overwrite:
             raise InputError(
                 f"{path} holds unfinished work on other data, or with other settings or package versions. "
@@ -149,10 +153,8 @@ def _line(entry: dict[str, Any]) -> bytes:
 
 
 @contextmanager
-def staged(out: Path, job: str, overwrite: bool, graph: str = "") -> Iterator[Workspace]:
-    """A workspace for the job with that fingerprint. It becomes `out` when the block ends without an error."""
-    out = out.resolve()
-    partial = partial_of(out)
+def _locked(out: Path) -> Iterator[None]:
+    """For a block in which no other process writes the run."""
     lock_path = out.with_name(f".{out.name}.lock")
     lock = FileLock(lock_path, timeout=0)
     with writing(out):
@@ -163,25 +165,55 @@ def staged(out: Path, job: str, overwrite: bool, graph: str = "") -> Iterator[Wo
             raise InputError(
                 f"Another process is writing {out}. Wait for it, or choose another {argument('out')}."
             ) from None
-    workspace = None
     try:
-        with writing(partial):
-            workspace = Workspace(partial, job, overwrite, graph)
-        if overwrite and (out / MANIFEST).exists():
-            notice(f"Replacing {_described(out)}, once the new one is whole.")
-        yield workspace
-        check_destination(out, overwrite)
-        with writing(out):
-            _publish(partial, out)
-    except InputError:
-        # Keep what took time, and leave no litter where nothing did.
-        if workspace and not workspace.done and not (partial / "checkpoints").exists():
-            shutil.rmtree(partial, ignore_errors=True)
-        raise
+        yield
     finally:
-        with suppress(OSError):
-            lock_path.unlink()
-        lock.release()
+        try:
+            with suppress(OSError):
+                lock_path.unlink()
+        finally:
+            lock.release()
+
+
+@contextmanager
+def staged(
+    out: Path, job: str, overwrite: bool, graph: str = "", *, succeeds: RunFolder | None = None
+) -> Iterator[Workspace]:
+    """A workspace for the job with that fingerprint. It becomes `out` when the block ends without an error.
+
+    Args:
+        succeeds: The run at `out` from which the job goes on. It may be replaced, but no other that came since.
+    """
+    out = out.resolve()
+    partial = partial_of(out)
+    workspace = None
+    with _locked(out):
+        finish_swap(out)
+        if succeeds and succeeds.is_replaced:
+            raise InputError(f"Another process has just written {out}. Repeat the command, to go on from that run.")
+        try:
+            with writing(partial):
+                workspace = Workspace(partial, job, overwrite, graph)
+            if overwrite and not succeeds and (out / MANIFEST).exists():
+                notice(f"Replacing {_described(out)}, once the new one is whole.")
+            yield workspace
+            check_destination(out, overwrite or bool(succeeds))
+            with writing(out):
+                _publish(partial, out)
+        except InputError:
+            # Keep what took time, and leave no litter where nothing did. Once the old run has made way, it is needed.
+            has_work = workspace is None or workspace.done or (partial / "checkpoints").exists()
+            if not has_work and (out.exists() or not set_aside(out)):
+                shutil.rmtree(partial, ignore_errors=True)
+            raise
+
+
+def tidy(out: Path) -> None:
+    """Remove what a process left in and beside a finished run, if it was killed as it replaced the one before."""
+    out = out.resolve()
+    if set_aside(out) or (out / JOURNAL).exists():
+        with suppress(InputError), _locked(out):
+            _clear_up(out)
 
 
 def _described(run: Path) -> str:
@@ -192,15 +224,30 @@ def _described(run: Path) -> str:
 
 def _publish(partial: Path, out: Path) -> None:
     """Two renames, so that at every moment the old run or the new one is whole on disk."""
+    aside = None
     if out.exists():
         (out / REPLACED).touch()
-        aside = numbered(out.with_name(f"{out.name}.replaced"))
-        out.rename(next(path for path in aside if not path.exists()))
-    partial.rename(out)
-    for old in set_aside(out):
-        _remove(old)
-    for litter in (out / JOURNAL, *out.rglob(".*.tmp")):
-        litter.unlink()
+        aside = next(path for path in numbered(out.with_name(f"{out.name}.replaced")) if not path.exists())
+        out.rename(aside)
+    try:
+        partial.rename(out)
+    except OSError:
+        if partial.exists():  # or else a reader has come between the two, and finished the swap
+            if aside:
+                aside.rename(out)
+            raise
+    _clear_up(out)
+
+
+def _clear_up(out: Path) -> None:
+    """The run is in its place by now, so nothing that is left over makes it fail."""
+    try:
+        for old in set_aside(out):
+            _remove(old)
+        for litter in (out / JOURNAL, *out.rglob(".*.tmp")):
+            litter.unlink(missing_ok=True)
+    except OSError as error:
+        notice(f"Cannot remove {error.filename or 'the run that was replaced'}: {error.strerror}. You may delete it.")
 
 
 def _remove(old: Path) -> None:
@@ -211,4 +258,6 @@ def _remove(old: Path) -> None:
         return
     for name in set(run_files) - {REPLACED}:
         (old / name).unlink()
+    for folder in filter(Path.is_dir, list(old.iterdir())):
+        shutil.rmtree(folder)
     shutil.rmtree(old, ignore_errors=True)

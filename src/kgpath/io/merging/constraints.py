@@ -36,7 +36,7 @@ def reworded(constraints: tuple[Constraint, ...], entities: Names, relations: Na
     """The constraints by the keys that were kept, sorted. One that can no longer be stated is dropped."""
     if not constraints or not (entities.merged or relations.merged):
         return constraints
-    kept = {key: (relations.keys[i], is_inverse) for key, _, i, is_inverse in relations.merged}
+    kept = relations.kept_keys
     # Only in RDF is a type an entity.
     classes = {key: entities.keys[i] for key, _, i, _ in entities.merged} if RDF_TYPE in relations.ids else {}
 

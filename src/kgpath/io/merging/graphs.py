@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from kgpath.graph.dataset import Dataset
 from kgpath.graph.facts import parts_from_rows
@@ -81,6 +82,15 @@ def decided_in(other: Dataset, data: Dataset, origin: str) -> DecidedPairs:
     return DecidedPairs(entities, _decided_in(other.relations, data.relations), origin, is_requested=False)
 
 
+def pairs_by_key(keys: Sequence[str], is_accepted: ArrayLike, is_inverse: ArrayLike, names: Names) -> Pairs:
+    """N pairs with the ids of `names`, from the first and the second key of each in turn, `[2 N]`."""
+    directed_ids = names.directed_ids(keys) if keys else np.empty(0, np.int64)
+    unknown: dict[str, int] = {}
+    for place in np.flatnonzero(directed_ids < 0).tolist():
+        directed_ids[place] = 2 * unknown.setdefault(keys[place], len(names) + len(unknown))
+    return Pairs.of(directed_ids.reshape(-1, 2), np.array(is_accepted, bool), np.array(is_inverse, bool), list(unknown))
+
+
 def _used_relations(source: Source) -> Ints:
     return np.flatnonzero(np.bincount(np.concatenate([rows[:, 1] for rows in source.tables.values()])))
 
@@ -89,13 +99,8 @@ def _decided_in(other: Names, names: Names) -> Pairs:
     merged = other.merged
     keys = [key for key, _, i, _ in merged for key in (other.keys[i], key)]
     keys += [other.keys[i] for i in other.apart.ravel().tolist()]
-    directed_ids = names.directed_ids(keys) if keys else np.empty(0, np.int64)
-    unknown: dict[str, int] = {}
-    for place in np.flatnonzero(directed_ids < 0).tolist():
-        directed_ids[place] = 2 * unknown.setdefault(keys[place], len(names) + len(unknown))
     is_accepted = np.arange(len(keys) // 2) < len(merged)
-    is_inverse = np.append(merged.is_inverse, np.zeros(len(other.apart), bool))
-    return Pairs.of(directed_ids.reshape(-1, 2), is_accepted, is_inverse, list(unknown))
+    return pairs_by_key(keys, is_accepted, np.append(merged.is_inverse, np.zeros(len(other.apart), bool)), names)
 
 
 def _tell(entities: Merging, relations: Merging, pairs: DecidedPairs) -> bool:

@@ -20,6 +20,7 @@ from kgpath.io.source import Source
 from kgpath.io.tables.content import is_archive, parsing, stem_of, suffix_of, unpacked
 from kgpath.io.tables.files import TABLE_SUFFIXES, read_table
 from kgpath.io.tables.table import Table
+from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError, quoted
 from kgpath.support.messages import notice
 
@@ -47,8 +48,11 @@ def read_path(path: Path, reading: Reading) -> Source:
                 source = replace(source, **{kind: names})  # type: ignore[arg-type]
                 used.add(file)
     # A run that follows its files does without a nodes file that has joined them since.
-    for file in filter(reading.may_read, node_files):
-        source = _with_nodes(source, file, reading)
+    for file in node_files:
+        if reading.may_read(file):
+            source = _with_nodes(source, file, reading)
+        else:
+            notice(f"{file} is not read, since the run does not list it. To use it, add {argument('trust', True)}.")
     unused = [file for file in files + folders if file not in used and file not in node_files]
     if unused:
         notice(f"Not used in {path}: {quoted(file.name for file in unused)}.")

@@ -1,0 +1,9 @@
+"""A run's next graph: its source as it is now, with what users and reviewers have said of it, on the same split.
+
+`pairs` merges names, and `edits` applies the words on facts, some of which `given` reads. `sides` then gives each fact
+its side of the split, by `same_facts`, and `descriptions` keeps what the new source does not say of the entities.
+"""
+
+from kgpath.io.updating.sides import succeeding
+
+__all__ = ["succeeding"]
