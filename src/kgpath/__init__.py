@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from kgpath.api.stats import stats as stats
     from kgpath.api.training import train as train
     from kgpath.api.tuning import tune as tune
+    from kgpath.api.updating import update as update
     from kgpath.graph.dataset import Dataset as Dataset
     from kgpath.io.load import load as load
     from kgpath.members.interface import Citation as Citation
@@ -49,6 +50,7 @@ _HOMES = {
     "audit": "api.curating",
     "duplicates": "api.matching",
     "constraints": "api.constraining",
+    "update": "api.updating",
     "compare": "api.comparing",
     "tune": "api.tuning",
     "explore": "viz.explorer",

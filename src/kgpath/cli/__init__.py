@@ -17,7 +17,18 @@ import typer
 from tqdm import tqdm
 
 import kgpath
-from kgpath.cli import asking, constraining, curating, experimenting, learning, matching, reproducing, serving, viewing
+from kgpath.cli import (
+    asking,
+    constraining,
+    curating,
+    experimenting,
+    learning,
+    matching,
+    reproducing,
+    serving,
+    updating,
+    viewing,
+)
 from kgpath.cli.groups import with_groups_spelled_out
 from kgpath.io.addresses import is_address
 from kgpath.support.arguments import argument, with_flags
@@ -32,7 +43,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _module in (learning, curating, matching, constraining, asking, viewing, serving, experimenting, reproducing):
+_MODULES = (learning, curating, matching, constraining, updating, asking, viewing, serving, experimenting, reproducing)
+for _module in _MODULES:
     for _command in _module.COMMANDS:
         app.command()(with_groups_spelled_out(_command))
 

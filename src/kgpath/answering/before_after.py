@@ -1,0 +1,71 @@
+"""A run and its update, scored on the same held-out facts."""
+
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from kgpath.answering.confirming import sampled
+from kgpath.evaluation.protocol import HeldOut, Metrics, Result, metrics, overall, score_rankings
+from kgpath.graph.dataset import Dataset
+from kgpath.graph.task import Split
+from kgpath.io.updating.same_facts import is_among, translated
+from kgpath.numerics.arrays import Ints, no_rows
+from kgpath.stacking.stack import REASONER
+from kgpath.storage.relation_model import RelationModel
+from kgpath.storage.stored_stack import StoredStack
+
+
+class Reasoner(NamedTuple):
+    """What scoring needs of a run, which need not be finished."""
+
+    data: Dataset
+    stacks: StoredStack
+    model: Callable[[int], RelationModel]
+    relations: list[int]
+
+    def serves(self, split: Literal["test", "valid"]) -> list[int]:
+        graph = self.data.shared_evidence(split)
+        return [relation for relation in self.relations if self.stacks.serves(self.model(relation), graph)]
+
+
+def before_and_after(old: Reasoner, new: Reasoner, split: Literal["test", "valid"], most: int) -> dict[str, Any] | None:
+    """The ranking metrics of each on up to `most` of the facts that both hold out, or None if there are none.
+
+    Each reads its own graph. What either knows to be true is passed over in both rankings.
+    """
+    before = old.data.parts[split].triples
+    before = before[np.isin(before[:, 1], old.serves(split))]
+    after = translated(before, old.data, new.data)
+    is_shared = is_among(after, new.data.parts[split].triples) & np.isin(after[:, 1], new.serves(split))
+    # A relation that was merged into another asks another question now.
+    is_shared &= before[:, 1] == after[:, 1]
+    both = np.column_stack([before, after])[is_shared]
+    if not len(both):
+        return None
+    chosen = sampled(both, most)
+    return {
+        "split": split,
+        "shared": len(both),
+        "scored": len(chosen),
+        "before": _scored(old, chosen[:, :3], new.data, split),
+        "after": _scored(new, chosen[:, 3:], old.data, split),
+    }
+
+
+def _scored(reasoner: Reasoner, facts: Ints, other: Dataset, split: Literal["test", "valid"]) -> Metrics:
+    """The metrics of some of its held-out facts `[N, 3]`, in both directions."""
+    data = reasoner.data
+    others = translated(other.facts if split == "test" else other.joined("train", "valid").triples, other, data)
+    others = others[(others >= 0).all(1) & np.isin(others[:, 1], facts[:, 1])]
+    results = []
+    for relation in np.unique(facts[:, 1]).tolist():
+        pairs = facts[facts[:, 1] == relation, ::2]
+        own = data.known(relation) if split == "test" else data.pairs(relation, "train", "valid")
+        known = np.concatenate([own, others[others[:, 1] == relation, ::2]])
+        unlabelled = Split(pairs, no_rows(2), np.zeros(0, bool), given=False)
+        held_out = HeldOut(2 * relation, data.evidence(relation, split), unlabelled, known).lone_last
+        stack = reasoner.stacks.adapted(reasoner.model(relation))
+        tails, heads = (score_rankings(way, stack.score_members)[REASONER] for way in (held_out, held_out.backwards))
+        results.append(Result(metrics(held_out, tails, heads), len(pairs)))
+    return overall(results).metrics
