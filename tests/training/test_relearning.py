@@ -140,6 +140,17 @@ def test_a_small_change_keeps_the_weights_and_renews_the_counts(earlier, caught_
     assert rules.correct[rules.paths.index((2 * data.relations.ids["leads"] + 1,))] == len(leads & works)
 
 
+def test_a_larger_graph_is_counted_again_only_once_changes_add_up(earlier, tmp_path, monkeypatch):
+    monkeypatch.setattr("kgpath.training.drift._FEW_FACTS", 0)
+    runs = [earlier]
+    for number in range(2):
+        data = changed(runs[-1].data, remove=range(0, len(runs[-1].data.train), 16))
+        runs.append(updated(runs[-1], data, tmp_path / str(number))[0])
+    key = f"linear/rankers/{2 * relation_model(earlier).relation + 1}/correct"
+    counts = [relation_model(run).reasoner[key].sum() for run in runs]
+    assert counts[0] == counts[1] > counts[2]
+
+
 def test_the_embedding_learns_the_new_entities_and_keeps_the_others(planted, newcomers, earlier, caught_up):
     data = caught_up.data
     facts = data.train[rows_of(data, "worksFor")]

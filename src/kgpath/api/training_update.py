@@ -72,11 +72,9 @@ def relearn(
     )
     fitted = fitted_alone(config, data, relations)
     due = ""
-    if full:
-        failed = learn_all(trainer, fitted, workers=workers, cluster=cluster, can_resume=True)
-    else:
-        drift = _carry(old, trainer, fitted, difference)
-        failed = learn_all(trainer, fitted, workers=workers, cluster=cluster, can_resume=True)
+    drift = None if full else _carry(old, trainer, fitted, difference)
+    failed = learn_all(trainer, fitted, workers=workers, cluster=cluster, can_resume=True)
+    if drift is not None:
         drift.write(workspace.folder)
         due = _why_due(drift, ValidationRanks.of(trainer.stacks, trainer.data, relations))
 
@@ -144,8 +142,7 @@ def _carry(old: StoredRun, trainer: Trainer, fitted: list[int], difference: Diff
         notice("The run's agent is trained from nothing, which takes as long as it did before.")
     carry_shared(old, trainer, change)
     kept = carry_relations(old, trainer, fitted, change)
-    refitted = np.union1d(np.setdiff1d(fitted, kept), np.flatnonzero(change.is_stale)).astype(np.int64)
-    return drift.settled(refitted, with_shared=change.is_all_stale)
+    return drift.settled(change, refitted=np.setdiff1d(fitted, kept).astype(np.int64))
 
 
 def _why_due(drift: Drift, now: ValidationRanks) -> str:

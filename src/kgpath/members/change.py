@@ -13,6 +13,8 @@ class Change(NamedTuple):
         added: The new training facts, `[N, 3]`.
         share: The training facts that came or went, as a share of all.
         by_relation: The same share of each relation's, `[relations]`.
+        backlog: The share since the last refresh, this change included.
+        is_refresh: Whether that has grown enough for the work whose cost does not follow the change, such as counting.
         is_stale: Which relations have changed so much since their last fit that they get a new one, `[relations]`.
         is_all_stale: Whether the graph as a whole has, so that what the relations share gets one too.
     """
@@ -21,5 +23,7 @@ class Change(NamedTuple):
     added: Ints
     share: float
     by_relation: Floats
+    backlog: float
+    is_refresh: bool
     is_stale: Mask
     is_all_stale: bool

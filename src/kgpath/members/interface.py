@@ -179,10 +179,6 @@ class PerRelation(Predictor):
     def for_pairs(self) -> Self:
         """The variant that tells true pairs from the data's labelled false ones, or itself if there is none."""
 
-    def recounted(self, graph: KnowledgeGraph) -> Self | None:
-        """A copy with the same weights for a graph that has changed a little, or None if it must be adapted anew."""
-        return None
-
 
 def check_shape(name: str, parts: Floats, shape: tuple[int, ...]) -> None:
     """Refuse the `parts` that a predictor gave, unless they have that shape."""

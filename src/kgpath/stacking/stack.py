@@ -157,15 +157,6 @@ class Stack(Proposer, PerRelation):
     def refitted(self, task: Task, seed: int) -> Self:
         return self._with({name: member.refitted(task, seed) for name, member in self._per_relation().items()})
 
-    def recounted(self, graph: KnowledgeGraph) -> Self | None:
-        members = {}
-        for name, member in self._per_relation().items():
-            recounted = member.recounted(graph)
-            if recounted is None:
-                return None
-            members[name] = recounted
-        return self._with(members)
-
     def for_pairs(self) -> Self:
         if not (self._pairs.by_edge_type or self._pairs.thin):
             return self

@@ -4,10 +4,14 @@ from dataclasses import replace
 
 from kgpath.config.plugins import NO_AGENT
 from kgpath.members.change import Change
+from kgpath.members.interface import PerRelation
+from kgpath.members.linear.reasoner import LinearReasoner
 from kgpath.stacking.stack import STACK
+from kgpath.storage.relation_model import RelationModel
 from kgpath.storage.stored_run import StoredRun
 from kgpath.storage.stored_stack import CALIBRATION_FILE, POOLED_FILE
 from kgpath.support.messages import progress
+from kgpath.training.drift import REFRESH
 from kgpath.training.shared import STAGE_PREFIX, Earlier, train_shared
 from kgpath.training.trainer import Trainer, relation_stage
 
@@ -26,12 +30,9 @@ def carry_shared(old: StoredRun, trainer: Trainer, change: Change) -> None:
 
 
 def carry_relations(old: StoredRun, trainer: Trainer, relations: list[int], change: Change) -> list[int]:
-    """Keep the weights and probabilities of those `relations` that are not stale, with new counts. Return which.
-
-    An agent's policy is built on its graph and its embeddings, so a run that has one keeps none.
-    """
+    """Keep the weights and probabilities of those `relations` that are not stale. Return which."""
     workspace = trainer.workspace
-    if trainer.config.agent != NO_AGENT:
+    if not _can_keep_relations(trainer):
         return []
     if _KEPT_STAGE in workspace.done:
         return workspace.done[_KEPT_STAGE]
@@ -40,12 +41,25 @@ def carry_relations(old: StoredRun, trainer: Trainer, relations: list[int], chan
     with progress("counting", len(fresh)) as bar:
         for relation in fresh:
             model = old.folder.read_model(relation)
-            stack = None
             if model.reasoner and model.calibration:
-                stack = trainer.stacks.adapted(model).recounted(trainer.data.evidence(relation, "train"))
-            if stack is not None:
-                trainer.folder.write_model(replace(model, reasoner=stack.to_arrays()))
+                is_recounted = change.is_refresh or change.by_relation[relation] >= REFRESH
+                trainer.folder.write_model(_recounted(model, trainer) if is_recounted else model)
                 kept.append(relation)
             bar.update()
     workspace.adopt({}, {_KEPT_STAGE: kept} | dict.fromkeys(map(relation_stage, kept)))
     return kept
+
+
+def _can_keep_relations(trainer: Trainer) -> bool:
+    """A policy is built on its graph and its embeddings, and a user's model of a relation may hold entities' ids."""
+    members = trainer.stacks.unweighted().members
+    adapted = {name for name, member in members.items() if isinstance(member, PerRelation)}
+    return trainer.config.agent == NO_AGENT and adapted <= {"linear"}
+
+
+def _recounted(model: RelationModel, trainer: Trainer) -> RelationModel:
+    stack = trainer.stacks.adapted(model)
+    linear = stack.members.get("linear")
+    if isinstance(linear, LinearReasoner):
+        stack.members["linear"] = linear.recounted(trainer.data.evidence(model.relation, "train"))
+    return replace(model, reasoner=stack.to_arrays())

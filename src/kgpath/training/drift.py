@@ -17,6 +17,12 @@ _FILE = "predictors/drift.safetensors"
 _STALE = 0.25
 """A model is fitted anew once this share of its facts has come or gone. A round number, not tuned."""
 
+REFRESH = 0.1
+"""Paths are counted again, and the network trains on, once this share has. That costs a tenth of a training."""
+
+_FEW_FACTS = 10_000
+"""With fewer training facts it takes seconds, so every update does it. A round number."""
+
 
 class Difference:
     """What the `new` data has that may be learned from and the `old` had not, and the other way round.
@@ -46,6 +52,10 @@ class Difference:
     def share(self) -> float:
         """The training facts that came or went, as a share of all."""
         return (len(self.added) + len(self._removed)) / (len(self._new.train) + len(self._removed))
+
+    @property
+    def is_of_few_facts(self) -> bool:
+        return len(self._new.train) < _FEW_FACTS
 
     def shares(self, *parts: str) -> Floats:
         """The same for each relation's facts in those parts, `[relations]`."""
@@ -80,12 +90,14 @@ class Drift:
 
     Attributes:
         by_relation: Since each relation's own fit, `[relations]`.
+        backlog: Since paths were last counted.
         shared: Since the fit of the weights that relations share.
         total: Since the last full training.
         as_trained: How that training ranked its validation facts, once an update has measured it.
     """
 
     by_relation: Floats = field(default_factory=lambda: np.zeros(0))
+    backlog: float = 0.0
     shared: float = 0.0
     total: float = 0.0
     as_trained: ValidationRanks | None = None
@@ -97,11 +109,12 @@ class Drift:
             return cls()
         arrays = folder.read_arrays(_FILE)
         as_trained = ValidationRanks(**unnest("as_trained", arrays))
-        return cls(arrays["by_relation"], float(arrays["shared"]), float(arrays["total"]), as_trained)
+        backlog, shared, total = arrays["shares"].tolist()
+        return cls(arrays["by_relation"], backlog, shared, total, as_trained)
 
     def write(self, folder: RunFolder) -> None:
         assert self.as_trained is not None
-        arrays = {"by_relation": self.by_relation, "shared": np.array(self.shared), "total": np.array(self.total)}
+        arrays = {"by_relation": self.by_relation, "shares": np.array([self.backlog, self.shared, self.total])}
         folder.write_arrays(_FILE, arrays | nest("as_trained", self.as_trained._asdict()))
 
     def after(self, difference: Difference) -> "Drift":
@@ -109,9 +122,10 @@ class Drift:
         own = difference.shares("train", "valid", "refuted")
         # Such as a new relation that mirrors it, of which its rules know nothing.
         beside = difference.shares_beside(own >= _STALE)
-        step = np.maximum(own, beside).clip(difference.share)
-        step[: len(self.by_relation)] += self.by_relation
-        return Drift(step, self.shared + difference.share, self.total + difference.share, self.as_trained)
+        share = difference.share
+        by_relation = np.maximum(own, beside).clip(share)
+        by_relation[: len(self.by_relation)] += self.by_relation
+        return Drift(by_relation, self.backlog + share, self.shared + share, self.total + share, self.as_trained)
 
     def change(self, difference: Difference, must_refit: bool) -> Change:
         """What the members are told. With `must_refit`, all weights are stale."""
@@ -120,12 +134,19 @@ class Drift:
             added=difference.added.triples,
             share=difference.share,
             by_relation=difference.shares("train"),
+            backlog=self.backlog,
+            is_refresh=self.backlog >= REFRESH or (self.backlog > 0 and difference.is_of_few_facts),
             is_stale=(self.by_relation >= _STALE) | must_refit,
             is_all_stale=self.shared >= _STALE or must_refit,
         )
 
-    def settled(self, refitted: Ints, with_shared: bool) -> "Drift":
-        """Once those relations are fitted anew, and perhaps the shared weights."""
-        by_relation = self.by_relation.copy()
+    def settled(self, change: Change, refitted: Ints) -> "Drift":
+        """Once all that the `change` calls for is done, and those further relations are fitted anew."""
+        by_relation = np.where(change.is_stale, 0.0, self.by_relation)
         by_relation[refitted] = 0
-        return replace(self, by_relation=by_relation, shared=0.0 if with_shared else self.shared)
+        return replace(
+            self,
+            by_relation=by_relation,
+            backlog=0.0 if change.is_refresh else self.backlog,
+            shared=0.0 if change.is_all_stale else self.shared,
+        )

@@ -31,7 +31,7 @@ def train_further(model: FlowModel, data: TrainingData, settings: FlowSettings, 
     It names no entity, so most changes teach it nothing, and its answers should then not move.
     """
     queries = settings.queries(Rounds(data, settings).epoch)
-    queries = min(queries, max(round(_QUERIES_FOR_A_CHANGE * change.share * queries), _FEWEST_QUERIES))
+    queries = min(queries, max(round(_QUERIES_FOR_A_CHANGE * change.backlog * queries), _FEWEST_QUERIES))
     # With the seed of the full training, every update would repeat its first rounds.
     data = replace(data, seed=stable_hash(data.seed, data.fingerprint))
     rounds = Rounds(data, settings, emphasis=1 + (_MOST_EMPHASIS - 1) * change.by_relation)

@@ -41,6 +41,9 @@ _RECIPE = 4
 _CITED_WALKS = 5
 """For each answer. A round number, which changes no score."""
 
+_FACTS_TO_JUDGE = 30
+"""The fewest validation facts of much changed relations that call for a further training. A round number."""
+
 _QUERIES_FOR_A_THREAD = 8
 """The fewest for which a thread is started."""
 
@@ -93,7 +96,8 @@ class AttentionFlow(Proposer):
         self.seed = earlier.seed
         self.edge_types = data.graph.num_edge_types
         self.model = earlier.model
-        if self.model.learned_types and change.share:
+        has_new_questions = change.is_stale[data.valid[:, 1]].sum() >= _FACTS_TO_JUDGE
+        if self.model.learned_types and change.backlog and (change.is_refresh or has_new_questions):
             from kgpath.members.flow.further_training import train_further
 
             self.model = train_further(self.model, data, self.settings, change)

@@ -91,7 +91,8 @@ class LinearReasoner(Proposer, PerRelation):
         if change.is_all_stale:
             self.fit(data)
         else:
-            self.load_arrays(earlier.recounted(data.graph).to_arrays())
+            kept = earlier.recounted(data.graph) if change.is_refresh else earlier
+            self.load_arrays(kept.to_arrays())
 
     def adapted(self, task: Task, agent_paths: Sequence[RelationPath], seed: int) -> Self:
         settings = self.settings
@@ -118,7 +119,7 @@ class LinearReasoner(Proposer, PerRelation):
         return refitted
 
     def recounted(self, graph: KnowledgeGraph) -> Self:
-        """The entities that are counted from are drawn by their names, so counts move only as the facts do."""
+        """A copy with the graph's counts. Their sample is drawn by names, so that they move only as the facts do."""
         recounted = copy.copy(self)
         recounted.rankers = {}
         for edge_type, model in self.rankers.items():
