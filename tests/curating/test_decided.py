@@ -1,12 +1,13 @@
 """What decisions on listed facts do to the answers of the run that takes them in."""
 
+import shutil
 from dataclasses import replace
 from itertools import count
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from curated import firms, table, triples
+from curated import firms, triples
 from scipy.special import expit
 
 import kgpath
@@ -16,29 +17,23 @@ from kgpath.answering.promise import promising_queries
 from kgpath.api.run import stored_run
 from kgpath.probability.correction import KNOTS, Curve
 from kgpath.probability.labels import ACCEPTED, PASSED_OVER, REJECTED
-from kgpath.storage.stored_correction import CORRECTION_FILE
+from kgpath.storage.review_file import Reviews
+from kgpath.storage.reviews import Decisions
 
 FACTS, MISSING = firms(200)
 FOLDERS = count()
 
 
 def updated(run, verdicts):
-    keys = run.data.entities.keys, run.data.relations.keys, run.data.entities.keys
-
-    def named(facts):
-        return {tuple(names[at] for names, at in zip(keys, fact, strict=True)) for fact in facts}
-
-    standing = dict.fromkeys(named(run.data.facts), True) | dict.fromkeys(named(run.data.refuted), False) | verdicts
-    false = [fact for fact in standing if standing[fact] is False]
-    data = kgpath.load(table([fact for fact in standing if standing[fact]]), negatives=table(false) if false else None)
-    settings = SETTINGS if run.settings["reasoner"]["missing_share"] else {}
+    """The run after a review in which those facts are accepted (True), rejected (False) or taken back (None)."""
     out = run.path.with_name(f"run{next(FOLDERS)}")
-    new = stored_run(kgpath.train(data, config="instant", settings=settings, out=out, _is_scored=False))
-    if correction := correction_after(
-        stored_run(run), new.data, [fact for fact in verdicts if verdicts[fact] is not None]
-    ):
-        new.folder.write_arrays(CORRECTION_FILE, correction.to_arrays())
-        new.folder.write_manifest(new.manifest)
+    reviews = out.with_suffix(".db")
+    if run.path.with_suffix(".db").exists():
+        shutil.copy(run.path.with_suffix(".db"), reviews)
+    decisions = Decisions(Reviews(reviews), run.data)
+    for fact, verdict in verdicts.items():
+        decisions.decide(fact, {True: "accepted", False: "rejected", None: None}[verdict], decisions.verdict(fact))
+    kgpath.update(run, reviews=reviews, out=out)
     return kgpath.open_run(out)
 
 

@@ -69,7 +69,7 @@ def test_few_decisions_move_little():
     moves = [corrected(labelled(0.0, [ACCEPTED, ACCEPTED, REJECTED] * times)) - 0.5 for times in (1, 10, 100)]
     assert 0 < moves[0] < 0.1 < moves[1] < moves[2]
     assert moves[2] == pytest.approx(1 / 6, abs=0.01)
-    assert corrected(labelled(logit(0.9), [ACCEPTED] * 3), 0.9) < 0.94
+    assert corrected(labelled(logit(0.999), [REJECTED, ACCEPTED, REJECTED]), 0.999) > 0.99
 
 
 @pytest.mark.parametrize("on_list", [True, False])
@@ -78,6 +78,11 @@ def test_a_reviewer_who_records_one_verdict_leaves_sound_probabilities_alone(ver
     batches = [recording(reviewed(150, 0, seed, on_list=on_list), verdict) for seed in range(4)]
     assert np.mean([corrected(labels) for labels in batches]) == pytest.approx(0.5, abs=0.1)
     assert all(fit_correction(labels).one_sided == labels.decisions for labels in batches)
+
+
+def test_rejections_among_sure_facts_that_were_passed_over_do_not_condemn_those():
+    labels = labelled(logit(0.999), [REJECTED, PASSED_OVER] * 50)
+    assert 0.4 < corrected(labels, 0.999) < 0.6
 
 
 def test_one_rejection_does_not_make_such_a_reviewer_even_handed():
@@ -89,6 +94,7 @@ def test_one_rejection_does_not_make_such_a_reviewer_even_handed():
 def test_accepting_a_whole_list_counts_in_full():
     labels = labelled(0.0, [ACCEPTED] * 100)
     assert corrected(labels) > 0.93
+    assert not fit_correction(labels).one_sided
 
 
 def test_decisions_on_both_sides_count_off_the_list_too():

@@ -56,7 +56,7 @@ def _corrected(correction: Correction) -> str:
     )
     if not correction.one_sided:
         return f"{said}."
-    return f"{said}; {correction.one_sided:,} had little weight, since only one kind of verdict seems to be recorded."
+    return f"{said}; {correction.one_sided:,} count for less, since nearly all of a round had the same verdict."
 
 
 def noted(run: StoredRun, table: pd.DataFrame) -> pd.DataFrame:

@@ -21,6 +21,10 @@ KNOTS = np.log(999) * np.linspace(-1, 1, 7)
 _LEAST_SLOPE = 0.05
 """A correction keeps the order of a relation's facts. Any small number above 0 would do."""
 
+_MOST_FOR_A_DECISION = 0.25
+"""No shift is larger than this for each decision. The first few facts of a list are often of one rule, and so no
+independent checks. A round number, which binds on none of the benchmark's cases."""
+
 
 class Curve(NamedTuple):
     """One relation's correction.
@@ -49,7 +53,7 @@ class Correction:
         common: The shifts of a relation without labels, at the `KNOTS`.
         relations: The ids of the R that have some, `[R]`.
         departures: What each of those adds to them, `[R, KNOTS]`.
-        one_sided: How many of the decisions count for little, since one verdict seems to have gone unrecorded.
+        one_sided: How many of the decisions count for less, since one verdict seems to have gone unrecorded.
     """
 
     labels: Labels
@@ -65,7 +69,8 @@ class Correction:
     def curve(self, relation: int) -> Curve:
         """It rises throughout, and takes nothing up past the last knot, which too few decisions could warrant."""
         shifts = self.common + self.departures[self.relations == relation].sum(0)
-        corrected = np.minimum(KNOTS + shifts, KNOTS[-1])
+        most = _MOST_FOR_A_DECISION * self.decisions
+        corrected = np.minimum(KNOTS + shifts.clip(-most, most), KNOTS[-1])
         above_least_rise = corrected - _LEAST_SLOPE * KNOTS
         rising = np.minimum.accumulate(above_least_rise[::-1])[::-1] + _LEAST_SLOPE * KNOTS
         return Curve(rising - KNOTS)

@@ -38,16 +38,20 @@ _REACH = 3.0  # the distance over which the local part fades
 _SHAPES = np.array([np.ones(len(KNOTS)), np.logaddexp(0, KNOTS - 2)])
 """The constant and the ramp, `[2, KNOTS]`. The ramp bends at 88%, which was chosen with the prior."""
 
-_LEANINGS = {0: 0.55, 1: 0.05, -1: 0.05, 2: 0.03, -2: 0.03, 4: 0.03, -4: 0.02, 12: 0.18, -12: 0.06}
-"""With their prior probabilities, in round numbers. The last two are reviewers who only accept, and only reject."""
+_LEANINGS = {0: 10, 1: 1, -1: 1, 2: 1, -2: 1, 4: 2, -4: 2, 12: 1000, -12: 1000}
+"""With their prior weights, in round numbers. The last two are reviewers who only accept, and only reject. To mistake
+one of those for an even-handed one would ruin a run, so they are presumed until the other verdict has been seen."""
 
 _ONE_SIDED = 4
 """A leaning from which one verdict is next to never recorded."""
 
+_FEW_PASSED_OVER = 0.1
+"""Up to this share of a list, the bound that one verdict sets is as good as a count. A round number."""
+
 _MISJUDGED = 0.01
 """The share of facts that a reviewer is taken to judge wrongly, so that one surprise moves little. A round number."""
 
-_LEAST_CHANCE = 1e-4
+_LEAST_CHANCE = 1e-6
 """That of any outcome. It only keeps the logarithms finite."""
 
 _LOG_DILIGENCE = -5.0, 0.0
@@ -69,9 +73,11 @@ def fit_correction(labels: Labels) -> Correction:
     for batch in labels.batches():
         if batch.decisions:
             belief, chance_of_one_side = _updated(belief, batch, _design(batch, relations))
-            one_sided += batch.decisions * (chance_of_one_side > 0.5)
+            is_whole = batch.is_on_list[0] and np.mean(batch.outcomes == PASSED_OVER) <= _FEW_PASSED_OVER
+            if chance_of_one_side > 0.5 and not is_whole:
+                one_sided += batch.decisions
     common, of_relations = np.split(belief.mean, [len(KNOTS)])
-    return Correction(labels, common, relations, of_relations.reshape(-1, len(_SHAPES)) @ _SHAPES, int(one_sided))
+    return Correction(labels, common, relations, of_relations.reshape(-1, len(_SHAPES)) @ _SHAPES, one_sided)
 
 
 def _prior(relations: int) -> _Gaussian:

@@ -31,7 +31,8 @@ class Labels(NamedTuple):
 
     @classmethod
     def empty(cls) -> "Labels":
-        return cls(np.empty((0, 3), np.int64), np.empty(0), *np.empty((2, 0), np.int64), np.empty(0, bool))
+        none = np.empty(0, np.int64)
+        return cls(none.reshape(0, 3), np.empty(0), none, none, np.empty(0, bool))
 
     @property
     def decisions(self) -> int:
@@ -43,10 +44,10 @@ class Labels(NamedTuple):
         return self.facts[self.outcomes == ACCEPTED]
 
     def take(self, rows: Mask) -> "Labels":
-        return Labels(*(column[rows] for column in self))
+        return self._make(column[rows] for column in self)
 
     def extended(self, later: "Labels") -> "Labels":
-        return Labels(*map(np.concatenate, zip(self, later, strict=True)))
+        return self._make(map(np.concatenate, zip(self, later, strict=True)))
 
     def batches(self) -> list["Labels"]:
         """The groups whose facts were each chosen for a decision in one way: by round, those on the list first."""

@@ -56,7 +56,8 @@ class AppliedCorrection:
             return graph
         last = self._last
         if last is None or last[0] is not graph:
-            last = graph, graph.lacking(self._accepted * [1, 2, 1])
+            heads, relations, tails = self._accepted.T
+            last = graph, graph.lacking(np.column_stack([heads, 2 * relations, tails]))
             self._last = last
         return last[1]
 
