@@ -8,12 +8,12 @@ from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
-from kgpath.api.run import Run, current_run, is_temporary, open_run
+from kgpath.api.run import Run, is_temporary, open_run
 from kgpath.storage.review_file import Reviews
-from kgpath.storage.reviews import Decisions, OverruledError, default_reviews
+from kgpath.storage.reviews import OverruledError, default_reviews
 from kgpath.support.arguments import argument, listed
 from kgpath.support.errors import InputError, WriteError
-from kgpath.support.messages import collected_notices, notice
+from kgpath.support.messages import notice
 
 try:
     import uvicorn
@@ -26,6 +26,7 @@ except ImportError as error:
 
 from kgpath.server import asking, reviewing
 from kgpath.server.guard import Guard, is_loopback
+from kgpath.server.served import Switch, tell_of_other_decisions, warm_up
 from kgpath.server.work import Threads, shortened
 
 _PAGE = Path(__file__).with_name("page")
@@ -50,6 +51,8 @@ def serve(
     trust: bool = False,
 ) -> None:
     """Answer HTTP requests about a run, and serve its review page, until interrupted.
+
+    When another run takes the place of this one in its folder, later requests are answered from that.
 
     Args:
         port: 0 takes any that is free.
@@ -78,13 +81,13 @@ def serve(
     with listening:
         decisions = Reviews(Path(reviews or default_reviews(run.path)))
         app = application(run, decisions, host=host, token=token, names=listed(allow_host))
-        _warm_up(run)
+        warm_up(run)
         gc.freeze()  # or every sweep of a request's rows would go through the libraries and the run as well
         shown_host = f"[{host}]" if ":" in host else host
         address = f"http://{shown_host}:{listening.getsockname()[1]}"
         notice(f"Serving {run.path} at {address}/ until Ctrl-C. Decisions are kept in {decisions.path}.")
-        if others := Decisions(decisions, current_run(run).data).count_of_others():
-            notice(f"That file also keeps decisions on another graph, or on names that this one lacks: {others:,}.")
+        tell_of_other_decisions(app.state.switch.served)
+        del run  # so that it is freed once another has taken its place
         config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=_GRACE_SECONDS, ws="none")
         with suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listening])
@@ -97,12 +100,13 @@ def application(
     # FastAPI's own pages of documentation load their scripts from the internet.
     app = FastAPI(title="kgpath", version=version("kgpath"), docs_url=None, redoc_url=None)
     threads = Threads()
+    app.state.switch = Switch(run, reviews, threads)
     app.add_middleware(Guard, host=host, names=names, token=token)
     for kind in (InputError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, _as_error)
-    app.include_router(asking.routes(run, reviews, threads))
-    app.include_router(reviewing.decision_routes(run, reviews))
-    app.include_router(reviewing.browsing_routes(run, reviews, threads))
+    app.include_router(asking.routes(reviews, threads))
+    app.include_router(reviewing.decision_routes())
+    app.include_router(reviewing.browsing_routes(reviews, threads))
     files = {file.name: file for file in _PAGE.iterdir() if file.suffix in _TYPES}
 
     @app.get("/healthz")
@@ -117,12 +121,6 @@ def application(
         return FileResponse(files[name], media_type=_TYPES[files[name].suffix])
 
     return app
-
-
-def _warm_up(run: Run) -> None:
-    """The first question loads the members and the kernels."""
-    with suppress(InputError), collected_notices():
-        run.predict(run.data.entities.keys[0], relation=run.relations[0], top=1)
 
 
 async def _as_error(_: Request, error: Exception) -> JSONResponse:

@@ -35,7 +35,6 @@ class Threads:
     def __init__(self) -> None:
         self._quick = ThreadPoolExecutor(thread_count())
         self._slow = ThreadPoolExecutor(1)
-        self._lists: OrderedDict[Hashable, asyncio.Future[Response]] = OrderedDict()
 
     async def result(self, work: Callable[[], Result]) -> Result:
         """What `work` returns. Its notices are dropped."""
@@ -50,10 +49,22 @@ class Threads:
         """A table becomes a list of its rows."""
         return await self.result(partial(_response, work))
 
+    def slow_answer(self, work: Callable[[], Any]) -> asyncio.Future[Response]:
+        """The same for a list of a whole graph. It is made whether or not anyone waits for it."""
+        return asyncio.get_running_loop().run_in_executor(self._slow, _response, work)
+
+
+class Lists:
+    """The lists of one run that were asked for last."""
+
+    def __init__(self, threads: Threads) -> None:
+        self._threads = threads
+        self._lists: OrderedDict[Hashable, asyncio.Future[Response]] = OrderedDict()
+
     async def listed(self, key: Hashable, work: Callable[[], Any]) -> Response:
-        """It is made once, however many ask for it and whether or not they wait."""
+        """It is made once, however many ask for it."""
         if key not in self._lists or (self._lists[key].done() and self._lists[key].exception()):
-            self._lists[key] = asyncio.get_running_loop().run_in_executor(self._slow, _response, work)
+            self._lists[key] = self._threads.slow_answer(work)
         self._lists.move_to_end(key)
         future = self._lists[key]
         if len(self._lists) > _LISTS_KEPT:

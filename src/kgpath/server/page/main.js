@@ -17,7 +17,7 @@ function show() {
   }
   const part = loading("this view", async () => {
     if (!(view in views)) throw new Error("There is no such view. Choose one above.");
-    run ??= await get("page/run");
+    run = await get("page/run"); // the server may have changed to a new run
     await refresh();
     const content = await views[view](Object.fromEntries(new URLSearchParams(values)), run);
     if (part.isConnected) {
