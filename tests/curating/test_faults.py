@@ -3,6 +3,7 @@
 from itertools import product
 
 import numpy as np
+import pandas as pd
 import pytest
 from curated import table, triples
 from hypothesis import given
@@ -157,6 +158,14 @@ def test_terminal_and_notebook_say_the_fault_and_the_remedy(listed, capsys):
     for words in ("(contradicted: wrong relation)", "remove it: no new fact is likely in its place"):
         assert words in printed
         assert words in page
+
+
+def test_a_workbook_says_the_fault_and_the_remedy(run, listed, tmp_path):
+    run.write(listed, tmp_path / "audit.xlsx")
+    sheet = pd.read_excel(tmp_path / "audit.xlsx").set_index(["head", "relation", "tail"])
+    assert sheet["fault"][TURNED_COPY] == "turned round"
+    assert sheet["instead"][TURNED_COPY].startswith("remove it")
+    assert sheet["breaks"][SECOND_EMPLOYER] == "one tail too many"
 
 
 def test_every_kind_of_constraint_has_words_of_its_own():

@@ -24,8 +24,11 @@ _ENDS_ASKED = 5
 _LEAST_SHARE = 0.3
 """Of their probabilities' sum. Where more than three are as likely, none is the repair. A round number."""
 
-_LEAST_LIKELY = scipy.special.logit(0.01)
-"""The log-odds that another head or tail needs, since it is one among many. A round number."""
+_LEAST_WEIGHT = 0.3
+"""Of a repair's constraints. What one fact in 100 does has this weight, and so has what none of 50 does."""
+
+_LEAST_LIKELY = 0.01
+"""The probability that another head or tail needs, since it is one among many. A round number."""
 
 
 def repairs_of(
@@ -48,7 +51,8 @@ def repairs_of(
         ranker = judge_without(relation).ranker
         answers = [answer for _, answer in ranker.judge(pairs[_may_replace(run, finding, relation, pairs)])]
     if finding.mistake in (WRONG_TAIL, WRONG_HEAD):
-        answers = _standing_out(answers, judged)
+        answers = _standing_out(answers)
+    answers = [answer for answer in answers if answer.log_odds > judged.log_odds and _is_usual(answer)]
     answers = likeliest_first(answers, len(answers))
     rows = prediction_rows(run, relation, ranker.explain(answers))
     for row, answer in zip(rows, answers, strict=True):
@@ -58,15 +62,16 @@ def repairs_of(
     return rows
 
 
-def _standing_out(answers: list[RatedAnswer], judged: RatedAnswer) -> list[RatedAnswer]:
-    """Those that are likelier than the fact itself, and stand out among their rivals."""
-    total = sum(scipy.special.expit(answer.log_odds) for answer in answers)
-    least = max(judged.log_odds, _LEAST_LIKELY)
-    return [
-        answer
-        for answer in answers
-        if answer.log_odds > least and scipy.special.expit(answer.log_odds) >= _LEAST_SHARE * total
-    ]
+def _standing_out(answers: list[RatedAnswer]) -> list[RatedAnswer]:
+    """Those that are likely enough, by themselves and beside their rivals."""
+    probabilities = scipy.special.expit([answer.log_odds for answer in answers])
+    least = max(_LEAST_LIKELY, _LEAST_SHARE * probabilities.sum())
+    return [answer for answer, probability in zip(answers, probabilities, strict=True) if probability >= least]
+
+
+def _is_usual(answer: RatedAnswer) -> bool:
+    """Whether it does nothing that the relation's facts next to never do, such as give a second birthplace."""
+    return bool(answer.rated.distribution.log_weight(np.array([answer.entity]))[0] > np.log(_LEAST_WEIGHT))
 
 
 def _candidates(run: StoredRun, finding: Finding, judge_without: Callable[[int], Judge]) -> tuple[int, Ints]:

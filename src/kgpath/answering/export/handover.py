@@ -6,7 +6,15 @@ from pathlib import Path
 import pandas as pd
 
 from kgpath.answering.export.exporting import names_by_role
-from kgpath.answering.presentation.plain_text import Row, attributes_text, best_walks, fact_text, walk_text
+from kgpath.answering.presentation.plain_text import (
+    Row,
+    attributes_text,
+    best_walks,
+    fact_text,
+    fault_text,
+    remedy_text,
+    walk_text,
+)
 from kgpath.graph.dataset import Dataset
 from kgpath.io import export
 from kgpath.io.cypher import merge_statement
@@ -99,6 +107,10 @@ def _readable(table: pd.DataFrame) -> pd.DataFrame:
         table["rules"] = ["\n".join(rule["rule"] for rule in row["rules"]) for row in rows]
     if "instead" in table:
         table["instead"] = [_instead(row["instead"]) for row in rows]
+    if {"verdict", "fault", "breaks", "instead"} <= set(table.columns):
+        table["instead"] = [_instead(row["instead"]) or remedy_text(row) for row in rows]
+        table["fault"] = [fault_text(row) for row in rows]
+        table["breaks"] = ["\n".join(fault_text({"fault": kind}) for kind in row["breaks"]) for row in rows]
     return table
 
 
