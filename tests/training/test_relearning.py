@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
-from frozen_runs import FROZEN
+from frozen_runs import FROZEN, facts
 from helpers import TINY, run_files
 
 import kgpath
@@ -153,10 +154,10 @@ def test_a_larger_graph_is_counted_again_only_once_changes_add_up(earlier, tmp_p
 
 def test_the_embedding_learns_the_new_entities_and_keeps_the_others(planted, newcomers, earlier, caught_up):
     data = caught_up.data
-    facts = data.train[rows_of(data, "worksFor")]
-    is_new = np.isin(facts[:, 0], [data.entities.ids[planted.entities.keys[person]] for person in newcomers])
-    scores = member(caught_up, "embedding").score_tails(facts[:, 0], 2 * facts[:, 1])
-    is_first = scores.argmax(1) == facts[:, 2]
+    heads, relations, tails = data.train[rows_of(data, "worksFor")].T
+    is_new = np.isin(heads, [data.entities.ids[planted.entities.keys[person]] for person in newcomers])
+    scores = member(caught_up, "embedding").score_tails(heads, 2 * relations)
+    is_first = scores.argmax(1) == tails
     assert is_first[is_new].mean() > 0.6 * is_first[~is_new].mean()
     assert mrr(caught_up, "embedding") > mrr(earlier, "embedding") - 0.03
 
@@ -247,3 +248,23 @@ def test_ensembles_and_users_predictors_are_updated(tmp_path):
 def test_a_run_whose_relation_is_gone_is_refused(earlier, tmp_path):
     with pytest.raises(InputError, match="'worksFor', of which no fact is left"):
         updated(earlier, changed(earlier.data, remove=rows_of(earlier.data, "worksFor")), tmp_path / "run")
+
+
+def test_relations_may_go_or_be_merged_while_workers_refit_the_others(tmp_path):
+    kgpath.train(pd.DataFrame(facts(), columns=["head", "relation", "tail"]), settings=TINY, out=tmp_path / "run")
+    hats = [fact for fact in facts() if fact[1] == "wears"]
+    merge = pd.DataFrame({"first": ["livesIn"], "second": ["basedIn"]})
+    kgpath.update(tmp_path / "run", remove=hats, merge=merge, workers=2)
+    run = kgpath.open_run(tmp_path / "run")
+    assert sorted(run.relations) == ["livesIn", "memberOf", "teamOf", "worksFor"]
+    assert run.complete(top=5)["probability"].between(0, 1).all()
+
+
+def test_only_a_full_training_gains_a_member_for_new_attributes(tmp_path, caplog):
+    old = kgpath.open_run(FROZEN / "format-3" / "shortlisted")
+    numbers = {"age": np.arange(len(old.data.entities), dtype=float)}
+    attributes = replace(old.data.entities.attributes, numbers=numbers)
+    data = replace(old.data, entities=replace(old.data.entities, attributes=attributes))
+    assert "numbers" not in updated(old, data, tmp_path / "kept")[0].metrics["overall"]
+    assert "no member for the entities' numbers" in caplog.text
+    assert "numbers" in updated(old, data, tmp_path / "full", full=True)[0].metrics["overall"]

@@ -221,13 +221,7 @@ def _plan(data: Dataset, names: list[str], chosen: dict[str, Any], config: Confi
     manifest = Manifest(
         settings=config.model_dump(mode="json"),
         chosen_settings=sorted(chosen),
-        data=DataOrigin(
-            name=data.name,
-            fingerprint=data.fingerprint,
-            read_with=data.read_with,
-            split_seed=data.seed,
-            files=list(data.files),
-        ),
+        data=DataOrigin.of(data),
         relations=relations,
         all_relations=learns_all,
         members=members,

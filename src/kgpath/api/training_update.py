@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kgpath.api.training import package_versions, scored, shares_policy, with_vectors
-from kgpath.config.members import Member, carried_members
+from kgpath.config.members import Member, carried_members, members_of
 from kgpath.config.plugins import NO_AGENT
 from kgpath.graph.dataset import Dataset
 from kgpath.graph.steering import UNSTEERED
-from kgpath.storage.manifest import Manifest
+from kgpath.storage.manifest import DataOrigin, Manifest
 from kgpath.storage.stored_run import StoredRun
 from kgpath.storage.workspace import Workspace
+from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError, quoted
 from kgpath.support.messages import notice
 from kgpath.training.carrying import carry_relations, carry_shared
@@ -55,11 +56,11 @@ def relearn(
         full: Whether to train from nothing.
     """
     config = old.config
-    members = carried_members(old.manifest.members, data.entities.attributes.kinds)
-    data = _prepared(old, data, members)
-    relations = _relations(old, data)
     difference = Difference(old.trained_on, data)
+    relations = _relations(old, data)
     full = full or _needs_full_training(difference)
+    members = _members(old, data, full)
+    data = _prepared(old, data, members)
 
     trainer = Trainer(
         config,
@@ -82,7 +83,7 @@ def relearn(
     if failed:
         metrics["failed"] = failed
     changed = {
-        "data": old.manifest.data.model_copy(update={"fingerprint": data.fingerprint}),
+        "data": DataOrigin.of(data),
         "relations": relations,
         "members": members,
         "versions": package_versions(),
@@ -90,13 +91,26 @@ def relearn(
     return Relearned(old.manifest.model_copy(update=changed), data, metrics, due)
 
 
-def _prepared(old: StoredRun, data: Dataset, members: list[Member]) -> Dataset:
-    """As a graph to train on, with its texts encoded by the run's own model."""
-    known = list(old.trained_on.relations.keys)
-    if list(data.relations.keys[: len(known)]) != known:
-        raise ValueError("The relations must keep the ids that they had in the run.")
+def _members(old: StoredRun, data: Dataset, full: bool) -> list[Member]:
+    """Those of the new run. Only a full training adds any."""
+    kinds = data.entities.attributes.kinds
+    if full:
+        members = members_of(old.config, kinds)
+    else:
+        members = carried_members(old.manifest.members, kinds)
+        had = {member.name for member in members_of(old.config, old.trained_on.entities.attributes.kinds)}
+        for member in members_of(old.config, kinds):
+            if member.name not in had:
+                notice(
+                    f"The run has no member for the entities' {member.name}. To gain one, add {argument('full', True)}."
+                )
     if old.manifest.members and not members:
         raise InputError("The graph has lost the attributes that the run's reasoner reads. Train a new run on it.")
+    return members
+
+
+def _prepared(old: StoredRun, data: Dataset, members: list[Member]) -> Dataset:
+    """As a graph to train on, with its texts encoded by the run's own model."""
     data = replace(data, steering=UNSTEERED, entities=replace(data.entities, trained_as=None))
     model = old.trained_on.entities.attributes.model or old.config.text.model
     text = old.config.text.model_copy(update={"model": model})
@@ -136,7 +150,9 @@ def _carry(old: StoredRun, trainer: Trainer, fitted: list[int], difference: Diff
         drift = replace(drift, as_trained=ValidationRanks.of(old.stacks, old.trained_on, old.manifest.relations))
     drift = drift.after(difference)
     # Runs of formats 1 and 2 have neither weights for thin relations nor probabilities.
-    must_refit = not old.stacks.has_thin_weights or len(trainer.stacks.members) != len(old.manifest.members)
+    must_refit = not old.stacks.has_thin_weights
+    must_refit |= len(trainer.stacks.members) != len(old.manifest.members)
+    must_refit |= trainer.data.entities.attributes.numbers.keys() != old.trained_on.entities.attributes.numbers.keys()
     change = drift.change(difference, must_refit)
     if trainer.config.agent != NO_AGENT:
         notice("The run's agent is trained from nothing, which takes as long as it did before.")

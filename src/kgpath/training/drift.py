@@ -28,9 +28,15 @@ class Difference:
     """What the `new` data has that may be learned from and the `old` had not, and the other way round.
 
     The relations of both have the same ids. Entities are matched by their keys.
+
+    Attributes:
+        old_ids: The id that each new entity had, or -1, `[entities]`.
+        added: The new training facts.
     """
 
     def __init__(self, old: Dataset, new: Dataset) -> None:
+        if list(new.relations.keys[: len(old.relations)]) != list(old.relations.keys):
+            raise ValueError("The relations must keep the ids that they had in the run.")
         self._old = old
         self._new = new
         by_key = dict(zip(new.entities.keys, range(len(new.entities)), strict=True))
@@ -39,7 +45,8 @@ class Difference:
         self.old_ids[new_ids[new_ids >= 0]] = np.flatnonzero(new_ids >= 0)
         # An entity that is gone gets an id beyond the new ones, so that its facts count as removed.
         self._new_ids = np.where(new_ids < 0, len(new.entities) + np.arange(len(new_ids)), new_ids)
-        self.added, self._removed = self._came_and_went("train")
+        self._changes = {part: self._came_and_went(part) for part in ("train", "valid", "refuted")}
+        self.added, self._removed = self._changes["train"]
 
     @property
     def holds_out_learned_facts(self) -> bool:
@@ -62,7 +69,7 @@ class Difference:
         changed = np.zeros(len(self._new.relations))
         total = np.zeros(len(changed))
         for part in parts:
-            came, went = self._came_and_went(part)
+            came, went = self._changes[part]
             changed += self._new.sizes(came.triples, went.triples)
             total += self._new.sizes(self._new.parts[part].triples, went.triples)
         return changed / total.clip(1)
