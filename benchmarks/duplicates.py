@@ -11,8 +11,11 @@ million    A generated graph of a million entities, 10,000 of them split.
 
 import argparse
 import os
+import re
 import tempfile
 from collections.abc import Callable
+from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 
 import common
@@ -108,26 +111,32 @@ def reverb(folder: Path, seed: int) -> dict:
 
 
 def twins(folder: Path, seed: int) -> dict:
+    """Few of the data set's names are the same, since many end in a bracket such as "(1984 film)". So also without."""
     data = kgpath.load("fb15k-237-qa")
-    planted = write_split(data, 500, seed, folder / "split")
-    cost, table = listed("split --top 20000", folder)
-    is_true = is_among(table, planted)
-    names = pd.read_csv(folder / "split" / "nodes.csv", index_col="id", keep_default_na=False).name
-    titles = names[names != ""].str.casefold()
-    is_namesake = (titles.reindex(table.first_id).to_numpy() == titles.reindex(table.second_id).to_numpy()) & ~is_true
-    is_listed = table.probability >= 0.5
-    namesakes = titles.value_counts()
-    _, clean = listed("fb15k-237-qa --top 1000", folder)
-    return {
-        **cost,
-        **quality(table.probability, is_true, len(planted), 100),
-        "listed": {"pairs": int(is_listed.sum()), "planted": int((is_listed & is_true).sum())},
-        "namesakes": {
-            "pairs": int((namesakes * (namesakes - 1) // 2).sum()),
-            "listed": int((is_listed & is_namesake).sum()),
-        },
-        "listed_without_twins": [f"{row.first} = {row.second}" for row in clean[clean.probability >= 0.5].itertuples()],
-    }
+    titles = [re.sub(r"\s*\([^()]*\)$", "", label) for label in data.entities.labels]
+    results = {}
+    for name, labels in (("as named", data.entities.labels), ("without brackets", titles)):
+        planted = write_split(
+            replace(data, entities=replace(data.entities, labels=labels)), 500, seed, folder / "named"
+        )
+        cost, table = listed("named --top 20000", folder)
+        is_true = is_among(table, planted)
+        names = pd.read_csv(folder / "named" / "nodes.csv", keep_default_na=False).query("name != ''")
+        namesakes = {frozenset(pair) for _, ids in names.groupby("name").id for pair in combinations(ids, 2)} - planted
+        # The nodes file has the entities in their order, and then the twins.
+        is_film = pd.Series(data.entities.labels).str.contains(r"\(\d{4} film\)$")
+        films = set(names.id[is_film.reindex(names.index, fill_value=False)])
+        remakes = {pair for pair in namesakes if pair <= films}
+        is_listed = table.probability >= 0.5
+        results[name] = {
+            **cost,
+            **quality(table.probability, is_true, len(planted), 100),
+            "listed": {"pairs": int(is_listed.sum()), "planted": int((is_listed & is_true).sum())},
+            "namesakes": {"pairs": len(namesakes), "listed": int((is_listed & is_among(table, namesakes)).sum())},
+            "films_of_one_title": {"pairs": len(remakes), "listed": int((is_listed & is_among(table, remakes)).sum())},
+        }
+    _, clean = listed("fb15k-237-qa", folder)
+    return results | {"listed_without_twins": [f"{row.first} = {row.second}" for row in clean.itertuples()]}
 
 
 def merged(folder: Path, seed: int) -> dict:

@@ -128,12 +128,46 @@ def test_a_link_between_the_two_counts_against_them(facts):
     assert row["probability"] < row_of(kgpath.duplicates(facts), *pair)["probability"] - 0.15
 
 
-def test_a_shared_code_joins_unlike_names(clean):
+@pytest.mark.parametrize("prefix", ["C", ""])
+def test_a_shared_code_joins_unlike_names(clean, prefix):
     facts = split(clean, "Greta Lindgren", "Margit Ek")
-    people = sorted(set(facts["head"][facts.relation == "studies"]) | {"Greta Lindgren", "Margit Ek"})
-    codes = [f"{name.replace('Margit Ek', 'Greta Lindgren').replace(' ', '.')}@example.org" for name in people]
-    table = kgpath.duplicates(facts, names=pd.DataFrame({"id": people, "name": people, "email": codes}))
-    assert "both have the same email" in row_of(table, "Greta Lindgren", "Margit Ek")["for"]
+    people = sorted(set(facts["head"][facts.relation == "studies"]) - {"Greta Lindgren", "Margit Ek"})
+    people += ["Greta Lindgren", "Margit Ek"]
+    codes = [f"{prefix}{4000123400001 + 37 * min(at, len(people) - 2)}" for at in range(len(people))]
+    table = kgpath.duplicates(facts, names=pd.DataFrame({"id": people, "name": people, "card": codes}))
+    assert "both have the same card" in row_of(table, "Greta Lindgren", "Margit Ek")["for"]
+
+
+def test_a_household_is_not_one_person(clean):
+    facts = clean.replace({"Oskar Wendt": "Oskar Lindgren"})
+    people = sorted(set(facts["head"][facts.relation == "studies"]) | {"Greta Lindgren", "Oskar Lindgren"})
+    addresses = [f"{name.split()[1]} House" for name in people]
+    assert kgpath.duplicates(facts, names=pd.DataFrame({"id": people, "name": people, "address": addresses})).empty
+
+
+@pytest.mark.parametrize(
+    ("name", "other", "is_listed"),
+    [
+        ("Rig 40", "Rig 40 Pro", False),
+        ("oak to elm adapter", "elm to oak adapter", False),
+        ("Halcyon", "Halcyon Ltd.", True),
+    ],
+)
+def test_conventions_of_names_outweigh_alike_facts(clean, name, other, is_listed):
+    facts = split(clean.replace({"Greta Lindgren": name}), name, other)
+    assert len(kgpath.duplicates(facts)) == is_listed
+
+
+def test_a_third_spelling_is_no_rival():
+    rows = [("Halcyon", "in", "Oslo"), ("halcyon", "makes", "kites"), ("Halcyon Corp.", "led by", "Ana")]
+    assert len(kgpath.duplicates(pd.DataFrame(rows, columns=["head", "relation", "tail"]))) == 3
+
+
+def test_what_the_graph_says_of_a_pair_holds(facts):
+    stated = [("Oskar Wendt", "owl:sameAs", "Priya Raghavan"), ("astronomy", "owl:differentFrom", "Astronomy")]
+    table = kgpath.duplicates(pd.concat([facts, pd.DataFrame(stated, columns=facts.columns)]))
+    assert row_of(table, "Oskar Wendt", "Priya Raghavan")["probability"] > 0.9
+    assert "astronomy" not in {*table["first"], *table["second"]}
 
 
 def test_text_vectors_find_a_synonym(clean, monkeypatch):
@@ -218,7 +252,7 @@ def test_decided_pairs_are_settled_and_teach_the_others(facts):
     table = kgpath.duplicates(facts, reviews=decisions, top=30)
     assert row_of(table, "Oskar Wendt", "Priya Raghavan")["probability"] == 1
     assert ("Hiroshi Takemura", "Takemura") not in pairs_of(table)
-    alike = "Carmen Quintero", "Dr. Carmen Quintero"
+    alike = "Amara Okonkwo", "A. Okonkwo"
     assert row_of(table, *alike)["probability"] < row_of(kgpath.duplicates(facts), *alike)["probability"] - 0.02
 
 

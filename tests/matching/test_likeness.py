@@ -38,6 +38,11 @@ from kgpath.matching.words import Likeness, likeness, spoken_names, words_of
         ("C#", "C++", "UNLIKE"),
         ("Henry VII", "Henry VIII", "UNLIKE"),
         ("is a part of", "is not a part of", "UNLIKE"),
+        ("does treat", "doesn't treat", "UNLIKE"),
+        ("can't use", "cannot use", "SAME"),
+        ("activates", "inactivates", "UNLIKE"),
+        ("hypotension", "hypertension", "UNLIKE"),
+        ("typical", "atypical", "UNLIKE"),
         ("काम", "कौमी", "UNLIKE"),
         ("", "", "UNLIKE"),
     ],
@@ -47,8 +52,8 @@ def test_the_likeness_of_two_names(short, long, expected):
 
 
 def test_a_name_is_its_label_or_its_key_without_a_namespace():
-    keys = ["http://example.org/New_York%20City", "wd:Q60", "_:b1", "AC/DC"]
-    assert spoken_names(Names("entity", keys, ["", "NYC", "", ""])) == ["New_York City", "NYC", "", "AC/DC"]
+    keys = ["http://example.org/New_York%20City", "wd:Q60", "_:b1", "AC/DC", "http://example.org/city/1"]
+    assert spoken_names(Names("entity", keys, ["", "NYC", "", "", ""])) == ["New_York City", "NYC", "", "AC/DC", ""]
 
 
 @given(st.text(max_size=30), st.text(max_size=30))

@@ -11,7 +11,7 @@ from kgpath.matching.comparison import Comparison, some_of
 from kgpath.matching.records import Records
 from kgpath.matching.rows import binary, common_columns, cosines, dots, term_table, uses, weighted
 from kgpath.matching.twin_scale import TwinScale
-from kgpath.matching.words import words_of
+from kgpath.matching.words import FAINT, Likeness, words_of
 from kgpath.numerics.arrays import Floats, Ints, Mask
 
 _KEPT = 0.6
@@ -23,8 +23,15 @@ _SAME_NUMBER = 0.05
 _KEY_LIKE = 0.9
 """The share of an attribute's values that are distinct, if it identifies entities. A round number."""
 
-_KEY_WEIGHT = 10
-"""About the log of the number of pairs in which one shares a key by mistake. A round number."""
+_CODE_DIGITS = 6
+
+_SAME_KEY = 10
+_OTHER_KEY = -4
+"""The log-odds of a key that is shared, and of one that differs. Round numbers, like the next."""
+
+_IN_DOUBT = 0.35
+_ROW_NUMBER = 0.25
+"""What is left of the first if the pair may be relatives, and of the second if the key may be a row's number."""
 
 _SAME_DATE = 1.0
 """In years. One source may give only the year."""
@@ -41,6 +48,7 @@ class AttributeComparer:
         self._entities = entities
         self._records = records
         self._rng = rng
+        self._dates = sorted(entities.attributes.dates)
         table = _value_table(entities)
         columns = table.groupby(["attribute", "value"]).ngroup().to_numpy()
         self._attributes = table["attribute"].groupby(columns).first().tolist()
@@ -48,18 +56,52 @@ class AttributeComparer:
         shape = len(entities), max(len(self._attributes), 1)
         self.values = self._inherited(csr_array((ones, (table["entity"].to_numpy(), columns)), shape))
         self._users = uses(self.values, records.count)
-        distinct_share = table.groupby("attribute")["value"].nunique() / table.groupby("attribute").size()
-        keys = set(distinct_share.index[distinct_share >= _KEY_LIKE]) - entities.attributes.numbers.keys()
-        self._is_key = np.array([attribute in keys for attribute in self._attributes] or [False])
+        self._keys = [name for name, values in table.groupby("attribute")["value"] if self._identifies(name, values)]
+        self._is_key = np.isin(self._attributes or [""], self._keys)
 
-    def same_key(self, pairs: Ints) -> Comparison:
-        """Which pairs `[N, 2]` alone have some code or address, of a kind that is nearly always unique."""
-        is_theirs_alone = self._is_key & (self._users == 2)
-        return Comparison(
-            dots(weighted(self.values, is_theirs_alone), self.values, pairs) > 0,
-            _KEY_WEIGHT,
-            lambda row: self._name_common_values(pairs[row], is_theirs_alone),
+    def share_a_key(self, pairs: Ints) -> Mask:
+        """Which pairs `[N, 2]` have a key that no third entity has, `[N]`."""
+        return dots(weighted(self.values, self._is_key & (self._users == 2)), self.values, pairs) > 0
+
+    def key_comparisons(self, pairs: Ints, levels: Ints) -> tuple[Comparison, Comparison]:
+        """For and against pairs `[N, 2]`, by the attributes that are nearly always unique, such as a code.
+
+        A key that no two alike names share may be each row's own number, so little follows if it differs.
+        """
+        differences = np.zeros(len(pairs))
+        differing = {}
+        for key in self._keys:
+            values = weighted(self.values, np.equal(self._attributes, key))
+            is_same = dots(values, self.values, pairs) > 0
+            differing[key] = (values.sum(1)[pairs] > 0).all(1) & ~is_same
+            is_telling = (is_same & ~np.isin(levels, FAINT)).any()
+            differences = np.maximum(differences, differing[key] * (1 if is_telling else _ROW_NUMBER))
+
+        # A household shares an address and a surname, and has birthdays of its own.
+        is_contradicted = (differences == 1) | (self._far_apart(pairs, self._dates, -1).values > 0)
+        trust = np.where((levels == Likeness.SHARED_WORDS) | is_contradicted, _IN_DOUBT, 1)
+        return (
+            Comparison(
+                self.share_a_key(pairs) * trust,
+                _SAME_KEY,
+                lambda row: self._name_common_values(pairs[row], self._is_key),
+            ),
+            Comparison(
+                differences,
+                _OTHER_KEY,
+                lambda row: f"each has its own {some_of(key for key in self._keys if differing[key][row])}",
+            ),
         )
+
+    def _identifies(self, attribute: str, values: pd.Series) -> bool:
+        """Whether it is a key. Of numbers, only long whole ones of one length are, such as barcodes."""
+        numbers = self._entities.attributes.numbers.get(attribute)
+        if numbers is not None:
+            known = numbers[~np.isnan(numbers)]
+            digits = np.log10(known.clip(1)) // 1 + 1
+            if (known % 1).any() or np.ptp(digits) or digits[0] < _CODE_DIGITS:
+                return False
+        return values.nunique() >= _KEY_LIKE * len(values)
 
     def comparisons(self, pairs: Ints) -> Iterator[Comparison]:
         """Those that the entities have anything for, of pairs `[N, 2]`."""
@@ -69,10 +111,10 @@ class AttributeComparer:
             yield self._types(pairs)
         if self._attributes:
             yield self._same_values(pairs)
-        if attributes.dates:
-            yield self._far_apart(pairs, sorted(attributes.dates), -2)
-        if numbers := sorted(attributes.numbers.keys() - attributes.dates):
-            yield self._far_apart(pairs, numbers, -1)
+        if self._dates:
+            yield self._far_apart(pairs, self._dates, -2)
+        if amounts := sorted(attributes.numbers.keys() - {*self._dates, *self._keys}):
+            yield self._far_apart(pairs, amounts, -1)
         if attributes.texts:
             texts = self._inherited(term_table(map(words_of, attributes.texts)))
             overlaps = cosines(texts, self._records.count, pairs)

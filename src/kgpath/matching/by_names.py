@@ -47,13 +47,13 @@ def name_comparisons(records: Records, short_forms: Rule, pairs: Ints, levels: I
     """What is left to say of the names of pairs `[N, 2]` once their `likenesses` are known."""
     words = records.words
     short = pairs[:, 0]
-    others = _other_fitting_names(records, short_forms)[short]
     word_counts = np.array(list(map(len, words)))
     letter_counts = np.array([sum(map(len, name)) for name in words])
     further_words = word_counts[pairs[:, 1]] - word_counts[short]
-    shortness, elsewhere = _slips(records, pairs, levels).T
+    shortness, elsewhere, at_start = _slips(records, pairs, levels).T
 
     is_shortened = np.isin(levels, SHORTENED)
+    others = _other_fitting_names(records, short_forms, short, is_shortened)
     is_same = np.isin(levels, (Likeness.SAME, Likeness.REORDERED))
     is_acronym = levels == Likeness.ACRONYM
     has_other_marks = _differ(map(marks, words), pairs)
@@ -84,6 +84,7 @@ def name_comparisons(records: Records, short_forms: Rule, pairs: Ints, levels: I
         ),
         Comparison(shortness, -3, lambda row: f"short words are often alike by chance: {some_of(differing(row))}"),
         Comparison(elsewhere, -2, lambda row: f"both spellings occur in other names: {some_of(differing(row))}"),
+        Comparison(at_start, -1.5, lambda row: "a typo is seldom in a word's first letter"),
         Comparison(is_marked_apart, -3, lambda row: "a number, a sign or a negation tells the names apart"),
         Comparison(shared_words, 3, lambda row: "the names share rare words"),
     ]
@@ -96,22 +97,34 @@ def _differ(forms: Iterable[tuple[str, ...]], pairs: Ints) -> Mask:
     return ids[pairs[:, 0]] != ids[pairs[:, 1]]
 
 
-def _other_fitting_names(records: Records, short_forms: Rule) -> Ints:
-    """How many names each record's is a short form of, besides its own and its partner's, `[R]`."""
-    fitting = short_forms.sought @ uses(short_forms.offered, records.count)
-    is_in_use = short_forms.sought @ uses(short_forms.sought, records.count) > 0
-    return (fitting - is_in_use - 1).clip(0).astype(np.int64)
+def _other_fitting_names(records: Records, short_forms: Rule, short: Ints, is_shortened: Mask) -> Ints:
+    """How many names each `short` record's fits, besides its own and its partner's, `[N]`.
+
+    For a shortened name, those that differ only in case or punctuation count as one.
+    """
+    count = records.count
+    spellings = {"".join(name): at for at, name in enumerate(records.words[:count])}
+    distinct_names = short_forms.offered[list(spellings.values())]
+    of_distinct = short_forms.sought @ uses(distinct_names, len(spellings))
+    of_all = short_forms.sought @ uses(short_forms.offered, count)
+    is_in_use = short_forms.sought @ uses(short_forms.sought, count) > 0
+    fitting = np.where(is_shortened, of_distinct[short], of_all[short])
+    return (fitting - is_in_use[short] - 1).clip(0).astype(np.int64)
 
 
 def _slips(records: Records, pairs: Ints, levels: Ints) -> Floats:
-    """Where two names differ in a few letters: how short those words are, and how much both are in use, `[N, 2]`."""
+    """Of the words in which two respelled names differ, `[N, 3]`.
+
+    The columns are how short they are, how much all are used in other names, and whether they begin differently.
+    """
     in_use = Counter(word for name in records.words[: records.count] for word in set(name))
-    slips = np.zeros((len(pairs), 2), np.float32)
+    slips = np.zeros((len(pairs), 3), np.float32)
     for row in np.flatnonzero(np.isin(levels, RESPELLED)).tolist():
         first, second = pairs[row].tolist()
         differing = set(records.words[first]) ^ set(records.words[second])
         own = {*records.words[records.origin[first]], *records.words[records.origin[second]]}
         length = max(map(len, differing), default=_LONG_WORD)
         elsewhere = min((in_use[word] - (word in own) for word in differing), default=0)
-        slips[row] = max(np.log(_LONG_WORD / length), 0), np.log1p(elsewhere)
+        begin_differently = len(differing) == len({word[0] for word in differing}) == 2
+        slips[row] = max(np.log(_LONG_WORD / length), 0), np.log1p(elsewhere), begin_differently
     return slips

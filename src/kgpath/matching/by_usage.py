@@ -17,6 +17,10 @@ _FEW_FACTS = 3
 """So few may all be facts of another relation by chance."""
 
 _STRICTNESS = 4
+"""A relation counts as giving one answer by this power of its share of distinct entities. A round number."""
+
+_BY_CHANCE = 2
+"""Two samples of one relation often differ by up to this many times what they do on average."""
 
 _END_NAMES = ("heads", "tails")
 
@@ -75,7 +79,7 @@ class UsageComparer:
             return f"some {_END_NAMES[conflicts[:, row].argmax()]} have both, each time with another entity"
 
         def kinds(row: int) -> str:
-            return f"their {_END_NAMES[differences[:, row].argmax()]} are entities of different kinds"
+            return f"their {_END_NAMES[differences[:, row].argmax()]} differ in what other facts they have"
 
         return [
             Comparison(share_of_both**2, 16, repeats),
@@ -88,7 +92,7 @@ class UsageComparer:
                 lambda row: "one seems to be a special case of the other",
             ),
             Comparison(conflicts.max(0), -2, conflict),
-            Comparison(np.log(differences.max(0).clip(1)), -3, kinds),
+            Comparison(np.log((differences.max(0) / _BY_CHANCE).clip(1)), -3, kinds),
         ]
 
     def _singleness(self, ends: csr_array, rows: Ints) -> Floats:

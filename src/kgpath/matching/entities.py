@@ -6,6 +6,7 @@ from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.matching.blocking import Rule
 from kgpath.matching.by_attributes import AttributeComparer
 from kgpath.matching.by_belief import belief_comparisons
+from kgpath.matching.by_convention import Statements, conventions_of_names
 from kgpath.matching.by_facts import FactComparer
 from kgpath.matching.by_meaning import Meanings, TextModel
 from kgpath.matching.candidates import candidates
@@ -22,6 +23,8 @@ _AMONG_NAMELESS = 0.01
 def entity_matches(graph: KnowledgeGraph, decided: Decided, text_model: TextModel | None, seed: int) -> Matches:
     """The pairs of entities that are worth a look, weighed."""
     rng = np.random.default_rng(seed)
+    statements = Statements(graph)
+    graph = statements.rest
     names = list(map(words_of, spoken_names(graph.entities)))
     lots = rng.random(graph.num_entities)  # by neighbour, so that two hubs keep their facts about the same ones
     facts = owned_facts(graph.head, graph.num_entities, lots[graph.tail])
@@ -30,19 +33,24 @@ def entity_matches(graph: KnowledgeGraph, decided: Decided, text_model: TextMode
     attributes = AttributeComparer(graph.entities, records, rng)
     meanings = Meanings.of(names, graph.degree, text_model)
 
+    # First, all that twins can teach.
+    given = np.concatenate([decided.pairs, statements.same])
     rules = [Rule.sharing(neighbours), Rule.sharing(attributes.values)]
-    pairs, levels, is_twin, by_names = candidates(records, rules, meanings, decided.pairs)
+    pairs, levels, is_twin, by_names = candidates(records, rules, meanings, given)
     by_facts = FactComparer(graph, records, neighbours, pairs).comparisons()
     comparisons = [*by_names, *by_facts, *attributes.comparisons(pairs)]
-    wanted = np.concatenate([decided.pairs, pairs[attributes.same_key(pairs).values > 0]])
+    wanted = np.concatenate([given, pairs[attributes.share_a_key(pairs)]])
     matches = Matches.weighed(pairs, levels, np.zeros(len(pairs), bool), is_twin, comparisons, wanted, rng)
 
-    same_key = attributes.same_key(matches.pairs)
-    matches = matches.adding([same_key])
-    is_proven = same_key.values > 0
-    allowance = 1 + _AMONG_NAMELESS * sum(not is_worded(name) for name in names)
+    # Then the rest, for the pairs that are left.
+    same_key, other_key = attributes.key_comparisons(matches.pairs, matches.levels)
+    said_same, said_different = statements.comparisons(matches.pairs)
+    matches = matches.adding([same_key, other_key, said_same, said_different])
+    matches = matches.adding(conventions_of_names(names, matches.pairs, matches.levels))
     if meanings:
         matches = matches.adding(meanings.comparisons(matches.pairs, matches.levels))
+    is_proven = (same_key.values == 1) | (said_same.values == 1)
+    allowance = 1 + _AMONG_NAMELESS * sum(not is_worded(name) for name in names)
     matches = matches.limited(is_proven, allowance)
     matches = matches.adding(belief_comparisons(graph, matches.pairs, matches.log_odds, rng))
     return matches.limited(is_proven, allowance).taught(decided)

@@ -29,8 +29,8 @@ class Rivalry(NamedTuple):
 def with_rivals(pairs: Ints, levels: Ints, log_odds: Floats) -> Rivalry:
     """A pair (a, b) is no likelier than its share of the odds of all pairs (a, c), as far as b and c are not one.
 
-    That holds where a is short for both, or b and c are alike themselves. Otherwise b and c may well be two
-    variants of a, however unlike they are. The shorter name of each pair `[N, 2]` comes first.
+    That holds where a is short for both, or where it is short for neither and b and c are alike themselves. Otherwise
+    b and c may well be two variants of a, however unlike they are. The shorter name of each pair `[N, 2]` comes first.
     """
     probabilities = expit(log_odds)
     rivals = np.full(len(pairs), -1)
@@ -52,9 +52,9 @@ def with_rivals(pairs: Ints, levels: Ints, log_odds: Floats) -> Rivalry:
         for row, partner in own:
             excluding = {}
             for rival, third in own[:_STRONGEST]:
-                unless_known = 0 if is_shortened[row] and is_shortened[rival] else 1
-                if rival != row:
-                    excluding[rival] = odds[rival] * (1 - sameness.get(frozenset((partner, third)), unless_known))
+                if rival != row and is_shortened[rival] == is_shortened[row]:
+                    are_one = sameness.get(frozenset((partner, third)), 0 if is_shortened[row] else 1)
+                    excluding[rival] = odds[rival] * (1 - are_one)
             share = odds[row] / (odds[row] + sum(excluding.values()))
             if share < probabilities[row]:
                 probabilities[row] = share

@@ -5,7 +5,7 @@ from enum import IntEnum
 from functools import lru_cache
 from urllib.parse import unquote
 
-from rapidfuzz.distance import OSA, Prefix
+from rapidfuzz.distance import OSA, Postfix, Prefix
 
 from kgpath.graph.names import Names, without_accents
 from kgpath.graph.spelling import local_names
@@ -22,8 +22,9 @@ _WORD = re.compile(
     re.VERBOSE,
 )
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_CONTRACTED_NOT = re.compile(r"(?:(?<=can)(?:['\u2019]t|not)|(?<!ca)n['\u2019]t)\b")
 _MARK = re.compile(r"-?\d+|[+#]+|i{2,3}|iv|vi{1,3}|ix|x[iv]+|jr|sr")
-_NEGATIONS = frozenset(("not", "no", "non", "never", "cannot"))
+_NEGATIONS = frozenset(("not", "no", "non", "never", "anti", "without"))
 
 _LONGEST_NAME = 200
 """The characters that are compared. Some graphs have whole paragraphs as names."""
@@ -71,11 +72,11 @@ FAINT = (Likeness.SHARED_WORDS, Likeness.UNLIKE)
 def words_of(name: str) -> Words:
     """Without case, accents and punctuation. `worksFor` is two words, and so is `Q42`."""
     spaced = _CAMEL_HUMP.sub(" ", without_accents(name[:_LONGEST_NAME]))
-    return tuple(_WORD.findall(spaced.casefold()))
+    return tuple(_WORD.findall(_CONTRACTED_NOT.sub(" not", spaced.casefold())))
 
 
 def spoken_names(names: Names) -> list[str]:
-    """What people call each: its label, or else its key without a namespace. A blank node has no name."""
+    """What people call each: its label, or else its key without a namespace. A blank node or a number has no name."""
     labels = names.labels or [""] * len(names)
     return [label or _local_name(key) for key, label in zip(names.keys, labels, strict=True)]
 
@@ -84,7 +85,9 @@ def _local_name(key: str) -> str:
     if key.startswith("_:"):
         return ""
     found = local_names(key)
-    return unquote(found[0]) if found else key
+    if not found:
+        return key
+    return "" if found[0].isdigit() else unquote(found[0])
 
 
 @lru_cache(maxsize=2**16)
@@ -131,15 +134,22 @@ def likeness(short: Words, long: Words) -> Likeness:
     if len(short_letters) <= len(long) and short_letters in acronyms(long):
         return Likeness.ACRONYM
     slips = OSA.distance(short_letters, long_letters, score_cutoff=2)
-    if slips == 1 and len(long_letters) > SHORT_WORD:
+    is_opposite = slips == 1 and any(f"a{word}" in long for word in set(short) - set(long))  # as "atypical" is
+    if slips == 1 and len(long_letters) > SHORT_WORD and not is_opposite:
         return Likeness.MISSPELLED
     if _differ_in_endings(short, long):
         return Likeness.OTHER_ENDING
     if _abbreviates(short, long):
         return Likeness.ABBREVIATED
-    if slips == 2 and len(long_letters) >= _LONG_NAME:
+    if slips == 2 and len(long_letters) >= _LONG_NAME and _differ_in_two_places(short_letters, long_letters):
         return Likeness.TWICE_MISSPELLED
     return Likeness.UNLIKE if set(short).isdisjoint(long) else Likeness.SHARED_WORDS
+
+
+def _differ_in_two_places(first: str, second: str) -> bool:
+    """Two slips side by side make another word, as in "inactive" or "hypotension"."""
+    alike = Prefix.similarity(first, second) + Postfix.similarity(first, second)
+    return max(len(first), len(second)) - alike > SHORT_WORD
 
 
 def _differ_in_endings(short: Words, long: Words) -> bool:

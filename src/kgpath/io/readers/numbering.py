@@ -51,7 +51,7 @@ def numbered_source(origin: str, parts: Parts, report: Report) -> Source:
     size = sum(len(rows) for tables in by_split.values() for rows in tables)
     splits = {use: distinct(np.concatenate(by_split.pop(use))) for use in list(by_split)}
     repeats = size - sum(map(len, splits.values()))
-    report.drop("duplicates", repeats, f"Merged {counted(repeats, 'duplicate')} in {origin}.")
+    report.drop("duplicates", repeats, f"Dropped {counted(repeats, 'duplicate')} of other facts in {origin}.")
 
     nodes = [entry for _, facts in parts for entry in facts.nodes]
     source = Source(
