@@ -1,12 +1,27 @@
 """Who wins: the source, the user or a reviewer."""
 
+import random
 from pathlib import Path
 
 import pytest
 from curated import table
-from updated import FACTS, MISSING, STORED, WRONG, decide, decide_pair, is_offered, sides, state, trained, write
+from updated import (
+    FACTS,
+    MISSING,
+    STORED,
+    WRONG,
+    decide,
+    decide_pair,
+    is_offered,
+    sides,
+    sides_of,
+    state,
+    trained,
+    write,
+)
 
 import kgpath
+from kgpath.graph.ledger import keys_by_id
 
 OTHER = ("newcomer", "memberOf", "team 2")
 WITHOUT = [fact for fact in FACTS if fact != STORED]
@@ -126,3 +141,48 @@ def test_a_command_can_be_repeated_but_removes_no_unknown_fact(run):
     assert not kgpath.update("run", **changes)["changed"]
     with pytest.raises(kgpath.InputError, match="has no fact"):
         kgpath.update("run", remove=[WRONG])
+
+
+def expected_state(words, in_source):
+    """By the rule in the docs: the last word that still holds, or else the source's."""
+    return words[-1][1] if words else "true" if in_source else "absent"
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_random_histories_end_as_the_rule_says(run, seed):
+    rng = random.Random(seed)
+    facts = [MISSING, WRONG, STORED, FACTS[20]]
+    source = set(FACTS)
+    first_seen = sides()
+    words = {fact: [] for fact in facts}
+    verdicts = {}
+    for _ in range(6):
+        given = {"add": [], "remove": []}
+        for fact in facts:
+            action = rng.choice(["source", "source", "add", "remove", "accepted", "rejected", None])
+            before = expected_state(words[fact], fact in source)
+            if action == "source":
+                source ^= {fact}
+                words[fact] = [word for word in words[fact] if word[1] == "false"]
+            elif action == "add" or (action == "remove" and before == "true"):
+                given[action].append(fact)
+                said = "true" if action == "add" else "absent"
+                words[fact] = [word for word in words[fact] if word == ("reviewer", said)] + [("user", said)]
+            elif action != "remove" and verdicts.get(fact) != action:
+                decide(fact, action)
+                verdicts[fact] = action
+                words[fact] = [word for word in words[fact] if word[0] == "user"]
+                words[fact] += [("reviewer", "true" if action == "accepted" else "false")] if action else []
+            # A word that only repeats what holds anyway is not kept.
+            if words[fact] and words[fact][-1][1] == expected_state(words[fact][:-1], fact in source):
+                words[fact].pop()
+        write(sorted(source))
+        kgpath.update("run", **{name: rows or None for name, rows in given.items()})
+        assert not kgpath.update("run", data="graph.csv")["changed"]
+        data = kgpath.open_run("run").data
+        now = sides_of(data)
+        false = keys_by_id(data.refuted, data.entities, data.relations)
+        found = ["true" if fact in now else "false" if fact in false else "absent" for fact in facts]
+        assert found == [expected_state(words[fact], fact in source) for fact in facts]
+        first_seen = now | first_seen
+        assert now.items() <= first_seen.items()

@@ -14,8 +14,9 @@ from helpers import write_splits
 from updated import FACTS, MISSING, STORED, WRONG, decide, is_offered, sides, snapshot, state, trained, write
 
 import kgpath
-from kgpath.answering import confirming
+from kgpath.api import updating
 from kgpath.cli import main
+from kgpath.storage import folder
 
 
 def test_an_update_without_a_change_writes_nothing(run):
@@ -57,15 +58,15 @@ def test_the_source_is_read_with_all_its_options_from_any_folder(monkeypatch):
     write_all([*FACTS, MISSING, ("person 1", "likes", "team 1")], [WRONG], "Sur")
     Path("numbers.csv").unlink()
     monkeypatch.chdir("..")
-    folder = Path(old.files[0] if old.files else next(iter(old.checksums))).with_name("run")
-    assert kgpath.update(folder)["added"] == 1
-    new = kgpath.open_run(folder).data
-    assert (state(MISSING, folder), state(WRONG, folder)) == ("true", "false")
+    path = Path(next(iter(old.checksums))).with_name("run")
+    assert kgpath.update(path)["added"] == 1
+    new = kgpath.open_run(path).data
+    assert (state(MISSING, path), state(WRONG, path)) == ("true", "false")
     assert new.attributes.loc["firm 2", "size"] == 5
     assert new.entities[new.entities.ids["firm 1"]] == "Sur"
     assert (new.read_with, new.constraints, len(new.left_out)) == (old.read_with, old.constraints, 41)
     assert len(new.constraints) == 1
-    assert not kgpath.update(folder)["changed"]
+    assert not kgpath.update(path)["changed"]
 
 
 def test_other_data_becomes_the_source_and_the_old_run_may_stay(run):
@@ -172,7 +173,7 @@ def test_confirmed_counts_what_predict_had_listed_and_nobody_took_from_it(monkey
     listed = table(hidden[1:2]).assign(probability=0.9)
     report = kgpath.update("run", add=listed, out="all")
     assert (report["confirmed"], report["asked"], report["added"]) == (foreseen, len(hidden), len(hidden) + 4)
-    monkeypatch.setattr(confirming, "_MOST_ASKED", 5)
+    monkeypatch.setattr(updating, "_MOST_ASKED", 5)
     report = kgpath.update("run", add=listed, out="some")
     assert (report["asked"], report["askable"]) == (5, len(hidden))
 
@@ -187,6 +188,28 @@ def test_the_metrics_are_each_runs_own_on_the_facts_that_both_hold_out(run):
     after = pd.Series([by_relation[fact[1]]["reasoner"]["mrr"] for fact in FACTS if sides()[fact] == "test"])
     assert compared["after"]["mrr"] == pytest.approx(after.mean())
     assert "overall" not in json.loads(Path("run/metrics.json").read_text())
+
+
+def test_runs_that_were_scored_on_the_same_facts_are_compared_by_their_results(monkeypatch):
+    monkeypatch.setattr(updating, "_MOST_ASKED", 2)
+    data = write_splits(Path("data"), train=FACTS[:-8], test=FACTS[-8:])
+    before = kgpath.train(data, config="instant", out="run").metrics["overall"]["reasoner"]
+    compared = kgpath.update("run", remove=FACTS[10:70:2])["metrics"]
+    after = kgpath.open_run("run").metrics["overall"]["reasoner"]
+    assert (compared["scored"], compared["before"]["mrr"], compared["after"]["mrr"]) == (8, before["mrr"], after["mrr"])
+    assert before["mrr"] != after["mrr"]
+    assert kgpath.update("run", remove=FACTS[-1:])["metrics"]["scored"] == 2
+
+
+def test_a_run_whose_graph_is_mapped_from_an_index_is_updated_alike(monkeypatch):
+    monkeypatch.setattr(folder, "LARGE_BYTES", 0)
+    Path("names.csv").write_text("id,name\nfirm 1,Norte\n")
+    trained(kgpath.load("graph.csv", names="names.csv"), merge=[("person 3", "person 11")])
+    before = sides()
+    assert not kgpath.update("run", data="graph.csv")["changed"]
+    kgpath.update("run", add=[("newcomer", "likes", "Norte")], remove=[STORED])
+    assert sides().keys() ^ before.keys() == {("newcomer", "likes", "firm 1"), STORED}
+    assert not is_offered(STORED)
 
 
 def test_the_command_says_what_changed(run, capsys):

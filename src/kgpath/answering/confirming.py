@@ -12,9 +12,6 @@ from kgpath.storage.stored_run import StoredRun
 FIRST = 10
 """The answers that `predict` lists unless told otherwise."""
 
-_MOST_ASKED = 1000
-"""They give the share with a standard error of at most 0.016, and each costs a search."""
-
 _MOST_RELATIONS = 250
 """The most whose facts are asked, since each has to estimate its probabilities first. A round number."""
 
@@ -33,8 +30,8 @@ class Confirmed(NamedTuple):
     askable: int
 
 
-def confirmed(run: StoredRun, facts: Ints) -> Confirmed:
-    """For facts `[N, 3]` that the run's graph lacks. They have its ids, with -1 for a name that it does not know."""
+def confirmed(run: StoredRun, facts: Ints, most: int) -> Confirmed:
+    """For facts `[N, 3]` that the run's graph lacks, in its ids or -1. Up to `most` are asked, at a search each."""
     facts = facts[(facts >= 0).all(1)]
     relations = [relation for relation in np.unique(facts[:, 1]).tolist() if run.has_reasoner(relation)]
     facts = facts[np.isin(facts[:, 1], relations)]
@@ -42,7 +39,7 @@ def confirmed(run: StoredRun, facts: Ints) -> Confirmed:
         return Confirmed(0, 0, 0)
     _, graph = run.reasoner(relations[0])
     askable = facts[(graph.degree[facts[:, ::2]] > 0).all(1)]
-    asked = sampled(askable, _MOST_ASKED)
+    asked = sampled(askable, most)
     count = sum(
         _count_first(run, relation, asked[asked[:, 1] == relation, ::2]) for relation in np.unique(asked[:, 1]).tolist()
     )

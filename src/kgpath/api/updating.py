@@ -33,11 +33,15 @@ from kgpath.support.messages import collected_notices, notice
 
 _READING = inspect.signature(load).parameters.keys() - {"data", "merge", "split_seed"}
 
-_COMPARED = 1000
-"""The most held-out facts that the two runs are compared on. Each costs four searches. A round number."""
+_MOST_ASKED = 1000
+"""The facts behind `confirmed`, and behind the metrics. They give a share with a standard error of at most 0.016."""
 
-_COMPARED_IF_UNSCORED = 200
-"""The same for a run that was saved without metrics, to be quick. A round number."""
+_ASKING_BUDGET = 30_000_000
+"""The most of those facts times the graph's, since a larger graph's searches cost more. A round number."""
+
+_FEWEST_ASKED = 300
+_FEWEST_IF_UNSCORED = 100
+"""Whatever the budget, for standard errors of 0.03 and 0.05. A run without metrics was made to be quick."""
 
 
 def update(
@@ -115,7 +119,7 @@ def update(
         if full or change.calls_for_learning:
             manifest, new = _learn(old, graph.data, workspace, report, full=full, workers=workers, cluster=cluster)
             with collected_notices():  # the old run's caveats are about to be out of date
-                report |= confirmed(old, change.unforeseen(graph.listed))._asdict()
+                report |= confirmed(old, change.unforeseen(graph.listed), _most_asked(old))._asdict()
         else:
             manifest, new = _keep_models(old, graph.data, workspace.folder)
             report["due"] = _last_due(old)
@@ -152,6 +156,11 @@ def _last_due(run: StoredRun) -> str:
     return updates[-1]["due"] if updates else ""
 
 
+def _most_asked(run: StoredRun) -> int:
+    fewest = _FEWEST_ASKED if "overall" in run.folder.read_metrics() else _FEWEST_IF_UNSCORED
+    return min(max(_ASKING_BUDGET // len(run.trained_on.facts), fewest), _MOST_ASKED)
+
+
 def _job(old: StoredRun, data: Dataset, full: bool) -> str:
     """What an interrupted update must share with this one to be resumed."""
     from kgpath.api.training import package_versions
@@ -175,10 +184,11 @@ def _learn(
 
     settings = old.config.reasoner
     stacks = StoredStack(folder, learned.manifest.members, settings)
-    before = Reasoner(old.trained_on, old.stacks, old.model, old.relations)
-    after = Reasoner(settings.steer(learned.data), stacks, folder.read_model, learned.manifest.relations)
-    most = _COMPARED if "overall" in learned.metrics else _COMPARED_IF_UNSCORED
-    report |= {"metrics": before_and_after(before, after, old.config.evaluate_on, most), "due": learned.due}
+    before = Reasoner(old.trained_on, old.stacks, old.model, old.relations, old.folder.read_metrics())
+    after = Reasoner(
+        settings.steer(learned.data), stacks, folder.read_model, learned.manifest.relations, learned.metrics
+    )
+    report |= {"metrics": before_and_after(before, after, old.config, _most_asked(old)), "due": learned.due}
     return learned.manifest, learned.data
 
 

@@ -51,7 +51,7 @@ class NextGraph(NamedTuple):
     Attributes:
         data: As `succeeding` gives it.
         listed: Facts that somebody took from kgpath's own lists.
-        given: All that a user or a reviewer has called true, and the source lacks.
+        given: Those that a user or a reviewer has called true, unless an earlier update found them in the source.
         decided: The facts on which a reviewer's decision stands.
         decisions: How many decisions on facts and on pairs, or their taking back, are new to the run.
     """
@@ -109,7 +109,7 @@ def next_graph(run: StoredRun, changes: Changes) -> NextGraph:
     return NextGraph(
         data,
         suggested,
-        given=spelled((edit for edit in edits if edit.state == "true"), data),
+        given=spelled((edit for edit in edits if edit.applies and edit.state == "true"), data),
         decided=spelled((edit for edit in standing if edit.by == "reviewer"), data),
         decisions=decisions,
     )

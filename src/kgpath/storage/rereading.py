@@ -4,7 +4,7 @@ A run may come from anywhere. Unless it is trusted, no query of its is run and n
 the files that it lists are read.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -144,7 +144,7 @@ class Rereader:
     def _loaded(self, graph: Any) -> Dataset:
         given = {key: value for key, value in self._given.items() if key not in ("leave_out", "constraints")}
         if isinstance(graph, Dataset):
-            return self._completed(load_with_report(graph, **given)[0], given)
+            return self._completed(load_with_report(graph, **given)[0], {*self._given, *graph.read_with})
         stored = self._origin.read_with
         options = {key: stored[key] for key in READING_OPTIONS if key in stored}
         if "sparql" in stored and is_address(graph):
@@ -163,7 +163,7 @@ class Rereader:
         else:
             alike = read_alike(graph, layout, options, argument("columns")) if layout else None
             data = alike or load_with_report(graph, **options)[0]
-        return self._completed(data, given)
+        return self._completed(data, self._given)
 
     def _own_source(self, graph: Any, options: dict[str, Any]) -> Dataset:
         permitted = None
@@ -195,8 +195,8 @@ class Rereader:
                     f"{remedy} {argument(language)} yourself."
                 )
 
-    def _completed(self, data: Dataset, given: Mapping[str, Any]) -> Dataset:
-        """With the run's record of the further files, and with its false facts if their file was not read."""
+    def _completed(self, data: Dataset, given: Collection[str]) -> Dataset:
+        """With the run's record of the files that were not `given`, and its false facts unless read again."""
         old = self._run.trained_on
         stored = self._origin.read_with
         if "negatives" in stored and "negatives" not in data.read_with:
@@ -205,10 +205,10 @@ class Rereader:
             data = data.with_parts(parts | {"refuted": Facts.joined(data.parts["refuted"], false).distinct()})
             if old.left_out is not None:
                 data = replace(data, left_out=joined(data.left_out, old.left_out.filter(old.left_out["refuted"])))
-        kept = [option for option in self._listed.sides if option not in self._given]
+        kept = [option for option in self._listed.sides if option not in given]
         further = {str(file) for file in (*map(self._listed.sides.get, kept), *self._listed.pairs) if file}
         checksums = {file: old.checksums[file] for file in further if file in old.checksums} | data.checksums
-        read_with = data.read_with | {
-            option: stored[option] for option in (*kept, "merge", "leave_out") if option in stored
-        }
+        read_with = data.read_with | {option: stored[option] for option in kept if option in stored}
+        for option in stored.keys() & {"merge", "leave_out"}:
+            read_with[option] = list(dict.fromkeys([*stored[option], *data.read_with.get(option, ())]))
         return replace(data, read_with=read_with, files=tuple(sorted({*data.files, *further})), checksums=checksums)
