@@ -70,7 +70,7 @@ class SourceFiles:
                 # New entities have no text, so only merged ones can need encoding.
                 moved = run.working_on(followed.data, is_encoded="pairs" not in followed.also)
                 return moved, _told(news, run, followed)
-        remedy = f"Run `kgpath update`, or give it as {argument(self._option_for(changed[0]))}."
+        remedy = f"{_remedy(run)}, or give it as {argument(self._option_for(changed[0]))}."
         return run, f"{news} The answers are of the graph as it was. {remedy}"
 
     def _option_for(self, file: Path) -> str:
@@ -139,16 +139,18 @@ class SourceFiles:
         return followed
 
 
+def _remedy(run: StoredRun) -> str:
+    return "Train again" if run.data.protocol == "tasks" else "Run `kgpath update`"
+
+
 def _told(news: str, run: StoredRun, followed: "Followed") -> str:
     """The `news` of a changed file, and what the answers make of it."""
     if followed.data is run.data:
         # Without checksums, only its time is known to have changed.
-        return (
-            f"{news} Its facts are the same. Run `kgpath update` to use any other change." if run.data.checksums else ""
-        )
+        return f"{news} Its facts are the same. {_remedy(run)} to use any other change." if run.data.checksums else ""
     purpose = "learn from them" if run.serves_new_relations else "learn from them, or to use a new relation"
     also = f" They follow its {' and '.join(followed.also)} too." if followed.also else ""
     return (
         f"{news} The answers use its facts as they are now: {followed.added:,} added and {followed.removed:,} removed."
-        f"{also} Run `kgpath update` to {purpose}."
+        f"{also} {_remedy(run)} to {purpose}."
     )
