@@ -69,6 +69,14 @@ def test_the_source_is_read_with_all_its_options_from_any_folder(monkeypatch):
     assert not kgpath.update(path)["changed"]
 
 
+def test_only_a_relation_that_is_new_can_be_left_out(run):
+    write([*FACTS, MISSING, ("person 1", "paidBy", "firm 1")])
+    with pytest.raises(kgpath.InputError, match="has learned from 'likes'"):
+        kgpath.update("run", leave_out="likes")
+    assert kgpath.update("run", leave_out="paidBy")["added"] == 1
+    assert not kgpath.update("run", data="graph.csv", leave_out="paidBy")["changed"]
+
+
 def test_other_data_becomes_the_source_and_the_old_run_may_stay(run):
     before = snapshot("run")
     write([*FACTS, MISSING], "next.csv")

@@ -28,7 +28,7 @@ from kgpath.storage.rereading import Reread, Rereader
 from kgpath.storage.reviews import LastWords, last_words
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.arguments import argument, listed
-from kgpath.support.errors import InputError
+from kgpath.support.errors import InputError, quoted
 from kgpath.support.messages import collected_notices
 
 _SPLITS_BY = {"drawn": "no split of its own", "standard": "a split of its own", "tasks": "labelled tasks"}
@@ -87,9 +87,7 @@ def next_graph(run: StoredRun, changes: Changes) -> NextGraph:
             f"{_SPLITS_BY[old.protocol]}. Give data of the same kind, or train a new run."
         )
 
-    leave_out = list(dict.fromkeys([*old.read_with.get("leave_out", ()), *listed(changes.options.get("leave_out"))]))
-    for name in listed(changes.options.get("leave_out")):
-        known.relations.find_directed(name)
+    leave_out = _to_leave_out(listed(changes.options.get("leave_out")), known, old)
     is_left_out = spells_left_out(old.left_out, leave_out)
     earlier_edits = rows_of(Edit, old.ledger.edits)
     on_facts = [decision for decision in words.on_facts if not is_left_out(decision.relation)]
@@ -122,6 +120,18 @@ def _with_names_of(source: Dataset, old: Dataset) -> Dataset:
         is_new = earlier.directed_ids(now.keys) < 0
         names.append(earlier.extended([key for key, new in zip(now.keys, is_new, strict=True) if new]))
     return replace(old, entities=names[0], relations=names[1])
+
+
+def _to_leave_out(given: list[str], known: Dataset, old: Dataset) -> list[str]:
+    """The run's relations that are left out, and then those that are `given`, which must be new to it."""
+    leave_out = list(old.read_with.get("leave_out", ()))
+    for name in given:
+        if name in leave_out:
+            continue
+        if known.relations.find_directed(name) >> 1 < len(old.relations):
+            raise InputError(f"The run has learned from {quoted([name])}. To leave it out, train a new run.")
+        leave_out.append(name)
+    return leave_out
 
 
 def _to_part_names(rereader: Rereader, old: Dataset) -> Reread:
