@@ -47,6 +47,7 @@ def faulty(patch, at, fault, lasts):
 @pytest.mark.parametrize("fault", [Killed(), OSError(errno.ENOSPC, "No space left")], ids=["kill", "full disk"])
 def test_a_fault_at_any_file_operation_leaves_a_whole_run_and_the_next_update_ends_well(run, fault, monkeypatch):
     decide(STORED, "accepted")  # which calls for no learning, so that the many attempts are quick
+    monkeypatch.setattr(updating, "correction_after", lambda *_: None)
     shutil.copytree("run", "old")
     outcomes = set()
     for at in itertools.count():
@@ -73,7 +74,8 @@ def test_a_fault_at_any_file_operation_leaves_a_whole_run_and_the_next_update_en
         assert kgpath.update("run")["decisions"] == (not is_new)
         assert len(RunFolder.open(Path("run"))[0].read_updates()) == 1
         assert not [path for path in Path().glob("run.*") if path.is_dir() and any(path.rglob("*.*"))]
-    assert outcomes == {(True, False), (isinstance(fault, Killed), True)} | outcomes & {(False, False)}
+    # An update that reports a full disk has left the old run, and one that reports none has left the new.
+    assert outcomes == {(True, False), (isinstance(fault, Killed), True)}
 
 
 def test_a_real_kill_between_the_two_renames_loses_nothing(run):

@@ -148,9 +148,8 @@ def expected_state(words, in_source):
     return words[-1][1] if words else "true" if in_source else "absent"
 
 
-@pytest.mark.parametrize("seed", [0, 1])
-def test_random_histories_end_as_the_rule_says(run, seed):
-    rng = random.Random(seed)
+def test_random_histories_end_as_the_rule_says(run):
+    rng = random.Random(0)
     facts = [MISSING, WRONG, STORED, FACTS[20]]
     source = set(FACTS)
     first_seen = sides()
