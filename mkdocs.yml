@@ -50,6 +50,7 @@ nav:
       - merging.md
       - constraints.md
       - serving.md
+      - updating.md
       - attributes.md
       - exploring.md
       - experiments.md

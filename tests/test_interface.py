@@ -87,6 +87,7 @@ def printed(folder):
         "stats": ["--data=staff.csv"],
         "pretrain": ["--data=staff.csv", "--model=transe", *small],
         "train": ["--data=staff.csv", "--relation=worksFor", "--reward=divine", "--out=run", *small],
+        "update": ["run", "--out=updated"],
         "evaluate": ["run"],
         "predict": ["run", "--head=person 1", "--include-known"],
         "explain": ["run", "person 1", "firm 1"],
