@@ -132,8 +132,6 @@ def shown_but_not_printed(page, printed):
 
 
 def test_the_curators_tutorial_prints_what_it_shows(follow, capsys):
-    staff().to_excel("graph.xlsx", index=False)
-    staff().head(1).assign(tail="firm 2", stored=False).to_excel("rejected.xlsx", index=False)
     follow(page := "docs/tutorials/complete-and-audit.md", full_size=True)
     assert shown_but_not_printed(page, capsys.readouterr().out) == []
 
