@@ -8,12 +8,14 @@ from kgpath.matching.by_attributes import AttributeComparer
 from kgpath.matching.by_belief import belief_comparisons
 from kgpath.matching.by_convention import Statements, conventions_of_names
 from kgpath.matching.by_facts import FactComparer
+from kgpath.matching.by_keys import key_comparisons, share_a_key
 from kgpath.matching.by_meaning import Meanings, TextModel
 from kgpath.matching.candidates import candidates
 from kgpath.matching.decisions import Decided
 from kgpath.matching.matches import Matches
 from kgpath.matching.records import owned_facts, with_twins
 from kgpath.matching.rows import binary
+from kgpath.matching.values import Values
 from kgpath.matching.words import is_worded, spoken_names, words_of
 
 _AMONG_NAMELESS = 0.01
@@ -30,20 +32,21 @@ def entity_matches(graph: KnowledgeGraph, decided: Decided, text_model: TextMode
     facts = owned_facts(graph.head, graph.num_entities, lots[graph.tail])
     records = with_twins(names, facts, graph.tail, rng)
     neighbours = binary(records.counts(graph.tail, graph.num_entities))
-    attributes = AttributeComparer(graph.entities, records, rng)
+    values = Values(graph.entities, records, rng)
+    attributes = AttributeComparer(graph.entities, records, values, rng)
     meanings = Meanings.of(names, graph.degree, text_model)
 
     # First, all that twins can teach.
     given = np.concatenate([decided.pairs, statements.same])
-    rules = [Rule.sharing(neighbours), Rule.sharing(attributes.values)]
+    rules = [Rule.sharing(neighbours), Rule.sharing(values.table)]
     pairs, levels, is_twin, by_names = candidates(records, rules, meanings, given)
     by_facts = FactComparer(graph, records, neighbours, pairs).comparisons()
     comparisons = [*by_names, *by_facts, *attributes.comparisons(pairs)]
-    wanted = np.concatenate([given, pairs[attributes.share_a_key(pairs)]])
+    wanted = np.concatenate([given, pairs[share_a_key(values, pairs)]])
     matches = Matches.weighed(pairs, levels, np.zeros(len(pairs), bool), is_twin, comparisons, wanted, rng)
 
     # Then the rest, for the pairs that are left.
-    same_key, other_key = attributes.key_comparisons(matches.pairs, matches.levels)
+    same_key, other_key = key_comparisons(values, matches.pairs, matches.levels, attributes.dates_differ(matches.pairs))
     said_same, said_different = statements.comparisons(matches.pairs)
     matches = matches.adding([same_key, other_key, said_same, said_different])
     matches = matches.adding(conventions_of_names(names, matches.pairs, matches.levels))
