@@ -1,10 +1,12 @@
 """Who wins: the source, the user or a reviewer."""
 
-import random
 from pathlib import Path
 
+import numpy as np
 import pytest
-from curated import table
+from curated import table, triples
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from updated import (
     FACTS,
     MISSING,
@@ -12,6 +14,7 @@ from updated import (
     WRONG,
     decide,
     decide_pair,
+    decisions,
     is_offered,
     sides,
     sides_of,
@@ -21,7 +24,10 @@ from updated import (
 )
 
 import kgpath
-from kgpath.graph.ledger import keys_by_id
+from kgpath.answering.export.downloads import downloaded_table
+from kgpath.graph.ledger import Edit, keys_by_id, rows_of
+from kgpath.io.updating import succeeding
+from kgpath.io.updating.edits import edited, unedited, with_decisions, with_given
 
 OTHER = ("newcomer", "memberOf", "team 2")
 WITHOUT = [fact for fact in FACTS if fact != STORED]
@@ -143,45 +149,94 @@ def test_a_command_can_be_repeated_but_removes_no_unknown_fact(run):
         kgpath.update("run", remove=[WRONG])
 
 
-def expected_state(words, in_source):
-    """By the rule in the docs: the last word that still holds, or else the source's."""
-    return words[-1][1] if words else "true" if in_source else "absent"
+def test_a_fact_can_be_given_again_after_a_reviewer_has_overruled_it(run):
+    kgpath.update("run", add=[MISSING], remove=[STORED])
+    decide(MISSING, "rejected")
+    decide(STORED, "accepted")
+    kgpath.update("run")
+    kgpath.update("run", add=[MISSING], remove=[STORED])
+    assert (state(MISSING), state(STORED)) == ("true", "absent")
+    data = kgpath.open_run("run").data
+    assert set(triples(downloaded_table(data, decisions(), "graph"))) == {*WITHOUT, MISSING}
+    assert downloaded_table(data, decisions(), "rejected").empty
+    assert downloaded_table(data, decisions(), "accepted").empty
 
 
-def test_random_histories_end_as_the_rule_says(run):
-    rng = random.Random(0)
-    facts = [MISSING, WRONG, STORED, FACTS[20]]
+def test_what_was_said_of_merged_names_holds_when_they_are_parted():
+    rejected, removed, dropped, accepted = twin = [*TWIN, ("P. One", "likes", "firm 2"), ("P. One", "likes", "team 5")]
+    write(FACTS + twin)
+    trained()
+    added = ("person 1", "likes", "team 3")
+    kgpath.update("run", add=[added])
+    decide_pair("person 1", "P. One", "accepted")
+    kgpath.update("run")
+    decide(("person 1", *rejected[1:]), "rejected")
+    decide(("person 1", *accepted[1:]), "accepted")
+    write([*FACTS, rejected, removed, accepted, ("P. One", "likes", "team 4")])
+    assert kgpath.update("run", remove=[removed])["decisions"] == 2
+    decide_pair("person 1", "P. One", None, "accepted")
+    assert counts(kgpath.update("run"), "added", "removed", "parted") == (0, 0, 1)
+    assert [state(fact) for fact in (*twin, added)] == ["false", "absent", "absent", "true", "true"]
+    assert state(("person 1", *accepted[1:])) == "absent"
+    assert {removed, dropped} <= barred(kgpath.open_run("run").data)
+    decide(("person 1", *rejected[1:]), None)
+    kgpath.update("run")
+    assert state(rejected) == "true"
+
+
+def barred(data):
+    rows = [np.insert(data.removed(relation), 1, relation, axis=1) for relation in range(len(data.relations))]
+    return set(keys_by_id(np.concatenate(rows), data.entities, data.relations))
+
+
+def by_the_rule(words, in_source):
+    """A fact's state after all that was said of it, and whether anybody but a reviewer ever had it in the graph."""
+    state = "true" if in_source else "absent"
+    for by, said in words:
+        if state != "false" or (said == "true" and by != "source"):
+            state = said
+    return state, in_source or any(by != "reviewer" for by, _ in words)
+
+
+STEP = st.tuples(st.booleans(), st.sampled_from(["", "", "accepted", "rejected", None]), st.sampled_from([0, 0, 1, 2]))
+
+
+@settings(max_examples=40)
+@given(st.lists(st.tuples(STEP, STEP), min_size=3, max_size=7))
+def test_random_histories_end_as_the_rule_says(steps):
+    facts = [MISSING, STORED]
     source = set(FACTS)
-    first_seen = sides()
+    data = kgpath.load(table(FACTS))
+    first_seen = sides_of(data)
     words = {fact: [] for fact in facts}
-    verdicts = {}
-    for _ in range(6):
-        given = {"add": [], "remove": []}
-        for fact in facts:
-            action = rng.choice(["source", "source", "add", "remove", "accepted", "rejected", None])
-            before = expected_state(words[fact], fact in source)
-            if action == "source":
+    for time, step in enumerate(steps):
+        decided = []
+        said = []
+        for fact, (is_flipped, verdict, command) in zip(facts, step, strict=True):
+            if is_flipped:
                 source ^= {fact}
-                words[fact] = [word for word in words[fact] if word[1] == "false"]
-            elif action == "add" or (action == "remove" and before == "true"):
-                given[action].append(fact)
-                said = "true" if action == "add" else "absent"
-                words[fact] = [word for word in words[fact] if word == ("reviewer", said)] + [("user", said)]
-            elif action != "remove" and verdicts.get(fact) != action:
-                decide(fact, action)
-                verdicts[fact] = action
-                words[fact] = [word for word in words[fact] if word[0] == "user"]
-                words[fact] += [("reviewer", "true" if action == "accepted" else "false")] if action else []
-            # A word that only repeats what holds anyway is not kept.
-            if words[fact] and words[fact][-1][1] == expected_state(words[fact][:-1], fact in source):
-                words[fact].pop()
-        write(sorted(source))
-        kgpath.update("run", **{name: rows or None for name, rows in given.items()})
-        assert not kgpath.update("run", data="graph.csv")["changed"]
-        data = kgpath.open_run("run").data
+                words[fact].append(("source", "true" if fact in source else "absent"))
+            if verdict != "":
+                decided.append((*fact, verdict, str(time)))
+                words[fact] = [word for word in words[fact] if word[0] != "reviewer"]
+                words[fact] += [("reviewer", "true" if verdict == "accepted" else "false")] if verdict else []
+            if command == 1 or (command == 2 and fact in first_seen):
+                said.append(Edit(*fact, "true" if command == 1 else "absent", "user"))
+                words[fact].append(("user", said[-1].state))
+        read = kgpath.load(table(sorted(source)))
+        ledgers = []
+        for _ in range(2):  # the same command again, on the run's own copy
+            edits = with_given(with_decisions(rows_of(Edit, data.ledger.edits), decided, data), said, data)
+            data = succeeding(data, edited(read, edits, data))
+            ledgers.append(data.ledger)
+            read = unedited(data)
+        assert ledgers[0] == ledgers[1]
         now = sides_of(data)
-        false = keys_by_id(data.refuted, data.entities, data.relations)
-        found = ["true" if fact in now else "false" if fact in false else "absent" for fact in facts]
-        assert found == [expected_state(words[fact], fact in source) for fact in facts]
         first_seen = now | first_seen
         assert now.items() <= first_seen.items()
+        false = keys_by_id(data.refuted, data.entities, data.relations)
+        for fact in facts:
+            expected, is_vouched = by_the_rule(words[fact], fact in FACTS)
+            assert ("true" if fact in now else "false" if fact in false else "absent") == expected
+            if expected == "absent" and fact in first_seen:
+                assert (fact in barred(data)) == is_vouched

@@ -21,20 +21,21 @@ class Edit(NamedTuple):
     """Somebody's word on a fact.
 
     Attributes:
-        by: The "user" gave it, the user gave it in one of kgpath's own lists ("list"), or a "reviewer" decided it.
+        by: The "user" gave it, the user gave it in one of kgpath's own lists ("list"), a "reviewer" decided it, or
+            the "source" changed its mind on a fact that one of those has spoken of.
         time: That of a reviewer's decision, by which it is known again.
         source: The fact's state in the source when that was last read, or "" if it has not been since.
-        applies: False for a decision that a later word has taken the place of. It is kept, so as not to be taken twice.
+        is_copy: Whether it repeats the row before it under names that were merged then, in case they are parted.
     """
 
     head: str
     relation: str
     tail: str
     state: State
-    by: Literal["user", "list", "reviewer"]
+    by: Literal["user", "list", "reviewer", "source"]
     time: str = ""
     source: State | Literal[""] = ""
-    applies: bool = True
+    is_copy: bool = False
 
 
 class PairEdit(NamedTuple):
@@ -60,7 +61,7 @@ class PairEdit(NamedTuple):
 
 
 class FormerFact(NamedTuple):
-    """A fact that the graph has lost.
+    """A fact that the graph has lost, in one of the spellings that it had then. It may have returned since.
 
     Attributes:
         split: Where it was, and where it goes if it returns.

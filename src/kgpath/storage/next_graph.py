@@ -13,7 +13,7 @@ from kgpath.io.load import with_inputs
 from kgpath.io.merging.constraints import declared_in, reworded
 from kgpath.io.reading import tables_in
 from kgpath.io.updating import succeeding
-from kgpath.io.updating.edits import edited, spelled, with_decisions, with_given, with_names_for
+from kgpath.io.updating.edits import additions_in, decisions_in, edited, with_decisions, with_given, with_names_for
 from kgpath.io.updating.given import additions, removals
 from kgpath.io.updating.pairs import (
     merged_by,
@@ -23,6 +23,7 @@ from kgpath.io.updating.pairs import (
     with_given_pairs,
     with_pair_decisions,
 )
+from kgpath.io.updating.spellings import spelled
 from kgpath.storage.folder import MANIFEST
 from kgpath.storage.rereading import Reread, Rereader
 from kgpath.storage.reviews import LastWords, last_words
@@ -91,8 +92,9 @@ def next_graph(run: StoredRun, changes: Changes) -> NextGraph:
     is_left_out = spells_left_out(old.left_out, leave_out)
     earlier_edits = rows_of(Edit, old.ledger.edits)
     on_facts = [decision for decision in words.on_facts if not is_left_out(decision.relation)]
-    edits, reopened = with_decisions(earlier_edits, on_facts, known)
-    decisions = _count_changed(earlier_edits, edits, 3) + _count_changed(earlier_pairs, pairs, 3)
+    edits = with_decisions(earlier_edits, on_facts, known)
+    said_before, said_now = ([edit for edit in rows if not edit.is_copy] for rows in (earlier_edits, edits))
+    decisions = _count_changed(said_before, said_now, 3) + _count_changed(earlier_pairs, pairs, 3)
     reading = source.reading.with_options(source.data.read_with.get("columns") or old.read_with.get("columns"))
     given = [] if changes.remove is None else removals(changes.remove, known, source.data, reading)
     if changes.add is not None:
@@ -100,17 +102,10 @@ def next_graph(run: StoredRun, changes: Changes) -> NextGraph:
     edits = with_given(edits, given, known)
 
     data = _merged(with_names_for(source.data, edits), source, pairs, changes.merge, old)
-    data = edited(_without(data, leave_out), edits)
-    suggested = spelled((edit for edit in edits if edit.by != "user" and edit.state == "true"), data)
-    data = _with_constraints(succeeding(old, data, suggested, set(reopened)), source, old)
-    standing = rows_of(Edit, data.ledger.edits)
-    return NextGraph(
-        data,
-        suggested,
-        given=spelled((edit for edit in edits if edit.applies and edit.state == "true"), data),
-        decided=spelled((edit for edit in standing if edit.by == "reviewer"), data),
-        decisions=decisions,
-    )
+    data = edited(_without(data, leave_out), edits, old)
+    suggested = spelled((edit for edit in edits if edit.by in ("list", "reviewer") and edit.state == "true"), data)
+    data = _with_constraints(succeeding(old, data, suggested), source, old)
+    return NextGraph(data, suggested, additions_in(edits, data), list(decisions_in(edits, data)), decisions)
 
 
 def _with_names_of(source: Dataset, old: Dataset) -> Dataset:

@@ -132,7 +132,7 @@ class SourceFiles:
             pairs = read_pair_edits(pair_files, current, reading, "source", must_match=has_other_pairs) + later
         # What updates have added to the files, or taken from them, still holds.
         edits = rows_of(Edit, data.ledger.edits)
-        current = edited(merged_by(with_names_for(current, edits), pairs), edits)
+        current = edited(merged_by(with_names_for(current, edits), pairs), edits, data)
         followed = following(data, current, self._run.admits, self._run.manifest.relations)
         if "constraints" in readable_sides:
             return with_constraints_of(readable_sides["constraints"], followed, reading)

@@ -7,7 +7,10 @@ import pandas as pd
 
 from kgpath.answering.export.exporting import fact_table, with_descriptions
 from kgpath.graph.dataset import SPLITS, Dataset
+from kgpath.graph.ledger import Edit, ids_by_key, rows_of
 from kgpath.io.left_out import ROLES, SCHEMA
+from kgpath.io.updating.edits import decisions_in
+from kgpath.io.updating.same_facts import is_among
 from kgpath.storage.reviews import Decision, Decisions
 from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError, quoted
@@ -31,7 +34,7 @@ def downloaded_table(data: Dataset, decisions: Decisions, which: Download) -> pd
     left_out = (SCHEMA.empty_table() if data.left_out is None else data.left_out).to_pandas()
     stored = pd.concat([fact_table(data, data.facts), left_out.loc[~left_out["refuted"], ROLES]])
     false = pd.concat([fact_table(data, data.false_facts(*SPLITS).triples), left_out[left_out["refuted"]]])
-    decided = pd.DataFrame(decisions.standing(), columns=list(Decision._fields))
+    decided = pd.DataFrame(_not_overruled(decisions.standing(), data), columns=list(Decision._fields))
     # The first row of a fact counts, so a decision takes the place of what the data says.
     table = pd.concat([decided, stored.assign(verdict="stored"), false.assign(verdict="rejected")])
     table = table.drop_duplicates(ROLES)
@@ -40,6 +43,21 @@ def downloaded_table(data: Dataset, decisions: Decisions, which: Download) -> pd
         return with_descriptions(data, kept.sort_values(ROLES), "label")
     facts = table.loc[table["verdict"] == which, ROLES]
     return facts.assign(stored=pd.MultiIndex.from_frame(facts).isin(pd.MultiIndex.from_frame(stored)))
+
+
+def _not_overruled(standing: list[Decision], data: Dataset) -> list[Decision]:
+    """Without the decisions that an update has taken in, and on whose facts a later word has said otherwise."""
+    taken_in = decisions_in(rows_of(Edit, data.ledger.edits), data)
+    if not taken_in:
+        return standing
+    are_stored = is_among(ids_by_key(standing, data.entities, data.relations), data.facts)
+    kept = []
+    for decision, is_stored in zip(standing, are_stored.tolist(), strict=True):
+        is_accepted = decision.verdict == "accepted"
+        is_new = taken_in.get(decision[:3]) != ("true" if is_accepted else "false", decision.time)
+        if is_new or is_stored == is_accepted:
+            kept.append(decision)
+    return kept
 
 
 def _check_whole(data: Dataset, which: Download) -> None:

@@ -1,19 +1,20 @@
 """Keeping each fact on its side of the split while others come and go."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from kgpath.graph.dataset import SPLITS, Dataset
 from kgpath.graph.facts import LABELLED, Facts, Parts
-from kgpath.graph.ledger import Fact, FormerFact, ids_by_key, keys_by_id, rows_of, table_of
+from kgpath.graph.ledger import Edit, Fact, FormerFact, ids_by_key, keys_by_id, rows_of, table_of
 from kgpath.graph.splits import Splitter
 from kgpath.graph.steering import UNSTEERED
 from kgpath.io.assemble import LARGE, with_ordered_entities
 from kgpath.io.report import counted
 from kgpath.io.updating.descriptions import described_like
 from kgpath.io.updating.same_facts import CommonIds, is_among
+from kgpath.io.updating.spellings import spelled, spellings
 from kgpath.numerics.arrays import Ints, Mask
 from kgpath.support.errors import InputError
 from kgpath.support.messages import notice
@@ -22,14 +23,13 @@ NEW = -1
 """The side of a fact that a run has never had. The others are positions in `SPLITS`."""
 
 
-def succeeding(old: Dataset, current: Dataset, listed: Sequence[Fact] = (), reopened: Collection[Fact] = ()) -> Dataset:
+def succeeding(old: Dataset, current: Dataset, listed: Sequence[Fact] = ()) -> Dataset:
     """`current` on the split of a run's `old` data, and with a record of the facts that have gone.
 
     Relations keep their ids, and new ones follow. Entities are numbered afresh, with their old ids as `trained_as`.
 
     Args:
         listed: Facts that kgpath itself suggested. They would flatter it, so none is drawn to be held out.
-        reopened: Facts that may be offered again, if the graph lacks them.
     """
     data = _with_relations_of(old, replace(current, steering=UNSTEERED, seed=old.seed))
     facts = data.joined(*SPLITS)
@@ -39,7 +39,7 @@ def succeeding(old: Dataset, current: Dataset, listed: Sequence[Fact] = (), reop
         raise InputError(f"No training fact of {data.name} would be left. Give it more facts, or train a new run.")
     data = replace(data.with_parts(parts), is_large=len(parts["train"]) > LARGE)
     data = with_ordered_entities(data)
-    former = table_of(FormerFact, _former(old, data, reopened))
+    former = table_of(FormerFact, _former(old, data))
     return replace(
         data, entities=described_like(data.entities, old.entities), ledger=replace(data.ledger, former=former)
     )
@@ -112,14 +112,26 @@ def _split(data: Dataset, facts: Facts, kept: Ints, is_listed: Mask) -> Parts:
     return parts | {name: rows.without_true(moved) for name, rows in data.parts.items() if name.startswith(LABELLED)}
 
 
-def _former(old: Dataset, data: Dataset, reopened: Collection[Fact]) -> list[FormerFact]:
-    """The facts that `old` has or had, and `data` lacks, sorted."""
+def _former(old: Dataset, data: Dataset) -> list[FormerFact]:
+    """The facts that `old` has or had, and `data` lacks or would lack but for an edit or a merge, sorted."""
+    earlier_edits = rows_of(Edit, old.ledger.edits)
+    edits = rows_of(Edit, data.ledger.edits)
+    # A fact that only a reviewer ever put in the graph is offered again once the decision is taken back.
+    only_decided = set(spelled((edit for edit in earlier_edits if edit.source != "true"), data))
+    vouched = set(spelled((edit for edit in earlier_edits + edits if edit.by != "reviewer"), data))
+    edited = set(spelled(edits, data))
+
     facts = data.facts
-    former = rows_of(FormerFact, old.ledger.former)
-    has_returned = is_among(ids_by_key(former, data.entities, data.relations), facts)
-    former = [fact for fact, is_back in zip(former, has_returned, strict=True) if not is_back]
+    earlier = rows_of(FormerFact, old.ledger.former)
+    has_returned = is_among(ids_by_key(earlier, data.entities, data.relations), facts)
+    former = {}
+    for fact, ways, is_back in zip(earlier, spellings(earlier, data), has_returned, strict=True):
+        if not is_back or ways[0] in edited or len(ways) > 1:
+            former[fact[:4]] = fact.is_barred or ways[0] in vouched
     common = CommonIds(old, data)
     for split in SPLITS:
-        gone = common.only_old(old.parts[split].triples, facts)
-        former += [FormerFact(*fact, split, True) for fact in keys_by_id(gone, old.entities, old.relations)]
-    return sorted(fact._replace(is_barred=fact.is_barred and fact[:3] not in reopened) for fact in former)
+        gone = keys_by_id(common.only_old(old.parts[split].triples, facts), old.entities, old.relations)
+        for now, ways in zip(spelled(gone, data), spellings(gone, old), strict=True):
+            for way in ways:
+                former[*way, split] = former.get((*way, split), False) or now in vouched or now not in only_decided
+    return sorted(FormerFact(*fact, is_barred) for fact, is_barred in former.items())
