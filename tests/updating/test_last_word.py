@@ -162,6 +162,17 @@ def test_a_fact_can_be_given_again_after_a_reviewer_has_overruled_it(run):
     assert downloaded_table(data, decisions(), "accepted").empty
 
 
+def test_the_downloads_follow_a_decision_that_is_taken_back_after_an_update(run):
+    decide(MISSING, "accepted")
+    decide(STORED, "rejected")
+    kgpath.update("run")
+    decide(MISSING, None)
+    decide(STORED, None)
+    data = kgpath.open_run("run").data
+    assert set(triples(downloaded_table(data, decisions(), "graph"))) == set(FACTS)
+    assert downloaded_table(data, decisions(), "rejected").empty
+
+
 def test_what_was_said_of_merged_names_holds_when_they_are_parted():
     rejected, removed, dropped, accepted = twin = [*TWIN, ("P. One", "likes", "firm 2"), ("P. One", "likes", "team 5")]
     write(FACTS + twin)

@@ -42,7 +42,8 @@ class PairEdit(NamedTuple):
     """Somebody's word on whether two entities, or two relations, are one.
 
     Attributes:
-        by: One of the merge files of the "source", the "user" at an update, or a "reviewer".
+        by: One of the merge files of the "source", the "user" at an update, a "reviewer", or an update that saw
+            a "rename".
         time: As for an `Edit`.
     """
 
@@ -51,7 +52,7 @@ class PairEdit(NamedTuple):
     of: Literal["entities", "relations"]
     inverse: bool
     accepted: bool
-    by: Literal["source", "user", "reviewer"]
+    by: Literal["source", "user", "reviewer", "rename"]
     time: str = ""
 
     @property

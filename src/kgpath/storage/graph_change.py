@@ -36,16 +36,15 @@ class GraphChange:
         """As `kgpath.update` reports them."""
         old = self._old
         new = self._new
-        had_facts = np.isin(np.arange(len(new.relations)), old.facts[:, 1])
-        merged = [len(set(now.merged.keys).intersection(was.keys) - set(was.merged.keys)) for was, now in self._names]
-        parted = [len(set(was.merged.keys).intersection(now.keys) - set(now.merged.keys)) for was, now in self._names]
-        is_parted = np.isin(np.arange(len(new.relations)), list(old.relations.vacated))
+        had_facts = np.isin(trained_ids(new.relations, old.relations), old.facts[:, 1])
+        merged = [_count_joined(was, now) for was, now in self._names]
+        parted = [_count_joined(now, was) for was, now in self._names]
         return {
             "facts": len(new.facts),
             "added": len(self.added),
             "removed": len(self.removed),
             "new_entities": int(np.sum(trained_ids(new.entities, old.entities) < 0)),
-            "new_relations": int(np.sum((new.sizes(new.facts) > 0) & ~had_facts & ~is_parted)),
+            "new_relations": int(np.sum((new.sizes(new.facts) > 0) & ~had_facts)),
             "new_false": len(self._common.only_new(old.refuted, new.refuted)),
             "merged": sum(merged),
             "parted": sum(parted),
@@ -105,6 +104,14 @@ class GraphChange:
     @property
     def _names(self) -> list[tuple[Names, Names]]:
         return [(self._old.entities, self._new.entities), (self._old.relations, self._new.relations)]
+
+
+def _count_joined(apart: Names, joined: Names) -> int:
+    """How many fewer the names are among the `joined` ones. Which of its keys a name goes by makes no difference."""
+    if not joined.merged:
+        return 0
+    ids = joined.directed_ids(key for key in apart.keys if key not in apart.kept_keys) >> 1
+    return int(np.sum(ids >= 0)) - len(np.unique(ids[ids >= 0]))
 
 
 def _records(data: Dataset) -> list[object]:

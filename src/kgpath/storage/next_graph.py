@@ -1,12 +1,12 @@
 """From a run, its source and what people have said since, to the graph that an update learns from."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from kgpath.graph.dataset import Dataset
-from kgpath.graph.ledger import Edit, Fact, PairEdit, rows_of
+from kgpath.graph.ledger import Edit, Fact, FormerFact, PairEdit, rows_of
 from kgpath.io.assemble import as_source, assemble
 from kgpath.io.left_out import spells_left_out
 from kgpath.io.load import with_inputs
@@ -23,6 +23,7 @@ from kgpath.io.updating.pairs import (
     with_given_pairs,
     with_pair_decisions,
 )
+from kgpath.io.updating.renames import with_renames
 from kgpath.io.updating.spellings import spelled
 from kgpath.storage.folder import MANIFEST
 from kgpath.storage.rereading import Reread, Rereader
@@ -72,8 +73,8 @@ def next_graph(run: StoredRun, changes: Changes) -> NextGraph:
             f"{old.name} is a benchmark of labelled tasks, whose pairs are fixed, so its run cannot be updated. "
             f"Train a new run, or give {argument('add')} or {argument('remove')} with a question."
         )
-    rereader = Rereader(run, changes.data, changes.options)
-    source = rereader.read(even_if_unchanged=bool(tables_in(changes.merge)))
+    rereader = Rereader(run, changes.data, changes.options, tables_in(changes.merge))
+    source = rereader.read()
     known = _with_names_of(source.data, old)
     words = LastWords([], [])
     if changes.reviews:
@@ -101,7 +102,7 @@ def next_graph(run: StoredRun, changes: Changes) -> NextGraph:
         given += additions(changes.add, known, reading, lambda name: not is_left_out(name))
     edits = with_given(edits, given, known)
 
-    data = _merged(with_names_for(source.data, edits), source, pairs, changes.merge, old)
+    data = _merged(with_names_for(source.data, edits), source, pairs, old, is_left_out)
     data = edited(_without(data, leave_out), edits, old)
     suggested = spelled((edit for edit in edits if edit.by in ("list", "reviewer") and edit.state == "true"), data)
     data = _with_constraints(succeeding(old, data, suggested), source, old)
@@ -115,6 +116,17 @@ def _with_names_of(source: Dataset, old: Dataset) -> Dataset:
         is_new = earlier.directed_ids(now.keys) < 0
         names.append(earlier.extended([key for key, new in zip(now.keys, is_new, strict=True) if new]))
     return replace(old, entities=names[0], relations=names[1])
+
+
+def _with_past_names(data: Dataset, old: Dataset) -> Dataset:
+    """With every name that the run has or had, since a pair may say what one of those is called now."""
+    former = rows_of(FormerFact, old.ledger.former)
+    past = [key for fact in former for key in (fact.head, fact.tail)], [fact.relation for fact in former]
+    names = []
+    for now, earlier, gone in zip((data.entities, data.relations), (old.entities, old.relations), past, strict=True):
+        keys = sorted({*earlier.keys, *earlier.merged.keys, *gone})
+        names.append(now.extended([key for key in keys if key not in now.ids and key not in now.inverses]))
+    return replace(data, entities=names[0], relations=names[1])
 
 
 def _to_leave_out(given: list[str], known: Dataset, old: Dataset) -> list[str]:
@@ -149,13 +161,18 @@ def _count_changed(before: Sequence[tuple], now: Sequence[tuple], width: int) ->
     return len({row[:width] for row in set(before) ^ set(now)})
 
 
-def _merged(data: Dataset, source: Reread, pairs: list[PairEdit], merge: Any, old: Dataset) -> Dataset:
-    """With the source's pairs as they are now, then the later ones, and then those of `merge`."""
+def _merged(
+    data: Dataset, source: Reread, pairs: list[PairEdit], old: Dataset, is_left_out: Callable[[str], bool]
+) -> Dataset:
+    """With the source's pairs as they are now, then the later ones, those that are given, and any renames."""
     earlier = pairs_of(old)
     if source.pairs is not None:
         pairs = source.pairs + [pair for pair in pairs if pair.by != "source"]
-    if tables_in(merge):
-        pairs = with_given_pairs(pairs, read_pair_edits(merge, data, source.reading.with_options(), "user"))
+    if source.merge:
+        given = read_pair_edits(source.merge, _with_past_names(data, old), source.reading.with_options(), "user")
+        pairs = with_given_pairs(pairs, given)
+    if source.is_read:
+        pairs = with_renames(pairs, source.data, old, is_left_out)
     if not source.is_read and undoes_merges(earlier, pairs):
         raise _cannot_part(old)
     with collected_notices():  # they would tell again of all that was ever merged

@@ -4,7 +4,7 @@ A run may come from anywhere. Unless it is trusted, no query of its is run and n
 the files that it lists are read.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -39,6 +39,7 @@ class Reread(NamedTuple):
         pairs: Those of its merge files, or None if the run's must stand in.
         constraints: Its file of constraints, or None likewise.
         reading: How any further file is read. Its `inputs` have the merge files.
+        merge: The tables of pairs that were given, but for those that were read as its own.
     """
 
     data: Dataset
@@ -46,36 +47,50 @@ class Reread(NamedTuple):
     pairs: list[PairEdit] | None
     constraints: Path | str | None
     reading: Reading
+    merge: list[Any]
 
 
 class Rereader:
     """Reads `data`, or else the run's own source. The `given` options of `load` take the place of the run's."""
 
-    def __init__(self, run: StoredRun, data: Any, given: Mapping[str, Any]) -> None:
+    def __init__(self, run: StoredRun, data: Any, given: Mapping[str, Any], merge: Sequence[Any]) -> None:
         self._run = run
         self._origin = run.manifest.data
         self._listed = ListedFiles(self._origin)
         self._data = data
         self._given = dict(given)
+        self._merge = list(merge)
 
     def read(self, *, even_if_unchanged: bool = False) -> Reread:
         """The source, with any further files that the run was read with."""
         graph = self._graph()
-        is_needed = even_if_unchanged or self._given.keys() - {"constraints"} or not self._is_unchanged(graph)
-        is_read = graph is not None and bool(is_needed)
+        is_asked_for = even_if_unchanged or self._merge or self._given.keys() - {"constraints"}
+        is_read = graph is not None and bool(is_asked_for or not self._is_unchanged(graph))
         data = self._loaded(graph) if is_read else self._own_copy(is_missed=graph is None)
         reading = Reading().with_options(
             encoding=data.read_with.get("encoding"), separator=data.read_with.get("separator")
         )
         pairs = None
-        typed = self._origin.read_with.get("merge", ())
-        if is_read and typed:
-            files = [self._found(file, name) for file, name in zip(self._listed.pairs, typed, strict=True)]
-            pairs = read_pair_edits(files, data, reading, "source", must_match=False) if all(files) else None
+        merge = self._merge
+        if is_read and "merge" in self._origin.read_with:
+            files = []
+            for listed, typed in zip(self._listed.pairs, self._origin.read_with["merge"], strict=True):
+                given = next((table for table in merge if _is_same_file(table, listed, typed)), None)
+                if given is None:
+                    files.append(self._found(listed, typed))
+                    continue
+                files.append(Path(given).expanduser().resolve())
+                merge = [table for table in merge if table is not given]
+                if files[-1] != listed:
+                    data = _with_moved_pairs(data, listed, typed, str(given))
+            if all(files):
+                pairs = read_pair_edits(files, data, reading, "source", must_match=False)
+            else:
+                merge = self._merge
         constraints = self._given.get("constraints") or self._side("constraints")
         if "constraints" in self._given:
             data = replace(data, read_with=data.read_with | {"constraints": str(constraints)})
-        return Reread(data, is_read, pairs, constraints, reading)
+        return Reread(data, is_read, pairs, constraints, reading, merge)
 
     def _graph(self) -> Any:
         """What to give `load`, or None if the source was no file, or is gone."""
@@ -212,3 +227,23 @@ class Rereader:
         for option in stored.keys() & {"merge", "leave_out"}:
             read_with[option] = list(dict.fromkeys([*stored[option], *data.read_with.get(option, ())]))
         return replace(data, read_with=read_with, files=tuple(sorted({*data.files, *further})), checksums=checksums)
+
+
+def _is_same_file(given: Any, listed: Path | None, typed: str) -> bool:
+    """Whether a given table is one of the run's merge files: typed alike, in its place, or moved from there."""
+    if not isinstance(given, str | Path):
+        return False
+    path = Path(given).expanduser().resolve()
+    has_moved = listed is not None and path.name == listed.name and not stamp(listed)
+    return Path(given) == Path(typed) or path == listed or has_moved
+
+
+def _with_moved_pairs(data: Dataset, listed: Path | None, typed: str, given: str) -> Dataset:
+    """With the `given` merge file on record in the place of one that it had."""
+    names = [given if name == typed else name for name in data.read_with["merge"]]
+    return replace(
+        data,
+        read_with=data.read_with | {"merge": names},
+        files=tuple(file for file in data.files if file != str(listed)),
+        checksums={file: digest for file, digest in data.checksums.items() if file != str(listed)},
+    )

@@ -9,7 +9,7 @@ from kgpath.answering.export.exporting import fact_table, with_descriptions
 from kgpath.graph.dataset import SPLITS, Dataset
 from kgpath.graph.ledger import Edit, ids_by_key, rows_of
 from kgpath.io.left_out import ROLES, SCHEMA
-from kgpath.io.updating.edits import decisions_in
+from kgpath.io.updating.edits import decisions_in, edited, unedited, with_decisions
 from kgpath.io.updating.same_facts import is_among
 from kgpath.storage.reviews import Decision, Decisions
 from kgpath.support.arguments import argument
@@ -32,17 +32,29 @@ def downloaded_table(data: Dataset, decisions: Decisions, which: Download) -> pd
         return pd.DataFrame(rows, columns=_MERGE_COLUMNS)
     _check_whole(data, which)
     left_out = (SCHEMA.empty_table() if data.left_out is None else data.left_out).to_pandas()
-    stored = pd.concat([fact_table(data, data.facts), left_out.loc[~left_out["refuted"], ROLES]])
+    true_left_out = left_out.loc[~left_out["refuted"], ROLES]
+    stored = pd.concat([fact_table(data, data.facts), true_left_out])
+    words = decisions.last_words().on_facts[::-1]
+    data = _without_undone(data, words)
+    true = pd.concat([fact_table(data, data.facts), true_left_out])
     false = pd.concat([fact_table(data, data.false_facts(*SPLITS).triples), left_out[left_out["refuted"]]])
-    decided = pd.DataFrame(_not_overruled(decisions.standing(), data), columns=list(Decision._fields))
+    standing = [decision for decision in words if decision.verdict]
+    decided = pd.DataFrame(_not_overruled(standing, data), columns=list(Decision._fields))
     # The first row of a fact counts, so a decision takes the place of what the data says.
-    table = pd.concat([decided, stored.assign(verdict="stored"), false.assign(verdict="rejected")])
+    table = pd.concat([decided, true.assign(verdict="stored"), false.assign(verdict="rejected")])
     table = table.drop_duplicates(ROLES)
     if which == "graph":
         kept = table.loc[table["verdict"] != "rejected", ROLES]
         return with_descriptions(data, kept.sort_values(ROLES), "label")
     facts = table.loc[table["verdict"] == which, ROLES]
     return facts.assign(stored=pd.MultiIndex.from_frame(facts).isin(pd.MultiIndex.from_frame(stored)))
+
+
+def _without_undone(data: Dataset, words: list[Decision]) -> Dataset:
+    """The data without the decisions that an update has taken in, and that have been taken back since."""
+    edits = rows_of(Edit, data.ledger.edits)
+    kept = with_decisions(edits, [decision for decision in words if not decision.verdict], data)
+    return data if kept == edits else edited(unedited(data), kept, data)
 
 
 def _not_overruled(standing: list[Decision], data: Dataset) -> list[Decision]:
