@@ -124,7 +124,7 @@ def _former(old: Dataset, data: Dataset) -> list[FormerFact]:
     facts = data.facts
     earlier = rows_of(FormerFact, old.ledger.former)
     has_returned = is_among(ids_by_key(earlier, data.entities, data.relations), facts)
-    former = {}
+    former: dict[tuple[str, str, str, str], bool] = {}
     for fact, ways, is_back in zip(earlier, spellings(earlier, data), has_returned, strict=True):
         if not is_back or ways[0] in edited or len(ways) > 1:
             former[fact[:4]] = fact.is_barred or ways[0] in vouched
@@ -134,4 +134,4 @@ def _former(old: Dataset, data: Dataset) -> list[FormerFact]:
         for now, ways in zip(spelled(gone, data), spellings(gone, old), strict=True):
             for way in ways:
                 former[*way, split] = former.get((*way, split), False) or now in vouched or now not in only_decided
-    return sorted(FormerFact(*fact, is_barred) for fact, is_barred in former.items())
+    return sorted(FormerFact._make((*fact, is_barred)) for fact, is_barred in former.items())
