@@ -10,7 +10,7 @@ from kgpath.answering.auditing.beliefs import belief_in
 from kgpath.answering.auditing.breaches import Breach, Broken, breaches_by_fact
 from kgpath.answering.auditing.conflicts import reconciled
 from kgpath.answering.auditing.judges import Judge, blocks_of
-from kgpath.answering.auditing.mistakes import MISTAKES, REVERSED, WRONG_HEAD, WRONG_TAIL, Mistakes, mistakes_behind
+from kgpath.answering.auditing.mistakes import MISTAKES, REVERSED, Mistakes, mistakes_behind
 from kgpath.answering.auditing.rewrites import Rewrites, add_rewrites
 from kgpath.graph.constraints.constraint import MIRRORING
 from kgpath.graph.constraints.guard import Fact
@@ -51,11 +51,11 @@ class Finding(NamedTuple):
         """The higher, the earlier it is listed."""
         return any(kind not in MIRRORING for kind in self.declared), bool(self.declared), self.doubt
 
-    def fault(self, has_repair: bool) -> str:
+    @property
+    def fault(self) -> str:
         """A declared constraint's kind; a mined one's, where that says more than the mistake; or else the mistake.
 
         A wrong end often breaks a count or a type as well, but only the mistake tells which part to change.
-        Unless a repair stands out, though, a wrong head of the right type is just a second tail that was added.
         """
         if self.declared:
             return self.declared[0]
@@ -65,8 +65,6 @@ class Finding(NamedTuple):
         if self.is_added and self.mistake != REVERSED:
             telling += ["one_tail", "one_head", "disjoint_with"]
         broken = {breach.kind for breach in self.breaches}
-        if not has_repair and broken.isdisjoint(("head_type", "tail_type")):
-            telling += {WRONG_HEAD: ["one_tail"], WRONG_TAIL: ["one_head"]}.get(self.mistake, [])
         return next((kind for kind in telling if kind in broken), MISTAKES[self.mistake])
 
 

@@ -154,7 +154,7 @@ def _rows_of_group(findings: list[Finding], run: StoredRun) -> list[dict[str, An
             "tail": entities[tail],
             "probability": float(scipy.special.expit(answer.log_odds)),
             "verdict": "supported" if is_supported else _verdict(answer, finding, instead),
-            "fault": finding.fault(has_repair=bool(instead)),
+            "fault": finding.fault,
             "breaks": list(dict.fromkeys(breach.kind for breach in finding.breaches)),
             "instead": instead,
             "score": float(answer.log_odds),
