@@ -14,8 +14,8 @@ from kgpath.members.flow.predictor import AttentionFlow
 from kgpath.numerics.arrays import Floats, Ints, at_most, highest, no_rows
 from kgpath.support.messages import progress
 
-_PAIRS = 600
-_FACTS_OF_EACH = 2
+_PAIRS = 1000
+_FACTS_OF_EACH = 3
 _MOST_RELATIONS = 250
 """These bound the searches, and the tables that are computed for each relation, to some seconds."""
 
@@ -29,9 +29,9 @@ _MOST_DOUBT = 5
 _MOST_BELIEF = 1
 """What one fact may count, in log-odds against its owner."""
 
-_TWINS_DOUBT = 0.7
-_WEIGHT = 0.6
-"""Round numbers, from entities that were split in FB15k-237 and WN18RR."""
+_TWINS_DOUBT = 0.5
+_WEIGHT = 0.25
+"""The mean doubt of a true twin's fact, and the weight of each fact. From entities that were split in FB15k-237."""
 
 
 def belief_comparisons(
@@ -51,7 +51,7 @@ def belief_comparisons(
     asked = np.concatenate(questions)
     rows = asked[:, 4]
     beliefs = _beliefs(graph, asked[:, :3], asked[:, 3]).clip(-_MOST_DOUBT, _MOST_BELIEF) + _TWINS_DOUBT
-    by_pair = np.bincount(rows, beliefs, len(pairs)) / (2 * _FACTS_OF_EACH)
+    by_pair = np.bincount(rows, beliefs, len(pairs))
 
     def telling_fact(row: int, sign: int) -> str:
         own = np.flatnonzero(rows == row)
