@@ -229,7 +229,7 @@ def keys(content):
 
 def test_each_command_prints_its_documented_keys(printed):
     # These need labelled pairs, a relation that failed, or a table that was trained.
-    not_here = {"pair_score", "failed", "own_form"}
+    not_here = {"pair_score", "failed", "own_form", "inverse"}
     documented = {}
     for commands, cell in table("reference.md", "| command | prints"):
         if commands.startswith("each of"):

@@ -21,7 +21,8 @@ _SAME = {("same", "as"), ("exact", "match")}
 _DIFFERENT = {("different", "from")}
 """As OWL, SKOS and schema.org say it."""
 
-_STATED = 20
+_STATED = 100
+"""More than all other comparisons together."""
 
 
 def conventions_of_names(names: Sequence[Words], pairs: Ints, levels: Ints) -> list[Comparison]:
