@@ -44,8 +44,13 @@ DEVELOPMENT = {
 GRAPHS = DEVELOPMENT | {name: partial(real, name) for name in ("kinships", "codex-s")}
 CASES = {f"{name}-{percent}": (graph, percent / 100) for name, graph in GRAPHS.items() for percent in (2, 40)}
 
-REVIEWERS = {"both": (True, False), "accepts": (True,), "rejects": (False,)}
-"""The truths on which each records a decision. The other facts are passed over."""
+REVIEWERS = {
+    "both": (1, (True, False)),
+    "accepts": (1, (True,)),
+    "rejects": (1, (False,)),
+    "spread": (6, (True, False)),
+}
+"""Each looks at one listed fact in so many, and records a decision if it has one of those truths."""
 
 
 def with_truth(listed: pd.DataFrame, removed: set[worlds.Fact]) -> pd.DataFrame:
@@ -59,10 +64,10 @@ def lists(case: str, seed: int, config: str, reviewer: str, folder: Path) -> dic
     rng = np.random.default_rng(seed)
     kept, removed = worlds.without_facts(graph(rng), share, rng)
     worlds.table(kept).to_csv(folder / "graph.csv", index=False)
-    reviewed = with_truth(
-        kgpath.complete(folder / "graph.csv", top=DECIDED, config=config, save=folder / "run"), removed
-    )
-    decided = reviewed[reviewed["true"].isin(REVIEWERS[reviewer])]
+    step, recorded = REVIEWERS[reviewer]
+    listed = kgpath.complete(folder / "graph.csv", top=step * DECIDED, config=config, save=folder / "run")
+    reviewed = with_truth(listed[::step], removed)
+    decided = reviewed[reviewed["true"].isin(recorded)]
 
     run = kgpath.open_run(folder / "run")
     decisions = Decisions(Reviews(default_reviews(run.path)), run.data)

@@ -15,13 +15,14 @@ from kgpath.answering.answers import Ranker
 from kgpath.answering.completion import Limits, listed_facts
 from kgpath.answering.pools import pack_run
 from kgpath.graph.dataset import Dataset
-from kgpath.graph.ledger import Fact
-from kgpath.numerics.arrays import Floats, Ints, Mask, among, distinct, without
+from kgpath.graph.ledger import Fact, ids_by_key
+from kgpath.io.updating.same_facts import is_among, translated
+from kgpath.numerics.arrays import Floats, Ints, distinct, without
 from kgpath.parallel import open_pool
 from kgpath.probability.correction import Correction
 from kgpath.probability.correction_fit import fit_correction
 from kgpath.probability.labels import ACCEPTED, PASSED_OVER, REJECTED, Labels
-from kgpath.storage.stored_correction import ids_in, read_correction, translated
+from kgpath.storage.stored_correction import read_correction
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.messages import collected_notices
 
@@ -59,12 +60,12 @@ def _carried_over(labels: Labels, old: Dataset, data: Dataset) -> Labels:
 
 def _new_labels(old: StoredRun, data: Dataset, decided: list[Fact]) -> Labels:
     """Those of round 0, in the ids of `data`."""
-    facts = _open_facts(old, ids_in(old.data, decided))
-    facts = facts[_outcomes(translated(facts, old.data, data), data) != PASSED_OVER]
+    facts = _open_facts(old, ids_by_key(decided, old.data.entities, old.data.relations))
+    if len(facts):  # most updates have none, and are spared a pass over the names
+        facts = facts[_outcomes(translated(facts, old.data, data), data) != PASSED_OVER]
     if not len(facts):
         return Labels.empty()
-    decided_now = ids_in(data, decided)
-    on_list = _stretch_reviewed(old, data, facts, decided_now)
+    on_list = _stretch_reviewed(old, data, facts, ids_by_key(decided, data.entities, data.relations))
     facts = np.concatenate([on_list, without(facts, on_list)])
     is_on_list = np.arange(len(facts)) < len(on_list)
     plain, stated = _log_odds(old, facts)
@@ -98,7 +99,7 @@ def _stretch_reviewed(old: StoredRun, data: Dataset, facts: Ints, decided: Ints)
             listed = listed_facts(old, relations, Limits(top), pool)
             renamed = translated(listed, old.data, data)
             is_settled = _outcomes(renamed, data) != PASSED_OVER
-            is_decided = is_settled & _among(renamed, decided)
+            is_decided = is_settled & is_among(renamed, decided)
             if is_decided.all():
                 break
     is_kept = is_decided | ~is_settled
@@ -121,10 +122,5 @@ def _log_odds(run: StoredRun, facts: Ints) -> tuple[Floats, Floats]:
 
 def _outcomes(facts: Ints, data: Dataset) -> Ints:
     """What the data says of each of N facts, `[N]`."""
-    is_true = _among(facts, data.facts[np.isin(data.facts[:, 0], facts[:, 0])])
-    return np.select([is_true, _among(facts, data.refuted)], [ACCEPTED, REJECTED], PASSED_OVER)
-
-
-def _among(facts: Ints, others: Ints) -> Mask:
-    """A fact with an unknown name is among none."""
-    return (facts >= 0).all(1) & among(facts + 1, others + 1)  # `among` takes no -1
+    is_true = is_among(facts, data.facts[np.isin(data.facts[:, 0], facts[:, 0])])
+    return np.select([is_true, is_among(facts, data.refuted)], [ACCEPTED, REJECTED], PASSED_OVER)

@@ -1,6 +1,5 @@
 """The correction that an updated run has stored, as it applies to the graph that is asked."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 
@@ -8,12 +7,11 @@ import numpy as np
 
 from kgpath.graph.dataset import Dataset
 from kgpath.graph.knowledge_graph import KnowledgeGraph
-from kgpath.graph.ledger import Fact
 from kgpath.numerics.arrays import Ints
 from kgpath.probability.calibrated import CalibratedStack
 from kgpath.probability.correction import Correction
 from kgpath.storage.folder import RunFolder
-from kgpath.storage.same_graph import ReviewedGraph, continues
+from kgpath.storage.same_graph import continues
 
 CORRECTION_FILE = "predictors/correction.safetensors"
 
@@ -67,26 +65,7 @@ class AppliedCorrection:
         assert self.correction
         facts = self.correction.labels.accepted
         if self._data is not self._trained_on:
+            from kgpath.io.updating.same_facts import translated  # it is slow to import
+
             facts = translated(facts, self._trained_on, self._data)
         return facts[(facts >= 0).all(1)]
-
-
-def translated(facts: Ints, source: Dataset, target: Dataset) -> Ints:
-    """Facts `[N, 3]` of one graph in the ids of another, `[N, 3]`. A name that either lacks is -1."""
-    entities = source.entities.keys
-    relations = source.relations.keys
-    keys = [(entities[head], relations[relation], entities[tail]) for head, relation, tail in facts.clip(0).tolist()]
-    ids = ids_in(target, keys)
-    ids[facts[:, 1] < 0, 1] = -1
-    ids[(facts[:, ::2] < 0).any(1), ::2] = -1  # both, since a merge may turn the fact round
-    return ids
-
-
-def ids_in(data: Dataset, facts: Iterable[Fact]) -> Ints:
-    """Facts by their keys, some of which may have been merged away, as ids, `[N, 3]`. An unknown name is -1."""
-    graph = ReviewedGraph(data)
-    by_role = graph.keys["entities"], graph.keys["relations"], graph.keys["entities"]
-    ids = [
-        [keys.directed_id(key) >> 1 for keys, key in zip(by_role, graph.current(fact), strict=True)] for fact in facts
-    ]
-    return np.array(ids, np.int64).reshape(-1, 3)
