@@ -44,10 +44,10 @@ class Labels(NamedTuple):
         return self.facts[self.outcomes == ACCEPTED]
 
     def take(self, rows: Mask) -> "Labels":
-        return self._make(column[rows] for column in self)
+        return Labels._make(column[rows] for column in self)
 
     def extended(self, later: "Labels") -> "Labels":
-        return self._make(map(np.concatenate, zip(self, later, strict=True)))
+        return Labels._make(map(np.concatenate, zip(self, later, strict=True)))
 
     def batches(self) -> list["Labels"]:
         """The groups whose facts were each chosen for a decision in one way: by round, those on the list first."""
