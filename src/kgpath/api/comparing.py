@@ -10,7 +10,7 @@ import pandas as pd
 
 from kgpath.api.run import Run, open_run, stored_run
 from kgpath.config.resolution import flattened
-from kgpath.storage.folder import is_run
+from kgpath.storage.layout import is_run
 from kgpath.support.errors import InputError
 from kgpath.support.messages import notice
 

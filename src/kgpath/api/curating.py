@@ -16,7 +16,7 @@ from kgpath.io.load import load
 from kgpath.io.reading import TEXT_OPTIONS
 from kgpath.parallel.threads import thread_count
 from kgpath.storage.default_folder import default_folder
-from kgpath.storage.folder import is_run
+from kgpath.storage.layout import is_run
 from kgpath.support.arguments import argument, listed
 from kgpath.support.errors import InputError
 from kgpath.support.messages import collected_notices, notice

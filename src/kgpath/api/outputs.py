@@ -7,7 +7,7 @@ from kgpath.answering.export import handover
 from kgpath.api.run import Run, stored_run
 from kgpath.graph.dataset import Dataset
 from kgpath.storage.default_folder import default_folder, is_taken
-from kgpath.storage.folder import is_run
+from kgpath.storage.layout import is_run
 from kgpath.storage.outputs import check_output, note_output
 from kgpath.support.files import write_bytes
 

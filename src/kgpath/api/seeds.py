@@ -13,7 +13,8 @@ from kgpath.config.resolution import chosen_settings
 from kgpath.graph.dataset import Dataset
 from kgpath.io.load import load
 from kgpath.parallel import check_workers
-from kgpath.storage.folder import MANIFEST, RunFolder, is_run
+from kgpath.storage.folder import RunFolder
+from kgpath.storage.layout import MANIFEST, is_run
 from kgpath.storage.workspace import check_destination
 from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError, WorkerError

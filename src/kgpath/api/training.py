@@ -23,8 +23,9 @@ from kgpath.graph.steering import UNSTEERED
 from kgpath.io.assemble import prepared_for
 from kgpath.io.load import load
 from kgpath.parallel import check_pool
-from kgpath.storage.folder import MANIFEST, RunFolder
+from kgpath.storage.folder import RunFolder
 from kgpath.storage.graph_index import open_data
+from kgpath.storage.layout import MANIFEST
 from kgpath.storage.manifest import DataOrigin, Manifest
 from kgpath.storage.workspace import Workspace, check_destination, staged
 from kgpath.support.arguments import argument, listed

@@ -17,7 +17,7 @@ from fastapi import Depends, Request
 from kgpath.api.browsing import browsers
 from kgpath.api.run import Run, current_run, open_run, stored_run
 from kgpath.server.work import Lists, Threads
-from kgpath.storage.folder import MANIFEST
+from kgpath.storage.layout import MANIFEST
 from kgpath.storage.review_file import Reviews
 from kgpath.storage.reviews import Decisions
 from kgpath.support.errors import InputError

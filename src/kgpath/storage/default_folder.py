@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from kgpath.graph.dataset import Dataset
-from kgpath.storage.folder import MANIFEST, RunFolder, is_run
+from kgpath.storage.folder import RunFolder
+from kgpath.storage.layout import MANIFEST, is_run
 from kgpath.storage.same_graph import continues
 from kgpath.storage.workspace import numbered, partial_of, unfinished_graph
 from kgpath.support.errors import InputError

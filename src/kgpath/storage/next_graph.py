@@ -25,7 +25,7 @@ from kgpath.io.updating.pairs import (
 )
 from kgpath.io.updating.renames import with_renames
 from kgpath.io.updating.spellings import spelled
-from kgpath.storage.folder import MANIFEST
+from kgpath.storage.layout import MANIFEST
 from kgpath.storage.rereading import Reread, Rereader
 from kgpath.storage.reviews import LastWords, last_words
 from kgpath.storage.stored_run import StoredRun

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from kgpath.storage.folder import MANIFEST, is_own_file
+from kgpath.storage.layout import MANIFEST, is_own_file
 from kgpath.support.arguments import argument
 from kgpath.support.cache import checksum, recall, remember
 from kgpath.support.errors import InputError

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from kgpath.storage.folder import is_run
+from kgpath.storage.layout import is_run
 from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError, WriteError
 from kgpath.support.files import writing

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from kgpath.graph.ledger import Edit, rows_of
 from kgpath.io.load import NAMED, load_with_report
 from kgpath.io.reading import Reading
-from kgpath.storage.folder import MANIFEST
+from kgpath.storage.layout import MANIFEST
 from kgpath.storage.origin import READING_OPTIONS, ListedFiles, has_content
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.arguments import argument

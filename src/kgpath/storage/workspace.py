@@ -11,7 +11,8 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from kgpath.storage.folder import JOURNAL, MANIFEST, REPLACED, RunFolder, finish_swap, set_aside, sort_files
+from kgpath.storage.folder import RunFolder
+from kgpath.storage.layout import JOURNAL, MANIFEST, REPLACED, finish_swap, set_aside, sort_files
 from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError
 from kgpath.support.files import write_bytes, writing
