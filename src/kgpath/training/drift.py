@@ -18,7 +18,7 @@ _STALE = 0.25
 """A model is fitted anew once this share of its facts has come or gone. A round number, not tuned."""
 
 REFRESH = 0.1
-"""Paths are counted again, and the network trains on, once this share has. That costs a tenth of a training."""
+"""Paths are counted again, and the network trains on, once this share has. A round number, not tuned."""
 
 _FEW_FACTS = 10_000
 """With fewer training facts it takes seconds, so every update does it. A round number."""
