@@ -27,13 +27,14 @@ _KEPT_ABOVE = -7
 """After the first weighing, the likeliest pairs stay, and all with higher log-odds than this."""
 
 _MOST_SHARES = {
+    Likeness.PART: 0.25,
     Likeness.OTHER_ENDING: 0.25,
     Likeness.SYNONYM: 0.1,
     Likeness.SHARED_WORDS: 0.1,
     Likeness.UNLIKE: 0.1,
 }
 """The likenesses that related things often have, and the most duplicates of each for one of the other likenesses.
-In half of ReVerb45K's clusters, the first has 0.03, and the last two about 0.1."""
+In half of ReVerb45K's clusters, the first two have under 0.05, and the last two about 0.1."""
 
 _WORTH_SAYING = 0.25
 """The log-odds of a reason."""
