@@ -53,11 +53,8 @@ class UsageComparer:
     def comparisons(self, pairs: Ints, is_turned: Mask) -> list[Comparison]:
         """Of pairs `[N, 2]`, whose second may be turned round."""
         scale = TwinScale(self._records, pairs)
-        rows = pairs + np.outer(is_turned, [0, len(self._records.words)])
-        sizes = self._sizes[rows]
+        rows = self._rows(pairs, is_turned)
         repeated = dots(self._links, self._links, rows)
-        share_of_both = repeated / (sizes.sum(1) - repeated + 1)
-        share_of_smaller = repeated / (sizes.min(1) + _FEW_FACTS)
         common_ends = np.array([cosines(table, self._records.count, rows) for table in self._ends])
         singleness = np.array([self._singleness(table, rows) for table in self._ends])
         overlaps = np.array([scale.overlap(common**2) for common in common_ends])
@@ -65,10 +62,6 @@ class UsageComparer:
         fits = np.maximum(overlaps, TYPICAL * singleness.prod(2) * (common_ends == 0))
         conflicts = singleness.max(2) * [self._other_answers(table, rows, repeated) for table in self._ends]
         differences = np.array([self._difference(table, rows, pairs) for table in self._ends])
-
-        def repeats(row: int) -> str:
-            how = ", the other way round" if is_turned[row] else ""
-            return f"{share_of_both[row]:.0%} of their facts join the same two entities{how}"
 
         def both_ends(row: int) -> str:
             if common_ends[:, row].all():
@@ -82,18 +75,34 @@ class UsageComparer:
             return f"their {_END_NAMES[differences[:, row].argmax()]} differ in what other facts they have"
 
         return [
-            Comparison(share_of_both**2, 16, repeats),
             Comparison(overlaps.max(0), 1.5, lambda row: "they have entities in common"),
             Comparison(fits.min(0), 1.5, both_ends),
             Comparison(scale.lack(fits.max(0)), -2, lambda row: "they concern different entities"),
-            Comparison(
-                share_of_smaller**2 * (1 - sizes.min(1) / sizes.max(1).clip(1)),
-                -6,
-                lambda row: "one seems to be a special case of the other",
-            ),
             Comparison(conflicts.max(0), -2, conflict),
             Comparison(np.log((differences.max(0) / _BY_CHANCE).clip(1)), -3, kinds),
         ]
+
+    def repetitions(self, pairs: Ints, is_turned: Mask) -> list[Comparison]:
+        """By the facts that both have. Twins have none, so these keep their weights, which are round numbers."""
+        rows = self._rows(pairs, is_turned)
+        sizes = self._sizes[rows]
+        repeated = dots(self._links, self._links, rows)
+        share_of_both = repeated / (sizes.sum(1) - repeated + 1)
+        share_of_smaller = repeated / (sizes.min(1) + _FEW_FACTS)
+        imbalance = 1 - sizes.min(1) / sizes.max(1).clip(1)
+
+        def repeats(row: int) -> str:
+            how = ", the other way round" if is_turned[row] else ""
+            return f"{share_of_both[row]:.0%} of their facts join the same two entities{how}"
+
+        return [
+            Comparison(share_of_both**3, 14, repeats),
+            Comparison(share_of_smaller**2 * imbalance, -6, lambda row: "one seems to be a special case of the other"),
+        ]
+
+    def _rows(self, pairs: Ints, is_turned: Mask) -> Ints:
+        """The pairs' rows in its tables, `[N, 2]`."""
+        return pairs + np.outer(is_turned, [0, len(self._records.words)])
 
     def _singleness(self, ends: csr_array, rows: Ints) -> Floats:
         """Near 1 if a relation gives each entity at that end one answer, and near 0 if many have two, `[N, 2]`."""

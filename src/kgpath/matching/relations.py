@@ -36,6 +36,7 @@ def relation_matches(graph: KnowledgeGraph, decided: Decided, text_model: TextMo
     comparisons = [*by_names, *usage.comparisons(pairs, is_inverse & ~is_twin)]
     matches = Matches.weighed(pairs, found.levels[rows], is_inverse, is_twin, comparisons, decided.pairs, rng)
 
+    matches = matches.adding(usage.repetitions(matches.pairs, matches.is_inverse))
     if meanings:
         matches = matches.adding(meanings.comparisons(matches.pairs, matches.levels))
     return matches.limited(usage.are_well_known(matches.pairs)).taught(decided)
