@@ -45,7 +45,6 @@ def duplicate_table(
     listed, expected = matches.listed(names, decided, top, min_probability or 0)
     rows = [_row(match, names, sizes) for match in listed]
     table = AnswerTable(rows, columns=COLUMNS + (["inverse"] if of == "relations" else []))
-    table.attrs["expected"] = expected
     table.attrs["meaning"] = _meaning(listed, expected)
     return table
 

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from kgpath.graph.names import Names
-from kgpath.matching.comparison import Comparison, some_of
+from kgpath.matching.comparison import Comparison
 from kgpath.matching.records import Records
-from kgpath.matching.rows import cosines, dots, term_table, weighted
+from kgpath.matching.rows import cosines, dots, rare_in_common, term_table
 from kgpath.matching.twin_scale import TwinScale
 from kgpath.matching.values import Values, inherited
 from kgpath.matching.words import words_of
 from kgpath.numerics.arrays import Floats, Ints, Mask
+from kgpath.support.errors import some_of
 
 _SAME_NUMBER = 0.05
 """Sources differ. Numbers agree within this share of their size, or of the attribute's spread."""
@@ -63,12 +64,10 @@ class AttributeComparer:
         )
 
     def _same_values(self, pairs: Ints) -> Comparison:
-        """A value counts the less, the more other entities have it. Twins are one of its users, and not two."""
+        """A value counts the less, the more other entities have it."""
         values = self._values
         is_counted = ~values.is_key
-        of_twins = dots(weighted(values.table, is_counted / values.users.clip(1)), values.table, pairs)
-        of_own = dots(weighted(values.table, is_counted / (values.users - 1).clip(1)), values.table, pairs)
-        shares = np.where(pairs[:, 0] < self._records.count, of_own, of_twins)
+        shares = rare_in_common(values.table, self._records.count, pairs, is_counted)
         return Comparison(np.tanh(shares), 3, lambda row: values.name_common(pairs[row], is_counted))
 
     def _far_apart(self, pairs: Ints, names: list[str], weight: float) -> Comparison:

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from kgpath.graph.knowledge_graph import KnowledgeGraph
-from kgpath.matching.comparison import Comparison, some_of
+from kgpath.matching.comparison import Comparison
 from kgpath.matching.records import Records
 from kgpath.matching.rows import (
     binary,
@@ -19,6 +19,7 @@ from kgpath.matching.rows import (
     cosines,
     dots,
     one_hot,
+    rare_in_common,
     rarest,
     term_table,
     tf_idf,
@@ -28,6 +29,7 @@ from kgpath.matching.rows import (
 from kgpath.matching.twin_scale import TwinScale
 from kgpath.matching.words import spoken_names, words_of
 from kgpath.numerics.arrays import Floats, Ints, highest
+from kgpath.support.errors import some_of
 
 _NEAREST = 10
 """A second step is taken only through an entity's most particular neighbours, and only to theirs."""
@@ -52,7 +54,6 @@ class FactComparer:
         self._neighbours = neighbours
         self._pairs = pairs
         self._count = records.count
-        self._is_twin = pairs[:, 0] >= records.count
         self._edge_types = records.counts(graph.edge_type, graph.num_edge_types)
 
     def comparisons(self) -> list[Comparison]:
@@ -60,7 +61,7 @@ class FactComparer:
         are_linked = dots(self._neighbours, one_hot(self._records.origin, self._count), self._pairs)
         # A link makes each a neighbour of the other, which would pass for much else in common.
         is_unlinked = are_linked == 0
-        common = scale.overlap(self._common_neighbours())
+        common = scale.overlap(rare_in_common(self._neighbours, self._count, self._pairs))
         neighbours_names = self._neighbours @ self._records.stems[: self._count]
         similar_names = scale.overlap(self._cosines(neighbours_names) * is_unlinked)
         linked, close = (scale.overlap(paths * is_unlinked) for paths in self._longer_paths())
@@ -97,13 +98,6 @@ class FactComparer:
     def _popularity(self) -> Ints:
         """How many entities have each as a neighbour, `[entities]`."""
         return uses(self._neighbours, self._count)
-
-    def _common_neighbours(self) -> Floats:
-        """Each counts for the inverse of its number of other neighbours. Twins are one of those, and not two."""
-        of_own = weighted(self._neighbours, 1 / (self._popularity - 1).clip(1))
-        of_twins = weighted(self._neighbours, 1 / self._popularity.clip(1))
-        shares = [dots(table, self._neighbours, self._pairs) for table in (of_twins, of_own)]
-        return np.where(self._is_twin, *shares)
 
     def _longer_paths(self) -> tuple[Floats, Floats]:
         """How well paths of three steps, and of four, join each pair. None passes the entity that twins came from."""

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from kgpath.matching.comparison import Comparison, some_of
+from kgpath.matching.comparison import Comparison
 from kgpath.matching.rows import dots, weighted
 from kgpath.matching.values import Values
 from kgpath.matching.words import FAINT, Likeness
 from kgpath.numerics.arrays import Ints, Mask
+from kgpath.support.errors import some_of
 
 _SAME_KEY = 10
 _OTHER_KEY = -4

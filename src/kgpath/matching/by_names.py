@@ -6,11 +6,12 @@ from collections.abc import Iterable
 import numpy as np
 
 from kgpath.matching.blocking import Rule
-from kgpath.matching.comparison import Comparison, some_of
+from kgpath.matching.comparison import Comparison
 from kgpath.matching.records import Records
 from kgpath.matching.rows import cosines, uses
 from kgpath.matching.words import FAINT, RESPELLED, SHORTENED, Likeness, is_mark, likeness, marks
 from kgpath.numerics.arrays import Floats, Ints, Mask
+from kgpath.support.errors import some_of
 
 LIKENESSES = {
     Likeness.SAME: (2, "the names are the same, but for case, accents or punctuation"),

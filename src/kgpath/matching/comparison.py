@@ -1,12 +1,9 @@
 """One respect in which pairs of records are compared."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import NamedTuple
 
 from kgpath.numerics.arrays import Floats, Mask
-
-_NAMED = 3
-"""The most things that a reason names."""
 
 
 class Comparison(NamedTuple):
@@ -21,10 +18,3 @@ class Comparison(NamedTuple):
     values: Floats | Mask
     weight: float
     reason: Callable[[int], str]
-
-
-def some_of(things: Iterable[str]) -> str:
-    """Such as "a, b, c and 4 more"."""
-    named = list(things)
-    more = f" and {len(named) - _NAMED:,} more" if len(named) > _NAMED else ""
-    return ", ".join(named[:_NAMED]) + more

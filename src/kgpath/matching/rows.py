@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 from sklearn.feature_extraction import FeatureHasher
 from sklearn.preprocessing import normalize
 
-from kgpath.numerics.arrays import Floats, Ints
+from kgpath.numerics.arrays import Floats, Ints, Mask
 from kgpath.numerics.kernels import kernel
 
 
@@ -63,6 +63,17 @@ def cosines(table: csr_array, count: int, pairs: Ints) -> Floats:
     """Those of the rows' `tf_idf`, `[pairs]`."""
     rows = tf_idf(table, count)
     return dots(rows, rows, pairs)
+
+
+def rare_in_common(table: csr_array, count: int, pairs: Ints, is_counted: Mask | bool = True) -> Floats:
+    """The columns that each pair shares, each over the number of other rows that have it, `[pairs]`.
+
+    Only the first `count` rows are counted. The later ones are twins, which are one of those rows and not two.
+    """
+    users = uses(table, count)
+    of_own = dots(weighted(table, is_counted / (users - 1).clip(1)), table, pairs)
+    of_twins = dots(weighted(table, is_counted / users.clip(1)), table, pairs)
+    return np.where(pairs[:, 0] < count, of_own, of_twins)
 
 
 def common_columns(table: csr_array, first: int, second: int) -> Ints:

@@ -5,10 +5,10 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from kgpath.graph.names import Names
-from kgpath.matching.comparison import some_of
 from kgpath.matching.records import Records
 from kgpath.matching.rows import binary, common_columns, uses
 from kgpath.numerics.arrays import Ints, Mask
+from kgpath.support.errors import some_of
 
 _KEPT = 0.6
 """The chance that a twin has one of its original's values, or a word of its text. A round number."""

@@ -1,7 +1,7 @@
 """The exceptions that kgpath raises, and the parts of their messages."""
 
 import errno
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -75,6 +75,13 @@ def closest(text: str, choices: Iterable[str], limit: int = 5) -> list[str]:
 def quoted(names: Iterable[str]) -> str:
     """Names as a message lists them, with a huge one cut short."""
     return ", ".join(_cut_short(repr(name)) for name in names)
+
+
+def some_of(things: Iterable[Any], most: int = 3, called: Callable[[Any], str] = str) -> str:
+    """Such as "a, b, c and 4 more". Only the things that it names are `called` anything."""
+    things = list(things)
+    more = f" and {len(things) - most:,} more" if len(things) > most else ""
+    return ", ".join(map(called, things[:most])) + more
 
 
 def _cut_short(text: str) -> str:

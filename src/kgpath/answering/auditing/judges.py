@@ -9,7 +9,7 @@ import numpy as np
 
 from kgpath.answering.answers import Ranker
 from kgpath.answering.auditing.habits import Habits, habits_of
-from kgpath.graph.knowledge_graph import KnowledgeGraph, with_inverses
+from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.numerics.arrays import Ints, no_rows
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.errors import InputError
@@ -63,7 +63,7 @@ def judges_without(run: StoredRun, removed: Ints, added: Ints | None = None) -> 
 
 def without_facts(graph: KnowledgeGraph, facts: Ints) -> KnowledgeGraph:
     """The graph without some (head, relation, tail) rows `[N, 3]`."""
-    return graph.lacking(with_inverses(facts))
+    return graph.lacking(facts * np.array([1, 2, 1]))  # as forward edges; it adds their inverses itself
 
 
 def relation_sizes(run: StoredRun, facts: Ints) -> Ints:

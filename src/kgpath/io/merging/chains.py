@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy.sparse import coo_array, csgraph
+from scipy.sparse import csgraph, csr_array
 
 from kgpath.graph.names import Names
 from kgpath.io.pairs.decided import Pairs
@@ -24,12 +24,7 @@ def merge_targets(names: Names, pairs: Pairs, origin: str, is_preferred: Mask) -
     pairs = pairs.standing()
     accepted = pairs.take(pairs.is_accepted)
     size = len(names) + len(pairs.unknown)
-    # A name has a node for each of its directions, and an inverse pair links them crosswise.
-    links = 2 * accepted.ids + np.outer(accepted.is_inverse, [0, 1])
-    links = np.concatenate([links, links ^ 1])
-    graph = coo_array((np.ones(len(links), bool), tuple(links.T)), shape=(2 * size, 2 * size)).tocsr()
-    _, components = csgraph.connected_components(graph, directed=False)
-    forward, backward = components.reshape(-1, 2).T
+    graph, forward, backward = joined_directions(2 * accepted.ids + np.outer(accepted.is_inverse, [0, 1]), size)
     groups = np.minimum(forward, backward)
 
     for name in np.flatnonzero(forward == backward)[:1].tolist():
@@ -61,6 +56,18 @@ def merge_targets(names: Names, pairs: Pairs, origin: str, is_preferred: Mask) -
     return 2 * kept + (forward != forward[kept])
 
 
+def joined_directions(links: Ints, count: int) -> tuple[csr_array, Ints, Ints]:
+    """The graph of links `[N, 2]` between directed ids, and each name's component forwards and backwards, `[count]`.
+
+    A name has a node for each of its directions, so an inverse pair links them crosswise.
+    """
+    links = np.concatenate([links, links ^ 1])
+    graph = csr_array((np.ones(len(links), bool), tuple(links.T)), shape=(2 * count, 2 * count))
+    _, components = csgraph.connected_components(graph, directed=False)
+    forward, backward = components.astype(np.int64).reshape(-1, 2).T
+    return graph, forward, backward
+
+
 def in_order_of_keys(names: Names, ids: Ints) -> Ints:
     """The `ids`, sorted by their keys."""
     keys = pa.array([names.keys[i] for i in ids.tolist()], pa.large_string())
@@ -88,7 +95,7 @@ def _kept(names: Names, accepted: Pairs, groups: Ints, is_preferred: Mask) -> In
     return np.where(by_group[groups] < 0, np.arange(len(groups)), by_group[groups])
 
 
-def _chain_text(graph: coo_array, start: int, end: int, shown: list[str]) -> str:
+def _chain_text(graph: csr_array, start: int, end: int, shown: list[str]) -> str:
     """A shortest chain between two directed ids, as in "'a' = 'b' = the inverse of 'c'"."""
     _, following = csgraph.breadth_first_order(graph, end, directed=False)
     nodes = [start]

@@ -17,11 +17,8 @@ from kgpath.io.merging.chains import in_order_of_keys, merge_targets
 from kgpath.io.pairs.decided import Pairs
 from kgpath.io.report import counted
 from kgpath.numerics.arrays import Ints, Mask, distinct
-from kgpath.support.errors import quoted
+from kgpath.support.errors import quoted, some_of
 from kgpath.support.messages import notice
-
-_NAMED = 3
-"""The names of a group that a notice lists."""
 
 
 class Merging(NamedTuple):
@@ -175,10 +172,7 @@ def _summary(names: Names, groups: _Groups, targets: Ints) -> str:
         label = names.labels[i] if names.labels else ""
         return "the inverse of " * int(targets[i] & 1) + quoted([label or names.keys[i]])
 
-    example = ", ".join(map(called, members[:_NAMED]))
-    if len(members) > _NAMED:
-        example += f" and {len(members) - _NAMED:,} more"
-    example += f" into {called(groups.kept[largest])}"
+    example = f"{some_of(members, called=called)} into {called(groups.kept[largest])}"
     if len(groups.others) == 1:
         return f"1 {names.kind}, {example}"
     plural = "entities" if names.kind == "entity" else "relations"

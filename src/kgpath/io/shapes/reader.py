@@ -16,7 +16,7 @@ from kgpath.io.shapes.shacl import shacl_constraints
 from kgpath.io.shapes.terms import Terms
 from kgpath.io.tables.content import read_bytes
 from kgpath.support.arguments import argument
-from kgpath.support.errors import InputError, quoted
+from kgpath.support.errors import InputError, quoted, some_of
 from kgpath.support.messages import notice
 
 _NAMED = 20
@@ -107,12 +107,12 @@ class _Matcher:
         remarks = []
         if inexact := self._relation_terms.inexact | self._type_terms.inexact:
             taken = [f"{quoted([term])} to mean {quoted([key])}" for term, key in sorted(inexact.items())]
-            remarks.append(f"Taking {_listed(taken)}.")
+            remarks.append(f"Taking {some_of(taken, _NAMED)}.")
         if self._unknown_relations:
-            names = _listed([quoted([term]) for term in sorted(self._unknown_relations)])
+            names = some_of([quoted([term]) for term in sorted(self._unknown_relations)], _NAMED)
             remarks.append(f"Not enforced, since the graph has no such relation between entities: {names}.")
         if self._unknown_types:
-            names = _listed([quoted([prefixed(term)]) for term in sorted(self._unknown_types)])
+            names = some_of([quoted([prefixed(term)]) for term in sorted(self._unknown_types)], _NAMED)
             remedy = "" if any(self._entities.types or ()) else f" Supply the entities' types with {argument('names')}."
             remarks.append(f"The graph has no such type, so what names no other is not enforced: {names}.{remedy}")
         return remarks
@@ -142,9 +142,4 @@ def _note_untyped(constraints: Collection[Constraint], entities: Names) -> None:
 
 def _on(names: Collection[str]) -> str:
     named = [quoted([name]) for name in sorted(names) if name]
-    return f" ({_listed(named)})" if named else ""
-
-
-def _listed(items: list[str]) -> str:
-    more = f" and {len(items) - _NAMED:,} more" if len(items) > _NAMED else ""
-    return ", ".join(items[:_NAMED]) + more
+    return f" ({some_of(named, _NAMED)})" if named else ""

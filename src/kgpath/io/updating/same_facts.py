@@ -1,10 +1,10 @@
 """Telling which facts of two graphs are the same, whatever either has merged."""
 
 import numpy as np
-from scipy.sparse import coo_array, csgraph
 
 from kgpath.graph.dataset import Dataset
 from kgpath.graph.names import Names
+from kgpath.io.merging.chains import joined_directions
 from kgpath.numerics.arrays import Ints, Mask, among
 
 
@@ -54,13 +54,11 @@ def _renumbered(triples: Ints, entities: Ints, relations: Ints) -> Ints:
 
 def _common(old: Names, new: Names) -> tuple[Ints, Ints]:
     """The common directed id of each of the old names, `[len(old)]`, and of each of the new ones."""
-    size = 2 * (len(old) + len(new))
-    # A name has a node for each of its directions. Those of the new names follow those of the old.
+    count = len(old) + len(new)
+    # The directed ids of the new names follow those of the old.
     in_new = new.directed_ids(old.keys)
     others = np.concatenate([np.where(in_new < 0, -1, in_new + 2 * len(old)), old.directed_ids(new.keys)])
-    links = np.column_stack([np.arange(0, size, 2), others])[others >= 0]
-    links = np.concatenate([links, links ^ 1])
-    graph = coo_array((np.ones(len(links), bool), tuple(links.T)), shape=(size, size))
-    forward, backward = csgraph.connected_components(graph, directed=False)[1].astype(np.int64).reshape(-1, 2).T
+    links = np.column_stack([2 * np.arange(count), others])[others >= 0]
+    _, forward, backward = joined_directions(links, count)
     directed = 2 * np.unique(np.minimum(forward, backward), return_inverse=True)[1] + (backward < forward)
     return directed[: len(old)], directed[len(old) :]
