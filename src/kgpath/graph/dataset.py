@@ -10,13 +10,15 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from kgpath.graph.constraints.constraint import Constraint
-from kgpath.graph.facts import LABELLED, NO_FACTS, Facts, Parts, RelationIndex
+from kgpath.graph.eras import as_it_was, ended_facts, known_before_tests
+from kgpath.graph.facts import DATED, LABELLED, NO_FACTS, Facts, Parts, RelationIndex
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.ledger import FormerFact, Ledger, ids_by_key, rows_of
 from kgpath.graph.names import Names
 from kgpath.graph.negatives import draw_negatives
 from kgpath.graph.steering import UNSTEERED, Steering
 from kgpath.graph.task import Split, Task
+from kgpath.graph.timeline import Dating, Timeline
 from kgpath.graph.views import TRAINING, Protocol, View, Viewer, Visibility, visibility
 from kgpath.numerics.arrays import Floats, Ints, Mask, distinct, no_rows, stable_hash, without
 
@@ -47,6 +49,7 @@ class Dataset:
         is_large: Whether its graphs take so much memory that training frees them as soon as it can.
         constraints: Those that the user declared. Nothing learns from them.
         ledger: What updates have changed, and the facts that it has lost. The `parts` have those changes already.
+        dating: The calendar and the present of its `timeline`, if it has dates.
     """
 
     name: str
@@ -64,6 +67,7 @@ class Dataset:
     is_large: bool = False
     constraints: tuple[Constraint, ...] = ()
     ledger: Ledger = field(default_factory=Ledger)
+    dating: Dating | None = None
 
     def __repr__(self) -> str:
         return f"Dataset({self.name!r}, {self.graph!r})"
@@ -111,6 +115,9 @@ class Dataset:
         for name, facts in self.parts.items():
             if name in ("refuted", "labelled/train", "labelled/valid"):
                 parts[name] = facts.take(facts.pairs.max(1) < count)
+        if self.timeline is not None:
+            dated = known_before_tests(self.timeline, self.parts)
+            parts[DATED] = dated.take(dated.pairs.max(1) < count)
         parts |= {"test": NO_FACTS, "withheld": NO_FACTS}
         return replace(self, entities=self.entities.take(range(count)), parts=parts)
 
@@ -184,6 +191,38 @@ class Dataset:
             digest.update(rows.ravel().data)
         return digest.hexdigest()
 
+    # Its dates.
+
+    @cached_property
+    def timeline(self) -> Timeline | None:
+        """Every occurrence of its dated facts, ended ones and test facts included. None if it has no dates."""
+        return None if self.dating is None else Timeline(self.parts[DATED].distinct(), self.dating)
+
+    @cached_property
+    def evidence_timeline(self) -> Timeline | None:
+        """The occurrences that an answer may use and show: all but the data's own held-out ones."""
+        return None if self.timeline is None else self.timeline.take(self.timeline.split == 0)
+
+    @cached_property
+    def ended(self) -> Facts:
+        """The facts that are history: each of their occurrences in the `evidence_timeline` is over by the present."""
+        return NO_FACTS if self.evidence_timeline is None else ended_facts(self.evidence_timeline)
+
+    def as_of(self, tick: int) -> "Dataset":
+        """The data with that present, and with the facts that held or had happened by then. Ids stay as they are.
+
+        Later occurrences leave the timeline. The data's own held-out facts stay held out.
+        """
+        if self.timeline is None:
+            return self
+        parts, dating = as_it_was(self.timeline, self.parts, self.visibility().predict.parts, tick)
+        return replace(self, parts=parts, dating=dating)
+
+    @cached_property
+    def _is_ended_in_splits(self) -> bool:
+        """Data that is split by time learns from ended facts too, so its splits have them."""
+        return self.dating is not None and self.dating.test_from is not None and len(self.ended) > 0
+
     # Its graphs.
 
     def visibility(self, relation: int | None = None) -> Visibility:
@@ -193,6 +232,14 @@ class Dataset:
     @cached_property
     def _viewer(self) -> Viewer:
         return Viewer(self.entities, self.relations, self.parts, self.steering)
+
+    @cached_property
+    def _present_viewer(self) -> Viewer:
+        parts = {name: facts.without(self.ended) for name, facts in self.parts.items()}
+        return Viewer(self.entities, self.relations, parts, self.steering)
+
+    def _viewer_for(self, purpose: str) -> Viewer:
+        return self._present_viewer if purpose == "predict" and self._is_ended_in_splits else self._viewer
 
     @property
     def graph(self) -> KnowledgeGraph:
@@ -208,7 +255,7 @@ class Dataset:
         """The graph that the relation's models may read while training, being scored or answering a user."""
         views = self.visibility(relation)
         by_purpose = {"train": views.train, "valid": views.train, "test": views.test, "predict": views.predict}
-        return self._viewer.graph(by_purpose[purpose])
+        return self._viewer_for(purpose).graph(by_purpose[purpose])
 
     def shared_evidence(self, split: Literal["valid", "test"]) -> KnowledgeGraph:
         """A graph on which all relations can be scored at once, since it has no fact of the split."""
@@ -240,11 +287,12 @@ class Dataset:
 
     def answer_from(self, graph: KnowledgeGraph) -> None:
         """Take the evidence for a user's questions as given, in data without tasks."""
-        self._viewer.adopt(self.visibility().predict, graph)
+        self._viewer_for("predict").adopt(self.visibility().predict, graph)
 
     def release_graphs(self) -> None:
         """Free the graphs that have been packed. Each is packed again if it is asked for."""
         vars(self).pop("_viewer", None)
+        vars(self).pop("_present_viewer", None)
         vars(self).pop("_by_relation", None)
         gc.collect()
 
@@ -310,9 +358,14 @@ class Dataset:
         return without(pairs, self.known(relation)) if len(pairs) else pairs
 
     def removed(self, relation: int) -> Ints:
-        """The relation's pairs that the graph has lost, and that are not to be offered again, `[N, 2]`."""
+        """The relation's pairs that the graph has lost or that have ended, and are not to be offered, `[N, 2]`."""
         pairs = self._removed.pairs(relation)
-        return without(pairs, self.known(relation)) if len(pairs) else pairs
+        pairs = without(pairs, self.known(relation)) if len(pairs) else pairs
+        return np.concatenate([pairs, self._ended.pairs(relation)]) if len(self.ended) else pairs
+
+    @cached_property
+    def _ended(self) -> RelationIndex:
+        return RelationIndex(self.ended, len(self.relations))
 
     @cached_property
     def _removed(self) -> RelationIndex:

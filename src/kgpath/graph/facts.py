@@ -1,41 +1,51 @@
 """Facts as a table of ids."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from kgpath.numerics.arrays import Ints, Mask, among, distinct, no_rows
 
+_NO_DATES = no_rows(0)
+
 
 @dataclass(frozen=True, eq=False)
 class Facts:
-    """N facts, with the columns head, relation, tail and truth. Each method keeps a row's columns together.
+    """N facts, with the columns head, relation, tail, truth and dates. Each method keeps a row's columns together.
 
     Attributes:
         triples: The columns head, relation and tail, `[N, 3]`. The memory may be a mapped file.
         truth: Whether each fact is true, `[N]`; or one value for all, which takes no memory.
+        dates: In a table of occurrences, when each was, `[N, 6]`, as `graph/timeline.py` says. Else it is `[0, 0]`.
     """
 
     triples: Ints
     truth: Mask | bool = True
+    dates: Ints = field(default_factory=lambda: _NO_DATES)
 
     @classmethod
     def from_rows(cls, rows: Ints, truth: bool = True) -> "Facts":
-        """From rows `[N, 4]` that end in a label of 0 or 1, or from rows `[N, 3]` that all have that `truth`."""
+        """From rows `[N, 4]` that end in a label of 0 or 1, `[N, 9]` that end in dates, or `[N, 3]` of one `truth`."""
         if rows.shape[1] == 3:
             return cls(rows, truth)
-        return cls(rows[:, :3], rows[:, 3] == 1)
+        if rows.shape[1] == 4:
+            return cls(rows[:, :3], rows[:, 3] == 1)
+        return cls(rows[:, :3], dates=rows[:, 3:])
 
     def to_rows(self) -> Ints:
         """The rows that `from_rows` reads, as a run stores them."""
+        if self.is_dated:
+            return np.column_stack([self.triples, self.dates])
         if isinstance(self.truth, bool):
             return self.triples
         return np.column_stack([self.triples, self.truth])
 
     @classmethod
     def joined(cls, *tables: "Facts") -> "Facts":
-        """The rows of the tables, one table after another."""
+        """The rows of the tables, one table after another. They keep their dates if all have some."""
         triples = np.concatenate([table.triples for table in tables])
+        if all(table.is_dated for table in tables):
+            return cls(triples, dates=np.concatenate([table.dates for table in tables]))
         truth = tables[0].truth
         if isinstance(truth, bool) and all(table.truth is truth for table in tables):
             return cls(triples, truth)
@@ -44,6 +54,10 @@ class Facts:
 
     def __len__(self) -> int:
         return len(self.triples)
+
+    @property
+    def is_dated(self) -> bool:
+        return self.dates.shape[1] > 0
 
     @property
     def head(self) -> Ints:
@@ -64,7 +78,8 @@ class Facts:
 
     def take(self, rows: Mask | Ints) -> "Facts":
         """The rows of a mask `[N]`, or those at some positions."""
-        return Facts(self.triples[rows], self.truth if isinstance(self.truth, bool) else self.truth[rows])
+        truth = self.truth if isinstance(self.truth, bool) else self.truth[rows]
+        return Facts(self.triples[rows], truth, self.dates[rows] if self.is_dated else self.dates)
 
     def with_truth(self, truth: bool) -> "Facts":
         """The true facts, or the false ones."""
@@ -83,7 +98,12 @@ class Facts:
         return self.take(~(self.among(other) & self.truth))
 
     def distinct(self) -> "Facts":
-        """Each row once, sorted by head, relation, tail and truth."""
+        """Each row once, sorted by head, relation, tail, and truth or dates."""
+        if self.is_dated:
+            rows = self.sorted().to_rows()
+            is_first = np.ones(len(rows), bool)
+            is_first[1:] = (rows[1:] != rows[:-1]).any(axis=1)
+            return Facts.from_rows(rows[is_first])
         return Facts.from_rows(distinct(self.to_rows()), self.truth is True)
 
     def sorted(self) -> "Facts":
@@ -135,9 +155,12 @@ Parts = dict[str, Facts]
     withheld              True facts in no split. They filter rankings, and their own relation never sees them.
     refuted               The facts that the user gave as false.
     labelled/SPLIT        The data's own true and false pairs of a split, if it has any.
+    dated                 Each occurrence of a true fact that has dates, if any has. It may have ended, and so be in no
+                          other part. Being a part, it follows the others through every renumbering and merge.
 """
 
 LABELLED = "labelled/"
+DATED = "dated"
 
 
 def parts_from_rows(arrays: dict[str, Ints]) -> Parts:

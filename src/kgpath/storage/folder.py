@@ -23,6 +23,7 @@ from kgpath.graph.facts import parts_from_rows
 from kgpath.graph.ledger import Ledger
 from kgpath.graph.names import Names
 from kgpath.graph.strings import NO_STRINGS
+from kgpath.graph.timeline import Dating
 from kgpath.storage.layout import MANIFEST, finish_swap, is_own_file, is_run, set_aside
 from kgpath.storage.manifest import Manifest
 from kgpath.storage.migrations import migrated_facts, migrated_manifest
@@ -183,6 +184,7 @@ class RunFolder:
             seed=data.seed,
             cut_validation=data.cut_validation,
             is_large=data.is_large,
+            **({"dating": data.dating.to_json()} if data.dating else {}),
         )
         for file, names in (("entities", data.entities), ("relations", data.relations)):
             columns = {"key": names.keys, "label": names.labels, "type": names.types, "text": names.attributes.texts}
@@ -210,6 +212,8 @@ class RunFolder:
     def data_of(self, arrays: Arrays, header: dict[str, Any], entities: Names) -> Dataset:
         """The data whose `FACTS` file has those arrays and that header. It shares their memory."""
         arrays, header = migrated_facts(arrays, header)
+        if "dating" in header:
+            header["dating"] = Dating.from_json(header["dating"])
         if _SOURCES in self.checksums:
             header["checksums"] = self._read_json(_SOURCES)["checksums"]
         if _LEFT_OUT in self.checksums:
