@@ -52,6 +52,10 @@ class _Blends(NamedTuple):
     pooled: BlendPrior | None = None
     thin: Blend | None = None
 
+    def for_stored_facts(self) -> "_Blends":
+        by_edge_type = {edge_type: blend.for_stored_facts() for edge_type, blend in self.by_edge_type.items()}
+        return _Blends(by_edge_type, self.pooled, self.thin and self.thin.for_stored_facts())
+
     def to_arrays(self, parts: Sequence[str]) -> Arrays:
         groups = {str(edge_type): blend.to_arrays(parts) for edge_type, blend in self.by_edge_type.items()}
         if self.pooled:
@@ -121,6 +125,13 @@ class Stack(Proposer, PerRelation):
         stack = copy.copy(self)
         stack._ranking = _Blends({}, thin=self._ranking.thin)
         stack._pairs = _Blends({}, thin=self._pairs.thin)
+        return stack
+
+    def without_memory(self) -> Self:
+        """A copy in which no member that remembers facts has any weight."""
+        stack = copy.copy(self)
+        stack._ranking = self._ranking.for_stored_facts()
+        stack._pairs = self._pairs.for_stored_facts()
         return stack
 
     def for_new_relations(self) -> "Stack":
