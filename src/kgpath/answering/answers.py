@@ -4,13 +4,14 @@ import heapq
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
 from kgpath.answering.explanation import Explanation, explain
+from kgpath.answering.fact_dates import DatesOf, dates_of, undated
 from kgpath.answering.folds import folds_of, view_of
 from kgpath.graph.constraints.constraint import Constraint
 from kgpath.graph.constraints.guard import Guard
@@ -57,8 +58,9 @@ class Ranker:
     """A relation's model, asked about the facts of one graph. A fact is always judged from its head.
 
     Attributes:
-        refuted: The (head, tail) pairs that are known to be false or were removed, and are not offered, `[N, 2]`.
+        refuted: The (head, tail) pairs that are false, were removed or have ended, and are not offered, `[N, 2]`.
         declared: The constraints that no offered fact breaks.
+        dating: Gives the dates that its explanations show.
     """
 
     model: CalibratedStack
@@ -66,10 +68,14 @@ class Ranker:
     edge_type: int
     refuted: Ints
     declared: tuple[Constraint, ...] = ()
+    dating: DatesOf = undated
 
     @classmethod
     def of(cls, run: StoredRun, relation: int) -> "Ranker":
-        return cls(*run.calibrated(relation), 2 * relation, run.barred(relation), run.data.constraints)
+        model, graph = run.calibrated(relation)
+        timeline = run.data.evidence_timeline
+        dating = undated if timeline is None else partial(dates_of, timeline)
+        return cls(model, graph, 2 * relation, run.barred(relation), run.data.constraints, dating)
 
     @cached_property
     def guard(self) -> Guard:
@@ -184,7 +190,7 @@ class Ranker:
         explained: dict[int, Explanation] = {}
         for positions in by_query.values():
             entities = np.array([answers[position].entity for position in positions])
-            explanations = explain(answers[positions[0]].rated, entities, limit)
+            explanations = explain(answers[positions[0]].rated, entities, limit, self.dating)
             explained |= zip(positions, explanations, strict=True)
         return [explained[position] for position in range(len(answers))]
 

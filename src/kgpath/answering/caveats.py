@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 import pandas as pd
 
+from kgpath.answering.fact_dates import with_dates
 from kgpath.graph.dataset import SPLITS
 from kgpath.probability.calibrated import FEWEST_CHECKS
 from kgpath.probability.correction import Correction
@@ -60,13 +61,14 @@ def _corrected(correction: Correction) -> str:
 
 
 def noted(run: StoredRun, table: pd.DataFrame) -> pd.DataFrame:
-    """Warn about the relations of a table of facts. Its `attrs` get their `missing_share`, and the `meaning`."""
-    relations = {name: run.data.relations.ids[name] for name in table["relation"]}
+    """Warn about the relations of a table of facts. It gets any `dates`, and in `attrs` what its numbers mean."""
+    ids = run.data.relations.ids
+    relations = {name: ids[name] for name in dict.fromkeys(table["relation"]) if run.has_reasoner(ids[name])}
     warn(run, relations.values())
     table.attrs["meaning"] = meaning(run, list(relations.values()))
     models = {name: run.calibrated(relation)[0] for name, relation in relations.items()}
     table.attrs["missing_share"] = {name: float(model.missing.share) for name, model in models.items()}
-    return table
+    return with_dates(run.data, table)
 
 
 def unjudged(run: StoredRun, relations: Sequence[int], screened_out: int) -> dict[str, int]:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from kgpath.answering.fact_dates import Dates, DatesOf, undated
 from kgpath.answering.presentation import explanation_html
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.members.interface import Citation
@@ -37,6 +38,7 @@ class Reason:
         support: The known facts that it predicts.
         predicted: All its predictions. It is 0, like the two before it, where they were not counted.
         part: The part of the score that its weight belongs to.
+        dates: Those of each of the `edges`, or None for one that has none. It is empty if none has any.
     """
 
     rule: str
@@ -47,9 +49,10 @@ class Reason:
     support: int
     predicted: int
     part: str = "paths"
+    dates: list[Dates | None] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:
-        return vars(self) | {"edges": [list(edge) for edge in self.edges]}
+        return _fields(self) | {"edges": [list(edge) for edge in self.edges]}
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,8 @@ class Explanation:
         rules: Rules that name an entity, likewise.
         walks: What the other predictors cite, heaviest first.
         attributes: What the entities' text, numbers and types say. Each is a sentence in its `rule`.
+        dates: The fact's own, if it has any: their `text`, the `time` or the `start` and `end` of its latest
+            occurrence, the `count` of those, and whether it has `ended`.
     """
 
     head: str
@@ -78,6 +83,7 @@ class Explanation:
     rules: list[Reason]
     walks: list[Reason] = field(default_factory=list)
     attributes: list[Reason] = field(default_factory=list)
+    dates: Dates | None = None
 
     @property
     def supported(self) -> bool:
@@ -86,13 +92,18 @@ class Explanation:
 
     def to_dict(self) -> dict[str, Any]:
         reasons = {name: [reason.to_dict() for reason in getattr(self, name)] for name in _REASON_FIELDS}
-        return vars(self) | reasons | {"supported": self.supported}
+        return _fields(self) | reasons | {"supported": self.supported}
 
     def _repr_html_(self) -> str:
         return explanation_html.explanation(self.to_dict())
 
 
-def explain(rated: RatedQuery, answers: Ints, limit: int | None = None) -> list[Explanation]:
+def _fields(explained: Reason | Explanation) -> dict[str, Any]:
+    """`dates` is left out where there are none."""
+    return {name: value for name, value in vars(explained).items() if name != "dates" or value}
+
+
+def explain(rated: RatedQuery, answers: Ints, limit: int | None = None, dating: DatesOf = undated) -> list[Explanation]:
     """Explain some answers of a rated query. With a `limit`, each keeps that many supporting reasons of a kind."""
     stack = rated.model.stack
     graph = rated.distribution.graph
@@ -100,6 +111,7 @@ def explain(rated: RatedQuery, answers: Ints, limit: int | None = None) -> list[
     citations = stack.reasons(graph, query, answers.tolist(), limit)
     scores = rated.log_odds(answers).tolist()
     weighted_parts = rated.scored.blend.scale * rated.scored.parts_of(answers).T
+    dates = dating(_stored_as(np.full_like(answers, query.entity), np.full_like(answers, query.edge_type), answers))
     explanations = []
     for row, (answer, score) in enumerate(zip(answers.tolist(), scores, strict=True)):
         parts = dict(zip(stack.parts, weighted_parts[row].tolist(), strict=True))
@@ -112,24 +124,27 @@ def explain(rated: RatedQuery, answers: Ints, limit: int | None = None) -> list[
             probability=float(np.exp(-np.logaddexp(0, -score))),
             known=bool(answer == query.hidden),
             parts=dict.fromkeys(_ALWAYS_SHOWN, 0.0) | parts | {"baseline": score - sum(parts.values())},
-            **_reasons_by_field(graph, citations[row], limit),
+            dates=dates[row],
+            **_reasons_by_field(graph, citations[row], limit, dating),
         )
         explanations.append(explanation)
     return explanations
 
 
-def _reasons_by_field(graph: KnowledgeGraph, citations: list[Citation], limit: int | None) -> dict[str, list[Reason]]:
+def _reasons_by_field(
+    graph: KnowledgeGraph, citations: list[Citation], limit: int | None, dating: DatesOf
+) -> dict[str, list[Reason]]:
     """Heaviest first, under the names of `_REASON_FIELDS`."""
     by_field: dict[str, list[Reason]] = {name: [] for name in _REASON_FIELDS}
     for citation in sorted(citations, key=lambda citation: -citation.weight):
         name = "attributes" if citation.part in _OF_ATTRIBUTES else citation.part
         reasons = by_field.get(name, by_field["walks"])
         if limit is None or (citation.weight > 0 and len(reasons) < limit):
-            reasons.append(_reason(graph, citation))
+            reasons.append(_reason(graph, citation, dating))
     return by_field
 
 
-def _reason(graph: KnowledgeGraph, cited: Citation) -> Reason:
+def _reason(graph: KnowledgeGraph, cited: Citation, dating: DatesOf) -> Reason:
     entities = [graph.entities.shown[entity] for entity in cited.entities]
     return Reason(
         rule=cited.rule or graph.path_name(cited.edge_types),
@@ -140,7 +155,22 @@ def _reason(graph: KnowledgeGraph, cited: Citation) -> Reason:
         support=cited.support,
         predicted=cited.predicted,
         part=cited.part,
+        dates=_dates_along(cited, dating),
     )
+
+
+def _dates_along(cited: Citation, dating: DatesOf) -> list[Dates | None]:
+    if dating is undated:
+        return []
+    entities = np.array(cited.entities, np.int64)
+    dates = dating(_stored_as(entities[:-1], np.array(cited.edge_types, np.int64), entities[1:]))
+    return dates if any(dates) else []
+
+
+def _stored_as(starts: Ints, edge_types: Ints, ends: Ints) -> Ints:
+    """The (head, relation, tail) behind each of N steps, `[N, 3]`."""
+    steps = np.column_stack([starts, edge_types >> 1, ends]).astype(np.int64)
+    return np.where(edge_types[:, None] & 1, steps[:, ::-1], steps)
 
 
 def facts_along(path: Sequence[int], entities: Sequence[str], relations: Sequence[str]) -> list[Edge]:

@@ -18,6 +18,8 @@ from kgpath.answering.presentation.display import AUDIT_COLUMNS, PREDICTION_COLU
 from kgpath.answering.relating import relations_between
 from kgpath.parallel import open_pool
 from kgpath.storage.stored_run import StoredRun
+from kgpath.support.arguments import argument
+from kgpath.support.messages import notice
 
 
 def prediction_table(run: StoredRun, rows: list[dict[str, Any]]) -> pd.DataFrame:
@@ -76,8 +78,15 @@ def explain(run: StoredRun, head_name: str, relation_name: str | None, tail_name
     ranker = Ranker.of(run, relation)
     caveats.warn(run, [relation])
     caveats.warn_if_refuted(run, head, relation, tail)
-    warn_if_forbidden(run, head, relation, tail)
-    return ranker.explain_pairs(np.array([[head, tail]]), limit=None)[0]
+    (explanation,) = ranker.explain_pairs(np.array([[head, tail]]), limit=None)
+    if explanation.dates and explanation.dates["ended"]:
+        notice(
+            f"This fact has ended. It held {explanation.dates['text']}. The probability is that it holds again. "
+            f"To judge it while it held, give {argument('at')}."
+        )
+    else:
+        warn_if_forbidden(run, head, relation, tail)
+    return explanation
 
 
 def results(run: StoredRun) -> dict[str, Any]:
