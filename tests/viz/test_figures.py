@@ -74,9 +74,9 @@ def test_an_explanation_runs_from_head_to_answer(run, names):
     figure = viz.plot_explanation(replace(real, paths=[direct, detour, replace(direct, weight=-1.0)], walks=[direct]))
     shown = labels(figure)
     assert {names.person, names.firm, names.lives, "leads"} <= set(shown)
-    assert [text for text in shown if text.startswith("adds")] == ["adds +3.00", "adds +1.00"]
+    assert [text for text in shown if text.startswith("adds")] == [f"adds +{adds}.00 to the score" for adds in (3, 1)]
     assert [line.get_marker() for line in figure.axes[0].lines] == ["v", "^", "v"]
-    assert f"adds {best_walks(real.to_dict())[0]['weight']:+.2f}" in labels(viz.plot_explanation(real))
+    assert f"adds {best_walks(real.to_dict())[0]['weight']:+.2f} to the score" in labels(viz.plot_explanation(real))
     assert "No path supports this answer." in labels(viz.plot_explanation(replace(real, paths=[], walks=[])))
 
 

@@ -44,6 +44,12 @@ def first_step(run: StoredRun, relation: int, entity: int) -> list[tuple[str, li
     return list(by_target.sort_values("mass", ascending=False, kind="stable").itertuples(name=None))
 
 
+def stored_answers(run: StoredRun, relation: int, entity: int, backwards: bool) -> list[str]:
+    """The answers to a query that the graph has."""
+    _, graph = run.reasoner(relation)
+    return [graph.entities[answer] for answer in graph.answers_of(entity, 2 * relation + backwards).tolist()]
+
+
 def _follow(run: StoredRun, relation: int, query: Query) -> tuple[Flow, KnowledgeGraph]:
     stack, graph = run.reasoner(relation)
     network = stack.members.get("flow")

@@ -6,18 +6,18 @@ Names may be of any length, so each is folded to the room it has, and the figure
 import io
 import re
 from collections.abc import Sequence
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties, fontManager
+from matplotlib.font_manager import FontProperties
 from matplotlib.patches import FancyBboxPatch, PathPatch, Rectangle
 from matplotlib.path import Path
 from matplotlib.text import Text
 
 from kgpath.support.messages import printable
+from kgpath.viz.lettering import families_for, letters_set, measurable, missing_letters
 
 INK = "#1c2430"
 GREY = "#5d6877"
@@ -39,14 +39,21 @@ _LEADING = 1.3  # a line's height over its font's size
 _PADDING = 0.08  # inches between an entity's name and the edge of its box
 _LONGEST_TEXT = 400  # characters, after which a name is cut
 _BREAKS = [re.compile(pattern) for pattern in (r"[^ ]* +|[^ ]+", r"[^_/:.]*[_/:.]+|[^_/:.]+", r".")]
-_WIDER_FONTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "PingFang SC", "Microsoft YaHei", "Arial Unicode MS")
 
 
 class Picture(Figure):
     """A figure that a notebook shows without pyplot, which would keep every figure alive."""
 
-    def _repr_png_(self) -> bytes:
-        return encoded(self, "png")
+    def draw(self, renderer: Any) -> None:
+        with letters_set(self):
+            super().draw(renderer)
+
+    def _repr_svg_(self) -> str:
+        return encoded(self, "svg").decode()
+
+    def _repr_png_(self) -> bytes | None:
+        """For viewers that show no SVG, such as an untrusted notebook."""
+        return None if missing_letters(self) else encoded(self, "png")
 
 
 class Label(NamedTuple):
@@ -94,12 +101,12 @@ class Sheet:
 
     def fold(self, text: str, room: float, size: float = SIZE, bold: bool = False) -> Label:
         """Break `text` into lines of at most `room` inches: at a space, else after a separator, else anywhere."""
-        font = FontProperties(family=_families(), size=size, weight="bold" if bold else "normal")
         text = printable(text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "…")
+        font = FontProperties(family=families_for(text), size=size, weight="bold" if bold else "normal")
 
         def width(line: str) -> float:
             # Text is a little wider at some resolutions than at others.
-            return 1.04 * self._renderer.get_text_width_height_descent(line.rstrip(), font, False)[0] / _DPI
+            return 1.04 * self._renderer.get_text_width_height_descent(measurable(line.rstrip()), font, False)[0] / _DPI
 
         def pieces(whole: str, level: int) -> list[str]:
             if level == len(_BREAKS) or width(whole) <= room:
@@ -189,10 +196,3 @@ class Sheet:
         for text in self.axes.findobj(Text):
             text.set(parse_math=False, usetex=False)
         return self.figure
-
-
-@cache
-def _families() -> list[str]:
-    """matplotlib's own font, then any installed one that has the scripts it lacks."""
-    installed = {font.name for font in fontManager.ttflist}
-    return ["DejaVu Sans", *(name for name in _WIDER_FONTS if name in installed)]

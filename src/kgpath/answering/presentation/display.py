@@ -23,6 +23,9 @@ HEADLINE = ("link_map", "fact_map", "mrr", "tail_mrr", "tail_hits@10", "head_mrr
 _ROWS_SHOWN = 20
 """In a notebook."""
 
+_OPTIONAL_COLUMNS = ("line", "dates")
+"""A table keeps its look with them or without."""
+
 _ACRONYMS = re.compile(r"\b(map|mrr|ece)\b")
 
 
@@ -72,7 +75,7 @@ class AnswerTable(pd.DataFrame):
         return AnswerTable
 
     def _repr_html_(self) -> str | None:
-        look = _LOOKS.get(tuple(column for column in self.columns if column != "line"))
+        look = _LOOKS.get(tuple(column for column in self.columns if column not in _OPTIONAL_COLUMNS))
         if look is None:
             plain = super()._repr_html_()
             return plain and block(Markup(plain))

@@ -8,6 +8,8 @@ from kgpath.answering.presentation.plain_text import (
     attributes_text,
     best_walks,
     breaches_text,
+    dates_text,
+    has_ended,
     marks,
     percent,
     reasons_by_kind,
@@ -16,6 +18,7 @@ from kgpath.answering.presentation.plain_text import (
     unsupported_text,
     verdict_text,
 )
+from kgpath.answering.presentation.why import part_text, record_text, share_text, weighty, why_text
 
 _REASONS_SHOWN = 5
 """Of each kind. The rest are summed up in one row."""
@@ -24,15 +27,21 @@ _INDENT = "margin:.3em 0 0 .3em;padding-left:.7em;border-left:2px solid #2a78c28
 
 
 def explanation(row: Row) -> Markup:
-    """The parts of a score, then the heaviest paths and rules."""
-    known = " (known; scored with its own edge hidden)" if row["known"] else ""
-    parts = ", ".join(f"{name} {value:+.2f}" for name, value in row["parts"].items())
-    score = faint(f"Score {row['score']:+.2f}: {parts}.")
-    content = [tag("div", _fact(row), known), tag("div", f"Probability {row['probability']:.1%}. ", score)]
-    if not row["supported"]:
-        content.append(tag("div", "No path supports this answer."))
-    content += [_reason_table(kind, reasons) for kind, reasons in reasons_by_kind(row).items() if reasons]
-    return block(*content)
+    """A fact with its probability, and then its `reasons`."""
+    notes = ["known; judged as if it were missing"] * row["known"] + ["has ended"] * has_ended(row)
+    return block(_entry(row, notes, []), reasons(row))
+
+
+def reasons(row: Row, figure: str = "") -> Markup:
+    """What speaks for a fact in a sentence, any `figure`, the heaviest reasons, and on request the score's parts."""
+    content = [tag("p", why_text(row)), figure]
+    for kind, of_kind in reasons_by_kind(row).items():
+        shown = sorted(weighty(of_kind), key=lambda reason: -abs(reason["weight"]))[:_REASONS_SHOWN]
+        content += [_reason(kind, reason, row) for reason in shown]
+        if rest := [reason for reason in of_kind if reason not in shown]:
+            more = f"{len(rest):,} more, which add {sum(reason['weight'] for reason in rest):+.2f}"
+            content.append(tag("div", faint(more), style=_INDENT))
+    return block(*content, _parts(row))
 
 
 def prediction_entry(row: Row) -> Markup:
@@ -58,18 +67,22 @@ def _entry(row: Row, notes: Sequence[str], lines: Sequence[str]) -> Markup:
     return tag("div", heading, *(tag("div", line, style=_INDENT) for line in lines), style="margin:.8em 0")
 
 
-def _reason_table(kind: str, reasons: Sequence[Row]) -> Markup:
-    lines = [
-        [_walk(reason) if kind == "path" else reason["rule"], reason["weight"], reason["confidence"] or None]
-        for reason in reasons[:_REASONS_SHOWN]
-    ]
-    if rest := reasons[_REASONS_SHOWN:]:
-        lines.append([faint(f"{len(rest)} more"), sum(reason["weight"] for reason in rest), None])
-    return table([kind, "adds", "confidence"], lines)
+def _reason(kind: str, reason: Row, row: Row) -> Markup:
+    remarks = [share_text(reason, row), f"adds {reason['weight']:+.2f} to the score", record_text(reason)]
+    said = _walk(reason) if kind == "path" and reason["edges"] else tag("div", reason["rule"])
+    return tag("div", said, faint("; ".join(filter(None, remarks))), style=_INDENT)
+
+
+def _parts(row: Row) -> Markup:
+    lines = [[f"{part_text(part)} ({part})", adds] for part, adds in row["parts"].items() if adds]
+    scale = faint("A score of 0 is an even chance, and each 1 that is added makes the odds 2.7 times as high.")
+    summary = tag("summary", f"How its score of {row['score']:+.2f} adds up")
+    return tag("details", summary, scale, table(["part", "adds"], lines), style="margin-top:.5em")
 
 
 def _fact(row: Row) -> Markup:
-    return tag("span", tag("b", row["head"]), _arrow(row["relation"]), tag("b", row["tail"]))
+    dates = dates_text(row.get("dates"))
+    return tag("span", tag("b", row["head"]), _arrow(row["relation"]), tag("b", row["tail"]), dates)
 
 
 def _walk(walk: Row) -> Markup:

@@ -22,7 +22,11 @@ _FAULTS = {
     "asymmetric": "stored both ways",
     "irreflexive": "joins an entity to itself",
     "disjoint_with": "excluded by another relation",
+    "ends_before_start": "ends before it starts",
 }
+
+_OF_OVERLAP = ("one_tail", "one_head", "asymmetric", "acyclic", "disjoint_with")
+"""The faults that other dates would mend, since they need facts that hold at once."""
 
 _COMPLETED_BY = {"symmetric": "mirror", "inverse_of": "inverse"}
 """The faults that one more fact would mend."""
@@ -39,13 +43,26 @@ def percent(share: float) -> str:
     return f"{share:.2%}" if share < 0.01 else f"{share:.1%}"
 
 
+def dates_text(dates: object) -> str:
+    """When a fact held or happened, such as " (since 2001)". It is empty for anything but a fact's `dates`."""
+    return f" ({dates['text']})" if isinstance(dates, Mapping) else ""
+
+
+def has_ended(fact: Row) -> bool:
+    """Whether the fact is history."""
+    dates = fact.get("dates")
+    return isinstance(dates, Mapping) and dates["ended"]
+
+
 def fact_text(fact: Row) -> str:
-    return f"{fact['head']} -{fact['relation']}-> {fact['tail']}"
+    return f"{fact['head']} -{fact['relation']}-> {fact['tail']}{dates_text(fact.get('dates'))}"
 
 
 def marks(row: Row) -> list[str]:
     """What a reader should know of a predicted fact."""
     found = [text for column, text in _MARKS.items() if row.get(column)]
+    if has_ended(row):
+        found.append("has ended")
     for step in row.get("also", ()):
         found.append("both ways" if step == f"{row['relation']}^-1" else f"also {step}")
     return found
@@ -73,16 +90,25 @@ def remedy_text(row: Row) -> str:
     """What to do about an audited fact that has nothing `instead`. It is empty for a supported one."""
     if row["verdict"] == "supported":
         return ""
+    if row["fault"] == "ends_before_start":
+        return "correct its dates"
+    if row["fault"] in _OF_OVERLAP and dates_text(row.get("dates")):
+        return "correct its dates, or remove it"
     if row["fault"] in _COMPLETED_BY:
         return f"add its {_COMPLETED_BY[row['fault']]}, or remove it"
     action = "remove it" if row["verdict"] == "contradicted" else "if false, remove it"
     return f"{action}: no new fact is likely in its place"
 
 
+def edge_dates(walk: Row) -> list[str]:
+    """The `dates_text` of each of its facts."""
+    return [dates_text(dates) for dates in walk.get("dates") or [None] * len(walk["edges"])]
+
+
 def steps_of(walk: Row) -> Iterator[tuple[str, bool, str]]:
-    """Each step's relation, whether its fact points the way that is walked, and the entity that it reaches."""
-    for (_, relation, tail), reached in zip(walk["edges"], walk["entities"][1:], strict=True):
-        yield relation, tail == reached, reached
+    """Each step's relation with its dates, whether its fact points the way that is walked, and where it leads."""
+    for (_, relation, tail), dates, reached in zip(walk["edges"], edge_dates(walk), walk["entities"][1:], strict=True):
+        yield relation + dates, tail == reached, reached
 
 
 def walk_text(walk: Row) -> str:
