@@ -195,7 +195,8 @@ def test_decisions_improve_the_next_run_and_outlive_this_one(client, connect, se
         assert (len(data.facts), len(data.refuted)) == (len(served_run.data.facts), 1)
     retrained = kgpath.train(data, "worksFor", agent="none", **LINEAR)
     assert retrained.score([new, wrong])[["known", "refuted"]].to_numpy().tolist() == [[True, False], [False, True]]
-    assert connect(retrained).get("/api/decisions").json() == client.get("/api/decisions").json()
+    before = client.get("/api/decisions").json()
+    assert connect(retrained).get("/api/decisions").json() == [row | {"known": not row["known"]} for row in before]
 
 
 def test_a_file_that_is_no_file_of_reviews_is_left_alone(served_run, tmp_path):

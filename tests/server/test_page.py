@@ -136,7 +136,7 @@ def test_a_second_reviewer_is_told_and_a_failure_is_not_shown_as_saved(visit):
     first.locator(".fact").first.get_by_text("Reject").click()
     expect(first.get_by_role("status")).to_contain_text("Saved")
     second.locator(".fact").first.get_by_text("Accept").dispatch_event("click")
-    expect(second.get_by_role("status")).to_contain_text("Someone else has just rejected")
+    expect(second.get_by_role("status")).to_contain_text("Someone else has rejected")
     assert decisions(second)[0] == "rejected"
     # Not `route`: the browser applies a new one some time after the call returns, so a quick request can pass it.
     first.evaluate("() => { window.working = fetch; window.fetch = () => Promise.reject(new TypeError()); }")

@@ -43,7 +43,7 @@ def test_the_last_decision_on_a_pair_counts_in_either_order(path, data):
     inverses = Pair("worksFor", "likes", "relations", inverse=True)
     decisions.decide_pair(PAIR, "accepted", None)
     decisions.decide_pair(inverses, "accepted", None)
-    with pytest.raises(OverruledError, match="has just accepted this pair"):
+    with pytest.raises(OverruledError, match="has accepted this pair"):
         decisions.decide_pair(turned, "rejected", None)
     decisions.decide_pair(turned, "rejected", "accepted")
     assert verdicts(decided_pairs(path, data)) == {turned: "rejected", inverses: "accepted"}

@@ -21,7 +21,7 @@ from kgpath.graph.names import without_accents
 from kgpath.io.export import records
 from kgpath.io.left_out import ROLES
 from kgpath.storage.pair_decisions import Of, Pair
-from kgpath.storage.reviews import Decision, decided_pairs
+from kgpath.storage.reviews import decided_pairs
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.errors import InputError, quoted
 
@@ -151,18 +151,6 @@ class Browser:
         if keys[0] == keys[1]:
             raise InputError(f"Both are {quoted(keys[:1])}. Give two different {of}.")
         return Pair(keys[0], keys[1], of, inverse)
-
-    def named(self, decisions: Sequence[Decision]) -> list[dict[str, Any]]:
-        """With display names, where this run has the fact's names at all."""
-        names_by_role = {"head": self._entities, "relation": self.data.relations, "tail": self._entities}
-        rows = []
-        for decision in decisions:
-            row = {"decision": decision.verdict, "time": decision.time}
-            for (role, names), key in zip(names_by_role.items(), decision[:3], strict=True):
-                row[role] = names[names.ids[key]] if key in names.ids else key
-                row[f"{role}_id"] = key
-            rows.append(row)
-        return rows
 
     def _verdict(self, head: str, relation: str, tail: str) -> dict[str, Any]:
         """What `audit` makes of a stored fact, if this run can audit."""

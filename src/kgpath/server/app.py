@@ -24,7 +24,7 @@ try:
 except ImportError as error:
     raise InputError("Serving needs FastAPI and uvicorn. Install kgpath with its `serve` extra.") from error
 
-from kgpath.server import asking, reviewing
+from kgpath.server import asking, deciding, reviewing
 from kgpath.server.guard import Guard, is_loopback
 from kgpath.server.served import Switch, tell_of_other_decisions, warm_up
 from kgpath.server.work import Threads, shortened
@@ -105,7 +105,8 @@ def application(
     for kind in (InputError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, _as_error)
     app.include_router(asking.routes(reviews, threads))
-    app.include_router(reviewing.decision_routes())
+    app.include_router(deciding.decision_routes())
+    app.include_router(deciding.step_routes())
     app.include_router(reviewing.browsing_routes(reviews, threads))
     files = {file.name: file for file in _PAGE.iterdir() if file.suffix in _TYPES}
 

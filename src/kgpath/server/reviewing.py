@@ -1,13 +1,11 @@
-"""The routes of the page: entities, facts with their drawings, and decisions."""
+"""The routes of the page: entities, and facts with their drawings."""
 
 import threading
 from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
 
-from kgpath.answering.export.downloads import Download, downloaded_table
-from kgpath.io.export import table_bytes
 from kgpath.server import schemas
 from kgpath.server.served import Served
 from kgpath.server.work import Threads
@@ -69,50 +67,5 @@ def browsing_routes(reviews: Reviews, threads: Threads) -> APIRouter:
                 return encoded(plot_explanation(served.run.explain(**asked.model_dump())), "svg")
 
         return Response(await threads.result(drawn), media_type="image/svg+xml")
-
-    return router
-
-
-def decision_routes() -> APIRouter:
-    router = APIRouter(prefix="/api/decisions", tags=["review"], responses=schemas.ERRORS)
-
-    @router.get("")
-    def standing(served: Served) -> list[dict[str, str]]:
-        """The facts that are accepted or rejected, the latest first."""
-        return served.browser().named(served.decisions.standing())
-
-    @router.post("")
-    def decide(served: Served, asked: schemas.DecisionArguments) -> dict[str, str | None]:
-        """The decision is on disk when this answers. The status is 409 if someone else has decided meanwhile."""
-        fact = asked.head, asked.relation, asked.tail
-        decisions = served.decisions
-        # A decision may be taken back even if its relation is left out of this run.
-        keys = fact if decisions.verdict(fact) else served.browser().ids(*fact)
-        decisions.decide(keys, asked.decision, asked.replaces)
-        return {"decision": asked.decision}
-
-    @router.get("/pairs")
-    def standing_pairs(served: Served) -> list[dict[str, Any]]:
-        """The pairs of duplicates that are accepted or rejected, the latest first."""
-        decisions = served.decisions
-        return [
-            decisions.named(decision.pair) | {"decision": decision.verdict, "time": decision.time}
-            for decision in decisions.standing_pairs()
-        ]
-
-    @router.post("/pairs")
-    def decide_pair(served: Served, asked: schemas.PairDecisionArguments) -> dict[str, str | None]:
-        """As for a fact. The status is 400 if accepted pairs would then join a rejected one."""
-        pair = served.browser().pair(asked.first, asked.second, asked.of, asked.inverse)
-        served.decisions.decide_pair(pair, asked.decision, asked.replaces)
-        return {"decision": asked.decision}
-
-    @router.get("/{which}.{kind}")
-    def download(served: Served, which: Download, kind: Literal["jsonl", "xlsx", "csv"]) -> Response:
-        """`graph` is the run's facts with the accepted ones, and without the rejected ones. `merges` is for --merge."""
-        data = served.browser().data
-        content = table_bytes(downloaded_table(data, served.decisions_on(data), which), f".{kind}")
-        headers = {"Content-Disposition": f'attachment; filename="{which}.{kind}"'}
-        return Response(content, media_type="application/octet-stream", headers=headers)
 
     return router

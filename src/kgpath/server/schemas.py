@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from kgpath.answering.filtering import Untrusted
-from kgpath.storage.pair_decisions import Of, Verdict
+from kgpath.storage.pair_decisions import Of
 
 MOST_ROWS = 1000
 """The highest `top`, and the most pairs to score."""
@@ -117,20 +117,6 @@ class FactArguments(RouteArguments):
     head: Name
     relation: Name
     tail: Name
-
-
-class DecisionArguments(FactArguments):
-    decision: Verdict | None = Field(description="Null takes a decision back.")
-    replaces: Verdict | None = Field(None, description="The decision that the reviewer saw on the fact, if any.")
-
-
-class PairDecisionArguments(RouteArguments):
-    first: Name = Field(description="The one to keep.")
-    second: Name
-    of: Of = "entities"
-    inverse: bool = Field(False, description="Whether one relation is the other turned round.")
-    decision: Verdict | None = Field(description="Accepted means that they are one. Null takes a decision back.")
-    replaces: Verdict | None = Field(None, description="The decision that the reviewer saw on the pair, if any.")
 
 
 class JsonRow(BaseModel):

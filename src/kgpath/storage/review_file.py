@@ -16,6 +16,18 @@ _APPLICATION = 0x6B677061
 _WAIT_SECONDS = 30
 """For another program to let go of the file."""
 
+_DETAILS = (
+    "step TEXT",
+    "reviewer TEXT NOT NULL DEFAULT ''",
+    "note TEXT NOT NULL DEFAULT ''",
+    "probability REAL",
+    "was_stored INTEGER NOT NULL DEFAULT 0",
+    "instead_of TEXT",
+    "in_bulk INTEGER NOT NULL DEFAULT 0",
+    "is_undoing INTEGER NOT NULL DEFAULT 0",
+)
+"""The columns that version 3 gives both tables. `decision_log.Entry` says what they hold."""
+
 # What makes each version of the file from the one before. A new file goes through them all.
 _MIGRATIONS = (
     (
@@ -48,6 +60,8 @@ _MIGRATIONS = (
     time TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP,
     graph INTEGER NOT NULL REFERENCES graphs
 )""",
+        *(f"ALTER TABLE {table} ADD COLUMN {column}" for table in ("decisions", "pairs") for column in _DETAILS),
+        "CREATE INDEX by_step ON decisions (step)",
     ),
 )
 VERSION = len(_MIGRATIONS)

@@ -1,15 +1,14 @@
 """Reviewers' decisions. Each belongs to the graph that it was made on, and so outlives a run."""
 
-import json
 import sqlite3
 import tempfile
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from kgpath.graph.dataset import Dataset
 from kgpath.graph.ledger import Fact
-from kgpath.io.transfer import SAME_GRAPH
+from kgpath.storage.decision_log import DecisionLog, Entry, Histories, Subject, by_subject, counting, identity
 from kgpath.storage.pair_decisions import Pair, PairDecision, Verdict, beyond, check_chains
 from kgpath.storage.review_file import FIRST_WITH_PAIRS, Reviews
 from kgpath.storage.same_graph import ReviewedGraph
@@ -28,7 +27,28 @@ class Decision(NamedTuple):
 
 
 class OverruledError(InputError):
-    """Someone else has decided on the fact or the pair since it was shown."""
+    """A decision would overrule some `standing` ones that its reviewer has not been told of."""
+
+    def __init__(self, standing: Sequence[Entry]) -> None:
+        first = standing[0]
+        what = "pair" if isinstance(first.subject, Pair) else "fact"
+        who = first.reviewer or "Someone else"
+        super().__init__(f"{who} has {first.verdict} this {what}. Decide again to overrule them.")
+        self.standing = standing
+
+
+class Choice(NamedTuple):
+    """An entry to add. It `replaces` the standing decision that the reviewer knows of, by its verdict or its number."""
+
+    entry: Entry
+    replaces: Verdict | int | None = None
+
+
+class Position(NamedTuple):
+    """How far the file has been read: the last number in each of its tables."""
+
+    facts: int = 0
+    pairs: int = 0
 
 
 def default_reviews(run_folder: Path) -> Path:
@@ -43,10 +63,14 @@ def decided_pairs(path: Path, data: Dataset) -> list[PairDecision]:
 
 
 class LastWords(NamedTuple):
-    """The last decision on each fact and on each pair, oldest first. One that was taken back has no verdict."""
+    """The last decision on each fact and on each pair, oldest first. One that was taken back has no verdict.
+
+    The facts that were accepted `in_bulk` were not read, and so say nothing of how true a probability is.
+    """
 
     on_facts: list[Decision]
     on_pairs: list[PairDecision]
+    in_bulk: frozenset[Fact] = frozenset()
 
 
 def last_words(path: Path, data: Dataset, trained: float) -> LastWords:
@@ -64,71 +88,113 @@ def last_words(path: Path, data: Dataset, trained: float) -> LastWords:
 
 
 class Decisions:
-    """Those of a file that belong to one graph.
-
-    A decision does if the graph has most of the facts of the one that it was made on, and has the names in it,
-    if only as names that were merged into others. Version 1 recorded no graph. Its decisions belong
-    to a graph that has the names of most of them.
-    """
+    """Those of a file that belong to one graph. What is decided is on disk when the method returns."""
 
     def __init__(self, reviews: Reviews, data: Dataset) -> None:
         self._reviews = reviews
         self._graph = ReviewedGraph(data)
-        self._continues: dict[int | None, bool] = {}
+        self._log = DecisionLog(self._graph)
+
+    def take(self, choices: Sequence[Choice]) -> None:
+        """Add the entries of one step, all or none. A step that is sent again, after a lost answer, counts once.
+
+        It is refused if it would overrule a decision that it does not say it `replaces`, or if accepted pairs
+        would then join a rejected one. An entry `in_bulk` gives way to any decision instead.
+        """
+        step = choices[0].entry.step
+        with self._reviews.transaction() as database:
+            if step and self._log.of_step(database, step):
+                return
+            histories = self._log.histories(database, [self.current(entry.subject) for entry, _ in choices])
+            entries = []
+            unknown = []
+            for entry, replaces in choices:
+                standing = counting(histories[identity(self.current(entry.subject))])
+                if standing and entry.in_bulk:
+                    continue
+                if standing and _overrules(entry, standing) and replaces not in (standing.verdict, standing.number):
+                    unknown.append(standing)
+                elif standing or entry.verdict:
+                    entries.append(entry)
+            if unknown:
+                raise OverruledError(unknown)
+            self._check_pairs(database, entries)
+            self._log.add(database, entries)
+
+    def undo(self, step: str, reviewer: str = "") -> list[Subject]:
+        """Leave a step's subjects, which it returns, as if it had not been taken. Others' decisions stay."""
+        with self._reviews.transaction() as database:
+            taken = self._log.of_step(database, step)
+            subjects = [entry.subject for entry in taken if not entry.is_undoing]
+            if len(subjects) < len(taken):
+                return subjects
+            undoings = []
+            for history in self._log.histories(database, subjects).values():
+                after = counting([entry for entry in history if entry.step != step]) or Entry(history[-1].subject, None)
+                undoings.append(Entry(after.subject, after.verdict, step, reviewer, is_undoing=True))
+            self._check_pairs(database, undoings)
+            self._log.add(database, undoings)
+            return subjects
 
     def decide(self, fact: Fact, verdict: Verdict | None, replaces: Verdict | None) -> None:
-        """It is on disk when this returns. It is refused unless the fact's verdict is the one that it `replaces`."""
-        with self._reviews.transaction() as database:
-            standing = self._verdict(database, fact)
-            _check_unchanged("fact", standing, (replaces, verdict))
-            if standing != verdict:
-                row = *fact, verdict, self._number(database)
-                database.execute("INSERT INTO decisions (head, relation, tail, verdict, graph) VALUES (?,?,?,?,?)", row)
+        """`take` one decision, without a reviewer."""
+        self.take([Choice(Entry(fact, verdict), replaces)])
+
+    def decide_pair(self, pair: Pair, verdict: Verdict | None, replaces: Verdict | None) -> None:
+        self.take([Choice(Entry(pair, verdict), replaces)])
+
+    def current(self, subject: Subject) -> Subject:
+        """A fact by this graph's keys. A pair keeps its own, so that a merge can be taken back."""
+        return subject if isinstance(subject, Pair) else self._graph.current(subject)
+
+    def history(self, subject: Subject) -> list[Entry]:
+        """Oldest first."""
+        with self._reviews.transaction("DEFERRED") as database:
+            [history] = self._log.histories(database, [self.current(subject)]).values()
+            return history
+
+    def changed_since(self, position: Position) -> tuple[Histories, Position]:
+        """The whole history of each subject that has an entry after the `position`, and the position now."""
+        ends = "SELECT (SELECT ifnull(max(number), 0) FROM decisions), (SELECT ifnull(max(number), 0) FROM pairs)"
+        with self._reviews.transaction("DEFERRED") as database:
+            entries = self._log.on_facts(database, "number > ?", [position.facts])
+            entries += self._log.on_pairs(database, "number > ?", [position.pairs])
+            histories = by_subject(entries)
+            if position != Position():
+                histories = self._log.histories(database, [history[0].subject for history in histories.values()])
+            return histories, Position(*database.execute(ends).fetchone())
 
     def verdict(self, fact: Fact) -> Verdict | None:
-        with self._reviews.transaction("DEFERRED") as database:
-            return self._verdict(database, fact)
+        standing = counting(self.history(fact))
+        return standing.verdict if standing else None
 
     def standing(self) -> list[Decision]:
         """The latest first."""
-        with self._reviews.transaction("DEFERRED") as database:
-            return [decision for decision in self._last_on_facts(database) if decision.verdict]
+        return [decision for decision in self.last_words().on_facts[::-1] if decision.verdict]
 
     def last_words(self) -> LastWords:
         with self._reviews.transaction("DEFERRED") as database:
-            return LastWords(self._last_on_facts(database)[::-1], _last_on_pairs(self._belonging_pairs(database))[::-1])
-
-    def decide_pair(self, pair: Pair, verdict: Verdict | None, replaces: Verdict | None) -> None:
-        """As `decide`. It is also refused if accepted pairs would then join a rejected one."""
-        with self._reviews.transaction() as database:
-            history = self._belonging_pairs(database)
-            before = next((other for other in _last_on_each(history) if other.pair.identity == pair.identity), None)
-            _check_unchanged("pair", before.verdict if before else None, (replaces, verdict))
-            if verdict:
-                check_chains(pair, verdict, self._with_given(history), self._graph.keys[pair.of].name_of)
-            is_repeated = before[:5] == (*pair, verdict) if before else verdict is None
-            if not is_repeated:
-                columns = "first, second, kind, inverse, verdict, graph"
-                row = *pair, verdict, self._number(database)
-                database.execute(f"INSERT INTO pairs ({columns}) VALUES (?,?,?,?,?,?)", row)
-
-    def standing_pairs(self) -> list[PairDecision]:
-        """The latest first, by the keys that they were made with."""
-        with self._reviews.transaction("DEFERRED") as database:
-            return _last_on_each(self._belonging_pairs(database))
+            on_facts = _last_words(self._log.on_facts(database))
+            on_pairs = _last_words(self._log.on_pairs(database))
+        return LastWords(
+            [Decision(*entry.subject, entry.verdict, entry.time) for entry in on_facts],
+            list(map(_pair_decision, on_pairs)),
+            frozenset(entry.subject for entry in on_facts if entry.in_bulk),
+        )
 
     def on_pairs(self) -> list[PairDecision]:
-        """The same by this graph's keys, without the pairs that it has merged."""
-        current = [
-            PairDecision(*self._graph.current_pair(decision.pair), decision.verdict, decision.time)
-            for decision in self.standing_pairs()
-        ]
-        return _last_on_each([decision for decision in current if decision.first != decision.second])
+        """Those that stand, the latest first, by this graph's keys, without the pairs that it has merged."""
+        current: dict[Hashable, PairDecision] = {}
+        for decision in self.last_words().on_pairs[::-1]:
+            pair = self._graph.current_pair(decision.pair)
+            if decision.verdict and pair.first != pair.second:
+                current.setdefault(pair.identity, PairDecision(*pair, decision.verdict, decision.time))
+        return list(current.values())
 
     def merges(self) -> list[PairDecision]:
         """All that a merge file should say: what the graph's own merge files did, and the decisions, latest last."""
         with self._reviews.transaction("DEFERRED") as database:
-            return self._with_given(self._belonging_pairs(database))
+            return self._with_given(self._log.on_pairs(database))
 
     def named(self, pair: Pair) -> dict[str, Any]:
         """A pair in the columns of `duplicates`, with `of`."""
@@ -139,64 +205,37 @@ class Decisions:
     def count_of_others(self) -> int:
         """How many of the file's decisions do not belong to this graph."""
         with self._reviews.transaction("DEFERRED") as database:
-            counting = "SELECT (SELECT count(*) FROM decisions) + (SELECT count(*) FROM pairs)"
-            (total,) = database.execute(counting).fetchone()
-            return total - len(self._belonging(database)) - len(self._belonging_pairs(database))
+            total = "SELECT (SELECT count(*) FROM decisions) + (SELECT count(*) FROM pairs)"
+            own = len(self._log.on_facts(database)) + len(self._log.on_pairs(database))
+            return database.execute(total).fetchone()[0] - own
 
     def claim_since(self, trained: float) -> None:
         """Record this graph for the decisions of version 1 that have its names, and came after its run was `trained`.
 
         That parts the graphs which took turns in one folder. The time is in seconds since 1970.
         """
-        later = (
-            "SELECT number, head, relation, tail FROM decisions WHERE graph ISNULL AND time > datetime(?, 'unixepoch')"
-        )
         with self._reviews.transaction() as database:
-            for number, head, relation, tail in database.execute(later, [trained]).fetchall():
-                if self._graph.has_names((head, relation, tail)):
-                    graph = self._number(database)
-                    database.execute("UPDATE decisions SET graph = ? WHERE number = ?", [graph, number])
+            self._log.claim_since(database, trained)
 
-    def _verdict(self, database: sqlite3.Connection, fact: Fact) -> Verdict | None:
-        fact = self._graph.current(fact)
-        entities = self._graph.keys["entities"]
-        # It may have been decided under a name that is merged away, and with an inverse relation from its tail.
-        ends = json.dumps([key for end in fact[::2] for key in (end, *entities.former(end))])
-        near = "WHERE head IN (SELECT value FROM json_each(:ends)) AND tail IN (SELECT value FROM json_each(:ends))"
-        decisions = self._belonging(database, near, {"ends": ends})
-        return next((decision.verdict for decision in decisions if decision[:3] == fact), None)
+    def _check_pairs(self, database: sqlite3.Connection, entries: Sequence[Entry]) -> None:
+        """Refuse entries after which the pairs could not be merged."""
+        on_pairs = [entry for entry in entries if isinstance(entry.subject, Pair)]
+        if not on_pairs:
+            return
+        standing = self._with_given(self._log.on_pairs(database))
+        for decision in map(_pair_decision, on_pairs):
+            standing = [other for other in standing if other.pair.identity != decision.pair.identity]
+            if decision.verdict:
+                check_chains(decision.pair, decision.verdict, standing, self._graph.keys[decision.of].name_of)
+                standing.append(decision)
 
-    def _last_on_facts(self, database: sqlite3.Connection) -> list[Decision]:
-        """The latest first, with those that take another back."""
-        last: dict[Fact, Decision] = {}
-        for decision in self._belonging(database):
-            last.setdefault(decision[:3], decision)
-        return list(last.values())
-
-    def _belonging(self, database: sqlite3.Connection, where: str = "", values: Any = ()) -> list[Decision]:
-        """The latest first, with those that take another back. Their keys are those of this graph."""
-        query = f"SELECT graph, head, relation, tail, verdict, time FROM decisions {where} ORDER BY number DESC"
-        return [
-            Decision(*self._graph.current((head, relation, tail)), verdict, time)
-            for graph, head, relation, tail, verdict, time in database.execute(query, values).fetchall()
-            if self._is_same(database, graph) and self._graph.has_names((head, relation, tail))
-        ]
-
-    def _belonging_pairs(self, database: sqlite3.Connection) -> list[PairDecision]:
-        """The latest first, with those that take another back."""
-        query = "SELECT graph, first, second, kind, inverse, verdict, time FROM pairs ORDER BY number DESC"
-        return [
-            PairDecision(first, second, of, bool(inverse), verdict, time)
-            for graph, first, second, of, inverse, verdict, time in database.execute(query).fetchall()
-            if self._is_same(database, graph) and self._graph.has_pair(Pair(first, second, of))
-        ]
-
-    def _with_given(self, history: list[PairDecision]) -> list[PairDecision]:
+    def _with_given(self, entries: list[Entry]) -> list[PairDecision]:
         """The pairs that the graph was given as merged or apart, and then the standing decisions, the latest last.
 
         What it was given may have come from these decisions. That is left to them, so that it can be taken back.
         """
-        standing = _last_on_each(history)
+        history = list(map(_pair_decision, entries))
+        standing = [_pair_decision(entry) for entry in _last_words(entries) if entry.verdict]
         overruled = {decision.pair.identity for decision in standing}
         decided = {self._graph.current_pair(decision.pair).identity for decision in history}
         given = []
@@ -210,44 +249,19 @@ class Decisions:
             merges = [pair for pair in beyond(keys.merges, applied) if pair.identity not in overruled]
             given += [PairDecision(*pair, "accepted", "") for pair in merges]
             given += [PairDecision(*pair, "rejected", "") for pair in keys.apart if pair.identity not in decided]
-        return given + standing[::-1]
-
-    def _is_same(self, database: sqlite3.Connection, graph: int | None) -> bool:
-        """Whether the file's graph of that number is this one."""
-        if graph in self._continues:
-            return self._continues[graph]
-        if graph is None:
-            facts = database.execute(
-                "SELECT DISTINCT head, relation, tail FROM decisions WHERE graph ISNULL"
-            ).fetchall()
-            is_same = sum(map(self._graph.has_names, facts)) > SAME_GRAPH * len(facts)
-        else:
-            row = database.execute("SELECT sample FROM graphs WHERE number = ?", [graph]).fetchone()
-            is_same = row is not None and self._graph.continues([tuple(fact) for fact in json.loads(row[0])])
-        self._continues[graph] = is_same
-        return is_same
-
-    def _number(self, database: sqlite3.Connection) -> int:
-        """That of this graph's row, which is made if there is none."""
-        sample = [json.dumps(self._graph.sample)]
-        database.execute("INSERT OR IGNORE INTO graphs (sample) VALUES (?)", sample)
-        return database.execute("SELECT number FROM graphs WHERE sample = ?", sample).fetchone()[0]
+        return given + standing
 
 
-def _check_unchanged(what: str, standing: Verdict | None, expected: tuple[Verdict | None, ...]) -> None:
-    if standing not in expected:
-        done = f"{standing} this {what}" if standing else f"taken back the decision on this {what}"
-        raise OverruledError(f"Someone else has just {done}. Decide again to overrule them.")
+def _overrules(entry: Entry, standing: Entry) -> bool:
+    """Two who find that a pair is one still differ if they would keep different names."""
+    is_merge = isinstance(entry.subject, Pair) and entry.verdict == "accepted"
+    return entry.verdict != standing.verdict or (is_merge and entry.subject != standing.subject)
 
 
-def _last_on_each(latest_first: list[PairDecision]) -> list[PairDecision]:
-    """Those that stand."""
-    return [decision for decision in _last_on_pairs(latest_first) if decision.verdict]
+def _last_words(entries: Iterable[Entry]) -> list[Entry]:
+    """For each subject, the entry that counts; or else its last one, without a verdict."""
+    return [counting(history) or history[-1]._replace(verdict=None) for history in by_subject(entries).values()]
 
 
-def _last_on_pairs(latest_first: list[PairDecision]) -> list[PairDecision]:
-    """The same, with those that take another back."""
-    last: dict[Hashable, PairDecision] = {}
-    for decision in latest_first:
-        last.setdefault(decision.pair.identity, decision)
-    return list(last.values())
+def _pair_decision(entry: Entry) -> PairDecision:
+    return PairDecision(*entry.subject, entry.verdict, entry.time)
