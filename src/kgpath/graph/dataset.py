@@ -9,13 +9,15 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from kgpath.graph.calendar import Calendar
 from kgpath.graph.constraints.constraint import Constraint
-from kgpath.graph.eras import as_it_was, ended_facts, known_before_tests
+from kgpath.graph.eras import as_it_was, ended_facts, known_before_tests, of_dated_facts, placed, without_dates
 from kgpath.graph.facts import DATED, LABELLED, NO_FACTS, Facts, Parts, RelationIndex
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.ledger import FormerFact, Ledger, ids_by_key, rows_of
 from kgpath.graph.names import Names
 from kgpath.graph.negatives import draw_negatives
+from kgpath.graph.periods import dating_of
 from kgpath.graph.steering import UNSTEERED, Steering
 from kgpath.graph.task import Split, Task
 from kgpath.graph.timeline import Dating, Timeline
@@ -189,6 +191,8 @@ class Dataset:
             rows = self.parts[part].to_rows()
             digest.update(len(rows).to_bytes(8))
             digest.update(rows.ravel().data)
+        if self.dating and self.is_split_by_time:
+            digest.update(repr((self.dating.calendar, self.dating.valid_from, self.dating.test_from)).encode())
         return digest.hexdigest()
 
     # Its dates.
@@ -218,10 +222,39 @@ class Dataset:
         parts, dating = as_it_was(self.timeline, self.parts, self.visibility().predict.parts, tick)
         return replace(self, parts=parts, dating=dating)
 
-    @cached_property
-    def _is_ended_in_splits(self) -> bool:
-        """Data that is split by time learns from ended facts too, so its splits have them."""
-        return self.dating is not None and self.dating.test_from is not None and len(self.ended) > 0
+    @property
+    def is_split_by_time(self) -> bool:
+        """Such data learns from ended facts too, so its splits have them."""
+        return self.dating is not None and self.dating.test_from is not None
+
+    @property
+    def facts_ever(self) -> Facts:
+        """The `true_facts` and those that have ended, each once."""
+        return self.true_facts if self.dating is None else Facts(self.occurrences().triples).distinct()
+
+    def occurrences(self) -> Facts:
+        """Those of the `timeline`, and one without dates for each of the other `true_facts`, sorted."""
+        evidence = self.visibility().predict.parts
+        tables = [self.parts[DATED]] if self.dating else []
+        for name in self.visibility().whole.parts:
+            undated = self.parts[name].without(self.parts.get(DATED, NO_FACTS))
+            tables.append(without_dates(undated, 0 if name in evidence else SPLITS.index(name)))
+        return Facts.joined(*tables).distinct()
+
+    def with_occurrences(self, occurrences: Facts, dating: Dating | None = None) -> "Dataset":
+        """The data with just those `occurrences` of true facts, measured against its own present or that of `dating`.
+
+        A fact stays in the split that kgpath drew for it, and a new one is for training.
+        """
+        dating = dating_of(occurrences, dating or self.dating)
+        timeline = Timeline(occurrences.distinct(), dating or Dating(Calendar("step"), 0))
+        counts = ~timeline.has_ended(timeline.present) | (timeline.test_from is not None)
+        splits = {name: self.parts[name].take(self.parts[name].among(occurrences)) for name in SPLITS}
+        parts = self.parts | placed(timeline, counts, splits, self.visibility().predict.parts)
+        parts[DATED] = of_dated_facts(timeline.facts)
+        if dating is None:
+            del parts[DATED]
+        return replace(self, parts=parts, dating=dating)
 
     # Its graphs.
 
@@ -239,7 +272,9 @@ class Dataset:
         return Viewer(self.entities, self.relations, parts, self.steering)
 
     def _viewer_for(self, purpose: str) -> Viewer:
-        return self._present_viewer if purpose == "predict" and self._is_ended_in_splits else self._viewer
+        return (
+            self._present_viewer if purpose == "predict" and self.is_split_by_time and len(self.ended) else self._viewer
+        )
 
     @property
     def graph(self) -> KnowledgeGraph:

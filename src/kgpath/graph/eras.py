@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from kgpath.graph.facts import DATED, NO_FACTS, Facts, Parts
-from kgpath.graph.timeline import Dating, Timeline
-from kgpath.numerics.arrays import Mask
+from kgpath.graph.timeline import SPLIT, UNDATED, Dating, Timeline
+from kgpath.numerics.arrays import Ints, Mask
 
 _SPLITS = ("train", "valid", "test")
 
@@ -15,6 +15,39 @@ _SPLITS = ("train", "valid", "test")
 def facts_of(timeline: Timeline, rows: Mask) -> Facts:
     """The facts that occur in the rows of a mask `[N]`, each once and without dates."""
     return Facts(timeline.triples[rows]).distinct()
+
+
+def without_dates(facts: Facts, split: int = 0) -> Facts:
+    """The facts as occurrences that were given without dates."""
+    dates = np.tile(UNDATED, (len(facts), 1))
+    dates[:, SPLIT] = split
+    return Facts(facts.triples, dates=dates)
+
+
+def has_dates(occurrences: Facts) -> Mask:
+    """Which of them have a start or an end, `[N]`."""
+    return (occurrences.dates[:, :SPLIT] != UNDATED[:SPLIT]).any(axis=1)
+
+
+def of_dated_facts(occurrences: Facts) -> Facts:
+    """Those of the facts that have any date."""
+    return occurrences.take(occurrences.among(occurrences.take(has_dates(occurrences))))
+
+
+def by_first_occurrence(timeline: Timeline) -> Parts:
+    """The splits of a timeline that is split by time."""
+    assert timeline.valid_from is not None
+    assert timeline.test_from is not None
+    numbers = np.searchsorted([timeline.valid_from, timeline.test_from], timeline.start, "right")
+    return in_first_splits(timeline, numbers)
+
+
+def in_first_splits(timeline: Timeline, numbers: Ints) -> Parts:
+    """Each fact in the first split that any of its occurrences has the number of, `[N]`. That of -1 is in none."""
+    splits: Parts = {}
+    for number, name in enumerate(_SPLITS):
+        splits[name] = facts_of(timeline, numbers == number).without(Facts.joined(NO_FACTS, *splits.values()))
+    return splits
 
 
 def ended_facts(timeline: Timeline) -> Facts:
@@ -33,18 +66,12 @@ def placed(timeline: Timeline, counts: Mask, parts: Parts, evidence: Sequence[st
     Args:
         evidence: The parts that are not the data's own held-out ones. A fact that is in one of them stays there.
     """
-    splits = {name: parts[name].without(timeline.facts) for name in _SPLITS}
-    taken = NO_FACTS
-    for number, name in enumerate(_SPLITS):
-        facts = facts_of(timeline, counts & (timeline.split == number)).without(taken)
-        taken = Facts.joined(taken, facts)
-        if number == 0:
-            for drawn in set(evidence).intersection(_SPLITS[1:]):
-                is_drawn = facts.among(parts[drawn])
-                splits[drawn] = Facts.joined(splits[drawn], facts.take(is_drawn))
-                facts = facts.take(~is_drawn)
-        splits[name] = Facts.joined(splits[name], facts)
-    return {name: facts.distinct() for name, facts in splits.items()}
+    splits = in_first_splits(timeline, np.where(counts, timeline.split, -1))
+    for drawn in set(evidence).intersection(_SPLITS[1:]):
+        stays = splits["train"].among(parts[drawn])
+        splits[drawn] = Facts.joined(splits[drawn], splits["train"].take(stays))
+        splits["train"] = splits["train"].take(~stays)
+    return {name: Facts.joined(facts, parts[name].without(timeline.facts)).distinct() for name, facts in splits.items()}
 
 
 def as_it_was(timeline: Timeline, parts: Parts, evidence: Sequence[str], tick: int) -> tuple[Parts, Dating]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from kgpath.graph.calendar import NO_END, NO_START, Calendar, moment_text
+from kgpath.graph.calendar import DAY, NO_END, NO_START, Calendar, moment_text
 from kgpath.graph.facts import Facts
 from kgpath.numerics.arrays import Ints, Mask, ranges
 
@@ -70,6 +70,11 @@ class Timeline:
     def present(self) -> int:
         """The tick by which facts have ended."""
         return int(self.calendar.ticks(self.dating.now))
+
+    @property
+    def present_text(self) -> str:
+        """Such as "2024-06-30" or "step 304"."""
+        return f"step {self.dating.now}" if self.calendar.unit == "step" else moment_text(self.dating.now, DAY)
 
     @property
     def valid_from(self) -> int | None:

@@ -8,12 +8,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kgpath.graph.dataset import SPLITS, TABLES, Dataset
-from kgpath.graph.facts import NO_FACTS, Facts, Parts, parts_from_rows
+from kgpath.graph.eras import by_first_occurrence, ended_facts, in_first_splits, of_dated_facts
+from kgpath.graph.facts import DATED, NO_FACTS, Facts, Parts, parts_from_rows
 from kgpath.graph.names import Names
+from kgpath.graph.periods import dating_of
 from kgpath.graph.splits import Splitter
+from kgpath.graph.timeline import Dating, Timeline
 from kgpath.graph.views import Protocol
+from kgpath.io.dates.splitting import in_latest_splits, in_one_split, split_by_time, tell_of_history, tell_of_repeats
 from kgpath.io.source import Source
 from kgpath.numerics.arrays import Ints, among, no_rows
+from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError
 from kgpath.support.messages import collected_notices, notice
 
@@ -21,19 +26,34 @@ LARGE = 1_000_000
 """Data with more training facts `is_large`. A round number, which changes no result."""
 
 
-def assemble(name: str, source: Source, seed: int = 0) -> Dataset:
-    """Split what has no split, drop what leaks, and number the names."""
+def assemble(name: str, source: Source, seed: int = 0, forecast: bool = False, like: Dating | None = None) -> Dataset:
+    """Split what has no split, drop what leaks, and number the names.
+
+    Args:
+        forecast: Split by time.
+        like: The dating that the facts had when they were first split. Its present and its periods stay.
+    """
     protocol = protocol_of(source)
     given = _without_refuted(_given_parts(source, protocol), source.entities, source.relations)
+    timeline = _timeline(name, given.pop(DATED, None), protocol, forecast, like)
+    if timeline is not None and timeline.test_from is None:
+        given |= {split: facts for split, facts in _current_parts(name, timeline).items() if split in given}
     if not len(given["train"]):
         raise InputError(f"{name} holds no facts to train on. Give it rows of head, relation and tail.")
+    cut_validation = protocol != "standard" or source.valid is None
     splitter = Splitter(source.entities, source.relations, seed)
-    if protocol == "standard":
+    if timeline is not None and timeline.test_from is not None:
+        protocol = "standard" if timeline.split.any() else "drawn"
+        cut_validation = not (timeline.split == 1).any()
+        parts = by_first_occurrence(timeline) | {"withheld": NO_FACTS}
+    elif protocol == "standard":
         parts = _standard_split(name, given, splitter)
     elif protocol == "tasks":
         parts = _tasks_split(given, splitter)
     else:
         parts = _drawn_split(given, splitter)
+    if timeline is not None:
+        parts[DATED] = of_dated_facts(timeline.facts)
     data = Dataset(
         name=name,
         protocol=protocol,
@@ -41,10 +61,50 @@ def assemble(name: str, source: Source, seed: int = 0) -> Dataset:
         relations=source.relations,
         parts=parts | {"refuted": given["refuted"]},
         seed=seed,
-        cut_validation=protocol != "standard" or source.valid is None,
+        cut_validation=cut_validation,
         is_large=protocol != "tasks" and len(parts["train"]) > LARGE,
+        dating=None if timeline is None else timeline.dating,
     )
     return _renumbered(data)
+
+
+def reassembled(data: Dataset, source: Source) -> Dataset:
+    """The data with the names and the facts of a changed `as_source`, split as its own were."""
+    split = assemble(data.name, source, data.seed, like=data.dating)
+    return replace(data, entities=split.entities, relations=split.relations, parts=split.parts, dating=split.dating)
+
+
+def _timeline(
+    name: str, occurrences: Facts | None, protocol: Protocol, forecast: bool, like: Dating | None
+) -> Timeline | None:
+    """Of all true facts, even undated ones. None if no fact has a date."""
+    dating = None
+    if occurrences is not None and protocol == "tasks":
+        notice(f"{name} is a benchmark of labelled tasks, so its dates are dropped.")
+    elif occurrences is not None:
+        occurrences = in_latest_splits(occurrences) if protocol == "standard" else in_one_split(occurrences)
+        dating = dating_of(occurrences, like)
+    if occurrences is not None and dating is not None:
+        timeline = Timeline(occurrences, dating)
+        return split_by_time(name, timeline) if forecast else timeline
+    if forecast:
+        raise InputError(
+            f"The facts of {name} have no dates, so there is nothing to forecast by. Give it a column `time`, or name "
+            f"that as in {argument('columns', 'time=COLUMN')}."
+        )
+    return None
+
+
+def _current_parts(name: str, timeline: Timeline) -> Parts:
+    """The facts that have not ended, each in the first of the data's own splits that has it.
+
+    So a held-out event that repeats a training fact is not tested, and takes nothing out of training.
+    """
+    parts = in_first_splits(timeline, np.where(timeline.has_ended(timeline.present), -1, timeline.split))
+    ended = ended_facts(timeline)
+    tell_of_history(name, timeline, len(ended), len(parts["train"]))
+    tell_of_repeats(name, timeline)
+    return parts
 
 
 def prepared_for(data: Dataset, relations: list[int]) -> Dataset:
@@ -64,19 +124,27 @@ def prepared_for(data: Dataset, relations: list[int]) -> Dataset:
 def as_source(data: Dataset) -> Source:
     """The data without the cuts that kgpath made, so that `assemble` gives it again."""
     source = Source(data.entities, data.relations, data.facts, refuted=data.refuted, left_out=data.left_out)
+    if data.dating is not None:
+        source = replace(source, facts=data.facts_ever.triples, dated=data.occurrences().to_rows())
     labelled = dict(data.labelled)
     if data.protocol == "tasks":
         labelled["train"] = np.concatenate([labelled["train"], labelled.pop("valid")])
     if data.protocol != "standard":
         return replace(source, labelled=labelled)
     facts = data.joined("train", "valid").triples if data.cut_validation else data.train
+    facts = np.concatenate([facts, data.ended.triples])
     valid = None if data.cut_validation else data.valid
     return replace(source, facts=facts, valid=valid, test=data.test, filter_only=data.withheld, labelled=labelled)
 
 
 def without_conflicts(data: Dataset) -> Dataset:
-    """The data once its facts have changed: none is both true and false, and each is only in its latest split."""
+    """The data once its facts have changed: none is both true and false, and each is only in its latest split.
+
+    Dated data must have all its `occurrences` as its part "dated", and a fact is then in the first split that has one.
+    """
     parts = _without_refuted(data.parts, data.entities, data.relations)
+    if data.dating is not None:
+        return data.with_parts(parts).with_occurrences(in_latest_splits(parts[DATED]))
     # Where kgpath made the split, answers use all facts, and it is nothing to the user which split has one.
     with collected_notices() if data.protocol == "drawn" else nullcontext():
         valid = _drop_overlap(parts["valid"], "validation", parts["test"], "test")
@@ -106,7 +174,7 @@ def _without_refuted(given: Parts, entities: Names, relations: Names) -> Parts:
     refuted = given["refuted"]
     if not len(refuted):
         return given
-    true = Facts.joined(*(given[part] for part in (*SPLITS, "withheld") if part in given))
+    true = Facts.joined(*(given[part] for part in (*SPLITS, "withheld", DATED) if part in given))
     dropped = refuted.take(refuted.among(true)).distinct()
     if len(dropped):
         head, relation, tail = dropped.triples[0].tolist()

@@ -8,12 +8,15 @@ from pathlib import Path
 
 import numpy as np
 
+from kgpath.graph.calendar import STEP
 from kgpath.graph.dataset import SPLITS
+from kgpath.graph.facts import Facts
 from kgpath.graph.names import Names
+from kgpath.graph.timeline import END, END_UNIT, IS_EVENT, SPLIT, START, START_UNIT, UNDATED
 from kgpath.io.download import fetch, remotes
 from kgpath.io.reading import Reading
 from kgpath.io.source import Source
-from kgpath.numerics.arrays import Ints
+from kgpath.numerics.arrays import Ints, distinct
 
 
 def _file(path: str) -> Path:
@@ -37,10 +40,10 @@ def _encode(rows: Iterable[Sequence], entities: Names, relations: Names) -> Ints
     return np.array(ids, dtype=np.int64)
 
 
-def _numbered_names(kind: str, path: str) -> Names:
-    """The names of a file that has their count, and then a name and its id on each line."""
-    rows = _triples(_file(path))[1:]
-    return Names(kind, [name for name, _ in sorted(rows, key=lambda row: int(row[1]))])
+def _numbered_names(kind: str, path: str, is_counted: bool = True) -> Names:
+    """The names of a file that may have their count, and then has a name and its id on each line."""
+    rows = _triples(_file(path))[is_counted:]
+    return Names(kind, [row[0] for row in sorted(rows, key=lambda row: int(row[1]))])
 
 
 def _openke(folder: str) -> tuple[Names, Names, list[Ints]]:
@@ -134,6 +137,21 @@ def _reverb() -> Source:
     return Source(entities, relations, train, valid, test)
 
 
+def _dated(folder: str) -> Source:
+    """Rows of head, relation, tail and step as ids, and maps of names to ids that have no count."""
+    entities = _numbered_names("entity", f"{folder}/entity2id.txt", is_counted=False)
+    relations = _numbered_names("relation", f"{folder}/relation2id.txt", is_counted=False)
+    splits = [np.loadtxt(_file(f"{folder}/{split}.txt"), dtype=np.int64, usecols=range(4)) for split in SPLITS]
+    occurrences = []
+    for number, rows in enumerate(splits):
+        dates = np.empty((len(rows), len(UNDATED)), np.int64)
+        dates[:, [START, END]] = rows[:, 3:]
+        dates[:, [START_UNIT, END_UNIT, IS_EVENT, SPLIT]] = STEP, STEP, 1, number
+        occurrences.append(Facts(rows[:, :3], dates=dates))
+    train, valid, test = (distinct(rows[:, :3]) for rows in splits)
+    return Source(entities, relations, train, valid, test, dated=Facts.joined(*occurrences).distinct().to_rows())
+
+
 def _described(read: Callable[[], Source], text: str, numbers: str | None = None) -> Source:
     from kgpath.io.attributes.describing import read_properties
 
@@ -166,6 +184,7 @@ BENCHMARKS: dict[str, Callable[[], Source]] = {
     "codex-s": _codex,
     **{name: partial(_published, name) for name in ("wn18rr", "fb237-v1", "fb237-v1-ind", *_INGRAM)},
     "reverb45k": _reverb,
+    **{name: partial(_dated, name) for name in ("icews14", "yago-dated")},
     "wn18rr-text": partial(_described, partial(_published, "wn18rr"), "wn18rr/entity2text.txt"),
     "fb15k-237-qa-text": partial(_described, _freebase_qa, "fb15k-237/entity2wikidata.json", "fb15k-237/numbers.txt"),
 }

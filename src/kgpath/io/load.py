@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from kgpath.graph.dataset import SPLITS, Dataset
 from kgpath.graph.names import Names
 from kgpath.io.addresses import is_address, without_password
-from kgpath.io.assemble import assemble
+from kgpath.io.assemble import as_source, assemble
 from kgpath.io.benchmarks import BENCHMARKS
 from kgpath.io.reading import Reading, tables_in
 from kgpath.io.remedies import RefusalError, working
@@ -53,6 +53,7 @@ def load(
     read_as: str | Sequence[str] = (),
     merge: Any = None,
     constraints: str | Path | None = None,
+    forecast: bool = False,
 ) -> Dataset:
     """Read a graph, and split it unless it brings its own split. `preview` shows how it is read.
 
@@ -73,11 +74,12 @@ def load(
         sql: A query in DuckDB's SQL over the table `data`, or over a folder's files, that selects columns named
             after their roles.
         sparql: True to read all facts of the endpoint `data`, or a SELECT query for some.
-        read_as: For attributes that can be read in several ways, texts such as "price=1.234,5", "born=%d/%m/%Y" or
-            "height=greatest".
+        read_as: For attributes and dates that can be read in several ways, texts such as "price=1.234,5",
+            "born=%d/%m/%Y", "height=greatest" or "time=step".
         merge: Pairs of entities, or of relations, that are one: a file or DataFrame as `duplicates` gives it, a list
             of (first, second), or a list of those. The first of a pair is kept, and the second's name finds it.
         constraints: A file of SHACL shapes or OWL characteristics that the graph must obey.
+        forecast: Split by time, as `train` does to learn to forecast.
 
     Returns:
         The graph's facts by split, with the names and attributes of its entities.
@@ -94,6 +96,7 @@ def load_with_report(
     sparql: str | bool = False,
     merge: Any = None,
     constraints: str | Path | None = None,
+    forecast: bool = False,
     permitted: Collection[Path] | None = None,
     **options: Any,
 ) -> tuple[Dataset, Report]:
@@ -105,6 +108,8 @@ def load_with_report(
         is_given = any(options.values()) or any(table is not None for table in tables)
         if is_given or leave_out or sparql or split_seed not in (0, data.seed):
             raise InputError(f"{data.name} is already read and split. Give these options with its file or its name.")
+        if forecast and not data.is_split_by_time:
+            data = _split_by_time(data)
         return _amended(data, merge, constraints, reading), reading.report
     if data is None:
         data = _default_data()
@@ -138,14 +143,29 @@ def load_with_report(
         "merge": list(map(_name, tables_in(merge))),
     }
     dataset = replace(
-        assemble(name, source, split_seed),
+        assemble(name, source, split_seed, forecast),
         left_out=source.left_out,
         read_with={option: value for option, value in read_with.items() if value},
     )
     dataset = with_inputs(_with_constraints(dataset, constraints, reading), reading)
-    kept = sum(len(getattr(dataset, table)) for table in (*SPLITS, "withheld"))
-    report.dropped["also held out, or given as false"] += max(source.size - kept, 0)
+    if source.dated is None or dataset.dating is None:
+        lost = source.size - sum(len(getattr(dataset, table)) for table in (*SPLITS, "withheld"))
+    else:
+        lost = len(source.dated) - len(dataset.occurrences())
+    report.dropped["also held out, or given as false"] += max(lost, 0)
     return dataset, report
+
+
+def _split_by_time(data: Dataset) -> Dataset:
+    """Data that is read already, as if it had been read to forecast."""
+    split = assemble(data.name, as_source(data), data.seed, forecast=True, like=data.dating)
+    constraints = data.constraints
+    if constraints:
+        from kgpath.io.merging.constraints import reworded
+
+        constraints = reworded(constraints, split.entities, split.relations)
+    kept = {field: getattr(data, field) for field in ("read_with", "files", "checksums", "left_out", "ledger")}
+    return replace(split, constraints=constraints, **kept)
 
 
 def _amended(data: Dataset, merge: Any, constraints: str | Path | None, reading: Reading) -> Dataset:
@@ -208,6 +228,10 @@ def read_source(data: Any, reading: Reading, tables: SideTables, sparql: str | b
 
 def _source(data: Any, reading: Reading, tables: SideTables, sparql: str | bool) -> Source:
     """The readers are slow to import, and a named data set needs none of them."""
+    if reading.read_as:
+        from kgpath.io.attributes.number_columns import check_rules
+
+        check_rules(reading.read_as)
     is_named = isinstance(data, str) and data.lower() in NAMED
     source = _named(data, reading, tables, sparql) if is_named else _read(data, reading, sparql)
     if tables.names is not None:

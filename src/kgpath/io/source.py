@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from kgpath.graph.facts import DATED
 from kgpath.graph.names import Names
 from kgpath.io.left_out import by_name, false_facts, joined
 from kgpath.numerics.arrays import Ints, no_rows
@@ -64,6 +65,7 @@ class Source:
         properties: What is to become the entities' attributes.
         unlinked: The id, display name and types of what the files describe, and no fact names.
         left_out: The facts that were given and dropped, as in `io.left_out`.
+        dated: If any fact has a date, each occurrence of every true fact, `[N, 9]`, as `Facts.to_rows` gives them.
     """
 
     entities: Names
@@ -77,6 +79,7 @@ class Source:
     properties: Sequence[Property] = ()
     unlinked: Sequence[Entry] = ()
     left_out: pa.Table | None = None
+    dated: Ints | None = None
 
     @property
     def size(self) -> int:
@@ -92,6 +95,7 @@ class Source:
             "test": self.test,
             "withheld": self.filter_only,
             "refuted": self.refuted,
+            DATED: self.dated,
             **nest("labelled", self.labelled),
         }
         return {name: rows for name, rows in tables.items() if rows is not None}
@@ -105,6 +109,7 @@ class Source:
             test=tables.get("test"),
             filter_only=tables["withheld"],
             refuted=tables["refuted"],
+            dated=tables.get(DATED),
             labelled=unnest("labelled", tables),
         )
 

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from kgpath.graph.dataset import SPLITS, TABLES, Dataset
-from kgpath.graph.facts import Facts
+from kgpath.graph.facts import LABELLED, Facts
 from kgpath.graph.names import Names
 from kgpath.io.addresses import is_address
 from kgpath.io.left_out import by_name, joined
@@ -184,7 +184,7 @@ def aligned(new: Dataset, old: Dataset, admits: Admits = admits_none, learned: S
     for name, facts in new.parts.items():
         # A relation that the run does not admit is no evidence: it may be the very one that was left out as a giveaway.
         # Only its labelled pairs, and test facts of the data's own, stay to be counted at chance.
-        keeps_unknown = name not in TABLES or (name == "test" and new.protocol == "standard")
+        keeps_unknown = name.startswith(LABELLED) or (name == "test" and new.protocol == "standard")
         facts = facts.translated(same_entities, all_ids if keeps_unknown else known_ids)
         parts[name] = facts.distinct() if name in TABLES else facts
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from kgpath.graph.dataset import Dataset
 from kgpath.graph.ledger import Edit, Fact, FormerFact, PairEdit, rows_of
-from kgpath.io.assemble import as_source, assemble
+from kgpath.io.assemble import as_source, reassembled
 from kgpath.io.left_out import spells_left_out
 from kgpath.io.load import with_inputs
 from kgpath.io.merging.constraints import declared_in, reworded
@@ -187,10 +187,7 @@ def _without(data: Dataset, leave_out: list[str]) -> Dataset:
         return data
     source = as_source(data).without(relations)
     with collected_notices():
-        split = assemble(data.name, source, data.seed)
-    return replace(
-        data, entities=split.entities, relations=split.relations, parts=split.parts, left_out=source.left_out
-    )
+        return replace(reassembled(data, source), left_out=source.left_out)
 
 
 def _with_constraints(data: Dataset, source: Reread, old: Dataset) -> Dataset:

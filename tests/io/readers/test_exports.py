@@ -71,10 +71,9 @@ def test_false_rows_become_negatives(name, false):
     assert not refuted & shown(data)
 
 
-@pytest.mark.parametrize("name", ["scored-facts.tsv", "dated"])
-def test_ignored_fields_get_a_notice(name, caplog):
-    kgpath.load(EXPORTS / name)
-    assert "scores or dates after them are ignored" in caplog.text
+def test_ignored_fields_get_a_notice(caplog):
+    kgpath.load(EXPORTS / "scored-facts.tsv")
+    assert "numbers after them are ignored" in caplog.text
 
 
 def test_every_unused_data_file_of_a_folder_is_named(folder, caplog):

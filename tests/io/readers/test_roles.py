@@ -19,7 +19,7 @@ def wrapped(records):
     return [{"data": record, "selected": False} for record in records]
 
 
-def test_a_preview_shows_roles_facts_and_losses(write, capsys, caplog):
+def test_a_preview_shows_roles_facts_and_losses(write, capsys):
     path = write("item,itemName,how,x,day,note\n1,Ana,r,b,2020,n\n1,Ana,r,b,2021,n\n2,Ben,r,,2020,n\n")
     columns = "head=item,relation=how,tail=x,head_name=itemName,time=day"
     assert kgpath.preview(path, columns=columns, skip_bad_rows=True) == {
@@ -29,10 +29,9 @@ def test_a_preview_shows_roles_facts_and_losses(write, capsys, caplog):
         "roles": {"head": "item", "relation": "how", "tail": "x", "head_name": "itemName", "time": "day"},
         "facts": [{"head": "Ana", "relation": "r", "tail": "b"}] * 2,
         "ignored": ["note"],
-        "dropped": {"bad rows": 1, "duplicates": 1},
+        "dropped": {"bad rows": 1},
         "options": f"--columns {columns} --skip-bad-rows",
     }
-    assert "are not used yet" in caplog.text
     for command in ("preview", "stats"):
         with pytest.raises(SystemExit):
             main([command, "--data", str(path), "--columns", columns, "--skip-bad-rows"])

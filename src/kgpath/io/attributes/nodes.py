@@ -8,6 +8,7 @@ import pandas as pd
 
 from kgpath.graph.names import Names
 from kgpath.io.attributes.properties import node_properties
+from kgpath.io.dates.cells import held_by
 from kgpath.io.naming import typed_key, with_entries
 from kgpath.io.reading import Reading
 from kgpath.io.report import counted
@@ -15,6 +16,7 @@ from kgpath.io.roles.headers import chosen, data_columns, holds_names
 from kgpath.io.roles.option import NO_COLUMN, NODE_ROLES
 from kgpath.io.roles.words import ID_NAMES, LABEL_NAMES, TEXT_NAMES, TYPE_NAMES, id_space, word
 from kgpath.io.source import Property, Source
+from kgpath.io.tables.column import Column
 from kgpath.io.tables.files import read_table
 from kgpath.io.tables.table import Shape, Table
 from kgpath.support.arguments import argument
@@ -85,6 +87,8 @@ def named_by_id_map(names: Names, relations: Names, file: Path, reading: Reading
     with suppress(InputError), collected_notices():
         table = read_table(file, replace(NODES, spaced=True), reading)
         columns = [table.column(index).tolist() for index in data_columns(table, 2)]
+        if len(columns) > 2 and all(held_by(Column.of(column)) in ("dates", "nothing") for column in columns[2:]):
+            columns = columns[:2]  # YAGO's map goes on with when each entity began and ended
         has_all_keys = [set(column) >= set(names.keys) for column in columns]
         are_named_already = all(has_all_keys) and not all(key.isdecimal() for key in relations.keys)
         if len(columns) != 2 or not any(has_all_keys) or are_named_already:

@@ -1,13 +1,14 @@
 """From numeric properties to a column for each attribute, with one value for an entity. A doubt is never settled."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from kgpath.graph.names import Names
-from kgpath.io.attributes.quantities import NUMBER_FORMATS, Quantities, read_quantities, rules_for
+from kgpath.io.attributes.quantities import NUMBER_FORMATS, Quantities, read_quantities
+from kgpath.io.dates.forms import is_date_format
+from kgpath.io.dates.written import NUMBER_READINGS, rules_for
 from kgpath.io.reading import Reading
 from kgpath.io.remedies import RefusalError, Remedy
 from kgpath.io.report import Report, counted
@@ -31,7 +32,7 @@ def number_columns(
     entities: Names, properties: list[Property], reading: Reading
 ) -> tuple[dict[str, Floats], frozenset[str]]:
     """Each attribute's values, `[entities]` with NaN for none; and the names of those that are dates."""
-    _check_rules(reading.read_as)
+    check_rules(reading.read_as)
     columns: dict[str, Floats] = {}
     dates = set()
     faults = []
@@ -71,15 +72,15 @@ def _report_unread(faults: list[tuple[int, str, Property]], report: Report) -> N
         notice(f"So are {counted(len(faults) - _NAMED, 'more value')}.")
 
 
-def _check_rules(read_as: Sequence[str]) -> None:
+def check_rules(read_as: Sequence[str]) -> None:
+    """Refuse one that says nothing that kgpath knows."""
     for rule in read_as:
         how = rule.partition("=")[2]
-        directives = re.findall("%(.?)", how)
-        is_date = bool({"Y", "y"} & {*directives}) and len({*directives} & {*"dmYybB"}) == len(directives)
-        if how not in (*NUMBER_FORMATS, *_CHOICES) and not is_date:
+        if how not in (*NUMBER_FORMATS, *_CHOICES, *NUMBER_READINGS) and not is_date_format(how):
             raise InputError(
                 f"{argument('read_as')} takes ATTRIBUTE=HOW, and not {rule!r}. HOW is {quoted(NUMBER_FORMATS)}, "
-                f"a date format such as '%d/%m/%Y', or for several values of one entity {quoted(_CHOICES)}."
+                f"a date format such as '%d/%m/%Y', or for several values of one entity {quoted(_CHOICES)}. "
+                f"For the dates of facts it may also be {quoted(NUMBER_READINGS)}."
             )
 
 
@@ -91,7 +92,8 @@ def _rules(attribute: Property, reading: Reading) -> list[str]:
 def _quantities(attribute: Property, reading: Reading) -> Quantities:
     """Its values in the one format that fits, or none if there is a doubt."""
     texts = sorted(set(attribute.values))
-    given = next((rule for rule in rules_for(attribute.name, reading.read_as) if rule not in _CHOICES), "")
+    rules = rules_for(attribute.name, reading.read_as)
+    given = next((rule for rule in rules if rule in NUMBER_FORMATS or is_date_format(rule)), "")
     quantities = read_quantities(attribute.name, texts, attribute.is_typed, given)
     # A rule for all attributes only settles doubts, since some attributes are numbers and others dates.
     for form in _rules(attribute, reading):

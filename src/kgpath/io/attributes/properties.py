@@ -8,7 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from kgpath.io.attributes.quantities import is_quantity, read_quantities, rules_for
+from kgpath.io.attributes.quantities import is_quantity, read_quantities
+from kgpath.io.dates.written import rules_for
 from kgpath.io.reading import Reading
 from kgpath.io.roles.headers import data_columns
 from kgpath.io.roles.words import ID_NAMES, LABEL_NAMES, TEXT_NAMES, is_code, local_name, word

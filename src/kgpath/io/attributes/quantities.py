@@ -9,12 +9,11 @@ from typing import NamedTuple
 import pandas as pd
 
 from kgpath.io.attributes import dates
-from kgpath.io.roles.words import word
+from kgpath.io.dates.forms import MISSING, ORDERS, YEAR_FIRST, parsed
 
 NUMBER_FORMATS = {"1,234.5": (",", "."), "1.234,5": (".", ",")}
 """Each has its mark of thousands and its decimal mark."""
 
-_MISSING = re.compile(r"(?i)|n/?a|#n/a|nan|null|none|unknown|\?|-|0{8}|0+[-/.]0+[-/.]0+( [0:]+)?")
 _DATE_WORDS = {
     *("date", "year", "born", "birth", "birthday", "birthdate", "dob", "death", "died"),
     *("founded", "released", "published", "created"),
@@ -46,12 +45,6 @@ class Quantities(NamedTuple):
     doubt: str = ""
 
 
-def rules_for(name: str, read_as: Sequence[str]) -> list[str]:
-    """What `read_as` says of one attribute, the last word first. The name `*` stands for all."""
-    rules = [rule.partition("=") for rule in reversed(read_as)]
-    return [how for attribute, _, how in rules if (word(attribute) or attribute) == (word(name) or name)]
-
-
 def is_quantity(name: str, texts: Sequence[str]) -> bool:
     """Whether most of some texts are numbers or dates."""
     distinct = sorted(set(texts))
@@ -68,7 +61,7 @@ def read_quantities(name: str, texts: Collection[str], is_typed: bool = False, g
         is_typed: Whether the texts come from a format that has numbers of its own, such as JSON.
         given: One of `NUMBER_FORMATS`, a date format as for `strptime`, or "".
     """
-    missing = {text: math.nan for text in texts if _MISSING.fullmatch(text)}
+    missing = {text: math.nan for text in texts if MISSING.fullmatch(text)}
     texts = [text for text in texts if text not in missing]
     if given in NUMBER_FORMATS:
         return Quantities(_numbers(texts, given) | missing, False)
@@ -103,7 +96,7 @@ def read_quantities(name: str, texts: Collection[str], is_typed: bool = False, g
 
 def _unusual_dates(texts: list[str], is_named_date: bool) -> Quantities | None:
     """The doubt about dates that would pass for others, or for numbers: 1981-17-04, the season 2012-13, 17041981."""
-    year_first = [match for match in map(dates.YEAR_FIRST.fullmatch, texts) if match and "." not in match[0]]
+    year_first = [match for match in map(YEAR_FIRST.fullmatch, texts) if match and "." not in match[0]]
     seasons = [match[0] for match in year_first if not match[3] and match[2] == f"{(int(match[1]) + 1) % 100:02}"]
     if len(seasons) == len(year_first) > 1:
         return Quantities({}, True, (), f"{seasons[0]!r} may be a season")
@@ -114,7 +107,7 @@ def _unusual_dates(texts: list[str], is_named_date: bool) -> Quantities | None:
         return None
     sizes = set(map(len, texts))
     forms = [form for form, size in _COMPACT_FORMATS.items() if sizes == {size}]
-    forms = [form for form in forms if len(dates.parsed(pd.Series(texts, texts), [form])) == len(texts)]
+    forms = [form for form in forms if len(parsed(pd.Series(texts, texts), [form])) == len(texts)]
     if forms and len(dates.from_numbers(texts, counts_days=False)) < len(texts):
         return Quantities({}, True, forms, f"{texts[0]!r} may be a date")
     return None
@@ -157,7 +150,7 @@ def _agreed(readings: dict[str, dict[str, float]], missing: dict[str, float], is
         # Python takes the years 69 to 99 for the last century, and any other for this one, where a birth may not be.
         if is_date and not given and first[text] >= 2000 and not re.search(r"\d{4}", text):
             form = next(iter(fitting))
-            forms = [dates.ORDERS.get(form, form).replace("%y", f"{century}%y") for century in (19, 20)]
+            forms = [ORDERS.get(form, form).replace("%y", f"{century}%y") for century in (19, 20)]
             return Quantities({}, True, forms, f"the century of {text!r} is not clear")
     return Quantities(first | missing, is_date)
 

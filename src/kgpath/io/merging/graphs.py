@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kgpath.graph.dataset import Dataset
-from kgpath.graph.facts import parts_from_rows
+from kgpath.graph.facts import DATED, parts_from_rows
 from kgpath.graph.names import Names
 from kgpath.graph.steering import UNSTEERED
-from kgpath.io.assemble import as_source, assemble, protocol_of, without_conflicts
+from kgpath.io.assemble import as_source, protocol_of, reassembled, without_conflicts
 from kgpath.io.merging.constraints import reworded
 from kgpath.io.merging.facts import merged_parts
 from kgpath.io.merging.names import Merging, merged_names
@@ -43,10 +43,7 @@ def merged_dataset(data: Dataset, pairs: DecidedPairs, report: Report) -> Datase
     if len(source.entities) == len(data.entities) and len(source.relations) == len(data.relations):
         merged = replace(data, entities=source.entities, relations=source.relations)
     else:
-        split = assemble(data.name, source, data.seed)
-        merged = replace(
-            data, entities=split.entities, relations=split.relations, parts=split.parts, steering=UNSTEERED
-        )
+        merged = replace(reassembled(data, source), steering=UNSTEERED)
     return replace(merged, constraints=reworded(data.constraints, merged.entities, merged.relations))
 
 
@@ -72,7 +69,9 @@ def merged_evidence(data: Dataset, pairs: DecidedPairs, learned: Sequence[int]) 
         return merged
     before = data.entities, data.relations
     directed_ids = entities.directed_ids, relations.directed_ids
-    parts = merged_parts(data.parts, data.protocol, before, directed_ids, Report())
+    # An undated fact that becomes one with a dated one must still hold at all times.
+    parts = data.parts if data.dating is None else data.parts | {DATED: data.occurrences()}
+    parts = merged_parts(parts, data.protocol, before, directed_ids, Report())
     return without_conflicts(merged.with_parts(parts))
 
 

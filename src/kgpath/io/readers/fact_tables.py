@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from kgpath.io.readers.dated_rows import dated_rows, report_unused_dates, with_dated_overflow
 from kgpath.io.readers.named_facts import NamedFacts
 from kgpath.io.reading import Reading
 from kgpath.io.report import Report, counted
@@ -39,13 +40,13 @@ def read_facts(table: Table, reading: Reading) -> NamedFacts:
         return NamedFacts.of([])
     if table.width == 3 and len(table) > _LARGE:
         side_by_side(*(partial(table.column, index) for index in (0, 2, 1)))  # Arrow lets go of Python's lock
-    table = table.flattened()
+    table = with_dated_overflow(table.flattened())
     roles = roles_of(table, reading)
     may_negate = reading.columns.get("label") != NO_COLUMN
     negating = negating_columns(table, roles) if may_negate else []
-    _report_roles(table, roles, negating, reading.report)
+    _report_roles(table, roles, negating, reading)
     if "label" not in roles and max(roles.values()) == 2 and is_annotated(table):
-        notice(f"The first three fields of {table.origin} are the fact. The scores or dates after them are ignored.")
+        notice(f"The first three fields of {table.origin} are the fact. The numbers after them are ignored.")
         table = table.without_overflow()
     for role in roles.keys() & set(ROLES):
         table = table.unnested(roles[role])
@@ -56,6 +57,7 @@ def read_facts(table: Table, reading: Reading) -> NamedFacts:
     nodes: list[Entry] = []
     if _is_kgtk(table):
         kept, nodes = _without_kgtk_texts(table, roles, kept, reading.report)
+    dates, kept = dated_rows(table, roles, kept, reading)
     columns = _name_columns(table, roles, kept)
     is_false = np.zeros(len(columns["head"]), bool)
     if may_negate:
@@ -63,7 +65,7 @@ def read_facts(table: Table, reading: Reading) -> NamedFacts:
     marking = [*negating, roles["label"]] if "label" in roles else negating
     for index in marking:
         is_false |= false_rows(table, index, roles["head"], reading.report)[kept]
-    rows = NamedFacts(*(_described(table, roles, columns, role, reading) for role in ROLES))
+    rows = NamedFacts(*(_described(table, roles, columns, role, reading) for role in ROLES), dates=dates)
 
     is_undirected = _undirected_rows(table, roles)[kept]
     facts = _with_reverses(rows, ~is_false, is_undirected)
@@ -78,7 +80,8 @@ def read_facts(table: Table, reading: Reading) -> NamedFacts:
     )
 
 
-def _report_roles(table: Table, roles: Roles, negating: list[int], report: Report) -> None:
+def _report_roles(table: Table, roles: Roles, negating: list[int], reading: Reading) -> None:
+    report = reading.report
     others = [index for index in range(table.width) if index not in (*roles.values(), *negating)]
     ignored = list(filter(None, map(table.heading if table.header else table.name, others)))
     marks = {"label": table.name(negating[0])} if negating else {}
@@ -91,9 +94,7 @@ def _report_roles(table: Table, roles: Roles, negating: list[int], report: Repor
         notice(f"{what} of {table.origin} are the columns {quoted(map(table.heading, used))}.{rest}")
     elif not table.header and used != [0, 1, 2]:
         notice(f"{what} of {table.origin} are columns {', '.join(map(table.name, used))}.")
-    dates = [table.name(roles[role]) for role in TIME_ROLES if role in roles]
-    if dates:
-        notice(f"The dates of {table.origin}, in {quoted(dates)}, are not used yet: every fact counts as timeless.")
+    report_unused_dates(table, roles, others, reading)
 
 
 def _sound_rows(table: Table, roles: Roles, reading: Reading) -> tuple[Mask, Mask]:
@@ -122,7 +123,7 @@ def _sound_rows(table: Table, roles: Roles, reading: Reading) -> tuple[Mask, Mas
 
 def _name_columns(table: Table, roles: Roles, kept: Mask) -> dict[str, Column]:
     """Each role's names in the kept rows."""
-    columns = {role: table.column(index) for role, index in roles.items()}
+    columns = {role: table.column(index) for role, index in roles.items() if role not in TIME_ROLES}
     columns.setdefault("relation", Column.constant(ONE_RELATION, len(table)))
     if _is_kgtk(table):
         columns |= {role: column.mapped(_kgtk_text) for role, column in columns.items() if role.endswith("_name")}

@@ -10,7 +10,7 @@ from kgpath.io.readers import file_names
 from kgpath.io.readers.fact_tables import ONE_RELATION
 from kgpath.io.readers.formats import read_format
 from kgpath.io.readers.known import known_folder, query_facts
-from kgpath.io.readers.layouts import read_openke, read_tasks
+from kgpath.io.readers.layouts import STEP_COLUMNS, has_steps, read_openke, read_tasks
 from kgpath.io.readers.named_facts import NamedFacts, Parts
 from kgpath.io.readers.numbering import numbered_source
 from kgpath.io.reading import Reading
@@ -117,7 +117,11 @@ def _read_folder(folder: Path, files: list[Path], reading: Reading) -> tuple[Par
     elif "train" in splits:
         evidence = [("evidence", file) for file in files if stem_of(file) in ("graph", "facts")]
         reading = replace(reading, is_partial=len(splits) > 1)
-        parts, used = _read_all(folder, [*splits.items(), *evidence], reading)
+        is_stepped = not reading.fact_columns and reading.sql is None and has_steps(splits, by_stem, reading)
+        columns = {**reading.columns, **(STEP_COLUMNS if is_stepped else {})}
+        parts, used = _read_all(folder, [*splits.items(), *evidence], reading.with_columns(columns))
+        if is_stepped and "stat" in by_stem:
+            used.add(by_stem["stat"])
         if not reading.columns:
             _check_headers(folder, [facts for use, facts in parts if use in splits])
     elif "train2id" in by_stem:

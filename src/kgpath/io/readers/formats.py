@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from kgpath.io.attributes.nodes import NODES
 from kgpath.io.readers import graph_files, rdf, sparql
+from kgpath.io.readers.dated_rows import with_dated_overflow
 from kgpath.io.readers.fact_tables import read_facts
 from kgpath.io.readers.known import known_table, query_facts
 from kgpath.io.readers.named_facts import NamedFacts
@@ -71,6 +72,7 @@ def read_format(path: Path, reading: Reading) -> NamedFacts:
 
 def table_facts(table: Table, reading: Reading) -> NamedFacts:
     """A table's facts: by the user's query, by another tool's layout, or by the roles of its columns."""
+    table = with_dated_overflow(table)
     if reading.sql is not None:
         return query_facts(table.origin, reading.sql, {"data": table}, reading)
     for read in (known_table, graph_files.json_graph):
@@ -84,7 +86,9 @@ def _queried(origin: str, facts: NamedFacts, reading: Reading) -> NamedFacts:
     """A query over a graph file sees its facts. All else that the file says stays."""
     tables = {"data": facts.table(origin)}
     kept = query_facts(origin, reading.sql or "", tables, reading.with_columns(reading.node_columns))
-    return replace(facts, head=kept.head, relation=kept.relation, tail=kept.tail, nodes=facts.entries)
+    if facts.dates and not kept.dates:
+        notice(f"The query does not select {quoted(facts.dates.columns)}, so the dates of {origin} are dropped.")
+    return replace(facts, head=kept.head, relation=kept.relation, tail=kept.tail, dates=kept.dates, nodes=facts.entries)
 
 
 def _read_workbook(origin: str, content: bytes, reading: Reading) -> NamedFacts:

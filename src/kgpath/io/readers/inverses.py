@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kgpath.graph.facts import Facts
+from kgpath.graph.timeline import SPLIT
 from kgpath.io.report import Report, counted
 from kgpath.io.source import Source
 from kgpath.numerics.arrays import Ints, distinct, no_rows, without
@@ -46,10 +48,16 @@ def fold_inverses(source: Source, evidence: Ints, report: Report) -> Source:
         report.dropped["inverses"] += int(np.sum(~is_forward))
     added = without(convert(np.concatenate([source.facts[~is_forward], evidence])), convert(_held_out(source)))
     valid, test = (None if rows is None else distinct(convert(rows)) for rows in (source.valid, source.test))
+    facts = distinct(np.concatenate([convert(source.facts[is_forward]), added]))
+    dated = source.dated
+    if dated is not None:
+        occurrences = Facts.from_rows(convert(dated))
+        dated = occurrences.take((occurrences.dates[:, SPLIT] > 0) | occurrences.among(Facts(facts))).to_rows()
     return replace(
         source,
         relations=source.relations.take(np.flatnonzero(stays).tolist()),
-        facts=distinct(np.concatenate([convert(source.facts[is_forward]), added])),
+        facts=facts,
+        dated=dated,
         valid=valid,
         test=test,
         labelled={split: convert(rows) for split, rows in source.labelled.items()},

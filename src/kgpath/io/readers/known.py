@@ -38,10 +38,13 @@ def known_table(table: Table, reading: Reading) -> NamedFacts | None:
     """The facts of a file in another tool's layout, or None if it has none of them."""
     if not len(table) or "head" in reading.columns or (recognise(table.header or []) or {}).keys() >= set(ROLES):
         return None
-    key = "header" if table.header else "first_row"
-    start = ",".join(table.header) if table.header else "\t".join(table.row(0))
+    if table.header:
+        rows = {"header": ",".join(table.header)}
+    else:
+        longest = 0 if table.extent is None or table.width <= 3 else int(table.extent.argmax())
+        rows = {"first_row": "\t".join(table.row(0)), "any_row": "\t".join(table.row(longest))}
     for name, layout in _layouts().items():
-        if key in layout and re.match(layout[key], start):
+        if any(key in layout and re.match(layout[key], row) for key, row in rows.items()):
             return _read(table.origin, name, {"data": table}, reading)
     return None
 

@@ -1,8 +1,9 @@
-"""The files of OpenKE and DeepPath, which are not tables of named facts."""
+"""The files of OpenKE, DeepPath and the temporal benchmarks, which do not say what their columns are."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -10,14 +11,49 @@ import numpy as np
 from kgpath.graph.dataset import SPLITS
 from kgpath.io.readers.named_facts import NamedFacts, Parts
 from kgpath.io.reading import Reading
+from kgpath.io.roles.option import NO_COLUMN
 from kgpath.io.roles.words import word
 from kgpath.io.tables.column import Column, clean
-from kgpath.io.tables.content import read_bytes
+from kgpath.io.tables.content import read_bytes, suffix_of
 from kgpath.io.tables.text import numbered_lines, utf8
 from kgpath.support.errors import InputError
 from kgpath.support.messages import notice
 
 _ID = "([0-9]{1,18})"
+
+STEP_COLUMNS = {"head": "1", "relation": "2", "tail": "3", "time": "4", "label": NO_COLUMN}
+"""Those of a folder that `has_steps`. A fifth column is padding."""
+
+_STEPPED_ROW = re.compile(rb"(?:(?:[^\t]+\t){3}|(?:\d+ +){3})(\d{1,17})(?:\s+-?\d+)?\s*")
+_PEEKED_BYTES = 1 << 16
+
+
+def has_steps(splits: dict[str, Path], files: dict[str, Path], reading: Reading) -> bool:
+    """Whether the splits are those of a temporal benchmark: a fact and then its step, without a header.
+
+    The number could be a score, so it takes a further sign: maps of ids or `stat.txt`, or splits in rising order.
+    """
+    steps = []
+    for path in splits.values():
+        start = _start_of(path, reading)
+        lines = start.splitlines()[: -1 if len(start) == _PEEKED_BYTES else None]
+        rows = [_STEPPED_ROW.fullmatch(line) for line in lines if line.strip()]
+        if not rows or not all(rows):
+            return False
+        steps.append({int(row[1]) for row in rows if row})
+    if max(map(max, steps)) <= 1:  # verdicts
+        return False
+    is_rising = len(steps) > 1 and all(max(earlier) < min(later) for earlier, later in pairwise(steps))
+    return is_rising or not files.keys().isdisjoint(("stat", "entity2id", "relation2id"))
+
+
+def _start_of(path: Path, reading: Reading) -> bytes:
+    """The first bytes of a text. Only a compressed one is read whole for that."""
+    if path.suffix.lower() != suffix_of(path):
+        return read_bytes(path, reading)[:_PEEKED_BYTES]
+    reading.note_input(path)
+    with path.open("rb") as file:
+        return file.read(_PEEKED_BYTES)
 
 
 def read_openke(files: dict[str, Path], reading: Reading) -> Parts:

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from kgpath.graph.names import Names
+from kgpath.io.dates.written import WrittenDates
 from kgpath.io.naming import typed_key
 from kgpath.io.report import Triple
 from kgpath.io.roles.option import ROLES
@@ -22,6 +23,7 @@ class NamedFacts:
     """Facts as columns of names.
 
     Attributes:
+        dates: Those of its rows, if their table has any.
         refuted: The false rows, if their table has a column of verdicts.
         nodes: What their file says of entities and relations.
         properties: The text and the numbers that it gives them.
@@ -34,6 +36,7 @@ class NamedFacts:
     head: Column
     relation: Column
     tail: Column
+    dates: WrittenDates | None = field(default=None, kw_only=True)
     refuted: "NamedFacts | None" = field(default=None, kw_only=True)
     nodes: Sequence[Entry] = field(default=(), kw_only=True)
     properties: Sequence[Property] = field(default=(), kw_only=True)
@@ -66,16 +69,19 @@ class NamedFacts:
         return {key for end in (self.head, self.tail) for key in end.values if key.startswith("_:")}
 
     def take(self, rows: Mask) -> "NamedFacts":
-        return self if rows.all() else NamedFacts(*(column.take(rows) for column in self.columns))
+        if rows.all():
+            return self
+        return NamedFacts(*(column.take(rows) for column in self.columns), dates=self.dates and self.dates.take(rows))
 
     def followed_by(self, other: "NamedFacts") -> "NamedFacts":
-        """With the other's rows too."""
+        """With the other's rows too, which are of the same table."""
         head, relation, tail = map(Column.followed_by, self.columns, other.columns)
-        return replace(self, head=head, relation=relation, tail=tail)
+        dates = self.dates and other.dates and self.dates.followed_by(other.dates)
+        return replace(self, head=head, relation=relation, tail=tail, dates=dates)
 
     def both_ways(self) -> "NamedFacts":
         """With the reverse of each true and each false fact."""
-        facts = self.followed_by(NamedFacts(self.tail, self.relation, self.head))
+        facts = self.followed_by(NamedFacts(self.tail, self.relation, self.head, dates=self.dates))
         return replace(facts, refuted=None if self.refuted is None else self.refuted.both_ways())
 
     def renamed(self, keys: Mapping[str, str]) -> "NamedFacts":
@@ -83,11 +89,13 @@ class NamedFacts:
         return replace(self, head=head, tail=tail)
 
     def table(self, origin: str) -> Table:
-        """Their heads, relations and tails, and the display names of those."""
+        """Their heads, relations and tails, the display names of those, and their dates."""
         cells = {role: column.tolist() for role, column in zip(ROLES, self.columns, strict=True)}
         for role, column in zip(ROLES, self.columns, strict=True):
             if column.labels:
                 cells[f"{role}_name"] = [column.labels[code] for code in column.codes.tolist()]
+        if self.dates:
+            cells |= {role: column.tolist() for role, column in self.dates.columns.items()}
         columns = list(cells.values())
         return Table(origin, "fact", list(cells), len(cells), columns.__getitem__, np.arange(len(self)) + 1)
 

@@ -10,8 +10,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from kgpath.graph.dataset import SPLITS
+from kgpath.graph.facts import Facts
 from kgpath.graph.names import Names
+from kgpath.graph.timeline import SPLIT, UNDATED
 from kgpath.io import limits
+from kgpath.io.dates.written import read_dates
 from kgpath.io.left_out import false_by_name, joined
 from kgpath.io.naming import typed_key, with_entries
 from kgpath.io.readers.inverses import fold_inverses
@@ -42,6 +46,7 @@ def numbered_source(origin: str, parts: Parts, report: Report) -> Source:
 
     by_split = defaultdict(list)
     labelled = defaultdict(list)
+    dates = _dates_by_use(parts)
     for use, facts in parts:
         ids = [next(entity_ids), next(relation_ids), next(entity_ids)]
         if use[-1] in "+-":
@@ -49,8 +54,9 @@ def numbered_source(origin: str, parts: Parts, report: Report) -> Source:
         elif len(facts):
             by_split[use].append(np.column_stack(ids))
     size = sum(len(rows) for tables in by_split.values() for rows in tables)
+    occurrences = _occurrences(by_split, dates) if dates else None
     splits = {use: distinct(np.concatenate(by_split.pop(use))) for use in list(by_split)}
-    repeats = size - sum(map(len, splits.values()))
+    repeats = size - (sum(map(len, splits.values())) if occurrences is None else len(occurrences))
     report.drop("duplicates", repeats, f"Dropped {counted(repeats, 'duplicate')} of other facts in {origin}.")
 
     nodes = [entry for _, facts in parts for entry in facts.nodes]
@@ -63,6 +69,7 @@ def numbered_source(origin: str, parts: Parts, report: Report) -> Source:
         labelled={split: np.concatenate(tables) for split, tables in labelled.items()},
         properties=[attribute for _, facts in parts for attribute in facts.properties],
         unlinked=[entry for entry in nodes if entry[0] not in entities.ids],
+        dated=occurrences,
     )
     source = fold_inverses(source, splits.get("evidence", no_rows(3)), report)
     _note_lookalikes(source.relations)
@@ -73,8 +80,33 @@ def numbered_source(origin: str, parts: Parts, report: Report) -> Source:
     return source
 
 
+def _dates_by_use(parts: Parts) -> dict[str, list[Ints]]:
+    """The dates `[N, 6]` of each part that has true facts, or none at all if no part has a date."""
+    true = [(use, facts) for use, facts in parts if len(facts) and use[-1] not in "+-"]
+    written = [facts.dates for _, facts in true if facts.dates]
+    if not any(any(column.values) for table in written for column in table.columns.values()):
+        return {}
+    read = iter(read_dates(written))
+    by_use = defaultdict(list)
+    for use, facts in true:
+        by_use[use].append(next(read) if facts.dates else np.tile(UNDATED, (len(facts), 1)))
+    return by_use
+
+
+def _occurrences(triples: dict[str, list[Ints]], dates: dict[str, list[Ints]]) -> Ints:
+    """The distinct rows of `Source.dated`, from the facts and their dates by use."""
+    tables = []
+    for use in triples:
+        facts = Facts(np.concatenate(triples[use]), dates=np.concatenate(dates[use]))
+        facts.dates[:, SPLIT] = SPLITS.index(use) if use in SPLITS else 0
+        tables.append(facts)
+    return Facts.joined(*tables).distinct().to_rows()
+
+
 def with_refuted(source: Source, origin: str, false: NamedFacts) -> Source:
     """With false facts. One that names anything new says nothing about the graph, and is only kept by name."""
+    if false.dates and any(any(column.values) for column in false.dates.columns.values()):
+        notice(f"A false fact is false at all times, so the dates of those in {origin} are dropped.")
     rows = np.column_stack(list(map(ids_of, false.columns, (source.entities, source.relations, source.entities))))
     is_unknown = np.asarray((rows < 0).any(1))
     if is_unknown.any():

@@ -8,6 +8,7 @@ import numpy as np
 from kgpath.io.remedies import RefusalError, Remedy
 from kgpath.io.roles import cells
 from kgpath.io.roles.cells import FEWEST_ROWS, is_measured
+from kgpath.io.roles.dates import named_dates
 from kgpath.io.roles.headers import data_columns, recognise
 from kgpath.io.roles.option import ENDS, IN_ORDER, NO_COLUMN, ROLES, Roles, columns_option
 from kgpath.io.roles.words import TEXT_NAMES, is_code, word
@@ -187,6 +188,7 @@ def _option(table: Table, order: list[int]) -> dict[str, str]:
     direction = cells.direction_column(table)
     if direction is not None:
         roles["direction"] = direction
+    roles |= {role: indexes[0] for role, indexes in named_dates(table, roles).items() if len(indexes) == 1}
     return columns_option({role: table.name(index) for role, index in roles.items()})
 
 

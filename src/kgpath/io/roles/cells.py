@@ -6,6 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
+from kgpath.io.dates.cells import bare, held_by, readable
 from kgpath.io.roles.headers import data_columns
 from kgpath.io.roles.words import ID_NAMES, LABEL_NAMES, TEXT_NAMES, word
 from kgpath.io.tables.column import Column
@@ -38,8 +39,14 @@ def is_annotated(table: Table) -> bool:
     """Whether the rows that go on past a third field all end in a number or a date, and tabs show that they mean to."""
     if table.header or table.widest <= 3 or (table.widest > table.width and table.separator != "\t"):
         return False
-    return all(
-        value.lower() in ("", "true", "false") or NUMBER_OR_DATE.fullmatch(value) for value in table.last_cells(3)
+    others = [value for value in table.last_cells(3) if not NUMBER_OR_DATE.fullmatch(value)]
+    others = [value for value in others if value.lower() not in ("", "true", "false")]
+    if not others:
+        return True
+    # Such as "present", or a date in words.
+    texts = bare(Column.of(others), "end").values
+    return len(readable(texts)) == len(texts) and any(
+        held_by(table.column(i)) in ("dates", "years") for i in range(3, min(table.widest, 5))
     )
 
 

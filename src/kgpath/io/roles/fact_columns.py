@@ -3,6 +3,7 @@
 from kgpath.io.reading import Reading
 from kgpath.io.remedies import RefusalError, Remedy
 from kgpath.io.roles import advice, cells
+from kgpath.io.roles.dates import date_roles, named_dates
 from kgpath.io.roles.headers import chosen, data_columns, recognise
 from kgpath.io.roles.option import ENDS, ROLES, Roles
 from kgpath.io.roles.verdicts import holds_verdicts, label_column
@@ -21,19 +22,22 @@ def roles_of(table: Table, reading: Reading) -> Roles:
         advice.check_types(table, roles, given)
     else:
         # What the user did not speak of is found among the other columns.
-        found = _inferred(table, roles, reading.is_partial)
+        dates = named_dates(table, roles)
+        of_dates = [index for indexes in dates.values() for index in indexes]
+        found = _inferred(table, roles, of_dates, reading.is_partial)
         roles = {role: index for role, index in found.items() if role not in given} | roles
+        roles |= date_roles(table, dates, roles, reading.columns)
     advice.check_parallel_lists(table, roles)
     label = None if "label" in given else label_column(table, roles, given)
     return roles if label is None else roles | {"label": label}
 
 
-def _inferred(table: Table, taken: Roles, may_lack_header: bool) -> Roles:
+def _inferred(table: Table, taken: Roles, of_dates: list[int], may_lack_header: bool) -> Roles:
     header = list(table.header or ())
     direction = cells.direction_column(table)
     for index in range(len(header)):
         is_taken = index == direction or (index in taken.values() and taken.keys().isdisjoint(ROLES))
-        if is_taken or _holds_no_relation(table, index):
+        if is_taken or index in of_dates or _holds_no_relation(table, index):
             header[index] = ""
     roles = _by_header(table, header, taken) if header else _by_position(table)
     if roles is None:

@@ -34,7 +34,6 @@ _RELATIONS = (
     "relationlabel predicatelabel",
     "type label edge interaction property link verb kind",
 )
-_TIMES = {"time": "time date timestamp", "start": "start startdate validfrom", "end": "end enddate validto"}
 
 
 def recognise(header: Sequence[str]) -> Roles | None:
@@ -57,10 +56,6 @@ def recognise(header: Sequence[str]) -> Roles | None:
     for name in (f"{stem}label", f"{stem}name"):
         if name in words and words.index(name) not in roles.values():
             roles.setdefault("relation_name", words.index(name))
-    for role, names in _TIMES.items():
-        found = [index for index, name in enumerate(words) if name in names.split() and index not in roles.values()]
-        if len(found) == 1 and roles.keys() >= {"head", "tail"}:
-            roles[role] = found[0]
     return roles
 
 

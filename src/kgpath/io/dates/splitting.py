@@ -1,0 +1,99 @@
+"""Giving the facts of a dated graph their splits, and telling the user what the dates have done."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from kgpath.graph.calendar import NO_START
+from kgpath.graph.facts import Facts
+from kgpath.graph.periods import FEWEST_TRAINING_PERIODS, cut_at_periods, dating_of
+from kgpath.graph.timeline import SPLIT, Timeline
+from kgpath.io.report import counted
+from kgpath.support.arguments import argument
+from kgpath.support.errors import InputError
+from kgpath.support.messages import notice
+
+
+def in_one_split(occurrences: Facts) -> Facts:
+    """The occurrences as if the data had brought no split, each once."""
+    dates = occurrences.dates.copy()
+    dates[:, SPLIT] = 0
+    return replace(occurrences, dates=dates).distinct()
+
+
+def in_latest_splits(occurrences: Facts) -> Facts:
+    """Each occurrence once. One that several of the data's own splits have, with the same dates, is in the last."""
+    rows = occurrences.distinct().to_rows()
+    is_last = np.ones(len(rows), bool)
+    is_last[:-1] = (rows[1:, :-1] != rows[:-1, :-1]).any(axis=1)
+    if not is_last.all():
+        count = counted(int(np.sum(~is_last)), "row")
+        notice(f"Dropped {count} that a later split has too, with the same dates.")
+    return Facts.from_rows(rows[is_last])
+
+
+def split_by_time(name: str, timeline: Timeline) -> Timeline:
+    """With `valid_from` and `test_from`. The data's own split stays if it is in order of time, and else it is gone."""
+    if timeline.split.any():
+        bounds = _own_bounds(timeline)
+        if bounds:
+            return _with_bounds(timeline, bounds)
+        notice(f"The splits of {name} are not in order of time, so they are joined and split afresh.")
+        timeline = replace(timeline, facts=in_one_split(timeline.facts))
+    ticks = timeline.start[timeline.start != NO_START]
+    bounds = cut_at_periods(ticks, 2)
+    if bounds is None:
+        raise InputError(
+            f"The facts of {name} happen or start in {counted(len(np.unique(ticks)), 'period')}, and learning to "
+            f"forecast takes at least {FEWEST_TRAINING_PERIODS + 2}. Give facts of more dates, or leave out "
+            f"{argument('forecast', True)}."
+        )
+    return _with_bounds(timeline, bounds)
+
+
+def _own_bounds(timeline: Timeline) -> list[int] | None:
+    """Without validation facts of its own, the last of the training periods are those."""
+    train, valid, test = (timeline.start[timeline.split == split] for split in range(3))
+    if not len(test) or not len(train) or max(train.max(), valid.max(initial=NO_START)) >= test.min():
+        return None
+    if len(valid):
+        return [int(valid.min()), int(test.min())] if train.max() < valid.min() else None
+    bounds = cut_at_periods(train[train != NO_START], 1)
+    return bounds and [*bounds, int(test.min())]
+
+
+def _with_bounds(timeline: Timeline, bounds: list[int]) -> Timeline:
+    dating = replace(timeline.dating, valid_from=bounds[0], test_from=bounds[1])
+    valid_from, test_from = map(dating.calendar.text, bounds)
+    unit = "step " if dating.calendar.unit == "step" else ""
+    notice(f"Split by time: validation starts at {unit}{valid_from}, and the test at {unit}{test_from}.")
+    return replace(timeline, dating=dating_of(timeline.facts, dating) or dating)
+
+
+def tell_of_history(name: str, timeline: Timeline, ended: int, current: int) -> None:
+    """Say how many facts have ended, or refuse a graph in which all have."""
+    present = timeline.present_text
+    if ended and not current:
+        raise InputError(
+            f"Every fact of {name} has ended by {present}, so none is evidence. To learn from them all the same, give "
+            f"{argument('forecast', True)}, or ignore their ends by adding end=none to {argument('columns')}."
+        )
+    if ended:
+        verb = "has" if ended == 1 else "have"
+        notice(
+            f"{counted(ended, 'fact')} of {name} {verb} ended by {present}: history, and no evidence of the present."
+        )
+    backward = int(timeline.is_backward.sum())
+    if backward:
+        notice(f"In {counted(backward, 'row')} of {name}, the end is before the start. `kgpath audit` lists them.")
+
+
+def tell_of_repeats(name: str, timeline: Timeline) -> None:
+    """Say how many of the data's own held-out rows are of facts that an earlier split has at another date."""
+    held_out = timeline.facts.take(timeline.split > 0)
+    repeats = int(held_out.among(timeline.facts.take(timeline.split == 0)).sum())
+    if repeats:
+        notice(
+            f"Of the {len(held_out):,} held-out rows of {name}, {repeats:,} repeat a training fact at another date, "
+            f"and are neither tested nor evidence. To test those too, train with {argument('forecast', True)}."
+        )

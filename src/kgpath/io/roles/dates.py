@@ -1,0 +1,146 @@
+"""Columns that say when a fact held or happened."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+
+import numpy as np
+
+from kgpath.io.dates.cells import held_by
+from kgpath.io.remedies import RefusalError, Remedy
+from kgpath.io.roles.cells import is_annotated, is_measured
+from kgpath.io.roles.headers import recognise
+from kgpath.io.roles.option import ENDS, NO_COLUMN, TIME_ROLES, Roles, columns_option
+from kgpath.io.roles.words import VERDICTS, word
+from kgpath.io.tables.table import TOP, Table
+from kgpath.support.errors import quoted
+
+_UNITS = "date|time|datetime|timestamp|year|step"
+_NAMES = {
+    "time": re.compile(rf"(event)?({_UNITS})|timestep|day|month|when|pointintime"),
+    "start": re.compile(rf"({_UNITS}|valid)?(start(ed)?|begin|since|from)({_UNITS}|at)?"),
+    "end": re.compile(rf"({_UNITS}|valid)?(end(ed)?|until|to)({_UNITS}|at)?"),
+}
+_ALSO_ENDS = ("start", "end", "from", "to")
+"""Headings that may be those of a head and a tail, or of places in a text."""
+
+_WRITTEN = re.compile(r"\d{4}[-/.][\d#]|\d[-/.]\d+[-/.]\d|[A-Za-z]{3}\W+(\d\d?\W+)?\d{4}")
+"""A quick test that spares most columns of names and numbers a closer look."""
+
+
+def named_dates(table: Table, taken: Roles) -> dict[str, list[int]]:
+    """By role, the columns whose heading says it and whose cells allow it. None if the fact would lack them."""
+    found = defaultdict(list)
+    for index in range(len(table.header or ())):
+        role = _role(table, index)
+        if role and index not in taken.values() and held_by(table.column(index), role) != "other":
+            found[role].append(index)
+    indexes = [index for columns in found.values() for index in columns]
+    rest = [name for index, name in enumerate(table.header or ()) if index not in indexes and name]
+    if not indexes or (recognise(rest) or {}).keys() | taken.keys() >= set(ENDS):
+        return found
+    may_be_ends = [index for index in indexes if word(table.heading(index)) in _ALSO_ENDS]
+    are_ids = any(held_by(table.column(index)) == "numbers" for index in may_be_ends)
+    return {} if are_ids or len(rest) < 3 else found
+
+
+def date_roles(table: Table, named: Mapping[str, list[int]], roles: Roles, given: Mapping[str, str]) -> Roles:
+    """Those of the `named_dates` that are sure, or of a table without a header. A doubt is refused."""
+    if not table.header:
+        return {} if given.keys() & set(TIME_ROLES) else _by_position(table, roles, given)
+    # If the user has given a date its column, a column of the other kind is not wanted.
+    chosen = roles.keys() & set(TIME_ROLES)
+    wanted = [role for role in TIME_ROLES if not chosen or ("time" not in chosen and role != "time")]
+    found = {}
+    for role in wanted:
+        columns = [index for index in named.get(role, ()) if held_by(table.column(index), role) != "nothing"]
+        if role in given or not columns:
+            continue
+        if len(columns) > 1:
+            choices = {f"For {table.heading(index)!r}": {role: table.name(index)} for index in columns}
+            cause = f"Several columns of {table.origin} could be the {role}: {quoted(map(table.heading, columns))}."
+            raise refusal(cause, choices | {"For none": {role: NO_COLUMN}}, given)
+        found[role] = columns[0]
+    _check_places(table, found, roles, given)
+    return found
+
+
+def unused_dates(table: Table, ignored: list[int]) -> list[int]:
+    """Those of some columns without a role that seem to hold dates, by their first rows."""
+    top = table.take(np.arange(min(len(table), 10 * TOP)))
+    found = []
+    for index in ignored[:TOP]:
+        column = top.column(index)
+        if _role(table, index):
+            is_dated = held_by(column) in ("dates", "years", "numbers")
+        else:
+            is_dated = any(map(_WRITTEN.search, column.values)) and held_by(column) == "dates"
+        if is_dated:
+            found.append(index)
+    return found
+
+
+def role_for(table: Table, index: int) -> str:
+    """The role that a column of dates would most likely have."""
+    return _role(table, index) or "time"
+
+
+def refusal(cause: str, choices: Mapping[str, Mapping[str, str]], given: Mapping[str, str]) -> RefusalError:
+    """With a remedy for each choice of columns by role, under the words that say when it is right."""
+    remedies = [Remedy(when, columns_option({**given, **columns})) for when, columns in choices.items()]
+    return RefusalError(cause, remedies, "Put `time`, or `start` and `end`, above its dates and above nothing else.")
+
+
+def _role(table: Table, index: int) -> str:
+    """By its heading. That of `properties.since` counts, but `source.date` is of the head."""
+    owner, _, name = table.heading(index).rpartition(".")
+    if word(owner) not in ("", "properties", "attributes", "data", "qualifiers", "r", "e", "rel", "edge", "valid"):
+        name = table.heading(index)
+    return next((role for role, pattern in _NAMES.items() if pattern.fullmatch(word(name))), "")
+
+
+def _check_places(table: Table, found: Roles, roles: Roles, given: Mapping[str, str]) -> None:
+    """Refuse whole numbers under `start` and `end` beside other columns: they may be places in a text or a genome."""
+    has_others = any(table.heading(index) for index in set(range(table.width)) - {*found.values(), *roles.values()})
+    unclear = {
+        role: table.name(index)
+        for role, index in found.items()
+        if word(table.heading(index)) in _ALSO_ENDS and held_by(table.column(index), role) == "numbers"
+    }
+    if unclear and has_others:
+        cause = f"In {table.origin}, the numbers under {quoted(unclear.values())} may say when a fact held."
+        raise refusal(cause, {"If they do": unclear, "If not": dict.fromkeys(unclear, NO_COLUMN)}, given)
+
+
+def _by_position(table: Table, roles: Roles, given: Mapping[str, str]) -> Roles:
+    """One column of dates after the fact is its time, and two are its start and its end. Numbers could be anything."""
+    if table.width <= 3 or not is_annotated(table):
+        return {}
+    held = {}
+    for index in range(max(roles.values()) + 1, min(table.width, TOP)):
+        if not is_measured(table.column(index)) and held_by(table.column(index)) == "other":
+            break  # a word before a date may say of what it is the date
+        held[index] = held_by(table.column(index))
+    dates = [index for index in held if held[index] == "dates"]
+    numbers = [index for index in held if held[index] in ("years", "numbers") and _varies(table, index)]
+    if len(dates) == 1:  # beside which years count too, and so does a column that only says "present"
+        dates = [
+            index for index in held if held[index] in ("dates", "years", "nothing") and any(table.column(index).values)
+        ]
+    candidates = dates or numbers
+    if not candidates:
+        return {}
+    found = dict(zip(("start", "end"), candidates, strict=True)) if len(candidates) == 2 else {"time": candidates[0]}
+    # The temporal benchmarks pad their steps with a fifth column.
+    is_padded = numbers == [3] and table.width == 5 and table.column(4).values in (["0"], ["-1"])
+    if is_padded or 0 < len(dates) <= 2:
+        return found
+    columns = {role: table.name(index) for role, index in found.items()}
+    cause = f"{table.origin} has no header, and its column {candidates[0] + 1} may say when a fact held or happened."
+    raise refusal(cause, {"If it does": columns, "If not": {"time": NO_COLUMN}}, given)
+
+
+def _varies(table: Table, index: int) -> bool:
+    """Whether a column of whole numbers is more than padding or verdicts."""
+    values = set(table.column(index).values) - {""}
+    return len(values) > 1 and not values <= VERDICTS.keys()
