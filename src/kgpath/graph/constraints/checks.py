@@ -1,14 +1,17 @@
 """Which stored facts break a constraint."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 
-from kgpath.graph.constraints.constraint import Constraint
+from kgpath.graph.constraints.constraint import BACKWARDS, CONFLICTING, MIRRORING, Constraint
 from kgpath.graph.constraints.entity_types import entity_types
+from kgpath.graph.constraints.overlaps import at_once, components, meeting_share
+from kgpath.graph.constraints.spells import DatedGraph, Spells
 from kgpath.graph.knowledge_graph import KnowledgeGraph
-from kgpath.numerics.arrays import Ints, Mask, among, no_rows
+from kgpath.numerics.arrays import Ints, Mask, among, distinct, no_rows
 
 
 class Checked(NamedTuple):
@@ -17,11 +20,15 @@ class Checked(NamedTuple):
     Attributes:
         support: The number of facts that it applies to.
         violations: Those of them that break it, as (head, relation, tail), `[N, 3]`.
+        in_turn: The number of further facts that would break it, but for their dates.
+        meeting: If there are such, the chance that any two facts of its relations held at the same time.
     """
 
     constraint: Constraint
     support: int
     violations: Ints
+    in_turn: int = 0
+    meeting: float = 1.0
 
     @property
     def holds(self) -> float:
@@ -30,7 +37,48 @@ class Checked(NamedTuple):
 
 
 def check(graph: KnowledgeGraph, constraint: Constraint) -> Checked:
-    """All facts of a conflict break it: both of two birthplaces, and every fact on a cycle."""
+    """All facts of a conflict break it: both of two birthplaces, and every fact on a cycle.
+
+    In a `DatedGraph` they must have held at the same time, and a fact that still holds needs a mirror that does.
+    """
+    checked = _check_undated(graph, constraint)
+    if not isinstance(graph, DatedGraph):
+        return checked
+    if constraint.kind in MIRRORING:
+        now = _check_undated(graph.present, constraint)
+        return checked._replace(violations=distinct(np.concatenate([checked.violations, now.violations])))
+    if constraint.kind not in CONFLICTING or not len(checked.violations):
+        return checked
+    spells = rival_spells(graph, constraint)
+    violations = checked.violations[among(checked.violations, spells.facts[at_once(constraint, spells)])]
+    relations = [graph.relations.ids[key] for key in constraint.relations]
+    facts = np.concatenate([_facts(graph.pairs(2 * relation), relation) for relation in relations])
+    in_turn = len(checked.violations) - len(violations)
+    return Checked(constraint, checked.support, violations, in_turn, meeting_share(graph.spells(facts)))
+
+
+def rival_spells(graph: DatedGraph, constraint: Constraint) -> Spells:
+    """Those of the facts that would be in conflict if they had no dates."""
+    if constraint.kind in ("asymmetric", "acyclic"):
+        constraint = replace(constraint, heads=(), tails=())  # the way back may lead through any type
+    return graph.spells(_check_undated(graph, constraint).violations)
+
+
+def backward_facts(graph: KnowledgeGraph, relations: Iterable[int]) -> list[Checked]:
+    """For each of the relations that has any, the facts that end before they start."""
+    if not isinstance(graph, DatedGraph):
+        return []
+    timeline = graph.timeline
+    backward = distinct(timeline.triples[timeline.is_backward])
+    found = []
+    for relation in sorted(set(backward[:, 1].tolist()).intersection(relations)):
+        support = len(distinct(timeline.triples[timeline.triples[:, 1] == relation]))
+        constraint = Constraint(graph.relations.keys[relation], BACKWARDS)
+        found.append(Checked(constraint, support, backward[backward[:, 1] == relation]))
+    return found
+
+
+def _check_undated(graph: KnowledgeGraph, constraint: Constraint) -> Checked:
     if not applies(graph, constraint):
         return Checked(constraint, 0, no_rows(3))
     relation = graph.relations.ids[constraint.relation]
@@ -89,15 +137,6 @@ def _are_broken(graph: KnowledgeGraph, constraint: Constraint, pairs: Ints, stor
             return pairs[:, 0] == pairs[:, 1]
         case _:
             return np.equal(*components(stored, pairs).T)
-
-
-def components(stored: Ints, asked: Ints) -> Ints:
-    """The strongly connected component of each `asked` end of the `stored` pairs. A cycle lies within one."""
-    entities = np.unique(stored)
-    heads, tails = entities.searchsorted(stored).T
-    links = scipy.sparse.csr_array((np.ones(len(stored), bool), (heads, tails)), shape=(len(entities), len(entities)))
-    _, component = scipy.sparse.csgraph.connected_components(links, connection="strong")
-    return component[entities.searchsorted(asked)]
 
 
 def _facts(pairs: Ints, relation: int) -> Ints:

@@ -32,9 +32,21 @@ def significance(graph: KnowledgeGraph) -> float:
 
 
 def is_shown(checked: Checked, level: float) -> bool:
-    """Whether it nearly always holds, and its counts rule out at that `level` that it is often broken."""
+    """Whether it nearly always holds, and its counts rule out at that `level` that it is often broken.
+
+    One that owes this to the dates must beat chance too: brief facts seldom meet, whatever the relation.
+    """
     broken = len(checked.violations)
-    return checked.holds >= NEARLY_ALWAYS and bool(scipy.special.bdtr(broken, checked.support, OFTEN) <= level)
+    undated = broken + checked.in_turn
+    if _is_seldom(undated, checked.support, level):
+        return True
+    if not checked.in_turn or not _is_seldom(broken, checked.support, level):
+        return False
+    return beats_chance(checked, level, checked.meeting * undated / checked.support)
+
+
+def _is_seldom(broken: int, support: int, level: float) -> bool:
+    return 1 - broken / max(support, 1) >= NEARLY_ALWAYS and bool(scipy.special.bdtr(broken, support, OFTEN) <= level)
 
 
 def beats_chance(checked: Checked, level: float, by_chance: float) -> bool:

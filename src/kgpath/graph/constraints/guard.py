@@ -7,7 +7,11 @@ import numpy as np
 
 from kgpath.graph.constraints.checks import applies, has_wrong_type, in_scope
 from kgpath.graph.constraints.constraint import MIRRORING, Constraint
+from kgpath.graph.constraints.spells import lapsed_facts
+from kgpath.graph.dataset import Dataset
+from kgpath.graph.derived import per_graph
 from kgpath.graph.knowledge_graph import KnowledgeGraph
+from kgpath.graph.timeline import Timeline
 from kgpath.numerics.arrays import Ints, Mask, among
 
 Fact = tuple[int, int, int]
@@ -28,6 +32,13 @@ class Guard:
                 for key in constraint.relations:
                     self._by_relation[graph.relations.ids[key]].append(constraint)
         self._changed: dict[int, dict[int, Ints]] = defaultdict(dict)  # by edge type and entity: its answers now
+
+    @classmethod
+    def of(cls, data: Dataset, graph: KnowledgeGraph) -> "Guard":
+        """For the declared constraints in one of the data's graphs. A fact whose time is over bars no other."""
+        if data.constraints and data.evidence_timeline is not None:
+            graph = _without_lapsed(graph, data.evidence_timeline)
+        return cls(graph, data.constraints)
 
     def concerns(self, relation: int) -> bool:
         """Whether any constraint names the relation."""
@@ -208,3 +219,8 @@ class Guard:
         for entity, direction, answer in ((start, edge_type, end), (end, edge_type ^ 1, start)):
             answers, _ = self._answers(np.array([entity]), direction)
             self._changed[direction][entity] = change(answers, [answer])
+
+
+@per_graph
+def _without_lapsed(graph: KnowledgeGraph, timeline: Timeline) -> KnowledgeGraph:
+    return graph.lacking(lapsed_facts(timeline) * np.array([1, 2, 1]))

@@ -8,12 +8,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from kgpath.graph.constraints.checks import Checked, check, components
+from kgpath.graph.constraints.checks import Checked, check
 from kgpath.graph.constraints.constraint import Constraint, Kind
 from kgpath.graph.constraints.counts import mined_counts
 from kgpath.graph.constraints.ends import mined_types
 from kgpath.graph.constraints.entity_types import entity_types
 from kgpath.graph.constraints.evidence import FEWEST_FACTS, NEARLY_ALWAYS, OFTEN, is_shown, significance
+from kgpath.graph.constraints.overlaps import components
 from kgpath.graph.constraints.partners import mined_partners
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.numerics.arrays import Ints, among, no_rows

@@ -33,6 +33,7 @@ def sentence(constraint: Constraint, graph: KnowledgeGraph) -> str:
         "asymmetric": f"no fact{scope} is also stored the other way round",
         "irreflexive": f"no fact{scope} joins an entity to itself",
         "disjoint_with": f"no fact{scope} is also one of {other}",
+        "ends_before_start": "no fact ends before it starts",
     }
     return f"{_relation_name(constraint.relation, graph)}: {clauses[constraint.kind]}."
 
