@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kgpath.answering.backdating import has_seen_later_facts
 from kgpath.answering.explanation import Explanation, explain
 from kgpath.answering.fact_dates import DatesOf, dates_of, undated
 from kgpath.answering.folds import folds_of, view_of
-from kgpath.graph.constraints.constraint import Constraint
 from kgpath.graph.constraints.guard import Guard
+from kgpath.graph.dataset import Dataset
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import NOTHING, Queries, Query, group_pairs
 from kgpath.numerics.arrays import Floats, Ints, Mask, places
@@ -23,6 +24,8 @@ from kgpath.probability.distribution import AnswerDistribution
 from kgpath.probability.rated_query import RatedQuery
 from kgpath.stacking.scored import Scored
 from kgpath.storage.stored_run import StoredRun
+from kgpath.support.arguments import argument
+from kgpath.support.errors import InputError
 
 CITED = 3
 """The reasons of each kind that a prediction shows."""
@@ -59,7 +62,7 @@ class Ranker:
 
     Attributes:
         refuted: The (head, tail) pairs that are false, were removed or have ended, and are not offered, `[N, 2]`.
-        declared: The constraints that no offered fact breaks.
+        data: Its declared constraints are those that no offered fact breaks.
         dating: Gives the dates that its explanations show.
     """
 
@@ -67,20 +70,22 @@ class Ranker:
     graph: KnowledgeGraph
     edge_type: int
     refuted: Ints
-    declared: tuple[Constraint, ...] = ()
+    data: Dataset
     dating: DatesOf = undated
 
     @classmethod
     def of(cls, run: StoredRun, relation: int) -> "Ranker":
         model, graph = run.calibrated(relation)
+        if has_seen_later_facts(run):
+            model = _without_memory(model)
         timeline = run.data.evidence_timeline
         dating = undated if timeline is None else partial(dates_of, timeline)
-        return cls(model, graph, 2 * relation, run.barred(relation), run.data.constraints, dating)
+        return cls(model, graph, 2 * relation, run.barred(relation), run.data, dating)
 
     @cached_property
     def guard(self) -> Guard:
-        """Holds new facts to the `declared` constraints."""
-        return Guard(self.graph, self.declared)
+        """Holds new facts to the declared constraints."""
+        return Guard.of(self.data, self.graph)
 
     def tails(self, head: int, top: int, allowed: Mask | None, include_known: bool = False) -> list[RatedAnswer]:
         """The likeliest tails of one head, among the `allowed` entities or else among all."""
@@ -201,6 +206,15 @@ class Ranker:
 def likeliest_first(answers: Iterable[RatedAnswer], top: int) -> list[RatedAnswer]:
     """The `top` answers. Tied ones keep their order."""
     return heapq.nlargest(top, answers, key=lambda answer: answer.log_odds)
+
+
+def _without_memory(model: CalibratedStack) -> CalibratedStack:
+    if all(member.remembers_facts for member in model.stack.members.values()):
+        raise InputError(
+            f"An embedding or a text model alone remembers later facts, so it cannot answer with {argument('at')}. "
+            "Train with `flow` or `linear` too."
+        )
+    return replace(model, stack=model.stack.without_memory())
 
 
 def _limited(scored: Scored, allowed: Mask | None, top: int) -> tuple[Scored, Mask]:

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from kgpath.graph.constraints.checks import Checked, applies, check
+from kgpath.answering.fact_dates import named_facts
+from kgpath.graph.constraints.checks import Checked, applies, backward_facts, check
 from kgpath.graph.constraints.constraint import KINDS, MIRRORING, Constraint
 from kgpath.graph.constraints.mining import mined
+from kgpath.graph.constraints.spells import through_time
 from kgpath.graph.constraints.wording import sentence, type_name
 from kgpath.graph.dataset import Dataset
 from kgpath.graph.knowledge_graph import KnowledgeGraph
@@ -18,12 +20,19 @@ CONSTRAINT_COLUMNS = [
 
 
 def minable_graph(data: Dataset) -> KnowledgeGraph:
-    """All of the user's facts where kgpath made the split, and else none that the data holds out for testing."""
+    """All of the user's facts where kgpath made the split, and else none that the data holds out for testing.
+
+    Of dated data, it has the facts that have ended too.
+    """
+    if data.timeline is not None:
+        return through_time(data.evidence(None, "predict"), data.evidence_timeline)
     return data.graph if data.protocol == "drawn" else data.shared_evidence("test")
 
 
 def found_constraints(data: Dataset, relations: Sequence[int] | None) -> list[Checked]:
     """The declared ones, and then the mined ones that are not declared, of some relations or of all.
+
+    Before them come any facts that end before they start.
 
     Of either sort, those that facts break come first, the surest first, and those that only lack a mirror after them.
     The others come by relation, the largest first.
@@ -44,7 +53,8 @@ def found_constraints(data: Dataset, relations: Sequence[int] | None) -> list[Ch
         size = graph.type_counts.edges[2 * ids[constraint.relation]]
         return _gist(constraint) not in gists, urgency, -size, constraint.relation, KINDS.index(constraint.kind)
 
-    return sorted(sorted(found, key=lambda checked: checked.constraint), key=rank)
+    backward = backward_facts(graph, range(len(graph.relations)) if relations is None else relations)
+    return backward + sorted(sorted(found, key=lambda checked: checked.constraint), key=rank)
 
 
 def _gist(constraint: Constraint) -> Constraint:
@@ -55,23 +65,13 @@ def _gist(constraint: Constraint) -> Constraint:
 def constraint_row(data: Dataset, checked: Checked, asked: Sequence[int] | None) -> dict[str, Any]:
     """A row of `CONSTRAINT_COLUMNS`. Of two relations that it binds alike, one that was `asked` for comes first."""
     graph = minable_graph(data)
-    entities = graph.entities
     relations = graph.relations
     constraint = checked.constraint
     is_declared = constraint in data.constraints
     is_mutual = constraint.other and not (constraint.heads or constraint.tails)
     if is_mutual and asked is not None and relations.ids[constraint.relation] not in asked:
         constraint = replace(constraint, relation=constraint.other, other=constraint.relation)
-    violations = [
-        {
-            "head": entities[head],
-            "relation": relations[relation],
-            "tail": entities[tail],
-            "head_id": entities.keys[head],
-            "tail_id": entities.keys[tail],
-        }
-        for head, relation, tail in checked.violations.tolist()
-    ]
+    violations = named_facts(data, checked.violations)
     # The facts of one conflict stand together, and the split that the ids follow decides nothing.
     ends = ("tail_id", "head_id") if constraint.kind == "one_head" else ("head_id", "tail_id")
     is_of_pairs = constraint.kind in ("asymmetric", "disjoint_with")

@@ -12,8 +12,10 @@ from kgpath.answering.presentation import explanation_html
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.members.interface import Citation
 from kgpath.members.registry import MEMBERS
-from kgpath.numerics.arrays import Ints
+from kgpath.numerics.arrays import Floats, Ints
 from kgpath.probability.rated_query import RatedQuery
+from kgpath.stacking.scored import Scored
+from kgpath.stacking.stack import Stack
 
 _ALWAYS_SHOWN = ("paths", "rules", "popularity", "embedding")
 """The parts that every explanation has, if only as 0."""
@@ -105,12 +107,24 @@ def _fields(explained: Reason | Explanation) -> dict[str, Any]:
 
 def explain(rated: RatedQuery, answers: Ints, limit: int | None = None, dating: DatesOf = undated) -> list[Explanation]:
     """Explain some answers of a rated query. With a `limit`, each keeps that many supporting reasons of a kind."""
-    stack = rated.model.stack
-    graph = rated.distribution.graph
-    query = rated.scored.query
+    log_odds = rated.log_odds(answers)
+    return explain_scored(rated.model.stack, rated.distribution.graph, rated.scored, answers, log_odds, limit, dating)
+
+
+def explain_scored(
+    stack: Stack,
+    graph: KnowledgeGraph,
+    scored: Scored,
+    answers: Ints,
+    log_odds: Floats,
+    limit: int | None,
+    dating: DatesOf,
+) -> list[Explanation]:
+    """The same for N answers whose probabilities have those `log_odds`, `[N]`."""
+    query = scored.query
     citations = stack.reasons(graph, query, answers.tolist(), limit)
-    scores = rated.log_odds(answers).tolist()
-    weighted_parts = rated.scored.blend.scale * rated.scored.parts_of(answers).T
+    scores = log_odds.tolist()
+    weighted_parts = scored.blend.scale * scored.parts_of(answers).T
     dates = dating(_stored_as(np.full_like(answers, query.entity), np.full_like(answers, query.edge_type), answers))
     explanations = []
     for row, (answer, score) in enumerate(zip(answers.tolist(), scores, strict=True)):

@@ -1,16 +1,14 @@
 """The dates that an answer shows beside a fact, or beside a step of a walk."""
 
 from collections.abc import Callable
-from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from kgpath.graph.calendar import NO_END
+from kgpath.answering.backdating import known_by
 from kgpath.graph.dataset import Dataset
-from kgpath.graph.timeline import END, END_UNIT, Timeline
+from kgpath.graph.timeline import Timeline
 from kgpath.numerics.arrays import Ints
 
 Dates = dict[str, Any]
@@ -50,6 +48,24 @@ def dates_of(timeline: Timeline | None, triples: Ints, before: int | None = None
     return found
 
 
+def named_facts(data: Dataset, triples: Ints) -> list[dict[str, Any]]:
+    """Facts `[N, 3]` by their names and their entities' keys, with their `dates` if the data has any."""
+    entities = data.entities
+    rows: list[dict[str, Any]] = [
+        {
+            "head": entities[head],
+            "relation": data.relations[relation],
+            "tail": entities[tail],
+            "head_id": entities.keys[head],
+            "tail_id": entities.keys[tail],
+        }
+        for head, relation, tail in triples.tolist()
+    ]
+    if data.timeline is None:
+        return rows
+    return [row | {"dates": dates} for row, dates in zip(rows, dates_of(data.evidence_timeline, triples), strict=True)]
+
+
 def with_dates(data: Dataset, table: pd.DataFrame) -> pd.DataFrame:
     """A table of facts, which gains the column `dates` if the data has any."""
     if data.timeline is not None:
@@ -63,15 +79,3 @@ def with_dates(data: Dataset, table: pd.DataFrame) -> pd.DataFrame:
 def undated(triples: Ints) -> list[Dates | None]:
     """The `DatesOf` of a graph without dates."""
     return dates_of(None, triples)
-
-
-@lru_cache(1)  # a forecast dates all of its steps by one tick
-def known_by(timeline: Timeline, tick: int) -> Timeline:
-    """The timeline with that present. It has no occurrence that began later, and an end that came later is open."""
-    begun = timeline.take(np.minimum(timeline.start, timeline.end) <= tick)
-    dates = begun.facts.dates.copy()
-    is_open = begun.end > tick
-    dates[is_open, END] = NO_END
-    dates[is_open, END_UNIT] = 0
-    dating = replace(timeline.dating, now=timeline.calendar.moment(tick))
-    return Timeline(replace(begun.facts, dates=dates).distinct(), dating)

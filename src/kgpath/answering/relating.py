@@ -27,7 +27,7 @@ def relations_between(run: StoredRun, first: int, second: int, top: int) -> list
         _, graph = run.reasoner(relation)
         priority[row] = pair_log_rates(graph, run.fitted(relation).cardinality_models, pairs)
         priority[row, graph.has(np.insert(pairs, 1, 2 * relation, axis=1))] = np.inf
-        is_forbidden[row] = Guard(graph, run.data.constraints).forbids(relation, pairs)
+        is_forbidden[row] = Guard.of(run.data, graph).forbids(relation, pairs)
     stored, new = np.split(np.argsort(-priority.ravel(), kind="stable"), [np.isposinf(priority).sum()])
     new = new[~is_forbidden.ravel()[new]]
 

@@ -54,7 +54,7 @@ def prediction_rows(run: StoredRun, relation: int, explanations: list[Explanatio
 def _missing_with(run: StoredRun, relation: int, pairs: Ints) -> dict[str, Mask]:
     """The steps that go with the relation, by habit or by declaration, each with the pairs `[N, 2]` that lack it."""
     _, graph = run.reasoner(relation)
-    guard = Guard(graph, run.data.constraints)
+    guard = Guard.of(run.data, graph)
     going_with = {}
     for twin in twins(run, relation):
         going_with[twin] = ~guard.forbids(twin >> 1, pairs[:, ::-1] if twin & 1 else pairs)

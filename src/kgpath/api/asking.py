@@ -9,6 +9,7 @@ import pandas as pd
 from kgpath.answering import caveats, tables
 from kgpath.answering.answers import Ranker
 from kgpath.answering.auditing import doubtful_facts
+from kgpath.answering.auditing.history import with_history
 from kgpath.answering.completion import Limits, likeliest_facts
 from kgpath.answering.explanation import Explanation
 from kgpath.answering.filtering import Where, allowed_entities
@@ -46,7 +47,13 @@ def audit(run: StoredRun, names: list[str], top: int, where: Where, cluster: str
     allowed = allowed_entities(run, where=where)
     with open_pool(run, pack_run, cluster=cluster) as pool:
         rows, screened_out = doubtful_facts(run, relations, top, pool, allowed)
-    table = caveats.noted(run, AnswerTable(rows, columns=AUDIT_COLUMNS))
+    columns = AUDIT_COLUMNS
+    if run.data.timeline is not None:
+        # A relation may have no fact left, and so no reasoner.
+        is_whole = run.manifest.all_relations and (not names or "all" in names)
+        rows = with_history(run, rows, range(len(run.data.relations)) if is_whole else relations, top, allowed)
+        columns = [*AUDIT_COLUMNS, "overlaps"]
+    table = caveats.noted(run, AnswerTable(rows, columns=columns))
     table.attrs["meaning"] = caveats.AUDIT_MEANING
     table.attrs["unjudged"] = caveats.unjudged(run, relations, screened_out)
     return table

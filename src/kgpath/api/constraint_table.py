@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from kgpath.answering.constraint_rows import CONSTRAINT_COLUMNS, constraint_row, found_constraints, minable_graph
 from kgpath.answering.export import handover
 from kgpath.answering.presentation.display import AnswerTable
 from kgpath.answering.presentation.plain_text import fact_text
+from kgpath.graph.constraints.constraint import BACKWARDS
 from kgpath.graph.constraints.entity_types import entity_types
 from kgpath.graph.dataset import Dataset
 from kgpath.io import export
@@ -43,12 +45,13 @@ def constraints_of(
     if path and path.suffix.lower() == _SHAPES:
         from kgpath.io.shapes import shapes_text
 
+        found = [checked for checked in found if checked.constraint.kind != BACKWARDS]  # no shape can say that
         write_bytes(path, shapes_text(minable_graph(data), found).encode())
         note_output(path)
     elif path:
         handover.write(_readable(table) if path.suffix.lower() == handover.WORKBOOK else table, path, data)
     if path:
-        notice(f"Wrote {counted(len(table), 'constraint')} to {out}.")
+        notice(f"Wrote {counted(len(found), 'constraint')} to {out}.")
     return table
 
 
@@ -76,6 +79,8 @@ def _relations(data: Dataset, names: list[str]) -> list[int] | None:
 def _note_limits(data: Dataset) -> None:
     graph = minable_graph(data)
     held_out = len(data.facts) - graph.num_edges // 2
+    if data.timeline is not None:
+        held_out = int(np.sum(~graph.has(data.facts * np.array([1, 2, 1]))))  # the graph has more: its history
     if held_out > 0:
         notice(f"The {counted(held_out, 'fact')} that the data holds out are neither mined nor checked.")
     if not entity_types(graph).members.nnz:

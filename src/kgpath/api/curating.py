@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from kgpath.answering.backdating import as_read_at, tick_of
 from kgpath.answering.filtering import satisfying
 from kgpath.api.default_preset import offer_training, preset_for
 from kgpath.api.run import Run, open_run
@@ -52,6 +53,7 @@ def run_for(
     A graph is anything that `load` takes, with `load`'s options. It is trained on with `config`, by default
     a preset that suits its size, and with `settings`, `seed`, `device` and `workers`. The run is saved in the folder
     `save`, by default a new one under `runs/`. A run's folder is opened with `trust`.
+    With `at`, it is trained on what was known then, and is not saved.
     """
     rest = {name: value for name, value in options.items() if value is not None}
     trust = rest.pop("trust", False)
@@ -70,14 +72,28 @@ def run_for(
             raise InputError(f"There is no file {rest[name]}. Check the path of {argument(name)}.")
     reading = _take(rest, _READING)
     rest |= {name: reading[name] for name in TEXT_OPTIONS if name in reading}
+    if "at" in rest and "save" in rest:
+        raise InputError(
+            f"The run of a graph as it was at a date is not kept, since it would pass for one of the present. "
+            f"Leave out {argument('save')} or {argument('at')}."
+        )
     data = load(source, **reading)
+    is_backdated = "at" in rest
+    if is_backdated:
+        data = as_read_at(data, tick_of(data, rest["at"]))
+        if rest.keys().isdisjoint(("add", "graph")):  # which may bring later facts
+            del rest["at"]
     if "where" in rest and "add" not in rest:
         with collected_notices():
             satisfying(data, rest["where"])  # so that a slip in it costs no training
     training = _take(rest, (*_TRAINING, *_STEERING))
     if "config" not in training:
         training["config"] = preset_for(data, training)
-        offer_training(data, training["config"], is_typed=isinstance(source, str | Path))
+        if not is_backdated:
+            offer_training(data, training["config"], is_typed=isinstance(source, str | Path))
+    if not is_backdated:
+        training["out"] = Path(training.pop("save", None) or default_folder(data))
+        notice(f"The run of {data.name} will be saved in {training['out']}: give that folder next time.")
     return _train_reasoner(data, listed(relation), cluster=rest.get("cluster"), **training), rest
 
 
@@ -91,11 +107,7 @@ def _take(options: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
     return {name: options.pop(name) for name in names if name in options}
 
 
-def _train_reasoner(
-    data: Dataset, relations: list[str], cluster: str | None, save: str | Path | None = None, **options: Any
-) -> Run:
-    out = Path(save or default_folder(data))
-    notice(f"The run of {data.name} will be saved in {out}: give that folder next time.")
+def _train_reasoner(data: Dataset, relations: list[str], cluster: str | None, **options: Any) -> Run:
     if cluster is None and options["config"] != "instant" and len(data.facts) in _FACTS_FOR_WORKERS:
         options.setdefault("workers", min(thread_count(), _WORKERS))
-    return train(data, relations or None, agent="none", out=out, cluster=cluster, _is_scored=False, **options)
+    return train(data, relations or None, agent="none", cluster=cluster, _is_scored=False, **options)

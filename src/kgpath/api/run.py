@@ -14,6 +14,7 @@ from kgpath.answering.filtering import Where, allowed_entities
 from kgpath.answering.predictions import Predictions, check_question
 from kgpath.answering.presentation import display
 from kgpath.api import asking, inspecting, saving
+from kgpath.api.backdated import Backdated, backdater
 from kgpath.api.constraint_table import constraints_of
 from kgpath.api.duplicate_table import duplicates_of
 from kgpath.api.evidence import Several, with_changes
@@ -47,6 +48,8 @@ class Run:
         self._sources = SourceFiles(self._stored)
         self._inspectors = inspecting.inspectors(self._stored)
         self._results = cache(partial(asking.results, self._stored))
+        self._backdate = backdater()
+        self._backdated: Backdated | None = None
 
     def __repr__(self) -> str:
         config = self._stored.config
@@ -93,6 +96,7 @@ class Run:
         avoid: Several = None,
         through: Several = None,
         follow: Several = None,
+        at: Any = None,
     ) -> "Run":
         """This run with other evidence, without training. The methods that ask it take these arguments too.
 
@@ -112,11 +116,15 @@ class Run:
             avoid: Relations that no walk uses.
             through: Entity types. A walk passes only entities that have one of them.
             follow: Relation paths, written as "a -> b^-1". A walk is along one of them.
+            at: A date or a step. Only what held or had happened by then is used, of all this evidence.
         """
         moved = copy.copy(self)
+        if self._backdated:  # the date applies last
+            moved._stored = self._backdated.whole
+            at = self._backdated.at if at is None else at
         if encoding or separator or read_as:
-            reading = self._stored.reading.with_options(encoding=encoding, separator=separator, read_as=read_as)
-            moved._stored = self._stored.with_reading(reading)
+            reading = moved._stored.reading.with_options(encoding=encoding, separator=separator, read_as=read_as)
+            moved._stored = moved._stored.with_reading(reading)
         changes = {
             "add": add,
             "remove": remove,
@@ -128,6 +136,9 @@ class Run:
         if any(given is not None for given in (graph, *changes.values())) or avoid or through or follow:
             stored = current_run(moved) if graph is None else moved._stored.on(graph)
             moved._stored = with_changes(stored, **changes, avoid=avoid, through=through, follow=follow)
+        if at is not None:
+            moved._backdated = self._backdate(current_run(moved), at)
+            moved._stored = moved._backdated.run
         return moved
 
     def evaluate(self, *, relation: str | None = None, **evidence: Any) -> dict[str, Any]:
@@ -226,17 +237,17 @@ class Run:
         **evidence: Any,
     ) -> pd.DataFrame:
         """The pairs of "entities" or "relations" that are probably one, as `kgpath.duplicates` lists them."""
-        stored = self._on(evidence)
+        data, stored = self._graph_on(evidence)
         if reviews is None and default_reviews(self.path).is_file():
             reviews = default_reviews(self.path)
-        return duplicates_of(stored.data, of, top, min_probability, reviews, text_model, stored.reading)
+        return duplicates_of(data, of, top, min_probability, reviews, text_model, stored.reading)
 
     def constraints(
         self, *, relation: Several = None, out: str | Path | None = None, overwrite: bool = False, **evidence: Any
     ) -> pd.DataFrame:
         """What its graph nearly always obeys or is declared to, as `kgpath.constraints` lists and writes it."""
-        stored = self._on(evidence)
-        return constraints_of(stored.data, relation, out, overwrite, stored.sources)
+        data, stored = self._graph_on(evidence)
+        return constraints_of(data, relation, out, overwrite, stored.sources)
 
     def relate(self, head: str, tail: str, *, top: int = 5, **evidence: Any) -> pd.DataFrame:
         """The facts that could join two entities, either way round, as `predict` lists them."""
@@ -288,13 +299,15 @@ class Run:
             return inspecting.flow_attention(self._stored, entity, relation)
         return display.AnswerTable(inspector(self, relation).attention(entity), columns=display.ATTENTION_COLUMNS)
 
-    def flow(self, head: str | None = None, tail: str | None = None, *, relation: str | None = None) -> pd.DataFrame:
+    def flow(
+        self, head: str | None = None, tail: str | None = None, *, relation: str | None = None, **evidence: Any
+    ) -> pd.DataFrame:
         """Every edge that the flow network follows to find the tails of `head`, or the heads of `tail`.
 
         A row has the `step`, from 1, the edge's `source`, `relation` and `target`, and the `mass` that it
         carries, of the 1 that the query starts with. Each step's heaviest edges come first.
         """
-        return inspecting.flow_edges(current_run(self), head, tail, relation)
+        return inspecting.flow_edges(self._on(evidence), head, tail, relation)
 
     def paths(self, *, relation: str | None = None, top: int | None = None) -> pd.DataFrame:
         """Each relation's `top` paths, with their frequency, their confidence and who found them."""
@@ -317,6 +330,12 @@ class Run:
 
     def _on(self, evidence: dict[str, Any]) -> StoredRun:
         return current_run(self.on(**evidence))
+
+    def _graph_on(self, evidence: dict[str, Any]) -> tuple[Dataset, StoredRun]:
+        """For a question that asks no model. As of a date, the graph lacks even the names that came later."""
+        moved = self.on(**evidence)
+        stored = current_run(moved)
+        return moved._backdated.data if moved._backdated else stored.data, stored
 
 
 def open_run(path: str | Path, *, trust: bool = False) -> Run:

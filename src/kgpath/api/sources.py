@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Mapping
 from typing import Any
 
+from kgpath.answering.backdating import as_read_at, tick_of
 from kgpath.api.curating import is_trained, run_for
 from kgpath.api.run import Run
 from kgpath.graph.dataset import Dataset
@@ -13,11 +14,13 @@ from kgpath.support.errors import InputError
 
 
 def graph_or_run(source: Any, options: Mapping[str, Any]) -> Dataset | Run:
-    """A run with the `options` of `Run.on`, or a graph that is read with those of `load`."""
+    """A run with the `options` of `Run.on`, or a graph that is read with those of `load`, and perhaps `at` a date."""
     if is_trained(source):
         run, evidence = run_for(source, None, options)
         return run.on(**evidence)
     given = {name: value for name, value in options.items() if value is not None and value is not False}
+    at = given.pop("at", None)
     if stray := given.keys() - inspect.signature(load).parameters.keys():
         raise InputError(f"{argument(min(stray))} does not apply to a graph. Leave it out, or give a run.")
-    return load(source, **given)
+    data = load(source, **given)
+    return data if at is None else as_read_at(data, tick_of(data, at))

@@ -56,6 +56,8 @@ def print_constraints(rows: list[dict[str, Any]]) -> None:
 
 
 def _heading(row: dict[str, Any]) -> str:
+    if row["kind"] == "ends_before_start":
+        return "Impossible dates"
     if row["declared"]:
         return "Declared, and broken" if row["violations"] else "Declared, and obeyed"
     return "Nearly always" if row["violations"] else "Always"

@@ -147,6 +147,7 @@ class EvidenceOptions(CleaningOptions):
     ] = None
     add: Annotated[Path | None, Option(metavar="FILE", help="Facts to add to the graph, without training.")] = None
     remove: Annotated[Path | None, Option(metavar="FILE", help="Facts to take out of it.")] = None
+    at: Annotated[str | None, Option(metavar="DATE", help="Use only what held, or had happened, by then.")] = None
     trust: Trust = False
 
     @property
@@ -155,7 +156,7 @@ class EvidenceOptions(CleaningOptions):
 
     def changes(self) -> dict[str, Any]:
         """The arguments of `Run.on` that add to a graph or take from it."""
-        names = ("add", "remove", "merge", "constraints", "text", "numbers")
+        names = ("add", "remove", "merge", "constraints", "text", "numbers", "at")
         return {name: getattr(self, name) for name in names}
 
     def text_options(self) -> dict[str, Any]:

@@ -10,7 +10,9 @@ from kgpath.answering.presentation.plain_text import (
     attributes_text,
     best_walks,
     breaches_text,
+    dates_text,
     fact_text,
+    has_ended,
     marks,
     percent,
     reasons_by_kind,
@@ -19,6 +21,7 @@ from kgpath.answering.presentation.plain_text import (
     verdict_text,
     walk_text,
 )
+from kgpath.answering.presentation.why import why_text
 from kgpath.support.messages import printable
 
 if TYPE_CHECKING:
@@ -208,7 +211,9 @@ def _repair_lines(row: Mapping[str, Any]) -> list[str]:
 
 def print_scores(table: "pd.DataFrame") -> None:
     shown = ["head", "relation", "tail", "score", "probability"]
-    rows = ([*map(row.get, shown), ", ".join(marks(row))] for row in records(table))
+    rows = (
+        [*map(row.get, shown), (", ".join(marks(row)) + dates_text(row.get("dates"))).strip()] for row in records(table)
+    )
     print_table([*shown, ""], rows)
 
 
@@ -225,19 +230,18 @@ def print_attention(headers: list[str], rows: list[list], top: int | None) -> No
 
 
 def _print_fact(row: Mapping[str, Any], notes: Sequence[str]) -> None:
-    print_line(f"{percent(row['probability']):>6}  {fact_text(row)}" + "".join(f"  ({note})" for note in notes))
+    probability = "" if row["probability"] is None else percent(row["probability"])
+    print_line(f"{probability:>6}  {fact_text(row)}" + "".join(f"  ({note})" for note in notes))
 
 
 def print_explanation(explanation: dict[str, Any], top: int) -> None:
     """The parts of a score, then the heaviest paths and rules."""
-    note = "  (known; scored with its own edge hidden)" if explanation["known"] else ""
-    print_line(fact_text(explanation) + note)
+    note = "  (known; judged as if it were missing)" if explanation["known"] else ""
+    print_line(fact_text(explanation) + note + "  (has ended)" * has_ended(explanation))
+    print_line(why_text(explanation))
     print_line(f"probability {percent(explanation['probability'])}, score {explanation['score']:+.2f} (log-odds)")
     print_line()
     print_table(["part", "adds"], ((part, adds) for part, adds in explanation["parts"].items() if adds))
-    if not explanation["supported"]:
-        against = " Those below count against it." if best_walks(explanation) else ""
-        print_heading(f"No path supports this answer.{against}")
     for heading, reasons in reasons_by_kind(explanation).items():
         if reasons:
             _print_reasons(heading, reasons, top)

@@ -11,6 +11,7 @@
     findings     all of that, in order
     repairs      the facts that should take a fact's place
     listing      the rows
+    history      those of the facts that have ended
 
 docs/methods/audit.md gives the method as a whole.
 """

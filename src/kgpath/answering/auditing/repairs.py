@@ -99,5 +99,5 @@ def _may_replace(run: StoredRun, finding: Finding, relation: int, pairs: Ints) -
     ranker = Ranker.of(run, relation)
     is_barred = ranker.graph.has(np.insert(pairs, 1, ranker.edge_type, axis=1)) | among(pairs, ranker.refuted)
     is_barred |= pairs[:, 0] == pairs[:, 1]
-    guard = Guard(ranker.graph, run.data.constraints).without([finding.fact])
+    guard = Guard.of(run.data, ranker.graph).without([finding.fact])
     return ~(is_barred | guard.forbids(relation, pairs))
