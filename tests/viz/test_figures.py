@@ -3,13 +3,19 @@
 from dataclasses import replace
 from itertools import combinations
 
+import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
+from matplotlib.patches import FancyBboxPatch
 
 from kgpath import InputError, viz
 from kgpath.answering.explanation import Reason
 from kgpath.answering.presentation.plain_text import best_walks, percent
+from kgpath.viz.flow_layout import ACROSS, lay_out
+from kgpath.viz.sheet import BLUE, GREEN
 
 
 def labels(figure):
@@ -47,7 +53,7 @@ def test_a_hub_is_summed_up(run, names):
 
 def test_an_entity_without_neighbours_is_drawn(run, divine_run, names):
     assert "It sees no neighbour here." in labels(viz.plot_attention(run, "loner", relation=names.works))
-    assert "Attention at loner" in labels(viz.plot_attention_comparison(divine_run, "loner"))
+    assert "The agent's attention at loner" in labels(viz.plot_attention_comparison(divine_run, "loner"))
     assert "step 1, no move" in " ".join(labels(viz.plot_walk(divine_run, "loner", names.firm)))
 
 
@@ -61,9 +67,9 @@ def test_a_comparison_has_the_leaders_of_every_column(run, divine_run, names):
 def test_a_walk_marks_what_was_taken_and_forced(run, minerva_run, names):
     walks = (viz.plot_walk(run, names.long, names.firm, relation=names.works, seed=seed) for seed in range(8))
     forced = next(shown for shown in map(labels, walks) if "forced" in " ".join(shown))
-    assert "Attention" in forced
+    assert "The agent's attention" in forced
     assert {"taken", "refused"} <= {text.split(",")[0] for text in forced}
-    assert "Attention" not in labels(viz.plot_walk(minerva_run, names.person, names.firm))
+    assert "The agent's attention" not in labels(viz.plot_walk(minerva_run, names.person, names.firm))
 
 
 def test_an_explanation_runs_from_head_to_answer(run, names):
@@ -133,3 +139,63 @@ def test_the_flow_runs_from_the_query_along_the_cited_walks(run, names, side):
 
 def test_a_flow_from_an_entity_with_one_neighbour_is_drawn(run, names):
     assert "loner" in labels(viz.plot_flow(run, "loner", relation=names.works))
+
+
+def test_attention_figures_say_whose_they_are(run, agentless_run, names):
+    for drawn, of, whose in (
+        (run, None, "agent"),
+        (run, "flow", "flow network"),
+        (agentless_run, None, "flow network"),
+    ):
+        for plot in (viz.plot_attention, viz.plot_attention_comparison):
+            figure = plot(drawn, names.person, relation=names.works, of=of, top=1)
+            assert figure.axes[0].texts[0].get_text().startswith(f"The {whose}'s attention")
+
+
+def fills(figure):
+    return {to_hex(patch.get_facecolor()) for patch in figure.axes[0].patches if isinstance(patch, FancyBboxPatch)}
+
+
+def test_a_flow_marks_the_stored_answer_and_no_hopeless_one(run, names, monkeypatch):
+    head, tail = (run.data.entities[end] for end in run.data.pairs(run.data.relations.find(names.works), "train")[5])
+    hopeless = run.predict(head, relation=names.works, top=3).assign(probability=[9e-6, 8e-6, 7e-6])
+    monkeypatch.setattr(run, "predict", lambda *_, **__: hopeless)
+    figure = viz.plot_flow(run, head, relation=names.works)
+    assert f"No new answer reaches 0.1%. Green, already in the graph: {tail}." in " ".join(labels(figure))
+    assert fills(figure) & {BLUE, GREEN} == {GREEN}
+    assert BLUE in fills(viz.plot_flow(run, head, hopeless["tail"][0], relation=names.works))
+
+
+def edge_table(rows):
+    table = pd.DataFrame(rows, columns=["step", "source", "relation", "target", "mass"])
+    return table.sort_values(["step", "mass"], ascending=[True, False])
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_flow_keeps_the_heaviest_entity_of_each_step(seed):
+    rng = np.random.default_rng(seed)
+    rows = []
+    sources = ["start"]
+    for step in (1, 2, 3, 4):
+        ends = [(rng.choice(sources), f"e{rng.integers(30)}") for _ in range(40)]
+        rows += [(step, source, "r", target, rng.random() ** 4) for source, target in ends]
+        sources = [target for _, target in ends]
+    edges = edge_table(rows)
+    lightest = edges.groupby("target")["mass"].sum().nsmallest(6).index
+    layout = lay_out(edges, "start", list(lightest))
+    assert len(layout.rows) >= 4
+    for step, row in enumerate(layout.rows[1:], 1):
+        followed = edges[edges["step"] == step]
+        assert followed.groupby("target")["mass"].sum().idxmax() in row
+        assert len(set(row)) == len(row) <= ACROSS
+        assert set(row) <= set(followed["target"][followed["source"].isin(layout.rows[step - 1])])
+
+
+def test_a_flow_names_only_relations_that_are_drawn(run, names, monkeypatch):
+    rows = [(1, "loner", "near", f"shown {number}", 0.15) for number in range(ACROSS)]
+    rows += [(1, "loner", "near", "left out", 0.1), (2, "left out", "unseen", "end", 0.1)]
+    rows += [(2, "shown 0", "seen^-1", "end", 0.01), (2, "shown 1", "near", "heaviest", 0.15)]
+    monkeypatch.setattr(run, "flow", lambda *_, **__: edge_table(rows))
+    shown = " ".join(labels(viz.plot_flow(run, "loner", relation=names.works)))
+    assert "11.0% by seen (backwards) and others" in shown
+    assert "unseen" not in shown

@@ -12,13 +12,14 @@ from kgpath.viz.selection import (
     Relations,
     Runs,
     Whose,
+    attender,
+    attending,
     attention_tables,
     check_top,
     entity_name,
     joined,
     opened,
     relation_name,
-    subjects,
 )
 from kgpath.viz.sheet import BLUE, GREY, INK, MARGIN, PALE, SMALL, Label, Sheet
 
@@ -45,7 +46,8 @@ def plot_attention(run: OneRun, entity: str, *, relation: str | None = None, top
     check_top(top)
     run = opened(run)
     table = run.attention(entity, relation=relation, of=of)
-    sheet = Sheet(7.6, f"Attention under {relation_name(run, relation)}", _note(len(table)))
+    title = f"The {attender(run, relation, of)}'s attention under {relation_name(run, relation)}"
+    sheet = Sheet(7.6, title, _note(len(table)))
 
     def row_of(name: str, caption: str, weight: float, ink: str) -> _NeighbourRow:
         return _NeighbourRow(sheet.fold(name, 3.0), sheet.fold(caption, 3.0, SMALL), weight, ink)
@@ -80,13 +82,14 @@ def plot_attention_comparison(
     """One entity under several relations or runs (AttnPath, Table 5): the `top` neighbours of each, under all."""
     check_top(top)
     tables = attention_tables(runs, entity, relation, of)
+    first = attending(runs, relation, of)[0]
     wide = joined(tables)
     leading = {name for table in tables.values() for name in table["neighbor"][:top]}
     shown = wide[wide.index.isin(leading)]
     sheet = Sheet(
         2 * MARGIN + _NAMES + _COLUMN * max(len(tables), 2),
-        f"Attention at {entity_name(subjects(runs, relation)[0].run, entity)}",
-        f"{len(shown)} of its {len(wide):,} neighbours. A dash marks one that an agent does not see.",
+        f"The {attender(first.run, first.relation, of)}'s attention at {entity_name(first.run, entity)}",
+        f"{len(shown)} of its {len(wide):,} neighbours. A dash marks one that is not seen there.",
     )
     pitch = (sheet.inner - _NAMES) / len(tables)
     lefts = MARGIN + _NAMES + pitch * np.arange(len(tables))

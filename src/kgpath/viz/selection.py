@@ -10,6 +10,7 @@ import pandas as pd
 
 from kgpath.answering import flows
 from kgpath.answering.presentation.display import AnswerTable
+from kgpath.api.inspecting import is_of_flow
 from kgpath.api.run import Run, open_run, stored_run
 from kgpath.graph.names import Names
 from kgpath.support.arguments import argument
@@ -64,8 +65,13 @@ def has_flow(run: Run, relation: str | None) -> bool:
     return flows.serves(stored, stored.relation(relation))
 
 
+def attender(run: Run, relation: str | None, of: Whose = None) -> str:
+    """Whose attention `Run.attention` gives, in words."""
+    return "flow network" if is_of_flow(stored_run(run), relation, of) else "agent"
+
+
 def subjects(runs: Runs, relation: Relations = None) -> list[Subject]:
-    """The runs' relations, or those among them that are named, each with a label that tells it from the rest."""
+    """The runs' relations, or those named unless one is "all", each with a label that tells it from the rest."""
     if isinstance(runs, Mapping):
         members = [opened(run) for run in runs.values()]
         titles = [str(title) for title in runs]
@@ -79,7 +85,7 @@ def subjects(runs: Runs, relation: Relations = None) -> list[Subject]:
         raise InputError("There is no run to show. Give at least one.")
     held = list(dict.fromkeys(name for run in members for name in run.relations))
     asked = [relation] if isinstance(relation, str) else relation or ()
-    if not asked:
+    if not asked or any(name.lower() == "all" and name not in held for name in asked):
         wanted = held
     elif len(members) == 1:
         wanted = [relation_name(members[0], name) for name in asked]
@@ -119,12 +125,15 @@ def compare_attention(runs: Runs, entity: str, *, relation: Relations = None, of
 
 def attention_tables(runs: Runs, entity: str, relation: Relations, of: Whose = None) -> dict[str, pd.DataFrame]:
     """`Run.attention` of each subject, by its label."""
+    return {label: run.attention(entity, relation=name, of=of) for label, run, name in attending(runs, relation, of)}
+
+
+def attending(runs: Runs, relation: Relations, of: Whose) -> list[Subject]:
+    """The subjects whose attention can be compared: all agents, or else all flow networks."""
     chosen = subjects(runs, relation)
     if of == "agent" or (of is None and any(has_agent(run, name) for _, run, name in chosen)):
-        chosen = trained(chosen)
-    else:
-        chosen = [subject for subject in chosen if has_flow(subject.run, subject.relation)] or chosen
-    return {label: run.attention(entity, relation=name, of=of) for label, run, name in chosen}
+        return trained(chosen)
+    return [subject for subject in chosen if has_flow(subject.run, subject.relation)] or chosen
 
 
 def joined(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:

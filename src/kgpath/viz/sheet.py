@@ -3,6 +3,7 @@
 Names may be of any length, so each is folded to the room it has, and the figure grows to hold it.
 """
 
+import base64
 import io
 import re
 from collections.abc import Sequence
@@ -16,6 +17,7 @@ from matplotlib.patches import FancyBboxPatch, PathPatch, Rectangle
 from matplotlib.path import Path
 from matplotlib.text import Text
 
+from kgpath.answering.presentation import html
 from kgpath.support.messages import printable
 from kgpath.viz.lettering import families_for, letters_set, measurable, missing_letters
 
@@ -35,6 +37,7 @@ SIZE = 9.5  # points, for names
 SMALL = 8.0  # points, for captions
 
 _DPI = 110  # of a PNG
+_SMALLEST = 0.7  # of its size, for a figure on a page
 _LEADING = 1.3  # a line's height over its font's size
 _PADDING = 0.08  # inches between an entity's name and the edge of its box
 _LONGEST_TEXT = 400  # characters, after which a name is cut
@@ -70,6 +73,14 @@ def encoded(figure: Figure, kind: str) -> bytes:
     buffer = io.BytesIO()
     figure.savefig(buffer, format=kind)
     return buffer.getvalue()
+
+
+def image(figure: Figure, description: str) -> html.Markup:
+    """An HTML image that holds the figure. Where it would be too small to read, it scrolls instead of shrinking."""
+    source = f"data:image/svg+xml;base64,{base64.b64encode(encoded(figure, 'svg')).decode()}"
+    style = f"display:block;max-width:100%;min-width:{_SMALLEST * figure.get_figwidth():.1f}in"
+    element = f'<img alt="{html.text(description)}" src="{source}" style="{style}">'
+    return html.tag("div", html.Markup(element), style="overflow-x:auto;margin:.6em 0")
 
 
 def colour(number: int) -> str:

@@ -34,7 +34,7 @@ def plot_walk(run: OneRun, head: str, tail: str, *, relation: str | None = None,
 
     sheet.write(sheet.fold("Probability of each action", room, SMALL, bold=True), actions_x, sheet.y, GREY)
     if attends:
-        sheet.write(sheet.fold("Attention", room, SMALL, bold=True), attention_x, sheet.y, GREY)
+        sheet.write(sheet.fold("The agent's attention", room, SMALL, bold=True), attention_x, sheet.y, GREY)
     sheet.y += 0.24
     spine = MARGIN + _ENTITIES / 2
     start = sheet.y

@@ -1,5 +1,6 @@
 """The explorer's controls, and what happens when they are used."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -8,19 +9,21 @@ from typing import Any
 import ipywidgets as ui
 import pandas as pd
 
-from kgpath.answering.presentation import display, html
+from kgpath.answering.name_search import NameSearch
+from kgpath.answering.presentation import display, explanation_html, html
 from kgpath.answering.presentation.html import tag
 from kgpath.support.errors import InputError
 from kgpath.support.messages import printable
 from kgpath.training.inspection import links
 from kgpath.viz.explanation import plot_explanation
 from kgpath.viz.flow import plot_flow
-from kgpath.viz.selection import Subject, entity_name, example_entity, joined
-from kgpath.viz.sheet import encoded
+from kgpath.viz.selection import Subject, attender, entity_name, example_entity, joined
+from kgpath.viz.sheet import image
 
 _MATCHES = 8  # names that a search suggests
 _PREDICTIONS = 5  # answers that are listed
 _COMPARED = 6  # relations that stand side by side
+_DOUBLE_CLICK = 0.5  # seconds within which a click belongs to the one before it, as Windows and macOS have it
 _ROW = {"flex_flow": "row wrap", "align_items": "center"}
 _STYLE = """<style>
 .kgpath .widget-html, .kgpath .widget-html-content { line-height: 1.4; min-width: 0; }
@@ -46,6 +49,8 @@ class Explorer(ui.VBox):
         self.neighbours: list[dict[str, Any]] = []
         self.answers: list[dict[str, Any]] = []
         self.found: list[str] = []
+        self._searches = {subject.run: NameSearch(subject.run.data.entities) for subject in subjects}
+        self._last_click = float("-inf")
 
         self.search = ui.Text(placeholder="Search for an entity", layout={"flex": "2 1 14em"})
         labels = [(printable(subject.label), number) for number, subject in enumerate(subjects)]
@@ -55,6 +60,7 @@ class Explorer(ui.VBox):
         self.message = ui.HTML()
         self.heading = ui.HTML()
         self.position = ui.HTML()
+        self.whose = ui.HTML()
         self.comparison = ui.HTML()
         self.predictions = ui.HTML()
         # Widgets are made once and refilled, since one that is dropped stays alive in the kernel.
@@ -73,13 +79,13 @@ class Explorer(ui.VBox):
         self.next = _button("Next", partial(self._turn, 1))
         self.side = ui.Dropdown(options=[("Predict its tails", "head"), ("Predict its heads", "tail")])
         self.explained = ui.Dropdown(tooltip="The answer to explain", layout={"width": "auto", "max_width": "40em"})
-        self.picture = ui.Image(format="png", layout={"max_width": "100%", "align_self": "flex-start"})
+        self.why = ui.HTML()
         self.flow_side = ui.Dropdown(options=[("To its tails", "head"), ("To its heads", "tail")])
-        self.flow = ui.Image(format="png", layout={"max_width": "100%", "align_self": "flex-start"})
+        self.flow = ui.HTML()
         self._views = {"Neighbours": self._list_neighbours, "Predictions": self._predict}
         pages = [
-            ui.VBox([*self.rows, ui.HBox([self.previous, self.next, self.position], layout=_ROW)]),
-            ui.VBox([self.side, self.predictions, self.explained, self.picture]),
+            ui.VBox([self.whose, *self.rows, ui.HBox([self.previous, self.next, self.position], layout=_ROW)]),
+            ui.VBox([self.side, self.predictions, self.explained, self.why]),
         ]
         if len(subjects) > 1:
             self._views["Side by side"] = self._compare
@@ -121,29 +127,35 @@ class Explorer(ui.VBox):
 
     def _pick(self, number: int) -> None:
         if number < len(self.found):
-            self.visit(self.found[number])
+            self._click(self.found[number])
 
     def _follow(self, number: int) -> None:
         position = self.page * self.top + number
         if position < len(self.neighbours):
-            self.visit(self.neighbours[position]["neighbor"])
+            self._click(self.neighbours[position]["neighbor"])
+
+    def _click(self, entity: str) -> None:
+        """The second click of a double click lands on whichever name has taken the place of the first."""
+        if time.monotonic() - self._last_click > _DOUBLE_CLICK:
+            self.visit(entity)
+            self._last_click = time.monotonic()  # only now, since the second click waits while the kernel works
 
     def _turn(self, pages: int) -> None:
         self.page = max(0, min(self.page + pages, (len(self.neighbours) - 1) // self.top))
         self._fill_page()
 
     def _on_enter(self, _: Any, content: dict[str, Any], __: Any) -> None:
-        if content.get("event") == "submit" and self.search.value.strip():
-            self.visit(self.found[0] if self.found else self.search.value)
+        typed = self.search.value
+        if content.get("event") != "submit" or not typed.strip():
+            return
+        run = self.subject.run
+        is_meant = self.found and self._searches[run].has_numbers(run.data.entities.ids[self.found[0]], typed)
+        self.visit(self.found[0] if is_meant else typed)
 
     def _suggest(self) -> None:
-        """The shortest names that hold every word typed."""
-        typed = self.search.value
-        words = typed.casefold().split()
-        found = list(self.subject.run.data.entities.shown) if words else []
-        for word in words:
-            found = [name for name in found if word in name.casefold()]
-        self.found = sorted(found, key=lambda name: (name != typed, len(name), name))[:_MATCHES]
+        run = self.subject.run
+        found = self._searches[run].find(self.search.value) if self.search.value else []
+        self.found = [run.data.entities[entity] for entity in found[:_MATCHES]]
         for number, button in enumerate(self.matches):
             _show(button, number < len(self.found))
             button.description = printable(self.found[number]) if number < len(self.found) else ""
@@ -160,8 +172,10 @@ class Explorer(ui.VBox):
         _, run, relation = self.subject
         self.neighbours = []
         self.page = 0
+        self.whose.value = ""
         try:
             self.neighbours = run.attention(self.trail[-1], relation=relation).to_dict("records")
+            self.whose.value = html.faint(f"By the {attender(run, relation)}'s attention")
         except InputError:
             # Without attention there is still a graph to click through.
             graph = run.data.evidence(run.data.relations.find(relation), "predict")
@@ -192,7 +206,7 @@ class Explorer(ui.VBox):
         self.predictions.value = ""
         self.explained.options = []
         _show(self.explained, False)
-        _show(self.picture, False)
+        self.why.value = ""
         query = {self.side.value: self.trail[-1]}
         self.answers = run.predict(**query, relation=relation, top=_PREDICTIONS, include_known=True).to_dict("records")
         self.predictions.value = display.predictions(self.answers)
@@ -210,14 +224,13 @@ class Explorer(ui.VBox):
         if self.answers and self.explained.value is not None:
             row = self.answers[self.explained.value]
             explanation = self.subject.run.explain(row["head"], row["tail"], relation=row["relation"])
-            self.picture.value = encoded(plot_explanation(explanation), "png")
-            _show(self.picture, True)
+            figure = image(plot_explanation(explanation), "The strongest chains of facts")
+            self.why.value = explanation_html.reasons(explanation.to_dict(), figure)
 
     def _draw_flow(self) -> None:
-        _show(self.flow, False)
+        self.flow.value = ""
         query: dict[str, Any] = {self.flow_side.value: self.trail[-1], "relation": self.subject.relation}
-        self.flow.value = encoded(plot_flow(self.subject.run, **query), "png")
-        _show(self.flow, True)
+        self.flow.value = image(plot_flow(self.subject.run, **query), "The flow of attention")
 
     def _compare(self) -> None:
         """A few relations around the chosen one, since a run may hold hundreds."""
@@ -226,7 +239,7 @@ class Explorer(ui.VBox):
         first = max(0, min(self.relation.value, len(self.subjects) - _COMPARED))
         for label, run, relation in self.subjects[first : first + _COMPARED]:
             with self._telling():
-                tables[label] = run.attention(self.trail[-1], relation=relation)
+                tables[f"{label} ({attender(run, relation)})"] = run.attention(self.trail[-1], relation=relation)
         if tables:
             wide = joined(tables).head(self.top)
             heaviest = wide.max(axis=None)

@@ -23,7 +23,7 @@ HEADLINE = ("link_map", "fact_map", "mrr", "tail_mrr", "tail_hits@10", "head_mrr
 _ROWS_SHOWN = 20
 """In a notebook."""
 
-_OPTIONAL_COLUMNS = ("line", "dates")
+_OPTIONAL_COLUMNS = ("line", "dates", "overlaps", "at", "last_seen")
 """A table keeps its look with them or without."""
 
 _ACRONYMS = re.compile(r"\b(map|mrr|ece)\b")

@@ -1,5 +1,6 @@
 """Facts and their reasons as plain text. A row is an `Explanation` as a dict, perhaps with the marks of `rows`."""
 
+import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -32,8 +33,10 @@ _COMPLETED_BY = {"symmetric": "mirror", "inverse_of": "inverse"}
 """The faults that one more fact would mend."""
 
 
-def percent(share: float) -> str:
-    """A share, with enough digits to tell a hub's neighbours apart."""
+def percent(share: float | None) -> str:
+    """A share, with enough digits to tell a hub's neighbours apart. It is empty where there is none."""
+    if share is None or math.isnan(share):
+        return ""
     if share <= 0:
         return "0%"
     if share < 1e-5:
@@ -81,9 +84,11 @@ def verdict_text(row: Row) -> str:
 
 
 def breaches_text(row: Row) -> list[str]:
-    """A line for the constraints that an audited fact breaks, if its fault does not name them all."""
-    others = [_FAULTS[kind] for kind in row["breaks"] if kind != row["fault"]]
-    return [f"against the relation's constraints: {'; '.join(others)}"] if others else []
+    """Lines for the facts that an audited one overlaps, and for the constraints that its fault does not name."""
+    lines = [f"at the same time as {fact_text(fact)}" for fact in row.get("overlaps", ())]
+    if others := [_FAULTS[kind] for kind in row["breaks"] if kind != row["fault"]]:
+        lines.append(f"against the relation's constraints: {'; '.join(others)}")
+    return lines
 
 
 def remedy_text(row: Row) -> str:
