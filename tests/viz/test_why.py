@@ -5,6 +5,7 @@ from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
+from matplotlib import font_manager
 
 from kgpath import viz
 from kgpath.answering.explanation import Explanation, Reason
@@ -110,3 +111,16 @@ def test_letters_that_no_font_has_are_left_to_the_browser(monkeypatch):
     assert len(notices) == 1
     assert "北京科学研" in notices[0]
     assert ".svg" in notices[0]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_font_that_matplotlib_has_not_listed_is_used(monkeypatch, caplog):
+    letter = "\N{MATHEMATICAL BOLD FRAKTUR CAPITAL K}"
+    stix = font_manager.findfont("STIXGeneral:bold")
+    others = [entry for entry in font_manager.fontManager.ttflist if entry.name != "STIXGeneral"]
+    monkeypatch.setattr(font_manager.fontManager, "ttflist", others)
+    monkeypatch.setattr(lettering, "_installed_fonts", lambda: [stix])
+    figure = viz.plot_explanation(replace(explanation(walks=[LEADS]), tail=letter))
+    assert figure._repr_png_().startswith(b"\x89PNG")
+    assert figure.axes[0].texts[0].get_fontfamily()[1] == "STIXGeneral"
+    assert not caplog.records

@@ -77,5 +77,6 @@ def _installed_fonts() -> list[str]:
 def _registered(path: str) -> str:
     """The font's family. The file stands in for its bold too, or matplotlib would warn where there is none."""
     family = get_font(path).family_name
-    fontManager.ttflist += [FontEntry(path, family, weight=weight, size="scalable") for weight in (400, 700)]
+    for weight in (400, 700):
+        fontManager.ttflist.append(FontEntry(fname=path, name=family, weight=weight, size="scalable"))
     return family
