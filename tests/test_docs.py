@@ -148,6 +148,11 @@ def test_the_pages_on_duplicates_print_what_they_show(follow, capsys, page):
     assert shown_but_not_printed(page, capsys.readouterr().out) == []
 
 
+def test_the_dates_page_prints_what_it_shows(follow, capsys):
+    follow(page := "docs/dates.md", full_size=True)
+    assert shown_but_not_printed(page, capsys.readouterr().out) == []
+
+
 def test_the_attention_tutorial_works(follow, capsys):
     follow("docs/tutorials/explore-attention.md")
     assert "'flow_untrained': " in capsys.readouterr().out
