@@ -31,7 +31,7 @@ def with_types(graph, type_of):
 
 def test_each_planted_fault_breaks_its_constraint(graph):
     broken = {}
-    for constraint, _, violations in mined(graph):
+    for constraint, _, violations, *_ in mined(graph):
         facts = [graph.fact_names(head, 2 * relation, tail) for head, relation, tail in violations.tolist()]
         broken.setdefault((constraint.relation, constraint.kind), set()).update(facts)
     assert {key: broken[key] for key in FAULTS} == {key: set(facts) for key, facts in FAULTS.items()}

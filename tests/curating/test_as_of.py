@@ -9,6 +9,7 @@ import pytest
 from helpers import TINY
 
 import kgpath
+from kgpath.api.presenting import explained_facts
 from kgpath.api.run import current_run
 from kgpath.cli import main
 from kgpath.io.export import records
@@ -104,6 +105,9 @@ def test_the_answer_and_the_dates_of_its_steps_follow_the_date(run):
 def test_an_ended_fact_is_never_offered_or_cited_and_is_said_to_have_held(run):
     rows = records(run.predict("Ana", relation="all", top=200))
     assert ("worksFor", "Birch Freight") not in {(row["relation"], row["tail"]) for row in rows}
+    related = records(run.relate("Ana", "Birch Freight", top=10))
+    assert ("Ana", "worksFor") not in {(row["head"], row["relation"]) for row in related}
+    assert len(related) > 1
     assert not any(dates["end"] for row in rows for walk in row["walks"] for dates in walk.get("dates", ()) if dates)
     with collected_notices() as notices:
         explanation = run.explain("Ana", "Birch Freight", relation="worksFor")
@@ -129,6 +133,17 @@ def test_an_audit_lists_jobs_that_overlapped_or_run_backwards_and_no_hand_over(r
     assert ("Theo", "Dunlin Press", "one_tail") not in then
 
 
+def test_a_hand_over_casts_no_doubt_and_an_audits_file_is_explained_again(run, tmp_path):
+    rows = records(run.audit(at=2008, top=200))
+    assert {(row["tail"], row["verdict"]) for row in rows if row["head"] == "Ana"} == {
+        (tail, "supported") for tail in ("Alder Labs", "Assay team", "Lisbon")
+    }
+    listed = run.audit(top=4)
+    run.write(listed, tmp_path / "doubts.csv")
+    again = explained_facts(run, tmp_path / "doubts.csv")
+    assert again[["tail", "fault", "dates"]].equals(listed[["tail", "fault", "dates"]])
+
+
 def test_an_audit_covers_a_relation_of_which_every_fact_has_ended(table):
     studies = [("Ana", "studiedAt", "Oslo", 2001, 1998), ("Bo", "studiedAt", "Oslo", 1998, 2001)]
     facts = pd.concat([table, pd.DataFrame(studies, columns=table.columns)])
@@ -140,6 +155,11 @@ def test_a_hand_over_breaks_no_declared_constraint(run, shapes):
     with collected_notices() as notices:
         assert run.explain("Ana", "Alder Labs", relation="worksFor", at=2008, constraints=shapes).known
     assert not any("breaks" in text for text in notices)
+
+
+def test_a_name_that_only_later_facts_have_is_said_to_be_that(run):
+    with pytest.raises(kgpath.InputError, match="'Mara' has no fact by 2002"):
+        run.predict("Mara", relation="worksFor", at=2002)
 
 
 def test_the_command_takes_a_date_and_keeps_no_run_of_it(tmp_path, monkeypatch, capsys):

@@ -9,7 +9,7 @@ from kgpath.answering.answers import Ranker, RatedAnswer, likeliest_first
 from kgpath.answering.promise import relations_near
 from kgpath.answering.rows import explained_rows
 from kgpath.graph.constraints.guard import Guard
-from kgpath.numerics.arrays import Ints
+from kgpath.numerics.arrays import Ints, among
 from kgpath.probability.relations import RELATIONS_ASKED, pair_log_rates
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.errors import quoted
@@ -28,6 +28,8 @@ def relations_between(run: StoredRun, first: int, second: int, top: int) -> list
         priority[row] = pair_log_rates(graph, run.fitted(relation).cardinality_models, pairs)
         priority[row, graph.has(np.insert(pairs, 1, 2 * relation, axis=1))] = np.inf
         is_forbidden[row] = Guard.of(run.data, graph).forbids(relation, pairs)
+        if len(run.data.ended):
+            is_forbidden[row] |= among(np.insert(pairs, 1, relation, axis=1), run.data.ended.triples)
     stored, new = np.split(np.argsort(-priority.ravel(), kind="stable"), [np.isposinf(priority).sum()])
     new = new[~is_forbidden.ravel()[new]]
 

@@ -9,7 +9,7 @@ import pandas as pd
 from kgpath.answering import caveats, tables
 from kgpath.answering.answers import Ranker
 from kgpath.answering.auditing import doubtful_facts
-from kgpath.answering.auditing.history import with_history
+from kgpath.answering.auditing.history import after_hand_overs, with_history
 from kgpath.answering.completion import Limits, likeliest_facts
 from kgpath.answering.explanation import Explanation
 from kgpath.answering.filtering import Where, allowed_entities
@@ -43,6 +43,7 @@ def complete(
 
 def audit(run: StoredRun, names: list[str], top: int, where: Where, cluster: str | None) -> pd.DataFrame:
     """The table of `Run.audit`, for the relations of those `names`."""
+    run = after_hand_overs(run)
     relations = run.several(names)
     allowed = allowed_entities(run, where=where)
     with open_pool(run, pack_run, cluster=cluster) as pool:

@@ -7,7 +7,7 @@ later. Any other keeps its weights, and `Ranker` silences its members that remem
 import tempfile
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -20,7 +20,7 @@ from kgpath.graph.dataset import Dataset
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError, quoted
-from kgpath.support.messages import collected_notices, notice
+from kgpath.support.messages import are_collected, collected_notices, notice
 
 _DATES_KEPT = 4
 """Each has a graph of its own."""
@@ -34,7 +34,22 @@ class Backdated:
         self.whole = whole
         self.at = whole.data.timeline.calendar.text(tick)
         self._tick = tick
-        self.run = _fitted_again(whole, self.data) if _is_instant(whole) else self._with_its_weights()
+        with collected_notices() as self._notices:
+            self.run = _fitted_again(whole, self.data) if _is_instant(whole) else self._with_its_weights()
+        self._is_told = False
+
+    def check_known(self, names: Iterable[str | None]) -> None:
+        """Refuse the name of an entity or a relation that only later facts have."""
+        for name in map(str, filter(None, names)):
+            if _has_name(self.whole.data, name) and not _has_name(self.run.data, name):
+                raise InputError(f"{quoted([name])} has no fact by {self.at}. Give a later {argument('at')}.")
+
+    def tell(self) -> None:
+        """Give its notices once. A server gives them for every request, since each may have another reader."""
+        if are_collected() or not self._is_told:
+            for text in self._notices:
+                notice(text)
+        self._is_told = self._is_told or not are_collected()
 
     @cached_property
     def data(self) -> Dataset:
@@ -58,9 +73,15 @@ def backdater() -> Callable[[StoredRun, Any], Backdated]:
 
     def backdate(run: StoredRun, at: Any) -> Backdated:
         with lock:
-            return kept(run, tick_of(run.data, at))
+            backdated = kept(run, tick_of(run.data, at))
+            backdated.tell()
+        return backdated
 
     return backdate
+
+
+def _has_name(data: Dataset, name: str) -> bool:
+    return bool(data.entities.matches(name) or data.relations.matches(name))
 
 
 def _is_instant(run: StoredRun) -> bool:

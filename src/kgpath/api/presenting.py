@@ -4,16 +4,20 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from kgpath.answering import caveats, tables
 from kgpath.answering.auditing import audited_each
+from kgpath.answering.auditing.history import fact_of, with_history
 from kgpath.answering.filtering import Where, allowed_entities
 from kgpath.answering.predictions import Predictions, check_question
 from kgpath.answering.presentation.display import AUDIT_COLUMNS, AnswerTable
 from kgpath.api.asking import prediction_table
 from kgpath.api.run import Run, current_run, stored_run
 from kgpath.io.reading import Reading
+from kgpath.numerics.arrays import Ints, among
+from kgpath.storage.stored_run import StoredRun
 from kgpath.support.errors import InputError
 from kgpath.support.messages import collected_notices
 
@@ -48,9 +52,19 @@ def explained_facts(run: Run, facts: Any, relation: str | None = None) -> pd.Dat
     stored = current_run(run)
     asked, _ = tables.read_rows(stored, facts, "pairs", relation, None)
     if {"verdict", "instead"} <= set(_header(facts, stored.reading)):
-        ids = pd.DataFrame(asked)[["head", "relation", "tail"]].to_numpy().tolist()
-        return caveats.noted(stored, AnswerTable(audited_each(stored, ids), columns=AUDIT_COLUMNS))
+        return _audited_facts(stored, pd.DataFrame(asked)[["head", "relation", "tail"]].to_numpy(np.int64))
     return prediction_table(stored, tables.explained_pairs(stored, asked))
+
+
+def _audited_facts(run: StoredRun, facts: Ints) -> pd.DataFrame:
+    """The rows of some facts `[N, 3]`, in their order. One that has ended has a row only if its dates are at fault."""
+    if run.data.timeline is None:
+        return caveats.noted(run, AnswerTable(audited_each(run, facts.tolist()), columns=AUDIT_COLUMNS))
+    current = facts[~among(facts, run.data.ended.triples)].tolist()
+    rows = with_history(run, audited_each(run, current) if current else [], np.unique(facts[:, 1]).tolist())
+    by_fact = {fact_of(run, row): row for row in rows}
+    rows = [by_fact[fact] for fact in map(tuple, facts.tolist()) if fact in by_fact]
+    return caveats.noted(run, AnswerTable(rows, columns=[*AUDIT_COLUMNS, "overlaps"]))
 
 
 def facts_to_report(

@@ -176,7 +176,7 @@ class Run:
         """
         check_question(head, tail, queries, columns, include_known)
         check_top(top, "answers")
-        stored = self._on(evidence)
+        stored = self._on(evidence, head, relation, tail)
         allowed = allowed_entities(stored, kind=type, among=among, where=where)
         predictions = Predictions(stored, top, allowed, include_known)
         if queries is not None:
@@ -207,7 +207,7 @@ class Run:
             cluster: The address of a Dask scheduler whose workers share the search.
         """
         limits = Limits.checked(top, per_relation, min_probability, mirrors)
-        return asking.complete(self._on(evidence), listed(relation), limits, among, where, cluster)
+        return asking.complete(self._on(evidence, *listed(relation)), listed(relation), limits, among, where, cluster)
 
     def audit(
         self,
@@ -224,7 +224,7 @@ class Run:
         tail satisfies a condition, as for `predict`.
         """
         check_top(top, "facts")
-        return asking.audit(self._on(evidence), listed(relation), top, where, cluster)
+        return asking.audit(self._on(evidence, *listed(relation)), listed(relation), top, where, cluster)
 
     def duplicates(
         self,
@@ -252,7 +252,7 @@ class Run:
     def relate(self, head: str, tail: str, *, top: int = 5, **evidence: Any) -> pd.DataFrame:
         """The facts that could join two entities, either way round, as `predict` lists them."""
         check_top(top, "relations")
-        return asking.relate(self._on(evidence), head, tail, top)
+        return asking.relate(self._on(evidence, head, tail), head, tail, top)
 
     def score(
         self, pairs: Any, *, relation: str | None = None, columns: Any = None, where: Where = None, **evidence: Any
@@ -262,11 +262,11 @@ class Run:
         `attrs["skipped"]` lists the rows that could not be scored. `where` keeps the pairs whose tail satisfies a
         condition, as for `predict`.
         """
-        return asking.score(self._on(evidence), pairs, relation, columns, where)
+        return asking.score(self._on(evidence, relation), pairs, relation, columns, where)
 
     def explain(self, head: str, tail: str, *, relation: str | None = None, **evidence: Any) -> Explanation:
         """Take a fact's score apart."""
-        return asking.explain(self._on(evidence), head, relation, tail)
+        return asking.explain(self._on(evidence, head, relation, tail), head, relation, tail)
 
     def write(self, table: pd.DataFrame, path: str | Path, *, overwrite: bool = False) -> None:
         """Write one of the run's tables in the format that the suffix names, but never over the run or its data.
@@ -307,7 +307,7 @@ class Run:
         A row has the `step`, from 1, the edge's `source`, `relation` and `target`, and the `mass` that it
         carries, of the 1 that the query starts with. Each step's heaviest edges come first.
         """
-        return inspecting.flow_edges(self._on(evidence), head, tail, relation)
+        return inspecting.flow_edges(self._on(evidence, head, relation, tail), head, tail, relation)
 
     def paths(self, *, relation: str | None = None, top: int | None = None) -> pd.DataFrame:
         """Each relation's `top` paths, with their frequency, their confidence and who found them."""
@@ -328,8 +328,12 @@ class Run:
         if is_temporary(self):
             self.path = destination
 
-    def _on(self, evidence: dict[str, Any]) -> StoredRun:
-        return current_run(self.on(**evidence))
+    def _on(self, evidence: dict[str, Any], *asked: str | None) -> StoredRun:
+        """What answers a question about the `asked` names."""
+        moved = self.on(**evidence)
+        if moved._backdated:
+            moved._backdated.check_known(asked)
+        return current_run(moved)
 
     def _graph_on(self, evidence: dict[str, Any]) -> tuple[Dataset, StoredRun]:
         """For a question that asks no model. As of a date, the graph lacks even the names that came later."""

@@ -18,8 +18,11 @@ from kgpath.graph.constraints.constraint import BACKWARDS, CONFLICTING, MIRRORIN
 from kgpath.graph.constraints.guard import Fact
 from kgpath.graph.constraints.overlaps import Rivals
 from kgpath.graph.constraints.spells import DatedGraph
+from kgpath.graph.dataset import SPLITS
+from kgpath.graph.eras import facts_of
 from kgpath.numerics.arrays import Ints, Mask, among, distinct, no_rows
 from kgpath.storage.stored_run import StoredRun
+from kgpath.support.messages import notice
 
 Row = dict[str, Any]
 
@@ -27,15 +30,33 @@ _RIVALS_SHOWN = 5
 """For one fact. A round number."""
 
 
+def after_hand_overs(run: StoredRun) -> StoredRun:
+    """The run at the close of its present period, since a job that ends in it would put the next one in doubt.
+
+    If no fact begins then and goes on, nothing is handed over: the data may just stop there.
+    """
+    timeline = run.data.evidence_timeline
+    if timeline is None:
+        return run
+    present = timeline.present
+    ends_now = ~timeline.is_event & (timeline.end == present)
+    goes_on = timeline.holds(present) & ~ends_now
+    ending = facts_of(timeline, ends_now).without(facts_of(timeline, goes_on))
+    if not len(ending) or not (goes_on & (timeline.start == present)).any():
+        return run
+    notice(f"Facts that end in {timeline.calendar.text(present)} are judged by their dates alone: {len(ending):,}.")
+    return run.working_on(run.data.with_parts({split: run.data.parts[split].without(ending) for split in SPLITS}))
+
+
 def with_history(
-    run: StoredRun, rows: list[Row], relations: Sequence[int], top: int, allowed: Mask | None
+    run: StoredRun, rows: list[Row], relations: Sequence[int], top: int | None = None, allowed: Mask | None = None
 ) -> list[Row]:
     """The first `top` of an audit's `rows` and of those for the history of the `relations`.
 
     Each has `overlaps`: the facts that held at the same time, and break a constraint with it.
     """
     constraints = broken_constraints(run, relations)
-    current = {_fact_of(run, row): row for row in rows}
+    current = {fact_of(run, row): row for row in rows}
     blamed = np.array([fact for fact, row in current.items() if set(row["breaks"]) & set(CONFLICTING)], np.int64)
     faults: dict[Fact, list[Broken]] = defaultdict(list)
     overlaps: dict[Fact, list[Ints]] = defaultdict(list)
@@ -104,6 +125,7 @@ def _named(run: StoredRun, rivals: list[Ints]) -> list[Row]:
     return sorted(named, key=lambda row: (row["head_id"], row["relation"], row["tail_id"]))[:_RIVALS_SHOWN]
 
 
-def _fact_of(run: StoredRun, row: Row) -> Fact:
+def fact_of(run: StoredRun, row: Row) -> Fact:
+    """The ids of a row's fact."""
     entities = run.data.entities.ids
     return entities[row["head_id"]], run.data.relations.ids[row["relation"]], entities[row["tail_id"]]

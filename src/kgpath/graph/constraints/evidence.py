@@ -42,19 +42,26 @@ def is_shown(checked: Checked, level: float) -> bool:
         return True
     if not checked.in_turn or not _is_seldom(broken, checked.support, level):
         return False
-    return beats_chance(checked, level, checked.meeting * undated / checked.support)
+    return beats_chance(checked, level, undated / checked.support)
+
+
+def beats_chance(checked: Checked, level: float, by_chance: float) -> bool:
+    """Whether it is broken far less than the share `by_chance` of its facts, which shuffling them would give.
+
+    Where dates excuse some facts, they excuse those of chance too, unless those would meet in time.
+    """
+    broken = len(checked.violations)
+    if _is_far_less(broken + checked.in_turn, checked.support, level, by_chance):
+        return True
+    return checked.in_turn > 0 and _is_far_less(broken, checked.support, level, by_chance * checked.meeting)
 
 
 def _is_seldom(broken: int, support: int, level: float) -> bool:
     return 1 - broken / max(support, 1) >= NEARLY_ALWAYS and bool(scipy.special.bdtr(broken, support, OFTEN) <= level)
 
 
-def beats_chance(checked: Checked, level: float, by_chance: float) -> bool:
-    """Whether it is broken far less than the share `by_chance` of its facts, which shuffling them would give.
-
-    Such facts break it in twos, each of which is one coincidence.
-    """
-    broken = len(checked.violations)
-    if broken > _OF_CHANCE * by_chance * checked.support:
+def _is_far_less(broken: int, support: int, level: float, by_chance: float) -> bool:
+    """Facts break such a constraint in twos, each of which is one coincidence."""
+    if broken > _OF_CHANCE * by_chance * support:
         return False
-    return bool(scipy.special.bdtr((broken + 1) // 2, checked.support // 2, min(by_chance, 1)) <= level)
+    return bool(scipy.special.bdtr((broken + 1) // 2, support // 2, min(by_chance, 1)) <= level)
