@@ -3,7 +3,10 @@
 from pathlib import Path
 from typing import Any
 
+from kgpath.answering.fact_dates import dates_of
+from kgpath.api.stats import summary_of_dates
 from kgpath.graph.dataset import Dataset
+from kgpath.io.left_out import ROLES
 from kgpath.io.load import load_with_report
 from kgpath.io.report import Report
 from kgpath.support.arguments import flags
@@ -22,7 +25,8 @@ def preview(
     Returns:
         The numbers of `entities`, `relations` and `triples`; the column that has each of the `roles`; the first
         `facts`, each with `head`, `relation` and `tail` as they are shown; the `ignored` columns; how much was
-        `dropped`, by reason; and the `options` that give this reading, as flags for a shell.
+        `dropped`, by reason; and the `options` that give this reading, as flags for a shell. Dated data has
+        `dates` too, as `summary_of_dates` gives them.
     """
     from kgpath.answering.export import handover
     from kgpath.answering.export.exporting import facts_as_read
@@ -36,16 +40,27 @@ def preview(
     dataset, report = load_with_report(data, **options)
     if path:
         write_table_of(dataset, facts_as_read(dataset), path, overwrite)
+    dates = summary_of_dates(dataset)
     return {
         "entities": len(dataset.entities),
         "relations": len(dataset.relations),
         "triples": len(dataset.facts),
         "roles": _roles(report.tables) | _roles(report.nodes),
-        "facts": [dict(zip(("head", "relation", "tail"), fact, strict=True)) for fact in report.first_facts(dataset)],
+        "facts": _first_facts(dataset, report),
         "ignored": list(dict.fromkeys(report.ignored)),
         "dropped": dict(+report.dropped),
         "options": _flags(dataset, report),
-    }
+    } | ({"dates": dates} if dates else {})
+
+
+def _first_facts(dataset: Dataset, report: Report) -> list[dict[str, Any]]:
+    """Those of dated data have their `dates`, as in an answer."""
+    rows: list[dict[str, Any]] = [dict(zip(ROLES, fact, strict=True)) for fact in report.first_facts(dataset)]
+    if dataset.timeline is None:
+        return rows
+    for row, dates in zip(rows, dates_of(dataset.timeline, report.first_ids(dataset)), strict=True):
+        row["dates"] = dates
+    return [row for place, row in enumerate(rows) if row not in rows[:place]]
 
 
 def _roles(tables: list[dict[str, str]]) -> dict[str, str]:

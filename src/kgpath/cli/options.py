@@ -61,7 +61,8 @@ class AttributeOptions(TextFileOptions):
         list[str] | None,
         Option(
             metavar="ATTRIBUTE=HOW",
-            help="For numbers in doubt: 1.234,5 or 1,234.5; %d/%m/%Y or the like; least, greatest or mean. Repeats.",
+            help="For numbers and dates in doubt: 1.234,5 or 1,234.5; %d/%m/%Y or the like; year, step, unix or excel; "
+            "least, greatest or mean. Repeats.",
         ),
     ] = None
 

@@ -18,6 +18,8 @@ _COUNTS = {
     "merged": ("name merged", "names merged"),
     "parted": ("name no longer merged", "names no longer merged"),
     "decisions": ("new decision", "new decisions"),
+    "new_dates": ("new or corrected date", "new or corrected dates"),
+    "ended": ("fact has ended", "facts have ended"),
 }
 _METRICS = {"mrr": "MRR", "tail_mrr": "tail MRR", "tail_hits@10": "hits@10", "head_mrr": "head MRR"}
 
@@ -76,9 +78,11 @@ def print_update(report: Mapping[str, Any]) -> None:
         )
     else:
         print_line(f"Nothing has changed, so {report['run']} is up to date.")
-    counts = [f"{report[key]:,} {words[report[key] > 1]}" for key, words in _COUNTS.items() if report[key]]
+    counts = [f"{report[key]:,} {words[report[key] > 1]}" for key, words in _COUNTS.items() if report.get(key)]
     if counts:
         print_line(f"Also: {', '.join(counts)}.")
+    if "present" in report:
+        print_line(f"Its present is {report['present']}.")
     if report["asked"]:
         sample = "" if report["asked"] == report["askable"] else f" drawn from the {report['askable']:,}"
         print_heading(

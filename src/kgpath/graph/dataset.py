@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from kgpath.graph.calendar import Calendar
+from kgpath.graph.calendar import Calendar, today
 from kgpath.graph.constraints.constraint import Constraint
 from kgpath.graph.eras import as_it_was, ended_facts, known_before_tests, of_dated_facts, placed, without_dates
 from kgpath.graph.facts import DATED, LABELLED, NO_FACTS, Facts, Parts, RelationIndex
@@ -241,12 +241,18 @@ class Dataset:
             tables.append(without_dates(undated, 0 if name in evidence else SPLITS.index(name)))
         return Facts.joined(*tables).distinct()
 
-    def with_occurrences(self, occurrences: Facts, dating: Dating | None = None) -> "Dataset":
-        """The data with just those `occurrences` of true facts, measured against its own present or that of `dating`.
+    def as_of_today(self) -> "Dataset":
+        """With today as its present, if its dates are of the calendar. The facts that have ended since are history."""
+        if self.dating is None or self.dating.calendar.unit == "step" or self.dating.now >= today():
+            return self
+        return replace(self, dating=replace(self.dating, now=today())).with_occurrences(self.occurrences())
+
+    def with_occurrences(self, occurrences: Facts) -> "Dataset":
+        """The data with just those `occurrences` of true facts.
 
         A fact stays in the split that kgpath drew for it, and a new one is for training.
         """
-        dating = dating_of(occurrences, dating or self.dating)
+        dating = dating_of(occurrences, self.dating)
         timeline = Timeline(occurrences.distinct(), dating or Dating(Calendar("step"), 0))
         counts = ~timeline.has_ended(timeline.present) | (timeline.test_from is not None)
         splits = {name: self.parts[name].take(self.parts[name].among(occurrences)) for name in SPLITS}

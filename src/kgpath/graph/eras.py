@@ -36,10 +36,14 @@ def of_dated_facts(occurrences: Facts) -> Facts:
 
 def by_first_occurrence(timeline: Timeline) -> Parts:
     """The splits of a timeline that is split by time."""
+    return in_first_splits(timeline, periods_by_time(timeline))
+
+
+def periods_by_time(timeline: Timeline) -> Ints:
+    """For each occurrence of such a one, 0 if it starts in training, 1 in validation and 2 in the test, `[N]`."""
     assert timeline.valid_from is not None
     assert timeline.test_from is not None
-    numbers = np.searchsorted([timeline.valid_from, timeline.test_from], timeline.start, "right")
-    return in_first_splits(timeline, numbers)
+    return np.searchsorted([timeline.valid_from, timeline.test_from], timeline.start, "right")
 
 
 def in_first_splits(timeline: Timeline, numbers: Ints) -> Parts:

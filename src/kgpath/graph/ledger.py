@@ -76,9 +76,30 @@ class FormerFact(NamedTuple):
     is_barred: bool
 
 
+class DateEdit(NamedTuple):
+    """An occurrence that an update has added or removed, or that the source last had of a fact that was edited.
+
+    After the `state` come the columns of `Facts.dates`.
+    """
+
+    head: str
+    relation: str
+    tail: str
+    state: Literal["added", "removed", "source"]
+    start: int
+    end: int
+    start_unit: int
+    end_unit: int
+    is_event: int
+    split: int
+
+
+_ARROW_TYPES = {bool: pa.bool_(), int: pa.int64()}
+
+
 def table_of(kind: Any, rows: Iterable[tuple] = ()) -> pa.Table:
     """Rows of one of the classes above, as a run stores them."""
-    types = {name: pa.bool_() if hint is bool else pa.large_string() for name, hint in kind.__annotations__.items()}
+    types = {name: _ARROW_TYPES.get(hint, pa.large_string()) for name, hint in kind.__annotations__.items()}
     columns = list(zip(*rows, strict=True)) or [()] * len(types)
     return pa.table(list(map(list, columns)), schema=pa.schema(types))
 
@@ -90,11 +111,12 @@ def rows_of(kind: Any, table: pa.Table) -> list[Any]:
 
 @dataclass(frozen=True)
 class Ledger:
-    """Tables of `Edit`, `PairEdit` and `FormerFact`. In the first two, a later row overrules an earlier one."""
+    """Tables of `Edit`, `PairEdit`, `FormerFact` and `DateEdit`. In the first two, a later row overrules another."""
 
     edits: pa.Table = field(default_factory=lambda: table_of(Edit))
     pairs: pa.Table = field(default_factory=lambda: table_of(PairEdit))
     former: pa.Table = field(default_factory=lambda: table_of(FormerFact))
+    dates: pa.Table = field(default_factory=lambda: table_of(DateEdit))
 
 
 def ids_by_key(facts: Sequence[tuple], entities: Names, relations: Names) -> Ints:

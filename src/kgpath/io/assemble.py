@@ -26,16 +26,18 @@ LARGE = 1_000_000
 """Data with more training facts `is_large`. A round number, which changes no result."""
 
 
-def assemble(name: str, source: Source, seed: int = 0, forecast: bool = False, like: Dating | None = None) -> Dataset:
+def assemble(name: str, source: Source, seed: int = 0, forecast: bool = False, like: Dataset | None = None) -> Dataset:
     """Split what has no split, drop what leaks, and number the names.
 
     Args:
         forecast: Split by time.
-        like: The dating that the facts had when they were first split. Its present and its periods stay.
+        like: The same graph as it was split earlier. Its present stays, and so does a split by time.
     """
     protocol = protocol_of(source)
+    if like is not None and like.is_split_by_time and like.protocol == "drawn":
+        protocol = "drawn"  # whatever split the data has, it was not in order of time
     given = _without_refuted(_given_parts(source, protocol), source.entities, source.relations)
-    timeline = _timeline(name, given.pop(DATED, None), protocol, forecast, like)
+    timeline = _timeline(name, given.pop(DATED, None), protocol, forecast, like and like.dating)
     if timeline is not None and timeline.test_from is None:
         given |= {split: facts for split, facts in _current_parts(name, timeline).items() if split in given}
     if not len(given["train"]):
@@ -70,7 +72,7 @@ def assemble(name: str, source: Source, seed: int = 0, forecast: bool = False, l
 
 def reassembled(data: Dataset, source: Source) -> Dataset:
     """The data with the names and the facts of a changed `as_source`, split as its own were."""
-    split = assemble(data.name, source, data.seed, like=data.dating)
+    split = assemble(data.name, source, data.seed, like=data)
     return replace(data, entities=split.entities, relations=split.relations, parts=split.parts, dating=split.dating)
 
 
@@ -87,7 +89,7 @@ def _timeline(
     if occurrences is not None and dating is not None:
         timeline = Timeline(occurrences, dating)
         return split_by_time(name, timeline) if forecast else timeline
-    if forecast:
+    if forecast or (like is not None and like.test_from is not None):
         raise InputError(
             f"The facts of {name} have no dates, so there is nothing to forecast by. Give it a column `time`, or name "
             f"that as in {argument('columns', 'time=COLUMN')}."

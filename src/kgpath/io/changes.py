@@ -9,8 +9,10 @@ import numpy as np
 
 from kgpath.graph.dataset import Dataset
 from kgpath.graph.facts import NO_FACTS, Facts
+from kgpath.graph.ledger import keys_by_id
 from kgpath.graph.names import Names
 from kgpath.io.attributes.describing import read_properties, with_properties, with_unlinked
+from kgpath.io.dates.changing import applied_by_date, are_among, given_occurrences, names_whole_facts
 from kgpath.io.merging.graphs import merged_evidence
 from kgpath.io.pairs import read_pairs
 from kgpath.io.readers.given_facts import read_beside, rejected
@@ -57,14 +59,15 @@ def changed(
     """
     given = None
     if add is not None:
-        _, given = read_beside(add, data.relations, reading.with_options(data.read_with.get("columns")))
+        _, given = read_beside(add, data.relations, as_read(data, reading))
         data = extended_for(data, given, admits)
     if tables_in(merge):
         data = _merged(data, merge, reading.with_options(), learned)
     removed = NO_FACTS if remove is None else _read_removed(data, remove, reading)
     if given is None:
         return data if remove is None else applied(data, NO_FACTS, removed, NO_FALSE_FACTS)
-    added = Facts(numbered(without_merged_loops(given, data.entities), data))
+    true = without_merged_loops(given, data.entities)
+    added = given_occurrences(true, numbered(true, data), data)
     false = NO_FALSE_FACTS
     if given.refuted is not None:
         triples = numbered(without_merged_loops(given.refuted, data.entities), data)
@@ -73,13 +76,27 @@ def changed(
 
 
 def applied(data: Dataset, added: Facts, removed: Facts, false: Facts) -> Dataset:
-    """The user's latest word wins: a false fact leaves the graph, and an added one stops being false."""
+    """The user's latest word wins: a false fact leaves the graph, and an added one stops being false.
+
+    The `added` and the `removed` facts may be occurrences.
+    """
     added = added.without(false)
+    if added.is_dated and data.protocol == "tasks":
+        notice(f"{data.name} is a benchmark of labelled tasks, so the dates of the added facts are dropped.")
+        added = Facts(added.triples)
+    if added.is_dated or data.dating is not None:
+        return applied_by_date(data, added, removed, false)
     mentioned = Facts.joined(added, removed, false)
     parts = {name: facts.without(mentioned) for name, facts in data.parts.items()}
     parts["train"] = Facts.joined(parts["train"], added).distinct()
     parts["refuted"] = Facts.joined(data.parts["refuted"].without(added), false).distinct()
     return data.with_parts(parts)
+
+
+def as_read(data: Dataset, reading: Reading) -> Reading:
+    """For a file beside a graph: with the graph's columns, and with its formats unless others are given."""
+    read_as = (*data.read_with.get("read_as", ()), *reading.read_as)
+    return replace(reading.with_options(data.read_with.get("columns")), read_as=read_as)
 
 
 def extended_for(data: Dataset, given: NamedFacts, admits: Admits) -> Dataset:
@@ -115,14 +132,30 @@ def without_merged_loops(given: NamedFacts, entities: Names) -> NamedFacts:
 
 def _read_removed(data: Dataset, remove: Any, reading: Reading) -> Facts:
     """The facts that `remove` lists. One that the graph lacks is refused."""
-    origin, given = read_beside(remove, data.relations, reading.with_options(data.read_with.get("columns")))
+    origin, given = read_beside(remove, data.relations, as_read(data, reading))
     given = without_merged_loops(rejected(given), data.entities)
     triples = numbered(given, data)
-    is_stored = among(triples + 1, data.facts + 1)  # `among` takes no -1
+    is_stored = among(triples + 1, data.facts_ever.triples + 1)  # `among` takes no -1
     if not is_stored.all():
         first = given[int(is_stored.argmin())]
         raise InputError(f"The graph has no fact {first} to remove. Correct it in {origin}, or leave it out.")
-    return Facts(triples)
+    removed = given_occurrences(given, triples, data)
+    check_dates_stored(origin, removed, data)
+    return removed
+
+
+def check_dates_stored(origin: str, removed: Facts, data: Dataset, others: Sequence[Facts] = ()) -> None:
+    """Refuse to remove an occurrence of one of the graph's facts that neither it nor the `others` have."""
+    if data.timeline is None or not removed.is_dated:
+        return
+    is_found = names_whole_facts(removed, data) | are_among(removed, Facts.joined(data.timeline.facts, *others))
+    if not is_found.all():
+        triple = removed.triples[[is_found.argmin()]]
+        [fact] = keys_by_id(triple, data.entities, data.relations)
+        raise InputError(
+            f"The graph has {sentence(fact)} ({data.timeline.text(*triple[0].tolist())}), but not at the date that "
+            f"{origin} gives. Correct that, or give no date to remove the fact altogether."
+        )
 
 
 def numbered(given: NamedFacts, data: Dataset) -> Ints:

@@ -26,7 +26,7 @@ class Followed(NamedTuple):
     """The run's data as it is now, with how many facts it has gained and lost.
 
     Attributes:
-        also: Which of "pairs" and "constraints" have changed too.
+        also: Which of "pairs", "dates" and "constraints" have changed too.
     """
 
     data: Dataset
@@ -48,8 +48,8 @@ def following(data: Dataset, current: Dataset, admits: Admits, learned: Sequence
     def renumbered(facts: Facts) -> Facts:
         return facts.translated(entity_ids, relation_ids)
 
-    before = data.true_facts
-    now = renumbered(current.true_facts)
+    before = data.facts_ever
+    now = renumbered(current.facts_ever)
     removed = before.without(now)
     # Both ways, or a run that lists a few facts of somebody's file could bring all its others to light.
     if len(before) - len(removed) <= SAME_GRAPH * max(len(before), len(now)):
@@ -69,11 +69,19 @@ def following(data: Dataset, current: Dataset, admits: Admits, learned: Sequence
     added = evidence.without(Facts.joined(before, false))
     has_same_false = np.array_equal(false.triples, data.refuted) and left_out == data.left_out
     also = ["pairs"] if _decisions(data) != _decisions(original) else []
+    occurrences = None
+    if data.dating or current.dating:
+        occurrences = renumbered(current.occurrences()).without(false).distinct()
+        if not np.array_equal(occurrences.to_rows(), data.occurrences().to_rows()):
+            also.append("dates")
     if has_same_false and not len(added) and not len(removed) and not also:
         return Followed(original, 0, 0, [])
     data = _with_former(data, removed)
     data = applied(replace(data.with_parts({"refuted": NO_FALSE_FACTS}), left_out=left_out), added, removed, false)
-    return Followed(data, len(added), len(before) + len(added) - len(data.facts), also)
+    if occurrences is not None:
+        data = data.with_occurrences(occurrences)
+        added = data.facts_ever.without(before)
+    return Followed(data, len(added), len(before) + len(added) - len(data.facts_ever), also)
 
 
 def with_constraints_of(file: Path, followed: Followed, reading: Reading) -> Followed:

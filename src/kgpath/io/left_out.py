@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from kgpath.graph.names import Names
 from kgpath.graph.spelling import local_names, normalized
+from kgpath.io.dates.columns import DATE_COLUMNS, date_columns
 from kgpath.numerics.arrays import Ints
 
 ROLES = ["head", "relation", "tail"]
@@ -15,12 +16,17 @@ SCHEMA = pa.schema([*((role, pa.large_string()) for role in ROLES), ("refuted", 
 
 
 def by_name(entities: Names, relations: Names, true: Ints, false: Ints) -> pa.Table:
-    """A table of `SCHEMA` for two sets of facts, `[N, 3]` each."""
-    facts = np.concatenate([true, false])
+    """A table of `SCHEMA` for two sets of facts, `[N, 3]` each. True ones may go on with dates, and so does it."""
+    facts = np.concatenate([true[:, :3], false[:, :3]])
     entity_keys = pa.array(entities.keys, pa.large_string())
     relation_keys = pa.array(relations.keys, pa.large_string())
     columns = [entity_keys.take(facts[:, 0]), relation_keys.take(facts[:, 1]), entity_keys.take(facts[:, 2])]
-    return pa.table([*columns, np.arange(len(facts)) >= len(true)], schema=SCHEMA)
+    table = pa.table([*columns, np.arange(len(facts)) >= len(true)], schema=SCHEMA)
+    for role, texts in (date_columns(true[:, 3:]) if true.shape[1] > 3 else {}).items():
+        table = table.append_column(
+            role, pa.array([text or None for text in texts] + [None] * len(false), pa.large_string())
+        )
+    return table
 
 
 def false_by_name(columns: Sequence[Sequence[str]]) -> pa.Table:
@@ -29,10 +35,11 @@ def false_by_name(columns: Sequence[Sequence[str]]) -> pa.Table:
 
 
 def joined(earlier: pa.Table | None, further: pa.Table) -> pa.Table:
-    """Each fact of both once, in an order that no file's rows decide. One that either calls false is false."""
-    table = further if earlier is None else pa.concat_tables([earlier, further])
-    table = table.group_by(ROLES).aggregate([("refuted", "any")]).rename_columns({"refuted_any": "refuted"})
-    return table.select(SCHEMA.names).sort_by([(role, "ascending") for role in ROLES])
+    """Each row of both once, in an order that no file's rows decide. One that either calls false is false."""
+    table = further if earlier is None else pa.concat_tables([earlier, further], promote_options="default")
+    dates = [name for name in DATE_COLUMNS if name in table.column_names]
+    table = table.group_by(ROLES + dates).aggregate([("refuted", "any")]).rename_columns({"refuted_any": "refuted"})
+    return table.select(SCHEMA.names + dates).sort_by([(role, "ascending") for role in ROLES + dates])
 
 
 def spells_left_out(table: pa.Table | None, typed: Sequence[str]) -> Callable[[str], bool]:

@@ -98,9 +98,15 @@ def load_with_report(
     constraints: str | Path | None = None,
     forecast: bool = False,
     permitted: Collection[Path] | None = None,
+    like: Dataset | None = None,
     **options: Any,
 ) -> tuple[Dataset, Report]:
-    """What `load` gives for the same arguments, and how it was read. With `permitted`, no other file is read."""
+    """What `load` gives for the same arguments, and how it was read.
+
+    Args:
+        permitted: No other file is read.
+        like: As for `assemble`.
+    """
     tables = SideTables(*(options.pop(name, None) for name in SideTables._fields))
     reading = Reading(permitted=permitted).with_options(**options)
     leave_out = list(map(str, listed(leave_out)))
@@ -108,8 +114,10 @@ def load_with_report(
         is_given = any(options.values()) or any(table is not None for table in tables)
         if is_given or leave_out or sparql or split_seed not in (0, data.seed):
             raise InputError(f"{data.name} is already read and split. Give these options with its file or its name.")
-        if forecast and not data.is_split_by_time:
-            data = _split_by_time(data)
+        if like is not None and like.is_split_by_time:
+            data = _split_by_time(data, like)
+        elif forecast and not data.is_split_by_time:
+            data = _split_by_time(data, data)
         return _amended(data, merge, constraints, reading), reading.report
     if data is None:
         data = _default_data()
@@ -143,7 +151,7 @@ def load_with_report(
         "merge": list(map(_name, tables_in(merge))),
     }
     dataset = replace(
-        assemble(name, source, split_seed, forecast),
+        assemble(name, source, split_seed, forecast, like),
         left_out=source.left_out,
         read_with={option: value for option, value in read_with.items() if value},
     )
@@ -156,9 +164,9 @@ def load_with_report(
     return dataset, report
 
 
-def _split_by_time(data: Dataset) -> Dataset:
-    """Data that is read already, as if it had been read to forecast."""
-    split = assemble(data.name, as_source(data), data.seed, forecast=True, like=data.dating)
+def _split_by_time(data: Dataset, like: Dataset) -> Dataset:
+    """Data that is read already, as if it had been read to forecast; in the periods of `like`, if that has any."""
+    split = assemble(data.name, as_source(data), data.seed, forecast=not like.is_split_by_time, like=like)
     constraints = data.constraints
     if constraints:
         from kgpath.io.merging.constraints import reworded

@@ -4,9 +4,12 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from kgpath.graph.dataset import Dataset
 from kgpath.graph.names import Names
 from kgpath.io.source import Source
+from kgpath.numerics.arrays import Ints
 from kgpath.support.messages import notice
 
 FIRST_FACTS = 5
@@ -43,18 +46,24 @@ class Report:
             self.dropped[reason] += int(count)
             notice(text)
 
-    def first_facts(self, graph: Source | Dataset) -> list[Triple]:
-        """Those of `first` whose names the graph still has, or else its own first ones, by their display names."""
-        entities = graph.entities
-        relations = graph.relations
-        facts = []
-        for head, relation, tail in self.first:
+    def first_ids(self, graph: Source | Dataset) -> Ints:
+        """Those of `first` whose names the graph still has, or else its own first facts, `[N, 3]`."""
+        rows = []
+        for fact in self.first:
+            # A search, since an index of millions of names would take longer.
             with suppress(ValueError):
-                facts.append((_shown(entities, head), _shown(relations, relation), _shown(entities, tail)))
-        if facts:
-            return facts
-        rows = graph.facts[:FIRST_FACTS].tolist()
-        return [(entities[head], relations[relation], entities[tail]) for head, relation, tail in rows]
+                names = graph.entities, graph.relations, graph.entities
+                rows.append([kind.keys.index(key) for kind, key in zip(names, fact, strict=True)])
+        return np.array(rows) if rows else graph.facts[:FIRST_FACTS]
+
+    def first_facts(self, graph: Source | Dataset) -> list[Triple]:
+        """The same by their display names."""
+        entities = graph.entities
+        rows = self.first_ids(graph).tolist()
+        return [
+            (_shown(entities, head), _shown(graph.relations, relation), _shown(entities, tail))
+            for head, relation, tail in rows
+        ]
 
 
 def sentence(fact: Triple) -> str:
@@ -66,7 +75,6 @@ def counted(count: int, noun: str) -> str:
     return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
-def _shown(names: Names, key: str) -> str:
-    """A search, since an index of millions of names would take longer."""
-    index = names.keys.index(key)
-    return key if names.labels is None else names.labels[index] or key
+def _shown(names: Names, index: int) -> str:
+    """Without the pass over all names that tells apart those that share a label."""
+    return (names.labels and names.labels[index]) or names.keys[index]

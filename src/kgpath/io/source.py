@@ -116,6 +116,7 @@ class Source:
     def without(self, relations: list[int]) -> "Source":
         """The same data with some relations in `left_out`, and nowhere else."""
         true = np.concatenate([rows for rows in (self.facts, self.valid, self.test) if rows is not None])
+        true = true if self.dated is None else self.dated
         false = false_facts(self.refuted, self.labelled)
         dropped = (rows[np.isin(rows[:, 1], relations)] for rows in (true, false))
         left_out = joined(self.left_out, by_name(self.entities, self.relations, *dropped))

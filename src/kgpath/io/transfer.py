@@ -11,9 +11,10 @@ import pyarrow as pa
 from kgpath.graph.dataset import SPLITS, TABLES, Dataset
 from kgpath.graph.facts import LABELLED, Facts
 from kgpath.graph.names import Names
+from kgpath.graph.timeline import Dating
 from kgpath.io.addresses import is_address
 from kgpath.io.left_out import by_name, joined
-from kgpath.io.load import load
+from kgpath.io.load import load, load_with_report
 from kgpath.io.merging.constraints import reworded
 from kgpath.io.reading import TEXT_OPTIONS, Reading
 from kgpath.io.remedies import RefusalError
@@ -88,7 +89,7 @@ def read_alike(graph: Any, inherited: dict[str, Any], options: dict[str, Any], r
     for columns in dict.fromkeys([inherited.get("columns"), of_facts]):
         try:
             with collected_notices() as notices:
-                data = load(graph, sql=inherited.get("sql"), columns=columns, **options)
+                data, _ = load_with_report(graph, sql=inherited.get("sql"), columns=columns, **options)
         except InputError as error:
             reason = error.cause if isinstance(error, RefusalError) else str(error)
             continue
@@ -134,8 +135,8 @@ def with_unknown_relations(data: Dataset, relation_ids: Ints) -> pa.Table | None
     """The data's `left_out`, with the facts of the relations whose id in a run is -1."""
     if (relation_ids >= 0).all():
         return data.left_out
-    tables = (data.true_facts, data.false_facts(*SPLITS))
-    dropped = (facts.triples[relation_ids[facts.relation] < 0] for facts in tables)
+    tables = (data.true_facts if data.dating is None else data.occurrences(), data.false_facts(*SPLITS))
+    dropped = (facts.to_rows()[relation_ids[facts.relation] < 0] for facts in tables)
     return joined(data.left_out, by_name(data.entities, data.relations, *dropped))
 
 
@@ -200,11 +201,30 @@ def aligned(new: Dataset, old: Dataset, admits: Admits = admits_none, learned: S
     relations = replace(relations, keys=[*relations.keys, *unknown], labels=[*relations.shown] + [""] * len(unknown))
     return replace(
         new.with_parts(parts),
+        dating=_dating_like(new, old),
         entities=entities,
         relations=relations,
         left_out=with_unknown_relations(new, known_ids),
         constraints=reworded(new.constraints or old.constraints, entities, relations),
     )
+
+
+def _dating_like(new: Dataset, old: Dataset) -> Dating | None:
+    """That of the `new` data. A run that forecasts has learned in periods of one length, so those stay."""
+    if (
+        new.dating is None
+        or old.dating is None
+        or not old.is_split_by_time
+        or new.dating.calendar == old.dating.calendar
+    ):
+        return new.dating
+    calendar = old.dating.calendar
+    if (calendar.unit == "step") != (new.dating.calendar.unit == "step"):
+        kinds = ("step numbers", "dates") if calendar.unit == "step" else ("dates", "step numbers")
+        raise InputError(f"The run has learned from {kinds[0]}, and {new.name} has {kinds[1]}. Give it {kinds[0]}.")
+    bounds = (new.dating.valid_from, new.dating.test_from)
+    ticks = [None if tick is None else int(calendar.ticks(new.dating.calendar.moment(tick))) for tick in bounds]
+    return Dating(calendar, new.dating.now, *ticks)
 
 
 def has_decisions(data: Dataset) -> bool:

@@ -2,13 +2,16 @@
 
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from kgpath.graph.dataset import SPLITS, Dataset
 from kgpath.graph.ledger import Fact, ids_by_key
 from kgpath.graph.names import Names
-from kgpath.io.transfer import SAME_GRAPH, trained_ids
+from kgpath.graph.timeline import END
+from kgpath.io.dates.changing import IDENTITY, are_among
+from kgpath.io.transfer import SAME_GRAPH, in_terms_of, trained_ids
 from kgpath.io.updating.same_facts import CommonIds, is_among, translated
 from kgpath.io.updating.sides import NEW, sides_in
 from kgpath.numerics.arrays import Ints, distinct
@@ -22,7 +25,7 @@ class GraphChange:
 
     Attributes:
         added: The facts that only the new one has, in its ids, `[N, 3]`.
-        removed: Those that only the old one has, in its ids, `[N, 3]`.
+        removed: Those that only the old one has, in its ids, `[N, 3]`. One that has ended is not among them.
     """
 
     def __init__(self, old: Dataset, new: Dataset) -> None:
@@ -30,9 +33,9 @@ class GraphChange:
         self._new = new
         self._common = CommonIds(old, new)
         self.added = self._common.only_new(old.facts, new.facts)
-        self.removed = self._common.only_old(old.facts, new.facts)
+        self.removed = self._common.only_old(old.facts, new.facts_ever.triples)
 
-    def counts(self) -> dict[str, int]:
+    def counts(self) -> dict[str, Any]:
         """As `kgpath.update` reports them."""
         old = self._old
         new = self._new
@@ -48,7 +51,19 @@ class GraphChange:
             "new_false": len(self._common.only_new(old.refuted, new.refuted)),
             "merged": sum(merged),
             "parted": sum(parted),
+            **self._date_counts(),
         }
+
+    def _date_counts(self) -> dict[str, Any]:
+        """For a dated graph: its present, the facts that have ended, and the occurrences that are new or corrected."""
+        timeline = self._new.timeline
+        if timeline is None:
+            return {}
+        before = in_terms_of(self._old.occurrences(), self._old, self._new)
+        is_new = ~are_among(timeline.facts, before, (*IDENTITY, END))
+        current = self._common.of_old(self._old.true_facts.without(self._old.ended).triples)
+        has_ended = is_among(self._common.of_new(self._new.ended.triples), current)
+        return {"present": timeline.present_text, "ended": int(has_ended.sum()), "new_dates": int(is_new.sum())}
 
     def unforeseen(self, listed: list[Fact]) -> Ints:
         """The added facts that the run has never had, but for the `listed` ones, in the old ids or -1, `[N, 3]`."""
@@ -123,6 +138,7 @@ def _records(data: Dataset) -> list[object]:
         data.read_with,
         data.checksums,
         data.ledger,
+        data.dating,
         data.constraints,
         data.left_out,
         pair_tables(data),

@@ -8,7 +8,7 @@ data/sources.json                                      the checksums of the file
 data/merged.parquet, data/apart.parquet                the names that were merged away, and the rejected pairs
 data/constraints.json                                  those that were declared
 data/left_out.parquet                                  the facts that were given and are not in the graph
-data/edits.parquet, data/pairs.parquet, data/former.parquet        the `Ledger` of a run that was updated
+data/edits.parquet, data/pairs.parquet, data/former.parquet, data/dates.parquet        the `Ledger` of an updated run
 data/attributes.safetensors                            the numbers and the vectors of entities, if they have any
 data/strings.parquet                                   their other attributes, such as a country
 embeddings/MODEL.safetensors
@@ -31,7 +31,7 @@ REPLACED = ".replaced"
 
 _OWN_FILE = re.compile(
     r"(run|metrics|updates|journal)\.json|report\.html|data/((facts|attributes)\.safetensors|(entities|relations)\.parquet)"
-    r"|data/((sources|constraints)\.json|(left_out|strings|merged|apart|edits|pairs|former)\.parquet)"
+    r"|data/((sources|constraints)\.json|(left_out|strings|merged|apart|edits|pairs|former|dates)\.parquet)"
     r"|(policies|relations)/(\d+|all)\.(safetensors|parquet)"
     rf"|embeddings/({'|'.join(MODEL_NAMES)})\.safetensors"
     r"|(predictors|checkpoints)/\w+\.safetensors"

@@ -13,8 +13,9 @@ from kgpath.io.load import with_inputs
 from kgpath.io.merging.constraints import declared_in, reworded
 from kgpath.io.reading import tables_in
 from kgpath.io.updating import succeeding
+from kgpath.io.updating.date_edits import without_overruled
 from kgpath.io.updating.edits import additions_in, decisions_in, edited, with_decisions, with_given, with_names_for
-from kgpath.io.updating.given import additions, removals
+from kgpath.io.updating.given import Given, additions, removals
 from kgpath.io.updating.pairs import (
     merged_by,
     pairs_of,
@@ -54,7 +55,7 @@ class NextGraph(NamedTuple):
         data: As `succeeding` gives it.
         listed: Facts that somebody took from kgpath's own lists.
         given: Those that a user or a reviewer has called true, unless an earlier update found them in the source.
-        decided: The facts on which a reviewer's decision stands.
+        decided: The facts on which a reviewer's decision stands, but for those that were accepted in bulk, unread.
         decisions: How many decisions on facts and on pairs, or their taking back, are new to the run.
     """
 
@@ -97,16 +98,23 @@ def next_graph(run: StoredRun, changes: Changes) -> NextGraph:
     said_before, said_now = ([edit for edit in rows if not edit.is_copy] for rows in (earlier_edits, edits))
     decisions = _count_changed(said_before, said_now, 3) + _count_changed(earlier_pairs, pairs, 3)
     reading = source.reading.with_options(source.data.read_with.get("columns") or old.read_with.get("columns"))
-    given = [] if changes.remove is None else removals(changes.remove, known, source.data, reading)
+    reading = reading.with_options(read_as=source.data.read_with.get("read_as"))
+    removed = added = Given([], [])
+    if changes.remove is not None:
+        removed = removals(changes.remove, known, source.data, reading)
     if changes.add is not None:
-        given += additions(changes.add, known, reading, lambda name: not is_left_out(name))
-    edits = with_given(edits, given, known)
+        added = additions(changes.add, known, reading, lambda name: not is_left_out(name))
+    edits = with_given(edits, removed.edits + added.edits, known)
+    dates = removed.dates + added.dates
+    standing = without_overruled(old, dates, [edit[:3] for edit in removed.edits], known)
 
     data = _merged(with_names_for(source.data, edits), source, pairs, old, is_left_out)
-    data = edited(_without(data, leave_out), edits, old)
+    data = edited(_without(data, leave_out), edits, standing, dates)
     suggested = spelled((edit for edit in edits if edit.by in ("list", "reviewer") and edit.state == "true"), data)
     data = _with_constraints(succeeding(old, data, suggested), source, old)
-    return NextGraph(data, suggested, additions_in(edits, data), list(decisions_in(edits, data)), decisions)
+    unread = set(spelled(words.in_bulk, data))
+    decided = [fact for fact in decisions_in(edits, data) if fact not in unread]
+    return NextGraph(data, suggested, additions_in(edits, data), decided, decisions)
 
 
 def _with_names_of(source: Dataset, old: Dataset) -> Dataset:

@@ -67,6 +67,7 @@ class Rereader:
         is_asked_for = even_if_unchanged or self._merge or self._given.keys() - {"constraints"}
         is_read = graph is not None and bool(is_asked_for or not self._is_unchanged(graph))
         data = self._loaded(graph) if is_read else self._own_copy(is_missed=graph is None)
+        data = data.as_of_today()
         reading = Reading().with_options(
             encoding=data.read_with.get("encoding"), separator=data.read_with.get("separator")
         )
@@ -158,6 +159,8 @@ class Rereader:
 
     def _loaded(self, graph: Any) -> Dataset:
         given = {key: value for key, value in self._given.items() if key not in ("leave_out", "constraints")}
+        if self._run.trained_on.is_split_by_time:
+            given["like"] = self._run.trained_on
         if isinstance(graph, Dataset):
             return self._completed(load_with_report(graph, **given)[0], {*self._given, *graph.read_with})
         stored = self._origin.read_with

@@ -121,7 +121,7 @@ class SourceFiles:
         if "node_" in str(options.get("columns")) or has_pair_files:
             options["names"] = readable_sides.get("names")  # some of the columns may be its own
         current, _ = load_with_report(
-            self._listed.graph, split_seed=origin.split_seed, permitted=self._files, **options
+            self._listed.graph, split_seed=origin.split_seed, like=self._run.data, permitted=self._files, **options
         )
 
         data = self._run.data

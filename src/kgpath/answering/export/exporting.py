@@ -6,7 +6,11 @@ import numpy as np
 import pandas as pd
 
 from kgpath.graph.dataset import SPLITS, Dataset
+from kgpath.graph.eras import periods_by_time
+from kgpath.graph.facts import Facts
 from kgpath.graph.names import Names
+from kgpath.graph.timeline import Timeline
+from kgpath.io.dates.columns import DATE_COLUMNS, date_columns, unit_suffix
 from kgpath.io.export import delimited_text
 from kgpath.io.left_out import ROLES
 from kgpath.members.embedding import ComplEx, TransE
@@ -59,7 +63,8 @@ def split_files(run: StoredRun, folder: Path) -> dict[Path, bytes]:
             false = np.concatenate([false, data.refuted])
         if len(false):
             tables[f"{split}_negatives"] = false
-    files = {folder / f"{name}.txt": _lines(data, facts) for name, facts in tables.items()}
+    lines = {name: _lines(data, facts) for name, facts in tables.items()} | _dated_splits(data)
+    files = {folder / f"{name}.txt": content for name, content in lines.items()}
     for file, content in files.items():
         check_output(file, trained_on=run.sources, option="splits")
         if file.exists() and not (file.is_file() and file.read_bytes() == content):
@@ -76,8 +81,35 @@ def fact_table(data: Dataset, facts: Ints) -> pd.DataFrame:
 
 
 def facts_as_read(data: Dataset) -> pd.DataFrame:
-    """Every fact, with any display names and types, in columns that are named after their roles."""
-    return with_descriptions(data, fact_table(data, data.facts), "name")
+    """Every fact, with any dates, display names and types, in columns that are named after their roles."""
+    facts = fact_table(data, data.facts) if data.dating is None else occurrence_table(data, data.occurrences())
+    return with_descriptions(data, facts, "name")
+
+
+def occurrence_table(data: Dataset, occurrences: Facts) -> pd.DataFrame:
+    """A `fact_table` with their dates as they were given."""
+    return _with_unit(data, fact_table(data, occurrences.triples).assign(**date_columns(occurrences.dates)))
+
+
+def with_date_columns(data: Dataset, facts: pd.DataFrame) -> pd.DataFrame:
+    """A `fact_table` with a row for each occurrence of its facts, even of those that were left out of the graph."""
+    tables = []
+    if data.timeline is not None:
+        tables.append(fact_table(data, data.timeline.triples).assign(**date_columns(data.timeline.facts.dates)))
+    if data.left_out is not None and not set(DATE_COLUMNS).isdisjoint(data.left_out.column_names):
+        tables.append(data.left_out.to_pandas().query("not refuted").drop(columns="refuted"))
+    if not tables:
+        return facts
+    return _with_unit(data, facts.merge(pd.concat(tables).drop_duplicates(), how="left", on=ROLES).fillna(""))
+
+
+def _with_unit(data: Dataset, table: pd.DataFrame) -> pd.DataFrame:
+    """With the unit in the headings of its dates, if they would be misread without."""
+    columns = [name for name in DATE_COLUMNS if name in table]
+    suffix = unit_suffix(
+        list(pd.unique(table[columns].to_numpy().ravel())), data.dating.calendar.unit if data.dating else ""
+    )
+    return table.rename(columns={name: name + suffix for name in columns})
 
 
 def with_descriptions(data: Dataset, facts: pd.DataFrame, name_suffix: str) -> pd.DataFrame:
@@ -91,6 +123,22 @@ def with_descriptions(data: Dataset, facts: pd.DataFrame, name_suffix: str) -> p
 
 def names_by_role(data: Dataset) -> dict[str, Names]:
     return dict(zip(ROLES, (data.entities, data.relations, data.entities), strict=True))
+
+
+def _dated_splits(data: Dataset) -> dict[str, bytes]:
+    """The file of each split of dated data. It has a header, and history is among the training facts."""
+    if data.dating is None:
+        return {}
+    timeline = Timeline(data.occurrences(), data.dating)
+    if data.is_split_by_time:
+        sides = periods_by_time(timeline)
+    else:
+        sides = timeline.split.copy()
+        for split in set(data.visibility().predict.parts) & set(SPLITS):
+            sides[(timeline.split == 0) & timeline.facts.among(data.parts[split])] = SPLITS.index(split)
+    table = occurrence_table(data, timeline.facts)
+    rows = {split: [table.columns, *table[sides == side].to_numpy().tolist()] for side, split in enumerate(SPLITS)}
+    return {split: delimited_text(lines, "\t", "\n").encode() for split, lines in rows.items()}
 
 
 def _lines(data: Dataset, facts: Ints) -> bytes:

@@ -1,7 +1,9 @@
 """Facts or duplicates in the forms that other tools take: a workbook, RDF, Neo4j's import files, or updates."""
 
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -16,8 +18,10 @@ from kgpath.answering.presentation.plain_text import (
     walk_text,
 )
 from kgpath.graph.dataset import Dataset
+from kgpath.graph.ledger import keys_by_id
 from kgpath.io import export
 from kgpath.io.cypher import merge_statement
+from kgpath.io.dates.columns import DATE_COLUMNS
 from kgpath.io.left_out import ROLES
 from kgpath.io.source import RDF_TYPE
 from kgpath.storage.outputs import check_output, check_replaceable, note_output
@@ -72,11 +76,11 @@ def write(table: pd.DataFrame, path: Path, data: Dataset) -> None:
     elif suffix == WORKBOOK:
         write_bytes(path, export.workbook(_readable(table)))
     elif suffix in _RDF:
-        facts = _keys(_assertable(table, path), data)
-        write_bytes(path, _rdf(facts + _type_statements(facts, data) if "head_type" in table else facts, suffix))
+        write_bytes(path, _facts_as_rdf(_assertable(table, path), data, suffix))
     elif suffix == _CYPHER:
-        facts = list(dict.fromkeys(_keys(_assertable(table, path), data)))
-        write_bytes(path, "".join(f"{merge_statement(*fact)}\n" for fact in facts).encode())
+        table = _assertable(table, path)
+        lines = (merge_statement(*fact, dates) for fact, dates in zip(_keys(table, data), _dates(table), strict=True))
+        write_bytes(path, "".join(f"{line}\n" for line in dict.fromkeys(lines)).encode())
     elif suffix == NEO4J:
         for file, part in zip(files_of(path), _neo4j(_assertable(table, path), data), strict=True):
             write_bytes(file, export.delimited_text([part.columns, *part.to_numpy().tolist()], ",", "\n").encode())
@@ -105,6 +109,10 @@ def _readable(table: pd.DataFrame) -> pd.DataFrame:
     if rows and {"paths", "walks", "rules"} <= rows[0].keys():
         table["paths"] = ["\n".join([*map(walk_text, best_walks(row)), *attributes_text(row)]) for row in rows]
         table["rules"] = ["\n".join(rule["rule"] for rule in row["rules"]) for row in rows]
+    if "dates" in table:
+        table["dates"] = [row["dates"]["text"] if isinstance(row["dates"], dict) else "" for row in rows]
+    if "overlaps" in table:
+        table["overlaps"] = ["\n".join(map(fact_text, row["overlaps"])) for row in rows]
     if "instead" in table:
         table["instead"] = [_instead(row["instead"]) for row in rows]
     if {"verdict", "fault", "breaks", "instead"} <= set(table.columns):
@@ -129,6 +137,26 @@ def _keys(table: pd.DataFrame, data: Dataset) -> list[tuple[str, str, str]]:
     return list(zip(*columns, strict=True))
 
 
+def _dates(table: pd.DataFrame) -> list[dict[str, str]]:
+    """What each row has in the columns of dates."""
+    columns = {name: table[name].tolist() for name in DATE_COLUMNS if name in table}
+    return [{name: cells[row] for name, cells in columns.items() if cells[row]} for row in range(len(table))]
+
+
+def _facts_as_rdf(table: pd.DataFrame, data: Dataset, suffix: str) -> bytes:
+    """A fact with dates has a reified statement for each occurrence. It is asserted too, unless it has ended."""
+    from kgpath.io.readers.rdf_dates import occurrence_statements
+
+    facts = _keys(table, data)
+    types = _type_statements(facts, data) if "head_type" in table else []
+    rows = list(zip(facts, _dates(table), strict=True))
+    dated = {fact for fact, dates in rows if dates}
+    ended = dated.intersection(keys_by_id(data.ended.triples, data.entities, data.relations))
+    are_steps = data.dating is not None and data.dating.calendar.unit == "step"
+    occurrences = [occurrence_statements(_triple(fact), dates, are_steps) for fact, dates in rows if fact in dated]
+    return _rdf([fact for fact in facts if fact not in ended] + types, suffix, occurrences)
+
+
 def _type_statements(facts: list[tuple[str, str, str]], data: Dataset) -> list[tuple[str, str, str]]:
     """The types that no fact gives, which SHACL needs. Each is marked, so that it is read back as no entity."""
     from kgpath.graph.constraints.entity_types import entity_types
@@ -149,15 +177,19 @@ def _assertable(table: pd.DataFrame, path: Path) -> pd.DataFrame:
     return table[~table["refuted"]]
 
 
-def _rdf(facts: list[tuple[str, str, str]], suffix: str) -> bytes:
-    from pyoxigraph import BlankNode, RdfFormat, Triple, serialize
+def _triple(fact: tuple[str, str, str]) -> Any:
+    from pyoxigraph import Triple
 
     from kgpath.io.readers.rdf import as_term
 
-    facts = list(dict.fromkeys(facts))
-    triples = [
-        Triple(as_term(head), as_term(relation, may_be_blank=False), as_term(tail)) for head, relation, tail in facts
-    ]
+    head, relation, tail = fact
+    return Triple(as_term(head), as_term(relation, may_be_blank=False), as_term(tail))
+
+
+def _rdf(facts: list[tuple[str, str, str]], suffix: str, occurrences: Sequence[list[Any]] = ()) -> bytes:
+    from pyoxigraph import BlankNode, RdfFormat, serialize
+
+    triples = list(dict.fromkeys([*map(_triple, facts), *chain.from_iterable(occurrences)]))
     if suffix != _UPDATE:
         return serialize(triples, format=RdfFormat.from_extension(suffix[1:])) or b""
     named = [triple for triple in triples if not any(isinstance(term, BlankNode) for term in triple)]
@@ -179,6 +211,9 @@ def _neo4j(table: pd.DataFrame, data: Dataset) -> tuple[pd.DataFrame, pd.DataFra
         for key in sorted({end for head, _, tail in facts for end in (head, tail)})
     ]
     relationships = pd.DataFrame(facts, columns=[":START_ID", ":TYPE", ":END_ID"])
+    for name in DATE_COLUMNS:
+        if name in table:
+            relationships[name] = table[name].to_numpy()
     if "probability" in table:
         relationships["probability:double"] = table["probability"].to_numpy()
     return pd.DataFrame(nodes, columns=["id:ID", "name", ":LABEL"]), relationships

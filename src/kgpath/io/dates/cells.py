@@ -19,13 +19,13 @@ _SAMPLE = 200
 """Distinct cells that show what a column holds. It is a round number."""
 
 _TIME_OF_DAY = r"(\d),?(?:T| +)\d\d?:\d\d[\d:.,]* ?(?i:[ap]m)? ?(?:Z|UTC|GMT|[-+]\d\d:?(?:\d\d)?)?"
-_WRAPPED = re.compile(r"""['"^]*(.*?)"?(?:\^\^\S+)?""", re.DOTALL)
+_WRAPPED = re.compile(r"""['"^]*(.*?)"?(?:\^\^\S+)?$""", re.DOTALL)
 """By a spreadsheet's apostrophe, by KGTK's caret, or as a literal of RDF."""
 
 _UNKNOWN = re.compile(r"#+(-#+)*|\S+/\.well-known/genid/\w+|t\d{6,}|_:\w+|-inf(inity)?|[-\u2013\u2014]+")
 """As YAGO, Wikidata and PostgreSQL write it."""
 
-_OPEN = re.compile(r"(?i)present|now|today|current|ongoing|open|(till|to) date|\+?inf(inity)?|9999(-\d\d-\d\d)?")
+_OPEN = re.compile(r"(?i)present|now|today|current|ongoing|open|(till|to) date|\+?inf(inity)?|9999-\d\d-\d\d")
 _ERA = re.compile(r"(?i)(?:(?:AD|CE) ?)?(\d{1,4}) ?(B\.? ?C\.?(?:E\.?)?|A\.?D\.?|CE)?")
 _PADDED = re.compile(r"([-+]?)0*([\d#]{3,4}|0+\d{1,2})-([\d#]{2})-([\d#]{2})(?:/(9|1[0-4]))?")
 _KGTK_PARTS = {"9": 1, "10": 2}
@@ -36,7 +36,10 @@ def bare(column: Column, role: str) -> Column:
     """The column without times of day, with "" for what is unknown or open, and with years that are sure as dates."""
     # Arrow comes first, since there may be millions of timestamps and only some thousands of days.
     days = pc.replace_substring_regex(pa.array(column.values, pa.large_string()), _TIME_OF_DAY, r"\1")
-    return Column.of(days).take(column.codes).mapped(lambda text: _bare(text, role))
+    column = Column.of(days).take(column.codes).mapped(lambda text: _bare(text, role))
+    # The year 9999 is the usual way to say that there is no end. Among steps that go as far, it is one of those.
+    large = [text for text in column.values if WHOLE_NUMBER.fullmatch(text) and int(text) >= YEARS.stop]
+    return column.mapped(lambda text: "" if text == "9999" else text) if role == "end" and large == ["9999"] else column
 
 
 def has_times_of_day(column: Column) -> bool:
@@ -47,7 +50,7 @@ def has_times_of_day(column: Column) -> bool:
 
 def _bare(cell: str, role: str) -> str:
     text = _WRAPPED.sub(r"\1", cell, count=1)
-    text = re.sub(r"(?<=^\d{4})Z$|(?<=\d)\.0$", "", text) if re.fullmatch(r"-?\d+(\.0|Z)", text) else text
+    text = re.sub(r"^(-?\d+)(\.0|Z)$", r"\1", text)
     if MISSING.fullmatch(text) or _UNKNOWN.fullmatch(text) or (role == "end" and _OPEN.fullmatch(text)):
         return ""
     if re.fullmatch(r"[-+]?0\d{3}|\+\d{4}", text):

@@ -9,7 +9,8 @@ import pandas as pd
 
 from kgpath.graph.calendar import DAY, MONTH, STEP, YEAR, first_moments, last_moments
 from kgpath.graph.timeline import END, END_UNIT, IS_EVENT, START, START_UNIT, UNDATED
-from kgpath.io.dates.cells import WHOLE_NUMBER, YEARS, may_be_written
+from kgpath.io.dates.cells import WHOLE_NUMBER, YEARS, bare, may_be_written
+from kgpath.io.dates.columns import DATE_COLUMNS
 from kgpath.io.dates.forms import ORDERS, Date, is_date_format, parsed, written_dates
 from kgpath.io.remedies import RefusalError, Remedy
 from kgpath.io.roles.words import word
@@ -55,6 +56,13 @@ class WrittenDates:
     origin: str
     columns: Mapping[str, Column]
     how: str = ""
+
+    @classmethod
+    def of(cls, origin: str, rows: Sequence[Mapping[str, str]]) -> "WrittenDates | None":
+        """From each row's dates under the headings that kgpath writes. None if no row has any."""
+        names = {name.partition("_")[0]: name for name in DATE_COLUMNS if any(name in row for row in rows)}
+        columns = {role: bare(Column.of(row.get(name, "") for row in rows), role) for role, name in names.items()}
+        return cls(origin, columns, how_to_read(names, ())) if names else None
 
     def take(self, rows: Mask) -> "WrittenDates":
         return replace(self, columns={role: column.take(rows) for role, column in self.columns.items()})
@@ -109,7 +117,10 @@ def number_readings(numbers: Collection[int]) -> list[str]:
 def _moments(texts: list[str], how: str, known_unit: str, first: WrittenDates) -> Moments:
     numbers = {text: int(text) for text in texts if WHOLE_NUMBER.fullmatch(text)}
     given = how if is_date_format(how) else ""
-    written = [text for text in texts if text not in numbers and (given or may_be_written(text))]
+    written = [text for text in texts if text not in numbers]
+    for text in written:
+        if not given and not may_be_written(text):
+            raise _doubt(first, f"{text!r} is no date", [])
     moments = _of_dates(_agreed(written, given, first))
     if not numbers:
         return moments

@@ -24,6 +24,9 @@ from kgpath.io.tables.frames import frame_table
 from kgpath.support.errors import InputError
 from kgpath.support.messages import collected_notices
 
+_TUPLES = {3: ROLES, 4: (*ROLES, "time"), 5: (*ROLES, "start", "end")}
+"""What the items of a tuple are, by its length."""
+
 
 def read_beside(table: Any, relations: Names, reading: Reading) -> tuple[str, NamedFacts]:
     """What to call a file, a DataFrame or a list of triples, and its facts.
@@ -68,10 +71,14 @@ def with_negatives(source: Source, table: Any, reading: Reading) -> Source:
 
 
 def _read_given(table: Any, reading: Reading) -> tuple[str, NamedFacts]:
-    if isinstance(table, list | tuple) and all(isinstance(row, list | tuple) and len(row) == 3 for row in table):
-        table = pd.DataFrame(table, columns=ROLES)
+    if isinstance(table, list | tuple) and all(isinstance(row, list | tuple) and len(row) in _TUPLES for row in table):
+        rows = [dict(zip(_TUPLES[len(row)], row, strict=True)) for row in table]
+        table = pd.DataFrame(rows, dtype=object) if rows else pd.DataFrame(columns=ROLES)
     if not isinstance(table, str | Path | pd.DataFrame):
-        raise InputError("Facts must be a file, a DataFrame or a list of (head, relation, tail).")
+        raise InputError(
+            "Facts must be a file, a DataFrame or a list of (head, relation, tail). Each may go on with a time, or "
+            "with a start and an end."
+        )
     try:
         if isinstance(table, pd.DataFrame):
             return "the table", read_facts(frame_table(table), reading)
@@ -81,5 +88,8 @@ def _read_given(table: Any, reading: Reading) -> tuple[str, NamedFacts]:
     except RefusalError as error:
         # `columns` and `sql` describe the graph, so they are no remedy here.
         remedies = [remedy for remedy in error.remedies if remedy.options.keys().isdisjoint(("columns", "sql"))]
-        header = "Give it the header head, relation, tail, and `label` above any column that says which rows are true."
+        header = (
+            "Give it the header head, relation, tail, and `label` above any column that says which rows are true. "
+            "Dates go under `time`, or `start` and `end`, as 2009-06-30."
+        )
         raise RefusalError(error.cause, remedies, error.otherwise if remedies else header) from None

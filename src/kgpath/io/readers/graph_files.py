@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from kgpath.io.cypher import merged_fact
+from kgpath.io.dates.written import WrittenDates
 from kgpath.io.readers.fact_tables import read_facts
 from kgpath.io.readers.named_facts import NamedFacts
 from kgpath.io.reading import Reading
@@ -101,13 +102,14 @@ def read_obo(path: Path, content: bytes, reading: Reading) -> NamedFacts:
 
 def read_cypher(path: Path, content: bytes, reading: Reading) -> NamedFacts:
     """The statements that kgpath writes, and no others."""
-    facts = []
+    rows = []
     for number, line in numbered_lines(path, utf8(path, content, reading.encoding)).items():
-        fact = merged_fact(line)
-        if fact is None:
+        row = merged_fact(line)
+        if row is None:
             raise InputError(f"Line {number} of {path} is not Cypher that kgpath wrote. Export the graph as CSV.")
-        facts.append(fact)
-    return NamedFacts.of(facts)
+        rows.append(row)
+    facts = NamedFacts.of([fact for fact, _ in rows])
+    return replace(facts, dates=WrittenDates.of(str(path), [dates for _, dates in rows]))
 
 
 def _records(listed: Any) -> list[Record]:

@@ -11,8 +11,10 @@ from urllib.parse import quote, unquote
 
 from kgpath.io import limits
 from kgpath.io.attributes.quantities import is_quantity
+from kgpath.io.dates.written import WrittenDates
 from kgpath.io.readers.named_facts import NamedFacts
 from kgpath.io.readers.owl import OWL, REIFIES, interpreted
+from kgpath.io.readers.rdf_dates import OCCURRENCE, dated_triples
 from kgpath.io.reading import Reading
 from kgpath.io.report import Report, Triple, counted
 from kgpath.io.roles.words import TEXT_NAMES, is_code, local_name, word
@@ -114,10 +116,13 @@ def statement_facts(
     of_owl: list[Triple] = []
     labels = defaultdict(list)
     literals = defaultdict(list)
+    occurrences: dict[str, dict[str, str]] = defaultdict(dict)
     left_out = 0
     for count, (subject, predicate, thing, *_) in enumerate(statements, 1):
         limits.FACTS.check(origin, count)
-        if predicate.value == REIFIES:
+        if isinstance(subject, NamedNode) and subject.value.startswith(OCCURRENCE):
+            occurrences[subject.value][predicate.value] = term_text(thing)
+        elif predicate.value == REIFIES:
             stated.append((_key(subject), REIFIES, ""))
         elif not isinstance(subject, NamedNode | BlankNode) or not isinstance(thing, NamedNode | BlankNode | Literal):
             left_out += 1
@@ -148,17 +153,18 @@ def statement_facts(
     report.drop("literals", left_out, text)
     best_labels = {renamed.get(key, key): min(choices)[2] for key, choices in labels.items()}
     triples = [(renamed.get(head, head), relation, renamed.get(tail, tail)) for head, relation, tail in triples]
-    return replace(
-        _labelled(triples, best_labels), refuted=NamedFacts.of(false) if false else None, properties=properties
-    )
+    facts = _labelled(origin, triples, dated_triples(occurrences), best_labels)
+    return replace(facts, refuted=NamedFacts.of(false) if false else None, properties=properties)
 
 
 def _is_foreign(literal: Any) -> bool:
     return (literal.language or "en").split("-")[0] != "en"
 
 
-def _labelled(triples: list[Triple], labels: dict[str, str]) -> NamedFacts:
-    """The facts, with display names and with the types that `rdf:type` gives."""
+def _labelled(
+    origin: str, triples: list[Triple], dated: list[tuple[Triple, dict[str, str]]], labels: dict[str, str]
+) -> NamedFacts:
+    """The facts, `dated` or not, with display names and with the types that `rdf:type` gives."""
     given = {head for head, relation, tail in triples if tail == GIVEN_TYPE and relation == RDF_TYPE}
     types = defaultdict(list)
     for head, relation, tail in triples:
@@ -172,11 +178,17 @@ def _labelled(triples: list[Triple], labels: dict[str, str]) -> NamedFacts:
         kinds = ["|".join(types.get(key, ())) for key in column.values]
         return replace(column, labels=[labels.get(key, "") for key in column.values], types=kinds)
 
+    dates = None
+    if dated:
+        with_dates = {triple for triple, _ in dated}
+        rows = [(triple, {}) for triple in triples if triple not in with_dates] + dated
+        triples = [triple for triple, _ in rows]
+        dates = WrittenDates.of(origin, [written for _, written in rows])
     facts = NamedFacts.of(triples)
     relations = replace(facts.relation, labels=[labels.get(key) or local_name(key) for key in facts.relation.values])
     unlinked = labels.keys() - {*facts.head.values, *facts.tail.values, *relations.values}
     nodes = [(key, labels[key], "") for key in sorted(unlinked)]
-    return NamedFacts(entities(facts.head), relations, entities(facts.tail), nodes=nodes)
+    return NamedFacts(entities(facts.head), relations, entities(facts.tail), dates=dates, nodes=nodes)
 
 
 def term_text(term: Any) -> str:

@@ -60,6 +60,9 @@ def as_statements(origin: str, facts: NamedFacts, report: Report) -> NamedFacts:
         text, language = _LITERAL.fullmatch(cell).groups()  # type: ignore[union-attr]
         return Literal(text, language=language)
 
+    if facts.dates:
+        text = f"{origin} is read as RDF, since some of its tails are literals, and its dates are dropped."
+        report.drop("dates beside literals", len(facts), f"{text} To keep them, leave out the rows of literals.")
     statements = zip(*(map(term, column.tolist()) for column in facts.columns), strict=True)
     read = rdf.statement_facts(origin, statements, report)
     if facts.refuted is not None:

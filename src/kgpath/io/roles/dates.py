@@ -17,7 +17,7 @@ from kgpath.support.errors import quoted
 
 _UNITS = "date|time|datetime|timestamp|year|step"
 _NAMES = {
-    "time": re.compile(rf"(event)?({_UNITS})|timestep|day|month|when|pointintime"),
+    "time": re.compile(rf"(event)?({_UNITS})|time(step|year)|day|month|when|pointintime"),
     "start": re.compile(rf"({_UNITS}|valid)?(start(ed)?|begin|since|from)({_UNITS}|at)?"),
     "end": re.compile(rf"({_UNITS}|valid)?(end(ed)?|until|to)({_UNITS}|at)?"),
 }
@@ -71,6 +71,8 @@ def unused_dates(table: Table, ignored: list[int]) -> list[int]:
     found = []
     for index in ignored[:TOP]:
         column = top.column(index)
+        if table.heading(index).startswith("dates."):  # kgpath's own lists show those that the graph has
+            continue
         if _role(table, index):
             is_dated = held_by(column) in ("dates", "years", "numbers")
         else:

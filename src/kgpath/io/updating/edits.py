@@ -11,9 +11,10 @@ import numpy as np
 
 from kgpath.graph.dataset import Dataset
 from kgpath.graph.facts import Facts
-from kgpath.graph.ledger import Edit, Fact, State, ids_by_key, rows_of, table_of
+from kgpath.graph.ledger import DateEdit, Edit, Fact, State, ids_by_key, rows_of, table_of
 from kgpath.io.changes import applied
 from kgpath.io.report import counted, sentence
+from kgpath.io.updating.date_edits import redated, with_source_dates
 from kgpath.io.updating.same_facts import is_among
 from kgpath.io.updating.spellings import spelled, spellings
 from kgpath.support.arguments import argument
@@ -55,8 +56,16 @@ def with_given(edits: Sequence[Edit], given: Sequence[Edit], data: Dataset) -> l
     return [*edits, *_with_copies(list(latest.values()), data)]
 
 
-def edited(source: Dataset, edits: Sequence[Edit], old: Dataset) -> Dataset:
-    """A source, `with_names_for` the edits, as they leave it. Its ledger has them, and its changes since `old`."""
+def edited(source: Dataset, edits: Sequence[Edit], old: Dataset, dates: Sequence[DateEdit] = ()) -> Dataset:
+    """A source, `with_names_for` the edits, as they leave it. Its ledger has them, and its changes since `old`.
+
+    The edits of dates that `old` has apply too, and after them the further `dates`.
+    """
+    data = _with_edits(source, edits, old)
+    return redated(source, data, [edit[:3] for edit in rows_of(Edit, data.ledger.edits)], old, dates)
+
+
+def _with_edits(source: Dataset, edits: Sequence[Edit], old: Dataset) -> Dataset:
     if not edits:
         return replace(source, ledger=replace(source.ledger, edits=table_of(Edit)))
     facts = spelled((edit for edit in edits if edit.by != "source"), source)
@@ -104,7 +113,8 @@ def with_names_for(data: Dataset, edits: Sequence[Edit]) -> Dataset:
 def unedited(data: Dataset) -> Dataset:
     """A run's data with its edited facts as its source last had them."""
     states = _last_read(data)
-    return _with_states(data, {fact: state for fact, state in states.items() if fact[0] != fact[2] or state != "true"})
+    data = _with_states(data, {fact: state for fact, state in states.items() if fact[0] != fact[2] or state != "true"})
+    return with_source_dates(data)
 
 
 def _last_read(data: Dataset) -> dict[Fact, State]:
@@ -180,7 +190,7 @@ def _replayed(history: Sequence[Edit], data: Dataset) -> dict[Fact, State]:
 def _states(facts: Sequence[Fact], data: Dataset) -> list[State]:
     triples = ids_by_key(facts, data.entities, data.relations)
     return np.select(
-        [is_among(triples, data.facts), is_among(triples, data.refuted)], ["true", "false"], "absent"
+        [is_among(triples, data.facts_ever.triples), is_among(triples, data.refuted)], ["true", "false"], "absent"
     ).tolist()
 
 

@@ -6,10 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from kgpath.graph.dataset import SPLITS, Dataset
+from kgpath.graph.eras import by_first_occurrence
 from kgpath.graph.facts import LABELLED, Facts, Parts
 from kgpath.graph.ledger import Edit, Fact, FormerFact, ids_by_key, keys_by_id, rows_of, table_of
 from kgpath.graph.splits import Splitter
 from kgpath.graph.steering import UNSTEERED
+from kgpath.graph.timeline import Timeline
 from kgpath.io.assemble import LARGE, with_ordered_entities
 from kgpath.io.report import counted
 from kgpath.io.updating.descriptions import described_like
@@ -32,9 +34,12 @@ def succeeding(old: Dataset, current: Dataset, listed: Sequence[Fact] = ()) -> D
         listed: Facts that kgpath itself suggested. They would flatter it, so none is drawn to be held out.
     """
     data = _with_relations_of(old, replace(current, steering=UNSTEERED, seed=old.seed))
-    facts = data.joined(*SPLITS)
-    is_listed = is_among(facts.triples, ids_by_key(listed, data.entities, data.relations))
-    parts = _split(data, facts, sides_in(old, facts.triples, data), is_listed)
+    if data.dating and data.is_split_by_time:  # its periods stay, and so each occurrence keeps its side
+        parts = by_first_occurrence(Timeline(data.occurrences(), data.dating))
+    else:
+        facts = data.joined(*SPLITS)
+        is_listed = is_among(facts.triples, ids_by_key(listed, data.entities, data.relations))
+        parts = _split(data, facts, sides_in(old, facts.triples, data), is_listed)
     if not len(parts["train"]):
         raise InputError(f"No training fact of {data.name} would be left. Give it more facts, or train a new run.")
     data = replace(data.with_parts(parts), is_large=len(parts["train"]) > LARGE)
