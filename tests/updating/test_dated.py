@@ -128,7 +128,7 @@ def test_an_event_that_was_added_and_removed_leaves_nothing(run):
 def test_the_source_has_the_last_word_on_an_occurrence(run):
     kgpath.update("run", add=[("p4", "worksFor", "f1", 2004, 2020)])
     save([(*row[:4], "2021") if row[0] == "p4" else row for row in ROWS])
-    assert "p4 worksFor f1 2004..2021" in occurrences(SourceFiles(StoredRun(Path("run"))).current().data)
+    assert "p4 worksFor f1 2004..2021" in occurrences(SourceFiles(StoredRun(Path("run"), False)).current().data)
     kgpath.update("run")
     assert {row for row in stored() if row.startswith("p4")} == {"p4 worksFor f1 2004..2021"}
 

@@ -22,12 +22,15 @@ def wrapped(records):
 def test_a_preview_shows_roles_facts_and_losses(write, capsys):
     path = write("item,itemName,how,x,day,note\n1,Ana,r,b,2020,n\n1,Ana,r,b,2021,n\n2,Ben,r,,2020,n\n")
     columns = "head=item,relation=how,tail=x,head_name=itemName,time=day"
-    assert kgpath.preview(path, columns=columns, skip_bad_rows=True) == {
+    shown = kgpath.preview(path, columns=columns, skip_bad_rows=True)
+    assert shown.pop("dates")["occurrences"] == 2
+    assert shown["facts"][0].pop("dates")["text"] == "2020, 2021"
+    assert shown == {
         "entities": 2,
         "relations": 1,
         "triples": 1,
         "roles": {"head": "item", "relation": "how", "tail": "x", "head_name": "itemName", "time": "day"},
-        "facts": [{"head": "Ana", "relation": "r", "tail": "b"}] * 2,
+        "facts": [{"head": "Ana", "relation": "r", "tail": "b"}],
         "ignored": ["note"],
         "dropped": {"bad rows": 1},
         "options": f"--columns {columns} --skip-bad-rows",
