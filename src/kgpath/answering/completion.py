@@ -5,12 +5,13 @@ list. Of very many relations the largest are searched first, and the next ones o
 """
 
 import heapq
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy
+from tqdm import tqdm
 
 from kgpath.answering.answers import Ranker, RatedAnswer
 from kgpath.answering.listing import ListFilter
@@ -25,6 +26,7 @@ from kgpath.storage.stored_run import StoredRun
 from kgpath.support.arguments import argument, check_top
 from kgpath.support.errors import InputError
 from kgpath.support.messages import notice, progress
+from kgpath.support.watching import offer_draft
 
 _LISTED = 100
 """Facts on a list that nothing else limits."""
@@ -36,6 +38,8 @@ _ROUNDS_OF_PATIENCE = 4  # the floor is raised after each
 _FACTS_FOR_A_QUERY = 25  # a larger graph gets more patience than the setting
 _ASKED_OF_A_RELATION = 64  # where a list limits each relation's facts: that many,
 _ASKED_FOR_A_FACT = 16  # and that many more for each
+_ASKED_FOR_A_DRAFT = 24  # while the queries are still being rated,
+_ASKED_OF_EACH_FOR_A_DRAFT = 12  # and at most that many of one relation
 
 _NEXT_TO_NOTHING = 0.005
 """The share of a full list's summed probabilities that is not worth searching on for."""
@@ -119,6 +123,7 @@ class _Search:
         self._allowed = allowed
         self._pool = pool
         self._guard = Guard(run.data.graph, run.data.constraints) if run.data.constraints else None
+        self._glimpsed = np.empty(0, _FOUND)  # for drafts alone
         self.found = np.empty(0, _FOUND)
 
     @property
@@ -145,14 +150,22 @@ class _Search:
                 if window_start >= 0 and self.has_settled_since(worths[window_start]):
                     break
                 queries, queue = np.split(queue, [-(-window // _ROUNDS_OF_PATIENCE)])
-                found = self._pool.in_order(list(self._jobs(queries)))
-                self.found = _best(np.concatenate([self.found, *found]), self._limits, self._guard)
+                self._ask_round(queries, bar)
                 asked.append(asked[-1] + len(queries))
                 worths.append(self.worth)
                 if asked[-1] >= patience:
                     queue = queue[queue["lacking"] >= _least_lacking(_floor(self.found, self._limits))]
                 bar.total = max(bar.total, asked[-1] + min(window, len(queue)))
-                bar.update(len(queries))
+
+    def _ask_round(self, queries: np.ndarray, bar: tqdm) -> None:
+        blocks = _blocks(queries)
+        jobs = [self._job(relation, heads, self._limits) for relation, heads in blocks]
+        found = [self.found]
+        for (_, heads), facts in zip(blocks, self._pool.in_order(jobs), strict=True):
+            found.append(facts)
+            bar.update(len(heads))
+            offer_draft(partial(self._draft, found))
+        self.found = _best(np.concatenate(found), self._limits, self._guard)
 
     def _queue(self, relations: Sequence[int]) -> np.ndarray:
         """The relations' queries, the most promising first."""
@@ -162,19 +175,41 @@ class _Search:
         if per_relation and len(relations) > 1:
             most = _ASKED_OF_A_RELATION + _ASKED_FOR_A_FACT * per_relation
         queues = []
+        unasked = []
         with progress("relations", len(relations)) as bar:
             for relation in relations:
                 queues.append(promising_queries(self._run, relation, named, self._allowed)[:most])
+                unasked.append(queues[-1][:_ASKED_OF_EACH_FOR_A_DRAFT])
                 bar.update()
+                offer_draft(partial(self._early_draft, unasked))
         return best_first(np.concatenate(queues))
 
-    def _jobs(self, queries: np.ndarray) -> Iterator[Job[StoredRun, np.ndarray]]:
-        """Each asks some of the queries, which are of one relation."""
-        for relation in np.unique(queries["relation"]).tolist():
-            heads = queries["head"][queries["relation"] == relation].astype(np.int64)
-            floor = _floor(self.found, self._limits, relation)
-            for block in np.split(heads, range(_BLOCK, len(heads), _BLOCK)):
-                yield partial(_search, relation, self._listed, block, self._allowed, floor, self._limits)
+    def _job(self, relation: int, heads: Ints, limits: Limits) -> Job[StoredRun, np.ndarray]:
+        floor = _floor(self.found, self._limits, relation)
+        return partial(_search, relation, self._listed, heads, self._allowed, floor, limits)
+
+    def _draft(self, found: list[np.ndarray]) -> list[dict[str, Any]]:
+        """The rows of the best facts among those `found` and those that earlier drafts glimpsed."""
+        facts = np.concatenate([*found, self._glimpsed])
+        _, first = np.unique(facts[["relation", "head", "tail"]], return_index=True)
+        return _explained(_best(facts[first], self._limits, self._guard), self._pool)
+
+    def _early_draft(self, unasked: list[np.ndarray]) -> list[dict[str, Any]]:
+        """With the best answer to each of the most promising queries, which leave `unasked`."""
+        queries, rest = np.split(best_first(np.concatenate(unasked)), [_ASKED_FOR_A_DRAFT])
+        unasked[:] = [rest]
+        jobs = [self._job(relation, heads, self._limits._replace(top=1)) for relation, heads in _blocks(queries)]
+        self._glimpsed = np.concatenate([self._glimpsed, *self._pool.in_order(jobs)])
+        return self._draft([self.found])
+
+
+def _blocks(queries: np.ndarray) -> list[tuple[int, Ints]]:
+    """The queries of each job, as a relation and some of its heads."""
+    blocks = []
+    for relation in np.unique(queries["relation"]).tolist():
+        heads = queries["head"][queries["relation"] == relation].astype(np.int64)
+        blocks += [(relation, block) for block in np.split(heads, range(_BLOCK, len(heads), _BLOCK))]
+    return blocks
 
 
 def facts_about(

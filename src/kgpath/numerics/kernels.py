@@ -14,7 +14,7 @@ from numba.core import event
 from numba.extending import is_jitted
 
 from kgpath.numerics.linking import linked
-from kgpath.support.messages import notice
+from kgpath.support.messages import are_collected, notice
 
 Scratch = TypeVar("Scratch")
 
@@ -126,6 +126,8 @@ class _CompilationNotice(event.Listener):
     has_spoken = False
 
     def on_start(self, started: event.Event) -> None:
+        if are_collected():  # they are read afterwards, when this is no longer so
+            return
         if not self.has_spoken and started.data["dispatcher"].py_func.__module__.startswith("kgpath."):
             self.has_spoken = True
             notice(self.text)

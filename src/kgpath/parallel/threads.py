@@ -12,6 +12,7 @@ from threadpoolctl import ThreadpoolController
 
 from kgpath.parallel.pool import Job, Pool, Result, Shared
 from kgpath.support.context import holding
+from kgpath.support.watching import current_watcher
 
 _allowed_threads = ContextVar("allowed threads", default=0)
 """0 stands for all. It is no argument, since it would have to pass through every member and a user's classes too."""
@@ -76,8 +77,9 @@ class ThreadPool(Pool[Shared]):
         return _MOST_THREADS
 
     def as_completed(self, jobs: Sequence[Job[Shared, Result]]) -> Iterator[tuple[int, Result]]:
-        for start in range(0, len(jobs), self.size):
-            calls = [partial(job, self._shared) for job in jobs[start : start + self.size]]
+        at_once = thread_count() if current_watcher() else self.size  # a watcher has its turn between two batches
+        for start in range(0, len(jobs), at_once):
+            calls = [partial(job, self._shared) for job in jobs[start : start + at_once]]
             yield from enumerate(side_by_side(*calls), start)
 
 

@@ -1,12 +1,10 @@
-"""Running a request's work beside the event loop."""
+"""Running a request's work beside the event loop, and wording what comes of it."""
 
 import asyncio
 import json
-from collections import OrderedDict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import pandas as pd
 from starlette.responses import JSONResponse, Response
@@ -18,23 +16,48 @@ from kgpath.support.messages import collected_notices
 NOTICES = "Kgpath-Notices"
 """The header that holds a JSON list of what the command would say on standard error."""
 
-_NOTICES_SENT = 5  # proxies refuse long headers
+_NOTICES_SENT = 5
 _NOTICE_LENGTH = 300  # characters
+_HEADER_BYTES = 3000
+"""By default nginx fails an answer whose headers together have over 4,096. JSON takes six for a Chinese letter."""
 
-_LISTS_KEPT = 32
-"""Lists of a whole graph that stay in memory."""
+_ERROR_LENGTH = 1000
+"""A message may quote the request. This leaves room for five suggested names that are long IRIs."""
 
 _GAP = " ... "
+
+FAULT = "kgpath has a fault. Its output on the server says where."
 
 Result = TypeVar("Result")
 
 
+class Answer(NamedTuple):
+    """What JSON can hold, and what a command would say on standard error beside it."""
+
+    content: Any
+    notices: list[str]
+
+    @classmethod
+    def of(cls, work: Callable[[], Any]) -> "Answer":
+        """A table becomes a list of its rows."""
+        with collected_notices() as notices:
+            content = work()
+        if isinstance(content, pd.DataFrame):
+            content = records(content)
+        return cls(content, brief(notices))
+
+    def response(self) -> Response:
+        notices = self.notices
+        while len(json.dumps(notices)) > _HEADER_BYTES:
+            notices = notices[:-1]
+        return JSONResponse(self.content, headers={NOTICES: json.dumps(notices)} if notices else {})
+
+
 class Threads:
-    """A thread for each core answers questions. Lists of a whole graph take minutes, so they have one of their own."""
+    """A thread for each core, for all work but the lists of a whole graph."""
 
     def __init__(self) -> None:
-        self._quick = ThreadPoolExecutor(thread_count())
-        self._slow = ThreadPoolExecutor(1)
+        self._executor = ThreadPoolExecutor(thread_count())
 
     async def result(self, work: Callable[[], Result]) -> Result:
         """What `work` returns. Its notices are dropped."""
@@ -43,49 +66,19 @@ class Threads:
             with limited_to(1), collected_notices():
                 return work()
 
-        return await asyncio.get_running_loop().run_in_executor(self._quick, alone)
+        return await asyncio.get_running_loop().run_in_executor(self._executor, alone)
 
     async def answer(self, work: Callable[[], Any]) -> Response:
-        """A table becomes a list of its rows."""
-        return await self.result(partial(_response, work))
-
-    def slow_answer(self, work: Callable[[], Any]) -> asyncio.Future[Response]:
-        """The same for a list of a whole graph. It is made whether or not anyone waits for it."""
-        return asyncio.get_running_loop().run_in_executor(self._slow, _response, work)
+        return await self.result(lambda: Answer.of(work).response())
 
 
-class Lists:
-    """The lists of one run that were asked for last."""
-
-    def __init__(self, threads: Threads) -> None:
-        self._threads = threads
-        self._lists: OrderedDict[Hashable, asyncio.Future[Response]] = OrderedDict()
-
-    async def listed(self, key: Hashable, work: Callable[[], Any]) -> Response:
-        """It is made once, however many ask for it."""
-        if key not in self._lists or (self._lists[key].done() and self._lists[key].exception()):
-            self._lists[key] = self._threads.slow_answer(work)
-        self._lists.move_to_end(key)
-        future = self._lists[key]
-        if len(self._lists) > _LISTS_KEPT:
-            self._lists.popitem(last=False)
-        made = await asyncio.shield(future)
-        return Response(made.body, headers=made.headers)
+def brief(notices: list[str]) -> list[str]:
+    """The first few, each cut to a few lines."""
+    return [shortened(text, _NOTICE_LENGTH) for text in list(dict.fromkeys(notices))[:_NOTICES_SENT]]
 
 
-def shortened(message: str, length: int) -> str:
+def shortened(message: str, length: int = _ERROR_LENGTH) -> str:
     """At most `length` characters that UTF-8 can hold. The middle goes, since the remedy is at the end."""
     message = message.encode(errors="backslashreplace").decode()
     kept = (length - len(_GAP)) // 2
     return message if len(message) <= length else message[:kept] + _GAP + message[-kept:]
-
-
-def _response(work: Callable[[], Any]) -> Response:
-    with collected_notices() as notices:
-        content = work()
-    if isinstance(content, pd.DataFrame):
-        content = records(content)
-    headers = {}
-    if notices:
-        headers[NOTICES] = json.dumps([shortened(text, _NOTICE_LENGTH) for text in notices[:_NOTICES_SENT]])
-    return JSONResponse(content, headers=headers)

@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from tqdm import tqdm
 
 from kgpath.support.context import holding
+from kgpath.support.watching import Progress, Watcher, current_watcher
 
 logger = logging.getLogger("kgpath")
 
@@ -42,7 +43,21 @@ def are_collected() -> bool:
 
 
 def progress(label: str, total: int, done: int = 0) -> tqdm:
-    """A progress bar that shows only on a terminal, and vanishes when closed."""
+    """A progress bar that shows only on a terminal, and vanishes when closed. A watcher gets it instead."""
+    if watcher := current_watcher():
+        return _WatchedBar(watcher, label, total, done)
     is_wanted = total > 1 and not are_collected() and logger.isEnabledFor(logging.WARNING)
     disable = None if is_wanted else True  # None leaves it to whether there is a terminal
     return tqdm(desc=printable(label), total=total, initial=done, leave=False, disable=disable)
+
+
+class _WatchedBar(tqdm):
+    def __init__(self, watcher: Watcher, label: str, total: int, done: int) -> None:
+        super().__init__(total=total, initial=done, disable=True)
+        self._watcher = watcher
+        self._label = label
+        self.update(0)
+
+    def update(self, n: float | None = 1) -> None:
+        self.n += n or 0
+        self._watcher.on_progress(Progress(self._label, int(self.n), int(self.total)))

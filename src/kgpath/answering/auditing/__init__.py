@@ -10,6 +10,7 @@
     breaches     the facts that are to blame for a broken constraint
     findings     all of that, in order
     repairs      the facts that should take a fact's place
+    drafts       the list so far, for someone who watches
     listing      the rows
     history      those of the facts that have ended
 

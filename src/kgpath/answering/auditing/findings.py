@@ -1,6 +1,6 @@
 """Judging stored facts in full: each one's doubt, and its likeliest fault."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -15,10 +15,13 @@ from kgpath.answering.auditing.rewrites import Rewrites, add_rewrites
 from kgpath.graph.constraints.constraint import MIRRORING
 from kgpath.graph.constraints.guard import Fact
 from kgpath.graph.queries import NOTHING
-from kgpath.numerics.arrays import Ints
+from kgpath.numerics.arrays import Floats, Ints
 from kgpath.parallel.pool import Pool
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.messages import progress
+
+OnDoubts = Callable[[Ints, Floats], None]
+"""Is told of a block of facts `[N, 3]` and their doubts `[N]`, as soon as those are known."""
 
 
 class Finding(NamedTuple):
@@ -69,10 +72,15 @@ class Finding(NamedTuple):
 
 
 def findings_of(
-    run: StoredRun, facts: Ints, rewrites: Rewrites, constraints: Sequence[Broken], pool: Pool[StoredRun]
+    run: StoredRun,
+    facts: Ints,
+    rewrites: Rewrites,
+    constraints: Sequence[Broken],
+    pool: Pool[StoredRun],
+    on_doubts: OnDoubts | None = None,
 ) -> list[Finding]:
     """One for each of the stored `facts` `[N, 3]`. Where facts conflict, any that is not among them counts as true."""
-    mistakes = _mistakes(run, facts, pool)
+    mistakes = _mistakes(run, facts, pool, on_doubts)
     add_rewrites(run, facts, rewrites, mistakes, pool)
     breaches = breaches_by_fact(constraints, facts, mistakes.doubts)
     doubts = reconciled(run, facts, mistakes, pool)
@@ -97,7 +105,7 @@ def findings_of(
     return findings
 
 
-def _mistakes(run: StoredRun, facts: Ints, pool: Pool[StoredRun]) -> Mistakes:
+def _mistakes(run: StoredRun, facts: Ints, pool: Pool[StoredRun], on_doubts: OnDoubts | None) -> Mistakes:
     blocks = blocks_of(run, facts)
     jobs = [partial(_mistakes_of_block, facts[rows]) for rows in blocks]
     mistakes = Mistakes.none(len(facts))
@@ -105,6 +113,8 @@ def _mistakes(run: StoredRun, facts: Ints, pool: Pool[StoredRun]) -> Mistakes:
         for rows, found in zip(blocks, pool.in_order(jobs), strict=True):
             mistakes.put(rows, found)
             bar.update(len(rows))
+            if on_doubts:
+                on_doubts(facts[rows], found.doubts)
     return mistakes
 
 

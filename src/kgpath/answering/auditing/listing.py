@@ -11,6 +11,7 @@ import scipy
 from kgpath.answering.answers import Ranker, RatedAnswer
 from kgpath.answering.auditing.breaches import Broken, broken_constraints, violations_of
 from kgpath.answering.auditing.conflicts import LOG_PRIOR_ODDS, MOST_NEIGHBOURS, SUSPECT
+from kgpath.answering.auditing.drafts import Drafts
 from kgpath.answering.auditing.findings import Finding, findings_of
 from kgpath.answering.auditing.judges import Judge, groups_of, judges_without, relation_sizes
 from kgpath.answering.auditing.repairs import repairs_of
@@ -50,11 +51,13 @@ def doubtful_facts(
     run: StoredRun, relations: Sequence[int], top: int, pool: Pool[StoredRun], allowed: Mask | None = None
 ) -> Audit:
     """The `top` facts in most doubt, among those whose tail is `allowed`. Any that break a declared constraint lead."""
-    facts = np.concatenate([_stored_facts(run, relation) for relation in relations])
-    is_wanted = np.ones(len(facts), bool) if allowed is None else allowed[facts[:, 2]]
+    are_wanted = partial(_are_wanted, relations, allowed)
+    constraints = broken_constraints(run, relations)
+    drafts = Drafts(run, constraints, top, pool, are_wanted, partial(_rows, run, pool=pool))
+    facts = _stored_facts(run, relations, drafts)
+    is_wanted = are_wanted(facts)
     if not is_wanted.any():
         return Audit([], 0)
-    constraints = broken_constraints(run, relations)
     wanted_count = int(is_wanted.sum())
     limit = max(_JUDGED_IN_FULL, _JUDGED_FOR_EACH_LISTED * top)
     if len(facts) > limit:
@@ -64,12 +67,12 @@ def doubtful_facts(
     rewrites = Rewrites.of(run, facts)
     is_judged = np.ones(len(facts), bool)
     if len(facts) > limit and "flow" in run.reasoner(relations[0])[0].members:
-        doubts = rough_doubts(run, facts, rewrites, pool)
+        doubts = rough_doubts(run, facts, rewrites, pool, drafts.suspect)
         is_judged = _break_constraints(facts, doubts, constraints, limit)
         is_judged[highest(doubts, limit)] = True
         is_judged[np.flatnonzero(is_wanted)[highest(doubts[is_wanted], _JUDGED_FOR_EACH_LISTED * top)]] = True
     judged = np.flatnonzero(is_judged)
-    findings = findings_of(run, facts[judged], rewrites.of_rows(judged), constraints, pool)
+    findings = findings_of(run, facts[judged], rewrites.of_rows(judged), constraints, pool, drafts.suspect)
     wanted = [findings[row] for row in np.flatnonzero(is_wanted[judged])]
     listed = heapq.nlargest(top, wanted, key=lambda finding: finding.priority)
     return Audit(_rows(run, listed, pool), wanted_count - len(wanted))
@@ -96,9 +99,22 @@ def audited_each(run: StoredRun, facts: Sequence[Sequence[int]]) -> list[dict[st
     return _rows(run, [findings[tuple(fact)] for fact in facts], pool)
 
 
-def _stored_facts(run: StoredRun, relation: int) -> Ints:
-    ranker = Judge.of(run, relation).ranker
-    return np.insert(ranker.graph.pairs(ranker.edge_type), 1, relation, axis=1)
+def _are_wanted(relations: Sequence[int], allowed: Mask | None, facts: Ints) -> Mask:
+    """Which facts `[N, 3]` are of the relations, and have an `allowed` tail."""
+    is_wanted = np.isin(facts[:, 1], relations)
+    return is_wanted if allowed is None else is_wanted & allowed[facts[:, 2]]
+
+
+def _stored_facts(run: StoredRun, relations: Sequence[int], drafts: Drafts) -> Ints:
+    """All that the relations have, `[N, 3]`. Making a relation's judge takes a while."""
+    facts = []
+    with progress("relations", len(relations)) as bar:
+        for relation in relations:
+            ranker = Judge.of(run, relation).ranker
+            facts.append(np.insert(ranker.graph.pairs(ranker.edge_type), 1, relation, axis=1))
+            bar.update()
+            drafts.meet(relation, facts[-1])
+    return np.concatenate(facts)
 
 
 def _facts_beside(run: StoredRun, facts: Ints) -> Ints:

@@ -4,6 +4,7 @@ Each costs two searches, in a graph without the stored fact, which would otherwi
 those worth asking: the rate that a fact would have if its relation's heads and tails met at random.
 """
 
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -51,8 +52,8 @@ class Rewrites(NamedTuple):
     own_log_fits: Floats
 
     @classmethod
-    def of(cls, run: StoredRun, facts: Ints) -> "Rewrites":
-        """For stored facts `[N, 3]`."""
+    def of(cls, run: StoredRun, facts: Ints, others: Sequence[int] | None = None) -> "Rewrites":
+        """For stored facts `[N, 3]`. If some `others` are given, no further relation is tried."""
         rewritten = np.stack([facts[:, ::-1], facts, facts], 1)
         rewrites = cls(rewritten, np.full((len(facts), 3), -np.inf), np.empty(len(facts)))
         for relation, rows in by_relation(facts):
@@ -60,8 +61,11 @@ class Rewrites(NamedTuple):
             rewrites.own_log_fits[rows] = _log_fits(judge, facts[rows, ::2])
             if not judge.habits.goes_both_ways:
                 rewrites.log_fits[rows, 0] = _log_fits_if_new(judge, facts[rows, ::-2])
-        for relation in _largest_relations(run):
-            rewrites._try(run, relation, facts[:, ::2])
+        tried = [relation for relation in _largest_relations(run) if others is None or relation in others]
+        with progress("fitting", len(tried)) as bar:
+            for relation in tried:
+                rewrites._try(run, relation, facts[:, ::2])
+                bar.update()
         return rewrites
 
     def of_rows(self, rows: Ints) -> "Rewrites":

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from kgpath.answering.auditing.beliefs import rough_belief_in
+from kgpath.answering.auditing.findings import OnDoubts
 from kgpath.answering.auditing.judges import Judge, blocks_of, relation_sizes
 from kgpath.answering.auditing.mistakes import mistakes_behind, tempered
 from kgpath.answering.auditing.rewrites import Rewrites
@@ -17,16 +18,17 @@ _OF_REWRITES = np.array([-2.0, -4.0, -4.0])
 """Added to their gains, which overstate them, to set those beside a doubt. Chosen on seed 0 of the benchmark."""
 
 
-def rough_doubts(run: StoredRun, facts: Ints, rewrites: Rewrites, pool: Pool[StoredRun]) -> Floats:
+def rough_doubts(run: StoredRun, facts: Ints, rewrites: Rewrites, pool: Pool[StoredRun], on_doubts: OnDoubts) -> Floats:
     """Of stored facts `[N, 3]`, from one search of the flow network for each and from all that takes none, `[N]`."""
     blocks = blocks_of(run, facts)
     jobs = [partial(_of_block, facts[rows], rewrites.of_rows(rows)) for rows in blocks]
     doubts = np.empty(len(facts))
     with progress("screening", len(facts)) as bar:
         for rows, found in zip(blocks, pool.in_order(jobs), strict=True):
-            doubts[rows] = found
+            doubts[rows] = tempered(found, relation_sizes(run, facts[rows]))
             bar.update(len(rows))
-    return tempered(doubts, relation_sizes(run, facts))
+            on_doubts(facts[rows], doubts[rows])
+    return doubts
 
 
 def _of_block(facts: Ints, rewrites: Rewrites, run: StoredRun) -> Floats:
