@@ -16,7 +16,7 @@ from helpers import staff
 import kgpath
 from kgpath.cli import main
 from kgpath.server import schemas
-from kgpath.server.app import application
+from kgpath.server.application import application
 from kgpath.storage.review_file import VERSION, Reviews
 from kgpath.storage.reviews import Decisions
 
@@ -71,7 +71,10 @@ def test_every_route_takes_a_condition_as_a_visitors(client, monkeypatch):
 
     monkeypatch.setattr("kgpath.parallel.confined.confined", refuse)
     where = {"where": "name = 'firm 1'"}
-    answers = [client.get(f"/api/{route}", params=where) for route in ("predict", "complete", "audit", "page/doubtful")]
+    answers = [client.get(f"/api/{route}", params=where) for route in ("predict", "complete", "audit")]
+    while (growing := client.get("/api/page/lists/doubtful", params=where)).is_success:
+        assert not growing.json()["done"]
+    answers.append(growing)
     answers.append(client.post("/api/score", json={"pairs": [FACT], **where}))
     assert [answer.json() for answer in answers] == [{"error": "confined"}] * 5
     assert client.get("/api/predict", params={"where": "x" * 5000}).status_code == 422
@@ -138,6 +141,32 @@ def test_a_body_has_limits(client):
 )
 def test_other_sites_and_names_are_refused(client, headers, status):
     assert client.get("/api/decisions", headers=headers).status_code == status
+
+
+@pytest.mark.parametrize(
+    ("name", "origin", "headers", "status"),
+    [
+        ("kg.example", "https://kg.example", {}, 200),
+        ("https://KG.example/graphs/", "https://kg.example", {}, 200),
+        ("kg.example:8443", "https://kg.example:8443", {}, 200),
+        ("kg.example", "http://kg.example:8080", {"Content-Type": "application/json"}, 200),
+        ("2001:db8::1", "http://[2001:db8::1]", {}, 200),
+        ("kg.example", "http://kg.example:8080", {"Content-Type": "text/plain; application/json"}, 403),
+        ("kg.example:8443", "https://kg.example:9000", {"Content-Type": "application/json"}, 403),
+        ("kg.example", "https://kg.example", {"Sec-Fetch-Site": "same-site"}, 403),
+        ("kg.example", "https://sub.kg.example", {}, 403),
+        ("kg.example", "http://localhost:9000", {"Content-Type": "application/json"}, 403),
+        ("null", "null", {"Content-Type": "application/json"}, 403),
+    ],
+)
+def test_a_page_behind_a_proxy_must_have_the_allowed_name(connect, name, origin, headers, status):
+    assert connect(names=[name]).get("/api/decisions", headers=headers | {"Origin": origin}).status_code == status
+
+
+@pytest.mark.parametrize("name", ["*", "a.example,b.example", "", "kg.example:port"])
+def test_a_name_that_no_request_could_have_is_refused(served_run, name):
+    with pytest.raises(kgpath.InputError, match="no host's name"):
+        kgpath.serve(served_run, allow_host=[name])
 
 
 def test_a_token_guards_all_that_is_of_the_graph(connect):

@@ -3,7 +3,6 @@
 import gc
 import logging
 import shutil
-import socket
 import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +10,6 @@ from contextlib import contextmanager
 
 import httpx
 import pytest
-import uvicorn
 from curated import LINEAR
 from fastapi.testclient import TestClient
 from helpers import staff
@@ -19,7 +17,8 @@ from helpers import staff
 import kgpath
 from kgpath.api.run import Run, stored_run
 from kgpath.server import served
-from kgpath.server.app import application
+from kgpath.server.application import application
+from kgpath.server.listening import Server, listening_socket
 from kgpath.storage import folder
 from kgpath.storage.review_file import Reviews
 from kgpath.storage.stored_run import StoredRun
@@ -28,8 +27,8 @@ from kgpath.support.errors import InputError
 QUESTIONS = (
     "/api/predict?head=person 1&relation=worksFor&top=2",
     "/api/complete?top=3",
-    "/api/page/run",
-    "/api/page/search?text=newcomer",
+    "/api/summary",
+    "/api/search?text=newcomer",
 )
 
 
@@ -74,15 +73,11 @@ def client(app):
 @contextmanager
 def listening(app):
     """The address of a server on a free port of loopback."""
-    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none"))
-    with socket.create_server(("127.0.0.1", 0)) as port:
-        thread = threading.Thread(target=server.run, args=([port],))
-        thread.start()
-        try:
-            yield f"http://127.0.0.1:{port.getsockname()[1]}"
-        finally:
-            server.should_exit = True
-            thread.join()
+    server = Server(app, "127.0.0.1", listening_socket("127.0.0.1", 0), app.state.stop_work)
+    try:
+        yield server.url
+    finally:
+        server.stop()
 
 
 def said(client):
@@ -111,6 +106,25 @@ def test_no_request_fails_while_runs_take_turns(app, live, runs, answers):
     for question, heard in asking.items():
         assert heard.result()
         assert all(answer in (answers[0][question], answers[1][question]) for answer in heard.result())
+
+
+def test_answers_go_on_while_the_run_is_retrained_with_overwrite(app, live, answers):
+    grown = staff()
+    grown.loc[len(grown)] = "newcomer", "memberOf", "team 1"
+    with listening(app) as address, httpx.Client(base_url=address, trust_env=False, timeout=60) as client:
+        with ThreadPoolExecutor(1) as pool:
+            training = pool.submit(kgpath.train, grown, "worksFor", agent="none", **LINEAR, out=live, overwrite=True)
+            while not training.done():
+                for question, answer in said(client).items():
+                    assert answer in (answers[0][question], answers[1][question])
+        training.result()
+        assert said(client) == answers[1]
+
+
+def test_a_run_that_was_replaced_before_it_was_served_is_opened_again(live, runs, answers):
+    stale = kgpath.open_run(live)
+    runs[1].save(live, overwrite=True)
+    assert said(TestClient(application(stale, Reviews(live.with_name("r.db"))), "http://localhost")) == answers[1]
 
 
 def test_a_request_in_flight_ends_on_its_own_run(client, live, runs, answers, monkeypatch):

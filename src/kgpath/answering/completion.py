@@ -52,12 +52,16 @@ _FOUND = np.dtype([("log_odds", "f8"), ("relation", "i8"), ("head", "i8"), ("tai
 
 
 class Limits(NamedTuple):
-    """How long a list may be, how long for one relation, how unlikely its last fact, and whether it has mirrors."""
+    """How long a list may be, how long for one relation, how unlikely its last fact, and whether it has mirrors.
+
+    `queries` is the most that are asked, for a quick look.
+    """
 
     top: int | None
     per_relation: int | None = None
     min_probability: float = 0.0
     mirrors: bool = True
+    queries: int | None = None
 
     @classmethod
     def checked(
@@ -122,7 +126,7 @@ class _Search:
         self._limits = limits
         self._allowed = allowed
         self._pool = pool
-        self._guard = Guard(run.data.graph, run.data.constraints) if run.data.constraints else None
+        self._guard = Guard.of(run.data, run.data.graph) if run.data.constraints else None
         self._glimpsed = np.empty(0, _FOUND)  # for drafts alone
         self.found = np.empty(0, _FOUND)
 
@@ -139,7 +143,7 @@ class _Search:
 
     def ask(self, relations: Sequence[int], patience: int) -> None:
         """Search some relations, until the list has settled over `patience` queries, or the later half of all."""
-        queue = self._queue(relations)
+        queue = self._queue(relations)[: self._limits.queries]
         # After each round, the queries so far and the list's worth.
         asked = [0]
         worths = [self.worth]

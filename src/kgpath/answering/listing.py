@@ -50,7 +50,7 @@ class ListFilter:
         self._relation = relation
         _, self._graph = run.reasoner(relation)
         self._whole = self._graph if run.data.answers_use_test_facts(relation) else run.data.graph
-        self._guard = Guard(self._whole, run.data.constraints)
+        self._guard = Guard.of(run.data, self._whole)
         self._allowed = allowed
         self._with_mirrors = with_mirrors
         self._twins = [twin for twin in twins(run, relation) if twin >> 1 in listed and twin >> 1 <= relation]

@@ -1,6 +1,7 @@
 """What the review page asks of a run, beyond its commands. It is not part of the public API."""
 
 import heapq
+import uuid
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache, partial
@@ -13,13 +14,13 @@ import numpy as np
 from kgpath.answering import flows
 from kgpath.answering.auditing import audited
 from kgpath.answering.presentation.plain_text import best_walks, breaches_text, remedy_text, verdict_text
+from kgpath.answering.presentation.why import record_text, share_text, why_text
 from kgpath.api.presenting import probability_meaning
 from kgpath.api.run import Run, current_run
-from kgpath.api.side_by_side import entity_facts, relation_facts
+from kgpath.api.side_by_side import entity_facts, fact_rows, relation_facts
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.names import without_accents
 from kgpath.io.export import records
-from kgpath.io.left_out import ROLES
 from kgpath.storage.pair_decisions import Of, Pair
 from kgpath.storage.reviews import decided_pairs
 from kgpath.storage.stored_run import StoredRun
@@ -44,6 +45,15 @@ def _mass_along(walk: Mapping[str, Any], mass: dict[tuple[int, str, str, str], f
     return masses
 
 
+def _with_words(explained: Mapping[str, Any], reason: Mapping[str, Any]) -> dict[str, Any]:
+    return {**reason, "share": share_text(reason, explained), "record": record_text(reason)}
+
+
+def with_findings(rows: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Rows of `Run.audit`, each with its `finding` and its `remarks`."""
+    return [row | _in_words(row) for row in rows]
+
+
 def _in_words(row: Mapping[str, Any]) -> dict[str, Any]:
     """What the terminal says of an audited fact: its verdict with its fault, and any lines but that of a repair."""
     remedy = "" if row["instead"] else remedy_text(row)
@@ -57,9 +67,14 @@ def browsers(run: Run) -> Callable[[], "Browser"]:
 
 
 class Browser:
-    """Each method gives the JSON of one of the page's requests."""
+    """Each method gives the JSON of one of the page's requests.
+
+    Attributes:
+        version: No other browser has the same.
+    """
 
     def __init__(self, run: Run, stored: StoredRun) -> None:
+        self.version = uuid.uuid4().hex
         self.run = run
         self.data = stored.data
         self._stored = stored
@@ -79,25 +94,28 @@ class Browser:
             "meaning": probability_meaning(self.run),
         }
 
-    def search(self, text: str, top: int) -> list[dict[str, str]]:
-        """The entities whose name or id holds the text: first those that begin with it, and then the shortest."""
+    def entities(self, text: str, top: int, skip: int) -> dict[str, Any]:
+        """The `count` of those whose name or id holds the text, and the best `top` of them after the first `skip`."""
         text = _plain(text.strip())
-        found = ((not name.startswith(text), len(name), at) for at, name in enumerate(self._searched) if text in name)
-        return [self._about(at) for *_, at in heapq.nsmallest(top, found)]
+        found = [(not name.startswith(text), len(name), at) for at, name in enumerate(self._searched) if text in name]
+        best = [at for *_, at in heapq.nsmallest(skip + top, found)]
+        return {"count": len(found), "entities": [self._about(at) for at in best[skip:]]}
 
     def entity(self, name: str, top: int, skip: int) -> dict[str, Any]:
         """With its attributes, and `top` of its stored facts after the first `skip`."""
         at = self._entities.find(name)
         graph = self._graph
-        facts = [graph.fact_names(*edge) for edge in graph.edges_of(at, slice(skip, skip + top)).tolist()]
-        return self._described([at])[0] | {
-            "degree": int(graph.degree[at]),
-            "facts": [dict(zip(ROLES, fact, strict=True)) for fact in facts],
-        }
+        facts = fact_rows(graph, graph.edges_of(at, slice(skip, skip + top)), self.data.evidence_timeline)
+        return self._described([at])[0] | {"degree": int(graph.degree[at]), "facts": facts}
 
-    def doubtful(self, **arguments: Any) -> list[dict[str, Any]]:
-        """The rows of `Run.audit`, with their findings in words."""
-        return [row | _in_words(row) for row in records(self.run.audit(**arguments))]
+    def constraints(self, **arguments: Any) -> list[dict[str, Any]]:
+        """The rows of `Run.constraints`, whose violations have their `relation_id` too."""
+        relations = self.data.relations
+        rows = records(self.run.constraints(**arguments))
+        for row in rows:
+            ids = [relations.keys[relations.ids[fact["relation"]]] for fact in row["violations"]]
+            row["violations"] = [fact | {"relation_id": key} for fact, key in zip(row["violations"], ids, strict=True)]
+        return rows
 
     def duplicates(self, of: Of, top: int, reviews: Path) -> list[dict[str, Any]]:
         """The undecided rows of `Run.duplicates`, each with `of` and with its two `sides`, as `entity` gives them."""
@@ -115,14 +133,22 @@ class Browser:
         if flows.serves(self._stored, self._stored.relation(relation)) and not explained["known"]:
             edges = self.run.flow(head, relation=relation)
             mass = edges.groupby(["step", "relation", "source", "target"])["mass"].sum().to_dict()
+        worded = partial(_with_words, explained)
         walks = [
-            {**walk, "attention": None if mass is None else _mass_along(walk, mass)}
+            {**worded(walk), "attention": None if mass is None else _mass_along(walk, mass)}
             for walk in best_walks(explained)[:top]
             if walk["weight"] > 0
         ]
         verdict = self._verdict(head, relation, tail) if explained["known"] else {}
         ids = dict(zip(("head_id", "relation_id", "tail_id"), (head, relation, tail), strict=True))
-        return explained | ids | {"paths": [], "walks": walks, "rules": explained["rules"][:top]} | verdict
+        reasons = {
+            "sentence": why_text(explained),
+            "paths": [],
+            "walks": walks,
+            "rules": list(map(worded, explained["rules"][:top])),
+            "attributes": list(map(worded, explained["attributes"])),
+        }
+        return explained | ids | reasons | verdict
 
     def ids(self, head: str, relation: str, tail: str) -> tuple[str, str, str]:
         """The ids in the data of a fact that is given by any of its names."""
@@ -178,17 +204,17 @@ class Browser:
         pairs = [(self._entities.ids[row["first_id"]], self._entities.ids[row["second_id"]]) for row in rows]
         ids = [at for pair in pairs for at in pair]
         described = dict(zip(ids, self._described(ids), strict=True))
-        return [
-            [described[at] | entity_facts(self._graph, at, other) for at, other in (pair, pair[::-1])] for pair in pairs
-        ]
+        facts_of = partial(entity_facts, self._graph, self.data.evidence_timeline)
+        return [[described[at] | facts_of(at, other) for at, other in (pair, pair[::-1])] for pair in pairs]
 
     def _relation_sides(self, row: dict[str, Any]) -> list[dict[str, Any]]:
         relations = self.data.relations
         first = 2 * relations.ids[row["first_id"]]
         second = 2 * relations.ids[row["second_id"]] + bool(row["inverse"])
+        facts_of = partial(relation_facts, self._graph, self.data.evidence_timeline)
         return [
-            {"id": row["first_id"], "name": row["first"], **relation_facts(self._graph, first, second)},
-            {"id": row["second_id"], "name": row["second"], **relation_facts(self._graph, second, first)},
+            {"id": row["first_id"], "name": row["first"], **facts_of(first, second)},
+            {"id": row["second_id"], "name": row["second"], **facts_of(second, first)},
         ]
 
     def _described(self, ids: Sequence[int]) -> list[dict[str, Any]]:

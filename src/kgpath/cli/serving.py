@@ -1,7 +1,11 @@
 """The command that keeps a run open for HTTP requests."""
 
+import atexit
+import os
+import signal
+import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 from typer import Option
 
@@ -21,9 +25,22 @@ def serve(
         list[str] | None, Option(metavar="NAME", help="A further name under which the server is reached. Repeats.")
     ] = None,
     trust: opt.Trust = False,
+    mcp: Annotated[
+        bool, Option("--mcp", help="Give an assistant the questions as MCP tools, on standard input and output.")
+    ] = False,
 ) -> None:
     """Serve an HTTP API for a run, and a page for reviewing its facts."""
-    kgpath.serve(run, host=host, port=port, reviews=reviews, token=token, allow_host=allow_host, trust=trust)
+    for stopping in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stopping, signal.default_int_handler)
+    kgpath.serve(run, host=host, port=port, reviews=reviews, token=token, allow_host=allow_host, trust=trust, mcp=mcp)
+    _exit_now()
+
+
+def _exit_now() -> NoReturn:
+    """Clear up as an exit does, but wait for no thread: one step of a list or of an answer can take minutes."""
+    atexit._run_exitfuncs()
+    sys.stderr.flush()
+    os._exit(0)
 
 
 COMMANDS = (serve,)

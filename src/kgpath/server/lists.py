@@ -11,8 +11,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from kgpath.server.work import Answer
-from kgpath.support.errors import InputError
+from kgpath.server.work import Answer, StoppedError
 from kgpath.support.watching import Draft, Progress, watched_by
 
 _KEPT = 32
@@ -30,10 +29,6 @@ _DRAFT_SECONDS = 1.0
 
 _WORK_FOR_A_DRAFT = 3
 """After a draft the list is worked on for that many times as long, so drafts take at most a quarter of the time."""
-
-
-class StoppedError(InputError):
-    """The list will not be finished."""
 
 
 class Snapshot(NamedTuple):
@@ -73,10 +68,10 @@ class GrowingList:
     def is_wanted(self) -> bool:
         return time.monotonic() - self._wanted_at < _WANTED_SECONDS
 
-    async def whole(self, seconds: float = math.inf) -> Answer | None:
-        """The finished list, or None if it takes more than so many further seconds."""
-        await self._until(lambda: self.snapshot.is_done, seconds, shows_drafts=False)
-        return self.snapshot.answer if self.snapshot.is_done else None
+    async def whole(self) -> Answer:
+        """The finished list."""
+        await self._until(lambda: self.snapshot.is_done, math.inf, shows_drafts=False)
+        return self.snapshot.answer
 
     async def after(self, version: str | None, seconds: float) -> Snapshot:
         """As soon as it has rows of another version than that, or else after the seconds."""
@@ -130,7 +125,7 @@ class GrowingList:
 
     def _check_stopped(self) -> None:
         if self.is_stopped:
-            raise StoppedError("The server is stopping. Ask again once it is back.")
+            raise StoppedError
         if not self.is_kept and not self.is_wanted:
             raise StoppedError("The list was dropped, since nobody was waiting for it. Ask again.")
 

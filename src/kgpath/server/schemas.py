@@ -24,19 +24,23 @@ def _unicode(text: str) -> str:
 
 
 Name = Annotated[str, AfterValidator(_unicode)]
-"""For the text in a body. That of an address is decoded from UTF-8, and so is always whole."""
 
 Top = Annotated[int, Field(ge=1, le=MOST_ROWS)]
+Skip = Annotated[int, Field(ge=0, lt=2**31, description="How many rows to pass over first.")]
 Names = Annotated[list[Name], Field(max_length=MOST_ROWS)]
 
 
 class RouteArguments(BaseModel):
     """A misspelt argument is refused, and so is one that would name a file."""
 
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)  # a year, or an id, may come as a number
 
 
-class WhereArguments(RouteArguments):
+class DateArguments(RouteArguments):
+    at: Name | None = Field(None, description="A date. Only what held, or had happened, by then is used.")
+
+
+class WhereArguments(DateArguments):
     where: Name | None = Field(None, max_length=_LONGEST_CONDITION, description="SQL on the answers' attributes.")
 
     def for_run(self, *left_out: str) -> dict[str, Any]:
@@ -45,48 +49,60 @@ class WhereArguments(RouteArguments):
         return self.model_dump(exclude=set(left_out)) | {"where": where}
 
 
-class SteeringArguments(RouteArguments):
-    avoid: Names = []
-    through: Names = []
-    follow: Names = []
+class SteeringArguments(DateArguments):
+    avoid: Names = Field([], description="Relations that no walk uses.")
+    through: Names = Field([], description="Entity types. A walk passes only entities that have one of them.")
+    follow: Names = Field([], description='Relation paths, such as "a -> b^-1". A walk is along one of them.')
+
+
+class SearchArguments(RouteArguments):
+    text: Name
+    top: Top = 30
+    skip: Skip = 0
+
+
+class EntityArguments(RouteArguments):
+    name: Name
+    top: Top = 50
+    skip: Skip = 0
 
 
 class PredictArguments(SteeringArguments, WhereArguments):
-    head: str | None = None
-    tail: str | None = None
-    relation: str | None = None
+    head: Name | None = None
+    tail: Name | None = None
+    relation: Name | None = Field(None, description='One, or "all".')
     top: Top = 10
-    type: str | None = None
-    include_known: bool = False
+    type: Name | None = Field(None, description="Keeps the answers of one entity type.")
+    include_known: bool = Field(False, description="Whether to rank the answers that the graph has too.")
     among: Names = Field([], description="Entities' names, and not a file of them.")
 
 
 class ExplainArguments(SteeringArguments):
-    head: str
-    tail: str
-    relation: str | None = None
+    head: Name
+    tail: Name
+    relation: Name | None = None
 
 
-class RelateArguments(RouteArguments):
-    head: str
-    tail: str
+class RelateArguments(DateArguments):
+    head: Name
+    tail: Name
     top: Top = 5
 
 
 class AttentionArguments(RouteArguments):
-    entity: str
-    relation: str | None = None
+    entity: Name
+    relation: Name | None = None
     of: Literal["agent", "flow"] | None = None
     top: Top | None = None
 
 
 class ListArguments(WhereArguments):
-    relation: str | None = None
+    relation: Name | None = None
     top: Top = 100
 
 
 class CompleteArguments(ListArguments):
-    mirrors: bool = True
+    mirrors: bool = Field(True, description="Whether to list facts that are stored the other way round.")
 
 
 class DuplicatesArguments(RouteArguments):
@@ -95,8 +111,8 @@ class DuplicatesArguments(RouteArguments):
     min_probability: float | None = Field(None, ge=0, le=1)
 
 
-class ConstraintsArguments(RouteArguments):
-    relation: str | None = None
+class ConstraintsArguments(DateArguments):
+    relation: Name | None = None
 
 
 class Pair(BaseModel):
@@ -161,7 +177,12 @@ class PredictionRow(ExplanationRow):
     also: list[str]
 
 
-class AuditRow(ScoreRow):
+class AuditRow(JsonRow):
+    head: str
+    relation: str
+    tail: str
+    score: float | None = Field(description="Null for a fact that has ended, like its probability.")
+    probability: float | None
     verdict: Literal["contradicted", "unsupported", "supported"]
     fault: str
     breaks: list[str]

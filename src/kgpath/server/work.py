@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, TypeVar
 
@@ -11,6 +11,7 @@ from starlette.responses import JSONResponse, Response
 
 from kgpath.io.export import records
 from kgpath.parallel.threads import limited_to, thread_count
+from kgpath.support.errors import InputError
 from kgpath.support.messages import collected_notices
 
 NOTICES = "Kgpath-Notices"
@@ -29,6 +30,17 @@ _GAP = " ... "
 FAULT = "kgpath has a fault. Its output on the server says where."
 
 Result = TypeVar("Result")
+
+
+class BusyError(InputError):
+    """Other work is in the way."""
+
+
+class StoppedError(InputError):
+    """The work will not be finished, though the same request may succeed later."""
+
+    def __init__(self, message: str = "The server is stopping. Ask again once it is back.") -> None:
+        super().__init__(message)
 
 
 class Answer(NamedTuple):
@@ -82,3 +94,10 @@ def shortened(message: str, length: int = _ERROR_LENGTH) -> str:
     message = message.encode(errors="backslashreplace").decode()
     kept = (length - len(_GAP)) // 2
     return message if len(message) <= length else message[:kept] + _GAP + message[-kept:]
+
+
+def main_fault(faults: Sequence[Any]) -> str:
+    """Of pydantic's. Each form of the arguments gives one, and the deepest is of the form that was meant."""
+    fault = max(faults, key=lambda fault: len(fault["loc"]) + (fault["type"] == "too_long"))
+    where = ".".join(str(part) for part in fault["loc"] if "[" not in str(part))
+    return f"{where[:80]}: {fault['msg']}"
