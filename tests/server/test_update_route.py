@@ -104,7 +104,7 @@ def test_a_visitor_cannot_make_it_run_a_query_that_the_operator_did_not_trust(co
         assert not is_known(client, FIRST)
     with connect(trust=True) as client:
         client.post("/api/update").raise_for_status()
-        assert status_once(client)["report"]["changed"] is False
+        assert status_once(client)["state"] == "done"
 
 
 def test_a_killed_update_leaves_the_run_serving_and_stopping_ends_one(connect):

@@ -1,10 +1,9 @@
 """What the review page asks of a run, beyond its commands. It is not part of the public API."""
 
-import heapq
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -13,25 +12,18 @@ import numpy as np
 
 from kgpath.answering import flows
 from kgpath.answering.auditing import audited
+from kgpath.answering.name_search import NameSearch
 from kgpath.answering.presentation.plain_text import best_walks, breaches_text, remedy_text, verdict_text
 from kgpath.answering.presentation.why import record_text, share_text, why_text
 from kgpath.api.presenting import probability_meaning
 from kgpath.api.run import Run, current_run
 from kgpath.api.side_by_side import entity_facts, fact_rows, relation_facts
 from kgpath.graph.knowledge_graph import KnowledgeGraph
-from kgpath.graph.names import without_accents
 from kgpath.io.export import records
 from kgpath.storage.pair_decisions import Of, Pair
 from kgpath.storage.reviews import decided_pairs
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.errors import InputError, quoted
-
-_AS_TYPED = str.maketrans("łøđı\N{RIGHT SINGLE QUOTATION MARK}", "lodi'")
-
-
-def _plain(text: str) -> str:
-    """As someone types it in a hurry: in lower case, and without accents."""
-    return without_accents(text.casefold()).translate(_AS_TYPED)
 
 
 def _mass_along(walk: Mapping[str, Any], mass: dict[tuple[int, str, str, str], float]) -> list[float]:
@@ -79,6 +71,7 @@ class Browser:
         self.data = stored.data
         self._stored = stored
         self._entities = stored.data.entities
+        self._search = NameSearch(self._entities)
 
     def summary(self) -> dict[str, Any]:
         """The graph's name and size, its relations' ids by their names, and what a probability means."""
@@ -96,10 +89,8 @@ class Browser:
 
     def entities(self, text: str, top: int, skip: int) -> dict[str, Any]:
         """The `count` of those whose name or id holds the text, and the best `top` of them after the first `skip`."""
-        text = _plain(text.strip())
-        found = [(not name.startswith(text), len(name), at) for at, name in enumerate(self._searched) if text in name]
-        best = [at for *_, at in heapq.nsmallest(skip + top, found)]
-        return {"count": len(found), "entities": [self._about(at) for at in best[skip:]]}
+        found = self._search.find(text)
+        return {"count": len(found), "entities": [self._about(at) for at in found[skip : skip + top]]}
 
     def entity(self, name: str, top: int, skip: int) -> dict[str, Any]:
         """With its attributes, and `top` of its stored facts after the first `skip`."""
@@ -191,14 +182,6 @@ class Browser:
         """A data set's own test facts are not among its stored facts."""
         data = self.data
         return data.graph if data.protocol == "drawn" else data.shared_evidence("test")
-
-    @cached_property
-    def _searched(self) -> list[str]:
-        pairs = zip(self._entities.shown, self._entities.keys, strict=True)
-        searched = [_plain(name if name == key else f"{name}\n{key}") for name, key in pairs]
-        for key, label, at, _ in self._entities.merged:
-            searched[at] += _plain(f"\n{label}\n{key}")
-        return searched
 
     def _entity_sides(self, rows: Sequence[dict[str, Any]]) -> list[list[dict[str, Any]]]:
         pairs = [(self._entities.ids[row["first_id"]], self._entities.ids[row["second_id"]]) for row in rows]
