@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import kgpath
 from kgpath.graph.calendar import Calendar
+from kgpath.io.load import load_with_report
 from kgpath.support.errors import InputError
 
 YEARS = st.integers(2000, 2006)
@@ -84,6 +85,8 @@ def test_a_graph_of_which_all_has_ended_names_a_way_to_read_it():
     with pytest.raises(InputError, match="Every fact .* has ended .* end=none"):
         loaded(rows)
     assert evidence(loaded(rows, columns="end=none")) == {"a r b"}
+    assert evidence(load_with_report(frame(rows), at=2005)[0]) == {"a r b"}
+    assert kgpath.preview(frame(rows))["dates"]["ended"] == 1
 
 
 def test_a_split_by_time_cuts_at_whole_periods():

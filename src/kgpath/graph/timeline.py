@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from kgpath.graph.calendar import DAY, NO_END, NO_START, Calendar, moment_text
+from kgpath.graph.calendar import NO_END, NO_START, UNITS, Calendar, moment_text
 from kgpath.graph.facts import Facts
 from kgpath.numerics.arrays import Ints, Mask, ranges
 
@@ -73,8 +73,9 @@ class Timeline:
 
     @property
     def present_text(self) -> str:
-        """Such as "2024-06-30" or "step 304"."""
-        return f"step {self.dating.now}" if self.calendar.unit == "step" else moment_text(self.dating.now, DAY)
+        """Such as "2024-06-30", "2024" or "step 304"."""
+        text = moment_text(self.dating.now, UNITS.index(self.calendar.unit))
+        return f"step {text}" if self.calendar.unit == "step" else text
 
     @property
     def valid_from(self) -> int | None:

@@ -8,17 +8,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kgpath.graph.dataset import SPLITS, TABLES, Dataset
-from kgpath.graph.eras import by_first_occurrence, ended_facts, in_first_splits, of_dated_facts
+from kgpath.graph.eras import by_first_occurrence, of_dated_facts
 from kgpath.graph.facts import DATED, NO_FACTS, Facts, Parts, parts_from_rows
 from kgpath.graph.names import Names
-from kgpath.graph.periods import dating_of
 from kgpath.graph.splits import Splitter
-from kgpath.graph.timeline import Dating, Timeline
 from kgpath.graph.views import Protocol
-from kgpath.io.dates.splitting import in_latest_splits, in_one_split, split_by_time, tell_of_history, tell_of_repeats
+from kgpath.io.dates.splitting import AS_OF_TODAY, Timing, current_parts, in_latest_splits, timeline_of
 from kgpath.io.source import Source
 from kgpath.numerics.arrays import Ints, among, no_rows
-from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError
 from kgpath.support.messages import collected_notices, notice
 
@@ -26,28 +23,25 @@ LARGE = 1_000_000
 """Data with more training facts `is_large`. A round number, which changes no result."""
 
 
-def assemble(name: str, source: Source, seed: int = 0, forecast: bool = False, like: Dataset | None = None) -> Dataset:
-    """Split what has no split, drop what leaks, and number the names.
-
-    Args:
-        forecast: Split by time.
-        like: The same graph as it was split earlier. Its present stays, and so does a split by time.
-    """
+def assemble(name: str, source: Source, seed: int = 0, timing: Timing = AS_OF_TODAY) -> Dataset:
+    """Split what has no split, drop what leaks, and number the names."""
     protocol = protocol_of(source)
-    if like is not None and like.is_split_by_time and like.protocol == "drawn":
+    if timing.like is not None and timing.like.is_split_by_time and timing.like.protocol == "drawn":
         protocol = "drawn"  # whatever split the data has, it was not in order of time
     given = _without_refuted(_given_parts(source, protocol), source.entities, source.relations)
-    timeline = _timeline(name, given.pop(DATED, None), protocol, forecast, like and like.dating)
-    if timeline is not None and timeline.test_from is None:
-        given |= {split: facts for split, facts in _current_parts(name, timeline).items() if split in given}
     if not len(given["train"]):
         raise InputError(f"{name} holds no facts to train on. Give it rows of head, relation and tail.")
+    timeline = timeline_of(name, given.pop(DATED, None), protocol, timing)
+    if timeline is not None and timeline.test_from is None:
+        given |= {split: facts for split, facts in current_parts(name, timeline, timing).items() if split in given}
     cut_validation = protocol != "standard" or source.valid is None
     splitter = Splitter(source.entities, source.relations, seed)
     if timeline is not None and timeline.test_from is not None:
         protocol = "standard" if timeline.split.any() else "drawn"
         cut_validation = not (timeline.split == 1).any()
         parts = by_first_occurrence(timeline) | {"withheld": NO_FACTS}
+    elif not len(given["train"]):  # all is history
+        parts = dict.fromkeys((*SPLITS, "withheld"), NO_FACTS) | given
     elif protocol == "standard":
         parts = _standard_split(name, given, splitter)
     elif protocol == "tasks":
@@ -72,41 +66,8 @@ def assemble(name: str, source: Source, seed: int = 0, forecast: bool = False, l
 
 def reassembled(data: Dataset, source: Source) -> Dataset:
     """The data with the names and the facts of a changed `as_source`, split as its own were."""
-    split = assemble(data.name, source, data.seed, like=data)
+    split = assemble(data.name, source, data.seed, Timing(like=data))
     return replace(data, entities=split.entities, relations=split.relations, parts=split.parts, dating=split.dating)
-
-
-def _timeline(
-    name: str, occurrences: Facts | None, protocol: Protocol, forecast: bool, like: Dating | None
-) -> Timeline | None:
-    """Of all true facts, even undated ones. None if no fact has a date."""
-    dating = None
-    if occurrences is not None and protocol == "tasks":
-        notice(f"{name} is a benchmark of labelled tasks, so its dates are dropped.")
-    elif occurrences is not None:
-        occurrences = in_latest_splits(occurrences) if protocol == "standard" else in_one_split(occurrences)
-        dating = dating_of(occurrences, like)
-    if occurrences is not None and dating is not None:
-        timeline = Timeline(occurrences, dating)
-        return split_by_time(name, timeline) if forecast else timeline
-    if forecast or (like is not None and like.test_from is not None):
-        raise InputError(
-            f"The facts of {name} have no dates, so there is nothing to forecast by. Give it a column `time`, or name "
-            f"that as in {argument('columns', 'time=COLUMN')}."
-        )
-    return None
-
-
-def _current_parts(name: str, timeline: Timeline) -> Parts:
-    """The facts that have not ended, each in the first of the data's own splits that has it.
-
-    So a held-out event that repeats a training fact is not tested, and takes nothing out of training.
-    """
-    parts = in_first_splits(timeline, np.where(timeline.has_ended(timeline.present), -1, timeline.split))
-    ended = ended_facts(timeline)
-    tell_of_history(name, timeline, len(ended), len(parts["train"]))
-    tell_of_repeats(name, timeline)
-    return parts
 
 
 def prepared_for(data: Dataset, relations: list[int]) -> Dataset:

@@ -11,6 +11,7 @@ from kgpath.graph.names import Names
 from kgpath.io.addresses import is_address, without_password
 from kgpath.io.assemble import as_source, assemble
 from kgpath.io.benchmarks import BENCHMARKS
+from kgpath.io.dates.splitting import Timing
 from kgpath.io.reading import Reading, tables_in
 from kgpath.io.remedies import RefusalError, working
 from kgpath.io.report import Report, counted, sentence
@@ -99,13 +100,15 @@ def load_with_report(
     forecast: bool = False,
     permitted: Collection[Path] | None = None,
     like: Dataset | None = None,
+    at: Any = None,
+    needs_evidence: bool = True,
     **options: Any,
 ) -> tuple[Dataset, Report]:
     """What `load` gives for the same arguments, and how it was read.
 
     Args:
         permitted: No other file is read.
-        like: As for `assemble`.
+        like: As a `Timing` has it, and so are `at` and `needs_evidence`.
     """
     tables = SideTables(*(options.pop(name, None) for name in SideTables._fields))
     reading = Reading(permitted=permitted).with_options(**options)
@@ -151,7 +154,7 @@ def load_with_report(
         "merge": list(map(_name, tables_in(merge))),
     }
     dataset = replace(
-        assemble(name, source, split_seed, forecast, like),
+        assemble(name, source, split_seed, Timing(forecast, like, at, needs_evidence)),
         left_out=source.left_out,
         read_with={option: value for option, value in read_with.items() if value},
     )
@@ -166,7 +169,7 @@ def load_with_report(
 
 def _split_by_time(data: Dataset, like: Dataset) -> Dataset:
     """Data that is read already, as if it had been read to forecast; in the periods of `like`, if that has any."""
-    split = assemble(data.name, as_source(data), data.seed, forecast=not like.is_split_by_time, like=like)
+    split = assemble(data.name, as_source(data), data.seed, Timing(forecast=True, like=like))
     constraints = data.constraints
     if constraints:
         from kgpath.io.merging.constraints import reworded

@@ -138,7 +138,7 @@ def _records(data: Dataset) -> list[object]:
         data.read_with,
         data.checksums,
         data.ledger,
-        data.dating,
+        data.timeline and data.timeline.present_text,
         data.constraints,
         data.left_out,
         pair_tables(data),

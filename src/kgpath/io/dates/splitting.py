@@ -1,20 +1,64 @@
 """Giving the facts of a dated graph their splits, and telling the user what the dates have done."""
 
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from kgpath.graph.calendar import NO_START
-from kgpath.graph.facts import Facts
+from kgpath.graph.dataset import Dataset
+from kgpath.graph.eras import ended_facts, in_first_splits
+from kgpath.graph.facts import Facts, Parts
 from kgpath.graph.periods import FEWEST_TRAINING_PERIODS, cut_at_periods, dating_of
 from kgpath.graph.timeline import SPLIT, Timeline
+from kgpath.graph.views import Protocol
 from kgpath.io.report import counted
 from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError
 from kgpath.support.messages import notice
 
 
-def in_one_split(occurrences: Facts) -> Facts:
+class Timing(NamedTuple):
+    """How a graph's dates decide its splits.
+
+    Attributes:
+        forecast: Split by time.
+        like: The same graph as it was split earlier. Its present stays, and so does a split by time.
+        at: A user's date, which is the present instead.
+        needs_evidence: Whether to refuse a graph in which every fact has ended.
+    """
+
+    forecast: bool = False
+    like: Dataset | None = None
+    at: Any = None
+    needs_evidence: bool = True
+
+
+AS_OF_TODAY = Timing()
+
+
+def timeline_of(name: str, occurrences: Facts | None, protocol: Protocol, timing: Timing) -> Timeline | None:
+    """Of all true facts, even undated ones. None if no fact has a date."""
+    dating = None
+    if occurrences is not None and protocol == "tasks":
+        notice(f"{name} is a benchmark of labelled tasks, so its dates are dropped.")
+    elif occurrences is not None:
+        occurrences = in_latest_splits(occurrences) if protocol == "standard" else _in_one_split(occurrences)
+        dating = dating_of(occurrences, timing.like.dating if timing.like else None)
+    if occurrences is not None and dating is not None:
+        if timing.at is not None:
+            dating = replace(dating, now=dating.calendar.moment(dating.calendar.tick(timing.at)))
+        timeline = Timeline(occurrences, dating)
+        return _split_by_time(name, timeline) if timing.forecast and dating.test_from is None else timeline
+    if timing.forecast or (timing.like is not None and timing.like.is_split_by_time):
+        raise InputError(
+            f"The facts of {name} have no dates, so there is nothing to forecast by. Give it a column `time`, or name "
+            f"that as in {argument('columns', 'time=COLUMN')}."
+        )
+    return None
+
+
+def _in_one_split(occurrences: Facts) -> Facts:
     """The occurrences as if the data had brought no split, each once."""
     dates = occurrences.dates.copy()
     dates[:, SPLIT] = 0
@@ -32,14 +76,14 @@ def in_latest_splits(occurrences: Facts) -> Facts:
     return Facts.from_rows(rows[is_last])
 
 
-def split_by_time(name: str, timeline: Timeline) -> Timeline:
+def _split_by_time(name: str, timeline: Timeline) -> Timeline:
     """With `valid_from` and `test_from`. The data's own split stays if it is in order of time, and else it is gone."""
     if timeline.split.any():
         bounds = _own_bounds(timeline)
         if bounds:
             return _with_bounds(timeline, bounds)
         notice(f"The splits of {name} are not in order of time, so they are joined and split afresh.")
-        timeline = replace(timeline, facts=in_one_split(timeline.facts))
+        timeline = replace(timeline, facts=_in_one_split(timeline.facts))
     ticks = timeline.start[timeline.start != NO_START]
     bounds = cut_at_periods(ticks, 2)
     if bounds is None:
@@ -70,14 +114,32 @@ def _with_bounds(timeline: Timeline, bounds: list[int]) -> Timeline:
     return replace(timeline, dating=dating_of(timeline.facts, dating) or dating)
 
 
-def tell_of_history(name: str, timeline: Timeline, ended: int, current: int) -> None:
-    """Say how many facts have ended, or refuse a graph in which all have."""
-    present = timeline.present_text
-    if ended and not current:
-        raise InputError(
-            f"Every fact of {name} has ended by {present}, so none is evidence. To learn from them all the same, give "
-            f"{argument('forecast', True)}, or ignore their ends by adding end=none to {argument('columns')}."
+def current_parts(name: str, timeline: Timeline, timing: Timing) -> Parts:
+    """The facts that have not ended, each in the first of the data's own splits that has it.
+
+    So a held-out event that repeats a training fact is not tested, and takes nothing out of training.
+    """
+    has_ended = timeline.has_ended(timeline.present)
+    parts = in_first_splits(timeline, np.where(has_ended, -1, timeline.split))
+    if not len(parts["train"]) and not has_ended[timeline.split == 0].any():
+        raise InputError(f"Every training fact of {name} is also held out. Give it splits that differ.")
+    if not len(parts["train"]):
+        text = (
+            f"Every fact of {name} has ended by {timeline.present_text}, so none is evidence. To ask about an earlier "
+            f"time, give the graph to `complete`, `audit` or `constraints` with {argument('at')}. To train on it, give "
+            f"{argument('forecast', True)}, or ignore the ends by adding end=none to {argument('columns')}."
         )
+        if timing.needs_evidence:
+            raise InputError(text)
+        notice(text)
+    _tell_of_history(name, timeline)
+    _tell_of_repeats(name, timeline)
+    return parts
+
+
+def _tell_of_history(name: str, timeline: Timeline) -> None:
+    present = timeline.present_text
+    ended = len(ended_facts(timeline))
     if ended:
         verb = "has" if ended == 1 else "have"
         notice(
@@ -88,7 +150,7 @@ def tell_of_history(name: str, timeline: Timeline, ended: int, current: int) -> 
         notice(f"In {counted(backward, 'row')} of {name}, the end is before the start. `kgpath audit` lists them.")
 
 
-def tell_of_repeats(name: str, timeline: Timeline) -> None:
+def _tell_of_repeats(name: str, timeline: Timeline) -> None:
     """Say how many of the data's own held-out rows are of facts that an earlier split has at another date."""
     held_out = timeline.facts.take(timeline.split > 0)
     repeats = int(held_out.among(timeline.facts.take(timeline.split == 0)).sum())
