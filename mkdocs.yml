@@ -49,6 +49,8 @@ nav:
       - duplicates.md
       - merging.md
       - constraints.md
+      - dates.md
+      - forecasting.md
       - serving.md
       - updating.md
       - attributes.md

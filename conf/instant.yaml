@@ -13,3 +13,5 @@ flow:
   epochs: 0
   frontier: 192
   edges: 3072
+forecast:
+  epochs: 0

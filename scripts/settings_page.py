@@ -57,7 +57,7 @@ def table(title: str, section: str, settings: type) -> str:
 
 def page() -> str:
     parts = [INTRODUCTION, f"The presets in `conf/` are {', '.join(f'`{name}`' for name in presets())}.\n"]
-    for section in ("embeddings", "walk", "train", "reasoner", *MEMBER_SECTIONS):
+    for section in ("embeddings", "walk", "train", "reasoner", "forecast", *MEMBER_SECTIONS):
         parts.append(table(section, section, Config.model_fields[section].annotation))
     parts += [table(f"policy, for {name}", "policy", agent_class(name).Settings) for name in AGENTS]
     for name in ("quality", "divine", "gail"):

@@ -148,8 +148,9 @@ def test_the_pages_on_duplicates_print_what_they_show(follow, capsys, page):
     assert shown_but_not_printed(page, capsys.readouterr().out) == []
 
 
-def test_the_dates_page_prints_what_it_shows(follow, capsys):
-    follow(page := "docs/dates.md", full_size=True)
+@pytest.mark.parametrize("page", ["docs/dates.md", "docs/forecasting.md"])
+def test_the_pages_on_time_print_what_they_show(follow, capsys, page):
+    follow(page, full_size=True)
     assert shown_but_not_printed(page, capsys.readouterr().out) == []
 
 

@@ -98,6 +98,7 @@ def printed(folder):
         "audit": ["run", "--add=wrong.csv", "--top=3"],
         "duplicates": ["run", "--top=3", "--text-model=ngrams"],
         "constraints": ["run"],
+        "forecast": [str(Path(__file__).parents[1] / "examples" / "careers.csv"), "--top=3"],
         "relate": ["run", "person 1", "firm 1"],
         "compare": ["run"],
         "export": ["run", "--splits=splits"],
@@ -156,7 +157,7 @@ def test_a_flag_for_reading_or_for_evidence_is_an_argument_of_the_same_name():
     def flags_of(function):
         return {"--" + name.replace("_", "-") for name in inspect.signature(function).parameters}
 
-    assert flags_of(kgpath.load) - FLAGS["preview"] == {"--split-seed"}
+    assert flags_of(kgpath.load) - FLAGS["preview"] == {"--split-seed", "--forecast"}
     assert flags_of(kgpath.Run.on) - FLAGS["predict"] == {"--self"}
 
 

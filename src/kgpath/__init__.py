@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from kgpath.api.constraining import constraints as constraints
     from kgpath.api.curating import audit as audit
     from kgpath.api.curating import complete as complete
+    from kgpath.api.forecasting import forecast as forecast
     from kgpath.api.matching import duplicates as duplicates
     from kgpath.api.pretraining import pretrain as pretrain
     from kgpath.api.previewing import preview as preview
@@ -50,6 +51,7 @@ _HOMES = {
     "audit": "api.curating",
     "duplicates": "api.matching",
     "constraints": "api.constraining",
+    "forecast": "api.forecasting",
     "update": "api.updating",
     "compare": "api.comparing",
     "tune": "api.tuning",

@@ -18,6 +18,7 @@ from kgpath.api.backdated import Backdated, backdater
 from kgpath.api.constraint_table import constraints_of
 from kgpath.api.duplicate_table import duplicates_of
 from kgpath.api.evidence import Several, with_changes
+from kgpath.api.forecast_table import first_forecast, forecast_table
 from kgpath.graph.dataset import Dataset
 from kgpath.storage.reviews import default_reviews
 from kgpath.storage.source_files import SourceFiles
@@ -79,6 +80,16 @@ class Run:
     def settings(self) -> dict[str, Any]:
         """Every setting that it was trained with, by section."""
         return copy.deepcopy(self._stored.manifest.settings)
+
+    @property
+    def forecasts(self) -> bool:
+        """Whether it was trained with `forecast`."""
+        return self.forecasts_from is not None
+
+    @property
+    def forecasts_from(self) -> str | None:
+        """The first date of its test period, from which on its own weights forecast."""
+        return first_forecast(self._backdated.whole if self._backdated else self._stored)
 
     def on(
         self,
@@ -248,6 +259,28 @@ class Run:
         """What its graph nearly always obeys or is declared to, as `kgpath.constraints` lists and writes it."""
         data, stored = self._graph_on(evidence)
         return constraints_of(data, relation, out, overwrite, stored.sources)
+
+    def forecast(
+        self,
+        head: str | None = None,
+        *,
+        at: Any = None,
+        relation: Several = None,
+        top: int | None = None,
+        min_probability: float | None = None,
+        **evidence: Any,
+    ) -> pd.DataFrame:
+        """The likeliest facts of a period, repeats included, as `predict` lists facts, with `at` and `last_seen`.
+
+        It uses only earlier facts. If the run has no weights from before that period, some are first fitted to those.
+
+        Args:
+            head: Keeps the facts of one head.
+            at: The period's date or step. By default it is the one after the last that has a fact.
+            top: The most facts. By default 100, or all that reach a given `min_probability`.
+        """
+        limits = Limits.checked(top, None, min_probability, True)
+        return forecast_table(self._on(evidence), at, head, listed(relation), limits)
 
     def relate(self, head: str, tail: str, *, top: int = 5, **evidence: Any) -> pd.DataFrame:
         """The facts that could join two entities, either way round, as `predict` lists them."""

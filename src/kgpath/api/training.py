@@ -32,6 +32,7 @@ from kgpath.support.arguments import argument, listed
 from kgpath.support.errors import FailedRelationsError, InputError
 from kgpath.support.messages import notice, progress
 from kgpath.training.dispatch import learn_all
+from kgpath.training.forecasting import forecast_results, learn_to_forecast
 from kgpath.training.results import summarise
 from kgpath.training.trainer import Trainer, fitted_alone
 
@@ -70,6 +71,7 @@ def train(
     data: Any,
     relation: str | Sequence[str] | None = None,
     *,
+    forecast: bool = False,
     agent: str | None = None,
     reward: str | None = None,
     predictor: str | Sequence[str] | None = None,
@@ -99,6 +101,8 @@ def train(
     Args:
         data: A `Dataset`, or anything that `load` takes.
         relation: A name, several, or "all". Without one, all are learned, and no agent unless one is named.
+        forecast: Split dated facts by time, learn to forecast, and score the forecasts. The default `config` is then
+            "forecast", whose reasoner for other questions is the instant one.
         agent: "attnpath" (the default for a relation), "deeppath", "minerva", "none" or `module:Class`.
         reward: "default", "divine", "gail" or `module:Class`.
         predictor: Further members for the reasoner's stack, each a `Predictor` or a PyKEEN model as `module:Class`.
@@ -123,8 +127,9 @@ def train(
             no `out` to resume, the run is finished without them, and the error's `runs` holds it.
     """
     started = time.monotonic()
+    forecast = forecast or (isinstance(data, Dataset) and data.is_split_by_time)
     chosen = chosen_settings(
-        config,
+        config or ("forecast" if forecast else None),
         settings,
         agent=agent,
         reward=reward,
@@ -137,10 +142,12 @@ def train(
         seed=seed,
         device=device,
     )
-    if relation is None:
-        relation = "all"
+    if relation is None or forecast:
         chosen = {"agent": NO_AGENT} | chosen
+    relation = "all" if relation is None else relation
     resolved = resolve(chosen)
+    if forecast:
+        _check_forecast(resolved)
     check_device(resolved)
     scratch = tempfile.TemporaryDirectory(prefix="kgpath-") if out is None else None
     destination = Path(scratch.name, "run") if scratch else Path(str(out)).expanduser()
@@ -148,7 +155,9 @@ def train(
         check_destination(destination, overwrite)
     check_pool(workers, cluster)
 
-    dataset = load(data, negatives=negatives, text=text, numbers=numbers, merge=merge, constraints=constraints)
+    dataset = load(
+        data, negatives=negatives, text=text, numbers=numbers, merge=merge, constraints=constraints, forecast=forecast
+    )
     plan = _plan(dataset, listed(relation), chosen, resolved)
     if _reuse:
         if finished := _finished_run(destination, plan):
@@ -186,6 +195,17 @@ def check_device(config: Config) -> None:
         from kgpath.numerics.torch_tools import choose_device
 
         choose_device(config.device)
+
+
+def _check_forecast(config: Config) -> None:
+    """Refuse what a forecast would pass over."""
+    unused = {"agent": config.agent != NO_AGENT, "predictor": config.predictor}
+    unused |= {name: getattr(config.reasoner, name) for name in ("avoid", "through", "follow")}
+    for name, is_given in unused.items():
+        if is_given:
+            raise InputError(
+                f"A forecast cannot use {argument(name)}. Leave out that, or {argument('forecast', True)}."
+            )
 
 
 def _plan(data: Dataset, names: list[str], chosen: dict[str, Any], config: Config) -> _Plan:
@@ -255,6 +275,8 @@ def _learn(
     many = len(relations) > 1
     trainer = Trainer(plan.config, plan.data, workspace, shared=plan.shares_policy, many=many, is_scored=is_scored)
     failed = learn_all(trainer, fitted, workers=workers, cluster=cluster, can_resume=can_resume)
+    if plan.data.is_split_by_time:
+        learn_to_forecast(plan.config, plan.data, workspace)
     metrics = scored(trainer, relations) if is_scored else {}
     if failed:
         metrics["failed"] = failed
@@ -263,6 +285,8 @@ def _learn(
 
 def scored(trainer: Trainer, relations: list[int]) -> dict[str, Any]:
     """The results of the relations, which are learned."""
+    if trainer.data.is_split_by_time:
+        return forecast_results(trainer.config, trainer.data, trainer.folder, relations)
     results = {}
     with progress("scoring", len(relations)) as bar:
         for relation in relations:

@@ -19,6 +19,7 @@ from kgpath.support.messages import notice
 from kgpath.training.carrying import carry_relations, carry_shared
 from kgpath.training.dispatch import learn_all
 from kgpath.training.drift import Difference, Drift
+from kgpath.training.forecasting import carry_forecaster, learn_to_forecast
 from kgpath.training.trainer import Trainer, fitted_alone
 from kgpath.training.validation_check import ValidationRanks
 
@@ -79,6 +80,8 @@ def relearn(
         drift.write(workspace.folder)
         due = _why_due(drift, ValidationRanks.of(trainer.stacks, trainer.data, relations))
 
+    if data.is_split_by_time:
+        learn_to_forecast(config, data, workspace)
     metrics = scored(trainer, relations) if trainer.is_scored else {}
     if failed:
         metrics["failed"] = failed
@@ -157,6 +160,7 @@ def _carry(old: StoredRun, trainer: Trainer, fitted: list[int], difference: Diff
     if trainer.config.agent != NO_AGENT:
         notice("The run's agent is trained from nothing, which takes as long as it did before.")
     carry_shared(old, trainer, change)
+    carry_forecaster(old.folder, trainer.workspace)
     kept = carry_relations(old, trainer, fitted, change)
     return drift.settled(change, refitted=np.setdiff1d(fitted, kept).astype(np.int64))
 

@@ -22,6 +22,7 @@ from kgpath.cli import (
     constraining,
     curating,
     experimenting,
+    forecasting,
     learning,
     matching,
     reproducing,
@@ -43,7 +44,19 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-_MODULES = (learning, curating, matching, constraining, updating, asking, viewing, serving, experimenting, reproducing)
+_MODULES = (
+    learning,
+    curating,
+    matching,
+    constraining,
+    forecasting,
+    updating,
+    asking,
+    viewing,
+    serving,
+    experimenting,
+    reproducing,
+)
 for _module in _MODULES:
     for _command in _module.COMMANDS:
         app.command()(with_groups_spelled_out(_command))

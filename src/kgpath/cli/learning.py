@@ -77,6 +77,7 @@ def train(
         list[str] | None, Option(help="The relation to learn, or all. Repeats. Default: all, and no agent.")
     ] = None,
     data: opt.Data = None,
+    forecast: Annotated[bool, Option("--forecast", help="Split dated facts by time, and learn to forecast.")] = False,
     agent: Annotated[
         str | None, Option(help="attnpath (the default for a --relation), deeppath, minerva, none or module:Class.")
     ] = None,
@@ -122,7 +123,7 @@ def train(
     has_several_seeds = len(seeds) > 1
     if out and not has_several_seeds:
         check_destination(out, overwrite)
-    dataset = reading.load(data)
+    dataset = kgpath.load(data, forecast=forecast, **reading.arguments())
     if out is None:
         out, overwrite = default_run_folder(dataset, relation or (), has_several_seeds, overwrite)
     options.update(config=config, settings=settings, out=out, overwrite=overwrite, workers=workers, cluster=cluster)

@@ -32,6 +32,7 @@ _HEADLINE = {
     "link_map_clean": "clean",
     "fact_map": "fact MAP",
     "mrr": "MRR",
+    "new_mrr": "MRR of new facts",
     "tail_mrr": "tail MRR",
     "tail_hits@10": "hits@10",
     "head_mrr": "head MRR",
@@ -128,8 +129,9 @@ def print_metrics(metrics: dict[str, Any]) -> None:
     if not overall:
         return
     if 1 < len(relations) <= _RELATIONS_LISTED:
-        print_line("Link MAP by relation")
-        lines = ([name, *(rows.get(row, {}).get("link_map") for row in overall)] for name, rows in relations.items())
+        metric, title = ("mrr", "MRR") if "recurrency" in overall else ("link_map", "Link MAP")
+        print_line(f"{title} by relation")
+        lines = ([name, *(rows.get(row, {}).get(metric) for row in overall)] for name, rows in relations.items())
         print_table(["relation", *overall], lines)
         print_line()
     shown = [name for name in _HEADLINE if any(name in row for row in overall.values())]

@@ -14,7 +14,7 @@ from kgpath.support.settings import Settings
 
 _TAKEN = {
     *("agent", "agent_only", "untrained", "reasoner", "popularity", "chance"),
-    *("baseline", "stack", "calibration", "drift", "all"),
+    *("baseline", "stack", "calibration", "drift", "forecaster", "all"),
     *(member.declaration.name for member in MEMBERS),
     *(part for member in MEMBERS for part in member.parts),
 }

@@ -6,6 +6,7 @@ from pydantic import Field, create_model
 
 from kgpath.agents.walk.settings import TrainSettings, WalkSettings
 from kgpath.embeddings.settings import EmbeddingSettings
+from kgpath.members.forecast_data import ForecastSettings
 from kgpath.members.registry import MEMBERS
 from kgpath.members.settings import ReasonerSettings
 from kgpath.support.settings import ONE_OR_MORE, Settings
@@ -54,6 +55,7 @@ class _FixedSections(Settings):
     walk: WalkSettings = WalkSettings()
     train: TrainSettings = TrainSettings()
     reasoner: _ReasonerSection = _ReasonerSection()
+    forecast: ForecastSettings = ForecastSettings()
     policy: dict[str, Any] = Field(default_factory=dict)
     rewards: dict[str, Any] = Field(default_factory=dict)
     predictors: dict[str, Any] = Field(default_factory=dict)

@@ -188,12 +188,12 @@ def metrics(
     Args:
         fact_scores: The papers' path classifiers score pairs in ways of their own: "fact" and "released_fact".
     """
-    found = _ranking_metrics("tail", tails.ranks)
+    found = ranking_metrics("tail", Ranks.joined(tails.ranks)) if tails.ranks else {}
     if held_out.split.labels.any():
         by_use = fact_scores or dict.fromkeys(("fact", "released_fact"), tails.pairs)
         found |= labelled_metrics(held_out.split, held_out.known, held_out.unlinked, link=tails.pairs, **by_use)
     if heads and heads.ranks:
-        found |= _ranking_metrics("head", heads.ranks)
+        found |= ranking_metrics("head", Ranks.joined(heads.ranks))
         found["mrr"] = (found["tail_mrr"] + found["head_mrr"]) / 2
     return found
 
@@ -217,9 +217,7 @@ def overall(results: Sequence[Result]) -> Result:
     return Result(means, queries, np.sum(tables, axis=0) if tables else None, labelled)
 
 
-def _ranking_metrics(side: str, parts: list[Ranks]) -> Metrics:
-    if not parts:
-        return {}
-    ranks = Ranks.joined(parts)
-    hits = {f"{side}_hits@{k}": float(ranks.hits(k).mean()) for k in (1, 3, 10)}
-    return {f"{side}_mrr": float(ranks.reciprocal().mean())} | hits
+def ranking_metrics(side: str, ranks: Ranks, weights: Floats | None = None) -> Metrics:
+    """The MRR and the hits of one `side`, "tail" or "head". Each rank may count by a weight."""
+    values = {"mrr": ranks.reciprocal()} | {f"hits@{k}": ranks.hits(k) for k in (1, 3, 10)}
+    return {f"{side}_{name}": float(np.average(value, weights=weights)) for name, value in values.items()}

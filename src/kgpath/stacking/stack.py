@@ -116,6 +116,11 @@ class Stack(Proposer, PerRelation):
             thin, for_pairs = self._with_members_for_pairs()._fit_blend(pairs, None, fixed_mixing)
             self._pairs = _Blends({}, for_pairs, thin)
 
+    def fit_shared(self, sets: list[Validation]) -> None:
+        """In place of `fit`: one set of weights for all edge types, which suits those validation facts."""
+        blend, fitted = self._fit_blend(sets, None)
+        self._ranking = _Blends({}, thin=replace(blend, mixing=self._without_useless(fitted).blend.mixing))
+
     @property
     def has_thin_weights(self) -> bool:
         return self._ranking.thin is not None

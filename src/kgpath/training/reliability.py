@@ -21,6 +21,7 @@ def reliability_of(model: CalibratedStack, held_out: HeldOut, data: Dataset, spl
     """A `reliability` table: the candidates of each probability, beside the missing facts that look like them.
 
     The held-out facts stand for the missing ones, as the validation facts did in `probability.calibration`.
+    So the third column is an estimate, and a fourth has its variance.
     """
     relation = held_out.edge_type >> 1
     task = replace(data.task(relation, held_out.graph, drawn=False), valid=held_out.split, refuted=no_rows(2))
@@ -33,4 +34,5 @@ def reliability_of(model: CalibratedStack, held_out: HeldOut, data: Dataset, spl
     probability = expit(log_odds)
     table = reliability(probability, np.zeros(len(probability)), sample.exposure)
     table[:, 2] = reliability(probability, sample.found)[:, 2]
-    return table * sample.stands_for
+    variance = table[:, 2] * sample.stands_for**2  # of a Poisson count
+    return np.column_stack([table * sample.stands_for, variance])

@@ -1,5 +1,6 @@
 """Scoring a stored run again, on its own held-out facts or on another graph's."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from kgpath.storage.relation_model import RelationModel
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.errors import InputError
 from kgpath.support.messages import progress
+from kgpath.training.forecasting import forecast_results
 from kgpath.training.results import Evaluator, summarise
 
 
@@ -18,6 +20,8 @@ def rescore(
     run: StoredRun, relations: list[int], every_test_fact: bool, *, may_be_empty: bool = False
 ) -> dict[str, Any]:
     """The relations' metrics. With `every_test_fact`, the relations that the run lacks count at chance."""
+    if run.trained_on.is_split_by_time:
+        return _rescore_forecasts(run, relations)
     run.require_trust("predictor")
 
     def calibrated(model: RelationModel, graph: KnowledgeGraph) -> CalibratedStack:
@@ -45,3 +49,13 @@ def rescore(
         raise InputError(f"{data.name} has no held-out facts of the run's relations. Give a graph that has.")
     models = [run.model(relation) for relation in relations if relation in held]
     return summarise(results, evaluator.relation_mrr(models))
+
+
+def _rescore_forecasts(run: StoredRun, relations: list[int]) -> dict[str, Any]:
+    """The weights have seen every period before the run's test period, so another graph is scored from then on too."""
+    own = run.trained_on.dating
+    dating = run.data.dating
+    if own is None or dating is None or dating.calendar != own.calendar:
+        raise InputError(f"{run.data.name} does not count time as the run's own graph does. Train a run on it.")
+    data = replace(run.data, dating=replace(dating, valid_from=own.valid_from, test_from=own.test_from))
+    return forecast_results(run.config, data, run.folder, relations)

@@ -263,12 +263,19 @@ def summarise(by_relation: dict[str, Rows], relation_mrr: dict[str, float]) -> d
     return {
         "overall": summaries,
         "relations": {name: _summaries(rows) for name, rows in by_relation.items()},
-        "reliability": [
-            {"pairs": pairs, "probability": probability / pairs, "true": min(true / pairs, 1.0)}
-            for pairs, probability, true in ([] if table is None else table.tolist())
-            if pairs
-        ],
+        "reliability": [] if table is None else reliability_rows(table),
     }
+
+
+def reliability_rows(table: Floats) -> list[dict[str, float]]:
+    """A row for each tenth of the scale that is not empty. Unlike `true`, an estimate of `found` may exceed `pairs`."""
+    rows = []
+    for tenth, (pairs, probability, found, *variance) in enumerate(table.tolist()):
+        if pairs or found:
+            mean = probability / pairs if pairs else (tenth + 0.5) / len(table)
+            row = {"pairs": pairs, "probability": mean, "true": found / max(pairs, found), "found": found}
+            rows.append(row | ({"variance": variance[0]} if variance else {}))
+    return rows
 
 
 def _summaries(rows: Rows) -> dict[str, Metrics]:

@@ -145,7 +145,7 @@ class Trainer:
     def _finish(self, model: RelationModel) -> None:
         self.folder.write_model(model)
         rows = None
-        if self.is_scored:
+        if self.is_scored and not self.data.is_split_by_time:
             rows = {row: result.to_json() for row, result in self.evaluator.rows(model).items()}
         self.workspace.finish_stage(relation_stage(model.relation), rows)
 

@@ -1,0 +1,1 @@
+"""Forecasts: the stack, asked about the next period of a history, and the probabilities of its answers."""

@@ -1,0 +1,86 @@
+"""The forecaster for a period: a run's own, or one that is fitted to the facts before it and cached."""
+
+from pathlib import Path
+
+import numpy as np
+
+from kgpath.config.settings import Config
+from kgpath.forecasting.forecaster import Forecaster
+from kgpath.graph.dataset import Dataset
+from kgpath.graph.history import History
+from kgpath.graph.timeline import Timeline
+from kgpath.members.forecast_data import ForecastData
+from kgpath.numerics.arrays import stable_hash
+from kgpath.storage.folder import RunFolder
+from kgpath.support.cache import cached
+from kgpath.support.errors import InputError, WriteError
+from kgpath.support.files import cache_dir
+from kgpath.support.messages import notice
+from kgpath.support.stored import FORMAT, Arrays, read_arrays, write_arrays
+
+FORECASTER_FILE = "predictors/forecaster.safetensors"
+
+_RELATIONS = "relations"
+"""The key of the data's ids of the relations, in the order of the forecaster's tables."""
+
+_VALIDATION_SHARE = 0.15
+"""Of the occurrences, where there is no test period. A little over the usual tenth, since all of it is to spare."""
+
+_FEWEST_PERIODS = 3
+"""One to be the past, one to learn from, and one to validate on."""
+
+
+def timeline_of(data: Dataset) -> Timeline:
+    if data.timeline is None or not len(data.timeline):
+        raise InputError(f"{data.name} has no dates, so there is nothing to forecast. Give it a column named time.")
+    return data.timeline
+
+
+def history_of(data: Dataset, first_relations: list[int] | None = None) -> History:
+    """All of the data's occurrences, and its undated facts. A forecast sees only those before its date."""
+    timeline = timeline_of(data)
+    undated = data.joined(*data.visibility().predict.parts).without(timeline.facts)
+    return History.of(data.entities, data.relations, timeline, undated, first_relations or ())
+
+
+def check_length(history: History) -> None:
+    if len(history.ticks) < _FEWEST_PERIODS:
+        raise InputError(
+            f"A forecast needs facts from {_FEWEST_PERIODS} earlier periods, and there are {len(history.ticks)}. "
+            "Give a longer history, or a later date."
+        )
+
+
+def write_forecaster(folder: RunFolder, forecaster: Forecaster, history: History) -> None:
+    """The `history` is the one that it was fitted to."""
+    folder.write_arrays(FORECASTER_FILE, forecaster.to_arrays() | {_RELATIONS: history.relation_ids})
+
+
+def read_forecaster(folder: RunFolder, config: Config, data: Dataset) -> tuple[Forecaster, History]:
+    """A run's own, and the history of some data whose relations have the run's ids."""
+    arrays = dict(folder.read_arrays(FORECASTER_FILE))
+    history = history_of(data, arrays.pop(_RELATIONS).tolist())
+    return Forecaster.from_arrays(arrays, config.forecast, config.reasoner), history
+
+
+def fitted_forecaster(history: History, config: Config) -> Forecaster:
+    """One without the network, from all of the `history`. Its latest periods validate."""
+    check_length(history)
+    ticks = history.ticks
+    starts = history.start[history.start >= ticks[0]]
+    valid_from = max(int(np.quantile(starts, 1 - _VALIDATION_SHARE, method="higher")), int(ticks[_FEWEST_PERIODS - 1]))
+    settings = config.forecast.model_copy(update={"epochs": 0})
+
+    def fit() -> Arrays:
+        notice("Learning to forecast from the facts before that date, without the network. The result is cached.")
+        return Forecaster.fit(ForecastData(history, valid_from, config.seed), settings, config.reasoner).to_arrays()
+
+    def write(path: Path) -> None:
+        write_arrays(path, fit())
+
+    key = stable_hash(FORMAT, history.fingerprint, settings, config.reasoner, config.seed)
+    try:
+        arrays = cached(cache_dir() / "forecasters" / f"{key:x}.safetensors", lambda path: read_arrays(path)[0], write)
+    except WriteError:
+        arrays = fit()
+    return Forecaster.from_arrays(arrays, settings, config.reasoner)
