@@ -9,6 +9,7 @@ import pytest
 
 import kgpath
 from kgpath.evaluation.protocol import HeldOut, chance, metrics, score
+from kgpath.graph.eras import periods_by_time
 
 
 @cache
@@ -42,6 +43,12 @@ def benchmark(name):
 def test_standard_splits(name, sizes):
     data = benchmark(name)
     assert (len(data.train), len(data.valid), len(data.test)) == sizes
+
+
+@pytest.mark.parametrize(("name", "sizes"), [("icews14", [74845, 8514, 7371]), ("yago-dated", [161540, 19523, 20026])])
+def test_temporal_splits(name, sizes):
+    timeline = kgpath.load(benchmark(name), forecast=True).timeline
+    assert np.bincount(periods_by_time(timeline)).tolist() == np.bincount(timeline.split).tolist() == sizes
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from kgpath.graph.calendar import Calendar, today
+from kgpath.graph.calendar import today
 from kgpath.graph.constraints.constraint import Constraint
-from kgpath.graph.eras import as_it_was, ended_facts, known_before_tests, of_dated_facts, placed, without_dates
+from kgpath.graph.eras import all_occurrences, as_it_was, ended_facts, known_before_tests, parts_with
 from kgpath.graph.facts import DATED, LABELLED, NO_FACTS, Facts, Parts, RelationIndex
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.ledger import FormerFact, Ledger, ids_by_key, rows_of
@@ -234,12 +234,8 @@ class Dataset:
 
     def occurrences(self) -> Facts:
         """Those of the `timeline`, and one without dates for each of the other `true_facts`, sorted."""
-        evidence = self.visibility().predict.parts
-        tables = [self.parts[DATED]] if self.dating else []
-        for name in self.visibility().whole.parts:
-            undated = self.parts[name].without(self.parts.get(DATED, NO_FACTS))
-            tables.append(without_dates(undated, 0 if name in evidence else SPLITS.index(name)))
-        return Facts.joined(*tables).distinct()
+        views = self.visibility()
+        return all_occurrences(self.parts, views.whole.parts, views.predict.parts)
 
     def as_of_today(self) -> "Dataset":
         """With today as its present, if its dates are of the calendar. The facts that have ended since are history."""
@@ -253,13 +249,7 @@ class Dataset:
         A fact stays in the split that kgpath drew for it, and a new one is for training.
         """
         dating = dating_of(occurrences, self.dating)
-        timeline = Timeline(occurrences.distinct(), dating or Dating(Calendar("step"), 0))
-        counts = ~timeline.has_ended(timeline.present) | (timeline.test_from is not None)
-        splits = {name: self.parts[name].take(self.parts[name].among(occurrences)) for name in SPLITS}
-        parts = self.parts | placed(timeline, counts, splits, self.visibility().predict.parts)
-        parts[DATED] = of_dated_facts(timeline.facts)
-        if dating is None:
-            del parts[DATED]
+        parts = parts_with(occurrences, dating, self.parts, self.visibility().predict.parts)
         return replace(self, parts=parts, dating=dating)
 
     # Its graphs.

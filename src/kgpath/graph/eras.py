@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from kgpath.graph.calendar import Calendar
 from kgpath.graph.facts import DATED, NO_FACTS, Facts, Parts
 from kgpath.graph.timeline import SPLIT, UNDATED, Dating, Timeline
 from kgpath.numerics.arrays import Ints, Mask
@@ -76,6 +77,25 @@ def placed(timeline: Timeline, counts: Mask, parts: Parts, evidence: Sequence[st
         splits[drawn] = Facts.joined(splits[drawn], splits["train"].take(stays))
         splits["train"] = splits["train"].take(~stays)
     return {name: Facts.joined(facts, parts[name].without(timeline.facts)).distinct() for name, facts in splits.items()}
+
+
+def all_occurrences(parts: Parts, true: Sequence[str], evidence: Sequence[str]) -> Facts:
+    """The dated ones, and one without dates for each other fact of the `true` parts. `evidence` is as for `placed`."""
+    tables = [parts[DATED]] if DATED in parts else []
+    for name in true:
+        undated = parts[name].without(parts.get(DATED, NO_FACTS))
+        tables.append(without_dates(undated, 0 if name in evidence else _SPLITS.index(name)))
+    return Facts.joined(*tables).distinct()
+
+
+def parts_with(occurrences: Facts, dating: Dating | None, parts: Parts, evidence: Sequence[str]) -> Parts:
+    """The parts of `Dataset.with_occurrences`. Without a `dating`, none of the occurrences has a date."""
+    timeline = Timeline(occurrences.distinct(), dating or Dating(Calendar("step"), 0))
+    counts = ~timeline.has_ended(timeline.present) | (timeline.test_from is not None)
+    splits = {name: parts[name].take(parts[name].among(occurrences)) for name in _SPLITS}
+    undated = {name: facts for name, facts in parts.items() if name != DATED}
+    dated = {} if dating is None else {DATED: of_dated_facts(timeline.facts)}
+    return undated | placed(timeline, counts, splits, evidence) | dated
 
 
 def as_it_was(timeline: Timeline, parts: Parts, evidence: Sequence[str], tick: int) -> tuple[Parts, Dating]:

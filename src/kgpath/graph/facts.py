@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from kgpath.numerics.arrays import Ints, Mask, among, distinct, no_rows
+from kgpath.numerics.arrays import Ints, Mask, among, distinct, no_rows, row_keys
 
 _NO_DATES = no_rows(0)
 
@@ -108,6 +108,9 @@ class Facts:
 
     def sorted(self) -> "Facts":
         """In the order of `distinct`, with repeated rows."""
+        if self.is_dated:  # most of whose columns hold one value
+            varying = [column for column in self.dates.T if (column != column[:1]).any()]
+            return self.take(np.lexsort([*varying[::-1], *row_keys(self.triples)]))
         return self.take(np.lexsort(self.to_rows().T[::-1]))
 
     def renumbered(self, *, entity_ids: Ints | None = None, relation_ids: Ints | None = None) -> "Facts":

@@ -129,8 +129,10 @@ def test_a_cell_that_is_no_date_is_named_and_may_be_skipped(write):
         ("a\tr\tb\t2001-02-13\tpresent", "a r b 2001-02-13.."),
         ("c\tr\td\ne\tr\tf\na\tr\tb\t2001-##-##\t####-##-##", "a r b 2001.."),
         ("a\tr\tb\t<occursSince>\t2001-##-##\nc\tr\td\na\tr\tb\t<occursUntil>\t2009-##-##", "a r b 2001..2009"),
+        ("person,relation,company,start,end\na,r,b,3,7", "a r b 3..7"),
         # These are no dates of facts.
         ("start,type,end\n1,r,2", "1 r 2"),
+        ("id,type,start,end\n7,r,1,2", "1 r 2"),
         ("head,relation,tail,time\na,r,b,3.25", "a r b"),
     ],
 )
@@ -144,6 +146,8 @@ def test_the_columns_of_dates_are_found(write, content, fact):
         ("head,relation,tail,date,year\na,r,b,2001-02-13,1999", ["a r b 2001-02-13", "a r b 1999", "a r b"]),
         ("head,relation,tail,date,start\na,r,b,2001-02-13,1999", ["a r b 1999..", "a r b 2001-02-13"]),
         ("head,relation,tail,sentence,start,end\na,r,b,A is b.,2,6", ["a r b 2..6", "a r b"]),
+        ("person,company,start,end\na,b,2001,2040", ["a linksTo b 2001..2040"]),
+        ('head,relation,tail,since\na,r,b,"2,001"\nc,r,d,', ["a r b", "c r d"]),
         ("a\tr\tb\t7\na\tr\tb\t9", ["a r b 7", "a r b"]),
     ],
 )
@@ -159,6 +163,16 @@ def test_a_preview_says_which_dates_are_ignored_and_how_to_use_them(write, caplo
     shown = kgpath.preview(path, columns="time=signed")
     assert shown["facts"][0]["dates"]["text"] == shown["dates"]["last"] == "2001-02-13"
     assert not kgpath.preview(path, columns="time=none")["dropped"]
+    path = write("head,relation,tail,since,until\na,r,b,2001,2009\n")
+    assert kgpath.preview(path, columns="1,2,3,start=4")["dropped"] == {"dates in ignored columns": 1}
+
+
+def test_a_preview_says_that_the_times_of_a_pyg_graph_are_dropped():
+    import torch
+    from torch_geometric.data import Data
+
+    edges = {"edge_index": torch.tensor([[0, 1], [1, 2]]), "edge_type": torch.tensor([0, 0])}
+    assert kgpath.preview(Data(**edges, time=torch.tensor([5, 6]), num_nodes=3))["dropped"] == {"dates of edges": 2}
 
 
 def test_a_query_selects_dates(write):

@@ -62,10 +62,9 @@ def dated_rows(table: Table, roles: Roles, kept: Mask, reading: Reading) -> tupl
 
 
 def report_unused_dates(table: Table, roles: Roles, ignored: list[int], reading: Reading) -> None:
-    """Say so if a table without dates has columns that seem to hold some, unless the user has declined them."""
-    if not ignored or not (roles.keys() | reading.columns.keys()).isdisjoint(TIME_ROLES):
-        return
-    unused = unused_dates(table, ignored)
+    """Say so if a table has ignored columns that seem to hold its dates, unless the user has declined them."""
+    settled = (roles.keys() | reading.columns.keys()) & set(TIME_ROLES)
+    unused = unused_dates(table, ignored, settled) if ignored else []
     if not unused:
         return
     columns = {role_for(table, index): table.name(index) for index in reversed(unused)}
@@ -87,6 +86,6 @@ def _refuse_or_skip(table: Table, role: str, index: int, is_bad: Mask, reading: 
     try:
         reading.refuse_or_skip(table.origin, int(is_bad.sum()), fault)
     except RefusalError as error:
-        declined = refusal("", {f"If {table.name(index)!r} is no {role}": {role: NO_COLUMN}}, reading.columns)
+        declined = refusal("", {f"If {table.name(index)!r} can be ignored": {role: NO_COLUMN}}, reading.columns)
         cause = f"{error.cause.removesuffix('.')} to a form such as 2009-06-30, 2009-06 or 2009, or empty it."
         raise RefusalError(cause, [*declined.remedies, *error.remedies]) from None

@@ -40,6 +40,16 @@ def read_object(source: Any) -> Parts:
     )
 
 
+def count_edge_times(source: Any) -> int:
+    """How many edges of a PyG object have a time."""
+    stores = source.edge_stores if _is(source, "torch_geometric.data.data", "BaseData") else []
+    return sum(
+        store.num_edges
+        for store in stores
+        if any(key in store and store.is_edge_attr(key) for key in ("time", "edge_time"))
+    )
+
+
 def _is(source: Any, module: str, name: str) -> bool:
     """An object's library is already imported, so the test need not pay for an import."""
     return isinstance(source, getattr(sys.modules.get(module), name, ()))

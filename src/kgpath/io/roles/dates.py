@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from kgpath.io.roles.cells import is_annotated, is_measured
 from kgpath.io.roles.headers import recognise
 from kgpath.io.roles.option import ENDS, NO_COLUMN, TIME_ROLES, Roles, columns_option
 from kgpath.io.roles.words import VERDICTS, word
+from kgpath.io.tables.column import Column
 from kgpath.io.tables.table import TOP, Table
 from kgpath.support.errors import quoted
 
@@ -24,8 +25,13 @@ _NAMES = {
 _ALSO_ENDS = ("start", "end", "from", "to")
 """Headings that may be those of a head and a tail, or of places in a text."""
 
+_MARKED_ENDS = ("_start", "_end", "_from", "_to", "~from", "~to")
+"""Those of APOC, ArangoDB and Gremlin, which surely are."""
+
 _WRITTEN = re.compile(r"\d{4}[-/.][\d#]|\d[-/.]\d+[-/.]\d|[A-Za-z]{3}\W+(\d\d?\W+)?\d{4}")
 """A quick test that spares most columns of names and numbers a closer look."""
+
+_WITH_YEAR = re.compile(r"(?<![\d.])(1[,. ]?[5-9]|2[,. ]?0)\d\d(?!\d)|e\+?0?3$", re.IGNORECASE)
 
 
 def named_dates(table: Table, taken: Roles) -> dict[str, list[int]]:
@@ -33,15 +39,28 @@ def named_dates(table: Table, taken: Roles) -> dict[str, list[int]]:
     found = defaultdict(list)
     for index in range(len(table.header or ())):
         role = _role(table, index)
-        if role and index not in taken.values() and held_by(table.column(index), role) != "other":
+        if role and index not in taken.values() and _may_hold_dates(table.column(index), role):
             found[role].append(index)
     indexes = [index for columns in found.values() for index in columns]
     rest = [name for index, name in enumerate(table.header or ()) if index not in indexes and name]
     if not indexes or (recognise(rest) or {}).keys() | taken.keys() >= set(ENDS):
         return found
     may_be_ends = [index for index in indexes if word(table.heading(index)) in _ALSO_ENDS]
-    are_ids = any(held_by(table.column(index)) == "numbers" for index in may_be_ends)
-    return {} if are_ids or len(rest) < 3 else found
+    if not may_be_ends:
+        return found if len(rest) >= 3 else {}
+    # The less they look like dates, the more of a fact must come before them.
+    held = {held_by(table.column(index)) for index in may_be_ends}
+    if "numbers" in held:
+        return found if len(rest) == 3 == min(may_be_ends) else {}
+    return found if len(rest) >= 2 and ("years" not in held or min(may_be_ends) >= 2) else {}
+
+
+def _may_hold_dates(column: Column, role: str) -> bool:
+    """Cells with a year in them, as "Q1 2009" is, must be corrected or declined. A time of day is no date."""
+    if held_by(column, role) != "other":
+        return True
+    filled = list(filter(None, column.values))
+    return 2 * sum(bool(_WITH_YEAR.search(text)) for text in filled) > len(filled)
 
 
 def date_roles(table: Table, named: Mapping[str, list[int]], roles: Roles, given: Mapping[str, str]) -> Roles:
@@ -65,16 +84,23 @@ def date_roles(table: Table, named: Mapping[str, list[int]], roles: Roles, given
     return found
 
 
-def unused_dates(table: Table, ignored: list[int]) -> list[int]:
-    """Those of some columns without a role that seem to hold dates, by their first rows."""
+def unused_dates(table: Table, ignored: list[int], settled: Collection[str]) -> list[int]:
+    """Those of some columns without a role that seem to hold dates, by their first rows.
+
+    Args:
+        settled: The roles of dates that have a column, or that the user has declined. Only another one is then missed.
+    """
     top = table.take(np.arange(min(len(table), 10 * TOP)))
     found = []
     for index in ignored[:TOP]:
         column = top.column(index)
         if table.heading(index).startswith("dates."):  # kgpath's own lists show those that the graph has
             continue
-        if _role(table, index):
-            is_dated = held_by(column) in ("dates", "years", "numbers")
+        role = _role(table, index)
+        if settled and ("time" in (role, *settled) or role in ("", *settled)):
+            continue
+        if role:
+            is_dated = held_by(column) != "nothing" and (is_measured(column) or _may_hold_dates(column, role))
         else:
             is_dated = any(map(_WRITTEN.search, column.values)) and held_by(column) == "dates"
         if is_dated:
@@ -95,6 +121,8 @@ def refusal(cause: str, choices: Mapping[str, Mapping[str, str]], given: Mapping
 
 def _role(table: Table, index: int) -> str:
     """By its heading. That of `properties.since` counts, but `source.date` is of the head."""
+    if table.heading(index) in _MARKED_ENDS:
+        return ""
     owner, _, name = table.heading(index).rpartition(".")
     if word(owner) not in ("", "properties", "attributes", "data", "qualifiers", "r", "e", "rel", "edge", "valid"):
         name = table.heading(index)
