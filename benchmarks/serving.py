@@ -4,7 +4,8 @@ By default, the explained predictions a second that 16 clients get. They ask for
 queries, three times over. Some answers are checked against the library's.
 
 With --lists, how soon a list of the review page has rows, each on a server that has just started. Only the rows that
-the page shows are counted. A list that is finished in the time is checked against the library's.
+the page shows are counted. Missing or doubtful facts that are all there in the time are
+checked against the library's.
 """
 
 import argparse
@@ -31,7 +32,7 @@ from kgpath.numerics.arrays import at_most
 
 CLIENTS, QUERIES, ROUNDS, CHECKED = 16, 1000, 3, 100
 VIEWS = ("missing", "doubtful", "constraints", "duplicates")
-COMMANDS = {"missing": "complete", "doubtful": "audit", "constraints": "constraints"}
+COMMANDS = {"missing": "complete", "doubtful": "audit"}
 
 
 @contextmanager

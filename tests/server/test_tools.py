@@ -52,6 +52,7 @@ def test_the_tools_are_the_routes_and_change_nothing(served_run, tmp_path):
     refused = [
         ("explain", FACT | {"head": "persn 8"}, "The closest are 'person 8'"),
         ("predict", {"head": "person 8", "graph": "graph.csv"}, "graph: Extra"),
+        ("forecast", {}, "This run cannot forecast"),
         ("update", {}, "There is no tool 'update'"),
     ]
 
@@ -69,8 +70,8 @@ def test_the_tools_are_the_routes_and_change_nothing(served_run, tmp_path):
 
     web = TestClient(application(served_run, Reviews(tmp_path / "r.db")), "http://localhost")
     paths = web.get("/openapi.json").json()["paths"]
-    assert [tool.name for tool in tools] == list(CALLS)
-    for tool in tools:
+    assert [tool.name for tool in tools] == [*CALLS, "forecast"]
+    for tool in tools[:-1]:
         assert tool.annotations.read_only_hint
         ((method, route),) = paths[f"/api/{tool.name}"].items()
         assert tool.description == route["description"]

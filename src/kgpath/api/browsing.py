@@ -1,4 +1,4 @@
-"""What the review page asks of a run, beyond its commands. It is not part of the public API."""
+"""What a server asks of a run, beyond its commands. It is not part of the public API."""
 
 import uuid
 from collections.abc import Callable, Mapping, Sequence
@@ -14,7 +14,7 @@ from kgpath.answering import flows
 from kgpath.answering.auditing import audited
 from kgpath.answering.name_search import NameSearch
 from kgpath.answering.presentation.plain_text import best_walks, breaches_text, remedy_text, verdict_text
-from kgpath.answering.presentation.why import record_text, share_text, why_text
+from kgpath.answering.presentation.why import record_text, share_text, weighty, why_text
 from kgpath.api.presenting import probability_meaning
 from kgpath.api.run import Run, current_run
 from kgpath.api.side_by_side import entity_facts, fact_rows, relation_facts
@@ -23,6 +23,7 @@ from kgpath.io.export import records
 from kgpath.storage.pair_decisions import Of, Pair
 from kgpath.storage.reviews import decided_pairs
 from kgpath.storage.stored_run import StoredRun
+from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError, quoted
 
 
@@ -59,7 +60,7 @@ def browsers(run: Run) -> Callable[[], "Browser"]:
 
 
 class Browser:
-    """Each method gives the JSON of one of the page's requests.
+    """Each method gives the JSON of one request.
 
     Attributes:
         version: No other browser has the same.
@@ -82,6 +83,8 @@ class Browser:
             "facts": self._graph.num_edges // 2,
             "text": attributes.texts is not None,
             "numbers": bool(attributes.numbers),
+            "dated": data.timeline is not None,
+            "forecasts": self.run.forecasts,
             "data": data.name,
             "relations": {data.relations[at]: data.relations.keys[at] for at in self._stored.answerable},
             "meaning": probability_meaning(self.run),
@@ -98,6 +101,19 @@ class Browser:
         graph = self._graph
         facts = fact_rows(graph, graph.edges_of(at, slice(skip, skip + top)), self.data.evidence_timeline)
         return self._described([at])[0] | {"degree": int(graph.degree[at]), "facts": facts}
+
+    def forecast(self, at: str | None, **arguments: Any) -> list[dict[str, Any]]:
+        """The rows of `Run.forecast`, where the run's own weights give them. A visitor starts no training."""
+        first = self.run.forecasts_from
+        if first is None or self.data.timeline is None:
+            raise InputError("This run cannot forecast. Serve one that was trained on dated facts, with --forecast.")
+        calendar = self.data.timeline.calendar
+        if at is not None and calendar.tick(at) < calendar.tick(first):
+            raise InputError(
+                f"The run has learned from the facts before {first}, so it forecasts only from then on. "
+                f"Give a later {argument('at')}, or use `kgpath forecast`, which learns anew."
+            )
+        return records(self.run.forecast(at=at, **arguments))
 
     def constraints(self, **arguments: Any) -> list[dict[str, Any]]:
         """The rows of `Run.constraints`, whose violations have their `relation_id` too."""
@@ -125,10 +141,10 @@ class Browser:
             edges = self.run.flow(head, relation=relation)
             mass = edges.groupby(["step", "relation", "source", "target"])["mass"].sum().to_dict()
         worded = partial(_with_words, explained)
+        supporting = weighty([walk for walk in best_walks(explained) if walk["weight"] > 0])
         walks = [
             {**worded(walk), "attention": None if mass is None else _mass_along(walk, mass)}
-            for walk in best_walks(explained)[:top]
-            if walk["weight"] > 0
+            for walk in supporting[:top]
         ]
         verdict = self._verdict(head, relation, tail) if explained["known"] else {}
         ids = dict(zip(("head_id", "relation_id", "tail_id"), (head, relation, tail), strict=True))
@@ -136,7 +152,7 @@ class Browser:
             "sentence": why_text(explained),
             "paths": [],
             "walks": walks,
-            "rules": list(map(worded, explained["rules"][:top])),
+            "rules": list(map(worded, weighty(explained["rules"])[:top])),
             "attributes": list(map(worded, explained["attributes"])),
         }
         return explained | ids | reasons | verdict

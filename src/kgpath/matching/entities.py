@@ -1,6 +1,7 @@
 """The entities that are probably one."""
 
 import numpy as np
+from tqdm import tqdm
 
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.matching.blocking import Rule
@@ -17,6 +18,10 @@ from kgpath.matching.records import owned_facts, with_twins
 from kgpath.matching.rows import binary
 from kgpath.matching.values import Values
 from kgpath.matching.words import is_worded, spoken_names, words_of
+from kgpath.support.messages import progress
+
+_STEPS = 5
+"""Of the progress bar."""
 
 _AMONG_NAMELESS = 0.01
 """The most duplicates that are expected for each entity that has only a code for a name. A round number."""
@@ -24,7 +29,13 @@ _AMONG_NAMELESS = 0.01
 
 def entity_matches(graph: KnowledgeGraph, decided: Decided, text_model: TextModel | None, seed: int) -> Matches:
     """The pairs of entities that are worth a look, weighed."""
-    rng = np.random.default_rng(seed)
+    with progress("comparing", _STEPS) as bar:
+        return _matches(graph, decided, text_model, np.random.default_rng(seed), bar)
+
+
+def _matches(
+    graph: KnowledgeGraph, decided: Decided, text_model: TextModel | None, rng: np.random.Generator, bar: tqdm
+) -> Matches:
     statements = Statements(graph)
     graph = statements.rest
     names = list(map(words_of, spoken_names(graph.entities)))
@@ -35,15 +46,19 @@ def entity_matches(graph: KnowledgeGraph, decided: Decided, text_model: TextMode
     values = Values(graph.entities, records, rng)
     attributes = AttributeComparer(graph.entities, records, values, rng)
     meanings = Meanings.of(names, graph.degree, text_model)
+    bar.update()
 
     # First, all that twins can teach.
     given = np.concatenate([decided.pairs, statements.same])
     rules = [Rule.sharing(neighbours), Rule.sharing(values.table)]
     pairs, levels, is_twin, by_names = candidates(records, rules, meanings, given)
+    bar.update()
     by_facts = FactComparer(graph, records, neighbours, pairs).comparisons()
     comparisons = [*by_names, *by_facts, *attributes.comparisons(pairs)]
+    bar.update()
     wanted = np.concatenate([given, pairs[share_a_key(values, pairs)]])
     matches = Matches.weighed(pairs, levels, np.zeros(len(pairs), bool), is_twin, comparisons, wanted, rng)
+    bar.update()
 
     # Then the rest, for the pairs that are left.
     same_key, other_key = key_comparisons(values, matches.pairs, matches.levels, attributes.dates_differ(matches.pairs))
@@ -55,5 +70,6 @@ def entity_matches(graph: KnowledgeGraph, decided: Decided, text_model: TextMode
     is_proven = (same_key.values == 1) | (said_same.values == 1)
     allowance = 1 + _AMONG_NAMELESS * sum(not is_worded(name) for name in names)
     matches = matches.limited(is_proven, allowance)
+    bar.update()
     matches = matches.adding(belief_comparisons(graph, matches.pairs, matches.log_odds, rng))
     return matches.limited(is_proven, allowance).taught(decided)

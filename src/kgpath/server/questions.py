@@ -125,6 +125,11 @@ def constraints(held: HeldRun, asked: schemas.ConstraintsArguments) -> Any:
     return held.run.constraints(**asked.model_dump())
 
 
+def forecast(held: HeldRun, asked: schemas.ForecastArguments) -> Any:
+    """The likeliest facts of a period, repeats included, from earlier facts. `summary` says if the run `forecasts`."""
+    return held.browser().forecast(**asked.model_dump())
+
+
 def always(_: schemas.RouteArguments) -> bool:
     return True
 
@@ -158,5 +163,6 @@ _ALL = (
     Question(audit, list[schemas.AuditRow], always),
     Question(duplicates, list[schemas.DuplicateRow], always, _decided_pairs),
     Question(constraints, list[schemas.ConstraintRow], always),
+    Question(forecast, list[schemas.ForecastRow], always),
 )
 QUESTIONS = {question.name: question for question in _ALL}

@@ -50,6 +50,7 @@ _LISTS: dict[str, tuple[Question, Callable[[Rows], Rows]]] = {
     "doubtful": (QUESTIONS["audit"], with_findings),
     "duplicates": (Question(undecided_duplicates, is_list=always), list),
     "constraints": (Question(constraints_by_id, is_list=always), list),
+    "forecast": (QUESTIONS["forecast"], list),
 }
 """Each view's question, and what gives its rows the form that the page shows."""
 

@@ -115,6 +115,14 @@ class ConstraintsArguments(DateArguments):
     relation: Name | None = None
 
 
+class ForecastArguments(RouteArguments):
+    at: Name | None = Field(None, description="The period's date. By default it is the one after the last fact's.")
+    head: Name | None = None
+    relation: Name | None = None
+    top: Top = 100
+    min_probability: float | None = Field(None, ge=0, le=1)
+
+
 class Pair(BaseModel):
     head: Name
     tail: Name
@@ -175,6 +183,11 @@ class PredictionRow(ExplanationRow):
     mirror: bool
     refuted: bool
     also: list[str]
+
+
+class ForecastRow(PredictionRow):
+    at: str
+    last_seen: str | None
 
 
 class AuditRow(JsonRow):

@@ -38,6 +38,13 @@ class Tools:
     def __init__(self, run: Run, reviews: Path) -> None:
         self._answerer = Answerer()
         self._switch = Switch(run, partial(HeldRun, reviews=reviews), self._answerer.lists.forget)
+        self.server = Server(
+            "kgpath",
+            version=version("kgpath"),
+            instructions=_INSTRUCTIONS,
+            on_list_tools=self._list,
+            on_call_tool=self._call,
+        )
 
     def serve(self) -> None:
         """Until the input ends. The loop has its own thread, since its wait for a line cannot be interrupted."""
@@ -56,17 +63,10 @@ class Tools:
             self._answerer.lists.stop()
 
     async def _serve(self) -> None:
-        server = Server(
-            "kgpath",
-            version=version("kgpath"),
-            instructions=_INSTRUCTIONS,
-            on_list_tools=self._list,
-            on_call_tool=self._call,
-        )
         # The SDK diverts the descriptor only while it serves, and a stray print could stay in the buffer until then.
         async with stdio_server() as (received, sent):
             with redirect_stdout(sys.stderr):
-                await server.run(received, sent, server.create_initialization_options())
+                await self.server.run(received, sent, self.server.create_initialization_options())
 
     async def _list(self, _: ServerRequestContext, __: Any) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_tool(question) for question in QUESTIONS.values()])
