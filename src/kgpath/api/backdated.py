@@ -87,7 +87,7 @@ def _has_name(data: Dataset, name: str) -> bool:
 def _is_instant(run: StoredRun) -> bool:
     """Whether nothing in it was trained by gradient."""
     members = {member.name for member in run.manifest.members}
-    is_shipped = "flow" in members and not run.config.flow.epochs  # type: ignore[attr-defined]
+    is_shipped = "flow" in members and not run.config.flow.epochs
     return is_shipped and members <= {"flow", "types"} and run.config.agent == NO_AGENT
 
 
@@ -100,7 +100,7 @@ def _fitted_again(run: StoredRun, data: Dataset) -> StoredRun:
     if not relations:
         raise InputError(f"By that date there is no fact of {quoted(keys[:3])}. Give a later {argument('at')}.")
     # The run's steering may name a relation that came later, so it is carried over by ids.
-    steering = {f"reasoner.{name}": [] for name in ("avoid", "through", "follow")}
+    steering = {f"reasoner.{name}": () for name in ("avoid", "through", "follow")}
     settings = flattened(run.config.model_dump(mode="json")) | steering
     scratch = tempfile.TemporaryDirectory(prefix="kgpath-")
     folder = Path(scratch.name, "run")

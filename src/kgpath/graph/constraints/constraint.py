@@ -1,7 +1,7 @@
 """One rule about a relation's facts, as a value."""
 
 from dataclasses import asdict, dataclass
-from typing import Any, Final, Literal, get_args
+from typing import Any, Literal, get_args
 
 Kind = Literal[
     "one_tail",
@@ -14,17 +14,19 @@ Kind = Literal[
     "asymmetric",
     "irreflexive",
     "disjoint_with",
+    "ends_before_start",
 ]
-KINDS: tuple[Kind, ...] = get_args(Kind)
+
+BACKWARDS: Kind = "ends_before_start"
+"""What no dated fact may do. It is neither mined nor declared."""
+
+KINDS: tuple[Kind, ...] = tuple(kind for kind in get_args(Kind) if kind != BACKWARDS)
 
 MIRRORING: tuple[Kind, ...] = ("symmetric", "inverse_of")
 """The kinds that ask for another fact. What breaks one is more often a missing fact than a wrong one."""
 
 CONFLICTING: tuple[Kind, ...] = ("one_tail", "one_head", "acyclic", "asymmetric", "disjoint_with")
 """The kinds that several facts break together, and so only if they hold at the same time."""
-
-BACKWARDS: Final = "ends_before_start"
-"""What no dated fact may do. It is neither mined nor declared."""
 
 
 @dataclass(frozen=True, order=True)
@@ -51,7 +53,7 @@ class Constraint:
     """
 
     relation: str
-    kind: Kind | Literal["ends_before_start"]
+    kind: Kind
     other: str = ""
     types: tuple[str, ...] = ()
     heads: tuple[str, ...] = ()

@@ -77,7 +77,7 @@ class DatedGraph(KnowledgeGraph):
         first = np.append(dated.first[rows], np.full(len(undated), _close_of_present(self.timeline)))
         last = np.append(dated.last[rows], np.full(len(undated), np.inf))
         spells = Spells(np.concatenate([dated.facts[rows], undated]), first, last)
-        return spells.take(np.argsort(*row_keys(spells.facts), kind="stable"))
+        return spells.take(np.argsort(row_keys(spells.facts)[0], kind="stable"))
 
     @cached_property
     def _dated_spells(self) -> Spells:
@@ -135,7 +135,7 @@ def _spells_of(timeline: Timeline) -> Spells:
 def _are_recurring(timeline: Timeline) -> Mask:
     """Which rows are of a relation whose events recur, `[N]`."""
     events = timeline.triples[timeline.is_event]
-    _, rows, counts = np.unique(*row_keys(events), return_index=True, return_counts=True)
+    _, rows, counts = np.unique(row_keys(events)[0], return_index=True, return_counts=True)
     size = timeline.triples[:, 1].max(initial=0) + 1
     repeated = np.bincount(events[rows[counts > 1], 1], minlength=size)
     return (repeated > _RECURRING * np.bincount(events[rows, 1], minlength=size))[timeline.triples[:, 1]]
@@ -162,7 +162,7 @@ def _is_same_fact(facts: Ints) -> Mask:
 
 def _merged(spells: Spells) -> Spells:
     """With one spell in place of those of a fact that meet."""
-    order, depth = sweep(*row_keys(spells.facts), spells)
+    order, depth = sweep(row_keys(spells.facts)[0], spells)
     is_start = order < len(spells.facts)
     starts = order[is_start & (depth == 1)]
     ends = order[depth == 0] - len(spells.facts)
