@@ -94,6 +94,15 @@ def test_a_trained_run_cites_nothing_later_and_its_embedding_has_no_say(table):
     assert max(int(dates["end"] or dates["start"]) for dates in steps) <= DATE
 
 
+def test_the_date_applies_to_all_evidence_in_whatever_order_it_is_given(run):
+    added = pd.DataFrame(
+        [("Mara", "worksFor", "Alder Labs", 2012, 2014)], columns=["head", "relation", "tail", "start", "end"]
+    )
+    then = run.on(at=DATE).on(add=added)
+    assert not then.explain("Mara", "Alder Labs", relation="worksFor").known
+    assert then.explain("Mara", "Alder Labs", relation="worksFor", at=2013).known
+
+
 def test_the_answer_and_the_dates_of_its_steps_follow_the_date(run):
     for at, employer, since in ((None, "Cedar Bank", "since 2014"), (DATE, "Alder Labs", "since 2004")):
         (row,) = records(run.predict("Mara", relation="worksFor", top=1, at=at))
