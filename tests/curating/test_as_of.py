@@ -166,6 +166,11 @@ def test_a_hand_over_breaks_no_declared_constraint(run, shapes):
     assert not any("breaks" in text for text in notices)
 
 
+def test_a_graph_that_is_all_history_answers_for_its_own_time(table):
+    history = table.assign(end=table["end"].fillna(2024))
+    assert kgpath.complete(history, at=DATE, top=1)["tail"].tolist() == ["Alder Labs"]
+
+
 def test_a_name_that_only_later_facts_have_is_said_to_be_that(run):
     with pytest.raises(kgpath.InputError, match="'Mara' has no fact by 2002"):
         run.predict("Mara", relation="worksFor", at=2002)

@@ -1,13 +1,13 @@
-"""Moving a run to a date, for `Run.on`.
+"""Moving a run or a graph to a date.
 
-An instant run is fitted again on what was known then, which takes about as long as opening it, and so knows nothing
-later. Any other keeps its weights, and `Ranker` silences its members that remember facts.
+An instant run is fitted again on what was known then, and so knows nothing later.
+Any other keeps its weights, and `Ranker` silences its members that remember facts.
 """
 
 import tempfile
 import threading
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -17,6 +17,7 @@ from kgpath.answering.backdating import as_known_at, as_read_at, has_seen_later_
 from kgpath.config.plugins import NO_AGENT
 from kgpath.config.resolution import flattened
 from kgpath.graph.dataset import Dataset
+from kgpath.io.load import load_with_report
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError, quoted
@@ -78,6 +79,12 @@ def backdater() -> Callable[[StoredRun, Any], Backdated]:
         return backdated
 
     return backdate
+
+
+def load_at(source: Any, at: Any, options: Mapping[str, Any]) -> Dataset:
+    """The graph that `load` reads with its `options`, as it would have been read at a date if one is given."""
+    data, _ = load_with_report(source, at=at, **options)
+    return data if at is None else as_read_at(data, tick_of(data, at))
 
 
 def _has_name(data: Dataset, name: str) -> bool:

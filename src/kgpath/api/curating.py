@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from kgpath.answering.backdating import as_read_at, tick_of
 from kgpath.answering.filtering import satisfying
+from kgpath.api.backdated import load_at
 from kgpath.api.default_preset import offer_training, preset_for
 from kgpath.api.run import Run, open_run
 from kgpath.api.training import train
@@ -74,15 +74,13 @@ def run_for(
     rest |= {name: reading[name] for name in TEXT_OPTIONS if name in reading}
     if "at" in rest and "save" in rest:
         raise InputError(
-            f"The run of a graph as it was at a date is not kept, since it would pass for one of the present. "
+            "The run of a graph as it was at a date is not kept, since it would pass for one of the present. "
             f"Leave out {argument('save')} or {argument('at')}."
         )
-    data = load(source, **reading)
+    data = load_at(source, rest.get("at"), reading)
     is_backdated = "at" in rest
-    if is_backdated:
-        data = as_read_at(data, tick_of(data, rest["at"]))
-        if rest.keys().isdisjoint(("add", "graph")):  # which may bring later facts
-            del rest["at"]
+    if rest.keys().isdisjoint(("add", "remove", "graph")):  # after which the date must apply again
+        rest.pop("at", None)
     if "where" in rest and "add" not in rest:
         with collected_notices():
             satisfying(data, rest["where"])  # so that a slip in it costs no training

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Mapping
 from typing import Any
 
-from kgpath.answering.backdating import as_read_at, tick_of
+from kgpath.api.backdated import load_at
 from kgpath.api.curating import is_trained, run_for
 from kgpath.api.run import Run
 from kgpath.graph.dataset import Dataset
@@ -22,5 +22,4 @@ def graph_or_run(source: Any, options: Mapping[str, Any]) -> Dataset | Run:
     at = given.pop("at", None)
     if stray := given.keys() - inspect.signature(load).parameters.keys():
         raise InputError(f"{argument(min(stray))} does not apply to a graph. Leave it out, or give a run.")
-    data = load(source, **given)
-    return data if at is None else as_read_at(data, tick_of(data, at))
+    return load_at(source, at, given)

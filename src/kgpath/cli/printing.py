@@ -39,7 +39,6 @@ _HEADLINE = {
     "relation_mrr": "relation MRR",
     "success_rate": "success",
 }
-_DATE_ROLES = ("time", "start", "end")
 
 _RELATIONS_LISTED = 25
 """A run of more relations prints only its overall rows."""
@@ -99,18 +98,17 @@ def print_legend(labels: Iterable[str]) -> list[str]:
 def print_stats(name: str, counts: Mapping[str, int], rows: list[dict[str, Any]]) -> None:
     print_line(f"{name}: " + ", ".join(f"{count:,} {kind}" for kind, count in counts.items()))
     lines = ((row | {"learnable": "yes" if row["learnable"] else "no"}).values() for row in rows)
-    print_table(["relation", "triples", "MSR", "MRR", "connected", "learnable"], map(list, lines))
+    of_dates = [column for column in ("dated", "ended", "first", "last") if column in rows[0]]
+    print_table(["relation", "triples", "MSR", "MRR", "connected", "learnable", *of_dates], map(list, lines))
 
 
 def print_preview(preview: Mapping[str, Any]) -> None:
     print_line(", ".join(f"{preview[name]:,} {name}" for name in ("entities", "relations", "triples")))
+    if "dates" in preview:
+        print_line(_dates_line(preview["dates"]))
     if preview["roles"]:
         print_line()
-        rows = [
-            (f"{role} (not used yet)" if role in _DATE_ROLES else role, column)
-            for role, column in preview["roles"].items()
-        ]
-        print_table(["role", "column"], rows)
+        print_table(["role", "column"], preview["roles"].items())
     print_heading("First facts")
     for fact in preview["facts"]:
         print_line(f"  {fact_text(fact)}")
@@ -120,6 +118,14 @@ def print_preview(preview: Mapping[str, Any]) -> None:
         print_heading("Dropped: " + "; ".join(f"{reason} {count:,}" for reason, count in preview["dropped"].items()))
     if preview["options"]:
         print_heading(f"To read it this way again: {preview['options']}")
+
+
+def _dates_line(dates: Mapping[str, Any]) -> str:
+    """What `summary_of_dates` gives, as a sentence."""
+    return (
+        f"{dates['dated']:,} facts are dated, in {dates['occurrences']:,} rows from {dates['first']} to "
+        f"{dates['last']}. {dates['ended']:,} have ended by {dates['present']}. Period: {dates['period']}."
+    )
 
 
 def print_metrics(metrics: dict[str, Any]) -> None:
