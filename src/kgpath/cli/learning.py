@@ -27,16 +27,21 @@ def preview(data: opt.Data = None, *, reading: opt.ReadingOptions, output: Outpu
     else:
         printing.print_preview(shown)
     if output.out:
-        notice(f"Wrote {shown['triples']:,} facts to {output.out}.")
+        written = "every fact" if "dates" in shown else f"{shown['triples']:,} facts"  # repeats have a row each
+        notice(f"Wrote {written} to {output.out}.")
 
 
 def stats(data: opt.Data = None, *, reading: opt.ReadingOptions, as_json: opt.Json = False) -> None:
     """Count a graph, and show how well paths join each relation's facts."""
+    from kgpath.api.stats import summary_of_dates
+
     dataset = reading.load(data)
     rows = printing.records(kgpath.stats(dataset))
     counts = {"entities": len(dataset.entities), "relations": len(dataset.relations), "triples": len(dataset.facts)}
     if as_json:
-        printing.print_json(counts | {"per_relation": {row.pop("relation"): row for row in rows}})
+        dates = summary_of_dates(dataset)
+        dated = {"dates": dates} if dates else {}
+        printing.print_json(counts | dated | {"per_relation": {row.pop("relation"): row for row in rows}})
     else:
         printing.print_stats(dataset.name, counts, rows)
 
