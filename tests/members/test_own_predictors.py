@@ -103,7 +103,7 @@ def test_the_docs_predictor_has_its_settings_a_row_and_a_part(capsys):
     assert weighed[0] > 0.1
     assert list(explanation.parts) == ["paths", "rules", "popularity", "embedding", "peers", "baseline"]
     report = viz.write_report(run).read_text()
-    assert "Peers: that predictor alone" in report
+    assert "Peers:</dt> <dd>that predictor alone" in report
     assert "predictors.peers.smoothing=2" in report
 
 

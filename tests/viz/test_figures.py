@@ -15,6 +15,7 @@ from kgpath import InputError, viz
 from kgpath.answering.explanation import Reason
 from kgpath.answering.presentation.plain_text import best_walks, percent
 from kgpath.viz.flow_layout import ACROSS, lay_out
+from kgpath.viz.reliability import bands_of
 from kgpath.viz.sheet import BLUE, GREEN
 
 
@@ -107,10 +108,10 @@ def test_divine_shows_its_critic_its_reward_and_its_new_paths(divine_run):
     assert drawn == divine_run.history()[["critic_loss", "reward"]].T.values.tolist()
 
 
-def test_reliability_shows_the_bins(run):
+def test_reliability_shows_the_bands(run):
     figure = viz.plot_reliability(run)
     assert "Reliability" in labels(figure)
-    expected = [[row["probability"], row["true"]] for row in run.metrics["reliability"]]
+    expected = [[band.stated, band.true] for band in bands_of(run.metrics)]
     assert figure.axes[1].lines[-1].get_xydata().tolist() == expected
     assert figure._repr_png_().startswith(b"\x89PNG")
 

@@ -52,7 +52,7 @@ def test_the_report_is_whole_and_loads_nothing(command, run, names, read_html):
     assert not page.tags & {"script", "iframe", "object", "embed"}
     sources = [value for _, given in page.elements for key, value in given.items() if key in ("src", "href")]
     assert len(sources) >= 6
-    assert all(source.startswith("data:") for source in sources)
+    assert all(source.startswith(("data:", "#")) for source in sources)
     assert "url(" not in page.text
 
     best = run.predict(relation=names.works, top=1).iloc[0]

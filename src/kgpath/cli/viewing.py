@@ -66,13 +66,16 @@ def _compare_attention(
 
 def report(
     run: opt.RunFolder,
-    relation: Annotated[list[str] | None, Option(help="A relation to cover in detail. Repeats.")] = None,
+    relation: Annotated[list[str] | None, Option(help="A relation to cover in full, or all. Repeats.")] = None,
     head: Annotated[str | None, Option(help="Report the answers for this head instead.")] = None,
     tail: Annotated[str | None, Option(help="Or those for this tail; or with --head, what relates the two.")] = None,
     queries: Annotated[Path | None, Option(help="Or those for a table of queries, as `predict` takes it.")] = None,
     facts: Annotated[Path | None, Option(help="Or the facts of a table, such as one that `complete` wrote.")] = None,
     top: Annotated[int, Option(min=1, help="Answers for each query.")] = 10,
-    out: Annotated[Path | None, Option(help="The file to write. Default: report.html in the run.")] = None,
+    out: Annotated[
+        Path | None,
+        Option(help="The file to write. Default: report.html in the run; or for a part, a name that says which."),
+    ] = None,
     overwrite: opt.Overwrite = False,
     tensorboard: Annotated[
         Path | None, Option(metavar="DIR", help="Also write the training history there, for TensorBoard.")
@@ -82,14 +85,16 @@ def report(
     text_files: opt.TextFileOptions,
     as_json: opt.Json = False,
 ) -> None:
-    """Write one HTML file with a run's metrics, curves, paths, predictions and attention; or with a list of facts."""
+    """Write one HTML file with a run's best finds, worst faults and how far to trust them; or with a list of facts."""
     opened = kgpath.open_run(run, trust=trust).on(encoding=text_files.encoding, separator=text_files.separator)
     from kgpath import viz
     from kgpath.api.presenting import facts_to_report
     from kgpath.viz.report import report_path
+    from kgpath.viz.selection import means_all
 
-    path = report_path(opened, out, overwrite)
-    listed = facts_to_report(opened, relation or [], head, tail, queries, facts, top)
+    path = out and report_path(opened, out, overwrite)  # before any work
+    named = [name for name in relation or () if not means_all(name, opened.relations)]
+    listed = facts_to_report(opened, named, head, tail, queries, facts, top)
     written = {}
     if tensorboard:
         written["tensorboard"] = str(viz.write_tensorboard(opened, tensorboard, relation=relation))

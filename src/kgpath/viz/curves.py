@@ -1,15 +1,15 @@
-"""Figures of training and of calibration."""
+"""Figures of training."""
 
 from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, PercentFormatter
+from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
 from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError
-from kgpath.viz.selection import OneRun, Relations, Runs, Subject, opened, subjects, trained
-from kgpath.viz.sheet import BLUE, COLOURS, GREY, MARGIN, PALE, Sheet, colour
+from kgpath.viz.selection import Relations, Runs, Subject, subjects, trained
+from kgpath.viz.sheet import COLOURS, MARGIN, Sheet, colour
 
 _WIDTH = 4.8  # inches
 _DASHES = ("-", "--", ":", "-.")
@@ -47,31 +47,6 @@ def plot_divine(runs: Runs, *, relation: Relations = None) -> Figure:
             if count is not None:
                 share = count / max(*known, 1)
                 sheet.y = sheet.bar(subject.label, f"{count:,.0f}", share, MARGIN, sheet.y, sheet.inner, colour(number))
-    return sheet.finish()
-
-
-def plot_reliability(run: OneRun) -> Figure:
-    """How often held-out answers are true, against the probability that the reasoner gave them."""
-    metrics = opened(run).metrics
-    if not metrics["reliability"]:
-        raise InputError("This run scored no probabilities. Train with reasoner.enabled=true and held-out facts.")
-    bins = pd.DataFrame(metrics["reliability"])
-    error = metrics["overall"]["reasoner"]["ece"]
-    sheet = Sheet(_WIDTH, "Reliability", f"Exact probabilities lie on the diagonal. Calibration error: {error:.3f}.")
-    axes = sheet.chart("Share that is true, by held-out facts", 2.3, "predicted probability")
-    axes.plot([0, 1], [0, 1], color=GREY, ls="--", lw=1)
-    axes.plot(bins["probability"], bins["true"], color=BLUE, marker="o", ms=5)
-    axes.set_ylim(-0.03, 1.03)
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
-    sizes = sheet.chart("Pairs behind each point", 0.8, "predicted probability")
-    sizes.vlines(bins["probability"], 0, bins["pairs"], color=PALE, lw=6)
-    sizes.set(yscale="log", ylim=(0.5, 3 * max(bins["pairs"].max(), 4)))
-    sizes.yaxis.set_major_locator(LogLocator(numticks=4))
-    sizes.yaxis.set_major_formatter(EngFormatter(sep=""))
-    sizes.minorticks_off()
-    for chart in (axes, sizes):
-        chart.set_xlim(-0.03, 1.03)
-        chart.xaxis.set_major_formatter(PercentFormatter(1))
     return sheet.finish()
 
 

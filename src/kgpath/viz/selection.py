@@ -70,6 +70,11 @@ def attender(run: Run, relation: str | None, of: Whose = None) -> str:
     return "flow network" if is_of_flow(stored_run(run), relation, of) else "agent"
 
 
+def means_all(name: str, relations: Sequence[str]) -> bool:
+    """Whether the name is "all", and none of the relations has that name."""
+    return str(name).lower() == "all" and name not in relations
+
+
 def subjects(runs: Runs, relation: Relations = None) -> list[Subject]:
     """The runs' relations, or those named unless one is "all", each with a label that tells it from the rest."""
     if isinstance(runs, Mapping):
@@ -85,7 +90,7 @@ def subjects(runs: Runs, relation: Relations = None) -> list[Subject]:
         raise InputError("There is no run to show. Give at least one.")
     held = list(dict.fromkeys(name for run in members for name in run.relations))
     asked = [relation] if isinstance(relation, str) else relation or ()
-    if not asked or any(name.lower() == "all" and name not in held for name in asked):
+    if not asked or any(means_all(name, held) for name in asked):
         wanted = held
     elif len(members) == 1:
         wanted = [relation_name(members[0], name) for name in asked]

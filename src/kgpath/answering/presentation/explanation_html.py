@@ -34,14 +34,13 @@ def explanation(row: Row) -> Markup:
 
 def reasons(row: Row, figure: str = "") -> Markup:
     """What speaks for a fact in a sentence, any `figure`, the heaviest reasons, and on request the score's parts."""
-    content = [tag("p", why_text(row)), figure]
-    for kind, of_kind in reasons_by_kind(row).items():
-        shown = sorted(weighty(of_kind), key=lambda reason: -abs(reason["weight"]))[:_REASONS_SHOWN]
-        content += [_reason(kind, reason, row) for reason in shown]
-        if rest := [reason for reason in of_kind if reason not in shown]:
-            more = f"{len(rest):,} more, which add {sum(reason['weight'] for reason in rest):+.2f}"
-            content.append(tag("div", faint(more), style=_INDENT))
-    return block(*content, _parts(row))
+    return block(tag("p", why_text(row)), figure, *_weighed(row))
+
+
+def explained_entry(row: Row, explained: Row, figure: str = "") -> Markup:
+    """A fact of a list with the sentence of its whole explanation, and on request the rest of its `reasons`."""
+    more = tag("details", tag("summary", "All reasons"), figure, *_weighed(explained))
+    return block(_entry(row, marks(row), [tag("div", why_text(explained), more)]))
 
 
 def prediction_entry(row: Row) -> Markup:
@@ -55,7 +54,7 @@ def audit_entry(row: Row) -> Markup:
     lines: list[str] = [faint(text) for text in breaches_text(row)]
     for other in row["instead"][:1]:
         walks = map(_walk, best_walks(other)[:1])
-        lines.append(tag("div", faint("instead "), percent(other["probability"]), " ", _fact(other), *walks))
+        lines.append(tag("div", faint("instead "), percent(other["probability"]), " ", fact(other), *walks))
     if not row["instead"] and remedy_text(row):
         lines.append(faint(remedy_text(row)))
     return _entry(row, [verdict_text(row)], lines)
@@ -63,8 +62,19 @@ def audit_entry(row: Row) -> Markup:
 
 def _entry(row: Row, notes: Sequence[str], lines: Sequence[str]) -> Markup:
     probability = tag("b", percent(row["probability"]))
-    heading = tag("div", probability, " \u2002", _fact(row), *(f" ({note})" for note in notes))
+    heading = tag("div", probability, " \u2002", fact(row), *(f" ({note})" for note in notes))
     return tag("div", heading, *(tag("div", line, style=_INDENT) for line in lines), style="margin:.8em 0")
+
+
+def _weighed(row: Row) -> list[Markup]:
+    content = []
+    for kind, of_kind in reasons_by_kind(row).items():
+        shown = sorted(weighty(of_kind), key=lambda reason: -abs(reason["weight"]))[:_REASONS_SHOWN]
+        content += [_reason(kind, reason, row) for reason in shown]
+        if rest := [reason for reason in of_kind if reason not in shown]:
+            more = f"{len(rest):,} more, which add {sum(reason['weight'] for reason in rest):+.2f}"
+            content.append(tag("div", faint(more), style=_INDENT))
+    return [*content, _parts(row)]
 
 
 def _reason(kind: str, reason: Row, row: Row) -> Markup:
@@ -80,7 +90,8 @@ def _parts(row: Row) -> Markup:
     return tag("details", summary, scale, table(["part", "adds"], lines), style="margin-top:.5em")
 
 
-def _fact(row: Row) -> Markup:
+def fact(row: Row) -> Markup:
+    """A fact in one line, with any dates."""
     dates = dates_text(row.get("dates"))
     return tag("span", tag("b", row["head"]), _arrow(row["relation"]), tag("b", row["tail"]), dates)
 
@@ -95,4 +106,4 @@ def _walk(walk: Row) -> Markup:
 def _arrow(relation: str, is_forwards: bool = True) -> Markup:
     """It is a box of its own, so that a line does not break between the shaft and the name."""
     arrow = f"—{relation}→" if is_forwards else f"←{relation}—"
-    return faint(" ", tag("span", arrow, style="display:inline-block"), " ")
+    return faint(" ", tag("span", arrow, style="display:inline-block;word-break:break-all"), " ")

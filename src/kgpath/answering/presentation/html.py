@@ -21,6 +21,10 @@ class Markup(str):
         return self
 
 
+class Share(float):
+    """A number that a table shows as a whole percentage."""
+
+
 def text(value: object) -> Markup:
     return value if isinstance(value, Markup) else Markup(escape(printable(str(value))))
 
@@ -62,6 +66,8 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> Markup:
 
 
 def _cell(value: Any) -> object:
+    if isinstance(value, Share):
+        return f"{value:.0%}"
     if isinstance(value, float):
         return f"{value:.3f}"
     if isinstance(value, int):
