@@ -51,6 +51,7 @@ nav:
       - constraints.md
       - dates.md
       - forecasting.md
+      - reviewing.md
       - serving.md
       - updating.md
       - attributes.md

@@ -20,6 +20,7 @@ from kgpath.storage.reviews import Decisions
 
 NEW = ("person 1", "worksFor", "firm 2")
 WRONG = ("person 2", "worksFor", "firm 2")
+LONE = ("loner", "founded", "firm 1")
 
 
 def namesake():
@@ -52,6 +53,14 @@ def downloaded(client, name):
 def connect(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     return lambda run: TestClient(application(run, Reviews(tmp_path / "r.db")), "http://localhost")
+
+
+@pytest.fixture(scope="module")
+def lone_run():
+    """`LONE` is the only fact of its head and of its relation, and only that head has attributes."""
+    text = pd.DataFrame({"id": ["loner"], "text": ["Keeps to himself"]})
+    numbers = pd.DataFrame({"id": ["loner"], "age": [40]})
+    return trained(kgpath.load(pd.concat([staff(), table([LONE])]), text=text, numbers=numbers), text_model="ngrams")
 
 
 @pytest.fixture
@@ -214,3 +223,26 @@ def test_a_file_that_takes_no_more_gets_its_own_remedy(tmp_path, limit, remedy):
 
     with pytest.raises(kgpath.InputError, match=remedy):
         write()
+
+
+@pytest.mark.parametrize("kind", ["xlsx", "csv", "jsonl"])
+@pytest.mark.parametrize("decision", ["accepted", "rejected"])
+def test_downloads_load_though_empty_or_only_about_an_entity_that_is_gone(connect, lone_run, kind, decision):
+    client = connect(lone_run)
+    decide(client, LONE, decision)
+    client.post("/api/decisions/pairs", json={"first": "loner", "second": "person 1", "decision": "rejected"})
+    files = {"negatives": "rejected", "merge": "merges", "text": "text", "numbers": "numbers"}
+    options = {option: downloaded(client, f"{which}.{kind}") for option, which in files.items()}
+    back = kgpath.load(downloaded(client, f"graph.{kind}"), **options)
+    assert len(back.facts) == len(staff()) + (decision == "accepted")
+    assert standing(Path("r.db"), back) == {LONE: decision}
+
+
+def test_the_graphs_download_keeps_dates_and_facts_that_have_ended(connect):
+    jobs = [(*NEW, "2001", "2004"), (*NEW, "2007", "2009"), ("person 3", "worksFor", "firm 2", "1999", "2000")]
+    dated = pd.DataFrame(jobs, columns=["head", "relation", "tail", "start", "end"])
+    client = connect(trained(pd.concat([staff(), dated]).fillna("")))
+    decide(client, jobs[2][:3], "rejected")
+    graph = pd.read_csv(downloaded(client, "graph.csv"), dtype=str)
+    assert list(graph.dropna().itertuples(index=False, name=None)) == jobs[:2]
+    assert len(graph) == len(staff()) + 2

@@ -1,58 +1,40 @@
-"""The review page, in Chromium."""
+"""The review page's views, and the ways between them, in Chromium."""
 
-import json
-import os
 import re
-import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from browsing import PHONE, Site, fact_of, facts_shown, needs_chromium, says, settled
+from curated import LINEAR, firms
+from playwright.sync_api import expect
 
-CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+import kgpath
 
-pytestmark = pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="Chromium is not installed")
-expect.set_options(timeout=60_000)
+pytestmark = needs_chromium
 
-
-@pytest.fixture(scope="module")
-def address(serving, tmp_path_factory):
-    with serving("--token=secret", f"--reviews={tmp_path_factory.mktemp('page') / 'reviews.db'}") as (_, address):
-        yield address
+LONG = "https://example.org/organisations/" + "VeryLongNameWithoutAnySpace" * 4
+CHINESE = "北京航空航天大学计算机学院软件开发环境国家重点实验室"
 
 
 @pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
+def dated_site(tmp_path_factory):
+    """Its names are long or Chinese, and its memberships have a start."""
+    facts = firms(80)[0].replace(
+        {"firm 3": LONG, "team 3": CHINESE, "person 6": "张伟", "memberOf": f"{LONG}#memberOf"}
+    )
+    facts["start"] = ["2001" if relation.endswith("memberOf") else "" for relation in facts["relation"]]
+    folder = tmp_path_factory.mktemp("dated")
+    with Site(kgpath.train(facts, agent="none", **LINEAR, out=folder / "run"), folder / "reviews.db") as site:
+        yield site
 
 
-@pytest.fixture
-def visit(browser, address):
-    """A function that opens a view in a new tab. No tab may have an error, run a name, or call another server."""
-    context, faults = browser.new_context(), []
-
-    def visit(view, token="secret"):
-        page = context.new_page()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("dialog", lambda dialog: faults.append(dialog))
-        page.on("request", lambda request: address in request.url or faults.append(request.url))
-        if token:
-            page.add_init_script(f"sessionStorage.setItem('token', '{token}')")
-        page.goto(f"{address}/#/{view}")
-        return page
-
-    yield visit
-    context.close()
-    assert faults == []
+def tops(page):
+    return page.locator(".row").evaluate_all("rows => rows.map(row => row.getBoundingClientRect().top)")
 
 
-def decisions(page):
-    return page.locator("[data-key]").evaluate_all("rows => rows.slice(0, 3).map(row => row.dataset.decision)")
-
-
-def test_from_a_search_to_a_facts_paths_and_on_with_names_that_stay_text(visit, odd):
-    page, person, firm = visit("search", token=None), odd["person 6"], odd["firm 3"]
+def test_from_a_search_to_a_facts_paths_and_on_with_names_that_stay_text(visit, site, odd):
+    page = visit(site, "search", token=None)
+    person = odd["person 6"]
+    firm = odd["firm 3"]
     page.get_by_label("token").fill("secret")
     page.keyboard.press("Enter")
     page.get_by_label("Entity").fill("ö\N{RIGHT SINGLE QUOTATION MARK}NEI")
@@ -60,108 +42,143 @@ def test_from_a_search_to_a_facts_paths_and_on_with_names_that_stay_text(visit, 
     expect(page.locator("h1")).to_have_text(person)
     page.locator(".fact", has_text=firm).filter(has_text="worksFor").first.get_by_text("Why").click()
     expect(page.locator("h1")).to_have_text(f"{person} —worksFor→ {firm}")
+    page.get_by_text("Where the network looked").click()
     expect(page.locator(".drawing img")).to_have_count(2)
     page.wait_for_function("() => [...document.images].every(image => image.naturalWidth > 300)")
-    assert page.locator("meter").first.evaluate("meter => meter.value") > 0
+    expect(page.locator("main")).to_contain_text(re.compile(r"attention on each step: [1-9]"))
     page.get_by_role("link", name=firm).last.click()
     page.reload()
     expect(page.locator("h1")).to_have_text(firm)
     assert page.locator("main img, main b").count() == 0
 
 
-def test_a_list_is_reviewed_by_keyboard_and_downloaded(visit):
-    page = visit("missing?relation=worksFor")
-    expect(page.locator(".fact").first).to_be_focused()
-    page.keyboard.type("arau")
-    expect(page.get_by_role("status")).to_contain_text("is undecided")
-    assert decisions(page) == ["accepted", "rejected", ""]
-    page.reload()
-    expect(page.locator(".fact[data-decision=rejected]")).to_have_count(1)
-    rejected = json.loads(page.locator(".fact").nth(1).get_attribute("data-key"))
-    page.get_by_role("link", name="Decisions").click()
-    page.get_by_label("Download as").select_option("jsonl")
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Rejected facts").click()
-    assert list(json.loads(download.value.path().read_text()).values()) == [*rejected, False]
+def test_a_search_gives_the_count_and_more_on_request(visit, site):
+    page = visit(site, "search?text=person")
+    expect(page.locator("main")).to_contain_text("199 entities have that in the name. These are the first 30.")
+    for shown in (130, 199):
+        page.get_by_role("button", name="Show more").click()
+        expect(page.locator("main li")).to_have_count(shown)
+    assert len(set(page.locator("main li").all_text_contents())) == 199
+    expect(page.get_by_role("button", name="Show more")).to_have_count(0)
 
 
-def test_duplicates_are_reviewed_by_keyboard_and_downloaded(visit):
-    page = visit("duplicates?top=3")
-    expect(page.locator(".pair").first).to_be_focused()
-    names = page.locator(".side-name").all_text_contents()
-    expect(page.locator(".pair").first.locator(".sides .step").first).to_be_visible()
-    page.keyboard.type("arru")
-    expect(page.get_by_role("status")).to_contain_text("are undecided")
-    assert decisions(page) == ["accepted", "rejected", ""]
-    page.get_by_role("link", name="Decisions", exact=True).click()
-    expect(page.locator(".side-name")).to_have_text([*names[2:4], *names[:2]])
-    page.get_by_label("Download as").select_option("jsonl")
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Merges").click()
-    rows = map(json.loads, download.value.path().read_text().splitlines())
-    assert [(row["first"], row["second"], row["verdict"]) for row in rows] == [
-        (*names[:2], "accepted"),
-        (*names[2:4], "rejected"),
-    ]
-
-
-def test_a_reviewer_who_opens_a_fact_comes_back_to_it(visit):
-    page = visit("missing?relation=worksFor")
-    expect(page.locator(".fact").first).to_be_focused()
-    page.keyboard.type("jjo")
-    expect(page.locator("h1")).to_contain_text("worksFor")
-    page.keyboard.press("Escape")
-    expect(page.locator(".fact").nth(2)).to_be_focused()
-
-
-def test_a_doubtful_fact_shows_what_would_replace_it(visit):
-    page = visit("doubtful?relation=worksFor")
-    row = page.locator(".fact").first
-    expect(row.locator(".mark").first).to_have_text("contradicted: wrong tail")
-    repair = row.locator(".reason", has_text="Instead")
-    probability = re.fullmatch(r"Instead: person 2 —worksFor→ firm 1 \((.*)\)", repair.text_content())[1]
-    rival = repair.locator("b").text_content()
-    assert rival == "firm 1"
-    assert "supported" not in page.locator(".mark").all_text_contents()
+@pytest.mark.parametrize("way", ["Back", "Escape"])
+def test_the_way_back_leads_to_the_same_place_far_down_a_list(visit, dated_site, way):
+    page = settled(visit(dated_site, "missing?top=60"))
+    row = page.locator(".fact").nth(45)
+    row.scroll_into_view_if_needed()
+    place = tops(page)
     row.get_by_text("Why").click()
-    expect(page.locator("main")).to_contain_text("Likelier in its place")
-    expect(page.locator(".fact").nth(1)).to_contain_text(rival)
-    expect(page.locator(".fact .probability").nth(1)).to_have_text(probability)
+    expect(page.locator(".sentence")).to_be_visible()
+    page.locator(".fact a").first.click()
+    expect(page.locator("main")).to_contain_text("Stored facts")
+    for arrival in (".sentence", ".list-state"):
+        page.go_back() if way == "Back" else page.keyboard.press("Escape")
+        expect(page.locator(arrival)).to_be_visible()
+    assert tops(page) == place
+    page.keyboard.press("j")
+    expect(page.locator(".fact").nth(46)).to_be_focused()
+
+    page.keyboard.press("1")
+    expect(page.get_by_label("Entity")).to_be_focused()
+    page.get_by_role("link", name="Missing").click()
+    expect(page.locator(".fact").nth(46)).to_be_focused()
+    page.reload()
+    expect(page.locator(".fact").nth(46)).to_be_focused()
 
 
-def test_a_second_reviewer_is_told_and_a_failure_is_not_shown_as_saved(visit):
-    first, second = (visit("doubtful?relation=worksFor&most=1") for _ in range(2))
-    for page in (first, second):
-        expect(page.locator(".fact").first).to_contain_text("person 2")
-    first.locator(".fact").first.get_by_text("Reject").click()
-    expect(first.get_by_role("status")).to_contain_text("Saved")
-    second.locator(".fact").first.get_by_text("Accept").dispatch_event("click")
-    expect(second.get_by_role("status")).to_contain_text("Someone else has rejected")
-    assert decisions(second)[0] == "rejected"
-    # Not `route`: the browser applies a new one some time after the call returns, so a quick request can pass it.
-    first.evaluate("() => { window.working = fetch; window.fetch = () => Promise.reject(new TypeError()); }")
-    first.keyboard.press("u")
-    expect(first.get_by_role("status")).to_contain_text("Not saved")
-    assert decisions(first)[0] == "rejected"
-    first.evaluate("() => { window.fetch = working; }")
-    first.keyboard.press("u")
-    expect(first.get_by_role("status")).to_contain_text("is undecided")
+def test_escape_never_leaves_the_site(visit, site):
+    page = visit(site, "fact?head=person+8&relation=worksFor&tail=firm+4")
+    page.locator(".fact a").first.click()
+    expect(page.locator("h1")).to_have_text("person 8")
+    # Both come before the browser has gone back.
+    escape = "document.body.dispatchEvent(new KeyboardEvent('keydown', {key: 'Escape', bubbles: true}))"
+    page.evaluate(f"() => [{escape}, {escape}]")
+    expect(page.locator(".sentence")).to_be_visible()
+    for _ in range(3):
+        page.keyboard.press("Escape")
+        expect(page.locator("h1")).to_have_text("Missing facts")
+
+
+def test_a_list_fills_in_without_moving_what_is_on_the_screen(visit, site):
+    final = site.get("complete", relation="worksFor", top=60)
+    asked = []
+    page = visit(site, "missing", routes=[("**/lists/missing*", lambda route: asked.append(route))])
+
+    def answer(rows, is_done):
+        while not asked:
+            page.wait_for_timeout(20)
+        progress = {"stage": "searching", "done": len(rows), "total": 60}
+        asked.pop().fulfill(
+            json={"rows": rows, "done": is_done, "version": "v", "progress": progress, "notices": ["N" * len(rows)]}
+        )
+        expect(page.locator(".fact")).to_have_count(len(rows))
+
+    answer(final[30:], False)
+    expect(page.locator(".fact").first).to_be_focused()
+    expect(page.get_by_role("progressbar")).to_be_visible()
+    page.keyboard.press("j")
+    seen = [top for top in tops(page) if top < page.viewport_size["height"]]
+    answer(final, True)
+    assert tops(page)[: len(seen)] == seen
+    assert facts_shown(page)[: len(seen) + 1] == list(map(fact_of, [*final[30 : 30 + len(seen)], final[0]]))
+    page.keyboard.press("a")
+    says(page, "Saved")
+    assert list(site.standing()) == [fact_of(final[31])]
+    assert facts_shown(settled(page)) == list(map(fact_of, final))
+
+
+def test_a_list_goes_on_where_it_was_cut(visit, site):
+    page = settled(visit(site, "missing?relation=worksFor&top=3"))
+    first = facts_shown(page)
+    expect(page.locator(".list-state")).to_contain_text("Showing the first 3.")
+    page.get_by_role("button", name="Show more").click()
+    expect(page.locator(".fact").nth(3)).to_be_visible()
+    assert facts_shown(page)[:3] == first
+
+
+def test_why_is_readable_on_a_phone_with_long_and_chinese_names(visit, dated_site):
+    page = visit(dated_site, f"fact?head=张伟&relation=worksFor&tail={LONG}")
+    page.set_viewport_size(PHONE)
+    page.reload()
+    sentence = page.locator(".sentence")
+    expect(sentence).to_contain_text(re.compile(f"张伟.*{LONG}"))
+    assert sentence.bounding_box()["y"] < page.locator(".probability").bounding_box()["y"]
+    assert not re.search(r"odds|adds|attention|\^-1| -> ", page.locator("main").inner_text())
+    expect(page.locator(".evidence", has_text=CHINESE).first).to_contain_text("memberOf (since 2001)")
+
+    page.get_by_text("The paths, drawn").click()
+    page.wait_for_function("() => document.images[0]?.naturalWidth > 0")
+    drawn = page.locator(".drawing img").bounding_box()
+    assert drawn["x"] + drawn["width"] <= PHONE["width"]
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+    with dated_site.client() as client:
+        svg = client.get("page/drawing/paths", params={"head": "张伟", "relation": "worksFor", "tail": LONG}).text
+    assert re.search("<text[^>]*>张伟<", svg), "outlines from a font without these letters would be boxes"
 
 
 @pytest.mark.parametrize(
     ("view", "text"),
     [
         ("search?text=zzz", "No entity has that"),
+        ("search?text=example", LONG),
         ("entity?name=nobody", "Unknown entity 'nobody'"),
-        ("missing?relation=worksFor&least=100", "None of them"),
+        (f"entity?name={CHINESE}", "(since 2001)"),
+        ("missing?relation=worksFor&least=100", "Showing 0 of"),
+        ("missing?relation=worksFor", LONG),
+        ("doubtful", "Instead"),
+        ("duplicates?top=20", "Keep this name"),
+        ("constraints", "It holds in"),
+        ("forecast", "cannot forecast"),
+        ("decisions", "No fact is decided"),
         ("nowhere", "no such view"),
-        ("missing?relation=worksFor", "of the first"),
-        ("fact?head=person+8&relation=worksFor&tail=firm+4", "adds"),
     ],
+    ids=lambda value: value[:12],
 )
-def test_a_view_says_how_it_stands_and_fits_a_phone(visit, view, text):
-    page = visit(view)
-    page.set_viewport_size({"width": 360, "height": 700})
-    expect(page.locator("main")).to_contain_text(text)
-    expect(page.locator("[aria-busy]")).to_have_count(0)
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+def test_a_view_says_how_it_stands_and_fits_a_phone(visit, dated_site, view, text):
+    page = visit(dated_site, view)
+    page.set_viewport_size(PHONE)
+    expect(settled(page).locator("main")).to_contain_text(text)
+    assert "ompiling" not in page.locator("main").inner_text()
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+    expect(page.get_by_role("link", name="Forecast")).to_have_count(0)

@@ -143,12 +143,15 @@ def test_the_lists_learn_from_decisions_and_the_pages_only_when_asked(path, monk
 
     def twins(route):
         rows = client.get(f"/api/{route}").raise_for_status().json()
+        while route.startswith("page/") and not rows["done"]:
+            rows = client.get(f"/api/{route}").raise_for_status().json()
+        rows = rows["rows"] if route.startswith("page/") else rows
         return [row for row in rows if {row["first"], row["second"]} == {"Ana Lopez", "Ana Lopes"}]
 
     with client:
         (listed,) = twins("duplicates")
         assert schemas.DuplicateRow.model_validate(listed).probability < 1
-        (shown,) = twins("page/duplicates")
+        (shown,) = twins("page/lists/duplicates")
         (side,) = [side for side in shown["sides"] if side["name"] == "Ana Lopez"]
         assert side["strings"] == [["country", "ES"]]
         assert {fact["relation"]: fact["shared"] for fact in side["facts"]} == {
@@ -158,8 +161,8 @@ def test_the_lists_learn_from_decisions_and_the_pages_only_when_asked(path, monk
         }
         client.post("/api/decisions/pairs", json={"first": "Ana Lopez", "second": "Ana Lopes", "decision": "accepted"})
         assert twins("duplicates")[0]["probability"] == 1
-        assert twins("page/duplicates") == [shown]
-        assert twins("page/duplicates?ranked=1") == []
+        assert twins("page/lists/duplicates") == [shown]
+        assert twins("page/lists/duplicates?ranked=1") == []
 
 
 def can_be_merged(standing):

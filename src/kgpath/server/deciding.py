@@ -7,7 +7,9 @@ from pydantic import Field
 
 from kgpath.answering.export.downloads import Download, downloaded_table
 from kgpath.api.decision_rows import decision_rows
+from kgpath.api.run import stored_run
 from kgpath.io.export import table_bytes
+from kgpath.numerics.arrays import stable_hash
 from kgpath.server.schemas import ERRORS, MOST_ROWS, FactArguments, Name, RouteArguments
 from kgpath.server.served import Served, ServedRun
 from kgpath.storage.decision_log import Entry, Subject, counting
@@ -111,14 +113,16 @@ def step_routes() -> APIRouter:
 
     @router.get("/news")
     def news(served: Served, facts: Annotated[Number, Query()] = 0, pairs: Annotated[Number, Query()] = 0) -> Any:
-        """How each subject stands that was decided on after that position, and the `position` to ask from next."""
-        histories, position = served.decisions.changed_since(Position(facts, pairs))
+        """How each subject stands that was decided on after that position, and the `position` to ask from next.
+
+        A position holds while the `version` does. Unlike that, the `run` stays the same when the server restarts.
+        """
+        browser = served.browser()
+        histories, position = served.decisions_on(browser.data).changed_since(Position(facts, pairs))
         entries = [counting(history) or Entry(history[-1].subject, None) for history in histories.values()]
-        return {
-            "run": served.browser().data.fingerprint,
-            "position": position._asdict(),
-            "rows": _rows(served, entries),
-        }
+        run = stable_hash(sorted(stored_run(served.run).folder.checksums.items()), browser.data.fingerprint)
+        rows = _rows(served, entries)
+        return {"run": f"{run:x}", "version": browser.version, "position": position._asdict(), "rows": rows}
 
     return router
 

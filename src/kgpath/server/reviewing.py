@@ -14,7 +14,6 @@ from kgpath.server.asking import Endpoint, by_query, taking
 from kgpath.server.questions import QUESTIONS, Answerer, Question, always
 from kgpath.server.served import HeldRun, Served
 from kgpath.server.updating import why_not_updatable
-from kgpath.server.work import Answer
 from kgpath.storage.pair_decisions import Of
 from kgpath.viz import plot_explanation, plot_flow
 from kgpath.viz.sheet import encoded
@@ -62,20 +61,6 @@ def routes(answerer: Answerer) -> APIRouter:
     router.add_api_route("/entity", by_query(answerer, QUESTIONS["entity"]))
     for view, (question, shown) in _LISTS.items():
         router.add_api_route(f"/lists/{view}", _as_it_grows(answerer, question, shown))
-
-    # Until the page has moved to the routes above.
-    @router.get("/search")
-    async def search(served: Served, text: str, top: schemas.Top = 30) -> Response:
-        return await threads.answer(lambda: served.browser().entities(text, top, 0)["entities"])
-
-    @router.get("/doubtful")
-    async def doubtful(served: Served, asked: Annotated[schemas.ListArguments, Query()]) -> Response:
-        def form(answer: Answer) -> Response:
-            return answer._replace(content=with_findings(answer.content)).response()
-
-        return await answerer.answer(served, QUESTIONS["audit"], asked, form)
-
-    router.add_api_route("/duplicates", by_query(answerer, _LISTS["duplicates"][0]))
 
     @router.get("/run")
     async def summary(served: Served) -> Response:

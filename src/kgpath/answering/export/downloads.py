@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from kgpath.answering.export.exporting import fact_table, with_descriptions
+from kgpath.answering.export.exporting import fact_table, with_date_columns, with_descriptions
 from kgpath.graph.dataset import SPLITS, Dataset
 from kgpath.graph.ledger import Edit, ids_by_key, rows_of
 from kgpath.io.left_out import ROLES, SCHEMA
@@ -33,10 +33,10 @@ def downloaded_table(data: Dataset, decisions: Decisions, which: Download) -> pd
     _check_whole(data, which)
     left_out = (SCHEMA.empty_table() if data.left_out is None else data.left_out).to_pandas()
     true_left_out = left_out.loc[~left_out["refuted"], ROLES]
-    stored = pd.concat([fact_table(data, data.facts), true_left_out])
+    stored = pd.concat([fact_table(data, data.facts_ever.triples), true_left_out])
     words = decisions.last_words().on_facts[::-1]
     data = _without_undone(data, words)
-    true = pd.concat([fact_table(data, data.facts), true_left_out])
+    true = pd.concat([fact_table(data, data.facts_ever.triples), true_left_out])
     false = pd.concat([fact_table(data, data.false_facts(*SPLITS).triples), left_out[left_out["refuted"]]])
     standing = [decision for decision in words if decision.verdict]
     decided = pd.DataFrame(_not_overruled(standing, data), columns=list(Decision._fields))
@@ -45,7 +45,7 @@ def downloaded_table(data: Dataset, decisions: Decisions, which: Download) -> pd
     table = table.drop_duplicates(ROLES)
     if which == "graph":
         kept = table.loc[table["verdict"] != "rejected", ROLES]
-        return with_descriptions(data, kept.sort_values(ROLES), "label")
+        return with_descriptions(data, with_date_columns(data, kept.sort_values(ROLES)), "label")
     facts = table.loc[table["verdict"] == which, ROLES]
     return facts.assign(stored=pd.MultiIndex.from_frame(facts).isin(pd.MultiIndex.from_frame(stored)))
 
@@ -62,7 +62,7 @@ def _not_overruled(standing: list[Decision], data: Dataset) -> list[Decision]:
     taken_in = decisions_in(rows_of(Edit, data.ledger.edits), data)
     if not taken_in:
         return standing
-    are_stored = is_among(ids_by_key(standing, data.entities, data.relations), data.facts)
+    are_stored = is_among(ids_by_key(standing, data.entities, data.relations), data.facts_ever.triples)
     kept = []
     for decision, is_stored in zip(standing, are_stored.tolist(), strict=True):
         is_accepted = decision.verdict == "accepted"

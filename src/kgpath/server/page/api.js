@@ -28,9 +28,11 @@ export async function get(route, values) {
   return Object.assign(content, { notices: JSON.parse(response.headers.get("Kgpath-Notices") ?? "[]") });
 }
 
-export function post(route, body) {
-  return call(route, {}, { method: "POST", body: JSON.stringify(body) });
+export async function post(route, body, options) {
+  return (await call(route, {}, { ...options, method: "POST", body: JSON.stringify(body) })).json();
 }
+
+export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
 /** An address for what the route gives, which an image or a link could not fetch with the token. */
 export async function file(route, values) {

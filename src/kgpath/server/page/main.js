@@ -1,37 +1,49 @@
-// Shows the view that the address names, as in #/entity?name=Ana.
+// The page's start. A view takes the values in its address and the run's summary, and gives its content, title first.
 
 import { get } from "./api.js";
-import { refresh, refreshInTurn } from "./decisions.js";
+import { constraints } from "./constraints.js";
+import { decisions } from "./decisions.js";
+import { doubtful } from "./doubtful.js";
+import { duplicates } from "./duplicates.js";
 import { loading } from "./elements.js";
-import * as views from "./views.js";
+import { entity } from "./entity.js";
+import { forecast } from "./forecast.js";
+import { missing } from "./missing.js";
+import { sendAll } from "./outbox.js";
+import { forgetPlaces, reopen, shown, start } from "./places.js";
+import { paintRows } from "./rows.js";
+import { search } from "./search.js";
+import { catchUp, changes, keepUp } from "./standing.js";
+import { showStatus } from "./status.js";
+import { why } from "./why.js";
 
-const main = document.querySelector("main");
-let run;
+const VIEWS = { search, entity, fact: why, missing, doubtful, duplicates, constraints, forecast, decisions };
 
-function show() {
-  const [, name, values] = location.hash.match(/^#\/(\w*)\??(.*)/s) ?? [];
-  const view = name || "search";
-  for (const link of document.querySelectorAll("nav a")) {
-    if (link.hash === `#/${view}`) link.setAttribute("aria-current", "page");
-    else link.removeAttribute("aria-current");
-  }
+const newRun = document.getElementById("new-run");
+
+function render(view, values) {
   const part = loading("this view", async () => {
-    if (!(view in views)) throw new Error("There is no such view. Choose one above.");
-    run = await get("page/run"); // the server may have changed to a new run
-    await refresh();
-    const content = await views[view](Object.fromEntries(new URLSearchParams(values)), run);
-    if (part.isConnected) {
-      document.title = `${content[0].textContent} · kgpath`;
-      setTimeout(() => part.querySelector("[autofocus]")?.focus());
-    }
+    if (!Object.hasOwn(VIEWS, view)) throw new Error("There is no such view. Choose one above.");
+    const [run] = await Promise.all([get("page/run"), catchUp()]);
+    document.querySelector("[data-view=forecast]").hidden = !run.forecasts;
+    newRun.hidden = true;
+    const content = await VIEWS[view](values, run);
+    await shown(part);
+    document.title = `${content[0].textContent} · kgpath`;
     return content;
   });
-  main.replaceChildren(part);
-  main.focus({ preventScroll: true });
-  scrollTo(0, 0);
+  return part;
 }
 
-addEventListener("hashchange", show);
-// Another reviewer may have decided while this tab was in the background.
-addEventListener("focus", () => run && refreshInTurn());
-show();
+// What the reviewer is reading stays, until they ask for the new run or go to another view.
+changes.addEventListener("run", () => {
+  forgetPlaces();
+  newRun.hidden = false;
+});
+newRun.querySelector("button").addEventListener("click", reopen);
+document.querySelector("main").addEventListener("enter", paintRows);
+
+start(render);
+showStatus();
+sendAll();
+keepUp();
