@@ -48,7 +48,7 @@ class Spells(NamedTuple):
 
     def meeting(self, others: "Spells") -> Mask:
         """Which share an instant with one of a few `others`, `[S]`."""
-        return ((self.first[:, None] <= others.last) & (others.first <= self.last[:, None])).any(1)
+        return np.any((self.first[:, None] <= others.last) & (others.first <= self.last[:, None]), axis=1)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
