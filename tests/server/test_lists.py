@@ -161,6 +161,25 @@ def test_a_list_that_nobody_waits_for_gives_way_and_goes_on_later(monkeypatch):
         asyncio.run(first.whole())
 
 
+def test_a_list_that_gives_way_keeps_no_lock_from_the_one_that_is_wanted():
+    lock = threading.Lock()
+    has_rival = threading.Event()
+
+    def fitting():
+        with lock, progress("fitting", 1) as bar:
+            assert has_rival.wait(60)
+            bar.update()
+        return []
+
+    kept = lists.Lists()
+    first = kept.get("first", fitting)
+    until(lock.locked)
+    until(lambda: not first.is_wanted)
+    second = kept.get("second", fitting)
+    has_rival.set()
+    assert asyncio.run(second.after(None, 60)).is_done
+
+
 def test_abandoned_lists_do_not_pile_up(monkeypatch):
     monkeypatch.setattr(lists, "_WANTED_SECONDS", 0)
     kept = lists.Lists()

@@ -84,10 +84,12 @@ class GrowingList:
         return self.snapshot
 
     def on_progress(self, progress: Progress) -> None:
+        """It is no place to pause: the work may hold a lock, as while it fits a model, for which others would wait."""
         self.progress = progress
-        self._await_turn()
+        self._check_stopped()
 
     def on_draft(self, draft: Draft) -> None:
+        self._await_turn()
         started = time.monotonic()
         if started < self._draft_due or started - self._shown_at > _WANTED_SECONDS:
             return

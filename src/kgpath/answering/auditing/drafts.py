@@ -57,7 +57,7 @@ class Drafts:
         self._explain = explain
         self._relations: list[int] = []  # those whose judges are ready
         self._suspects = [no_rows(3)]
-        self._doubts = [np.empty(0)]
+        self._doubts: list[Floats] = [np.empty(0)]
         self._findings: dict[Fact, Finding] = {}
         self._rows: dict[Fact, Row] = {}
 
