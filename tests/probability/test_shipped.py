@@ -7,9 +7,18 @@ from hypothesis import given
 
 from kgpath.graph.queries import NOTHING, Queries, Query
 from kgpath.probability.constraints import log_weight_of_sharing
+from kgpath.probability.distribution import AnswerDistribution
 from kgpath.probability.peers import likely_heads, peer_features
 from kgpath.probability.rules import Predictions, regularity
-from kgpath.probability.shipped import ShippedCardinality, ShippedWeights, cardinality_features, shipped_weights
+from kgpath.probability.shipped import (
+    ShippedCardinality,
+    ShippedFormula,
+    ShippedWeights,
+    cardinality_features,
+    shipped_weights,
+)
+from kgpath.stacking.blend import Blend
+from kgpath.stacking.scored import Scored
 from kgpath.support.errors import InputError
 
 WORKS_FOR, MEMBER_OF, TEAM_OF, RETIRED_IN = range(4)
@@ -108,3 +117,41 @@ def test_weights_for_other_inputs_are_refused():
     arrays = shipped_weights().to_arrays()
     with pytest.raises(InputError, match="another version"):
         ShippedWeights.from_arrays(arrays | {"version": arrays["version"] + 1})
+
+
+@pytest.mark.parametrize("first", [1000, 1010, 1020])
+def test_a_rule_does_not_seem_exact_because_a_sample_skips_its_few_misses(first):
+    """Of 3,000 entities with an edge of type 1, 20 reach the answer by it and have the fact, and 30 lack it."""
+    reaching = [*range(20), *range(first, first + 30)]
+    facts = [(entity, 1, 3000 if entity in reaching else 3001) for entity in range(3000)]
+    graph = graph_of([*facts, (3000, 2, 3002), *((entity, WORKS_FOR, 3002) for entity in range(20))])
+    assert rule_features(graph, first, 3002)[:2] == pytest.approx([29, 20])
+
+
+def test_a_large_relations_rule_is_counted_as_if_it_had_256_heads():
+    """Of 1,024 people, 8 work for another firm than their team's. An even sample of 256 has none of them."""
+    facts = [(person, MEMBER_OF, 2000 + person % 64) for person in range(1024)]
+    facts += [(2000 + team, TEAM_OF, 3000 + team) for team in range(64)]
+    facts += [(person, WORKS_FOR, 4000 if person % 128 == 1 else 3000 + person % 64) for person in range(1024)]
+    rules = Predictions.of(graph_of(facts), Query(1, 2 * WORKS_FOR), np.array([4000])).rules
+    assert rules.steps[0].tolist() == [2 * MEMBER_OF, 2 * TEAM_OF, NOTHING]
+    assert rules.counts[0].sum((0, 1)) == pytest.approx([8 / 4, 1016 / 4])
+
+
+def test_a_second_missing_fact_does_not_sink_the_mirror_of_a_stored_one():
+    pairs = [(person, person + 1) for person in range(0, 60, 2)]
+    graph = graph_of([(head, 0, tail) for head, tail in [*pairs, *(pair[::-1] for pair in pairs), (2, 0)]])
+    formula = ShippedFormula(shipped_weights())
+
+    def log_odds(rivals_score):
+        scores = np.zeros((1, graph.num_entities), np.float32)
+        scores[0, 4] = rivals_score
+        scored = Scored.of(graph, Query(0, 0), scores, Blend(np.ones(1, np.float32), np.array([1.0, 0, -1, 0, 0])))
+        features = formula.features(AnswerDistribution.of(graph, scored, (1,), 0.0), np.array([2, 6]))
+        return features.softmax_log_odds, formula.log_odds(features, 0.1)
+
+    (mirror, other), likely = log_odds(5)
+    (mirror_beside_rival, other_beside_rival), still_likely = log_odds(12)
+    assert other_beside_rival < other - 6
+    assert mirror_beside_rival == pytest.approx(mirror, abs=0.01)
+    assert still_likely[0] == pytest.approx(likely[0], abs=0.3)

@@ -25,7 +25,7 @@ from kgpath.stacking.scored import Scored, Scorer
 _TOP_ANSWERS = 16
 """A query's first answers, which are what a user sees, and hold nearly all of its softmax. A round number."""
 
-_LEAST_REMAINDER = 1e-6
+LEAST_REMAINDER = 1e-6
 """The floor of 1 - s. Below that, the rounding of single-precision scores would decide."""
 
 
@@ -108,7 +108,7 @@ class AnswerDistribution(NamedTuple):
         log_c[self.graph.degree[answers] == 0] = -np.inf  # it has no part in the normalizer
         log_term = self.scored.mixed_of(answers).astype(np.float64) - self.log_normalizer
         remainder = -np.expm1(np.minimum(log_term + log_c, 0))
-        return log_term - np.log(np.maximum(remainder, _LEAST_REMAINDER))
+        return log_term - np.log(np.maximum(remainder, LEAST_REMAINDER))
 
 
 def answer_distributions(

@@ -8,6 +8,7 @@ The fact that is judged is left out of the counts, whether it is stored or not. 
 the flow network hides it: no walk takes those facts, and they are neither hits nor misses.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -24,10 +25,12 @@ from kgpath.numerics.kernels import inlined, kernel, reused
 
 # Budgets of work, in round numbers.
 _RULES_UP_TO = {1: 6, 2: 16, 3: 16}  # the commonest that are kept, of those with up to so many steps
-_MINED_PAIRS = 32
+_MINED_PAIRS = 128
 _MINING_BUDGET = 500  # walks on a level
-_HEADS = 256  # from which a rule is counted
+_HEADS = 256  # from which a rule is counted at first
 _OTHER_STARTS = 64  # likewise, of the entities that have no answer
+_GROWTH = 4  # of either sample, each time that it is too small
+_MOST_STARTS = 4096  # of either
 _STEPS = 512  # along one rule from one entity
 _ENDS = 128  # likewise
 _SUREST_FOLLOWED = 12  # from many heads at once
@@ -35,6 +38,9 @@ _STARTS_AT_ONCE = 4096  # which only bounds the memory
 _LARGEST_RELATIONS = 12  # that stand for the graph's
 
 _LONGEST = max(_RULES_UP_TO)
+
+_ENOUGH_MISSED = 32
+"""So many sampled starts with a miss give a rule's misses to within about a fifth."""
 
 _SMOOTHING = 2
 """Misses that are added to a rule's own, so that a rule of two cases is not the surest. As in Laplace's rule."""
@@ -62,7 +68,17 @@ class _Rules(NamedTuple):
     steps: Ints
     counts: np.ndarray
     heads_hit: np.ndarray
-    facts: int
+    facts: float
+
+
+class _Sample(NamedTuple):
+    """Some entities from which a rule is followed, and how many each stands for."""
+
+    starts: Ints
+    stands_for: float
+
+
+_Sampler = Callable[[KnowledgeGraph, int, int, int], _Sample]
 
 
 class Predictions(NamedTuple):
@@ -207,25 +223,64 @@ def _rules(graph: KnowledgeGraph, edge_type: int, fold: int) -> _Rules:
     """As counted without one `fold` of the relation's facts, or with `NOTHING` in the whole graph."""
     hidden = facts_in_fold(graph, edge_type >> 1, fold)[:, :: -2 if edge_type & 1 else 2]
     steps = _mined(graph, edge_type, hidden)
-    heads = graph.heads_of(edge_type, _HEADS)
-    facts = int(_visible_answers(graph, heads, edge_type, hidden[:, 0]).sum())
-    if not len(steps):
-        return _Rules(steps, np.empty((0, 2, 2, 2)), np.empty(0), facts)
+    # The shipped weights take counts as if the relation had no more than `_HEADS` heads.
+    scale = _HEADS / max(len(graph.heads_of(edge_type)), _HEADS)
+    facts = scale * (graph.type_counts.edges[edge_type] - len(hidden))
+    from_heads, heads_hit = _counted(graph, edge_type, steps, hidden, _sampled_heads, _HEADS)
+    from_others, _ = _counted(graph, edge_type, steps, hidden, _sampled_others, _OTHER_STARTS)
+    return _Rules(steps, scale * (from_heads + from_others), scale * heads_hit, facts)
 
-    # All that can take a rule's first step are starts: the heads, and a sample that stands for the others.
-    heads_stand_for = len(graph.heads_of(edge_type)) / len(heads)
-    samples = {}
-    for step in set(steps[:, 0].tolist()):
-        holders = graph.type_counts.first[step + 1] - graph.type_counts.first[step]
-        sample = graph.heads_of(step, _HEADS + _OTHER_STARTS)
-        others = sample[graph.times_an_answer(sample, edge_type ^ 1) == 0]
-        kept = evenly(others, _OTHER_STARTS)
-        stands_for = holders / len(sample) * len(others) / max(len(kept), 1) / heads_stand_for
-        samples[step] = np.append(heads, kept), np.repeat([1, stands_for], [len(heads), len(kept)])
-    starts, weights = map(np.concatenate, zip(*(samples[step] for step in steps[:, 0].tolist()), strict=True))
-    rule_of = np.arange(len(steps)).repeat([len(samples[step][0]) for step in steps[:, 0].tolist()])
 
-    search, ends = _follow(graph, steps[rule_of], starts, edge_type, hidden)
+def _counted(
+    graph: KnowledgeGraph, edge_type: int, steps: Ints, hidden: Ints, sampler: _Sampler, size: int
+) -> tuple[Floats, Floats]:
+    """The `counts` and `heads_hit` of `_Rules` from one group of starts, estimated from a sample of that `size`.
+
+    A rule's sample grows until enough of its starts have a miss. Or chance would decide whether a rule seems exact.
+    """
+    counts = np.zeros((len(steps), 2, 2, 2))
+    heads_hit = np.zeros(len(steps))
+    unsure = np.arange(len(steps))
+    while len(unsure):
+        first_steps = steps[unsure, 0].tolist()
+        by_step = {step: sampler(graph, edge_type, step, size) for step in set(first_steps)}
+        samples = [by_step[step] for step in first_steps]
+        stands_for = np.array([sample.stands_for for sample in samples])
+        starts = np.concatenate([sample.starts for sample in samples])
+        rule_of = np.arange(len(unsure)).repeat([len(sample.starts) for sample in samples])
+
+        search, cells = _predicted(graph, edge_type, steps[unsure[rule_of]], starts, hidden)
+        is_hit = cells % 2 == 1
+        by_cell = np.bincount(8 * rule_of[search] + cells, minlength=8 * len(unsure)).reshape(-1, 8)
+        starts_hit = np.bincount(rule_of[np.unique(search[is_hit])], minlength=len(unsure))
+        starts_missed = np.bincount(rule_of[np.unique(search[~is_hit])], minlength=len(unsure))
+        counts[unsure] = (stands_for[:, None] * by_cell).reshape(-1, 2, 2, 2)
+        heads_hit[unsure] = stands_for * starts_hit
+
+        size *= _GROWTH
+        unsure = unsure[(starts_missed < _ENOUGH_MISSED) & (stands_for > 1) & (size <= _MOST_STARTS)]
+    return counts, heads_hit
+
+
+def _sampled_heads(graph: KnowledgeGraph, edge_type: int, step: int, size: int) -> _Sample:
+    """Of the entities that have an answer and can take a rule's first `step`."""
+    heads = graph.heads_of(edge_type, size)
+    stands_for = len(graph.heads_of(edge_type)) / len(heads)
+    return _Sample(heads[graph.spans.find(heads, step) != NOTHING], stands_for)
+
+
+def _sampled_others(graph: KnowledgeGraph, edge_type: int, step: int, size: int) -> _Sample:
+    """Of those that have no answer and can take it."""
+    holders = graph.type_counts.first[step + 1] - graph.type_counts.first[step]
+    sample = graph.heads_of(step, _HEADS + size)
+    others = sample[graph.times_an_answer(sample, edge_type ^ 1) == 0]
+    kept = evenly(others, size)
+    return _Sample(kept, holders / len(sample) * max(len(others), 1) / max(len(kept), 1))
+
+
+def _predicted(graph: KnowledgeGraph, edge_type: int, steps: Ints, starts: Ints, hidden: Ints) -> tuple[Ints, Ints]:
+    """For each pair that a row of `steps` predicts from its start: that row, and its cell of a rule's 8 `counts`."""
+    search, ends = _follow(graph, steps, starts, edge_type, hidden)
     if len(hidden):
         is_counted = ~among(np.column_stack([starts[search], ends]), hidden)
         search = search[is_counted]
@@ -234,10 +289,7 @@ def _rules(graph: KnowledgeGraph, edge_type: int, fold: int) -> _Rules:
     is_hit = graph.spans.find_edges(answers[search], ends) != NOTHING
     head_states = _visible_answers(graph, starts, edge_type, hidden[:, 0])[search] > is_hit
     tail_states = _visible_answers(graph, ends, edge_type ^ 1, hidden[:, 1]) > is_hit
-    cells = 8 * rule_of[search] + 4 * head_states + 2 * tail_states + is_hit
-    counts = np.bincount(cells, weights[search], 8 * len(steps)).reshape(-1, 2, 2, 2)
-    has_hit = np.bincount(search[is_hit], minlength=len(starts)) > 0
-    return _Rules(steps, counts, np.bincount(rule_of, has_hit), facts)
+    return search, 4 * head_states + 2 * tail_states + is_hit
 
 
 def _visible_answers(graph: KnowledgeGraph, entities: Ints, edge_type: int, hidden_from: Ints) -> Ints:

@@ -23,7 +23,7 @@ from kgpath.graph.queries import NOTHING
 from kgpath.numerics.arrays import Floats, Ints
 from kgpath.probability.cardinality import Cardinality
 from kgpath.probability.constraints import log_weight_of_sharing
-from kgpath.probability.distribution import AnswerDistribution
+from kgpath.probability.distribution import LEAST_REMAINDER, AnswerDistribution
 from kgpath.probability.formula import Features, raised_to_patterns, weighted_log_odds
 from kgpath.probability.peers import likely_heads, peer_features
 from kgpath.probability.perceptron import Perceptrons
@@ -44,6 +44,11 @@ _SUREST = np.log(999)
 
 _PREDICTED_ANSWERS = 16
 """The answers of the surest rules that are judged, beside those with the highest scores. A round number."""
+
+_LOG_MOST_DISPLACING = np.log(0.5)
+"""The mirror of a stored fact is judged as if no other answer had more of the softmax than this: a simple majority.
+A second missing fact of its head takes nearly all of it, and makes the mirror no less likely. Other companions are
+less sure, and a strong rival does speak against them."""
 
 ROWS_AT_ONCE = 4096
 """Bounds the memory of a hidden layer, and of the rules' counts."""
@@ -147,8 +152,15 @@ def fact_features(distribution: AnswerDistribution, answers: Ints, of_graph: Flo
     log_weight = distribution.log_weight(answers)
     softmax_log_odds = distribution.softmax_log_odds(answers, log_weight)
     log_weight = np.minimum(log_weight, log_weight_of_sharing(graph, scored.query, answers))
-    log_shares = -np.logaddexp(0, -softmax_log_odds)
     best_log_share = min(scored.mixed_of(distribution.top_answers[:1]).sum() - distribution.log_normalizer, 0)
+    is_implied = _occurrences(answers, distribution.implied) > 0
+    is_mirrored = _occurrences(answers, graph.answers_of(head, edge_type ^ 1)) > 0
+    best_log_shares = np.full(len(answers), best_log_share)
+    is_sure = is_implied & is_mirrored
+    if best_log_share > _LOG_MOST_DISPLACING and is_sure.any():
+        softmax_log_odds[is_sure] = _beside_capped_rival(distribution, answers[is_sure], best_log_share)
+        best_log_shares[is_sure] = _LOG_MOST_DISPLACING
+    log_shares = -np.logaddexp(0, -softmax_log_odds)
 
     start, stop = graph.spans.start[graph.spans.first[head : head + 2]]
     edges_between = _occurrences(answers, np.sort(graph.spans.tail[start:stop])) - (answers == hidden)
@@ -156,12 +168,12 @@ def fact_features(distribution: AnswerDistribution, answers: Ints, of_graph: Flo
         log_shares,
         np.exp(log_shares),
         softmax_log_odds - log_shares,
-        np.minimum(log_shares - best_log_share, 0),
+        np.minimum(log_shares - best_log_shares, 0),
         log_weight,
         answers == head,
         edges_between > 0,
-        _occurrences(answers, graph.answers_of(head, edge_type ^ 1)),
-        _occurrences(answers, distribution.implied),
+        is_mirrored,
+        is_implied,
     ]
     inputs = _columns(
         np.array(of_pair).T,
@@ -173,6 +185,13 @@ def fact_features(distribution: AnswerDistribution, answers: Ints, of_graph: Flo
         of_graph,
     )
     return Features(inputs, inputs[:, :0], softmax_log_odds, log_weight)
+
+
+def _beside_capped_rival(distribution: AnswerDistribution, implied: Ints, best_log_share: float) -> Floats:
+    """The softmax log-odds of N implied answers, if the best other answer counted only as much as all the rest."""
+    rest = max(-np.expm1(best_log_share), LEAST_REMAINDER)
+    log_normalizer = distribution.log_normalizer + np.log(rest / -np.expm1(_LOG_MOST_DISPLACING))
+    return distribution._replace(log_normalizer=log_normalizer).softmax_log_odds(implied, np.zeros(len(implied)))
 
 
 def share_features(shares: Floats, is_assumed: np.ndarray) -> Floats:
