@@ -18,6 +18,7 @@ from kgpath.io.load import load
 from kgpath.numerics.arrays import stable_hash
 from kgpath.parallel import check_pool
 from kgpath.storage.folder import RunFolder
+from kgpath.storage.gains import GAINS_FILE, gains
 from kgpath.storage.graph_change import GraphChange
 from kgpath.storage.graph_index import open_data
 from kgpath.storage.manifest import DataOrigin, Manifest
@@ -73,7 +74,8 @@ def update(
         out: A folder for the new run, which leaves the old one as it is.
         full: Whether to train from nothing, on the same split and with all decisions.
         overwrite: Whether the graph may lose most of its facts, and a run at `out` be replaced.
-        trust: Whether the run's query may be run, its endpoint asked, and its own classes imported.
+        trust: Whether a query or an endpoint that you have not given yourself may be used, and the run's own classes
+            imported.
         options: Those of `load`, such as `columns`, in place of the ones that the run was read with.
 
     Returns:
@@ -194,7 +196,7 @@ def _learn(
 
 def _keep_models(old: StoredRun, data: Dataset, folder: RunFolder) -> tuple[Manifest, Dataset]:
     """Copy the models and their metrics, for data that differs only in what nothing learns from."""
-    models = [name for name in old.folder.checksums if not name.startswith("data/") and name != CORRECTION_FILE]
+    models = [name for name in old.folder.checksums if not name.startswith(("data/", CORRECTION_FILE, GAINS_FILE))]
     folder.copy_files(old.folder, models)
     attributes = replace(data.entities.attributes, vectors=old.trained_on.entities.attributes.vectors)
     return old.manifest, replace(data, entities=replace(data.entities, trained_as=None, attributes=attributes))
@@ -205,6 +207,8 @@ def _finish(old: StoredRun, graph: NextGraph, manifest: Manifest, report: dict[s
     data = graph.data
     if correction := correction_after(old, data, graph.decided):
         folder.write_arrays(CORRECTION_FILE, correction.to_arrays())
+    if len(gained := gains(old.folder, old.trained_on, data)):
+        folder.write_arrays(GAINS_FILE, {"facts": gained})
     if data.is_large:
         data.release_graphs()  # writing the facts and their index needs that memory
     folder.write_data(data)

@@ -158,10 +158,11 @@ class CalibratedStack:
         relation: int,
         pooled: PooledCalibration,
         held_out: Floats | float = 0.0,
+        earlier: KnowledgeGraph | None = None,
     ) -> "CalibratedStack":
         """The model of a relation that has no fit of its own, for the `graph` that is asked. See `for_graph`."""
         patterns = pooled.patterns if graph.num_edges >= 2 * _FACTS_FOR_PATTERNS else ()
-        missing = estimate_missing(graph, relation, patterns, held_out, stack.settings.missing_share)
+        missing = estimate_missing(graph, relation, patterns, held_out, stack.settings.missing_share, earlier)
         implying = usual_companions(graph, relation, missing.share)
         models = _shipped_cardinalities(pooled.shipped, relation, implying)
         formula = _shipped_formula(pooled.shipped, graph, relation, held_out)
@@ -186,9 +187,12 @@ class CalibratedStack:
         """The types of the companions that would always have a fact of the relation beside them."""
         return self.cardinality_models[0].implying
 
-    def for_graph(self, graph: KnowledgeGraph, held_out: Floats | float) -> "CalibratedStack":
-        """With the `missing` of a graph from which that share of each relation's stored facts is `held_out`."""
-        missing = estimate_missing(graph, self.relation, self.patterns, held_out, self.stack.settings.missing_share)
+    def for_graph(
+        self, graph: KnowledgeGraph, held_out: Floats | float, earlier: KnowledgeGraph | None = None
+    ) -> "CalibratedStack":
+        """With the `missing` of that graph. See `estimate_missing`."""
+        setting = self.stack.settings.missing_share
+        missing = estimate_missing(graph, self.relation, self.patterns, held_out, setting, earlier)
         if isinstance(self.probability, Formula):
             return replace(self, missing=missing)
         formula = _shipped_formula(self.probability.weights, graph, self.relation, held_out)

@@ -8,6 +8,9 @@ several other relations, which agree. A relation's share then comes from the fir
 2. The exception rate of its own trusted pattern.
 3. That of the relations with a trusted pattern, if they hold a third of the facts.
 4. A tenth.
+
+Facts that a user adds are no fair sample of those that were missing. A few of them can mend one relation's pattern, so
+that the relations no longer agree. But they can lower the share only by their own number, and cannot raise it.
 """
 
 from collections import defaultdict
@@ -71,12 +74,32 @@ def estimate_missing(
     patterns: Sequence[Pattern],
     held_out: Floats | float = 0.0,
     setting: float | None = None,
+    earlier: KnowledgeGraph | None = None,
 ) -> MissingShare:
     """What the relation lacks besides the facts that are `held_out`, whose share is given for each relation.
 
     The `patterns` are its own and those of the graph's largest relations. A `setting` overrules them.
+    `earlier` is the same graph without the facts that it has lately gained, if there are any.
     """
     held_out = np.broadcast_to(held_out, len(graph.relations))
+    missing = _counted(graph, relation, patterns, held_out, setting)
+    if earlier is None:
+        return missing
+    before = _counted(earlier, relation, patterns, held_out, setting)
+    if before.source != "patterns":
+        return missing
+    growth = graph.type_counts.edges[2 * relation] / max(earlier.type_counts.edges[2 * relation], 1)
+    least = 1 - (1 - before.share) * growth
+    share = float(min(max(missing.share, least), before.share))
+    if share == missing.share and missing.source == "patterns":
+        return missing
+    return before._replace(share=share, implied_share=before.implied_share * share / before.share)
+
+
+def _counted(
+    graph: KnowledgeGraph, relation: int, patterns: Sequence[Pattern], held_out: Floats, setting: float | None
+) -> MissingShare:
+    """What one graph shows by itself."""
     edges = graph.type_counts.edges
     shares = tuple(held_out[[pattern.edge_type >> 1 for pattern in patterns]].tolist())
     trusted, sizes, background = _survey(graph, tuple(patterns), shares)

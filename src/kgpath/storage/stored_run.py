@@ -23,6 +23,7 @@ from kgpath.numerics.arrays import Ints
 from kgpath.probability.calibrated import CalibratedStack
 from kgpath.stacking.stack import Stack
 from kgpath.storage.folder import RunFolder, too_new
+from kgpath.storage.gains import BeforeGains
 from kgpath.storage.graph_index import open_data
 from kgpath.storage.models import Models
 from kgpath.storage.origin import SIDE_FILES
@@ -235,9 +236,10 @@ class StoredRun:
         self._require_reasoner(relation)
         model = self.model(relation)
         held_out = self.data.unseen_shares(relation)
+        earlier = self._before_gains(graph)
         if model.is_thin:
-            return self.stacks.calibrated(model, graph, held_out)
-        return self.fitted(relation).for_graph(graph, held_out)
+            return self.stacks.calibrated(model, graph, held_out, earlier)
+        return self.fitted(relation).for_graph(graph, held_out, earlier)
 
     def _warn_of_failed(self) -> None:
         for relation in self.to_warn_of(self.failed):
@@ -276,6 +278,7 @@ class StoredRun:
         self.data = data
         self._refuted = cache(data.known_false)
         self.reviewed = AppliedCorrection(self.folder, self.trained_on, data)
+        self._before_gains = BeforeGains(self.folder, self.trained_on, data)
         self._removed = cache(data.removed)
         self._answerable = None
         self._asked: dict[int, CalibratedStack] = {}

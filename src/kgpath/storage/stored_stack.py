@@ -61,12 +61,16 @@ class StoredStack:
         return stack
 
     def calibrated(
-        self, model: RelationModel, graph: KnowledgeGraph, held_out: Floats | float = 0.0
+        self,
+        model: RelationModel,
+        graph: KnowledgeGraph,
+        held_out: Floats | float = 0.0,
+        earlier: KnowledgeGraph | None = None,
     ) -> CalibratedStack:
         """One relation's stack with its stored probabilities; or if it is thin, with the pooled ones for the graph."""
         stack = self.adapted(model)
         if model.is_thin:
-            return CalibratedStack.pooled(stack, graph, model.relation, self.pooled_calibration, held_out)
+            return CalibratedStack.pooled(stack, graph, model.relation, self.pooled_calibration, held_out, earlier)
         return CalibratedStack.from_arrays(stack, model.calibration, self.pooled_calibration.shipped)
 
     @cached_property
