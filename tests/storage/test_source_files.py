@@ -54,9 +54,11 @@ def test_a_fact_that_was_just_added_is_not_offered(caplog, monkeypatch):
         assert run.evaluate()["overall"] == metrics
 
 
-def test_a_stored_query_runs_only_for_a_trusted_run(caplog):
+def test_a_stored_query_runs_only_for_its_author_or_with_trust(caplog, monkeypatch, tmp_path):
     trained(kgpath.load("graph.csv", sql="FROM data"), out="run")
     write([*FACTS, MISSING])
+    assert marks(kgpath.open_run("run"), MISSING) == [True, False]
+    monkeypatch.setenv("KGPATH_CACHE", str(tmp_path / "cache of another user"))
     assert marks(kgpath.open_run("run"), MISSING) == [False, False]
     assert "The answers are of the graph as it was" in caplog.text
     assert marks(kgpath.open_run("run", trust=True), MISSING) == [True, False]

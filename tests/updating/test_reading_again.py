@@ -118,14 +118,24 @@ def test_a_run_does_not_take_in_a_far_larger_file_unasked(run):
     assert kgpath.update("run", data="graph.csv")["new_entities"] == 200
 
 
-def test_a_stored_query_runs_only_with_trust():
-    trained(kgpath.load("graph.csv", sql="FROM data WHERE relation <> 'likes'"))
+def test_a_stored_query_runs_only_for_its_author_or_with_trust(monkeypatch, tmp_path):
+    query = "FROM data WHERE relation <> 'likes'"
+    trained(kgpath.load("graph.csv", sql=query))
+    write([*FACTS, MISSING])
+    assert kgpath.update("run", out="own")["added"] == 1
+    write(FACTS)
+    monkeypatch.setenv("KGPATH_CACHE", str(tmp_path / "cache of another user"))
+    kgpath.open_run("run").on("graph.csv")
     assert not kgpath.update("run")["changed"]
     write([*FACTS, MISSING])
     for data in (None, "graph.csv"):
         with pytest.raises(kgpath.InputError, match="would run its query"):
             kgpath.update("run", data=data)
-    assert kgpath.update("run", trust=True)["added"] == 1
+    assert kgpath.update("run", trust=True, out="trusted")["added"] == 1
+    with pytest.raises(kgpath.InputError, match="would run its query"):
+        kgpath.update("run")
+    kgpath.update("run", sql=query, out="typed")
+    assert kgpath.update("run")["added"] == 1
 
 
 def test_a_new_file_in_the_sources_folder_is_read_only_with_trust():
@@ -136,7 +146,7 @@ def test_a_new_file_in_the_sources_folder_is_read_only_with_trust():
     assert kgpath.update("run", trust=True)["added"] == 1
 
 
-def test_a_stored_endpoint_is_asked_only_with_trust(monkeypatch):
+def test_a_stored_endpoint_is_asked_only_for_its_author_or_with_trust(monkeypatch, tmp_path):
     store = pyoxigraph.Store()
     queries = []
 
@@ -160,6 +170,8 @@ def test_a_stored_endpoint_is_asked_only_with_trust(monkeypatch):
             serve(FACTS)
             trained(kgpath.load(f"http://127.0.0.1:{server.server_port}/sparql", sparql=True))
             serve([MISSING])
+            assert kgpath.update("run", out="own")["added"] == 1
+            monkeypatch.setenv("KGPATH_CACHE", str(tmp_path / "cache of another user"))
             queries.clear()
             with pytest.raises(kgpath.InputError, match=r"would ask 'http://127\.0\.0\.1"):
                 kgpath.update("run")

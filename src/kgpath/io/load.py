@@ -12,6 +12,7 @@ from kgpath.io.addresses import is_address, without_password
 from kgpath.io.assemble import as_source, assemble
 from kgpath.io.benchmarks import BENCHMARKS
 from kgpath.io.dates.splitting import Timing
+from kgpath.io.own_queries import note_as_own
 from kgpath.io.reading import Reading, tables_in
 from kgpath.io.remedies import RefusalError, working
 from kgpath.io.report import Report, counted, sentence
@@ -86,6 +87,8 @@ def load(
         The graph's facts by split, with the names and attributes of its entities.
     """
     dataset, _ = load_with_report(**locals())
+    if sql or sparql:
+        note_as_own(dataset.name, {"sql": sql, "sparql": sparql})
     return dataset
 
 

@@ -1,7 +1,7 @@
 """Reading a run's source again for an update, as it was read before. What cannot be read is taken from the run.
 
-A run may come from anywhere. Unless it is trusted, no query of its is run and no endpoint asked, and of a folder only
-the files that it lists are read.
+A run may come from anywhere. Unless it is trusted, no query of its is run and no endpoint asked, but for those that
+this user has typed, and of a folder only the files that it lists are read.
 """
 
 from collections.abc import Collection, Mapping, Sequence
@@ -16,6 +16,7 @@ from kgpath.graph.steering import UNSTEERED
 from kgpath.io.addresses import is_address
 from kgpath.io.left_out import joined
 from kgpath.io.load import NAMED, SideTables, load_with_report
+from kgpath.io.own_queries import are_own, note_as_own
 from kgpath.io.reading import Reading, UnlistedError
 from kgpath.io.transfer import in_terms_of, read_alike
 from kgpath.io.updating.edits import unedited
@@ -181,6 +182,7 @@ class Rereader:
         else:
             alike = read_alike(graph, layout, options, argument("columns")) if layout else None
             data = alike or load_with_report(graph, **options)[0]
+        note_as_own(data.name, given)
         return self._completed(data, self._given)
 
     def _own_source(self, graph: Any, options: dict[str, Any]) -> Dataset:
@@ -198,7 +200,7 @@ class Rereader:
 
     def _require_trust(self, graph: Any, inherited: dict[str, Any]) -> None:
         """A query is code, and an address may be anything that this machine can reach."""
-        if self._run.trusted:
+        if self._run.trusted or are_own(self._origin.name, self._origin.read_with):
             return
         remedy = f"If that is as it should be, add {argument('trust', True)}. Or give"
         if "sparql" in self._origin.read_with and self._data is None:

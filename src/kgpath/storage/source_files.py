@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from kgpath.graph.ledger import Edit, rows_of
 from kgpath.io.load import NAMED, load_with_report
+from kgpath.io.own_queries import are_own
 from kgpath.io.reading import Reading
 from kgpath.storage.layout import MANIFEST
 from kgpath.storage.origin import READING_OPTIONS, ListedFiles, has_content
@@ -103,7 +104,7 @@ class SourceFiles:
         graph_files = self._listed.of_graph
         if "sparql" in origin.read_with or origin.name.lower() in NAMED:
             return None
-        if "sql" in origin.read_with and not self._run.trusted:  # a query is code
+        if not (self._run.trusted or are_own(origin.name, origin.read_with)):  # a query is code
             return None
         if not graph_files or not all(map(sizes.get, graph_files)):
             return None
