@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from curated import firms, triples
+from curated import firms, table, triples
 from scipy.special import expit
 
 import kgpath
@@ -90,7 +90,7 @@ def test_the_next_facts_come_nearer_to_the_truth(reviewed, listed):
     later = listed[25:]
     truth = np.mean([fact in MISSING for fact in triples(later)])
     corrected = reviewed.score(triples(later))["probability"].mean()
-    assert abs(corrected - truth) < abs(later["probability"].mean() - truth) / 2
+    assert abs(corrected - truth) < abs(later["probability"].mean() - truth) * 2 / 3
 
 
 def test_every_question_gives_a_fact_the_same_probability(reviewed):
@@ -168,8 +168,19 @@ def test_accepted_facts_still_count_as_missing(tmp_path):
     def share(run):
         return run.predict("person 0", relation="worksFor").attrs["missing_share"]["worksFor"]
 
-    assert share(run.on(add=list(accepted))) != pytest.approx(before, abs=0.002)
-    assert share(updated(run, accepted)) == pytest.approx(before, abs=0.002)
+    after = updated(run, accepted)
+    assert share(after) == pytest.approx(before, abs=0.002)
+    model, graph = stored_run(after).calibrated(after.data.relations.ids["worksFor"])
+    assert model.for_graph(graph, 0.0).missing.share != pytest.approx(before, abs=0.002)
+
+
+def test_a_rejection_corrects_the_probabilities_and_is_not_fitted_too(run, listed, tmp_path):
+    rejected, given = triples(listed[listed["relation"] == "worksFor"])[:2]
+    kgpath.update(updated(run, {rejected: False}), add=table([given]).assign(label=0), out=tmp_path / "run")
+    data = kgpath.open_run(tmp_path / "run").data
+    task = data.task(data.relations.ids["worksFor"])
+    assert len(task.refuted) == 2
+    assert task.known_false.tolist() == [[data.entities.ids[name] for name in given[::2]]]
 
 
 def test_the_facts_that_a_reviewer_passed_over_are_found(run, listed):

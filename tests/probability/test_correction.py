@@ -80,9 +80,21 @@ def test_a_reviewer_who_records_one_verdict_leaves_sound_probabilities_alone(ver
     assert all(fit_correction(labels).one_sided == labels.decisions for labels in batches)
 
 
+@pytest.mark.parametrize("error", [-0.5, -1, -3])
+def test_a_reviewer_who_only_accepts_lifts_no_fact_of_an_overconfident_run(error):
+    for seed in range(4):
+        labels = recording(reviewed(100, error, seed), ACCEPTED)
+        assert (fit_correction(labels).curve(0).shifts <= 1e-9).all()
+
+
 def test_rejections_among_sure_facts_that_were_passed_over_do_not_condemn_those():
     labels = labelled(logit(0.999), [REJECTED, PASSED_OVER] * 50)
     assert 0.4 < corrected(labels, 0.999) < 0.6
+
+
+def test_rejections_alone_lower_probabilities_to_their_bound_and_no_further():
+    labels = labelled(np.linspace(6.9, 3.5, 100), [REJECTED, PASSED_OVER] * 50)
+    assert 0.35 < corrected(labels, 0.99) < 0.6
 
 
 def test_one_rejection_does_not_make_such_a_reviewer_even_handed():

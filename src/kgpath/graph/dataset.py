@@ -14,7 +14,7 @@ from kgpath.graph.constraints.constraint import Constraint
 from kgpath.graph.eras import all_occurrences, as_it_was, ended_facts, known_before_tests, parts_with
 from kgpath.graph.facts import DATED, LABELLED, NO_FACTS, Facts, Parts, RelationIndex
 from kgpath.graph.knowledge_graph import KnowledgeGraph
-from kgpath.graph.ledger import FormerFact, Ledger, ids_by_key, rows_of
+from kgpath.graph.ledger import Edit, FormerFact, Ledger, ids_by_key, rows_of
 from kgpath.graph.names import Names
 from kgpath.graph.negatives import draw_negatives
 from kgpath.graph.periods import dating_of
@@ -400,8 +400,16 @@ class Dataset:
 
     @cached_property
     def _removed(self) -> RelationIndex:
-        barred = [fact for fact in rows_of(FormerFact, self.ledger.former) if fact.is_barred]
-        triples = ids_by_key(barred, self.entities, self.relations)
+        return self._indexed([fact for fact in rows_of(FormerFact, self.ledger.former) if fact.is_barred])
+
+    @cached_property
+    def _rejected(self) -> RelationIndex:
+        edits = rows_of(Edit, self.ledger.edits)
+        return self._indexed([edit for edit in edits if edit.by == "reviewer" and edit.state == "false"])
+
+    def _indexed(self, facts: Sequence[tuple]) -> RelationIndex:
+        """Of the ledger's rows whose names it has."""
+        triples = ids_by_key(facts, self.entities, self.relations)
         return RelationIndex(Facts(triples[(triples >= 0).all(1)]), len(self.relations))
 
     def split(self, relation: int, split: str, drawn: bool = True) -> Split:
@@ -433,6 +441,7 @@ class Dataset:
             valid=self.split(relation, "valid", drawn),
             graph=graph or self.evidence(relation, "train"),
             refuted=self.pairs(relation, "refuted"),
+            rejected=self._rejected.pairs(relation),
             facts_for_each_valid=self.facts_for_each(relation, "valid"),
             tested_shares=np.where(view.shows("test", len(self.relations)), 0, self._test_shares),
             validated=(lambda: self._viewer.graph(view)) if has_view else None,

@@ -48,6 +48,7 @@ class Task:
         facts_for_each_valid: How many of the relation's facts a validation fact stands for.
         tested_shares: The share of each relation's facts that the `validated_graph` lacks for the test's sake.
         validated: Gives the `validated_graph`, if the data has a view of it.
+        rejected: Those of the `refuted` pairs that reviewers rejected, `[N, 2]`.
     """
 
     relation: int
@@ -58,6 +59,7 @@ class Task:
     facts_for_each_valid: float = 1.0
     tested_shares: Floats | float = 0.0
     validated: Callable[[], KnowledgeGraph] | None = None
+    rejected: Ints = field(default_factory=lambda: no_rows(2))
 
     @property
     def name(self) -> str:
@@ -74,10 +76,14 @@ class Task:
 
     @cached_property
     def known_false(self) -> Ints:
-        """The `refuted` pairs, and those that the data labels false, unless they are also true, `[N, 2]`."""
+        """The `refuted` pairs, and those that the data labels false, unless they are also true, `[N, 2]`.
+
+        Probabilities are fitted to these. The `rejected` pairs correct those afterwards, so they are left out here.
+        """
         labelled = [split.pairs[~split.labels] for split in (self.train, self.valid) if split.given]
         false = distinct(np.concatenate([self.refuted, *labelled]))
-        return without(false, np.concatenate([self.train.facts, self.valid.facts])) if len(false) else false
+        left_out = np.concatenate([self.train.facts, self.valid.facts, self.rejected])
+        return without(false, left_out) if len(false) else false
 
     @cached_property
     def validated_graph(self) -> KnowledgeGraph:

@@ -16,7 +16,8 @@ probability, and a and b the chances that a true and a false fact get their deci
     elsewhere:      P(accepted | decided) = a * p / (a * p + b * (1 - p))
 
 The *leaning* log(a / b) is unknown, so the posterior is averaged over a few. Where nothing was passed over, a and b
-are both 1 and the decisions count in full. Acceptances among facts that were passed over only set a floor under p.
+are both 1 and the decisions count in full. Acceptances among facts that were passed over only set a floor under p,
+and change nothing if p is above it already. Rejections alone set a ceiling in the same way.
 Each batch of labels has a leaning of its own, and its posterior, by Laplace's approximation, is the next one's prior.
 """
 
@@ -30,13 +31,13 @@ from kgpath.probability.correction import KNOTS, Correction
 from kgpath.probability.labels import ACCEPTED, PASSED_OVER, REJECTED, Labels
 
 # The prior's standard deviations, in log-odds. They were chosen on the development cases of benchmarks/decisions.py.
-_COMMON = 0.4, 1.0  # of the constant's weight and of the ramp's
+_COMMON = 0.4, 1.2  # of the constant's weight and of the ramp's
 _OF_A_RELATION = 0.8, 0.4  # the same for a relation's departure
-_LOCAL = 0.5
+_LOCAL = 0.3
 _REACH = 3.0  # the distance over which the local part fades
 
-_SHAPES = np.array([np.ones(len(KNOTS)), np.logaddexp(0, KNOTS - 2)])
-"""The constant and the ramp, `[2, KNOTS]`. The ramp bends at 88%, which was chosen with the prior."""
+_SHAPES = np.array([np.ones(len(KNOTS)), np.logaddexp(0, KNOTS - 3)])
+"""The constant and the ramp, `[2, KNOTS]`. The ramp bends at 95%, which was chosen with the prior."""
 
 _LEANINGS = {0: 10, 1: 1, -1: 1, 2: 1, -2: 1, 4: 2, -4: 2, 12: 1000, -12: 1000}
 """With their prior weights, in round numbers. The last two are reviewers who only accept, and only reject. To mistake
@@ -57,6 +58,10 @@ _LEAST_CHANCE = 1e-6
 _LOG_DILIGENCE = -5.0, 0.0
 """The bounds of log(max(a, b))."""
 
+_DILIGENT = 3
+"""The prior on max(a, b) counts as so many facts that got their decision. Of the probabilities that one verdict alone
+allows, those at its bound are then preferred to any far beyond it. A round number."""
+
 
 class _Gaussian(NamedTuple):
     """Over K weights: the common shifts, and then each relation's two. The covariance is `[K, K]`."""
@@ -71,11 +76,15 @@ def fit_correction(labels: Labels) -> Correction:
     belief = _prior(len(relations))
     one_sided = 0
     for batch in labels.batches():
-        if batch.decisions:
-            belief, chance_of_one_side = _updated(belief, batch, _design(batch, relations))
-            is_whole = batch.is_on_list[0] and np.mean(batch.outcomes == PASSED_OVER) <= _FEW_PASSED_OVER
-            if chance_of_one_side > 0.5 and not is_whole:
-                one_sided += batch.decisions
+        if not batch.decisions:
+            continue
+        design = _design(batch, relations)
+        chance_of_one_side = 1.0
+        if not _is_bound_that_holds(batch, batch.log_odds + design @ belief.mean):
+            belief, chance_of_one_side = _updated(belief, batch, design)
+        is_whole = batch.is_on_list[0] and np.mean(batch.outcomes == PASSED_OVER) <= _FEW_PASSED_OVER
+        if chance_of_one_side > 0.5 and not is_whole:
+            one_sided += batch.decisions
     common, of_relations = np.split(belief.mean, [len(KNOTS)])
     return Correction(labels, common, relations, of_relations.reshape(-1, len(_SHAPES)) @ _SHAPES, one_sided)
 
@@ -93,6 +102,12 @@ def _design(batch: Labels, relations: Ints) -> Floats:
     is_of_relation = batch.facts[:, 1, None] == relations
     of_relations = is_of_relation[:, :, None] * (of_knots @ _SHAPES.T)[:, None]
     return np.column_stack([of_knots, of_relations.reshape(len(of_knots), -1)])
+
+
+def _is_bound_that_holds(batch: Labels, log_odds: Floats) -> bool:
+    """Whether the batch has one verdict only, and no more of it than those log-odds expect among its facts."""
+    verdicts = np.unique(batch.outcomes[batch.outcomes != PASSED_OVER])
+    return len(verdicts) == 1 and batch.decisions <= scipy.special.expit(verdicts[0] * log_odds).sum()
 
 
 def _updated(prior: _Gaussian, batch: Labels, design: Floats) -> tuple[_Gaussian, float]:
@@ -128,8 +143,8 @@ def _laplace(batch: Labels, log_odds: Floats, design: Floats, leaning: float) ->
         weights = parameters[:-1]
         chances, by_log_odds, by_diligence = outcome_chances(weights, parameters[-1])
         gradient = weights - (happened * by_log_odds / chances).sum(0) @ design
-        value = weights @ weights / 2 - np.log(chances[happened]).sum()
-        return value, np.append(gradient, -(by_diligence / chances)[happened].sum())
+        value = weights @ weights / 2 - np.log(chances[happened]).sum() - _DILIGENT * parameters[-1]
+        return value, np.append(gradient, -(by_diligence / chances)[happened].sum() - _DILIGENT)
 
     count = design.shape[1]
     start = np.append(np.zeros(count), np.log(batch.decisions / len(log_odds)))
