@@ -30,7 +30,7 @@ BANDS = 5
 FEWEST_IN_BAND = 50
 ROLES = ["head", "relation", "tail"]
 
-DEVELOPMENT = {
+GRAPHS = {
     "staff": partial(worlds.staff, people=800),
     "library": partial(worlds.library, books=600),
     "air_routes": partial(worlds.air_routes, airports=400),
@@ -38,10 +38,11 @@ DEVELOPMENT = {
     "staff.csv": partial(real, str(Path(__file__).parents[1] / "examples" / "staff.csv")),
     "umls": partial(real, "umls"),
     "nations": partial(real, "nations"),
+    "kinships": partial(real, "kinships"),
+    "codex-s": partial(real, "codex-s"),
 }
 """Their seeds 0 and 1 served to choose the prior, with parts of FB15k-237 and NELL-995."""
 
-GRAPHS = DEVELOPMENT | {name: partial(real, name) for name in ("kinships", "codex-s")}
 CASES = {f"{name}-{percent}": (graph, percent / 100) for name, graph in GRAPHS.items() for percent in (2, 40)}
 
 REVIEWERS = {
@@ -98,7 +99,7 @@ def main() -> None:
     parser.add_argument("patterns", nargs="*", default=["*"], help=f"among {', '.join(CASES)}")
     parser.add_argument("--config", default="instant")
     parser.add_argument("--reviewer", choices=REVIEWERS, default="both")
-    parser.add_argument("--seed", type=int, default=5, help="decides the facts; 0 and 1 served to choose the method")
+    parser.add_argument("--seed", type=int, default=7, help="decides the facts; 0 and 1 served to choose the method")
     arguments = parser.parse_args()
     for case in (case for pattern in arguments.patterns for case in fnmatch.filter(CASES, pattern)):
         with tempfile.TemporaryDirectory() as folder, collected_notices():
