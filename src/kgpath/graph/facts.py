@@ -60,6 +60,11 @@ class Facts:
         return self.dates.shape[1] > 0
 
     @property
+    def is_known(self) -> Mask:
+        """Which have no id of -1, which stands for a name that a graph lacks, `[N]`."""
+        return np.asarray((self.triples >= 0).all(axis=1))
+
+    @property
     def head(self) -> Ints:
         return self.triples[:, 0]
 

@@ -76,6 +76,9 @@ class FormerFact(NamedTuple):
     is_barred: bool
 
 
+DateState = Literal["added", "removed", "source"]
+
+
 class DateEdit(NamedTuple):
     """An occurrence that an update has added or removed, or that the source last had of a fact that was edited.
 
@@ -85,7 +88,7 @@ class DateEdit(NamedTuple):
     head: str
     relation: str
     tail: str
-    state: Literal["added", "removed", "source"]
+    state: DateState
     start: int
     end: int
     start_unit: int

@@ -46,7 +46,7 @@ class Dating:
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "Dating":
-        return cls(**content | {"calendar": Calendar(**content["calendar"])})
+        return cls(Calendar(**content["calendar"]), content["now"], content["valid_from"], content["test_from"])
 
 
 @dataclass(frozen=True, eq=False)

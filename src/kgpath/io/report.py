@@ -77,4 +77,4 @@ def counted(count: int, noun: str) -> str:
 
 def _shown(names: Names, index: int) -> str:
     """Without the pass over all names that tells apart those that share a label."""
-    return (names.labels and names.labels[index]) or names.keys[index]
+    return (names.labels[index] if names.labels else "") or names.keys[index]

@@ -175,6 +175,18 @@ def test_a_preview_says_that_the_times_of_a_pyg_graph_are_dropped():
     assert kgpath.preview(Data(**edges, time=torch.tensor([5, 6]), num_nodes=3))["dropped"] == {"dates of edges": 2}
 
 
+def test_the_results_of_wikidatas_query_service(write):
+    rows = "wd:Q1,Ana,wd:Q2,Norte,2001-03-04T00:00:00Z,\nwd:Q1,Ana,wd:Q3,Sur,,2001-01-01T00:00:00Z\n"
+    path = write("person,personLabel,employer,employerLabel,start,end\n" + rows)
+    assert occurrences(kgpath.load(path)) == {"wd:Q1 employer wd:Q2 2001-03-04..", "wd:Q1 employer wd:Q3 ..2001-01-01"}
+    assert kgpath.load(path, columns="start=none,end=none").timeline is None
+    # With two facts in a row, the dates could be of either.
+    path = write(
+        "city,cityLabel,person,personLabel,employer,employerLabel,start,end\n" + rows.replace("wd:Q1", "c,C,wd:Q1")
+    )
+    assert kgpath.preview(path)["dropped"]["dates in ignored columns"] == 2
+
+
 def test_a_query_selects_dates(write):
     path = write("who,firm,hired,left\na,b,2001,2040\n")
     query = 'SELECT who AS head, firm AS tail, hired AS start, "left" AS end FROM data'

@@ -87,5 +87,5 @@ def applied_by_date(data: Dataset, added: Facts, removed: Facts, false: Facts) -
     news = added.take(has_dates(added) | ~added.among(evidence))
     splits = {name: data.parts[name].without(added) for name in SPLITS}
     refuted = Facts.joined(data.parts["refuted"].without(added), false).distinct()
-    data_with_room = data.with_parts(splits | {"refuted": replace(refuted, truth=False)})
-    return data_with_room.with_occurrences(revised(stored, news, removed.take(~is_whole)))
+    data = data.with_parts(splits | {"refuted": replace(refuted, truth=False)})
+    return data.with_occurrences(revised(stored, news, removed.take(~is_whole)))

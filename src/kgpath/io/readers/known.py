@@ -10,11 +10,14 @@ from typing import Any
 
 import numpy as np
 
+from kgpath.io.readers.dated_rows import report_unused_dates
 from kgpath.io.readers.fact_tables import read_facts
 from kgpath.io.readers.named_facts import NamedFacts
 from kgpath.io.reading import Reading
-from kgpath.io.roles.headers import facts_shape, recognise
-from kgpath.io.roles.option import ENDS, FACT_ROLES, ROLES
+from kgpath.io.roles.cells import name_columns
+from kgpath.io.roles.dates import named_dates
+from kgpath.io.roles.headers import chosen, facts_shape, recognise
+from kgpath.io.roles.option import ENDS, FACT_ROLES, ROLES, TIME_ROLES
 from kgpath.io.tables.content import read_bytes
 from kgpath.io.tables.files import read_table
 from kgpath.io.tables.sql import run_query
@@ -45,8 +48,32 @@ def known_table(table: Table, reading: Reading) -> NamedFacts | None:
         rows = {"first_row": "\t".join(table.row(0)), "any_row": "\t".join(table.row(longest))}
     for name, layout in _layouts().items():
         if any(key in layout and re.match(layout[key], row) for key, row in rows.items()):
-            return _read(table.origin, name, {"data": table}, reading)
+            return _read_table(table, name, reading)
     return None
+
+
+def _read_table(table: Table, name: str, reading: Reading) -> NamedFacts:
+    """With its columns of dates set apart for a layout that takes them, if a row names just two things."""
+    fields = {"dates": "", "joined": ""}
+    if "{dates}" not in _layouts()[name]["facts"]:
+        return _read(table.origin, name, {"data": table}, reading)
+    given = chosen(table, reading.fact_columns, reading.report)
+    found = {role: indexes[0] for role, indexes in named_dates(table, {}).items() if len(indexes) == 1}
+    found = {role: index for role, index in found.items() if role not in reading.columns}
+    found |= {role: given[role] for role in TIME_ROLES if role in given}
+    others = [index for index in range(table.width) if index not in found.values()]
+    if not found or len(name_columns([table.heading(index) for index in others])) != 2:
+        reading.report.layout = name
+        report_unused_dates(table, {}, list(found.values()), reading)
+        return _read(table.origin, name, {"data": table}, reading, [fields])
+    tables = {
+        "data": table.with_columns([(table.heading(index), index) for index in others]),
+        "dates": table.with_columns(list(found.items())),
+    }
+    fields["dates"] = "".join(f', d."{role}"' for role in found)
+    fields["joined"] = "JOIN (SELECT row_number() OVER () AS _row, * FROM dates) d ON d._row = a._row"
+    columns = {role: column for role, column in reading.columns.items() if role not in found}
+    return _read(table.origin, name, tables, reading.with_columns(columns), [fields])
 
 
 def known_folder(folder: Path, files: Mapping[str, Path], reading: Reading) -> tuple[NamedFacts, set[Path]] | None:

@@ -181,7 +181,9 @@ def _labelled(
     dates = None
     if dated:
         with_dates = {triple for triple, _ in dated}
-        rows = [(triple, {}) for triple in triples if triple not in with_dates] + dated
+        rows: list[tuple[Triple, dict[str, str]]] = [
+            (triple, {}) for triple in triples if triple not in with_dates
+        ] + dated
         triples = [triple for triple, _ in rows]
         dates = WrittenDates.of(origin, [written for _, written in rows])
     facts = NamedFacts.of(triples)

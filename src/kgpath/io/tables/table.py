@@ -114,6 +114,13 @@ class Table:
         extent = None if self.extent is None else self.extent[rows]
         return replace(self, cells=cells, lines=self.lines[rows], faults=faults, extent=extent)
 
+    def with_columns(self, columns: list[tuple[str, int]]) -> "Table":
+        """Only some columns, each given as its new heading and its position."""
+        header = [heading for heading, _ in columns]
+        return replace(
+            self, header=header, width=len(header), cells=lambda index: self.cells(columns[index][1]), extent=None
+        )
+
     def under_first_row(self) -> "Table":
         """With its first row as the header."""
         return replace(self.take(np.arange(1, len(self))), header=self.row(0))

@@ -6,20 +6,19 @@ edit yields once the source says something new of its occurrence.
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from kgpath.graph.dataset import Dataset
 from kgpath.graph.eras import has_dates
 from kgpath.graph.facts import Facts
-from kgpath.graph.ledger import DateEdit, Fact, ids_by_key, keys_by_id, rows_of, table_of
+from kgpath.graph.ledger import DateEdit, DateState, Fact, ids_by_key, keys_by_id, rows_of, table_of
 from kgpath.graph.timeline import END, UNDATED
 from kgpath.io.dates.changing import IDENTITY, are_among, revised
 from kgpath.io.updating.spellings import spelled
 
 
-def date_edits(occurrences: Facts, state: Any, data: Dataset) -> list[DateEdit]:
+def date_edits(occurrences: Facts, state: DateState, data: Dataset) -> list[DateEdit]:
     """Some occurrences of the data, by key."""
     keys = keys_by_id(occurrences.triples, data.entities, data.relations)
     return [DateEdit(*fact, state, *dates) for fact, dates in zip(keys, occurrences.dates.tolist(), strict=True)]
@@ -61,9 +60,8 @@ def redated(
     edits = [*_standing(earlier, in_source, source), *given]
     rows = _occurrences(edits, edited)
     is_added = np.array([edit.state == "added" for edit in edits], bool)
-    applies = (rows.triples >= 0).all(1)
-    rows = rows.take(applies)
-    is_added = is_added[applies]
+    is_added = is_added[rows.is_known]
+    rows = rows.take(rows.is_known)
 
     # Another edit has put the fact in the graph for these, and has not meant it to hold at all times.
     stored = edited.occurrences()
@@ -96,7 +94,7 @@ def _standing(earlier: Sequence[DateEdit], in_source: Facts, source: Dataset) ->
     last_read = _known([edit for edit in earlier if edit.state == "source"], source)
     edits = [edit for edit in earlier if edit.state != "source"]
     rows = _occurrences(edits, source)
-    is_known = (rows.triples >= 0).all(1)
+    is_known = rows.is_known
     rows = rows.take(is_known)
     now = in_source.take(in_source.among(rows))
     alike = (*IDENTITY, END)
@@ -114,4 +112,4 @@ def _occurrences(edits: Sequence[DateEdit], data: Dataset) -> Facts:
 
 def _known(edits: Sequence[DateEdit], data: Dataset) -> Facts:
     rows = _occurrences(edits, data)
-    return rows.take((rows.triples >= 0).all(1))
+    return rows.take(rows.is_known)

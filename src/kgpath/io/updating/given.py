@@ -77,7 +77,7 @@ def _occurrences(given: NamedFacts, data: Dataset) -> Facts:
     """The rows whose names the data has."""
     given = without_merged_loops(given, data.entities)
     rows = as_occurrences(given_occurrences(given, numbered(given, data), data))
-    return rows.take((rows.triples >= 0).all(1)).distinct()
+    return rows.take(rows.is_known).distinct()
 
 
 def _keys(given: NamedFacts, data: Dataset) -> list[Fact]:
