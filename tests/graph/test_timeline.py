@@ -100,6 +100,14 @@ def test_a_split_by_time_cuts_at_whole_periods():
     assert kgpath.load(loaded(rows), forecast=True).fingerprint == loaded(rows, forecast=True).fingerprint
 
 
+def test_a_date_of_the_test_period_does_not_decide_the_calendar():
+    mondays = [("a", "r", f"b{week % 3}", np.datetime64("2024-01-01") + 7 * week) for week in range(20)]
+    weekly = loaded(mondays, forecast=True)
+    with_a_tuesday = loaded([*mondays[:-1], ("a", "r", "b0", "2024-05-14")], forecast=True)
+    assert with_a_tuesday.timeline.calendar.period == "7 days"
+    assert with_a_tuesday.without_tests().fingerprint == weekly.without_tests().fingerprint
+
+
 def test_a_split_that_is_not_in_order_of_time_is_made_afresh(tmp_path):
     for name, steps in (("train", range(1, 20, 2)), ("test", range(0, 20, 2))):
         frame([(f"e{step}", "r", "a", step) for step in steps]).to_csv(tmp_path / f"{name}.csv", index=False)

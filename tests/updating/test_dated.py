@@ -103,7 +103,7 @@ def test_a_change_means_the_same_to_a_question_and_to_an_update(run, kind):
     expected = (stored() - lost) | gained
     asked = run.on(**change).data
     assert occurrences(asked) == expected
-    kgpath.update("run", **change)
+    assert kgpath.update("run", **change)["removed"] == (kind == "an ended fact")
     assert stored() == expected
     assert evidence(kgpath.open_run("run").data) == evidence(asked)
     assert not kgpath.update("run", **change)["changed"]

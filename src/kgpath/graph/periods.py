@@ -42,6 +42,14 @@ def dating_of(occurrences: Facts, earlier: Dating | None = None) -> Dating | Non
     return Dating(_calendar(np.unique(moments), int(units.min()), are_events), now)
 
 
+def calendar_before(occurrences: Facts, moment: int) -> Calendar | None:
+    """That of the dates before a moment alone, if there are any."""
+    earlier = occurrences.take(occurrences.dates[:, START] < moment)
+    earlier.dates[earlier.dates[:, END] >= moment, END] = NO_END
+    dating = dating_of(earlier)
+    return None if dating is None else dating.calendar
+
+
 def _calendar(moments: Ints, unit: int, are_events: bool) -> Calendar:
     """The finest unit that was given. Events that come at regular times, such as each Monday, have those periods."""
     if not are_events or len(moments) < _FEWEST_REGULAR:

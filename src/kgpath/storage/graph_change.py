@@ -25,7 +25,7 @@ class GraphChange:
 
     Attributes:
         added: The facts that only the new one has, in its ids, `[N, 3]`.
-        removed: Those that only the old one has, in its ids, `[N, 3]`. One that has ended is not among them.
+        removed: Those that only the old one has, in its ids, `[N, 3]`. To end is not to be removed.
     """
 
     def __init__(self, old: Dataset, new: Dataset) -> None:
@@ -33,7 +33,7 @@ class GraphChange:
         self._new = new
         self._common = CommonIds(old, new)
         self.added = self._common.only_new(old.facts, new.facts)
-        self.removed = self._common.only_old(old.facts, new.facts_ever.triples)
+        self.removed = self._common.only_old(old.facts_ever.triples, new.facts_ever.triples)
 
     def counts(self) -> dict[str, Any]:
         """As `kgpath.update` reports them."""
@@ -88,7 +88,7 @@ class GraphChange:
             given: The facts that did not come from the source.
         """
         new = self._new
-        before = len(self._old.facts)
+        before = len(self._old.facts_ever)
         kept = before - len(self.removed)
         if kept < SAME_GRAPH * before:
             raise InputError(

@@ -9,8 +9,8 @@ from kgpath.graph.calendar import NO_START
 from kgpath.graph.dataset import Dataset
 from kgpath.graph.eras import ended_facts, in_first_splits
 from kgpath.graph.facts import Facts, Parts
-from kgpath.graph.periods import FEWEST_TRAINING_PERIODS, cut_at_periods, dating_of
-from kgpath.graph.timeline import SPLIT, Timeline
+from kgpath.graph.periods import FEWEST_TRAINING_PERIODS, calendar_before, cut_at_periods, dating_of
+from kgpath.graph.timeline import SPLIT, Dating, Timeline
 from kgpath.graph.views import Protocol
 from kgpath.io.report import counted
 from kgpath.support.arguments import argument
@@ -107,8 +107,14 @@ def _own_bounds(timeline: Timeline) -> list[int] | None:
 
 
 def _with_bounds(timeline: Timeline, bounds: list[int]) -> Timeline:
-    dating = replace(timeline.dating, valid_from=bounds[0], test_from=bounds[1])
-    valid_from, test_from = map(dating.calendar.text, bounds)
+    moments = [timeline.calendar.moment(tick) for tick in bounds]
+    # The length of a period shapes what is learned, so no date of the test period may decide it.
+    calendar = calendar_before(timeline.facts, moments[1])
+    if calendar is None or len(set(calendar.ticks(moments).tolist())) < len(bounds):
+        calendar = timeline.calendar
+    bounds = calendar.ticks(moments).tolist()
+    dating = Dating(calendar, timeline.dating.now, *bounds)
+    valid_from, test_from = map(calendar.text, bounds)
     unit = "step " if dating.calendar.unit == "step" else ""
     notice(f"Split by time: validation starts at {unit}{valid_from}, and the test at {unit}{test_from}.")
     return replace(timeline, dating=dating_of(timeline.facts, dating) or dating)
