@@ -10,15 +10,12 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-import scipy
 from common import measure, provenance, write
 
 import kgpath
 from kgpath.api.run import stored_run
 from kgpath.evaluation.metrics import reliability
-from kgpath.forecasting.listing import likeliest, most_promising_first
-from kgpath.graph.past import PastGraph
-from kgpath.numerics.arrays import among, no_rows
+from kgpath.forecasting.scoring import checked_list
 from kgpath.storage.stored_forecaster import read_forecaster
 
 LISTED = 1000
@@ -35,11 +32,8 @@ def check_probabilities(folder: Path, on_validation: bool) -> dict:
     relations = np.arange(len(history.relations))
     rows = []
     for tick in ticks:
-        outlook = forecaster.outlook(PastGraph.of(history, tick))
-        listed = likeliest(forecaster, outlook, most_promising_first(outlook, relations), LISTED, -np.inf, no_rows(3))
-        triples = np.array([fact[1:] for fact in listed])
-        probability = scipy.special.expit([fact.log_odds for fact in listed])
-        rows.append([np.arange(len(listed)), probability, among(triples, history.beginning(tick))])
+        probability, happened = checked_list(forecaster, history, tick, relations, LISTED)
+        rows.append([np.arange(len(probability)), probability, happened])
     place, probability, happened = np.concatenate(rows, axis=1)
 
     def compared(facts: float, stated: float, true: float) -> dict:

@@ -192,3 +192,54 @@ def test_the_command_prints_and_writes_it(run, tmp_path, capsys):
     assert f"{first['head']} -ordersFrom-> {first['tail']}" in printed
     assert "in the 7 days from 2025-12-15" in printed
     assert pd.read_csv(tmp_path / "next.csv")["at"].tolist() == ["2026-01-05"] * 3
+
+
+def test_a_later_date_does_not_change_the_period(orders):
+    early = orders[orders["time"] < "2025-03-03"]
+    on_a_tuesday = pd.DataFrame([("Oban Bakery", "ordersFrom", "Ash Mill", "2025-03-11")], columns=orders.columns)
+    table = kgpath.forecast(pd.concat([early, on_a_tuesday]), at="2025-03-03", top=5)
+    assert as_json(table) == as_json(kgpath.forecast(early, top=5))
+
+
+def test_quiet_days_count_in_the_probabilities():
+    mondays = pd.date_range("2021-01-04", periods=200, freq="7D").strftime("%Y-%m-%d")
+    rows = [(f"shop {shop}", "ordersFrom", "mill", day) for day in mondays for shop in range(3)]
+    facts = pd.DataFrame([*rows, ("shop 0", "ordersFrom", "mill", "2021-01-05")], columns=[*FACT, "time"])
+    assert kgpath.forecast(facts, top=1)["probability"][0] < 0.2
+
+
+def test_a_short_list_begins_a_longer_one(run, orders):
+    for head in orders["head"].unique()[:12]:
+        assert as_json(run.forecast(head, top=1)) == as_json(run.forecast(head, top=4))[:1]
+
+
+def test_a_relation_that_is_new_repeats_as_the_others_do(run, orders, caplog):
+    weeks = ["2025-12-08", "2025-12-15", "2025-12-22", "2025-12-29"]
+    pays = pd.DataFrame([("Oban Bakery", "pays", "Ash Mill", week) for week in weeks], columns=orders.columns)
+    (first,) = as_json(run.forecast(relation="pays", top=1, add=pays))
+    assert (first["head"], first["tail"]) == ("Oban Bakery", "Ash Mill")
+    assert first["probability"] > 0.1
+    assert "'pays' are rough" in caplog.text
+
+
+def test_a_graph_of_ended_facts_is_forecast():
+    stays = [(f"guest {year % 3}", "staysAt", f"inn {year % 3}", year, year + 1) for year in range(2000, 2020)]
+    table = kgpath.forecast(pd.DataFrame(stays, columns=[*FACT, "start", "end"]), at=2020, top=3)
+    assert set(table["tail"].str[-1] == table["head"].str[-1]) == {True}
+
+
+def test_a_graph_without_the_validation_period_is_scored(run, orders):
+    recent = orders[(orders["time"] >= run.forecasts_from) | (orders["time"] == "")]
+    overall = run.evaluate(graph=recent)["overall"]
+    assert overall["reasoner"]["mrr"] > overall["chance"]["mrr"]
+
+
+def test_a_mistyped_year_is_named(run, orders, tmp_path):
+    mistyped = pd.DataFrame([("Oban Bakery", "ordersFrom", "Ash Mill", "2052-01-08")], columns=orders.columns)
+    with pytest.raises(InputError, match="one is dated 2052-01-08"):
+        run.forecast(add=mistyped)
+    assert as_json(run.forecast(add=mistyped, at="2026-01-05")) == as_json(run.forecast())
+    with pytest.raises(InputError, match="too long before"):
+        run.forecast(at="2100-01-04")
+    with pytest.raises(InputError, match=r"\.ttl"):
+        kgpath.forecast(run, out=tmp_path / "next.ttl")

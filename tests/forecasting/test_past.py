@@ -111,3 +111,13 @@ def test_the_parts_add_up_to_the_perceptron_that_was_trained(rows, entity, edge_
     assert parts.sum(0) == pytest.approx(joined @ weights.linear + hidden.clip(0) @ weights.output, abs=1e-3)
     repeats = {tail for head, asked, tail in slow_weights(rows, 9) if (head, asked) == (entity, edge_type)}
     assert set(np.flatnonzero(parts[1]).tolist()) == repeats
+
+
+@given(occurrences, st.integers(0, 8), st.integers(3, 12))
+def test_sampled_periods_stand_for_all(rows, first, most):
+    history = history_of([*rows, ((0, 0, 1), (20, 20))])
+    ticks, stands_for = history.sampled_periods(first, most, np.random.default_rng(0))
+    assert len(set(ticks)) == len(ticks) <= most
+    assert first <= ticks.min() <= ticks.max() <= 20
+    assert stands_for.sum() == pytest.approx(21 - first)
+    assert stands_for[np.isin(ticks, history.ticks)].sum() == pytest.approx((history.ticks >= first).sum())

@@ -37,6 +37,8 @@ def before_and_after(old: Reasoner, new: Reasoner, config: Config, most: int) ->
     Each reads its own graph. What either knows to be true is passed over in both rankings.
     But if both were scored on just those facts, their stored metrics are given, which cover more and cost nothing.
     """
+    if new.data.is_split_by_time:
+        return None  # its metrics are of forecasts, whose weights an update keeps
     split = config.evaluate_on
     before = old.data.parts[split].triples
     before = before[np.isin(before[:, 1], old.serves(split))]

@@ -17,7 +17,11 @@ from kgpath.graph.history import History
 from kgpath.graph.past import BANDS, PastGraph, asked_type
 from kgpath.graph.queries import Queries
 from kgpath.numerics.arrays import Ints
-from kgpath.support.errors import InputError
+from kgpath.support.errors import InputError, quoted
+from kgpath.support.messages import notice
+
+_NAMED = 3
+"""Relations, in a message."""
 
 
 class Forecasts(NamedTuple):
@@ -36,6 +40,7 @@ class Forecasts(NamedTuple):
         outlook = self.forecaster.outlook(graph)
         dated = self.history.triples[self.history.start >= self.history.ticks[0], 1]
         asked = np.intersect1d(dated, np.flatnonzero(np.isin(self.history.relation_ids, relations)))
+        self._warn_of_new(asked)
         queries = most_promising_first(outlook, asked)
         if head is not None:
             queries = _queries_of(self._entity(head), asked, queries)
@@ -43,6 +48,14 @@ class Forecasts(NamedTuple):
         listed = likeliest(self.forecaster, outlook, queries, top, least, self.history.from_data(self.data.refuted))
         rows = self._explained(graph, listed)
         return [rows[fact] for fact in listed]
+
+    def _warn_of_new(self, relations: Ints) -> None:
+        new = [self.history.relations[at] for at in np.setdiff1d(relations, self.forecaster.counted_relations).tolist()]
+        if new:
+            others = " and others" if len(new) > _NAMED else ""
+            notice(
+                f"Forecasts of {quoted(new[:_NAMED])}{others} are rough: the weights are from before their first facts."
+            )
 
     def _entity(self, head: int) -> int:
         """The history's id of one of the data's entities."""
@@ -61,12 +74,12 @@ class Forecasts(NamedTuple):
 
     def _dates(self, aged: Ints) -> list[Dates | None]:
         """Those that some facts of the `PastGraph` `[N, 3]` had before the period."""
-        return dates_of(self.data.timeline, self.history.in_data(aged // [1, BANDS, 1]), before=self.tick)
+        return dates_of(self.data.timeline, self.history.in_data(aged // np.array([1, BANDS, 1])), before=self.tick)
 
     def _explained(self, graph: PastGraph, listed: list[Forecast]) -> dict[Forecast, dict[str, Any]]:
         stack = self.forecaster.stack
         keys = self.data.entities.keys
-        rows = {}
+        rows: dict[Forecast, dict[str, Any]] = {}
         for (relation, head), group in groupby(sorted(listed, key=_query_of), _query_of):
             facts = list(group)
             (scored,) = stack.score_each(graph, Queries.of(head, asked_type(2 * relation)))

@@ -5,17 +5,20 @@ from typing import Any
 import pandas as pd
 
 from kgpath.answering.completion import Limits
+from kgpath.answering.forecast_period import asked_tick, history_before, in_periods_before
 from kgpath.answering.forecasts import Forecasts
 from kgpath.answering.presentation.display import PREDICTION_COLUMNS, AnswerTable
 from kgpath.config.settings import Config
-from kgpath.graph.calendar import NO_START
 from kgpath.graph.dataset import Dataset
-from kgpath.graph.timeline import Timeline
-from kgpath.storage.stored_forecaster import check_length, fitted_forecaster, history_of, read_forecaster, timeline_of
+from kgpath.storage.stored_forecaster import (
+    fitted_forecaster,
+    history_of,
+    read_forecaster,
+    timeline_of,
+)
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError
-from kgpath.support.messages import notice
 
 FORECAST_COLUMNS = [*PREDICTION_COLUMNS, "at", "last_seen", "dates"]
 
@@ -36,13 +39,16 @@ def forecast_table(
     else:
         relations = list(range(len(data.relations)))
 
-    tick = _tick(timeline, at)
-    if isinstance(source, StoredRun) and _has_forecaster_for(source, tick):
+    if isinstance(source, StoredRun) and _has_forecaster_for(source, at):
+        tick = asked_tick(timeline, at)
         forecaster, history = read_forecaster(source.folder, source.config, data)
-        history = history.before(tick)
-        check_length(history)
+        history = history_before(history, timeline.calendar, tick)
     else:
-        history = history_of(data).before(tick)
+        if at is not None:
+            data = in_periods_before(data, at)
+            timeline = timeline_of(data)
+        tick = asked_tick(timeline, at)
+        history = history_before(history_of(data), timeline.calendar, tick)
         forecaster = fitted_forecaster(history, Config() if isinstance(source, Dataset) else source.config)
     rows = Forecasts(data, history, forecaster, tick).rows(head_id, relations, limits.top, limits.min_probability)
     table = AnswerTable(rows, columns=FORECAST_COLUMNS)
@@ -60,29 +66,9 @@ def first_forecast(run: StoredRun) -> str | None:
     return None if dating is None or dating.test_from is None else dating.calendar.text(dating.test_from)
 
 
-def _has_forecaster_for(run: StoredRun, tick: int) -> bool:
+def _has_forecaster_for(run: StoredRun, at: Any) -> bool:
     """Whether it has one whose weights are from before that period."""
     own = run.trained_on.dating
     if own is None or own.test_from is None or run.data.dating is None:
         return False
-    return run.data.dating.calendar == own.calendar and tick >= own.test_from
-
-
-def _tick(timeline: Timeline, at: Any) -> int:
-    """The period that is asked for: by default, the one after the last in which anything began or ended."""
-    calendar = timeline.calendar
-    latest = int(max(timeline.start.max(), timeline.end[timeline.end <= timeline.present].max(initial=NO_START)))
-    if at is None:
-        return latest + 1
-    first, last = calendar.span(at)
-    if first != last:
-        raise InputError(
-            f"A forecast is for one {calendar.period}, and {str(at)!r} has several. "
-            f"Give one, as in {argument('at', calendar.text(first))}."
-        )
-    if first > latest + 1:
-        notice(
-            f"The facts end at {calendar.text(latest)}, so this takes it that nothing has happened since. "
-            "If they are only out of date, the probabilities are too low."
-        )
-    return first
+    return run.data.dating.calendar == own.calendar and asked_tick(timeline_of(run.data), at) >= own.test_from

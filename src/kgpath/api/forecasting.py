@@ -39,9 +39,9 @@ def forecast(
     limits = Limits.checked(top, None, min_probability, True)
     path = None if out is None else Path(out).expanduser()
     if path:
-        check_table(path, [source, *options.values()], of_facts=True)
+        check_table(path, [source, *options.values()], of_facts=False)  # RDF or Cypher would state them as facts
         check_file(path, None, overwrite)
-    found = graph_or_run(source, options)
+    found = graph_or_run(source, options, needs_evidence=False)
     if isinstance(found, Run):
         table = found.forecast(head, at=at, relation=relation, top=top, min_probability=min_probability)
     else:

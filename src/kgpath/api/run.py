@@ -23,7 +23,7 @@ from kgpath.graph.dataset import Dataset
 from kgpath.storage.reviews import default_reviews
 from kgpath.storage.source_files import SourceFiles
 from kgpath.storage.stored_run import StoredRun
-from kgpath.support.arguments import check_top, listed
+from kgpath.support.arguments import argument, check_top, listed
 from kgpath.support.errors import InputError
 
 if TYPE_CHECKING:
@@ -154,7 +154,10 @@ class Run:
 
     def evaluate(self, *, relation: str | None = None, **evidence: Any) -> dict[str, Any]:
         """Score the stored models again, on the run's held-out facts or on those of a `graph`."""
-        stored = self.on(**evidence)._stored
+        moved = self.on(**evidence)
+        if moved._backdated and self.forecasts:
+            raise InputError(f"Forecasts are scored on the whole test period. Leave out {argument('at')}.")
+        stored = moved._stored
         return {"data": stored.data.name, "run": str(self.path), **asking.evaluate(stored, relation)}
 
     def predict(

@@ -1,12 +1,13 @@
 """A stack of members that read a `PastGraph`, with its probabilities."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from kgpath.forecasting.odds import Odds
+from kgpath.forecasting.odds import Odds, Outcomes
 from kgpath.forecasting.outlook import FEATURES, Outlook
 from kgpath.graph.knowledge_graph import with_inverses
 from kgpath.graph.past import PastGraph, asked_type, plain_type
@@ -35,6 +36,8 @@ _CALIBRATED_PERIODS = 30
 
 _CALIBRATED_RANKS = np.array([0, 1, 2, 3, 4, 6, 9, 14, 24, 49])
 """The places in a query's ranking whose answers fit the probabilities. A list is mostly made of the first."""
+
+CALIBRATED_ANSWERS = int(_CALIBRATED_RANKS[-1]) + 1
 
 
 class Answers(NamedTuple):
@@ -67,7 +70,7 @@ class Forecaster:
         rng = np.random.default_rng(stable_hash(data.seed, "forecaster"))
         stack.fit_shared(_validation_sets(data, rng))
         uncalibrated = cls(stack, Odds(np.empty(0), np.empty(0)))
-        return cls(stack, Odds.fit(*uncalibrated._outcomes(data, settings.validation_queries, rng)))
+        return cls(stack, Odds.fit(uncalibrated._outcomes(data, settings.validation_queries, rng)))
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, settings: ForecastSettings, reasoner: ReasonerSettings) -> "Forecaster":
@@ -81,6 +84,11 @@ class Forecaster:
     def to_arrays(self) -> Arrays:
         members = {name: member.to_arrays() for name, member in self.stack.members.items()}
         return nest_all(members | {"odds": self.odds._asdict()}) | self.stack.to_arrays()
+
+    @property
+    def counted_relations(self) -> Ints:
+        """Those that had any past in the training periods."""
+        return np.flatnonzero(self._rules.totals.any(0)[::2])
 
     def outlook(self, graph: PastGraph) -> Outlook:
         return Outlook(graph, self._rules)
@@ -103,29 +111,23 @@ class Forecaster:
         assert isinstance(member, HistoryReasoner)
         return member.rules
 
-    def _outcomes(self, data: ForecastData, budget: int, rng: np.random.Generator) -> tuple[Floats, np.ndarray]:
-        """The features of answers in the validation periods `[N, FEATURES]`, and whether each came true.
-
-        Queries are drawn by their promise, whether or not they then had an answer, and so are periods.
-        """
+    def _outcomes(self, data: ForecastData, budget: int, rng: np.random.Generator) -> Outcomes:
+        """Of answers in the validation periods. Queries are drawn by their promise, whether or not any came true."""
         history = data.history
-        span = history.ticks[-1] + 1 - data.valid_from
-        count = min(span, _CALIBRATED_PERIODS)
-        ticks = data.valid_from + np.arange(count) * span // count
-        features = [np.empty((0, FEATURES))]
-        labels = [np.empty(0, bool)]
+        ticks, stands_for = history.sampled_periods(data.valid_from, _CALIBRATED_PERIODS, rng)
+        outcomes = [Outcomes(np.empty((0, FEATURES)), np.empty(0, bool), np.empty(0))]
         with progress("probabilities", len(ticks)) as bar:
-            for tick in ticks.tolist():
+            for tick, weight in zip(ticks.tolist(), stands_for / stands_for.mean(), strict=True):
                 outlook = self.outlook(PastGraph.of(history, tick))
                 queries, promise = outlook.promise
-                drawn = queries[highest(promise / rng.exponential(size=len(promise)), -(-budget // len(ticks)))]
+                drawn = queries[highest(promise / rng.exponential(size=len(promise)), math.ceil(budget / len(ticks)))]
                 begun = history.beginning(tick)
-                for answers in self.answer_each(outlook, by_relation(drawn), _CALIBRATED_RANKS[-1] + 1):
+                for answers in self.answer_each(outlook, by_relation(drawn), CALIBRATED_ANSWERS):
                     ranks = _CALIBRATED_RANKS[len(answers.tails) > _CALIBRATED_RANKS]
-                    features.append(answers.features[ranks])
-                    labels.append(among(answers.triples[ranks], begun))
+                    came_true = among(answers.triples[ranks], begun)
+                    outcomes.append(Outcomes(answers.features[ranks], came_true, np.full(len(ranks), weight)))
                 bar.update()
-        return np.concatenate(features), np.concatenate(labels)
+        return Outcomes(*map(np.concatenate, zip(*outcomes, strict=True)))
 
 
 def by_relation(queries: Ints) -> Ints:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kgpath.forecasting.forecaster import Forecaster, by_relation
+from kgpath.forecasting.forecaster import CALIBRATED_ANSWERS, Forecaster, by_relation
 from kgpath.forecasting.outlook import Outlook
 from kgpath.numerics.arrays import Ints, among
 
@@ -37,7 +37,8 @@ def likeliest(
         queries: (head, relation) rows, the most promising first, `[Q, 2]`. The search may end before the last.
         barred: The facts that are not offered, `[N, 3]`.
     """
-    count = min((top or _MOST_FOR_A_QUERY) + len(barred), _MOST_FOR_A_QUERY)
+    # Odds order a query's answers otherwise than scores do, so more are taken than could be listed.
+    count = min((top or _MOST_FOR_A_QUERY) + len(barred), _MOST_FOR_A_QUERY) + CALIBRATED_ANSWERS
     listed: list[Forecast] = []
     fruitless = 0
     for start in range(0, len(queries), _BLOCK):

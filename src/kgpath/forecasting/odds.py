@@ -24,6 +24,14 @@ _BEND_PRECISION = 30.0
 _STEPS = 400
 
 
+class Outcomes(NamedTuple):
+    """N answers' `features` `[N, FEATURES]`, whether each `came_true`, and the `weights` by which they count."""
+
+    features: Floats
+    came_true: Mask
+    weights: Floats
+
+
 class Odds(NamedTuple):
     """A logistic regression on `Outlook.features`, and then a broken line that mends its ends.
 
@@ -36,16 +44,16 @@ class Odds(NamedTuple):
     bends: Floats
 
     @classmethod
-    def fit(cls, features: Floats, labels: Mask) -> "Odds":
+    def fit(cls, outcomes: Outcomes) -> "Odds":
         """Without data, the odds are the query's activity times the answer's share."""
         mean = np.zeros(FEATURES)
         mean[[1, 2 + 2 * CHANNELS]] = 1
         precision = np.full(FEATURES, _PRECISION)
         precision[0] /= 10
-        weights = _fitted(features, labels, Prior(mean, precision))
+        weights = _fitted(outcomes, Prior(mean, precision))
         straight = np.append([0.0, 1.0], np.zeros(len(_KNOTS)))
         prior = Prior(straight, np.full(len(straight), _BEND_PRECISION))
-        return cls(weights, _fitted(_hinges(features @ weights), labels, prior))
+        return cls(weights, _fitted(outcomes._replace(features=_hinges(outcomes.features @ weights)), prior))
 
     def log_odds(self, features: Floats) -> Floats:
         """`[N, FEATURES]` to `[N]`. No matrix product, whose rounding differs by position and would break ties."""
@@ -56,6 +64,7 @@ def _hinges(scores: Floats) -> Floats:
     return np.column_stack([np.ones(len(scores)), scores, np.maximum(scores[:, None] - _KNOTS, 0)])
 
 
-def _fitted(features: Floats, labels: Mask, prior: Prior) -> Floats:
-    problem = Problem(features, logistic_loss(labels), int(labels.sum()))
+def _fitted(outcomes: Outcomes, prior: Prior) -> Floats:
+    features, came_true, weights = outcomes
+    problem = Problem(features, logistic_loss(came_true, weights), int(came_true.sum()))
     return fit_linear([problem], prior, steps=_STEPS, tolerance=1e-9)

@@ -4,14 +4,13 @@ Only the answers that are true in the query's own period are filtered. An entity
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 import scipy
 
-from kgpath.evaluation.metrics import BINS, reliability
 from kgpath.evaluation.protocol import HeldOut, RankEach, Rankings
 from kgpath.evaluation.ranks import Ranks
 from kgpath.forecasting.forecaster import Forecaster
@@ -122,15 +121,9 @@ def _rank_by_counts(channels: dict[str, int], graph: KnowledgeGraph, queries: Qu
         yield {row: CandidateScores.of_every(graph, of_row) for row, of_row in scores.items()}
 
 
-def list_reliability(
-    forecaster: Forecaster, history: History, ticks: Iterable[int], relations: Ints, top: int
-) -> Floats:
-    """The `reliability` table of the `top` facts that are forecast for each period, `[BINS, 3]`."""
-    table = np.zeros((BINS, 3))
-    for tick in ticks:
-        outlook = forecaster.outlook(PastGraph.of(history, tick))
-        listed = likeliest(forecaster, outlook, most_promising_first(outlook, relations), top, -np.inf, no_rows(3))
-        triples = np.array([fact[1:] for fact in listed], np.int64).reshape(-1, 3)
-        probability = scipy.special.expit([fact.log_odds for fact in listed])
-        table += reliability(probability, among(triples, history.beginning(tick)))
-    return table
+def checked_list(forecaster: Forecaster, history: History, tick: int, relations: Ints, top: int) -> tuple[Floats, Mask]:
+    """The probabilities of the `top` facts that are forecast for a period, and whether each came true."""
+    outlook = forecaster.outlook(PastGraph.of(history, tick))
+    listed = likeliest(forecaster, outlook, most_promising_first(outlook, relations), top, -np.inf, no_rows(3))
+    triples = np.array([fact[1:] for fact in listed], np.int64).reshape(-1, 3)
+    return scipy.special.expit([fact.log_odds for fact in listed]), among(triples, history.beginning(tick))

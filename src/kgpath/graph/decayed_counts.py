@@ -72,8 +72,7 @@ class DecayedCounts:
         decayed = np.exp2(-np.minimum((ages - 1) / HALF_LIVES[:, None], _MOST_HALVINGS))
         keys = (triples[:, 0] * entities + triples[:, 2]) * edge_types + triples[:, 1]
         _, firsts, fact_of = np.unique(keys, return_index=True, return_inverse=True)
-        weights = np.stack([np.bincount(fact_of, by_age[age_of], len(firsts)) for by_age in decayed])
-        weights = np.vstack([weights, np.bincount(fact_of, holds, len(firsts))])
+        weights = summed(fact_of, np.vstack([decayed[:, age_of], holds]), len(firsts))
         edges = with_inverses(triples[firsts])
         order = np.argsort((edges[:, 0] * entities + edges[:, 2]) * edge_types + edges[:, 1])
         return cls(edges[order], weights[:, order % max(len(firsts), 1)], entities, edge_types)

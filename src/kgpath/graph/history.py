@@ -11,7 +11,7 @@ from kgpath.graph.calendar import NO_END, NO_START
 from kgpath.graph.facts import Facts
 from kgpath.graph.names import Names
 from kgpath.graph.timeline import Timeline
-from kgpath.numerics.arrays import Ints, distinct
+from kgpath.numerics.arrays import Floats, Ints, at_most, distinct
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +90,21 @@ class History:
         """The facts that happen or start in a period, each once, `[M, 3]`."""
         first, last = self.start.searchsorted([tick, tick + 1])
         return distinct(self.triples[first:last])
+
+    def sampled_periods(self, first: int, most: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
+        """Up to `most` periods from `first` to the last, and how many each stands for.
+
+        They are drawn at random, since an even grid may fall on one weekday. And those in which nothing began are drawn
+        apart, with a third of the budget, since they may be nearly all.
+        """
+        eventful = self.ticks[self.ticks >= first]
+        quiet_before = eventful - first - np.arange(len(eventful))
+        quiet = int(quiet_before.max(initial=0))
+        nth = np.sort(rng.choice(quiet, min(quiet, most // 3), replace=False))
+        drawn_quiet = first + nth + quiet_before.searchsorted(nth, "right")
+        drawn = at_most(eventful, most - len(nth), rng)
+        stands_for = np.repeat([len(eventful) / max(len(drawn), 1), quiet / max(len(nth), 1)], [len(drawn), len(nth)])
+        return np.append(drawn, drawn_quiet), stands_for
 
     @cached_property
     def fingerprint(self) -> str:

@@ -50,7 +50,7 @@ class PastGraph(KnowledgeGraph):
     def of(cls, history: History, tick: int) -> "PastGraph":
         known = history.before(tick)
         age, holds = _ages(known, tick)
-        aged = known.triples * [1, BANDS, 1]
+        aged = known.triples * np.array([1, BANDS, 1])
         held = aged[holds]
         aged[:, 1] += 1 + np.searchsorted(_OLDEST, age)
         relations = Names("relation", [name for name in history.relations.keys for _ in range(BANDS)])

@@ -6,6 +6,7 @@ import numpy as np
 
 from kgpath.config.settings import Config
 from kgpath.forecasting.forecaster import Forecaster
+from kgpath.graph.calendar import NO_START
 from kgpath.graph.dataset import Dataset
 from kgpath.graph.history import History
 from kgpath.graph.timeline import Timeline
@@ -23,8 +24,13 @@ FORECASTER_FILE = "predictors/forecaster.safetensors"
 _RELATIONS = "relations"
 """The key of the data's ids of the relations, in the order of the forecaster's tables."""
 
+_CONTROL = "recurrency"
+
 _VALIDATION_SHARE = 0.15
 """Of the occurrences, where there is no test period. A little over the usual tenth, since all of it is to spare."""
+
+_FEWEST_ORDINARY = 20
+"""With fewer earlier facts, no date counts as odd. A round number."""
 
 _FEWEST_PERIODS = 3
 """One to be the past, one to learn from, and one to validate on."""
@@ -43,6 +49,18 @@ def history_of(data: Dataset, first_relations: list[int] | None = None) -> Histo
     return History.of(data.entities, data.relations, timeline, undated, first_relations or ())
 
 
+def check_last_dates(timeline: Timeline, remedy: str = "") -> None:
+    """Refuse a few facts that come so long after all others that their dates are probably mistyped."""
+    starts = np.sort(timeline.start[timeline.start != NO_START])
+    for last in range(max(len(starts) - max(len(starts) // 100, 1), _FEWEST_ORDINARY), len(starts)):
+        if starts[last] - starts[last - 1] > starts[last - 1] - starts[0] + 1:
+            odd, before = (timeline.calendar.text(starts[at]) for at in (last, last - 1))
+            raise InputError(
+                f"Nearly all facts end by {before}, but one is dated {odd}, and a forecast would go on from there. "
+                f"Correct or remove it{remedy}."
+            )
+
+
 def check_length(history: History) -> None:
     if len(history.ticks) < _FEWEST_PERIODS:
         raise InputError(
@@ -51,14 +69,20 @@ def check_length(history: History) -> None:
         )
 
 
-def write_forecaster(folder: RunFolder, forecaster: Forecaster, history: History) -> None:
-    """The `history` is the one that it was fitted to."""
-    folder.write_arrays(FORECASTER_FILE, forecaster.to_arrays() | {_RELATIONS: history.relation_ids})
+def write_forecaster(folder: RunFolder, forecaster: Forecaster, history: History, control: int) -> None:
+    """The `history` is the one that it was fitted to, and `control` the channel that suited `recurrency` there."""
+    arrays = forecaster.to_arrays() | {_RELATIONS: history.relation_ids, _CONTROL: np.array(control)}
+    folder.write_arrays(FORECASTER_FILE, arrays)
+
+
+def read_control(folder: RunFolder) -> int:
+    return int(folder.read_arrays(FORECASTER_FILE)[_CONTROL])
 
 
 def read_forecaster(folder: RunFolder, config: Config, data: Dataset) -> tuple[Forecaster, History]:
     """A run's own, and the history of some data whose relations have the run's ids."""
     arrays = dict(folder.read_arrays(FORECASTER_FILE))
+    del arrays[_CONTROL]
     history = history_of(data, arrays.pop(_RELATIONS).tolist())
     return Forecaster.from_arrays(arrays, config.forecast, config.reasoner), history
 

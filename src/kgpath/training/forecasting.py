@@ -5,17 +5,25 @@ from typing import Any
 import numpy as np
 
 from kgpath.config.settings import Config
-from kgpath.evaluation.metrics import calibration_error
+from kgpath.evaluation.metrics import calibration_error, reliability
 from kgpath.evaluation.protocol import Metrics, ranking_metrics
 from kgpath.forecasting.forecaster import Forecaster
-from kgpath.forecasting.scoring import Ranked, best_channel, list_reliability, rank_by_all, rank_periods
+from kgpath.forecasting.scoring import Ranked, best_channel, checked_list, rank_by_all, rank_periods
 from kgpath.graph.dataset import Dataset
 from kgpath.graph.history import History
 from kgpath.members.forecast_data import ForecastData
 from kgpath.numerics.arrays import Floats, Ints, evenly
 from kgpath.stacking.stack import REASONER
 from kgpath.storage.folder import RunFolder
-from kgpath.storage.stored_forecaster import FORECASTER_FILE, history_of, read_forecaster, write_forecaster
+from kgpath.storage.stored_forecaster import (
+    FORECASTER_FILE,
+    check_last_dates,
+    history_of,
+    read_control,
+    read_forecaster,
+    timeline_of,
+    write_forecaster,
+)
 from kgpath.storage.workspace import Workspace
 from kgpath.support.errors import InputError
 from kgpath.support.messages import notice
@@ -38,6 +46,7 @@ def learn_to_forecast(config: Config, data: Dataset, workspace: Workspace) -> No
     if STAGE in workspace.done:
         return
     valid_from, test_from = _cuts(data)
+    check_last_dates(timeline_of(data))
     history = history_of(data).before(test_from)
     forecast_data = ForecastData(history, valid_from, config.seed)
     if not len(forecast_data.validation_ticks):
@@ -45,7 +54,9 @@ def learn_to_forecast(config: Config, data: Dataset, workspace: Workspace) -> No
     validated = np.count_nonzero(history.start >= valid_from)
     if validated < _ENOUGH_VALIDATED:
         notice(f"The probabilities of forecasts are rough, since the validation period has only {validated} facts.")
-    write_forecaster(workspace.folder, Forecaster.fit(forecast_data, config.forecast, config.reasoner), history)
+    forecaster = Forecaster.fit(forecast_data, config.forecast, config.reasoner)
+    control = best_channel(history, evenly(forecast_data.validation_ticks, _SAMPLED_PERIODS))
+    write_forecaster(workspace.folder, forecaster, history, control)
     workspace.finish_stage(STAGE)
 
 
@@ -60,11 +71,9 @@ def forecast_results(config: Config, data: Dataset, folder: RunFolder, relations
     """The `overall`, `relations` and `reliability` entries of a run's metrics, for the relations of those ids."""
     forecaster, history = read_forecaster(folder, config, data)
     valid_from, test_from = _cuts(data)
-    seen = history.before(test_from)
-    channel = best_channel(seen, evenly(seen.ticks[seen.ticks >= valid_from], _SAMPLED_PERIODS))
     first = test_from
     if config.evaluate_on == "valid":
-        history = seen
+        history = history.before(test_from)
         first = valid_from
     ticks = history.ticks[history.ticks >= first]
     asked = np.flatnonzero(np.isin(history.relation_ids, relations))
@@ -74,15 +83,16 @@ def forecast_results(config: Config, data: Dataset, folder: RunFolder, relations
     def keep(facts: Ints) -> Ints:
         return facts[rng.random(len(facts)) < shares[facts[:, 1]]]
 
-    ranked = rank_periods(history, ticks, rank_by_all(forecaster.stack, channel), keep)
+    ranked = rank_periods(history, ticks, rank_by_all(forecaster.stack, read_control(folder)), keep)
     if not ranked.ranks:
         notice(f"There are no {config.evaluate_on} facts to score this run on, so it has no metrics.")
         return {"overall": {}, "relations": {}, "reliability": []}
 
     relation = ranked.edge_type >> 1
     overall = _rows(ranked, 1 / shares[relation])
-    periods = evenly(np.arange(first, ticks[-1] + 1), _SAMPLED_PERIODS).tolist()
-    table = list_reliability(forecaster, history, periods, asked, _LISTED)
+    periods, stands_for = history.sampled_periods(first, _SAMPLED_PERIODS, rng)
+    tables = [reliability(*checked_list(forecaster, history, tick, asked, _LISTED)) for tick in periods.tolist()]
+    table = np.tensordot(stands_for / stands_for.mean(), tables, 1)
     if table.any():
         overall[REASONER]["ece"] = calibration_error(table)
     by_relation = {history.relations[at]: _rows(ranked.take(relation == at)) for at in np.unique(relation).tolist()}

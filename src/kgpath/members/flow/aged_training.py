@@ -110,7 +110,7 @@ def _bounding_spans(history: History) -> Spans:
 
     Band 0 would mark known answers, so one more relation stands in for it.
     """
-    facts = history.triples * [1, BANDS, 1]
+    facts = history.triples * np.array([1, BANDS, 1])
     bands = [facts + np.array([0, band, 0]) for band in range(1, BANDS)]
     bands.append(history.triples + np.array([0, BANDS * len(history.relations), 0]))
     return Spans.of(bands, len(history.entities), 2 * (BANDS + 1) * len(history.relations))

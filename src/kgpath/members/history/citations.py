@@ -26,7 +26,7 @@ def strongest_walks(witness: Witness, entity: int, edge_type: int, answer: int, 
     for row in rows.tolist():
         body = int(past.edges[row, 1])
         if body != edge_type:
-            strength = past.weights[:, row] @ confidences[:, body] / CHANNELS
+            strength = float(past.weights[:, row] @ confidences[:, body]) / CHANNELS
             walks.append(Citation([entity, answer], (asked_type(body),), strength, "paths"))
     if entity != answer:
         walks += _two_steps(past, entity, answer)

@@ -67,11 +67,17 @@ class RuleCounts(NamedTuple):
         return self._rates(self.trials, edge_types)
 
     def _rates(self, counts: Floats, edge_types: int) -> list["scipy.sparse.csr_array"]:
+        """That of a repeat starts from the mean of all edge types' repeats, so a new relation has one too."""
         asked, body = np.divmod(self.keys, 1 << _BODY_BITS)
-        rates = counts / (self.totals[:, body] + _UNSEEN_WEIGHT)
         size = max(edge_types, self.totals.shape[1])
-        matrices = [scipy.sparse.csr_array((channel, (body, asked)), (size, size)) for channel in rates]
-        return [matrix[:edge_types, :edge_types] for matrix in matrices]
+        totals = np.pad(self.totals, [(0, 0), (0, size - self.totals.shape[1])]) + _UNSEEN_WEIGHT
+        of_repeats = (counts[:, asked == body].sum(1) + 1) / (self.totals.sum(1) + _UNSEEN_WEIGHT)
+        matrices = []
+        for of_channel, total, repeats in zip(counts, totals, of_repeats, strict=True):
+            rates = scipy.sparse.csr_array((of_channel / total[body], (body, asked)), (size, size))
+            rates += scipy.sparse.diags_array(repeats * _UNSEEN_WEIGHT / total)
+            matrices.append(rates[:edge_types, :edge_types])
+        return matrices
 
 
 class Confidences:
