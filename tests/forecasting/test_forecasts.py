@@ -213,19 +213,19 @@ def test_a_short_list_begins_a_longer_one(run, orders):
         assert as_json(run.forecast(head, top=1)) == as_json(run.forecast(head, top=4))[:1]
 
 
-def test_a_relation_that_is_new_repeats_as_the_others_do(run, orders, caplog):
+def test_a_relation_that_is_new_is_listed_with_a_warning(run, orders, caplog):
     weeks = ["2025-12-08", "2025-12-15", "2025-12-22", "2025-12-29"]
     pays = pd.DataFrame([("Oban Bakery", "pays", "Ash Mill", week) for week in weeks], columns=orders.columns)
     (first,) = as_json(run.forecast(relation="pays", top=1, add=pays))
     assert (first["head"], first["tail"]) == ("Oban Bakery", "Ash Mill")
-    assert first["probability"] > 0.1
+    assert first["probability"] > 0.01
     assert "'pays' are rough" in caplog.text
 
 
 def test_a_graph_of_ended_facts_is_forecast():
     stays = [(f"guest {year % 3}", "staysAt", f"inn {year % 3}", year, year + 1) for year in range(2000, 2020)]
-    table = kgpath.forecast(pd.DataFrame(stays, columns=[*FACT, "start", "end"]), at=2020, top=3)
-    assert set(table["tail"].str[-1] == table["head"].str[-1]) == {True}
+    table = kgpath.forecast(pd.DataFrame(stays, columns=[*FACT, "start", "end"]), at=2020, top=1)
+    assert table[FACT].to_numpy().tolist() == [["guest 1", "staysAt", "inn 1"]]
 
 
 def test_a_graph_without_the_validation_period_is_scored(run, orders):

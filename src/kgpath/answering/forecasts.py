@@ -54,7 +54,8 @@ class Forecasts(NamedTuple):
         if new:
             others = " and others" if len(new) > _NAMED else ""
             notice(
-                f"Forecasts of {quoted(new[:_NAMED])}{others} are rough: the weights are from before their first facts."
+                f"Forecasts of {quoted(new[:_NAMED])}{others} are rough, and may be far too low, since the weights are "
+                "from before any such fact. Train again once those begin in the first four fifths of the history."
             )
 
     def _entity(self, head: int) -> int:

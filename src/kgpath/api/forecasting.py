@@ -41,7 +41,7 @@ def forecast(
     if path:
         check_table(path, [source, *options.values()], of_facts=False)  # RDF or Cypher would state them as facts
         check_file(path, None, overwrite)
-    found = graph_or_run(source, options, needs_evidence=False)
+    found = graph_or_run(source, options, reads_history=True)
     if isinstance(found, Run):
         table = found.forecast(head, at=at, relation=relation, top=top, min_probability=min_probability)
     else:

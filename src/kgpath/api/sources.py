@@ -13,10 +13,10 @@ from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError
 
 
-def graph_or_run(source: Any, options: Mapping[str, Any], *, needs_evidence: bool = True) -> Dataset | Run:
+def graph_or_run(source: Any, options: Mapping[str, Any], *, reads_history: bool = False) -> Dataset | Run:
     """A run with the `options` of `Run.on`, or a graph that is read with those of `load`, and perhaps `at` a date.
 
-    With `needs_evidence`, a graph in which every fact has ended is refused.
+    Unless the command `reads_history`, a graph in which every fact has ended is refused.
     """
     if is_trained(source):
         run, evidence = run_for(source, None, options)
@@ -25,4 +25,4 @@ def graph_or_run(source: Any, options: Mapping[str, Any], *, needs_evidence: boo
     at = given.pop("at", None)
     if stray := given.keys() - inspect.signature(load).parameters.keys():
         raise InputError(f"{argument(min(stray))} does not apply to a graph. Leave it out, or give a run.")
-    return load_at(source, at, given | {"needs_evidence": needs_evidence})
+    return load_at(source, at, given | {"reads_history": reads_history})

@@ -95,9 +95,8 @@ class Forecaster:
 
     def answer_each(self, outlook: Outlook, queries: Ints, count: int) -> Iterator[Answers]:
         """The `count` best new tails of each (head, relation) of `[Q, 2]`. An entity without a past is none."""
-        graph = outlook.graph
         asked = Queries.of(queries[:, 0], asked_type(2 * queries[:, 1]))
-        for (head, relation), scored in zip(queries.tolist(), self.stack.score_each(graph, asked), strict=True):
+        for (head, relation), scored in zip(queries.tolist(), self.stack.score_each(outlook.graph, asked), strict=True):
             is_offered = scored.candidates.stands_for > 0
             if not outlook.has_loops[relation]:
                 is_offered &= scored.entities != head
@@ -119,8 +118,7 @@ class Forecaster:
         with progress("probabilities", len(ticks)) as bar:
             for tick, weight in zip(ticks.tolist(), stands_for / stands_for.mean(), strict=True):
                 outlook = self.outlook(PastGraph.of(history, tick))
-                queries, promise = outlook.promise
-                drawn = queries[highest(promise / rng.exponential(size=len(promise)), math.ceil(budget / len(ticks)))]
+                drawn = _drawn(*outlook.promise, math.ceil(budget / len(ticks)), rng)
                 begun = history.beginning(tick)
                 for answers in self.answer_each(outlook, by_relation(drawn), CALIBRATED_ANSWERS):
                     ranks = _CALIBRATED_RANKS[len(answers.tails) > _CALIBRATED_RANKS]
@@ -128,6 +126,13 @@ class Forecaster:
                     outcomes.append(Outcomes(answers.features[ranks], came_true, np.full(len(ranks), weight)))
                 bar.update()
         return Outcomes(*map(np.concatenate, zip(*outcomes, strict=True)))
+
+
+def _drawn(queries: Ints, promise: Floats, count: int, rng: np.random.Generator) -> Ints:
+    """Half of the `count` are the most promising, which head a list. The others are drawn in proportion to theirs."""
+    priority = promise / rng.exponential(size=len(promise))
+    priority[highest(promise, math.ceil(count / 2))] = np.inf
+    return queries[highest(priority, count)]
 
 
 def by_relation(queries: Ints) -> Ints:

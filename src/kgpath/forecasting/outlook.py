@@ -27,6 +27,7 @@ class Outlook:
         self._past = graph.counts
         self._fact_rates = rules.fact_rates(self._past.num_edge_types)
         self._query_rates = rules.query_rates(self._past.num_edge_types)
+        self._repeated_queries = np.array([rates.diagonal() for rates in self._query_rates])
         self._rates_of = lru_cache(1)(self._dense_rates)
 
     @cached_property
@@ -67,6 +68,7 @@ class Outlook:
         of_query = past.weights[:, of_head][:, past.edges[of_head, 1] == edge_type].sum(1)
         entries = slice(*self._activity.indptr[head : head + 2])
         activity = self._activity.data[entries][self._activity.indices[entries] == relation].sum()
+        activity = max(activity, (of_query * self._repeated_queries[:, edge_type]).mean())
         context = [1, np.log(_LEAST_RATE + activity)]
         context += [*np.log1p(of_query), *np.log1p(past.activity[:, head])]
         columns = [log_shares, np.log1p(by_rules / _LEAST_RATE), repeats * of_fact[LAST], *np.log1p(of_fact)]

@@ -105,13 +105,14 @@ def load_with_report(
     like: Dataset | None = None,
     at: Any = None,
     needs_evidence: bool = True,
+    reads_history: bool = False,
     **options: Any,
 ) -> tuple[Dataset, Report]:
     """What `load` gives for the same arguments, and how it was read.
 
     Args:
         permitted: No other file is read.
-        like: As a `Timing` has it, and so are `at` and `needs_evidence`.
+        like: As a `Timing` has it, and so are `at`, `needs_evidence` and `reads_history`.
     """
     tables = SideTables(*(options.pop(name, None) for name in SideTables._fields))
     reading = Reading(permitted=permitted).with_options(**options)
@@ -157,7 +158,7 @@ def load_with_report(
         "merge": list(map(_name, tables_in(merge))),
     }
     dataset = replace(
-        assemble(name, source, split_seed, Timing(forecast, like, at, needs_evidence)),
+        assemble(name, source, split_seed, Timing(forecast, like, at, needs_evidence, reads_history)),
         left_out=source.left_out,
         read_with={option: value for option, value in read_with.items() if value},
     )

@@ -26,12 +26,14 @@ class Timing(NamedTuple):
         like: The same graph as it was split earlier. Its present stays, and so does a split by time.
         at: A user's date, which is the present instead.
         needs_evidence: Whether to refuse a graph in which every fact has ended.
+        reads_history: Whether it is read for a forecast, to which ended and held-out facts are evidence too.
     """
 
     forecast: bool = False
     like: Dataset | None = None
     at: Any = None
     needs_evidence: bool = True
+    reads_history: bool = False
 
 
 AS_OF_TODAY = Timing()
@@ -127,6 +129,8 @@ def current_parts(name: str, timeline: Timeline, timing: Timing) -> Parts:
     """
     has_ended = timeline.has_ended(timeline.present)
     parts = in_first_splits(timeline, np.where(has_ended, -1, timeline.split))
+    if timing.reads_history:
+        return parts
     if not len(parts["train"]) and not has_ended[timeline.split == 0].any():
         raise InputError(f"Every training fact of {name} is also held out. Give it splits that differ.")
     if not len(parts["train"]):
