@@ -237,9 +237,10 @@ def test_each_command_prints_its_documented_keys(printed):
             assert names(cell) == set(printed["explain"]["paths"][0])
             continue
         for command in names(commands):
-            documented[command] = names(cell) - {"predict"} - not_here
+            documented[command] = names(cell.partition("; of dated facts")[0]) - {"predict"} - not_here
             if cell.startswith("a list of the same"):
                 documented[command] |= documented["explain"]
+    documented["forecast"] |= documented["predict"]
     assert documented.keys() == printed.keys()
     for command, document in printed.items():
         assert documented[command] - keys(document) == set(), command
