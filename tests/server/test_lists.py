@@ -3,10 +3,13 @@
 import asyncio
 import threading
 import time
+from pathlib import Path
 
 import pytest
+from curated import LINEAR
 from fastapi.testclient import TestClient
 
+import kgpath
 from kgpath.answering.auditing import listing
 from kgpath.api.run import Run
 from kgpath.io.export import records
@@ -17,6 +20,8 @@ from kgpath.storage.review_file import Reviews
 from kgpath.support.errors import InputError
 from kgpath.support.messages import progress
 from kgpath.support.watching import offer_draft, watched_by
+
+CAREERS = Path(__file__).parents[2] / "examples" / "careers.csv"
 
 
 class Keen:
@@ -82,6 +87,32 @@ def test_drafts_come_at_every_long_stage_and_change_nothing(served_run, monkeypa
     last = watcher.drafts[-1][1]
     assert facts(last)[0] == facts(expected)[0]
     assert last[0]["probability"] == pytest.approx(expected[0]["probability"], rel=1e-3)
+
+
+def test_the_drafts_of_a_graph_with_a_history_judge_only_what_holds_now(tmp_path):
+    run = kgpath.train(CAREERS, agent="none", **LINEAR, out=tmp_path / "run")
+    expected = records(run.audit(top=5))
+    assert any(row["dates"] and row["dates"]["ended"] for row in expected)
+    watcher = Keen()
+    with watched_by(watcher):
+        assert records(run.audit(top=5)) == expected
+    assert watcher.drafts[0][1]
+
+    with TestClient(application(run, Reviews(tmp_path / "r.db")), "http://localhost") as client:
+        *_, last = versions(client, "doubtful", top=5)
+        assert facts(last["rows"]) == facts(expected)
+        past = next(row for row in expected if row["dates"] and row["dates"]["ended"])
+        entity = client.get("/api/entity", params={"name": past["head"]}).json()
+        assert facts([past])[0] in set(facts(entity["ended"])) - set(facts(entity["facts"]))
+
+
+def test_a_draft_that_fails_does_not_cost_the_list(caplog):
+    def work():
+        until(lambda: offer_draft(lambda: 1 / 0) or "A draft failed" in caplog.text)
+        return [{"row": 1}]
+
+    snapshot = asyncio.run(lists.Lists().get("key", work).after(None, 60))
+    assert (snapshot.is_done, snapshot.answer.content) == (True, [{"row": 1}])
 
 
 @pytest.mark.parametrize(("view", "command"), [("missing", "complete"), ("doubtful", "audit")])

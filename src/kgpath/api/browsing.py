@@ -12,6 +12,7 @@ import numpy as np
 
 from kgpath.answering import flows
 from kgpath.answering.auditing import audited
+from kgpath.answering.fact_dates import named_facts
 from kgpath.answering.name_search import NameSearch
 from kgpath.answering.presentation.plain_text import best_walks, breaches_text, remedy_text, verdict_text
 from kgpath.answering.presentation.why import record_text, share_text, weighty, why_text
@@ -96,11 +97,13 @@ class Browser:
         return {"count": len(found), "entities": [self._about(at) for at in found[skip : skip + top]]}
 
     def entity(self, name: str, top: int, skip: int) -> dict[str, Any]:
-        """With its attributes, and `top` of its stored facts after the first `skip`."""
+        """With its attributes, and `top` of its stored facts after the first `skip`; and of those that `ended`."""
         at = self._entities.find(name)
         graph = self._graph
         facts = fact_rows(graph, graph.edges_of(at, slice(skip, skip + top)), self.data.evidence_timeline)
-        return self._described([at])[0] | {"degree": int(graph.degree[at]), "facts": facts}
+        history = self.data.ended.triples
+        ended = named_facts(self.data, history[(history[:, ::2] == at).any(1)][:top])
+        return self._described([at])[0] | {"degree": int(graph.degree[at]), "facts": facts, "ended": ended}
 
     def forecast(self, at: str | None, **arguments: Any) -> list[dict[str, Any]]:
         """The rows of `Run.forecast`, where the run's own weights give them. A visitor starts no training."""

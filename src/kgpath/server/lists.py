@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from kgpath.server.work import Answer, StoppedError
+from kgpath.support.messages import logger
 from kgpath.support.watching import Draft, Progress, watched_by
 
 _KEPT = 32
@@ -93,7 +94,12 @@ class GrowingList:
         started = time.monotonic()
         if started < self._draft_due or started - self._shown_at > _WANTED_SECONDS:
             return
-        answer = Answer.of(lambda: pd.DataFrame(draft(), dtype=object))
+        try:
+            answer = Answer.of(lambda: pd.DataFrame(draft(), dtype=object))
+        except Exception:  # the list does not need its drafts
+            logger.exception("A draft failed, so this list has no more until it is finished.")
+            self._draft_due = math.inf
+            return
         if answer.content != self.snapshot.answer.content:
             self.snapshot = Snapshot.of(answer)
         ended = time.monotonic()

@@ -12,6 +12,7 @@ import numpy as np
 
 from kgpath.answering.auditing.breaches import Broken, violations_of
 from kgpath.answering.auditing.findings import Finding, findings_of
+from kgpath.answering.auditing.judges import by_relation
 from kgpath.answering.auditing.rewrites import Rewrites
 from kgpath.graph.constraints.constraint import MIRRORING
 from kgpath.graph.constraints.guard import Fact
@@ -80,7 +81,7 @@ class Drafts:
         """Before any search, the suspects are the facts that break a constraint, and a relation's worst fits."""
         telling = [broken for broken in self._constraints if broken.checked.constraint.kind not in MIRRORING]
         telling.sort(key=lambda broken: (not broken.is_declared, -broken.checked.holds))
-        breaking = self._unjudged(violations_of(telling), _JUDGED // 4)
+        breaking = self._unjudged(self._stored(violations_of(telling)), _JUDGED // 4)
         facts = evenly(facts[self._are_wanted(facts)], _FITTED)
         fits = Rewrites.of(self._run, facts, []).own_log_fits
         misfits = self._unjudged(facts[np.argsort(fits, kind="stable")], _JUDGED // 2)
@@ -106,6 +107,15 @@ class Drafts:
         for finding, row in zip(unexplained, self._explain(unexplained), strict=True):
             self._rows[finding.fact] = row
         return [self._rows[finding.fact] for finding in listed if finding.fact in self._rows]
+
+    def _stored(self, facts: Ints) -> Ints:
+        """The wanted facts among some `[N, 3]` that the graph has now. Ended ones can break a constraint too."""
+        facts = facts[self._are_wanted(facts)]
+        is_stored = np.zeros(len(facts), bool)
+        for relation, rows in by_relation(facts):
+            _, graph = self._run.reasoner(relation)
+            is_stored[rows] = graph.has(facts[rows] * [1, 2, 1])
+        return facts[is_stored]
 
     def _unjudged(self, facts: Ints, count: int) -> list[Fact]:
         """The first of the facts `[N, 3]` that are wanted, and that no draft has judged."""
