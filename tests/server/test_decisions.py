@@ -243,6 +243,7 @@ def test_the_graphs_download_keeps_dates_and_facts_that_have_ended(connect):
     dated = pd.DataFrame(jobs, columns=["head", "relation", "tail", "start", "end"])
     client = connect(trained(pd.concat([staff(), dated]).fillna("")))
     decide(client, jobs[2][:3], "rejected")
+    assert client.get("/api/decisions").json()[0]["known"]
     graph = pd.read_csv(downloaded(client, "graph.csv"), dtype=str)
     assert list(graph.dropna().itertuples(index=False, name=None)) == jobs[:2]
     assert len(graph) == len(staff()) + 2

@@ -144,7 +144,8 @@ def test_why_is_readable_on_a_phone_with_long_and_chinese_names(visit, dated_sit
     sentence = page.locator(".sentence")
     expect(sentence).to_contain_text(re.compile(f"张伟.*{LONG}"))
     assert sentence.bounding_box()["y"] < page.locator(".probability").bounding_box()["y"]
-    assert not re.search(r"odds|adds|attention|\^-1| -> ", page.locator("main").inner_text())
+    expect(page.locator("main")).to_contain_text("which often goes with such a fact")
+    assert not re.search(r"odds|adds|attention|\^-1| -> |<=", page.locator("main").inner_text())
     expect(page.locator(".evidence", has_text=CHINESE).first).to_contain_text("memberOf (since 2001)")
 
     page.get_by_text("The paths, drawn").click()

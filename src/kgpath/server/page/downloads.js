@@ -20,6 +20,7 @@ export function downloads(run, hasMerges) {
 
   function showCommand() {
     const options = offered.filter(({ option }) => option).map(({ name, option }) => `${option} ${name}.${kind.value}`);
+    if (run.forecasts) options.push("--forecast");
     fill(command, `kgpath train ${options.join(" ")} --out RUN --overwrite`);
   }
   async function download(name) {
@@ -34,7 +35,7 @@ export function downloads(run, hasMerges) {
   const content = () => [
     element("div", { class: "buttons" }, labelled("Download as", kind), buttons),
     outcome,
-    note("To train on the files, with your run's folder as RUN: ", command),
+    note("To train on the files, with your run's folder as RUN and any other options that it had: ", command),
   ];
   return folded("Downloads", content, true);
 }

@@ -38,11 +38,18 @@ export function marks(fact) {
   return [fact.finding, ...flags.map((flag) => MARKS[flag]), ...also].filter(Boolean).map(mark);
 }
 
+/** An attribute's `rule` is a sentence. That of a rule is a formula, so the stored facts behind it are shown instead. */
+export function otherLine({ rule, part, edges, dates }) {
+  if (part !== "rules" || !edges.length) return rule;
+  const facts = edges.map(([head, relation, tail], at) => [at > 0 && " and ", factLine({ head, relation, tail, dates: dates?.[at] })]);
+  return [facts, ", which often goes with such a fact"];
+}
+
 /** Lines for a fact's heaviest path, and for the first thing that its attributes, or else its rules, say. */
 export function bestReasons(fact) {
   const [walk] = [...fact.paths, ...fact.walks].sort((a, b) => b.weight - a.weight);
   const [other] = [...fact.attributes, ...(walk ? [] : fact.rules)];
-  return [walk ? walkLine(walk) : "No path supports this.", other?.rule].filter(Boolean);
+  return [walk ? walkLine(walk) : "No path supports this.", other && otherLine(other)].filter(Boolean);
 }
 
 /** An entity's id if it differs from its name, its types and its attributes. */

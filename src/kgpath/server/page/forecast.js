@@ -9,7 +9,7 @@ const keyOf = ({ head, relation, tail }) => JSON.stringify([head, relation, tail
 
 function forecastRow(fact) {
   const seen = fact.last_seen ? `last seen ${fact.last_seen}` : "never seen before";
-  const line = element("div", {}, factLine({ ...fact, dates: null }), mark(`on ${fact.at}`), mark(seen));
+  const line = element("div", {}, factLine({ ...fact, dates: null }), mark(`for ${fact.at}`), mark(seen));
   return element(
     "li",
     { class: "row", tabindex: "-1", "data-key": keyOf(fact) },

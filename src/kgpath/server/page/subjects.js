@@ -17,12 +17,13 @@ const idsOf = (fact) => ({ head: fact.head_id, relation: fact.relation_id, tail:
 
 export function factSubject(fact) {
   const ids = idsOf(fact);
+  const isStored = Boolean(fact.known || fact.dates?.ended);
   return {
     key: JSON.stringify(Object.values(ids)),
     ids,
-    seen: { probability: fact.probability, was_stored: fact.known, instead_of: fact.instead_of && idsOf(fact.instead_of) },
+    seen: { probability: fact.probability, was_stored: isStored, instead_of: fact.instead_of && idsOf(fact.instead_of) },
     name: factText(fact),
-    ...(fact.known ? STORED : MISSING),
+    ...(isStored ? STORED : MISSING),
   };
 }
 

@@ -2,7 +2,7 @@
 
 import { file, get } from "./api.js";
 import { element, folded, isWide, list, loading, note, percent, section, title } from "./elements.js";
-import { bestReasons, factText, walkLine, withId } from "./facts.js";
+import { bestReasons, factText, otherLine, walkLine, withId } from "./facts.js";
 import { factRow } from "./rows.js";
 import { offerRows } from "./selection.js";
 
@@ -36,6 +36,11 @@ function repairs(fact, run) {
   return rows.length > 0 && [section("Likelier in its place"), meaning, list(rows)];
 }
 
+function howJudged({ known, dates }) {
+  if (dates?.ended) return "The graph has this fact as one that has ended, so the figure is the chance that it holds today. ";
+  return known && "The graph has this fact, so it is judged as if it were missing. ";
+}
+
 export async function why({ head, relation, tail }, run) {
   const values = { head, relation, tail };
   const fact = await get("page/fact", values);
@@ -46,12 +51,12 @@ export async function why({ head, relation, tail }, run) {
     title(factText(fact)),
     element("p", { class: "sentence" }, fact.sentence),
     element("ul", {}, factRow(fact, [], false)),
-    note(fact.known && "The graph has this fact, so it is judged as if it were missing. ", run.meaning),
+    note(howJudged(fact), run.meaning),
     fact.notices.map((text) => note(text)),
     repairs(fact, run),
     section("Paths that speak for it"),
     list(fact.walks.map((walk) => evidence(walk, walkLine(walk))), "No path supports this fact."),
-    others.length > 0 && [section("Other evidence"), list(others.map((reason) => evidence(reason, reason.rule)))],
+    others.length > 0 && [section("Other evidence"), list(others.map((reason) => evidence(reason, otherLine(reason))))],
     fact.walks.length > 0 && folded("The paths, drawn", paths, isWide()),
     fact.walks.some((walk) => walk.attention) && folded("Where the network looked", () => search(fact, values)),
   ];
