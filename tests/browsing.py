@@ -66,6 +66,10 @@ def fact_of(row):
     return row["head"], row["relation"], row["tail"]
 
 
+def ids_of(fact):
+    return dict(zip(("head", "relation", "tail"), fact, strict=True))
+
+
 def facts_shown(page):
     keys = page.locator(".fact").evaluate_all("rows => rows.map(row => row.dataset.key)")
     return [tuple(json.loads(key)) for key in keys]

@@ -105,6 +105,8 @@ def test_a_file_of_version_1_opens_whole_and_only_for_its_graph(version_1):
         (*WRONG, "rejected", "2020-01-01 10:01:00"),
         (*NEW, "accepted", "2020-01-01 10:00:00"),
     ]
+    history = Decisions(Reviews(version_1), kgpath.load(staff())).history(("person 3", "likes", "firm 0"))
+    assert [entry.verdict for entry in history] == ["accepted", None]
     with closing(sqlite3.connect(version_1)) as database:
         assert database.execute("SELECT count(*) FROM decisions").fetchone() == (4,)
         assert database.execute("PRAGMA user_version").fetchone() == (review_file.VERSION,)

@@ -1,9 +1,11 @@
 """The review page's views, and the ways between them, in Chromium."""
 
 import re
+from pathlib import Path
+from urllib.parse import urlencode
 
 import pytest
-from browsing import PHONE, Site, fact_of, facts_shown, needs_chromium, says, settled
+from browsing import PHONE, Site, fact_of, facts_shown, ids_of, needs_chromium, says, settled
 from curated import LINEAR, firms
 from playwright.sync_api import expect
 
@@ -114,10 +116,11 @@ def test_a_list_fills_in_without_moving_what_is_on_the_screen(visit, site):
         )
         expect(page.locator(".fact")).to_have_count(len(rows))
 
+    answer(final[50:], False)
     answer(final[30:], False)
-    expect(page.locator(".fact").first).to_be_focused()
+    assert facts_shown(page) == list(map(fact_of, final[30:])), "nobody has begun, so the better ones come first"
     expect(page.get_by_role("progressbar")).to_be_visible()
-    page.keyboard.press("j")
+    page.keyboard.type("aj")  # the first only selects
     seen = [top for top in tops(page) if top < page.viewport_size["height"]]
     answer(final, True)
     assert tops(page)[: len(seen)] == seen
@@ -144,7 +147,6 @@ def test_why_is_readable_on_a_phone_with_long_and_chinese_names(visit, dated_sit
     sentence = page.locator(".sentence")
     expect(sentence).to_contain_text(re.compile(f"张伟.*{LONG}"))
     assert sentence.bounding_box()["y"] < page.locator(".probability").bounding_box()["y"]
-    expect(page.locator("main")).to_contain_text("which often goes with such a fact")
     assert not re.search(r"odds|adds|attention|\^-1| -> |<=", page.locator("main").inner_text())
     expect(page.locator(".evidence", has_text=CHINESE).first).to_contain_text("memberOf (since 2001)")
 
@@ -156,6 +158,30 @@ def test_why_is_readable_on_a_phone_with_long_and_chinese_names(visit, dated_sit
     with dated_site.client() as client:
         svg = client.get("page/drawing/paths", params={"head": "张伟", "relation": "worksFor", "tail": LONG}).text
     assert re.search("<text[^>]*>张伟<", svg), "outlines from a font without these letters would be boxes"
+
+
+def test_why_gives_a_rule_as_the_fact_behind_it(visit, dated_site):
+    ruled = [row for row in dated_site.get("complete", top=60) if row["rules"]]
+    row = max(ruled, key=lambda row: row["rules"][0]["weight"])
+    page = visit(dated_site, f"fact?{urlencode(ids_of(fact_of(row)))}")
+    head, _, tail = row["rules"][0]["edges"][0]
+    line = page.locator(".evidence", has_text="which often goes with such a fact").first
+    expect(line.get_by_role("link")).to_have_text([head, tail])
+    assert "<=" not in page.locator("main").inner_text()
+
+
+def test_a_run_that_forecasts_has_a_view_for_that(visit, tmp_path):
+    settings = {"forecast.epochs": 0, "forecast.examples": 200, "forecast.validation_queries": 50}
+    run = kgpath.train(Path(__file__).parents[2] / "examples" / "orders.csv", forecast=True, settings=settings)
+    expected = run.forecast("Ayr Bakery", at=run.forecasts_from, top=3)
+    with Site(run, tmp_path / "reviews.db") as site:
+        page = settled(visit(site, "forecast?head=Ayr+Bakery&top=3"))
+        expect(page.get_by_role("link", name="Forecast")).to_be_visible()
+        page.keyboard.type(f"af{run.forecasts_from}\n")
+        expect(page.locator(".row .mark").first).to_have_text(f"for {run.forecasts_from}")
+        assert settled(page).locator(".row .probability").first.text_content() == f"{expected['probability'][0]:.1%}"
+        expect(page.locator(".row").first).to_contain_text(f"last seen {expected['last_seen'][0]}")
+        assert site.standing() == {}
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from browsing import Site, decisions_shown, fact_of, facts_shown, needs_chromium, says, settled
+from browsing import Site, decisions_shown, fact_of, facts_shown, ids_of, needs_chromium, says, settled
 from playwright.sync_api import expect
 
 pytestmark = needs_chromium
@@ -44,7 +44,7 @@ def test_neither_a_double_click_nor_a_hurried_key_overrules_anyone(visit, site):
     page = settled(visit(site, LIST))
     first, second = facts_shown(page)[:2]
     with site.client() as client:
-        client.post("decisions", json=dict(zip(("head", "relation", "tail"), first, strict=True), decision="rejected"))
+        client.post("decisions", json=ids_of(first) | {"decision": "rejected"})
     page.locator(".fact").nth(1).get_by_text("Accept", exact=True).dblclick(delay=200)
     says(page, "Saved")
     assert len(site.get("page/news")["rows"]) == site.get("page/news")["position"]["facts"] == 2

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from browsing import Site, facts_shown, needs_chromium, says, settled
+from browsing import Site, facts_shown, ids_of, needs_chromium, says, settled
 from curated import SMALL, firms, table, triples
 from playwright.sync_api import expect
 
@@ -34,7 +34,7 @@ def own_site(tmp_path, monkeypatch):
 def remove(page, fact):
     page.evaluate(
         "fact => location.hash = `#/fact?${new URLSearchParams(fact)}`",
-        dict(zip(("head", "relation", "tail"), fact, strict=True)),
+        ids_of(fact),
     )
     expect(page.locator("h1")).to_contain_text(fact[0])
     page.get_by_role("button", name="Remove").click()

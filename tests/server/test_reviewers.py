@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 import httpx
 import pytest
-from browsing import TOKEN, Site, fact_of
+from browsing import TOKEN, Site, fact_of, ids_of
 from helpers import staff
 from hypothesis import given
 from hypothesis import strategies as st
@@ -35,7 +35,7 @@ def test_two_reviewers_making_500_interleaved_decisions_lose_none(served_run, se
         rng = random.Random(reviewer)
         replaced = {}
         for turn in range(250):
-            fact = dict(zip(("head", "relation", "tail"), rng.choice(FACTS), strict=True))
+            fact = ids_of(rng.choice(FACTS))
             note = f"{reviewer} {turn}"
             decision = fact | {"decision": rng.choice(VERDICTS), "reviewer": reviewer, "note": note}
             while (answer := client.post("page/step", json={"step": note, "decisions": [decision]})).status_code == 409:

@@ -7,7 +7,6 @@ from kgpath.answering.constraint_rows import minable_graph
 from kgpath.graph.dataset import Dataset
 from kgpath.graph.ledger import Fact, ids_by_key
 from kgpath.io.left_out import ROLES
-from kgpath.io.updating.same_facts import is_among
 from kgpath.storage.decision_log import Entry
 from kgpath.storage.pair_decisions import Pair
 from kgpath.storage.reviews import Decisions
@@ -34,13 +33,12 @@ def decision_rows(entries: Sequence[Entry], decisions: Decisions, data: Dataset)
 
 
 def _named(facts: Sequence[Fact], data: Dataset) -> list[dict[str, Any]]:
-    """Each fact's display names, where the graph has them, and its ids; and whether it is `known`, if only as history."""
+    """Each fact's ids, its display names where the graph has them, and whether it is `known`, if only as history."""
     if not facts:
         return []
     triples = ids_by_key(facts, data.entities, data.relations)
     is_known = (triples >= 0).all(1)
     is_known[is_known] = minable_graph(data).has(triples[is_known] * [1, 2, 1])  # a relation's forward edge type
-    is_known |= is_among(triples, data.ended.triples)
     rows = []
     for fact, known in zip(facts, is_known.tolist(), strict=True):
         row: dict[str, Any] = {}

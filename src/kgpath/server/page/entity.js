@@ -39,5 +39,6 @@ export async function entity({ name = "", skip = 0 }, run) {
     section(`Stored facts (${number(about.degree)})`),
     list(about.facts.map((fact) => storedFact(fact, run)), "It has none."),
     element("p", { class: "buttons" }, turn(Number(skip) - PAGE, "Previous"), turn(Number(skip) + PAGE, "Next")),
+    about.ended?.length > 0 && [section("Facts that have ended"), list(about.ended.map((fact) => storedFact(fact, run)))],
   ];
 }

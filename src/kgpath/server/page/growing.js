@@ -1,8 +1,9 @@
 // A list of the whole graph, which shows its first rows at once and fills in as the server finds better ones.
 //
-// A row that has been on the screen keeps its place. Better ones go beneath those, until the reviewer sorts again.
+// The first rows are often poor, so it sorts itself until the reviewer selects, points at or scrolls to one. From then
+// on, a row that has been on the screen keeps its place, and better ones go beneath those until the reviewer sorts again.
 
-import { get } from "./api.js";
+import { get, pause } from "./api.js";
 import { button, element, failure, fill, note, number, progress } from "./elements.js";
 import { shown } from "./places.js";
 import { offerRows, rows as allRows } from "./selection.js";
@@ -13,6 +14,9 @@ export const MOST_ROWS = 1000;
 const FIRST_ROWS = 100;
 const GROWTH = 3;
 
+/** Rows that have just moved take no click for that long. A finger, unlike a mouse, gives no warning. */
+const SETTLING_MILLISECONDS = 500;
+
 export class GrowingList {
   /** All that the server gave last, in its order. */
   found = [];
@@ -21,6 +25,7 @@ export class GrowingList {
   #items = new Map();
   #fixed = 0;
   #notices = [];
+  #isInUse = false;
   #isDone = false;
   #finished;
 
@@ -40,6 +45,7 @@ export class GrowingList {
     this.values = values;
     this.how = { keep: () => true, ...how };
     this.top = how.isWhole ? undefined : Number(top);
+    for (const use of ["focusin", "pointermove", "pointerdown"]) this.#rows.addEventListener(use, () => (this.#isInUse = true));
     this.#follow();
   }
 
@@ -81,11 +87,22 @@ export class GrowingList {
       this.found = answer.rows ?? this.found;
       this.#notices = answer.notices;
       this.#isDone = answer.done;
-      this.#fixSeenRows();
+      if (this.#isInUse || scrollY > 0) this.#fixSeenRows();
+      const before = this.#keysOnScreen();
       if (answer.rows || answer.done) this.#arrange();
       if (!answer.done) fill(this.#state, progress(answer.progress ?? { stage: "searching" }), " Better ones may come.");
+      if (this.#keysOnScreen().some((key, at) => at < before.length && key !== before[at])) await this.#settle();
       offerRows(answer.done);
     }
+  }
+
+  #keysOnScreen() {
+    return [...this.#items].filter(([, { row }]) => row.getBoundingClientRect().top < innerHeight).map(([key]) => key);
+  }
+
+  #settle() {
+    this.#rows.animate({ opacity: [0.3, 1], pointerEvents: ["none", "none"] }, SETTLING_MILLISECONDS);
+    return pause(SETTLING_MILLISECONDS);
   }
 
   #fixSeenRows() {

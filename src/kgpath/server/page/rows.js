@@ -15,7 +15,7 @@ function isRepeated({ subject, decision, note }) {
   if (note || refusalOf(subject.key)) return false;
   if (waiting) return waiting.decision === decision && waiting.subject.ids.first === subject.ids.first;
   if (!decided) return decision === null;
-  return isOwn(decided) && decided.decision === decision && decided.first_id === subject.ids.first;
+  return isOwn(decided) && !decided.in_bulk && decided.decision === decision && decided.first_id === subject.ids.first;
 }
 
 export function decide(summary, choices) {

@@ -17,12 +17,12 @@ export function returnToRows() {
   (selectedRow() ?? leftRow() ?? rows()[0] ?? main).focus();
 }
 
-/** Call it when rows have come. It waits for the row that was left until the view `isWhole`, and takes nobody's focus. */
+/** Call it when rows have come. It selects the one that was left, or the first once the view `isWhole`, and takes nobody's focus. */
 export function offerRows(isWhole = true) {
   if (!document.activeElement.matches("main, body")) return;
   const left = leftRow();
   if (left) left.focus();
-  else if (isWhole || !sessionStorage.getItem(storageKey())) rows()[0]?.focus({ preventScroll: true });
+  else if (isWhole) rows()[0]?.focus({ preventScroll: true });
 }
 
 export function move(by) {
