@@ -15,6 +15,8 @@ from kgpath.support.messages import collected_notices
 from kgpath.viz.reliability import reliability_text
 from kgpath.viz.report import scope
 
+ORDERS = Path(__file__).parents[2] / "examples" / "orders.csv"
+
 
 @pytest.fixture(scope="module")
 def firms(tmp_path_factory):
@@ -106,3 +108,18 @@ def test_a_large_run_is_looked_at_in_part_unless_all_is_asked_for(firms, command
     whole = text_of(unscored / "report.html")
     assert "The graph is large" not in whole
     assert whole.count("Paths that go with it") == len(firms.relations)
+
+
+def test_a_run_that_forecasts_leads_with_that(text_of, tmp_path):
+    run = kgpath.train(ORDERS, forecast=True, settings={"forecast.epochs": 0}, out=tmp_path / "run")
+    forecasts = run.forecast(top=2)
+    best = forecasts.iloc[0]
+    fact = f"{best['head']} —{best['relation']}→ {best['tail']}"
+    whole = text_of(viz.write_report(run))
+    assert whole.index(f"Likeliest for {best['at']}: {fact}, at {percent(best['probability'])}.") < whole.index("Best")
+    tested = (run.data.timeline.start >= run.data.timeline.test_from).sum()
+    assert f"This checks the forecasts, and not the other lists. {tested} of the latest facts" in whole
+    assert "The forecasts from 10% up" in whole
+    assert " --forecast " in whole
+    part = text_of(viz.write_report(run, tmp_path / "part.html", facts=forecasts))
+    assert f"{percent(best['probability'])} {fact}The best evidence for it is that it has happened before (" in part

@@ -19,6 +19,8 @@ def training_command(run: Run) -> str:
             continue
         for item in value if isinstance(value, list) else [value]:
             words += [flag, item]
+    if run.forecasts and "--forecast" not in words:
+        words.append("--forecast")
     for relation in ["all"] if manifest.all_relations else run.relations:
         words += ["--relation", relation]
     for key in sorted(manifest.chosen_settings, key=lambda key: key not in _OPTIONS):

@@ -21,6 +21,9 @@ _UNLIKELY = 0.1
 FEWEST_FACTS = 30
 """Held-out facts that a figure needs, for its standard error to be under a fifth of it."""
 
+_ESTIMATED = "candidate"
+"""No one has said which of those are true. Of labelled pairs and of forecasts, the true ones can be counted."""
+
 _TAILS = np.array([0.025, 0.975])
 
 
@@ -71,14 +74,14 @@ def reliability_figure(metrics: Mapping[str, Any], note: str = "") -> Figure:
 def reliability_text(metrics: Mapping[str, Any]) -> str:
     """What the figure's points above 10% say, taken together."""
     bands = [band for band in bands_of(metrics) if band.stated >= _UNLIKELY]
-    is_labelled = _is_labelled(metrics)
-    checked = "labelled pair" if is_labelled else "candidate"
+    checked = what_is_checked(metrics)
+    is_counted = checked != _ESTIMATED
     if not bands:
         return f"No {checked} that was checked reached {_UNLIKELY:.0%}, so higher probabilities are unchecked."
-    whole = _band(_tenths(metrics).query("is_likely"), is_labelled)
+    whole = _band(_tenths(metrics).query("is_likely"), is_counted)
     text = (
         f"The {checked}s from {_UNLIKELY:.0%} up were given {whole.stated:.0%} on average, "
-        f"and {'' if is_labelled else 'an estimated '}{whole.true:.0%} of them are true"
+        f"and {'' if is_counted else 'an estimated '}{whole.true:.0%} of them are true"
     )
     text += " (95% range: {:.0%} to {:.0%}).".format(*whole.interval) if whole.interval else ", which may be far off."
     if len(bands) == 1:
@@ -97,12 +100,14 @@ def bands_of(metrics: Mapping[str, Any]) -> list[Band]:
         if expected[start : cuts[0]].sum() >= FEWEST_FACTS <= expected[:start].sum():
             cuts.insert(0, start)
     groups = [tenths.query("~is_likely"), *(likely[start:stop] for start, stop in pairwise([0, *cuts]))]
-    return [_band(group, _is_labelled(metrics)) for group in groups if group["pairs"].sum()]
+    return [_band(group, what_is_checked(metrics) != _ESTIMATED) for group in groups if group["pairs"].sum()]
 
 
-def _is_labelled(metrics: Mapping[str, Any]) -> bool:
-    """Whether the data labels false pairs. Then the true ones are counted, and else estimated."""
-    return "accuracy" in metrics["overall"].get("reasoner", {})
+def what_is_checked(metrics: Mapping[str, Any]) -> str:
+    """What the probabilities in the metrics are of: a "forecast", a "labelled pair" or a "candidate"."""
+    if "recurrency" in metrics["overall"]:
+        return "forecast"
+    return "labelled pair" if "accuracy" in metrics["overall"].get("reasoner", {}) else _ESTIMATED
 
 
 def _tenths(metrics: Mapping[str, Any]) -> pd.DataFrame:
@@ -121,15 +126,15 @@ def _weight_of_a_fact(tenths: pd.DataFrame) -> float:
     return variance / tenths["found"].sum() if variance else 1.0
 
 
-def _band(tenths: pd.DataFrame, is_labelled: bool) -> Band:
+def _band(tenths: pd.DataFrame, is_counted: bool) -> Band:
     pairs, stated, found = tenths[["pairs", "stated", "found"]].sum()
     # Both are Jeffreys intervals: of a binomial share, and of a weighted Poisson count.
-    if is_labelled:
+    if is_counted:
         ends = scipy.special.betaincinv(found + 0.5, pairs - found + 0.5, _TAILS)
     else:
         weight = _weight_of_a_fact(tenths)
         ends = scipy.special.gammaincinv(found / weight + 0.5, _TAILS) * weight / pairs
     true = min(found / pairs, 1.0)
-    has_interval = is_labelled or tenths["variance"].notna().all()
+    has_interval = is_counted or tenths["variance"].notna().all()
     interval = (min(ends[0], true), min(max(ends[1], true), 1.0)) if has_interval else None
     return Band(pairs, stated / pairs, true, interval)

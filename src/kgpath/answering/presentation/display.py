@@ -18,7 +18,17 @@ AUDIT_COLUMNS = [
     *("score", "doubt", "head_id", "tail_id"),
 ]
 ATTENTION_COLUMNS = ["neighbor", "relations", "weight"]
-HEADLINE = ("link_map", "fact_map", "mrr", "tail_mrr", "tail_hits@10", "head_mrr", "relation_mrr", "success_rate")
+HEADLINE = (
+    "link_map",
+    "fact_map",
+    "mrr",
+    "new_mrr",
+    "tail_mrr",
+    "tail_hits@10",
+    "head_mrr",
+    "relation_mrr",
+    "success_rate",
+)
 
 _ROWS_SHOWN = 20
 """In a notebook."""

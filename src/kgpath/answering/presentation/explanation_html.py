@@ -49,6 +49,11 @@ def prediction_entry(row: Row) -> Markup:
     return _entry(row, marks(row), [*walks, *attributes_text(row)[:2]])
 
 
+def forecast_entry(row: Row) -> Markup:
+    """A forecast with the sentence of its heaviest reasons, which are all that it has."""
+    return block(_entry({**row, "dates": None}, [], [why_text(row)]))
+
+
 def audit_entry(row: Row) -> Markup:
     """A doubtful fact with its fault; and its likeliest repair with the best path for that, or else the remedy."""
     lines: list[str] = [faint(text) for text in breaches_text(row)]

@@ -17,6 +17,7 @@ _PARTS = {
     "flow": "chains of facts that the network followed",
     "signature": "whether the tail has the kinds of facts that answers have",
     "embedding": "how well the two fit, by all of their facts",
+    "recurrence": "how often, and how lately, it has happened before",
     "text": "how their texts read",
     "similarity": "how alike their texts are",
     "alike": "the facts of entities with a similar text",
@@ -36,9 +37,9 @@ def why_text(row: Row) -> str:
     aside = "Apart from being stored itself, " if row["known"] else ""
     is_likely = row["probability"] >= 0.5
     if opposing and not is_likely and sum(reason["weight"] for reason in reasons) < 0:
-        said = f"more speaks against it than for it, above all {_evidence(opposing[-1])}"
+        said = f"more speaks against it than for it, above all {_evidence(opposing[-1], row)}"
     elif supporting:
-        said = f"the best evidence for it is {_best_evidence(supporting)}{_reservation(row)}"
+        said = f"the best evidence for it is {_best_evidence(supporting, row)}{_reservation(row)}"
     else:
         said = _without_evidence(row, reasons)
     return f"{aside}{said}." if aside else f"{said[0].upper()}{said[1:]}."
@@ -76,21 +77,23 @@ def part_text(part: str) -> str:
     return _PARTS.get(part, "a further predictor")
 
 
-def _best_evidence(supporting: list[Row]) -> str:
+def _best_evidence(supporting: list[Row], row: Row) -> str:
     """An attribute, such as a type, often weighs most and says little. So the best stored facts are named too."""
     best = supporting[0]
     stored = next((reason for reason in supporting if reason["edges"]), best)
     if stored is best:
-        return _evidence(best) + (f", a pattern {record_text(best)}" if record_text(best) else "")
-    return f"{_evidence(best)}, along with the fact {_evidence(stored)}"
+        return _evidence(best, row) + (f", a pattern {record_text(best)}" if record_text(best) else "")
+    return f"{_evidence(best, row)}, along with the fact {_evidence(stored, row)}"
 
 
-def _evidence(reason: Row) -> str:
+def _evidence(reason: Row, row: Row) -> str:
     """A noun phrase."""
     if reason["part"] == "similarity":
         return _PARTS["similarity"]
     if reason["part"] == "alike" or not reason["edges"]:
         return f"that {reason['rule']}"
+    if list(map(tuple, reason["edges"])) == [(row["head"], row["relation"], row["tail"])]:
+        return f"that it has happened before{edge_dates(reason)[0]}"
     if len(reason["edges"]) > _FACTS_QUOTED:
         passed = _joined(reason["entities"][1:-1])
         return f"that a chain of {len(reason['edges'])} facts joins the two, through {passed}"

@@ -44,7 +44,16 @@ def likeliest(scope: Scope, names: list[str], top: int | None, per_relation: int
 
 def finds(scope: Scope) -> Section:
     """The likeliest missing facts."""
-    table = likeliest(scope, scope.answerable(), LISTED)
+    # A limit for each relation keeps the largest ones from using up a quick search.
+    table = likeliest(scope, scope.answerable(), LISTED, LISTED if scope.is_quick else None)
+    rows = table.to_dict("records")
+    return {"rows": rows, "entries": explained_entries(scope.run, rows), "meaning": table.attrs["meaning"]}
+
+
+def forecasts(scope: Scope) -> Section:
+    """The likeliest facts of the next period."""
+    relation = None if scope.is_whole else scope.relations
+    table = scope.run.forecast(relation=relation, top=LISTED, min_probability=LEAST_PROBABILITY)
     rows = table.to_dict("records")
     return {"rows": rows, "entries": explained_entries(scope.run, rows), "meaning": table.attrs["meaning"]}
 
@@ -63,7 +72,7 @@ def faults(scope: Scope, leading: Sequence[str]) -> Section:
         "has_more": len(contradicted) > LISTED,
         "unsupported": unsupported if len(contradicted) < LISTED else [],
         "audited": names,
-        "facts": sum(scope.sizes[name] for name in names),
+        "facts": sum(scope.sizes[name] for name in names) - table.attrs["unjudged"]["held_out"],
         "is_partial": is_partial,
         "screened_out": table.attrs["unjudged"]["screened_out"],
     }
@@ -71,6 +80,8 @@ def faults(scope: Scope, leading: Sequence[str]) -> Section:
 
 def explained_entries(run: Run, rows: Sequence[Row]) -> list[Markup]:
     """Each of `predict`'s rows with its sentence, and with its reasons on request."""
+    if rows and "at" in rows[0]:  # `explain` would judge a forecast as a missing fact
+        return list(map(explanation_html.forecast_entry, rows))
     entries = []
     for place, row in enumerate(rows[:_EXPLAINED]):
         explanation = run.explain(row["head_id"], row["tail_id"], relation=row["relation"])

@@ -6,9 +6,9 @@ from functools import cached_property
 from kgpath.api.run import Run, stored_run
 from kgpath.viz.selection import Relations, subjects
 
-# Round numbers. On fb15k-237-qa a query takes about 2 ms, an audited fact 14 ms and a scored one 27 ms.
+# Round numbers. On fb15k-237-qa a query takes about 3 ms, an audited fact 14 ms and a scored one 27 ms.
 _SMALL_GRAPH = 10_000  # facts, up to which nothing is left out
-_QUERIES = 2000
+_QUERIES = 5000
 _AUDITED = 1000
 _SCORED = 500
 _IN_DETAIL = 6  # relations
@@ -49,8 +49,14 @@ class Scope:
     def held_out(self) -> dict[str, int]:
         """Each relation's number of facts that a run is scored on."""
         data = self.run.data
-        facts = getattr(data, stored_run(self.run).config.evaluate_on)
-        return dict(zip(data.relations.shown, data.sizes(facts).tolist(), strict=True))
+        config = stored_run(self.run).config
+        facts = getattr(data, config.evaluate_on)
+        if self.run.forecasts and (timeline := data.timeline):  # each occurrence counts
+            is_tested = timeline.start >= timeline.test_from
+            is_validated = (timeline.start >= timeline.valid_from) & ~is_tested
+            facts = timeline.triples[is_tested if config.evaluate_on == "test" else is_validated]
+        counts = data.sizes(facts).clip(0, config.scored_facts)
+        return dict(zip(data.relations.shown, counts.tolist(), strict=True))
 
     def ordered(self, leading: Iterable[str] = ()) -> list[str]:
         """The `leading` relations, and then the others from the largest down."""

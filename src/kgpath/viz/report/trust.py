@@ -7,7 +7,7 @@ from kgpath.answering import caveats
 from kgpath.answering.presentation import html
 from kgpath.api.run import Run, current_run, stored_run
 from kgpath.support.messages import collected_notices
-from kgpath.viz.reliability import FEWEST_FACTS, reliability_figure, reliability_text
+from kgpath.viz.reliability import FEWEST_FACTS, reliability_figure, reliability_text, what_is_checked
 from kgpath.viz.report.lists import Section
 from kgpath.viz.report.scope import Scope
 
@@ -23,20 +23,26 @@ def trust(scope: Scope, leading: Sequence[str]) -> Section:
     by_relation = metrics["relations"]
     row = next((row for row in _RANKING if "tail_hits@1" in overall.get(row, {})), "")
     names = [name for name in scope.ordered(leading) if "tail_hits@1" in by_relation.get(name, {}).get(row, {})]
-    lines = [_line(name, scope.held_out[name], by_relation[name], row) for name in names[:_RELATIONS_IN_TABLES]]
+    control = "recurrency" if "recurrency" in overall else "popularity"
+    lines = [
+        _line(name, scope.held_out[name], by_relation[name], row, control) for name in names[:_RELATIONS_IN_TABLES]
+    ]
     held_out = sum(scope.held_out.get(name, 0) for name in by_relation)
+    has_own_figures = len(names) > 1 and names[0] in leading[:1] and scope.held_out[names[0]] >= FEWEST_FACTS
     return {
         "metrics": metrics,
         "ranking": overall.get(row),
-        "of_first": {"name": names[0], **by_relation[names[0]][row]} if leading and len(names) > 1 else None,
+        "of_first": {"name": names[0], **by_relation[names[0]][row]} if has_own_figures else None,
         "is_of_agent": row == "agent",
+        "control": control,
         "held_out": held_out,
         "is_rough": held_out < FEWEST_FACTS,
         "is_partial": metrics.get("is_partial", False),
-        "first_relations": _table(lines[:_RELATIONS_SHOWN]) if len(by_relation) > 1 else "",
-        "more_relations": _table(lines[_RELATIONS_SHOWN:]),
+        "first_relations": _table(lines[:_RELATIONS_SHOWN], control) if len(by_relation) > 1 else "",
+        "more_relations": _table(lines[_RELATIONS_SHOWN:], control),
         "untabled": len(names) - len(lines),
         "reliability": metrics["reliability"] and reliability_text(metrics),
+        "checked": what_is_checked(metrics),
         "figure": metrics["reliability"] and reliability_figure(metrics),
     }
 
@@ -65,11 +71,11 @@ def _metrics(scope: Scope, leading: Sequence[str]) -> dict[str, Any]:
     return rescore(stored, relations, every_test_fact=False, may_be_empty=True) | {"is_partial": True}
 
 
-def _line(name: str, held_out: int, rows: Mapping[str, Mapping[str, float]], row: str) -> list[Any]:
-    shares = [rows[row]["tail_hits@1"], rows[row]["tail_hits@10"], rows["popularity"]["tail_hits@10"]]
+def _line(name: str, held_out: int, rows: Mapping[str, Mapping[str, float]], row: str, control: str) -> list[Any]:
+    shares = [rows[row]["tail_hits@10"], rows[row]["tail_hits@1"], rows[control]["tail_hits@1"]]
     return [name, held_out, *map(html.Share, shares)]
 
 
-def _table(lines: list[list[Any]]) -> str:
-    headers = ["relation", "hidden facts", "came first", "in the top ten", "top ten by popularity"]
+def _table(lines: list[list[Any]], control: str) -> str:
+    headers = ["relation", "hidden facts", "in the top ten", "came first", f"first by {control}"]
     return html.table(headers, lines) if lines else ""

@@ -97,7 +97,8 @@ def _facts_page(run: Run, facts: pd.DataFrame) -> str:
         meaning = caveats.AUDIT_MEANING
         entries = list(map(explanation_html.audit_entry, rows))
     else:
-        meaning = caveats.meaning(stored, [stored.data.relations.ids[name] for name in relations])
+        ids = [stored.data.relations.ids[name] for name in relations]
+        meaning = _forecast_meaning(facts) if "at" in facts else caveats.meaning(stored, ids)
         entries = lists.explained_entries(run, rows)
     skipped = [f"Line {fault['line']} is skipped. {fault['error']}" for fault in facts.attrs.get("skipped", ())]
     return _page(
@@ -111,10 +112,15 @@ def _facts_page(run: Run, facts: pd.DataFrame) -> str:
     )
 
 
+def _forecast_meaning(facts: pd.DataFrame) -> str:
+    return facts.attrs.get("meaning") or f"These are forecasts for {', '.join(facts['at'].unique())}."
+
+
 def _run_page(scope: Scope) -> str:
     run = scope.run
     finds = or_why_not(lists.finds, scope)
-    leading = [row["relation"] for row in finds.get("rows", ())]
+    forecasts = or_why_not(lists.forecasts, scope) if run.forecasts else {}
+    leading = [row["relation"] for section in (forecasts, finds) for row in section.get("rows", ())]
     faults = or_why_not(lists.faults, scope, leading)
     leading += [row["relation"] for row in faults.get("rows", ())]
     in_detail = scope.in_detail(leading)
@@ -124,6 +130,7 @@ def _run_page(scope: Scope) -> str:
         run,
         title=f"{covered} of {run.data.name}",
         scope=scope,
+        forecasts=forecasts,
         finds=finds,
         faults=faults,
         trust=or_why_not(trust.trust, scope, leading),
