@@ -1,4 +1,4 @@
-"""Draw the manual's pictures, two from a NELL-995 run: python scripts/readme_images.py [RUN]"""
+"""Draw the manual's pictures from a run on the sample: python scripts/readme_images.py [RUN]"""
 
 import argparse
 from pathlib import Path
@@ -6,8 +6,8 @@ from pathlib import Path
 import kgpath
 from kgpath import viz
 
-RELATIONS = ("athletePlaysSport", "athleteHomeStadium")
-ENTITY = "concept_athlete_peyton_manning"
+RELATION = "worksFor"
+ENTITY = "Ada Quarry"
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 DPI = 150
 
@@ -16,14 +16,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run", nargs="?", type=Path, default=Path("runs/readme"), help="trained if it is missing")
     folder = parser.parse_args().run
-    run = kgpath.open_run(folder) if folder.exists() else kgpath.train("nell-995", RELATIONS, out=folder)
+    if not folder.exists():
+        kgpath.train("sample", RELATION, settings={"flow.depths": [4]}, out=folder)
+    run = kgpath.open_run(folder)
 
-    relation = RELATIONS[1]
-    best = run.predict(relation=relation, top=1).iloc[0]
+    employer = run.predict(ENTITY, top=1)["tail"][0]
     figures = {
-        "attention": viz.plot_attention(run, ENTITY, relation=relation, top=7),
-        "explanation": viz.plot_explanation(run.explain(best["head"], best["tail"], relation=relation)),
-        "flow": viz.plot_flow(kgpath.train("sample", "worksFor", settings={"flow.depths": [4]}), "Ada Quarry"),
+        "attention": viz.plot_attention(run, ENTITY, top=7),
+        "explanation": viz.plot_explanation(run.explain(ENTITY, employer)),
+        "flow": viz.plot_flow(run, ENTITY),
     }
     IMAGES.mkdir(exist_ok=True)
     for name, figure in figures.items():

@@ -112,7 +112,7 @@ def test_a_large_run_is_looked_at_in_part_unless_all_is_asked_for(firms, command
 
 def test_a_run_that_forecasts_leads_with_that(text_of, tmp_path):
     run = kgpath.train(ORDERS, forecast=True, settings={"forecast.epochs": 0}, out=tmp_path / "run")
-    forecasts = run.forecast(top=2)
+    forecasts = run.forecast(top=30)
     best = forecasts.iloc[0]
     fact = f"{best['head']} —{best['relation']}→ {best['tail']}"
     whole = text_of(viz.write_report(run))
@@ -122,4 +122,5 @@ def test_a_run_that_forecasts_leads_with_that(text_of, tmp_path):
     assert "The forecasts from 10% up" in whole
     assert " --forecast " in whole
     part = text_of(viz.write_report(run, tmp_path / "part.html", facts=forecasts))
-    assert f"{percent(best['probability'])} {fact}The best evidence for it is that it has happened before (" in part
+    assert f"{percent(best['probability'])} {fact}{why_text(best.to_dict())}" in part
+    assert "The best evidence for it is that it has happened before (" in part
