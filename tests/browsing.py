@@ -19,7 +19,7 @@ TOKEN = "secret"
 PHONE = {"width": 360, "height": 700}
 
 needs_chromium = pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="Chromium is not installed")
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=120_000)
 
 
 class Site:

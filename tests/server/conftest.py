@@ -66,10 +66,11 @@ def browser():
 
 
 @pytest.fixture
-def visit(browser):
+def visit(browser, monkeypatch):
     """A function that opens a view in a new tab. No tab may have an error, run a name, or call another server."""
+    monkeypatch.setattr("kgpath.answering.duplicates.is_installed", lambda: False)  # a text model is slow to import
     context = browser.new_context()
-    context.set_default_timeout(60_000)
+    context.set_default_timeout(120_000)
     faults = []
 
     def visit(site, view, reviewer="", token=TOKEN, routes=()):

@@ -64,20 +64,20 @@ def test_a_search_gives_the_count_and_more_on_request(visit, site):
     expect(page.get_by_role("button", name="Show more")).to_have_count(0)
 
 
-@pytest.mark.parametrize("way", ["Back", "Escape"])
-def test_the_way_back_leads_to_the_same_place_far_down_a_list(visit, dated_site, way):
+def test_the_way_back_leads_to_the_same_place_far_down_a_list(visit, dated_site):
     page = settled(visit(dated_site, "missing?top=60"))
     row = page.locator(".fact").nth(45)
     row.scroll_into_view_if_needed()
     place = tops(page)
-    row.get_by_text("Why").click()
-    expect(page.locator(".sentence")).to_be_visible()
-    page.locator(".fact a").first.click()
-    expect(page.locator("main")).to_contain_text("Stored facts")
-    for arrival in (".sentence", ".list-state"):
-        page.go_back() if way == "Back" else page.keyboard.press("Escape")
-        expect(page.locator(arrival)).to_be_visible()
-    assert tops(page) == place
+    for go_back in (page.go_back, lambda: page.keyboard.press("Escape")):
+        row.get_by_text("Why").click()
+        expect(page.locator(".sentence")).to_be_visible()
+        page.locator(".fact a").first.click()
+        expect(page.locator("main")).to_contain_text("Stored facts")
+        for arrival in (".sentence", ".list-state"):
+            go_back()
+            expect(page.locator(arrival)).to_be_visible()
+        assert tops(page) == place
     page.keyboard.press("j")
     expect(page.locator(".fact").nth(46)).to_be_focused()
 
@@ -184,28 +184,26 @@ def test_a_run_that_forecasts_has_a_view_for_that(visit, tmp_path):
         assert site.standing() == {}
 
 
-@pytest.mark.parametrize(
-    ("view", "text"),
-    [
-        ("search?text=zzz", "No entity has that"),
-        ("search?text=example", LONG),
-        ("entity?name=nobody", "Unknown entity 'nobody'"),
-        (f"entity?name={CHINESE}", "(since 2001)"),
-        ("missing?relation=worksFor&least=100", "Showing 0 of"),
-        ("missing?relation=worksFor", LONG),
-        ("doubtful", "Instead"),
-        ("duplicates?top=20", "Keep this name"),
-        ("constraints", "It holds in"),
-        ("forecast", "cannot forecast"),
-        ("decisions", "No fact is decided"),
-        ("nowhere", "no such view"),
-    ],
-    ids=lambda value: value[:12],
-)
-def test_a_view_says_how_it_stands_and_fits_a_phone(visit, dated_site, view, text):
-    page = visit(dated_site, view)
+def test_each_view_says_how_it_stands_and_fits_a_phone(visit, dated_site):
+    texts = {
+        "search?text=zzz": "No entity has that",
+        "search?text=example": LONG,
+        "entity?name=nobody": "Unknown entity 'nobody'",
+        f"entity?name={CHINESE}": "(since 2001)",
+        "missing?relation=worksFor&least=100": "Showing 0 of",
+        "missing?relation=worksFor": LONG,
+        "doubtful": "Instead",
+        "duplicates?top=20": "Keep this name",
+        "constraints": "It holds in",
+        "forecast": "cannot forecast",
+        "decisions": "No fact is decided",
+        "nowhere": "no such view",
+    }
+    page = visit(dated_site, "search")
     page.set_viewport_size(PHONE)
-    expect(settled(page).locator("main")).to_contain_text(text)
-    assert "ompiling" not in page.locator("main").inner_text()
-    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+    for view, text in texts.items():
+        page.goto(f"{dated_site.url}#/{view}")
+        expect(page.locator("main")).to_contain_text(text)
+        assert "ompiling" not in settled(page).locator("main").inner_text(), view
+        assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], view
     expect(page.get_by_role("link", name="Forecast")).to_have_count(0)
