@@ -24,6 +24,8 @@ def dated_site(tmp_path_factory):
         {"firm 3": LONG, "team 3": CHINESE, "person 6": "张伟", "memberOf": f"{LONG}#memberOf"}
     )
     facts["start"] = ["2001" if relation.endswith("memberOf") else "" for relation in facts["relation"]]
+    facts["end"] = ""
+    facts.loc[len(facts)] = "person 1", "worksFor", "firm 1", "1990", "1995"
     folder = tmp_path_factory.mktemp("dated")
     with Site(kgpath.train(facts, agent="none", **LINEAR, out=folder / "run"), folder / "reviews.db") as site:
         yield site
@@ -190,6 +192,7 @@ def test_each_view_says_how_it_stands_and_fits_a_phone(visit, dated_site):
         "search?text=example": LONG,
         "entity?name=nobody": "Unknown entity 'nobody'",
         f"entity?name={CHINESE}": "(since 2001)",
+        "entity?name=person+1": "(1990 to 1995)",
         "missing?relation=worksFor&least=100": "Showing 0 of",
         "missing?relation=worksFor": LONG,
         "doubtful": "Instead",

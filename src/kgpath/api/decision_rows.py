@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from kgpath.answering.constraint_rows import minable_graph
 from kgpath.graph.dataset import Dataset
 from kgpath.graph.ledger import Fact, ids_by_key
@@ -37,8 +39,10 @@ def _named(facts: Sequence[Fact], data: Dataset) -> list[dict[str, Any]]:
     if not facts:
         return []
     triples = ids_by_key(facts, data.entities, data.relations)
-    is_known = (triples >= 0).all(1)
-    is_known[is_known] = minable_graph(data).has(triples[is_known] * [1, 2, 1])  # a relation's forward edge type
+    triples[:, 1] *= 2  # a relation's forward edge type
+    has_names = (triples >= 0).all(1)
+    is_known = np.zeros(len(facts), bool)
+    is_known[has_names] = minable_graph(data).has(triples[has_names])
     rows = []
     for fact, known in zip(facts, is_known.tolist(), strict=True):
         row: dict[str, Any] = {}

@@ -4,7 +4,7 @@ import sqlite3
 import tempfile
 from collections.abc import Hashable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from kgpath.graph.dataset import Dataset
 from kgpath.graph.ledger import Fact
@@ -177,9 +177,9 @@ class Decisions:
             on_facts = _last_words(self._log.on_facts(database))
             on_pairs = _last_words(self._log.on_pairs(database))
         return LastWords(
-            [Decision(*entry.subject, entry.verdict, entry.time) for entry in on_facts],
+            [Decision._make([*entry.subject, entry.verdict, entry.time]) for entry in on_facts],
             list(map(_pair_decision, on_pairs)),
-            frozenset(entry.subject for entry in on_facts if entry.in_bulk),
+            frozenset(cast(Fact, entry.subject) for entry in on_facts if entry.in_bulk),
         )
 
     def on_pairs(self) -> list[PairDecision]:
@@ -264,4 +264,4 @@ def _last_words(entries: Iterable[Entry]) -> list[Entry]:
 
 
 def _pair_decision(entry: Entry) -> PairDecision:
-    return PairDecision(*entry.subject, entry.verdict, entry.time)
+    return PairDecision._make([*entry.subject, entry.verdict, entry.time])
