@@ -15,7 +15,7 @@ from kgpath.storage.review_file import Reviews
 
 FIRST = {"head": "person 1", "relation": "worksFor", "tail": "firm 2"}
 SECOND = {"head": "person 2", "relation": "worksFor", "tail": "firm 3"}
-QUERY = "SELECT head, relation, tail FROM data"
+QUERY = "SELECT head, relation, tail FROM data AS theirs"  # no other test types it
 
 
 @pytest.fixture(scope="module")
@@ -25,10 +25,12 @@ def source(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def trained(source):
-    """It keeps a query, which only a trusted run may repeat."""
+    """By another user, with a query. So it is repeated only if the run is trusted."""
     staff().to_csv(source, index=False)
-    data = kgpath.load(source, sql=QUERY)
-    return kgpath.train(data, "worksFor", agent="none", **LINEAR, out=source.with_name("run"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("KGPATH_CACHE", str(source.with_name("their cache")))
+        data = kgpath.load(source, sql=QUERY)
+        return kgpath.train(data, "worksFor", agent="none", **LINEAR, out=source.with_name("run"))
 
 
 @pytest.fixture
