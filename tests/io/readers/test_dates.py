@@ -65,13 +65,33 @@ def advice(load):
         ("####-##-##", ""),
         ("http://www.wikidata.org/.well-known/genid/4a1", ""),
         ("n/a", ""),
+        ("\\N", ""),
+        ("0", ""),
+        ("Sept 2009", "2009-09"),
+        ("2009-06-30T10:00:00+01:00[Europe/Berlin]", "2009-06-30"),
     ],
 )
 def test_a_date_is_read_and_shown_as_exactly_as_it_was_given(cell, shown):
     assert times(cell, "2001-02-13") == [shown, "2001-02-13"]
 
 
-@pytest.mark.parametrize("end", ["", "present", "Ongoing", "9999-12-31", "9999", "####-##-##", "infinity", None])
+@pytest.mark.parametrize(
+    "end",
+    [
+        "",
+        "present",
+        "Ongoing",
+        "9999-12-31",
+        "99991231",
+        "31.12.9999",
+        "9999",
+        "0",
+        "-1",
+        "####-##-##",
+        "infinity",
+        None,
+    ],
+)
 def test_an_open_end(end):
     assert "a r b 2001.." in occurrences(loaded([("a", "r", "b", "2001", end), ("c", "r", "d", "2001", "2040")]))
 
@@ -92,10 +112,39 @@ def test_a_start_is_the_first_day_of_its_period_and_an_end_the_last():
         (["1577836800", "1577923200"], [["2020-01-01", "2020-01-02"], ["1577836800", "1577923200"]]),
         (["202001", "202012"], [["2020-01", "2020-12"], ["202001", "202012"]]),
         (["800", "1990"], [["0800", "1990"], ["800", "1990"]]),
+        (["0", "1000", "2000"], [["0000", "1000", "2000"], ["0", "1000", "2000"]]),
+        (["14-Jul-65", "31-Dec-99"], [["2065-07-14", "2099-12-31"], ["1965-07-14", "1999-12-31"]]),
+        (["Jul-65", "Dec-99"], [["2065-07", "2099-12"], ["1965-07", "1999-12"]]),
+        (["20200101", "20200102", "20201301"], [["20200101", "20200102", "20201301"]]),
     ],
 )
 def test_an_ambiguous_form_is_refused_with_each_way_to_read_it(cells, readings):
     assert [times(*cells, **options) for options in advice(lambda: times(*cells))] == readings
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell", "shown"),
+    [
+        ("timestamp", "1577836800", "2020-01-01"),
+        ("timestamp", "1577836800.25", "2020-01-01"),
+        ("date", "43831", "2020-01-01"),
+    ],
+)
+def test_a_heading_settles_what_a_number_is(heading, cell, shown):
+    assert times(cell, heading=heading) == [shown]
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells", "cause"),
+    [
+        ("year", ["98", "05"], "several ways"),
+        ("year", ["2009-10", "2010-11"], "a month, or two years"),
+        ("timestamp", ["200906301200"], "several ways"),
+    ],
+)
+def test_a_heading_leaves_other_doubts(heading, cells, cause):
+    with pytest.raises(InputError, match=cause):
+        times(*cells, heading=heading)
 
 
 def test_a_row_of_any_file_settles_the_order_of_day_and_month(write):
@@ -130,7 +179,17 @@ def test_a_cell_that_is_no_date_is_named_and_may_be_skipped(write):
         ("c\tr\td\ne\tr\tf\na\tr\tb\t2001-##-##\t####-##-##", "a r b 2001.."),
         ("a\tr\tb\t<occursSince>\t2001-##-##\nc\tr\td\na\tr\tb\t<occursUntil>\t2009-##-##", "a r b 2001..2009"),
         ("person,relation,company,start,end\na,r,b,3,7", "a r b 3..7"),
+        ("head,relation,tail,start_date,termination_date\na,r,b,2001-02-13,2040-01", "a r b 2001-02-13..2040-01"),
+        ("head,relation,tail,effective_from,effective_to\na,r,b,2001,2040", "a r b 2001..2040"),
+        ("head,relation,tail,created_at,valid_at,invalid_at\na,r,b,2020-01-01,2001,2040", "a r b 2001..2040"),
+        ("head,relation,tail,date,year\na,r,b,2001-02-13,2001", "a r b 2001-02-13"),
+        ("head,relation,tail,year,month,day\na,r,b,2001,2,13", "a r b 2001"),
         # These are no dates of facts.
+        ("id,label,start,end\n7,r,1001,1002", "1001 r 1002"),
+        ("id,type,weight,from,to\n7,r,3,1,2", "1 r 2"),
+        ("head,relation,tail,expiry\na,r,b,2001", "a r b"),
+        ("head,relation,tail,time\na,r,b,12.5\nc,r,d,35\ne,r,f,7", "a r b"),
+        ("head,relation,tail,timestamp\na,r,b,<[2001.0]>", "a r b"),
         ("start,type,end\n1,r,2", "1 r 2"),
         ("id,type,start,end\n7,r,1,2", "1 r 2"),
         ("head,relation,tail,time\na,r,b,3.25", "a r b"),
@@ -165,6 +224,13 @@ def test_a_preview_says_which_dates_are_ignored_and_how_to_use_them(write, caplo
     assert not kgpath.preview(path, columns="time=none")["dropped"]
     path = write("head,relation,tail,since,until\na,r,b,2001,2009\n")
     assert kgpath.preview(path, columns="1,2,3,start=4")["dropped"] == {"dates in ignored columns": 1}
+
+
+def test_other_dates_beside_a_start_are_pointed_out_as_its_end(write, caplog):
+    path = write("head,relation,tail,since,left\na,r,b,2001,2009\nc,r,d,2001,\n")
+    kgpath.load(path)
+    assert "If they say when a fact ended, give `columns='end=left'`" in caplog.text
+    assert occurrences(kgpath.load(path, columns="end=left")) == {"a r b 2001..2009", "c r d 2001.."}
 
 
 def test_a_preview_says_that_the_times_of_a_pyg_graph_are_dropped():

@@ -18,14 +18,19 @@ YEARS = range(1000, 3000)
 _SAMPLE = 200
 """Distinct cells that show what a column holds. It is a round number."""
 
-_TIME_OF_DAY = r"(\d),?(?:T| +)\d\d?:\d\d[\d:.,]* ?(?i:[ap]m)? ?(?:Z|UTC|GMT|[-+]\d\d:?(?:\d\d)?)?"
+_TIME_OF_DAY = r"(\d),?(?:T| +)\d\d?:\d\d[\d:.,]* ?(?i:[ap]m)? ?(?:Z|UTC|GMT|[-+]\d\d:?(?:\d\d)?)?(?:\[[\w/+-]+\])?"
+"""With any offset, and any zone as Neo4j names it."""
+
 _WRAPPED = re.compile(r"""['"^]*(.*?)"?(?:\^\^\S+)?$""", re.DOTALL)
 """By a spreadsheet's apostrophe, by KGTK's caret, or as a literal of RDF."""
 
-_UNKNOWN = re.compile(r"#+(-#+)*|\S+/\.well-known/genid/\w+|t\d{6,}|_:\w+|-inf(inity)?|[-\u2013\u2014]+")
-"""As YAGO, Wikidata and PostgreSQL write it."""
+_UNKNOWN = re.compile(r"#+(-#+)*|\S+/\.well-known/genid/\w+|t\d{6,}|_:\w+|-inf(inity)?|[-\u2013\u2014]+|\\N|n\.d\.")
+"""As YAGO, Wikidata, databases and bibliographies write it."""
 
-_OPEN = re.compile(r"(?i)present|now|today|current|ongoing|open|(till|to) date|\+?inf(inity)?|9999-\d\d-\d\d")
+_OPEN = re.compile(
+    r"(?i)present|now|today|current|ongoing|open|(till|to) date|\+?inf(inity)?"
+    r"|9999[-/.]\d\d[-/.]\d\d|99991231|\d\d?[-/.]\w{1,3}[-/.]9999"
+)
 _ERA = re.compile(r"(?i)(?:(?:AD|CE) ?)?(\d{1,4}) ?(B\.? ?C\.?(?:E\.?)?|A\.?D\.?|CE)?")
 _PADDED = re.compile(r"([-+]?)0*([\d#]{3,4}|0+\d{1,2})-([\d#]{2})-([\d#]{2})(?:/(9|1[0-4]))?")
 _KGTK_PARTS = {"9": 1, "10": 2}
@@ -51,6 +56,7 @@ def has_times_of_day(column: Column) -> bool:
 def _bare(cell: str, role: str) -> str:
     text = _WRAPPED.sub(r"\1", cell, count=1)
     text = re.sub(r"^(-?\d+)(\.0|Z)$", r"\1", text)
+    text = re.sub(r"^(\d{9,10})\.\d+$", r"\1", text)  # seconds since 1970, with a fraction
     if MISSING.fullmatch(text) or _UNKNOWN.fullmatch(text) or (role == "end" and _OPEN.fullmatch(text)):
         return ""
     if re.fullmatch(r"[-+]?0\d{3}|\+\d{4}", text):

@@ -16,8 +16,12 @@ YEAR_FIRST = re.compile(r"([-+]?\d{4})[-/.]([\d#]{1,2})(?:[-/.]([\d#]{1,2}))?Z?"
 MISSING = re.compile(r"(?i)|n/?a|#n/a|nan|nat|null|none|unknown|\?|-|0{8}|0+[-/.]0+[-/.]0+( [0:]+)?")
 """What a cell says when it has no value."""
 
-_CLEAR_FORMATS = ("%m/%Y", "%d/%B/%Y", "%d/%b/%Y", "%B/%d/%Y", "%b/%d/%Y", "%B/%Y", "%b/%Y", "%Y/%b/%d", "%d/%b/%y")
+_CLEAR_FORMATS = ("%m/%Y", "%d/%B/%Y", "%d/%b/%Y", "%B/%d/%Y", "%b/%d/%Y", "%B/%Y", "%b/%Y", "%Y/%b/%d")
+_CLEAR_BUT_FOR_CENTURY = ("%d/%b/%y", "%b/%y")
+"""As Excel shows a day and a month."""
+
 _BESIDE_DATE = re.compile(r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\W+|,?( +|T)\d\d?:\d\d.*|(?<=\d)(st|nd|rd|th)\b")
+_SEPT = re.compile(r"(?i)\bsept\b")
 
 
 class Date(NamedTuple):
@@ -36,7 +40,7 @@ class Date(NamedTuple):
 
 def written_dates(texts: Iterable[str], given: str = "") -> dict[str, dict[str, Date]]:
     """For each order of day, month and year, or else for the `given` format, the texts that it reads."""
-    bare = {text: _BESIDE_DATE.sub("", text) for text in texts if re.search(r"\d", text)}
+    bare = {text: _SEPT.sub("Sep", _BESIDE_DATE.sub("", text)) for text in texts if re.search(r"\d", text)}
     clear = {}
     for text, written in bare.items():
         match = YEAR_FIRST.fullmatch(written)
@@ -49,10 +53,11 @@ def written_dates(texts: Iterable[str], given: str = "") -> dict[str, dict[str, 
     if given:
         century = re.search(r"(\d\d)%y", given)
         form = _slashed(re.sub(r"\d\d%y", "%y", given))
-        dates = parsed(rest, [form])
+        dates = parsed(rest, [*_CLEAR_BUT_FOR_CENTURY, form])
         if century:
             dates = {text: date._replace(year=100 * int(century[1]) + date.year % 100) for text, date in dates.items()}
         return {given: clear | parsed(rest, [form.replace("%y", "%Y")]) | dates}
+    clear |= parsed(rest, _CLEAR_BUT_FOR_CENTURY)
     by_order = {form: clear | parsed(rest, [form, short]) for form, short in ORDERS.items()}
     # Nobody writes the month first and with dots.
     month_first = by_order["%m/%d/%Y"]

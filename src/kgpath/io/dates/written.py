@@ -25,6 +25,8 @@ NUMBER_READINGS = {
 }
 """What `read_as` can say of whole numbers, beside a format such as %Y%m."""
 
+_HINTS = ("year", "step", "timestamp", "date")
+
 _SHEET_DAY_0 = -25_569
 """Excel's day 0, which is 1899-12-30, as a moment."""
 
@@ -39,6 +41,14 @@ _FIRST_MILLISECONDS = 10**11
 
 _USUAL_YEARS = range(1000, 2200)
 
+_PLACEHOLDERS = ("0", "-1")
+"""Among years and dates, they stand for one that is not known."""
+
+_RECENT = 1800
+"""A round number."""
+
+_COMPACT_MONTH = r"[12]\d{3}(0[1-9]|1[0-2])"
+
 Moments = dict[str, tuple[int, int]]
 """By its text, the first moment of each date and its unit."""
 
@@ -50,19 +60,21 @@ class WrittenDates:
     Attributes:
         origin: Their file.
         columns: By role, `bare`.
-        how: What the user or a heading says of how to read them, or "".
+        how: What the user says of how to read them, or "".
+        hint: What their headings say: one of `_HINTS`, or "".
     """
 
     origin: str
     columns: Mapping[str, Column]
     how: str = ""
+    hint: str = ""
 
     @classmethod
     def of(cls, origin: str, rows: Sequence[Mapping[str, str]]) -> "WrittenDates | None":
         """From each row's dates under the headings that kgpath writes. None if no row has any."""
         names = {name.partition("_")[0]: name for name in DATE_COLUMNS if any(name in row for row in rows)}
         columns = {role: bare(Column.of(row.get(name, "") for row in rows), role) for role, name in names.items()}
-        return cls(origin, columns, how_to_read(names, ())) if names else None
+        return cls(origin, columns, hint=hint_of(names)) if names else None
 
     def take(self, rows: Mask) -> "WrittenDates":
         return replace(self, columns={role: column.take(rows) for role, column in self.columns.items()})
@@ -80,10 +92,14 @@ def rules_for(name: str, read_as: Sequence[str]) -> list[str]:
 
 
 def how_to_read(names: Mapping[str, str], read_as: Sequence[str]) -> str:
-    """For date columns with those names by role: the user's rule for any of them, or the unit that their names say."""
+    """For date columns with those names by role: the user's rule for any of them, or ""."""
     rules = [how for name in (*names.values(), *names, "*") for how in rules_for(name, read_as)]
-    rules += [unit for unit in ("year", "step") for name in names.values() if unit in word(name)]
     return next((how for how in rules if how in NUMBER_READINGS or is_date_format(how)), "")
+
+
+def hint_of(names: Mapping[str, str]) -> str:
+    """The first of `_HINTS` that is in the name of such a column, or ""."""
+    return next((hint for hint in _HINTS for name in names.values() if hint in word(name)), "")
 
 
 def read_dates(tables: Sequence[WrittenDates], known_unit: str = "") -> list[Ints]:
@@ -94,7 +110,11 @@ def read_dates(tables: Sequence[WrittenDates], known_unit: str = "") -> list[Int
     """
     texts = sorted({text for table in tables for column in table.columns.values() for text in column.values} - {""})
     how = next((table.how for table in tables if table.how), "")
-    moments = _moments(texts, how, known_unit, tables[0])
+    hint = next((table.hint for table in tables if table.hint), "")
+    how = how or ("step" if hint == "step" else "")
+    if "step" not in (how, known_unit):
+        texts = _without_placeholders(texts)
+    moments = _moments(texts, known_unit, replace(tables[0], how=how, hint=hint))
     return [_rows(table, moments) for table in tables]
 
 
@@ -102,19 +122,46 @@ def number_readings(numbers: Collection[int]) -> list[str]:
     """The ways in which whole numbers with nothing beside them could be meant. If there is one, it is taken."""
     if all(number in YEARS for number in numbers):
         return ["year"]
-    if all(re.fullmatch(r"[12]\d{3}(0[1-9]|1[0-2])[0-3]\d", str(number)) for number in numbers):
-        return ["%Y%m%d"]
-    if all(re.fullmatch(r"[12]\d{3}(0[1-9]|1[0-2])", str(number)) for number in numbers):
+    # One mistyped cell must not turn the others into steps.
+    days = [bool(re.fullmatch(_COMPACT_MONTH + r"[0-3]\d", str(number))) for number in numbers]
+    if _most(days):
+        return ["%Y%m%d"] if all(days) else ["%Y%m%d", "step"]
+    if _most([bool(re.fullmatch(_COMPACT_MONTH, str(number))) for number in numbers]):
         return ["%Y%m", "step"]
     if all(number in _SHEET_DAYS for number in numbers):
         return ["excel", "step"]
-    if 2 * sum(number in _UNIX_TIMES for number in numbers) > len(numbers):
+    if _most([number in _UNIX_TIMES for number in numbers]):
         return ["unix", "step"]
     are_mostly_years = 2 * sum(number in _USUAL_YEARS for number in numbers) >= len(numbers)
     return ["year", "step"] if are_mostly_years or min(numbers) < 0 else ["step"]
 
 
-def _moments(texts: list[str], how: str, known_unit: str, first: WrittenDates) -> Moments:
+def _most(marks: list[bool]) -> bool:
+    return 2 * sum(marks) > len(marks)
+
+
+def _without_placeholders(texts: list[str]) -> list[str]:
+    """All the texts, unless the others are sure to be days, or years that are too far from 0 to be steps after it."""
+    others = [text for text in texts if text not in _PLACEHOLDERS]
+    numbers = [int(text) for text in others if WHOLE_NUMBER.fullmatch(text)]
+    are_dates = number_readings(numbers) in (["year"], ["%Y%m%d"]) and all(number >= _RECENT for number in numbers)
+    return others if others and are_dates else texts
+
+
+def _readings(numbers: Collection[int], hint: str) -> list[str]:
+    """The `number_readings` that a heading leaves."""
+    if hint == "year":
+        return ["year"] if not all(0 <= number < 100 for number in numbers) else ["year", "step"]
+    readings = number_readings(numbers)
+    is_day_and_time = any(re.fullmatch(r"(19|20)\d\d(\d\d){3,4}", str(number)) for number in numbers)
+    if hint in ("timestamp", "date") and readings[0] == "unix" and not is_day_and_time:
+        return ["unix"]
+    return readings[:1] if hint == "date" and readings[0] in ("excel", "%Y%m", "%Y%m%d") else readings
+
+
+def _moments(texts: list[str], known_unit: str, first: WrittenDates) -> Moments:
+    """The `first` table has what is said of how to read all."""
+    how = first.how
     numbers = {text: int(text) for text in texts if WHOLE_NUMBER.fullmatch(text)}
     given = how if is_date_format(how) else ""
     written = [text for text in texts if text not in numbers]
@@ -125,7 +172,8 @@ def _moments(texts: list[str], how: str, known_unit: str, first: WrittenDates) -
     if not numbers:
         return moments
     if not how:
-        readings = ["step"] if known_unit == "step" and not moments else number_readings(numbers.values())
+        is_for_steps = known_unit == "step" and not moments and first.hint != "year"
+        readings = ["step"] if is_for_steps else _readings(numbers.values(), first.hint)
         if moments or known_unit not in ("", "step"):  # among dates, no number is a step
             readings = [reading for reading in readings if reading != "step"] or ["year"]
             is_sure = readings != ["year"] or min(numbers.values()) >= 100
@@ -151,14 +199,25 @@ def _agreed(texts: list[str], given: str, first: WrittenDates) -> dict[str, Date
         best = max(by_order.values(), key=len)
         raise _doubt(first, f"{min(set(texts) - best.keys())!r} is not written as the other dates are", [])
     dates = next(iter(fitting.values()))
+    differing = [text for text in texts if len({other[text] for other in fitting.values()}) > 1]
     short = [text for text in texts if not re.search(r"\d{4}", text)]
     if short and not given:
-        forms = [ORDERS[form].replace("%y", century + "%y") for form in fitting for century in ("20", "19")]
+        orders = list(fitting) if differing else list(fitting)[:1]
+        forms = [ORDERS[form].replace("%y", century + "%y") for form in orders for century in ("20", "19")]
+        if all(re.fullmatch(r"[A-Za-z]+\W+\d\d", text) for text in texts):
+            forms = ["%b-20%y", "%b-19%y"]
         raise _doubt(first, f"the year of {short[0]!r} has two digits", forms)
-    differing = [text for text in texts if len({other[text] for other in fitting.values()}) > 1]
+    if first.hint == "year" and len(texts) > 1 and not given and all(map(_may_be_season, texts)):
+        raise _doubt(first, f"{texts[0]!r} may be a month, or two years", ["%Y-%m"])
     if differing:
         raise _doubt(first, f"{differing[0]!r} may have its day or its month first", list(fitting))
     return dates
+
+
+def _may_be_season(text: str) -> bool:
+    """As 2009-10 may."""
+    match = re.fullmatch(r"\d\d(\d\d)[-/](\d\d)", text)
+    return match is not None and int(match[1]) + 1 == int(match[2])
 
 
 def _doubt(table: WrittenDates, cause: str, readings: Sequence[str]) -> RefusalError:
@@ -202,7 +261,7 @@ def _rows(table: WrittenDates, moments: Moments) -> Ints:
         if role != "start":
             for coarse in (MONTH, YEAR):
                 moment[unit == coarse] = last_moments(moment[unit == coarse], coarse)
-        is_known = ~column.equals("")
+        is_known = column.where(moments.__contains__)
         codes = column.codes[is_known]
         if role != "end":
             rows[is_known, START] = moment[codes]

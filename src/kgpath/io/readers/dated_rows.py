@@ -6,7 +6,7 @@ import numpy as np
 
 from kgpath.io.dates.cells import bare, has_times_of_day, held_by, readable
 from kgpath.io.dates.forms import is_date_format
-from kgpath.io.dates.written import WrittenDates, how_to_read
+from kgpath.io.dates.written import WrittenDates, hint_of, how_to_read
 from kgpath.io.reading import Reading
 from kgpath.io.remedies import RefusalError
 from kgpath.io.roles.cells import is_annotated
@@ -58,7 +58,7 @@ def dated_rows(table: Table, roles: Roles, kept: Mask, reading: Reading) -> tupl
     is_cut = any(has_times_of_day(table.column(roles[role])) for role in names)
     if is_cut or any(role not in (name, *reading.columns) for role, name in names.items()):
         notice(f"Facts of {table.origin} take {said}.{' Times of day are dropped.' if is_cut else ''}")
-    return WrittenDates(table.origin, columns, how).take(kept), kept
+    return WrittenDates(table.origin, columns, how, hint_of(names)).take(kept), kept
 
 
 def report_unused_dates(table: Table, roles: Roles, ignored: list[int], reading: Reading) -> None:
@@ -67,7 +67,7 @@ def report_unused_dates(table: Table, roles: Roles, ignored: list[int], reading:
     unused = unused_dates(table, ignored, settled) if ignored else []
     if not unused:
         return
-    columns = {role_for(table, index): table.name(index) for index in reversed(unused)}
+    columns = {role_for(table, index, settled): table.name(index) for index in reversed(unused)}
     if len(columns) > 1:
         columns.pop("time", None)
     option = columns_option({**reading.columns, **dict(sorted(columns.items(), reverse=True))})
@@ -76,7 +76,8 @@ def report_unused_dates(table: Table, roles: Roles, ignored: list[int], reading:
         remedy = f"select them as time, or as start and end, with {argument('sql')}"
     count = sum(int(np.sum(~table.column(index).equals(""))) for index in unused)
     names = quoted(map(table.name, unused))
-    text = f"The dates in {names} of {table.origin} are ignored. If they say when a fact held or happened, {remedy}."
+    when = "ended" if settled == {"start"} else "held or happened"
+    text = f"The dates in {names} of {table.origin} are ignored. If they say when a fact {when}, {remedy}."
     reading.report.drop("dates in ignored columns", count, text)
 
 

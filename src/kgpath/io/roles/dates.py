@@ -11,7 +11,7 @@ from kgpath.io.remedies import RefusalError, Remedy
 from kgpath.io.roles.cells import is_annotated, is_measured
 from kgpath.io.roles.headers import recognise
 from kgpath.io.roles.option import ENDS, NO_COLUMN, TIME_ROLES, Roles, columns_option
-from kgpath.io.roles.words import VERDICTS, word
+from kgpath.io.roles.words import VERDICTS, is_measure, word
 from kgpath.io.tables.column import Column
 from kgpath.io.tables.table import TOP, Table
 from kgpath.support.errors import quoted
@@ -19,9 +19,14 @@ from kgpath.support.errors import quoted
 _UNITS = "date|time|datetime|timestamp|year|step"
 _NAMES = {
     "time": re.compile(rf"(event)?({_UNITS})|time(step|year)|day|month|when|pointintime"),
-    "start": re.compile(rf"({_UNITS}|valid)?(start(ed)?|begin|since|from)({_UNITS}|at)?"),
-    "end": re.compile(rf"({_UNITS}|valid)?(end(ed)?|until|to)({_UNITS}|at)?"),
+    "start": re.compile(rf"({_UNITS}|valid|effective)?(start(ed)?|begin|since|from)({_UNITS}|at)?|validat"),
+    "end": re.compile(rf"({_UNITS}|valid|effective)?(end(ed)?|until|till|to|thru)({_UNITS}|at)?|invalidat"),
 }
+_ENDS_BESIDE_START = re.compile(
+    rf"({_UNITS})?(finish(ed)?|stop(ped)?|terminat(ion|ed)|expir(y|es|ation))({_UNITS}|at)?"
+)
+"""Without a start, they may as well be of something else than the fact."""
+
 _ALSO_ENDS = ("start", "end", "from", "to")
 """Headings that may be those of a head and a tail, or of places in a text."""
 
@@ -32,6 +37,7 @@ _WRITTEN = re.compile(r"\d{4}[-/.][\d#]|\d[-/.]\d+[-/.]\d|[A-Za-z]{3}\W+(\d\d?\W
 """A quick test that spares most columns of names and numbers a closer look."""
 
 _WITH_YEAR = re.compile(r"(?<![\d.])(1[,. ]?[5-9]|2[,. ]?0)\d\d(?!\d)|e\+?0?3$", re.IGNORECASE)
+_DECIMAL = re.compile(r"\d{1,3}[.,]\d*[1-9]\d*")
 
 
 def named_dates(table: Table, taken: Roles) -> dict[str, list[int]]:
@@ -41,6 +47,8 @@ def named_dates(table: Table, taken: Roles) -> dict[str, list[int]]:
         role = _role(table, index)
         if role and index not in taken.values() and _may_hold_dates(table.column(index), role):
             found[role].append(index)
+    if "start" in found and "end" not in found:
+        found |= _ends_beside_start(table, taken)
     indexes = [index for columns in found.values() for index in columns]
     rest = [name for index, name in enumerate(table.header or ()) if index not in indexes and name]
     if not indexes or (recognise(rest) or {}).keys() | taken.keys() >= set(ENDS):
@@ -50,16 +58,42 @@ def named_dates(table: Table, taken: Roles) -> dict[str, list[int]]:
         return found if len(rest) >= 3 else {}
     # The less they look like dates, the more of a fact must come before them.
     held = {held_by(table.column(index)) for index in may_be_ends}
+    if "dates" not in held and len(_possible_ends(rest)) < 2:
+        return {}
     if "numbers" in held:
         return found if len(rest) == 3 == min(may_be_ends) else {}
     return found if len(rest) >= 2 and ("years" not in held or min(may_be_ends) >= 2) else {}
 
 
+def _ends_beside_start(table: Table, taken: Roles) -> dict[str, list[int]]:
+    named = [index for index in range(table.width) if _ENDS_BESIDE_START.fullmatch(word(table.heading(index)))]
+    ends = [index for index in named if index not in taken.values() and _is_of_calendar(table.column(index))]
+    return {"end": ends} if ends else {}
+
+
+def _is_of_calendar(column: Column) -> bool:
+    return held_by(column) in ("dates", "years")
+
+
+def _possible_ends(names: list[str]) -> list[str]:
+    """The headings that are neither the relation's, nor an id or a measure of the fact."""
+    relation = (recognise(names) or {}).get("relation")
+    return [
+        name for index, name in enumerate(names) if index != relation and word(name) != "id" and not is_measure(name)
+    ]
+
+
 def _may_hold_dates(column: Column, role: str) -> bool:
-    """Cells with a year in them, as "Q1 2009" is, must be corrected or declined. A time of day is no date."""
-    if held_by(column, role) != "other":
+    """Cells with a year in them, as "Q1 2009" is, must be corrected or declined.
+
+    A time of day is no date, nor is a duration such as 12.5, nor Gephi's list of times.
+    """
+    held = held_by(column, role)
+    if held == "numbers":
+        return not any(map(_DECIMAL.fullmatch, column.values))
+    if held != "other":
         return True
-    filled = list(filter(None, column.values))
+    filled = [text for text in column.values if text and not text.startswith("<[")]
     return 2 * sum(bool(_WITH_YEAR.search(text)) for text in filled) > len(filled)
 
 
@@ -75,6 +109,7 @@ def date_roles(table: Table, named: Mapping[str, list[int]], roles: Roles, given
         columns = [index for index in named.get(role, ()) if held_by(table.column(index), role) != "nothing"]
         if role in given or not columns:
             continue
+        columns = _without_parts(table, columns)
         if len(columns) > 1:
             choices = {f"For {table.heading(index)!r}": {role: table.name(index)} for index in columns}
             cause = f"Several columns of {table.origin} could be the {role}: {quoted(map(table.heading, columns))}."
@@ -82,6 +117,26 @@ def date_roles(table: Table, named: Mapping[str, list[int]], roles: Roles, given
         found[role] = columns[0]
     _check_places(table, found, roles, given)
     return found
+
+
+def _without_parts(table: Table, columns: list[int]) -> list[int]:
+    """Of some columns of one role, those that do not just give the year, the month or the day of another."""
+    if len(columns) == 1:
+        return columns
+    held = {index: held_by(table.column(index)) for index in columns}
+    dated = [table.column(index) for index in columns if held[index] == "dates"]
+
+    def is_part(index: int) -> bool:
+        if held[index] == "numbers":
+            return word(table.heading(index)) in ("month", "day")
+        return held[index] == "years" and any(_is_year_of(table.column(index), dates) for dates in dated)
+
+    return [index for index in columns if not is_part(index)] or columns
+
+
+def _is_year_of(years: Column, dates: Column) -> bool:
+    pairs = np.unique(np.column_stack([years.codes, dates.codes]), axis=0)
+    return all(years.values[year].removesuffix(".0") in dates.values[date] for year, date in pairs.tolist())
 
 
 def unused_dates(table: Table, ignored: list[int], settled: Collection[str]) -> list[int]:
@@ -97,10 +152,13 @@ def unused_dates(table: Table, ignored: list[int], settled: Collection[str]) -> 
         if table.heading(index).startswith("dates."):  # kgpath's own lists show those that the graph has
             continue
         role = _role(table, index)
-        if settled and ("time" in (role, *settled) or role in ("", *settled)):
+        may_be_end = not role and set(settled) == {"start"}
+        if settled and not may_be_end and ("time" in (role, *settled) or role in ("", *settled)):
             continue
-        if role:
-            is_dated = held_by(column) != "nothing" and (is_measured(column) or _may_hold_dates(column, role))
+        if may_be_end:
+            is_dated = _is_of_calendar(column)
+        elif role:
+            is_dated = held_by(column) != "nothing" and _may_hold_dates(column, role)
         else:
             is_dated = any(map(_WRITTEN.search, column.values)) and held_by(column) == "dates"
         if is_dated:
@@ -108,9 +166,9 @@ def unused_dates(table: Table, ignored: list[int], settled: Collection[str]) -> 
     return found
 
 
-def role_for(table: Table, index: int) -> str:
-    """The role that a column of dates would most likely have."""
-    return _role(table, index) or "time"
+def role_for(table: Table, index: int, settled: Collection[str]) -> str:
+    """The role that a column of dates would most likely have, beside the `settled` ones."""
+    return _role(table, index) or ("end" if "start" in settled else "time")
 
 
 def refusal(cause: str, choices: Mapping[str, Mapping[str, str]], given: Mapping[str, str]) -> RefusalError:
