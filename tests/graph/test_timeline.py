@@ -15,17 +15,23 @@ from kgpath.io.load import load_with_report
 from kgpath.support.errors import InputError
 
 YEARS = st.integers(2000, 2006)
-DATES = st.one_of(st.tuples(YEARS), st.tuples(st.none() | YEARS, st.none() | YEARS | st.just(2990)))
+DATES = st.one_of(st.tuples(YEARS), st.tuples(st.none() | YEARS | st.just(2980), st.none() | YEARS | st.just(2990)))
 ROWS = st.lists(st.tuples(st.sampled_from("abc"), st.just("r"), st.sampled_from("de"), DATES), max_size=12).map(
     lambda rows: [("x", "r", "y", 1990), *((*row[:3], *row[3]) for row in rows)]
 )
+
+
+def standing(rows):
+    """Without the open rows that another with the same start closes."""
+    closed = {row[:4] for row in rows if len(row) == 5 and row[3] and row[4]}
+    return [row for row in rows if len(row) == 4 or row[4] or row[:4] not in closed]
 
 
 def holding(rows, year):
     def holds(start, end=None):
         return (start or 0) <= year <= (end or 9999)
 
-    return {" ".join(row[:3]) for row in rows if holds(*row[3:])}
+    return {" ".join(row[:3]) for row in standing(rows) if holds(*row[3:])}
 
 
 @settings(max_examples=25, derandomize=True, deadline=None)
@@ -33,7 +39,7 @@ def holding(rows, year):
 def test_evidence_is_what_held(rows, year):
     data = loaded(rows)
     this_year = datetime.date.today().year
-    current = {" ".join(row[:3]) for row in rows if len(row) == 4 or (row[4] or 9999) >= this_year}
+    current = holding(rows, this_year)
     assert evidence(data) == current
     assert {f"{data.entities[head]} r {data.entities[tail]}" for head, tail in data.removed(0)} == named(
         data, data.facts_ever.triples
@@ -53,6 +59,20 @@ def test_the_datas_own_test_facts_are_never_evidence(tmp_path_factory, train, te
     assert evidence(data.as_of(data.timeline.calendar.tick(year))) == holding(set(train) - set(test), year)
     assert not named(data, data.test) & evidence(data)
     assert not (data.without_tests().timeline.split == 2).any()
+
+
+def test_a_row_with_an_end_closes_the_open_one_of_its_start():
+    rows = [("a", "r", "b", 2001, None), ("a", "r", "b", 2001, 2005), ("c", "r", "d", 2001, None)]
+    assert occurrences(loaded(rows)) == {"a r b 2001..2005", "c r d 2001.."}
+
+
+def test_a_fact_that_is_yet_to_start_is_no_evidence(caplog):
+    data = loaded([("a", "r", "b", 2001, 2979), ("a", "r", "c", 2980, None)])
+    assert (evidence(data), len(data.ended)) == ({"a r b"}, 0)
+    assert "are no evidence yet: 1" in caplog.text
+    assert evidence(data.as_of(data.timeline.calendar.tick(2985))) == {"a r c"}
+    with pytest.raises(InputError, match="or starts after"):
+        loaded([("a", "r", "c", 2980, None)])
 
 
 def test_a_held_out_repeat_takes_nothing_out_of_training(tmp_path):

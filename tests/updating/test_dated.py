@@ -153,6 +153,24 @@ def test_an_update_moves_the_present(run, monkeypatch):
     assert "p2 advises f0" not in evidence(kgpath.open_run("run").data)
 
 
+def test_a_fact_that_is_yet_to_start_is_kept_until_it_does(run, monkeypatch):
+    kgpath.update("run", add=[("p0", "worksFor", "f2", "2980", "")])
+    waiting = kgpath.open_run("run")
+    assert "p0 worksFor f2 2980.." in occurrences(waiting.data)
+    assert "p0 worksFor f2" not in evidence(waiting.data)
+    assert "f2" not in set(waiting.predict("p0", relation="worksFor", top=99)["tail"])
+    for module in (dataset, periods):
+        monkeypatch.setattr(module, "today", lambda: Calendar("day").tick("2991-01-01"))
+    kgpath.update("run")
+    assert "p0 worksFor f2" in evidence(kgpath.open_run("run").data)
+
+
+def test_dates_since_a_run_was_made_count_when_they_are_added(run, monkeypatch):
+    monkeypatch.setattr(dataset, "today", lambda: Calendar("day").tick("2981-01-01"))
+    moved = run.on(add=[("p0", "worksFor", "f0", None, "2980"), ("p0", "worksFor", "f2", "2980", "")])
+    assert {fact for fact in evidence(moved.data) if fact.startswith("p0 worksFor")} == {"p0 worksFor f2"}
+
+
 def test_another_graph_and_a_merge_bring_their_dates(run):
     other = [*ROWS[:12], ("p0", "met", "p5", "2016")]
     assert occurrences(run.on(frame(other)).data) == occurrences(loaded(other))

@@ -28,8 +28,8 @@ def relations_between(run: StoredRun, first: int, second: int, top: int) -> list
         priority[row] = pair_log_rates(graph, run.fitted(relation).cardinality_models, pairs)
         priority[row, graph.has(np.insert(pairs, 1, 2 * relation, axis=1))] = np.inf
         is_forbidden[row] = Guard.of(run.data, graph).forbids(relation, pairs)
-        if len(run.data.ended):
-            is_forbidden[row] |= among(np.insert(pairs, 1, relation, axis=1), run.data.ended.triples)
+        if len(run.data.not_current):
+            is_forbidden[row] |= among(np.insert(pairs, 1, relation, axis=1), run.data.not_current.triples)
     stored, new = np.split(np.argsort(-priority.ravel(), kind="stable"), [np.isposinf(priority).sum()])
     new = new[~is_forbidden.ravel()[new]]
 

@@ -60,7 +60,7 @@ def _audited_facts(run: StoredRun, facts: Ints) -> pd.DataFrame:
     """The rows of some facts `[N, 3]`, in their order. One that has ended has a row only if its dates are at fault."""
     if run.data.timeline is None:
         return caveats.noted(run, AnswerTable(audited_each(run, facts.tolist()), columns=AUDIT_COLUMNS))
-    current = facts[~among(facts, run.data.ended.triples)].tolist()
+    current = facts[~among(facts, run.data.not_current.triples)].tolist()
     rows = with_history(run, audited_each(run, current) if current else [], np.unique(facts[:, 1]).tolist())
     by_fact = {fact_of(run, row): row for row in rows}
     rows = [by_fact[fact] for fact in map(tuple, facts.tolist()) if fact in by_fact]

@@ -11,7 +11,7 @@ import numpy as np
 
 from kgpath.graph.calendar import today
 from kgpath.graph.constraints.constraint import Constraint
-from kgpath.graph.eras import all_occurrences, as_it_was, ended_facts, known_before_tests, parts_with
+from kgpath.graph.eras import all_occurrences, as_it_was, ended_facts, facts_only_in, known_before_tests, parts_with
 from kgpath.graph.facts import DATED, LABELLED, NO_FACTS, Facts, Parts, RelationIndex
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.ledger import Edit, FormerFact, Ledger, ids_by_key, rows_of
@@ -212,6 +212,12 @@ class Dataset:
         """The facts that are history: each of their occurrences in the `evidence_timeline` is over by the present."""
         return NO_FACTS if self.evidence_timeline is None else ended_facts(self.evidence_timeline)
 
+    @cached_property
+    def not_current(self) -> Facts:
+        """The `ended` facts and those that are yet to start. They are neither evidence nor to be offered."""
+        timeline = self.evidence_timeline
+        return NO_FACTS if timeline is None else facts_only_in(timeline, ~timeline.is_current)
+
     def as_of(self, tick: int) -> "Dataset":
         """The data with that present, and with the facts that held or had happened by then. Ids stay as they are.
 
@@ -229,7 +235,7 @@ class Dataset:
 
     @property
     def facts_ever(self) -> Facts:
-        """The `true_facts` and those that have ended, each once."""
+        """The `true_facts` and those that are `not_current`, each once."""
         return self.true_facts if self.dating is None else Facts(self.occurrences().triples).distinct()
 
     def occurrences(self) -> Facts:
@@ -264,13 +270,12 @@ class Dataset:
 
     @cached_property
     def _present_viewer(self) -> Viewer:
-        parts = {name: facts.without(self.ended) for name, facts in self.parts.items()}
+        parts = {name: facts.without(self.not_current) for name, facts in self.parts.items()}
         return Viewer(self.entities, self.relations, parts, self.steering)
 
     def _viewer_for(self, purpose: str) -> Viewer:
-        return (
-            self._present_viewer if purpose == "predict" and self.is_split_by_time and len(self.ended) else self._viewer
-        )
+        has_history = self.is_split_by_time and len(self.not_current)
+        return self._present_viewer if purpose == "predict" and has_history else self._viewer
 
     @property
     def graph(self) -> KnowledgeGraph:
@@ -389,14 +394,14 @@ class Dataset:
         return without(pairs, self.known(relation)) if len(pairs) else pairs
 
     def removed(self, relation: int) -> Ints:
-        """The relation's pairs that the graph has lost or that have ended, and are not to be offered, `[N, 2]`."""
+        """The relation's pairs that are not to be offered: those that are lost or `not_current`, `[N, 2]`."""
         pairs = self._removed.pairs(relation)
         pairs = without(pairs, self.known(relation)) if len(pairs) else pairs
-        return np.concatenate([pairs, self._ended.pairs(relation)]) if len(self.ended) else pairs
+        return np.concatenate([pairs, self._not_current.pairs(relation)]) if len(self.not_current) else pairs
 
     @cached_property
-    def _ended(self) -> RelationIndex:
-        return RelationIndex(self.ended, len(self.relations))
+    def _not_current(self) -> RelationIndex:
+        return RelationIndex(self.not_current, len(self.relations))
 
     @cached_property
     def _removed(self) -> RelationIndex:

@@ -57,10 +57,12 @@ def in_first_splits(timeline: Timeline, numbers: Ints) -> Parts:
 
 def ended_facts(timeline: Timeline) -> Facts:
     """The facts of which every occurrence is over by the timeline's present."""
-    has_ended = timeline.has_ended(timeline.present)
-    if not has_ended.any():
-        return NO_FACTS
-    return facts_of(timeline, has_ended).without(facts_of(timeline, ~has_ended))
+    return facts_only_in(timeline, timeline.has_ended(timeline.present))
+
+
+def facts_only_in(timeline: Timeline, rows: Mask) -> Facts:
+    """The facts that occur in the rows of a mask `[N]`, and in no other."""
+    return facts_of(timeline, rows).without(facts_of(timeline, ~rows)) if rows.any() else NO_FACTS
 
 
 def placed(timeline: Timeline, counts: Mask, parts: Parts, evidence: Sequence[str]) -> Parts:
@@ -91,7 +93,7 @@ def all_occurrences(parts: Parts, true: Sequence[str], evidence: Sequence[str]) 
 def parts_with(occurrences: Facts, dating: Dating | None, parts: Parts, evidence: Sequence[str]) -> Parts:
     """The parts of `Dataset.with_occurrences`. Without a `dating`, none of the occurrences has a date."""
     timeline = Timeline(occurrences.distinct(), dating or Dating(Calendar("step"), 0))
-    counts = ~timeline.has_ended(timeline.present) | (timeline.test_from is not None)
+    counts = timeline.is_current | (timeline.test_from is not None)
     splits = {name: parts[name].take(parts[name].among(occurrences)) for name in _SPLITS}
     undated = {name: facts for name, facts in parts.items() if name != DATED}
     dated = {} if dating is None else {DATED: of_dated_facts(timeline.facts)}

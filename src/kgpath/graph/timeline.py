@@ -119,6 +119,12 @@ class Timeline:
         """Which were over before a period, `[N]`. No event is."""
         return ~self.is_event & (self.end < tick)
 
+    @property
+    def is_current(self) -> Mask:
+        """Which are neither over nor yet to start at the present, `[N]`. Events and held-out facts never wait."""
+        is_to_come = ~self.is_event & (self.split == 0) & (self.start > self.present)
+        return ~self.has_ended(self.present) & ~is_to_come
+
     def holds(self, tick: int) -> Mask:
         """Which held in a period, or had happened by its end, `[N]`."""
         return (self.start <= tick) & ~self.has_ended(tick)

@@ -95,7 +95,7 @@ def as_source(data: Dataset) -> Source:
     if data.protocol != "standard":
         return replace(source, labelled=labelled)
     facts = data.joined("train", "valid").triples if data.cut_validation else data.train
-    facts = np.concatenate([facts, data.ended.triples])
+    facts = np.concatenate([facts, data.not_current.triples])
     valid = None if data.cut_validation else data.valid
     return replace(source, facts=facts, valid=valid, test=data.test, filter_only=data.withheld, labelled=labelled)
 

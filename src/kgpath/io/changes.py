@@ -12,7 +12,8 @@ from kgpath.graph.facts import NO_FACTS, Facts
 from kgpath.graph.ledger import keys_by_id
 from kgpath.graph.names import Names
 from kgpath.io.attributes.describing import read_properties, with_properties, with_unlinked
-from kgpath.io.dates.changing import applied_by_date, are_among, given_occurrences, names_whole_facts
+from kgpath.io.dates.changing import applied_by_date, given_occurrences, names_whole_facts
+from kgpath.io.dates.identity import are_among
 from kgpath.io.merging.graphs import merged_evidence
 from kgpath.io.pairs import read_pairs
 from kgpath.io.readers.given_facts import read_beside, rejected

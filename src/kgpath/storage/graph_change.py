@@ -10,7 +10,7 @@ from kgpath.graph.dataset import SPLITS, Dataset
 from kgpath.graph.ledger import Fact, ids_by_key
 from kgpath.graph.names import Names
 from kgpath.graph.timeline import END
-from kgpath.io.dates.changing import IDENTITY, are_among
+from kgpath.io.dates.identity import IDENTITY, are_among
 from kgpath.io.transfer import SAME_GRAPH, in_terms_of, trained_ids
 from kgpath.io.updating.same_facts import CommonIds, is_among, translated
 from kgpath.io.updating.sides import NEW, sides_in
@@ -61,7 +61,7 @@ class GraphChange:
             return {}
         before = in_terms_of(self._old.occurrences(), self._old, self._new)
         is_new = ~are_among(timeline.facts, before, (*IDENTITY, END))
-        current = self._common.of_old(self._old.true_facts.without(self._old.ended).triples)
+        current = self._common.of_old(self._old.true_facts.without(self._old.not_current).triples)
         has_ended = is_among(self._common.of_new(self._new.ended.triples), current)
         return {"present": timeline.present_text, "ended": int(has_ended.sum()), "new_dates": int(is_new.sum())}
 

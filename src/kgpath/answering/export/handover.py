@@ -144,17 +144,17 @@ def _dates(table: pd.DataFrame) -> list[dict[str, str]]:
 
 
 def _facts_as_rdf(table: pd.DataFrame, data: Dataset, suffix: str) -> bytes:
-    """A fact with dates has a reified statement for each occurrence. It is asserted too, unless it has ended."""
+    """A fact with dates has a reified statement for each occurrence. It is asserted too, if it is current."""
     from kgpath.io.readers.rdf_dates import occurrence_statements
 
     facts = _keys(table, data)
     types = _type_statements(facts, data) if "head_type" in table else []
     rows = list(zip(facts, _dates(table), strict=True))
     dated = {fact for fact, dates in rows if dates}
-    ended = dated.intersection(keys_by_id(data.ended.triples, data.entities, data.relations))
+    not_current = dated.intersection(keys_by_id(data.not_current.triples, data.entities, data.relations))
     are_steps = data.dating is not None and data.dating.calendar.unit == "step"
     occurrences = [occurrence_statements(_triple(fact), dates, are_steps) for fact, dates in rows if fact in dated]
-    return _rdf([fact for fact in facts if fact not in ended] + types, suffix, occurrences)
+    return _rdf([fact for fact in facts if fact not in not_current] + types, suffix, occurrences)
 
 
 def _type_statements(facts: list[tuple[str, str, str]], data: Dataset) -> list[tuple[str, str, str]]:

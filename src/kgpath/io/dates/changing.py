@@ -1,4 +1,4 @@
-"""Occurrences that are added to a dated graph, or taken out of it. One is known by its fact and its start."""
+"""Occurrences that are added to a dated graph, or taken out of it."""
 
 from dataclasses import replace
 
@@ -9,21 +9,11 @@ from kgpath.graph.dataset import SPLITS, Dataset
 from kgpath.graph.eras import has_dates, without_dates
 from kgpath.graph.facts import Facts
 from kgpath.graph.timeline import END, IS_EVENT, SPLIT, START, START_UNIT, Timeline
+from kgpath.io.dates.identity import are_among
 from kgpath.io.dates.written import read_dates
 from kgpath.io.readers.named_facts import NamedFacts
 from kgpath.io.remedies import RefusalError
 from kgpath.numerics.arrays import Ints, Mask
-
-IDENTITY = (START, IS_EVENT)
-"""The dates that tell the occurrences of one fact apart."""
-
-
-def are_among(occurrences: Facts, others: Facts, columns: tuple[int, ...] = IDENTITY) -> Mask:
-    """Which of the occurrences have the fact of one of the `others`, and the same in those columns of dates, `[N]`."""
-    others = others.take(others.among(occurrences))
-    both = Facts.joined(occurrences, others)
-    _, keys = np.unique(np.column_stack([both.triples, both.dates[:, columns]]), axis=0, return_inverse=True)
-    return np.isin(keys[: len(occurrences)], keys[len(occurrences) :])
 
 
 def given_occurrences(given: NamedFacts, triples: Ints, data: Dataset) -> Facts:
@@ -76,14 +66,21 @@ def revised(stored: Facts, added: Facts, removed: Facts) -> Facts:
     return Facts.joined(stored.take(~is_outdated & ~is_named), added)
 
 
+def _latest_moment(facts: Facts) -> int:
+    moments = as_occurrences(facts).dates[:, [START, END]]
+    return int(moments[moments != NO_END].max(initial=NO_START))
+
+
 def applied_by_date(data: Dataset, added: Facts, removed: Facts, false: Facts) -> Dataset:
     """As `applied`, if the graph or the `added` facts have dates."""
+    if data.dating is not None and _latest_moment(added) > data.dating.now:
+        data = data.as_of_today()  # or what has started or ended since it was read would not count
     removed = as_occurrences(removed)
     is_whole = names_whole_facts(removed, data)
     stored = data.occurrences().without(Facts.joined(removed.take(is_whole), false))
     added = as_occurrences(added)
     # A row without dates says nothing new of a fact that holds.
-    evidence = stored.take(stored.dates[:, SPLIT] == 0).without(data.ended)
+    evidence = stored.take(stored.dates[:, SPLIT] == 0).without(data.not_current)
     news = added.take(has_dates(added) | ~added.among(evidence))
     splits = {name: data.parts[name].without(added) for name in SPLITS}
     refuted = Facts.joined(data.parts["refuted"].without(added), false).distinct()

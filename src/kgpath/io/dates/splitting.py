@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kgpath.graph.calendar import NO_START
+from kgpath.graph.calendar import NO_END, NO_START
 from kgpath.graph.dataset import Dataset
-from kgpath.graph.eras import ended_facts, in_first_splits
+from kgpath.graph.eras import ended_facts, facts_only_in, in_first_splits
 from kgpath.graph.facts import Facts, Parts
 from kgpath.graph.periods import FEWEST_TRAINING_PERIODS, calendar_before, cut_at_periods, dating_of
-from kgpath.graph.timeline import SPLIT, Dating, Timeline
+from kgpath.graph.timeline import END, IS_EVENT, SPLIT, START, Dating, Timeline
 from kgpath.graph.views import Protocol
+from kgpath.io.dates.identity import are_among
 from kgpath.io.report import counted
 from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError
@@ -46,6 +47,7 @@ def timeline_of(name: str, occurrences: Facts | None, protocol: Protocol, timing
         notice(f"{name} is a benchmark of labelled tasks, so its dates are dropped.")
     elif occurrences is not None:
         occurrences = in_latest_splits(occurrences) if protocol == "standard" else _in_one_split(occurrences)
+        occurrences = _without_outdated(occurrences)
         dating = dating_of(occurrences, timing.like.dating if timing.like else None)
     if occurrences is not None and dating is not None:
         if timing.at is not None:
@@ -65,6 +67,17 @@ def _in_one_split(occurrences: Facts) -> Facts:
     dates = occurrences.dates.copy()
     dates[:, SPLIT] = 0
     return replace(occurrences, dates=dates).distinct()
+
+
+def _without_outdated(occurrences: Facts) -> Facts:
+    """Without the open ones that another row closes: it has the same fact, start and split, and an end."""
+    dates = occurrences.dates
+    has_start = (dates[:, IS_EVENT] == 0) & (dates[:, START] != NO_START)
+    is_open = has_start & (dates[:, END] == NO_END)
+    closed = occurrences.take(has_start & ~is_open)
+    is_outdated = np.zeros(len(occurrences), bool)
+    is_outdated[is_open] = are_among(occurrences.take(is_open), closed, (START, SPLIT))
+    return occurrences.take(~is_outdated) if is_outdated.any() else occurrences
 
 
 def in_latest_splits(occurrences: Facts) -> Facts:
@@ -123,26 +136,34 @@ def _with_bounds(timeline: Timeline, bounds: list[int]) -> Timeline:
 
 
 def current_parts(name: str, timeline: Timeline, timing: Timing) -> Parts:
-    """The facts that have not ended, each in the first of the data's own splits that has it.
+    """The current facts, each in the first of the data's own splits that has it.
 
     So a held-out event that repeats a training fact is not tested, and takes nothing out of training.
     """
     has_ended = timeline.has_ended(timeline.present)
-    parts = in_first_splits(timeline, np.where(has_ended, -1, timeline.split))
+    # At a user's date, `as_of` takes out what starts later, and tells if nothing is left.
+    is_current = timeline.is_current if timing.at is None else ~has_ended
+    parts = in_first_splits(timeline, np.where(is_current, timeline.split, -1))
     if timing.reads_history:
         return parts
-    if not len(parts["train"]) and not has_ended[timeline.split == 0].any():
+    if not len(parts["train"]) and is_current[timeline.split == 0].all():
         raise InputError(f"Every training fact of {name} is also held out. Give it splits that differ.")
     if not len(parts["train"]):
+        are_all_over = has_ended[timeline.split == 0].all()
+        state = "has ended by" if are_all_over else "has ended by, or starts after,"
+        ignoring = "ends by adding end=none" if are_all_over else "dates by adding start=none,end=none"
         text = (
-            f"Every fact of {name} has ended by {timeline.present_text}, so none is evidence. To ask about an earlier "
+            f"Every fact of {name} {state} {timeline.present_text}, so none is evidence. To ask about another "
             f"time, give the graph to `complete`, `audit` or `constraints` with {argument('at')}. To train on it, give "
-            f"{argument('forecast', True)}, or ignore the ends by adding end=none to {argument('columns')}."
+            f"{argument('forecast', True)}, or ignore the {ignoring} to {argument('columns')}."
         )
         if timing.needs_evidence:
             raise InputError(text)
         notice(text)
     _tell_of_history(name, timeline)
+    waiting = len(facts_only_in(timeline, ~is_current)) - len(ended_facts(timeline))
+    if waiting:
+        notice(f"Facts of {name} that start after {timeline.present_text}, and are no evidence yet: {waiting:,}.")
     _tell_of_repeats(name, timeline)
     return parts
 
@@ -155,6 +176,8 @@ def _tell_of_history(name: str, timeline: Timeline) -> None:
         notice(
             f"{counted(ended, 'fact')} of {name} {verb} ended by {present}: history, and no evidence of the present."
         )
+    if ended and timeline.calendar.unit == "step":
+        notice(f"If its starts and ends are no times, add start=none,end=none to {argument('columns')}.")
     backward = int(timeline.is_backward.sum())
     if backward:
         notice(f"In {counted(backward, 'row')} of {name}, the end is before the start. `kgpath audit` lists them.")

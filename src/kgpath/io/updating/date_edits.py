@@ -14,7 +14,8 @@ from kgpath.graph.eras import has_dates
 from kgpath.graph.facts import Facts
 from kgpath.graph.ledger import DateEdit, DateState, Fact, ids_by_key, keys_by_id, rows_of, table_of
 from kgpath.graph.timeline import END, UNDATED
-from kgpath.io.dates.changing import IDENTITY, are_among, revised
+from kgpath.io.dates.changing import revised
+from kgpath.io.dates.identity import IDENTITY, are_among
 from kgpath.io.updating.spellings import spelled
 
 

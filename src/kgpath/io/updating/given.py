@@ -9,7 +9,8 @@ from kgpath.graph.eras import has_dates
 from kgpath.graph.facts import Facts
 from kgpath.graph.ledger import DateEdit, Edit, Fact, FormerFact, State, ids_by_key, keys_by_id, rows_of
 from kgpath.io.changes import check_dates_stored, extended_for, numbered, without_merged_loops
-from kgpath.io.dates.changing import are_among, as_occurrences, given_occurrences, names_whole_facts
+from kgpath.io.dates.changing import as_occurrences, given_occurrences, names_whole_facts
+from kgpath.io.dates.identity import are_among
 from kgpath.io.readers.given_facts import read_beside, rejected
 from kgpath.io.readers.named_facts import NamedFacts
 from kgpath.io.reading import Reading
@@ -45,7 +46,7 @@ def additions(table: Any, data: Dataset, reading: Reading, admits: Admits) -> Gi
         return Given(edits, [])
     rows = _occurrences(given, data)
     # A row without dates says that a fact which had ended holds again.
-    return Given(edits, date_edits(rows.take(has_dates(rows) | rows.among(data.ended)), "added", data))
+    return Given(edits, date_edits(rows.take(has_dates(rows) | rows.among(data.not_current)), "added", data))
 
 
 def removals(table: Any, data: Dataset, source: Dataset, reading: Reading) -> Given:
