@@ -88,7 +88,7 @@ class Forecaster:
     @property
     def counted_relations(self) -> Ints:
         """Those that had any past in the training periods."""
-        return np.flatnonzero(self._rules.totals.any(0)[::2])
+        return np.flatnonzero(self._rules.totals[:, ::2].sum(0))
 
     def outlook(self, graph: PastGraph) -> Outlook:
         return Outlook(graph, self._rules)
