@@ -223,4 +223,4 @@ def test_a_report_of_an_audits_file_has_its_verdicts(odd_run, tmp_path, capsys, 
     assert command(capsys, "report", odd_run.path, "--facts", path, "--out", tmp_path / "page.html")[0] == 0
     assert (tmp_path / "page.html").read_text("utf-8") == expected
     if suffix == ".csv":
-        assert viz.write_report(odd_run, facts=pd.read_csv(path)).read_text("utf-8") == expected
+        assert viz.write_report(odd_run, tmp_path / "page.html", facts=pd.read_csv(path)).read_text("utf-8") == expected

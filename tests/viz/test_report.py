@@ -124,3 +124,8 @@ def test_a_run_that_forecasts_leads_with_that(text_of, tmp_path):
     part = text_of(viz.write_report(run, tmp_path / "part.html", facts=forecasts))
     assert f"{percent(best['probability'])} {fact}{why_text(best.to_dict())}" in part
     assert "The best evidence for it is that it has happened before (" in part
+
+
+def test_a_run_from_before_the_control_popularity_stands_beside_chance(text_of, tmp_path):
+    old = shutil.copytree(Path(__file__).parents[1] / "fixtures/runs/format-1/negatives-no-agent", tmp_path / "run")
+    assert "Going by chance alone gives" in text_of(viz.write_report(old))

@@ -90,7 +90,8 @@ def test_the_reports_command_reproduces_the_run(command, divine_run, tmp_path):
     assert (again.settings, again.metrics["overall"]) == (divine_run.settings, divine_run.metrics["overall"])
 
 
-def test_history_goes_to_tensorboard(command, run, names, tmp_path):
+def test_history_goes_to_tensorboard(command, run, names, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     logs = tmp_path / "logs"
     viz.write_tensorboard(run, logs)
     assert sorted(path.parent.parent for path in tmp_path.rglob("events.*")) == [logs, logs]

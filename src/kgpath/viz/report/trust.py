@@ -14,6 +14,7 @@ from kgpath.viz.report.scope import Scope
 _RELATIONS_SHOWN = 12  # before the reader asks for more
 _RELATIONS_IN_TABLES = 300  # which keeps the page small
 _RANKING = ("reasoner", "agent")  # the first of these rows that a run has speaks for it
+_CONTROLS = ("recurrency", "popularity", "chance")  # and the first of these stands beside it
 
 
 def trust(scope: Scope, leading: Sequence[str]) -> Section:
@@ -23,7 +24,7 @@ def trust(scope: Scope, leading: Sequence[str]) -> Section:
     by_relation = metrics["relations"]
     row = next((row for row in _RANKING if "tail_hits@1" in overall.get(row, {})), "")
     names = [name for name in scope.ordered(leading) if "tail_hits@1" in by_relation.get(name, {}).get(row, {})]
-    control = "recurrency" if "recurrency" in overall else "popularity"
+    control = next((control for control in _CONTROLS if control in overall), "")
     lines = [
         _line(name, scope.held_out[name], by_relation[name], row, control) for name in names[:_RELATIONS_IN_TABLES]
     ]
