@@ -75,6 +75,12 @@ def test_a_fact_that_is_yet_to_start_is_no_evidence(caplog):
         loaded([("a", "r", "c", 2980, None)])
 
 
+def test_a_users_year_of_two_digits_is_no_date():
+    with pytest.raises(InputError, match="'09' is no date"):
+        Calendar("year").tick("09")
+    assert Calendar("year").text(Calendar("year").tick("0009")) == "0009"
+
+
 def test_a_held_out_repeat_takes_nothing_out_of_training(tmp_path):
     splits = {
         "train": [("a", "r", "b", 1)],

@@ -103,7 +103,7 @@ class Calendar:
             tick = int(self.ticks(int(text)))
             return tick, tick
         found = (today(), DAY) if text.lower() in ("today", "now") else iso_moment(text)
-        if found is None:
+        if found is None or re.fullmatch(r"\d\d?", text):  # 09 hardly means the year 0009
             raise InputError(f"{quoted([text])} is no date. Give one such as 2009-06-30, 2009-06 or 2009, or today.")
         moment, unit = found
         return int(self.ticks(moment)), int(self.ticks(last_moments(moment, unit)))

@@ -184,6 +184,7 @@ def test_a_cell_that_is_no_date_is_named_and_may_be_skipped(write):
         ("head,relation,tail,created_at,valid_at,invalid_at\na,r,b,2020-01-01,2001,2040", "a r b 2001..2040"),
         ("head,relation,tail,date,year\na,r,b,2001-02-13,2001", "a r b 2001-02-13"),
         ("head,relation,tail,year,month,day\na,r,b,2001,2,13", "a r b 2001"),
+        ("head,relation,tail,start,end\na,r,b,3,", "a r b 3.."),
         # These are no dates of facts.
         ("id,label,start,end\n7,r,1001,1002", "1001 r 1002"),
         ("id,type,weight,from,to\n7,r,3,1,2", "1 r 2"),

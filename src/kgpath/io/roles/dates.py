@@ -189,13 +189,13 @@ def _role(table: Table, index: int) -> str:
 
 def _check_places(table: Table, found: Roles, roles: Roles, given: Mapping[str, str]) -> None:
     """Refuse whole numbers under `start` and `end` beside other columns: they may be places in a text or a genome."""
-    has_others = any(table.heading(index) for index in set(range(table.width)) - {*found.values(), *roles.values()})
+    others = set(range(table.width)) - {*found.values(), *roles.values()}
     unclear = {
         role: table.name(index)
         for role, index in found.items()
         if word(table.heading(index)) in _ALSO_ENDS and held_by(table.column(index), role) == "numbers"
     }
-    if unclear and has_others:
+    if unclear and any(table.heading(index) and any(table.column(index).values) for index in others):
         cause = f"In {table.origin}, the numbers under {quoted(unclear.values())} may say when a fact held."
         raise refusal(cause, {"If they do": unclear, "If not": dict.fromkeys(unclear, NO_COLUMN)}, given)
 
