@@ -1,5 +1,6 @@
 """Forecasts of `examples/orders.csv`, in which a bakery mostly orders from the mill that it asked for a quote."""
 
+import gc
 import json
 from pathlib import Path
 
@@ -9,7 +10,11 @@ import pytest
 
 import kgpath
 from kgpath import InputError
+from kgpath.api.run import stored_run
 from kgpath.cli import main
+from kgpath.forecasting.scoring import checked_list
+from kgpath.graph.decayed_counts import DecayedCounts
+from kgpath.storage.stored_forecaster import read_forecaster
 
 ORDERS = Path(__file__).parents[2] / "examples" / "orders.csv"
 SMALL = {"forecast.examples": 1500, "forecast.max_queries": 4000, "forecast.validation_queries": 400}
@@ -243,3 +248,16 @@ def test_a_mistyped_year_is_named(run, orders, tmp_path):
         run.forecast(at="2100-01-04")
     with pytest.raises(InputError, match=r"\.ttl"):
         kgpath.forecast(run, out=tmp_path / "next.ttl")
+
+
+def test_a_period_s_graph_is_freed_without_the_garbage_collector(run):
+    stored = stored_run(run)
+    forecaster, history = read_forecaster(stored.folder, stored.config, stored.data)
+    gc.collect()
+    gc.disable()
+    try:
+        for tick in history.ticks[-6:].tolist():
+            checked_list(forecaster, history, tick, np.arange(len(history.relations)), 3)
+        assert sum(type(found) is DecayedCounts for found in gc.get_objects()) <= 1
+    finally:
+        gc.enable()

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kgpath.forecasting.outlook import FEATURES
-from kgpath.graph.decayed_counts import CHANNELS
+from kgpath.forecasting.outlook import FEATURES, LOG_ACTIVITY, LOG_SHARE
 from kgpath.members.losses import Prior, Problem, fit_linear, logistic_loss
 from kgpath.numerics.arrays import Floats, Mask
 
@@ -47,7 +46,7 @@ class Odds(NamedTuple):
     def fit(cls, outcomes: Outcomes) -> "Odds":
         """Without data, the odds are the query's activity times the answer's share."""
         mean = np.zeros(FEATURES)
-        mean[[1, 2 + 2 * CHANNELS]] = 1
+        mean[[LOG_ACTIVITY, LOG_SHARE]] = 1
         precision = np.full(FEATURES, _PRECISION)
         precision[0] /= 10
         weights = _fitted(outcomes, Prior(mean, precision))

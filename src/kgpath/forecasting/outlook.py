@@ -1,16 +1,20 @@
 """What the counted rules expect of one period, before any query is searched."""
 
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 import scipy
 
+from kgpath.forecasting.volume import volume_signs
 from kgpath.graph.decayed_counts import CHANNELS, EVER, LAST, summed
 from kgpath.graph.past import PastGraph
 from kgpath.members.history.rules import RuleCounts
 from kgpath.numerics.arrays import Floats, Ints, Mask
 
-FEATURES = 3 * CHANNELS + 5
+FEATURES = 3 * CHANNELS + 7
+
+LOG_ACTIVITY, LOG_SHARE = 1, 2 * CHANNELS + 4
+"""Their columns among the features. The first is always 1."""
 
 _LEAST_RATE = 1e-5
 """Added to a rate before its log is taken. A round number."""
@@ -25,10 +29,12 @@ class Outlook:
     def __init__(self, graph: PastGraph, rules: RuleCounts) -> None:
         self.graph = graph
         self._past = graph.counts
+        self._volume = volume_signs(graph.known, graph.tick)
         self._fact_rates = rules.fact_rates(self._past.num_edge_types)
         self._query_rates = rules.query_rates(self._past.num_edge_types)
         self._repeated_queries = np.array([rates.diagonal() for rates in self._query_rates])
-        self._rates_of = lru_cache(1)(self._dense_rates)
+        # A cache of a method would hold its object in a cycle, and with it every period's graph.
+        self._rates_of = lru_cache(1)(partial(_dense_rates, scipy.sparse.vstack(self._fact_rates).T.tocsr()))
 
     @cached_property
     def promise(self) -> tuple[Ints, Floats]:
@@ -69,7 +75,7 @@ class Outlook:
         entries = slice(*self._activity.indptr[head : head + 2])
         activity = self._activity.data[entries][self._activity.indices[entries] == relation].sum()
         activity = max(activity, (of_query * self._repeated_queries[:, edge_type]).mean())
-        context = [1, np.log(_LEAST_RATE + activity)]
+        context = [1, np.log(_LEAST_RATE + activity), *self._volume]
         context += [*np.log1p(of_query), *np.log1p(past.activity[:, head])]
         columns = [log_shares, np.log1p(by_rules / _LEAST_RATE), repeats * of_fact[LAST], *np.log1p(of_fact)]
         return np.column_stack([np.tile(context, (len(tails), 1)), *columns])
@@ -91,10 +97,7 @@ class Outlook:
             by_type.matrix(share * weights, past.num_edge_types) @ rates[:, ::2] for weights, rates in by_channel
         )
 
-    def _dense_rates(self, edge_type: int) -> Floats:
-        """The `fact_rates` of one asked type, `[CHANNELS, edge types]`."""
-        return self._rates_by_asked[[edge_type]].toarray().reshape(CHANNELS, -1)
 
-    @cached_property
-    def _rates_by_asked(self) -> "scipy.sparse.csr_array":
-        return scipy.sparse.vstack(self._fact_rates).T.tocsr()
+def _dense_rates(by_asked: "scipy.sparse.csr_array", edge_type: int) -> Floats:
+    """The `fact_rates` of one asked type, `[CHANNELS, edge types]`."""
+    return by_asked[[edge_type]].toarray().reshape(CHANNELS, -1)

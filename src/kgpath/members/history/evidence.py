@@ -3,7 +3,7 @@
 Each number is log(1 + scale * count). The scales are round numbers that bring a typical count near 1.
 """
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -73,10 +73,8 @@ class Witness:
 
     def __init__(self, past: DecayedCounts, confidences: Confidences) -> None:
         self.past = past
-        self._confidences = confidences
-        self._log_activity = _logged(_BY_ANSWER * past.activity)
         self._backwards = [steps.T.tocsr() for steps in past.steps]
-        self.of_type = lru_cache(_TYPES_KEPT)(self._of_type)
+        self.of_type = lru_cache(_TYPES_KEPT)(partial(_of_type, past, confidences, _logged(_BY_ANSWER * past.activity)))
 
     def evidence(self, entity: int, edge_type: int) -> Evidence:
         past = self.past
@@ -93,14 +91,6 @@ class Witness:
         context = np.append(own_context, type_context)
         return Evidence(entity, context, popularity, partners, recurrence, rules, self._walks(entity, partners))
 
-    def _of_type(self, edge_type: int) -> tuple[Floats, Floats, Floats]:
-        """Its rules' confidences, the `popularity`, and the end of the `context`."""
-        confidences = self._confidences.of(edge_type, self.past.num_edge_types)
-        answers = self.past.popularity(edge_type)
-        popularity = np.hstack([_logged(_BY_ANSWER * answers), self._log_activity])
-        repeats = np.log(confidences[[LAST, SLOW], edge_type])
-        return confidences, popularity, np.array([*repeats, np.log1p(answers[EVER].sum()), edge_type & 1])
-
     def _walks(self, entity: int, partners: Ints) -> Floats:
         """No walk ends at the query's entity, and none of three steps at a partner, since it could pass it twice."""
         first_steps = self.past.by_pair.of_head(entity)
@@ -113,6 +103,17 @@ class Witness:
         walks[2, partners] = 0
         walks[2, entity] = 0
         return walks
+
+
+def _of_type(
+    past: DecayedCounts, rules: Confidences, activity: Floats, edge_type: int
+) -> tuple[Floats, Floats, Floats]:
+    """Its rules' confidences, the `popularity`, and the end of the `context`."""
+    confidences = rules.of(edge_type, past.num_edge_types)
+    answers = past.popularity(edge_type)
+    popularity = np.hstack([_logged(_BY_ANSWER * answers), activity])
+    repeats = np.log(confidences[[LAST, SLOW], edge_type])
+    return confidences, popularity, np.array([*repeats, np.log1p(answers[EVER].sum()), edge_type & 1])
 
 
 def _logged(counts: Floats) -> Floats:
