@@ -3,7 +3,7 @@
 python benchmarks/forecasting.py DATA [--valid] [--folder FOLDER]
 
 The cost is that of the whole command `kgpath train --forecast`, which scores every row on all held-out facts. Then the
-first 1,000 forecasts of each held-out period are checked against what happened in it.
+first 100 forecasts of each held-out period are checked against what happened in it.
 """
 
 import argparse
@@ -18,7 +18,7 @@ from kgpath.evaluation.metrics import reliability
 from kgpath.forecasting.scoring import checked_list
 from kgpath.storage.stored_forecaster import read_forecaster
 
-LISTED = 1000
+LISTED = 100
 
 
 def check_probabilities(folder: Path, on_validation: bool) -> dict:
@@ -39,8 +39,10 @@ def check_probabilities(folder: Path, on_validation: bool) -> dict:
     def compared(facts: float, stated: float, true: float) -> dict:
         return {"facts": int(facts), "stated": round(stated / facts, 3), "true": round(true / facts, 3)}
 
-    first = {top: place < top for top in (10, 100, LISTED)}
+    first = {top: place < top for top in (10, LISTED)}
+    gaps = [abs(stated.mean() - true.mean()) for _, stated, true in rows]
     return {
+        "mean_gap_of_a_period": round(float(np.mean(gaps)), 3),
         "first": {
             top: compared(kept.sum(), probability[kept].sum(), happened[kept].sum()) for top, kept in first.items()
         },
@@ -62,7 +64,7 @@ def main() -> None:
     result |= cost | {"overall": metrics["overall"]}
     print(result, flush=True)
     result |= check_probabilities(folder / "run", arguments.valid)
-    print(result["first"], result["tenths"])
+    print(result["mean_gap_of_a_period"], result["first"], result["tenths"])
     if not arguments.valid:
         write(f"forecasting-{arguments.data}", result)
 

@@ -206,11 +206,14 @@ def test_a_later_date_does_not_change_the_period(orders):
     assert as_json(table) == as_json(kgpath.forecast(early, top=5))
 
 
-def test_quiet_days_count_in_the_probabilities():
+def test_quiet_days_and_busy_ones_get_their_own_probabilities():
     mondays = pd.date_range("2021-01-04", periods=200, freq="7D").strftime("%Y-%m-%d")
     rows = [(f"shop {shop}", "ordersFrom", "mill", day) for day in mondays for shop in range(3)]
     facts = pd.DataFrame([*rows, ("shop 0", "ordersFrom", "mill", "2021-01-05")], columns=[*FACT, "time"])
-    assert kgpath.forecast(facts, top=1)["probability"][0] < 0.2
+    run = kgpath.train(facts, forecast=True, config="instant", _is_scored=False)
+    assert run.forecast(at="2024-10-29", top=1)["probability"][0] < 0.1
+    assert run.forecast(at="2024-11-01", top=1)["probability"][0] < 0.1
+    assert run.forecast(at="2024-11-04", top=1)["probability"][0] > 0.7
 
 
 def test_a_short_list_begins_a_longer_one(run, orders):
