@@ -158,20 +158,16 @@ def test_stored_facts_are_judged_as_without_the_correction(reviewed):
     assert (lifted.score_pairs(pairs)[0] == plain.score_pairs(pairs)[0]).all()
 
 
-def test_accepted_facts_still_count_as_missing(tmp_path):
-    """They are the exceptions of the surest rules, so the graph would seem complete to a count that had them."""
+def test_accepted_facts_lower_the_missing_share_as_added_ones_do(tmp_path):
     run = kgpath.train(firms(400)[0], config="instant", out=tmp_path / "run", _is_scored=False)
-    listed = run.complete(top=8, relation="worksFor")
-    accepted = dict.fromkeys(triples(listed), True)
-    before = listed.attrs["missing_share"]["worksFor"]
+    accepted = triples(run.complete(top=30))
 
-    def share(run):
-        return run.predict("person 0", relation="worksFor").attrs["missing_share"]["worksFor"]
+    def shares(run):
+        return run.complete(top=1).attrs["missing_share"]
 
-    after = updated(run, accepted)
-    assert share(after) == pytest.approx(before, abs=0.002)
-    model, graph = stored_run(after).calibrated(after.data.relations.ids["worksFor"])
-    assert model.for_graph(graph, 0.0).missing.share != pytest.approx(before, abs=0.002)
+    after = shares(updated(run, dict.fromkeys(accepted, True)))
+    assert after == pytest.approx(shares(run.on(add=accepted)))
+    assert after != pytest.approx(shares(run))
 
 
 def test_a_rejection_corrects_the_probabilities_and_is_not_fitted_too(run, listed, tmp_path):

@@ -3,11 +3,7 @@
 from dataclasses import replace
 from functools import cached_property
 
-import numpy as np
-
 from kgpath.graph.dataset import Dataset
-from kgpath.graph.knowledge_graph import KnowledgeGraph
-from kgpath.numerics.arrays import Ints
 from kgpath.probability.calibrated import CalibratedStack
 from kgpath.probability.correction import Correction
 from kgpath.storage.folder import RunFolder
@@ -30,7 +26,6 @@ class AppliedCorrection:
         self._folder = folder
         self._trained_on = trained_on
         self._data = data
-        self._last: tuple[KnowledgeGraph, KnowledgeGraph] | None = None
 
     @cached_property
     def correction(self) -> Correction | None:
@@ -42,30 +37,3 @@ class AppliedCorrection:
 
     def corrected(self, model: CalibratedStack) -> CalibratedStack:
         return replace(model, correction=self.correction.curve(model.relation)) if self.correction else model
-
-    def unreviewed(self, graph: KnowledgeGraph) -> KnowledgeGraph:
-        """The graph in which to count what is missing: one without the facts that were accepted.
-
-        Those are the exceptions of the surest patterns, and no fair sample of what was missing. With them the graph
-        would seem all but complete, though each other fact is as likely to be missing as it was.
-        A large graph is not worth a copy, since they are lost in its counts.
-        """
-        if not self.correction or self._data.is_large or not len(self._accepted):
-            return graph
-        last = self._last
-        if last is None or last[0] is not graph:
-            heads, relations, tails = self._accepted.T
-            last = graph, graph.lacking(np.column_stack([heads, 2 * relations, tails]))
-            self._last = last
-        return last[1]
-
-    @cached_property
-    def _accepted(self) -> Ints:
-        """In the ids of the data that is asked, `[A, 3]`."""
-        assert self.correction
-        facts = self.correction.labels.accepted
-        if self._data is not self._trained_on:
-            from kgpath.io.updating.same_facts import translated  # it is slow to import
-
-            facts = translated(facts, self._trained_on, self._data)
-        return facts[(facts >= 0).all(1)]

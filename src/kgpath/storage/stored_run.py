@@ -210,8 +210,7 @@ class StoredRun:
         """The same once it knows how much its graph lacks, and that graph."""
         graph = self._evidence(relation)
         if relation not in self._asked:
-            model = self._for_graph(relation, self.reviewed.unreviewed(graph))
-            self._asked[relation] = self.reviewed.corrected(model)
+            self._asked[relation] = self.reviewed.corrected(self._for_graph(relation, graph))
         return self._asked[relation], graph
 
     def refuted(self, relation: int, splits: tuple[str, ...] = ("train", "valid")) -> Ints:
