@@ -99,7 +99,7 @@ def main() -> None:
     parser.add_argument("patterns", nargs="*", default=["*"], help=f"among {', '.join(CASES)}")
     parser.add_argument("--config", default="instant")
     parser.add_argument("--reviewer", choices=REVIEWERS, default="both")
-    parser.add_argument("--seed", type=int, default=8, help="decides the facts; 0 and 1 served to choose the method")
+    parser.add_argument("--seed", type=int, default=8, help="decides the facts; those below 8 chose the method")
     arguments = parser.parse_args()
     for case in (case for pattern in arguments.patterns for case in fnmatch.filter(CASES, pattern)):
         with tempfile.TemporaryDirectory() as folder, collected_notices():

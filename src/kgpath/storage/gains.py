@@ -57,7 +57,8 @@ class BeforeGains:
             return None
         last = self._last
         if last is None or last[0] is not graph:
-            last = graph, graph.lacking(self._gains * [1, 2, 1])
+            heads, relations, tails = self._gains.T
+            last = graph, graph.lacking(np.column_stack([heads, 2 * relations, tails]))
             self._last = last
         return last[1]
 
