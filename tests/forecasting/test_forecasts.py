@@ -197,6 +197,9 @@ def test_the_command_prints_and_writes_it(run, tmp_path, capsys):
     assert f"{first['head']} -ordersFrom-> {first['tail']}" in printed
     assert "in the 7 days from 2025-12-15" in printed
     assert pd.read_csv(tmp_path / "next.csv")["at"].tolist() == ["2026-01-05"] * 3
+    with pytest.raises(SystemExit):
+        main(["report", str(run.path), "--facts", str(tmp_path / "next.csv"), "--out", str(tmp_path / "next.html")])
+    assert "These are forecasts" in capsys.readouterr().err
 
 
 def test_a_later_date_does_not_change_the_period(orders):

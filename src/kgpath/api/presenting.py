@@ -18,6 +18,7 @@ from kgpath.api.run import Run, current_run, stored_run
 from kgpath.io.reading import Reading
 from kgpath.numerics.arrays import Ints, among
 from kgpath.storage.stored_run import StoredRun
+from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError
 from kgpath.support.messages import collected_notices
 
@@ -50,8 +51,14 @@ def predicted_rows(
 def explained_facts(run: Run, facts: Any, relation: str | None = None) -> pd.DataFrame:
     """The facts of a table that `score` takes, as `predict` lists them; or as `audit` does, if it wrote the table."""
     stored = current_run(run)
+    header = set(_header(facts, stored.reading))
+    if {"at", "last_seen"} <= header:
+        raise InputError(
+            "These are forecasts, and the report would judge them as missing facts. "
+            f"Leave out {argument('facts')}: the report of a run that forecasts has its forecasts."
+        )
     asked, _ = tables.read_rows(stored, facts, "pairs", relation, None)
-    if {"verdict", "instead"} <= set(_header(facts, stored.reading)):
+    if {"verdict", "instead"} <= header:
         return _audited_facts(stored, pd.DataFrame(asked)[["head", "relation", "tail"]].to_numpy(np.int64))
     return prediction_table(stored, tables.explained_pairs(stored, asked))
 

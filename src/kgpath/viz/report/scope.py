@@ -51,7 +51,8 @@ class Scope:
         data = self.run.data
         config = stored_run(self.run).config
         facts = getattr(data, config.evaluate_on)
-        if self.run.forecasts and (timeline := data.timeline):  # each occurrence counts
+        timeline = data.timeline
+        if timeline and timeline.valid_from is not None and timeline.test_from is not None:  # each occurrence counts
             is_tested = timeline.start >= timeline.test_from
             is_validated = (timeline.start >= timeline.valid_from) & ~is_tested
             facts = timeline.triples[is_tested if config.evaluate_on == "test" else is_validated]
