@@ -66,9 +66,10 @@ def test_an_older_file_keeps_its_decisions_and_is_upgraded_only_to_be_written(pa
     assert decided_pairs(path, data) == []
     assert path.read_bytes() == before
     decisions = Decisions(Reviews(path), data)
-    decisions.decide_pair(PAIR, "accepted", None)
+    pair = Pair("person 1", "person 5")
+    decisions.decide_pair(pair, "accepted", None)
     assert decisions.standing()[-1] == ("person 1", "worksFor", "firm 2", "accepted", "2020-01-01 10:00:00")
-    assert verdicts(decided_pairs(path, data)) == {PAIR: "accepted"}
+    assert verdicts(decided_pairs(path, data)) == {pair: "accepted"}
 
 
 def test_reading_makes_no_file(path, data):

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import httpx
+import pandas as pd
 import pytest
 from browsing import TOKEN, Site, fact_of, ids_of
 from helpers import staff
@@ -117,3 +118,49 @@ def test_neither_a_step_nor_its_undoing_may_join_a_rejected_pair(data, tmp_path)
     decisions.take(chain)
     with pytest.raises(kgpath.InputError, match="Accepted pairs make them one"):
         decisions.undo("back")
+
+
+TWINS = Pair("firm 0", "firm 1")
+MERGE = pd.DataFrame({"first": [TWINS.first], "second": [TWINS.second]})
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
+def test_no_merge_is_left_to_choose_between_two_verdicts(data, tmp_path, order):
+    decisions = Decisions(Reviews(tmp_path / "r.db"), data)
+    entries = [Entry(FACTS[0], "accepted", reviewer="Ana"), Entry(FACTS[1], "rejected"), Entry(TWINS, "accepted")]
+    *earlier, last = (entries[at] for at in order)
+    for entry in earlier:
+        decisions.take([Choice(entry)])
+    with pytest.raises(kgpath.InputError, match=r"one fact of .*firm 0 \(accepted by Ana\)"):
+        decisions.take([Choice(last)])
+    decisions.take([Choice(last._replace(in_bulk=True))])
+    assert decisions.history(last.subject) == []
+    decisions.take([Choice(Entry(earlier[0].subject, None, "back"), earlier[0].verdict)])
+    decisions.take([Choice(last)])
+    with pytest.raises(kgpath.InputError, match="one fact of"):
+        decisions.undo("back")
+
+
+def test_verdicts_clash_through_inverse_relations_but_not_in_a_repair_of_a_spelling(data, tmp_path):
+    decisions = Decisions(Reviews(tmp_path / "r.db"), data)
+    decisions.decide_pair(TWINS, "accepted", None)
+    decisions.take([Choice(Entry(FACTS[1], "rejected")), Choice(Entry(FACTS[0], "accepted", instead_of=FACTS[1]))])
+    decisions.decide_pair(Pair("likes", "worksFor", "relations", inverse=True), "accepted", None)
+    decisions.decide(("person 11", "worksFor", "firm 0"), "accepted", None)
+    decisions.decide(("person 11", "likes", "firm 1"), "rejected", None)
+    with pytest.raises(kgpath.InputError, match="one fact of"):
+        decisions.decide(("firm 1", "likes", "person 11"), "rejected", None)
+
+
+@pytest.mark.parametrize(("stands", "taken_back"), [FACTS[:2], FACTS[1::-1]])
+def test_what_was_taken_back_before_a_merge_takes_no_other_decision_with_it(data, tmp_path, stands, taken_back):
+    reviews = Reviews(tmp_path / "r.db")
+    parted = Decisions(reviews, data)
+    parted.decide(stands, "accepted", None)
+    parted.decide(taken_back, "rejected", None)
+    parted.decide(taken_back, None, "rejected")
+    merged = Decisions(reviews, kgpath.load(staff(), merge=MERGE))
+    assert merged.verdict(FACTS[0]) == "accepted"
+    merged.decide(FACTS[0], "rejected", "accepted")
+    merged.decide(FACTS[0], None, "rejected")
+    assert merged.standing() == parted.standing() == []

@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Collection, Hashable, Iterable, Sequence
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from kgpath.graph.ledger import Fact
@@ -26,6 +27,7 @@ class Entry(NamedTuple):
         in_bulk: Whether it was taken for its probability alone, with all others above some limit.
         is_undoing: Whether it undoes what its `step` did to this subject.
         number: Its place in its table, which the file gives it, like the `time` in UTC.
+        spelling: A fact's keys as the row has them. The `subject` has others if those have been merged away.
     """
 
     subject: Subject
@@ -40,12 +42,13 @@ class Entry(NamedTuple):
     is_undoing: bool = False
     number: int = 0
     time: str = ""
+    spelling: Fact | None = None
 
 
 Histories = dict[Hashable, list[Entry]]
 """The entries on each subject, oldest first, by its `identity`. The subject that was touched last comes last."""
 
-_DETAILS = ", ".join(Entry._fields[1:])
+_DETAILS = ", ".join(Entry._fields[1:-1])
 _SUBJECT_COLUMNS = {"decisions": "head, relation, tail", "pairs": "first, second, kind, inverse"}
 
 
@@ -54,10 +57,34 @@ def identity(subject: Subject) -> Hashable:
 
 
 def counting(history: Sequence[Entry]) -> Entry | None:
-    """The last entry that has not been undone, if that has a verdict."""
+    """The last decision that has been neither undone nor taken back."""
+    decisions = in_force(history)
+    return decisions[-1] if decisions else None
+
+
+def in_force(history: Sequence[Entry]) -> list[Entry]:
+    """The decisions that have been neither undone nor taken back, oldest first. Later ones may have overruled them.
+
+    Taking one back leaves those on another spelling, which was another fact until a merge.
+    """
     undone = {entry.step for entry in history if entry.is_undoing}
-    last = next((entry for entry in reversed(history) if entry.step not in undone), None)
-    return last if last and last.verdict else None
+    decisions: list[Entry] = []
+    for entry in history:
+        if entry.step in undone:
+            continue
+        if entry.verdict:
+            decisions.append(entry)
+        else:
+            others = [other for other in decisions if other.spelling != entry.spelling]
+            # With none of its own spelling, it was made after the merge.
+            decisions = others if len(others) < len(decisions) else []
+    return decisions
+
+
+def agreeing(history: Sequence[Entry]) -> list[Entry]:
+    """The decision that counts and those just before it that say the same, the latest first."""
+    decisions = in_force(history)[::-1]
+    return list(takewhile(lambda entry: entry[:2] == decisions[0][:2], decisions))
 
 
 def by_subject(entries: Iterable[Entry]) -> Histories:
@@ -67,6 +94,11 @@ def by_subject(entries: Iterable[Entry]) -> Histories:
         history.append(entry)
         histories[identity(entry.subject)] = history
     return histories
+
+
+def last_entries(entries: Iterable[Entry]) -> list[Entry]:
+    """For each subject, the entry that counts; or else its last one, without a verdict."""
+    return [counting(history) or history[-1]._replace(verdict=None) for history in by_subject(entries).values()]
 
 
 class DecisionLog:
@@ -84,7 +116,7 @@ class DecisionLog:
     def on_facts(self, database: sqlite3.Connection, where: str = "TRUE", values: Any = ()) -> list[Entry]:
         """Those that meet an SQL condition. Their keys are those of this graph."""
         return [
-            _entry(self._graph.current((head, relation, tail)), details)
+            _entry(self._graph.current((head, relation, tail)), [*details, (head, relation, tail)])
             for head, relation, tail, *details in self._rows(database, "decisions", where, values)
             if self._graph.has_names((head, relation, tail))
         ]
@@ -118,7 +150,7 @@ class DecisionLog:
         for entry in entries:
             table = "pairs" if isinstance(entry.subject, Pair) else "decisions"
             given = entry._asdict() | {"instead_of": entry.instead_of and json.dumps(entry.instead_of), "graph": graph}
-            del given["subject"], given["number"], given["time"]
+            del given["subject"], given["number"], given["time"], given["spelling"]
             values = [*entry.subject, *given.values()]
             columns = ", ".join([_SUBJECT_COLUMNS[table], *given])
             database.execute(f"INSERT INTO {table} ({columns}) VALUES ({', '.join('?' * len(values))})", values)
@@ -160,7 +192,7 @@ class DecisionLog:
 
 
 def _entry(subject: Subject, details: Sequence[Any]) -> Entry:
-    """From a row's `_DETAILS`, in which SQLite has text for a fact, and numbers for truth values."""
+    """From a row's `_DETAILS` and any spelling, in which a fact is text, and a truth value a number."""
     entry = Entry(subject, *details)
     return entry._replace(
         was_stored=bool(entry.was_stored),

@@ -83,6 +83,11 @@ def beyond(pairs: Sequence[Pair], joined: Sequence[tuple[str, str]]) -> list[Pai
     return [pair for pair in pairs if groups.merge(pair.first, pair.second)]
 
 
+def joined_with(key: str, accepted: Sequence[Pair]) -> dict[str, bool]:
+    """For each key that the pairs make one with it, itself included, whether that is its inverse."""
+    return {other: chain.is_inverse for other, chain in _chains(key, accepted).items()}
+
+
 class _Chain(NamedTuple):
     """Keys that accepted pairs join, and whether the last is the inverse of the first."""
 

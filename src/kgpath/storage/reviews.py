@@ -2,13 +2,24 @@
 
 import sqlite3
 import tempfile
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 from kgpath.graph.dataset import Dataset
 from kgpath.graph.ledger import Fact
-from kgpath.storage.decision_log import DecisionLog, Entry, Histories, Subject, by_subject, counting, identity
+from kgpath.storage.decision_log import (
+    DecisionLog,
+    Entry,
+    Histories,
+    Subject,
+    by_subject,
+    counting,
+    identity,
+    in_force,
+    last_entries,
+)
+from kgpath.storage.merged_facts import without_clashes
 from kgpath.storage.pair_decisions import Pair, PairDecision, Verdict, beyond, check_chains
 from kgpath.storage.review_file import FIRST_WITH_PAIRS, Reviews
 from kgpath.storage.same_graph import ReviewedGraph
@@ -99,7 +110,8 @@ class Decisions:
         """Add the entries of one step, all or none. A step that is sent again, after a lost answer, counts once.
 
         It is refused if it would overrule a decision that it does not say it `replaces`, or if accepted pairs
-        would then join a rejected one. An entry `in_bulk` gives way to any decision instead.
+        would then join a rejected pair, or an accepted fact and a rejected one. An entry `in_bulk` gives way to any
+        decision on a fact instead.
         """
         step = choices[0].entry.step
         with self._reviews.transaction() as database:
@@ -109,17 +121,21 @@ class Decisions:
             entries = []
             unknown = []
             for entry, replaces in choices:
-                standing = counting(histories[identity(self.current(entry.subject))])
+                history = histories[identity(self.current(entry.subject))]
+                standing = counting(history)
                 if standing and entry.in_bulk:
                     continue
                 if standing and _overrules(entry, standing) and replaces not in (standing.verdict, standing.number):
                     unknown.append(standing)
-                elif standing or entry.verdict:
+                elif entry.verdict:
                     entries.append(entry)
+                else:
+                    spellings = dict.fromkeys(decision.spelling or entry.subject for decision in in_force(history))
+                    entries += [entry._replace(subject=spelling) for spelling in spellings]
             if unknown:
                 raise OverruledError(unknown)
             self._check_pairs(database, entries)
-            self._log.add(database, entries)
+            self._log.add(database, without_clashes(entries, database, self._log, self._graph))
 
     def undo(self, step: str, reviewer: str = "") -> list[Subject]:
         """Leave a step's subjects, which it returns, as if it had not been taken. Others' decisions stay."""
@@ -133,7 +149,7 @@ class Decisions:
                 after = counting([entry for entry in history if entry.step != step]) or Entry(history[-1].subject, None)
                 undoings.append(Entry(after.subject, after.verdict, step, reviewer, is_undoing=True))
             self._check_pairs(database, undoings)
-            self._log.add(database, undoings)
+            self._log.add(database, without_clashes(undoings, database, self._log, self._graph))
             return subjects
 
     def decide(self, fact: Fact, verdict: Verdict | None, replaces: Verdict | None) -> None:
@@ -174,8 +190,8 @@ class Decisions:
 
     def last_words(self) -> LastWords:
         with self._reviews.transaction("DEFERRED") as database:
-            on_facts = _last_words(self._log.on_facts(database))
-            on_pairs = _last_words(self._log.on_pairs(database))
+            on_facts = last_entries(self._log.on_facts(database))
+            on_pairs = last_entries(self._log.on_pairs(database))
         return LastWords(
             [Decision._make([*entry.subject, entry.verdict, entry.time]) for entry in on_facts],
             list(map(_pair_decision, on_pairs)),
@@ -235,7 +251,7 @@ class Decisions:
         What it was given may have come from these decisions. That is left to them, so that it can be taken back.
         """
         history = list(map(_pair_decision, entries))
-        standing = [_pair_decision(entry) for entry in _last_words(entries) if entry.verdict]
+        standing = [_pair_decision(entry) for entry in last_entries(entries) if entry.verdict]
         overruled = {decision.pair.identity for decision in standing}
         decided = {self._graph.current_pair(decision.pair).identity for decision in history}
         given = []
@@ -256,11 +272,6 @@ def _overrules(entry: Entry, standing: Entry) -> bool:
     """Two who find that a pair is one still differ if they would keep different names."""
     is_merge = isinstance(entry.subject, Pair) and entry.verdict == "accepted"
     return entry.verdict != standing.verdict or (is_merge and entry.subject != standing.subject)
-
-
-def _last_words(entries: Iterable[Entry]) -> list[Entry]:
-    """For each subject, the entry that counts; or else its last one, without a verdict."""
-    return [counting(history) or history[-1]._replace(verdict=None) for history in by_subject(entries).values()]
 
 
 def _pair_decision(entry: Entry) -> PairDecision:
