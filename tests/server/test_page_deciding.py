@@ -78,6 +78,55 @@ def test_not_saved_stays_until_the_server_is_back_and_has_it(visit, served_run, 
         assert site.standing() == {facts[0]: ("accepted", ""), facts[1]: ("rejected", "")}
 
 
+def test_what_a_closed_tab_left_unsaved_goes_to_its_own_file_of_decisions(visit, served_run, tmp_path):
+    other = Site(served_run, tmp_path / "other.db")
+    with Site(served_run, tmp_path / "reviews.db") as site:
+        page = settled(visit(site, LIST, "Ana"))
+        facts = facts_shown(page)
+        site.server.stop()
+        page.keyboard.type("ar")
+        says(page, "keeps 2 decisions")
+        other.url = site.url
+        with other:
+            says(page, "another file of decisions")
+            page.close()
+            settled(visit(other, "decisions")).close()
+            assert other.standing() == {}
+        site.start()
+        later = visit(site, "search", "Bo")
+        says(later, "Saved: rejected")
+        assert site.standing() == {facts[0]: ("accepted", "Ana"), facts[1]: ("rejected", "Ana")}
+        assert later.evaluate("Object.keys(localStorage)") == ["reviewer"]
+
+
+def test_a_duplicated_tab_is_another_but_a_reloaded_one_is_the_same(visit, site):
+    page = settled(visit(site, LIST, "Ana"))
+    page.keyboard.press("a")
+    says(page, "Saved")
+    with page.expect_popup() as opened:
+        page.evaluate("open(location.href)")  # it copies the storage, as the browser's Duplicate does
+    copy = settled(opened.value)
+    expect(copy.get_by_role("button", name="Undo")).to_be_disabled()
+    copy.get_by_role("button", name="Reject").first.click()
+    says(copy, "Not saved. Ana has accepted")
+    page.reload()
+    settled(page).get_by_role("button", name="Reject").first.click()
+    says(page, "Saved: rejected")
+
+
+@pytest.mark.parametrize("key", "rc")
+def test_agreeing_first_overrules_nobody_later(visit, site, key):
+    page = settled(visit(site, LIST, "Bo"))
+    fact = facts_shown(page)[0]
+    with site.client() as client:
+        client.post("decisions", json=ids_of(fact) | {"decision": "accepted", "reviewer": "Ana"})
+    page.keyboard.type(f"ak{key}")
+    read(page, "Not saved. Ana has accepted")
+    assert site.standing() == {fact: ("accepted", "Bo")}
+    page.keyboard.press(key)
+    says(page, "Saved: rejected" if key == "r" else "Saved: took back")
+
+
 def test_a_decision_whose_answer_is_lost_outlasts_a_reload_and_counts_once(visit, site):
     def lose_answer(route):
         route.fetch()
@@ -114,7 +163,11 @@ def test_all_above_a_probability_are_accepted_and_undone_in_one_step(visit, site
     page = settled(visit(site, "missing?relation=worksFor&top=3", "Ana"))
     page.keyboard.press("r")
     page.get_by_text("Accept many at once").click()
+    page.get_by_label("All from %").fill(str(least + 0.001))
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("would be wrong")).to_be_visible()
     page.get_by_label("All from %").fill(str(least))
+    expect(page.get_by_text("would be wrong")).to_have_count(0)
     page.keyboard.press("Enter")
     page.get_by_role("button", name=f"Accept {len(above) - 1} facts").click()
     says(page, f"Saved: accepted {len(above) - 1} facts")

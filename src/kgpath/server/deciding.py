@@ -12,7 +12,7 @@ from kgpath.io.export import table_bytes
 from kgpath.numerics.arrays import stable_hash
 from kgpath.server.schemas import ERRORS, MOST_ROWS, FactArguments, Name, RouteArguments
 from kgpath.server.served import Served, ServedRun
-from kgpath.storage.decision_log import Entry, Subject, counting
+from kgpath.storage.decision_log import Entry, Subject, agreeing, counting
 from kgpath.storage.pair_decisions import Of, Pair, Verdict
 from kgpath.storage.reviews import Choice, Position
 
@@ -115,14 +115,20 @@ def step_routes() -> APIRouter:
     def news(served: Served, facts: Annotated[Number, Query()] = 0, pairs: Annotated[Number, Query()] = 0) -> Any:
         """How each subject stands that was decided on after that position, and the `position` to ask from next.
 
-        A position holds while the `version` does. Unlike that, the `run` stays the same when the server restarts.
+        A position holds while the `version` does. Unlike that, the `run` stays the same when the server restarts, and
+        the `file` of decisions does through updates too. A row says who has `agreed` on its verdict, the latest first.
         """
         browser = served.browser()
         histories, position = served.decisions_on(browser.data).changed_since(Position(facts, pairs))
         entries = [counting(history) or Entry(history[-1].subject, None) for history in histories.values()]
         run = stable_hash(sorted(stored_run(served.run).folder.checksums.items()), browser.data.fingerprint)
         rows = _rows(served, entries)
-        return {"run": f"{run:x}", "version": browser.version, "position": position._asdict(), "rows": rows}
+        for row, history in zip(rows, histories.values(), strict=True):
+            row["agreed"] = [
+                {"step": entry.step, "reviewer": entry.reviewer, "note": entry.note} for entry in agreeing(history)
+            ]
+        marks = {"run": f"{run:x}", "file": f"{stable_hash(str(served.reviews)):x}", "version": browser.version}
+        return marks | {"position": position._asdict(), "rows": rows}
 
     return router
 

@@ -31,6 +31,8 @@ export function bulkAcceptance(list, subjectOf, noun) {
   }
 
   const look = ({ least }) => fill(offer, loading("the rest of the list", () => offered(Number(least))));
-  const content = () => [form(look, percentField("least", "All from %", 90), element("button", {}, "Count them")), offer];
+  const field = percentField("least", "All from %", 90);
+  field.addEventListener("input", () => fill(offer)); // it was counted for another number
+  const content = () => [form(look, field, element("button", {}, "Count them")), offer];
   return folded("Accept many at once", content);
 }

@@ -2,10 +2,11 @@
 //
 // A *step* is one action of the reviewer's, and is undone as one. It has an `id`, a `summary`, and `choices`, each of
 // a `subject`, a `decision` and a `note`. It waits, through reloads too, until the server has taken or refused it.
+// If its tab is closed first, the next one that this browser opens on the same file of decisions sends it.
 
 import { pause, post } from "./api.js";
 import { reviewer } from "./reviewer.js";
-import { catchUp, changes, standing } from "./standing.js";
+import { catchUp, changes, decisionsFile, standing } from "./standing.js";
 import { wordFor } from "./subjects.js";
 
 const RETRY_MILLISECONDS = 2000;
@@ -18,12 +19,9 @@ const REACTION_MILLISECONDS = 250;
 // `crypto.randomUUID` needs HTTPS.
 const randomId = () => crypto.getRandomValues(new Uint32Array(2)).join("-");
 
-export const outbox = JSON.parse(sessionStorage.getItem("outbox")) ?? {
-  tab: randomId(),
-  waiting: [],
-  refused: [],
-  undoable: [],
-};
+// A duplicated tab gets a copy of the storage of one that is still open, and must not pass for that one.
+const stored = JSON.parse(sessionStorage.getItem("outbox"));
+export const outbox = stored && !stored.isOpen ? stored : { tab: randomId(), waiting: [], refused: [], undoable: [] };
 
 /** Why the waiting steps are not saved, if that is known; and what happened last. */
 export const said = { failure: "", latest: "" };
@@ -31,7 +29,11 @@ export const said = { failure: "", latest: "" };
 let isSending = false;
 
 const keysOf = (step) => step.choices.map(({ subject }) => subject.key);
-export const isOwn = (decided) => decided.step?.startsWith(`${outbox.tab}:`);
+const tabOf = (id) => id?.split(":")[0];
+export const isOwn = (decided) => tabOf(decided.step) === outbox.tab;
+
+/** Of those who have given a subject its verdict, the last who did so in another tab than that of the step. */
+const otherOn = (key, step) => standing.get(key)?.agreed.find((decided) => tabOf(decided.step) !== tabOf(step.id));
 export const refusalOf = (key) => outbox.refused.find((step) => keysOf(step).includes(key));
 
 /** The last choice on each subject that is not saved yet, by its key. */
@@ -39,9 +41,28 @@ export function unsaved() {
   return new Map(outbox.waiting.flatMap((step) => step.choices).map((choice) => [choice.subject.key, choice]));
 }
 
+const unsavedKey = (file, tab) => `unsaved ${file} ${tab}`;
+
+function store(isOpen = true) {
+  sessionStorage.setItem("outbox", JSON.stringify({ ...outbox, isOpen }));
+  const key = unsavedKey(outbox.file, outbox.tab);
+  if (outbox.waiting.length) localStorage.setItem(key, JSON.stringify(outbox.waiting));
+  else localStorage.removeItem(key);
+}
+
 function changed() {
-  sessionStorage.setItem("outbox", JSON.stringify(outbox));
+  store();
   changes.dispatchEvent(new Event("decisions"));
+}
+
+/** Take over what other tabs have left unsaved. It does no harm if one is still open, since a step counts once. */
+function adopt() {
+  const own = unsavedKey(outbox.file, outbox.tab);
+  const left = Object.keys(localStorage).filter((key) => key.startsWith(unsavedKey(decisionsFile(), "")) && key !== own);
+  for (const key of left) {
+    JSON.parse(localStorage.getItem(key) ?? "[]").forEach(send);
+    localStorage.removeItem(key);
+  }
 }
 
 /** It overrules only the decisions that this tab has made, and those that a refusal has `told` the reviewer of. */
@@ -74,6 +95,7 @@ export function dismiss(step) {
 }
 
 function send(step) {
+  if (!outbox.waiting.length) outbox.file = decisionsFile();
   outbox.waiting.push(step);
   changed();
   sendAll();
@@ -99,6 +121,10 @@ export async function sendAll() {
 /** Throws if it is worth sending again. The server counts a step once, however often it arrives. */
 async function sendFirst() {
   const [step] = outbox.waiting;
+  if (said.failure || !decisionsFile()) await catchUp(); // the server that is back may have another run
+  if (decisionsFile() !== outbox.file) {
+    throw new Error("The server now has another file of decisions. Serve the earlier run again, or open a new tab for this one.");
+  }
   const [route, body] = step.isUndoing ? undoRequest(step) : stepRequest(step);
   try {
     await post(route, body, { signal: AbortSignal.timeout(PATIENCE_MILLISECONDS) });
@@ -116,18 +142,17 @@ const undoRequest = (step) => ["page/undo", { step: step.id, reviewer: step.revi
 
 function stepRequest(step) {
   const decisions = step.choices.map(({ subject, decision, note }) => {
-    const decided = standing.get(subject.key);
-    const replaces = decided && isOwn(decided) ? decided.number : step.told[subject.key];
+    const replaces = otherOn(subject.key, step) ? step.told[subject.key] : standing.get(subject.key)?.number;
     return { ...subject.ids, ...subject.seen, decision, note, reviewer: step.reviewer, replaces };
   });
   return ["page/step", { step: step.id, decisions, in_bulk: step.isBulk }];
 }
 
 function refuse(step, error) {
-  const isOthers = ({ subject }) => standing.has(subject.key) && !isOwn(standing.get(subject.key));
-  const conflicts = error.status === 409 ? step.choices.filter(isOthers) : [];
+  const conflicts = error.status === 409 ? step.choices.filter(({ subject }) => otherOn(subject.key, step)) : [];
   const told = Object.fromEntries(conflicts.map(({ subject }) => [subject.key, standing.get(subject.key).number]));
-  const why = conflicts.length ? `${conflicts.map(conflictText).join(" ")} Decide again to overrule them.` : error.message;
+  const texts = conflicts.map(({ subject }) => conflictText(subject, otherOn(subject.key, step)));
+  const why = conflicts.length ? `${texts.join(" ")} Decide again to overrule them.` : error.message;
   if (step.isUndoing) outbox.undoable.push(step);
   else outbox.undoable = outbox.undoable.filter(({ id }) => id !== step.id);
   outbox.refused = outbox.refused.filter(({ id }) => id !== step.id);
@@ -136,16 +161,16 @@ function refuse(step, error) {
   changes.dispatchEvent(new CustomEvent("refusal", { detail: keysOf(step)[0] }));
 }
 
-function conflictText({ subject }) {
+function conflictText(subject, other) {
   const decided = standing.get(subject.key);
   const kept = decided.of && decided.decision === "accepted" ? `, keeping ${decided.first}` : "";
-  const note = decided.note && ` (“${decided.note}”)`;
-  return `${decided.reviewer || "Someone else"} has ${wordFor(decided)} ${subject.name}${kept}${note}.`;
+  const note = other.note && ` (“${other.note}”)`;
+  return `${other.reviewer || "Someone else"} has ${wordFor(decided)} ${subject.name}${kept}${note}.`;
 }
 
 function savedText(step) {
   const skipped = keysOf(step).filter((key) => step.isBulk && standing.get(key)?.step !== step.id);
-  return `Saved: ${step.summary}.${skipped.length ? ` Others had just decided ${skipped.length} of them, and that stands.` : ""}`;
+  return `Saved: ${step.summary}.${skipped.length ? ` Other decisions stand against ${skipped.length} of them.` : ""}`;
 }
 
 function undoneText(step) {
@@ -153,4 +178,8 @@ function undoneText(step) {
   return `Undone: ${step.summary}.${other ? ` ${other.reviewer || "Someone else"}'s decision stands.` : ""}`;
 }
 
+store();
+changes.addEventListener("contact", adopt);
+addEventListener("pageshow", () => store());
+addEventListener("pagehide", () => store(false));
 addEventListener("beforeunload", (event) => outbox.waiting.length > 0 && event.preventDefault());

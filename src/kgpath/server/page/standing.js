@@ -8,11 +8,17 @@ const POLL_MILLISECONDS = 3000;
 /** The server's row for each subject that is decided, by its key, the latest last. */
 export const standing = new Map();
 
-/** Fires "decisions" when anything that a row shows of them changes, and "run" when the server has another run. */
+/**
+ * Fires "decisions" when anything that a row shows of them changes, "contact" when the server first answers, and "run"
+ * when it has another run.
+ */
 export const changes = new EventTarget();
 
 let last;
 let reading = Promise.resolve();
+
+/** What tells the server's file of decisions from any other, once it has answered. */
+export const decisionsFile = () => last?.file;
 
 async function readNews() {
   let news = await get("page/news", last?.position);
@@ -22,12 +28,14 @@ async function readNews() {
     news = await get("page/news");
     standing.clear();
   }
+  const isFirst = !last;
   last = news;
   for (const row of news.rows) {
     const { key } = subjectOf(row);
     standing.delete(key);
     if (row.decision) standing.set(key, row);
   }
+  if (isFirst) changes.dispatchEvent(new Event("contact"));
   if (isNewRun) changes.dispatchEvent(new Event("run"));
   if (isAfresh || news.rows.length) changes.dispatchEvent(new Event("decisions"));
 }
