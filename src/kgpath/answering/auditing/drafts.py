@@ -114,7 +114,7 @@ class Drafts:
         is_stored = np.zeros(len(facts), bool)
         for relation, rows in by_relation(facts):
             _, graph = self._run.reasoner(relation)
-            is_stored[rows] = graph.has(facts[rows] * [1, 2, 1])
+            is_stored[rows] = graph.has(facts[rows] * np.array([1, 2, 1]))
         return facts[is_stored]
 
     def _unjudged(self, facts: Ints, count: int) -> list[Fact]:
