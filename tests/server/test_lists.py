@@ -11,6 +11,7 @@ from fastapi.testclient import TestClient
 
 import kgpath
 from kgpath.answering.auditing import listing
+from kgpath.api.browsing import browsers
 from kgpath.api.run import Run
 from kgpath.io.export import records
 from kgpath.server import lists
@@ -104,6 +105,18 @@ def test_the_drafts_of_a_graph_with_a_history_judge_only_what_holds_now(tmp_path
         past = next(row for row in expected if row["dates"] and row["dates"]["ended"])
         entity = client.get("/api/entity", params={"name": past["head"]}).json()
         assert facts([past])[0] in set(facts(entity["ended"])) - set(facts(entity["facts"]))
+
+
+def test_duplicates_are_drafted_side_by_side_and_end_as_they_would_unwatched(served_run, tmp_path, monkeypatch):
+    monkeypatch.setattr("kgpath.answering.duplicates.is_installed", lambda: False)
+    browser = browsers(served_run)()
+    reviews = Reviews(tmp_path / "r.db").path
+    expected = browser.duplicates("entities", 5, reviews)
+    watcher = Keen()
+    with watched_by(watcher):
+        assert browser.duplicates("entities", 5, reviews) == expected
+    [(_, rows)] = watcher.drafts
+    assert [row.keys() for row in rows] == [row.keys() for row in expected]
 
 
 def test_a_draft_that_fails_does_not_cost_the_list(caplog):

@@ -1,6 +1,7 @@
 """The entities or relations that are probably one, as a table."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from kgpath.answering.presentation.display import AnswerTable
@@ -13,11 +14,12 @@ from kgpath.io.report import counted
 from kgpath.matching.by_meaning import TextModel
 from kgpath.matching.decisions import Decided
 from kgpath.matching.entities import entity_matches
-from kgpath.matching.matches import Match
+from kgpath.matching.matches import Match, Matches
 from kgpath.matching.relations import relation_matches
 from kgpath.numerics.arrays import Floats, Ints
 from kgpath.support.errors import InputError
 from kgpath.support.messages import notice
+from kgpath.support.watching import offer_draft
 
 COLUMNS = ["first", "second", "first_id", "second_id", "probability", "for", "against"]
 
@@ -38,10 +40,18 @@ def duplicate_table(
     if top is None and min_probability is None:
         min_probability = _PROBABLE
     graph = data.evidence(None, "predict")
-    find = entity_matches if of == "entities" else relation_matches
     names = graph.entities if of == "entities" else graph.relations
     sizes = graph.degree if of == "entities" else graph.type_counts.edges[::2]
-    matches = find(graph, decided, _text_model(text_model), data.seed)
+
+    def draft(early: Matches) -> list[dict[str, Any]]:
+        listing = early.taught(decided).listed(names, decided, top, min_probability or 0)
+        return [_row(match, names, sizes) for match in listing.matches]
+
+    model = _text_model(text_model)
+    if of == "entities":
+        matches = entity_matches(graph, decided, model, data.seed, lambda early: offer_draft(partial(draft, early)))
+    else:
+        matches = relation_matches(graph, decided, model, data.seed)
     listed, expected = matches.listed(names, decided, top, min_probability or 0)
     rows = [_row(match, names, sizes) for match in listed]
     table = AnswerTable(rows, columns=COLUMNS + (["inverse"] if of == "relations" else []))

@@ -26,6 +26,7 @@ from kgpath.storage.reviews import decided_pairs
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError, quoted
+from kgpath.support.watching import drafts_through
 
 
 def _mass_along(walk: Mapping[str, Any], mass: dict[tuple[int, str, str, str], float]) -> list[float]:
@@ -130,10 +131,14 @@ class Browser:
     def duplicates(self, of: Of, top: int, reviews: Path) -> list[dict[str, Any]]:
         """The undecided rows of `Run.duplicates`, each with `of` and with its two `sides`, as `entity` gives them."""
         accepted = {pair.pair.identity for pair in decided_pairs(reviews, self.data) if pair.verdict == "accepted"}
-        listed = records(self.run.duplicates(of=of, top=top + len(accepted), reviews=reviews))
-        rows = [row for row in listed if Pair(row["first_id"], row["second_id"], of).identity not in accepted][:top]
-        sides = self._entity_sides(rows) if of == "entities" else list(map(self._relation_sides, rows))
-        return [{"inverse": False, **row, "of": of, "sides": both} for row, both in zip(rows, sides, strict=True)]
+
+        def shown(listed: list[dict[str, Any]]) -> list[dict[str, Any]]:
+            rows = [row for row in listed if Pair(row["first_id"], row["second_id"], of).identity not in accepted][:top]
+            sides = self._entity_sides(rows) if of == "entities" else list(map(self._relation_sides, rows))
+            return [{"inverse": False, **row, "of": of, "sides": both} for row, both in zip(rows, sides, strict=True)]
+
+        with drafts_through(shown):
+            return shown(records(self.run.duplicates(of=of, top=top + len(accepted), reviews=reviews)))
 
     def fact(self, head: str, relation: str, tail: str, top: int) -> dict[str, Any]:
         """Its explanation, and its `top` walks with the mass that the flow network sends along each step."""

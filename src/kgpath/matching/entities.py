@@ -1,5 +1,7 @@
 """The entities that are probably one."""
 
+from collections.abc import Callable
+
 import numpy as np
 from tqdm import tqdm
 
@@ -27,14 +29,29 @@ _AMONG_NAMELESS = 0.01
 """The most duplicates that are expected for each entity that has only a code for a name. A round number."""
 
 
-def entity_matches(graph: KnowledgeGraph, decided: Decided, text_model: TextModel | None, seed: int) -> Matches:
-    """The pairs of entities that are worth a look, weighed."""
+def entity_matches(
+    graph: KnowledgeGraph,
+    decided: Decided,
+    text_model: TextModel | None,
+    seed: int,
+    on_early: Callable[[Matches], None] = lambda _: None,
+) -> Matches:
+    """The pairs of entities that are worth a look, weighed.
+
+    Args:
+        on_early: Gets them before the reasoner is asked, which takes most of the time, and before they are `taught`.
+    """
     with progress("comparing", _STEPS) as bar:
-        return _matches(graph, decided, text_model, np.random.default_rng(seed), bar)
+        return _matches(graph, decided, text_model, np.random.default_rng(seed), bar, on_early)
 
 
 def _matches(
-    graph: KnowledgeGraph, decided: Decided, text_model: TextModel | None, rng: np.random.Generator, bar: tqdm
+    graph: KnowledgeGraph,
+    decided: Decided,
+    text_model: TextModel | None,
+    rng: np.random.Generator,
+    bar: tqdm,
+    on_early: Callable[[Matches], None],
 ) -> Matches:
     statements = Statements(graph)
     graph = statements.rest
@@ -71,5 +88,6 @@ def _matches(
     allowance = 1 + _AMONG_NAMELESS * sum(not is_worded(name) for name in names)
     matches = matches.limited(is_proven, allowance)
     bar.update()
+    on_early(matches)
     matches = matches.adding(belief_comparisons(graph, matches.pairs, matches.log_odds, rng))
     return matches.limited(is_proven, allowance).taught(decided)

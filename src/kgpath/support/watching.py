@@ -7,7 +7,9 @@ from typing import Any, NamedTuple, Protocol
 
 from kgpath.support.context import holding
 
-Draft = Callable[[], list[dict[str, Any]]]
+Rows = list[dict[str, Any]]
+
+Draft = Callable[[], Rows]
 """Makes the rows of a list as it stands. Later ones may lack some of them."""
 
 
@@ -46,3 +48,20 @@ def offer_draft(draft: Draft) -> None:
     if watcher is not None:
         with watched_by(None):
             watcher.on_draft(draft)
+
+
+def drafts_through(change: Callable[[Rows], Rows]) -> AbstractContextManager[Watcher | None]:
+    """For a block: any watcher gets what `change` makes of its drafts' rows."""
+    watcher = _watcher.get()
+    return watched_by(watcher and _Changing(watcher, change))
+
+
+class _Changing(NamedTuple):
+    watcher: Watcher
+    change: Callable[[Rows], Rows]
+
+    def on_progress(self, progress: Progress) -> None:
+        self.watcher.on_progress(progress)
+
+    def on_draft(self, draft: Draft) -> None:
+        self.watcher.on_draft(lambda: self.change(draft()))
