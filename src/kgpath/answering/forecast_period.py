@@ -39,7 +39,7 @@ def asked_tick(timeline: Timeline, at: Any) -> int:
     first, last = calendar.span(at)
     if first != last:
         raise InputError(
-            f"A forecast is for one {calendar.period}, and {str(at)!r} has several. "
+            f"A forecast is for one period ({calendar.period}), and {str(at)!r} has several. "
             f"Give one, as in {argument('at', calendar.text(first))}."
         )
     return first
