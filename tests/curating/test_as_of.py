@@ -190,7 +190,7 @@ def test_the_command_takes_a_date_and_keeps_no_run_of_it(tmp_path, monkeypatch, 
         ({}, {"at": 2010}, "have no dates"),
         ({"time": [3, 4]}, {"at": "2010-06"}, "counts time in steps"),
         ({"time": ["2010-06-01", "2010-06-02"]}, {"at": "last spring"}, "is no date"),
-        ({"time": ["2010-06-01", "2010-06-02"]}, {"at": 17}, "dates run from 2010-06-01 to 2010-06-02"),
+        ({"time": ["2010-06-01", "2010-06-02"]}, {"at": 1700}, "dates run from 2010-06-01 to 2010-06-02"),
         ({"time": [3, 4]}, {"at": 3, "save": "run"}, "is not kept"),
     ],
 )
