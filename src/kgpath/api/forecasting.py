@@ -7,11 +7,10 @@ from typing import Any
 import pandas as pd
 
 from kgpath.answering.completion import Limits
-from kgpath.api import saving
 from kgpath.api.forecast_table import forecast_table
 from kgpath.api.outputs import check_file, check_table
 from kgpath.api.run import Run
-from kgpath.api.sources import graph_or_run
+from kgpath.api.sources import graph_or_run, write_result
 from kgpath.io.report import counted
 from kgpath.support.arguments import listed
 from kgpath.support.messages import notice
@@ -47,9 +46,6 @@ def forecast(
     else:
         table = forecast_table(found, at, head, listed(relation), limits)
     if path:
-        if isinstance(found, Run):
-            found.write(table, path, overwrite=overwrite)
-        else:
-            saving.write_table_of(found, table, path, overwrite)
+        write_result(found, table, path, overwrite)
         notice(f"Wrote {counted(len(table), 'forecast')} to {out}.")
     return table

@@ -5,11 +5,10 @@ from typing import Any
 
 import pandas as pd
 
-from kgpath.api import saving
 from kgpath.api.duplicate_table import check_listing, duplicates_of
 from kgpath.api.outputs import check_file, check_table
 from kgpath.api.run import Run
-from kgpath.api.sources import graph_or_run
+from kgpath.api.sources import graph_or_run, write_result
 from kgpath.io.reading import Reading
 from kgpath.io.report import counted
 from kgpath.support.messages import notice
@@ -57,9 +56,6 @@ def duplicates(
         reading = Reading().with_options(encoding=options.get("encoding"), separator=options.get("separator"))
         table = duplicates_of(found, of, top, min_probability, reviews, text_model, reading)
     if path:
-        if isinstance(found, Run):
-            found.write(table, path, overwrite=overwrite)
-        else:
-            saving.write_table_of(found, table, path, overwrite)
+        write_result(found, table, path, overwrite)
         notice(f"Wrote {counted(len(table), 'pair')} to {out}.")
     return table

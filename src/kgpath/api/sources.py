@@ -2,8 +2,12 @@
 
 import inspect
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
+from kgpath.api import saving
 from kgpath.api.backdated import load_at
 from kgpath.api.curating import is_trained, run_for
 from kgpath.api.run import Run
@@ -26,3 +30,11 @@ def graph_or_run(source: Any, options: Mapping[str, Any], *, reads_history: bool
     if stray := given.keys() - inspect.signature(load).parameters.keys():
         raise InputError(f"{argument(min(stray))} does not apply to a graph. Leave it out, or give a run.")
     return load_at(source, at, given | {"reads_history": reads_history})
+
+
+def write_result(source: Dataset | Run, table: pd.DataFrame, path: Path, overwrite: bool) -> None:
+    """Write a table that was made of the `source`, but never over that or its data."""
+    if isinstance(source, Run):
+        source.write(table, path, overwrite=overwrite)
+    else:
+        saving.write_table_of(source, table, path, overwrite)
