@@ -60,12 +60,6 @@ def forecast_table(
     return table
 
 
-def first_forecast(run: StoredRun) -> str | None:
-    """The first date that the run's own forecaster has not learned from, or None if it has none."""
-    dating = run.trained_on.dating
-    return None if dating is None or dating.test_from is None else dating.calendar.text(dating.test_from)
-
-
 def _has_forecaster_for(run: StoredRun, at: Any) -> bool:
     """Whether it has one whose weights are from before that period."""
     own = run.trained_on.dating

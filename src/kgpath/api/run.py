@@ -18,7 +18,6 @@ from kgpath.api.backdated import Backdated, backdater
 from kgpath.api.constraint_table import constraints_of
 from kgpath.api.duplicate_table import duplicates_of
 from kgpath.api.evidence import Several, with_changes
-from kgpath.api.forecast_table import first_forecast, forecast_table
 from kgpath.graph.dataset import Dataset
 from kgpath.storage.reviews import default_reviews
 from kgpath.storage.source_files import SourceFiles
@@ -89,7 +88,8 @@ class Run:
     @property
     def forecasts_from(self) -> str | None:
         """The first date of its test period, from which on its own weights forecast."""
-        return first_forecast(self._backdated.whole if self._backdated else self._stored)
+        dating = (self._backdated.whole if self._backdated else self._stored).trained_on.dating
+        return None if dating is None or dating.test_from is None else dating.calendar.text(dating.test_from)
 
     def on(
         self,
@@ -282,6 +282,8 @@ class Run:
             at: The period's date or step. By default it is the one after the last that has a fact.
             top: The most facts. By default 100, or all that reach a given `min_probability`.
         """
+        from kgpath.api.forecast_table import forecast_table  # only now, so that other questions start sooner
+
         limits = Limits.checked(top, None, min_probability, True)
         return forecast_table(self._on(evidence), at, head, listed(relation), limits)
 
