@@ -130,7 +130,6 @@ def test_a_date_that_the_run_learned_from_gets_weights_from_before_it(run, order
     expected = as_json(run.forecast(at="2025-04-07"))
     monkeypatch.setenv("KGPATH_CACHE", str(tmp_path))
     assert as_json(run.forecast(at="2025-04-07", graph=changed_from(orders, "2025-04-07"))) == expected
-    assert "flow" not in expected[0]["parts"]
 
 
 def test_of_facts_that_last_it_forecasts_the_starts():

@@ -88,15 +88,15 @@ def read_forecaster(folder: RunFolder, config: Config, data: Dataset) -> tuple[F
 
 
 def fitted_forecaster(history: History, config: Config) -> Forecaster:
-    """One without the network, from all of the `history`. Its latest periods validate."""
+    """One that learns from all of the `history`. Its latest periods validate."""
     check_length(history)
     ticks = history.ticks
     starts = history.start[history.start >= ticks[0]]
     valid_from = max(int(np.quantile(starts, 1 - _VALIDATION_SHARE, method="higher")), int(ticks[_FEWEST_PERIODS - 1]))
-    settings = config.forecast.model_copy(update={"epochs": 0})
+    settings = config.forecast
 
     def fit() -> Arrays:
-        notice("Learning to forecast from the facts before that date, without the network. The result is cached.")
+        notice("Learning to forecast from the facts before that date. The result is cached.")
         return Forecaster.fit(ForecastData(history, valid_from, config.seed), settings, config.reasoner).to_arrays()
 
     def write(path: Path) -> None:
