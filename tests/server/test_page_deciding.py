@@ -146,7 +146,10 @@ def test_a_fact_has_its_history_with_names_and_notes_that_stay_text(visit, site)
     page = settled(visit(site, LIST, "<b>Ana</b>"))
     page.keyboard.type("nseen in <i>the register</i>\na")
     says(page, "Saved: accepted")
+    page.route("**/page/step", lambda route: route.abort())  # so the note comes before the rejection is saved
     page.keyboard.type("krknon second thoughts\n")
+    expect(page.locator(".state").first).to_have_text("Rejected, not saved yet")
+    page.unroute("**/page/step")
     expect(page.locator(".state").first).to_have_text("Rejected by <b>Ana</b>: on second thoughts")
     page.keyboard.type("cu")
     lines = ["Undone by", "Taken back by", "second thoughts", r"Rejected at [\d.]+% by <b>Ana</b>$", ": seen in <i>the"]

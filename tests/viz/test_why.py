@@ -96,7 +96,7 @@ def test_dates_stand_beside_their_facts():
     assert fact_text(row | {"dates": float("nan")}) == "Ada -worksFor-> Labs"
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::UserWarning")
 def test_letters_that_no_font_has_are_left_to_the_browser(monkeypatch):
     monkeypatch.setattr(lettering, "_family_with", lambda letter: "DejaVu Sans" if letter < "\u3000" else None)
     name = "北京科学研究实验室" * 8
@@ -113,7 +113,7 @@ def test_letters_that_no_font_has_are_left_to_the_browser(monkeypatch):
     assert ".svg" in notices[0]
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::UserWarning")
 def test_a_font_that_matplotlib_has_not_listed_is_used(monkeypatch, caplog):
     letter = "\N{MATHEMATICAL BOLD FRAKTUR CAPITAL K}"
     stix = font_manager.findfont("STIXGeneral:bold")

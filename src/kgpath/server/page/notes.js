@@ -3,7 +3,7 @@
 import { post } from "./api.js";
 import { button, capital, element, fill, form, labelled, list, loading, percent } from "./elements.js";
 import { factText } from "./facts.js";
-import { isOwn } from "./outbox.js";
+import { isOwn, unsaved } from "./outbox.js";
 import { standing } from "./standing.js";
 import { wordFor } from "./subjects.js";
 
@@ -58,8 +58,10 @@ export function notesPanel(subject, choose) {
 
   /** A note on this tab's own decision is saved at once. Any other waits for the decision. */
   function submit() {
-    const decided = standing.get(key);
-    if (draft() && decided && isOwn(decided)) choose(decided.decision);
+    const saved = standing.get(key);
+    // One that is still on its way is later than the saved one, which a note must not bring back.
+    const own = unsaved().get(key) ?? (saved && isOwn(saved) ? saved : null);
+    if (draft() && own?.decision) choose(own.decision);
     panel.closest(".row").focus();
     if (!draft()) show(false);
   }
