@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from kgpath.answering.backdating import known_by
 from kgpath.graph.calendar import NO_START, Calendar
 from kgpath.graph.dataset import Dataset
 from kgpath.graph.history import History
-from kgpath.graph.periods import dating_of
+from kgpath.graph.periods import calendar_before
 from kgpath.graph.timeline import Dating, Timeline
 from kgpath.storage.stored_forecaster import (
     check_last_dates,
@@ -25,9 +24,8 @@ def in_periods_before(data: Dataset, at: Any) -> Dataset:
     """With the calendar that its facts before the date have. A later one could turn weeks into days."""
     timeline = timeline_of(data)
     finest = Calendar("step" if timeline.calendar.unit == "step" else "day")
-    earlier = known_by(replace(timeline, dating=Dating(finest, timeline.dating.now)), finest.span(at)[0] - 1)
-    dating = dating_of(earlier.facts) or timeline.dating
-    return replace(data, dating=Dating(dating.calendar, timeline.dating.now))
+    calendar = calendar_before(timeline.facts, finest.span(at)[0]) or timeline.calendar
+    return replace(data, dating=Dating(calendar, timeline.dating.now))
 
 
 def asked_tick(timeline: Timeline, at: Any) -> int:

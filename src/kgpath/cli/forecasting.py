@@ -9,9 +9,8 @@ from kgpath.answering.presentation.plain_text import best_walks, fact_text, perc
 from kgpath.cli import options as opt
 from kgpath.cli.curating import Relations
 from kgpath.cli.matching import source_and_options
-from kgpath.cli.output import OutputOptions
-from kgpath.cli.printing import print_heading, print_json, print_line, records
-from kgpath.support.messages import notice
+from kgpath.cli.output import OutputOptions, print_result
+from kgpath.cli.printing import print_line
 
 _WALKS_SHOWN = 2
 
@@ -39,13 +38,7 @@ def forecast(
         overwrite=output.overwrite,
         **options,
     )
-    if output.as_json:
-        print_json(records(table))
-    if output.out or output.as_json:
-        notice(table.attrs["meaning"])
-    else:
-        _print_forecasts(records(table))
-        print_heading(table.attrs["meaning"])
+    print_result(table, _print_forecasts, is_written=bool(output.out), as_json=output.as_json)
 
 
 def _print_forecasts(rows: list[dict[str, Any]]) -> None:

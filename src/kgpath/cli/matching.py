@@ -1,5 +1,6 @@
 """The command that finds what a graph has under two names."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,8 +9,8 @@ from typer import Argument, Option
 import kgpath
 from kgpath.answering.presentation.plain_text import percent
 from kgpath.cli import options as opt
-from kgpath.cli.printing import print_heading, print_json, print_line, records
-from kgpath.support.messages import notice
+from kgpath.cli.output import print_result
+from kgpath.cli.printing import print_line
 
 _PAIRS_SHOWN = 100
 
@@ -51,13 +52,7 @@ def duplicates(
         overwrite=overwrite,
         **options,
     )
-    if as_json:
-        print_json(records(table))
-    if out or as_json:
-        notice(table.attrs["meaning"])
-    else:
-        print_duplicates(records(table), top or _PAIRS_SHOWN)
-        print_heading(table.attrs["meaning"])
+    print_result(table, partial(print_duplicates, most=top or _PAIRS_SHOWN), is_written=bool(out), as_json=as_json)
 
 
 def source_and_options(

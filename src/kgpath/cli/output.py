@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from kgpath.cli import options as opt
 from kgpath.cli.printing import print_heading, print_json, records
@@ -49,3 +49,16 @@ class OutputOptions:
         if len(table) and table.attrs.get("meaning"):
             tell = print_heading if is_shown else notice
             tell(table.attrs["meaning"])
+
+
+def print_result(
+    table: "pd.DataFrame", show: Callable[[list[dict[str, Any]]], None], *, is_written: bool, as_json: bool
+) -> None:
+    """For a command whose Python call writes the file. `show` prints the rows, unless they went there or as JSON."""
+    if as_json:
+        print_json(records(table))
+    if is_written or as_json:
+        notice(table.attrs["meaning"])
+    else:
+        show(records(table))
+        print_heading(table.attrs["meaning"])

@@ -118,8 +118,7 @@ class Stack(Proposer, PerRelation):
 
     def fit_shared(self, sets: list[Validation]) -> None:
         """In place of `fit`: one set of weights for all edge types, which suits those validation facts."""
-        blend, fitted = self._fit_blend(sets, None)
-        self._ranking = _Blends({}, thin=replace(blend, mixing=self._without_useless(fitted).blend.mixing))
+        self._ranking = _Blends({}, thin=self._fit_from_general(sets))
 
     @property
     def has_thin_weights(self) -> bool:
@@ -307,7 +306,11 @@ class Stack(Proposer, PerRelation):
         facts = [Validation.of_facts(task, backwards, budget, seed) for task in tasks for backwards in (False, True)]
         if not (self._general & self.is_cited).any():
             return self._fit_blend(facts, pooled)[0]
-        blend, fitted = self._fit_blend(facts, None)
+        return self._fit_from_general(facts)
+
+    def _fit_from_general(self, sets: list[Validation]) -> Blend:
+        """Weights that start from the members which serve any relation. A useless member gets none."""
+        blend, fitted = self._fit_blend(sets, None)
         mixing = self._without_useless(fitted).blend.mixing
         return replace(blend, mixing=mixing)
 

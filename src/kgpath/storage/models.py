@@ -6,7 +6,6 @@ the cache, and the run stays as it is.
 """
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property, lru_cache
 
@@ -19,13 +18,11 @@ from kgpath.probability.cold_start import fit_cold_start
 from kgpath.probability.formula import Formula
 from kgpath.probability.shipped import shipped_weights
 from kgpath.stacking.stack import Stack
+from kgpath.storage.cached_arrays import cached_arrays
 from kgpath.storage.relation_model import RelationModel
 from kgpath.storage.stored_stack import StoredStack
-from kgpath.support.cache import cached
-from kgpath.support.errors import WriteError
-from kgpath.support.files import cache_dir
 from kgpath.support.messages import notice
-from kgpath.support.stored import FORMAT, Arrays, read_arrays, write_arrays
+from kgpath.support.stored import FORMAT, Arrays
 
 _MODELS_KEPT = 4096
 """A server may be asked under any number of steerings."""
@@ -86,10 +83,7 @@ class Models:
             return fit()
 
         name = stable_hash(FORMAT, sorted(self._stacks.folder.checksums.items()), self._stacks.settings, *key)
-        path = cache_dir() / "probabilities" / f"{name:x}.safetensors"
-        with suppress(WriteError):
-            return cached(path, lambda path: read_arrays(path)[0], lambda path: write_arrays(path, announce_and_fit()))
-        return announce_and_fit()
+        return cached_arrays("probabilities", name, announce_and_fit)
 
     @cached_property
     def _pooled(self) -> PooledCalibration:

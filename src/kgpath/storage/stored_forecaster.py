@@ -1,7 +1,5 @@
 """The forecaster for a period: a run's own, or one that is fitted to the facts before it and cached."""
 
-from pathlib import Path
-
 import numpy as np
 
 from kgpath.config.settings import Config
@@ -9,15 +7,15 @@ from kgpath.forecasting.forecaster import Forecaster
 from kgpath.graph.calendar import NO_START
 from kgpath.graph.dataset import Dataset
 from kgpath.graph.history import History
+from kgpath.graph.periods import FEWEST_TRAINING_PERIODS
 from kgpath.graph.timeline import Timeline
 from kgpath.members.forecast_data import ForecastData
 from kgpath.numerics.arrays import stable_hash
+from kgpath.storage.cached_arrays import cached_arrays
 from kgpath.storage.folder import RunFolder
-from kgpath.support.cache import cached
-from kgpath.support.errors import InputError, WriteError
-from kgpath.support.files import cache_dir
+from kgpath.support.errors import InputError
 from kgpath.support.messages import notice
-from kgpath.support.stored import FORMAT, Arrays, read_arrays, write_arrays
+from kgpath.support.stored import FORMAT, Arrays
 
 FORECASTER_FILE = "predictors/forecaster.safetensors"
 
@@ -32,8 +30,8 @@ _VALIDATION_SHARE = 0.15
 _FEWEST_ORDINARY = 20
 """With fewer earlier facts, no date counts as odd. A round number."""
 
-_FEWEST_PERIODS = 3
-"""One to be the past, one to learn from, and one to validate on."""
+_FEWEST_PERIODS = FEWEST_TRAINING_PERIODS + 1
+"""The further one validates."""
 
 
 def timeline_of(data: Dataset) -> Timeline:
@@ -88,8 +86,7 @@ def read_forecaster(folder: RunFolder, config: Config, data: Dataset) -> tuple[F
 
 
 def fitted_forecaster(history: History, config: Config) -> Forecaster:
-    """One that learns from all of the `history`. Its latest periods validate."""
-    check_length(history)
+    """One that learns from all of the `history`, which has passed `check_length`. Its latest periods validate."""
     ticks = history.ticks
     starts = history.start[history.start >= ticks[0]]
     valid_from = max(int(np.quantile(starts, 1 - _VALIDATION_SHARE, method="higher")), int(ticks[_FEWEST_PERIODS - 1]))
@@ -99,12 +96,6 @@ def fitted_forecaster(history: History, config: Config) -> Forecaster:
         notice("Learning to forecast from the facts before that date. The result is cached.")
         return Forecaster.fit(ForecastData(history, valid_from, config.seed), settings, config.reasoner).to_arrays()
 
-    def write(path: Path) -> None:
-        write_arrays(path, fit())
-
     key = stable_hash(FORMAT, history.fingerprint, settings, config.reasoner, config.seed)
-    try:
-        arrays = cached(cache_dir() / "forecasters" / f"{key:x}.safetensors", lambda path: read_arrays(path)[0], write)
-    except WriteError:
-        arrays = fit()
+    arrays = cached_arrays("forecasters", key, fit)
     return Forecaster.from_arrays(arrays, settings, config.reasoner)
