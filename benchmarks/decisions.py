@@ -1,4 +1,4 @@
-"""Probabilities after 100 decisions, for docs/methods/probabilities.md: python benchmarks/decisions.py [PATTERN ...]
+"""Probabilities after 100 decisions, for docs/results.md: python benchmarks/decisions.py [PATTERN ...]
 
 2% or 40% of a graph's facts are removed. A simulated reviewer decides on the first 100 facts of `complete`, and takes
 the removed facts for the true ones. The next 500 listed facts are then checked against those too. *Before* is the list

@@ -1,4 +1,4 @@
-"""Lists and probabilities on graphs of 60 to 150 facts, for docs/methods/probabilities.md.
+"""Lists and probabilities on graphs of 60 to 150 facts, for docs/results.md.
 
     python benchmarks/small_graphs.py [--graphs 120] [--config instant]
 

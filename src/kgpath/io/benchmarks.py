@@ -1,4 +1,16 @@
-"""The public data sets that kgpath knows by name. Their files are checksummed, so their formats are fixed."""
+"""The public data sets that kgpath knows by name. Their files are checksummed, so their formats are fixed.
+
+They have flaws, which are kept wherever mending one would change the published protocol or use the test facts:
+
+- Some test rows label a true fact false: 283 on NELL-995 (121 in worksFor), and 2,448 on FB15k-237. There, 2,144 of
+  them are training facts. They are scored like any other pair, with their own edge hidden.
+- A training negative that is a training positive is dropped. One that is a test positive stays.
+- 1,050 of NELL-995's 3,706 test heads have no negative.
+- File order leaks labels: a constant score with a stable sort gets 0.88 on athletePlaysSport, where chance is 0.72.
+- FB15k-237's headquarters task has 142 test positives among its training positives. They leave training.
+- Some of FB15k-237's display names are wrong in their source: "Michael J. Fox" also names a type of country.
+- 19% of nell-995-qa's validation facts have an entity with no training fact.
+"""
 
 import importlib.util
 from collections.abc import Callable, Iterable, Iterator, Sequence

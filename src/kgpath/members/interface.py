@@ -78,7 +78,8 @@ class Predictor(ABC):
     def fit_from(self, earlier: Self, data: TrainingData, change: Change) -> None:
         """In place of `fit` when a run is updated: take over what still holds of the `earlier` one, and learn the rest.
 
-        By default nothing is taken over, since entities have other ids now.
+        By default nothing is taken over, since entities have other ids now. `change.old_ids` has each entity's earlier
+        id, or -1, and `change.added` has the new training facts. Relations keep their ids.
         """
         self.fit(data)
 
@@ -128,7 +129,7 @@ class Predictor(ABC):
         return [[] for _ in answers]
 
     def untrained(self) -> "Predictor | None":
-        """Itself with the weights that it started from, if that makes sense. It gets a row as a control."""
+        """Itself with the weights that it started from, if that makes sense. It gets the row `NAME_untrained`."""
         return None
 
     def controls(self) -> dict[str, "Predictor"]:

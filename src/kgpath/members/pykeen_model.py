@@ -1,4 +1,4 @@
-"""Any of PyKEEN's models as a predictor."""
+"""Any of PyKEEN's models as a predictor. PyKEEN's own loop trains it, and a run that has one needs torch to answer."""
 
 import inspect
 import tempfile
