@@ -1,8 +1,11 @@
 """Write docs/settings.md from the settings classes. A test fails when the page is out of date."""
 
 import json
+from collections import defaultdict
 from pathlib import Path
 from typing import Literal, get_args, get_origin
+
+from pydantic.fields import FieldInfo
 
 from kgpath.config.plugins import AGENTS, agent_class, reward_class
 from kgpath.config.resolution import presets
@@ -12,26 +15,21 @@ from kgpath.members.pykeen_model import PyKeenSettings
 PAGE = Path(__file__).parents[1] / "docs" / "settings.md"
 INTRODUCTION = """# Settings
 
-Later sources override earlier ones: the values below, the agent's own defaults, `--config NAME_OR_FILE`,
-`--set KEY=VALUE`, and flags such as `--seed`. An unknown key or a value out of range is refused before any work.
-
-A file is YAML with the same keys, and may start from a preset:
+Change a setting with `--set KEY=VALUE`, or several with `--config NAME_OR_FILE`. A flag such as `--seed` overrides
+`--set`, which overrides `--config`. A file is YAML with the same keys, and may start from a preset:
 
 ```yaml
-extends: minerva
-train:
-  updates: 300
+extends: quick
+flow:
+  width: 64
 ```
 
-Outside the sections there are `agent`, `reward`, `predictor`, `seed`, `device`, and these:
+The presets are {presets}.
 
-| setting | default | meaning |
-| --- | --- | --- |
-| `evaluate_on` | `test` | The facts that the metrics are of. Choose `valid` for tuning. |
-| `scored_facts` | all | The most held-out facts of a relation that are scored. |
-| `own_fit` | `16`; instant `null` | A relation with fewer training facts is [thin](glossary.md). |
-| `patience` | `5000`; instant `200` | `complete` stops after so many queries that add next to nothing. |
+`agent`, `reward`, `seed` and `device` are settings as well as flags. The other general settings are:
 """
+HEADER = "| key | default | meaning |\n| --- | --- | --- |"
+REWARDS = ("quality", "divine", "gail")
 
 
 def code(value: object) -> str:
@@ -45,28 +43,60 @@ def choices(kind: object) -> str:
     return "".join(map(choices, get_args(kind)))
 
 
-def table(title: str, section: str, settings: type) -> str:
-    overrides = {name: agent_class(name).defaults for name in AGENTS}
-    lines = [f"## {title}\n", "| key | default | |", "| --- | --- | --- |"]
-    for name, field in settings.model_fields.items():
-        key = f"{section}.{name}"
-        by_agent = "".join(f"; {agent} {code(values[key])}" for agent, values in overrides.items() if key in values)
-        lines.append(f"| `{key}` | {code(field.default)}{by_agent} | {field.description}{choices(field.annotation)} |")
-    return "\n".join(lines) + "\n"
+def meaning(field: FieldInfo) -> str:
+    return f"{field.description}{choices(field.annotation)}"
+
+
+def by_owner(defaults: dict[str, object]) -> list[str]:
+    """Each distinct default, after the agents or rewards that have it."""
+    owners = defaultdict(list)
+    for owner, default in defaults.items():
+        owners[code(default)].append(owner)
+    return [f"{', '.join(names)} {default}" for default, names in owners.items()]
+
+
+def rows(prefix: str, fields: dict[str, FieldInfo]) -> list[str]:
+    """A row for each setting. An agent's own default follows the general one."""
+    lines = []
+    for name, field in fields.items():
+        key = prefix + name
+        of_agents = {agent: agent_class(agent).defaults.get(key, field.default) for agent in AGENTS}
+        differing = {agent: default for agent, default in of_agents.items() if default != field.default}
+        defaults = "; ".join([code(field.default), *by_owner(differing)])
+        lines.append(f"| `{key}` | {defaults} | {meaning(field)} |")
+    return lines
+
+
+def owned_rows(prefix: str, classes: dict[str, type]) -> list[str]:
+    """Of a section whose keys depend on the agent or the reward. Those that mean the same by a key share its row."""
+    defaults: dict[tuple[str, str], dict[str, object]] = defaultdict(dict)
+    for owner, owner_class in classes.items():
+        for name, field in owner_class.Settings.model_fields.items():
+            defaults[prefix + name, meaning(field)][owner] = field.default
+    return [f"| `{key}` | {'; '.join(by_owner(owned))} | {text} |" for (key, text), owned in defaults.items()]
+
+
+def section_rows(section: str) -> list[str]:
+    return rows(f"{section}.", Config.model_fields[section].annotation.model_fields)
+
+
+def table(introduction: str, lines: list[str]) -> str:
+    return "\n".join([introduction, HEADER, *lines, ""])
 
 
 def page() -> str:
-    parts = [INTRODUCTION, f"The presets in `conf/` are {', '.join(f'`{name}`' for name in presets())}.\n"]
-    for section in ("embeddings", "walk", "train", "reasoner", "forecast", *MEMBER_SECTIONS):
-        parts.append(table(section, section, Config.model_fields[section].annotation))
-    parts += [table(f"policy, for {name}", "policy", agent_class(name).Settings) for name in AGENTS]
-    for name in ("quality", "divine", "gail"):
-        title = f"rewards, for {name}"
-        if name == "quality":
-            title += " (DeepPath's and AttnPath's default)"
-        parts.append(table(title, "rewards", reward_class(name, agent_class("attnpath")).Settings))
-    parts.append(table("predictors, for a PyKEEN model called NAME", "predictors.NAME", PyKeenSettings))
-    return "\n".join(parts)
+    introduction = INTRODUCTION.format(presets=", ".join(f"`{name}`" for name in presets()))
+    general = {name: field for name, field in Config.model_fields.items() if field.description}
+    tables = [table(introduction, rows("", general))]
+    for section in ("reasoner", *MEMBER_SECTIONS, "forecast", "embeddings"):
+        tables.append(table(f"## {section}\n", section_rows(section)))
+    agents = {name: agent_class(name) for name in AGENTS}
+    rewards = {name: reward_class(name, agents["attnpath"]) for name in REWARDS}
+    of_agents = section_rows("walk") + section_rows("train") + owned_rows("policy.", agents)
+    tables.append(table("## Agents\n", of_agents))
+    tables.append(table("## Rewards\n\n`quality` is DeepPath's and AttnPath's own.\n", owned_rows("rewards.", rewards)))
+    tables.append(table("## PyKEEN models\n", rows("predictors.NAME.", PyKeenSettings.model_fields)))
+    return "\n".join(tables)
 
 
 if __name__ == "__main__":

@@ -135,22 +135,25 @@ def test_every_command_line_in_the_docs_has_only_its_commands_flags():
     assert [(command, rest) for command, rest in lines if flags(rest) - FLAGS[command] - {"--help"}] == []
 
 
-def test_the_references_options_belong_to_the_commands_that_it_names():
-    groups = {
-        "commands that read a graph": {"preview", "stats", "pretrain", "train", "tune", "complete", "audit"},
-        "commands that judge facts": {"predict", "explain", "score", "relate", "complete", "audit"},
-    }
+def test_the_reference_gives_each_command_exactly_its_options():
+    rows = table("reference.md", "| command | does")
+    listed = {code(usage)[0].split()[0]: flags(own) for usage, _, own, _ in rows}
+    taking_either = {code(usage)[0].split()[0] for usage, *_ in rows if "RUN_OR_GRAPH" in usage}
+    sentences = re.findall(r"\*(\w+)\* commands are (.*?) and those with a `RUN_OR_GRAPH`", page("reference.md"))
+    groups = {group: names(commands) | taking_either for group, commands in sentences}
     for options, of, _ in table("reference.md", "| options | of"):
-        assert flags(options) <= set().union(*FLAGS.values())
-        clause = re.split(r";|except|all but", of)[0]  # what follows holds for only some
-        commands = names(clause).union(*(members for words, members in groups.items() if words in clause))
+        commands = names(of).union(*(members for group, members in groups.items() if group in of))
         for command in commands:
-            # `complete` and `audit` take their graph as an argument.
-            assert flags(options) - {"--data"} <= FLAGS[command], command
-
-
-def test_the_docs_name_every_flag():
-    assert set().union(*FLAGS.values()) - flags(ALL_PAGES) == set()
+            listed[command] |= flags(options)
+        if of == "many commands":
+            for flag in flags(options):
+                having = [command for command in FLAGS if flag in FLAGS[command]]
+                assert len(having) >= 10, flag
+                for command in having:
+                    listed[command].add(flag)
+    for command in taking_either:
+        listed[command].remove("--data")  # its graph is an argument
+    assert listed == FLAGS
 
 
 def test_a_flag_for_reading_or_for_evidence_is_an_argument_of_the_same_name():
@@ -190,22 +193,22 @@ def test_the_figures_have_the_defaults_that_are_shown():
 def test_runs_data_and_explanations_have_their_documented_attributes(run, printed):
     rows = {row[0]: row[1] for row in table("reference.md", "| name | is")}
     assert lacking(run, names(rows["`Run`"])) == set()
-    assert lacking(run.data, names(rows["`Dataset`"]) - {"load", "r"}) == set()
+    assert lacking(run.data, names(rows["`Dataset`"]) - {"load"}) == set()
     assert lacking(run.explain("person 1", "firm 1"), printed["explain"]) == set()
 
 
 def test_a_users_classes_are_handed_what_the_docs_say(run):
-    rows = {row[0]: names(row[1]) for row in table("extending.md", "| | |")}
+    rows = {row[0]: names(row[1]) for row in table("extending.md", "| name | is")}
     data = kgpath.TrainingData.of(run.data, None, checkpoint=run.path)
     edge_table = EdgeTable.of(run.data.graph, "cpu")
     assert lacking(data, rows["`fit(data)`"] - {"data"}) == set()
-    assert lacking(data.graph, rows["`graph`"] | {"training_ids"}) == set()
+    assert lacking(data.graph, rows["`graph`"]) == set()
     assert lacking(Queries, rows["`queries`"]) == set()
-    assert lacking(Observation, rows["`observation`"] - {"None"}) == set()
-    assert lacking(Options, rows["`options`"] - {"None"}) == set()
+    assert lacking(Observation, rows["`observation`"]) == set()
+    assert lacking(Options, rows["`options`"]) == set()
     assert lacking(edge_table, lacking(Context, rows["`context`"])) == set()
     assert lacking(Rollout, ["queries", "query_index", "success", "active", "walks", "paths"]) == set()
-    handed = {"queries", "graph", "graph.training_ids", "observation", "options", "memory", "context"}
+    handed = {"queries", "graph", "observation", "options", "memory", "context"}
     overridden = names(" ".join(rows)) - handed
     assert lacking(kgpath.Agent, lacking(kgpath.Predictor, overridden)) == set()
 
