@@ -37,19 +37,19 @@ class _FixedSections(Settings):
     agent: str = "attnpath"
     reward: str = "default"
     predictor: Annotated[tuple[str, ...], ONE_OR_MORE] = Field(
-        (), description="Further members of the stack, each as `module:Class`."
+        (), description="Further members of the reasoner, each as `module:Class`."
     )
     seed: int = 0
     device: Literal["auto", "cpu", "cuda"] = "auto"
-    evaluate_on: Literal["test", "valid"] = Field("test", description="Choose valid while tuning.")
+    evaluate_on: Literal["test", "valid"] = Field("test", description="The facts that are scored.")
     scored_facts: int | None = Field(
         None, ge=1, description="The most held-out facts of a relation that are scored. If unset, all are."
     )
     own_fit: int | None = Field(
-        16, ge=1, description="Training facts from which a relation is fitted by itself. If unset, none is."
+        16, ge=1, description="A relation with fewer training facts is thin. If unset, all are."
     )
     patience: int = Field(
-        5000, ge=1, description="Queries that may add next to nothing to a list before `complete` stops searching."
+        5000, ge=1, description="`complete` stops after this many queries that add almost nothing to its list."
     )
     embeddings: EmbeddingSettings = EmbeddingSettings()
     walk: WalkSettings = WalkSettings()

@@ -16,12 +16,12 @@ _MOST_VALIDATION_PERIODS = 30
 class ForecastSettings(Settings):
     """What `train --forecast` learns, and how much work that may take."""
 
-    periods: int = Field(300, ge=1, description="The latest periods before validation that are learned from.")
-    examples: int = Field(16_000, ge=1, description="Facts and inverses from which the member `history` learns.")
-    epochs: float = Field(1.0, ge=0, description="The network's queries, for each fact and inverse. 0 leaves it out.")
-    max_queries: int = Field(200_000, ge=1, description="Large graphs get fewer, to stop here.")
+    periods: int = Field(300, ge=1, description="The number of recent periods to learn from.")
+    examples: int = Field(16_000, ge=1, description="Training examples for the member `history`.")
+    epochs: float = Field(1.0, ge=0, description="The network's passes over the facts. 0 leaves it out.")
+    max_queries: int = Field(200_000, ge=1, description="The most training queries.")
     depth: int = Field(2, ge=1, le=12, description="The network's layers.")
-    frontier: int = Field(48, ge=1, le=10**5, description="Entities from which a layer goes on.")
+    frontier: int = Field(48, ge=1, le=10**5, description="Entities that a layer expands.")
     edges: int = Field(384, ge=1, le=10**6, description="Edges that a layer follows.")
     validation_queries: int = Field(6000, ge=1, description="Queries that fit the probabilities.")
 
