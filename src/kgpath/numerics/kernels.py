@@ -9,11 +9,12 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from numba import njit
+from numba import njit, version_info
 from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.extending import is_jitted
 
-from kgpath.numerics.linking import linked
+from kgpath.numerics.linking import NEWEST_CHECKED, linked
 from kgpath.support.messages import are_collected, notice
 
 Scratch = TypeVar("Scratch")
@@ -47,10 +48,28 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     compiled = njit(**_OPTIONS)(function)
     if is_jitted(compiled):  # not under NUMBA_DISABLE_JIT
         try:
-            compiled.enable_caching()
+            _enable_caching(compiled)
         except RuntimeError:  # Numba can write neither to the package nor to the user's cache folder
             _CompilationNotice.text = _NOT_KEPT
     return compiled
+
+
+def _enable_caching(compiled: Any) -> None:
+    if version_info.short > NEWEST_CHECKED:
+        compiled.enable_caching()
+    else:
+        compiled._cache = _KernelCache(compiled.py_func)
+
+
+class _KernelCache(FunctionCache):
+    """Loads machine code without first setting up Numba's compiler, which takes an eighth of a short command.
+
+    A kernel needs none of that, since it does without Numba's runtime. Compiling one still sets it up.
+    """
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
 
 @cache
