@@ -3,10 +3,8 @@ BIN := .venv/bin
 
 .PHONY: demo test lint docs notebook
 
-demo: .venv/ready
-	KGPATH_OFFLINE=1 $(BIN)/kgpath pretrain --data sample
-	KGPATH_OFFLINE=1 $(BIN)/kgpath train --data sample --relation worksFor --out runs/demo --overwrite
-	$(BIN)/kgpath predict runs/demo --top 3
+demo: .venv/installed
+	$(BIN)/kgpath complete examples/staff.csv --top 3
 
 # Each of pytest's workers keeps to one core, or their threads would fight.
 test: .venv/ready
@@ -21,11 +19,17 @@ lint: .venv/ready
 docs: .venv/ready
 	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
 
-notebook: .venv/ready
+notebook: .venv/installed
 	$(BIN)/pip install --quiet -c constraints.txt -e ".[notebook]"
 	PATH="$(CURDIR)/$(BIN):$$PATH" jupyter lab notebooks
+
+# What a user needs. The development tools take much longer to install.
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -c constraints.txt -e ".[serve,rdf]"
+	touch $@
 
 .venv/ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet -c constraints.txt -e ".[dev]"
-	touch $@
+	touch $@ .venv/installed

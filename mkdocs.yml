@@ -37,26 +37,19 @@ validation:
 
 nav:
   - index.md
-  - Tutorials:
-      - tutorials/complete-and-audit.md
-      - tutorials/clean-an-extracted-graph.md
-      - tutorials/explore-attention.md
-      - tutorials/reproduce-and-extend.md
-      - glossary.md
+  - getting-started.md
   - Guides:
       - own-data.md
-      - curating.md
+      - missing-facts.md
+      - wrong-facts.md
       - duplicates.md
-      - merging.md
-      - constraints.md
-      - dates.md
-      - forecasting.md
       - reviewing.md
-      - serving.md
       - updating.md
+      - dates.md
       - attributes.md
+      - training.md
+      - serving.md
       - exploring.md
-      - experiments.md
       - reproducing.md
       - extending.md
   - Reference:
@@ -65,6 +58,7 @@ nav:
       - settings.md
       - formats.md
       - runs.md
+      - glossary.md
       - architecture.md
       - Changelog: repository/CHANGELOG.md
   - Methods:

@@ -1,3 +1,4 @@
+import json
 import re
 import runpy
 import shlex
@@ -5,14 +6,16 @@ import shutil
 from pathlib import Path
 
 import pytest
-from described import library
+from fastapi.testclient import TestClient
 from helpers import TINY, TINY_AGENTS, staff
-from ruled import company
 
 import kgpath
 from kgpath.api import pretraining, training
 from kgpath.cli import main
 from kgpath.config.resolution import resolve
+from kgpath.server.application import application
+from kgpath.storage.review_file import Reviews
+from kgpath.storage.reviews import default_reviews
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -41,83 +44,9 @@ def test_every_relative_link_leads_somewhere():
     assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
 
 
-@pytest.fixture
-def follow(tmp_path, monkeypatch):
-    """Run a page's offline commands and Python examples in order, in a scratch folder and at tiny sizes."""
-    monkeypatch.chdir(tmp_path)
-    shutil.copytree(ROOT / "examples", "examples")
-
-    def shrunk(chosen, **named):
-        return resolve(chosen | TINY | TINY_AGENTS[chosen.get("agent", "attnpath")] | SMALL_BUDGETS, **named)
-
-    monkeypatch.setattr(pretraining, "resolve", shrunk)
-    monkeypatch.setattr(training, "resolve", shrunk)
-
-    def run(page, full_size=False):
-        if full_size:
-            monkeypatch.setattr(training, "resolve", resolve)
-        variables = {"kgpath": kgpath}
-        count = 0
-        for language, block in re.findall(r"^```(sh|python)\n(.*?)^```", (ROOT / page).read_text("utf-8"), re.M | re.S):
-            if module := re.match(r"# (\w+\.py)\n", block):
-                Path(module[1]).write_text(block)
-            elif language == "python":
-                exec(block, variables)
-            for command in re.findall(r"^kgpath (?!.*(?:nell-995|--cluster|serve ))(.*)", block, re.M):
-                with pytest.raises(SystemExit) as stopped:
-                    main(shlex.split(command, comments=True))
-                assert stopped.value.code == 0, command
-            count += 1
-        return count
-
-    return run
-
-
-def test_the_own_data_page_works(follow, capsys):
-    graph = staff(names=["alphazine"]).replace({"worksFor": "treats", "firm 0": "beta fever"})
-    graph.to_csv("my_graph.csv", index=False)
-    graph.replace({"person 1": "a new drug"}).to_csv("my_graph_v2.csv", index=False)
-    Path("drugs.csv").write_text("head\nalphazine\n")
-    Path("pairs.csv").write_text("head,tail\nalphazine,firm 1\n")
-    follow("docs/own-data.md")
-    assert "alphazine -memberOf-> team 0 -teamOf-> beta fever" in capsys.readouterr().out
-
-
-def test_the_curating_page_works(follow, capsys):
-    renamed = {"worksFor": "treats", "firm 0": "beta fever", "memberOf": "targets", "team 1": "GAM1"}
-    staff(120, names=["alphazine"]).replace(renamed).drop(index=9).to_csv("my_graph.csv", index=False)
-    Path("rejected.csv").write_text("person 1,treats,firm 2\n")
-    Path("rejected_stored.csv").write_text("person 1,treats,firm 1\n")
-    Path("additions.csv").write_text("betazine,targets,team 2\n")
-    Path("diseases.csv").write_text("beta fever\nfirm 2\n")
-    follow("docs/curating.md")
-    assert "betazine -targets-> team 2 -teamOf-> firm 2" in capsys.readouterr().out
-
-
-def test_the_attributes_page_works(follow, capsys):
-    for name, table in zip(("books", "blurbs", "dates"), library(), strict=True):
-        table.to_csv(f"{name}.csv", index=False)
-    Path("new_blurbs.csv").write_text("a new book,notes on the cello sonata\n")
-    airports = ["LIS", "MAD", "PMI", "SVQ", "CDG", "FRA", "FCO"]
-    routes = [f"{start},route,{end}" for start in airports for end in airports[1:] if start not in (end, "LIS")]
-    Path("flights.csv").write_text("\n".join(["head,relation,tail", *routes, "LIS,route,MAD"]))
-    Path("airports.csv").write_text("id,name,country,runways\nMAD,,ES,4\nPMI,Palma,ES,2\nSVQ,,ES,1\nCDG,,FR,4\n")
-    follow("docs/attributes.md")
-    printed = capsys.readouterr().out
-    assert "a new book -keptOn-> shelf 1" in printed
-    assert re.findall(r"%  LIS -route-> (\w+)", printed) == ["Palma"]
-
-
-def test_the_experiments_page_works(follow, capsys):
-    staff(25).query("relation != 'likes'").to_csv("my_graph.csv", index=False)
-    follow("docs/experiments.md")
-    assert "(2) runs/no-flow: 3 seeds; reasoner.without=['flow']" in capsys.readouterr().out
-
-
-def test_the_exploring_page_works(follow):
-    kgpath.train("sample", "worksFor", seed=1, out="runs/other")
-    follow("docs/exploring.md")
-    assert Path("runs/two/report.html").exists()
+def blocks_of(page):
+    """The language, the title and the text of each fenced block."""
+    return re.findall(r'^```(\w+)(?: title="(.*?)")?\n(.*?)^```', (ROOT / page).read_text("utf-8"), re.M | re.S)
 
 
 def shown_but_not_printed(page, printed):
@@ -126,45 +55,120 @@ def shown_but_not_printed(page, printed):
     def outline(text):
         return re.sub(r"[<\d.,%]*\d[%]?", "0", " ".join(text.split())).replace("contradicted", "unsupported")
 
-    blocks = re.findall(r"^```text\n(.*?)^```", (ROOT / page).read_text("utf-8"), re.M | re.S)
-    assert blocks
-    return [line for line in "".join(blocks).splitlines() if line != "..." and outline(line) not in outline(printed)]
+    shown = [line for language, _, block in blocks_of(page) if language == "text" for line in block.splitlines()]
+    assert shown
+    return [line for line in shown if line != "..." and outline(line) not in outline(printed)]
 
 
-def test_the_curators_tutorial_prints_what_it_shows(follow, capsys):
-    follow(page := "docs/tutorials/complete-and-audit.md", full_size=True)
-    assert shown_but_not_printed(page, capsys.readouterr().out) == []
+def shrunk(chosen, **named):
+    """Settings at tiny sizes, unless nothing is trained anyway."""
+    if chosen.get("flow.epochs") == 0:
+        return resolve(chosen, **named)
+    return resolve(chosen | TINY | TINY_AGENTS[chosen.get("agent", "attnpath")] | SMALL_BUDGETS, **named)
 
 
-def test_the_constraints_page_prints_what_it_shows(follow, capsys):
-    company().to_csv("company.csv", index=False)
-    follow(page := "docs/constraints.md")
-    assert shown_but_not_printed(page, capsys.readouterr().out) == []
+def client_of(folder):
+    app = application(kgpath.open_run(folder), Reviews(default_reviews(Path(folder))))
+    return TestClient(app, base_url="http://127.0.0.1:8000")
 
 
-@pytest.mark.parametrize("page", ["docs/tutorials/clean-an-extracted-graph.md", "docs/duplicates.md"])
-def test_the_pages_on_duplicates_print_what_they_show(follow, capsys, page):
-    follow(page, full_size=True)
-    assert shown_but_not_printed(page, capsys.readouterr().out) == []
+def review(folder):
+    """Do what the tutorial asks of its reader: accept two missing facts, and replace three doubtful ones."""
+    with client_of(folder) as client:
+        doubtful = client.get("/api/audit?top=3").json()
+        accepted = client.get("/api/complete?top=2").json() + [row["instead"][0] for row in doubtful]
+        for decision, rows in {"accepted": accepted, "rejected": doubtful}.items():
+            for row in rows:
+                fact = {role: row[role] for role in ("head", "relation", "tail")}
+                client.post("/api/decisions", json=fact | {"decision": decision}).raise_for_status()
 
 
-@pytest.mark.parametrize("page", ["docs/dates.md", "docs/forecasting.md"])
-def test_the_pages_on_time_print_what_they_show(follow, capsys, page):
-    follow(page, full_size=True)
-    assert shown_but_not_printed(page, capsys.readouterr().out) == []
+def run_command(command):
+    arguments = shlex.split(command, comments=True)
+    if arguments[0] == "serve":
+        review(arguments[1])
+        return
+    with pytest.raises(SystemExit) as stopped:
+        main(arguments)
+    assert stopped.value.code == (2 if command.endswith("# refused") else 0), command
 
 
-def test_the_attention_tutorial_works(follow, capsys):
-    follow("docs/tutorials/explore-attention.md")
-    assert "'flow_untrained': " in capsys.readouterr().out
+@pytest.fixture
+def follow(tmp_path, monkeypatch, capsys):
+    """Run a page's commands and Python examples in order, in a scratch folder, and return what they print."""
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "examples", "examples")
+    monkeypatch.setattr("kgpath.answering.duplicates.is_installed", lambda: False)  # as after `make demo`
+
+    def run(page, full_size=False):
+        for module in (pretraining, training):
+            monkeypatch.setattr(module, "resolve", resolve if full_size else shrunk)
+        variables = {}
+        for language, title, block in blocks_of(page):
+            if title:
+                Path(title).write_text(block)
+            elif language == "python":
+                exec(block, variables)
+            elif language == "sh":
+                for command in re.findall(r"^kgpath (.*)", block, re.M):
+                    run_command(command)
+        return "".join(capsys.readouterr())
+
+    return run
 
 
-def test_the_papers_tutorial_prints_the_tables_that_it_shows(follow, capsys):
-    follow(page := "docs/tutorials/reproduce-and-extend.md")
-    assert shown_but_not_printed(page, capsys.readouterr().out) == []
+@pytest.mark.parametrize("name", ["own-data", "missing-facts", "wrong-facts", "duplicates", "updating", "dates"])
+def test_a_guide_prints_what_it_shows(follow, name):
+    page = f"docs/{name}.md"
+    assert shown_but_not_printed(page, follow(page, full_size=True)) == []
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/reference.md"])
-def test_the_examples_work(follow, page):
-    assert follow(page)
+def test_the_tutorial_leads_to_a_clean_graph(follow):
+    page = "docs/getting-started.md"
+    printed = follow(page, full_size=True)
+    assert shown_but_not_printed(page, printed) == []
+    assert "5 added and 3 removed" in printed
+    with client_of("runs/extracted") as client:
+        clean = client.get("/api/decisions/graph.csv").text
+    assert "Rosalind Pemberton,lives in,Belmouth" in clean
+    for flaw in ("Belmouth,lives in", "TIMB", "is working at"):
+        assert flaw not in clean
+
+
+def test_the_readme_prints_what_it_shows(follow):
+    (demo,) = re.findall(r"^demo:.*\n\t\$\(BIN\)/kgpath (.*)", (ROOT / "Makefile").read_text(), re.M)
+    assert f"`kgpath {demo}`" in (ROOT / "README.md").read_text("utf-8")
+    run_command(demo)
+    printed = follow("README.md", full_size=True)
+    assert shown_but_not_printed("README.md", printed) == []
+    assert "Updated runs/mine" in printed
+
+
+def test_the_attributes_page_prints_what_it_shows(follow):
+    page = "docs/attributes.md"
+    assert shown_but_not_printed(page, follow(page)) == []
+
+
+def test_the_training_page_prints_what_it_shows(follow):
+    staff(25).query("relation != 'likes'").to_csv("examples/staff.csv", index=False)
+    page = "docs/training.md"
+    assert shown_but_not_printed(page, follow(page)) == []
+
+
+def test_the_exploring_page_prints_what_it_shows(follow):
+    page = "docs/exploring.md"
+    assert shown_but_not_printed(page, follow(page)) == []
+
+
+def test_the_serving_page_shows_a_real_answer(follow):
+    kgpath.complete("examples/staff.csv", top=1)
+    page = (ROOT / "docs/serving.md").read_text("utf-8")
+    address, shown = re.search(r"curl '(.*)'\n```\n\n```json\n\[(.*), \"probability\"", page).groups()
+    with client_of("runs/staff") as client:
+        (answer,) = client.get(address).json()
+    assert json.loads(shown + "}").items() <= answer.items()
+
+
+def test_the_references_example_works(follow):
+    follow("docs/reference.md")
     assert any(Path("runs").iterdir())

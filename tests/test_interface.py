@@ -267,7 +267,7 @@ def test_the_rows_and_metrics_are_those_of_the_evaluation_page(printed):
 def test_the_routes_take_their_documented_arguments(run, tmp_path):
     paths = application(run, Reviews(tmp_path / "reviews.sqlite")).openapi()["paths"]
     documented = set()
-    for routes, takes in [*table("serving.md", "| route |"), *table("reviewing.md", "| route |")]:
+    for routes, takes in table("serving.md", "| route |"):
         routes = routes.replace("WHICH.KIND", "{which}.{kind}")
         found = re.findall(r"/[^`]+", routes)
         documented.update(found)

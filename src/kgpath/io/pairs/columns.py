@@ -1,4 +1,12 @@
-"""What the columns of a table of pairs mean."""
+"""What the columns of a table of pairs mean.
+
+first, second          the one to keep and the other, or a header of `_KEPT` and one of `_MERGED`
+first_id, second_id    they decide where they are filled
+verdict                which rows are merged. An empty cell is undecided. Without the column, all are merged.
+inverse                whether the second relation's facts are turned round
+of                     entities or relations, for names that are both
+probability            it selects nothing
+"""
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress

@@ -1,4 +1,9 @@
-"""Keeping each fact on its side of the split while others come and go."""
+"""Keeping each fact on its side of the split while others come and go.
+
+A new fact is drawn as in training, or goes where its mirror is. One that kgpath suggested goes to training, unless its
+mirror is held out. Facts that merging makes equal are held out if one of them was. A fact that the data's own split has
+moved keeps its old side, so only a new training uses the new split.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
