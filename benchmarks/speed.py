@@ -78,7 +78,7 @@ def forward_pass(graph, model, budget, batches) -> dict:
     from kgpath.graph.queries import Query
     from kgpath.members.flow.computed import Computed
     from kgpath.members.flow.scoring import QuerySearch
-    from kgpath.members.flow.search import Network
+    from kgpath.members.flow.network import Network
 
     net = Network.of(graph.spans, graph.passable, model.weights, budget)
     width = model.width

@@ -17,6 +17,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from kgpath.numerics.alignment import LINE
+
 _ROW = "simd_row"
 _SQUARE = "simd_square"
 _FUSED = ("contract",)  # lets LLVM fuse a product with the sum that it goes into
@@ -133,13 +135,25 @@ def _vector_times_matrix(builder: ir.IRBuilder, vector: ir.Value, matrix: ir.Val
 
 
 def _matrix_times_vector(builder: ir.IRBuilder, matrix: ir.Value, vector: ir.Value) -> ir.Value:
+    """The rows' products are summed all together, by halving, which takes far fewer shuffles than one at a time."""
     width = vector.type.count
-    result = vector.type(None)
+    padded = 1 << (width - 1).bit_length()
+    zeros = vector.type(None)
+    sums = [_lanes(padded)(None)] * padded
     for position in range(width):
         row = builder.load(_pointer(builder, matrix, width, position), align=4)
-        term = _sum(builder, builder.fmul(row, vector, flags=_FUSED))
-        result = builder.insert_element(result, term, ir.IntType(32)(position))
-    return result
+        sums[position] = _shuffle(builder, builder.fmul(row, vector), zeros, range(padded))
+    while len(sums) > 1:
+        pairs = list(zip(sums[::2], sums[1::2], strict=True))
+        even = [_shuffle(builder, *pair, range(0, 2 * padded, 2)) for pair in pairs]
+        odd = [_shuffle(builder, *pair, range(1, 2 * padded, 2)) for pair in pairs]
+        sums = list(map(builder.fadd, even, odd))
+    return _shuffle(builder, sums[0], sums[0], range(width))
+
+
+def _shuffle(builder: ir.IRBuilder, first: ir.Value, second: ir.Value, lanes: range) -> ir.Value:
+    """Those `lanes` of the two vectors, laid end to end."""
+    return builder.shuffle_vector(first, second, ir.VectorType(ir.IntType(32), len(lanes))(list(lanes)))
 
 
 _define((operator.add, operator.iadd), lambda builder, a, b: builder.fadd(a, b, flags=_FUSED))
@@ -193,6 +207,22 @@ def add_outer(_: Any, matrix: Any, a: Any, b: Any) -> Any:
             builder.store(builder.fadd(builder.load(row, align=4), term, flags=_FUSED), row, align=4)
 
     return types.none(matrix, a, b), _lowering(emit)
+
+
+@_operation
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Ask the processor to bring `array[index]` into its cache. The index may lie beyond the array."""
+
+    def emit(context: Any, builder: ir.IRBuilder, _: Any, arguments: list[ir.Value]) -> None:
+        item = builder.gep(context.make_array(array)(context, builder, arguments[0]).data, [arguments[1]])
+        number = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, number, number, number])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for offset in range(0, context.get_abi_sizeof(context.get_data_type(array.dtype)), LINE):
+            line = cgutils.pointer_add(builder, item, offset, cgutils.voidptr_t)
+            builder.call(function, [line, number(0), number(3), number(1)])  # data, to be read soon
+
+    return types.none(array, types.intp), emit
 
 
 @type_callable(operator.setitem)

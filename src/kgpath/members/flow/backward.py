@@ -27,9 +27,8 @@ from kgpath.members.flow.computed import (
     begin_query,
     end_query,
 )
-from kgpath.members.flow.hiding import Hidden, hide
-from kgpath.members.flow.search import (
-    LOG_MASS_SCALE,
+from kgpath.members.flow.hiding import Hidden, hide, log_of, visible_size
+from kgpath.members.flow.network import (
     Network,
     entry_of,
     film_of,
@@ -39,14 +38,21 @@ from kgpath.members.flow.search import (
     prior_by_entity_of,
     prior_of,
     relation_of,
-    sent,
     signature,
-    weight_of,
+)
+from kgpath.members.flow.search import (
+    LOG_MASS_SCALE,
+    arrivals_after,
+    edges_of_layer,
+    options_of_layer,
+    senders_of,
+    sent,
 )
 from kgpath.members.flow.signatures import computed_signature_backward, signature_backward
 from kgpath.members.flow.tape import Tape, trace_of
-from kgpath.members.flow.trace import NOWHERE, START, Trace, TraceSizes, aligned
+from kgpath.members.flow.trace import NOWHERE, START, Trace, TraceSizes
 from kgpath.members.flow.weights import INVERSE, Weights
+from kgpath.numerics.alignment import aligned_zeros
 from kgpath.numerics.kernels import inlined, inner, kernel
 from kgpath.numerics.simd import add_outer, copy, dot, maximum, mean, where_above, zeros_like
 
@@ -58,20 +64,23 @@ class TraceGradient(NamedTuple):
         state: Of an arrival's state.
         log_mass: Of the log of its mass.
         option: Of the log of the mass on an option's edges.
+        sent: Of the x that a sender sends.
     """
 
     needed: np.ndarray
     state: np.ndarray
     log_mass: np.ndarray
     option: np.ndarray
+    sent: np.ndarray
 
     @classmethod
     def empty(cls, most: TraceSizes, row: np.dtype) -> "TraceGradient":
         return cls(
             needed=np.zeros(most.arrivals, bool),
-            state=aligned(most.arrivals, row),
+            state=aligned_zeros((most.arrivals,), row),
             log_mass=np.empty(most.arrivals, np.float32),
             option=np.empty(most.options, np.float32),
+            sent=aligned_zeros((most.senders,), row),
         )
 
 
@@ -98,7 +107,7 @@ def batch_backward(
 ) -> None:
     """Add to `d_w` and `d_computed` what follows from the gradients of `batch_forward`'s results.
 
-    Where no gradient of `computed` is wanted, `d_computed` is a `Computed.zero`, which takes all and is thrown away.
+    Where no gradient of `computed` is wanted, `d_computed` is a `Computed.zero`, and is thrown away.
     """
     # The last traces are the likeliest to be still in the processor's cache.
     for row in range(len(batch.entity) - 1, -1, -1):
@@ -117,7 +126,8 @@ def batch_backward(
             d_prior += signature(net, asked, hidden, candidate.entity) * d_score
             _signature_backward(net, hidden, candidate.entity, prior * d_score, d)
             if candidate.arrival != NOWHERE:
-                _readout_backward(net.w, trace, d_trace, asked, candidate.arrival, d_score, d)
+                d_state = _readout_backward(net.w, tape.candidate_state[row, column], asked, d_score, d)
+                _add_to_arrival(d_trace, candidate.arrival, d_state, np.float32(0))
             if column < ANSWERS:
                 _total_mass_backward(trace, d_trace, candidate.arrival, d_mass[row, column])
         _add_to_own(d, d.w.prior, PRIOR, d_prior)
@@ -139,7 +149,8 @@ def _add_to_own(d: Gradient, d_learned: np.ndarray, vector: int, gradient: Any) 
 def _add_to_row(d: Gradient, d_learned: np.ndarray, vector: int, edge_type: int, gradient: Any) -> None:
     """To a vector of any edge type."""
     d_learned[edge_type] += gradient
-    d.asked.by_row[d.asked.lookup.row_of[edge_type], vector] += gradient
+    if len(d.asked.by_row) > 1:
+        d.asked.by_row[d.asked.lookup.row_of[edge_type], vector] += gradient
 
 
 @inlined
@@ -161,15 +172,14 @@ def _add_to_arrival(d_trace: TraceGradient, arrival: int, d_state: Any, d_log_ma
 
 
 @inner
-def _readout_backward(
-    w: Weights, trace: Trace, d_trace: TraceGradient, asked: Asked, arrival: int, d_score: float, d: Gradient
-) -> None:
-    hidden = trace.state[arrival] @ w.hidden[0] + hidden_shift_of(w, asked)
+def _readout_backward(w: Weights, state: Any, asked: Asked, d_score: float, d: Gradient) -> Any:
+    """Returns the gradient of the `state`."""
+    hidden = state @ w.hidden[0] + hidden_shift_of(w, asked)
     d_hidden = where_above(hidden, 0, w.output[0] * d_score, 0)
     d.w.output[0] += maximum(hidden, 0) * d_score
     _add_to_own(d, d.w.hidden_shift, HIDDEN_SHIFT, d_hidden)
-    add_outer(d.w.hidden[0], trace.state[arrival], d_hidden)
-    _add_to_arrival(d_trace, arrival, w.hidden[0] @ d_hidden, np.float32(0))
+    add_outer(d.w.hidden[0], state, d_hidden)
+    return w.hidden[0] @ d_hidden
 
 
 @inlined
@@ -186,8 +196,11 @@ def _search_backward(
     """Carry the gradients of states and masses back through the layers, to the tables."""
     for layer in range(len(net.w.transform) - 1, -1, -1):
         _receive_backward(net, trace, d_trace, layer, asked, hidden, d)
-        for sender in range(trace.senders_by_layer[layer], trace.senders_by_layer[layer + 1]):
-            _sender_backward(net, trace, d_trace, layer, asked, np.int64(sender), d)
+        _send_backward(net.w, trace, d_trace, layer, asked, d)
+        for sender in senders_of(trace, layer):
+            if d_trace.needed[trace.senders[sender].arrival]:
+                _attention_backward(net, trace, d_trace, layer, asked, hidden, sender, d)
+                _transform_backward(net.w, trace, d_trace, layer, asked, sender, d)
     if d_trace.needed[START]:
         _add_to_own(d, d.w.start, ORIGIN, copy(d_trace.state[START]))
         _entry_backward(net, trace.arrivals[START].entity, asked, hidden, copy(d_trace.state[START]), d)
@@ -205,7 +218,7 @@ def _entry_backward(net: Network, entity: int, asked: Asked, hidden: Hidden, d_s
 def _receive_backward(
     net: Network, trace: Trace, d_trace: TraceGradient, layer: int, asked: Asked, hidden: Hidden, d: Gradient
 ) -> None:
-    for index in range(trace.arrivals_by_step[layer + 1], trace.arrivals_by_step[layer + 2]):
+    for index in arrivals_after(trace, layer + 1):
         if not d_trace.needed[index]:
             continue
         arrival = trace.arrivals[index]
@@ -215,68 +228,89 @@ def _receive_backward(
         else:
             _add_to_arrival(d_trace, arrival.previous, d_state, np.float32(0))
         d.w.by_mass[layer] += d_state * arrival.log_mass
-        d.w.by_count[layer] += d_state * arrival.log_count
+        d.w.by_count[layer] += d_state * log_of(arrival.count)
         d.w.arrived[layer] += d_state
         d_trace.log_mass[index] += LOG_MASS_SCALE * dot(d_state, net.w.by_mass[layer])
 
 
 @inner
-def _sender_backward(
-    net: Network, trace: Trace, d_trace: TraceGradient, layer: int, asked: Asked, sender: int, d: Gradient
-) -> None:
-    """Through one sender's messages, then its attention, and then its layer normalisation."""
-    w = net.w
-    options = range(trace.senders[sender].first_option, trace.senders[sender + 1].first_option)
-    x = sent(w, trace, layer, asked, sender)
-    d_x = zeros_like(x)
-    d_log_mass = np.float32(0)
-    sender_is_needed = False
+def _send_backward(w: Weights, trace: Trace, d_trace: TraceGradient, layer: int, asked: Asked, d: Gradient) -> None:
+    """Through the edges that lead to needed arrivals, whose senders are then needed too."""
+    film = film_of(w, layer, asked)
+    for sender in senders_of(trace, layer):
+        d_trace.sent[sender] = zeros_like(film)
+    for option in options_of_layer(trace, layer):
+        d_trace.option[option] = 0
+    for index in edges_of_layer(trace, layer):
+        edge = trace.edges[index]
+        if not d_trace.needed[edge.target]:
+            continue
+        target = trace.arrivals[edge.target]
+        d_log_mass = d_trace.log_mass[edge.target] * (edge.mass / target.mass)
+        d_trace.option[edge.option] += d_log_mass
+        _add_to_arrival(d_trace, trace.senders[edge.sender].arrival, zeros_like(film), np.float32(0))
+        d_message = d_trace.state[edge.target] * (edge.weight / target.weight)
+        d_trace.sent[edge.sender] += d_message * relation_of(w, layer, asked, edge.edge_type)
+        d_relation = d_message * sent(trace, edge.sender, film)
+        _add_to_row(d, d.w.relation[layer], RELATION + PER_LAYER * layer, edge.edge_type, d_relation)
+        if edge.edge_type ^ asked.edge_type <= INVERSE:
+            d.w.kin_relation[layer, edge.edge_type ^ asked.edge_type] += d_relation
 
-    for index in options:
-        option = trace.options[index]
-        d_trace.option[index] = 0
-        d_message = zeros_like(x)
-        option_is_needed = False
-        for edge in range(option.first_edge, option.first_edge + option.taken):
-            target = trace.targets[edge]
-            if d_trace.needed[target]:
-                option_is_needed = True
-                arrival = trace.arrivals[target]
-                d_message += d_trace.state[target] * (weight_of(option.mass) / arrival.weight)
-                d_trace.option[index] += d_trace.log_mass[target] * (option.mass / arrival.mass)
-        if option_is_needed:
-            sender_is_needed = True
-            edge_type = net.spans.edge_type[option.span]
-            d_x += d_message * relation_of(w, layer, asked, edge_type)
-            d_log_mass += d_trace.option[index]
-            _add_to_row(d, d.w.relation[layer], RELATION + PER_LAYER * layer, edge_type, d_message * x)
-            if edge_type ^ asked.edge_type <= INVERSE:
-                d.w.kin_relation[layer, edge_type ^ asked.edge_type] += d_message * x
-    if not sender_is_needed:
+
+@inner
+def _attention_backward(
+    net: Network,
+    trace: Trace,
+    d_trace: TraceGradient,
+    layer: int,
+    asked: Asked,
+    hidden: Hidden,
+    index: int,
+    d: Gradient,
+) -> None:
+    """From the mass on a sender's options to its own mass, and through their softmax to its x."""
+    w = net.w
+    sender = trace.senders[index]
+    d_log_mass = np.float32(0)
+    for option in range(sender.first_option, trace.senders[index + 1].first_option):
+        d_log_mass += d_trace.option[option]
+    d_trace.log_mass[sender.arrival] += d_log_mass
+    if net.budget.uniform:
         return
 
-    if not net.budget.uniform:
-        probe = x + focus_of(w, layer, asked)
-        d_probe = zeros_like(x)
-        d_size_logit = np.float32(0)
-        for index in options:
-            option = trace.options[index]
-            edge_type = net.spans.edge_type[option.span]
-            d_logit = d_trace.option[index] - option.attention * d_log_mass
-            d_probe += key_of(w, layer, asked, edge_type, option.log_size) * d_logit
-            d_size_logit += option.log_size * d_logit
+    probe = sent(trace, index, film_of(w, layer, asked)) + focus_of(w, layer, asked)
+    d_probe = zeros_like(probe)
+    d_by_size = np.float32(0)
+    entity = trace.arrivals[sender.arrival].entity
+    option = np.int64(sender.first_option)
+    for span in range(net.spans.first[entity], net.spans.first[entity + 1]):
+        size, log_size = visible_size(net.spans, hidden, span)
+        if size:
+            edge_type = net.spans.edge_type[span]
+            attention = sender.share * trace.odds[np.uint32(option)]
+            d_logit = d_trace.option[np.uint32(option)] - attention * d_log_mass
+            d_probe += key_of(w, layer, asked, edge_type) * d_logit
+            d_by_size += log_size * d_logit
             _add_to_row(d, d.w.key[layer], KEY + PER_LAYER * layer, edge_type, probe * d_logit)
             if edge_type ^ asked.edge_type <= INVERSE:
                 d.w.kin_key[layer, edge_type ^ asked.edge_type] += probe * d_logit
-        d.w.size_key[layer] += probe * d_size_logit
-        _add_to_own(d, d.w.focus[layer], FOCUS + PER_LAYER * layer, d_probe)
-        d_x += d_probe
+            option += 1
+    d.w.size_key[layer] += probe * d_by_size
+    d_probe += w.size_key[layer] * d_by_size
+    _add_to_own(d, d.w.focus[layer], FOCUS + PER_LAYER * layer, d_probe)
+    d_trace.sent[index] += d_probe
 
+
+@inner
+def _transform_backward(
+    w: Weights, trace: Trace, d_trace: TraceGradient, layer: int, asked: Asked, sender: int, d: Gradient
+) -> None:
+    """From a sender's x, through its layer normalisation, to its state."""
     normed = trace.normed[sender]
-    source = trace.senders[sender].arrival
+    d_x = d_trace.sent[sender]
     _add_to_own(d, d.w.film[layer], FILM + PER_LAYER * layer, d_x * maximum(normed, 0))
     d_normed = where_above(normed, 0, d_x * film_of(w, layer, asked), 0)
     d_mixed = (d_normed - mean(d_normed) - normed * mean(d_normed * normed)) * trace.senders[sender].scale
     d.w.shift[layer] += d_mixed
-    add_outer(d.w.transform[layer], trace.state[source], d_mixed)
-    _add_to_arrival(d_trace, source, w.transform[layer] @ d_mixed, d_log_mass)
+    add_outer(d.w.transform[layer], trace.sender_state[sender], d_mixed)
+    d_trace.state[trace.senders[sender].arrival] += w.transform[layer] @ d_mixed

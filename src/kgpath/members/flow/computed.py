@@ -10,6 +10,7 @@ import numpy as np
 
 from kgpath.members.flow.counts.clues import CLUES, Clues
 from kgpath.members.flow.counts.rules import OWN_ROW
+from kgpath.numerics.alignment import aligned_zeros
 from kgpath.numerics.arrays import Ints
 from kgpath.numerics.kernels import inlined, inner
 from kgpath.numerics.simd import rows
@@ -74,7 +75,8 @@ class Computed(NamedTuple):
             parts = np.array([[0, 0, len(entities)]])
             return cls(own[None], by_row, row_types, np.array([0, len(by_row)]), entities, values, parts)
         own = np.stack([table.own for table in tables])
-        by_row = np.concatenate([table.by_row for table in tables])
+        by_row = aligned_zeros((sum(len(table.by_row) for table in tables), *tables[0].by_row.shape[1:]))
+        np.concatenate([table.by_row for table in tables], out=by_row)
         return cls.laid_out([table.edge_types for table in tables], asked, clues)._replace(own=own, by_row=by_row)
 
     @classmethod
@@ -95,8 +97,8 @@ class Computed(NamedTuple):
     def zero(cls, depth: int, width: int, queries: int) -> "Computed":
         """That of a network whose tables are all learned."""
         return cls(
-            own=np.zeros((1, FILM + PER_LAYER * depth, width), np.float32),
-            by_row=np.zeros((1, KEY + PER_LAYER * depth, width), np.float32),
+            own=aligned_zeros((1, FILM + PER_LAYER * depth, width)),
+            by_row=aligned_zeros((1, KEY + PER_LAYER * depth, width)),
             row_types=np.zeros(1, np.int64),
             first_row=np.arange(2),
             clued=np.empty(0, np.int64),

@@ -13,6 +13,7 @@ from kgpath.members.flow.computed import TypeTables
 from kgpath.members.flow.counts.profile import Profile
 from kgpath.members.flow.counts.rules import OWN_ROW
 from kgpath.members.flow.weights import Table
+from kgpath.numerics.alignment import aligned
 
 _EPSILON = 1e-5
 
@@ -69,7 +70,7 @@ def tables_of(encoder: Encoder[np.ndarray], profile: Profile) -> TypeTables:
     """Those of one edge type."""
     rows = np.arange(len(profile.features))
     own, by_row = encode(encoder, profile.features, profile.summary[None], [0], [OWN_ROW], rows ^ 1)
-    return TypeTables(own[0], by_row, profile.rules.edge_types)
+    return TypeTables(aligned(own[0]), aligned(by_row), profile.rules.edge_types)
 
 
 def _normalised(state: Any) -> Any:

@@ -4,25 +4,24 @@ Negatives are drawn in proportion to exp(score). A softmax loss over them has an
 pass need visit only what those few depend on. Nothing here costs more with more entities.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from kgpath.graph.spans import NOTHING, Spans, find_span
 from kgpath.members.flow.batch import ANSWERS, NO_SCORE, QueryBatch
-from kgpath.members.flow.computed import Computed, Lookup, begin_query, end_query
-from kgpath.members.flow.hiding import hide
-from kgpath.members.flow.search import Network, forget_arrivals, prior_of, readout, search, signature
+from kgpath.members.flow.computed import Asked, Computed, Lookup, begin_query, end_query
+from kgpath.members.flow.hiding import Hidden, hide
+from kgpath.members.flow.network import Network, prior_of, signature
+from kgpath.members.flow.search import forget_arrivals, readout, search
 from kgpath.members.flow.tape import Tape, has_room, keep_trace, trace_of
 from kgpath.members.flow.trace import NOWHERE, START, Trace, TraceSizes
+from kgpath.numerics.exponential import exponentiate
 from kgpath.numerics.kernels import inlined, inner, kernel
-from kgpath.numerics.simd import dot
+from kgpath.numerics.simd import copy, dot
 
 _UNREACHED = 512
 """How many entities are scored to stand for all that the mass does not reach. A round number, not tuned."""
-
-_NEGLIGIBLE = 16
-"""A negative that scores this far below the best is never drawn: exp(-16) is about the precision of a float32."""
 
 
 class NegativePool(NamedTuple):
@@ -66,17 +65,15 @@ def batch_forward(
         entity = batch.entity[row]
         asked = begin_query(computed, row, batch.edge_type[row], lookup)
         hidden = hide(net.spans, entity, asked.edge_type, NOTHING)
-        keep_trace(tape, row, trace, search(net, trace, entity, asked, hidden))
         prior = prior_of(net, entity, asked, hidden)
+        search(net, trace, entity, asked, hidden, prior)
+        keep_trace(tape, row, trace)
 
         known_span = find_span(known, entity, asked.edge_type)
         _mark_answers(known, known_span, batch.answers[row], pool.is_answer, True)
-        count, log_stride = _fill_pool(trace, batch.draws[row, 0], pool)
+        count = _pool_reached(net, trace, asked, pool)
+        count = _pool_unreached(net, trace, asked, hidden, prior, batch.draws[row, 0], pool, count)
         _mark_answers(known, known_span, batch.answers[row], pool.is_answer, False)
-        for index in range(count):
-            arrival = trace.latest[pool.entities[index]]
-            added = log_stride if arrival == NOWHERE else readout(net.w, trace, asked, arrival)
-            pool.scores[index] = dot(prior, signature(net, asked, hidden, pool.entities[index])) + added
         candidates = tape.candidates[row]
         _draw_negatives(pool, count, negatives, batch.draws[row, 1], candidates[ANSWERS:], scores[row, ANSWERS:])
 
@@ -88,8 +85,9 @@ def batch_forward(
                 added = np.float32(0) if arrival == NOWHERE else readout(net.w, trace, asked, arrival)
                 scores[row, column] = dot(prior, signature(net, asked, hidden, answer)) + added
                 mass[row, column] = _total_mass(trace, arrival)
-        for candidate in candidates:
+        for column, candidate in enumerate(candidates):
             candidate.arrival = NOWHERE if candidate.entity == NOTHING else trace.latest[candidate.entity]
+            tape.candidate_state[row, column] = copy(trace.state[candidate.arrival])
         forget_arrivals(trace)
         end_query(computed, row, lookup)
     return True
@@ -107,21 +105,34 @@ def _mark_answers(known: Spans, span: int, hidden_answers: np.ndarray, marks: np
 
 
 @inner
-def _fill_pool(trace: Trace, draw: float, pool: NegativePool) -> tuple[int, np.float32]:
-    """List all entities that were reached, and every so many of the rest. Returns their count and that stride's log."""
+def _pool_reached(net: Network, trace: Trace, asked: Asked, pool: NegativePool) -> int:
+    """Begin the pool with all entities that were reached. Returns their number."""
     count = 0
     for arrival in range(START, trace.arrivals_by_step[-1]):
         entity = trace.arrivals[arrival].entity
-        if trace.latest[entity] == arrival and not pool.is_answer[entity]:
-            pool.entities[count] = entity
-            count += 1
+        pool.entities[np.uint32(count)] = entity  # the next one overwrites it, unless it counts
+        count += (trace.latest[entity] == arrival) & ~pool.is_answer[entity]
+    for index in range(count):
+        latest = trace.latest[pool.entities[index]]
+        pool.scores[index] = trace.arrivals[latest].signature_score + readout(net.w, trace, asked, latest)
+    return count
+
+
+@inner
+def _pool_unreached(
+    net: Network, trace: Trace, asked: Asked, hidden: Hidden, prior: Any, draw: float, pool: NegativePool, first: int
+) -> int:
+    """From `first` on, add every so many of the other entities, each of which stands for as many. Returns the end."""
     entities = len(pool.is_answer)
     stride = (entities + _UNREACHED - 1) // _UNREACHED
-    for sampled in range(int(draw * stride), entities, stride):
-        if trace.latest[sampled] == NOWHERE and not pool.is_answer[sampled]:
-            pool.entities[count] = sampled
-            count += 1
-    return count, np.float32(np.log(stride))
+    end = first
+    for entity in range(int(draw * stride), entities, stride):
+        pool.entities[end] = entity
+        end += (trace.latest[entity] == NOWHERE) & ~pool.is_answer[entity]
+    log_stride = np.log(np.float32(stride))
+    for index in range(first, end):
+        pool.scores[index] = dot(prior, signature(net, asked, hidden, pool.entities[index])) + log_stride
+    return end
 
 
 @inner
@@ -135,9 +146,11 @@ def _draw_negatives(
     top = np.float32(NO_SCORE)
     for index in range(count):
         top = max(top, pool.scores[index])
+    for index in range(count):
+        pool.scores[index] -= top
+    exponentiate(pool.scores[:count])
     total = 1e-30
     for index in range(count):
-        pool.scores[index] = np.exp(pool.scores[index] - top) if pool.scores[index] > top - _NEGLIGIBLE else 0
         total += pool.scores[index]
 
     listed = 0

@@ -34,6 +34,12 @@ def hide(spans: Spans, head: int, edge_type: int, tail: int) -> Hidden:
 
 
 @inlined
+def is_hidden(hidden: Hidden, edge: int) -> bool:
+    signed = np.int64(edge)  # as in `visible_size`
+    return bool((signed == hidden.edge) | (signed == hidden.inverse_edge))
+
+
+@inlined
 def log_of(count: int) -> np.float32:
     return _LOGS[np.uint32(count)] if count < len(_LOGS) else np.log(np.float32(count))
 
@@ -41,5 +47,6 @@ def log_of(count: int) -> np.float32:
 @inlined
 def visible_size(spans: Spans, hidden: Hidden, span: int) -> tuple[int, np.float32]:
     """The number of a span's edges that are not hidden, and its log."""
-    size = size_of(spans, span) - ((span == hidden.span) | (span == hidden.inverse_span))
+    signed = np.int64(span)  # Numba would compare an unsigned number with a signed one as floats
+    size = size_of(spans, span) - ((signed == hidden.span) | (signed == hidden.inverse_span))
     return size, log_of(size)

@@ -17,8 +17,8 @@ from kgpath.members.flow.computing import compute, counted_for
 from kgpath.members.flow.counts.rule_walks import RuleWalk, surest_walks
 from kgpath.members.flow.linked_pairs import linked_log_ratio
 from kgpath.members.flow.model import SHIPPED_FILE, FlowModel, shipped_model
+from kgpath.members.flow.network import Network
 from kgpath.members.flow.scoring import QuerySearch
-from kgpath.members.flow.search import Network
 from kgpath.members.flow.settings import FlowSettings
 from kgpath.members.flow.signatures import fill_signatures
 from kgpath.members.flow.trace import Budget
@@ -147,7 +147,7 @@ class AttentionFlow(Proposer):
     def follow(self, graph: KnowledgeGraph, query: Query) -> tuple[Flow, Callable[[Ints], Floats]]:
         """Where one query's mass goes, and what that adds to any entities' scores."""
         search = self._search(graph, query)
-        flow = Flow.of(search.trace, graph.walkable.spans)
+        flow = Flow.of(search.trace)
         return flow, lambda asked: (search.reached == asked[:, None]) @ search.added
 
     def signatures(self, graph: KnowledgeGraph) -> Floats:

@@ -6,7 +6,8 @@ from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import Query
 from kgpath.members.flow.computed import Computed, Lookup, begin_query, end_query
 from kgpath.members.flow.hiding import hide
-from kgpath.members.flow.search import Network, forget_arrivals, prior_of, readout, search, signature_of_edges
+from kgpath.members.flow.network import Network, prior_of, signature_of_edges
+from kgpath.members.flow.search import forget_arrivals, readout, search
 from kgpath.members.flow.signatures import clue_vector
 from kgpath.members.flow.trace import NOWHERE, START, Trace
 from kgpath.numerics.arrays import Floats, Ints
@@ -57,15 +58,15 @@ def _score_reached(
     entity, edge_type, answer = query
     asked = begin_query(computed, np.int64(0), edge_type, lookup)
     hidden = hide(net.spans, entity, edge_type, answer)
-    search(net, trace, entity, asked, hidden)
     prior = prior_of(net, entity, asked, hidden)
+    search(net, trace, entity, asked, hidden, prior)
     count = 0
     for arrival in range(START, trace.arrivals_by_step[-1]):
-        end = np.int64(trace.arrivals[arrival].entity)
-        if trace.latest[end] == arrival:
-            reached[count] = end
-            out[count] = readout(net.w, trace, asked, arrival) + dot(prior, clue_vector(asked, end))
-            count += 1
+        reached[count] = trace.arrivals[arrival].entity  # the next one overwrites it, unless this is its last arrival
+        count += trace.latest[trace.arrivals[arrival].entity] == arrival
+    for index in range(count):
+        end = reached[index]
+        out[index] = readout(net.w, trace, asked, trace.latest[end]) + dot(prior, clue_vector(asked, end))
     for end in computed.clued:
         if trace.latest[end] == NOWHERE:
             reached[count] = end

@@ -1,30 +1,32 @@
-"""The network's forward pass as one fused search. `tensor_search.py` defines what it computes."""
+"""The network's forward pass as one fused search. `tensor_search.py` defines what it computes.
 
-from typing import Any, NamedTuple
+A layer is a series of short loops, each over all its senders, options, edges or arrivals. They have few branches that
+depend on the data, so the processor works on many items at once.
+"""
+
+from typing import Any
 
 import numpy as np
 
 from kgpath.graph.spans import Spans
-from kgpath.members.flow.computed import (
-    ENTRY,
-    FILM,
-    FOCUS,
-    HIDDEN_SHIFT,
-    KEY,
-    ORIGIN,
-    PER_LAYER,
-    PRIOR,
-    PRIOR_BY_ENTITY,
-    RELATION,
-    Asked,
-    seen_from,
+from kgpath.members.flow.computed import Asked
+from kgpath.members.flow.hiding import Hidden, is_hidden, log_of, visible_size
+from kgpath.members.flow.network import (
+    Network,
+    entry_of,
+    film_of,
+    focus_of,
+    hidden_shift_of,
+    key_of,
+    relation_of,
+    signature,
+    start_of,
 )
-from kgpath.members.flow.hiding import Hidden, log_of, visible_size
-from kgpath.members.flow.signatures import clue_vector, computed_signature, fill_signatures, signature_of
-from kgpath.members.flow.trace import FIRST_STEP, LEVELS, NOWHERE, START, Budget, Trace, aligned
-from kgpath.members.flow.weights import INVERSE, Weights, for_kernels
+from kgpath.members.flow.trace import FIRST_STEP, LEVELS, NOWHERE, START, Trace
+from kgpath.members.flow.weights import Weights
+from kgpath.numerics.exponential import exponentiate
 from kgpath.numerics.kernels import inlined, inner
-from kgpath.numerics.simd import copy, dot, maximum, mean
+from kgpath.numerics.simd import copy, dot, maximum, mean, prefetch, zeros_like
 
 # Stored networks depend on the next four constants, and on those of `trace.py`. Changing one takes a new format.
 TOP_BITS = int(np.float32(1.06).view(np.int32))
@@ -39,97 +41,31 @@ LOG_MASS_SCALE = 0.2
 EPSILON = 1e-5
 """That of the layer normalisation, as in torch."""
 
-_TABLE_ROWS = 200_000
-"""Of more entities, a batch of queries reaches too few for a table of all signatures to pay. No score depends on it."""
-
-
-class Network(NamedTuple):
-    """Weights `for_kernels` on one graph.
-
-    Attributes:
-        passable: Whether mass that arrives at each entity may go on.
-        w: The weights.
-        signatures: Every entity's, or none.
-    """
-
-    spans: Spans
-    passable: np.ndarray
-    w: Weights
-    signatures: np.ndarray
-    budget: Budget
-
-    @classmethod
-    def of(cls, spans: Spans, passable: np.ndarray, weights: Weights[np.ndarray], budget: Budget) -> "Network":
-        w = for_kernels(weights)
-        entities = len(passable)
-        signatures = aligned(entities if entities <= _TABLE_ROWS else 0, w.degree.dtype)
-        fill_signatures(spans, w, signatures)
-        return cls(spans, passable, w, signatures, budget)
-
-
-@inlined
-def signature_of_edges(net: Network, asked: Asked, hidden: Hidden, entity: int) -> Any:
-    learned = signature_of(net.spans, hidden, net.w, net.signatures, entity)
-    if len(asked.by_row) == 1:  # nothing is computed
-        return learned
-    return learned + computed_signature(net.spans, hidden, asked, np.int64(entity))
-
-
-@inlined
-def signature(net: Network, asked: Asked, hidden: Hidden, entity: int) -> Any:
-    return signature_of_edges(net, asked, hidden, entity) + clue_vector(asked, entity)
-
-
-@inlined
-def entry_of(w: Weights, asked: Asked) -> Any:
-    return w.entry[asked.edge_type] + asked.own[ENTRY]
-
-
-@inlined
-def film_of(w: Weights, layer: int, asked: Asked) -> Any:
-    return w.film[layer, asked.edge_type] + asked.own[FILM + PER_LAYER * layer]
-
-
-@inlined
-def focus_of(w: Weights, layer: int, asked: Asked) -> Any:
-    return w.focus[layer, asked.edge_type] + asked.own[FOCUS + PER_LAYER * layer]
-
-
-@inlined
-def hidden_shift_of(w: Weights, asked: Asked) -> Any:
-    return w.hidden_shift[asked.edge_type] + asked.own[HIDDEN_SHIFT]
-
-
-@inlined
-def prior_by_entity_of(w: Weights, asked: Asked) -> Any:
-    return w.prior_by_entity[asked.edge_type] + asked.own[PRIOR_BY_ENTITY]
-
 
 @inner
-def search(net: Network, trace: Trace, entity: int, asked: Asked, hidden: Hidden) -> int:
-    """Let one unit of mass flow from `entity`, and fill the trace.
-
-    Returns the number of edges that it followed. Call `forget_arrivals` before the next search.
-    """
-    w = net.w
+def search(net: Network, trace: Trace, entity: int, asked: Asked, hidden: Hidden, prior: Any) -> None:
+    """Let one unit of mass flow from `entity`, and fill the trace. Call `forget_arrivals` before the next search."""
+    own_signature = signature(net, asked, hidden, entity)
     first = trace.arrivals[START]
     first.entity = entity
     first.previous = NOWHERE
     first.mass = 1
     first.level = 0
+    first.signature_score = dot(prior, own_signature)
     trace.latest[entity] = START
+    trace.state[START] = own_signature * entry_of(net.w, asked) + start_of(net.w, asked)
     trace.arrivals_by_step[0] = START
     trace.arrivals_by_step[1] = START + 1
-    start = w.start[asked.edge_type] + asked.own[ORIGIN]
-    trace.state[START] = signature(net, asked, hidden, entity) * entry_of(w, asked) + start
     trace.senders[0].first_option = 0
-    edges = 0
-    for layer in range(len(w.transform)):
+    for layer in range(len(net.w.transform)):
         _choose_senders(net, trace, layer)
-        _attend(net, trace, layer, asked, hidden)
-        edges = _send(net, trace, layer, asked, hidden, edges)
-        _receive(net, trace, layer, asked, hidden)
-    return edges
+        _transform(net.spans, net.w, trace, layer)
+        _score_options(net, trace, layer, asked, hidden)
+        _share_mass(trace, layer)
+        taken = _choose_options(net, trace, layer)
+        _follow(net, trace, layer, hidden, taken)
+        _send(net.w, trace, layer, asked)
+        _receive(net, trace, layer, asked, hidden, prior)
 
 
 @inlined
@@ -165,159 +101,208 @@ def _cut(load: np.ndarray, room: int) -> int:
     return LEVELS
 
 
+@inlined
+def senders_of(trace: Trace, layer: int) -> range:
+    return range(trace.senders_by_layer[layer], trace.senders_by_layer[layer + 1])
+
+
+@inlined
+def edges_of_layer(trace: Trace, layer: int) -> range:
+    return range(trace.edges_by_layer[layer], trace.edges_by_layer[layer + 1])
+
+
+@inlined
+def arrivals_after(trace: Trace, steps: int) -> range:
+    return range(trace.arrivals_by_step[steps], trace.arrivals_by_step[steps + 1])
+
+
 @inner
 def _choose_senders(net: Network, trace: Trace, layer: int) -> None:
     """Those of the last step's arrivals that have most mass."""
-    arrivals = range(trace.arrivals_by_step[layer], trace.arrivals_by_step[layer + 1])
     _clear(trace.load)
-    for arrival in arrivals:
+    for arrival in arrivals_after(trace, layer):
         trace.load[trace.arrivals[arrival].level] += 1
     cut = _cut(trace.load, net.budget.frontier)
-    sender = np.int64(trace.senders_by_layer[layer])
-    for arrival in arrivals:
-        if trace.arrivals[arrival].level < cut:
-            trace.senders[sender].arrival = arrival
-            sender += 1
-    trace.senders_by_layer[layer + 1] = sender
-
-
-@inlined
-def sent(w: Weights, trace: Trace, layer: int, asked: Asked, sender: int) -> Any:
-    """x, from which a sender's attention and messages are made."""
-    return maximum(trace.normed[sender], 0) * film_of(w, layer, asked)
-
-
-@inlined
-def key_of(w: Weights, layer: int, asked: Asked, edge_type: int, log_size: float) -> Any:
-    key = w.key[layer, edge_type] + seen_from(asked, edge_type, KEY + PER_LAYER * layer) + w.size_key[layer] * log_size
-    kinship = edge_type ^ asked.edge_type
-    return key + w.kin_key[layer, kinship] if kinship <= INVERSE else key
-
-
-@inlined
-def relation_of(w: Weights, layer: int, asked: Asked, edge_type: int) -> Any:
-    relation = w.relation[layer, edge_type] + seen_from(asked, edge_type, RELATION + PER_LAYER * layer)
-    kinship = edge_type ^ asked.edge_type
-    return relation + w.kin_relation[layer, kinship] if kinship <= INVERSE else relation
+    end = np.int64(trace.senders_by_layer[layer])
+    for arrival in arrivals_after(trace, layer):
+        trace.senders[np.uint32(end)].arrival = arrival  # the next one overwrites it, unless it is chosen
+        end += trace.arrivals[arrival].level < cut
+    trace.senders_by_layer[layer + 1] = end
 
 
 @inner
-def _attend(net: Network, trace: Trace, layer: int, asked: Asked, hidden: Hidden) -> None:
-    """Share out each sender's mass among its spans."""
-    spans = net.spans
-    w = net.w
-    _clear(trace.load)
-    for sender in range(trace.senders_by_layer[layer], trace.senders_by_layer[layer + 1]):
+def _transform(spans: Spans, w: Weights, trace: Trace, layer: int) -> None:
+    """LayerNorm(z W + b), of each sender's state z."""
+    for sender in senders_of(trace, layer):
         source = trace.senders[sender].arrival
-        mixed = trace.state[source] @ w.transform[layer] + w.shift[layer]
-        centred = mixed - mean(mixed)
-        scale = 1 / np.sqrt(mean(centred * centred) + EPSILON)
+        first_span = spans.first[trace.arrivals[source].entity]
+        prefetch(spans.start, first_span)
+        prefetch(spans.edge_type, first_span)
+        trace.sender_state[sender] = copy(trace.state[source])
+        trace.normed[sender] = trace.state[source] @ w.transform[layer] + w.shift[layer]
+    for sender in senders_of(trace, layer):
+        centred = trace.normed[sender] - mean(trace.normed[sender])
+        scale = np.float32(1) / np.sqrt(mean(centred * centred) + np.float32(EPSILON))
         trace.senders[sender].scale = scale
         trace.normed[sender] = centred * scale
-        probe = sent(w, trace, layer, asked, sender) + focus_of(w, layer, asked)
 
-        entity = trace.arrivals[source].entity
-        top = np.float32(0)
-        first = np.int64(trace.senders[sender].first_option)
-        end = first
+
+@inlined
+def sent(trace: Trace, sender: int, film: Any) -> Any:
+    """x, from which a sender's attention and messages are made."""
+    return maximum(trace.normed[sender], 0) * film
+
+
+@inner
+def _score_options(net: Network, trace: Trace, layer: int, asked: Asked, hidden: Hidden) -> None:
+    """List each sender's spans, with their logits in place of their odds."""
+    spans = net.spans
+    w = net.w
+    film = film_of(w, layer, asked)
+    focus = focus_of(w, layer, asked)
+    end = np.int64(trace.senders[trace.senders_by_layer[layer]].first_option)
+    for sender in senders_of(trace, layer):
+        probe = zeros_like(film) if net.budget.uniform else sent(trace, sender, film) + focus
+        by_size = dot(probe, w.size_key[layer])
+        entity = trace.arrivals[trace.senders[sender].arrival].entity
         for span in range(spans.first[entity], spans.first[entity + 1]):
             size, log_size = visible_size(spans, hidden, span)
             if size:
-                key = key_of(w, layer, asked, spans.edge_type[span], log_size)
-                logit = np.float32(0) if net.budget.uniform else dot(probe, key)
-                option = trace.options[end]
+                logit = dot(probe, key_of(w, layer, asked, spans.edge_type[span])) + by_size * log_size
+                trace.odds[np.uint32(end)] = logit
+                option = trace.options[np.uint32(end)]
+                option.sender = sender
                 option.span = span
                 option.size = size
-                option.log_size = log_size
-                option.attention = logit
-                top = max(top, logit)
                 end += 1
         trace.senders[sender + 1].first_option = end
 
-        total = np.exp(-top)  # the option to stop, whose logit is 0
-        for index in range(first, end):
-            option = trace.options[index]
-            option.attention = np.exp(option.attention - top)
-            total += option.attention
-        for index in range(first, end):
-            option = trace.options[index]
-            option.attention /= total
-            option.mass = trace.arrivals[source].mass * option.attention / np.float32(option.size)
-            option.level = _level(option.mass)
-            trace.load[option.level] += option.size
+
+@inlined
+def options_of_layer(trace: Trace, layer: int) -> range:
+    first = trace.senders[trace.senders_by_layer[layer]].first_option
+    return range(first, trace.senders[trace.senders_by_layer[layer + 1]].first_option)
+
+
+@inner
+def _share_mass(trace: Trace, layer: int) -> None:
+    """From logits to attention, by a softmax over each sender's options."""
+    options = options_of_layer(trace, layer)
+    exponentiate(trace.odds[options.start : options.stop])
+    for index in senders_of(trace, layer):
+        sender = trace.senders[index]
+        total = np.float32(1)  # the option to stop, whose logit is 0
+        for option in range(sender.first_option, trace.senders[index + 1].first_option):
+            total += trace.odds[option]
+        sender.share = np.float32(1) / total
+        sender.mass = trace.arrivals[sender.arrival].mass
 
 
 @inlined
-def weight_of(mass: float) -> float:
-    """How much a message counts in a mean: mass ** (1 / 4)."""
-    return np.sqrt(np.sqrt(mass))
+def _edge_mass(trace: Trace, index: int) -> float:
+    """What each edge of that option carries."""
+    option = trace.options[index]
+    sender = trace.senders[option.sender]
+    return sender.mass * (sender.share * trace.odds[index]) / np.float32(option.size)
 
 
 @inner
-def _send(net: Network, trace: Trace, layer: int, asked: Asked, hidden: Hidden, edges: int) -> int:
-    """Follow the edges that carry most mass. Returns the number of edges that the search has followed."""
-    spans = net.spans
-    w = net.w
+def _choose_options(net: Network, trace: Trace, layer: int) -> int:
+    """List in `taken` the options whose edges carry most mass. Returns their number."""
+    _clear(trace.load)
+    for index in options_of_layer(trace, layer):
+        option = trace.options[index]
+        level = _level(_edge_mass(trace, index))
+        option.level = level
+        trace.load[np.uint32(level)] += option.size
     cut = _cut(trace.load, net.budget.edges * (1 if layer else FIRST_STEP))
-    first = np.int64(trace.arrivals_by_step[layer + 1])
-    end = first
-    for sender in range(trace.senders_by_layer[layer], trace.senders_by_layer[layer + 1]):
-        x = sent(w, trace, layer, asked, sender)
-        for index in range(trace.senders[sender].first_option, trace.senders[sender + 1].first_option):
-            option = trace.options[index]
-            option.taken = option.size if option.level < cut else 0
-            option.first_edge = edges
-            if not option.taken:
-                continue
-            mass = option.mass
-            weight = weight_of(mass)
-            message = x * relation_of(w, layer, asked, spans.edge_type[option.span]) * weight
-            edge = np.int64(spans.start[option.span])
-            last = edges + option.taken
-            while edges < last:
-                if edge == hidden.edge or edge == hidden.inverse_edge:
-                    edge += 1
-                entity = spans.tail[np.uint32(edge)]
-                target = trace.latest[entity]
-                if target < first:  # this layer has not reached it yet
-                    arrival = trace.arrivals[np.uint32(end)]
-                    arrival.entity = entity
-                    arrival.previous = target
-                    arrival.count = 1
-                    arrival.mass = mass
-                    arrival.weight = weight
-                    target = np.uint32(end)
-                    end += 1
-                    trace.latest[entity] = target
-                    trace.state[target] = message
-                else:
-                    arrival = trace.arrivals[target]
-                    arrival.count += 1
-                    arrival.mass += mass
-                    arrival.weight += weight
-                    trace.state[target] += message
-                trace.targets[np.uint32(edges)] = target
-                edge += 1
-                edges += 1
-    trace.arrivals_by_step[layer + 2] = end
-    return edges
+    count = 0
+    for index in options_of_layer(trace, layer):
+        trace.taken[np.uint32(count)] = index  # the next one overwrites it, unless it is taken
+        count += trace.options[index].level < cut
+    return count
 
 
 @inner
-def _receive(net: Network, trace: Trace, layer: int, asked: Asked, hidden: Hidden) -> None:
+def _follow(net: Network, trace: Trace, layer: int, hidden: Hidden, taken: int) -> None:
+    """List the edges of the options that are taken, and an arrival for each entity that they lead to."""
+    spans = net.spans
+    first = np.int64(trace.arrivals_by_step[layer + 1])
+    arrivals = first
+    edges = np.int64(trace.edges_by_layer[layer])
+    for index in trace.taken[:taken]:
+        prefetch(spans.tail, spans.start[trace.options[index].span])
+    for index in trace.taken[:taken]:
+        span = trace.options[index].span
+        sender = trace.options[index].sender
+        edge_type = spans.edge_type[span]
+        mass = _edge_mass(trace, index)
+        weight = np.sqrt(np.sqrt(mass))
+        for stored in range(spans.start[span], spans.start[span + 1]):
+            if is_hidden(hidden, stored):
+                continue
+            entity = spans.tail[stored]
+            latest = np.int64(trace.latest[entity])
+            is_new = latest < first
+            arrival = trace.arrivals[np.uint32(arrivals)]  # the next one overwrites it, unless it is new
+            arrival.entity = entity
+            arrival.previous = latest
+            target = max(latest, arrivals * is_new)
+            arrivals += is_new
+            trace.latest[entity] = target
+            edge = trace.edges[np.uint32(edges)]
+            edge.sender = sender
+            edge.option = index
+            edge.edge_type = edge_type
+            edge.target = target
+            edge.mass = mass
+            edge.weight = weight
+            edges += 1
+    trace.arrivals_by_step[layer + 2] = arrivals
+    trace.edges_by_layer[layer + 1] = edges
+
+
+@inner
+def _send(w: Weights, trace: Trace, layer: int, asked: Asked) -> None:
+    """Add up what the edges bring to each arrival. Its `state` gets the weighted sum of their messages."""
+    film = film_of(w, layer, asked)
+    for index in arrivals_after(trace, layer + 1):
+        arrival = trace.arrivals[index]
+        arrival.count = 0
+        arrival.mass = 0
+        arrival.weight = 0
+        trace.state[index] = zeros_like(film)
+    for index in edges_of_layer(trace, layer):
+        edge = trace.edges[index]
+        message = sent(trace, edge.sender, film) * relation_of(w, layer, asked, edge.edge_type)
+        trace.state[edge.target] += message * edge.weight
+        arrival = trace.arrivals[edge.target]
+        arrival.count += 1
+        arrival.mass += edge.mass
+        arrival.weight += edge.weight
+
+
+@inner
+def _receive(net: Network, trace: Trace, layer: int, asked: Asked, hidden: Hidden, prior: Any) -> None:
     """Add what arrived to each entity's state."""
     w = net.w
-    for index in range(trace.arrivals_by_step[layer + 1], trace.arrivals_by_step[layer + 2]):
+    for index in arrivals_after(trace, layer + 1):
         arrival = trace.arrivals[index]
+        prefetch(net.signatures, arrival.entity)
         arrival.level = _level(arrival.mass) if net.passable[arrival.entity] else LEVELS
-        arrival.log_mass = 1 + LOG_MASS_SCALE * np.log(arrival.mass)
-        arrival.log_count = log_of(arrival.count)
+        arrival.log_mass = np.float32(1) + np.float32(LOG_MASS_SCALE) * np.log(arrival.mass)
+    entry = entry_of(w, asked)
+    for index in arrivals_after(trace, layer + 1):
+        arrival = trace.arrivals[index]
         if arrival.previous == NOWHERE:
-            state = signature(net, asked, hidden, arrival.entity) * entry_of(w, asked)
+            own_signature = signature(net, asked, hidden, arrival.entity)
+            arrival.signature_score = dot(prior, own_signature)
+            state = own_signature * entry
         else:
+            arrival.signature_score = trace.arrivals[arrival.previous].signature_score
             state = copy(trace.state[arrival.previous])
         state += trace.state[index] * (np.float32(1) / arrival.weight)
-        state += w.by_mass[layer] * arrival.log_mass + w.by_count[layer] * arrival.log_count
+        state += w.by_mass[layer] * arrival.log_mass + w.by_count[layer] * log_of(arrival.count)
         trace.state[index] = state + w.arrived[layer]
 
 
@@ -325,10 +310,3 @@ def _receive(net: Network, trace: Trace, layer: int, asked: Asked, hidden: Hidde
 def readout(w: Weights, trace: Trace, asked: Asked, arrival: int) -> float:
     """What the flow adds to the score of an entity whose last arrival this is."""
     return dot(maximum(trace.state[arrival] @ w.hidden[0] + hidden_shift_of(w, asked), 0), w.output[0])
-
-
-@inlined
-def prior_of(net: Network, entity: int, asked: Asked, hidden: Hidden) -> Any:
-    """The vector that scores every entity's signature."""
-    by_entity = signature(net, asked, hidden, entity) * prior_by_entity_of(net.w, asked)
-    return net.w.prior[asked.edge_type] + asked.own[PRIOR] + by_entity

@@ -15,25 +15,25 @@ class FlowSettings(Settings):
 
     attention: Literal["learned", "uniform"] = Field("learned", description="Uniform attention is a control.")
     pretrained: bool = Field(True, description="Start from the shipped network, if validation facts favour that.")
-    width: int = Field(32, ge=8, le=128, multiple_of=8, description="Size of a state. Each width is compiled once.")
+    width: int = Field(
+        32, ge=8, le=128, multiple_of=8, description="Size of an entity's state. Each width is compiled once."
+    )
     depths: Annotated[tuple[Annotated[int, Field(ge=1, le=12)], ...], ONE_OR_MORE] = Field(
         (3, 4, 6, 8), min_length=1, description="Numbers of layers to try. Validation facts choose one."
     )
-    frontier: int = Field(384, ge=1, le=10**5, description="Entities from which a layer goes on.")
+    frontier: int = Field(384, ge=1, le=10**5, description="Entities that a layer expands.")
     edges: int = Field(2048, ge=1, le=10**6, description="Edges that a layer follows.")
-    networks: int = Field(1, ge=1, le=16, description="How many are trained, from different seeds, and averaged.")
-    answer_search: int = Field(1, ge=1, le=16, description="How many times more of both an answer gets.")
-    epochs: float = Field(
-        4.0, ge=0, description="Training queries, for each fact and inverse. 0 keeps the shipped network."
-    )
-    min_queries: int = Field(40_000, ge=1, description="Small graphs get more epochs, up to 40, to reach this many.")
-    max_queries: int = Field(700_000, ge=1, description="Large graphs get fewer, to stop here.")
+    networks: int = Field(1, ge=1, le=16, description="Networks that are trained and averaged.")
+    answer_search: int = Field(1, ge=1, le=16, description="Multiplies `frontier` and `edges` when answering.")
+    epochs: float = Field(4.0, ge=0, description="Passes over the facts. 0 keeps the shipped network.")
+    min_queries: int = Field(40_000, ge=1, description="The fewest training queries, up to 40 epochs.")
+    max_queries: int = Field(700_000, ge=1, description="The most training queries.")
     batch_size: int = Field(64, ge=1, description="Queries in a step.")
     lr: float = Field(0.01, gt=0, description="AdamW's rate.")
     memory: float = Field(2.0, gt=0, description="Epochs over which a relation's own weights decay by a factor of e.")
     guidance: float = Field(0.1, ge=0, description="Weight of the loss on the mass that reaches the answer.")
     hidden_share: float = Field(0.1, gt=0, le=0.5, description="The share of facts that a round hides and asks for.")
-    negatives: int = Field(32, ge=1, description="Negatives from which a query's gradient is drawn.")
+    negatives: int = Field(32, ge=1, description="False answers sampled for a query.")
 
     def queries(self, edges: int) -> int:
         """The most training queries if an epoch asks for that many facts and inverses."""

@@ -9,12 +9,13 @@ from kgpath.members.flow.backward import TraceGradient, batch_backward
 from kgpath.members.flow.batch import ANSWERS, QueryBatch
 from kgpath.members.flow.computed import Computed, Lookup
 from kgpath.members.flow.forward import NegativePool, batch_forward
+from kgpath.members.flow.network import Network
 from kgpath.members.flow.packing import PackedWeights, unpacked
-from kgpath.members.flow.search import Network
 from kgpath.members.flow.signatures import fill_signatures
 from kgpath.members.flow.tape import Tape
 from kgpath.members.flow.trace import Budget, Trace, TraceSizes
 from kgpath.members.flow.weights import for_kernels
+from kgpath.numerics.alignment import aligned_zeros
 from kgpath.parallel.threads import side_by_side
 
 ShardQueries = tuple[QueryBatch, Computed, bool]
@@ -101,4 +102,4 @@ class _Shard:
 
 
 def _zeros_like(weights: PackedWeights[np.ndarray]) -> PackedWeights[np.ndarray]:
-    return PackedWeights(*(np.zeros(stack.shape, np.float32) for stack in weights))
+    return PackedWeights(*(aligned_zeros(stack.shape) for stack in weights))

@@ -8,6 +8,7 @@ import numpy as np
 from kgpath.graph.spans import Spans
 from kgpath.members.flow.settings import FlowSettings
 from kgpath.members.flow.weights import Weights
+from kgpath.numerics.alignment import aligned_zeros
 from kgpath.numerics.kernels import reused
 
 LEVELS = 512
@@ -29,23 +30,24 @@ _ARRIVAL = [
     ("mass", "f4"),
     ("weight", "f4"),  # the sum of its messages' weights
     ("log_mass", "f4"),
-    ("log_count", "f4"),
     ("level", "u4"),
+    ("signature_score", "f4"),  # the entity's
 ]
 _SENDER = [
     ("arrival", "u4"),
     ("first_option", "u4"),  # its options end where the next sender's begin
     ("scale", "f4"),  # of its layer normalisation
+    ("mass", "f4"),
+    ("share", "f4"),  # the attention on its option to stop
 ]
-_OPTION = [
-    ("span", "u4"),
-    ("size", "u4"),
-    ("level", "u4"),
-    ("taken", "u4"),  # how many of its edges are followed: all or none
-    ("first_edge", "u4"),  # in `targets`
-    ("attention", "f4"),
-    ("mass", "f4"),  # on each edge
-    ("log_size", "f4"),
+_OPTION = [("sender", "u4"), ("span", "u4"), ("size", "u4"), ("level", "u4")]
+_EDGE = [
+    ("sender", "u4"),
+    ("option", "u4"),
+    ("edge_type", "u4"),
+    ("target", "u4"),  # the arrival that it leads to
+    ("mass", "f4"),
+    ("weight", "f4"),  # of its message in their mean: mass ** (1 / 4)
 ]
 
 
@@ -76,7 +78,7 @@ class TraceSizes(NamedTuple):
         """Room for any search in the graph. A layer takes ties whole, and so up to twice its budget."""
         entities = len(spans.first) - 1
         edges = min(2 * (FIRST_STEP + depth - 1) * budget.edges, depth * len(spans.tail))
-        arrivals = min(edges, depth * entities) + 2  # with NOWHERE and START
+        arrivals = min(edges, depth * entities) + 3  # with NOWHERE, START and one to overwrite
         senders = depth * min(2 * budget.frontier, entities) + 1  # with one that ends the last one's options
         options = min(senders * spans.most, depth * len(spans.edge_type))
         return cls(depth, entities, edges, arrivals, senders, options)
@@ -97,10 +99,12 @@ class Trace(NamedTuple):
     Attributes:
         latest: Each entity's last arrival. It is all `NOWHERE` between searches.
         arrivals_by_step: The arrivals after k steps are those from `[k]` to `[k + 1]`.
-        senders_by_layer: Likewise.
-        targets: The arrival that each followed edge leads to.
+        senders_by_layer: Likewise, as is `edges_by_layer`.
+        odds: Each option's attention, as a multiple of that on its sender's option to stop.
+        taken: The options whose edges a layer follows.
+        edges: Those that are followed.
         state: The entity's state after an arrival; and until that is known, the weighted sum of its messages.
-        normed: A sender's layer-normalised state.
+        sender_state: A sender's, and `normed` the same after the layer's transformation.
         load: Room to add up sizes by level.
     """
 
@@ -108,10 +112,14 @@ class Trace(NamedTuple):
     arrivals: np.ndarray
     arrivals_by_step: np.ndarray
     senders_by_layer: np.ndarray
+    edges_by_layer: np.ndarray
     senders: np.ndarray
     options: np.ndarray
-    targets: np.ndarray
+    odds: np.ndarray
+    taken: np.ndarray
+    edges: np.ndarray
     state: np.ndarray
+    sender_state: np.ndarray
     normed: np.ndarray
     load: np.ndarray
 
@@ -128,17 +136,14 @@ class Trace(NamedTuple):
             arrivals=np.empty(sizes.arrivals, _ARRIVAL),
             arrivals_by_step=np.zeros(sizes.depth + 2, np.uint32),
             senders_by_layer=np.zeros(sizes.depth + 1, np.uint32),
+            edges_by_layer=np.zeros(sizes.depth + 1, np.uint32),
             senders=np.empty(sizes.senders, _SENDER),
             options=np.empty(sizes.options, _OPTION),
-            targets=np.empty(sizes.edges, np.uint32),
-            state=aligned(sizes.arrivals, row),
-            normed=aligned(sizes.senders, row),
+            odds=np.empty(sizes.options, np.float32),
+            taken=np.empty(sizes.edges + 1, np.uint32),
+            edges=np.empty(sizes.edges, _EDGE),
+            state=aligned_zeros((sizes.arrivals,), row),
+            sender_state=aligned_zeros((sizes.senders,), row),
+            normed=aligned_zeros((sizes.senders,), row),
             load=np.empty(LEVELS + 1, np.int64),
         )
-
-
-def aligned(count: int, row: np.dtype) -> np.ndarray:
-    """Uninitialised rows that start on a cache line, so that no load straddles two."""
-    memory = np.empty(count * row.itemsize + 64, np.uint8)
-    start = -memory.ctypes.data % 64
-    return memory[start : start + count * row.itemsize].view(row)

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kgpath.graph.spans import Spans
 from kgpath.members.flow.trace import START, Trace
 from kgpath.numerics.arrays import Floats, Ints
 from kgpath.numerics.kernels import inlined, inner, kernel
@@ -53,18 +52,16 @@ class Flow(NamedTuple):
     arrived: Floats
 
     @classmethod
-    def of(cls, trace: Trace, spans: Spans) -> "Flow":
-        senders = trace.senders[: trace.senders_by_layer[-1] + 1]
-        options = trace.options[: senders["first_option"][-1]]
+    def of(cls, trace: Trace) -> "Flow":
+        edges = trace.edges[: trace.edges_by_layer[-1]]
         arrivals = trace.arrivals[: trace.arrivals_by_step[-1]]
-        taken = options["taken"]
-        source = senders["arrival"][:-1].repeat(np.diff(senders["first_option"])).repeat(taken)
+        source = trace.senders["arrival"][edges["sender"]]
         return cls(
             step=trace.arrivals_by_step.searchsorted(source, side="right"),
             source=source,
-            edge_type=spans.edge_type[options["span"]].repeat(taken),
-            target=trace.targets[: len(source)].copy(),
-            mass=options["mass"].repeat(taken),
+            edge_type=edges["edge_type"].copy(),
+            target=edges["target"].copy(),
+            mass=edges["mass"].copy(),
             entity=arrivals["entity"].copy(),
             arrived=arrivals["mass"].copy(),
         )

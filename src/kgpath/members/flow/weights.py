@@ -4,6 +4,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
+from kgpath.numerics.alignment import aligned_zeros
 from kgpath.numerics.arrays import stable_hash
 from kgpath.numerics.simd import rows, squares
 from kgpath.support.stored import Arrays
@@ -144,7 +145,7 @@ def for_edge_types(weights: Weights[np.ndarray], count: int) -> Weights[np.ndarr
     for name, layout in LAYOUTS._asdict().items():
         if "T" in layout.axes:
             # Not `np.pad`, since zeros that are never written take no memory.
-            resized = np.zeros((*tables[name].shape[:-2], count, tables[name].shape[-1]), np.float32)
+            resized = aligned_zeros((*tables[name].shape[:-2], count, tables[name].shape[-1]))
             resized[..., :kept, :] = tables[name][..., :kept, :]
             tables[name] = resized
     return Weights(**tables)

@@ -9,7 +9,7 @@ from kgpath.graph.queries import Query
 from kgpath.graph.spans import NOTHING, Spans, edges_of, find_span
 from kgpath.members.flow.counts.profile import Rules
 from kgpath.members.flow.counts.rules import ANALOGY, MOST_ANALOGOUS_ANSWERS, OWN_ROW, TWO_STEPS, is_followed
-from kgpath.members.flow.hiding import Hidden, hide, visible_size
+from kgpath.members.flow.hiding import Hidden, hide, is_hidden, visible_size
 from kgpath.numerics.arrays import Floats, Ints, Mask
 from kgpath.numerics.kernels import inlined, inner, kernel, reused
 
@@ -96,7 +96,7 @@ def _follow_rules(spans: Spans, passable: Mask, rules: Rules, query: tuple[int, 
             continue
         for edge in range(spans.start[span], spans.start[span + 1]):
             middle = np.int64(spans.tail[edge])
-            if _is_hidden(hidden, edge):
+            if is_hidden(hidden, edge):
                 continue
             place = _place(tally, middle)
             tally.values[place, _BEST_STEP] = max(tally.values[place, _BEST_STEP], rules.one_step[row])
@@ -108,11 +108,6 @@ def _follow_rules(spans: Spans, passable: Mask, rules: Rules, query: tuple[int, 
         tally.row_of[edge_type] = 0
     for place in range(1, tally.used[0]):
         tally.place_of[tally.entities[place]] = 0
-
-
-@inlined
-def _is_hidden(hidden: Hidden, edge: int) -> bool:
-    return (edge == hidden.edge) | (edge == hidden.inverse_edge)
 
 
 @inlined
@@ -142,7 +137,7 @@ def _follow_second_steps(
             continue
         for edge in range(spans.start[span], spans.start[span + 1]):
             end = np.int64(spans.tail[edge])
-            if _is_hidden(hidden, edge) or end in (head, middle):
+            if is_hidden(hidden, edge) or end in (head, middle):
                 continue
             place = _place(tally, end)
             values[place, _BEST_PATH] = max(values[place, _BEST_PATH], by_path)
@@ -170,7 +165,7 @@ def _vote(spans: Spans, passable: Mask, hidden: Hidden, asked: int, tally: _Tall
         votes += likeness
         nearest_votes += nearness
         for edge in range(spans.start[span], spans.start[span + 1]):
-            if not _is_hidden(hidden, edge):
+            if not is_hidden(hidden, edge):
                 place = _place(tally, np.int64(spans.tail[edge]))
                 values[place, _BEST_ANALOGY] = max(values[place, _BEST_ANALOGY], values[voter, _BEST_LIKENESS])
                 values[place, _ANALOGY_SUM] += likeness
