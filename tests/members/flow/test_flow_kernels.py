@@ -268,6 +268,6 @@ def test_a_weight_that_is_not_a_number_moves_no_mass():
 
 
 def test_they_agree_without_a_table_of_signatures(monkeypatch):
-    monkeypatch.setattr("kgpath.members.flow.search._TABLE_ROWS", 0)
+    monkeypatch.setattr("kgpath.members.flow.network._TABLE_ROWS", 0)
     assert_scores_agree(graph := awkward_graph(), network(graph, frontier=8, edges=40))
     assert_gradients_agree(graph, network(graph, frontier=8, edges=40))
