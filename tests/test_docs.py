@@ -141,7 +141,7 @@ def test_the_readme_prints_what_it_shows(follow):
     run_command(demo)
     printed = follow("README.md", full_size=True)
     assert shown_but_not_printed("README.md", printed) == []
-    assert "Updated runs/mine" in printed
+    assert "Updated runs/extracted" in printed
 
 
 def test_the_attributes_page_prints_what_it_shows(follow):
