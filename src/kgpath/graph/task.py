@@ -49,6 +49,7 @@ class Task:
         tested_shares: The share of each relation's facts that the `validated_graph` lacks for the test's sake.
         validated: Gives the `validated_graph`, if the data has a view of it.
         rejected: Those of the `refuted` pairs that reviewers rejected, `[N, 2]`.
+        work_share: Its share of the budgets that all relations have together.
     """
 
     relation: int
@@ -60,6 +61,7 @@ class Task:
     tested_shares: Floats | float = 0.0
     validated: Callable[[], KnowledgeGraph] | None = None
     rejected: Ints = field(default_factory=lambda: no_rows(2))
+    work_share: float = 1.0
 
     @property
     def name(self) -> str:

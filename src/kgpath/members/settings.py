@@ -1,6 +1,6 @@
 """The `reasoner` settings. One set of defaults serves all data."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
@@ -10,6 +10,9 @@ from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.support.settings import ONE_OR_MORE, Settings
 
 Names = Annotated[tuple[str, ...], ONE_OR_MORE]
+
+_FEWEST_VALIDATION_FACTS = 30
+"""However small a relation's share. A few more than probabilities of its own need."""
 
 
 class ReasonerSettings(Settings):
@@ -26,12 +29,14 @@ class ReasonerSettings(Settings):
     embedding: Literal["complex", "transe"] = Field("complex", description="The model of the member `embedding`.")
     max_length: int = Field(6, ge=1, le=6, description="The longest listed path. Over 3 needs a sparse graph.")
     max_paths: int = Field(300, ge=1, description="Listed paths kept for each direction.")
+    reach: int = Field(2000, ge=1, description="Entities that those paths may reach from a query, in all, on average.")
     agent_paths: int = Field(100, ge=1, description="The agent's most frequent paths that join them.")
-    mining_budget: int = Field(4000, ge=1, le=10**6, description="Walks on a level, while listing a pair's paths.")
+    mining_budget: int = Field(1000, ge=1, le=10**6, description="Walks on a level, while listing a pair's paths.")
     step_budget: int = Field(300, ge=1, description="Entities from which a step goes on, while following a path.")
     queries: int = Field(500, ge=1, description="Training facts used for each direction; twice that if labelled.")
-    candidates: int = Field(128, ge=1, le=10**5, description="False answers drawn for each.")
-    l2: float = Field(5.0, gt=0, description="How firmly the weight of a path's presence is held to zero.")
+    total_queries: int = Field(10_000, ge=1, description="The same for all relations together.")
+    candidates: int = Field(48, ge=1, le=10**5, description="False answers drawn for each.")
+    l2: float = Field(10.0, gt=0, description="How firmly the weight of a path's presence is held to zero.")
     pooled_relations: int = Field(12, ge=1, description="Relations from which the weights that all share are learned.")
     pooled_queries: int = Field(64, ge=1, description="Training facts, and validation facts, used for each of those.")
     prior_facts: float = Field(
@@ -40,10 +45,23 @@ class ReasonerSettings(Settings):
     validation_facts: int = Field(
         1000, ge=1, description="The most of a relation's that fit its probabilities. Up to 300 fit its weights."
     )
+    total_validation_facts: int = Field(2000, ge=1, description="The same for all relations together.")
+    sampled_facts: int = Field(
+        500, ge=1, description="Held-out facts that check the probabilities, and that score the untrained controls."
+    )
     gap_entities: int = Field(3000, ge=1, description="Entities of each sort that show which ones lack an answer.")
     shortlist_above: int = Field(
         100_000, ge=0, description="In a graph of more entities, a query scores a shortlist and not every entity."
     )
+
+    def for_share(self, share: float) -> Self:
+        """The settings for a relation that has that share of the totals."""
+        queries = min(self.queries, max(round(share * self.total_queries), self.pooled_queries))
+        validation_facts = max(round(share * self.total_validation_facts), _FEWEST_VALIDATION_FACTS)
+        limits = {"queries": queries, "validation_facts": min(self.validation_facts, validation_facts)}
+        if queries < self.queries:
+            limits["max_paths"] = min(self.max_paths, queries)  # that many facts cannot weigh more paths
+        return self.model_copy(update=limits)
 
     def shortlists(self, graph: KnowledgeGraph) -> bool:
         return graph.num_entities > self.shortlist_above

@@ -1,6 +1,7 @@
 """Several predictors as one, whose score is a weighted sum of theirs."""
 
 import copy
+import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -150,7 +151,9 @@ class Stack(Proposer, PerRelation):
     def adapted(self, task: Task, agent_paths: Sequence[RelationPath], seed: int) -> Self:
         members = {name: member.adapted(task, agent_paths, seed) for name, member in self._per_relation().items()}
         stack = self._with(members)
-        budget = min(_VALIDATION_FACTS, self.settings.validation_facts)
+        stack.settings = self.settings.for_share(task.work_share)
+        share = math.ceil(task.work_share * self.settings.total_validation_facts)
+        budget = min(_VALIDATION_FACTS, self.settings.validation_facts, share)
 
         def fit_ranking(backwards: bool) -> Blend:
             return stack._fit_blend([Validation.of_facts(task, backwards, budget, seed)], self._ranking.pooled)[0]

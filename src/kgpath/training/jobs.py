@@ -40,6 +40,7 @@ def pack_trainer(trainer: Trainer) -> Unpack[Trainer]:
     options = {
         "shared": trainer.shared,
         "many": trainer.many,
+        "relations": trainer.relations,
         "is_scored": trainer.is_scored,
         "members": trainer.stacks.members,
     }

@@ -27,27 +27,25 @@ def rescore(
     def calibrated(model: RelationModel, graph: KnowledgeGraph) -> CalibratedStack:
         return run.stacks.calibrated(model, graph) if model.is_thin else run.fitted(model.relation)
 
+    data = without_learned_tests(run.data, run.trained_on) if run.moved else run.data
+    scored = np.union1d(relations, data.test[:, 1]).tolist() if every_test_fact else relations
     if run.moved:
-        data = without_learned_tests(run.data, run.trained_on)
         config = run.config.model_copy(update={"evaluate_on": "test"})
         by_paths = any(run.model(relation).classifiers for relation in relations)
-        evaluator = Evaluator(config, data, run.stacks, calibrated, run.embedding, None, with_agent=by_paths)
+        evaluator = Evaluator(config, data, scored, run.stacks, calibrated, run.embedding, None, with_agent=by_paths)
     else:
         run.require_trust("agent")
-        data = run.data
-        evaluator = Evaluator(run.config, data, run.stacks, calibrated, run.embedding, run.folder.read_policy)
-    if every_test_fact:
-        relations = np.union1d(relations, data.test[:, 1]).tolist()
+        evaluator = Evaluator(run.config, data, scored, run.stacks, calibrated, run.embedding, run.folder.read_policy)
     held = set(run.relations)
     results = {}
-    with progress("relations", len(relations)) as bar:
-        for relation in relations:
+    with progress("relations", len(scored)) as bar:
+        for relation in scored:
             model = run.model(relation) if relation in held else RelationModel(relation)
             results[data.relations[relation]] = evaluator.rows(model)
             bar.update()
     if not any(results.values()) and not may_be_empty:
         raise InputError(f"{data.name} has no held-out facts of the run's relations. Give a graph that has.")
-    models = [run.model(relation) for relation in relations if relation in held]
+    models = [run.model(relation) for relation in scored if relation in held]
     return summarise(results, evaluator.relation_mrr(models))
 
 

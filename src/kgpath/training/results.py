@@ -1,10 +1,11 @@
 """The rows of a run's results: the agent, the reasoner and its members, and their controls."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from scipy.special import expit
 
 from kgpath.agents.walk.path_classifier import PathClassifier
@@ -41,8 +42,9 @@ from kgpath.storage.relation_model import RelationModel, policy_facts
 from kgpath.storage.stored_stack import StoredStack
 from kgpath.support.settings import Settings
 from kgpath.support.stored import Arrays
+from kgpath.training.budgets import HeldOutSample
 from kgpath.training.relation_ranking import RELATIONS_RANKED, relation_mrr
-from kgpath.training.reliability import FEWEST_FACTS, reliability_of
+from kgpath.training.reliability import reliability_of
 
 if TYPE_CHECKING:
     from kgpath.agents.walk.interface import Agent
@@ -58,6 +60,7 @@ class Evaluator:
     """Scores models on the held-out facts of `data`.
 
     Args:
+        relations: All that are to be scored. They share the samples of held-out facts.
         calibrated: Gives the stack of a relation's model, with its probabilities for a graph.
         policy: Gives a stored policy's weights. It is None on a graph other than the run's own, where
             policies do not apply and only their paths do.
@@ -67,6 +70,7 @@ class Evaluator:
         self,
         config: Config,
         data: Dataset,
+        relations: Sequence[int],
         stacks: StoredStack,
         calibrated: Callable[[RelationModel, KnowledgeGraph], CalibratedStack],
         embedding: Callable[[ModelName], Embedding],
@@ -78,6 +82,9 @@ class Evaluator:
         self.config = config
         self.data = data
         self.stacks = stacks
+        self.sample = HeldOutSample.of(
+            data.sizes(getattr(data, config.evaluate_on)), relations, config.reasoner.sampled_facts
+        )
         self.embedding = embedding
         self.policy = policy
         self.calibrated = calibrated
@@ -99,7 +106,8 @@ class Evaluator:
         if self.with_agent and len(held_out.split.facts):
             by_row = self._agents_at_chance(held_out) if model.policy is None else self._agent_metrics(model, held_out)
             rows |= {row: Result(found) for row, found in by_row.items()}
-        return {row: replace(rows[row], queries=len(whole.split.facts)) for row in _in_order(rows)}
+        rows = {row: replace(rows[row], queries=len(whole.split.facts)) for row in _in_order(rows)}
+        return self._with_control_rows(rows, model, held_out)
 
     def relation_mrr(self, models: Iterable[RelationModel]) -> dict[str, float]:
         """By row. It is empty unless several relations have probabilities."""
@@ -143,17 +151,27 @@ class Evaluator:
 
     def _stack_rows(self, model: RelationModel, held_out: HeldOut, whole: HeldOut) -> Rows:
         def reliability_by_facts() -> Floats | None:
-            if model.is_thin and len(whole.split.facts) < FEWEST_FACTS:
+            budget = int(self.sample.for_probabilities[model.relation])
+            if not budget:
                 return None
-            return reliability_of(self.calibrated(model, whole.graph), whole, self.data, self.config.evaluate_on)
+            calibrated = self.calibrated(model, whole.graph)
+            table = reliability_of(calibrated, whole, self.data, self.config.evaluate_on, budget)
+            return table * self.sample.stands_for[model.relation] ** np.array([1, 1, 1, 2])  # the last is a variance
 
-        held_out = held_out.lone_last
-        stack = self.stacks.adapted(model)
-        rows = _reasoner_rows(stack, held_out, reliability_by_facts)
-        controls = {row: control for name in stack.members for row, control in self._controls_by_member[name].items()}
-        if controls:
-            rows |= _both_ways(held_out, partial(self._alone, controls))
-        return rows
+        return _reasoner_rows(self.stacks.adapted(model), held_out.lone_last, reliability_by_facts)
+
+    def _with_control_rows(self, rows: Rows, model: RelationModel, held_out: HeldOut) -> Rows:
+        """The members' controls are scored on the relation's part of a sample. Without any, it lacks their rows."""
+        by_member = self._controls_by_member if self.stacks.members else {}
+        control_rows = {row for controls in by_member.values() for row in controls}
+        count = int(self.sample.for_controls[model.relation])
+        if not control_rows or (len(held_out.split.facts) and not count):
+            return {row: result for row, result in rows.items() if row not in control_rows}
+        if self.stacks.serves(model, held_out.graph):
+            members = self.stacks.adapted(model).members
+            controls = {row: control for name in members for row, control in by_member[name].items()}
+            rows = rows | _both_ways(held_out.sampled(count).lone_last, partial(self._alone, controls))
+        return rows | {row: replace(rows[row], queries=count) for row in control_rows}
 
     def _agents_at_chance(self, held_out: HeldOut) -> dict[str, Metrics]:
         guess = metrics(held_out, score(held_out, chance)["chance"])

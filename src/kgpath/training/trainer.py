@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -19,7 +20,7 @@ from kgpath.graph.diagnostics import warn_of_near_copies
 from kgpath.graph.knowledge_graph import RelationPath
 from kgpath.graph.task import Task
 from kgpath.members.linear.reasoner import LinearReasoner
-from kgpath.numerics.arrays import stable_hash
+from kgpath.numerics.arrays import Floats, stable_hash
 from kgpath.parallel.threads import side_by_side
 from kgpath.probability.calibrated import CalibratedStack
 from kgpath.stacking.stack import Stack
@@ -28,6 +29,7 @@ from kgpath.storage.stored_stack import StoredStack
 from kgpath.storage.workspace import Workspace
 from kgpath.support.errors import NoPathError
 from kgpath.support.messages import notice
+from kgpath.training.budgets import work_shares
 from kgpath.training.results import Evaluator, Rows
 from kgpath.training.shared import train_shared
 
@@ -72,6 +74,7 @@ class Trainer:
     Args:
         shared: Whether one policy serves all relations.
         many: Whether there are several relations. One in which no agent can walk then gets only a notice.
+        relations: All that the run has, if it has only some.
         is_scored: Whether a relation's stage scores it too.
         members: Those of the stack, if they are not the ones that a new run gets.
     """
@@ -84,6 +87,7 @@ class Trainer:
         *,
         shared: bool,
         many: bool,
+        relations: Sequence[int] | None = None,
         is_scored: bool = True,
         members: Sequence[Member] | None = None,
     ) -> None:
@@ -96,11 +100,12 @@ class Trainer:
         self.folder = workspace.folder
         self.shared = shared
         self.many = many
+        self.relations = range(len(data.relations)) if relations is None else relations
         self.is_scored = is_scored
         self.embedding = cache(self._embedding)
         self.stacks = StoredStack(self.folder, members, config.reasoner)
         self.evaluator = Evaluator(
-            config, data, self.stacks, self.stacks.calibrated, self.embedding, self.folder.read_policy
+            config, data, self.relations, self.stacks, self.stacks.calibrated, self.embedding, self.folder.read_policy
         )
         self._shared_policy: _Policy | None = None
 
@@ -176,7 +181,12 @@ class Trainer:
         self.prepare_reasoner()
         return self.stacks.pooled()
 
+    @cached_property
+    def _work_shares(self) -> Floats:
+        return work_shares(self.data, self.config.own_fit)
+
     def _add_reasoner(self, model: RelationModel, task: Task, seed: int) -> None:
+        task = replace(task, work_share=float(self._work_shares[task.relation]))
         walked = [path for path, _ in model.found.get("agent", Counter()).most_common()]
         stack = self._pooled.adapted(task, walked, seed)
         linear = stack.members.get("linear")

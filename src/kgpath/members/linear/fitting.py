@@ -19,11 +19,14 @@ from kgpath.members.linear.settings import LinearSettings
 from kgpath.members.losses import Prior, Problem, fit_linear
 from kgpath.numerics.arrays import Floats, Ints, at_most, distinct, stable_hash
 
-_SURPLUS = 4
-"""Times `max_paths`: how many paths are listed before the vaguest are dropped. Not tuned."""
+_SURPLUS = 3
+"""Times `max_paths`: how many paths are listed before the vaguest are dropped. On FB15k-237, 4 did no better."""
 
-_TRIAL_ENTITIES = 32
-"""From which a listed path is followed, to tell how vague it is. Not tuned."""
+_TRIAL_ENTITIES = 12
+"""From which a listed path is followed, to tell how vague it is. On FB15k-237, 32 did no better."""
+
+_FOR_NEAR_MISSES = 2
+"""Times the budgets of paths, where false pairs are labelled. Those take more paths to tell from true ones."""
 
 _COMMON_PRECISION = 0.1
 """Of the prior on the common weights: weak, since every pooled fact bears on them. Not tuned."""
@@ -82,13 +85,7 @@ class Direction:
             paths = [reverse(path) for path in paths]
             walked = [reverse(path) for path in walked]
         walked = [path for path in walked if self.graph.steering.allows(path, self.edge_type)]
-        # Labelled false pairs are near misses, which it takes more paths to tell from true ones.
-        limit = 2 * self.settings.max_paths if self.labelled else self.settings.max_paths
-        if len(paths) > limit:
-            sample = at_most(entities, _TRIAL_ENTITIES, self.rng)
-            reach = PathRules.counted(self.graph, self.edge_type, paths, sample, limits).predicted / len(sample)
-            worth = np.array(list(listed.values())) / np.sqrt(1 + reach)
-            paths = [paths[i] for i in np.argsort(-worth, kind="stable")[:limit]]
+        paths = self._worthiest(paths, np.array(list(listed.values())))
         sample = at_most(entities, self.queries, self.rng)
         rules = PathRules.counted(self.graph, self.edge_type, list(dict.fromkeys([*paths, *walked])), sample, limits)
         return rules.take(np.flatnonzero(rules.correct))
@@ -105,6 +102,22 @@ class Direction:
         ]
         examples = collect_examples(search, queries, self.refuted, draws, self.rng)
         return examples if self.labelled else examples.as_negatives(_REFUTED_WEIGHT)
+
+    def _worthiest(self, paths: list[RelationPath], support: Ints) -> list[RelationPath]:
+        """As many of P paths as the budgets allow. They join `support` pairs `[P]`."""
+        if self.graph.steering.follow:
+            return paths
+        sample = at_most(self.train[:, 0], _TRIAL_ENTITIES, self.rng)  # as often as they are asked about
+        limits = self.settings.step_limits(self.graph)
+        reach = PathRules.counted(self.graph, self.edge_type, paths, sample, limits).predicted / len(sample)
+        times = _FOR_NEAR_MISSES if self.labelled else 1
+        room = times * self.settings.reach
+        kept = []
+        for path in np.argsort(-support / np.sqrt(1 + reach), kind="stable").tolist():
+            if reach[path] <= room and len(kept) < times * self.settings.max_paths:
+                kept.append(paths[path])
+                room -= reach[path]
+        return kept
 
     def _companion_of(self, facts: Ints) -> Ints:
         """The type of the commonest companion that each fact has, or else that of its mirror, `[N]`."""

@@ -11,7 +11,7 @@ import numpy as np
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import NOTHING, Query
 from kgpath.graph.span_index import edges_by_type
-from kgpath.graph.spans import Spans, edges_of, find_edge, size_of
+from kgpath.graph.spans import Spans, edges_of, find_edge, find_span, size_of
 from kgpath.members.linear.rules import confidence
 from kgpath.members.linear.settings import LinearSettings
 from kgpath.numerics.arrays import Ints, evenly
@@ -35,6 +35,10 @@ class Firings(NamedTuple):
 
 NO_FIRINGS = Firings(*np.empty((5, 0), np.int32))
 """Of a kind of rule that is off, or has nothing to say."""
+
+
+# The columns of a shared-answer rule: where the edges that it fires along start and stop, and then as in `Firings`.
+_START, _STOP, _STEP, _ANCHOR, _CORRECT, _PREDICTED, _RULE_COLUMNS = range(7)
 
 
 class _VoteLimits(NamedTuple):
@@ -84,21 +88,16 @@ class NamedRules:
             return NO_FIRINGS
         sample = evenly(answers, settings.answers)
         features = self._features(sample, int(query.entity), (NOTHING,) * 3, settings.answers * settings.edges)
-        features, correct = np.unique(features, return_counts=True)
-        is_shared = correct >= settings.min_correct
-        anchor, backwards = np.divmod(features[is_shared], graph.num_edge_types)
-        start, stop = graph.spans.bounds(graph.spans.find(anchor, backwards))
-        has_hidden_edge = (anchor == query.hidden) & (backwards == query.edge_type ^ 1)
-        predicted = stop - start - has_hidden_edge
-        # Where the answers were sampled, the count is scaled up to all of them.
-        correct = np.minimum(correct[is_shared] * len(answers) // len(sample), predicted)
-        confidences = confidence(correct, predicted, settings.unseen)
+        features.sort()
+        rules = np.empty((len(features), _RULE_COLUMNS), np.int64)
+        asked = (int(query.hidden), int(query.edge_type), graph.num_edge_types)
+        rules = rules[: _count_shared(graph.spans, features, asked, len(answers), len(sample), self._limits, rules)]
+        confidences = confidence(rules[:, _CORRECT], rules[:, _PREDICTED], settings.unseen)
         best = np.argsort(-confidences, kind="stable")[: settings.rules]
-        best = best[(confidences[best] >= settings.min_confidence) & (predicted[best] <= settings.widest(graph))]
-        best = best[predicted[best].cumsum() <= min(settings.firings, settings.rules * graph.num_entities)]
-        rules = np.column_stack([column[best] for column in (start, stop, backwards ^ 1, anchor, correct, predicted)])
+        rules = rules[best[confidences[best] >= settings.min_confidence]]
+        most = min(settings.firings, settings.rules * graph.num_entities)
         out = self._memory.by_answer
-        count = _fire(graph.spans.tail, rules, int(query.entity), out)
+        count = _fire(graph.spans.tail, rules, int(query.entity), settings.widest(graph), most, out)
         return Firings(*out[:, :count])
 
     @property
@@ -152,12 +151,44 @@ def _sample(spans: Spans, entities: Ints, asking: int, hidden: tuple[int, int, i
 
 
 @kernel
-def _fire(tails: np.ndarray, rules: Ints, asking: int, out: np.ndarray) -> int:
-    """Fill `out`, and return how many firings it has. A rule is its edges' bounds, then its `Firings` from `step`."""
-    count = 0
+def _count_shared(
+    spans: Spans, features: Ints, query: tuple[int, int, int], answers: int, sampled: int, limits: _VoteLimits, out: Ints
+) -> int:
+    """Write a rule for each of the ascending `features` that occurs often enough, and return their number."""
+    hidden, asked, edge_types = query
+    count = first = 0
+    for last in range(len(features)):
+        if last + 1 < len(features) and features[last + 1] == features[last]:
+            continue
+        shared_by = last + 1 - first
+        first = last + 1
+        if shared_by >= limits.min_correct:
+            anchor = features[last] // edge_types
+            backwards = features[last] % edge_types
+            span = find_span(spans, anchor, backwards)
+            predicted = size_of(spans, span) - (anchor == hidden and backwards == asked ^ 1)
+            out[count, _START] = spans.start[span]
+            out[count, _STOP] = spans.start[span + 1]
+            out[count, _STEP] = backwards ^ 1
+            out[count, _ANCHOR] = anchor
+            out[count, _CORRECT] = min(shared_by * answers // sampled, predicted)  # scaled up to all the answers
+            out[count, _PREDICTED] = predicted
+            count += 1
+    return count
+
+
+@kernel
+def _fire(tails: np.ndarray, rules: Ints, asking: int, widest: int, most: int, out: np.ndarray) -> int:
+    """Fill `out` from the first rules that make at `most` so many predictions, and return how many firings it has."""
+    count = predicted = 0
     for rule in rules:
+        if rule[_PREDICTED] > widest:
+            continue
+        predicted += rule[_PREDICTED]
+        if predicted > most:
+            break
         first = count
-        for edge in range(rule[0], rule[1]):
+        for edge in range(rule[_START], rule[_STOP]):
             if tails[edge] != asking and count < out.shape[1]:
                 out[0, count] = tails[edge]
                 count += 1

@@ -39,8 +39,7 @@ class PopularityFeatures:
         self._kind_sizes = np.diff(graph.type_counts.first)
         answers = graph.heads_of(self._answer_kind, _SAMPLED_ANSWERS if sampled else None)
         scaled_up = self._count_kinds(answers) * self._kind_sizes[self._answer_kind] / max(len(answers), 1)
-        self._answers_by_kind = np.minimum(scaled_up, self._kind_sizes)
-        self._worth = self._worth_of(self._answers_by_kind)
+        self._worth = self._worth_of(np.minimum(scaled_up, self._kind_sizes))
         self.pooled = (CandidatePool.sampled(graph) if sampled else CandidatePool.whole(graph)).entities
         self.table = self.rows(self.pooled, self._worth)
 
@@ -55,11 +54,14 @@ class PopularityFeatures:
         """Whether the hidden entity is an answer only through the hidden edge. Its kinds are then worth less."""
         if query.hidden == NOTHING:
             return False
-        return bool(self._spans.sizes(self._spans.find(np.array([query.hidden]), self._answer_kind)) == 1)
+        return _times_an_answer(self._spans, int(query.hidden), self._answer_kind) == 1
 
     def worth_without(self, answer: int) -> Floats:
         """Each kind's worth if that entity were no answer, `[2, kinds]`."""
-        return self._worth_of(self._answers_by_kind - self._count_kinds(np.array([answer])))
+        kinds = self._spans.edge_type[self._spans.first[answer] : self._spans.first[answer + 1]]
+        worth = self._worth[:2].copy()
+        worth[:, kinds] = self._worth[1:, kinds]
+        return worth
 
     def rows(self, entities: Ints, worth: Floats, hidden: int = NOTHING) -> Floats:
         """The features of N entities if kinds have that `worth`, and `hidden` has one edge fewer, `[N, 6]`."""
@@ -73,8 +75,11 @@ class PopularityFeatures:
         return np.bincount(self._spans.edge_type[spans], minlength=len(self._kind_sizes))
 
     def _worth_of(self, answers_by_kind: Floats) -> Floats:
-        """The log of each kind's worth, scaled to 0..1: to an entity that is no answer, and to one, `[2, kinds]`."""
-        other_answers = np.maximum(answers_by_kind - [[0], [1]], 0)
+        """The log of each kind's worth, scaled to 0..1, with none, one and two of its answers left out, `[3, kinds]`.
+
+        An entity that is an answer leaves itself out.
+        """
+        other_answers = np.maximum(answers_by_kind - [[0], [1], [2]], 0)
         share = other_answers / (self._kind_sizes + 1)
         return np.log1p(share / self._floor) / np.log1p(1 / self._floor)
 
@@ -130,6 +135,12 @@ def _same_kinds(graph: KnowledgeGraph) -> tuple[Ints, Ints]:
     running_sums = np.insert(codes[graph.spans.edge_type].cumsum(), 0, 0)
     _, examples, group_of = np.unique(np.diff(running_sums[graph.spans.first]), return_index=True, return_inverse=True)
     return examples, group_of
+
+
+@kernel
+def _times_an_answer(spans: Spans, entity: int, answer_kind: int) -> int:
+    span = find_span(spans, entity, answer_kind)
+    return 0 if span == NOTHING else size_of(spans, span)
 
 
 @kernel

@@ -72,9 +72,7 @@ class LinearReasoner(Proposer, PerRelation):
 
     def fit(self, data: TrainingData) -> None:
         """Learn the common weights from a few facts of some relations, which get small models on the way."""
-        few = self.settings.pooled_queries  # that many facts cannot weigh more paths than that either
-        limits = {"queries": min(few, self.settings.queries), "max_paths": min(few, self.settings.max_paths)}
-        small = self.settings.model_copy(update=limits)
+        small = self.settings.for_share(0)
 
         def collect(task: Task) -> list[_TrainingSet]:
             seed = stable_hash(data.seed, task.graph.relations.keys[task.relation])
@@ -95,8 +93,8 @@ class LinearReasoner(Proposer, PerRelation):
             self.load_arrays(kept.to_arrays())
 
     def adapted(self, task: Task, agent_paths: Sequence[RelationPath], seed: int) -> Self:
-        settings = self.settings
-        adapted = type(self)(settings)
+        settings = self.settings.for_share(task.work_share)
+        adapted = type(self)(self.settings)
         adapted.common = self.common
         listed = list_paths(task, settings, seed)
         walked = [] if "agent_paths" in settings.without else agent_paths[: settings.agent_paths]

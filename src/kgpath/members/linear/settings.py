@@ -8,7 +8,8 @@ from kgpath.members.settings import ReasonerSettings
 class LinearSettings(ReasonerSettings):
     """The `reasoner` settings, and constants. A run stores both, so that changing one here changes no stored run.
 
-    The constants are round numbers. No tuning of them is on record.
+    The constants are round numbers. Limits that were two to eight times as wide ranked the validation facts of
+    FB15k-237 and NELL-995 no better.
 
     Attributes:
         unseen: Wrong predictions that every rule is assumed to make, so that 2 of 2 ranks below 90 of 100.
@@ -25,12 +26,12 @@ class LinearSettings(ReasonerSettings):
 
     unseen: int = 5
     kind_floor: float = 1e-3
-    edges: int = 128
-    peers: int = 1024
-    answers: int = 64
-    rules: int = 64
+    edges: int = 64
+    peers: int = 128
+    answers: int = 32
+    rules: int = 24
     min_correct: int = 2
-    min_confidence: float = 0.002
+    min_confidence: float = 0.01
     firings: int = 1 << 18
     hub: int = 1000
 

@@ -1,0 +1,48 @@
+"""Sharing the work among relations."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import kgpath
+from kgpath.members.settings import ReasonerSettings
+from kgpath.training.budgets import HeldOutSample, work_shares
+
+
+def test_work_goes_by_the_root_of_the_facts_and_none_to_a_thin_relation(tmp_path):
+    sizes = {"train": {"a": 400, "b": 100, "c": 3}, "valid": {"a": 9, "b": 9}, "test": {"b": 500}}
+    for split, by_relation in sizes.items():
+        rows = [f"{split}{at}\t{name}\t{name}{at}\n" for name, size in by_relation.items() for at in range(size)]
+        (tmp_path / f"{split}.txt").write_text("".join(rows))
+    assert work_shares(kgpath.load(tmp_path), 16) == pytest.approx([(2 / 3 + 1 / 2) / 2, (1 / 3 + 1 / 2) / 2, 0])
+
+
+def test_a_relation_gets_its_share_between_the_floor_and_the_cap():
+    whole = ReasonerSettings(total_queries=10_000, total_validation_facts=2000)
+    found = [whole.for_share(share) for share in (0, 0.02, 1)]
+    limits = [(limited.queries, limited.max_paths, limited.validation_facts) for limited in found]
+    assert limits == [(64, 64, 30), (200, 200, 40), (500, 300, 1000)]
+    assert ReasonerSettings(queries=10, validation_facts=5).for_share(0).queries == 10
+
+
+@settings(max_examples=50, deadline=None, derandomize=True)
+@given(st.lists(st.integers(0, 300), min_size=1, max_size=200), st.integers(1, 1000))
+def test_controls_get_the_budget_in_proportion(sizes, budget):
+    sizes = np.array(sizes)
+    counts = HeldOutSample.of(sizes, range(len(sizes)), budget).for_controls
+    assert counts.sum() == min(budget, sizes.sum())
+    assert (np.abs(counts - sizes * counts.sum() / max(sizes.sum(), 1)) <= 1).all()
+    assert (counts <= sizes).all()
+
+
+def test_checked_relations_stand_for_all_facts():
+    sizes = np.random.default_rng(0).integers(1, 400, 500)
+    sample = HeldOutSample.of(sizes, range(500), 500)
+    is_checked = sample.for_probabilities > 0
+    assert is_checked.sum() == 50
+    assert (sizes * sample.stands_for)[is_checked].sum() == pytest.approx(sizes.sum())
+
+
+def test_a_run_of_one_relation_spends_the_budget_on_it():
+    assert HeldOutSample.of(np.array([9000, 200]), [1], 500).for_controls.tolist() == [0, 200]
