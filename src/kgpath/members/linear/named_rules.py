@@ -152,7 +152,13 @@ def _sample(spans: Spans, entities: Ints, asking: int, hidden: tuple[int, int, i
 
 @kernel
 def _count_shared(
-    spans: Spans, features: Ints, query: tuple[int, int, int], answers: int, sampled: int, limits: _VoteLimits, out: Ints
+    spans: Spans,
+    features: Ints,
+    query: tuple[int, int, int],
+    answers: int,
+    sampled: int,
+    limits: _VoteLimits,
+    out: Ints,
 ) -> int:
     """Write a rule for each of the ascending `features` that occurs often enough, and return their number."""
     hidden, asked, edge_types = query
