@@ -8,6 +8,7 @@ from common import provenance, seconds, write
 from speed_agents import train, walker_for
 
 import kgpath
+from kgpath.embeddings.complex.training import train_complex
 from kgpath.embeddings.settings import EmbeddingSettings
 from kgpath.embeddings.training import train_embedding
 from kgpath.members.flow.model import FlowModel, shipped_model
@@ -37,10 +38,9 @@ def embedding(data: kgpath.Dataset, device: str, model: str) -> float:
     """Steps a second. A first, short training warms the device up."""
     for epochs in (0.1, 1):
         settings = EmbeddingSettings(epochs=epochs, min_steps=1, seed=0)
-        trained = train_embedding(
-            model, data.train, len(data.relations), settings, device, cache_dir() / "none" / "none"
-        )
-    return settings.steps(2 * len(data.train)) / trained.seconds
+        train = train_complex if model == "complex" else partial(train_embedding, model)
+        trained = train(data.train, len(data.relations), settings, device, cache_dir() / "none" / "none")
+    return trained.settings.steps(2 * len(data.train)) / trained.seconds
 
 
 def agent(data: kgpath.Dataset, device: str, name: str) -> float:

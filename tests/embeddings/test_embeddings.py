@@ -13,7 +13,6 @@ from kgpath.embeddings.cache import cache_path, cached_embedding
 from kgpath.embeddings.embedding import Embedding
 from kgpath.embeddings.loop import EdgeBatch, SharedNegativesLoop
 from kgpath.embeddings.models import build_model
-from kgpath.embeddings.regularizer import N3
 from kgpath.embeddings.scoring import entity_vectors, paired, shared, tail_scorer
 from kgpath.embeddings.settings import MODEL_NAMES, EmbeddingSettings
 from kgpath.embeddings.training import train_embedding, validation_mrr
@@ -69,13 +68,6 @@ def test_a_batchs_loss_and_gradients_equal_those_of_the_models_own_scores(name, 
     torch.testing.assert_close(fused, plain)
     ours, theirs = (torch.autograd.grad(loss, list(model.parameters())) for loss in (fused, plain))
     torch.testing.assert_close([g.to_dense() for g in ours], [g.to_dense() for g in theirs], atol=1e-4, rtol=1e-3)
-
-
-def test_n3_and_its_gradient_equal_the_formula():
-    vectors = torch.randn(5, 4, dtype=torch.cfloat, requires_grad=True)
-    fused, plain = N3.apply(vectors), (vectors.abs() ** 3).sum(1).mean()
-    torch.testing.assert_close(fused, plain)
-    torch.testing.assert_close(*(torch.autograd.grad(loss, vectors) for loss in (fused, plain)))
 
 
 def test_numpy_complex_scores_equal_pykeens():

@@ -12,10 +12,10 @@ from kgpath.support.cache import cached
 from kgpath.support.files import cache_dir
 from kgpath.support.messages import notice
 
-_RECIPES = {"transh": 2, "transd": 2, "conve": 2}
+_RECIPES = {"transh": 2, "transd": 2, "conve": 2, "complex": 2}
 """The others' is 1. Raise one when its training changes, so that models cached before are not taken for its results."""
 
-_USED_ONLY_BY = {"conve_channels": "conve", "complex_lr": "complex", "n3": "complex"}
+_USED_ONLY_BY = {"conve_channels": "conve", "complex_lr": "complex", "n3": "complex", "dense_factor": "complex"}
 
 
 def cache_path(name: ModelName, data: Dataset, settings: EmbeddingSettings, device: str = "cpu") -> Path:
@@ -32,12 +32,18 @@ def cached_embedding(name: ModelName, data: Dataset, settings: EmbeddingSettings
     """The model of the data's training facts."""
 
     def train(path: Path) -> None:
-        from kgpath.embeddings.training import train_embedding
-
         transe = cached_embedding("transe", data, settings, device) if name in WARM_STARTS else None
         notice(f"Pretraining {name} on {len(data.train):,} facts. The result is cached.")
         checkpoint = path.with_suffix(".checkpoint")
-        train_embedding(name, data.train, len(data.relations), settings, device, checkpoint, transe).save(path)
+        if name == "complex":
+            from kgpath.embeddings.complex.training import train_complex
+
+            embedding = train_complex(data.train, len(data.relations), settings, device, checkpoint)
+        else:
+            from kgpath.embeddings.training import train_embedding
+
+            embedding = train_embedding(name, data.train, len(data.relations), settings, device, checkpoint, transe)
+        embedding.save(path)
         checkpoint.unlink(missing_ok=True)
 
     return cached(cache_path(name, data, settings, device), Embedding.open, train)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from kgpath.embeddings.settings import EmbeddingSettings, ModelName
-from kgpath.numerics.arrays import Floats
+from kgpath.numerics.arrays import Floats, Ints
 from kgpath.support.stored import Arrays, read_arrays, write_arrays
 
 if TYPE_CHECKING:
@@ -59,6 +59,24 @@ class Embedding:
             vectors = vectors + shift[:, None] * axis
             vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(1)
         return np.pad(vectors, ((0, entities - len(vectors)), (0, 0)))
+
+    def laid_over(self, weights: Arrays, old_ids: Ints) -> Arrays:
+        """The starting `weights` of a changed graph, with its own for all but new entities and new relations.
+
+        Args:
+            old_ids: The id that each entity had, or -1, `[entities]`.
+        """
+        rows = old_ids[: len(weights[ENTITIES])]
+        is_trained = (rows >= 0) & (rows < len(self.entities))
+        weights = {name: table.copy() for name, table in weights.items()}
+        for name, table in self.weights.items():
+            if name.startswith("entity_representations"):
+                weights[name][is_trained] = table[rows[is_trained]]
+            elif name.startswith("relation_representations"):
+                weights[name][: len(table)] = table
+            else:
+                weights[name] = table
+        return weights
 
     def model(self) -> "ERModel":
         """The PyKEEN model, in evaluation mode."""

@@ -5,17 +5,14 @@ import time
 
 import numpy as np
 import torch
-from pykeen.models import ERModel
 
 from kgpath.embeddings.embedding import Embedding
 from kgpath.embeddings.loop import SharedNegativesLoop
 from kgpath.embeddings.models import build_model
+from kgpath.embeddings.settings import FURTHER_PASSES
 from kgpath.graph.knowledge_graph import with_inverses
 from kgpath.numerics.arrays import Ints, at_most
 from kgpath.numerics.torch_tools import choose_device, old_objects_frozen, seeded, to_arrays, to_tensors
-
-_PASSES = 0.25
-"""An added fact is seen this share as often as in a full training. On validation facts, twice that gained nothing."""
 
 _REHEARSED = 1
 """For each added fact, that many of all facts are taught too, so that the model keeps them. A round number."""
@@ -32,31 +29,15 @@ def train_further(
     started = time.monotonic()
     settings = earlier.settings
     edges = torch.from_numpy(with_inverses(facts)).to(choose_device(device))
-    rows = old_ids[: int(edges[:, 0].max()) + 1]
-    rows = np.where(rows < len(earlier.entities), rows, -1)
     with seeded("embeddings", settings.seed), torch.enable_grad(), old_objects_frozen():
-        model = build_model(earlier.name, len(rows), relations, settings)
-        _take_over(model, earlier, rows)
+        model = build_model(earlier.name, int(edges[:, 0].max()) + 1, relations, settings)
+        model.load_state_dict(to_tensors(earlier.laid_over(to_arrays(model.state_dict()), old_ids)))
         model = model.to(edges.device)
         if len(added):
             rehearsed = at_most(facts, _REHEARSED * len(added), np.random.default_rng(len(facts)))
             taught = with_inverses(np.concatenate([added, rehearsed]))
-            full_steps = settings.steps(len(edges))
-            passes = _PASSES * full_steps * min(settings.batch_size, len(edges)) / len(edges)
+            passes = FURTHER_PASSES * settings.passes(len(edges))
             steps = math.ceil(passes * max(len(taught) / settings.batch_size, 1))
             loop = SharedNegativesLoop(model, edges, steps, settings)
-            loop.train_on(edges.new_tensor(taught), edges.new_tensor(with_inverses(added)), full_steps)
+            loop.train_on(edges.new_tensor(taught), edges.new_tensor(with_inverses(added)), settings.steps(len(edges)))
     return Embedding(earlier.name, settings, to_arrays(model.state_dict()), time.monotonic() - started)
-
-
-def _take_over(model: ERModel, earlier: Embedding, rows: Ints) -> None:
-    """Give the model the earlier weights. New entities, whose `rows` are -1, and new relations stay as they start."""
-    weights = to_arrays(model.state_dict())
-    for name, table in earlier.weights.items():
-        if name.startswith("entity_representations"):
-            weights[name][rows >= 0] = table[rows[rows >= 0]]
-        elif name.startswith("relation_representations"):
-            weights[name][: len(table)] = table
-        else:
-            weights[name] = table
-    model.load_state_dict(to_tensors(weights))

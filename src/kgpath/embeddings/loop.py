@@ -5,16 +5,15 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import torch
-from pykeen.models import ComplEx, ERModel, TransR
+from pykeen.models import ERModel, TransR
 from pykeen.training import TrainingLoop
 from pykeen.triples import CoreTriplesFactory
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, IterableDataset
 
 from kgpath.embeddings.optimizer import RowAdagradWithAdam
-from kgpath.embeddings.regularizer import N3
 from kgpath.embeddings.scoring import entity_vectors, paired, shared, tail_scorer
-from kgpath.embeddings.settings import EmbeddingSettings
+from kgpath.embeddings.settings import SETTLED_STEP, EmbeddingSettings
 from kgpath.numerics.softmax import softmax_losses
 from kgpath.numerics.torch_tools import reseed
 
@@ -24,15 +23,12 @@ ROUNDS = 10
 _LAST_RATE = 0.5
 """The share of their first values to which the learning rates fall. A round number, not tuned."""
 
-_SETTLED_STEP = 0.1
-"""In a further training, a trained row steps this share as far as it last did. With 1, codex-s's MRR falls by 0.05."""
-
 _TRANSR_RUN = 64
 """How many edges in a row of a TransR batch share their relation. A round number, not tuned."""
 
 # Scores are multiplied by these round numbers in the loss. TransD and TransR need most, as they clamp entities to the
 # unit ball.
-_SCALE = {"TransE": 3.0, "TransH": 3.0, "TransD": 10.0, "TransR": 10.0, "ConvE": 1.0, "ComplEx": 1.0}
+_SCALE = {"TransE": 3.0, "TransH": 3.0, "TransD": 10.0, "TransR": 10.0, "ConvE": 1.0}
 
 
 class EdgeBatch(NamedTuple):
@@ -58,8 +54,7 @@ class SharedNegativesLoop(TrainingLoop[EdgeBatch]):
         # The edges hold the inverses already, under the ids that PyKEEN would give them.
         self.factory = CoreTriplesFactory(edges.cpu(), model.num_entities, model.num_relations)
         super().__init__(model, self.factory, automatic_memory_optimization=False)
-        sparse_lr = settings.complex_lr if isinstance(model, ComplEx) else settings.entity_lr
-        self.optimizer = RowAdagradWithAdam(model.parameters(), lr=settings.lr, sparse_lr=sparse_lr)
+        self.optimizer = RowAdagradWithAdam(model.parameters(), lr=settings.lr, sparse_lr=settings.entity_lr)
         # PyKEEN rebuilds an optimizer that has no state yet, and cannot rebuild this one.
         self.optimizer.state[next(model.parameters())] = {}
         self.edges = edges
@@ -97,15 +92,13 @@ class SharedNegativesLoop(TrainingLoop[EdgeBatch]):
         assert isinstance(self.model, ERModel)
         probe = next(self.batches())
         self._process_batch(probe).backward()
-        for column, tables in enumerate((self.model.entity_representations, self.model.relation_representations)):
-            for table in nn.ModuleList(tables).parameters():
-                if table.grad is None or not table.grad.is_sparse:
-                    continue
-                edges = self.edges[:, column].bincount(minlength=len(table))
-                edges -= added[:, column].bincount(minlength=len(table))
-                squares_of_a_step = table.grad._values().square().mean(1).sum()
-                squares = steps_before * squares_of_a_step * edges / len(self.edges)
-                self.optimizer.resume(table, squares / _SETTLED_STEP**2)
+        edges = self.edges[:, 0].bincount(minlength=self.model.num_entities)
+        edges -= added[:, 0].bincount(minlength=self.model.num_entities)
+        for table in nn.ModuleList(self.model.entity_representations).parameters():
+            assert table.grad is not None
+            squares_of_a_step = table.grad._values().square().mean(1).sum()
+            squares = steps_before * squares_of_a_step * edges / len(self.edges)
+            self.optimizer.resume(table, squares / SETTLED_STEP**2)
 
     def batches(self) -> Iterator[EdgeBatch]:
         """One round's batches."""
@@ -145,11 +138,7 @@ class SharedNegativesLoop(TrainingLoop[EdgeBatch]):
         negatives = self._logits(scores(entity_vectors(self.model, batch.negatives), shared), batch.negatives)
         # Unseen by autograd, which would copy them: a logit this low gets no gradient anyway.
         negatives.detach().masked_fill_(batch.negatives == tail[:, None], torch.finfo(negatives.dtype).min)
-        loss = softmax_losses(answers, negatives).mean()
-        if isinstance(self.model, ComplEx):
-            relations = self.model.relation_representations[0](edge_type)
-            loss = loss + self.settings.n3 * sum(map(N3.apply, (heads[0], relations, tails[0])))
-        return loss
+        return softmax_losses(answers, negatives).mean()
 
     def _logits(self, scores: Tensor, tails: Tensor) -> Tensor:
         """`scale * scores - bias`, in one pass."""

@@ -60,8 +60,7 @@ def build_model(name: ModelName, entities: int, relations: int, settings: Embedd
             conv = next(layer for layer in model.modules() if isinstance(layer, nn.Conv2d))
             model.interaction.hr2d = nn.Sequential(conv, nn.ReLU())
     # Adagrad trains the tables that have sparse gradients.
-    sparse_part = model if name == "complex" else model.entity_representations
-    for table in sparse_part.modules():  # type: ignore[union-attr]
+    for table in model.entity_representations.modules():  # type: ignore[union-attr]
         if isinstance(table, nn.Embedding):
             table.sparse = True
     return model

@@ -51,6 +51,7 @@ def train_embedding(
     """Train on `facts` `[N, 3]` and their inverses, going on from the checkpoint if there is one.
 
     A model among `WARM_STARTS` may be given the `transe` of the same facts to start from.
+    ComplEx has `train_complex` instead.
     """
     started = time.monotonic()
     edges = torch.from_numpy(with_inverses(facts)).to(choose_device(device))
@@ -68,8 +69,7 @@ def train_embedding(
                 try:
                     loop.train_round(number, callbacks=_AdvanceBar(bar), checkpoint_directory=checkpoint_path.parent)
                 except NonFiniteLossError as error:
-                    rates = "embeddings.complex_lr" if name == "complex" else "embeddings.lr and embeddings.entity_lr"
-                    raise InputError(f"{name} diverged. Lower {rates}.") from error
+                    raise InputError(f"{name} diverged. Lower embeddings.lr and embeddings.entity_lr.") from error
                 checkpoint.save_if_due(rounds=number + 1)
     return Embedding(name, settings, to_arrays(model.state_dict()), time.monotonic() - started)
 

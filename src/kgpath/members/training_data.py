@@ -92,7 +92,10 @@ class TrainingData:
 
     def embedding_from(self, name: ModelName, weights: Arrays, change: Change) -> Embedding:
         """The model that had those `weights` before the `change`, once it has learned the added facts."""
-        from kgpath.embeddings.further_training import train_further
+        if name == "complex":  # which needs no PyKEEN, whose import takes seconds
+            from kgpath.embeddings.complex.training import train_complex_further as train_further
+        else:
+            from kgpath.embeddings.further_training import train_further
 
         relations = len(self._seen.relations)
         earlier = Embedding(name, self._embeddings, weights, seconds=0.0)

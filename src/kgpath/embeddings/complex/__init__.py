@@ -1,0 +1,1 @@
+"""Training ComplEx, the reasoner's embedding, without autograd or PyKEEN."""
