@@ -10,7 +10,6 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy
 from tqdm import tqdm
 
 from kgpath.answering.answers import Ranker, RatedAnswer
@@ -21,6 +20,7 @@ from kgpath.graph.constraints.guard import Guard
 from kgpath.graph.queries import Queries
 from kgpath.numerics.arrays import Floats, Ints, Mask
 from kgpath.parallel.pool import Job, Pool
+from kgpath.probability.logistic import expit, logit
 from kgpath.probability.rated_query import RatedQuery
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.arguments import argument, check_top
@@ -133,7 +133,7 @@ class _Search:
     @property
     def worth(self) -> float:
         """How many of its facts are expected to be true."""
-        return float(scipy.special.expit(self.found["log_odds"]).sum())
+        return float(expit(self.found["log_odds"]).sum())
 
     def has_settled_since(self, worth_before: float) -> bool:
         """Whether a full list has gained next to nothing; or one that ends at a probability, nothing at all."""
@@ -244,12 +244,12 @@ def _named(run: StoredRun, allowed: Mask | None = None) -> Mask:
 
 def _least_lacking(floor: float) -> float:
     """The answers that a query must seem to lack, if a fact needs the log-odds `floor` to be listed."""
-    return max(scipy.special.expit(floor) / _SLACK, HOPELESS)
+    return max(expit(floor) / _SLACK, HOPELESS)
 
 
 def _floor(found: np.ndarray, limits: Limits, relation: int | None = None) -> float:
     """The log-odds that a further fact needs."""
-    floors = [scipy.special.logit(limits.min_probability)]
+    floors = [logit(limits.min_probability)]
     if len(found) == limits.top:
         floors.append(found["log_odds"][-1])
     of_relation = found[found["relation"] == relation]

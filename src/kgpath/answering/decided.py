@@ -9,7 +9,6 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
-import scipy
 
 from kgpath.answering.answers import Ranker
 from kgpath.answering.completion import Limits, listed_facts
@@ -22,6 +21,7 @@ from kgpath.parallel import open_pool
 from kgpath.probability.correction import Correction
 from kgpath.probability.correction_fit import fit_correction
 from kgpath.probability.labels import ACCEPTED, PASSED_OVER, REJECTED, Labels
+from kgpath.probability.logistic import logit
 from kgpath.storage.stored_correction import read_correction
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.messages import collected_notices
@@ -29,7 +29,7 @@ from kgpath.support.messages import collected_notices
 _SPARSEST = 3
 """A reviewer is taken to have gone down the list for as long as one fact in that many is decided. A round number."""
 
-_LEAST_OFFERED = scipy.special.logit(0.01)
+_LEAST_OFFERED = logit(0.01)
 """The page shows none of an entity's facts below this. A reviewer who decides on one has thought of it unaided."""
 
 

@@ -5,7 +5,6 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy
 
 from kgpath.answering.answers import CITED
 from kgpath.answering.explanation import explain_scored
@@ -17,6 +16,7 @@ from kgpath.graph.history import History
 from kgpath.graph.past import BANDS, PastGraph, asked_type
 from kgpath.graph.queries import Queries
 from kgpath.numerics.arrays import Ints
+from kgpath.probability.logistic import logit
 from kgpath.support.errors import InputError, quoted
 from kgpath.support.messages import notice
 
@@ -44,7 +44,7 @@ class Forecasts(NamedTuple):
         queries = most_promising_first(outlook, asked)
         if head is not None:
             queries = _queries_of(self._entity(head), asked, queries)
-        least = scipy.special.logit(min_probability)
+        least = logit(min_probability)
         listed = likeliest(self.forecaster, outlook, queries, top, least, self.history.from_data(self.data.refuted))
         rows = self._explained(graph, listed)
         return [rows[fact] for fact in listed]

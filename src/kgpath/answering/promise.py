@@ -10,13 +10,13 @@ The form was chosen by how soon it finds the list that asking everything gives, 
 from collections.abc import Sequence
 
 import numpy as np
-import scipy
 
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import Queries
 from kgpath.numerics.arrays import Floats, Ints, Mask, highest
 from kgpath.probability.calibrated import CalibratedStack
 from kgpath.probability.distribution import implied_answers
+from kgpath.probability.logistic import expit, logit
 from kgpath.probability.missing_share import FALLBACK_SHARE
 from kgpath.probability.rules import best_confidences
 from kgpath.storage.stored_run import StoredRun
@@ -59,7 +59,7 @@ def promising_queries(run: StoredRun, relation: int, named: Mask, allowed: Mask 
     confidences = best_confidences(graph, 2 * relation, heads, allowed)
     promise = np.sqrt(np.minimum(lacking, 1)) * (confidences + _WITHOUT_A_RULE)
     if model.correction:
-        promise = scipy.special.expit(model.correction(scipy.special.logit(promise / (1 + _WITHOUT_A_RULE))))
+        promise = expit(model.correction(logit(promise / (1 + _WITHOUT_A_RULE))))
 
     implied = implied[named[implied]]
     sure = np.ones(len(implied))

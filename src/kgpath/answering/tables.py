@@ -6,12 +6,12 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
-import scipy
 
 from kgpath.answering.answers import Ranker
 from kgpath.answering.rows import prediction_rows
 from kgpath.graph.dataset import SPLITS
 from kgpath.numerics.arrays import among
+from kgpath.probability.logistic import expit
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.errors import InputError
 from kgpath.support.messages import notice
@@ -100,7 +100,7 @@ def _scored(run: StoredRun, relation: int, rows: pd.DataFrame) -> pd.DataFrame:
     columns = {
         "relation": run.data.relations[relation],
         "score": scores,
-        "probability": scipy.special.expit(scores),
+        "probability": expit(scores),
         "known": is_known,
         "line": rows["line"].to_numpy(),
         "refuted": among(pairs, run.refuted(relation, SPLITS)),

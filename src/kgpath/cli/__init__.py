@@ -121,7 +121,8 @@ def main(arguments: list[str] | None = None) -> None:
     if arguments is None:
         arguments = sys.argv[1:]
         # Sweeping the objects of the libraries, as they are imported and at the end, is a fifth of a short command.
-        gc.set_threshold(200_000)
+        # They are about half of this many.
+        gc.set_threshold(400_000)
         atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         # Windows gives redirected output a code page that lacks most names.

@@ -28,6 +28,7 @@ from kgpath.numerics.arrays import Floats, Ints, at_most, distinct
 from kgpath.probability.cardinality import Cardinality
 from kgpath.probability.distribution import AnswerDistribution, answer_distributions
 from kgpath.probability.formula import EXCLUSION_FEATURES, RATE_FEATURES, Features, Formula, log_odds_of_rate
+from kgpath.probability.logistic import expit, log_expit
 from kgpath.probability.missing_share import MissingShare
 from kgpath.stacking.scored import Scored, Scorer
 
@@ -98,12 +99,12 @@ class CalibrationSample(NamedTuple):
             by_rate, d_by_rate = log_odds_of_rate(log_rate)
             log_terms = np.stack([-by_rate, log_exclusion - self.features.softmax_log_odds])
             log_odds = -np.logaddexp(*log_terms)
-            log_p = scipy.special.log_expit(log_odds) + self.features.log_weight
+            log_p = log_expit(log_odds) + self.features.log_weight
             p = np.exp(log_p)
             not_p = np.maximum(-np.expm1(log_p), 1e-12)
             value = self.exposure @ p - self.found @ log_p - self.refuted @ np.log(not_p)
             d_log_p = self.exposure * p - self.found + self.refuted * p / not_p
-            d_log_odds = d_log_p * scipy.special.expit(-log_odds)
+            d_log_odds = d_log_p * expit(-log_odds)
             # Each score acts through its term's share of the odds against.
             d_scores = d_log_odds * np.exp(log_terms + log_odds) * [[1], [-1]]
             d_scores[0] *= d_by_rate

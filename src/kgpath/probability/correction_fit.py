@@ -29,6 +29,7 @@ import scipy
 from kgpath.numerics.arrays import Floats, Ints
 from kgpath.probability.correction import KNOTS, Correction
 from kgpath.probability.labels import ACCEPTED, PASSED_OVER, REJECTED, Labels
+from kgpath.probability.logistic import expit
 
 # The prior's standard deviations, in log-odds. They were chosen on the development cases of benchmarks/decisions.py.
 _COMMON = 0.4, 1.2  # of the constant's weight and of the ramp's
@@ -107,7 +108,7 @@ def _design(batch: Labels, relations: Ints) -> Floats:
 def _is_bound_that_holds(batch: Labels, log_odds: Floats) -> bool:
     """Whether the batch has one verdict only, and no more of it than those log-odds expect among its facts."""
     verdicts = np.unique(batch.outcomes[batch.outcomes != PASSED_OVER])
-    return len(verdicts) == 1 and batch.decisions <= scipy.special.expit(verdicts[0] * log_odds).sum()
+    return len(verdicts) == 1 and batch.decisions <= expit(verdicts[0] * log_odds).sum()
 
 
 def _updated(prior: _Gaussian, batch: Labels, design: Floats) -> tuple[_Gaussian, float]:
@@ -168,7 +169,7 @@ def _outcome_chances(
 
     With them come their derivatives with respect to the fact's log-odds, and to the log of the diligence.
     """
-    p = scipy.special.expit(log_odds)
+    p = expit(log_odds)
     seems_true = _MISJUDGED + (1 - 2 * _MISJUDGED) * p
     slope = (1 - 2 * _MISJUDGED) * p * (1 - p)
     if_true, if_false = np.exp(log_diligence + np.minimum([leaning, -leaning], 0))

@@ -18,9 +18,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 
 from kgpath.numerics.arrays import Floats
+from kgpath.probability.logistic import expit, log_expit, logit
 from kgpath.support.stored import Arrays
 
 RATE_FEATURES = (
@@ -92,7 +92,7 @@ class Formula:
         shift = np.log(missing_share / self.fitted_missing)
         log_against = np.logaddexp(-by_rate - shift, log_displaced)
         if by_patterns is not None:
-            as_fitted = scipy.special.expit(-np.logaddexp(-by_rate, log_displaced))
+            as_fitted = expit(-np.logaddexp(-by_rate, log_displaced))
             log_against = np.minimum(log_against, -raised_to_patterns(as_fitted, by_patterns, shift))
         log_against = np.logaddexp(log_against, -np.log1p(self.checked))
         return weighted_log_odds(-log_against, features.log_weight)
@@ -109,7 +109,7 @@ class Formula:
 
 def log_odds_of_rate(log_rate: Floats) -> tuple[Floats, Floats]:
     """log(rate * sqrt(1 + rate)) and its derivative with respect to the log rate, `[M]` each."""
-    return log_rate + _BEND * np.logaddexp(0, log_rate), 1 + _BEND * scipy.special.expit(log_rate)
+    return log_rate + _BEND * np.logaddexp(0, log_rate), 1 + _BEND * expit(log_rate)
 
 
 def raised_to_patterns(as_fitted: Floats, by_patterns: Floats, shift: float) -> Floats:
@@ -120,11 +120,11 @@ def raised_to_patterns(as_fitted: Floats, by_patterns: Floats, shift: float) -> 
     stays: validation facts have then found what sets the pattern's exceptions apart.
     """
     ratio = np.clip(as_fitted / np.maximum(by_patterns, 1e-12), 1e-12, 1 - 1e-6)
-    sharpened = scipy.special.expit(_SHARPENING * scipy.special.logit(ratio) + shift)
-    return scipy.special.logit(np.minimum(by_patterns * sharpened, 1 - 1e-9))
+    sharpened = expit(_SHARPENING * logit(ratio) + shift)
+    return logit(np.minimum(by_patterns * sharpened, 1 - 1e-9))
 
 
 def weighted_log_odds(log_odds: Floats, log_weight: Floats) -> Floats:
     """logit(weight * sigmoid(log_odds)), `[M]`."""
-    log_probability = scipy.special.log_expit(log_odds) + log_weight
+    log_probability = log_expit(log_odds) + log_weight
     return log_probability - np.log(-np.expm1(log_probability))

@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-import scipy
 
 from kgpath.graph.queries import NOTHING, Queries
 from kgpath.numerics.arrays import Floats, Ints, Mask, highest, places
@@ -11,6 +10,7 @@ from kgpath.probability.cardinality import is_cold_start
 from kgpath.probability.correction import Curve
 from kgpath.probability.distribution import AnswerDistribution
 from kgpath.probability.formula import Features, Formula, weighted_log_odds
+from kgpath.probability.logistic import expit, logit
 from kgpath.probability.missing_share import FALLBACK_SHARE
 from kgpath.probability.patterns import (
     ONE_ANSWER,
@@ -86,8 +86,8 @@ class RatedQuery(NamedTuple):
         judged = np.append(answers, self._rivals())
         plain = self._by_formula(judged)
         weights = np.exp(self.distribution.log_weight(judged))
-        log_odds = np.minimum(correction(plain), np.maximum(scipy.special.logit(weights), plain))
-        most = max(scipy.special.expit(plain[len(answers) :]).sum(), 1)
+        log_odds = np.minimum(correction(plain), np.maximum(logit(weights), plain))
+        most = max(expit(plain[len(answers) :]).sum(), 1)
         return _shared(log_odds, len(answers), most)
 
     def _by_own_formula(self, formula: Formula, answers: Ints) -> Floats:
@@ -146,7 +146,7 @@ class RatedQuery(NamedTuple):
         has_answer = len(self.scored.known) or len(self.distribution.implied)
         probabilities = np.zeros(len(answers))
         if not has_answer and any(is_required(graph, pattern, entity) for pattern in patterns):
-            probabilities = scipy.special.expit(features.softmax_log_odds)
+            probabilities = expit(features.softmax_log_odds)
         for pattern in patterns:
             if pattern.form == PATH:
                 probabilities[np.isin(answers, path_ends(graph, pattern, entity))] = 1
@@ -157,10 +157,10 @@ class RatedQuery(NamedTuple):
         missing = self.model.missing
         stored = self.distribution.graph.type_counts.edges[self.scored.query.edge_type]
         by_share = missing.share / max(missing.implied_share, 1e-12)
-        return scipy.special.logit(min(by_share, (stored + 1) / (stored + 2)))
+        return logit(min(by_share, (stored + 1) / (stored + 2)))
 
 
 def _shared(log_odds: Floats, count: int, most: float = 1.0) -> Floats:
     """The first `count` log-odds, lowered if the probabilities of the rivals after them add up to more than `most`."""
-    excess = scipy.special.expit(log_odds[count:]).sum() / most
+    excess = expit(log_odds[count:]).sum() / most
     return weighted_log_odds(log_odds[:count], np.full(count, -np.log(excess))) if excess > 1 else log_odds[:count]

@@ -16,7 +16,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import NOTHING
@@ -25,6 +24,7 @@ from kgpath.probability.cardinality import Cardinality
 from kgpath.probability.constraints import log_weight_of_sharing
 from kgpath.probability.distribution import LEAST_REMAINDER, AnswerDistribution
 from kgpath.probability.formula import Features, raised_to_patterns, weighted_log_odds
+from kgpath.probability.logistic import expit
 from kgpath.probability.peers import likely_heads, peer_features
 from kgpath.probability.perceptron import Perceptrons
 from kgpath.probability.rules import Predictions, regularity
@@ -127,7 +127,7 @@ class ShippedFormula:
         shift = np.log(missing_share / (1 - absent_share) * (1 - fitted_share) / fitted_share)
         log_odds = as_fitted + shift
         if by_patterns is not None and not is_assumed:
-            log_odds = np.maximum(log_odds, raised_to_patterns(scipy.special.expit(as_fitted), by_patterns, shift))
+            log_odds = np.maximum(log_odds, raised_to_patterns(expit(as_fitted), by_patterns, shift))
         return weighted_log_odds(np.minimum(log_odds, _SUREST), features.log_weight)
 
 

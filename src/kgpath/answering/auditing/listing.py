@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy
 
 from kgpath.answering.answers import Ranker, RatedAnswer
 from kgpath.answering.auditing.breaches import Broken, broken_constraints, violations_of
@@ -21,6 +20,7 @@ from kgpath.graph.constraints.constraint import MIRRORING
 from kgpath.numerics.arrays import Floats, Ints, Mask, among, distinct, highest, no_rows
 from kgpath.parallel.pool import Pool
 from kgpath.parallel.threads import ThreadPool
+from kgpath.probability.logistic import expit, logit
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.messages import progress
 
@@ -30,7 +30,7 @@ _CONTRADICTED = np.log(2) - LOG_PRIOR_ODDS
 _SURE_REPAIR = 0.9
 """The probability of a repair that contradicts an unlikely fact by itself. A round number."""
 
-_SUPPORTED = scipy.special.logit(0.05)
+_SUPPORTED = logit(0.05)
 """The log-odds that a supported fact has at least."""
 
 _JUDGED_IN_FULL = 10_000
@@ -168,7 +168,7 @@ def _rows_of_group(findings: list[Finding], run: StoredRun) -> list[dict[str, An
             "head": entities[head],
             "relation": run.data.relations[relation],
             "tail": entities[tail],
-            "probability": float(scipy.special.expit(answer.log_odds)),
+            "probability": float(expit(answer.log_odds)),
             "verdict": "supported" if is_supported else _verdict(answer, finding, instead),
             "fault": finding.fault,
             "breaks": list(dict.fromkeys(breach.kind for breach in finding.breaches)),

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import scipy
 
 from kgpath.answering.answers import Ranker, RatedAnswer, likeliest_first
 from kgpath.answering.auditing.findings import Finding
@@ -16,6 +15,7 @@ from kgpath.graph.constraints.guard import Guard
 from kgpath.graph.queries import Queries
 from kgpath.numerics.arrays import Ints, Mask, among, no_rows
 from kgpath.probability.distribution import AnswerDistribution
+from kgpath.probability.logistic import expit
 from kgpath.storage.stored_run import StoredRun
 
 _ENDS_ASKED = 5
@@ -64,7 +64,7 @@ def repairs_of(
 
 def _standing_out(answers: list[RatedAnswer]) -> list[RatedAnswer]:
     """Those that are likely enough, by themselves and beside their rivals."""
-    probabilities = scipy.special.expit([answer.log_odds for answer in answers])
+    probabilities = expit([answer.log_odds for answer in answers])
     least = max(_LEAST_LIKELY, _LEAST_SHARE * probabilities.sum())
     return [answer for answer, probability in zip(answers, probabilities, strict=True) if probability >= least]
 
