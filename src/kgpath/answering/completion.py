@@ -1,7 +1,8 @@
 """The likeliest missing facts of a whole graph.
 
 Queries are asked from the most promising down, in rounds, until a long run of them has added next to nothing to the
-list. Of very many relations the largest are searched first, and the next ones only while that still pays.
+list, or none is left whose answers could get on it. Of very many relations the largest are searched first, and the next
+ones only while that still pays.
 """
 
 import heapq
@@ -34,6 +35,7 @@ _LISTED = 100
 # Budgets of work, in round numbers.
 _BLOCK = 64  # the queries of one job
 _RELATIONS_AT_ONCE = 1000
+_FIRST_ROUND = 8
 _ROUNDS_OF_PATIENCE = 4  # the floor is raised after each
 _FACTS_FOR_A_QUERY = 25  # a larger graph gets more patience than the setting
 _ASKED_OF_A_RELATION = 64  # where a list limits each relation's facts: that many,
@@ -153,12 +155,16 @@ class _Search:
                 window_start = np.searchsorted(asked, asked[-1] - window, "right") - 1
                 if window_start >= 0 and self.has_settled_since(worths[window_start]):
                     break
-                queries, queue = np.split(queue, [-(-window // _ROUNDS_OF_PATIENCE)])
+                # Until the floor has risen, a query lists hundreds of answers. So the first rounds are short.
+                size = min(max(asked[-1], _FIRST_ROUND), -(-window // _ROUNDS_OF_PATIENCE))
+                queries, queue = np.split(queue, [size])
                 self._ask_round(queries, bar)
                 asked.append(asked[-1] + len(queries))
                 worths.append(self.worth)
+                floor = _floor(self.found, self._limits)
+                queue = queue[queue["ceiling"] >= floor]
                 if asked[-1] >= patience:
-                    queue = queue[queue["lacking"] >= _least_lacking(_floor(self.found, self._limits))]
+                    queue = queue[queue["lacking"] >= _least_lacking(floor)]
                 bar.total = max(bar.total, asked[-1] + min(window, len(queue)))
 
     def _ask_round(self, queries: np.ndarray, bar: tqdm) -> None:

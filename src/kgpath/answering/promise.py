@@ -36,10 +36,14 @@ _WITHOUT_A_RULE = 0.02
 _MOST_LOG_RATIO = 20
 """It only keeps the exponential finite."""
 
+_ROUNDING = 1e-3
+"""Added to a ceiling, so that it still holds in single precision."""
+
 _RELATIONS_NEAR = 500
 """The most that a question about one entity or pair considers. Each takes some milliseconds."""
 
-QUERY = np.dtype([("promise", "f4"), ("lacking", "f4"), ("relation", "i4"), ("head", "i4")])
+QUERY = np.dtype([("promise", "f4"), ("lacking", "f4"), ("ceiling", "f4"), ("relation", "i4"), ("head", "i4")])
+"""No answer of a query has log-odds above its `ceiling`."""
 
 
 def promising_queries(run: StoredRun, relation: int, named: Mask, allowed: Mask | None = None) -> np.ndarray:
@@ -66,6 +70,7 @@ def promising_queries(run: StoredRun, relation: int, named: Mask, allowed: Mask 
     queries = np.empty(len(implied) + len(heads), QUERY)
     queries["promise"] = np.append(sure, promise)
     queries["lacking"] = np.append(sure, lacking)
+    queries["ceiling"] = np.repeat(model.ceilings(graph)[::-1], [len(implied), len(heads)]) + _ROUNDING
     queries["relation"] = relation
     queries["head"] = np.append(implied, heads)
     return best_first(queries)

@@ -25,6 +25,7 @@ from kgpath.probability.cardinality import Cardinality, CardinalityModel
 from kgpath.probability.correction import Curve
 from kgpath.probability.distribution import AnswerDistribution, answer_distributions
 from kgpath.probability.formula import Formula
+from kgpath.probability.logistic import logit
 from kgpath.probability.missing_share import FALLBACK_SHARE, MissingShare, estimate_missing, usual_companions
 from kgpath.probability.patterns import (
     Pattern,
@@ -197,6 +198,21 @@ class CalibratedStack:
             return replace(self, missing=missing)
         formula = _shipped_formula(self.probability.weights, graph, self.relation, held_out)
         return replace(self, missing=missing, probability=formula)
+
+    def implied_log_odds(self, graph: KnowledgeGraph) -> float:
+        """An implied fact is missing, unless a setting says that too few are. Laplace's rule applies here too."""
+        stored = graph.type_counts.edges[2 * self.relation]
+        by_share = self.missing.share / max(self.missing.implied_share, 1e-12)
+        return logit(min(by_share, (stored + 1) / (stored + 2)))
+
+    def ceilings(self, graph: KnowledgeGraph) -> Floats:
+        """The highest log-odds of a new fact, for a head without an implied answer and for a head with one, `[2]`."""
+        if self.cold_start and np.count_nonzero(graph.answerable) > len(graph.connected):
+            return np.full(2, np.inf)  # their formula is not fitted until it is needed
+        ceilings = np.full(2, self.probability.ceiling)
+        if isinstance(self.probability, Formula):
+            ceilings[1] = max(ceilings[1], self.implied_log_odds(graph))
+        return self.correction(ceilings) if self.correction else ceilings
 
     def check(self, task: Task, budget: int, seed: int) -> tuple[CalibrationSample, Floats]:
         """A sample of up to `budget` of the task's validation facts among absent ones, and its log-odds, `[M]`."""

@@ -94,8 +94,13 @@ class Formula:
         if by_patterns is not None:
             as_fitted = expit(-np.logaddexp(-by_rate, log_displaced))
             log_against = np.minimum(log_against, -raised_to_patterns(as_fitted, by_patterns, shift))
-        log_against = np.logaddexp(log_against, -np.log1p(self.checked))
+        log_against = np.logaddexp(log_against, -self.ceiling)
         return weighted_log_odds(-log_against, features.log_weight)
+
+    @property
+    def ceiling(self) -> float:
+        """The highest log-odds that it gives."""
+        return np.log1p(self.checked)
 
     def to_arrays(self) -> Arrays:
         return {name: np.asarray(value) for name, value in vars(self).items()}

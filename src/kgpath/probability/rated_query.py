@@ -96,7 +96,8 @@ class RatedQuery(NamedTuple):
         log_odds = formula.log_odds(features, self.share, self._by_patterns(answers, features))
         if not len(self.distribution.implied):
             return log_odds
-        if_implied = weighted_log_odds(np.full(len(answers), self._implied_log_odds()), features.log_weight)
+        implied_log_odds = self.model.implied_log_odds(self.distribution.graph)
+        if_implied = weighted_log_odds(np.full(len(answers), implied_log_odds), features.log_weight)
         return np.where(np.isin(answers, self.distribution.implied), if_implied, log_odds)
 
     def _by_shipped_formula(self, formula: ShippedFormula, answers: Ints) -> Floats:
@@ -151,13 +152,6 @@ class RatedQuery(NamedTuple):
             if pattern.form == PATH:
                 probabilities[np.isin(answers, path_ends(graph, pattern, entity))] = 1
         return probabilities
-
-    def _implied_log_odds(self) -> float:
-        """An implied fact is missing, unless a setting says that too few are. Laplace's rule applies here too."""
-        missing = self.model.missing
-        stored = self.distribution.graph.type_counts.edges[self.scored.query.edge_type]
-        by_share = missing.share / max(missing.implied_share, 1e-12)
-        return logit(min(by_share, (stored + 1) / (stored + 2)))
 
 
 def _shared(log_odds: Floats, count: int, most: float = 1.0) -> Floats:

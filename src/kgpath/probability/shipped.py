@@ -111,6 +111,11 @@ class ShippedFormula:
     regularity: Floats | None = None
     held_out: float = 0.0
 
+    @property
+    def ceiling(self) -> float:
+        """The highest log-odds that it gives."""
+        return _SUREST
+
     def features(self, distribution: AnswerDistribution, answers: Ints) -> Features:
         """The inputs for any N answers, as the `rate` of `Features` that have no exclusion."""
         of_graph = regularity(distribution.graph) if self.regularity is None else self.regularity
