@@ -5,16 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from kgpath.forecasting.histories import check_last_dates, check_length, timeline_of
 from kgpath.graph.calendar import NO_START, Calendar
 from kgpath.graph.dataset import Dataset
 from kgpath.graph.history import History
 from kgpath.graph.periods import calendar_before
 from kgpath.graph.timeline import Dating, Timeline
-from kgpath.storage.stored_forecaster import (
-    check_last_dates,
-    check_length,
-    timeline_of,
-)
 from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError
 from kgpath.support.messages import notice

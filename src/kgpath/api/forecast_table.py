@@ -9,13 +9,9 @@ from kgpath.answering.forecast_period import asked_tick, history_before, in_peri
 from kgpath.answering.forecasts import Forecasts
 from kgpath.answering.presentation.display import PREDICTION_COLUMNS, AnswerTable
 from kgpath.config.settings import Config
+from kgpath.forecasting.histories import history_of, timeline_of
 from kgpath.graph.dataset import Dataset
-from kgpath.storage.stored_forecaster import (
-    fitted_forecaster,
-    history_of,
-    read_forecaster,
-    timeline_of,
-)
+from kgpath.storage.stored_forecaster import fitted_forecaster, read_forecaster
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError

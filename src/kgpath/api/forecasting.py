@@ -40,7 +40,7 @@ def forecast(
     if path:
         check_table(path, [source, *options.values()], of_facts=False)  # RDF or Cypher would state them as facts
         check_file(path, None, overwrite)
-    found = graph_or_run(source, options, reads_history=True)
+    found = graph_or_run(source, options, purpose="forecast")
     if isinstance(found, Run):
         table = found.forecast(head, at=at, relation=relation, top=top, min_probability=min_probability)
     else:

@@ -37,7 +37,7 @@ def preview(
     path = None if out is None else Path(out).expanduser()
     if path:
         handover.check_path(path)
-    dataset, report = load_with_report(data, needs_evidence=False, **options)
+    dataset, report = load_with_report(data, purpose="preview", **options)
     if path:
         write_table_of(dataset, facts_as_read(dataset), path, overwrite)
     dates = summary_of_dates(dataset)

@@ -12,15 +12,16 @@ from kgpath.api.backdated import load_at
 from kgpath.api.curating import is_trained, run_for
 from kgpath.api.run import Run
 from kgpath.graph.dataset import Dataset
+from kgpath.io.dates.splitting import Purpose
 from kgpath.io.load import load
 from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError
 
 
-def graph_or_run(source: Any, options: Mapping[str, Any], *, reads_history: bool = False) -> Dataset | Run:
+def graph_or_run(source: Any, options: Mapping[str, Any], purpose: Purpose = "answers") -> Dataset | Run:
     """A run with the `options` of `Run.on`, or a graph that is read with those of `load`, and perhaps `at` a date.
 
-    Unless the command `reads_history`, a graph in which every fact has ended is refused.
+    The `purpose` is as a `Timing` has it.
     """
     if is_trained(source):
         run, evidence = run_for(source, None, options)
@@ -29,7 +30,7 @@ def graph_or_run(source: Any, options: Mapping[str, Any], *, reads_history: bool
     at = given.pop("at", None)
     if stray := given.keys() - inspect.signature(load).parameters.keys():
         raise InputError(f"{argument(min(stray))} does not apply to a graph. Leave it out, or give a run.")
-    return load_at(source, at, given | {"reads_history": reads_history})
+    return load_at(source, at, given | {"purpose": purpose})
 
 
 def write_result(source: Dataset | Run, table: pd.DataFrame, path: Path, overwrite: bool) -> None:

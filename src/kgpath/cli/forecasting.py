@@ -1,6 +1,6 @@
 """The command that lists what will happen next."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -9,8 +9,11 @@ from kgpath.answering.presentation.plain_text import best_walks, fact_text, perc
 from kgpath.cli import options as opt
 from kgpath.cli.curating import Relations
 from kgpath.cli.matching import source_and_options
-from kgpath.cli.output import OutputOptions, print_result
-from kgpath.cli.printing import print_line
+from kgpath.cli.output import OutputOptions
+from kgpath.cli.printing import print_line, records
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _WALKS_SHOWN = 2
 
@@ -38,11 +41,12 @@ def forecast(
         overwrite=output.overwrite,
         **options,
     )
-    print_result(table, _print_forecasts, is_written=bool(output.out), as_json=output.as_json)
+    output.present(table, _print_forecasts)
 
 
-def _print_forecasts(rows: list[dict[str, Any]]) -> None:
+def _print_forecasts(forecasts: "pd.DataFrame") -> None:
     """Each fact with its own past, and the best other walks."""
+    rows = records(forecasts)
     for row in rows:
         past = row["dates"]["text"] if row["dates"] else "never before"
         print_line(f"{percent(row['probability']):>7}  {fact_text(row | {'dates': None})}  ({past})")

@@ -2,15 +2,18 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 import kgpath
 from kgpath.answering.presentation.plain_text import percent
 from kgpath.cli import options as opt
-from kgpath.cli.output import print_result
-from kgpath.cli.printing import print_line
+from kgpath.cli.output import OutputOptions
+from kgpath.cli.printing import print_heading, print_line, records
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _PAIRS_SHOWN = 100
 
@@ -52,7 +55,7 @@ def duplicates(
         overwrite=overwrite,
         **options,
     )
-    print_result(table, partial(print_duplicates, most=top or _PAIRS_SHOWN), is_written=bool(out), as_json=as_json)
+    OutputOptions(out, overwrite, as_json).present(table, partial(print_duplicates, most=top or _PAIRS_SHOWN))
 
 
 def source_and_options(
@@ -68,10 +71,12 @@ def source_and_options(
     return run, options | {"graph": evidence.other_graph(run)}
 
 
-def print_duplicates(rows: list[dict[str, Any]], most: int) -> None:
+def print_duplicates(pairs: "pd.DataFrame", most: int) -> None:
     """The first pairs, each with its strongest reasons."""
+    rows = records(pairs)
     if not rows:
         print_line("No pair is likely enough to list.")
+        print_heading(pairs.attrs["meaning"])  # which may tell of less likely ones
     for row in rows[:most]:
         second = f"{row['second']}^-1" if row.get("inverse") else row["second"]
         print_line(f"{percent(row['probability']):>7}  {row['first']} = {second}")

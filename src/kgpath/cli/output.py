@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from kgpath.cli import options as opt
 from kgpath.cli.printing import print_heading, print_json, records
@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class OutputOptions:
-    """A command calls `check` before any work, `check_against` once it has its run, and then `send`."""
+    """A command calls `check` before any work, `check_against` once it has its run, and then `send`.
+
+    One whose Python call checks and writes the file needs only `present`.
+    """
 
     out: opt.Out = None
     overwrite: opt.Overwrite = False
@@ -37,10 +40,14 @@ class OutputOptions:
             check_file(self.out, run, self.overwrite)
 
     def send(self, run: "Run", table: "pd.DataFrame", show: Callable[["pd.DataFrame"], None]) -> None:
-        """`show` prints it for a reader, unless it goes to a file or is wanted as JSON."""
+        """Write the table if a file is asked for, and `present` it."""
         if self.out:
             run.write(table, self.out, overwrite=self.overwrite)
             notice(f"Wrote {len(table):,} rows to {self.out}.")
+        self.present(table, show)
+
+    def present(self, table: "pd.DataFrame", show: Callable[["pd.DataFrame"], None]) -> None:
+        """`show` prints it for a reader, unless it has gone to a file or is wanted as JSON."""
         if self.as_json:
             print_json(records(table))
         is_shown = not (self.out or self.as_json)
@@ -49,16 +56,3 @@ class OutputOptions:
         if len(table) and table.attrs.get("meaning"):
             tell = print_heading if is_shown else notice
             tell(table.attrs["meaning"])
-
-
-def print_result(
-    table: "pd.DataFrame", show: Callable[[list[dict[str, Any]]], None], *, is_written: bool, as_json: bool
-) -> None:
-    """For a command whose Python call writes the file. `show` prints the rows, unless they went there or as JSON."""
-    if as_json:
-        print_json(records(table))
-    if is_written or as_json:
-        notice(table.attrs["meaning"])
-    else:
-        show(records(table))
-        print_heading(table.attrs["meaning"])

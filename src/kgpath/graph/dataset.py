@@ -1,4 +1,4 @@
-"""A graph's names and its facts by split, and the tasks that they set."""
+"""A graph's facts with all that came with them, and the graphs and tasks that they give."""
 
 import gc
 import hashlib
@@ -9,20 +9,17 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from kgpath.graph.calendar import today
 from kgpath.graph.constraints.constraint import Constraint
-from kgpath.graph.eras import all_occurrences, as_it_was, ended_facts, facts_only_in, known_before_tests, parts_with
-from kgpath.graph.facts import DATED, LABELLED, NO_FACTS, Facts, Parts, RelationIndex
+from kgpath.graph.dated_facts import DatedFacts
+from kgpath.graph.eras import known_before_tests
+from kgpath.graph.facts import DATED, LABELLED, NO_FACTS, Facts, RelationIndex
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.ledger import Edit, FormerFact, Ledger, ids_by_key, rows_of
-from kgpath.graph.names import Names
 from kgpath.graph.negatives import draw_negatives
-from kgpath.graph.periods import dating_of
 from kgpath.graph.steering import UNSTEERED, Steering
 from kgpath.graph.task import Split, Task
-from kgpath.graph.timeline import Dating, Timeline
-from kgpath.graph.views import TRAINING, Protocol, View, Viewer, Visibility, visibility
-from kgpath.numerics.arrays import Floats, Ints, Mask, distinct, no_rows, stable_hash, without
+from kgpath.graph.views import TRAINING, View, Viewer
+from kgpath.numerics.arrays import Floats, Ints, Mask, distinct, stable_hash, without
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,15 +31,12 @@ TABLES = (*SPLITS, "withheld", "refuted")
 
 
 @dataclass(frozen=True, eq=False)
-class Dataset:
+class Dataset(DatedFacts):
     """A graph's facts by split, and their names. Make one with `kgpath.load`.
 
+    `SplitFacts` has its names and its facts, and `DatedFacts` its dates.
+
     Attributes:
-        protocol: Where the split comes from. "standard": the data has train and test files.
-            "tasks": it labels pairs of some relations. "drawn": kgpath split it.
-        parts: The table of all facts, true and false. `train` and its like give a part's rows, `[N, 3]`.
-        seed: Decides the cuts and the false pairs that kgpath draws.
-        cut_validation: Whether kgpath cut the validation facts from the training facts.
         read_with: The options that `load` was given.
         files: The files that it was read from.
         checksums: The SHA-256 that each of those had then.
@@ -51,16 +45,8 @@ class Dataset:
         is_large: Whether its graphs take so much memory that training frees them as soon as it can.
         constraints: Those that the user declared. Nothing learns from them.
         ledger: What updates have changed, and the facts that it has lost. The `parts` have those changes already.
-        dating: The calendar and the present of its `timeline`, if it has dates.
     """
 
-    name: str
-    protocol: Protocol
-    entities: Names
-    relations: Names
-    parts: Parts
-    seed: int
-    cut_validation: bool = True
     read_with: dict[str, Any] = field(default_factory=dict)
     files: tuple[str, ...] = ()
     checksums: dict[str, str] = field(default_factory=dict)
@@ -69,7 +55,6 @@ class Dataset:
     is_large: bool = False
     constraints: tuple[Constraint, ...] = ()
     ledger: Ledger = field(default_factory=Ledger)
-    dating: Dating | None = None
 
     def __repr__(self) -> str:
         return f"Dataset({self.name!r}, {self.graph!r})"
@@ -77,38 +62,6 @@ class Dataset:
     def __getstate__(self) -> dict[str, Any]:
         """Another process gets the facts, and packs its own graphs."""
         return {declared.name: getattr(self, declared.name) for declared in fields(self)}
-
-    # The facts.
-
-    @property
-    def train(self) -> Ints:
-        return self.parts["train"].triples
-
-    @property
-    def valid(self) -> Ints:
-        return self.parts["valid"].triples
-
-    @property
-    def test(self) -> Ints:
-        return self.parts["test"].triples
-
-    @property
-    def withheld(self) -> Ints:
-        return self.parts["withheld"].triples
-
-    @property
-    def refuted(self) -> Ints:
-        return self.parts["refuted"].triples
-
-    @cached_property
-    def labelled(self) -> dict[str, Ints]:
-        """The data's own (head, relation, tail, label) rows, `[N, 4]`, by split."""
-        names = [name for name in self.parts if name.startswith(LABELLED)]
-        return {name.removeprefix(LABELLED): self.parts[name].to_rows() for name in names}
-
-    def with_parts(self, parts: Parts) -> "Dataset":
-        """The data with some of its parts replaced."""
-        return replace(self, parts=self.parts | parts)
 
     def without_tests(self) -> "Dataset":
         """The data without its test facts, and without the entities that only those name, whose ids are the last."""
@@ -122,38 +75,6 @@ class Dataset:
             parts[DATED] = dated.take(dated.pairs.max(1) < count)
         parts |= {"test": NO_FACTS, "withheld": NO_FACTS}
         return replace(self, entities=self.entities.take(range(count)), parts=parts)
-
-    def joined(self, *parts: str) -> Facts:
-        """The facts of the named parts, as a new table."""
-        return Facts.joined(*(self.parts[part] for part in parts))
-
-    @cached_property
-    def true_facts(self) -> Facts:
-        """The facts of the whole `graph`, each once."""
-        return self.joined(*self.visibility().whole.parts)
-
-    @property
-    def facts(self) -> Ints:
-        """The `true_facts` as (head, relation, tail) rows, `[N, 3]`."""
-        return self.true_facts.triples
-
-    @property
-    def held_out_facts(self) -> Ints:
-        """Those of the `facts` that are not for training, `[N, 3]`."""
-        return self.joined(*self._held_out_parts).triples
-
-    @property
-    def _held_out_parts(self) -> list[str]:
-        return [part for part in self.visibility().whole.parts if part != "train"]
-
-    def false_facts(self, *splits: str) -> Facts:
-        """The facts that the user refuted, and those that the named splits label false."""
-        labelled = [self.parts[LABELLED + split] for split in splits if split in self.labelled]
-        return Facts.joined(self.parts["refuted"], *(facts.with_truth(False) for facts in labelled))
-
-    def sizes(self, *tables: Ints) -> Ints:
-        """Each relation's number of facts in the tables, `[relations]`."""
-        return np.sum([np.bincount(facts[:, 1], minlength=len(self.relations)) for facts in tables], axis=0)
 
     @property
     def attributes(self) -> "pd.DataFrame":
@@ -195,74 +116,7 @@ class Dataset:
             digest.update(repr((self.dating.calendar, self.dating.valid_from, self.dating.test_from)).encode())
         return digest.hexdigest()
 
-    # Its dates.
-
-    @cached_property
-    def timeline(self) -> Timeline | None:
-        """Every occurrence of its dated facts, ended ones and test facts included. None if it has no dates."""
-        return None if self.dating is None else Timeline(self.parts[DATED].distinct(), self.dating)
-
-    @cached_property
-    def evidence_timeline(self) -> Timeline | None:
-        """The occurrences that an answer may use and show: all but the data's own held-out ones."""
-        return None if self.timeline is None else self.timeline.take(self.timeline.split == 0)
-
-    @cached_property
-    def ended(self) -> Facts:
-        """The facts that are history: each of their occurrences in the `evidence_timeline` is over by the present."""
-        return NO_FACTS if self.evidence_timeline is None else ended_facts(self.evidence_timeline)
-
-    @cached_property
-    def not_current(self) -> Facts:
-        """The `ended` facts and those that are yet to start. They are neither evidence nor to be offered."""
-        timeline = self.evidence_timeline
-        return NO_FACTS if timeline is None else facts_only_in(timeline, ~timeline.is_current)
-
-    def as_of(self, tick: int) -> "Dataset":
-        """The data with that present, and with the facts that held or had happened by then. Ids stay as they are.
-
-        Later occurrences leave the timeline. The data's own held-out facts stay held out.
-        """
-        if self.timeline is None:
-            return self
-        parts, dating = as_it_was(self.timeline, self.parts, self.visibility().predict.parts, tick)
-        return replace(self, parts=parts, dating=dating)
-
-    @property
-    def is_split_by_time(self) -> bool:
-        """Such data learns from ended facts too, so its splits have them."""
-        return self.dating is not None and self.dating.test_from is not None
-
-    @property
-    def facts_ever(self) -> Facts:
-        """The `true_facts` and those that are `not_current`, each once."""
-        return self.true_facts if self.dating is None else Facts(self.occurrences().triples).distinct()
-
-    def occurrences(self) -> Facts:
-        """Those of the `timeline`, and one without dates for each of the other `true_facts`, sorted."""
-        views = self.visibility()
-        return all_occurrences(self.parts, views.whole.parts, views.predict.parts)
-
-    def as_of_today(self) -> "Dataset":
-        """With today as its present, if its dates are of the calendar. The facts that have ended since are history."""
-        if self.dating is None or self.dating.calendar.unit == "step" or self.dating.now >= today():
-            return self
-        return replace(self, dating=replace(self.dating, now=today())).with_occurrences(self.occurrences())
-
-    def with_occurrences(self, occurrences: Facts) -> "Dataset":
-        """The data with just those `occurrences` of true facts.
-
-        A fact stays in the split that kgpath drew for it, and a new one is for training.
-        """
-        dating = dating_of(occurrences, self.dating)
-        parts = parts_with(occurrences, dating, self.parts, self.visibility().predict.parts)
-        return replace(self, parts=parts, dating=dating)
-
     # Its graphs.
-
-    def visibility(self, relation: int | None = None) -> Visibility:
-        """What the models of one relation may see, or those that all relations share."""
-        return visibility(self.protocol, self.cut_validation, relation, relation in self.task_relations)
 
     @cached_property
     def _viewer(self) -> Viewer:
@@ -348,13 +202,6 @@ class Dataset:
         return steered
 
     # One relation's share.
-
-    @cached_property
-    def task_relations(self) -> list[int]:
-        """The relations for which a benchmark of tasks labels training pairs."""
-        if self.protocol != "tasks":
-            return []
-        return np.unique(self.labelled.get("train", no_rows(4))[:, 1]).tolist()
 
     def targets(self) -> list[int]:
         """The relations that `all` stands for."""

@@ -91,7 +91,7 @@ def all_occurrences(parts: Parts, true: Sequence[str], evidence: Sequence[str]) 
 
 
 def parts_with(occurrences: Facts, dating: Dating | None, parts: Parts, evidence: Sequence[str]) -> Parts:
-    """The parts of `Dataset.with_occurrences`. Without a `dating`, none of the occurrences has a date."""
+    """The parts of `DatedFacts.with_occurrences`. Without a `dating`, none of the occurrences has a date."""
     timeline = Timeline(occurrences.distinct(), dating or Dating(Calendar("step"), 0))
     counts = timeline.is_current | (timeline.test_from is not None)
     splits = {name: parts[name].take(parts[name].among(occurrences)) for name in _SPLITS}
@@ -101,7 +101,7 @@ def parts_with(occurrences: Facts, dating: Dating | None, parts: Parts, evidence
 
 
 def as_it_was(timeline: Timeline, parts: Parts, evidence: Sequence[str], tick: int) -> tuple[Parts, Dating]:
-    """The parts and the dating of `Dataset.as_of`."""
+    """The parts and the dating of `DatedFacts.as_of`."""
     has_begun = np.minimum(timeline.start, timeline.end) <= tick  # one that runs backwards is still to be reported
     splits = placed(timeline, timeline.holds(tick), parts, evidence)
     dating = replace(timeline.dating, now=timeline.calendar.moment(tick))

@@ -11,7 +11,7 @@ from kgpath.graph.names import Names
 from kgpath.io.addresses import is_address, without_password
 from kgpath.io.assemble import as_source, assemble
 from kgpath.io.benchmarks import BENCHMARKS
-from kgpath.io.dates.splitting import Timing
+from kgpath.io.dates.splitting import Purpose, Timing
 from kgpath.io.own_queries import note_as_own
 from kgpath.io.reading import Reading, tables_in
 from kgpath.io.remedies import RefusalError, working
@@ -104,15 +104,14 @@ def load_with_report(
     permitted: Collection[Path] | None = None,
     like: Dataset | None = None,
     at: Any = None,
-    needs_evidence: bool = True,
-    reads_history: bool = False,
+    purpose: Purpose = "answers",
     **options: Any,
 ) -> tuple[Dataset, Report]:
     """What `load` gives for the same arguments, and how it was read.
 
     Args:
         permitted: No other file is read.
-        like: As a `Timing` has it, and so are `at`, `needs_evidence` and `reads_history`.
+        like: As a `Timing` has it, and so are `at` and `purpose`.
     """
     tables = SideTables(*(options.pop(name, None) for name in SideTables._fields))
     reading = Reading(permitted=permitted).with_options(**options)
@@ -158,7 +157,7 @@ def load_with_report(
         "merge": list(map(_name, tables_in(merge))),
     }
     dataset = replace(
-        assemble(name, source, split_seed, Timing(forecast, like, at, needs_evidence, reads_history)),
+        assemble(name, source, split_seed, Timing(forecast, like, at, purpose)),
         left_out=source.left_out,
         read_with={option: value for option, value in read_with.items() if value},
     )

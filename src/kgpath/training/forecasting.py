@@ -8,6 +8,7 @@ from kgpath.config.settings import Config
 from kgpath.evaluation.metrics import calibration_error, reliability
 from kgpath.evaluation.protocol import Metrics, ranking_metrics
 from kgpath.forecasting.forecaster import Forecaster
+from kgpath.forecasting.histories import check_last_dates, history_of, timeline_of
 from kgpath.forecasting.scoring import Ranked, best_channel, checked_list, rank_by_all, rank_periods
 from kgpath.graph.dataset import Dataset
 from kgpath.graph.history import History
@@ -15,15 +16,7 @@ from kgpath.members.forecast_data import ForecastData
 from kgpath.numerics.arrays import Floats, Ints, evenly
 from kgpath.stacking.stack import REASONER
 from kgpath.storage.folder import RunFolder
-from kgpath.storage.stored_forecaster import (
-    FORECASTER_FILE,
-    check_last_dates,
-    history_of,
-    read_control,
-    read_forecaster,
-    timeline_of,
-    write_forecaster,
-)
+from kgpath.storage.stored_forecaster import FORECASTER_FILE, read_control, read_forecaster, write_forecaster
 from kgpath.storage.workspace import Workspace
 from kgpath.support.errors import InputError
 from kgpath.support.messages import notice

@@ -1,7 +1,7 @@
 """Giving the facts of a dated graph their splits, and telling the user what the dates have done."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,8 @@ from kgpath.support.arguments import argument
 from kgpath.support.errors import InputError
 from kgpath.support.messages import notice
 
+Purpose = Literal["answers", "preview", "forecast"]
+
 
 class Timing(NamedTuple):
     """How a graph's dates decide its splits.
@@ -26,15 +28,14 @@ class Timing(NamedTuple):
         forecast: Split by time.
         like: The same graph as it was split earlier. Its present stays, and so does a split by time.
         at: A user's date, which is the present instead.
-        needs_evidence: Whether to refuse a graph in which every fact has ended.
-        reads_history: Whether it is read for a forecast, to which ended and held-out facts are evidence too.
+        purpose: A graph in which every fact has ended is refused for "answers", and only pointed out for a "preview".
+            To a "forecast", ended and held-out facts are evidence too.
     """
 
     forecast: bool = False
     like: Dataset | None = None
     at: Any = None
-    needs_evidence: bool = True
-    reads_history: bool = False
+    purpose: Purpose = "answers"
 
 
 AS_OF_TODAY = Timing()
@@ -144,7 +145,7 @@ def current_parts(name: str, timeline: Timeline, timing: Timing) -> Parts:
     # At a user's date, `as_of` takes out what starts later, and tells if nothing is left.
     is_current = timeline.is_current if timing.at is None else ~has_ended
     parts = in_first_splits(timeline, np.where(is_current, timeline.split, -1))
-    if timing.reads_history:
+    if timing.purpose == "forecast":
         return parts
     if not len(parts["train"]) and is_current[timeline.split == 0].all():
         raise InputError(f"Every training fact of {name} is also held out. Give it splits that differ.")
@@ -157,7 +158,7 @@ def current_parts(name: str, timeline: Timeline, timing: Timing) -> Parts:
             f"time, give the graph to `complete`, `audit` or `constraints` with {argument('at')}. To train on it, give "
             f"{argument('forecast', True)}, or ignore the {ignoring} to {argument('columns')}."
         )
-        if timing.needs_evidence:
+        if timing.purpose != "preview":
             raise InputError(text)
         notice(text)
     _tell_of_history(name, timeline)

@@ -43,6 +43,8 @@ _DENIAL_UNDER = {
 _MOST_MARKS = 12
 """A column with more distinct cells holds names or notes, among which any word may come. It is a round number."""
 
+_AUDIT_VERDICTS = {"supported", "unsupported", "contradicted", ""}
+
 _MINUS_ONE = ("(1)", "1-")
 _BITS = {"", "0", "1", "0.0", "1.0"}
 
@@ -53,7 +55,7 @@ def label_column(table: Table, roles: Roles, given: Mapping[str, str]) -> int | 
     is_final = "head" in given
     label = None
     for index in range(table.width):
-        if index in roles.values() or _negates(table, index):
+        if index in roles.values() or _negates(table, index) or _is_of_audit(table, index):
             continue
         if not holds_verdicts(table, index):
             if _denial(table, index):
@@ -118,6 +120,12 @@ def holds_verdicts(table: Table, index: int) -> bool:
         return not others and any(column.values)
     is_rare = 2 * column.equals(*others).sum() < np.count_nonzero(~column.equals(""))
     return is_rare and not any(other.lstrip("-").replace(".", "").isdecimal() for other in others)
+
+
+def _is_of_audit(table: Table, index: int) -> bool:
+    """Whether the column has the verdicts of kgpath's own audit, untouched. They are advice, and nobody's decision."""
+    is_audit = _word(table, index) == "verdict" and {"fault", "doubt"} <= set(table.header or ())
+    return is_audit and set(table.column(index).values) <= _AUDIT_VERDICTS
 
 
 def _with_listed_objects_as_text(table: Table) -> Table:
