@@ -18,10 +18,10 @@ from kgpath.graph.derived import counted_once, per_graph
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.path_mining import mine_paths
 from kgpath.graph.queries import Query
-from kgpath.graph.spans import NOTHING, Spans, find_span, lower_bound
+from kgpath.graph.spans import NOTHING
 from kgpath.members.flow.counts.visible import facts_in_fold, fold_of
 from kgpath.numerics.arrays import Floats, Ints, Mask, among, evenly, highest, no_rows
-from kgpath.numerics.kernels import inlined, kernel, reused
+from kgpath.probability.rule_walks import follow_rules, tally_rules
 
 # Budgets of work, in round numbers.
 _RULES_UP_TO = {1: 6, 2: 16, 3: 16}  # the commonest that are kept, of those with up to so many steps
@@ -31,8 +31,6 @@ _HEADS = 256  # from which a rule is counted at first
 _OTHER_STARTS = 64  # likewise, of the entities that have no answer
 _GROWTH = 4  # of either sample, each time that it is too small
 _MOST_STARTS = 4096  # of either
-_STEPS = 512  # along one rule from one entity
-_ENDS = 128  # likewise
 _SUREST_FOLLOWED = 12  # from many heads at once
 _STARTS_AT_ONCE = 4096  # which only bounds the memory
 _LARGEST_RELATIONS = 12  # that stand for the graph's
@@ -98,7 +96,7 @@ class Predictions(NamedTuple):
         rules = _rules(graph, query.edge_type, fold)
         hidden = no_rows(2) if fold == NOTHING else np.array([[query.entity, query.hidden]])
         starts = np.full(len(rules.steps), query.entity)
-        rule, end = _follow(graph, rules.steps, starts, query.edge_type, hidden)
+        rule, end = follow_rules(graph, rules.steps, starts, query.edge_type, hidden)
         is_known = np.append(known, NOTHING)[known.searchsorted(end)] == end
         return cls(graph, query, rules, rule, end, is_known, len(known) > 0)
 
@@ -172,7 +170,7 @@ def best_confidences(graph: KnowledgeGraph, edge_type: int, heads: Ints, allowed
         can_start = graph.spans.find(heads, steps[0]) != NOTHING
         open_rows = np.flatnonzero(can_start & (best == 0))
         for rows in np.split(open_rows, range(_STARTS_AT_ONCE, len(open_rows), _STARTS_AT_ONCE)):
-            search, ends = _follow(graph, np.tile(steps, (len(rows), 1)), heads[rows], edge_type, no_rows(2))
+            search, ends = follow_rules(graph, np.tile(steps, (len(rows), 1)), heads[rows], edge_type, no_rows(2))
             answers = graph.spans.find(heads[rows], edge_type)
             is_new = graph.spans.find_edges(answers[search], ends) == NOTHING
             if allowed is not None:
@@ -249,12 +247,9 @@ def _counted(
         starts = np.concatenate([sample.starts for sample in samples])
         rule_of = np.arange(len(unsure)).repeat([len(sample.starts) for sample in samples])
 
-        search, cells = _predicted(graph, edge_type, steps[unsure[rule_of]], starts, hidden)
-        is_hit = cells % 2 == 1
-        by_cell = np.bincount(8 * rule_of[search] + cells, minlength=8 * len(unsure)).reshape(-1, 8)
-        starts_hit = np.bincount(rule_of[np.unique(search[is_hit])], minlength=len(unsure))
-        starts_missed = np.bincount(rule_of[np.unique(search[~is_hit])], minlength=len(unsure))
-        counts[unsure] = (stands_for[:, None] * by_cell).reshape(-1, 2, 2, 2)
+        by_cell, starts_with = tally_rules(graph, steps[unsure], rule_of, starts, edge_type, hidden)
+        starts_missed, starts_hit = starts_with.T
+        counts[unsure] = stands_for[:, None, None, None] * by_cell
         heads_hit[unsure] = stands_for * starts_hit
 
         size *= _GROWTH
@@ -278,29 +273,6 @@ def _sampled_others(graph: KnowledgeGraph, edge_type: int, step: int, size: int)
     return _Sample(kept, holders / len(sample) * max(len(others), 1) / max(len(kept), 1))
 
 
-def _predicted(graph: KnowledgeGraph, edge_type: int, steps: Ints, starts: Ints, hidden: Ints) -> tuple[Ints, Ints]:
-    """For each pair that a row of `steps` predicts from its start: that row, and its cell of a rule's 8 `counts`."""
-    search, ends = _follow(graph, steps, starts, edge_type, hidden)
-    if len(hidden):
-        is_counted = ~among(np.column_stack([starts[search], ends]), hidden)
-        search = search[is_counted]
-        ends = ends[is_counted]
-    answers = graph.spans.find(starts, edge_type)
-    is_hit = graph.spans.find_edges(answers[search], ends) != NOTHING
-    head_states = _visible_answers(graph, starts, edge_type, hidden[:, 0])[search] > is_hit
-    tail_states = _visible_answers(graph, ends, edge_type ^ 1, hidden[:, 1]) > is_hit
-    return search, 4 * head_states + 2 * tail_states + is_hit
-
-
-def _visible_answers(graph: KnowledgeGraph, entities: Ints, edge_type: int, hidden_from: Ints) -> Ints:
-    """How many answers each of N entities has, less one for each time that it is in `hidden_from`, `[N]`."""
-    answers = graph.times_an_answer(entities, edge_type ^ 1)
-    if not len(hidden_from):
-        return answers
-    hidden_from = np.sort(hidden_from)
-    return answers - hidden_from.searchsorted(entities, "right") + hidden_from.searchsorted(entities)
-
-
 def _mined(graph: KnowledgeGraph, edge_type: int, hidden: Ints) -> Ints:
     """The commonest paths that the steering allows, shortest first, `[R, LONGEST]`."""
     pairs = sampled_pairs(graph, edge_type, _MINED_PAIRS)
@@ -312,82 +284,3 @@ def _mined(graph: KnowledgeGraph, edge_type: int, hidden: Ints) -> Ints:
     allowed = [path for path in paths if graph.steering.allows(path, edge_type)]
     padded = [path + (NOTHING,) * (_LONGEST - len(path)) for path in sorted(allowed, key=len)]
     return np.array(padded, np.int64).reshape(-1, _LONGEST)
-
-
-def _follow(graph: KnowledgeGraph, steps: Ints, starts: Ints, edge_type: int, hidden: Ints) -> tuple[Ints, Ints]:
-    """Follow each row of `steps` from its start, but along none of the edge type's `hidden` pairs `[H, 2]`.
-
-    Returns:
-        For each distinct end of each search, the search's row and that end.
-    """
-    found = np.empty((2, _ENDS * len(starts)), np.int64)
-    is_found = reused(_no_entities, graph.num_entities)
-    edges = int(edge_type), graph.num_entities, np.sort(hidden[:, 0] * graph.num_entities + hidden[:, 1])
-    count = _walk(graph.walkable.spans, graph.passable, steps, starts, edges, is_found, found)
-    return found[0, :count], found[1, :count]
-
-
-def _no_entities(count: int) -> Mask:
-    return np.zeros(count, bool)
-
-
-@inlined
-def _step(spans: Spans, entity: int, edge_type: int) -> tuple[int, int]:
-    """Where the entity's edges of the type start and stop. The step `NOTHING` is taken once, and leads nowhere."""
-    if edge_type == NOTHING:
-        return NOTHING, 0
-    span = find_span(spans, entity, edge_type)
-    if span == NOTHING:
-        return 0, 0
-    return np.int64(spans.start[span]), np.int64(spans.start[span + 1])  # type: ignore[return-value]
-
-
-@inlined
-def _is_hidden(hidden: tuple, start: int, step: int, end: int) -> bool:
-    """Whether the step is along a hidden pair, either way. `hidden` has their type, the entities and their keys."""
-    edge_type, entities, keys = hidden
-    if step >> 1 != edge_type >> 1:
-        return False
-    key = start * entities + end if step == edge_type else end * entities + start
-    position = lower_bound(keys, 0, len(keys), key)
-    return position < len(keys) and keys[position] == key
-
-
-@kernel
-def _walk(spans: Spans, passable: Mask, steps: Ints, starts: Ints, hidden: tuple, is_found: Mask, found: Ints) -> int:
-    """Fill `found` `[2, N]` as `_follow` returns it, and return N. No walk passes an entity twice."""
-    count = 0
-    for search in range(len(starts)):
-        start = starts[search]
-        before = count
-        work = 0
-        low, high = _step(spans, start, steps[search, 0])
-        for first_edge in range(low, min(high, low + _STEPS)):
-            first = np.int64(spans.tail[first_edge])
-            if first == start or _is_hidden(hidden, start, steps[search, 0], first):
-                continue
-            second_low, second_high = _step(spans, first, steps[search, 1])
-            for second_edge in range(second_low, min(second_high, second_low + _STEPS - work)):
-                second = first if second_edge == NOTHING else np.int64(spans.tail[second_edge])
-                if second_edge != NOTHING and (second == start or second == first or not passable[first]):
-                    continue
-                if _is_hidden(hidden, first, steps[search, 1], second):
-                    continue
-                work += 1
-                third_low, third_high = _step(spans, second, steps[search, 2])
-                for third_edge in range(third_low, min(third_high, third_low + _STEPS - work)):
-                    end = second if third_edge == NOTHING else np.int64(spans.tail[third_edge])
-                    if third_edge != NOTHING:
-                        work += 1
-                        if end == start or end == first or end == second or not passable[second]:
-                            continue
-                        if _is_hidden(hidden, second, steps[search, 2], end):
-                            continue
-                    if not is_found[end] and count - before < _ENDS:
-                        is_found[end] = True
-                        found[0, count] = search
-                        found[1, count] = end
-                        count += 1
-        for position in range(before, count):
-            is_found[found[1, position]] = False
-    return count
