@@ -6,17 +6,20 @@ import numpy as np
 import pandas as pd
 import pytest
 from curated import table, triples
+from helpers import write_splits
 from hypothesis import given
 from hypothesis import strategies as st
 
 import kgpath
-from kgpath.answering.auditing import audited, listing
+from kgpath.answering.auditing import audited, listing, screening
 from kgpath.answering.auditing.conflicts import LOG_PRIOR_ODDS, weighed_together
 from kgpath.answering.presentation import display
 from kgpath.answering.presentation.plain_text import fault_text
 from kgpath.api.run import stored_run
 from kgpath.cli.printing import print_audit
 from kgpath.graph.constraints.constraint import KINDS
+from kgpath.graph.ledger import keys_by_id
+from kgpath.parallel.threads import ThreadPool
 
 REPLACED = {
     ("person 3", "worksFor", "firm 7"): ("wrong_tail", ("person 3", "worksFor", "firm 3")),
@@ -126,14 +129,44 @@ def test_one_fact_gets_the_row_that_it_has_in_the_list(run, rows):
 
 def test_screening_keeps_every_kind_of_fault(run, monkeypatch):
     monkeypatch.setattr(listing, "_JUDGED_IN_FULL", 40)
+    monkeypatch.setattr(listing, "_FEWEST_SUSPECTS", 40)
     monkeypatch.setattr(listing, "_JUDGED_FOR_EACH_LISTED", 1)
     screened = run.audit(top=15)
     assert screened.attrs["unjudged"]["screened_out"] > 600
     assert set(triples(screened)) >= {*REPLACED, *ADDED}
 
 
+def test_guesses_spare_most_facts_a_search_and_keep_every_fault(run, monkeypatch):
+    monkeypatch.setattr(screening, "_FEWEST_IN_A_ROUND", 80)
+    monkeypatch.setattr(screening, "_FEWEST_WATCHED", 1)
+    stored = stored_run(run)
+    facts = stored.data.facts
+    searched = []
+    screen = screening.Screen(stored, facts, ThreadPool(stored), lambda some, _: searched.extend(some))
+    screen.search(np.ones(len(facts), bool), top=15)
+    assert len(searched) < len(facts) / 2
+    worst = keys_by_id(facts[np.argsort(-screen.doubts)[:40]], stored.data.entities, stored.data.relations)
+    assert set(worst) >= {*REPLACED, TURNED_COPY, SECOND_EMPLOYER}
+
+
+def test_a_split_that_keeps_linked_pairs_apart_casts_no_doubt_on_them(tmp_path, monkeypatch):
+    rng = np.random.default_rng(0)
+    seen = sorted({(f"person {person}", f"film {film}") for person, film in rng.integers([80, 40], size=(900, 2))})
+    kinds = rng.choice(["saw", "rated", "both"], len(seen), p=[0.42, 0.42, 0.16])
+    single = [(person, kind, film) for (person, film), kind in zip(seen, kinds, strict=True) if kind != "both"]
+    both = [pair for pair, kind in zip(seen, kinds, strict=True) if kind == "both"]
+    linked = [(person, relation, film) for person, film in both for relation in ("saw", "rated")]
+    train = [*single[::3], *single[1::3], *linked]
+    folder = write_splits(tmp_path / "films", train=train, valid=single[2::3][5:], test=single[2::3][:5])
+    run = kgpath.train(folder, config="instant", _is_scored=False)
+    assert len(set(triples(run.audit(top=10))) & set(linked)) <= 4
+    monkeypatch.setattr(stored_run(run), "keeps_pairs_apart", False)
+    assert len(set(triples(run.audit(top=10))) & set(linked)) >= 8
+
+
 def test_what_breaks_a_declared_constraint_leads_whatever_the_screening_finds(tmp_path, monkeypatch):
     monkeypatch.setattr(listing, "_JUDGED_IN_FULL", 1)
+    monkeypatch.setattr(listing, "_FEWEST_SUSPECTS", 1)
     monkeypatch.setattr(listing, "_JUDGED_FOR_EACH_LISTED", 1)
     # So few facts set no standard, and are in no doubt of their own.
     mutual = [("person 1", "likes", "person 2"), ("person 2", "likes", "person 1")]

@@ -76,6 +76,7 @@ def versions(client, view, **arguments):
 def test_drafts_come_at_every_long_stage_and_change_nothing(served_run, monkeypatch, command, screened, stages):
     if screened:
         monkeypatch.setattr(listing, "_JUDGED_IN_FULL", 50)
+        monkeypatch.setattr(listing, "_FEWEST_SUSPECTS", 50)
     arguments = {"top": 3, "relation": ["worksFor", "spouse"], "where": "name <> 'firm 4'"}
     expected = records(getattr(served_run, command)(**arguments))
     watcher = Keen()

@@ -19,6 +19,8 @@ from kgpath.graph.names import Names
 from kgpath.io.left_out import spells_left_out
 from kgpath.io.reading import Reading
 from kgpath.io.transfer import aligned, read_like
+from kgpath.members.flow.linked_pairs import linked_log_ratio
+from kgpath.members.training_data import TrainingData
 from kgpath.numerics.arrays import Ints
 from kgpath.probability.calibrated import CalibratedStack
 from kgpath.stacking.stack import Stack
@@ -107,6 +109,13 @@ class StoredRun:
         predictors = self.stacks.unweighted().members
         walks = any(member.serves_new_relations and member.cited_parts for member in predictors.values())
         return walks and all(predictors[name].serves_new_relations for name in foreign)
+
+    @cached_property
+    def keeps_pairs_apart(self) -> bool:
+        """Whether its data's own split has taught its models that no missing fact joins a pair that has another."""
+        if self.trained_on.cut_validation:
+            return False
+        return bool(linked_log_ratio(TrainingData.of(self.trained_on, self.config.embedding_settings)))
 
     def admits(self, name: str) -> bool:
         """Whether further evidence may bring a relation of that name. One that was left out stays out."""

@@ -1,6 +1,7 @@
 """The stored facts that the rest of the graph speaks against, what is wrong with each, and how to repair it.
 
     screening    which facts of a large graph are judged in full
+    guesses      which of them get a search for that
     judges       the relations' models, with their `habits`, in graphs that lack some suspects
     beliefs      how much the graph believes a fact that it lacks, or is taken to lack
     distance     what it says of a fact that its ends are far apart

@@ -54,13 +54,17 @@ class Belief(NamedTuple):
 
 
 def belief_in(judge: Judge, pairs: Ints) -> Belief:
-    """The whole stack's, in any (head, tail) pairs `[N, 2]`."""
+    """The whole stack's, in any (head, tail) pairs `[N, 2]`; or that of counts, where the stack would mislead."""
     ranker = judge.ranker
     belief = Belief.blank(len(pairs))
     belief.known[:] = _known(judge, ranker.graph, pairs)
+    is_counted = judge.would_mislead(pairs)
+    if is_counted.any():
+        for column, counted in zip(belief, counted_belief_in(judge, pairs[is_counted]), strict=True):
+            column[is_counted] = counted
     folds = ranker.folds(pairs)
-    for fold in np.unique(folds).tolist():
-        rows = np.flatnonzero(folds == fold)
+    for fold in np.unique(folds[~is_counted]).tolist():
+        rows = np.flatnonzero((folds == fold) & ~is_counted)
         graph = ranker.view(fold)
         belief.log_ratios[rows] = log_ratios(judge, graph, pairs[rows])
         for side in (0, 1):
@@ -76,19 +80,54 @@ def belief_in(judge: Judge, pairs: Ints) -> Belief:
 def rough_belief_in(judge: Judge, pairs: Ints) -> Belief:
     """In stored pairs `[N, 2]` of one fold, from one search of the flow network for each.
 
-    It starts at the side whose entities have fewer answers. The other side gets the share that gives the same rate.
+    It starts at the side whose entities have fewer answers. Only the search is in the fold's own graph.
     """
     ranker = judge.ranker
-    graph = ranker.view(int(ranker.folds(pairs[:1])[0]))
+    view = ranker.view(int(ranker.folds(pairs[:1])[0]))
     heads, tails = np.diff(ranker.graph.type_counts.first[ranker.edge_type : ranker.edge_type + 3])
     side = int(tails > heads)
     stack = ranker.model.stack
-    proposals = stack.members["flow"].propose_each(stack.settings.pool(graph), _queries(judge, graph, pairs, side))
+    proposals = stack.members["flow"].propose_each(stack.settings.pool(view), _queries(judge, view, pairs, side))
     answers = pairs[:, [1 - side]]
     log_shares = [proposal.parts_of(answer).sum() for proposal, answer in zip(proposals, answers, strict=True)]
-    log_weights = constraints(graph, ranker.edge_type).log_weight(pairs, hidden=pairs[:, 1])
-    ratios = log_ratios(judge, graph, pairs)
-    log_rates = np.minimum(log_shares, 0) + log_weights + ratios[:, side]
+    ratios = log_ratios(judge, ranker.graph, pairs)
+    return _with_rates(judge, pairs, ratios, np.minimum(log_shares, 0) + ratios[:, side])
+
+
+def counted_belief_in(judge: Judge, pairs: Ints) -> Belief:
+    """In any pairs `[N, 2]`, without a search: from their `log_fits`, or from another fact between the two."""
+    ratios = log_ratios(judge, judge.ranker.graph, pairs)
+    return _with_rates(judge, pairs, ratios, np.maximum(log_fits(judge, ratios), log_rates_by_links(judge, pairs)))
+
+
+def log_fits(judge: Judge, ratios: Floats) -> Floats:
+    """The log rates of N facts if heads and tails met at random, from their ends' `log_ratios`, `[N]`.
+
+    All entities' ratios add up to about the relation's facts.
+    """
+    return ratios.sum(1) - np.log(max(judge.ranker.graph.type_counts.edges[judge.ranker.edge_type], 1))
+
+
+def log_rates_by_links(judge: Judge, pairs: Ints) -> Floats:
+    """For any pairs `[N, 2]`, the best log rate among the pairs that an edge of the same type joins, `[N]`."""
+    graph = judge.ranker.graph
+    types, rows = judge.links(pairs)
+    is_listed = np.isin(types, judge.habits.linking_types)
+    types = types[is_listed]
+    rows = rows[is_listed]
+    stored = judge.habits.linked_facts[judge.habits.linking_types.searchsorted(types)]
+    absent = np.maximum(graph.type_counts.edges[types] - stored, 0)
+    rates = np.zeros(len(pairs))
+    np.maximum.at(rates, rows, (stored - _are_stored(judge, graph, pairs)[rows]) / (absent + 1))
+    with np.errstate(divide="ignore"):
+        return np.log(rates)
+
+
+def _with_rates(judge: Judge, pairs: Ints, ratios: Floats, log_rates: Floats) -> Belief:
+    """Each side gets the share that gives those rates `[N]`, times the constraints' weight."""
+    graph = judge.ranker.graph
+    hidden = _queries(judge, graph, pairs, side=0).hidden
+    log_rates = log_rates + constraints(graph, judge.ranker.edge_type).log_weight(pairs, hidden)
     shares = _with_lone_answers(judge, graph, pairs, log_rates[:, None] - ratios)
     return Belief.blank(len(pairs))._replace(log_shares=shares, log_ratios=ratios, known=_known(judge, graph, pairs))
 
@@ -98,7 +137,8 @@ def log_ratios(judge: Judge, graph: KnowledgeGraph, pairs: Ints) -> Floats:
 
     The shipped cardinality model is cautious, and one that is fitted here may be rash. Their mean finds most faults.
     """
-    ranker, habits, _ = judge
+    ranker = judge.ranker
+    habits = judge.habits
     ratios = np.empty((len(pairs), 2))
     for side in (0, 1):
         every_query = _queries(judge, graph, pairs, side)

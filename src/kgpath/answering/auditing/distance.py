@@ -25,8 +25,11 @@ _POWERS = np.linspace(0, 0.5, 5)
 _RANGE = 1e-3, 20
 """Of a nearness. Beyond it, the walks' budget decides. Round numbers."""
 
-_SAMPLE = 128
-"""The facts from which the power is chosen. A round number."""
+_SAMPLE = 48, 128
+"""The fewest and the most facts from which the power is chosen. Round numbers."""
+
+_SAMPLE_OF_ALL = 10_000
+"""What all relations share, within those bounds. A budget, not tuned."""
 
 _FEWEST_PAIRS = 30
 """With fewer, the power is 0. A round number."""
@@ -47,7 +50,8 @@ class DistanceModel(NamedTuple):
 
 @counted_once
 def distance_model(graph: KnowledgeGraph, edge_type: int) -> DistanceModel:
-    pairs = sampled_pairs(graph, edge_type, _SAMPLE)
+    sample = np.clip(_SAMPLE_OF_ALL // len(graph.relations), *_SAMPLE)
+    pairs = sampled_pairs(graph, edge_type, int(sample))
     if len(pairs) < _FEWEST_PAIRS:
         return DistanceModel()
     of_facts = _log_nearness(graph, pairs)

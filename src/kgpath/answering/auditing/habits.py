@@ -2,16 +2,18 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from kgpath.graph.companions import accompanied, sampled_pairs
 from kgpath.graph.derived import counted_once
 from kgpath.graph.knowledge_graph import KnowledgeGraph
-from kgpath.numerics.arrays import Floats
+from kgpath.numerics.arrays import Floats, Ints
 from kgpath.probability.cardinality import CardinalityModel
 
 _FEWEST_FACTS = 30
 """A smaller relation has no cardinality models of its own. A round number."""
 
-_CARDINALITY_SAMPLE = 5000
+_CARDINALITY_SAMPLE = 2500
 """Of each group that the regression tells apart. A round number."""
 
 _OFTEN_MIRRORED = 0.1
@@ -26,6 +28,8 @@ class Habits(NamedTuple):
         accompanied: The share of its facts that have a companion, or 0 if it has none.
         lone_ends: The shares of its facts whose tail, and whose head, has no other fact, `[2]`.
         lone_entities: The number of the graph's entities that have one fact, and at least 1.
+        linking_types: The K edge types that join any of its pairs, ascending.
+        linked_facts: How many of its facts each of those joins, `[K]`.
     """
 
     cardinality_models: tuple[CardinalityModel, ...]
@@ -33,6 +37,8 @@ class Habits(NamedTuple):
     goes_both_ways: bool
     lone_ends: Floats
     lone_entities: int
+    linking_types: Ints
+    linked_facts: Floats
 
     @property
     def implied_rate(self) -> float:
@@ -41,16 +47,20 @@ class Habits(NamedTuple):
 
 
 @counted_once
-def habits_of(graph: KnowledgeGraph, edge_type: int, implying: tuple[int, ...]) -> Habits:
+def habits_of(graph: KnowledgeGraph, edge_type: int, implying: tuple[int, ...], is_fitted: bool) -> Habits:
+    """With `is_fitted`, the run has cardinality models of the relation's own already."""
     pairs = sampled_pairs(graph, edge_type)
     has_companion = accompanied(graph, pairs, implying)
     is_lone = graph.degree[pairs[:, ::-1]] <= 1 + has_companion[:, None]
+    linking_types, linked = np.unique(graph.between(pairs)[0], return_counts=True)
     return Habits(
-        cardinality_models=_fitted(graph, edge_type, implying) if len(pairs) >= _FEWEST_FACTS else (),
+        cardinality_models=_fitted(graph, edge_type, implying) if len(pairs) >= _FEWEST_FACTS and not is_fitted else (),
         accompanied=has_companion.sum() / (len(pairs) + 1),
         goes_both_ways=accompanied(graph, pairs, (edge_type ^ 1,)).sum() > _OFTEN_MIRRORED * len(pairs),
         lone_ends=(is_lone.sum(0) + 0.5) / (len(pairs) + 1),
         lone_entities=_lone_entities(graph),
+        linking_types=linking_types,
+        linked_facts=linked * graph.type_counts.edges[edge_type] / max(len(pairs), 1),
     )
 
 

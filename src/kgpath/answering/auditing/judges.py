@@ -10,7 +10,8 @@ import numpy as np
 from kgpath.answering.answers import Ranker
 from kgpath.answering.auditing.habits import Habits, habits_of
 from kgpath.graph.knowledge_graph import KnowledgeGraph
-from kgpath.numerics.arrays import Ints, no_rows
+from kgpath.numerics.arrays import Ints, Mask, no_rows
+from kgpath.probability.cardinality import CardinalityModel
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.errors import InputError
 
@@ -25,11 +26,16 @@ _MOST_TAKEN_OUT = 0.02
 
 
 class Judge(NamedTuple):
-    """A relation's ranker, and what its facts are like in the run's `whole` graph."""
+    """A relation's ranker, and what its facts are like in the run's `whole` graph.
+
+    Attributes:
+        keeps_pairs_apart: As the run has it.
+    """
 
     ranker: Ranker
     habits: Habits
     whole: KnowledgeGraph
+    keeps_pairs_apart: bool
 
     @classmethod
     def of(cls, run: StoredRun, relation: int) -> "Judge":
@@ -40,7 +46,24 @@ class Judge(NamedTuple):
                 "An embedding or a text model alone vouches for the facts that it was trained on. "
                 "Train with `flow` or `linear` too."
             )
-        return cls(ranker, habits_of(ranker.graph, ranker.edge_type, ranker.model.implying), ranker.graph)
+        is_fitted = isinstance(ranker.model.cardinality_models[0], CardinalityModel)
+        habits = habits_of(ranker.graph, ranker.edge_type, ranker.model.implying, is_fitted)
+        return cls(ranker, habits, ranker.graph, run.keeps_pairs_apart)
+
+    def links(self, pairs: Ints) -> tuple[Ints, Ints]:
+        """For any pairs `[N, 2]`, the types of the edges that still join them once a fact is hidden, and their rows."""
+        edge_type = self.ranker.edge_type
+        types, rows = self.ranker.graph.between(pairs)
+        is_hidden = np.isin(types, (edge_type, *self.ranker.model.implying))
+        is_hidden |= (types == edge_type ^ 1) & (pairs[rows, 0] == pairs[rows, 1])
+        return types[~is_hidden], rows[~is_hidden]
+
+    def would_mislead(self, pairs: Ints) -> Mask:
+        """Of which pairs `[N, 2]` the models would rule out any fact, however true, for the mere link between them."""
+        is_linked = np.zeros(len(pairs), bool)
+        if self.keeps_pairs_apart:
+            is_linked[self.links(pairs)[1]] = True
+        return is_linked
 
 
 def judges_without(run: StoredRun, removed: Ints, added: Ints | None = None) -> Callable[[int], Judge]:

@@ -15,8 +15,7 @@ from kgpath.answering.auditing.findings import Finding, findings_of
 from kgpath.answering.auditing.judges import Judge, groups_of, judges_without, relation_sizes
 from kgpath.answering.auditing.repairs import repairs_of
 from kgpath.answering.auditing.rewrites import Rewrites
-from kgpath.answering.auditing.screening import rough_doubts
-from kgpath.graph.constraints.constraint import MIRRORING
+from kgpath.answering.auditing.screening import Screen
 from kgpath.numerics.arrays import Floats, Ints, Mask, among, distinct, highest, no_rows
 from kgpath.parallel.pool import Pool
 from kgpath.parallel.threads import ThreadPool
@@ -34,10 +33,13 @@ _SUPPORTED = logit(0.05)
 """The log-odds that a supported fact has at least."""
 
 _JUDGED_IN_FULL = 10_000
-"""Of more facts than this, the flow network alone picks those that the whole stack looks at."""
+"""Of more facts than this, `screening` picks those that the whole stack looks at."""
 
-_JUDGED_FOR_EACH_LISTED = 10
-"""A long list raises that number."""
+_JUDGED_FOR_EACH_LISTED = 2
+"""How many it picks. On seed 0 of fb15k-237-qa, twice as many find next to no further planted fault."""
+
+_FEWEST_SUSPECTS = 1000
+"""The same for a short list. A round number."""
 
 
 class Audit(NamedTuple):
@@ -59,20 +61,17 @@ def doubtful_facts(
     if not is_wanted.any():
         return Audit([], 0)
     wanted_count = int(is_wanted.sum())
-    limit = max(_JUDGED_IN_FULL, _JUDGED_FOR_EACH_LISTED * top)
-    if len(facts) > limit:
+    is_large = len(facts) > max(_JUDGED_IN_FULL, _JUDGED_FOR_EACH_LISTED * top)
+    if is_large:
         is_kept = _may_be_listed(run, facts, is_wanted, constraints, top)
         facts = facts[is_kept]
         is_wanted = is_wanted[is_kept]
-    rewrites = Rewrites.of(run, facts)
     is_judged = np.ones(len(facts), bool)
-    if len(facts) > limit and "flow" in run.reasoner(relations[0])[0].members:
-        doubts = rough_doubts(run, facts, rewrites, pool, drafts.suspect)
-        is_judged = _break_constraints(facts, doubts, constraints, limit)
-        is_judged[highest(doubts, limit)] = True
-        is_judged[np.flatnonzero(is_wanted)[highest(doubts[is_wanted], _JUDGED_FOR_EACH_LISTED * top)]] = True
+    if is_large and "flow" in run.reasoner(relations[0])[0].members:
+        screen = Screen(run, facts, pool, drafts.suspect)
+        is_judged = _suspects(screen, facts, is_wanted, constraints, top)
     judged = np.flatnonzero(is_judged)
-    findings = findings_of(run, facts[judged], rewrites.of_rows(judged), constraints, pool, drafts.suspect)
+    findings = findings_of(run, facts[judged], Rewrites.of(run, facts[judged]), constraints, pool, drafts.suspect)
     wanted = [findings[row] for row in np.flatnonzero(is_wanted[judged])]
     listed = heapq.nlargest(top, wanted, key=lambda finding: finding.priority)
     return Audit(_rows(run, listed, pool), wanted_count - len(wanted))
@@ -134,13 +133,28 @@ def _may_be_listed(run: StoredRun, facts: Ints, is_wanted: Mask, constraints: Se
     return is_kept
 
 
-def _break_constraints(facts: Ints, doubts: Floats, constraints: Sequence[Broken], limit: int) -> Mask:
-    """Which facts `[N, 3]` break a declared constraint, or are among the first `limit` that break a mined one."""
-    mined = [broken for broken in constraints if broken.checked.constraint.kind not in MIRRORING]
-    rows = np.flatnonzero(among(facts, violations_of(mined)))
-    breaks = among(facts, violations_of([broken for broken in constraints if broken.is_declared]))
-    breaks[rows[highest(doubts[rows], limit)]] = True
-    return breaks
+def _suspects(screen: Screen, facts: Ints, is_wanted: Mask, constraints: Sequence[Broken], top: int) -> Mask:
+    """Which facts `[N, 3]` to judge in full. Those that are not wanted may be to blame for the doubt of others."""
+    by_constraints = _doubts_by_constraints(facts, constraints)
+    is_suspect = by_constraints == np.inf
+    count = max(_FEWEST_SUSPECTS, _JUDGED_FOR_EACH_LISTED * top)
+    for is_candidate in [is_wanted] if is_wanted.all() else [is_wanted, np.ones(len(facts), bool)]:
+        screen.search(is_candidate, top)
+        rows = np.flatnonzero(is_candidate & (by_constraints < np.inf))
+        is_suspect[rows[highest(np.logaddexp(screen.doubts, by_constraints)[rows], count)]] = True
+    return is_suspect
+
+
+def _doubts_by_constraints(facts: Ints, constraints: Sequence[Broken]) -> Floats:
+    """What each fact `[N, 3]` gets if it is to blame for those that it breaks, `[N]`. A declared one's is infinite."""
+    by_fact: dict[tuple[int, ...], float] = {}
+    for broken in sorted(constraints, key=lambda broken: (broken.is_declared, broken.doubt)):
+        doubt = np.inf if broken.is_declared else broken.doubt
+        by_fact |= dict.fromkeys(map(tuple, broken.checked.violations.tolist()), doubt)
+    doubts = np.full(len(facts), -np.inf)
+    is_breaking = among(facts, violations_of(constraints))
+    doubts[is_breaking] = [by_fact[tuple(fact)] for fact in facts[is_breaking].tolist()]
+    return doubts
 
 
 def _rows(run: StoredRun, findings: list[Finding], pool: Pool[StoredRun]) -> list[dict[str, Any]]:

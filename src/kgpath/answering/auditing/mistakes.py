@@ -18,7 +18,7 @@ import numpy as np
 import scipy
 
 from kgpath.answering.auditing.beliefs import Belief
-from kgpath.answering.auditing.distance import distance_model
+from kgpath.answering.auditing.distance import DistanceModel, distance_model
 from kgpath.answering.auditing.judges import Judge
 from kgpath.graph.companions import accompanied
 from kgpath.graph.knowledge_graph import KnowledgeGraph
@@ -91,7 +91,7 @@ class Mistakes(NamedTuple):
         return (self.adding > self.replacing)[np.arange(len(self.log_rates)), self.likeliest]
 
 
-def mistakes_behind(judge: Judge, pairs: Ints, belief: Belief) -> Mistakes:
+def mistakes_behind(judge: Judge, pairs: Ints, belief: Belief, *, with_distance: bool = True) -> Mistakes:
     """For stored pairs `[N, 2]`. What replaced a fact between the same two entities is left to `rewrites`."""
     graph = judge.ranker.graph
     edge_type = judge.ranker.edge_type
@@ -99,7 +99,8 @@ def mistakes_behind(judge: Judge, pairs: Ints, belief: Belief) -> Mistakes:
     has_companion = accompanied(graph, pairs, judge.ranker.model.implying)
     mistakes.log_rates[:] = belief.log_rates + _log_company(judge, has_companion)
 
-    by_nearness = distance_model(judge.whole, edge_type).log_weights(graph, pairs)
+    distance = distance_model(judge.whole, edge_type) if with_distance else DistanceModel()
+    by_nearness = distance.log_weights(graph, pairs)
     for side in (WRONG_TAIL, WRONG_HEAD):
         log_chances = _log_chance_of_end(graph, edge_type ^ side, pairs[:, 1 - side]) - by_nearness
         lacking = np.exp(belief.log_ratios[:, side] + belief.log_vacancies[:, side])
@@ -127,7 +128,7 @@ def log_chance_of_relation(graph: KnowledgeGraph, relations: Ints | int) -> Floa
     return np.log((1 / len(sizes) + sizes[relations] / (graph.num_edges / 2)) / 2)
 
 
-def tempered(doubts: Floats, sizes: Ints) -> Floats:
+def tempered(doubts: Floats, sizes: Ints | int) -> Floats:
     """The doubts `[N]` in relations of those sizes. None is above 2 log(size), so a lone fact has none.
 
     A relation of n facts may be unlike what they suggest, so with the chance 1 / n^2 the graph explains a fact as well

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kgpath.answering.auditing.beliefs import belief_in, log_ratios
+from kgpath.answering.auditing.beliefs import belief_in, log_fits, log_rates_by_links, log_ratios
 from kgpath.answering.auditing.judges import Judge, by_relation, groups_of, judges_without
 from kgpath.answering.auditing.mistakes import (
     REVERSED,
@@ -44,7 +44,7 @@ class Rewrites(NamedTuple):
     Attributes:
         facts: `[N, 3, 3]`.
         log_fits: Minus infinity where there is no such fact, or where it is stored, `[N, 3]`.
-        own_log_fits: Of the stored facts, `[N]`.
+        own_log_fits: Of the stored facts, or what another fact between the same two entities gives them, `[N]`.
     """
 
     facts: Ints
@@ -58,18 +58,15 @@ class Rewrites(NamedTuple):
         rewrites = cls(rewritten, np.full((len(facts), 3), -np.inf), np.empty(len(facts)))
         for relation, rows in by_relation(facts):
             judge = Judge.of(run, relation)
-            rewrites.own_log_fits[rows] = _log_fits(judge, facts[rows, ::2])
-            if not judge.habits.goes_both_ways:
-                rewrites.log_fits[rows, 0] = _log_fits_if_new(judge, facts[rows, ::-2])
+            pairs = facts[rows, ::2]
+            rewrites.own_log_fits[rows] = np.maximum(_log_fits(judge, pairs), log_rates_by_links(judge, pairs))
+            rewrites.log_fits[rows, 0] = log_fits_of_reversals(judge, pairs)
         tried = [relation for relation in _largest_relations(run) if others is None or relation in others]
         with progress("fitting", len(tried)) as bar:
             for relation in tried:
                 rewrites._try(run, relation, facts[:, ::2])
                 bar.update()
         return rewrites
-
-    def of_rows(self, rows: Ints) -> "Rewrites":
-        return Rewrites(self.facts[rows], self.log_fits[rows], self.own_log_fits[rows])
 
     def gains(self, log_rates: Floats) -> Floats:
         """How much better each fits than its stored fact does, or than that is believed, `[N, 3]`."""
@@ -86,10 +83,10 @@ class Rewrites(NamedTuple):
             rows = np.flatnonzero(is_head | is_tail | accompanied(graph, pairs, model.implying))
         if not len(rows):
             return
-        log_fits = np.column_stack([self.log_fits[rows, 1:], _log_fits_if_new(Judge.of(run, relation), pairs[rows])])
+        fits = np.column_stack([self.log_fits[rows, 1:], _log_fits_if_new(Judge.of(run, relation), pairs[rows])])
         relations = np.column_stack([self.facts[rows, 1:, 1], np.full(len(rows), relation)])
-        best = np.argsort(-log_fits, axis=1, kind="stable")[:, :2]
-        self.log_fits[rows, 1:] = np.take_along_axis(log_fits, best, 1)
+        best = np.argsort(-fits, axis=1, kind="stable")[:, :2]
+        self.log_fits[rows, 1:] = np.take_along_axis(fits, best, 1)
         self.facts[rows, 1:, 1] = np.take_along_axis(relations, best, 1)
 
 
@@ -115,6 +112,11 @@ def add_rewrites(run: StoredRun, facts: Ints, rewrites: Rewrites, mistakes: Mist
         mistakes.originals[:, kind] = np.where(is_asked[:, columns].any(1, keepdims=True), best, NOTHING)
 
 
+def log_fits_of_reversals(judge: Judge, pairs: Ints) -> Floats:
+    """Of stored pairs `[N, 2]`, `[N]`. Minus infinity where the reversal is stored, or no way round is wrong."""
+    return np.full(len(pairs), -np.inf) if judge.habits.goes_both_ways else _log_fits_if_new(judge, pairs[:, ::-1])
+
+
 def _log_rates(stored: Ints, rewritten: Ints, run: StoredRun) -> Floats:
     """Of the `rewritten` facts `[M, 3]`, in a graph without the `stored` ones, `[M]`."""
     judge_of = judges_without(run, stored)
@@ -135,9 +137,8 @@ def _largest_relations(run: StoredRun) -> list[int]:
 
 
 def _log_fits(judge: Judge, pairs: Ints) -> Floats:
-    """Of any pairs `[N, 2]`, `[N]`. All entities' ratios add up to about the relation's facts."""
-    graph = judge.ranker.graph
-    return log_ratios(judge, graph, pairs).sum(1) - np.log(max(graph.type_counts.edges[judge.ranker.edge_type], 1))
+    """Of any pairs `[N, 2]`, `[N]`."""
+    return log_fits(judge, log_ratios(judge, judge.ranker.graph, pairs))
 
 
 def _log_fits_if_new(judge: Judge, pairs: Ints) -> Floats:

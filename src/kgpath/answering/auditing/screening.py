@@ -1,38 +1,87 @@
-"""A rough doubt, by which the facts of a large graph are chosen that are judged in full."""
+"""A rough doubt, by which the facts of a large graph are chosen that are judged in full.
+
+It takes one search of the flow network. Facts get theirs in rounds, those with the highest guess first, until a round
+has added next to nothing to the facts in most doubt. Where guesses tell nothing, all facts are searched.
+"""
 
 from functools import partial
 
 import numpy as np
+from tqdm import tqdm
 
 from kgpath.answering.auditing.beliefs import rough_belief_in
 from kgpath.answering.auditing.findings import OnDoubts
-from kgpath.answering.auditing.judges import Judge, blocks_of, relation_sizes
-from kgpath.answering.auditing.mistakes import mistakes_behind, tempered
-from kgpath.answering.auditing.rewrites import Rewrites
-from kgpath.numerics.arrays import Floats, Ints
+from kgpath.answering.auditing.guesses import Guesses, rough_doubts
+from kgpath.answering.auditing.judges import Judge, blocks_of
+from kgpath.numerics.arrays import Floats, Ints, Mask, evenly, highest
 from kgpath.parallel.pool import Pool
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.messages import progress
 
-_OF_REWRITES = np.array([-2.0, -4.0, -4.0])
-"""Added to their gains, which overstate them, to set those beside a doubt. Chosen on seed 0 of the benchmark."""
+# Budgets of work, in round numbers.
+_FEWEST_IN_A_ROUND = 4000
+_SHARE_IN_A_ROUND = 0.02
+_FEWEST_WATCHED = 1000  # of the facts in most doubt, so that chance does not end the search for a short list
+
+_NEXT_TO_NOTHING = 0.02
+"""The share of the watched facts that a round must bring. Without guesses, the rounds would bring more."""
 
 
-def rough_doubts(run: StoredRun, facts: Ints, rewrites: Rewrites, pool: Pool[StoredRun], on_doubts: OnDoubts) -> Floats:
-    """Of stored facts `[N, 3]`, from one search of the flow network for each and from all that takes none, `[N]`."""
-    blocks = blocks_of(run, facts)
-    jobs = [partial(_of_block, facts[rows], rewrites.of_rows(rows)) for rows in blocks]
-    doubts = np.empty(len(facts))
-    with progress("screening", len(facts)) as bar:
-        for rows, found in zip(blocks, pool.in_order(jobs), strict=True):
-            doubts[rows] = tempered(found, relation_sizes(run, facts[rows]))
+class Screen:
+    """The rough doubts of stored facts `[N, 3]`, as they are found.
+
+    Attributes:
+        doubts: `[N]`. That of a fact which has had no search is from counts alone.
+    """
+
+    def __init__(self, run: StoredRun, facts: Ints, pool: Pool[StoredRun], on_doubts: OnDoubts) -> None:
+        self._run = run
+        self._facts = facts
+        self._pool = pool
+        self._on_doubts = on_doubts
+        self._guesses = Guesses.of(run, facts, pool)
+        self._searched = np.empty(0, np.int64)
+        self._is_open = ~self._guesses.is_final
+        self.doubts = self._guesses.doubts.copy()
+
+    def search(self, among: Mask, top: int) -> None:
+        """Until the `top` facts in most doubt `among` some `[N]` have settled."""
+        rows = np.flatnonzero(among)
+        size = max(_FEWEST_IN_A_ROUND, int(_SHARE_IN_A_ROUND * len(rows)), top)
+        with progress("screening", 0) as bar:
+            while self._is_open[rows].any():
+                has_learned = len(self._searched) > 0
+                asked = self._next_round(rows[self._is_open[rows]], size)
+                bar.total += len(asked)
+                self._search(asked, bar)
+                watched = rows[highest(self.doubts[rows], max(top, _FEWEST_WATCHED))]
+                if has_learned and np.isin(watched, asked).mean() <= _NEXT_TO_NOTHING:
+                    break
+
+    def _next_round(self, rows: Ints, size: int) -> Ints:
+        """Up to `size` of the open `rows`. The first round has a sample too, from which guesses can learn."""
+        if len(rows) <= size:
+            return rows
+        third = size // 3
+        odd = rows[highest(self._guesses.oddities[rows], third)]
+        rows = np.setdiff1d(rows, odd, assume_unique=True)
+        if len(self._searched):
+            guessed = self._guesses.improved(self._searched, self.doubts[self._searched], rows)
+            return np.union1d(odd, rows[highest(guessed, 2 * third)])
+        return np.unique(np.concatenate([odd, rows[highest(self.doubts[rows], third)], evenly(rows, third)]))
+
+    def _search(self, asked: Ints, bar: tqdm) -> None:
+        blocks = [asked[block] for block in blocks_of(self._run, self._facts[asked])]
+        jobs = [partial(_of_block, self._facts[rows], self._guesses.reversals[rows]) for rows in blocks]
+        for rows, found in zip(blocks, self._pool.in_order(jobs), strict=True):
+            self.doubts[rows] = found
             bar.update(len(rows))
-            on_doubts(facts[rows], doubts[rows])
-    return doubts
+            self._on_doubts(self._facts[rows], found)
+        self._is_open[asked] = False
+        self._searched = np.append(self._searched, asked)
 
 
-def _of_block(facts: Ints, rewrites: Rewrites, run: StoredRun) -> Floats:
+def _of_block(facts: Ints, reversals: Floats, run: StoredRun) -> Floats:
     judge = Judge.of(run, int(facts[0, 1]))
     pairs = facts[:, ::2]
-    mistakes = mistakes_behind(judge, pairs, rough_belief_in(judge, pairs))
-    return np.maximum(mistakes.doubts, (rewrites.gains(mistakes.log_rates) + _OF_REWRITES).max(1))
+    return rough_doubts(judge, pairs, rough_belief_in(judge, pairs), reversals, with_distance=True)
