@@ -6,11 +6,13 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
+import numba
 import pandas as pd
 import pytest
 from helpers import REASONER_ROWS, TINY, TINY_AGENTS, staff
 
 from kgpath.cli import main
+from kgpath.numerics.linking import NEWEST_CHECKED
 
 INPUTS = Path(__file__).parents[1] / "fixtures" / "inputs"
 SETTINGS = [f"--set={key}={value}" for key, value in TINY.items()]
@@ -58,6 +60,26 @@ def test_answering_needs_no_torch(sample_run):
     printed = subprocess.check_output([sys.executable, "-c", ASKING, sample_run.path], text=True)
     assert "Ada Brook -worksFor->" in printed
     assert printed.endswith("False\n")
+
+
+PREDICTING = """
+import contextlib, sys
+from kgpath.cli import main
+with contextlib.suppress(SystemExit):
+    main(["predict", sys.argv[1], "--head=Ada Brook"])
+print(*sys.modules)
+"""
+
+
+def test_predict_imports_nothing_that_it_can_do_without(sample_run):
+    command = [sys.executable, "-c", PREDICTING, sample_run.path]
+    subprocess.run(command, capture_output=True, check=True)  # compiling a kernel would import all of Numba
+    printed = subprocess.check_output(command, text=True)
+    assert "Ada Brook -worksFor->" in printed
+    slow = {"scipy.special", "scipy.linalg", "scipy.sparse", "sklearn", "duckdb", "rich", "kgpath.answering.auditing"}
+    if numba.version_info.short <= NEWEST_CHECKED:
+        slow.add("numba.np.linalg")  # one of the registries that only its compiler needs
+    assert slow.isdisjoint(printed.split())
 
 
 def test_stats(kgpath, monkeypatch):

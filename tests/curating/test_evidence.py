@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from curated import LINEAR, SMALL, clinic, firms, table, triples
+from described import SETTINGS, library
 from helpers import graphs, write_splits
 from hypothesis import given
 
@@ -121,6 +122,14 @@ def test_an_explanation_can_be_made_a_mechanism(clinic_run, clinic_data, kind, w
         assert all(is_allowed(walk) and walk["part"] != "rules" for walk in walks(listed))
         assert not listed["known"].any()
     assert all(map(is_allowed, walks(pd.DataFrame([run.explain("drug 3", "disease 3").to_dict()]))))
+
+
+def test_a_like_text_is_no_allowed_walk():
+    facts, texts, _ = library(120)
+    run = kgpath.train(kgpath.load(facts, text=texts), "keptOn", agent="none", settings=SETTINGS)
+    unshelved = run.on(remove=[fact for fact in triples(facts) if fact[:2] == ("book 0", "keptOn")])
+    assert len(unshelved.predict("book 0"))
+    assert unshelved.predict("book 0", follow="keptOn, keptOn^-1, keptOn").empty
 
 
 def test_a_path_that_training_never_listed_can_be_followed():

@@ -9,10 +9,13 @@ from curated import LINEAR, WRONG, firms, table, triples
 from frozen_runs import FROZEN
 
 import kgpath
+from kgpath.answering.answers import Ranker
 from kgpath.answering.auditing import listing
+from kgpath.answering.promise import promising_queries
 from kgpath.api.run import stored_run
 from kgpath.cli import main
 from kgpath.parallel.threads import limited_to
+from kgpath.probability.calibrated import CalibratedStack
 
 
 @pytest.fixture
@@ -61,6 +64,33 @@ def test_the_limits_of_a_list(firms_run):
         firms_run.complete(min_probability=90)
 
 
+def test_no_answer_is_above_the_ceiling_of_its_query(firms_run):
+    stored = stored_run(firms_run)
+    everyone = np.ones(len(stored.data.entities), bool)
+    gaps = []
+    for relation in stored.answerable:
+        ranker = Ranker.of(stored, relation)
+        for query in promising_queries(stored, relation, everyone)[:40]:
+            gaps += [query["ceiling"] - answer.log_odds for answer in ranker.tails(query["head"], 1, None)]
+    assert 0 <= min(gaps) < 0.01
+
+
+def test_a_search_ends_once_no_query_could_reach_the_list(firms_run, monkeypatch):
+    asked = []
+    rate_each = Ranker.rate_each
+
+    def counting(ranker, queries):
+        asked.extend(queries)
+        return rate_each(ranker, queries)
+
+    monkeypatch.setattr(Ranker, "rate_each", counting)
+    best = firms_run.complete(top=3)
+    few = len(asked)
+    monkeypatch.setattr(CalibratedStack, "ceilings", lambda *_: np.full(2, np.inf))
+    assert firms_run.complete(top=3).equals(best)
+    assert few < len(asked) / 4
+
+
 def test_no_cap_keeps_the_last_of_many_heads_from_being_asked():
     rows = [(f"p{i:05}", "in", f"team{i % 50}") for i in range(5600)] + [
         (f"team{i}", "of", f"firm{i}") for i in range(50)
@@ -106,6 +136,7 @@ def test_audit_tells_contradicted_from_unsupported_and_supported(firms_run):
 
 def test_screening_by_the_network_keeps_the_wrong_facts(firms_run, monkeypatch):
     monkeypatch.setattr(listing, "_JUDGED_IN_FULL", 100)
+    monkeypatch.setattr(listing, "_FEWEST_SUSPECTS", 100)
     assert set(triples(firms_run.audit(top=2))) == set(WRONG)
 
 
@@ -136,6 +167,11 @@ def test_a_run_of_format_1_completes_relates_and_audits_with_todays_probabilitie
     assert "The graph seems to lack" in run.complete(top=1).attrs["meaning"]
     assert run.predict("p30", relation="worksFor")["probability"].max() < 0.1  # it has an employer already
     assert run.explain("p30", "firm0", relation="worksFor").parts["embedding"] == 0
+
+
+def test_saving_over_a_run_is_refused_with_a_remedy_that_works(firms_run):
+    with pytest.raises(kgpath.InputError, match="Give that in place of the graph, or choose another `save=`"):
+        kgpath.complete(firms()[0], save=firms_run.path)
 
 
 def test_one_command_goes_from_a_file_to_a_list(tmp_path, monkeypatch, capsys):

@@ -149,6 +149,22 @@ def test_a_command_can_be_repeated_but_removes_no_unknown_fact(run):
         kgpath.update("run", remove=[WRONG])
 
 
+def test_the_rows_of_an_audit_can_be_removed_whatever_its_verdicts():
+    write([*FACTS, WRONG])
+    run = trained()
+    doubtful = run.audit(top=3)
+    assert doubtful["verdict"].nunique() > 1
+    run.write(doubtful, "doubtful.csv")
+    assert kgpath.update("run", remove="doubtful.csv")["removed"] == 3
+    assert {state(fact) for fact in triples(doubtful)} == {"absent"}
+
+
+def test_a_half_edited_column_of_an_audits_verdicts_is_refused(run):
+    run.audit(top=3).assign(verdict=["contradicted", "keep", "unsupported"]).to_csv("doubtful.csv", index=False)
+    with pytest.raises(kgpath.InputError, match="may say which rows are false"):
+        kgpath.update("run", remove="doubtful.csv")
+
+
 def test_a_fact_can_be_given_again_after_a_reviewer_has_overruled_it(run):
     kgpath.update("run", add=[MISSING], remove=[STORED])
     decide(MISSING, "rejected")

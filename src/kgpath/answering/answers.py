@@ -129,7 +129,14 @@ class Ranker:
         kept[places(scored.entities, np.array(barred, np.int64))] = False
         if self.guard.concerns(self.edge_type >> 1):
             kept[kept] = ~self._are_forbidden(scored.query, scored.entities[kept])
-        return kept & self.reached(scored.parts) if self.graph.steering.restricts else kept
+        return kept & self._walked_to(scored.parts) if self.graph.steering.restricts else kept
+
+    def _walked_to(self, parts: Floats) -> Mask:
+        """As `reached`, without what is cited from attributes, such as a like text."""
+        stack = self.model.stack
+        walking = [member for member in stack.members.values() if not member.reads_attributes]
+        is_walked = np.isin(stack.parts, [part for member in walking for part in member.cited_parts])
+        return np.logical_or(parts[is_walked].any(0), not is_walked.any())
 
     def _are_forbidden(self, query: Query, answers: Ints) -> Mask:
         """Which of N answers would break a declared constraint, in place of the query's hidden one if any, `[N]`."""

@@ -10,6 +10,7 @@ from kgpath.answering.fact_dates import with_dates
 from kgpath.graph.dataset import SPLITS
 from kgpath.probability.calibrated import FEWEST_CHECKS
 from kgpath.probability.correction import Correction
+from kgpath.probability.missing_share import FALLBACK_SHARE
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.arguments import argument
 from kgpath.support.errors import quoted
@@ -35,10 +36,12 @@ def meaning(run: StoredRun, relations: Sequence[int]) -> str:
         return f"{start}, if the graph lacks {100 * setting:.3g}% of all true facts."
     estimates = {relation: run.calibrated(relation)[0].missing for relation in relations if run.has_reasoner(relation)}
     by_share = defaultdict(list)
+    assumed = []
     for relation in sorted(estimates, key=lambda relation: -estimates[relation].share):
         missing = estimates[relation]
         share = "under 1%" if missing.share < 0.01 else f"{missing.share:.0%}"
-        by_share[f"an assumed {share}" if missing.source == "fallback" else share].append(run.data.relations[relation])
+        names = assumed if missing.source == "fallback" else by_share[share]
+        names.append(run.data.relations[relation])
     shares = [f"{share} of {_listed(names, ', '.join)}" for share, names in by_share.items()]
     if len(shares) > _SHARES_NAMED:
         shares[_SHARES_NAMED:] = ["and less of the others"]
@@ -46,6 +49,9 @@ def meaning(run: StoredRun, relations: Sequence[int]) -> str:
     if shares:
         lacks = "Before that, the graph seemed to lack" if correction else "The graph seems to lack"
         sentences.append(f"{lacks} {'; '.join(shares)}.")
+    if assumed:
+        lacks = "Before that, the graph was assumed to lack" if correction else "The graph is assumed to lack"
+        sentences.append(f"{lacks} {FALLBACK_SHARE:.0%} of {_listed(assumed, ', '.join)}.")
     return " ".join(sentences)
 
 
@@ -86,7 +92,7 @@ def unjudged(run: StoredRun, relations: Sequence[int], screened_out: int) -> dic
     reasons = {
         "not_learned": f"of relations that the run has not learned ({other_names})",
         "held_out": "that the data holds out for validation and testing",
-        "screened_out": f"that the flow network alone found sound (a higher {argument('top')} judges more)",
+        "screened_out": f"that a quick look found sound (a higher {argument('top')} judges more)",
     }
     if said := [f"{count:,} {reasons[reason]}" for reason, count in counts.items() if count]:
         notice(f"Some facts are not judged: {'; '.join(said)}.")

@@ -8,8 +8,6 @@ import pandas as pd
 
 from kgpath.answering import caveats, tables
 from kgpath.answering.answers import Ranker
-from kgpath.answering.auditing import doubtful_facts
-from kgpath.answering.auditing.history import after_hand_overs, with_history
 from kgpath.answering.completion import Limits, likeliest_facts
 from kgpath.answering.explanation import Explanation
 from kgpath.answering.filtering import Where, allowed_entities
@@ -43,6 +41,9 @@ def complete(
 
 def audit(run: StoredRun, names: list[str], top: int, where: Where, cluster: str | None) -> pd.DataFrame:
     """The table of `Run.audit`, for the relations of those `names`."""
+    from kgpath.answering.auditing import doubtful_facts  # only now, so that other questions start sooner
+    from kgpath.answering.auditing.history import after_hand_overs, with_history
+
     run = after_hand_overs(run)
     relations = run.several(names)
     allowed = allowed_entities(run, where=where)

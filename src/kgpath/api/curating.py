@@ -18,6 +18,7 @@ from kgpath.io.reading import TEXT_OPTIONS
 from kgpath.parallel.threads import thread_count
 from kgpath.storage.default_folder import default_folder
 from kgpath.storage.layout import is_run
+from kgpath.storage.workspace import check_destination
 from kgpath.support.arguments import argument, listed
 from kgpath.support.errors import InputError
 from kgpath.support.messages import collected_notices, notice
@@ -77,6 +78,8 @@ def run_for(
             "The run of a graph as it was at a date is not kept, since it would pass for one of the present. "
             f"Leave out {argument('save')} or {argument('at')}."
         )
+    if "save" in rest:
+        check_destination(Path(rest["save"]).expanduser(), overwrite=False, option="save")
     data = load_at(source, rest.get("at"), reading)
     is_backdated = "at" in rest
     if rest.keys().isdisjoint(("add", "remove", "graph")):  # after which the date must apply again

@@ -273,7 +273,15 @@ def _learn(
     relations = plan.manifest.relations
     fitted = fitted_alone(plan.config, plan.data, relations)
     many = len(relations) > 1
-    trainer = Trainer(plan.config, plan.data, workspace, shared=plan.shares_policy, many=many, is_scored=is_scored)
+    trainer = Trainer(
+        plan.config,
+        plan.data,
+        workspace,
+        shared=plan.shares_policy,
+        many=many,
+        relations=relations,
+        is_scored=is_scored,
+    )
     failed = learn_all(trainer, fitted, workers=workers, cluster=cluster, can_resume=can_resume)
     if plan.data.is_split_by_time:
         learn_to_forecast(plan.config, plan.data, workspace)

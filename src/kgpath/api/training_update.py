@@ -69,6 +69,7 @@ def relearn(
         workspace,
         shared=shares_policy(config, data, old.manifest.all_relations),
         many=len(relations) > 1,
+        relations=relations,
         is_scored="overall" in old.folder.read_metrics(),
         members=members,
     )

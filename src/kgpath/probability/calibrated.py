@@ -88,7 +88,8 @@ class PooledCalibration(NamedTuple):
         def sample(task: Task) -> CalibrationSample:
             _, missing = _patterns_and_missing(stack, task, vague.patterns)
             cardinality = _fit_cardinality(stack, task, missing, seed, side=0)
-            return calibration_sample(stack, task, cardinality, missing, stack.settings.pooled_queries, seed)
+            # Half the stack's facts do, since the prior counts for few.
+            return calibration_sample(stack, task, cardinality, missing, -(-stack.settings.pooled_queries // 2), seed)
 
         samples = side_by_side(*(partial(sample, task) for task in tasks))
         (prior,) = side_by_side(partial(fit_prior, samples))  # for its single BLAS thread

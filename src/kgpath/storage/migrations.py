@@ -41,6 +41,9 @@ _FORMAT_1_CONSTANTS = {
 }
 """The linear model's settings that were constants in the code."""
 
+_FORMAT_2_BUDGETS = dict.fromkeys(("reach", "total_queries", "total_validation_facts", "sampled_facts"), 10**9)
+"""The reasoner's later budgets, at a value that limits nothing."""
+
 _FLOW_PREDICTORS = ("flow", "flows")
 
 _FORMAT_1_PARTS = ("paths", "rules", "popularity", "embedding")
@@ -60,6 +63,8 @@ def migrated_manifest(manifest: dict[str, Any], read_data_header: Callable[[], d
     for member in manifest["members"] if version <= 2 else ():
         if member["predictor"] in _FLOW_PREDICTORS:
             member["settings"]["pretrained"] = False
+        if member["predictor"] == "linear":
+            member["settings"] |= _FORMAT_2_BUDGETS
     return manifest
 
 

@@ -23,32 +23,25 @@ UPDATE = "update "
 """Begins the job of an update. Its work is short, and stale once the source has changed again, so none is guarded."""
 
 
-def check_destination(out: Path, overwrite: bool) -> None:
-    """Refuse a destination that holds anything but a run that may be replaced."""
+def check_destination(out: Path, overwrite: bool, option: str = "out") -> None:
+    """Refuse a destination that holds anything but a run that may be replaced. The `option` names it."""
+    another = f"another {argument(option)}"
     with writing(out):
         finish_swap(out)
         run_files, foreign = sort_files(out)
         # Told by its files and not by its manifest, so that a damaged run can be replaced.
         is_run = any(file.endswith(".safetensors") for file in run_files)
         if out.is_file() or ((run_files or foreign) and not is_run):
-            raise InputError(
-                f"{out} exists and is not a run, so it will not be replaced. Choose another {argument('out')}."
-            )
+            raise InputError(f"{out} exists and is not a run, so it will not be replaced. Choose {another}.")
         if is_run and not overwrite:
             for old in set_aside(out):
                 notice(f"{old} is left from a run that was replaced. You may delete it.")
-            raise InputError(
-                f"{out} already holds a finished run. "
-                f"Add {argument('overwrite', True)}, or choose another {argument('out')}."
-            )
+            remedy = f"Add {argument('overwrite', True)}" if option == "out" else "Give that in place of the graph"
+            raise InputError(f"{out} already holds a finished run. {remedy}, or choose {another}.")
         if foreign:
-            raise InputError(
-                f"{out} also holds {foreign[0]}, which would be lost. Move it, or choose another {argument('out')}."
-            )
+            raise InputError(f"{out} also holds {foreign[0]}, which would be lost. Move it, or choose {another}.")
         if Path.cwd().is_relative_to(out.resolve()):
-            raise InputError(
-                f"A run cannot replace the working folder. Choose another {argument('out')}, such as {out / 'run'}."
-            )
+            raise InputError(f"A run cannot replace the working folder. Choose {another}, such as {out / 'run'}.")
 
 
 def numbered(out: Path) -> Iterator[Path]:
