@@ -36,7 +36,7 @@ _JUDGED_IN_FULL = 10_000
 """Of more facts than this, `screening` picks those that the whole stack looks at."""
 
 _JUDGED_FOR_EACH_LISTED = 2
-"""How many it picks. On seed 0 of fb15k-237-qa, twice as many find next to no further planted fault."""
+"""How many it picks. On seed 0 of fb15k-237-qa, 3 finds a few more planted faults, in a fifth more time."""
 
 _FEWEST_SUSPECTS = 1000
 """The same for a short list. A round number."""

@@ -1,7 +1,7 @@
 """A rough doubt, by which the facts of a large graph are chosen that are judged in full.
 
 It takes one search of the flow network. Facts get theirs in rounds, those with the highest guess first, until a round
-has added next to nothing to the facts in most doubt. Where guesses tell nothing, all facts are searched.
+has added next to nothing to the facts in most doubt.
 """
 
 from functools import partial
@@ -10,11 +10,13 @@ import numpy as np
 from tqdm import tqdm
 
 from kgpath.answering.auditing.beliefs import rough_belief_in
+from kgpath.answering.auditing.conflicts import LOG_PRIOR_ODDS
 from kgpath.answering.auditing.findings import OnDoubts
 from kgpath.answering.auditing.guesses import Guesses, rough_doubts
 from kgpath.answering.auditing.judges import Judge, blocks_of
 from kgpath.numerics.arrays import Floats, Ints, Mask, evenly, highest
 from kgpath.parallel.pool import Pool
+from kgpath.probability.logistic import expit
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.messages import progress
 
@@ -24,7 +26,7 @@ _SHARE_IN_A_ROUND = 0.02
 _FEWEST_WATCHED = 1000  # of the facts in most doubt, so that chance does not end the search for a short list
 
 _NEXT_TO_NOTHING = 0.02
-"""The share of the watched facts that a round must bring. Without guesses, the rounds would bring more."""
+"""The share of the faults expected among the watched facts that a round must bring. A random one brings about that."""
 
 
 class Screen:
@@ -55,7 +57,8 @@ class Screen:
                 bar.total += len(asked)
                 self._search(asked, bar)
                 watched = rows[highest(self.doubts[rows], max(top, _FEWEST_WATCHED))]
-                if has_learned and np.isin(watched, asked).mean() <= _NEXT_TO_NOTHING:
+                chances = expit(self.doubts[watched] + LOG_PRIOR_ODDS)
+                if has_learned and chances[np.isin(watched, asked)].sum() <= _NEXT_TO_NOTHING * chances.sum():
                     break
 
     def _next_round(self, rows: Ints, size: int) -> Ints:
