@@ -31,8 +31,8 @@ class EmbeddingSettings(Settings):
     epochs: float = Field(
         16, gt=0, description="Passes over the facts and their inverses. On a sparse graph, ComplEx makes half."
     )
-    min_steps: int = Field(300, ge=1, description="Small graphs get more epochs, to reach this many steps.")
-    max_steps: int = Field(16_000, ge=1, description="Large graphs get fewer epochs, to stop here; but at least one.")
+    min_steps: int = Field(300, ge=1, description="The fewest training steps.")
+    max_steps: int = Field(16_000, ge=1, description="The most steps, unless one epoch takes more.")
     batch_size: int = Field(1024, ge=2, description="Facts in a step.")
     negatives: int = Field(
         256, ge=2, description="False tails shared by a batch. ComplEx takes the batch's own entities instead."

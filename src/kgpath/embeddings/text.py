@@ -105,4 +105,8 @@ def _cached(model: str, device: str, texts: Sequence[str]) -> Floats:
 
 
 def _encode(model: str, device: str, texts: list[str]) -> Floats:
-    return loaded(model, device).encode(texts, batch_size=64, normalize_embeddings=True, show_progress_bar=False)
+    from kgpath.embeddings.precision import fast_products
+
+    encoder = loaded(model, device)
+    with fast_products(encoder.device):
+        return encoder.encode(texts, batch_size=64, normalize_embeddings=True, show_progress_bar=False)

@@ -9,6 +9,10 @@ from kgpath.embeddings.embedding import ENTITIES, RELATIONS, Embedding
 from kgpath.embeddings.settings import EmbeddingSettings, ModelName
 from kgpath.support.stored import Arrays
 
+# A small graph stops short of `min_steps`. On the sample's validation facts, 12 epochs did as well as 37.
+_ENOUGH_EPOCHS = 12
+_LEAST_SHARE = 1 / 3  # of `min_steps`
+
 
 class WarmStart(NamedTuple):
     """How a model takes over from TransE. The values were chosen on NELL-995's validation facts.
@@ -30,7 +34,9 @@ class WarmStart(NamedTuple):
     def schedule(self, settings: EmbeddingSettings, edges: int) -> tuple[int, EmbeddingSettings]:
         """The steps, and the settings with their rates."""
         rates = {"entity_lr": self.entity_lr * settings.entity_lr, "lr": self.lr * settings.lr}
-        steps = max(settings.min_steps, math.ceil(self.steps * settings.steps(edges)))
+        enough = _ENOUGH_EPOCHS * edges / settings.batch_size
+        fewest = min(max(enough, _LEAST_SHARE * settings.min_steps), settings.min_steps)
+        steps = math.ceil(max(fewest, self.steps * settings.steps(edges)))
         return steps, settings.model_copy(update=rates)
 
 

@@ -15,10 +15,10 @@ class TextSettings(Settings):
     )
     width: int = Field(192, ge=4, le=4096, description="Size of a query's vector. Hidden layers have twice that.")
     epochs: float = Field(4, gt=0, description="Passes over the facts and their inverses.")
-    min_steps: int = Field(150, ge=1, description="Small graphs get more epochs, to reach this many steps.")
-    max_steps: int = Field(1500, ge=1, description="Large graphs get fewer, to stop here.")
+    min_steps: int = Field(150, ge=1, description="The fewest training steps.")
+    max_steps: int = Field(1500, ge=1, description="The most training steps.")
     batch_size: int = Field(
         512, ge=2, le=16_384, description="Facts in a step, and as many false answers that they share."
     )
     lr: float = Field(0.003, gt=0, description="AdamW's highest rate.")
-    neighbours: int = Field(32, ge=1, le=10_000, description="Entities of like text whose answers count for a query.")
+    neighbours: int = Field(32, ge=1, le=10_000, description="Entities with similar texts whose answers count.")
