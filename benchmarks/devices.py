@@ -28,7 +28,7 @@ def flow(data: kgpath.Dataset, device: str, start: int | FlowModel = 4, **settin
     training = kgpath.TrainingData.of(data, EmbeddingSettings(), device=device)
     rounds = Rounds(training, FlowSettings(**settings))
     trainer = NetworkTrainer(training, rounds, start, in_tensors=device == "cuda")
-    graph, batches = rounds[0]
+    graph, batches = rounds.round(0, 64)
     with threads(1):
         taken = [seconds(partial(trainer.step, graph, batch, 0.003)) for batch in batches[: WARM_UP + STEPS]]
     return sum(len(batch.entity) for batch in batches[WARM_UP : len(taken)]) / sum(taken[WARM_UP:])

@@ -87,7 +87,7 @@ def teacher() -> dict:
 def imitate(trainer: NetworkTrainer) -> None:
     """Send mass through every entity of each answer's shortest path."""
     table, budget = EdgeTable.of(trainer.data.graph, "cpu"), trainer.budget
-    graph, batches = trainer.rounds[-1]
+    graph, batches = trainer.rounds.round(-1, 64)
     for batch in batches[:WARM_UP_STEPS]:
         entity, asked, answer = map(torch.from_numpy, (batch.entity, batch.edge_type, batch.answers[:, 0].copy()))
         shown = shortest_paths(table, entity, answer, DEPTH, hidden_types=asked)

@@ -58,7 +58,7 @@ def flow() -> dict:
     data = kgpath.TrainingData.of(kgpath.load("fb15k-237-qa"), None)
     rounds = Rounds(data, FlowSettings())
     trainer = NetworkTrainer(data, rounds, 4)
-    graph, batches = rounds[-1]
+    graph, batches = rounds.round(-1, 64)
     trainer.fit(5000, "flow", may_stop=False)
     taken = dict.fromkeys((1, 2), 0.0)
     for batch in batches[:100]:
@@ -77,8 +77,8 @@ def forward_pass(graph, model, budget, batches) -> dict:
 
     from kgpath.graph.queries import Query
     from kgpath.members.flow.computed import Computed
-    from kgpath.members.flow.scoring import QuerySearch
     from kgpath.members.flow.network import Network
+    from kgpath.members.flow.scoring import QuerySearch
 
     net = Network.of(graph.spans, graph.passable, model.weights, budget)
     width = model.width

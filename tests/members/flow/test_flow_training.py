@@ -114,7 +114,7 @@ def test_a_process_group_of_the_callers_gets_no_work(monkeypatch):
 
 def test_a_round_asks_only_for_facts_that_it_hides_with_their_inverses(sample):
     data = training_data(sample)
-    graph, batches = Rounds(data, SHORT)[0]
+    graph, batches = Rounds(data, SHORT).round(0, 64)
     facts = set(edge_list(data.graph))
     for batch in batches:
         for entity, edge_type, answers, _ in zip(*batch, strict=True):
@@ -122,7 +122,7 @@ def test_a_round_asks_only_for_facts_that_it_hides_with_their_inverses(sample):
                 assert (entity, edge_type, answer) in facts
                 shown, owner = graph.spans.answers(np.array([entity, answer]), np.array([edge_type, edge_type ^ 1]))
                 assert not (shown == np.array([answer, entity])[owner]).any()
-    visible = [Rounds(data, SHORT)[number].graph.num_edges for number in range(10)]
+    visible = [Rounds(data, SHORT).round(number, 64).graph.num_edges for number in range(10)]
     assert np.mean(visible) == pytest.approx(0.9 * len(facts), rel=0.01)
 
 
@@ -131,7 +131,7 @@ def test_a_pairs_facts_are_hidden_together_if_the_validation_facts_lie_so(tmp_pa
     both = [(f"a{i}", relation, f"b{i % 7}") for i in range(100) for relation in ("visits", "likes")]
     valid = [(f"a{i}", "likes", f"b{(i + 1) % 7}") for i in range(10)] if pairs_apart else both[:40:4]
     data = split(tmp_path, [fact for fact in both if fact not in valid], valid)
-    graph, batches = Rounds(data, SHORT)[0]
+    graph, batches = Rounds(data, SHORT).round(0, 64)
     batch = batches[0]
     neighbours = [graph.edges_of(entity)[:, 2] for entity in batch.entity]
     linked = np.mean([answer in around for answer, around in zip(batch.answers[:, 0], neighbours, strict=True)])
@@ -142,7 +142,7 @@ def test_relations_are_asked_as_the_validation_facts_ask_them(tmp_path):
     links, far = chains(5)
     data = split(tmp_path, links + far[20:], far[:20])
     rounds = Rounds(data, SHORT)
-    asked = np.concatenate([batch.edge_type for number in range(10) for batch in rounds[number].batches])
+    asked = np.concatenate([batch.edge_type for number in range(10) for batch in rounds.round(number, 64).batches])
     assert np.mean(asked >> 1 == data.graph.relations.find("far")) == pytest.approx(0.79, abs=0.08)
 
 

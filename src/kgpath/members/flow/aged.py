@@ -14,6 +14,9 @@ from kgpath.members.interface import Citation, Predictor
 _FEWEST_QUERIES = 10_000
 """A small graph is gone through several times, to reach this many. A round number, not tuned."""
 
+_GUIDANCE = 0.1
+"""`flow.guidance` for forecasts. A round number, not tuned."""
+
 
 class AgedFlow(AttentionFlow):
     """It is always trained from nothing, since the shipped network knows no ages."""
@@ -22,7 +25,9 @@ class AgedFlow(AttentionFlow):
 
     def __init__(self, settings: ForecastSettings) -> None:
         budgets = settings.model_dump(include={"frontier", "edges", "epochs", "max_queries"})
-        super().__init__(FlowSettings(depths=(settings.depth,), min_queries=_FEWEST_QUERIES, **budgets))
+        super().__init__(
+            FlowSettings(depths=(settings.depth,), min_queries=_FEWEST_QUERIES, guidance=_GUIDANCE, **budgets)
+        )
         self._periods = settings.periods
 
     def fit(self, data: ForecastData) -> None:  # type: ignore[override]

@@ -30,9 +30,6 @@ from kgpath.numerics.arrays import Ints, evenly, stable_hash
 from kgpath.numerics.torch_tools import threads, to_arrays
 from kgpath.support.messages import progress
 
-_BATCH = 128
-"""Twice the usual, since a step costs more with a table for each band."""
-
 _SHARDS = 2
 
 _DECAYS = {"common": 0.02, "shared_rows": 0.02, "type_rows": 0.1, "band_gain": 0.02, "band_rows": 0.02}
@@ -72,7 +69,7 @@ def train_aged(data: ForecastData, settings: FlowSettings, periods: int) -> Flow
     queries = settings.queries(sum(len(edges) for _, edges in rounds)) if rounds else 0
 
     schedule = RateSchedule(peak_end=math.ceil(queries / 2))
-    batches = _batches(rounds, np.random.default_rng(stable_hash(data.seed, "aged flow")))
+    batches = _batches(rounds, settings.batch_size, np.random.default_rng(stable_hash(data.seed, "aged flow")))
     with progress("flow", queries) as bar:
         while schedule.seen < queries:
             graph, batch = next(batches)
@@ -93,7 +90,7 @@ def _round(history: History, tick: int) -> tuple[KnowledgeGraph, Ints]:
 
 
 def _batches(
-    rounds: list[tuple[KnowledgeGraph, Ints]], rng: np.random.Generator
+    rounds: list[tuple[KnowledgeGraph, Ints]], size: int, rng: np.random.Generator
 ) -> Iterator[tuple[KnowledgeGraph, QueryBatch]]:
     """Without end, and in a random order. Each is of one period."""
     while True:
@@ -101,7 +98,7 @@ def _batches(
         for graph, edges in rounds:
             queries = as_queries(edges, rng)
             order = rng.permutation(len(queries.entity))
-            batches += [(graph, queries.take(rows)) for rows in np.array_split(order, math.ceil(len(order) / _BATCH))]
+            batches += [(graph, queries.take(rows)) for rows in np.array_split(order, math.ceil(len(order) / size))]
         yield from (batches[position] for position in rng.permutation(len(batches)))
 
 

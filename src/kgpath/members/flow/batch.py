@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
+from kgpath.graph.spans import NOTHING
+
 if TYPE_CHECKING:
     from torch import Tensor
 
@@ -30,6 +32,11 @@ class QueryBatch(NamedTuple):
     edge_type: np.ndarray
     answers: np.ndarray
     draws: np.ndarray
+
+    @property
+    def answered_types(self) -> np.ndarray:
+        """The edge type of each answer that is no padding, row by row."""
+        return np.repeat(self.edge_type, (self.answers != NOTHING).sum(1))
 
     def take(self, rows: np.ndarray) -> "QueryBatch":
         return QueryBatch(*(column[rows] for column in self))

@@ -2,9 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
-
-from kgpath.graph.spans import NOTHING
 from kgpath.members.change import Change
 from kgpath.members.flow.model import FlowModel, shipped_model
 from kgpath.members.flow.rounds import Rounds
@@ -47,8 +44,7 @@ def train_further(model: FlowModel, data: TrainingData, settings: FlowSettings, 
     trained = trainer.model()
 
     # A network without an encoder leaves the relations that it has no rows for to the shipped one.
-    edge_types = np.repeat(asked.edge_type, (asked.answers != NOTHING).sum(1))
-    is_left = (edge_types >= model.learned_types) & (model.encoder is None)
+    is_left = (asked.answered_types >= model.learned_types) & (model.encoder is None)
     if is_left.any() and not clearly_lower(before[~is_left], after[~is_left]):
         shipped = NetworkTrainer(data, rounds, shipped_model(), in_tensors)
         if clearly_lower(after[is_left], shipped.validation_losses(model.learned_types)):

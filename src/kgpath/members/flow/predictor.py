@@ -35,7 +35,7 @@ from kgpath.support.files import cache_dir, sha256
 from kgpath.support.messages import notice
 from kgpath.support.stored import Arrays, read_arrays, write_arrays
 
-_RECIPE = 4
+_RECIPE = 5
 """Raise it when training changes, so that networks cached before are not taken for its results."""
 
 _CITED_WALKS = 5

@@ -62,7 +62,7 @@ class Rounds:
         has_edges = self.graph.degree[triples[:, ::2]].all(1)
         return as_queries(at_most(triples[has_edges], _VALIDATION_QUERIES, rng), rng)
 
-    def __getitem__(self, number: int) -> TrainingRound:
+    def round(self, number: int, batch_size: int) -> TrainingRound:
         graph = self.graph
         seed = stable_hash(self.seed, "flow round", number)
         rng = np.random.default_rng(seed)
@@ -74,12 +74,13 @@ class Rounds:
             visible &= ~graph.edges_of_relations(graph.steering.avoid)
         is_asked = rng.random(len(queries.entity)) < self._chance[queries.edge_type >> 1]
         order = rng.permutation(np.flatnonzero(is_asked))
-        return TrainingRound(graph.keeping(visible), [queries.take(rows) for rows in self.batch_rows(order)])
+        return TrainingRound(graph.keeping(visible), [queries.take(rows) for rows in batch_rows(order, batch_size)])
 
-    def batch_rows(self, order: Ints) -> list[Ints]:
-        """The positions `order`, in equal batches of about the settings' size."""
-        count = max(1, round(len(order) / self.settings.batch_size))
-        return [rows for rows in np.array_split(order, count) if len(rows)]
+
+def batch_rows(order: Ints, size: int) -> list[Ints]:
+    """The positions `order`, in equal batches of about that size."""
+    count = max(1, round(len(order) / size))
+    return [rows for rows in np.array_split(order, count) if len(rows)]
 
 
 def as_queries(triples: Ints, rng: np.random.Generator) -> QueryBatch:

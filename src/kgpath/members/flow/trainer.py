@@ -19,7 +19,7 @@ from kgpath.members.flow.loss import flow_loss
 from kgpath.members.flow.model import FlowModel
 from kgpath.members.flow.optimizer import ClippedAdamW
 from kgpath.members.flow.packing import PackedWeights, unpacked
-from kgpath.members.flow.rounds import Rounds
+from kgpath.members.flow.rounds import Rounds, batch_rows
 from kgpath.members.flow.schedule import RateSchedule
 from kgpath.members.flow.shards import Shards
 from kgpath.members.flow.tables import LearnedTables
@@ -32,8 +32,15 @@ from kgpath.numerics.softmax import softmax_losses
 from kgpath.numerics.torch_tools import choose_device, threads, to_arrays
 from kgpath.support.messages import progress
 
-_FULL_DEPTH = 3
-"""A deeper network trains with narrower layers in proportion, so that it costs no more than the shallowest default."""
+_NARROW_SEARCH = 3 / 8
+"""Most steps search with this share of the budgets. On FB15k-237, an eighth validated worse for its time."""
+
+_WIDE_BELOW_RATE = 0.3
+"""The last steps, whose rate is below this share of the highest, search as widely as an answer does.
+
+The network reads how many messages arrive, and that depends on the width. On FB15k-237 this lowers the validation
+loss as much as half as many queries again would.
+"""
 
 _TUNING_RATE = 0.3
 """A pretrained network learns at this share of `flow.lr`. On three small graphs, a tenth validated as well."""
@@ -44,7 +51,7 @@ _SHARED_DECAY = 0.02
 _MOST_DECAY = 0.5
 """Bounds the decay of an edge type's rows, which `flow.memory` would raise without limit on tiny graphs. Not tuned."""
 
-_SHARD_QUERIES = 16
+_SHARD_QUERIES = 32
 """A shard's size where it can be, so that a default batch has four. Shards change a result only by rounding."""
 
 _FEWEST_SHARDS = 4  # so that a small batch still occupies a few threads
@@ -73,8 +80,9 @@ class NetworkTrainer:
             parts = initial_weights(data.graph.num_edge_types, start, settings.width, data.seed)
             self.lr = settings.lr
         self._start = start if isinstance(start, FlowModel) else FlowModel(summed_parts(*parts))
-        self.budget = Budget.of(settings, min(1, _FULL_DEPTH / self._start.depth))
-        self.search = self._tensor_search() if in_tensors else self._fused_search()
+        self._new_search = self._tensor_search if in_tensors else self._fused_search
+        self.budget = Budget.of(settings, _NARROW_SEARCH)
+        self.search = self._new_search()
         self.tables = LearnedTables(*parts)
         self.tables.to(choose_device(data.device) if in_tensors else "cpu")
         # A small graph is seen many times over, and so needs more decay in each step.
@@ -88,13 +96,17 @@ class NetworkTrainer:
         return FlowModel(Weights(**to_arrays(unpacked(self.tables())._asdict())), self._start.encoder)
 
     @threads(1)
-    def fit(self, queries: int, label: str, checkpoint_path: Path | None = None, may_stop: bool = True) -> None:
+    def fit(
+        self, queries: int, label: str, checkpoint_path: Path | None = None, may_stop: bool = True, widens: bool = True
+    ) -> None:
         """Train on that many queries, or with `may_stop` on fewer if the validation loss stops falling."""
         checkpoint = Checkpoint(checkpoint_path, self.optimizer.to_arrays, self.optimizer.load_arrays)
         saved = checkpoint.restore()
         schedule = RateSchedule(**saved["schedule"]) if saved else RateSchedule(peak_end=math.ceil(queries / 2))
         with progress(label, queries, schedule.seen) as bar:
-            for graph, batch in self._batches(schedule):
+            for graph, batch in self._batches(schedule, self.settings.batch_size_for(queries)):
+                if widens and schedule.seen > schedule.peak_end and schedule.rate < _WIDE_BELOW_RATE:
+                    self.widen()
                 self.step(graph, batch, self.lr * schedule.rate)
                 schedule.seen += len(batch.entity)
                 if may_stop and schedule.check_is_due and len(self.rounds.validation.entity):
@@ -102,6 +114,12 @@ class NetworkTrainer:
                 checkpoint.save_if_due(schedule=asdict(schedule))
                 bar.total = max(2 * schedule.peak_end, schedule.seen)
                 bar.update(len(batch.entity))
+
+    def widen(self) -> None:
+        """Search with the whole budgets from now on."""
+        if self.budget != Budget.of(self.settings):
+            self.budget = Budget.of(self.settings)
+            self.search = self._new_search()
 
     @torch.enable_grad()
     def step(self, graph: KnowledgeGraph, batch: QueryBatch, rate: float) -> None:
@@ -117,7 +135,7 @@ class NetworkTrainer:
         queries = queries.take(np.flatnonzero(queries.edge_type >= first_type))
         weights = self.tables()
         losses = np.zeros(queries.answers.shape)
-        for rows in self.rounds.batch_rows(np.argsort(queries.edge_type, kind="stable")):
+        for rows in batch_rows(np.argsort(queries.edge_type, kind="stable"), self.settings.batch_size):
             scores = self._scores(weights, self.data.graph.walkable, queries.take(rows))
             losses[rows] = softmax_losses(scores.answers, scores.negatives).cpu().numpy()
         return losses[queries.answers != NOTHING]
@@ -137,10 +155,10 @@ class NetworkTrainer:
 
         return TensorSearch(self.data.graph.spans, self.budget, choose_device(self.data.device))
 
-    def _batches(self, schedule: RateSchedule) -> Iterator[tuple[KnowledgeGraph, QueryBatch]]:
+    def _batches(self, schedule: RateSchedule, size: int) -> Iterator[tuple[KnowledgeGraph, QueryBatch]]:
         """Those that the schedule has yet to see, each with its round's graph."""
         while True:
-            graph, batches = self.rounds[schedule.round_number]
+            graph, batches = self.rounds.round(schedule.round_number, size)
             for batch in batches[schedule.batches :]:
                 if schedule.rate <= 0:
                     return

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -17,64 +17,96 @@ from kgpath.support.messages import notice
 if TYPE_CHECKING:
     from kgpath.members.flow.trainer import NetworkTrainer
 
-_TRIAL_SHARE = 1 / 20
+_TRIAL_SHARE = 1 / 40
 """A depth is tried on this share of the training queries. A round number, not tuned."""
 
 _FEWEST_TRIAL_QUERIES = 4000
 """But on no fewer than these. A round number, not tuned."""
 
-_TUNING_SHARE = 1 / 8
-"""The shipped network trains on this share of them. A round number, not tuned."""
+_TUNING_SHARE = 1 / 2
+"""The shipped network trains for this share of `flow.epochs`, since its queries cost more. A round number."""
 
-_MOST_GAIN_BY_TUNING = 0.3
-"""It is not trained at all if its validation loss is further behind than this. A round number, not tuned."""
+_CATCHES_UP = 0.25
+"""A network is trained from nothing if, after its trial, its validation loss is at most this far behind.
 
-_DEEPER_BY = 0.01
-"""The validation loss that a further depth must save. A round number, not tuned."""
+Of seven graphs, the three that were within 0.15 ended no worse than the tuned shipped network. The rest were over 0.35.
+"""
+
+_DEEPER_BY = 0.02
+"""The validation loss that a further depth must save, since it costs more. A round number, not tuned."""
+
+_USUAL_ANSWERS = 10
+"""A relation counts as having so many more validation answers, of the usual loss. A round number, not tuned."""
+
+_LEAST_LOSS = 1e-6
+"""Spares a graph whose every answer is certain a division by 0."""
 
 _MOST_ENTITIES_ON_GPU = 200_000
 """The tensor search scores every entity for every query. A guess, not measured on a GPU."""
 
 
-def train_network(data: TrainingData, settings: FlowSettings) -> FlowModel:
-    """Of the shipped network, the same after some training, and one trained from nothing: the best on validation facts.
+class _Trial(NamedTuple):
+    """The loss of each validation answer, after a short training from nothing at that depth."""
 
-    Each must clearly beat those before it, since the shipped one is the safest where such facts are few.
+    depth: int
+    losses: Floats
+
+
+def train_network(data: TrainingData, settings: FlowSettings) -> FlowModel:
+    """The shipped network, the same after some training, or one trained from nothing, as validation facts favour.
+
+    Short trials decide which is trained. That must then clearly beat the shipped one, which is the safest where such
+    facts are few.
     """
     from kgpath.members.flow.trainer import NetworkTrainer  # only now, since a cached network needs no torch
 
     rounds = Rounds(data, settings)
-    trainer_from = partial(NetworkTrainer, data, rounds, in_tensors=trains_on_gpu(data))
+    trainer_from = partial(NetworkTrainer, data, in_tensors=trains_on_gpu(data))
     queries = settings.queries(rounds.epoch)
+    depths = sorted(set(settings.depths))
     may_be_pretrained = settings.pretrained and settings.attention == "learned"
-    if may_be_pretrained and not len(rounds.validation.entity):
-        return shipped_model()
 
-    fresh = trainer_from(_choose_depth(trainer_from, rounds, _share_of(queries, _TRIAL_SHARE)))
-    # Within its first epoch a network has nothing to overfit, and checks would only cost time.
-    fresh.fit(queries, "flow", data.checkpoint, may_stop=queries > rounds.epoch)
+    def from_nothing(depth: int, emphasis: Floats | None = None) -> "NetworkTrainer":
+        trainer = trainer_from(Rounds(data, settings, emphasis), depth)
+        # Within two epochs a network has little to overfit, and checks would only cost time.
+        trainer.fit(queries, "flow", data.checkpoint, may_stop=queries > 2 * rounds.epoch)
+        return trainer
+
+    if not len(rounds.validation.entity):
+        return shipped_model() if may_be_pretrained else from_nothing(depths[(len(depths) - 1) // 2]).model()
+    trial = _best_trial(partial(trainer_from, rounds), depths, min(queries, _share_of(queries, _TRIAL_SHARE)))
+    emphasis = _emphasis(rounds, trial.losses)
     if not may_be_pretrained:
-        return fresh.model()
+        return from_nothing(trial.depth, emphasis).model()
 
-    fresh_losses = fresh.validation_losses()
-    tuned = trainer_from(shipped_model())
-    best = shipped_model()
-    best_losses = tuned.validation_losses()
-    if best_losses.mean() < fresh_losses.mean() + _MOST_GAIN_BY_TUNING:
-        tuned.fit(_share_of(queries, _TUNING_SHARE), "flow, from the shipped network", may_stop=False)
-        tuned_losses = tuned.validation_losses()
-        if clearly_lower(tuned_losses, best_losses):
-            best = tuned.model()
-            best_losses = tuned_losses
-    if clearly_lower(fresh_losses, best_losses):
-        return fresh.model()
-    kept = "after a short training" if best.learned_types else "as it is"
-    notice(f"Validation facts favour the shipped network, {kept}, over one trained from nothing.")
-    return best
+    trainer = trainer_from(rounds, shipped_model())
+    shipped_losses = trainer.validation_losses()
+    if trial.losses.mean() < shipped_losses.mean() + _CATCHES_UP:
+        trainer = from_nothing(trial.depth, emphasis)
+    else:
+        tuning_queries = min(queries, _share_of(round(settings.epochs * rounds.epoch), _TUNING_SHARE))
+        trainer.fit(tuning_queries, "flow, from the shipped network", data.checkpoint, may_stop=False)
+    if clearly_lower(trainer.validation_losses(), shipped_losses):
+        return trainer.model()
+    notice("Validation facts favour the shipped network as it is, over a trained one.")
+    return shipped_model()
+
+
+def _emphasis(rounds: Rounds, losses: Floats) -> Floats:
+    """How often to ask for each relation, `[relations]`. One that is already answered well has little to teach.
+
+    It goes by the root of the relation's share of the usual loss, as the size of its gradient does.
+    """
+    relations = rounds.validation.answered_types >> 1
+    count = len(rounds.graph.relations)
+    usual = losses.mean() + _LEAST_LOSS
+    totals = np.bincount(relations, losses, count) + _USUAL_ANSWERS * usual
+    answers = np.bincount(relations, minlength=count) + _USUAL_ANSWERS
+    return np.sqrt(totals / answers / usual).clip(max=1)
 
 
 def _share_of(queries: int, share: float) -> int:
-    return min(queries, max(round(share * queries), _FEWEST_TRIAL_QUERIES))
+    return max(round(share * queries), _FEWEST_TRIAL_QUERIES)
 
 
 def clearly_lower(losses: Floats, others: Floats) -> bool:
@@ -87,19 +119,14 @@ def trains_on_gpu(data: TrainingData) -> bool:
     return data.graph.num_entities <= _MOST_ENTITIES_ON_GPU and on_gpu(data.device)
 
 
-def _choose_depth(trainer_of_depth: Callable[[int], "NetworkTrainer"], rounds: Rounds, queries: int) -> int:
-    """Train each briefly, from the shallowest on, until a deeper one is no better."""
-    depths = sorted(set(rounds.settings.depths))
-    if len(depths) == 1 or not len(rounds.validation.entity):
-        return depths[(len(depths) - 1) // 2]
-    best_depth = depths[0]
-    best_loss = np.inf
+def _best_trial(trainer_of_depth: Callable[[int], "NetworkTrainer"], depths: list[int], queries: int) -> _Trial:
+    """Train each depth briefly, from the shallowest on, until a deeper one is no better."""
+    best = _Trial(depths[0], np.array([np.inf]))
     for depth in depths:
-        trial = trainer_of_depth(depth)
-        trial.fit(queries, f"flow, trying {depth} layers", may_stop=False)
-        loss = trial.validation_losses().mean()
-        if loss > best_loss - _DEEPER_BY:
+        trainer = trainer_of_depth(depth)
+        trainer.fit(queries, f"flow, trying {depth} layers", may_stop=False, widens=False)
+        losses = trainer.validation_losses()
+        if losses.mean() > best.losses.mean() - _DEEPER_BY:
             break
-        best_depth = depth
-        best_loss = loss
-    return best_depth
+        best = _Trial(depth, losses)
+    return best
