@@ -1,17 +1,18 @@
 # The flow network alone, briefly trained on the CPU: the shortest way to a good ranking.
 agent: none
 device: cpu
+own_fit: null
 reasoner:
   without: [linear, embedding, text]
   validation_facts: 20
+  sampled_facts: 100
   gap_entities: 300
   pooled_queries: 16
   shortlist_above: 20000
 flow:
   depths: [3]
-  frontier: 64
-  edges: 512
-  answer_search: 2
-  epochs: 0.2
+  frontier: 160
+  edges: 1024
+  epochs: 0.15
   min_queries: 15000
   max_queries: 100000

@@ -6,6 +6,7 @@ patience: 200
 reasoner:
   without: [linear, embedding, text, numbers]
   validation_facts: 20
+  sampled_facts: 100
   gap_entities: 300
   pooled_queries: 16
   shortlist_above: 20000

@@ -7,5 +7,5 @@ reasoner:
   max_paths: 100
   validation_facts: 100
 flow:
-  edges: 512
-  answer_search: 1
+  frontier: 128
+  edges: 1024

@@ -8,9 +8,7 @@ reasoner:
   l2: 20.0
 flow:
   depths: [4]
-  frontier: 96
-  edges: 1024
-  answer_search: 2
+  frontier: 192
   min_queries: 15000
   max_queries: 40000
 text:

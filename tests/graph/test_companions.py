@@ -46,9 +46,8 @@ def test_they_are_hidden_together_as_often_as_they_travel_together(family, hidde
         whole, graph = family.graph, family.training_graph
     else:
         whole = family.training_graph
-        graph = Rounds(kgpath.TrainingData.of(family, EmbeddingSettings(seed=0)), FlowSettings(hidden_share=0.2))[
-            0
-        ].graph
+        rounds = Rounds(kgpath.TrainingData.of(family, EmbeddingSettings(seed=0)), FlowSettings(hidden_share=0.2))
+        graph = rounds.round(0, 64).graph
 
     def left(relation, step):
         edge_type = 2 * family.relations.find(relation)

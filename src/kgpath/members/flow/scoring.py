@@ -3,7 +3,8 @@
 import numpy as np
 
 from kgpath.graph.knowledge_graph import KnowledgeGraph
-from kgpath.graph.queries import Query
+from kgpath.graph.queries import NOTHING, Query
+from kgpath.members.flow.alike import alike_entities
 from kgpath.members.flow.computed import Computed, Lookup, begin_query, end_query
 from kgpath.members.flow.hiding import hide
 from kgpath.members.flow.network import Network, prior_of, signature_of_edges
@@ -13,6 +14,9 @@ from kgpath.members.flow.trace import NOWHERE, START, Trace
 from kgpath.numerics.arrays import Floats, Ints
 from kgpath.numerics.kernels import kernel, reused
 from kgpath.numerics.simd import dot
+
+_MANY_ENTITIES = 2000
+"""Fewer are scored one by one, even if many are alike. No score depends on it."""
 
 
 class QuerySearch:
@@ -25,6 +29,8 @@ class QuerySearch:
     """
 
     def __init__(self, graph: KnowledgeGraph, net: Network, query: Query, computed: Computed) -> None:
+        self._graph = graph
+        self._hides_a_fact = query.hidden != NOTHING
         self._sizes = graph.num_edge_types, graph.num_entities
         self._arguments = net, (int(query.entity), int(query.edge_type), int(query.hidden)), computed.for_kernels()
         self.trace = Trace.empty(net.spans, net.w, net.budget, reuse=True)
@@ -38,6 +44,12 @@ class QuerySearch:
 
     def signature_scores(self, entities: Ints) -> Floats:
         """The part of each entity's score that follows from its own edges, `[N]`."""
+        if self._hides_a_fact or len(entities) < max(self._graph.num_entities // 2, _MANY_ENTITIES):
+            return self._each_signature_score(entities)
+        alike = alike_entities(self._graph)
+        return self._each_signature_score(alike.examples)[alike.kind[entities]]
+
+    def _each_signature_score(self, entities: Ints) -> Floats:
         scores = np.empty(len(entities), np.float32)
         lookup = reused(Lookup.empty, *self._sizes)
         _score_signatures(*self._arguments, lookup, np.ascontiguousarray(entities, np.int64), scores)

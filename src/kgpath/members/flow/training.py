@@ -32,8 +32,8 @@ _CATCHES_UP = 0.25
 Of seven graphs, the three that were within 0.15 ended no worse than the tuned shipped network. The rest were over 0.35.
 """
 
-_DEEPER_BY = 0.02
-"""The validation loss that a further depth must save, since it costs more. A round number, not tuned."""
+_GAIN_FOR_A_LAYER = 0.03
+"""The validation loss that each further layer must save. The same time would save about that in further queries."""
 
 _USUAL_ANSWERS = 10
 """A relation counts as having so many more validation answers, of the usual loss. A round number, not tuned."""
@@ -126,7 +126,7 @@ def _best_trial(trainer_of_depth: Callable[[int], "NetworkTrainer"], depths: lis
         trainer = trainer_of_depth(depth)
         trainer.fit(queries, f"flow, trying {depth} layers", may_stop=False, widens=False)
         losses = trainer.validation_losses()
-        if losses.mean() > best.losses.mean() - _DEEPER_BY:
+        if losses.mean() > best.losses.mean() - _GAIN_FOR_A_LAYER * (depth - best.depth):
             break
         best = _Trial(depth, losses)
     return best
