@@ -17,7 +17,7 @@ from common import measure, provenance, read, write
 import kgpath
 
 BENCHMARKS = ("fb15k-237-qa", "nell-995-qa", "wn18rr")
-PRESETS = {"fast": "--config fast", "quick": "--config quick", "default": ""}
+PRESETS = {"instant": "--config instant", "fast": "--config fast", "default": ""}
 PEERS = ("PyKEEN ComplEx", "PyKEEN RotatE", "PyG propagation")
 FIGURE = Path(__file__).parents[1] / "docs/images/curves.png"
 
@@ -49,7 +49,7 @@ def draw() -> None:
             place = own[name][0]["cpu_seconds"], own[name][0]["mrr"]
             axes.annotate(name, place, (0, 7), textcoords="offset points", ha="center", fontsize=9)
         axes.set(
-            title=data, xscale="log", xlabel="CPU seconds", ylabel="validation MRR", xlim=(10, 4000), ylim=(0, 0.65)
+            title=data, xscale="log", xlabel="CPU seconds", ylabel="validation MRR", xlim=(2, 1000), ylim=(0, 0.65)
         )
         axes.spines[["top", "right"]].set_visible(False)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False)

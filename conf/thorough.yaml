@@ -1,4 +1,11 @@
-# The reasoner with three networks, each of which searches twice as widely when it answers.
+# The reasoner with four networks that search twice as widely, a larger embedding, and more facts for each fit.
+reasoner:
+  total_queries: 60000
+  total_validation_facts: 12000
+  reach: 6000
 flow:
-  networks: 3
+  networks: 4
   answer_search: 2
+embeddings:
+  dense_factor: 3
+  epochs: 24

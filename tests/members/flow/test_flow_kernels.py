@@ -271,3 +271,12 @@ def test_they_agree_without_a_table_of_signatures(monkeypatch):
     monkeypatch.setattr("kgpath.members.flow.network._TABLE_ROWS", 0)
     assert_scores_agree(graph := awkward_graph(), network(graph, frontier=8, edges=40))
     assert_gradients_agree(graph, network(graph, frontier=8, edges=40))
+
+
+@given(graphs(), tables)
+def test_scoring_alike_entities_once_changes_no_score(graph, tables):
+    predictor, queries = network(graph, tables=tables), Queries.of(np.arange(9), 0)
+    expected = predictor.score_parts(graph, queries)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("kgpath.members.flow.scoring._MANY_ENTITIES", 0)
+        np.testing.assert_array_equal(predictor.score_parts(graph, queries), expected)

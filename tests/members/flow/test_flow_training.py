@@ -5,14 +5,16 @@ from helpers import edge_list, write_splits
 
 import kgpath
 from kgpath.members.flow.data_parallel import has_helpers
+from kgpath.members.flow.ensemble import FlowEnsemble
 from kgpath.members.flow.model import shipped_model
 from kgpath.members.flow.optimizer import ClippedAdamW
 from kgpath.members.flow.rounds import Rounds
 from kgpath.members.flow.schedule import RateSchedule
 from kgpath.members.flow.settings import FlowSettings
 from kgpath.members.flow.tables import LearnedTables
+from kgpath.members.flow.trace import Budget
 from kgpath.members.flow.trainer import NetworkTrainer
-from kgpath.members.flow.training import train_network
+from kgpath.members.flow.training import _emphasis, train_network
 from kgpath.members.flow.weights import initial_weights
 from kgpath.numerics.checkpoint import Checkpoint
 from kgpath.numerics.torch_tools import threads
@@ -47,13 +49,14 @@ def test_the_weights_do_not_depend_on_the_number_of_threads(sample):
 
 def test_interrupted_training_resumes_and_ends_the_same(sample, tmp_path, monkeypatch):
     whole, data = train_network(training_data(sample), SHORT), training_data(sample, checkpoint=tmp_path / "flow")
-    steps, step = [], NetworkTrainer.step
+    rates, step = [], NetworkTrainer.step
 
-    def failing_once(*arguments):
-        steps.append(1)
-        if len(steps) == 9:
+    def failing_once(trainer, graph, batch, rate):
+        if trainer.budget == Budget.of(SHORT):  # the last steps of the training itself, which a trial has not
+            rates.append(rate)
+        if len(rates) == 2:
             raise KeyboardInterrupt
-        step(*arguments)
+        step(trainer, graph, batch, rate)
 
     monkeypatch.setattr(NetworkTrainer, "step", failing_once)
     monkeypatch.setattr(Checkpoint, "INTERVAL_SECONDS", 0)
@@ -61,7 +64,7 @@ def test_interrupted_training_resumes_and_ends_the_same(sample, tmp_path, monkey
         train_network(data, SHORT)
     for table, expected in zip(train_network(data, SHORT).weights, whole.weights, strict=True):
         np.testing.assert_array_equal(table, expected)
-    assert len(steps) < 9 + 8
+    assert rates[0] > rates[1] == rates[2]
 
 
 @pytest.mark.parametrize(("steps", "depth"), [(2, 2), (5, 5)])
@@ -123,7 +126,7 @@ def test_a_round_asks_only_for_facts_that_it_hides_with_their_inverses(sample):
                 shown, owner = graph.spans.answers(np.array([entity, answer]), np.array([edge_type, edge_type ^ 1]))
                 assert not (shown == np.array([answer, entity])[owner]).any()
     visible = [Rounds(data, SHORT).round(number, 64).graph.num_edges for number in range(10)]
-    assert np.mean(visible) == pytest.approx(0.9 * len(facts), rel=0.01)
+    assert np.mean(visible) == pytest.approx((1 - SHORT.hidden_share) * len(facts), rel=0.01)
 
 
 @pytest.mark.parametrize("pairs_apart", [True, False])
@@ -167,6 +170,24 @@ def test_training_from_nothing_wins_where_the_shipped_network_is_too_shallow(tmp
     links, far = chains(shipped_model().depth + 1)
     settings = FlowSettings(depths=shipped_model().depth + 1, min_queries=6000)
     assert train_network(split(tmp_path, links + far[20:], far[:20]), settings).encoder is None
+
+
+def test_a_relation_that_is_answered_well_is_asked_for_less(sample):
+    rounds = Rounds(training_data(sample), SHORT)
+    relations = rounds.validation.answered_types >> 1
+    commonest = np.bincount(relations).argmax()
+    emphasis = _emphasis(rounds, np.where(relations == commonest, 0.0, 3.0))
+    assert emphasis[commonest] < 0.5
+    assert (np.delete(emphasis, commonest) == 1).all()
+
+
+def test_the_last_network_of_an_ensemble_takes_the_other_start(tmp_path):
+    links, far = chains(4)
+    forks = [(f"{i}.2", "fork", f"{i}.3b") for i in range(120)] + [(f"{i}.3b", "r3", f"{i}.4b") for i in range(120)]
+    ensemble = FlowEnsemble(FlowSettings(depths=4, min_queries=4000, networks=3))
+    ensemble.fit(split(tmp_path, links + forks + far[20:], far[:20]))
+    first, second, last = (network.model.encoder is None for network in [ensemble, *ensemble.others])
+    assert first == second != last
 
 
 def test_training_adds_to_the_shipped_network_what_its_counts_cannot_tell(tmp_path):

@@ -1,4 +1,4 @@
-"""Several networks that differ only in their seed, as one predictor."""
+"""Several networks that differ in their seed and their start, as one predictor."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -10,6 +10,7 @@ from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import Queries, Query
 from kgpath.members.change import Change
 from kgpath.members.flow.predictor import AttentionFlow
+from kgpath.members.flow.settings import Start
 from kgpath.members.interface import Citation
 from kgpath.members.training_data import TrainingData
 from kgpath.numerics.arrays import Floats, Ints, stable_hash
@@ -27,13 +28,21 @@ class FlowEnsemble(AttentionFlow):
     others: Sequence[AttentionFlow] = ()
 
     def fit(self, data: TrainingData) -> None:
-        """The others take the depth that the first has chosen. If it is the shipped network, there are none."""
+        """If the first is the shipped network as it is, there are no others.
+
+        They start as the first did, and take its depth. But the last takes the other start, and so errs differently: on
+        FB15k-237 such a pair gains three times as much as two of a kind.
+        """
         super().fit(data)
         if not self.model.learned_types:
             return
-        settings = self.settings.model_copy(update={"depths": (self.model.depth,)})
+        starts: tuple[Start, Start] = ("shipped", "nothing") if self.model.encoder else ("nothing", "shipped")
+        settings = self.settings
+        if not self.model.encoder:
+            settings = settings.model_copy(update={"depths": (self.model.depth,)})
         self.others = [AttentionFlow(settings) for _ in range(self.settings.networks - 1)]
         for number, network in enumerate(self.others):
+            network.start = starts[network is self.others[-1]]
             network.fit(_for_other(data, number))
 
     def fit_from(self, earlier: AttentionFlow, data: TrainingData, change: Change) -> None:

@@ -19,7 +19,7 @@ from kgpath.members.flow.linked_pairs import linked_log_ratio
 from kgpath.members.flow.model import SHIPPED_FILE, FlowModel, shipped_model
 from kgpath.members.flow.network import Network
 from kgpath.members.flow.scoring import QuerySearch
-from kgpath.members.flow.settings import FlowSettings
+from kgpath.members.flow.settings import FlowSettings, Start
 from kgpath.members.flow.signatures import fill_signatures
 from kgpath.members.flow.trace import Budget
 from kgpath.members.flow.walks import Flow, FlowWalk
@@ -52,6 +52,7 @@ class AttentionFlow(Proposer):
     """One network for all relations. It names no entity, so it applies to any graph.
 
     Attributes:
+        start: What `fit` trains it from.
         edge_types: The number that the training graph has.
         linked_shift: Added to the score of an entity that has a fact with the query's. Training teaches a network
             what this is for, so only the shipped one has any.
@@ -75,6 +76,7 @@ class AttentionFlow(Proposer):
     model: FlowModel
     edge_types: int
     linked_shift = 0.0
+    start: Start = "either"
 
     @classmethod
     def shipped(cls) -> "AttentionFlow":
@@ -109,12 +111,12 @@ class AttentionFlow(Proposer):
 
         def train(path: Path) -> None:
             notice(f"Training the flow network on {len(data.facts):,} facts. The result is cached.")
-            self.model = train_network(data, self.settings)
+            self.model = train_network(data, self.settings, self.start)
             write_arrays(path, self.to_arrays())
 
         # How widely an answer searches, and how many others join in, has no bearing on training.
         settings = self.settings.model_dump(exclude={"answer_search", "networks"})
-        key = _RECIPE, sha256(SHIPPED_FILE), data.fingerprint, trains_on_gpu(data), settings
+        key = _RECIPE, sha256(SHIPPED_FILE), data.fingerprint, trains_on_gpu(data), settings, self.start
         cached(
             cache_dir() / "flow" / f"{stable_hash(*key):x}.safetensors",
             lambda path: self.load_arrays(read_arrays(path)[0]),

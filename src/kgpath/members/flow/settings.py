@@ -6,6 +6,9 @@ from pydantic import Field
 
 from kgpath.support.settings import ONE_OR_MORE, Settings
 
+Start = Literal["either", "nothing", "shipped"]
+"""What a network is trained from. With `either`, validation facts choose."""
+
 _MOST_EPOCHS = 40
 """Bounds what `min_queries` asks of a tiny graph. A round number, not tuned."""
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from kgpath.members.flow.model import FlowModel, shipped_model
 from kgpath.members.flow.rounds import Rounds
-from kgpath.members.flow.settings import FlowSettings
+from kgpath.members.flow.settings import FlowSettings, Start
 from kgpath.members.training_data import TrainingData
 from kgpath.numerics.arrays import Floats
 from kgpath.numerics.devices import on_gpu
@@ -52,11 +52,11 @@ class _Trial(NamedTuple):
     losses: Floats
 
 
-def train_network(data: TrainingData, settings: FlowSettings) -> FlowModel:
+def train_network(data: TrainingData, settings: FlowSettings, start: Start = "either") -> FlowModel:
     """The shipped network, the same after some training, or one trained from nothing, as validation facts favour.
 
-    Short trials decide which is trained. That must then clearly beat the shipped one, which is the safest where such
-    facts are few.
+    Short trials decide which is trained, unless a `start` is given. That must then clearly beat the shipped one, which
+    is the safest where such facts are few.
     """
     from kgpath.members.flow.trainer import NetworkTrainer  # only now, since a cached network needs no torch
 
@@ -81,7 +81,9 @@ def train_network(data: TrainingData, settings: FlowSettings) -> FlowModel:
 
     trainer = trainer_from(rounds, shipped_model())
     shipped_losses = trainer.validation_losses()
-    if trial.losses.mean() < shipped_losses.mean() + _CATCHES_UP:
+    if start == "either":
+        start = "nothing" if trial.losses.mean() < shipped_losses.mean() + _CATCHES_UP else "shipped"
+    if start == "nothing":
         trainer = from_nothing(trial.depth, emphasis)
     else:
         tuning_queries = min(queries, _share_of(round(settings.epochs * rounds.epoch), _TUNING_SHARE))
