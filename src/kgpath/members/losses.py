@@ -40,14 +40,14 @@ def logistic_loss(labels: Mask, weight: Floats | float = 1.0, *, offset: bool = 
     def loss(scores: Floats) -> tuple[float, Floats]:
         if offset:
             # The best constant zeroes its own gradient, so it adds nothing to that of the scores.
-            scores = scores + _best_offset(scores, labels, weight)
+            scores = scores + best_offset(scores, labels, weight)
         value = (weight * (np.logaddexp(0, scores) - labels * scores)).sum()
         return float(value), weight * (scipy.special.expit(scores) - labels)
 
     return loss
 
 
-def _best_offset(scores: Floats, labels: Mask, weight: Floats | float) -> float:
+def best_offset(scores: Floats, labels: Mask, weight: Floats | float = 1.0) -> float:
     """The constant that, added to all scores, gives the least logistic loss."""
 
     def gradient(offset: float) -> float:

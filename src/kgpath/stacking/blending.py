@@ -25,6 +25,10 @@ _MIXING_PRECISION = 4.0  # of the first prior, for a part that is on the scale o
 _GENERAL_PRECISION = 40.0  # the same where a member serves any relation: about 15 validation facts then outweigh it
 _CALIBRATION_PRECISION = 4, 0.2, 4, 0.5, 1  # likewise, for the sharpness and each of `CONTEXT`
 
+_CLASSIFIER_PRECISION = 400.0
+"""Of the belief that a classifier of labelled pairs needs no other member. With 4 or 40, the cross-validated link MAP on
+the validation pairs of NELL-995's and FB15k-237's tasks was below the classifier's own."""
+
 BlendScorer = Callable[[KnowledgeGraph, Queries, Blend], Iterator[Scored]]
 """Scores each query under the blend that it is given."""
 
@@ -48,6 +52,14 @@ class BlendPrior(NamedTuple):
 
     mixing: Prior
     calibration: Prior
+
+    @classmethod
+    def of_classifier(cls, its_parts: Mask) -> "BlendPrior":
+        """The firm belief that the sum of those parts `[P]` is the log-odds of a labelled pair, but for its scale."""
+        mixing = Prior(its_parts.astype(float), np.full(len(its_parts), _CLASSIFIER_PRECISION))
+        precision = np.full(1 + len(CONTEXT), _CLASSIFIER_PRECISION)
+        precision[:2] = _CALIBRATION_PRECISION[:2]
+        return cls(mixing, Prior(np.array([1.0, 0, 0, 0, 0]), precision))
 
     @property
     def blend(self) -> Blend:

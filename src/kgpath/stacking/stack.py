@@ -160,7 +160,10 @@ class Stack(Proposer, PerRelation):
 
         def fit_pairs(fixed_mixing: Blend | None) -> Blend:
             pairs = Validation.of_pairs(task, None, seed)
-            return stack._with_members_for_pairs()._fit_blend(pairs, self._pairs.pooled, fixed_mixing)[0]
+            # A member that learned from the labelled training pairs has seen ten times as many as these weights will.
+            classifiers = [name for name, member in members.items() if member.for_pairs() is not member]
+            prior = BlendPrior.of_classifier(self._layout.mask(classifiers)) if classifiers else self._pairs.pooled
+            return stack._with_members_for_pairs()._fit_blend(pairs, prior, fixed_mixing)[0]
 
         for_tails, for_heads = side_by_side(partial(fit_ranking, False), partial(fit_ranking, True))
         stack._ranking = _Blends({task.edge_type: for_tails, task.edge_type + 1: for_heads})
@@ -280,11 +283,11 @@ class Stack(Proposer, PerRelation):
     def _fit_blend(
         self, sets: list[Validation], prior: BlendPrior | None, fixed_mixing: Blend | None = None
     ) -> tuple[Blend, BlendPrior]:
-        """See `fit_blend`. A member that is idle at the start is not asked."""
+        """See `fit_blend`. A member that is idle for ranking at the start is not asked."""
         idle: list[str] = []
         if fixed_mixing:
             idle = self._idle(fixed_mixing.mixing)
-        elif prior:
+        elif prior and all(held_out.labels is None for held_out in sets):
             idle = self._idle(prior.mixing.mean)
 
         def scorer(graph: KnowledgeGraph, queries: Queries, blend: Blend) -> Iterator[Scored]:

@@ -8,7 +8,7 @@ import scipy
 from kgpath.graph.queries import NOTHING, Query
 from kgpath.graph.spans import Spans, find_span, size_of
 from kgpath.members.linear.evidence import PLACES, TOP, EvidenceSearch
-from kgpath.members.losses import Problem, logistic_loss, softmax_loss
+from kgpath.members.losses import Problem, softmax_loss
 from kgpath.numerics.arrays import Floats, Ints, Mask
 from kgpath.numerics.kernels import inlined, kernel
 
@@ -46,12 +46,12 @@ class Examples(NamedTuple):
         log_weight = self.log_weight + np.log(weight) * self.refuted
         return self._replace(log_weight=log_weight, refuted=np.zeros_like(self.refuted))
 
-    def classification(self) -> Problem:
-        """The facts should be told from the labelled false pairs."""
+    def labelled(self) -> tuple["scipy.sparse.csr_array", Mask]:
+        """The features of the facts and of the labelled false pairs, `[N, weights]`, and which are facts, `[N]`."""
         labels = np.zeros(len(self.refuted), bool)
         labels[self.starts] = True
         rows = np.flatnonzero(labels | self.refuted)
-        return Problem(self.features[rows], logistic_loss(labels[rows], offset=True), len(self.starts))
+        return self.features[rows], labels[rows]
 
 
 class _Rows(NamedTuple):

@@ -12,11 +12,11 @@ from kgpath.graph.queries import NOTHING, Query
 from kgpath.graph.task import Task
 from kgpath.members.linear.evidence import EvidenceSearch
 from kgpath.members.linear.examples import Examples, collect_examples
-from kgpath.members.linear.model import COMMON_WEIGHTS
+from kgpath.members.linear.model import COMMON_WEIGHTS, LinearModel
 from kgpath.members.linear.popularity import FEATURES
 from kgpath.members.linear.rules import PathRules
 from kgpath.members.linear.settings import LinearSettings
-from kgpath.members.losses import Prior, Problem, fit_linear
+from kgpath.members.losses import Prior, Problem, best_offset, fit_linear, logistic_loss
 from kgpath.numerics.arrays import Floats, Ints, at_most, distinct, stable_hash
 
 _SURPLUS = 3
@@ -25,11 +25,16 @@ _SURPLUS = 3
 _TRIAL_ENTITIES = 12
 """From which a listed path is followed, to tell how vague it is. On FB15k-237, 32 did no better."""
 
-_FOR_NEAR_MISSES = 2
-"""Times the budgets of paths, where false pairs are labelled. Those take more paths to tell from true ones."""
+_WIDER_IF_LABELLED = 4
+"""Times `mining_budget` and `reach`, where false pairs are labelled. Those are near misses, which it takes more paths
+to tell from true ones. On FB15k-237's tasks it raised the cross-validated link MAP by 0.004."""
 
 _COMMON_PRECISION = 0.1
-"""Of the prior on the common weights: weak, since every pooled fact bears on them. Not tuned."""
+"""Of the prior on the common weights: weak, since every fact bears on them. For the classifiers of FB15k-237's tasks,
+cross-validation on the training pairs gave a link MAP of 0.769 with it, and 0.761 with 1."""
+
+_CLASSIFIER_L2 = 3
+"""Times `l2`. Labelled pairs are fewer than all the entities that a ranking must beat. 1 and 10 did worse there."""
 
 _REFUTED_WEIGHT = 10
 """A fact that is known to be false counts as that many that are merely absent. Not tuned."""
@@ -47,12 +52,13 @@ def list_paths(task: Task, settings: LinearSettings, seed: int) -> dict[Relation
     if task.graph.steering.follow:
         return dict.fromkeys(task.graph.steering.follow, 0)
     facts = 2 * settings.queries if task.train.given else settings.queries
+    budget = _WIDER_IF_LABELLED * settings.mining_budget if task.train.given else settings.mining_budget
     listed = mine_paths(
         task.graph,
         task.edge_type,
         at_most(task.train.facts, facts, np.random.default_rng(seed)),
         max_length=settings.max_length,
-        budget=settings.mining_budget,
+        budget=budget,
         limit=_SURPLUS * settings.max_paths,
         seed=seed,
     )
@@ -110,11 +116,11 @@ class Direction:
         sample = at_most(self.train[:, 0], _TRIAL_ENTITIES, self.rng)  # as often as they are asked about
         limits = self.settings.step_limits(self.graph)
         reach = PathRules.counted(self.graph, self.edge_type, paths, sample, limits).predicted / len(sample)
-        times = _FOR_NEAR_MISSES if self.labelled else 1
-        room = times * self.settings.reach
+        most = 2 * self.settings.max_paths if self.labelled else self.settings.max_paths
+        room = _WIDER_IF_LABELLED * self.settings.reach if self.labelled else self.settings.reach
         kept = []
         for path in np.argsort(-support / np.sqrt(1 + reach), kind="stable").tolist():
-            if reach[path] <= room and len(kept) < times * self.settings.max_paths:
+            if reach[path] <= room and len(kept) < most:
                 kept.append(paths[path])
                 room -= reach[path]
         return kept
@@ -127,9 +133,19 @@ class Direction:
         return types
 
 
-def fit_weights(problem: Problem, common: Floats, l2: float) -> Floats:
-    """One model's weights. They are shrunk toward the `common` ones `[COMMON_WEIGHTS]`, and a path's toward 0."""
-    return fit_linear([problem], _prior(common, problem.features.shape[1], l2))
+def fit_ranker(rules: PathRules, examples: Examples, common: Floats, l2: float) -> LinearModel:
+    """Its weights are shrunk toward the `common` ones `[COMMON_WEIGHTS]`, and a path's toward 0."""
+    return LinearModel(rules, fit_linear([examples.ranking()], _prior(common, examples.features.shape[1], l2)))
+
+
+def fit_classifier(rules: PathRules, examples: Examples, common: Floats, l2: float) -> LinearModel:
+    """The model whose score is the log-odds that a labelled pair is true."""
+    features, labels = examples.labelled()
+    prior = _prior(common, features.shape[1], _CLASSIFIER_L2 * l2)
+    # The common weights tell a fact from any entity, and say little of what tells it from a near miss.
+    prior.precision[:COMMON_WEIGHTS] = _COMMON_PRECISION
+    weights = fit_linear([Problem(features, logistic_loss(labels, offset=True), len(examples.starts))], prior)
+    return LinearModel(rules, weights, best_offset(features @ weights, labels))
 
 
 def fit_common_weights(by_edge_type: Sequence[Examples], l2: float) -> Floats:

@@ -1,6 +1,6 @@
 """The linear reasoner's weights for one edge type."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -29,10 +29,12 @@ class LinearModel:
 
     Attributes:
         weights: One for each of the popularity `FEATURES`, and then two for each slot of `Terms`.
+        intercept: What makes its score log-odds, if it is a classifier. A ranker's is measured from the average entity.
     """
 
     rules: PathRules
     weights: Floats
+    intercept: float | None = None
 
     @property
     def popularity_weights(self) -> Floats:
@@ -51,7 +53,8 @@ class LinearModel:
         rules = self.rules.take(kept).joined(PathRules.counted(graph, edge_type, new, entities, limits))
         kept_weights = self.slot_weights[PLACES + kept].ravel()
         new_weights = np.zeros(2 * len(new), np.float32)
-        return LinearModel(rules, np.concatenate([self.weights[:COMMON_WEIGHTS], kept_weights, new_weights]))
+        weights = np.concatenate([self.weights[:COMMON_WEIGHTS], kept_weights, new_weights])
+        return replace(self, rules=rules, weights=weights)
 
     def recounted(
         self, graph: KnowledgeGraph, edge_type: int, entities: Ints, limits: tuple[int, int]
@@ -83,11 +86,13 @@ class LinearModel:
         return weights[:, 0] * terms.values[:, 0] + weights[:, 1] * terms.values[:, 1]
 
     def to_arrays(self) -> Arrays:
-        return {"weights": self.weights, **self.rules.to_arrays()}
+        intercept = {} if self.intercept is None else {"intercept": np.array(self.intercept)}
+        return {"weights": self.weights, **intercept, **self.rules.to_arrays()}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "LinearModel":
-        return cls(PathRules.from_arrays(arrays), arrays["weights"])
+        intercept = float(arrays["intercept"]) if "intercept" in arrays else None
+        return cls(PathRules.from_arrays(arrays), arrays["weights"], intercept)
 
     def _cited(self, evidence: Evidence) -> Floats:
         """What paths and rules add to each candidate, `[2, candidates]`."""

@@ -88,15 +88,22 @@ popularity_features = per_graph(PopularityFeatures)
 
 
 class PopularityPart:
-    """The weighted features, less the average entity's, so that the part reads as a bonus or a penalty."""
+    """The weighted features, less the average entity's, so that the part reads as a bonus or a penalty.
 
-    def __init__(self, pool: CandidatePool, features: PopularityFeatures, weights: Floats) -> None:
+    A model that has an `intercept` adds that instead.
+    """
+
+    def __init__(
+        self, pool: CandidatePool, features: PopularityFeatures, weights: Floats, intercept: float | None = None
+    ) -> None:
         self._pool = pool
         self._features = features
         self._weights = weights
         self._by_counts = _weighted(features.table[:, :_BEST_KIND], weights)
         self._unhidden = self._by_counts + _weighted(features.table[:, _BEST_KIND:], weights[_BEST_KIND:])
-        self._average = self._unhidden[pool.graph.degree[features.pooled] > 0].mean()
+        if intercept is None:
+            intercept = -float(self._unhidden[pool.graph.degree[features.pooled] > 0].mean())
+        self._intercept = np.float32(intercept)
 
     def __call__(self, query: Query, entities: Ints) -> Floats:
         """The part of N candidates of a query, `[N]`."""
@@ -104,7 +111,7 @@ class PopularityPart:
             return self._of_every(query)
         rows = self._features.features(query, entities)
         by_counts = _weighted(rows[:, :_BEST_KIND], self._weights)
-        return by_counts + _weighted(rows[:, _BEST_KIND:], self._weights[_BEST_KIND:]) - self._average
+        return by_counts + _weighted(rows[:, _BEST_KIND:], self._weights[_BEST_KIND:]) + self._intercept
 
     def _of_every(self, query: Query) -> Floats:
         """The same numbers for every entity, `[entities]`. Only what the query changes is worked out again."""
@@ -113,7 +120,7 @@ class PopularityPart:
             examples, group_of = _same_kinds(self._pool.graph)
             rows = self._features.rows(examples, self._features.worth_without(query.hidden))
             scores = self._by_counts + _weighted(rows[:, _BEST_KIND:], self._weights[_BEST_KIND:])[group_of]
-        scores = scores - self._average
+        scores = scores + self._intercept
         ends = np.array([query.entity] if query.hidden == NOTHING else [query.entity, query.hidden])
         scores[ends] = self(query, ends)
         return scores

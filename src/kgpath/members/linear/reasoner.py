@@ -19,7 +19,7 @@ from kgpath.members.interface import Citation, PerRelation, Proposer
 from kgpath.members.linear.citations import cite
 from kgpath.members.linear.evidence import EvidenceSearch
 from kgpath.members.linear.examples import Examples
-from kgpath.members.linear.fitting import Direction, fit_common_weights, fit_weights, list_paths
+from kgpath.members.linear.fitting import Direction, fit_classifier, fit_common_weights, fit_ranker, list_paths
 from kgpath.members.linear.model import COMMON_WEIGHTS, PARTS, LinearModel
 from kgpath.members.linear.popularity import PopularityPart
 from kgpath.members.linear.rules import PathRules
@@ -28,9 +28,6 @@ from kgpath.members.training_data import TrainingData
 from kgpath.numerics.arrays import Floats, stable_hash, stable_hashes
 from kgpath.parallel.threads import side_by_side
 from kgpath.support.stored import Arrays, nest, nest_all, unnest, unnest_all
-
-_CLASSIFIER_L2 = 3
-"""Times `l2`. Labelled pairs are fewer than all the entities that a ranking must beat. A round number."""
 
 
 class _TrainingSet(NamedTuple):
@@ -113,7 +110,7 @@ class LinearReasoner(Proposer, PerRelation):
         rules = self.classifiers[task.edge_type].rules
         examples = Direction(task, False, self.settings, seed).examples(rules, draws=1)
         refitted = copy.copy(self)
-        refitted.classifiers = {task.edge_type: self._classifier(rules, examples)}
+        refitted.classifiers = {task.edge_type: fit_classifier(rules, examples, self.common, self.settings.l2)}
         return refitted
 
     def recounted(self, graph: KnowledgeGraph) -> Self:
@@ -138,7 +135,7 @@ class LinearReasoner(Proposer, PerRelation):
         @lru_cache(2)  # queries come by relation, and each of these has a number for every entity
         def prepared(edge_type: int) -> tuple[LinearModel, EvidenceSearch, PopularityPart]:
             model, search = self._model_and_search(pool.graph, edge_type)
-            return model, search, PopularityPart(pool, search.popularity, model.popularity_weights)
+            return model, search, PopularityPart(pool, search.popularity, model.popularity_weights, model.intercept)
 
         def propose(query: Query) -> Proposal:
             model, search, popularity = prepared(query.edge_type)
@@ -177,13 +174,9 @@ class LinearReasoner(Proposer, PerRelation):
 
     def _fit_models(self, training: _TrainingSet) -> None:
         edge_type, rules, examples = training
-        self.rankers[edge_type] = LinearModel(rules, fit_weights(examples.ranking(), self.common, self.settings.l2))
+        self.rankers[edge_type] = fit_ranker(rules, examples, self.common, self.settings.l2)
         if examples.refuted.any():
-            self.classifiers[edge_type] = self._classifier(rules, examples)
-
-    def _classifier(self, rules: PathRules, examples: Examples) -> LinearModel:
-        weights = fit_weights(examples.classification(), self.common, _CLASSIFIER_L2 * self.settings.l2)
-        return LinearModel(rules, weights)
+            self.classifiers[edge_type] = fit_classifier(rules, examples, self.common, self.settings.l2)
 
 
 @per_graph
