@@ -26,8 +26,8 @@ _GENERAL_PRECISION = 40.0  # the same where a member serves any relation: about 
 _CALIBRATION_PRECISION = 4, 0.2, 4, 0.5, 1  # likewise, for the sharpness and each of `CONTEXT`
 
 _CLASSIFIER_PRECISION = 400.0
-"""Of the belief that a classifier of labelled pairs needs no other member. With 4 or 40, the cross-validated link MAP on
-the validation pairs of NELL-995's and FB15k-237's tasks was below the classifier's own."""
+"""Of the belief that a classifier of labelled pairs needs no other member. With 4 or 40, the cross-validated link MAP
+on the validation pairs of NELL-995's and FB15k-237's tasks was below the classifier's own."""
 
 BlendScorer = Callable[[KnowledgeGraph, Queries, Blend], Iterator[Scored]]
 """Scores each query under the blend that it is given."""
