@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from kgpath.graph.queries import Query
 from kgpath.stacking.blend import Blend
-from kgpath.stacking.blending import Parts, fit_blend
+from kgpath.stacking.blending import BlendPrior, Parts, fit_blend
 from kgpath.stacking.scored import Scored
 from kgpath.stacking.validation import Validation
 
@@ -78,3 +78,13 @@ def test_labelled_pairs_give_back_the_odds_that_they_were_drawn_with():
     blend = fitted([Validation(GRAPH, 0, pairs, rng.random(6000) < expit(odds), SIZE, rng)]).blend
     scores = [Scored.of(GRAPH, Query(head, 0), PARTS[head], blend).log_odds()[tail] for head, tail in pairs[:200]]
     np.testing.assert_allclose(expit(scores), expit(odds[:200]), atol=0.05)
+
+
+def test_only_many_labelled_pairs_move_the_weights_from_the_classifier():
+    rng = np.random.default_rng(3)
+    pairs = rng.integers(SIZE, size=(6000, 2))
+    labels = rng.random(6000) < expit(PARTS[pairs[:, 0], :, pairs[:, 1]] @ [1, 1, 0])
+    prior = BlendPrior.of_classifier(np.array([True, False, False]))
+    few, many = (fitted([Validation(GRAPH, 0, pairs[:n], labels[:n], SIZE, rng)], prior).blend for n in (100, 6000))
+    assert few.mixing == pytest.approx([1, 0, 0], abs=0.1)
+    assert many.mixing[1] > 0.5

@@ -27,6 +27,17 @@ def test_the_softmax_loss_is_each_groups_weighted_cross_entropy(sizes, seed):
     check(softmax_loss(starts, log_weight), reference, scores)
 
 
+@given(seeds)
+def test_with_a_power_it_is_the_pseudospherical_score(seed):
+    copies = np.array([1, 3, 1, 2])
+
+    def reference(scores):
+        shares = np.exp(scores - logsumexp(scores, b=copies))
+        return 3 * (1 - (shares[0] / np.linalg.norm(shares.repeat(copies), 1.5)) ** 0.5)
+
+    check(softmax_loss(np.array([0]), np.log(copies), 1.5), reference, np.random.default_rng(seed).normal(size=4))
+
+
 @given(seeds, st.booleans())
 def test_the_logistic_loss_is_the_weighted_log_likelihood_under_the_best_offset(seed, offset):
     rng, labels = np.random.default_rng(seed), np.array([True, False, False, True, False])

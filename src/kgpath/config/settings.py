@@ -45,6 +45,7 @@ class _FixedSections(Settings):
     scored_facts: int | None = Field(
         None, ge=1, description="The most held-out facts of a relation that are scored. If unset, all are."
     )
+    relation_facts: int = Field(100, ge=0, description="Held-out facts on which `relation_mrr` is measured.")
     own_fit: int | None = Field(
         16, ge=1, description="A relation with fewer training facts is thin. If unset, all are."
     )

@@ -1,4 +1,4 @@
-"""Convex losses of scores, and a linear model fitted to one under a Gaussian prior.
+"""Losses of scores, and a linear model fitted to one under a Gaussian prior.
 
 They are in NumPy since answering fits such models too, and must not import torch.
 """
@@ -15,21 +15,28 @@ Loss = Callable[[Floats], tuple[float, Floats]]
 """From scores `[M]` to a loss and its gradient."""
 
 
-def softmax_loss(starts: Ints, log_weight: Floats) -> Loss:
+def softmax_loss(starts: Ints, log_weight: Floats, power: float = 1.0) -> Loss:
     """Each group of rows, which begins at one of `starts`, should pick its first row.
 
-    A sampled row stands for `exp(log_weight)` candidates.
+    A sampled row stands for `exp(log_weight)` candidates. With a `power` of 1 it is the log loss. Above 1 it is the
+    pseudospherical score, which the true probabilities minimise too. But that is bounded, so, as with the reciprocal
+    rank, an answer far down its list hardly counts.
     """
     sizes = np.diff(starts, append=len(log_weight))
+    exponent = 1 - 1 / power
 
     def loss(scores: Floats) -> tuple[float, Floats]:
-        logits = scores + log_weight
+        logits = power * scores + log_weight
         logits -= np.maximum.reduceat(logits, starts).repeat(sizes)
         gradient = np.exp(logits)
         totals = np.add.reduceat(gradient, starts)
         gradient /= totals.repeat(sizes)
         gradient[starts] -= 1
-        return float((np.log(totals) - logits[starts]).sum()), gradient
+        log_shares = logits[starts] - np.log(totals)
+        if not exponent:
+            return float(-log_shares.sum()), gradient
+        rewards = np.exp(exponent * log_shares)
+        return float((1 - rewards).sum() / exponent), gradient * (power * rewards).repeat(sizes)
 
     return loss
 
@@ -58,11 +65,16 @@ def best_offset(scores: Floats, labels: Mask, weight: Floats | float = 1.0) -> f
 
 
 class Problem(NamedTuple):
-    """Rows `[M, weights]`, the loss of their scores, and the number of observations that they come from."""
+    """Rows `[M, weights]`, the loss of their scores, and the number of observations that they come from.
+
+    Attributes:
+        convex_loss: If the loss is not convex, a like one that is. A fit starts from its minimum.
+    """
 
     features: "Floats | scipy.sparse.csr_array"
     loss: Loss
     size: int
+    convex_loss: Loss | None = None
 
 
 class Prior(NamedTuple):
@@ -107,18 +119,23 @@ def fit_linear(
     No weight goes below its `floor`, and with a floor, the `zeros` are held at 0. It stops after that many
     `steps`, or at one that gains less than the share `tolerance`.
     """
-    total_loss = _total_loss(problems)
-
-    def objective(weights: Floats) -> tuple[float, Floats]:
-        value, gradient = total_loss(weights)
-        prior_gradient = prior.gradient(weights)
-        return float(value + prior_gradient @ (weights - prior.mean) / 2), gradient + prior_gradient
-
     held = np.zeros(len(prior.mean), bool) if zeros is None else zeros
     bounds = None if floor is None else scipy.optimize.Bounds(np.where(held, 0, floor), np.where(held, 0, np.inf))
     options = {"maxiter": steps, "ftol": tolerance}
-    result = scipy.optimize.minimize(objective, prior.mean, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
-    return result.x.astype(np.float32)
+
+    def minimum(total_loss: Loss, start: Floats) -> Floats:
+        def objective(weights: Floats) -> tuple[float, Floats]:
+            value, gradient = total_loss(weights)
+            prior_gradient = prior.gradient(weights)
+            return float(value + prior_gradient @ (weights - prior.mean) / 2), gradient + prior_gradient
+
+        return scipy.optimize.minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
+
+    start = prior.mean
+    if any(problem.convex_loss for problem in problems):
+        convex = [problem._replace(loss=problem.convex_loss or problem.loss) for problem in problems]
+        start = minimum(_total_loss(convex), start)
+    return minimum(_total_loss(problems), start).astype(np.float32)
 
 
 def pooled_prior(problems: Sequence[Problem], weights: Floats, vague: Prior, worth: float) -> Prior:
@@ -146,7 +163,7 @@ def _total_loss(problems: Sequence[Problem]) -> Loss:
     def total_loss(weights: Floats) -> tuple[float, Floats]:
         total = 0.0
         gradient = np.zeros(len(weights))
-        for (features, loss, _), transposed in zip(problems, transposes, strict=True):
+        for (features, loss, *_), transposed in zip(problems, transposes, strict=True):
             scores = features @ weights.astype(features.dtype)
             value, score_gradient = loss(scores.astype(np.float64))
             total += value

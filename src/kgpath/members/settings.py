@@ -47,7 +47,7 @@ class ReasonerSettings(Settings):
     )
     total_validation_facts: int = Field(2000, ge=1, description="The same for all relations together.")
     sampled_facts: int = Field(
-        500, ge=1, description="Held-out facts that check the probabilities, and that score the untrained controls."
+        400, ge=1, description="Held-out facts that check the probabilities, and that score the untrained controls."
     )
     gap_entities: int = Field(3000, ge=1, description="Entities of each sort that show which ones lack an answer.")
     shortlist_above: int = Field(

@@ -14,6 +14,9 @@ _FEWEST_CHECKED = 10
 _MOST_CHECKED = 100
 """The most that do. A budget, not tuned."""
 
+_LEAST_SAVING = 5
+"""A sample of over a fifth of the facts saves too little to be worth its error. A round number."""
+
 
 def work_shares(data: Dataset, own_fit: int | None) -> Floats:
     """Each relation's share of the work of fitting them all, `[relations]`. It depends on no test fact.
@@ -52,7 +55,8 @@ class HeldOutSample(NamedTuple):
         chance = np.minimum(due / _FEWEST_CHECKED, 1)
         checked = np.round(due).astype(np.int64).clip(_FEWEST_CHECKED, _MOST_CHECKED) * _rounded_in_turn(chance)
         stands_for = np.divide(1, chance, out=np.zeros(len(chance)), where=chance > 0)
-        return cls(_rounded_in_turn(np.minimum(due, sizes)), checked, stands_for)
+        for_controls = _rounded_in_turn(due) if sizes.sum() > _LEAST_SAVING * budget else sizes
+        return cls(for_controls, checked, stands_for)
 
 
 def _rounded_in_turn(amounts: Floats) -> Ints:

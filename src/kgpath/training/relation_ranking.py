@@ -13,9 +13,6 @@ from kgpath.numerics.arrays import Floats, Ints, Mask, among, at_most
 from kgpath.probability.calibrated import CalibratedStack
 from kgpath.probability.relations import RELATIONS_ASKED, pair_log_rates
 
-SAMPLE = 300
-"""The most held-out facts that are ranked. A budget, not tuned."""
-
 RELATIONS_RANKED = 500
 """Of more relations, only the largest are ranked, and the others come last. A budget, not tuned."""
 
@@ -28,10 +25,12 @@ def relation_mrr(
     split: Literal["test", "valid"],
     models: Mapping[int, CalibratedStack],
     relations: Sequence[int] = (),
-    sample: int = SAMPLE,
+    *,
+    sample: int,
 ) -> dict[str, float]:
-    """By row. The pair's other true relations are passed over, and a relation without a model comes last.
+    """By row, on a `sample` of the held-out facts.
 
+    The pair's other true relations are passed over, and a relation without a model comes last.
     Where kgpath made the split, the facts are those of the `relations`, by default the ones with a model.
     """
     facts = getattr(data, split)

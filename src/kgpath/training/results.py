@@ -111,12 +111,17 @@ class Evaluator:
 
     def relation_mrr(self, models: Iterable[RelationModel]) -> dict[str, float]:
         """By row. It is empty unless several relations have probabilities."""
+        if not self.config.relation_facts:
+            return {}
         graph = self.data.shared_evidence(self.config.evaluate_on)
         served = [model for model in models if self.stacks.serves(model, graph)]
         sizes = graph.type_counts.edges[[2 * model.relation for model in served]]
         largest = [served[at] for at in sorted(highest(sizes.astype(float), RELATIONS_RANKED))]
         calibrated = {model.relation: self.calibrated(model, graph) for model in largest}
-        return relation_mrr(self.data, self.config.evaluate_on, calibrated, [model.relation for model in served])
+        relations = [model.relation for model in served]
+        return relation_mrr(
+            self.data, self.config.evaluate_on, calibrated, relations, sample=self.config.relation_facts
+        )
 
     @cached_property
     def _is_held_out(self) -> Mask:
@@ -268,7 +273,8 @@ def summarise(by_relation: dict[str, Rows], relation_mrr: dict[str, float]) -> d
     """The `overall`, `relations` and `reliability` entries of a run's metrics."""
     by_relation = {name: rows for name, rows in by_relation.items() if rows}
     counted = _without_sure_pairs(list(by_relation.values()))
-    names = _in_order(row for rows in counted for row in rows)
+    # A relation that has every row gives their order.
+    names = _in_order(row for rows in sorted(counted, key=len, reverse=True) for row in rows)
     columns = {row: [rows[row] for rows in counted if row in rows] for row in names}
     if "agent_only" in columns:
         # A relation that had no demonstrations has no such row, and must still count.
