@@ -116,7 +116,7 @@ def test_the_odds_are_a_low_rate_and_bend_above_a_high_one(rate, odds):
 
 def test_the_gradient_is_that_of_the_loss():
     _, missing = task_of(one_answer_each())
-    features, loss, _ = drawn_sample(task_of(one_answer_each(), missing[:20])[0])[0].problem()
+    features, loss, *_ = drawn_sample(task_of(one_answer_each(), missing[:20])[0])[0].problem()
     weights = VAGUE_PRIOR.mean + 0.1
     numeric = approx_fprime(weights, lambda at: loss(features @ at)[0], 1e-7)
     np.testing.assert_allclose(loss(features @ weights)[1] @ features, numeric, rtol=1e-3, atol=1e-2)
