@@ -1,14 +1,42 @@
 """Shortest paths for many pairs at once, by bidirectional breadth-first search over the edge table."""
 
+from typing import NamedTuple
+
 import numpy as np
 import torch
-from numba import njit
 from torch import Tensor
 
 from kgpath.agents.walk.bfs_tensors import search_with_tensors
 from kgpath.agents.walk.edge_table import EdgeTable
 from kgpath.agents.walk.paths import Paths
 from kgpath.numerics.arrays import Ints
+from kgpath.numerics.kernels import inlined, kernel
+
+
+class _Scratch(NamedTuple):
+    """The memory of a search. Side 0 grows from the head and side 1 from the tail.
+
+    Attributes:
+        mark: Which side of which pair has reached each node, so that nothing is cleared between pairs, `[nodes]`.
+        via: By which edge, `[nodes]`.
+        queue: The nodes that each side has reached, `[2, nodes]`.
+        first, last: Where each side's frontier starts and stops in its queue, `[2]`.
+        depth: Each side's steps so far, `[2]`.
+        cost: The edges of each side's frontier, `[2]`.
+    """
+
+    mark: np.ndarray
+    via: Ints
+    queue: np.ndarray
+    first: Ints
+    last: Ints
+    depth: Ints
+    cost: Ints
+
+    @classmethod
+    def of(cls, nodes: int) -> "_Scratch":
+        by_side = np.empty((4, 2), np.int64)
+        return cls(np.zeros(nodes, np.int32), np.empty(nodes, np.int64), np.empty((2, nodes), np.int32), *by_side)
 
 
 def shortest_paths(
@@ -28,26 +56,17 @@ def shortest_paths(
     found = Paths.staying(heads, max_length)
     pairs = torch.stack([heads, tails, hidden, torch.randint_like(heads, 1 << 31)], dim=1)
     edges = (column.contiguous() for column in (table.ptr, table.head, table.edge_type, table.tail))
-    _search(*(tensor.numpy() for tensor in (*edges, pairs, found.nodes, found.edge_types)))
+    arrays = [tensor.numpy() for tensor in (*edges, pairs, found.nodes, found.edge_types)]
+    _search(*arrays, _Scratch.of(table.num_nodes))
     return found
 
 
-@njit(cache=True, nogil=True)
-def _search(ptr: Ints, heads: Ints, types: Ints, tails: Ints, pairs: Ints, nodes: Ints, steps: Ints) -> None:
-    """Fill `nodes` and `steps` for `pairs`, rows of (head, tail, hidden edge type, seed).
-
-    Side 0 grows from the head and side 1 from the tail. `mark[node]` says which side of which pair has reached
-    a node, so nothing is cleared between pairs, and `via[node]` by which edge.
-    """
-    size = len(ptr) - 1
-    mark = np.zeros(size, np.int32)
-    via = np.empty(size, np.int64)
-    queue = np.empty((2, size), np.int32)
-    # Of each side: where its frontier starts and stops in its queue, its steps so far, and its frontier's edges.
-    first = np.empty(2, np.int64)
-    last = np.empty(2, np.int64)
-    depth = np.empty(2, np.int64)
-    cost = np.empty(2, np.int64)
+@kernel
+def _search(
+    ptr: Ints, heads: Ints, types: Ints, tails: Ints, pairs: Ints, nodes: Ints, steps: Ints, scratch: _Scratch
+) -> None:
+    """Fill `nodes` and `steps` for `pairs`, rows of (head, tail, hidden edge type, seed)."""
+    mark, via, queue, first, last, depth, cost = scratch
     for pair in range(len(pairs)):
         hidden = pairs[pair, 2]
         random = pairs[pair, 3]
@@ -113,7 +132,7 @@ def _search(ptr: Ints, heads: Ints, types: Ints, tails: Ints, pairs: Ints, nodes
             _trace(heads, types, via, near, far, depth, nodes[pair], steps[pair])
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inlined
 def _trace(heads: Ints, types: Ints, via: Ints, near: int, far: int, depth: Ints, nodes: Ints, steps: Ints) -> None:
     """Write one path outwards from the two ends of its bridge, and pad it with its tail."""
     for step in range(depth[0], 0, -1):
