@@ -34,7 +34,7 @@ def train(walker: Walker, **changes: int) -> tuple[int, float]:
     agent, rewards, settings = walker.agent(), walker.rewards(), walker.training.model_copy(update=changes)
     with threads(walker.config.walk.threads):
         started = time.perf_counter()
-        history = train_agent(agent, rewards, walker.environment, walker.context.queries, settings, seed=0)
+        history = train_agent(agent, rewards, walker.environment, walker.context.queries, settings, seed=0).history
     return history[-1]["steps"], time.perf_counter() - started
 
 

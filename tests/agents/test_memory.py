@@ -41,7 +41,7 @@ def test_a_hub_is_paid_for_once_and_not_once_a_walk(star, name):
     walker = Walker(resolve(TINY | TINY_AGENTS[name] | settings | {"train.updates": 1, "train.walks": 4}), *star)
     agent = walker.agent()
     with Largest() as largest:
-        _, history = walker.train(agent)
+        history = walker.train(agent)[1].history
         if not agent.sees_target:
             walker.beam_scores(agent, Queries.of(range(1, 33), 2))
     assert history[-1]["steps"] >= QUERIES * 4

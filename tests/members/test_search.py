@@ -7,7 +7,6 @@ from helpers import all_walks, edge_list, graph_of, graphs
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kgpath.agents.walk.path_classifier import path_features
 from kgpath.graph.candidates import CandidatePool
 from kgpath.graph.path_mining import mine_paths
 from kgpath.graph.path_search import PathSearch
@@ -76,13 +75,6 @@ def test_hiding_an_edge_equals_removing_it(graph, mirror):
                 for g, q in ((graph, hidden), (smaller, plain))
             ]
             np.testing.assert_allclose(*rows, atol=1e-6)
-
-
-@given(dense_graphs)
-def test_path_features_match_a_naive_search(graph):
-    graph, paths, pairs = graph.without(0), PATHS[:84], np.array([*product(range(7), repeat=2), (0, 1)])
-    expected = [[any(w[-1] == t for w in forward_walks(edge_list(graph), h, p)) for p in paths] for h, t in pairs]
-    assert path_features(graph, 0, paths, pairs).toarray().tolist() == expected
 
 
 @given(graphs(entities=8, relations=2, max_facts=14), st.integers(1, 6))

@@ -36,12 +36,15 @@ class AttnPath(Agent):
         "walk.max_steps": 6,
         "walk.path_pairs": 1000,
         "walk.path_walks": 8,
+        "walk.training_paths": True,
+        "walk.max_paths": 2000,
         "train.updates": 60,
         "train.queries": 32,
         "train.walks": 4,
-        # Faster learning, or a heavier penalty, leaves a policy with too few distinct paths.
+        # Faster learning, less entropy or a heavier penalty leaves a policy with too few distinct paths.
+        # On validation facts, twice this entropy gives the same MAP and fewer successes.
         "train.lr": 0.0002,
-        "train.entropy": 0.1,
+        "train.entropy": 0.3,
         "train.invalid_penalty": 0.01,
         "train.mean_over_steps": True,
         "train.miss": "shaped",

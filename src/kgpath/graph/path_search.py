@@ -84,7 +84,7 @@ class PathSearch:
         self.graph = graph
         self.paths = paths
         self.limits = (budget, widest)
-        self._trie = _trie(tuple(paths))
+        self._trie = prefix_trie(tuple(paths))
         self._levels = max(int(self._trie[:, 0].max(initial=0)) + 1, _LEVELS)
 
     def follow(self, query: Query) -> Reached:
@@ -97,7 +97,7 @@ class PathSearch:
         walks = np.empty((len(paths), 2 + self._levels), np.int64)
         walks[:, 0] = [chosen[path] for path in paths]
         walks[:, 1] = ends
-        self._run(_trie.__wrapped__(tuple(self.paths[path] for path in chosen)), query, walks)
+        self._run(prefix_trie.__wrapped__(tuple(self.paths[path] for path in chosen)), query, walks)
         return [walk[2 : 3 + len(self.paths[path])] for path, walk in zip(paths, walks.tolist(), strict=True)]
 
     def _run(self, trie: Ints, query: Query, walks: Ints) -> Reached:
@@ -112,7 +112,7 @@ class PathSearch:
 
 
 @lru_cache(maxsize=1024)
-def _trie(paths: tuple[RelationPath, ...]) -> Ints:
+def prefix_trie(paths: tuple[RelationPath, ...]) -> Ints:
     """The distinct prefixes in depth-first order, as rows of (depth, last edge type, path index or -1)."""
     index = {path: i for i, path in enumerate(paths)}
     prefixes = sorted({path[:length] for path in paths for length in range(1, len(path) + 1)})

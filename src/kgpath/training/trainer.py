@@ -66,6 +66,7 @@ class _Policy(NamedTuple):
     trained: "Agent"
     untrained: "Agent"
     demonstrations: dict[int, Counter[RelationPath]]
+    training_paths: Counter[RelationPath]
 
 
 class Trainer:
@@ -203,7 +204,7 @@ class Trainer:
         policy = self._shared_policy or self._train_policy(task)
         self._shared_policy = policy if self.shared else None
         model.policy = policy.name
-        found = model.found["agent"] = policy.walker.paths(policy.trained, task)
+        found = model.found["agent"] = policy.walker.paths(policy.trained, task, policy.training_paths)
         if not found:
             notice(f"The agent found no path for {task.name!r}. Try more train.updates or walk.path_walks.")
         if shown := policy.demonstrations.get(task.edge_type, Counter()):
@@ -220,6 +221,7 @@ class Trainer:
         return SHARED if self.shared else str(task.relation)
 
     def _train_policy(self, task: Task) -> _Policy:
+        from kgpath.agents.walk.paths import paths_from_json
         from kgpath.numerics.torch_tools import to_arrays
 
         name = self._policy_name(task)
@@ -228,16 +230,15 @@ class Trainer:
         if stage not in self.workspace.done:
             walker.check_for_paths()
             agent = walker.agent()
-            reward, history = walker.train(agent, self.workspace.checkpoint_path(name))
-            self.folder.write_policy(name, to_arrays(agent.state_dict()), history)
+            reward, training = walker.train(agent, self.workspace.checkpoint_path(name))
+            self.folder.write_policy(name, to_arrays(agent.state_dict()), training.history)
             edge_types = walker.context.queries[:, 1].unique().tolist()
             as_json = [[edge_type, list(reward.demonstrations(edge_type).items())] for edge_type in edge_types]
-            self.workspace.finish_stage(stage, as_json)
-        shown = {
-            edge_type: Counter({tuple(path): count for path, count in paths})
-            for edge_type, paths in self.workspace.done[stage]
-        }
-        return _Policy(name, walker, walker.agent(self.folder.read_policy(name)), walker.agent(), shown)
+            self.workspace.finish_stage(stage, {"shown": as_json, "found": list(training.paths.items())})
+        recorded = self.workspace.done[stage]
+        shown = {edge_type: paths_from_json(paths) for edge_type, paths in recorded["shown"]}
+        trained = walker.agent(self.folder.read_policy(name))
+        return _Policy(name, walker, trained, walker.agent(), shown, paths_from_json(recorded["found"]))
 
 
 def _classifiers(
@@ -254,9 +255,10 @@ def _classifiers(
 
     plain = walker.fact_paths(policy.trained, task)
     untrained = policy.untrained
+    found_untrained = walker.paths(untrained, task, walker.paths_without_learning(untrained))
     fits = {
         "agent": partial(fit, found, plain, shown),
-        "untrained": partial(fit, walker.paths(untrained, task), walker.fact_paths(untrained, task), shown),
+        "untrained": partial(fit, found_untrained, walker.fact_paths(untrained, task), shown),
     }
     if shown:
         fits["agent_only"] = partial(fit, found, plain, Counter())

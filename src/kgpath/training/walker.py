@@ -10,12 +10,14 @@ import numpy as np
 import torch
 
 from kgpath.agents.walk.beam import beam_search
-from kgpath.agents.walk.bfs import shortest_paths
+from kgpath.agents.walk.bfs_tensors import search_with_tensors
 from kgpath.agents.walk.edge_table import EdgeTable
 from kgpath.agents.walk.environment import ENVIRONMENTS, EdgeEnvironment
+from kgpath.agents.walk.gathering import found_paths
 from kgpath.agents.walk.interface import Agent, Context, Reward
-from kgpath.agents.walk.rollout import gather_paths, success_rate
-from kgpath.agents.walk.trainer import History, train_agent
+from kgpath.agents.walk.paths import most_frequent
+from kgpath.agents.walk.rollout import sample_walks, success_rate
+from kgpath.agents.walk.trainer import Training, keeps_training_paths, train_agent
 from kgpath.config.plugins import agent_class, reward_class
 from kgpath.config.settings import Config
 from kgpath.embeddings.embedding import Embedding
@@ -75,8 +77,8 @@ class Walker:
             agent.load_state_dict(to_tensors(weights))
         return agent.to(self.device).eval()
 
-    def train(self, agent: Agent, checkpoint_path: Path | None = None) -> tuple[Reward, History]:
-        """Train `agent` in place, and return the reward for successes with the history."""
+    def train(self, agent: Agent, checkpoint_path: Path | None = None) -> tuple[Reward, Training]:
+        """Train `agent` in place, and return the reward for successes with what training left."""
         if isinstance(self.environment, EdgeEnvironment) and self.environment.capped_nodes:
             notice(
                 f"{self.environment.capped_nodes:,} entities have more than {self.config.walk.hub_cap} edges, "
@@ -84,7 +86,7 @@ class Walker:
             )
         rewards = self.rewards()
         with self._stage("training"):
-            history = train_agent(
+            training = train_agent(
                 agent,
                 rewards,
                 self.environment,
@@ -94,28 +96,44 @@ class Walker:
                 label=self.name,
                 checkpoint_path=checkpoint_path,
             )
-        return rewards[0], history
+        return rewards[0], training
 
-    def paths(self, agent: Agent, task: Task) -> Counter[RelationPath]:
-        """The relation paths that the agent finds between the task's training pairs."""
+    def paths(self, agent: Agent, task: Task, from_training: Counter[RelationPath]) -> Counter[RelationPath]:
+        """The most frequent relation paths between the task's training pairs: of new walks, and `from_training`."""
         walk = self.config.walk
         queries = self.queries(task.edge_type, task.train.facts)
         walks = walk.path_walks
         if agent.sees_target:
             # Only such an agent is scored by its paths, and needs as many for a small relation.
             walks *= max(1, walk.path_pairs // len(queries))
-        how = {"action_dropout": walk.path_dropout, "homing": walk.path_homing and agent.chooses == "relations"}
         with self._stage("paths", task.relation):
-            return gather_paths(agent, self.environment, queries, walk.path_pairs, walks, **how)
+            asked = _shuffled(queries)[: walk.path_pairs]
+            rollouts = sample_walks(agent, self.environment, asked, walks, walk.path_dropout)
+            found = found_paths(rollouts, self.environment, homing=walk.path_homing)
+        return most_frequent(found + from_training, walk.max_paths)
+
+    def paths_without_learning(self, agent: Agent) -> Counter[RelationPath]:
+        """What the walks of training find if nothing is learned, which gives the untrained control the same budget."""
+        if not keeps_training_paths(agent, self.environment):
+            return Counter()
+        training = self.training
+        queries = self.context.queries
+        turns = torch.arange(training.updates * min(training.queries, len(queries)), device=self.device)
+        with self._stage("no learning"):
+            asked = _shuffled(queries)[turns % len(queries)]
+            rollouts = sample_walks(agent, self.environment, asked, training.walks, training.action_dropout)
+            return found_paths(rollouts, self.environment, homing=self.config.walk.path_homing)
 
     def fact_paths(self, agent: Agent, task: Task) -> Counter[RelationPath]:
         """The paths of one plain walk a pair, as in the papers.
 
         The fact score counts a stray path like any other, so the wider search of `paths` would drown it.
         """
-        queries = self.queries(task.edge_type, task.train.facts)
+        walk = self.config.walk
         with self._stage("fact paths", task.relation):
-            return gather_paths(agent, self.environment, queries, self.config.walk.fact_pairs)
+            asked = _shuffled(self.queries(task.edge_type, task.train.facts))[: walk.fact_pairs]
+            found = found_paths(sample_walks(agent, self.environment, asked, 1), self.environment, homing=False)
+        return most_frequent(found, walk.max_paths)
 
     def success_rate(self, agent: Agent, edge_type: int, pairs: Ints) -> float:
         """The share of sampled walks between the `pairs` `[N, 2]` that arrive."""
@@ -153,10 +171,10 @@ class Walker:
         """Refuse a task in which no walk could succeed."""
         steps = min(self.config.walk.max_steps, self.config.walk.max_path_length)
         with self._stage("probe"):
-            queries = self.context.queries[torch.randperm(len(self.context.queries))[:_PROBED_PAIRS]]
-            # A few pairs nearly always settle it.
+            queries = _shuffled(self.context.queries)[:_PROBED_PAIRS]
+            # A few pairs nearly always settle it, and cost less than compiling the search's kernel.
             for head, edge_type, tail in (batch.T for batch in queries.split(20)):
-                if shortest_paths(self.context.table, head, tail, steps, edge_type).lengths.any():
+                if search_with_tensors(self.context.table, head, tail, steps, edge_type).lengths.any():
                     return
         raise NoPathError(
             f"No path of up to {steps} steps joins the training pairs of {self.name!r}, so an agent has nothing "
@@ -168,3 +186,7 @@ class Walker:
         """A block whose result depends on its name and the settings, not on what ran before or on the cores."""
         with seeded(self.seed, *name), threads(self.config.walk.threads):
             yield
+
+
+def _shuffled(queries: torch.Tensor) -> torch.Tensor:
+    return queries[torch.randperm(len(queries), device=queries.device)]

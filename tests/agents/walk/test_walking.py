@@ -1,3 +1,4 @@
+from dataclasses import replace
 from typing import ClassVar
 
 import pytest
@@ -6,15 +7,17 @@ from helpers import edge_list, graph_of, graphs
 from hypothesis import given
 
 import kgpath
+from kgpath.agents.rewards.handmade import Arrival
 from kgpath.agents.walk.beam import beam_search
 from kgpath.agents.walk.edge_table import EdgeTable
 from kgpath.agents.walk.environment import ENVIRONMENTS
+from kgpath.agents.walk.gathering import found_paths, homed
 from kgpath.agents.walk.paths import NO_STEP
-from kgpath.agents.walk.rollout import roll_out
+from kgpath.agents.walk.rollout import roll_out, sample_walks
 from kgpath.agents.walk.sampling import draw, draw_from_rows, log_softmax
 from kgpath.agents.walk.settings import TrainSettings, WalkSettings
 from kgpath.agents.walk.teacher import Teacher
-from kgpath.agents.walk.trainer import policy_loss
+from kgpath.agents.walk.trainer import policy_loss, train_agent
 
 
 class Fixed(kgpath.Agent):
@@ -192,20 +195,48 @@ def test_difficulty_scales_the_three_regularisers():
 
 
 @given(graphs())
-def test_a_homing_walk_keeps_to_edges_and_never_passes_the_target_by(graph):
+def test_a_homed_walk_ends_at_the_first_relation_that_could_reach_the_target(graph):
     torch.manual_seed(0)
     edges, queries = set(edge_list(graph)), torch.tensor([[head, 0, 8] for head in range(8)])
     world = environment(graph, "relations", max_steps=4, force=False)
-    rollout, _ = roll_out(FixedRelations(), world, queries, 5, homing=True)
-    for start, edge_type, end in (step for walk in steps_of(rollout) for step in walk):
-        assert start == end if edge_type == NO_STEP else (start, edge_type, end) in edges
-        assert end == 8 or (start, edge_type, 8) not in edges
+    rollout, _ = roll_out(FixedRelations(), world, queries, 5)
+    expected = []
+    for walk in steps_of(rollout):
+        for count, (start, edge_type, _) in enumerate(walk):
+            if (start, edge_type, 8) in edges:
+                expected.append([*walk[:count], (start, edge_type, 8), *[(8, NO_STEP, 8)] * (len(walk) - count - 1)])
+                break
+    assert steps_of(replace(rollout, walks=homed(rollout, world.table))) == expected
 
 
 def test_only_homing_finds_one_tail_among_many():
     world = environment(graph_of([(0, 0, tail) for tail in range(1, 101)]), "relations", max_steps=1)
     torch.manual_seed(0)
-    plain, homing = (
-        roll_out(FixedRelations(), world, torch.tensor([[0, 0, 7]]), 50, homing=on)[0].success for on in (False, True)
-    )
-    assert plain.sum() < 5 < 50 == homing.sum()
+    rollout, _ = roll_out(FixedRelations([0, 0]), world, torch.tensor([[0, 0, 7]]), 50)
+    plain, homing = (found_paths([rollout], world, homing=on)[(0,)] for on in (False, True))
+    assert plain < 5 < 50 == homing
+
+
+def test_a_forced_step_has_the_probability_and_entropy_with_which_it_is_drawn():
+    torch.manual_seed(0)
+    world = environment(graph_of([(0, 0, 1), (0, 1, 2), (3, 2, 4)]), "relations", max_steps=1)
+    rollout, choices = roll_out(FixedRelations([0, 0, 1, 0, 3, 0]), world, torch.tensor([[0, 4, 2]]), 4000)
+    taken = rollout.walks.edge_types
+    shares = taken.flatten().bincount() / 4000
+    torch.testing.assert_close(choices.log_prob.exp(), shares[taken], atol=0.03, rtol=0)
+    assert choices.entropy.mean().item() == pytest.approx(torch.special.entr(shares).sum().item(), abs=0.03)
+
+
+def test_training_with_forced_steps_keeps_a_path_that_serves_few_pairs():
+    """Relation 0 leads 9 heads to their targets and relation 1 only the tenth. The other 19 are never valid."""
+    facts = [(head, relation, 10 + relation) for head in range(10) for relation in (0, 1)]
+    world = environment(graph_of(facts, relations=21), "relations", max_steps=1, training_paths=True)
+    queries = torch.tensor([[head, 40, 10 + (head == 9)] for head in range(10)])
+    agent = FixedRelations([0] * 42)
+    settings = TrainSettings(updates=150, lr=0.05, entropy=1.0, invalid_penalty=0.01)
+    training = train_agent(agent, [Arrival(None, None)], world, queries, settings, seed=0)
+    torch.manual_seed(0)
+    found = found_paths(sample_walks(agent, world, queries, 500), world, homing=False)
+    assert found[(0,)] > 0.7 * 4500
+    assert found[(2,)] > 0.03 * 500
+    assert training.paths.total() == training.history[-1]["successes"]

@@ -65,7 +65,7 @@ class EdgeTable:
         return torch.searchsorted(self._slot, slot), torch.searchsorted(self._slot, slot + 1)
 
     def has(self, heads: Tensor, edge_types: Tensor, tails: Tensor) -> Tensor:
-        """Whether each is an edge, `[B]`. A negative edge type never is."""
+        """Whether each is an edge. The arguments broadcast, and a negative edge type never is one."""
         key = (heads * self.num_edge_types + edge_types) * self.num_nodes + tails
         return is_among(key, self._key) & (edge_types >= 0)
 

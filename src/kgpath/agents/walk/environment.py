@@ -48,6 +48,10 @@ class Environment(ABC):
     def move(self, logits: Tensor, options: Options, nodes: Tensor, rows: Tensor) -> Move:
         """Sample a step for each walk. `rows` `[W]` is the situation that each is in."""
 
+    def as_taken(self, log_probs: Tensor, nodes: Tensor) -> Tensor:
+        """The log-probabilities `[M]` with which `move` takes the options, if the policy's own are `log_probs`."""
+        return log_probs
+
 
 class RelationEnvironment(Environment):
     """DeepPath's and AttnPath's: a valid relation leads to a random tail, and an invalid one nowhere."""
@@ -65,8 +69,7 @@ class RelationEnvironment(Environment):
         accepted = valid[rows, first]
         if self.settings.force:
             # AttnPath's Algorithm 1, line 9: draw again among the valid relations, if there are any.
-            among_valid = logits.masked_fill(~valid, torch.finfo(logits.dtype).min)
-            edge_type = first.where(accepted, draw_from_rows(among_valid, rows))
+            edge_type = first.where(accepted, draw_from_rows(_only_valid(logits, valid), rows))
         moved = valid[rows, edge_type]
         offset = rows * self.table.num_edge_types
         return Move(
@@ -76,9 +79,25 @@ class RelationEnvironment(Environment):
             node=self.table.random_tail(nodes[rows], edge_type),
         )
 
+    def as_taken(self, log_probs: Tensor, nodes: Tensor) -> Tensor:
+        """A forced walk takes a valid relation by its share among the valid ones.
+
+        Learning must see those shares. Otherwise the entropy bonus is earned on relations that are never taken, and
+        a valid relation keeps being drawn and punished however unlikely it is, until few paths are left.
+        """
+        if not self.settings.force:
+            return log_probs
+        valid = self.table.valid_types(nodes)
+        return _only_valid(log_probs.view_as(valid), valid).log_softmax(1).flatten()
+
     def follow(self, edge_type: Tensor, node: Tensor, rows: Tensor) -> Move:
         """The step that a teacher dictates."""
         return Move(rows * self.table.num_edge_types + edge_type, torch.full_like(rows, NO_OPTION), edge_type, node)
+
+
+def _only_valid(logits: Tensor, valid: Tensor) -> Tensor:
+    """The others' logit is finite, with room to be multiplied, so that neither entropy nor gradient is NaN."""
+    return logits.masked_fill(~valid, -1e30)
 
 
 class EdgeEnvironment(Environment):

@@ -6,37 +6,20 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
+from kgpath.agents.walk.path_features import PathFeatures
 from kgpath.graph.knowledge_graph import KnowledgeGraph, RelationPath, pack_paths, unpack_paths
-from kgpath.graph.path_search import PathSearch
-from kgpath.graph.queries import Queries, group_pairs
+from kgpath.graph.queries import Queries
 from kgpath.graph.task import Task
-from kgpath.numerics.arrays import Floats, Ints, at_most
+from kgpath.numerics.arrays import Floats, Ints, Mask, at_most
 from kgpath.support.stored import Arrays
 
 _TRAINING_HEADS = 1000
 """The regression learns from the pairs of at most so many heads, each of which costs a search. Not tuned."""
 
+_TOLERANCE = 1e-5
+"""Its fit stops at a step that gains less than this share of the loss. Not tuned."""
+
 _SCORES = ("link", "fact", "released_fact")
-
-
-def path_features(
-    graph: KnowledgeGraph, edge_type: int, paths: Sequence[RelationPath], pairs: Ints
-) -> "scipy.sparse.csr_array":
-    """Whether each path joins each (head, tail) of `pairs` `[N, 2]`, `[N, P]`. A head is searched once."""
-    search = PathSearch(graph, paths)
-    distinct_pairs, copies = np.unique(pairs, axis=0, return_inverse=True)
-    row_of = np.full(graph.num_entities, -1)
-    entries = [np.empty((2, 0), np.int32)]
-    for query, positions in zip(*group_pairs(graph, edge_type, distinct_pairs), strict=True):
-        reached = search.follow(query)
-        tails = distinct_pairs[positions, 1]
-        row_of[tails] = positions
-        rows = row_of[reached.entity]
-        entries.append(np.stack([rows[rows >= 0], reached.path[rows >= 0]]).astype(np.int32))
-        row_of[tails] = -1
-    row, path = np.concatenate(entries, axis=1)
-    features = scipy.sparse.csr_array((np.ones(len(row)), (row, path)), shape=(len(distinct_pairs), len(paths)))
-    return features[copies.ravel()]
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,14 +51,8 @@ class PathClassifier:
         return cls(paths, np.array(weights).reshape(-1, len(_SCORES)).T.copy())
 
     def score(self, graph: KnowledgeGraph, queries: Queries) -> dict[str, Floats]:
-        """The "link", "fact" and "released_fact" scores, `[B, entities]` each."""
-        search = PathSearch(graph, self.paths)
-        # Rounded to single precision, so that equal sums tie whatever their order: 1/2 + 1/3 + 1/6 is 1.
-        scores = np.empty((len(self.weights), len(queries), graph.num_entities), np.float32)
-        for row, query in enumerate(queries):
-            reached = search.follow(query)
-            for kind, weights in enumerate(self.weights):
-                scores[kind, row] = np.bincount(reached.entity, weights[reached.path], graph.num_entities)
+        """The "link", "fact" and "released_fact" scores in a `graph` without the relation, `[B, entities]` each."""
+        scores = PathFeatures(graph, self.paths).weighted(queries.entity, self.weights)
         return dict(zip(_SCORES, scores, strict=False))
 
     def to_arrays(self) -> Arrays:
@@ -87,14 +64,40 @@ class PathClassifier:
 
 
 def _regression(task: Task, paths: Sequence[RelationPath], seed: int) -> Floats:
-    """The paths' coefficients, `[P]`. With no false pair to learn from, they are 1 / length."""
-    from sklearn.linear_model import LogisticRegression
+    """The paths' coefficients, `[P]`. If no head has both a true and a false pair to learn from, they are 1 / length.
 
-    heads = at_most(np.unique(task.train.facts[:, 0]), _TRAINING_HEADS, np.random.default_rng(seed))
-    rows = np.isin(task.train.pairs[:, 0], heads)
-    pairs = task.train.pairs[rows]
-    labels = task.train.labels[rows]
-    if not paths or labels.all():
-        return np.array([1 / len(path) for path in paths])
-    features = path_features(task.background, task.edge_type, paths, pairs)
-    return LogisticRegression(max_iter=1000).fit(features, labels).coef_[0]
+    A feature counts 1 / length, so that a long path needs more evidence for the same weight. On FB15k-237's
+    validation facts that keeps the many rare paths from lowering MAP.
+    """
+    per_length = np.array([1 / len(path) for path in paths])
+    head_of_pair = task.train.pairs[:, 0]
+    labels = task.train.labels
+    heads = np.intersect1d(head_of_pair[labels], head_of_pair[~labels])
+    if not paths or not len(heads):
+        return per_length
+    rows = np.isin(head_of_pair, at_most(heads, _TRAINING_HEADS, np.random.default_rng(seed)))
+    features = PathFeatures(task.background, paths).of(task.train.pairs[rows])
+    return per_length * _fit_softmax(features @ scipy.sparse.diags_array(per_length), labels[rows], head_of_pair[rows])
+
+
+def _fit_softmax(features: "scipy.sparse.csr_array", labels: Mask, heads: Ints) -> Floats:
+    """The weights `[P]` of a logistic regression that picks each head's true rows of `features` `[N, P]`.
+
+    Link prediction compares only pairs of one head, so a path gains nothing by telling heads apart. The prior is a
+    standard normal: on validation facts, half or twice its variance does as well.
+    """
+    group = np.unique(heads, return_inverse=True)[1]
+    true_in_group = np.bincount(group, labels)
+    transposed = features.T
+
+    def loss(weights: Floats) -> tuple[float, Floats]:
+        scores = features @ weights
+        highest = np.full(len(true_in_group), -np.inf)
+        np.maximum.at(highest, group, scores)
+        scores -= highest[group]
+        log_probability = scores - np.log(np.bincount(group, np.exp(scores)))[group]
+        errors = true_in_group[group] * np.exp(log_probability) - labels
+        return weights @ weights / 2 - log_probability[labels].sum(), weights + transposed @ errors
+
+    start = np.zeros(features.shape[1])
+    return scipy.optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": _TOLERANCE}).x

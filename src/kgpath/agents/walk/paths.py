@@ -1,6 +1,7 @@
 """A batch of walks through a graph, as padded tensors."""
 
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import torch
@@ -76,3 +77,8 @@ def most_frequent(counts: Counter[RelationPath], limit: int) -> Counter[Relation
     """The `limit` most frequent paths, in order. Of two that are as frequent, the shorter comes first."""
     ranked = sorted(counts, key=lambda path: (-counts[path], len(path), path))
     return Counter({path: counts[path] for path in ranked[:limit]})
+
+
+def paths_from_json(items: Iterable[tuple[Sequence[int], int]]) -> Counter[RelationPath]:
+    """The counts whose `items()` were stored as JSON, which turned each path into a list."""
+    return Counter({tuple(path): count for path, count in items})

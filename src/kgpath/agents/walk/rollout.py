@@ -1,17 +1,15 @@
 """The one loop in which every agent walks."""
 
-from collections import Counter
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from kgpath.agents.walk.environment import NO_OPTION, Environment, RelationEnvironment
 from kgpath.agents.walk.interface import Agent, Observation, Options, Rollout
-from kgpath.agents.walk.paths import NO_STEP, Paths, most_frequent
+from kgpath.agents.walk.paths import NO_STEP, Paths
 from kgpath.agents.walk.sampling import log_softmax
-from kgpath.graph.knowledge_graph import RelationPath
 from kgpath.support.errors import InputError
 
 _WALKS_AT_ONCE = 1024
@@ -25,9 +23,9 @@ class Choices(NamedTuple):
     """What the policy made of each step of a rollout, `[W, T]` each, and zero where it does not apply.
 
     Attributes:
-        log_prob: Of the option taken.
+        log_prob: Of taking the option that was taken, whether by choice or by force.
         refused_log_prob: Of an invalid option that was chosen first.
-        entropy: Of the whole distribution.
+        entropy: Of the distribution of the option taken.
         refused: The edge type of that invalid option, or `NO_STEP`.
     """
 
@@ -66,14 +64,12 @@ def roll_out(
     walks: int,
     *,
     action_dropout: float = 0.0,
-    homing: bool = False,
     script: Paths | None = None,
 ) -> tuple[Rollout, Choices]:
     """Walk `walks` times for each (head, edge type, target) of `queries` `[Q, 3]`.
 
     The agent is run once for each distinct situation, so walks cost nothing extra until they part ways.
-    With a `script`, one walk a query follows it instead of sampling. With `homing`, a relation that has the
-    target among its tails leads there, and not to a random one.
+    With a `script`, one walk a query follows it instead of sampling.
     """
     steps = environment.settings.max_steps if script is None else script.edge_types.shape[1]
     query_index = torch.arange(len(queries), device=queries.device).repeat_interleave(walks)
@@ -102,11 +98,9 @@ def roll_out(
         else:
             assert isinstance(environment, RelationEnvironment)
             move = environment.follow(script.edge_types[walking, step], script.nodes[walking, step + 1], rows)
-        if homing:
-            arrives = environment.table.has(nodes[rows], move.edge_type, target[walking])
-            move = move._replace(node=target[walking].where(arrives, move.node))
 
-        entropy = log_probs.new_zeros(len(nodes)).index_add(0, options.owner, -log_probs.exp() * log_probs)
+        taken = environment.as_taken(log_probs, nodes)
+        entropy = taken.new_zeros(len(nodes)).index_add(0, options.owner, -taken.exp() * taken)
         refused = options.edge_type[move.refused].where(move.refused != NO_OPTION, NO_STEP)
         position = position.index_copy(0, walking, move.node)
         visited.append(position)
@@ -114,7 +108,7 @@ def roll_out(
             (
                 column(move.edge_type, NO_STEP),
                 column(torch.ones_like(rows, dtype=torch.bool)),
-                column(_picked(log_probs, move.option)),
+                column(_picked(taken, move.option)),
                 column(_picked(log_probs, move.refused)),
                 column(entropy.index_select(0, rows)),
                 column(refused, NO_STEP),
@@ -152,28 +146,16 @@ def _regroup(environment: Environment, rows: Tensor, edge_type: Tensor, node: Te
 
 
 @torch.no_grad()
-def _sample(agent: Agent, environment: Environment, queries: Tensor, walks: int, **how: Any) -> Iterator[Rollout]:
+def sample_walks(
+    agent: Agent, environment: Environment, queries: Tensor, walks: int, action_dropout: float = 0.0
+) -> Iterator[Rollout]:
+    """`roll_out` without learning, a batch of `queries` at a time."""
     agent.eval()
     for batch in queries.split(max(1, _WALKS_AT_ONCE // walks)):
-        yield roll_out(agent, environment, batch, walks, **how)[0]
+        yield roll_out(agent, environment, batch, walks, action_dropout=action_dropout)[0]
 
 
 def success_rate(agent: Agent, environment: Environment, queries: Tensor) -> float:
     """The share of single sampled walks that end on their target."""
-    rollouts = _sample(agent, environment, queries, environment.settings.test_walks)
+    rollouts = sample_walks(agent, environment, queries, environment.settings.test_walks)
     return torch.cat([rollout.success for rollout in rollouts]).float().mean().item()
-
-
-def gather_paths(
-    agent: Agent, environment: Environment, queries: Tensor, pairs: int, walks: int = 1, **how: Any
-) -> Counter[RelationPath]:
-    """The most frequent relation paths of successful walks on up to `pairs` of `queries`, with loops cut.
-
-    `how` goes to `roll_out`.
-    """
-    settings = environment.settings
-    queries = queries[torch.randperm(len(queries), device=queries.device)[:pairs]]
-    found: Counter[RelationPath] = Counter()
-    for rollout in _sample(agent, environment, queries, walks, **how):
-        found += rollout.paths.take(rollout.success & (rollout.paths.lengths <= settings.max_path_length)).frequencies()
-    return most_frequent(found, settings.max_paths)

@@ -1,23 +1,45 @@
 """The one REINFORCE trainer."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from kgpath.agents.walk.environment import Environment
+from kgpath.agents.walk.gathering import found_paths
 from kgpath.agents.walk.interface import Agent, Reward, Rollout
+from kgpath.agents.walk.paths import paths_from_json
 from kgpath.agents.walk.rollout import Choices, roll_out
 from kgpath.agents.walk.settings import TrainSettings
 from kgpath.agents.walk.teacher import Teacher
 from kgpath.embeddings.optimizer import RowAdagradWithAdam
+from kgpath.graph.knowledge_graph import RelationPath
 from kgpath.numerics.arrays import stable_hash
 from kgpath.numerics.torch_tools import checkpoint_of, reseed, seeded
 from kgpath.support.errors import InputError
 from kgpath.support.messages import progress
 
 History = list[dict[str, float]]
+
+
+class Training(NamedTuple):
+    """What training leaves besides the weights.
+
+    Attributes:
+        history: One row an update.
+        paths: The paths that its walks found, if it `keeps_training_paths`.
+    """
+
+    history: History
+    paths: Counter[RelationPath]
+
+
+def keeps_training_paths(agent: Agent, environment: Environment) -> bool:
+    """Only an agent that sees the target is scored by its paths, and is sure to serve one relation."""
+    return environment.settings.training_paths and agent.sees_target
 
 
 def train_agent(
@@ -30,8 +52,8 @@ def train_agent(
     seed: int,
     label: str = "walking",
     checkpoint_path: Path | None = None,
-) -> History:
-    """Train on `queries` `[N, 3]` for the sum of `rewards`, and return one row of history an update.
+) -> Training:
+    """Train on `queries` `[N, 3]` for the sum of `rewards`.
 
     Every update is seeded by its number, so training that resumes from a checkpoint ends the same.
     """
@@ -40,6 +62,7 @@ def train_agent(
     saved = checkpoint.restore()
     history: History = saved.get("history", [])
     recent: list[bool] = saved.get("recent", [])
+    found = paths_from_json(saved.get("found", []))
     done = saved.get("updates", 0)
     total = settings.teacher_updates + settings.updates
     schedule = _Schedule(len(queries), settings.queries, seed)
@@ -64,16 +87,18 @@ def train_agent(
                     weight = settings.teacher_after_miss * len(missed) / len(batch)
                     loss = loss + weight * teacher.loss(agent, missed, all_paths=False)
 
+                if keeps_training_paths(agent, environment):
+                    found.update(found_paths([rollout], environment, homing=environment.settings.path_homing))
                 # Taking each query's first walk last makes the ten latest episodes ten different queries.
                 recent = (recent + successes.T.flip(0).flatten().tolist())[-10:]
                 learned = {key: value for reward in rewards for key, value in reward.learn(rollout).items()}
                 history.append(_summary(history, rollout, credit, recent) | {"loss": loss.item()} | learned)
 
             _descend(loss, agent, optimizer, settings.clip)
-            checkpoint.save_if_due(updates=update + 1, history=history, recent=recent)
+            checkpoint.save_if_due(updates=update + 1, history=history, recent=recent, found=list(found.items()))
             bar.update()
     agent.eval()
-    return history
+    return Training(history, found)
 
 
 def policy_loss(rollout: Rollout, choices: Choices, credit: Tensor, settings: TrainSettings) -> Tensor:
