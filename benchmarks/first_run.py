@@ -1,6 +1,7 @@
 """What the first command costs with no kernel compiled, what it costs after that, and which kernels make the gap.
 
 python benchmarks/first_run.py [OPTIONS OF `kgpath complete`]
+python benchmarks/first_run.py train [OPTIONS OF `kgpath train`]     worksFor on the sample, with no kernel compiled
 """
 
 import io
@@ -55,16 +56,35 @@ def compile_seconds(arguments: list[str], folder: Path) -> dict[str, float]:
     return {name.removeprefix("kgpath."): round(spent, 2) for name, spent in seconds.most_common()}
 
 
-def main() -> None:
-    options = sys.argv[1:]
+def first_completion(options: list[str], folder: Path) -> dict:
     arguments = ["complete", str(GRAPH), *options]
+    costs = cold_and_warm(arguments, folder)
+    kernels = compile_seconds(arguments, folder)
+    return costs | {"compile_seconds": round(sum(kernels.values()), 1), "kernels": kernels}
+
+
+def first_training(options: list[str], folder: Path) -> dict:
+    """The cost of an agent, its embeddings and the reasoner from empty caches, and each row's link MAP and MRR."""
+    command = shlex.join(["train", "--data", "sample", "--relation", "worksFor", *options])
+    caches = {"NUMBA_CACHE_DIR": str(folder / "kernels"), "KGPATH_CACHE": str(folder / "cache")}
+    cost, printed = measure(command, folder, **caches)
+    rows = printed["overall"]
+    return {"cold": cost} | {name: {row: rows[row].get(name) for row in rows} for name in ("link_map", "tail_mrr")}
+
+
+def main() -> None:
+    name = "first-run"
+    experiment = first_completion
+    options = sys.argv[1:]
+    if options[:1] == ["train"]:
+        name = "first-training"
+        experiment = first_training
+        options = options[1:]
     result = provenance() | {"options": options}
     with tempfile.TemporaryDirectory() as folder:
-        result |= cold_and_warm(arguments, Path(folder))
-        kernels = compile_seconds(arguments, Path(folder))
-    result |= {"compile_seconds": round(sum(kernels.values()), 1), "kernels": kernels}
+        result |= experiment(options, Path(folder))
     print(json.dumps(result, indent=1))
-    write("first-run", result)
+    write(name, result)
 
 
 if __name__ == "__main__":
