@@ -51,13 +51,13 @@ def flow() -> dict:
     import kgpath
     from kgpath.members.flow.rounds import Rounds
     from kgpath.members.flow.settings import FlowSettings
-    from kgpath.members.flow.trainer import NetworkTrainer
+    from kgpath.members.flow.trainer import NetworkTrainer, SearchWidths
     from kgpath.numerics.torch_tools import threads
     from kgpath.parallel.threads import limited_to
 
     data = kgpath.TrainingData.of(kgpath.load("fb15k-237-qa"), None)
-    rounds = Rounds(data, FlowSettings())
-    trainer = NetworkTrainer(data, rounds, 4)
+    rounds = Rounds(data, FlowSettings(batch_size=64))
+    trainer = NetworkTrainer(data, rounds, 4, widths=SearchWidths(3 / 4, 3 / 4))
     graph, batches = rounds.round(-1, 64)
     trainer.fit(5000, "flow", may_stop=False)
     taken = dict.fromkeys((1, 2), 0.0)
@@ -82,17 +82,17 @@ def forward_pass(graph, model, budget, batches) -> dict:
 
     net = Network.of(graph.spans, graph.passable, model.weights, budget)
     width = model.width
-    search = partial(QuerySearch, graph, net, computed=Computed.zero(model.depth, width, queries=1))
+    search = partial(QuerySearch, graph, model, net, computed=Computed.zero(model.depth, width, queries=1))
     queries = [Query(a, b) for batch in batches for a, b in zip(batch.entity, batch.edge_type, strict=True)]
     rows = []
     for query in queries:
         found = search(query)
         trace, reached = found.trace, len(found.reached)
         senders = int(trace.senders_by_layer[-1])
-        options = trace.options[: trace.senders[senders]["first_option"]]
+        options = int(trace.senders[senders]["first_option"])
         arrivals = int(trace.arrivals_by_step[-1])
-        edges = int(options["taken"].sum())
-        flop = width * (2 * width * (senders + reached) + 4 * len(options) + edges + 8 * arrivals)
+        edges = int(trace.edges_by_layer[-1])
+        flop = width * (2 * width * (senders + reached) + 4 * options + edges + 8 * arrivals)
         rows.append((edges, flop, 4 * width * arrivals))
     edges, flop, state_bytes = np.mean(rows, axis=0)
     taken = seconds(lambda: [len(search(query).reached) for query in queries]) / len(queries)

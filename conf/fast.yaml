@@ -13,6 +13,6 @@ flow:
   depths: [3]
   frontier: 160
   edges: 1024
-  epochs: 0.15
+  epochs: 0.22
   min_queries: 15000
   max_queries: 100000

@@ -6,7 +6,7 @@ from kgpath.members.change import Change
 from kgpath.members.flow.model import FlowModel, shipped_model
 from kgpath.members.flow.rounds import Rounds
 from kgpath.members.flow.settings import FlowSettings
-from kgpath.members.flow.trainer import NetworkTrainer
+from kgpath.members.flow.trainer import WIDE, NetworkTrainer
 from kgpath.members.flow.training import clearly_lower, trains_on_gpu
 from kgpath.members.flow.weights import for_edge_types
 from kgpath.members.training_data import TrainingData
@@ -37,7 +37,7 @@ def train_further(model: FlowModel, data: TrainingData, settings: FlowSettings, 
         return model
 
     in_tensors = trains_on_gpu(data)
-    trainer = NetworkTrainer(data, rounds, model, in_tensors)
+    trainer = NetworkTrainer(data, rounds, model, in_tensors, WIDE)
     before = trainer.validation_losses()
     trainer.fit(queries, "flow, further", data.checkpoint, may_stop=False)
     after = trainer.validation_losses()
@@ -46,7 +46,7 @@ def train_further(model: FlowModel, data: TrainingData, settings: FlowSettings, 
     # A network without an encoder leaves the relations that it has no rows for to the shipped one.
     is_left = (asked.answered_types >= model.learned_types) & (model.encoder is None)
     if is_left.any() and not clearly_lower(before[~is_left], after[~is_left]):
-        shipped = NetworkTrainer(data, rounds, shipped_model(), in_tensors)
+        shipped = NetworkTrainer(data, rounds, shipped_model(), in_tensors, WIDE)
         if clearly_lower(after[is_left], shipped.validation_losses(model.learned_types)):
             return trained
     if not clearly_lower(after[~is_left], before[~is_left]):

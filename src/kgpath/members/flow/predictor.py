@@ -229,7 +229,8 @@ class AttentionFlow(Proposer):
         model = self._model_for(query)
 
         def search() -> QuerySearch:
-            found = QuerySearch(graph, _network(graph, model, self._budget), query, compute(graph, model, [query]))
+            net = _network(graph, model, self._budget)
+            found = QuerySearch(graph, model, net, query, compute(graph, model, [query]))
             if self.linked_shift:
                 found.added[np.isin(found.reached, _linked(graph, query), kind="table")] += self.linked_shift
             return found

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -32,9 +33,6 @@ from kgpath.numerics.softmax import softmax_losses
 from kgpath.numerics.torch_tools import choose_device, threads, to_arrays
 from kgpath.support.messages import progress
 
-_NARROW_SEARCH = 3 / 8
-"""Most steps search with this share of the budgets. On FB15k-237, an eighth validated worse for its time."""
-
 _WIDE_BELOW_RATE = 0.3
 """The last steps, whose rate is below this share of the highest, search as widely as an answer does.
 
@@ -58,6 +56,21 @@ _FEWEST_SHARDS = 4  # so that a small batch still occupies a few threads
 _MOST_SHARDS = 64  # since each has a gradient of all the tables
 
 
+class SearchWidths(NamedTuple):
+    """The shares of the budgets with which `most` steps search, and the `last` steps and validation.
+
+    On FB15k-237, an eighth for most steps validated worse for its time.
+    """
+
+    most: float = 3 / 8
+    last: float = 1.0
+
+
+WIDENING = SearchWidths()
+NARROW = SearchWidths(last=WIDENING.most)
+WIDE = SearchWidths(most=WIDENING.last)
+
+
 class NetworkTrainer:
     """A network's tables, the search that reads them, and AdamW on them.
 
@@ -68,7 +81,14 @@ class NetworkTrainer:
         in_tensors: Whether to search in tensors on the data's device, and not with the fused kernels on the CPU.
     """
 
-    def __init__(self, data: TrainingData, rounds: Rounds, start: int | FlowModel, in_tensors: bool = False) -> None:
+    def __init__(
+        self,
+        data: TrainingData,
+        rounds: Rounds,
+        start: int | FlowModel,
+        in_tensors: bool = False,
+        widths: SearchWidths = WIDENING,
+    ) -> None:
         settings = rounds.settings
         self.data = data
         self.rounds = rounds
@@ -80,8 +100,9 @@ class NetworkTrainer:
             parts = initial_weights(data.graph.num_edge_types, start, settings.width, data.seed)
             self.lr = settings.lr
         self._start = start if isinstance(start, FlowModel) else FlowModel(summed_parts(*parts))
+        self._widths = widths
         self._new_search = self._tensor_search if in_tensors else self._fused_search
-        self.budget = Budget.of(settings, _NARROW_SEARCH)
+        self.budget = Budget.of(settings, widths.most)
         self.search = self._new_search()
         self.tables = LearnedTables(*parts)
         self.tables.to(choose_device(data.device) if in_tensors else "cpu")
@@ -96,17 +117,15 @@ class NetworkTrainer:
         return FlowModel(Weights(**to_arrays(unpacked(self.tables())._asdict())), self._start.encoder)
 
     @threads(1)
-    def fit(
-        self, queries: int, label: str, checkpoint_path: Path | None = None, may_stop: bool = True, widens: bool = True
-    ) -> None:
+    def fit(self, queries: int, label: str, checkpoint_path: Path | None = None, may_stop: bool = True) -> None:
         """Train on that many queries, or with `may_stop` on fewer if the validation loss stops falling."""
         checkpoint = Checkpoint(checkpoint_path, self.optimizer.to_arrays, self.optimizer.load_arrays)
         saved = checkpoint.restore()
         schedule = RateSchedule(**saved["schedule"]) if saved else RateSchedule(peak_end=math.ceil(queries / 2))
         with progress(label, queries, schedule.seen) as bar:
             for graph, batch in self._batches(schedule, self.settings.batch_size_for(queries)):
-                if widens and schedule.seen > schedule.peak_end and schedule.rate < _WIDE_BELOW_RATE:
-                    self.widen()
+                is_ending = schedule.seen > schedule.peak_end and schedule.rate < _WIDE_BELOW_RATE
+                self._search_with(self._widths.last if is_ending else self._widths.most)
                 self.step(graph, batch, self.lr * schedule.rate)
                 schedule.seen += len(batch.entity)
                 if may_stop and schedule.check_is_due and len(self.rounds.validation.entity):
@@ -114,12 +133,6 @@ class NetworkTrainer:
                 checkpoint.save_if_due(schedule=asdict(schedule))
                 bar.total = max(2 * schedule.peak_end, schedule.seen)
                 bar.update(len(batch.entity))
-
-    def widen(self) -> None:
-        """Search with the whole budgets from now on."""
-        if self.budget != Budget.of(self.settings):
-            self.budget = Budget.of(self.settings)
-            self.search = self._new_search()
 
     @torch.enable_grad()
     def step(self, graph: KnowledgeGraph, batch: QueryBatch, rate: float) -> None:
@@ -133,6 +146,7 @@ class NetworkTrainer:
         """The softmax loss of each validation answer, of the edge types from `first_type` on."""
         queries = self.rounds.validation
         queries = queries.take(np.flatnonzero(queries.edge_type >= first_type))
+        self._search_with(self._widths.last)
         weights = self.tables()
         losses = np.zeros(queries.answers.shape)
         for rows in batch_rows(np.argsort(queries.edge_type, kind="stable"), self.settings.batch_size):
@@ -143,6 +157,12 @@ class NetworkTrainer:
     def _scores(self, weights: PackedWeights[torch.Tensor], graph: KnowledgeGraph, batch: QueryBatch) -> BatchScores:
         computed = compute(graph, self._start, Queries.of(batch.entity, batch.edge_type))
         return self.search(weights, graph, batch, computed)
+
+    def _search_with(self, share: float) -> None:
+        budget = Budget.of(self.settings, share)
+        if budget != self.budget:
+            self.budget = budget
+            self.search = self._new_search()
 
     def _fused_search(self) -> Search:
         shards_class = DistributedShards if has_helpers() else Shards

@@ -17,11 +17,12 @@ from kgpath.support.messages import notice
 if TYPE_CHECKING:
     from kgpath.members.flow.trainer import NetworkTrainer
 
-_TRIAL_SHARE = 1 / 40
-"""A depth is tried on this share of the training queries. A round number, not tuned."""
+_TRIAL_EPOCHS = 1 / 20
+"""A depth is tried for this share of an epoch. A round number, not tuned."""
 
-_FEWEST_TRIAL_QUERIES = 4000
-"""But on no fewer than these. A round number, not tuned."""
+_FEWEST_QUERIES = 4000
+_MOST_TRIAL_QUERIES = 20_000
+"""But on no fewer and no more queries than these. Round numbers, not tuned."""
 
 _TUNING_SHARE = 1 / 2
 """The shipped network trains for this share of `flow.epochs`, since its queries cost more. A round number."""
@@ -58,7 +59,7 @@ def train_network(data: TrainingData, settings: FlowSettings, start: Start = "ei
     Short trials decide which is trained, unless a `start` is given. That must then clearly beat the shipped one, which
     is the safest where such facts are few.
     """
-    from kgpath.members.flow.trainer import NetworkTrainer  # only now, since a cached network needs no torch
+    from kgpath.members.flow.trainer import NARROW, NetworkTrainer  # only now, since a cached network needs no torch
 
     rounds = Rounds(data, settings)
     trainer_from = partial(NetworkTrainer, data, in_tensors=trains_on_gpu(data))
@@ -74,7 +75,8 @@ def train_network(data: TrainingData, settings: FlowSettings, start: Start = "ei
 
     if not len(rounds.validation.entity):
         return shipped_model() if may_be_pretrained else from_nothing(depths[(len(depths) - 1) // 2]).model()
-    trial = _best_trial(partial(trainer_from, rounds), depths, min(queries, _share_of(queries, _TRIAL_SHARE)))
+    trial_queries = min(max(round(_TRIAL_EPOCHS * rounds.epoch), _FEWEST_QUERIES), _MOST_TRIAL_QUERIES, queries)
+    trial = _best_trial(partial(trainer_from, rounds, widths=NARROW), depths, trial_queries)
     emphasis = _emphasis(rounds, trial.losses)
     if not may_be_pretrained:
         return from_nothing(trial.depth, emphasis).model()
@@ -86,8 +88,8 @@ def train_network(data: TrainingData, settings: FlowSettings, start: Start = "ei
     if start == "nothing":
         trainer = from_nothing(trial.depth, emphasis)
     else:
-        tuning_queries = min(queries, _share_of(round(settings.epochs * rounds.epoch), _TUNING_SHARE))
-        trainer.fit(tuning_queries, "flow, from the shipped network", data.checkpoint, may_stop=False)
+        tuning_queries = max(round(_TUNING_SHARE * min(settings.epochs * rounds.epoch, queries)), _FEWEST_QUERIES)
+        trainer.fit(min(tuning_queries, queries), "flow, from the shipped network", data.checkpoint, may_stop=False)
     if clearly_lower(trainer.validation_losses(), shipped_losses):
         return trainer.model()
     notice("Validation facts favour the shipped network as it is, over a trained one.")
@@ -107,10 +109,6 @@ def _emphasis(rounds: Rounds, losses: Floats) -> Floats:
     return np.sqrt(totals / answers / usual).clip(max=1)
 
 
-def _share_of(queries: int, share: float) -> int:
-    return max(round(share * queries), _FEWEST_TRIAL_QUERIES)
-
-
 def clearly_lower(losses: Floats, others: Floats) -> bool:
     """Whether the mean loss on the same answers is lower by more than a standard error."""
     gains = others - losses
@@ -126,7 +124,7 @@ def _best_trial(trainer_of_depth: Callable[[int], "NetworkTrainer"], depths: lis
     best = _Trial(depths[0], np.array([np.inf]))
     for depth in depths:
         trainer = trainer_of_depth(depth)
-        trainer.fit(queries, f"flow, trying {depth} layers", may_stop=False, widens=False)
+        trainer.fit(queries, f"flow, trying {depth} layers", may_stop=False)
         losses = trainer.validation_losses()
         if losses.mean() > best.losses.mean() - _GAIN_FOR_A_LAYER * (depth - best.depth):
             break
