@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 import kgpath
 from kgpath.answering.auditing import audited, listing, screening
 from kgpath.answering.auditing.conflicts import LOG_PRIOR_ODDS, weighed_together
+from kgpath.answering.auditing.rewrites import Rewrites
 from kgpath.answering.presentation import display
 from kgpath.answering.presentation.plain_text import fault_text
 from kgpath.api.run import stored_run
@@ -142,7 +143,9 @@ def test_guesses_spare_most_facts_a_search_and_keep_every_fault(run, monkeypatch
     stored = stored_run(run)
     facts = stored.data.facts
     searched = []
-    screen = screening.Screen(stored, facts, ThreadPool(stored), lambda some, _: searched.extend(some))
+    screen = screening.Screen(
+        stored, facts, Rewrites.of(stored, facts), ThreadPool(stored), lambda some, _: searched.extend(some)
+    )
     screen.search(np.ones(len(facts), bool), top=15)
     assert len(searched) < len(facts) / 2
     worst = keys_by_id(facts[np.argsort(-screen.doubts)[:40]], stored.data.entities, stored.data.relations)

@@ -18,15 +18,12 @@ from kgpath.answering.auditing.mistakes import (
     mistakes_behind,
     tempered,
 )
-from kgpath.answering.auditing.rewrites import log_fits_of_reversals
+from kgpath.answering.auditing.rewrites import Rewrites
 from kgpath.graph.companions import accompanied
 from kgpath.graph.likeness import likeness
 from kgpath.numerics.arrays import Floats, Ints, Mask, evenly
 from kgpath.parallel.pool import Pool
 from kgpath.storage.stored_run import StoredRun
-
-_LOG_RATE_OF_ORIGINAL = -1.5
-"""What another relation between a fact's ends is taken to have. On seed 0 of fb15k-237-qa, a third have less."""
 
 _QUANTILE = 0.85
 """A guess is of how high a doubt may well be. On seed 0 of fb15k-237-qa, that finds more than the mean does."""
@@ -43,22 +40,22 @@ class Guesses(NamedTuple):
 
     Attributes:
         doubts: From their `counted_belief_in`, `[N]`.
-        reversals: The log fits of the facts turned round, `[N]`.
         oddities: How rare it is in its relation for the `likeness` to say so little, as minus a log, `[N]`.
         features: `[N, F]`.
+        is_blank: Where the `likeness` says nothing at all, so that no guess can clear the fact, `[N]`.
         is_final: Where a search would mislead, `[N]`.
     """
 
     doubts: Floats
-    reversals: Floats
     oddities: Floats
     features: Floats
+    is_blank: Mask
     is_final: Mask
 
     @classmethod
-    def of(cls, run: StoredRun, facts: Ints, pool: Pool[StoredRun]) -> "Guesses":
+    def of(cls, run: StoredRun, facts: Ints, rewrites: Rewrites, pool: Pool[StoredRun]) -> "Guesses":
         blocks = [rows for _, rows in by_relation(facts)]
-        jobs = [partial(_of_relation, facts[rows]) for rows in blocks]
+        jobs = [partial(_of_relation, facts[rows], rewrites.of_rows(rows)) for rows in blocks]
         order = np.argsort(np.concatenate(blocks))
         return cls(*(np.concatenate(columns)[order] for columns in zip(*pool.in_order(jobs), strict=True)))
 
@@ -73,23 +70,23 @@ class Guesses(NamedTuple):
         return self.doubts[rows] + trees.predict(self.features[rows])
 
 
-def rough_doubts(judge: Judge, pairs: Ints, belief: Belief, reversals: Floats, *, with_distance: bool) -> Floats:
-    """Of stored pairs `[N, 2]`, `[N]`, without asking about their rewrites. `reversals` are as `Guesses` has them."""
+def rough_doubts(judge: Judge, pairs: Ints, belief: Belief, rewrites: Rewrites, *, with_distance: bool) -> Floats:
+    """Of stored pairs `[N, 2]`, `[N]`, whose `rewrites` count by their fits alone."""
     relation = judge.ranker.edge_type >> 1
     mistakes = mistakes_behind(judge, pairs, belief, with_distance=with_distance)
-    mistakes.replacing[:, REVERSED] = reversals
-    mistakes.replacing[:, WRONG_RELATION] = log_chance_of_relation(judge.whole, relation) + _LOG_RATE_OF_ORIGINAL
+    of_rewrites = mistakes.log_rates[:, None] + rewrites.gains(mistakes.log_rates)
+    mistakes.replacing[:, REVERSED] = of_rewrites[:, 0]
+    mistakes.replacing[:, WRONG_RELATION] = log_chance_of_relation(judge.whole, relation) + of_rewrites[:, 1]
     return tempered(mistakes.doubts, judge.whole.type_counts.edges[2 * relation])
 
 
-def _of_relation(facts: Ints, run: StoredRun) -> Guesses:
+def _of_relation(facts: Ints, rewrites: Rewrites, run: StoredRun) -> Guesses:
     judge = Judge.of(run, int(facts[0, 1]))
     graph = judge.whole
     edge_type = judge.ranker.edge_type
     pairs = facts[:, ::2]
     belief = counted_belief_in(judge, pairs)
-    reversals = log_fits_of_reversals(judge, pairs)
-    doubts = rough_doubts(judge, pairs, belief, reversals, with_distance=False)
+    doubts = rough_doubts(judge, pairs, belief, rewrites, with_distance=False)
     alike = np.column_stack([likeness(graph, edge_type, pairs), likeness(graph, edge_type ^ 1, pairs[:, ::-1])])
     shares_as_low = [np.sort(column).searchsorted(column, "right") / len(column) for column in alike.T]
     oddities = -np.log(shares_as_low).sum(0)
@@ -98,13 +95,12 @@ def _of_relation(facts: Ints, run: StoredRun) -> Guesses:
         belief.log_rates,
         belief.log_ratios,
         belief.known,
-        np.maximum(reversals - belief.log_rates, 0),
+        np.maximum(rewrites.gains(belief.log_rates)[:, :2], 0),
         graph.degree[pairs],
         relation_sizes(run, facts),
         accompanied(graph, pairs, judge.ranker.model.implying),
         alike,
         oddities,
     ]
-    return Guesses(
-        doubts, reversals, oddities, np.column_stack(features).astype(np.float32), judge.would_mislead(pairs)
-    )
+    table = np.column_stack(features).astype(np.float32)
+    return Guesses(doubts, oddities, table, ~alike.any(1), judge.would_mislead(pairs))

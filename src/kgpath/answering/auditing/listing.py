@@ -36,7 +36,7 @@ _JUDGED_IN_FULL = 10_000
 """Of more facts than this, `screening` picks those that the whole stack looks at."""
 
 _JUDGED_FOR_EACH_LISTED = 2
-"""How many it picks. On seed 0 of fb15k-237-qa, 3 finds a few more planted faults, in a fifth more time."""
+"""How many it picks. On seed 0 of fb15k-237-qa and of wn18rr, 3 finds only a few more of the planted faults."""
 
 _FEWEST_SUSPECTS = 1000
 """The same for a short list. A round number."""
@@ -66,12 +66,13 @@ def doubtful_facts(
         is_kept = _may_be_listed(run, facts, is_wanted, constraints, top)
         facts = facts[is_kept]
         is_wanted = is_wanted[is_kept]
+    rewrites = Rewrites.of(run, facts)
     is_judged = np.ones(len(facts), bool)
     if is_large and "flow" in run.reasoner(relations[0])[0].members:
-        screen = Screen(run, facts, pool, drafts.suspect)
+        screen = Screen(run, facts, rewrites, pool, drafts.suspect)
         is_judged = _suspects(screen, facts, is_wanted, constraints, top)
     judged = np.flatnonzero(is_judged)
-    findings = findings_of(run, facts[judged], Rewrites.of(run, facts[judged]), constraints, pool, drafts.suspect)
+    findings = findings_of(run, facts[judged], rewrites.of_rows(judged), constraints, pool, drafts.suspect)
     wanted = [findings[row] for row in np.flatnonzero(is_wanted[judged])]
     listed = heapq.nlargest(top, wanted, key=lambda finding: finding.priority)
     return Audit(_rows(run, listed, pool), wanted_count - len(wanted))

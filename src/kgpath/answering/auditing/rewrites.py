@@ -60,13 +60,17 @@ class Rewrites(NamedTuple):
             judge = Judge.of(run, relation)
             pairs = facts[rows, ::2]
             rewrites.own_log_fits[rows] = np.maximum(_log_fits(judge, pairs), log_rates_by_links(judge, pairs))
-            rewrites.log_fits[rows, 0] = log_fits_of_reversals(judge, pairs)
+            if not judge.habits.goes_both_ways:
+                rewrites.log_fits[rows, 0] = _log_fits_if_new(judge, pairs[:, ::-1])
         tried = [relation for relation in _largest_relations(run) if others is None or relation in others]
         with progress("fitting", len(tried)) as bar:
             for relation in tried:
                 rewrites._try(run, relation, facts[:, ::2])
                 bar.update()
         return rewrites
+
+    def of_rows(self, rows: Ints) -> "Rewrites":
+        return Rewrites(self.facts[rows], self.log_fits[rows], self.own_log_fits[rows])
 
     def gains(self, log_rates: Floats) -> Floats:
         """How much better each fits than its stored fact does, or than that is believed, `[N, 3]`."""
@@ -110,11 +114,6 @@ def add_rewrites(run: StoredRun, facts: Ints, rewrites: Rewrites, mistakes: Mist
         mistakes.replacing[:, kind] = np.logaddexp.reduce(log_rates[:, columns], axis=1)
         best = rewrites.facts[np.arange(len(facts)), columns[log_rates[:, columns].argmax(1)]]
         mistakes.originals[:, kind] = np.where(is_asked[:, columns].any(1, keepdims=True), best, NOTHING)
-
-
-def log_fits_of_reversals(judge: Judge, pairs: Ints) -> Floats:
-    """Of stored pairs `[N, 2]`, `[N]`. Minus infinity where the reversal is stored, or no way round is wrong."""
-    return np.full(len(pairs), -np.inf) if judge.habits.goes_both_ways else _log_fits_if_new(judge, pairs[:, ::-1])
 
 
 def _log_rates(stored: Ints, rewritten: Ints, run: StoredRun) -> Floats:

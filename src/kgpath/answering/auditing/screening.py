@@ -1,7 +1,7 @@
 """A rough doubt, by which the facts of a large graph are chosen that are judged in full.
 
 It takes one search of the flow network. Facts get theirs in rounds, those with the highest guess first, until a round
-has added next to nothing to the facts in most doubt.
+has added next to nothing to the facts in most doubt. A fact about which the counts say nothing always gets one.
 """
 
 from functools import partial
@@ -14,6 +14,7 @@ from kgpath.answering.auditing.conflicts import LOG_PRIOR_ODDS
 from kgpath.answering.auditing.findings import OnDoubts
 from kgpath.answering.auditing.guesses import Guesses, rough_doubts
 from kgpath.answering.auditing.judges import Judge, blocks_of
+from kgpath.answering.auditing.rewrites import Rewrites
 from kgpath.numerics.arrays import Floats, Ints, Mask, evenly, highest
 from kgpath.parallel.pool import Pool
 from kgpath.probability.logistic import expit
@@ -33,18 +34,21 @@ class Screen:
     """The rough doubts of stored facts `[N, 3]`, as they are found.
 
     Attributes:
-        doubts: `[N]`. That of a fact which has had no search is from counts alone.
+        doubts: `[N]`. It is minus infinity for a fact that has been passed over.
     """
 
-    def __init__(self, run: StoredRun, facts: Ints, pool: Pool[StoredRun], on_doubts: OnDoubts) -> None:
+    def __init__(
+        self, run: StoredRun, facts: Ints, rewrites: Rewrites, pool: Pool[StoredRun], on_doubts: OnDoubts
+    ) -> None:
         self._run = run
         self._facts = facts
+        self._rewrites = rewrites
         self._pool = pool
         self._on_doubts = on_doubts
-        self._guesses = Guesses.of(run, facts, pool)
+        self._guesses = Guesses.of(run, facts, rewrites, pool)
         self._searched = np.empty(0, np.int64)
         self._is_open = ~self._guesses.is_final
-        self.doubts = self._guesses.doubts.copy()
+        self.doubts = np.where(self._is_open, -np.inf, self._guesses.doubts)
 
     def search(self, among: Mask, top: int) -> None:
         """Until the `top` facts in most doubt `among` some `[N]` have settled."""
@@ -53,7 +57,9 @@ class Screen:
         with progress("screening", 0) as bar:
             while self._is_open[rows].any():
                 has_learned = len(self._searched) > 0
-                asked = self._next_round(rows[self._is_open[rows]], size)
+                open_rows = rows[self._is_open[rows]]
+                is_blank = self._guesses.is_blank[open_rows]
+                asked = np.union1d(open_rows[is_blank], self._next_round(open_rows[~is_blank], size))
                 bar.total += len(asked)
                 self._search(asked, bar)
                 watched = rows[highest(self.doubts[rows], max(top, _FEWEST_WATCHED))]
@@ -71,11 +77,12 @@ class Screen:
         if len(self._searched):
             guessed = self._guesses.improved(self._searched, self.doubts[self._searched], rows)
             return np.union1d(odd, rows[highest(guessed, 2 * third)])
-        return np.unique(np.concatenate([odd, rows[highest(self.doubts[rows], third)], evenly(rows, third)]))
+        doubtful = rows[highest(self._guesses.doubts[rows], third)]
+        return np.unique(np.concatenate([odd, doubtful, evenly(rows, third)]))
 
     def _search(self, asked: Ints, bar: tqdm) -> None:
         blocks = [asked[block] for block in blocks_of(self._run, self._facts[asked])]
-        jobs = [partial(_of_block, self._facts[rows], self._guesses.reversals[rows]) for rows in blocks]
+        jobs = [partial(_of_block, self._facts[rows], self._rewrites.of_rows(rows)) for rows in blocks]
         for rows, found in zip(blocks, self._pool.in_order(jobs), strict=True):
             self.doubts[rows] = found
             bar.update(len(rows))
@@ -84,7 +91,7 @@ class Screen:
         self._searched = np.append(self._searched, asked)
 
 
-def _of_block(facts: Ints, reversals: Floats, run: StoredRun) -> Floats:
+def _of_block(facts: Ints, rewrites: Rewrites, run: StoredRun) -> Floats:
     judge = Judge.of(run, int(facts[0, 1]))
     pairs = facts[:, ::2]
-    return rough_doubts(judge, pairs, rough_belief_in(judge, pairs), reversals, with_distance=True)
+    return rough_doubts(judge, pairs, rough_belief_in(judge, pairs), rewrites, with_distance=True)
