@@ -54,8 +54,8 @@ def test_interrupted_training_resumes_and_ends_the_same(sample, tmp_path, monkey
     def failing_once(trainer, graph, batch, rate):
         if trainer.budget == Budget.of(SHORT):  # the last steps of the training itself, which a trial has not
             rates.append(rate)
-        if len(rates) == 2:
-            raise KeyboardInterrupt
+            if len(rates) == 2:
+                raise KeyboardInterrupt
         step(trainer, graph, batch, rate)
 
     monkeypatch.setattr(NetworkTrainer, "step", failing_once)

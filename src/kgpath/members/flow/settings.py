@@ -32,7 +32,7 @@ class FlowSettings(Settings):
     edges: int = Field(2048, ge=1, le=10**6, description="Edges that a layer follows.")
     networks: int = Field(1, ge=1, le=16, description="Networks that are trained and averaged.")
     answer_search: int = Field(1, ge=1, le=16, description="Multiplies `frontier` and `edges` when answering.")
-    epochs: float = Field(1.6, ge=0, description="Passes over the facts. 0 keeps the shipped network.")
+    epochs: float = Field(1.8, ge=0, description="Passes over the facts. 0 keeps the shipped network.")
     min_queries: int = Field(40_000, ge=1, description="The fewest training queries, up to 40 epochs.")
     max_queries: int = Field(700_000, ge=1, description="The most training queries.")
     batch_size: int = Field(128, ge=1, description="Queries in a step. A short training takes fewer.")

@@ -27,10 +27,10 @@ _MOST_TRIAL_QUERIES = 20_000
 _TUNING_SHARE = 1 / 2
 """The shipped network trains for this share of `flow.epochs`, since its queries cost more. A round number."""
 
-_CATCHES_UP = 0.25
+_CATCHES_UP = 0.1
 """A network is trained from nothing if, after its trial, its validation loss is at most this far behind.
 
-Of seven graphs, the three that were within 0.15 ended no worse than the tuned shipped network. The rest were over 0.35.
+Of six graphs, the two that were level or ahead gained most that way. The rest were 0.14 or more behind.
 """
 
 _GAIN_FOR_A_LAYER = 0.03
