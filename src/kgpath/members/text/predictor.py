@@ -3,79 +3,70 @@
 import math
 import threading
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
-import scipy
 
 from kgpath.graph.attributes import Attributes
-from kgpath.graph.derived import per_graph
 from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.graph.queries import Queries, Query
 from kgpath.members.change import Change
 from kgpath.members.declaration import Declaration
 from kgpath.members.interface import Citation, Predictor
-from kgpath.members.text import towers
-from kgpath.members.text.mentions import mentions
+from kgpath.members.text import neighbourhoods, phrases, towers
 from kgpath.members.text.relevance import bears_on_facts
+from kgpath.members.text.scoring import PARTS, Scorer, sentence
 from kgpath.members.text.settings import TextSettings
+from kgpath.members.text.tables import Tables
+from kgpath.members.text.wording import Wording
 from kgpath.members.training_data import TrainingData
-from kgpath.numerics.arrays import Floats, Ints, highest, stable_hash
+from kgpath.numerics.arrays import Floats, stable_hash
 from kgpath.support.messages import notice
 from kgpath.support.stored import Arrays, nest, unnest
 
-# None of these was tuned. The scores of stored runs depend on the first two.
-_SHARPNESS = 10.0  # a neighbour's vote is exp(sharpness * (cosine - 1))
-_LEAST_VOTE = 0.002  # below which votes count for little
+# Neither was tuned.
 _TYPICAL_OF = 1024  # the entities whose mean key is a typical one's
-_FURTHER_RATE = 0.3  # trained towers learn on at this share of `text.lr`
+_FURTHER_RATE = 0.3  # trained weights learn on at this share of `text.lr`
 
-
-class _Tables(NamedTuple):
-    """Of one graph's N entities.
-
-    Attributes:
-        vectors: Centred and of unit length, `[N, size]`.
-        keys: `[N, width]`.
-        mentions: See `mentions`, `[N, N]`.
-        mentioned: Its transpose.
-    """
-
-    vectors: Floats
-    keys: Floats
-    mentions: "scipy.sparse.csr_array"
-    mentioned: "scipy.sparse.csr_array"
+_OF_EITHER_SIGN = ("similarity", "spelling", "answers", "askers", "neighbours", "its_neighbours", "both_neighbours")
+"""Their weights may be negative. An entity that reads like a candidate's mother is seldom its mother too."""
 
 
 class Text(Predictor):
     """What the entities' texts say, or the vectors that came with the data. It names no entity, so it serves new ones.
 
-    text        the product of the two `towers`, less that for a typical entity
-    similarity  the cosine of the two texts
-    alike       log(1 + the votes of entities that read like the query's, and have this answer)
-    mentions    the query's text names the candidate: more if early, and if few other texts do
-    mentioned   the candidate's text names the query's entity, likewise
+    text              the product of the two `towers`, less that for a typical entity
+    similarity        the cosine of the two texts
+    alike             log(1 + the votes of entities that read like the query's, and have this answer)
+    mentions          the query's text names the candidate: more if early, and if few other texts do
+    mentioned         the candidate's text names the query's entity, likewise
+    phrase, phrased   the same two, by the words around the name: see `phrases`
+    words, spelling   the words that the texts share, and the letters that the names do: see `wording`
+    the last five     cosines with the texts around either entity: see `neighbourhoods`
     """
 
-    declaration = Declaration("text", needs="text", may_idle=True)
+    declaration = Declaration(
+        "text", needs="text", may_idle=True, least_weights=dict.fromkeys(_OF_EITHER_SIGN, -math.inf)
+    )
     Settings = TextSettings
-    parts = ("text", "similarity", "alike", "mentions", "mentioned")
+    parts = tuple(PARTS)
     cited_parts = ("alike", "mentions", "mentioned")
     remembers_facts = True
     reads_attributes = True
 
     def __init__(self, settings: TextSettings) -> None:
         super().__init__(settings)
-        self._tables: WeakKeyDictionary[Attributes, _Tables] = WeakKeyDictionary()
-        self._lock = threading.Lock()
+        self._tables: WeakKeyDictionary[Attributes, Tables] = WeakKeyDictionary()
+        self._scorers: WeakKeyDictionary[Attributes, Scorer] = WeakKeyDictionary()
+        self._lock = threading.RLock()
 
     def fit(self, data: TrainingData) -> None:
-        from kgpath.members.text.training import train_towers
-
-        attributes = data.graph.entities.attributes
+        graph = data.graph
+        attributes = graph.entities.attributes
         assert attributes.vectors is not None
-        known = attributes.vectors[attributes.has_vector & (data.graph.degree > 0)].astype(np.float32)
+        described = np.flatnonzero(attributes.has_vector & (graph.degree > 0))
+        known = attributes.vectors[described].astype(np.float32)
         if not len(known):
             known = np.zeros((1, known.shape[1]), np.float32)
         # An encoder's dimensions are on one scale already. Those of a user's features need not be.
@@ -83,28 +74,30 @@ class Text(Predictor):
         self.centre = known.mean(0)
         self.spread = np.where(spread > 0, spread, np.inf).astype(np.float32)
         self.seed = np.array(stable_hash(data.seed, "text"))
-        self.weights = self._initial_weights(data.graph.num_edge_types)
-        vectors = self._vectors_of(attributes)
-        self.has_learned = bears_on_facts(data.graph, vectors, np.random.default_rng(int(self.seed)))
+        self.vocabulary = phrases.common_words(Wording.of_graph(graph), described)
+        self._start(2 * len(self.centre), graph.num_edge_types)
+        vectors = self._tables_of(graph).vectors
+        self.has_learned = bears_on_facts(graph, vectors, np.random.default_rng(int(self.seed)))
         if self.has_learned:
-            self.weights = train_towers(self.weights, vectors, data, self.settings)
+            self._train(data, self.settings)
         else:
             notice("Entities that read alike have no facts alike, or too few to tell. So their texts get no weight.")
-        self.typical = towers.keys(self.weights, self._standardised(known[:_TYPICAL_OF])).mean(0)
+        sample = described[:_TYPICAL_OF]
+        inputs = towers.inputs(self.weights, vectors[sample], neighbourhoods.centres(graph, vectors)[sample])
+        self.typical = towers.keys(self.weights, inputs).sum(0) / max(len(sample), 1)
 
     def fit_from(self, earlier: Self, data: TrainingData, change: Change) -> None:
-        """The towers train on for the share of their steps that the facts have changed by."""
-        from kgpath.members.text.training import train_towers
-
+        """The weights train on for the share of their steps that the facts have changed by."""
         attributes = data.graph.entities.attributes
         assert attributes.vectors is not None
         if change.is_all_stale or attributes.vectors.shape[1] != len(earlier.centre):
             self.fit(data)
             return
         self.load_arrays(earlier.to_arrays())
-        self.weights = self._initial_weights(data.graph.num_edge_types)
-        for name, table in earlier.weights.items():
-            self.weights[name][: len(table)] = table  # a new relation's rows stay as they start
+        self._start(len(earlier.weights["P"]), data.graph.num_edge_types)
+        for new, old in ((self.weights, earlier.weights), (self.phrase_weights, earlier.phrase_weights)):
+            for name, table in old.items():
+                new[name][: len(table)] = table  # a new relation's rows stay as they start
         if not (self.has_learned and change.share):
             return
         settings = self.settings
@@ -114,120 +107,93 @@ class Text(Predictor):
             "max_steps": math.ceil(change.share * settings.max_steps),
             "lr": _FURTHER_RATE * settings.lr,
         }
-        self.weights = train_towers(
-            self.weights, self._vectors_of(attributes), data, settings.model_copy(update=shortened)
-        )
+        self._train(data, settings.model_copy(update=shortened))
 
     def untrained(self) -> Self:
         control = type(self)(self.settings)
         control.load_arrays(self.to_arrays())
-        control.weights = self._initial_weights(len(self.weights["shift"]))
+        control._start(len(self.weights["P"]), len(self.weights["shift"]))
         control.typical = np.zeros_like(self.typical)
+        control._tables = self._tables
         return control
 
     def score_queries(self, graph: KnowledgeGraph, queries: Queries) -> Floats:
         return self.score_parts(graph, queries).sum(0)
 
     def score_parts(self, graph: KnowledgeGraph, queries: Queries) -> Floats:
-        tables = self._tables_of(graph)
-        rarity = _rarity(graph, self)
         parts = np.zeros((len(self.parts), len(queries), graph.num_entities), np.float32)
-        learned, similarity, alike, mentioning, mentioned = parts
-        vectors = tables.vectors[queries.entity]
-        has_text = vectors.any(1, keepdims=True)
-        np.matmul(towers.queries(self.weights, vectors, queries.edge_type) * has_text, tables.keys.T, out=learned)
-        np.matmul(_SHARPNESS * vectors, tables.vectors.T, out=similarity)
-        for row, query in enumerate(queries):
-            answers, _, votes = self._votes(graph, query, similarity[row])
-            voted, answer_of = np.unique(answers, return_inverse=True)
-            alike[row, voted] = np.log1p(np.bincount(answer_of, votes) / _LEAST_VOTE)
-            named, earliness = _sparse_row(tables.mentions, query.entity)
-            mentioning[row, named] = earliness * rarity[named]
-            naming, earliness = _sparse_row(tables.mentioned, query.entity)
-            mentioned[row, naming] = earliness * rarity[query.entity]
-            # Every text is most like itself, which says nothing.
-            learned[row, query.entity] = similarity[row, query.entity] = 0
+        if len(queries):
+            self._scorer_of(graph).fill(dict(zip(self.parts, parts, strict=True)), graph, queries)
         return parts
 
     def reasons(
         self, graph: KnowledgeGraph, query: Query, answers: Sequence[int], limit: int | None
     ) -> list[list[Citation]]:
         parts = self.score_parts(graph, Queries.of(*query[:3]))[:, 0]
-        voted, voters, votes = self._votes(graph, query, parts[1])
+        voted, voters, votes = self._scorer_of(graph).votes(graph, query, parts[self.parts.index("similarity")])
         asking = graph.entities[query.entity]
 
-        def cite(answer: int) -> list[Citation]:
-            weights = dict(zip(self.parts, parts[:, answer].tolist(), strict=True))
-            name = graph.entities[answer]
-            likeness = "like" if weights["text"] > 0 else "unlike"
-            rules = {
-                "text": f"the texts of {asking} and {name} read {likeness} those of known facts",
-                "similarity": f"their texts have a cosine of {weights['similarity'] / _SHARPNESS:.2f}",
-                "mentions": f"the text of {asking} names {name}",
-                "mentioned": f"the text of {name} names {asking}",
-            }
-            citations = [Citation((), (), weights[part], part, rule) for part, rule in rules.items() if weights[part]]
+        def cite(part: str, score: float, answer: int) -> Citation:
+            if part != "alike":
+                return Citation((), (), score, part, sentence(part, score, asking, graph.entities[answer]))
             is_for_answer = voted == answer
-            if is_for_answer.any():
-                voter = int(voters[is_for_answer][votes[is_for_answer].argmax()])
-                head, relation, tail = graph.fact_names(voter, query.edge_type, answer)
-                rule = f"{asking} reads like {graph.entities[voter]}, and {head} -{relation}-> {tail}"
-                citations.append(Citation((voter, answer), (query.edge_type,), weights["alike"], "alike", rule))
-            return citations
+            voter = int(voters[is_for_answer][votes[is_for_answer].argmax()])
+            head, relation, tail = graph.fact_names(voter, query.edge_type, answer)
+            rule = f"{asking} reads like {graph.entities[voter]}, and {head} -{relation}-> {tail}"
+            return Citation((voter, answer), (query.edge_type,), score, part, rule)
 
-        return [cite(answer) for answer in answers]
+        by_answer = []
+        for answer in answers:
+            scores = zip(self.parts, parts[:, answer].tolist(), strict=True)
+            by_answer.append([cite(part, score, answer) for part, score in scores if score])
+        return by_answer
 
     def to_arrays(self) -> Arrays:
-        return super().to_arrays() | {"has_learned": np.array(self.has_learned)} | nest("weights", self.weights)
+        weights = nest("weights", self.weights) | nest("phrases", self.phrase_weights)
+        return super().to_arrays() | {"has_learned": np.array(self.has_learned)} | weights
 
     def load_arrays(self, arrays: Arrays) -> None:
         self.weights = unnest("weights", arrays)
+        self.phrase_weights = unnest("phrases", arrays)
         self.has_learned = bool(arrays["has_learned"])
         self.centre = arrays["centre"]
         self.spread = arrays["spread"]
         self.seed = arrays["seed"]
         self.typical = arrays["typical"]
+        self.vocabulary = arrays.get("vocabulary", np.empty(0, np.uint64))
+        if not self.phrase_weights:  # a stored run's stack has weights only for the parts that it was fitted with
+            self.parts = self.parts[:5]
 
-    def _initial_weights(self, edge_types: int) -> Arrays:
-        return towers.initial_weights(len(self.centre), self.settings.width, edge_types, int(self.seed))
+    def _start(self, size: int, edge_types: int) -> None:
+        """Take untrained weights, for towers whose inputs have that `size`."""
+        self.weights = towers.initial_weights(size, self.settings.width, edge_types, int(self.seed))
+        self.phrase_weights: Arrays = {}
+        if "phrase" in self.parts:
+            self.phrase_weights = phrases.initial_weights(len(self.vocabulary), edge_types, int(self.seed))
 
-    def _standardised(self, vectors: Floats) -> Floats:
-        return towers.unit((vectors - self.centre) / self.spread)
+    def _train(self, data: TrainingData, settings: TextSettings) -> None:
+        from kgpath.members.text.training import train_phrases, train_towers
 
-    def _vectors_of(self, attributes: Attributes) -> Floats:
-        """Every entity's standardised vector, or zeros if it has no text, `[entities, size]`."""
-        assert attributes.vectors is not None
-        return self._standardised(attributes.vectors) * np.asarray(attributes.has_vector)[:, None]
+        tables = self._tables_of(data.graph)
+        self.weights = train_towers(self.weights, tables.vectors, data, settings)
+        if self.phrase_weights:
+            self.phrase_weights = train_phrases(self.phrase_weights, tables.phrases, data, settings)
 
-    def _tables_of(self, graph: KnowledgeGraph) -> _Tables:
+    def _tables_of(self, graph: KnowledgeGraph) -> Tables:
         """They are shared by all graphs of the same entities."""
         attributes = graph.entities.attributes
+        assert attributes.vectors is not None
         with self._lock:
             if attributes not in self._tables:
-                vectors = self._vectors_of(attributes)
-                keys = (towers.keys(self.weights, vectors) - self.typical) * vectors.any(1, keepdims=True)
-                named = mentions(graph.entities.shown, attributes.texts or [""] * graph.num_entities)
-                self._tables[attributes] = _Tables(vectors, keys, named, named.T.tocsr())
+                vectors = towers.unit((attributes.vectors - self.centre) / self.spread)
+                vectors *= np.asarray(attributes.has_vector)[:, None]
+                self._tables[attributes] = Tables(graph, vectors, self.vocabulary)
             return self._tables[attributes]
 
-    def _votes(self, graph: KnowledgeGraph, query: Query, similarity: Floats) -> tuple[Ints, Ints, Floats]:
-        """The M answers of the entities that read most like the query's, who has each, and its vote, `[M]` each."""
-        voters = graph.walkable.heads_of(query.edge_type)
-        voters = voters[(voters != query.entity) & (similarity[voters] > 0)]
-        voters = voters[highest(similarity[voters], self.settings.neighbours)]
-        answers, voter_of = graph.answers(voters, query.edge_type)
-        votes = np.exp(similarity[voters] - _SHARPNESS)
-        return answers, voters[voter_of], votes[voter_of]
-
-
-def _sparse_row(table: "scipy.sparse.csr_array", row: int) -> tuple[Ints, Floats]:
-    """Its columns and values. SciPy's own indexing is slow for a single row."""
-    entries = slice(table.indptr[row], table.indptr[row + 1])
-    return table.indices[entries], table.data[entries]
-
-
-@per_graph
-def _rarity(graph: KnowledgeGraph, text: Text) -> Floats:
-    """Half the log of how seldom the entities that have an edge name each entity, `[entities]`."""
-    times = np.bincount(text._tables_of(graph).mentions[graph.connected].indices, minlength=graph.num_entities)
-    return np.log(len(graph.connected) / times.clip(1)).astype(np.float32) / 2
+    def _scorer_of(self, graph: KnowledgeGraph) -> Scorer:
+        attributes = graph.entities.attributes
+        with self._lock:
+            if attributes not in self._scorers:
+                weights = self.weights, self.typical, self.phrase_weights
+                self._scorers[attributes] = Scorer(self._tables_of(graph), *weights, self.settings.neighbours)
+            return self._scorers[attributes]

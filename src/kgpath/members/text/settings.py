@@ -1,5 +1,7 @@
 """The `text` settings."""
 
+import math
+
 from pydantic import Field
 
 from kgpath.support.settings import Settings
@@ -22,3 +24,8 @@ class TextSettings(Settings):
     )
     lr: float = Field(0.003, gt=0, description="AdamW's highest rate.")
     neighbours: int = Field(32, ge=1, le=10_000, description="Entities with similar texts whose answers count.")
+
+    def steps(self, edges: int) -> int:
+        """The steps of training on that many facts and inverses."""
+        steps = math.ceil(self.epochs * edges / min(self.batch_size, edges))
+        return min(max(steps, self.min_steps), self.max_steps)

@@ -1,4 +1,4 @@
-"""Two small networks over frozen text vectors v: one for a query, and one for a candidate.
+"""Two small networks over frozen `inputs` v: one for a query, and one for a candidate.
 
     query = temperature_r unit(P v * (1 + stretch_r) + B (relu(A v + shift_r) * (1 + gate_r)))
     key   = unit(P v + D relu(C v))
@@ -16,9 +16,12 @@ from kgpath.support.stored import Arrays
 _GAIN = 4.0
 """Brings the entries of a unit vector nearer to 1. A round number. Stored towers depend on it."""
 
+_CENTRE_LENGTH = 0.7
+"""Of the neighbours' centre, beside an entity's own vector of length 1. Not tuned. Stored towers depend on it."""
+
 
 def initial_weights(size: int, width: int, edge_types: int, seed: int) -> Arrays:
-    """For text vectors of that `size`, by their names in the formulas above."""
+    """For inputs of that `size`, by their names in the formulas above."""
     rng = np.random.default_rng(seed)
     hidden = 2 * width
     shapes = {"P": (size, width), "A": (size, hidden), "B": (hidden, width), "C": (size, hidden), "D": (hidden, width)}
@@ -26,6 +29,11 @@ def initial_weights(size: int, width: int, edge_types: int, seed: int) -> Arrays
     weights |= {name: np.zeros((edge_types, hidden)) for name in ("shift", "gate")}
     weights |= {"stretch": np.zeros((edge_types, width)), "log_temperature": np.full((edge_types, 1), 3.0)}
     return {name: array.astype(np.float32) for name, array in weights.items()}
+
+
+def inputs(w: Mapping[str, Any], vectors: Any, centres: Any, join: Callable = np.hstack) -> Any:
+    """Each entity's text vector, and then that of its neighbours if the towers have room for it, `[N, size]`."""
+    return join([vectors, _CENTRE_LENGTH * centres])[:, : len(w["P"])]
 
 
 def unit(rows: Any) -> Any:
