@@ -147,6 +147,17 @@ def test_a_heading_leaves_other_doubts(heading, cells, cause):
         times(*cells, heading=heading)
 
 
+def test_a_date_in_three_columns_leaves_none_ignored_and_can_be_read_as_its_year(write):
+    path = write("head,relation,tail,year,month,day\na,r,b,2001,2,13\n")
+    assert kgpath.preview(path)["ignored"] == []
+    assert "a r b 2001" in occurrences(kgpath.load(path, read_as=["time=year"]))
+
+
+def test_a_month_that_does_not_exist_is_refused(write):
+    with pytest.raises(InputError, match="2001-13-1"):
+        kgpath.load(write("head,relation,tail,year,month,day\na,r,b,2001,2,13\nc,r,d,2001,13,1\n"))
+
+
 def test_a_row_of_any_file_settles_the_order_of_day_and_month(write):
     write("head,relation,tail,date\na,r,b,03/04/2020\n", "kg/train.csv")
     path = write("head,relation,tail,date\nb,r,a,05/13/2020\n", "kg/test.csv")
@@ -183,7 +194,15 @@ def test_a_cell_that_is_no_date_is_named_and_may_be_skipped(write):
         ("head,relation,tail,effective_from,effective_to\na,r,b,2001,2040", "a r b 2001..2040"),
         ("head,relation,tail,created_at,valid_at,invalid_at\na,r,b,2020-01-01,2001,2040", "a r b 2001..2040"),
         ("head,relation,tail,date,year\na,r,b,2001-02-13,2001", "a r b 2001-02-13"),
-        ("head,relation,tail,year,month,day\na,r,b,2001,2,13", "a r b 2001"),
+        ("head,relation,tail,year,month,day\na,r,b,2001,2,13", "a r b 2001-02-13"),
+        ("head,relation,tail,Day,Month,Year\na,r,b,13,February,2001", "a r b 2001-02-13"),
+        ("head,relation,tail,year,month\na,r,b,2009,10\nc,r,d,2010,11", "a r b 2009-10"),
+        ("head,relation,tail,year,month,day\na,r,b,2001,02,Tue", "a r b 2001-02"),
+        ("head,relation,tail,year,month,day\na,r,b,2001,,\nc,r,d,2001,2.0,13.0", "a r b 2001"),
+        (
+            "head,relation,tail,start_year,start_month,end_year,end_month\na,r,b,2001,2,2040,Jan",
+            "a r b 2001-02..2040-01",
+        ),
         ("head,relation,tail,start,end\na,r,b,3,", "a r b 3.."),
         # These are no dates of facts.
         ("id,label,start,end\n7,r,1001,1002", "1001 r 1002"),

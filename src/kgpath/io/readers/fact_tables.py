@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from kgpath.io.readers.dated_rows import dated_rows, report_unused_dates, with_dated_overflow
+from kgpath.io.readers.dated_rows import date_parts, dated_rows, report_unused_dates, with_dated_overflow
 from kgpath.io.readers.named_facts import NamedFacts
 from kgpath.io.reading import Reading
 from kgpath.io.report import Report, counted
@@ -82,7 +82,8 @@ def read_facts(table: Table, reading: Reading) -> NamedFacts:
 
 def _report_roles(table: Table, roles: Roles, negating: list[int], reading: Reading) -> None:
     report = reading.report
-    others = [index for index in range(table.width) if index not in (*roles.values(), *negating)]
+    of_dates = [index for parts in date_parts(table, roles, reading).values() for index in parts]
+    others = [index for index in range(table.width) if index not in (*roles.values(), *negating, *of_dates)]
     ignored = list(filter(None, map(table.heading if table.header else table.name, others)))
     marks = {"label": table.name(negating[0])} if negating else {}
     report.tables.append(marks | {role: table.name(index) for role, index in roles.items()})
