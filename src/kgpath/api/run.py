@@ -316,13 +316,19 @@ class Run:
         saving.write_table(self._stored, table, Path(path).expanduser(), overwrite)
 
     def export(
-        self, *, vectors: str | Path | None = None, splits: str | Path | None = None, overwrite: bool = False
+        self,
+        *,
+        facts: str | Path | None = None,
+        vectors: str | Path | None = None,
+        splits: str | Path | None = None,
+        overwrite: bool = False,
     ) -> list[Path]:
-        """Write the entities' named `vectors` as a table, and the `splits` into a folder. Returns the files.
+        """Write the reviewed graph's `facts`, the entities' `vectors`, or a folder of `splits`. Returns the files.
 
-        `overwrite` is as for `write`, and holds for the vectors. Other splits are never replaced.
+        `overwrite` is as for `write`, and holds for the facts and the vectors. Other splits are never replaced.
         """
-        return saving.export(self._stored, vectors, splits, overwrite)
+        stored = self._stored if facts is None else current_run(self)
+        return saving.export(stored, facts, vectors, splits, overwrite)
 
     def attention(
         self, entity: str, *, relation: str | None = None, of: Literal["agent", "flow"] | None = None

@@ -1,5 +1,6 @@
 """What `Run` writes: its tables, its parts for other programs, and copies of itself."""
 
+import shlex
 from pathlib import Path
 
 import pandas as pd
@@ -28,22 +29,46 @@ def write_table_of(data: Dataset, table: pd.DataFrame, path: Path, overwrite: bo
     handover.write(table, path, data)
 
 
-def export(run: StoredRun, vectors: str | Path | None, splits: str | Path | None, overwrite: bool) -> list[Path]:
+def export(
+    run: StoredRun, facts: str | Path | None, vectors: str | Path | None, splits: str | Path | None, overwrite: bool
+) -> list[Path]:
     """Return the files. None is written until all are known to be allowed."""
-    if vectors is None and splits is None:
-        raise InputError(f"There is nothing to export. Give {argument('vectors')}, {argument('splits')} or both.")
+    if facts is None and vectors is None and splits is None:
+        options = f"{argument('facts')}, {argument('vectors')} or {argument('splits')}"
+        raise InputError(f"There is nothing to export. Give {options}.")
     split_files = {} if splits is None else exporting.split_files(run, Path(splits).expanduser())
-    written = []
-    if vectors is not None:
-        path = Path(vectors).expanduser()
-        handover.check_path(path, of_facts=False)
-        handover.check_files(path, run.sources, overwrite, "vectors")
-        handover.write(exporting.vector_table(run), path, run.data)
-        written.append(path)
+    tables = {}
+    for option, given, make_table in (("facts", facts, _reviewed_graph), ("vectors", vectors, exporting.vector_table)):
+        if given is None:
+            continue
+        path = Path(given).expanduser()
+        if path in tables:
+            raise InputError(f"{path} cannot hold both the facts and the vectors. Give each a file of its own.")
+        handover.check_path(path, of_facts=option == "facts")
+        handover.check_files(path, run.sources, overwrite, option)
+        tables[path] = make_table(run)
+    for path, table in tables.items():
+        handover.write(table, path, run.data)
     for path, content in split_files.items():
         write_bytes(path, content)
-        written.append(path)
-    return written
+    return [*tables, *split_files]
+
+
+def _reviewed_graph(run: StoredRun) -> pd.DataFrame:
+    """All of the run's facts, with the accepted ones and without the rejected ones."""
+    from kgpath.answering.export.downloads import decided_facts  # the readers are slow to import
+    from kgpath.storage.reviews import decisions_now, default_reviews
+
+    reviews = default_reviews(run.folder.path)
+    if not reviews.is_file():
+        return decided_facts(run.data, [], "graph")
+    with decisions_now(reviews, run.data, run.folder.path) as decisions:
+        if any(pair.verdict == "accepted" for pair in decisions.on_pairs()):
+            raise InputError(
+                "Some duplicates were accepted but are not merged yet. "
+                f"Run `kgpath update {shlex.quote(str(run.folder.path))}` first."
+            )
+        return decided_facts(run.data, decisions.last_words().on_facts, "graph")
 
 
 def copy_run(run: StoredRun, destination: Path, overwrite: bool) -> None:

@@ -70,15 +70,19 @@ def compare(
 
 def export(
     run: opt.RunFolder,
+    facts: Annotated[
+        Path | None, Option(metavar="FILE", help="The whole graph, with its merges and the reviewers' decisions.")
+    ] = None,
     vectors: Annotated[Path | None, Option(metavar="FILE", help="A table of each entity's name and vector.")] = None,
     splits: Annotated[Path | None, Option(metavar="FOLDER", help="The training, validation and test facts.")] = None,
     overwrite: opt.Overwrite = False,
     trust: opt.Trust = False,
     as_json: opt.Json = False,
 ) -> None:
-    """Write a run's entity vectors and splits, for other programs."""
+    """Write a run's clean graph, its entity vectors or its splits."""
     opened = kgpath.open_run(run, trust=trust)
-    written = [str(file) for file in opened.export(vectors=vectors, splits=splits, overwrite=overwrite)]
+    files = opened.export(facts=facts, vectors=vectors, splits=splits, overwrite=overwrite)
+    written = [str(file) for file in files]
     if as_json:
         printing.print_json({"files": written})
     else:

@@ -26,9 +26,8 @@ from kgpath.io.updating.pairs import (
 )
 from kgpath.io.updating.renames import with_renames
 from kgpath.io.updating.spellings import spelled
-from kgpath.storage.layout import MANIFEST
 from kgpath.storage.rereading import Reread, Rereader
-from kgpath.storage.reviews import LastWords, last_words
+from kgpath.storage.reviews import LastWords, decisions_now
 from kgpath.storage.stored_run import StoredRun
 from kgpath.support.arguments import argument, listed
 from kgpath.support.errors import InputError, quoted
@@ -79,7 +78,8 @@ def next_graph(run: StoredRun, changes: Changes) -> NextGraph:
     known = _with_names_of(source.data, old)
     words = LastWords([], [])
     if changes.reviews:
-        words = last_words(changes.reviews, known, (run.folder.path / MANIFEST).stat().st_mtime)
+        with decisions_now(changes.reviews, known, run.folder.path) as decisions:
+            words = decisions.last_words()
     earlier_pairs = pairs_of(old)
     pairs = with_pair_decisions(earlier_pairs, words.on_pairs)
     if not source.is_read and undoes_merges(earlier_pairs, pairs):

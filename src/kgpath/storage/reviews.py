@@ -2,7 +2,8 @@
 
 import sqlite3
 import tempfile
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
@@ -19,6 +20,7 @@ from kgpath.storage.decision_log import (
     in_force,
     last_entries,
 )
+from kgpath.storage.layout import MANIFEST
 from kgpath.storage.merged_facts import without_clashes
 from kgpath.storage.pair_decisions import Pair, PairDecision, Verdict, beyond, check_chains
 from kgpath.storage.review_file import FIRST_WITH_PAIRS, Reviews
@@ -84,18 +86,15 @@ class LastWords(NamedTuple):
     in_bulk: frozenset[Fact] = frozenset()
 
 
-def last_words(path: Path, data: Dataset, trained: float) -> LastWords:
-    """Those of a file at one moment. It is not changed, even if it is of an earlier version.
-
-    Args:
-        trained: When the graph's run was made, in seconds since 1970.
-    """
+@contextmanager
+def decisions_now(path: Path, data: Dataset, run_folder: Path) -> Iterator["Decisions"]:
+    """Those of a file at one moment, on that run's graph. Even a file of an earlier version is not changed."""
     with tempfile.TemporaryDirectory(prefix="kgpath-") as folder:
         decisions = Decisions(Reviews(path, read_only=True).copied(Path(folder, "reviews.sqlite")), data)
-        decisions.claim_since(trained)
+        decisions.claim_since((run_folder / MANIFEST).stat().st_mtime)
         if others := decisions.count_of_others():
             notice(f"Of the decisions in {path}, {others:,} are about another graph, or names that it no longer has.")
-        return decisions.last_words()
+        yield decisions
 
 
 class Decisions:

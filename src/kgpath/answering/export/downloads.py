@@ -30,11 +30,16 @@ def downloaded_table(data: Dataset, decisions: Decisions, which: Download) -> pd
     if which == "merges":
         rows = [decisions.named(decision.pair) | {"verdict": decision.verdict} for decision in decisions.merges()]
         return pd.DataFrame(rows, columns=_MERGE_COLUMNS)
+    return decided_facts(data, decisions.last_words().on_facts, which)
+
+
+def decided_facts(data: Dataset, last_words: list[Decision], which: Download) -> pd.DataFrame:
+    """The "accepted" facts, the "rejected" ones or the "graph", after the last decision on each fact, oldest first."""
     _check_whole(data, which)
     left_out = (SCHEMA.empty_table() if data.left_out is None else data.left_out).to_pandas()
     true_left_out = left_out.loc[~left_out["refuted"], ROLES]
     stored = pd.concat([fact_table(data, data.facts_ever.triples), true_left_out])
-    words = decisions.last_words().on_facts[::-1]
+    words = last_words[::-1]
     data = _without_undone(data, words)
     true = pd.concat([fact_table(data, data.facts_ever.triples), true_left_out])
     false = pd.concat([fact_table(data, data.false_facts(*SPLITS).triples), left_out[left_out["refuted"]]])
