@@ -2,6 +2,7 @@
 agent: none
 device: cpu
 own_fit: null
+relation_facts: 0
 reasoner:
   without: [linear, embedding, text]
   validation_facts: 20

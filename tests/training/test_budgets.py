@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from helpers import staff
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -30,19 +31,27 @@ def test_a_relation_gets_its_share_between_the_floor_and_the_cap():
 @given(st.lists(st.integers(0, 300), min_size=1, max_size=200), st.integers(1, 1000))
 def test_controls_get_the_budget_in_proportion(sizes, budget):
     sizes = np.array(sizes)
-    counts = HeldOutSample.of(sizes, range(len(sizes)), budget).for_controls
-    assert counts.sum() == (budget if sizes.sum() > 5 * budget else sizes.sum())
+    counts = HeldOutSample.of(sizes, range(len(sizes)), budget, 400).for_controls
+    assert counts.sum() == (budget if sizes.sum() > 2 * budget else sizes.sum())
     assert (np.abs(counts - sizes * counts.sum() / max(sizes.sum(), 1)) <= 1).all()
     assert (counts <= sizes).all()
 
 
 def test_checked_relations_stand_for_all_facts():
     sizes = np.random.default_rng(0).integers(1, 400, 500)
-    sample = HeldOutSample.of(sizes, range(500), 500)
+    sample = HeldOutSample.of(sizes, range(500), 1000, 500)
     is_checked = sample.for_probabilities > 0
     assert is_checked.sum() == 50
     assert (sizes * sample.stands_for)[is_checked].sum() == pytest.approx(sizes.sum())
 
 
 def test_a_run_of_one_relation_spends_the_budget_on_it():
-    assert HeldOutSample.of(np.array([9000, 3000]), [1], 500).for_controls.tolist() == [0, 500]
+    assert HeldOutSample.of(np.array([9000, 3000]), [1], 500, 400).for_controls.tolist() == [0, 500]
+
+
+def test_a_sampled_control_says_so_and_the_network_as_shipped_is_never_sampled():
+    run = kgpath.train(staff(), config="instant", settings={"reasoner.control_facts": 3})
+    rows = run.metrics["overall"]
+    assert [row for row in rows if "sampled_facts" in rows[row]] == ["flow_untrained"]
+    assert rows["flow_untrained"]["sampled_facts"] == 3
+    assert rows["flow_pretrained"] == rows["flow"]

@@ -149,6 +149,9 @@ def print_metrics(metrics: dict[str, Any]) -> None:
         ["", *(_HEADLINE[name] for name in shown)],
         ([row, *map(values.get, shown)] for row, values in overall.items()),
     )
+    sampled = {row: values["sampled_facts"] for row, values in overall.items() if "sampled_facts" in values}
+    if sampled:
+        print_line(f"Scored on a sample of {max(sampled.values()):,} facts, and so less exact: {', '.join(sampled)}.")
     if failed := metrics.get("failed"):
         print_line(f"These failed, so they give no answers and count at chance: {', '.join(failed)}.")
     reasoner = overall.get("reasoner", {})

@@ -46,9 +46,8 @@ class ReasonerSettings(Settings):
         1000, ge=1, description="The most of a relation's that fit its probabilities. Up to 300 fit its weights."
     )
     total_validation_facts: int = Field(2000, ge=1, description="The same for all relations together.")
-    sampled_facts: int = Field(
-        400, ge=1, description="Held-out facts that check the probabilities, and that score the untrained controls."
-    )
+    sampled_facts: int = Field(400, ge=1, description="Held-out facts that check the probabilities.")
+    control_facts: int = Field(1000, ge=1, description="Held-out facts on which the members' controls are scored.")
     gap_entities: int = Field(3000, ge=1, description="Entities of each sort that show which ones lack an answer.")
     shortlist_above: int = Field(
         100_000, ge=0, description="In a graph of more entities, a query scores a shortlist and not every entity."

@@ -41,7 +41,9 @@ _FORMAT_1_CONSTANTS = {
 }
 """The linear model's settings that were constants in the code."""
 
-_FORMAT_2_BUDGETS = dict.fromkeys(("reach", "total_queries", "total_validation_facts", "sampled_facts"), 10**9)
+_FORMAT_2_BUDGETS = dict.fromkeys(
+    ("reach", "total_queries", "total_validation_facts", "sampled_facts", "control_facts"), 10**9
+)
 """The reasoner's later budgets, at a value that limits nothing."""
 
 _FLOW_PREDICTORS = ("flow", "flows")

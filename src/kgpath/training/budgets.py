@@ -14,8 +14,8 @@ _FEWEST_CHECKED = 10
 _MOST_CHECKED = 100
 """The most that do. A budget, not tuned."""
 
-_LEAST_SAVING = 5
-"""A sample of over a fifth of the facts saves too little to be worth its error. A round number."""
+_LEAST_SAVING = 2
+"""A sample of over half of the facts saves too little to be worth its error. A round number."""
 
 
 def work_shares(data: Dataset, own_fit: int | None) -> Floats:
@@ -48,14 +48,15 @@ class HeldOutSample(NamedTuple):
     stands_for: Floats
 
     @classmethod
-    def of(cls, sizes: Ints, relations: Sequence[int], budget: int) -> "HeldOutSample":
-        """About `budget` facts for each purpose, from those `relations`, which have `sizes` `[relations]` of them."""
+    def of(cls, sizes: Ints, relations: Sequence[int], controls: int, checks: int) -> "HeldOutSample":
+        """About that many facts for each purpose, from the `relations`, which have `sizes` `[relations]` of them."""
         sizes = sizes * np.isin(np.arange(len(sizes)), relations)
-        due = sizes * budget / max(sizes.sum(), 1)
+        shares = sizes / max(sizes.sum(), 1)
+        due = checks * shares
         chance = np.minimum(due / _FEWEST_CHECKED, 1)
         checked = np.round(due).astype(np.int64).clip(_FEWEST_CHECKED, _MOST_CHECKED) * _rounded_in_turn(chance)
         stands_for = np.divide(1, chance, out=np.zeros(len(chance)), where=chance > 0)
-        for_controls = _rounded_in_turn(due) if sizes.sum() > _LEAST_SAVING * budget else sizes
+        for_controls = _rounded_in_turn(controls * shares) if sizes.sum() > _LEAST_SAVING * controls else sizes
         return cls(for_controls, checked, stands_for)
 
 

@@ -82,9 +82,8 @@ class Evaluator:
         self.config = config
         self.data = data
         self.stacks = stacks
-        self.sample = HeldOutSample.of(
-            data.sizes(getattr(data, config.evaluate_on)), relations, config.reasoner.sampled_facts
-        )
+        sizes = data.sizes(getattr(data, config.evaluate_on))
+        self.sample = HeldOutSample.of(sizes, relations, config.reasoner.control_facts, config.reasoner.sampled_facts)
         self.embedding = embedding
         self.policy = policy
         self.calibrated = calibrated
@@ -130,10 +129,14 @@ class Evaluator:
         return self.data.sizes(getattr(self.data, split), self.data.labelled.get(split, no_rows(4))) > 0
 
     @cached_property
+    def _members(self) -> Mapping[str, Predictor]:
+        return self.stacks.unweighted().members
+
+    @cached_property
     def _controls_by_member(self) -> dict[str, dict[str, Predictor]]:
         """Each member's controls, by their rows."""
         controls = {}
-        for name, member in self.stacks.unweighted().members.items():
+        for name, member in self._members.items():
             controls[name] = {f"{name}_{key}": control for key, control in member.controls().items()}
         return controls
 
@@ -166,8 +169,15 @@ class Evaluator:
         return _reasoner_rows(self.stacks.adapted(model), held_out.lone_last, reliability_by_facts)
 
     def _with_control_rows(self, rows: Rows, model: RelationModel, held_out: HeldOut) -> Rows:
-        """The members' controls are scored on the relation's part of a sample. Without any, it lacks their rows."""
-        by_member = self._controls_by_member if self.stacks.members else {}
+        """The members' controls are scored on the relation's part of a sample. Without any, it lacks their rows.
+
+        A control that is the member itself has the member's row.
+        """
+        by_member: dict[str, dict[str, Predictor]] = {}
+        for name, controls in (self._controls_by_member if self.stacks.members else {}).items():
+            unchanged = [row for row, control in controls.items() if control is self._members[name]]
+            rows = rows | dict.fromkeys(unchanged, rows[name])
+            by_member[name] = {row: control for row, control in controls.items() if row not in unchanged}
         control_rows = {row for controls in by_member.values() for row in controls}
         count = int(self.sample.for_controls[model.relation])
         if not control_rows or (len(held_out.split.facts) and not count):
@@ -281,6 +291,9 @@ def summarise(by_relation: dict[str, Rows], relation_mrr: dict[str, float]) -> d
         columns["agent_only"] = [rows.get("agent_only", rows["agent"]) for rows in counted if "agent" in rows]
     totals = {row: overall(results) for row, results in columns.items()}
     summaries = _summaries(totals)
+    for row, total in totals.items():
+        if total.queries < totals["chance"].queries:
+            summaries[row] = summaries[row] | {"sampled_facts": total.queries}
     for row in summaries.keys() & relation_mrr.keys():
         summaries[row] = summaries[row] | {"relation_mrr": relation_mrr[row]}
     table = totals[REASONER].reliability if REASONER in totals else None

@@ -129,7 +129,8 @@ class AttentionFlow(Proposer):
         return self._with(FlowModel(summed_parts(*parts)))
 
     def controls(self) -> dict[str, Predictor]:
-        return {"pretrained": self._with(shipped_model()), "untrained": self.untrained()}
+        is_as_shipped = self.model.encoder and not self.model.learned_types and not self.linked_shift
+        return {"pretrained": self if is_as_shipped else self._with(shipped_model()), "untrained": self.untrained()}
 
     def propose_each(self, pool: CandidatePool, queries: Queries) -> Iterator[Proposal]:
         """It proposes what the mass reaches. The parts add up to the log of an entity's share among the new answers."""
