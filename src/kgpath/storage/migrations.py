@@ -65,6 +65,8 @@ def migrated_manifest(manifest: dict[str, Any], read_data_header: Callable[[], d
     for member in manifest["members"] if version <= 2 else ():
         if member["predictor"] in _FLOW_PREDICTORS:
             member["settings"]["pretrained"] = False
+        if member["predictor"] == "text":
+            member["settings"]["in_context"] = False
         if member["predictor"] == "linear":
             member["settings"] |= _FORMAT_2_BUDGETS
     return manifest
@@ -79,6 +81,8 @@ def migrated_facts(arrays: Arrays, header: dict[str, Any]) -> tuple[Arrays, dict
 
 def migrated_member(predictor: str, arrays: Arrays, header: dict[str, Any]) -> Arrays:
     """The arrays of a member's file in today's format. `predictor` is its key in the manifest."""
+    if header["format"] <= 2 and predictor == "text":
+        return arrays | {"vocabulary": np.empty(0, np.uint64)}
     if header["format"] > 2 or predictor not in _FLOW_PREDICTORS:
         return arrays
     migrated = dict(arrays)

@@ -16,7 +16,7 @@ from kgpath.members.declaration import Declaration
 from kgpath.members.interface import Citation, Predictor
 from kgpath.members.text import neighbourhoods, phrases, towers
 from kgpath.members.text.relevance import bears_on_facts
-from kgpath.members.text.scoring import PARTS, Scorer, sentence
+from kgpath.members.text.scoring import PARTS, PLAIN_PARTS, Scorer, sentence
 from kgpath.members.text.settings import TextSettings
 from kgpath.members.text.tables import Tables
 from kgpath.members.text.wording import Wording
@@ -44,6 +44,8 @@ class Text(Predictor):
     phrase, phrased   the same two, by the words around the name: see `phrases`
     words, spelling   the words that the texts share, and the letters that the names do: see `wording`
     the last five     cosines with the texts around either entity: see `neighbourhoods`
+
+    All but the first five need the setting `in_context`.
     """
 
     declaration = Declaration(
@@ -57,6 +59,8 @@ class Text(Predictor):
 
     def __init__(self, settings: TextSettings) -> None:
         super().__init__(settings)
+        if not settings.in_context:
+            self.parts = PLAIN_PARTS
         self._tables: WeakKeyDictionary[Attributes, Tables] = WeakKeyDictionary()
         self._scorers: WeakKeyDictionary[Attributes, Scorer] = WeakKeyDictionary()
         self._lock = threading.RLock()
@@ -75,9 +79,10 @@ class Text(Predictor):
         self.spread = np.where(spread > 0, spread, np.inf).astype(np.float32)
         self.seed = np.array(stable_hash(data.seed, "text"))
         self.vocabulary = phrases.common_words(Wording.of_graph(graph), described)
-        self._start(2 * len(self.centre), graph.num_edge_types)
-        vectors = self._tables_of(graph).vectors
-        self.has_learned = bears_on_facts(graph, vectors, np.random.default_rng(int(self.seed)))
+        self._start(graph.num_edge_types)
+        tables = self._tables_of(graph)
+        vectors = tables.vectors
+        self.has_learned = bears_on_facts(graph, tables, np.random.default_rng(int(self.seed)))
         if self.has_learned:
             self._train(data, self.settings)
         else:
@@ -94,7 +99,7 @@ class Text(Predictor):
             self.fit(data)
             return
         self.load_arrays(earlier.to_arrays())
-        self._start(len(earlier.weights["P"]), data.graph.num_edge_types)
+        self._start(data.graph.num_edge_types)
         for new, old in ((self.weights, earlier.weights), (self.phrase_weights, earlier.phrase_weights)):
             for name, table in old.items():
                 new[name][: len(table)] = table  # a new relation's rows stay as they start
@@ -112,7 +117,7 @@ class Text(Predictor):
     def untrained(self) -> Self:
         control = type(self)(self.settings)
         control.load_arrays(self.to_arrays())
-        control._start(len(self.weights["P"]), len(self.weights["shift"]))
+        control._start(len(self.weights["shift"]))
         control.typical = np.zeros_like(self.typical)
         control._tables = self._tables
         return control
@@ -160,15 +165,14 @@ class Text(Predictor):
         self.spread = arrays["spread"]
         self.seed = arrays["seed"]
         self.typical = arrays["typical"]
-        self.vocabulary = arrays.get("vocabulary", np.empty(0, np.uint64))
-        if not self.phrase_weights:  # a stored run's stack has weights only for the parts that it was fitted with
-            self.parts = self.parts[:5]
+        self.vocabulary = arrays["vocabulary"]
 
-    def _start(self, size: int, edge_types: int) -> None:
-        """Take untrained weights, for towers whose inputs have that `size`."""
+    def _start(self, edge_types: int) -> None:
+        """Take untrained weights."""
+        size = len(self.centre) * (2 if self.settings.in_context else 1)
         self.weights = towers.initial_weights(size, self.settings.width, edge_types, int(self.seed))
         self.phrase_weights: Arrays = {}
-        if "phrase" in self.parts:
+        if self.settings.in_context:
             self.phrase_weights = phrases.initial_weights(len(self.vocabulary), edge_types, int(self.seed))
 
     def _train(self, data: TrainingData, settings: TextSettings) -> None:

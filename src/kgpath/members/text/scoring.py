@@ -37,6 +37,8 @@ PARTS = {
 }
 """Each with the sentence that cites it."""
 
+PLAIN_PARTS = ("text", "similarity", "alike", "mentions", "mentioned")
+
 
 def sentence(part: str, score: float, asking: str, answer: str) -> str:
     """What that score of a part says."""
@@ -59,7 +61,7 @@ class Scorer:
     Attributes:
         towers: Their weights.
         typical: A typical entity's key.
-        phrases: The weights of that model. Without any, only the first five parts are scored.
+        phrases: The weights of that model. Without any, only the `PLAIN_PARTS` are scored.
         voters: How many entities vote in `alike`.
     """
 

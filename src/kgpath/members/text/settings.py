@@ -24,6 +24,7 @@ class TextSettings(Settings):
     )
     lr: float = Field(0.003, gt=0, description="AdamW's highest rate.")
     neighbours: int = Field(32, ge=1, le=10_000, description="Entities with similar texts whose answers count.")
+    in_context: bool = Field(True, description="Also compare single words, and the texts of an entity's neighbours.")
 
     def steps(self, edges: int) -> int:
         """The steps of training on that many facts and inverses."""
