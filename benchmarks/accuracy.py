@@ -37,8 +37,7 @@ EXPERIMENTS = {
     },
     "minerva-umls": [f"train --data umls --relation all --agent minerva {AGENT_ALONE}"],
     **{f"cold-{data}": [f"train --data {data}"] for data in WHOLE_GRAPHS},
-    **{f"default-{data}": [f"train --data {data}"] for data in ("fb15k-237-qa", "wn18rr", "nell-995-qa")},
-    **{f"default-{data}": [f"train --data {data}"] for data in (*INGRAM, "umls")},
+    **{f"default-{data}": [f"train --data {data}"] for data in (*INGRAM, "umls", "wn18rr-text")},
     **{
         f"instant-{data}": [f"train --data {data} --config instant"]
         for data in (*INGRAM, "umls", "nell-995-qa", "fb15k-237-qa")
@@ -50,7 +49,6 @@ EXPERIMENTS = {
         "train --data fb15k-237-qa --set flow.attention=uniform --without linear --without embedding"
     ],
     **{f"ablation-no-{name}": [f"train --data nell-995 --without {name}"] for name in SOURCES},
-    "cold-wn18rr-text": ["train --data wn18rr-text"],
     "fast-nell-995-qa": ["train --data nell-995-qa --config fast"],
     "fast-fb15k-237-qa": ["train --data fb15k-237-qa --config fast"],
     "cold-minerva": [f"{WORKS_FOR} --agent minerva {AGENT_ALONE}"],

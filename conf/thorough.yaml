@@ -1,6 +1,6 @@
 # The reasoner with four networks that search twice as widely, a larger embedding, and more facts for each fit.
 reasoner:
-  total_queries: 60000
+  full_fits: 120
   total_validation_facts: 12000
   reach: 6000
 flow:

@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from helpers import staff
+from curated import SMALL, triples
+from helpers import staff, write_splits
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -16,14 +17,18 @@ def test_work_goes_by_the_root_of_the_facts_and_none_to_a_thin_relation(tmp_path
     for split, by_relation in sizes.items():
         rows = [f"{split}{at}\t{name}\t{name}{at}\n" for name, size in by_relation.items() for at in range(size)]
         (tmp_path / f"{split}.txt").write_text("".join(rows))
-    assert work_shares(kgpath.load(tmp_path), 16) == pytest.approx([(2 / 3 + 1 / 2) / 2, (1 / 3 + 1 / 2) / 2, 0])
+    data = kgpath.load(tmp_path)
+    assert work_shares(data, range(3), 16) == pytest.approx([(2 / 3 + 1 / 2) / 2, (1 / 3 + 1 / 2) / 2, 0])
+    assert work_shares(data, [1], 16).tolist() == [0, 1, 0]
 
 
 def test_a_relation_gets_its_share_between_the_floor_and_the_cap():
-    whole = ReasonerSettings(total_queries=10_000, total_validation_facts=2000)
+    whole = ReasonerSettings(full_fits=20, total_validation_facts=2000)
     found = [whole.for_share(share) for share in (0, 0.02, 1)]
-    limits = [(limited.queries, limited.max_paths, limited.validation_facts) for limited in found]
-    assert limits == [(64, 64, 30), (200, 200, 40), (500, 300, 1000)]
+    assert [(limited.queries, limited.max_paths) for limited in found] == [(64, 64), (200, 200), (500, 300)]
+    assert [whole.first_validation_facts(share) for share in (0, 0.02, 1)] == [30, 40, 1000]
+    raised = ReasonerSettings(queries=5000, max_paths=600).for_share(0.02)
+    assert (raised.queries, raised.max_paths) == (2000, 400)
     assert ReasonerSettings(queries=10, validation_facts=5).for_share(0).queries == 10
 
 
@@ -54,4 +59,21 @@ def test_a_sampled_control_says_so_and_the_network_as_shipped_is_never_sampled()
     rows = run.metrics["overall"]
     assert [row for row in rows if "sampled_facts" in rows[row]] == ["flow_untrained"]
     assert rows["flow_untrained"]["sampled_facts"] == 3
+    assert "fact_map" in rows["flow"].keys() - rows["flow_untrained"].keys()
     assert rows["flow_pretrained"] == rows["flow"]
+
+
+def test_a_small_share_of_the_validation_facts_does_not_cap_a_sure_rule(tmp_path):
+    people = range(1000)
+    jobs = [(f"p{person}", "worksFor", f"firm{person % 20}") for person in people]
+    train = [(f"p{person}", "memberOf", f"team{person % 60}") for person in people]
+    train += [(f"team{team}", "teamOf", f"firm{team % 20}") for team in range(60)]
+    write_splits(tmp_path, train=train + jobs[400:], valid=jobs[100:400], test=jobs[80:100])
+    small = SMALL | {"reasoner.total_validation_facts": 30}
+    run = kgpath.train(tmp_path, "worksFor", agent="none", without=["flow", "embedding"], settings=small)
+    assert set(triples(run.complete(min_probability=0.99, top=200))) == set(jobs[:80])
+
+
+def test_a_preset_without_fits_of_its_own_still_takes_an_agent():
+    run = kgpath.train(staff(), "worksFor", config="instant", agent="minerva", settings={"train.updates": 1})
+    assert "agent" in run.metrics["overall"]

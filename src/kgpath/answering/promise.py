@@ -70,7 +70,8 @@ def promising_queries(run: StoredRun, relation: int, named: Mask, allowed: Mask 
     queries = np.empty(len(implied) + len(heads), QUERY)
     queries["promise"] = np.append(sure, promise)
     queries["lacking"] = np.append(sure, lacking)
-    queries["ceiling"] = np.repeat(model.ceilings(graph)[::-1], [len(implied), len(heads)]) + _ROUNDING
+    usual_ceiling, implied_ceiling = model.ceilings(graph) + _ROUNDING
+    queries["ceiling"] = np.repeat([implied_ceiling, usual_ceiling], [len(implied), len(heads)])
     queries["relation"] = relation
     queries["head"] = np.append(implied, heads)
     return best_first(queries)

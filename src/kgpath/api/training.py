@@ -344,8 +344,6 @@ def _check_thin(config: Config, data: Dataset, relations: list[int]) -> None:
     thin = len(relations) - len(fitted_alone(config, data, relations))
     if config.agent == NO_AGENT or not thin:
         return
-    if config.own_fit is None:
-        raise InputError(f"With own_fit unset, no relation gets an agent. Set it, or give {argument('agent', 'none')}.")
     needed = f"An agent needs {config.own_fit} training facts of a relation (the setting own_fit)"
     if thin == len(relations) and not config.reasoner.enabled:
         raise InputError(f"{needed}. Add facts, or set reasoner.enabled=true: the reasoner needs only one.")

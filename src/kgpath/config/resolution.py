@@ -84,6 +84,8 @@ def _with_agent(chosen: Flat, shared_on: KnowledgeGraph | None) -> Config:
             raise InputError("With no agent and no reasoner there is nothing to train. Keep one of them.")
         return config
 
+    if config.own_fit is None:  # an agent is fitted to its relation, whatever a preset says
+        chosen = {key: value for key, value in chosen.items() if key != "own_fit"}
     agent = agent_class(config.agent)
     shared = {} if shared_on is None else agent.shared_defaults(shared_on.degree[shared_on.degree > 0].mean())
     config = _validated(Config, agent.defaults | shared | chosen)

@@ -47,7 +47,7 @@ class _FixedSections(Settings):
     )
     relation_facts: int = Field(100, ge=0, description="Held-out facts on which `relation_mrr` is measured.")
     own_fit: int | None = Field(
-        16, ge=1, description="A relation with fewer training facts is thin. If unset, all are."
+        16, ge=1, description="A relation with fewer training facts is thin. If unset, all are, unless an agent walks."
     )
     patience: int = Field(
         5000, ge=1, description="`complete` stops after this many queries that add almost nothing to its list."

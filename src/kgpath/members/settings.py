@@ -14,6 +14,9 @@ Names = Annotated[tuple[str, ...], ONE_OR_MORE]
 _FEWEST_VALIDATION_FACTS = 30
 """However small a relation's share. A few more than probabilities of its own need."""
 
+_ALL_PATHS_FROM = 0.6
+"""With a smaller share of `queries`, a relation keeps fewer paths: by default, one for each fact that weighs them."""
+
 
 class ReasonerSettings(Settings):
     """What the reasoner draws on, and how much work it may do."""
@@ -34,7 +37,7 @@ class ReasonerSettings(Settings):
     mining_budget: int = Field(1000, ge=1, le=10**6, description="Walks on a level, while listing a pair's paths.")
     step_budget: int = Field(300, ge=1, description="Entities from which a step goes on, while following a path.")
     queries: int = Field(500, ge=1, description="Training facts used for each direction; twice that if labelled.")
-    total_queries: int = Field(10_000, ge=1, description="The same for all relations together.")
+    full_fits: float = Field(20, gt=0, description="All relations together use that many times `queries`.")
     candidates: int = Field(48, ge=1, le=10**5, description="False answers drawn for each.")
     l2: float = Field(10.0, gt=0, description="How firmly the weight of a path's presence is held to zero.")
     pooled_relations: int = Field(12, ge=1, description="Relations from which the weights that all share are learned.")
@@ -45,7 +48,9 @@ class ReasonerSettings(Settings):
     validation_facts: int = Field(
         1000, ge=1, description="The most of a relation's that fit its probabilities. Up to 300 fit its weights."
     )
-    total_validation_facts: int = Field(2000, ge=1, description="The same for all relations together.")
+    total_validation_facts: int = Field(
+        2000, ge=1, description="The same for all relations together. One with nearly sure facts gets more."
+    )
     sampled_facts: int = Field(400, ge=1, description="Held-out facts that check the probabilities.")
     control_facts: int = Field(1000, ge=1, description="Held-out facts on which the members' controls are scored.")
     gap_entities: int = Field(3000, ge=1, description="Entities of each sort that show which ones lack an answer.")
@@ -54,13 +59,17 @@ class ReasonerSettings(Settings):
     )
 
     def for_share(self, share: float) -> Self:
-        """The settings for a relation that has that share of the totals."""
-        queries = min(self.queries, max(round(share * self.total_queries), self.pooled_queries))
-        validation_facts = max(round(share * self.total_validation_facts), _FEWEST_VALIDATION_FACTS)
-        limits = {"queries": queries, "validation_facts": min(self.validation_facts, validation_facts)}
-        if queries < self.queries:
-            limits["max_paths"] = min(self.max_paths, queries)  # that many facts cannot weigh more paths
-        return self.model_copy(update=limits)
+        """The settings for a relation that has that share of the work."""
+        queries = max(round(share * self.full_fits * self.queries), self.pooled_queries)
+        if queries >= self.queries:
+            return self
+        max_paths = round(self.max_paths * min(queries / (_ALL_PATHS_FROM * self.queries), 1))
+        return self.model_copy(update={"queries": queries, "max_paths": max(max_paths, 1)})
+
+    def first_validation_facts(self, share: float) -> int:
+        """How many fit the probabilities of such a relation, unless they prove too few."""
+        due = max(round(share * self.total_validation_facts), _FEWEST_VALIDATION_FACTS)
+        return min(due, self.validation_facts)
 
     def shortlists(self, graph: KnowledgeGraph) -> bool:
         return graph.num_entities > self.shortlist_above

@@ -20,6 +20,7 @@ from kgpath.probability.calibration import (
     draw_sample,
     fit_formula,
     fit_prior,
+    is_held_down,
 )
 from kgpath.probability.cardinality import Cardinality, CardinalityModel
 from kgpath.probability.correction import Curve
@@ -54,6 +55,9 @@ _MOST_DEPENDENT = 6
 _FACTS_FOR_PATTERNS = 1000
 """In a smaller graph, loose patterns agree by chance on a share that is far too high. The shipped weights then judge
 for themselves how much is missing. A round number."""
+
+_GROWTH = 4
+"""A formula that too few validation facts hold down is fitted again on that many times more. A round number."""
 
 FEWEST_CHECKS = 10
 """It gets them too if fewer of those can be asked for. Laplace's rule would keep its own at about 90% or less."""
@@ -146,8 +150,14 @@ class CalibratedStack:
         models = side_by_side(*(partial(_fit_cardinality, stack, task, missing, seed, side) for side in (0, 1)))
 
         def fit() -> Formula:
-            sample = calibration_sample(stack, task, models[0], missing, stack.settings.validation_facts, seed)
-            return fit_formula(sample, pooled.prior)
+            most = min(stack.settings.validation_facts, len(task.valid.facts))
+            budget = stack.settings.first_validation_facts(task.work_share)
+            while True:
+                sample = calibration_sample(stack, task, models[0], missing, budget, seed)
+                formula = fit_formula(sample, pooled.prior)
+                if budget >= most or not is_held_down(formula, sample):
+                    return formula
+                budget = min(_GROWTH * budget, most)
 
         (formula,) = side_by_side(fit)  # for its single BLAS thread
         return cls(stack, tuple(models), formula, patterns, MissingShare(formula.fitted_missing, "patterns"))

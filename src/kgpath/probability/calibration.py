@@ -53,6 +53,12 @@ _FURTHER_HEADS = 30
 _STEPS = 300
 """The optimizer's limit. A round number."""
 
+_NEAR_CEILING = 1.0
+"""In log-odds. There, over a third of the odds against a fact come from the fewness of the validation facts."""
+
+_SHARE_NEAR_CEILING = 0.1
+"""A round number."""
+
 Describer = Callable[[AnswerDistribution, Ints], Features]
 """Gives the features of some answers of a query."""
 
@@ -232,3 +238,11 @@ def fit_formula(sample: CalibrationSample, prior: Prior) -> Formula:
     intercepts = [RATE_FEATURES.index("intercept"), len(RATE_FEATURES) + EXCLUSION_FEATURES.index("intercept")]
     weights[intercepts] += sample.offset
     return Formula(weights, sample.missing, len(sample.ranks), sample.beats_chance)
+
+
+def is_held_down(formula: Formula, sample: CalibrationSample) -> bool:
+    """Whether a good share of the sample's validation facts would be surer if more of them had checked the formula."""
+    if not sample.found.any():
+        return False
+    is_near = formula.log_odds(sample.features, sample.missing) > formula.ceiling - _NEAR_CEILING
+    return bool(np.average(is_near, weights=sample.found) > _SHARE_NEAR_CEILING)

@@ -151,7 +151,6 @@ class Stack(Proposer, PerRelation):
     def adapted(self, task: Task, agent_paths: Sequence[RelationPath], seed: int) -> Self:
         members = {name: member.adapted(task, agent_paths, seed) for name, member in self._per_relation().items()}
         stack = self._with(members)
-        stack.settings = self.settings.for_share(task.work_share)
         share = math.ceil(task.work_share * self.settings.total_validation_facts)
         budget = min(_VALIDATION_FACTS, self.settings.validation_facts, share)
 

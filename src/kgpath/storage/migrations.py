@@ -42,7 +42,7 @@ _FORMAT_1_CONSTANTS = {
 """The linear model's settings that were constants in the code."""
 
 _FORMAT_2_BUDGETS = dict.fromkeys(
-    ("reach", "total_queries", "total_validation_facts", "sampled_facts", "control_facts"), 10**9
+    ("reach", "full_fits", "total_validation_facts", "sampled_facts", "control_facts"), 10**9
 )
 """The reasoner's later budgets, at a value that limits nothing."""
 
@@ -62,6 +62,9 @@ def migrated_manifest(manifest: dict[str, Any], read_data_header: Callable[[], d
     if version <= 2 and "reasoner.missing_share" not in manifest["chosen_settings"]:
         # A tenth was assumed, unless the user chose a share. Now it is estimated.
         manifest["settings"]["reasoner"]["missing_share"] = None
+    if version <= 2:
+        manifest["settings"]["reasoner"] |= _FORMAT_2_BUDGETS
+        manifest["settings"]["relation_facts"] = 300
     for member in manifest["members"] if version <= 2 else ():
         if member["predictor"] in _FLOW_PREDICTORS:
             member["settings"]["pretrained"] = False

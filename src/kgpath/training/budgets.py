@@ -18,14 +18,14 @@ _LEAST_SAVING = 2
 """A sample of over half of the facts saves too little to be worth its error. A round number."""
 
 
-def work_shares(data: Dataset, own_fit: int | None) -> Floats:
-    """Each relation's share of the work of fitting them all, `[relations]`. It depends on no test fact.
+def work_shares(data: Dataset, relations: Sequence[int], own_fit: int | None) -> Floats:
+    """Each relation's share of the work of fitting those `relations`, `[relations]`. It depends on no test fact.
 
     Half goes by the training facts, and half by the validation facts, which show what is asked about. A fit's error
     falls as one over its work, so the error of the average fact is least if work goes by the root of the facts.
     """
     is_fitted = np.zeros(len(data.relations), bool)
-    is_fitted[data.targets()] = True
+    is_fitted[list(relations)] = True
     is_fitted &= ~data.thin(own_fit or 1)
     roots = [np.sqrt(data.sizes(facts) * is_fitted) for facts in (data.train, data.valid)]
     shares = [root / root.sum() for root in roots if root.any()]
@@ -39,11 +39,13 @@ class HeldOutSample(NamedTuple):
 
     Attributes:
         for_controls: Those that the members' controls are scored on. Every fact has the same chance to be one.
+        is_partial: Whether those are fewer than all.
         for_probabilities: Those that check the probabilities. Of the small relations, only some get any.
         stands_for: How many relations like it each checked one stands for.
     """
 
     for_controls: Ints
+    is_partial: bool
     for_probabilities: Ints
     stands_for: Floats
 
@@ -56,8 +58,9 @@ class HeldOutSample(NamedTuple):
         chance = np.minimum(due / _FEWEST_CHECKED, 1)
         checked = np.round(due).astype(np.int64).clip(_FEWEST_CHECKED, _MOST_CHECKED) * _rounded_in_turn(chance)
         stands_for = np.divide(1, chance, out=np.zeros(len(chance)), where=chance > 0)
-        for_controls = _rounded_in_turn(controls * shares) if sizes.sum() > _LEAST_SAVING * controls else sizes
-        return cls(for_controls, checked, stands_for)
+        is_partial = bool(sizes.sum() > _LEAST_SAVING * controls)
+        for_controls = _rounded_in_turn(controls * shares) if is_partial else sizes
+        return cls(for_controls, is_partial, checked, stands_for)
 
 
 def _rounded_in_turn(amounts: Floats) -> Ints:

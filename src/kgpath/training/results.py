@@ -186,6 +186,9 @@ class Evaluator:
             members = self.stacks.adapted(model).members
             controls = {row: control for name in members for row, control in by_member[name].items()}
             rows = rows | _both_ways(held_out.sampled(count).lone_last, partial(self._alone, controls))
+        if self.sample.is_partial:
+            # A MAP depends on how many pairs it ranks, so that of a sample would not compare with the others.
+            return rows | {row: replace(_without_pairs(rows[row]), queries=count) for row in control_rows}
         return rows | {row: replace(rows[row], queries=count) for row in control_rows}
 
     def _agents_at_chance(self, held_out: HeldOut) -> dict[str, Metrics]:
@@ -264,19 +267,20 @@ def _in_order(rows: Iterable[str]) -> list[str]:
     return [row for row in _AGENT_ROWS if row in rows] + [row for row in rows if row not in _AGENT_ROWS]
 
 
+def _without_pairs(result: Result) -> Result:
+    kept = {name: value for name, value in result.metrics.items() if "link_" not in name and "fact_" not in name}
+    return replace(result, metrics=kept)
+
+
 def _without_sure_pairs(relations: list[Rows]) -> list[Rows]:
     """A relation without a false pair gets 1 from any scorer, so its pair metrics join no mean with the others'."""
 
     def is_sure(rows: Rows) -> bool:
         return rows["chance"].metrics.get("link_map") == 1
 
-    def without_pairs(result: Result) -> Result:
-        kept = {name: value for name, value in result.metrics.items() if "link_" not in name and "fact_" not in name}
-        return replace(result, metrics=kept)
-
     if all(map(is_sure, relations)):
         return relations
-    return [{row: without_pairs(rows[row]) for row in rows} if is_sure(rows) else rows for rows in relations]
+    return [{row: _without_pairs(rows[row]) for row in rows} if is_sure(rows) else rows for rows in relations]
 
 
 def summarise(by_relation: dict[str, Rows], relation_mrr: dict[str, float]) -> dict[str, Any]:

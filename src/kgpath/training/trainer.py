@@ -184,7 +184,7 @@ class Trainer:
 
     @cached_property
     def _work_shares(self) -> Floats:
-        return work_shares(self.data, self.config.own_fit)
+        return work_shares(self.data, self.relations, self.config.own_fit)
 
     def _add_reasoner(self, model: RelationModel, task: Task, seed: int) -> None:
         task = replace(task, work_share=float(self._work_shares[task.relation]))

@@ -135,7 +135,8 @@ def _with_rates(judge: Judge, pairs: Ints, ratios: Floats, log_rates: Floats) ->
 def log_ratios(judge: Judge, graph: KnowledgeGraph, pairs: Ints) -> Floats:
     """How many answers the two ends of any pairs `[N, 2]` lack, `[N, 2]`. It takes no search.
 
-    The shipped cardinality model is cautious, and one that is fitted here may be rash. Their mean finds most faults.
+    The shipped cardinality model is cautious, and one that is fitted here may be rash. Where there are both,
+    their mean finds most faults.
     """
     ranker = judge.ranker
     habits = judge.habits

@@ -25,9 +25,8 @@ def linked_log_ratio(data: TrainingData) -> float:
     edges = graph.spans.triples(np.unique(np.linspace(0, graph.num_edges - 1, _SAMPLED_EDGES, dtype=np.int64)))
     found = _count_linked(graph, valid)
     expected = _count_linked(graph, edges) / len(edges) * len(valid)
-    if found >= _KEPT_APART * expected:
-        return 0.0
-    return float(np.log((found + 1) / (expected + 1)))
+    ratio = (found + 1) / (expected + 1)  # so that finding none says nothing where few were expected
+    return float(np.log(ratio)) if ratio < _KEPT_APART else 0.0
 
 
 def _count_linked(graph: KnowledgeGraph, triples: Ints) -> int:

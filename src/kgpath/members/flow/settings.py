@@ -13,8 +13,10 @@ _MOST_EPOCHS = 40
 """Bounds what `min_queries` asks of a tiny graph. A round number, not tuned."""
 
 _FEWEST_STEPS = 500
+"""A short training has smaller batches, since it learns little in a few dozen steps. A round number."""
+
 _SMALLEST_BATCH = 32
-"""A short training has smaller batches, since it learns little in a few dozen steps. Round numbers."""
+"""But none is smaller than this. A round number."""
 
 
 class FlowSettings(Settings):

@@ -34,7 +34,7 @@ from kgpath.numerics.torch_tools import choose_device, threads, to_arrays
 from kgpath.support.messages import progress
 
 _WIDE_BELOW_RATE = 0.3
-"""The last steps, whose rate is below this share of the highest, search as widely as an answer does.
+"""The last steps, whose rate is below this share of the highest, search with the whole `frontier` and `edges`.
 
 The network reads how many messages arrive, and that depends on the width. On FB15k-237 this lowers the validation
 loss as much as half as many queries again would.

@@ -21,8 +21,10 @@ _TRIAL_EPOCHS = 1 / 20
 """A depth is tried for this share of an epoch. A round number, not tuned."""
 
 _FEWEST_QUERIES = 4000
+"""Of a trial, and of training the shipped network further. A round number, not tuned."""
+
 _MOST_TRIAL_QUERIES = 20_000
-"""But on no fewer and no more queries than these. Round numbers, not tuned."""
+"""A round number, not tuned."""
 
 _TUNING_SHARE = 1 / 2
 """The shipped network trains for this share of `flow.epochs`, since its queries cost more. A round number."""
