@@ -44,6 +44,15 @@ def conventions_of_names(names: Sequence[Words], pairs: Ints, levels: Ints) -> l
     ]
 
 
+def same_but_for_case(spoken: Sequence[str], pairs: Ints, levels: Ints) -> Comparison:
+    """Two things may share a name, but one name in two cases, or with two spacings, is mostly a slip of the hand."""
+    found = np.zeros(len(pairs), bool)
+    for row in np.flatnonzero(levels == Likeness.SAME).tolist():
+        first, second = (spoken[at] for at in pairs[row])
+        found[row] = first != second and first.casefold().split() == second.casefold().split()
+    return Comparison(found, 4, lambda row: "only capitals or spaces set them apart")
+
+
 def _is_rotated(first: Words, second: Words) -> bool:
     """As "Return to Oz" and "Oz, Return to" are."""
     return any(first[at:] + first[:at] == second for at in range(len(first)))

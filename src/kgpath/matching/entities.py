@@ -9,7 +9,7 @@ from kgpath.graph.knowledge_graph import KnowledgeGraph
 from kgpath.matching.blocking import Rule
 from kgpath.matching.by_attributes import AttributeComparer
 from kgpath.matching.by_belief import belief_comparisons
-from kgpath.matching.by_convention import Statements, conventions_of_names
+from kgpath.matching.by_convention import Statements, conventions_of_names, same_but_for_case
 from kgpath.matching.by_facts import FactComparer
 from kgpath.matching.by_keys import key_comparisons, share_a_key
 from kgpath.matching.by_meaning import Meanings, TextModel
@@ -55,7 +55,8 @@ def _matches(
 ) -> Matches:
     statements = Statements(graph)
     graph = statements.rest
-    names = list(map(words_of, spoken_names(graph.entities)))
+    spoken = spoken_names(graph.entities)
+    names = list(map(words_of, spoken))
     lots = rng.random(graph.num_entities)  # by neighbour, so that two hubs keep their facts about the same ones
     facts = owned_facts(graph.head, graph.num_entities, lots[graph.tail])
     records = with_twins(names, facts, graph.tail, rng)
@@ -82,6 +83,7 @@ def _matches(
     said_same, said_different = statements.comparisons(matches.pairs)
     matches = matches.adding([same_key, other_key, said_same, said_different])
     matches = matches.adding(conventions_of_names(names, matches.pairs, matches.levels))
+    matches = matches.adding([same_but_for_case(spoken, matches.pairs, matches.levels)])
     if meanings:
         matches = matches.adding(meanings.comparisons(matches.pairs, matches.levels))
     is_proven = (same_key.values == 1) | (said_same.values == 1)
