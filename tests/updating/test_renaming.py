@@ -42,6 +42,21 @@ def test_a_rename_is_recognised_and_carries_all_over(before, caplog):
     assert before.items() <= sides().items()
 
 
+@pytest.mark.parametrize(("name", "stray"), [("worksFor", "WORKS FOR"), ("firm 1", "FIRM 1")])
+def test_a_rename_is_recognised_though_a_merged_spelling_stays(name, stray):
+    misspelled = ("person 9", "worksFor", "firm 1")
+    others = [fact for fact in FACTS if fact != misspelled]
+    write([*others, renamed(misspelled, {name: stray})])
+    Path("pairs.csv").write_text(f"first,second\n{name},{stray}\n")
+    trained(merge="pairs.csv")
+    decide(STORED, "rejected")
+    kgpath.update("run", remove=[REMOVED])
+    before = sides()
+    write([*(renamed(fact, {name: "new name"}) for fact in others), renamed(misspelled, {name: stray})])
+    kgpath.update("run")
+    assert_carried_over(before, {name: "new name"})
+
+
 def test_a_pair_says_what_was_renamed(before, caplog):
     names = {"person 1": "Ana", "person 5": "Bo"}
     more = [(name, "likes", f"team {number}") for name in names.values() for number in range(3)]

@@ -39,12 +39,17 @@ def with_renames(
     before = unedited(old).facts
     now = source.true_facts.translated(entities, np.where(is_kept, relations, -1)).triples
 
+    is_relation_gone = _are_gone(old.relations, source.relations, before[:, 1], now[:, 1])
+    is_entity_gone = _are_gone(old.entities, source.entities, before[:, ::2], now[:, ::2])
+
     found = []
-    for new, gone in _matches(before, now, [1], old).tolist():
+    is_gone = np.insert(is_entity_gone[before[:, ::2]], 1, is_relation_gone[before[:, 1]], axis=1)
+    for new, gone in _matches(before, is_gone, now, [1], old).tolist():
         key = source.relations.keys[new - len(old.relations)]
         found.append(PairEdit(key, old.relations.keys[gone], "relations", False, True, "rename"))
         now[now[:, 1] == new, 1] = gone
-    for new, gone in _matches(before, now, [0, 2], old).tolist():
+        is_gone[before[:, 1] == gone, 1] = False
+    for new, gone in _matches(before, is_gone, now, [0, 2], old).tolist():
         key = source.entities.keys[new - len(old.entities)]
         found.append(PairEdit(key, old.entities.keys[gone], "entities", False, True, "rename"))
     decided = {pair.identity for pair in pairs}
@@ -64,10 +69,15 @@ def _numbered(new: Names, old: Names) -> Ints:
     return np.where(known < 0, 2 * (len(old) + np.arange(len(new))), known)
 
 
-def _matches(before: Ints, now: Ints, columns: list[int], data: Dataset) -> Ints:
+def _are_gone(old: Names, new: Names, used_before: Ints, used_now: Ints) -> Mask:
+    """Which old names have left the facts, `[old]`. A few may still have a spelling that was merged into the name."""
+    before, now = (np.bincount(ids.ravel(), minlength=len(old))[: len(old)] for ids in (used_before, used_now))
+    has_key_left = np.array([key not in new.ids for key in old.keys], bool)
+    return (now == 0) | (has_key_left & (now <= (1 - _LEAST_SHARE) * before))
+
+
+def _matches(before: Ints, is_gone: Mask, now: Ints, columns: list[int], data: Dataset) -> Ints:
     """The ids in some columns that the old `data` lacks, each with the only one gone that it is like, `[N, 2]`."""
-    are_ends_gone = np.isin(before[:, ::2], now[:, ::2], invert=True)
-    is_gone = np.insert(are_ends_gone, 1, np.isin(before[:, 1], now[:, 1], invert=True), axis=1)
     gone = _profiles(before, columns, is_gone)
     arrived = _profiles(now, columns, now >= [len(data.entities), len(data.relations), len(data.entities)])
     if not len(gone) or not len(arrived):
