@@ -13,13 +13,13 @@ NEW = ("newcomer", "memberOf", "team 2")
 
 
 def exported(name="clean.csv"):
-    kgpath.open_run("run").export(facts=name, overwrite=True)
+    kgpath.open_run("run").export(out=name, overwrite=True)
     return set(sides_of(kgpath.load(name)))
 
 
 def test_without_decisions_it_is_the_whole_graph_and_no_review_file_is_made(run):
     with pytest.raises(SystemExit, match="0"):
-        main(["export", "run", "--facts", "clean.xlsx"])
+        main(["export", "run", "--out", "clean.xlsx"])
     assert set(sides_of(kgpath.load("clean.xlsx"))) == set(FACTS)
     assert not Path("run.reviews.sqlite").exists()
 

@@ -22,7 +22,7 @@ _RELATIONS_NAMED = 3
 _SHARES_NAMED = 4
 """The different missing shares that are said in words."""
 
-AUDIT_MEANING = "A probability is the chance that the fact would be true, if it were one of the facts that are missing."
+AUDIT_MEANING = "A probability says how likely the fact would seem if the graph lacked it. True exceptions are low too."
 
 
 def meaning(run: StoredRun, relations: Sequence[int]) -> str:
@@ -63,7 +63,7 @@ def _corrected(correction: Correction) -> str:
     )
     if not correction.one_sided:
         return f"{said}."
-    return f"{said}; {correction.one_sided:,} count for less, since nearly all of a round had the same verdict."
+    return f"{said}. Decisions that nearly all go one way say little, so {correction.one_sided:,} count for less."
 
 
 def noted(run: StoredRun, table: pd.DataFrame) -> pd.DataFrame:

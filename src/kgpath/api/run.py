@@ -318,17 +318,17 @@ class Run:
     def export(
         self,
         *,
-        facts: str | Path | None = None,
+        out: str | Path | None = None,
         vectors: str | Path | None = None,
         splits: str | Path | None = None,
         overwrite: bool = False,
     ) -> list[Path]:
-        """Write the reviewed graph's `facts`, the entities' `vectors`, or a folder of `splits`. Returns the files.
+        """Write the reviewed graph to `out`, the entities' `vectors`, or a folder of `splits`. Returns the files.
 
-        `overwrite` is as for `write`, and holds for the facts and the vectors. Other splits are never replaced.
+        `overwrite` is as for `write`, and holds for the graph and the vectors. Other splits are never replaced.
         """
-        stored = self._stored if facts is None else current_run(self)
-        return saving.export(stored, facts, vectors, splits, overwrite)
+        stored = self._stored if out is None else current_run(self)
+        return saving.export(stored, out, vectors, splits, overwrite)
 
     def attention(
         self, entity: str, *, relation: str | None = None, of: Literal["agent", "flow"] | None = None

@@ -30,21 +30,21 @@ def write_table_of(data: Dataset, table: pd.DataFrame, path: Path, overwrite: bo
 
 
 def export(
-    run: StoredRun, facts: str | Path | None, vectors: str | Path | None, splits: str | Path | None, overwrite: bool
+    run: StoredRun, out: str | Path | None, vectors: str | Path | None, splits: str | Path | None, overwrite: bool
 ) -> list[Path]:
     """Return the files. None is written until all are known to be allowed."""
-    if facts is None and vectors is None and splits is None:
-        options = f"{argument('facts')}, {argument('vectors')} or {argument('splits')}"
+    if out is None and vectors is None and splits is None:
+        options = f"{argument('out')}, {argument('vectors')} or {argument('splits')}"
         raise InputError(f"There is nothing to export. Give {options}.")
     split_files = {} if splits is None else exporting.split_files(run, Path(splits).expanduser())
     tables = {}
-    for option, given, make_table in (("facts", facts, _reviewed_graph), ("vectors", vectors, exporting.vector_table)):
+    for option, given, make_table in (("out", out, _reviewed_graph), ("vectors", vectors, exporting.vector_table)):
         if given is None:
             continue
         path = Path(given).expanduser()
         if path in tables:
-            raise InputError(f"{path} cannot hold both the facts and the vectors. Give each a file of its own.")
-        handover.check_path(path, of_facts=option == "facts")
+            raise InputError(f"{path} cannot hold both the graph and the vectors. Give each a file of its own.")
+        handover.check_path(path, of_facts=option == "out")
         handover.check_files(path, run.sources, overwrite, option)
         tables[path] = make_table(run)
     for path, table in tables.items():

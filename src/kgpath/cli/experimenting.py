@@ -70,7 +70,7 @@ def compare(
 
 def export(
     run: opt.RunFolder,
-    facts: Annotated[
+    out: Annotated[
         Path | None, Option(metavar="FILE", help="The whole graph, with its merges and the reviewers' decisions.")
     ] = None,
     vectors: Annotated[Path | None, Option(metavar="FILE", help="A table of each entity's name and vector.")] = None,
@@ -81,7 +81,7 @@ def export(
 ) -> None:
     """Write a run's clean graph, its entity vectors or its splits."""
     opened = kgpath.open_run(run, trust=trust)
-    files = opened.export(facts=facts, vectors=vectors, splits=splits, overwrite=overwrite)
+    files = opened.export(out=out, vectors=vectors, splits=splits, overwrite=overwrite)
     written = [str(file) for file in files]
     if as_json:
         printing.print_json({"files": written})

@@ -14,7 +14,7 @@ from kgpath.cli.printing import print_heading, print_json, print_line, print_tab
 _COUNTS = {
     "new_entities": ("new entity", "new entities"),
     "new_relations": ("new relation", "new relations"),
-    "new_false": ("new false fact", "new false facts"),
+    "new_false": ("fact marked as false", "facts marked as false"),
     "merged": ("name merged", "names merged"),
     "parted": ("name no longer merged", "names no longer merged"),
     "decisions": ("new decision", "new decisions"),

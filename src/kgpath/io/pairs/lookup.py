@@ -205,5 +205,5 @@ def _note_unused(pairs: NamedPairs, ids: Ints) -> None:
         text = (pairs.second if side else pairs.first).text(row)
         notice(
             f"The graph lacks a name in {counted(int(is_unknown.any(1).sum()), 'pair')} of {pairs.origin}, "
-            f"such as {quoted([text])} in {pairs.unit} {pairs.lines[row]}."
+            f"such as {quoted([text])} in {pairs.unit} {pairs.lines[row]}. Unless that is a typo, nothing need be done."
         )

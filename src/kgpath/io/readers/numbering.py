@@ -177,4 +177,4 @@ def _note_case_twins(entities: Names) -> None:
     if len(shared):
         twins = pc.indices_nonzero(pc.equal(lowered, pc.min(shared))).to_pylist()
         names = sorted(entities.keys[entity] for entity in twins)
-        notice(f"Entities that differ only in case are kept apart, such as {quoted(names)}.")
+        notice(f"Entities that differ only in case are kept apart, such as {quoted(names)}. `duplicates` lists them.")

@@ -53,7 +53,7 @@ export function doubtful(values, run) {
   );
   return [
     title("Doubtful facts"),
-    note("The graph has these, but the rest of it contradicts them or lends them no support. The figure is the chance that one is true."),
+    note("The graph has these, but the rest of it contradicts them or lends them no support. The figure says how likely a fact would seem if the graph lacked it. A true exception has a low one too, so check each fact."),
     filters("doubtful", factFields(values, run)),
     keyHelp({ a: "keep", r: "remove", i: "replace", o: "why" }),
     list.element,

@@ -25,7 +25,8 @@ export function downloads(run, hasMerges) {
   }
   async function download(name) {
     element("a", { href: await file(`decisions/${name}`), download: name }).click();
-    return note(`Downloaded ${name}.`);
+    const mayLackMerges = hasMerges && name.startsWith("graph.");
+    return note(`Downloaded ${name}.`, mayLackMerges && " Duplicates that were accepted since the run's last update are not merged in it.");
   }
   const buttons = offered.map(({ name, text }) =>
     button(text, () => fill(outcome, loading("the file", () => download(`${name}.${kind.value}`)))),

@@ -10,7 +10,7 @@ import { factText } from "./facts.js";
 
 const MISSING = { labels: { accepted: "Accept", rejected: "Reject" }, words: { accepted: "accepted", rejected: "rejected" } };
 const STORED = { labels: { accepted: "Keep", rejected: "Remove" }, words: { accepted: "kept", rejected: "removed" } };
-const SAME = { labels: { accepted: "Same", rejected: "Different" }, words: { accepted: "merged", rejected: "kept apart" } };
+const SAME = { labels: { accepted: "Same", rejected: "Different" }, words: { accepted: "marked as one", rejected: "kept apart" } };
 const INVERSE = { ...SAME, labels: { accepted: "Inverse", rejected: "Different" } };
 
 const idsOf = (fact) => ({ head: fact.head_id, relation: fact.relation_id, tail: fact.tail_id });
