@@ -8,6 +8,7 @@ reasoner:
   validation_facts: 20
   sampled_facts: 100
   gap_entities: 300
+  pooled_relations: 12
   pooled_queries: 16
   shortlist_above: 20000
 flow:

@@ -6,6 +6,7 @@ reasoner:
   queries: 400
   candidates: 32
   l2: 20.0
+  pooled_relations: 12
 flow:
   depths: [4]
   frontier: 192

@@ -1,7 +1,6 @@
 # The reasoner with four networks that search twice as widely, a larger embedding, and more facts for each fit.
 reasoner:
   full_fits: 120
-  total_validation_facts: 12000
   reach: 6000
 flow:
   networks: 4

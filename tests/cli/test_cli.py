@@ -130,7 +130,7 @@ def test_predict_score_and_explain_agree(kgpath, trained):
     for key in ("head", "tail", "score"):
         assert best[key] == scored[key] == explained[key]
     assert [scored["probability"], explained["probability"]] == pytest.approx([best["probability"]] * 2, rel=1e-12)
-    assert "fact in the graph speaks for it" in kgpath("explain", trained, "firm 2", "team 1")
+    assert "probability <0.001%" in kgpath("explain", trained, "firm 2", "team 1")
 
 
 def test_names_stay_text_on_the_terminal_and_in_files(kgpath, trained):

@@ -41,7 +41,7 @@ def test_compare_pools_the_seeds_of_like_runs(caplog):
     lines = kgpath.compare(*seeds, other, seeds[0]).query("row == 'linear' and metric == 'mrr'").to_dict("records")
     values = [run.metrics["overall"]["linear"]["mrr"] for run in seeds]
     assert (lines[0]["mean"], lines[0]["std"]) == pytest.approx((np.mean(values), np.std(values, ddof=1)))
-    assert [(line["seeds"], line["settings"]) for line in lines] == [(3, {"reasoner.l2": 5}), (1, {"reasoner.l2": 50})]
+    assert [(line["seeds"], line["settings"]) for line in lines] == [(3, {"reasoner.l2": 10}), (1, {"reasoner.l2": 50})]
     assert "different facts" not in caplog.text
     kgpath.compare(other, kgpath.train(facts[5:], **LINEAR))
     assert "different facts" in caplog.text
@@ -50,7 +50,7 @@ def test_compare_pools_the_seeds_of_like_runs(caplog):
 def test_tune_resumes_and_writes_settings_that_train_takes(tmp_path, monkeypatch):
     data, out = kgpath.load(firms(100)[0]), tmp_path / "best.yaml"
     whole = kgpath.tune(data, "retiredIn", trials=3, out=tmp_path / "whole.yaml", settings=FIXED)
-    assert whole.query("trial == 1")["reasoner.l2"].item() == 5
+    assert whole.query("trial == 1")["reasoner.l2"].item() == 10
     assert whole["reasoner.l2"].nunique() == 3
 
     calls, train = [], tuning.train_what_can_be

@@ -19,9 +19,10 @@ from kgpath.numerics.checkpoint import Checkpoint
 Checkpoint.INTERVAL_SECONDS, work, log = 0, Shards.forward, pathlib.Path(f"rank {os.environ['RANK']}")
 
 def counted(*arguments):
-    with log.open("a") as file:
-        file.write(".")
-    if log.name == "rank 1" and log.stat().st_size == 12:
+    if any(pathlib.Path().rglob("checkpoints/*.safetensors")):  # the trials before have none
+        with log.open("a") as file:
+            file.write(".")
+    if log.name == "rank 1" and log.exists() and log.stat().st_size == 12:
         os.kill(os.getpid(), signal.SIGKILL)
     return work(*arguments)
 

@@ -9,7 +9,7 @@ from updated import decide, trained
 import kgpath
 from kgpath.answering.export.exporting import fact_table, with_date_columns
 from kgpath.answering.export.handover import SUFFIXES
-from kgpath.graph import dataset, periods
+from kgpath.graph import dated_facts, periods
 from kgpath.graph.calendar import Calendar
 from kgpath.io.load import load_with_report
 from kgpath.io.updating import succeeding
@@ -145,7 +145,7 @@ def test_a_rejection_that_is_taken_back_restores_the_dates(run):
 
 def test_an_update_moves_the_present(run, monkeypatch):
     assert "p2 advises f0" in evidence(run.data)
-    for module in (dataset, periods):
+    for module in (dated_facts, periods):
         monkeypatch.setattr(module, "today", lambda: Calendar("day").tick("2991-01-01"))
     assert "p2 advises f0" in evidence(kgpath.open_run("run").data)
     report = kgpath.update("run")
@@ -159,14 +159,14 @@ def test_a_fact_that_is_yet_to_start_is_kept_until_it_does(run, monkeypatch):
     assert "p0 worksFor f2 2980.." in occurrences(waiting.data)
     assert "p0 worksFor f2" not in evidence(waiting.data)
     assert "f2" not in set(waiting.predict("p0", relation="worksFor", top=99)["tail"])
-    for module in (dataset, periods):
+    for module in (dated_facts, periods):
         monkeypatch.setattr(module, "today", lambda: Calendar("day").tick("2991-01-01"))
     kgpath.update("run")
     assert "p0 worksFor f2" in evidence(kgpath.open_run("run").data)
 
 
 def test_dates_since_a_run_was_made_count_when_they_are_added(run, monkeypatch):
-    monkeypatch.setattr(dataset, "today", lambda: Calendar("day").tick("2981-01-01"))
+    monkeypatch.setattr(dated_facts, "today", lambda: Calendar("day").tick("2981-01-01"))
     moved = run.on(add=[("p0", "worksFor", "f0", None, "2980"), ("p0", "worksFor", "f2", "2980", "")])
     assert {fact for fact in evidence(moved.data) if fact.startswith("p0 worksFor")} == {"p0 worksFor f2"}
 

@@ -40,7 +40,7 @@ class ReasonerSettings(Settings):
     full_fits: float = Field(20, gt=0, description="All relations together use that many times `queries`.")
     candidates: int = Field(48, ge=1, le=10**5, description="False answers drawn for each.")
     l2: float = Field(10.0, gt=0, description="How firmly the weight of a path's presence is held to zero.")
-    pooled_relations: int = Field(12, ge=1, description="Relations from which the weights that all share are learned.")
+    pooled_relations: int = Field(32, ge=1, description="Relations from which the weights that all share are learned.")
     pooled_queries: int = Field(64, ge=1, description="Training facts, and validation facts, used for each of those.")
     prior_facts: float = Field(
         30.0, gt=0, description="The validation facts at which a relation's own weights count as much as the shared."
@@ -49,7 +49,7 @@ class ReasonerSettings(Settings):
         1000, ge=1, description="The most of a relation's that fit its probabilities. Up to 300 fit its weights."
     )
     total_validation_facts: int = Field(
-        2000, ge=1, description="The same for all relations together. One with nearly sure facts gets more."
+        2000, ge=1, description="Those that fit all relations' probabilities. Nearly sure facts get more."
     )
     sampled_facts: int = Field(400, ge=1, description="Held-out facts that check the probabilities.")
     control_facts: int = Field(1000, ge=1, description="Held-out facts on which the members' controls are scored.")

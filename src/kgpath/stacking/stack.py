@@ -1,7 +1,6 @@
 """Several predictors as one, whose score is a weighted sum of theirs."""
 
 import copy
-import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -32,7 +31,7 @@ REASONER = "reasoner"
 """The name of its row in the results."""
 
 _VALIDATION_FACTS = 300
-"""The most that fit one edge type's weights. A budget, not tuned."""
+"""The most that fit one edge type's weights. On FB15k-237, ten for each validated 0.002 lower in MRR."""
 
 _THIN_SAMPLES = 4
 """The thin relations together get the validation facts of that many pooled ones. A budget, not tuned."""
@@ -151,8 +150,7 @@ class Stack(Proposer, PerRelation):
     def adapted(self, task: Task, agent_paths: Sequence[RelationPath], seed: int) -> Self:
         members = {name: member.adapted(task, agent_paths, seed) for name, member in self._per_relation().items()}
         stack = self._with(members)
-        share = math.ceil(task.work_share * self.settings.total_validation_facts)
-        budget = min(_VALIDATION_FACTS, self.settings.validation_facts, share)
+        budget = min(_VALIDATION_FACTS, self.settings.validation_facts)
 
         def fit_ranking(backwards: bool) -> Blend:
             return stack._fit_blend([Validation.of_facts(task, backwards, budget, seed)], self._ranking.pooled)[0]

@@ -17,6 +17,10 @@ _FEWEST_QUERIES = 10_000
 _GUIDANCE = 0.1
 """`flow.guidance` for forecasts. A round number, not tuned."""
 
+_BATCH_SIZE = 64
+_MEMORY = 2.0
+"""Those with which the `forecast` settings were chosen. The defaults of `flow` suit graphs without dates."""
+
 
 class AgedFlow(AttentionFlow):
     """It is always trained from nothing, since the shipped network knows no ages."""
@@ -25,9 +29,8 @@ class AgedFlow(AttentionFlow):
 
     def __init__(self, settings: ForecastSettings) -> None:
         budgets = settings.model_dump(include={"frontier", "edges", "epochs", "max_queries"})
-        super().__init__(
-            FlowSettings(depths=(settings.depth,), min_queries=_FEWEST_QUERIES, guidance=_GUIDANCE, **budgets)
-        )
+        training = {"min_queries": _FEWEST_QUERIES, "guidance": _GUIDANCE, "batch_size": _BATCH_SIZE, "memory": _MEMORY}
+        super().__init__(FlowSettings(depths=(settings.depth,), **training, **budgets))
         self._periods = settings.periods
 
     def fit(self, data: ForecastData) -> None:  # type: ignore[override]
