@@ -7,7 +7,7 @@ tied scores tied. A row of a table is a reference, as in NumPy: `copy` gives its
 
 import operator
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial, reduce
 from itertools import product
 from typing import Any
 
@@ -22,6 +22,7 @@ from kgpath.numerics.alignment import LINE
 _ROW = "simd_row"
 _SQUARE = "simd_square"
 _FUSED = ("contract",)  # lets LLVM fuse a product with the sum that it goes into
+_REGISTER_LANES = 8  # of AVX2, where a shuffle across registers is slow
 
 _operation: Callable[..., Any] = intrinsic
 
@@ -109,8 +110,8 @@ def _define(functions: tuple[Callable, ...], emit: Callable[..., ir.Value]) -> N
 
 def _sum(builder: ir.IRBuilder, vector: ir.Value) -> ir.Value:
     kind = ir.FunctionType(ir.FloatType(), [ir.FloatType(), vector.type])
-    reduce = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.fadd.v{vector.type.count}f32")
-    return builder.call(reduce, [ir.FloatType()(-0.0), vector], fastmath=("reassoc",))
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.fadd.v{vector.type.count}f32")
+    return builder.call(function, [ir.FloatType()(-0.0), vector], fastmath=("reassoc",))
 
 
 def _lane(builder: ir.IRBuilder, vector: ir.Value, position: int) -> ir.Value:
@@ -138,16 +139,22 @@ def _matrix_times_vector(builder: ir.IRBuilder, matrix: ir.Value, vector: ir.Val
     """The rows' products are summed all together, by halving, which takes far fewer shuffles than one at a time."""
     width = vector.type.count
     padded = 1 << (width - 1).bit_length()
+    lanes = min(padded, _REGISTER_LANES)
     zeros = vector.type(None)
-    sums = [_lanes(padded)(None)] * padded
+    sums = [_lanes(lanes)(None)] * padded
     for position in range(width):
         row = builder.load(_pointer(builder, matrix, width, position), align=4)
-        sums[position] = _shuffle(builder, builder.fmul(row, vector), zeros, range(padded))
-    while len(sums) > 1:
+        terms = builder.fmul(row, vector, flags=_FUSED)
+        pieces = [_shuffle(builder, terms, zeros, range(start, start + lanes)) for start in range(0, width, lanes)]
+        sums[position] = reduce(partial(builder.fadd, flags=_FUSED), pieces)
+    while len(sums) * lanes > padded:
         pairs = list(zip(sums[::2], sums[1::2], strict=True))
-        even = [_shuffle(builder, *pair, range(0, 2 * padded, 2)) for pair in pairs]
-        odd = [_shuffle(builder, *pair, range(1, 2 * padded, 2)) for pair in pairs]
+        even = [_shuffle(builder, *pair, range(0, 2 * lanes, 2)) for pair in pairs]
+        odd = [_shuffle(builder, *pair, range(1, 2 * lanes, 2)) for pair in pairs]
         sums = list(map(builder.fadd, even, odd))
+    while len(sums) > 1:
+        lanes *= 2
+        sums = [_shuffle(builder, *pair, range(lanes)) for pair in zip(sums[::2], sums[1::2], strict=True)]
     return _shuffle(builder, sums[0], sums[0], range(width))
 
 
