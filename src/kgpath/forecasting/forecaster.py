@@ -158,5 +158,6 @@ def _validation_sets(data: ForecastData, rng: np.random.Generator) -> list[Valid
         edges = edges[among(edges[:, :2], drawn[:, :2])]
         for edge_type, count in zip(*np.unique(drawn[:, 1], return_counts=True), strict=True):
             pairs = edges[edges[:, 1] == edge_type, ::2]
-            sets.append(Validation(graph, asked_type(int(edge_type)), pairs, None, count, rng))
+            # The log loss, since the odds of a forecast are made from its share of the softmax.
+            sets.append(Validation(graph, asked_type(int(edge_type)), pairs, None, count, rng, power=1.0))
     return sets

@@ -26,9 +26,6 @@ _MIXING_PRECISION = 4.0  # of the first prior, for a part that is on the scale o
 _GENERAL_PRECISION = 40.0  # the same where a member serves any relation: about 15 validation facts then outweigh it
 _CALIBRATION_PRECISION = 4, 0.2, 4, 0.5, 1  # likewise, for the sharpness and each of `CONTEXT`
 
-_POWER = 1.5
-"""Of the loss for ranking. Cross-validated on FB15k-237's validation facts, it added 0.001 to 0.002 to the MRR."""
-
 _CLASSIFIER_PRECISION = 400.0
 """Of the belief that a classifier of labelled pairs needs no other member. On the validation pairs of the tasks
 of NELL-995 and FB15k-237, 4 or 40 cost 0.003 to 0.006 of the classifier's link MAP, and this at most 0.002."""
@@ -164,7 +161,7 @@ def _ranking_problem(scorer: BlendScorer, blend: Blend, held_out: Validation) ->
             log_weights.append(np.append(0, np.log(stands_for)))
     starts = np.cumsum([len(group) for group in groups])[:-1]
     loss = partial(softmax_loss, starts, np.concatenate(log_weights))
-    return Problem(np.concatenate(groups), loss(_POWER), len(starts), convex_loss=loss())
+    return Problem(np.concatenate(groups), loss(held_out.power), len(starts), convex_loss=loss())
 
 
 def _negatives(scored: Scored, held_out: Validation) -> tuple[Ints, Floats]:
