@@ -7,6 +7,7 @@ reasoner:
   without: [linear, embedding, text]
   validation_facts: 20
   sampled_facts: 100
+  control_facts: 300
   gap_entities: 300
   pooled_relations: 12
   pooled_queries: 16
