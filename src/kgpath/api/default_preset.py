@@ -20,8 +20,8 @@ _OF_TRAINED_MEMBERS = ("reasoner.without", "reasoner.follow", "predictor", "flow
 """How the settings begin that choose such members, or say how they are trained."""
 
 # What `kgpath train` takes on two cores: a line through the times of `benchmarks/accuracy.py`, good to a factor of two.
-_LEAST_SECONDS = 45
-_SECONDS_FOR_A_FACT = 0.004
+_LEAST_SECONDS = 30
+_SECONDS_FOR_A_FACT = 0.0015
 
 
 def preset_for(data: Dataset, options: Mapping[str, Any]) -> str:
