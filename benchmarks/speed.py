@@ -103,7 +103,7 @@ def forward_pass(graph, model, budget, batches) -> dict:
         "search_ms": round(1000 * taken, 3),
         "edges": round(edges),
         "states_kb": round(state_bytes / 1000),
-        "share_of_matrix_product_rate": round(flop / taken / peak, 2),
+        "share_of_matrix_product_rate": round(float(flop / taken / peak), 2),
     }
 
 

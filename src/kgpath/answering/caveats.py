@@ -35,8 +35,8 @@ def meaning(run: StoredRun, relations: Sequence[int]) -> str:
     if setting is not None:
         return f"{start}, if the graph lacks {100 * setting:.3g}% of all true facts."
     estimates = {relation: run.calibrated(relation)[0].missing for relation in relations if run.has_reasoner(relation)}
-    by_share = defaultdict(list)
-    assumed = []
+    by_share: dict[str, list[str]] = defaultdict(list)
+    assumed: list[str] = []
     for relation in sorted(estimates, key=lambda relation: -estimates[relation].share):
         missing = estimates[relation]
         share = "under 1%" if missing.share < 0.01 else f"{missing.share:.0%}"

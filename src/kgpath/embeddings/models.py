@@ -60,7 +60,7 @@ def build_model(name: ModelName, entities: int, relations: int, settings: Embedd
             conv = next(layer for layer in model.modules() if isinstance(layer, nn.Conv2d))
             model.interaction.hr2d = nn.Sequential(conv, nn.ReLU())
     # Adagrad trains the tables that have sparse gradients.
-    for table in model.entity_representations.modules():  # type: ignore[union-attr]
+    for table in model.entity_representations.modules():  # type: ignore[attr-defined]
         if isinstance(table, nn.Embedding):
             table.sparse = True
     return model

@@ -78,8 +78,8 @@ def next_graph(run: StoredRun, changes: Changes) -> NextGraph:
     known = _with_names_of(source.data, old)
     words = LastWords([], [])
     if changes.reviews:
-        with decisions_now(changes.reviews, known, run.folder.path) as decisions:
-            words = decisions.last_words()
+        with decisions_now(changes.reviews, known, run.folder.path) as reviewed:
+            words = reviewed.last_words()
     earlier_pairs = pairs_of(old)
     pairs = with_pair_decisions(earlier_pairs, words.on_pairs)
     if not source.is_read and undoes_merges(earlier_pairs, pairs):

@@ -103,4 +103,5 @@ def _of_relation(facts: Ints, rewrites: Rewrites, run: StoredRun) -> Guesses:
         oddities,
     ]
     table = np.column_stack(features).astype(np.float32)
-    return Guesses(doubts, oddities, table, ~alike.any(1), judge.would_mislead(pairs))
+    is_blank = np.asarray(~alike.any(1))
+    return Guesses(doubts, oddities, table, is_blank, judge.would_mislead(pairs))

@@ -272,8 +272,8 @@ def _attention_backward(
     w = net.w
     sender = trace.senders[index]
     d_log_mass = np.float32(0)
-    for option in range(sender.first_option, trace.senders[index + 1].first_option):
-        d_log_mass += d_trace.option[option]
+    for each in range(sender.first_option, trace.senders[index + 1].first_option):
+        d_log_mass += d_trace.option[each]
     d_trace.log_mass[sender.arrival] += d_log_mass
     if net.budget.uniform:
         return

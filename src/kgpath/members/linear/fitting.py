@@ -118,7 +118,7 @@ class Direction:
         reach = PathRules.counted(self.graph, self.edge_type, paths, sample, limits).predicted / len(sample)
         most = 2 * self.settings.max_paths if self.labelled else self.settings.max_paths
         room = _WIDER_IF_LABELLED * self.settings.reach if self.labelled else self.settings.reach
-        kept = []
+        kept: list[RelationPath] = []
         for path in np.argsort(-support / np.sqrt(1 + reach), kind="stable").tolist():
             if reach[path] <= room and len(kept) < most:
                 kept.append(paths[path])

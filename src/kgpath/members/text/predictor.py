@@ -171,7 +171,7 @@ class Text(Predictor):
         """Take untrained weights."""
         size = len(self.centre) * (2 if self.settings.in_context else 1)
         self.weights = towers.initial_weights(size, self.settings.width, edge_types, int(self.seed))
-        self.phrase_weights: Arrays = {}
+        self.phrase_weights = {}
         if self.settings.in_context:
             self.phrase_weights = phrases.initial_weights(len(self.vocabulary), edge_types, int(self.seed))
 
