@@ -74,7 +74,7 @@ def test_it_keeps_its_mrr_on_nell():
     data = kgpath.load("nell-995-qa")
     shared = LinearReasoner(LinearSettings())
     shared.fit(TrainingData.of(data, EmbeddingSettings(), own_fit=16))
-    shares = work_shares(data, 16)
+    shares = work_shares(data, range(len(data.relations)), own_fit=16)
 
     def result(relation):
         linear = shared.adapted(replace(data.task(relation, drawn=False), work_share=shares[relation]), [], seed=0)

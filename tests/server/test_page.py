@@ -162,14 +162,17 @@ def test_why_is_readable_on_a_phone_with_long_and_chinese_names(visit, dated_sit
     assert re.search("<text[^>]*>张伟<", svg), "outlines from a font without these letters would be boxes"
 
 
-def test_why_gives_a_rule_as_the_fact_behind_it(visit, dated_site):
-    ruled = [row for row in dated_site.get("complete", top=60) if row["rules"]]
-    row = max(ruled, key=lambda row: row["rules"][0]["weight"])
-    page = visit(dated_site, f"fact?{urlencode(ids_of(fact_of(row)))}")
-    head, _, tail = row["rules"][0]["edges"][0]
-    line = page.locator(".evidence", has_text="which often goes with such a fact").first
-    expect(line.get_by_role("link")).to_have_text([head, tail])
-    assert "<=" not in page.locator("main").inner_text()
+def test_why_gives_a_rule_as_the_fact_behind_it(visit, tmp_path):
+    without_paths = LINEAR["settings"] | {"reasoner.max_length": 1}  # beside a path, a rule weighs too little to show
+    run = kgpath.train(firms(200)[0], agent="none", without=LINEAR["without"], settings=without_paths)
+    with Site(run, tmp_path / "reviews.db") as site:
+        ruled = [row for row in site.get("complete", top=60) if row["rules"]]
+        row = max(ruled, key=lambda row: row["rules"][0]["weight"])
+        page = visit(site, f"fact?{urlencode(ids_of(fact_of(row)))}")
+        head, _, tail = row["rules"][0]["edges"][0]
+        line = page.locator(".evidence", has_text="which often goes with such a fact").first
+        expect(line.get_by_role("link")).to_have_text([head, tail])
+        assert "<=" not in page.locator("main").inner_text()
 
 
 def test_a_run_that_forecasts_has_a_view_for_that(visit, tmp_path):

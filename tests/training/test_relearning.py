@@ -61,7 +61,7 @@ def updated(run, data, out, **options):
 @pytest.mark.parametrize("name", sorted(str(path.parent.relative_to(FROZEN)) for path in FROZEN.glob("*/*/run.json")))
 def test_every_kind_of_stored_run_has_a_next_one(name, tmp_path):
     old = kgpath.open_run(FROZEN / name)
-    joins = [("a newcomer", "memberOf", "team1"), ("a newcomer", "livesIn", "city1"), ("p1", "owns", "team1")]
+    joins = [("a newcomer", "memberOf", "team1"), ("a newcomer", "wears", "hat1"), ("p1", "owns", "team1")]
     new, _ = updated(old, changed(old.data, remove=[0, 9], train=joins), tmp_path / "run")
     assert list(new.metrics["overall"]) == list(old.evaluate()["overall"])
     if old.settings["reasoner"]["enabled"]:
