@@ -47,7 +47,8 @@ def draw() -> None:
             axes.plot(*([point[key] for point in points] for key in ("cpu_seconds", "mrr")), "o-", label=name)
         for name in own.keys() & PRESETS:
             place = own[name][0]["cpu_seconds"], own[name][0]["mrr"]
-            axes.annotate(name, place, (0, 7), textcoords="offset points", ha="center", fontsize=9)
+            height = -14 if name == "instant" else 7  # `fast` is close to it
+            axes.annotate(name, place, (0, height), textcoords="offset points", ha="center", fontsize=9)
         axes.set(
             title=data, xscale="log", xlabel="CPU seconds", ylabel="validation MRR", xlim=(2, 1000), ylim=(0, 0.65)
         )
