@@ -5,10 +5,10 @@ two planted rules: worksFor <= memberOf, partOf and worksFor <= mentoredBy, memb
 """
 
 import argparse
-import multiprocessing
 import os
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -74,16 +74,17 @@ def query_milliseconds(path: Path, heads: list[str]) -> float:
 
 
 def figures(facts: int, folder: Path) -> dict:
-    row, os.environ["KGPATH_CACHE"] = provenance(), str(folder / "cache")
+    row = provenance()
+    os.environ["KGPATH_CACHE"] = str(folder / "cache")
     people = [f"e{person}" for person in range(facts // 100, facts // 100 + QUERIES)]
     # In processes of their own, since a child's peak memory starts from its parent's.
-    with multiprocessing.Pool(1, maxtasksperchild=1) as apart:
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as apart:
         if not (folder / "graph.tsv").exists():
-            apart.apply(generate, (folder / "graph.tsv", facts))
+            apart.submit(generate, folder / "graph.tsv", facts).result()
         row["train"], printed = measure(TRAIN, folder)
         asked = (measure(f"predict run --relation worksFor --head {one}", folder)[0] for one in people[:3])
         row["predict"] = min(asked, key=lambda cost: cost["wall_seconds"])
-        row["query_ms"] = apart.apply(query_milliseconds, (folder / "run", people))
+        row["query_ms"] = apart.submit(query_milliseconds, folder / "run", people).result()
     return row | {"worksFor": {name: own["tail_mrr"] for name, own in printed["relations"]["worksFor"].items()}}
 
 
